@@ -1,0 +1,84 @@
+import { parseArgs, type ParseArgsConfig } from "node:util";
+import type { Command } from "../transports/stdio/launch.js";
+
+/** A server to talk to: a command to start, or a URL. */
+export type Target = Command | { url: string; headers?: Record<string, string> };
+
+type Flags = NonNullable<ParseArgsConfig["options"]>;
+
+const TARGET_FLAGS = {
+  url: { type: "string" },
+  header: { type: "string", multiple: true },
+  env: { type: "string", multiple: true },
+  config: { type: "string" },
+  server: { type: "string" },
+  revision: { type: "string" },
+} as const;
+
+/** The part of `--help` that every command with a target shares. */
+export const TARGET_HELP = `TARGET is one of:
+  -- COMMAND ARGS...             start a stdio server (--env NAME[=VALUE] passes it a variable)
+  --url URL [--header "K: V"]    reach an HTTP server
+  --config FILE --server NAME    take the server from a host's configuration
+
+  --revision DATE                speak only this protocol revision`;
+
+type Values<Own extends Flags> = ReturnType<
+  typeof parseArgs<{ options: Own & typeof TARGET_FLAGS; allowPositionals: true }>
+>["values"];
+
+/** A parsed command line. */
+export interface CommandLine<Own extends Flags = Record<never, never>> {
+  values: Values<Own>;
+  positionals: string[];
+  /** What follows `--`. */
+  command: string[];
+}
+
+/** Parses a command's own flags together with those that name a target. */
+export function parseCommandLine<const Own extends Flags>(
+  args: string[],
+  flags: Own,
+): CommandLine<Own> {
+  const cut = args.includes("--") ? args.indexOf("--") : args.length;
+  const { values, positionals } = parseArgs({
+    args: args.slice(0, cut),
+    options: { ...flags, ...TARGET_FLAGS },
+    allowPositionals: true,
+  });
+  return { values, positionals, command: args.slice(cut + 1) };
+}
+
+function parseHeader(header: string): [string, string] {
+  const colon = header.indexOf(":");
+  // The text is not repeated: it may hold a token.
+  if (colon < 1) throw new Error('--header takes "Name: value", and one has no name or no colon.');
+  return [header.slice(0, colon).trim(), header.slice(colon + 1).trim()];
+}
+
+function parseVariable(variable: string): [string, string | undefined] {
+  const equals = variable.indexOf("=");
+  if (equals === -1) return [variable, process.env[variable]];
+  return [variable.slice(0, equals), variable.slice(equals + 1)];
+}
+
+/** The one target that a command line names. */
+export async function resolveTarget({ values, command }: CommandLine): Promise<Target> {
+  const [program, ...args] = command;
+  const named = [program, values.url, values.config].filter((given) => given !== undefined);
+  if (named.length !== 1) {
+    throw new Error(
+      `${named.length === 0 ? "No target" : "More than one target"}: end the command with ` +
+        "-- COMMAND ARGS..., --url URL, or --config FILE --server NAME.",
+    );
+  }
+  const headers = Object.fromEntries((values.header ?? []).map(parseHeader));
+  const env = Object.fromEntries((values.env ?? []).map(parseVariable));
+  if (program !== undefined) return { command: program, args, env };
+  if (values.url !== undefined) return { url: values.url, headers };
+  const { targetFromConfig } = await import("./config.js");
+  const target = await targetFromConfig(String(values.config), values.server);
+  return "url" in target
+    ? { ...target, headers: { ...target.headers, ...headers } }
+    : { ...target, env: { ...target.env, ...env } };
+}

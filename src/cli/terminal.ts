@@ -1,0 +1,27 @@
+import { styleText } from "node:util";
+import { plain, plainLine } from "../protocol/text.js";
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Colours text, unless `NO_COLOR` is set or the stream is not a terminal. */
+export function paint(
+  style: Style,
+  text: string,
+  stream: NodeJS.WriteStream = process.stdout,
+): string {
+  return stream.isTTY && !process.env.NO_COLOR
+    ? styleText(style, text, { validateStream: false })
+    : text;
+}
+
+export { plain, plainLine };
+
+/** Prints a line of the command's output. */
+export function print(line = ""): void {
+  process.stdout.write(`${line}\n`);
+}
+
+/** Prints a value as indented JSON in which no character can drive a terminal. */
+export function printJson(value: unknown): void {
+  print(plain(JSON.stringify(value, null, 2)));
+}

@@ -1,0 +1,107 @@
+/** Where a `LineReader` delivers. */
+export interface LineSink {
+  /** One line, without its line end. Blank lines are delivered too. */
+  line(text: string): void;
+  /** A line passed the limit. Called once, at that moment; the rest of the line is skipped. */
+  oversize(head: string): void;
+}
+
+const LF = 10;
+const HEAD_BYTES = 1024;
+const SMALL_CHUNK = 4096;
+// A byte order mark is data here: the reader of each line decides what it means.
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** Joins byte chunks into one array. */
+export function concat(chunks: readonly Uint8Array[], size: number): Uint8Array {
+  if (chunks.length === 1 && chunks[0]) return chunks[0];
+  const whole = new Uint8Array(size);
+  let offset = 0;
+  for (const chunk of chunks) {
+    whole.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return whole;
+}
+
+/**
+ * Cuts a byte stream into lines at LF or CRLF. Only whole lines are decoded, so a character may be
+ * split across chunks, and only the new chunk is ever scanned, so the cost is linear.
+ */
+export class LineReader {
+  #held: Uint8Array[] = [];
+  #heldBytes = 0;
+  #skipping = false;
+
+  constructor(
+    private readonly maxBytes: number,
+    private readonly sink: LineSink,
+  ) {}
+
+  /** Takes the next chunk, which the caller must not change afterwards. */
+  push(chunk: Uint8Array): void {
+    let start = 0;
+    if (this.#heldBytes > 0 || this.#skipping) {
+      const end = chunk.indexOf(LF);
+      if (end === -1) return this.#hold(chunk);
+      this.#finishLine(chunk.subarray(0, end));
+      start = end + 1;
+    }
+    const last = chunk.lastIndexOf(LF);
+    if (last >= start && last - start <= this.maxBytes) {
+      // None of these lines can be too long, so they are decoded together.
+      for (const line of utf8.decode(chunk.subarray(start, last)).split("\n")) this.#deliver(line);
+      start = last + 1;
+    }
+    while (start <= last) {
+      const end = chunk.indexOf(LF, start);
+      this.#finishLine(chunk.subarray(start, end));
+      start = end + 1;
+    }
+    if (start < chunk.length) this.#hold(chunk.subarray(start));
+  }
+
+  /** The stream has ended: a last line without a line end still counts. */
+  end(): void {
+    if (this.#heldBytes > 0) this.#finishLine(new Uint8Array(0));
+  }
+
+  #hold(bytes: Uint8Array): void {
+    if (this.#skipping) return;
+    // A trickle of tiny chunks is merged, or their wrappers would outweigh the bytes.
+    const previous = this.#held.at(-1);
+    if (previous && previous.length + bytes.length < SMALL_CHUNK) {
+      this.#held[this.#held.length - 1] = concat([previous, bytes], previous.length + bytes.length);
+    } else {
+      this.#held.push(bytes);
+    }
+    this.#heldBytes += bytes.length;
+    if (this.#heldBytes <= this.maxBytes) return;
+    const head = this.#held.slice(0, 2).map((part) => part.subarray(0, HEAD_BYTES));
+    this.#held = [];
+    this.#heldBytes = 0;
+    this.#skipping = true;
+    this.sink.oversize(
+      head
+        .map((part) => utf8.decode(part))
+        .join("")
+        .slice(0, HEAD_BYTES),
+    );
+  }
+
+  #finishLine(tail: Uint8Array): void {
+    this.#hold(tail);
+    if (this.#skipping) {
+      this.#skipping = false;
+      return;
+    }
+    const text = utf8.decode(concat(this.#held, this.#heldBytes));
+    this.#held = [];
+    this.#heldBytes = 0;
+    this.#deliver(text);
+  }
+
+  #deliver(line: string): void {
+    this.sink.line(line.endsWith("\r") ? line.slice(0, -1) : line);
+  }
+}

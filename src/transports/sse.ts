@@ -1,0 +1,92 @@
+import { LineReader } from "./lines.js";
+
+/** One block of a `text/event-stream`. A field that the block did not carry is absent. */
+export interface SseEvent {
+  event?: string;
+  /** The `data` lines joined by LF. */
+  data?: string;
+  id?: string;
+  retry?: number;
+}
+
+/** Where an `SseReader` delivers. */
+export interface SseSink {
+  event(event: SseEvent): void;
+  /** An event passed the limit and is skipped. */
+  oversize(): void;
+}
+
+const CR = 13;
+const LF = 10;
+const FIELD_NAME_BYTES = "data: ".length;
+
+/** Reads server-sent events as the HTML standard defines them, in time linear in the bytes. */
+export class SseReader {
+  readonly #lines: LineReader;
+  #event: SseEvent | undefined;
+  #skipping = false;
+  #first = true;
+  #afterCr = false;
+
+  constructor(
+    private readonly maxBytes: number,
+    private readonly sink: SseSink,
+  ) {
+    this.#lines = new LineReader(maxBytes + FIELD_NAME_BYTES, {
+      line: (line) => this.#line(line),
+      oversize: () => this.#skip(),
+    });
+  }
+
+  /** Takes the next chunk. An event that the stream never finishes is never delivered. */
+  push(chunk: Uint8Array): void {
+    if (chunk.length === 0) return;
+    const rest = this.#afterCr && chunk[0] === LF ? chunk.subarray(1) : chunk;
+    this.#afterCr = chunk.at(-1) === CR;
+    if (!rest.includes(CR)) return this.#lines.push(rest);
+    // Unlike a stdio line, a line of an event stream may also end with CR alone.
+    this.#lines.push(
+      Uint8Array.from(rest)
+        .filter((byte, index) => byte !== LF || rest[index - 1] !== CR)
+        .map((byte) => (byte === CR ? LF : byte)),
+    );
+  }
+
+  #line(raw: string): void {
+    const line = this.#first ? raw.replace(/^\uFEFF/, "") : raw;
+    this.#first = false;
+    if (line === "") {
+      const event = this.#event;
+      this.#event = undefined;
+      this.#skipping = false;
+      if (event) this.sink.event(event);
+      return;
+    }
+    if (this.#skipping) return;
+    const colon = line.indexOf(":");
+    const name = colon === -1 ? line : line.slice(0, colon);
+    const value = colon === -1 ? "" : line.slice(colon + (line[colon + 1] === " " ? 2 : 1));
+    if (name === "data") {
+      const event = (this.#event ??= {});
+      event.data = event.data === undefined ? value : `${event.data}\n${value}`;
+      if (event.data.length > this.maxBytes) this.#skip();
+    } else if (name === "event") (this.#event ??= {}).event = value;
+    else if (name === "id" && !value.includes("\0")) (this.#event ??= {}).id = value;
+    else if (name === "retry" && /^\d+$/.test(value)) (this.#event ??= {}).retry = Number(value);
+  }
+
+  #skip(): void {
+    if (!this.#skipping) this.sink.oversize();
+    this.#event = undefined;
+    this.#skipping = true;
+  }
+}
+
+/** Writes one event. `data` holds no line break, as serialized JSON never does. */
+export function formatSse({ event, data = "", id, retry }: SseEvent): string {
+  let text = "";
+  if (event !== undefined) text += `event: ${event}\n`;
+  if (id !== undefined) text += `id: ${id}\n`;
+  if (retry !== undefined) text += `retry: ${retry}\n`;
+  return `${text}data: ${data}\n\n`;
+}

@@ -1,0 +1,103 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+
+/** How to start a server. */
+export interface Command {
+  command: string;
+  args?: readonly string[];
+  /** Added to a minimal environment; the parent's other variables, secrets included, stay behind. */
+  env?: Readonly<Record<string, string | undefined>>;
+  cwd?: string;
+}
+
+/** How a process ended. */
+export interface Exit {
+  code: number | null;
+  signal: string | null;
+}
+
+/** A running process, with pipes on its three standard streams. */
+export interface Launched {
+  child: ChildProcessWithoutNullStreams;
+  /** Settles once the process has ended and what it wrote has been read. */
+  exited: Promise<Exit>;
+  /** Closes stdin, then escalates to SIGTERM and SIGKILL, `graceMs` apart. Ends the whole tree. */
+  stop(graceMs?: number): Promise<Exit>;
+}
+
+const windows = process.platform === "win32";
+const INHERITED = (
+  windows
+    ? "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROCESSOR_ARCHITECTURE " +
+      "PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE"
+    : "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR USER"
+).split(" ");
+/** How long output may still arrive after the exit, when a grandchild holds the pipes open. */
+const LAST_OUTPUT_MS = 250;
+
+const running = new Set<(signal: NodeJS.Signals) => void>();
+const stopAll = (): void => running.forEach((signalTree) => signalTree("SIGTERM"));
+
+/** Starts a command in a process group of its own. Rejects with the reason if it cannot start. */
+export async function launch({ command, args = [], env, cwd }: Command): Promise<Launched> {
+  const { statSync } = process.getBuiltinModule("node:fs");
+  if (cwd !== undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Error(`Cannot start "${command}": its working folder ${cwd} does not exist.`);
+  }
+  const { default: spawn } = await import("cross-spawn");
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...env },
+    detached: !windows,
+    windowsHide: true,
+  }) as ChildProcessWithoutNullStreams;
+  await new Promise((resolve, reject) => {
+    child.once("spawn", resolve).on("error", (cause: NodeJS.ErrnoException) => {
+      const reason =
+        cause.code === "ENOENT"
+          ? "no such command. Check the spelling and PATH, and put arguments in args"
+          : cause.message;
+      reject(new Error(`Cannot start "${command}": ${reason}.`, { cause }));
+    });
+  });
+  // A write to a process that has gone fails; its exit is what gets reported.
+  child.stdin.on("error", () => {});
+
+  const signalTree = (signal: NodeJS.Signals): void => {
+    try {
+      if (windows) spawn.sync("taskkill", ["/pid", String(child.pid), "/T", "/F"]);
+      else process.kill(-Number(child.pid), signal);
+    } catch {
+      // The group is already empty.
+    }
+  };
+  if (running.size === 0) process.once("exit", stopAll);
+  running.add(signalTree);
+
+  const exited = new Promise<Exit>((resolve) => {
+    child.once("exit", (code, signal) => {
+      signalTree("SIGKILL");
+      running.delete(signalTree);
+      if (running.size === 0) process.off("exit", stopAll);
+      const timer = setTimeout(() => {
+        child.stdout.destroy();
+        child.stderr.destroy();
+      }, LAST_OUTPUT_MS);
+      child.once("close", () => {
+        clearTimeout(timer);
+        resolve({ code, signal });
+      });
+    });
+  });
+
+  async function stop(graceMs = 2000): Promise<Exit> {
+    child.stdin.end();
+    const timers = [
+      setTimeout(signalTree, graceMs, "SIGTERM"),
+      setTimeout(signalTree, 2 * graceMs, "SIGKILL"),
+    ];
+    const exit = await exited;
+    timers.forEach(clearTimeout);
+    return exit;
+  }
+  return { child, exited, stop };
+}
