@@ -1,0 +1,53 @@
+import { understand } from "./conversation.js";
+import type { Finding } from "./finding.js";
+import { REVISIONS } from "./revisions.js";
+import { RULES } from "./rules/index.js";
+import { levelOf, type Rule } from "./rules/rule.js";
+import { linkTo } from "./rules/sections.js";
+import { Verdict } from "./rules/verdict.js";
+import { View } from "./rules/view.js";
+import type { Side, Transcript } from "./transcript.js";
+
+/** What to judge. */
+export interface JudgeOptions {
+  /** By default the transcript's subject, or both sides if it names none. */
+  side?: Side;
+}
+
+function apply(rule: Rule, view: View): Finding {
+  const verdict = new Verdict(view);
+  rule.check(view, verdict);
+  const violations = verdict.violations.sort((a, b) => a.entry - b.entry);
+  const [first] = violations;
+  const detail = first ? `Expected ${first.expected}; got ${first.actual}.` : verdict.doubt;
+  const undecided = verdict.doubt === undefined ? "skip" : "inconclusive";
+  const status = first ? "fail" : verdict.exercised ? "pass" : undecided;
+  return {
+    rule: rule.id,
+    level: levelOf(rule, view.revision),
+    status,
+    revision: view.revision,
+    side: view.side,
+    message: detail && status !== "pass" ? `${rule.says} ${detail}` : rule.says,
+    spec: linkTo(rule.section, view.revision),
+    violations,
+  };
+}
+
+/** Judges a transcript: one finding for each rule, side and revision. Takes linear time. */
+export function judge(transcript: Transcript, options: JudgeOptions = {}): Finding[] {
+  const conversation = understand(transcript);
+  const subject = options.side ?? transcript.header.subject;
+  const sides: Side[] = subject ? [subject] : ["server", "client"];
+  const revisions = REVISIONS.filter((revision) =>
+    conversation.sessions.some((session) => session.revision === revision),
+  );
+  return revisions.flatMap((revision) =>
+    sides.flatMap((side) => {
+      const view = new View(conversation, revision, side);
+      return RULES.filter(
+        (rule) => rule.revisions.includes(revision) && (rule.side === side || rule.side === "both"),
+      ).map((rule) => apply(rule, view));
+    }),
+  );
+}

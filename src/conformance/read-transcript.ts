@@ -1,0 +1,145 @@
+import { senderGuesser } from "./bare-log.js";
+import { dig, isObject, parse, show, type JsonObject } from "./json.js";
+import { Redactor } from "./redact.js";
+import {
+  TRANSCRIPT_VERSION,
+  type Entry,
+  type Transcript,
+  type TranscriptHeader,
+} from "./transcript.js";
+
+/** A line that could not be read as it stood. Lines count from 1. */
+export interface ReadWarning {
+  line: number;
+  message: string;
+}
+
+/** A transcript read from text. */
+export interface ReadTranscript extends Transcript {
+  /** The line of the text on which each entry stood. */
+  lines: number[];
+  warnings: ReadWarning[];
+  /** Whether the text was a bare log, with no times and with senders guessed. */
+  bare: boolean;
+}
+
+type Test = (value: unknown) => boolean;
+
+const string: Test = (value) => typeof value === "string";
+const number: Test = (value) => typeof value === "number";
+const among =
+  (...allowed: string[]): Test =>
+  (value) =>
+    allowed.some((one) => one === value);
+const optional =
+  (test: Test): Test =>
+  (value) =>
+    value === undefined || value === null || test(value);
+const from = among("client", "server");
+const headers: Test = (value) => isObject(value) && Object.values(value).every(string);
+const [text, count] = [optional(string), optional(number)];
+
+const FIELDS = new Map<unknown, Record<string, Test>>([
+  ["open", { transport: among("stdio", "http", "sse", "other"), target: text, revision: text }],
+  ["message", { from, text: string, exchange: count, eventId: text }],
+  ["request", { exchange: number, method: string, url: string, headers }],
+  ["response", { exchange: number, status: number, headers }],
+  ["event", { exchange: number, event: text, data: text, id: text, retry: count }],
+  ["end", { from, exchange: count, error: text }],
+  ["exit", { from, code: count, signal: text }],
+  ["stderr", { from, text: string }],
+  ["flaw", { from, flaw: among("encoding", "unterminated", "oversize", "flood"), exchange: count }],
+  ["timeout", { from, ms: number, exchange: count }],
+  ["note", { text: string }],
+]);
+
+/** Why a value is not an entry, or `undefined` if it is one. */
+function entryProblem(value: JsonObject): string | undefined {
+  const fields = FIELDS.get(value.kind);
+  if (!fields) return `has the unknown kind ${show(value.kind)}`;
+  if (!number(value.time) || !number(value.connection)) return "lacks its time or connection";
+  const bad = Object.entries(fields).find(([name, test]) => !test(value[name]));
+  return bad && `has a missing or bad "${bad[0]}"`;
+}
+
+function readHeader(value: JsonObject): TranscriptHeader {
+  const { version, started, source, subject } = value;
+  if (typeof version !== "number" || version > TRANSCRIPT_VERSION) {
+    throw new Error(
+      `This transcript has format version ${show(version)}, and this tenon reads up to version ` +
+        `${TRANSCRIPT_VERSION}. A newer tenon wrote it: upgrade mcp-tenon to read it.`,
+    );
+  }
+  return {
+    format: "tenon-transcript",
+    version,
+    ...(typeof started === "string" && { started }),
+    ...(typeof source === "string" && { source }),
+    ...((subject === "client" || subject === "server") && { subject }),
+  };
+}
+
+function looksLikeJsonRpc(value: unknown): boolean {
+  const first: unknown = Array.isArray(value) ? value[0] : value;
+  return isObject(first) && ["jsonrpc", "method", "result", "error"].some((name) => name in first);
+}
+
+/**
+ * Reads a transcript, or a bare log with one JSON-RPC message a line. What cannot be read is left
+ * out with a warning. Throws if the format is newer than this code, or if nothing can be read.
+ */
+export function readTranscript(content: string): ReadTranscript {
+  const rows = content.split("\n");
+  const read: ReadTranscript = {
+    header: { format: "tenon-transcript", version: TRANSCRIPT_VERSION },
+    entries: [],
+    lines: [],
+    warnings: [],
+    bare: true,
+  };
+  const sender = senderGuesser();
+  const redactor = new Redactor();
+  let headed = false;
+
+  /** Takes one row, or says why not. */
+  function take(row: string, isLast: boolean): Entry | string | undefined {
+    const value = parse(row);
+    if (value === undefined) return isLast ? "is cut off" : "is not JSON";
+    if (isObject(value) && dig(value, "format") === "tenon-transcript") {
+      if (headed) return "is a second header";
+      read.header = readHeader(value);
+      read.bare = false;
+      headed = true;
+      return undefined;
+    }
+    if (isObject(value) && "kind" in value && !("jsonrpc" in value)) {
+      const problem = entryProblem(value);
+      if (problem) return problem;
+      read.bare = false;
+      return value as Entry;
+    }
+    if (!read.bare) return "is not a transcript entry";
+    if (!looksLikeJsonRpc(value)) return "is not a JSON-RPC message";
+    const text = redactor.text(row);
+    return { time: 0, connection: 1, kind: "message", from: sender(value), text };
+  }
+
+  for (const [index, untrimmed] of rows.entries()) {
+    // `trim` also drops a byte order mark and the CR of a CRLF.
+    const row = untrimmed.trim();
+    const taken = row === "" ? undefined : take(row, index === rows.length - 1);
+    if (typeof taken === "string") {
+      read.warnings.push({ line: index + 1, message: `Line ${index + 1} ${taken}; skipped.` });
+    } else if (taken) {
+      read.entries.push(taken);
+      read.lines.push(index + 1);
+    }
+  }
+  if (!headed && read.entries.length === 0) {
+    const cause = content.includes("\0")
+      ? "It is binary or UTF-16: save it as UTF-8."
+      : "Expected JSON Lines: a transcript, or one JSON-RPC message a line.";
+    throw new Error(`No message could be read from this file. ${cause}`);
+  }
+  return read;
+}

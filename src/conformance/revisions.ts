@@ -1,0 +1,80 @@
+/**
+ * The revisions that the checker knows, oldest first. They are kept apart from the library's own
+ * table on purpose: a judge that shared it would share its mistakes.
+ */
+export const REVISIONS = [
+  "2024-11-05",
+  "2025-03-26",
+  "2025-06-18",
+  "2025-11-25",
+  "2026-07-28",
+] as const;
+
+/** A revision of the protocol. Dates sort as text, so `<` compares them. */
+export type Revision = (typeof REVISIONS)[number];
+
+/** The revision without a handshake. */
+export const STATELESS = "2026-07-28";
+
+/** The revisions from `first` to `last`. */
+export function since(first: Revision, last: Revision = STATELESS): readonly Revision[] {
+  return REVISIONS.filter((revision) => revision >= first && revision <= last);
+}
+
+/** The revisions that open with `initialize`. */
+export const HANDSHAKE = since("2024-11-05", "2025-11-25");
+
+/** The revisions in which each request brings its own terms. */
+export const MODERN = since(STATELESS);
+
+/** The revisions in which Streamable HTTP has sessions. */
+export const SESSIONS = since("2025-03-26", "2025-11-25");
+
+/** The value as one of the given revisions, or `undefined` if it is none of them. */
+export function asRevision(
+  value: unknown,
+  among: readonly Revision[] = REVISIONS,
+): Revision | undefined {
+  return among.find((revision) => revision === value);
+}
+
+/** The reserved `_meta` keys of the stateless revision. */
+export const META = {
+  version: "io.modelcontextprotocol/protocolVersion",
+  capabilities: "io.modelcontextprotocol/clientCapabilities",
+  clientInfo: "io.modelcontextprotocol/clientInfo",
+  serverInfo: "io.modelcontextprotocol/serverInfo",
+  logLevel: "io.modelcontextprotocol/logLevel",
+  subscription: "io.modelcontextprotocol/subscriptionId",
+} as const;
+
+/** The identifier of the tasks extension. */
+export const TASKS = "io.modelcontextprotocol/tasks";
+
+/** Log levels, least severe first. */
+export const LOG_LEVELS: readonly unknown[] = [
+  "debug",
+  "info",
+  "notice",
+  "warning",
+  "error",
+  "critical",
+  "alert",
+  "emergency",
+];
+
+/** The four paginated lists: the member that holds the items, and the one that names an item. */
+export const LISTS = [
+  { method: "tools/list", capability: "tools", member: "tools", key: "name" },
+  { method: "prompts/list", capability: "prompts", member: "prompts", key: "name" },
+  { method: "resources/list", capability: "resources", member: "resources", key: "uri" },
+  {
+    method: "resources/templates/list",
+    capability: "resources",
+    member: "resourceTemplates",
+    key: "uriTemplate",
+  },
+] as const;
+
+/** One of the paginated lists. */
+export type List = (typeof LISTS)[number];

@@ -1,0 +1,95 @@
+import { dig } from "../json.js";
+import type { Connection, Conversation, Exchange, Frame, Message, Session } from "../model.js";
+import { META, type Revision } from "../revisions.js";
+import { opposite, type Side } from "../transcript.js";
+import { irregularityOf, type Irregularity } from "./irregular.js";
+
+/** Sorts items into groups, keeping their order. */
+export function group<Key, Item>(
+  list: Iterable<Item>,
+  keyOf: (item: Item) => Key,
+): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of list) {
+    const key = keyOf(item);
+    const found = groups.get(key);
+    if (found) found.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** What a rule looks at: one side's conduct under one revision. */
+export class View {
+  readonly other: Side;
+  readonly sessions: Session[];
+  readonly connections: Connection[];
+  /** What the judged side sent. */
+  readonly frames: Frame[];
+  readonly sent: Message[];
+  /** What the other side sent. */
+  readonly received: Frame[];
+  /** The exchanges of Streamable HTTP. */
+  readonly exchanges: Exchange[];
+  /** The other side's regular requests. */
+  readonly requests: Message[];
+  readonly #byMethod: Map<string, Message[]>;
+  readonly #irregular: Map<Irregularity | undefined, Message[]>;
+  readonly #sentByMethod: Map<string, Message[]>;
+
+  constructor(
+    readonly all: Conversation,
+    readonly revision: Revision,
+    readonly side: Side,
+  ) {
+    this.other = opposite(side);
+    this.sessions = all.sessions.filter((session) => session.revision === revision);
+    this.connections = [...new Set(this.sessions.map(({ connection }) => connection))];
+    const frames = this.sessions.flatMap((session) => session.frames);
+    this.frames = frames.filter(({ from }) => from === side);
+    this.sent = this.frames.flatMap(({ messages }) => messages);
+    this.received = frames.filter(({ from }) => from !== side);
+    this.exchanges = this.sessions.flatMap(({ connection, exchanges }) =>
+      connection.transport === "http" ? exchanges : [],
+    );
+    const asked = this.received
+      .flatMap(({ messages }) => messages)
+      .filter(({ kind }) => kind === "request");
+    this.#irregular = group(asked, (request) => irregularityOf(request, revision));
+    this.requests = this.#irregular.get(undefined) ?? [];
+    this.#byMethod = group(this.requests, ({ method }) => method);
+    this.#sentByMethod = group(
+      this.sent.filter(({ kind }) => kind !== "response"),
+      ({ method }) => method,
+    );
+  }
+
+  /** The other side's regular requests with these methods that got a response. */
+  calls(...methods: string[]): Message[] {
+    return methods
+      .flatMap((method) => this.#byMethod.get(method) ?? [])
+      .filter(({ response }) => response);
+  }
+
+  /** The other side's requests that were irregular in one way. */
+  irregular(way: Irregularity): Message[] {
+    return this.#irregular.get(way) ?? [];
+  }
+
+  /** The requests and notifications with these methods that the judged side sent. */
+  said(...methods: string[]): Message[] {
+    return methods.flatMap((method) => this.#sentByMethod.get(method) ?? []);
+  }
+
+  /** The server's capabilities in a session, or `undefined` if the transcript does not show them. */
+  offered(session: Session): unknown {
+    return (session.stateless ? this.all.discovered : session.initialize?.result)?.capabilities;
+  }
+
+  /** The client's capabilities when a message was sent. */
+  declared({ session, params }: Message): unknown {
+    return session.stateless
+      ? dig(params, "_meta", META.capabilities)
+      : session.initialize?.params.capabilities;
+  }
+}
