@@ -4,10 +4,12 @@ export interface LineSink {
   line(text: string): void;
   /** A line passed the limit. Called once, at that moment; the rest of the line is skipped. */
   oversize(head: string): void;
+  /** That line has ended at last, with this text. */
+  skipped?(tail: string): void;
 }
 
 const LF = 10;
-const HEAD_BYTES = 1024;
+const EDGE_BYTES = 1024;
 const SMALL_CHUNK = 4096;
 // A byte order mark is data here: the reader of each line decides what it means.
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -31,7 +33,8 @@ export function concat(chunks: readonly Uint8Array[], size: number): Uint8Array 
 export class LineReader {
   #held: Uint8Array[] = [];
   #heldBytes = 0;
-  #skipping = false;
+  /** While a line is being skipped: its latest bytes. */
+  #tail: Uint8Array | undefined;
 
   constructor(
     private readonly maxBytes: number,
@@ -41,7 +44,7 @@ export class LineReader {
   /** Takes the next chunk, which the caller must not change afterwards. */
   push(chunk: Uint8Array): void {
     let start = 0;
-    if (this.#heldBytes > 0 || this.#skipping) {
+    if (this.#heldBytes > 0 || this.#tail) {
       const end = chunk.indexOf(LF);
       if (end === -1) return this.#hold(chunk);
       this.#finishLine(chunk.subarray(0, end));
@@ -67,7 +70,13 @@ export class LineReader {
   }
 
   #hold(bytes: Uint8Array): void {
-    if (this.#skipping) return;
+    if (this.#tail) {
+      const latest = bytes.subarray(-EDGE_BYTES);
+      this.#tail = concat([this.#tail, latest], this.#tail.length + latest.length).subarray(
+        -EDGE_BYTES,
+      );
+      return;
+    }
     // A trickle of tiny chunks is merged, or their wrappers would outweigh the bytes.
     const previous = this.#held.at(-1);
     if (previous && previous.length + bytes.length < SMALL_CHUNK) {
@@ -77,23 +86,24 @@ export class LineReader {
     }
     this.#heldBytes += bytes.length;
     if (this.#heldBytes <= this.maxBytes) return;
-    const head = this.#held.slice(0, 2).map((part) => part.subarray(0, HEAD_BYTES));
+    const head = this.#held.slice(0, 2).map((part) => part.subarray(0, EDGE_BYTES));
+    this.#tail = this.#held.at(-1)?.slice(-EDGE_BYTES);
     this.#held = [];
     this.#heldBytes = 0;
-    this.#skipping = true;
     this.sink.oversize(
       head
         .map((part) => utf8.decode(part))
         .join("")
-        .slice(0, HEAD_BYTES),
+        .slice(0, EDGE_BYTES),
     );
   }
 
-  #finishLine(tail: Uint8Array): void {
-    this.#hold(tail);
-    if (this.#skipping) {
-      this.#skipping = false;
-      return;
+  #finishLine(last: Uint8Array): void {
+    this.#hold(last);
+    if (this.#tail) {
+      const skipped = utf8.decode(this.#tail);
+      this.#tail = undefined;
+      return this.sink.skipped?.(skipped);
     }
     const text = utf8.decode(concat(this.#held, this.#heldBytes));
     this.#held = [];

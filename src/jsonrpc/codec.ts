@@ -1,0 +1,134 @@
+import { ErrorCode, type ErrorObject } from "./errors.js";
+import { exceedsDepth, isObject, type JsonObject } from "./json.js";
+
+/** A request id. Numbers are whole and within ±(2^53 − 1), so that they come back exactly. */
+export type Id = string | number;
+
+/** Parameters, by name or by position. */
+export type Params = JsonObject | unknown[];
+
+/** A valid JSON-RPC 2.0 message. An error whose `id` is absent is encoded without one. */
+export type Message =
+  | { kind: "request"; id: Id | null; method: string; params?: Params }
+  | { kind: "notification"; method: string; params?: Params }
+  | { kind: "result"; id: Id | null; result: unknown }
+  | { kind: "error"; id?: Id | null; error: ErrorObject };
+
+/** Something that is not a message, with the error that it has earned. */
+export interface Invalid {
+  kind: "invalid";
+  /** The id, if one could be read. */
+  id: Id | null;
+  error: ErrorObject;
+  /** It was meant as a response, so answering it could start an endless exchange of errors. */
+  isResponse: boolean;
+}
+
+/** One decoded message, valid or not. */
+export type Decoded = Message | Invalid;
+
+/** Whether a value can serve as an id. */
+export function isId(value: unknown): value is Id {
+  return typeof value === "string" || Number.isSafeInteger(value);
+}
+
+function invalid(id: Id | null, reason: string, isResponse = false): Invalid {
+  const message = `Invalid ${isResponse ? "response" : "request"}: ${reason}.`;
+  return { kind: "invalid", id, error: { code: ErrorCode.InvalidRequest, message }, isResponse };
+}
+
+/** Whether a value has the members that an error must have. */
+export function isErrorObject(value: unknown): value is ErrorObject {
+  return isObject(value) && Number.isInteger(value.code) && typeof value.message === "string";
+}
+
+function classify(value: unknown): Decoded {
+  if (!isObject(value)) return invalid(null, "a message must be a JSON object");
+  const { jsonrpc, id: given, method, params, result, error } = value;
+  const id = isId(given) ? given : null;
+  const isResponse = method === undefined && (result !== undefined || error !== undefined);
+  if (jsonrpc !== "2.0") return invalid(id, '"jsonrpc" must be "2.0"', isResponse);
+  if (id === null && given !== undefined && given !== null) {
+    return invalid(null, '"id" must be a string, or an integer within ±(2^53 − 1)', isResponse);
+  }
+  if (isResponse) {
+    if (error === undefined) {
+      return given === undefined
+        ? invalid(id, 'it has no "id"', true)
+        : { kind: "result", id, result };
+    }
+    if (result !== undefined) return invalid(id, 'it has both "result" and "error"', true);
+    if (isErrorObject(error)) return { kind: "error", id, error };
+    return invalid(id, '"error" needs an integer "code" and a string "message"', true);
+  }
+  if (typeof method !== "string") return invalid(id, '"method" must be a string');
+  if (params !== undefined && !isObject(params) && !Array.isArray(params)) {
+    return invalid(id, '"params" must be an object or an array');
+  }
+  return given === undefined
+    ? { kind: "notification", method, params }
+    : { kind: "request", id, method, params };
+}
+
+const ID = String.raw`"id"\s*:\s*(-?(?:0|[1-9]\d{0,14})|"[^"\\\p{Cc}]*")\s*`;
+const PLAIN_MEMBER = String.raw`\s*"\w+"\s*:\s*(?:"[^"\\]*"|-?\d+)\s*`;
+const LEADING_ID = new RegExp(String.raw`^\s*\{(?:${PLAIN_MEMBER},)*\s*${ID},`, "u");
+const TRAILING_ID = new RegExp(String.raw`,\s*${ID}(?:,${PLAIN_MEMBER})*\}\s*$`, "u");
+const RESPONSE = new RegExp(String.raw`^\s*\{(?:${PLAIN_MEMBER},)*\s*"(?:result|error)"`);
+const EDGE = 1024;
+
+/**
+ * Refuses a message that is too large or too deep to parse. Peers put the id before or after the
+ * payload, so the two ends of the text usually tell whom to answer.
+ */
+export function refuseUnread(reason: string, head: string, tail = ""): Invalid {
+  const start = head.slice(0, EDGE);
+  const id = (LEADING_ID.exec(start) ?? TRAILING_ID.exec(tail.slice(-EDGE)))?.[1];
+  return invalid(id === undefined ? null : (JSON.parse(id) as Id), reason, RESPONSE.test(start));
+}
+
+/** Decodes one message, or a batch as an array. Never throws: what is wrong comes back `invalid`. */
+export function decode(text: string, options?: { depth?: number }): Decoded | Decoded[] {
+  const depth = options?.depth ?? 1000;
+  if (exceedsDepth(text, depth)) {
+    return refuseUnread(`it nests deeper than the depth limit of ${depth}`, text, text);
+  }
+  let value: unknown;
+  try {
+    // RFC 8259, section 8.1, lets a parser ignore a byte order mark.
+    value = JSON.parse(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+  } catch {
+    const error = { code: ErrorCode.ParseError, message: "Parse error: the message is not JSON." };
+    return { kind: "invalid", id: null, error, isResponse: false };
+  }
+  if (!Array.isArray(value)) return classify(value);
+  return value.length === 0 ? invalid(null, "a batch must not be empty") : value.map(classify);
+}
+
+/** Encodes a response around a result that is already JSON text. */
+export function encodeResult(id: Id | null, json: string): string {
+  return `{"jsonrpc":"2.0","id":${typeof id === "string" ? JSON.stringify(id) : id},"result":${json}}`;
+}
+
+/** Encodes a message or a batch on one line. Throws if it holds a value that JSON cannot express. */
+export function encode(message: Message | readonly Message[]): string {
+  if (!("kind" in message)) return `[${message.map(encode).join(",")}]`;
+  const jsonrpc = "2.0";
+  switch (message.kind) {
+    case "request":
+      return JSON.stringify({
+        jsonrpc,
+        id: message.id,
+        method: message.method,
+        params: message.params,
+      });
+    case "notification":
+      return JSON.stringify({ jsonrpc, method: message.method, params: message.params });
+    case "result":
+      return encodeResult(message.id, JSON.stringify(message.result) ?? "null");
+    case "error": {
+      const { code, message: text, data } = message.error;
+      return JSON.stringify({ jsonrpc, id: message.id, error: { code, message: text, data } });
+    }
+  }
+}

@@ -1,0 +1,36 @@
+/** The error codes that JSON-RPC 2.0 defines. */
+export const ErrorCode = {
+  ParseError: -32700,
+  InvalidRequest: -32600,
+  MethodNotFound: -32601,
+  InvalidParams: -32602,
+  InternalError: -32603,
+} as const;
+
+/** The `error` member of a response. */
+export interface ErrorObject {
+  code: number;
+  message: string;
+  data?: unknown;
+}
+
+/** A JSON-RPC error: throw one to answer with it; catch one when the peer answered with it. */
+export class RpcError extends Error implements ErrorObject {
+  override name = "RpcError";
+
+  constructor(
+    readonly code: number,
+    message: string,
+    readonly data?: unknown,
+  ) {
+    super(message);
+  }
+}
+
+/** An error that came from a peer. A handler that lets one escape did not choose to send it on. */
+export class PeerError extends RpcError {}
+
+/** The commonest refusal. */
+export function invalidParams(message: string, data?: unknown): RpcError {
+  return new RpcError(ErrorCode.InvalidParams, message, data);
+}

@@ -1,0 +1,37 @@
+import type { Decoded, Id } from "./codec.js";
+import { PeerError } from "./errors.js";
+
+/** Someone waiting for a response. */
+export interface Waiter {
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** The requests that one side has sent and that are not answered yet. */
+export class Pending<W extends Waiter = Waiter> {
+  readonly waiters = new Map<Id, W>();
+
+  /** Stops waiting for a request, and gives its waiter if it was still open. */
+  take(id: Id): W | undefined {
+    const waiter = this.waiters.get(id);
+    this.waiters.delete(id);
+    return waiter;
+  }
+
+  /** Hands a response to its waiter. False if nobody waits for it. */
+  settle(response: Extract<Decoded, { kind: "result" | "error" | "invalid" }>): boolean {
+    const waiter = response.id == null ? undefined : this.take(response.id);
+    if (!waiter) return false;
+    if (response.kind === "result") waiter.resolve(response.result);
+    else {
+      const { code, message, data } = response.error;
+      waiter.reject(new PeerError(code, message, data));
+    }
+    return true;
+  }
+
+  /** Fails every open request. */
+  failAll(error: unknown): void {
+    for (const id of [...this.waiters.keys()]) this.take(id)?.reject(error);
+  }
+}

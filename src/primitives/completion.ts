@@ -1,0 +1,45 @@
+import type { Completion } from "../protocol/model.js";
+import { quote } from "../protocol/text.js";
+import type { MaybePromise } from "./async.js";
+import type { RequestContext } from "./context.js";
+
+/** Suggests values for an argument: a list to filter by what is typed so far, or a function. */
+export type Completer =
+  | readonly string[]
+  | ((
+      typed: string,
+      others: Record<string, string>,
+      context: RequestContext,
+    ) => MaybePromise<readonly string[]>);
+
+/** The spec allows no more in one answer. */
+const MOST_VALUES = 100;
+
+/** Completers by argument. Throws if one is for an argument that does not exist. */
+export function defineCompleters(
+  completers: Readonly<Record<string, Completer | undefined>> = {},
+  names: readonly string[],
+): Map<string, Completer | undefined> {
+  const stray = Object.keys(completers).find((name) => !names.includes(name));
+  if (stray !== undefined) throw new Error(`it has no argument ${quote(stray)} to complete`);
+  return new Map(Object.entries(completers));
+}
+
+/** Runs a completer. An argument without one has no suggestions. */
+export async function complete(
+  completer: Completer = [],
+  typed: string,
+  others: Record<string, string>,
+  context: RequestContext,
+): Promise<Completion> {
+  const prefix = typed.toLowerCase();
+  const values =
+    typeof completer === "function"
+      ? await completer(typed, others, context)
+      : completer.filter((value) => value.toLowerCase().startsWith(prefix));
+  return {
+    values: values.slice(0, MOST_VALUES).map(String),
+    total: values.length,
+    hasMore: values.length > MOST_VALUES,
+  };
+}

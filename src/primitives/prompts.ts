@@ -1,0 +1,104 @@
+import { invalidParams } from "../jsonrpc/errors.js";
+import { isObject } from "../jsonrpc/json.js";
+import type {
+  Described,
+  GetPromptResult,
+  Prompt,
+  PromptArgument,
+  PromptMessage,
+} from "../protocol/model.js";
+import { quote } from "../protocol/text.js";
+import type { MaybePromise } from "./async.js";
+import { defineCompleters, type Completer } from "./completion.js";
+import { assertBlock } from "./content.js";
+import type { Context } from "./context.js";
+import type { Flat } from "./infer.js";
+
+type Blanks = readonly PromptArgument[];
+
+/** A prompt's definition in the spec's own field names, and how it is served. */
+export interface PromptOptions<Args extends Blanks = Blanks> extends Described {
+  arguments?: Args;
+  /** Suggestions, by argument. */
+  complete?: { readonly [Name in NoInfer<Args>[number]["name"]]?: Completer };
+  /** What a caller's token must allow. */
+  scopes?: readonly string[];
+}
+
+type Filled<Args extends Blanks> = Flat<
+  { [Name in Extract<Args[number], { required: true }>["name"]]: string } & {
+    [Name in Exclude<Args[number], { required: true }>["name"]]?: string;
+  }
+>;
+
+/** Returns the text of one user message, a list of messages, or a ready result. */
+export type PromptHandler<Args extends Blanks = Blanks> = (
+  args: Filled<Args>,
+  context: Context,
+) => MaybePromise<string | PromptMessage[] | GetPromptResult>;
+
+/** A registered prompt. */
+export interface PromptEntry {
+  definition: Prompt;
+  completers: Map<string, Completer | undefined>;
+  scopes: readonly string[] | undefined;
+  handler: PromptHandler;
+}
+
+/** Checks a registration and builds its entry. */
+export function definePrompt(
+  name: string,
+  options: PromptOptions,
+  handler: PromptHandler,
+): PromptEntry {
+  const { complete, scopes, ...described } = options;
+  const names = (options.arguments ?? []).map((argument) => argument.name);
+  if (new Set(names).size < names.length || names.some((one) => typeof one !== "string")) {
+    throw new Error("each argument needs a name of its own");
+  }
+  return {
+    definition: { name, ...described },
+    completers: defineCompleters(complete, names),
+    scopes,
+    handler,
+  };
+}
+
+/** A client's `arguments` for a prompt or a completion, which are all strings. */
+export function readStrings(args: unknown): Record<string, string> {
+  const given = args ?? {};
+  if (!isObject(given)) throw invalidParams('"arguments" must be an object.');
+  for (const [name, value] of Object.entries(given)) {
+    if (typeof value !== "string")
+      throw invalidParams(`The argument ${quote(name)} must be a string.`);
+  }
+  return given as Record<string, string>;
+}
+
+/** Fills a prompt in. */
+export async function getPrompt(
+  prompt: PromptEntry,
+  args: unknown,
+  context: Context,
+): Promise<GetPromptResult> {
+  const { name, description, arguments: blanks = [] } = prompt.definition;
+  const given = readStrings(args);
+  const missing = blanks.filter((blank) => blank.required && !Object.hasOwn(given, blank.name));
+  if (missing.length > 0) {
+    const names = missing.map((blank) => quote(blank.name)).join(", ");
+    throw invalidParams(`The prompt ${quote(name)} needs a value for ${names}.`);
+  }
+  const returned = await prompt.handler(given, context);
+  if (typeof returned === "string") {
+    return { description, messages: [{ role: "user", content: { type: "text", text: returned } }] };
+  }
+  const result = Array.isArray(returned) ? { description, messages: returned } : returned;
+  if (!Array.isArray(result?.messages))
+    throw new TypeError("A prompt must return text or messages.");
+  for (const { role, content } of result.messages) {
+    if (role !== "user" && role !== "assistant")
+      throw new TypeError('A role is "user" or "assistant".');
+    assertBlock(content);
+  }
+  return result;
+}

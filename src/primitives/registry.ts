@@ -1,0 +1,70 @@
+import { invalidParams } from "../jsonrpc/errors.js";
+import { messageOf, quote, suggest } from "../protocol/text.js";
+
+/** Something that was added to a server. */
+export interface Registration {
+  /** Takes it away again, and tells the clients. */
+  remove(): void;
+}
+
+/** A server's tools, prompts, resources or templates, in the order in which they were added. */
+export class Registry<Entry> {
+  readonly entries = new Map<string, Entry>();
+
+  constructor(
+    private readonly noun: string,
+    private readonly onChange: () => void,
+  ) {}
+
+  /** Adds what `define` builds. Whatever goes wrong there is reported under the entry's name. */
+  add(name: string, handler: unknown, define: () => Entry): Registration {
+    let entry: Entry;
+    try {
+      if (typeof name !== "string" || name === "") throw new Error("it needs a name");
+      if (typeof handler !== "function") throw new Error("the third argument must be its handler");
+      if (this.entries.has(name))
+        throw new Error("it is already registered; remove that one first");
+      entry = define();
+    } catch (cause) {
+      const reason = messageOf(cause).replace(/[^.?]$/, "$&.");
+      throw new Error(`Cannot register ${this.noun} ${quote(name)}: ${reason}`, { cause });
+    }
+    this.entries.set(name, entry);
+    this.onChange();
+    return {
+      remove: () => {
+        if (this.entries.get(name) !== entry) return;
+        this.entries.delete(name);
+        this.onChange();
+      },
+    };
+  }
+
+  /** The entry that a client names. */
+  find(name: string): Entry {
+    const entry = this.entries.get(name);
+    if (entry) return entry;
+    throw invalidParams(
+      `Unknown ${this.noun} ${quote(name)}.${suggest(name, this.entries.keys())}`,
+    );
+  }
+}
+
+/**
+ * One page of a list. A cursor is a position, so that any instance can continue a list; the spec
+ * promises no consistency between pages.
+ */
+export function pageOf<T>(
+  all: readonly T[],
+  cursor: unknown,
+  size: number,
+): { items: T[]; nextCursor?: string } {
+  const position =
+    typeof cursor === "string" ? /^from-([1-9]\d{0,9})$/.exec(cursor)?.[1] : undefined;
+  if (cursor != null && position === undefined) {
+    throw invalidParams(`Invalid cursor ${quote(cursor)}. Start the list again without one.`);
+  }
+  const start = Number(position ?? 0);
+  const end = start + size;
+  return { items: all.slice(start, end), nextCursor: end < all.length ? `from-${end}` : undefined };
+}

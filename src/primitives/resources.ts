@@ -1,0 +1,140 @@
+import { isObject } from "../jsonrpc/json.js";
+import { toBase64 } from "../protocol/encoding.js";
+import type {
+  CacheHints,
+  ReadResourceResult,
+  Resource,
+  ResourceTemplate,
+} from "../protocol/model.js";
+import type { MaybePromise } from "./async.js";
+import { defineCompleters, type Completer } from "./completion.js";
+import { isResourceContents } from "./content.js";
+import type { Context, RequestContext } from "./context.js";
+import type { Flat } from "./infer.js";
+import { matchableParts, matchTemplate, type Value } from "./uri-match.js";
+import { parseTemplate, type Part } from "./uri-template.js";
+
+type Split<List> = List extends `${infer One},${infer Rest}` ? One | Split<Rest> : List;
+type NameOf<Spec> = Spec extends `${infer Name}${"*" | `:${number}`}` ? Name : Spec & string;
+type Fields<Specs> = {
+  [Spec in Specs & string as NameOf<Spec>]: Spec extends `${string}*`
+    ? Exclude<Value, string>
+    : string;
+};
+type OfExpression<Text> = Text extends `${"?" | "&" | ";" | "/" | "." | "#"}${infer List}`
+  ? Partial<Fields<Split<List>>>
+  : Fields<Split<Text extends `+${infer List}` ? List : Text>>;
+type OfTemplate<Uri> = Uri extends `${string}{${infer Text}}${infer Rest}`
+  ? OfExpression<Text> & OfTemplate<Rest>
+  : unknown;
+
+/** The variables of a URI template, typed by its text. */
+export type Variables<Uri extends string> = string extends Uri
+  ? Record<string, Value>
+  : Flat<OfTemplate<Uri>>;
+
+/** A resource's or template's definition in the spec's own field names, and how it is served. */
+export interface ResourceOptions extends Omit<Resource, "uri" | "name"> {
+  /** The URI, if not given. */
+  name?: string;
+  /** For a template: the resources that `resources/list` shows. */
+  list?: (context: RequestContext) => MaybePromise<readonly Resource[]>;
+  /** For a template: suggestions, by variable. */
+  complete?: Readonly<Record<string, Completer>>;
+  /** How long what is read stays fresh. The default is not at all, and private. */
+  cache?: CacheHints;
+  /** What a caller's token must allow. */
+  scopes?: readonly string[];
+}
+
+/** Returns text, bytes, a ready result, other JSON, or nothing for "not found". */
+export type ResourceHandler<Uri extends string = string> = (
+  variables: Variables<Uri>,
+  context: Context,
+) => unknown;
+
+/** A registered resource or template. */
+export interface ResourceEntry extends Pick<ResourceOptions, "list" | "cache" | "scopes"> {
+  definition: Resource | ResourceTemplate;
+  /** Absent for a single resource. */
+  template: readonly Part[] | undefined;
+  completers: Map<string, Completer | undefined>;
+  handler: ResourceHandler;
+}
+
+/** Throws unless cache hints are as the spec requires. */
+export function vetCacheHints({ ttlMs = 0, cacheScope = "private" }: CacheHints = {}): void {
+  if (!Number.isSafeInteger(ttlMs) || ttlMs < 0 || !["public", "private"].includes(cacheScope)) {
+    throw new RangeError(
+      'cache takes a whole ttlMs of 0 or more, and a cacheScope "public" or "private"',
+    );
+  }
+}
+
+/** Checks a registration and builds its entry. */
+export function defineResource(
+  uri: string,
+  options: ResourceOptions,
+  handler: ResourceHandler,
+): ResourceEntry {
+  const { list, complete, cache, scopes, name = uri, ...described } = options;
+  const parts = parseTemplate(uri);
+  const names = parts.flatMap((part) =>
+    typeof part === "string" ? [] : part.variables.map((one) => one.name),
+  );
+  const isTemplate = names.length > 0;
+  if (!/^([a-z][a-z\d+.-]*:|\{)/i.test(uri))
+    throw new Error('a URI starts with a scheme, such as "docs://"');
+  if (list && !isTemplate) throw new Error('only a template can have "list"');
+  vetCacheHints(cache);
+  return {
+    definition: isTemplate ? { uriTemplate: uri, name, ...described } : { uri, name, ...described },
+    template: isTemplate ? matchableParts(parts) : undefined,
+    completers: defineCompleters(complete, names),
+    list,
+    cache,
+    scopes,
+    handler,
+  };
+}
+
+/** What serves a URI: the resource of that name, or else the first template that matches. */
+export function findResource(
+  entries: ReadonlyMap<string, ResourceEntry>,
+  uri: string,
+): { resource: ResourceEntry; variables: Record<string, Value> } | undefined {
+  const exact = entries.get(uri);
+  if (exact && !exact.template) return { resource: exact, variables: {} };
+  for (const resource of entries.values()) {
+    const variables = resource.template && matchTemplate(resource.template, uri);
+    if (variables) return { resource, variables };
+  }
+  return undefined;
+}
+
+/** Turns whatever a handler returned into a result, or nothing if there is no such resource. */
+export function toContents(
+  { definition }: ResourceEntry,
+  uri: string,
+  returned: unknown,
+): ReadResourceResult | undefined {
+  const { mimeType } = definition;
+  if (returned === undefined || returned === null) return undefined;
+  if (typeof returned === "string") {
+    return { contents: [{ uri, mimeType: mimeType ?? "text/plain", text: returned }] };
+  }
+  if (returned instanceof Uint8Array || returned instanceof ArrayBuffer) {
+    const blob = toBase64(new Uint8Array(returned));
+    return { contents: [{ uri, mimeType: mimeType ?? "application/octet-stream", blob }] };
+  }
+  if (
+    isObject(returned) &&
+    Array.isArray(returned.contents) &&
+    returned.contents.every(isResourceContents)
+  ) {
+    return { ...returned, contents: returned.contents };
+  }
+  return {
+    contents: [{ uri, mimeType: mimeType ?? "application/json", text: JSON.stringify(returned) }],
+  };
+}

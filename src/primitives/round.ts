@@ -1,0 +1,156 @@
+// One run of a handler that asks questions. Nothing here knows how a question travels.
+import { invalidParams, RpcError } from "../jsonrpc/errors.js";
+import { canonical } from "../jsonrpc/json.js";
+import { digest } from "../protocol/encoding.js";
+import { McpCode } from "../protocol/methods.js";
+import type { ClientCapabilities } from "../protocol/model.js";
+import { answerProblem, type Question } from "../protocol/questions.js";
+import { quote } from "../protocol/text.js";
+import { sleep, type MaybePromise } from "./async.js";
+import { ToolError } from "./context.js";
+
+/** What a client said to a question, or why it would not. */
+export type Response =
+  { answer: unknown; refusal?: undefined } | { answer?: undefined; refusal: string };
+
+/** All that a call remembers from one run of its handler to the next. It is plain JSON. */
+export interface Journal {
+  /** Makes idempotency keys unique to the call. */
+  id: string;
+  rounds: number;
+  progress?: number;
+  /** `asked` is the question's digest. It is absent if the client answered before we asked. */
+  questions: [key: string, entry: { asked?: string; response?: Response }][];
+  steps: [key: string, entry: { value?: unknown }][];
+}
+
+/** The journal of a call that has only just begun. */
+export function newJournal(): Journal {
+  return { id: crypto.randomUUID(), rounds: 0, questions: [], steps: [] };
+}
+
+/** Writes responses next to the questions that are waiting for them. Others are ignored. */
+export function record(journal: Journal, responses: ReadonlyMap<string, Response>): void {
+  for (const [key, entry] of journal.questions) entry.response ??= responses.get(key);
+}
+
+/** A request needs something that the client did not declare. */
+export class CapabilityError extends RpcError {
+  constructor(requiredCapabilities: ClientCapabilities) {
+    const message = `This needs a client with the capability ${JSON.stringify(requiredCapabilities)}.`;
+    super(McpCode.MissingCapability, message, { requiredCapabilities });
+  }
+}
+
+/** Thrown through a handler to unwind it. Catching it changes nothing: the run is already over. */
+class OpenQuestion extends Error {
+  override name = "OpenQuestion";
+  override message = "The handler will run again once its question is answered.";
+}
+
+const NEVER = (): Promise<never> => new Promise(() => {});
+
+/** One run: it replays what the journal holds, and gathers the questions that are still open. */
+export class Round {
+  readonly open = new Map<string, Question>();
+  /** The questions are on their way out, and whatever the handler still does has no effect. */
+  over = false;
+  readonly #questions: Map<string, Journal["questions"][number][1]>;
+  readonly #steps: Map<string, { value?: unknown }>;
+  readonly #seen = new Map<string, string>();
+  readonly #running = new Map<string, Promise<unknown>>();
+  readonly #comparing: Promise<unknown>[] = [];
+  #unwinding: Promise<never> | undefined;
+
+  /** `stuck` is called if the handler catches its unwinding and asks again: it will never return. */
+  constructor(
+    private readonly journal: Journal,
+    private readonly stuck: () => void,
+  ) {
+    this.#questions = new Map(journal.questions);
+    this.#steps = new Map(journal.steps);
+  }
+
+  /** The answer, if the journal has one. `stands` says if one given to other words, or none, counts. */
+  async ask(
+    key: string,
+    question: Question,
+    stands: (answer: unknown, asked: boolean) => boolean,
+  ): Promise<unknown> {
+    if (this.over) return this.#suspend();
+    const text = canonical(question);
+    if ((this.#seen.get(key) ?? text) !== text) {
+      throw new Error(
+        `The key ${quote(key)} is used for two different questions. Give each its own.`,
+      );
+    }
+    this.#seen.set(key, text);
+    const entry = this.#questions.get(key);
+    if (entry?.response) {
+      const { answer, refusal } = entry.response;
+      const hashing = digest(text);
+      this.#comparing.push(hashing);
+      const now = await hashing;
+      if (now === entry.asked || stands(answer, entry.asked !== undefined)) {
+        entry.asked = now;
+        if (refusal !== undefined)
+          throw new ToolError(`The client did not answer ${quote(key)}: ${refusal}`);
+        const problem = answerProblem(question.method, answer);
+        if (problem) throw invalidParams(`Invalid answer to ${quote(key)}: ${problem}.`);
+        return structuredClone(answer);
+      }
+    }
+    this.open.set(key, question);
+    return (this.#unwinding ??= this.#unwind());
+  }
+
+  /** A step's value, from the journal or by running it. */
+  async once(
+    key: string,
+    step: (idempotencyKey: string) => MaybePromise<unknown>,
+  ): Promise<unknown> {
+    if (this.over) return this.#suspend();
+    if (!this.#steps.has(key)) {
+      const run = async (): Promise<void> => {
+        const value = await step(`${this.journal.id}:${key}`);
+        this.#steps.set(key, JSON.parse(JSON.stringify({ value })));
+      };
+      const running = this.#running.get(key) ?? run().finally(() => this.#running.delete(key));
+      this.#running.set(key, running);
+      await running;
+    }
+    return structuredClone(this.#steps.get(key)?.value);
+  }
+
+  /** Once the handler has stopped: waits for running steps, and gives the journal for the next run. */
+  async close(): Promise<Journal> {
+    await this.#comparisons();
+    await this.#unwinding?.catch(() => {});
+    this.over = true;
+    await Promise.allSettled(this.#running.values());
+    for (const [key, question] of this.open) {
+      this.#questions.set(key, { asked: await digest(canonical(question)) });
+    }
+    const questions = [...this.#questions].filter(([, entry]) => entry.asked !== undefined);
+    return { ...this.journal, questions, steps: [...this.#steps] };
+  }
+
+  #comparisons(): Promise<unknown> {
+    return Promise.all(this.#comparing.splice(0));
+  }
+
+  /** Waits a turn of the event loop first, so that questions under `Promise.all` share a round. */
+  async #unwind(): Promise<never> {
+    do {
+      await this.#comparisons();
+      await sleep(0);
+    } while (this.#comparing.length > 0);
+    this.over = true;
+    throw new OpenQuestion();
+  }
+
+  #suspend(): Promise<never> {
+    this.stuck();
+    return NEVER();
+  }
+}

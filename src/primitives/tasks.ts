@@ -1,0 +1,247 @@
+// Tasks live in the store, so any instance can answer for one. The instance that runs a task holds a
+// lease on it and watches its record, which is how answers and cancellations reach it.
+import { ErrorCode, invalidParams, RpcError, type ErrorObject } from "../jsonrpc/errors.js";
+import { exceedsBytes, type JsonObject } from "../jsonrpc/json.js";
+import { limitText, type Limits } from "../protocol/limits.js";
+import { McpCode, TASK_PROGRESS } from "../protocol/methods.js";
+import type { Progress } from "../protocol/model.js";
+import { isFinished, type Task } from "../protocol/questions.js";
+import { quote } from "../protocol/text.js";
+import type { Store } from "../store/store.js";
+import { abortable, background, backoffMs, sleep } from "./async.js";
+import { editRecord, holdLease, leaseRanOut, pack, reach, unpack } from "./records.js";
+import type { Response } from "./round.js";
+
+interface TaskRecord {
+  owner: string | undefined;
+  task: Task;
+  /** Answers to the current round of questions. */
+  responses: [string, Response][];
+}
+
+/** What a running task can do. */
+export interface Runner {
+  signal: AbortSignal;
+  abort(reason: unknown): void;
+  progress(progress: Progress): void;
+  ask(questions: ReadonlyMap<string, object>): Promise<Map<string, Response>>;
+}
+
+type Outcome = { result: JsonObject } | { error: ErrorObject };
+
+const PROGRESS_MS = 100;
+const keyOf = (taskId: string): string => `task:${taskId}`;
+
+function finish(task: Task, ending: Partial<Task>): void {
+  Object.assign(task, { inputRequests: undefined, statusMessage: ending.error?.message }, ending);
+}
+
+function failure(message: string): Partial<Task> {
+  return { status: "failed", error: { code: ErrorCode.InternalError, message } };
+}
+
+/** A young task is polled eagerly, an old one at leisure. */
+function withPollInterval(task: Task): Task {
+  const age = Date.now() - Date.parse(task.createdAt);
+  return { ...task, pollIntervalMs: Math.round(Math.min(Math.max(age / 4, 50), 2000)) };
+}
+
+/** A server's tasks. Each belongs to the principal that started it. */
+export class Tasks {
+  constructor(
+    private readonly store: Store,
+    private readonly limits: Limits,
+  ) {}
+
+  /** Resolves once the task is stored; `work` goes on by itself, and must not reject. */
+  async start(
+    owner: string | undefined,
+    work: (runner: Runner) => Promise<Outcome>,
+  ): Promise<Task> {
+    const { store, limits } = this;
+    const taskId = crypto.randomUUID();
+    if (!(await reach(store.admit("tasks", taskId, limits.taskMs, limits.tasks)))) {
+      throw new RpcError(
+        McpCode.LimitReached,
+        `The server holds as many tasks as ${limitText(limits, "tasks")}. Try again later.`,
+      );
+    }
+    const now = new Date().toISOString();
+    const task: Task = {
+      taskId,
+      status: "working",
+      createdAt: now,
+      lastUpdatedAt: now,
+      ttlMs: limits.taskMs,
+    };
+    const lease = holdLease(store, keyOf(taskId), limits.leaseMs);
+    try {
+      await lease.held;
+      await reach(store.set(keyOf(taskId), pack({ owner, task, responses: [] }), limits.taskMs));
+    } catch (error) {
+      lease.release();
+      throw error;
+    }
+    void this.#run(taskId, work).finally(lease.release);
+    return withPollInterval(task);
+  }
+
+  /** Another principal's task looks exactly like one that does not exist. */
+  async get(taskId: string, owner: string | undefined): Promise<Task> {
+    const record = await this.#read(taskId);
+    if (record && record.owner === owner) return withPollInterval(record.task);
+    throw invalidParams(`There is no task ${quote(taskId)}. It may have expired.`);
+  }
+
+  /** Takes answers to open questions, and ignores others. */
+  async answer(taskId: string, responses: ReadonlyMap<string, Response>): Promise<void> {
+    await this.#edit(taskId, (record) => {
+      const open = Object.entries(record.task.inputRequests ?? {});
+      const left = open.filter(([key]) => !responses.has(key));
+      if (left.length === open.length) return false;
+      record.responses.push(
+        ...[...responses].filter(([key]) => open.some(([asked]) => asked === key)),
+      );
+      record.task.inputRequests = left.length > 0 ? Object.fromEntries(left) : undefined;
+      record.task.status = left.length > 0 ? "input_required" : "working";
+    });
+  }
+
+  async cancel(taskId: string): Promise<void> {
+    await this.#edit(taskId, ({ task }) => finish(task, { status: "cancelled" }));
+  }
+
+  /**
+   * Calls back with the task's state now and after each change, and with nothing once it has gone.
+   * It also looks now and then, because a dead instance or a lost message announces nothing.
+   */
+  watch(taskId: string, listener: (record: TaskRecord | undefined) => void): () => void {
+    let last: string | undefined;
+    let stopped = false;
+    let looking = Promise.resolve();
+    const look = (): void => {
+      looking = looking
+        .then(async () => {
+          const record = stopped ? undefined : await this.#read(taskId);
+          const seen = JSON.stringify(record ?? null);
+          if (!stopped && seen !== last) listener(record);
+          last = seen;
+        })
+        .catch(() => {});
+    };
+    const subscription = this.store.subscribe(keyOf(taskId), look).catch(() => () => {});
+    void subscription.then(look);
+    const timer = background(setInterval(look, this.limits.leaseMs / 4));
+    return () => {
+      stopped = true;
+      clearInterval(timer);
+      void subscription.then((unsubscribe) => unsubscribe());
+    };
+  }
+
+  async #read(taskId: string): Promise<TaskRecord | undefined> {
+    const text = await reach(this.store.get(keyOf(taskId)));
+    const record = text === undefined ? undefined : unpack<TaskRecord>(text);
+    if (!record || isFinished(record.task) || !(await leaseRanOut(this.store, keyOf(taskId))))
+      return record;
+    const reason =
+      "The server instance that ran this task stopped responding. The task may be partly done, and was not run again.";
+    return this.#edit(taskId, ({ task }) => finish(task, failure(reason)));
+  }
+
+  /** A finished task never changes again. */
+  async #edit(
+    taskId: string,
+    edit: (record: TaskRecord) => boolean | void,
+  ): Promise<TaskRecord | undefined> {
+    const record = await editRecord<TaskRecord>(this.store, keyOf(taskId), (current) => {
+      if (isFinished(current.task) || edit(current) === false) return false;
+      current.task.lastUpdatedAt = new Date().toISOString();
+    });
+    this.store.publish(keyOf(taskId), "").catch(() => {});
+    return record;
+  }
+
+  /** An edit that the task cannot do without: it outwaits an outage, as long as the task may live. */
+  async #insist(taskId: string, edit: (record: TaskRecord) => void): Promise<void> {
+    const deadline = Date.now() + this.limits.taskMs;
+    for (let failures = 0; Date.now() < deadline; failures++) {
+      if (
+        await this.#edit(taskId, edit).then(
+          () => true,
+          () => false,
+        )
+      )
+        return;
+      await sleep(Math.min(backoffMs(failures), this.limits.leaseMs / 4));
+    }
+  }
+
+  async #run(taskId: string, work: (runner: Runner) => Promise<Outcome>): Promise<void> {
+    const stop = new AbortController();
+    const usedKeys = new Set<string>();
+    let onRecord: ((record: TaskRecord) => void) | undefined;
+    let latest: Progress | undefined;
+    let progressTimer: ReturnType<typeof setTimeout> | undefined;
+    const unwatch = this.watch(taskId, (record) => {
+      if (record && !isFinished(record.task)) return onRecord?.(record);
+      stop.abort(new DOMException("The task was cancelled or has expired.", "AbortError"));
+      unwatch();
+    });
+
+    const showProgress = ({ task }: TaskRecord): void => {
+      if (latest)
+        Object.assign(task, { statusMessage: latest.message, _meta: { [TASK_PROGRESS]: latest } });
+    };
+    const progress = (report: Progress): void => {
+      latest = report;
+      progressTimer ??= setTimeout(() => {
+        this.#edit(taskId, showProgress)
+          .catch(() => {})
+          .finally(() => (progressTimer = undefined));
+      }, PROGRESS_MS);
+    };
+
+    const ask: Runner["ask"] = async (questions) => {
+      // The extension forbids using a key twice, even for a question that has to be asked again.
+      const names = new Map(
+        [...questions.keys()].map((key) => [
+          usedKeys.has(key) ? `${key}#${usedKeys.size}` : key,
+          key,
+        ]),
+      );
+      for (const name of names.keys()) usedKeys.add(name);
+      const answered = new Promise<Map<string, Response>>((resolve) => {
+        onRecord = ({ responses }) => {
+          const own = responses.filter(([name]) => names.has(name));
+          if (own.length === names.size)
+            resolve(new Map(own.map(([name, response]) => [names.get(name) ?? name, response])));
+        };
+      });
+      const inputRequests = Object.fromEntries(
+        [...names].map(([name, key]) => [name, questions.get(key)]),
+      );
+      await this.#insist(taskId, (record) => {
+        record.responses = [];
+        Object.assign(record.task, { status: "input_required", inputRequests });
+      });
+      return abortable(answered, stop.signal);
+    };
+
+    const outcome = await work({
+      signal: stop.signal,
+      abort: (reason) => stop.abort(reason),
+      progress,
+      ask,
+    });
+    unwatch();
+    clearTimeout(progressTimer);
+    const ending: Partial<Task> = exceedsBytes(JSON.stringify(outcome), this.limits.messageBytes)
+      ? failure(`The result is larger than ${limitText(this.limits, "messageBytes")}.`)
+      : { status: "error" in outcome ? "failed" : "completed", ...outcome };
+    await this.#insist(taskId, (record) => {
+      showProgress(record);
+      finish(record.task, ending);
+    });
+  }
+}

@@ -1,0 +1,177 @@
+import { invalidParams } from "../jsonrpc/errors.js";
+import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import { LONGEST_TIMER_MS } from "../protocol/limits.js";
+import type {
+  CallToolResult,
+  Described,
+  JsonSchema,
+  Tool,
+  ToolAnnotations,
+} from "../protocol/model.js";
+import type { Traits } from "../protocol/revisions.js";
+import { mirroredArguments, type MirroredArgument } from "../protocol/subschemas.js";
+import { messageOf } from "../protocol/text.js";
+import { after, type MaybePromise } from "./async.js";
+import { assertBlock, looksLikeBlock } from "./content.js";
+import { ToolError, type Context } from "./context.js";
+import type { Infer, StandardSchema } from "./infer.js";
+import type { Parser, Schemas } from "./schemas.js";
+
+/** Plain JSON Schema (2020-12, or draft-07 when declared), or a Standard Schema such as zod's. */
+export type Schema = JsonSchema | StandardSchema;
+
+/** A tool's arguments, typed by its input schema. */
+export type Arguments<Input> = unknown extends Infer<Input> ? JsonObject : Infer<Input>;
+
+/** A tool's definition in the spec's own field names, and how it is run. */
+export interface ToolOptions<Input extends Schema = JsonSchema> extends Described {
+  inputSchema?: Input;
+  outputSchema?: Schema;
+  annotations?: ToolAnnotations;
+  /** The question that the user must say yes to before the handler runs. */
+  confirm?: (args: Arguments<Input>) => MaybePromise<string>;
+  /** What a caller's token must allow. */
+  scopes?: readonly string[];
+  /** How long one run of the handler may take. Time spent waiting for answers does not count. */
+  timeoutMs?: number;
+  /** Runs the call as a task for clients that declare the extension. */
+  task?:
+    | boolean
+    | {
+        /** Refuses other clients, rather than giving them an ordinary call. */
+        required?: boolean;
+        /** Runs before the task is created. The handler gets its answers under the same keys. */
+        prepare?: (args: Arguments<Input>, context: Context) => unknown;
+      };
+}
+
+/** Returns text, a ready result, or any other JSON value, which becomes structured content. */
+export type ToolHandler<Input = JsonSchema> = (args: Arguments<Input>, context: Context) => unknown;
+
+/** A registered tool. */
+export interface ToolEntry extends Pick<ToolOptions, "confirm" | "scopes" | "timeoutMs"> {
+  definition: Tool;
+  input: Parser | undefined;
+  output: Parser | undefined;
+  mirrored: readonly MirroredArgument[];
+  task: Exclude<ToolOptions["task"], boolean>;
+  handler: ToolHandler;
+}
+
+/** Checks a registration and builds its entry. */
+export function defineTool(
+  name: string,
+  options: ToolOptions<Schema>,
+  handler: ToolHandler,
+  schemas: Schemas,
+): ToolEntry {
+  const { inputSchema, outputSchema, confirm, scopes, timeoutMs, task, ...described } = options;
+  if (!/^[\w.-]{1,128}$/.test(name)) {
+    throw new Error('a name is up to 128 letters, digits, "_", "-" and "."');
+  }
+  if (timeoutMs !== undefined && !(timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS)) {
+    throw new Error(`timeoutMs must be between 1 and ${LONGEST_TIMER_MS}`);
+  }
+  const parser = (schema: Schema | undefined, use: "input" | "output"): Parser | undefined => {
+    try {
+      return schema === undefined ? undefined : schemas.parser(schema, use);
+    } catch (cause) {
+      throw new Error(`in its ${use}Schema, ${messageOf(cause)}`, { cause });
+    }
+  };
+  const input = parser(inputSchema, "input");
+  const output = parser(outputSchema, "output");
+  const json = { type: "object", ...input?.json };
+  if (json.type !== "object") throw new Error('its inputSchema must have type "object"');
+  if (input && Object.keys(input.json).length > 0 && !describesObject(input.json)) {
+    throw new Error(
+      'its inputSchema must be a whole schema: { type: "object", properties: { … } }',
+    );
+  }
+  return {
+    definition: { name, ...described, inputSchema: json, outputSchema: output?.json },
+    input,
+    output,
+    mirrored: mirroredArguments(json),
+    task: task === true ? {} : task || undefined,
+    confirm,
+    scopes,
+    timeoutMs,
+    handler,
+  };
+}
+
+function describesObject(schema: JsonSchema): boolean {
+  return ["type", "properties", "$ref", "allOf", "anyOf", "oneOf"].some(
+    (keyword) => keyword in schema,
+  );
+}
+
+/** The call's arguments, checked and with defaults filled in. */
+export function readArguments(
+  tool: ToolEntry,
+  params: JsonObject,
+  traits: Traits,
+): MaybePromise<JsonObject> {
+  const args = params.arguments ?? {};
+  if (!isObject(args)) throw invalidParams('"arguments" must be an object.');
+  if (!tool.input) return args;
+  return after(tool.input.parse(args), (parsed) => {
+    if (parsed.problem === undefined) return parsed.value as JsonObject;
+    const message = `Invalid arguments for ${tool.definition.name}: ${parsed.problem}`;
+    throw traits.badArguments === "tool error" ? new ToolError(message) : invalidParams(message);
+  });
+}
+
+/** A result that tells the model about a failure. */
+export function errorResult(text: string): CallToolResult {
+  return { content: [{ type: "text", text }], isError: true };
+}
+
+const RESULT_FIELDS = new Set(["content", "structuredContent", "isError", "_meta", "resultType"]);
+
+/** Data may have a field called `content` too, so a ready result is one that holds nothing else. */
+function isReadyResult(value: unknown): value is CallToolResult {
+  if (!isObject(value) || !Array.isArray(value.content)) return false;
+  for (const field in value) if (!RESULT_FIELDS.has(field)) return false;
+  return value.content.every(looksLikeBlock);
+}
+
+function withStructure(result: CallToolResult, value: unknown): CallToolResult {
+  const text = typeof value === "string" ? value : JSON.stringify(value);
+  if (
+    text === undefined ||
+    value instanceof Map ||
+    value instanceof Set ||
+    ArrayBuffer.isView(value)
+  ) {
+    throw new TypeError(
+      "The handler returned a function, Map, Set or bytes, which JSON cannot express.",
+    );
+  }
+  const content = result.content.length > 0 ? result.content : [{ type: "text" as const, text }];
+  const convertsItself = isObject(value) && typeof value.toJSON === "function";
+  return { ...result, content, structuredContent: convertsItself ? JSON.parse(text) : value };
+}
+
+/** Turns whatever a handler returned into a result, and holds it to the output schema. */
+export function toResult({ output }: ToolEntry, returned: unknown): MaybePromise<CallToolResult> {
+  if (typeof returned === "string" && !output)
+    return { content: [{ type: "text", text: returned }] };
+  const ready = isReadyResult(returned);
+  const result: CallToolResult = ready ? returned : { content: [] };
+  const value = ready ? returned.structuredContent : returned;
+  for (const block of result.content) assertBlock(block);
+  if (!output || result.isError) return value === undefined ? result : withStructure(result, value);
+  if (value === undefined) {
+    throw new TypeError(
+      "The tool has an outputSchema, but the handler returned no structured content.",
+    );
+  }
+  // What is checked is what the client will see: a Date has become a string by then.
+  const sent: unknown = JSON.parse(JSON.stringify(withStructure(result, value).structuredContent));
+  return after(output.parse(sent), (parsed) => {
+    if (parsed.problem === undefined) return withStructure(result, parsed.value);
+    throw new TypeError(`The handler's result does not match the outputSchema: ${parsed.problem}`);
+  });
+}

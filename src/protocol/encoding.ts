@@ -1,0 +1,28 @@
+const CHUNK = 3 * 8192;
+
+/** Bytes as base64. */
+export function toBase64(bytes: Uint8Array): string {
+  let text = "";
+  // Chunks are a multiple of three bytes, so only the last one is padded.
+  for (let at = 0; at < bytes.length; at += CHUNK) {
+    text += btoa(Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + CHUNK)));
+  }
+  return text;
+}
+
+/** Base64 as bytes, or nothing if the text is not the one spelling that `toBase64` gives them. */
+export function fromBase64(text: string): Uint8Array<ArrayBuffer> | undefined {
+  try {
+    const binary = atob(text);
+    if (btoa(binary) !== text) return undefined;
+    return new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The SHA-256 of some text, as base64. */
+export async function digest(text: string): Promise<string> {
+  const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
+  return toBase64(new Uint8Array(hash));
+}

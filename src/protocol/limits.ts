@@ -1,0 +1,94 @@
+const MiB = 1024 * 1024;
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+
+/** Every bound that a server or a client keeps. A refusal names the one that was reached. */
+export interface Limits {
+  /** One message, either way, on any transport. */
+  messageBytes: number;
+  /** How deeply a message may nest. */
+  depth: number;
+  /** Requests being served on one connection, and members of one batch. */
+  inFlight: number;
+  /** Output that one connection's reader has not taken yet. */
+  unsentBytes: number;
+  /** All HTTP bodies being received at one time. */
+  receivingBytes: number;
+  /** Handshake sessions held by one HTTP endpoint. */
+  sessions: number;
+  /** How long such a session may be idle. */
+  sessionIdleMs: number;
+  /** Events of one stream that are kept for resumption. */
+  replayEvents: number;
+  /** Resources or tasks followed by one session or one listen request. */
+  subscriptions: number;
+  /** A client's wait for an answer; progress renews it. */
+  requestMs: number;
+  /** A client's wait for an answer in all. */
+  requestTotalMs: number;
+  /** Silence after `server/discover` on a pipe, before the handshake is tried. */
+  probeMs: number;
+  /** Pages of one list. */
+  pages: number;
+  /** Rounds of questions in one call. */
+  rounds: number;
+  /** How long a question stays open. */
+  questionMs: number;
+  /** One JSON Schema. */
+  schemaBytes: number;
+  /** Tasks that are kept, running or finished. */
+  tasks: number;
+  /** How long a task is kept, from its creation. */
+  taskMs: number;
+  /** How long an instance may be silent before its tasks and streams count as lost. */
+  leaseMs: number;
+  /** How long running calls may take to finish at shutdown. */
+  shutdownMs: number;
+}
+
+const DEFAULTS: Limits = {
+  messageBytes: 64 * MiB,
+  depth: 1000,
+  inFlight: 10_000,
+  unsentBytes: 128 * MiB,
+  receivingBytes: 256 * MiB,
+  sessions: 10_000,
+  sessionIdleMs: 24 * HOUR,
+  replayEvents: 1000,
+  subscriptions: 10_000,
+  requestMs: MINUTE,
+  requestTotalMs: HOUR,
+  probeMs: 5000,
+  pages: 10_000,
+  rounds: 32,
+  questionMs: 15 * MINUTE,
+  schemaBytes: MiB,
+  tasks: 10_000,
+  taskMs: HOUR,
+  leaseMs: 10_000,
+  shutdownMs: 1000,
+};
+
+/** A longer timer would fire at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** The defaults with a user's changes. */
+export function resolveLimits(given: Partial<Limits> = {}): Limits {
+  const limits = { ...DEFAULTS };
+  for (const name of Object.keys(given) as (keyof Limits)[]) {
+    if (!(name in DEFAULTS)) {
+      throw new RangeError(
+        `There is no limit "${name}". There are: ${Object.keys(DEFAULTS).join(", ")}.`,
+      );
+    }
+    const value = given[name] ?? DEFAULTS[name];
+    if (!(value > 0)) throw new RangeError(`limits.${name} must be a number above zero.`);
+    limits[name] = name.endsWith("Ms") ? Math.min(Math.ceil(value), LONGEST_TIMER_MS) : value;
+  }
+  return limits;
+}
+
+/** Names a limit for a refusal. */
+export function limitText(limits: Limits, name: keyof Limits): string {
+  return `the limit of ${limits[name]} (limits.${name})`;
+}

@@ -1,0 +1,134 @@
+import type { ContentBlock } from "./model.js";
+
+/** A revision of the protocol that Tenon speaks. */
+export type Revision = "2024-11-05" | "2025-03-26" | "2025-06-18" | "2025-11-25" | "2026-07-28";
+
+/** All that differs between revisions. Code reads these, and never compares dates. */
+export interface Traits {
+  revision: Revision;
+  /** Terms are agreed once by `initialize`, or brought along by each request. */
+  era: "handshake" | "stateless";
+  batches: boolean;
+  contentKinds: readonly ContentBlock["type"][];
+  /** Fields of definitions and notifications that the revision does not have. */
+  unknownFields: readonly string[];
+  structuredContent: "none" | "objects" | "any";
+  /** How a server asks: by a request of its own, or by answering `input_required`. */
+  questions: "requests" | "results";
+  elicitation: "none" | "simple forms" | "forms and URLs";
+  /** URL elicitations carry an `elicitationId`. */
+  elicitationIds: boolean;
+  /** Sampling has tools, and messages of several blocks. */
+  samplingTools: boolean;
+  /** Completion has a capability to declare. */
+  declaresCompletions: boolean;
+  resourceNotFound: number;
+  badArguments: "protocol error" | "tool error";
+  /** The id of an error for a message whose id could not be read. */
+  unreadableId: null | undefined;
+  cacheHints: boolean;
+  tasks: boolean;
+  /** HTTP requests repeat their method, name and marked arguments in headers. */
+  mirroredHeaders: boolean;
+  /** A dropped response stream cancels its request; otherwise the stream can be resumed. */
+  dropCancels: boolean;
+  /** An event stream opens with an empty event, and the server may hang up on it and be polled. */
+  polledStreams: boolean;
+}
+
+const november2024: Traits = {
+  revision: "2024-11-05",
+  era: "handshake",
+  batches: false,
+  contentKinds: ["text", "image", "resource"],
+  unknownFields: ["icons", "websiteUrl", "title", "_meta", "message"],
+  structuredContent: "none",
+  questions: "requests",
+  elicitation: "none",
+  elicitationIds: false,
+  samplingTools: false,
+  declaresCompletions: false,
+  resourceNotFound: -32002,
+  badArguments: "protocol error",
+  unreadableId: null,
+  cacheHints: false,
+  tasks: false,
+  mirroredHeaders: false,
+  dropCancels: false,
+  polledStreams: false,
+};
+
+const march2025: Traits = {
+  ...november2024,
+  revision: "2025-03-26",
+  batches: true,
+  contentKinds: [...november2024.contentKinds, "audio"],
+  unknownFields: ["icons", "websiteUrl", "title", "_meta"],
+  declaresCompletions: true,
+};
+
+const june2025: Traits = {
+  ...march2025,
+  revision: "2025-06-18",
+  batches: false,
+  contentKinds: [...march2025.contentKinds, "resource_link"],
+  unknownFields: ["icons", "websiteUrl"],
+  structuredContent: "objects",
+  elicitation: "simple forms",
+};
+
+const november2025: Traits = {
+  ...june2025,
+  revision: "2025-11-25",
+  unknownFields: [],
+  elicitation: "forms and URLs",
+  elicitationIds: true,
+  samplingTools: true,
+  badArguments: "tool error",
+  unreadableId: undefined,
+  polledStreams: true,
+};
+
+const july2026: Traits = {
+  ...november2025,
+  revision: "2026-07-28",
+  era: "stateless",
+  structuredContent: "any",
+  questions: "results",
+  elicitationIds: false,
+  resourceNotFound: -32602,
+  cacheHints: true,
+  tasks: true,
+  mirroredHeaders: true,
+  dropCancels: true,
+  polledStreams: false,
+};
+
+/** The revision table, newest first. */
+export const REVISIONS: readonly Traits[] = [
+  july2026,
+  november2025,
+  june2025,
+  march2025,
+  november2024,
+];
+
+/** What holds while no revision is known. */
+export const NEWEST = july2026;
+
+/** The row for a version that a peer names, if it is among these. */
+export function traitsOf(version: unknown, among = REVISIONS): Traits | undefined {
+  for (const traits of among) if (traits.revision === version) return traits;
+  return undefined;
+}
+
+/** The rows that a user's option selects, newest first. */
+export function selectRevisions(wanted?: readonly string[]): readonly Traits[] {
+  if (!wanted) return REVISIONS;
+  const unknown = wanted.filter((version) => !traitsOf(version));
+  if (unknown.length > 0 || wanted.length === 0) {
+    const known = REVISIONS.map((traits) => traits.revision).join(", ");
+    throw new RangeError(`Unknown revision "${unknown.join(", ")}". Choose from ${known}.`);
+  }
+  return REVISIONS.filter((traits) => wanted.includes(traits.revision));
+}

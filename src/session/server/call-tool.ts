@@ -1,0 +1,140 @@
+import type { JsonObject } from "../../jsonrpc/json.js";
+import { after, isPromise, type MaybePromise } from "../../primitives/async.js";
+import { principalOf, requireScopes, ToolError } from "../../primitives/context.js";
+import { CapabilityError, type Journal } from "../../primitives/round.js";
+import { errorResult, readArguments, toResult, type ToolEntry } from "../../primitives/tools.js";
+import { TASKS } from "../../protocol/methods.js";
+import { questionToWire, toolResultToWire } from "../../protocol/wire.js";
+import { isDeliberate, type Call, type Scope } from "./call.js";
+import { RunContext } from "./context.js";
+import { askUntilDone, withQuestions, type Ask, type Body } from "./rounds.js";
+
+/** Whether the client of this request can take a task. */
+export function takesTasks({ terms }: Call): boolean {
+  return terms.traits.tasks && Boolean(terms.clientCapabilities.extensions?.[TASKS]);
+}
+
+/** Refuses a client that cannot. */
+export function requireTasks(call: Call): void {
+  if (!takesTasks(call)) throw new CapabilityError({ extensions: { [TASKS]: {} } });
+}
+
+/** Everything that comes before the handler: valid arguments, a yes, and the task's preparation. */
+function admit(
+  call: Call,
+  tool: ToolEntry,
+  params: JsonObject,
+  context: RunContext,
+): MaybePromise<JsonObject> {
+  const checked = readArguments(tool, params, call.terms.traits);
+  if (!tool.confirm && !tool.task?.prepare) return checked;
+  return after(checked, async (args) => {
+    if (tool.confirm && !(await context.confirm(await tool.confirm(args)))) {
+      throw new ToolError(
+        `The user did not confirm, so ${tool.definition.name} was not run. Do not try again unless they ask.`,
+      );
+    }
+    await tool.task?.prepare?.(args, context);
+    return args;
+  });
+}
+
+function runHandler(tool: ToolEntry, args: JsonObject, context: RunContext): unknown {
+  const returned = tool.handler(args, context);
+  const { timeoutMs } = tool;
+  if (timeoutMs === undefined || !isPromise(returned)) return returned;
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      const error = new ToolError(
+        `${tool.definition.name} did not finish within its limit of ${timeoutMs} ms (timeoutMs).`,
+      );
+      reject(error);
+      context.abort(error);
+    }, timeoutMs);
+    void returned.then(resolve, reject).then(() => clearTimeout(timer));
+  });
+}
+
+function bodyOf(call: Call, tool: ToolEntry): Body {
+  return (params, context) => {
+    const args = admit(call, tool, params, context);
+    const returned = after(args, (ready) => runHandler(tool, ready, context));
+    const result = after(returned, (value) => toResult(tool, value));
+    return after(result, (ready) => toolResultToWire(ready, call.terms.traits));
+  };
+}
+
+/** A tool's failure is a result that the model reads, unless it is a fault in the request itself. */
+function failureOf(call: Call, tool: ToolEntry, thrown: unknown): object {
+  if (thrown instanceof ToolError) return errorResult(thrown.message);
+  if (thrown instanceof CapabilityError && call.terms.traits.era === "handshake")
+    return errorResult(thrown.message);
+  if (isDeliberate(thrown)) throw thrown;
+  return errorResult(call.core.report(thrown, `the tool ${tool.definition.name}`));
+}
+
+/** Runs the same body in the background. Its questions now travel inside the task. */
+async function startTask(call: Call, tool: ToolEntry, journal: Journal): Promise<object> {
+  const body = bodyOf(call, tool);
+  const task = await call.core.tasks.start(principalOf(call.arrival.caller)?.id, async (runner) => {
+    const scope: Scope = { ...runner, highest: undefined, log() {} };
+    const ask: Ask = (questions) =>
+      runner.ask(
+        new Map(
+          [...questions].map(([key, question]) => [
+            key,
+            questionToWire(question, call.terms.traits),
+          ]),
+        ),
+      );
+    const run = async (): Promise<object> => {
+      const first = await new RunContext(call, scope, journal).run((context) =>
+        body(call.freshParams(), context),
+      );
+      return askUntilDone(call, scope, body, ask, first);
+    };
+    // What a cancelled handler throws is no fault, and nobody is waiting for it.
+    const isCancelled = (thrown: unknown): boolean =>
+      scope.signal.aborted && !(thrown instanceof ToolError);
+    return run()
+      .catch((thrown: unknown) => (isCancelled(thrown) ? {} : failureOf(call, tool, thrown)))
+      .then((result) => ({
+        result: JSON.parse(JSON.stringify({ ...result, resultType: "complete" })) as JsonObject,
+      }))
+      .catch((thrown: unknown) => {
+        const { code, message, data } = call.errorFor(thrown);
+        return { error: { code, message, data } };
+      });
+  });
+  return { resultType: "task", ...task };
+}
+
+/** Questions that come before the handler are asked in the call itself, as the extension advises. */
+async function callAsTask(call: Call, tool: ToolEntry): Promise<object> {
+  const outcome = await withQuestions(call, async (params, context) => {
+    await admit(call, tool, params, context);
+    return { admitted: await context.closeJournal() };
+  });
+  return "admitted" in outcome && !call.done
+    ? startTask(call, tool, outcome.admitted as Journal)
+    : outcome;
+}
+
+/** Serves `tools/call`. */
+export function callTool(call: Call, name: string): MaybePromise<object> {
+  const tool = call.core.tools.find(name);
+  requireScopes(call.arrival.caller, tool.scopes);
+  try {
+    if (tool.task?.required) requireTasks(call);
+    const outcome =
+      tool.task && takesTasks(call)
+        ? callAsTask(call, tool)
+        : withQuestions(call, bodyOf(call, tool));
+    if (!isPromise(outcome)) return outcome;
+    return outcome.then(undefined, (thrown: unknown) =>
+      call.done ? {} : failureOf(call, tool, thrown),
+    );
+  } catch (thrown) {
+    return failureOf(call, tool, thrown);
+  }
+}

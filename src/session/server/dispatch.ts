@@ -1,0 +1,230 @@
+// The way of a message: from the codec, through its terms and the method table, to a handler.
+import { encode, type Decoded, type Id } from "../../jsonrpc/codec.js";
+import { ErrorCode, invalidParams, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
+import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { after, isPromise, type MaybePromise } from "../../primitives/async.js";
+import { limitText } from "../../protocol/limits.js";
+import { McpCode, Meta, METHODS, whyUnavailable } from "../../protocol/methods.js";
+import { quote } from "../../protocol/text.js";
+import type { Reply } from "../seam.js";
+import { Call, isDeliberate, type Arrival } from "./call.js";
+import { RunContext } from "./context.js";
+import type { Core } from "./core.js";
+import { HANDLERS } from "./handlers.js";
+import { throughMiddleware } from "./middleware.js";
+import type { Session } from "./session.js";
+import { negotiatedTerms, statedTerms, type Terms } from "./terms.js";
+
+const NO_META: JsonObject = Object.freeze({});
+
+function invalidRequest(reason: string): ErrorObject {
+  return { code: ErrorCode.InvalidRequest, message: `Invalid request: ${reason}.` };
+}
+
+/** Answers with an error before there is a call. */
+export function refuse({ reply, session }: Arrival, id: Id | null, error: ErrorObject): void {
+  reply.end(encode({ kind: "error", id: id ?? session?.terms?.traits.unreadableId, error }), error);
+}
+
+/** The revision belongs to the request: what it states wins over what its connection remembers. */
+function termsFor(
+  core: Core,
+  method: string,
+  params: JsonObject,
+  meta: JsonObject,
+  session?: Session,
+): Terms {
+  const stated = meta[Meta.protocolVersion];
+  const remembered = session?.agreedTerms();
+  if (
+    remembered &&
+    method !== "initialize" &&
+    (stated ?? remembered.traits.revision) === remembered.traits.revision
+  ) {
+    return remembered;
+  }
+  if (stated === undefined && method === "initialize")
+    return negotiatedTerms(params, core.revisions);
+  const handshake =
+    stated === undefined &&
+    method === "ping" &&
+    core.revisions.find(({ era }) => era === "handshake");
+  if (handshake && session) {
+    // Either side may ping before the handshake.
+    return {
+      traits: handshake,
+      clientCapabilities: {},
+      clientInfo: undefined,
+      logLevel: undefined,
+    };
+  }
+  if (core.revisions[0]?.era === "handshake") {
+    // Any error of the stateless era would tell a client not to fall back to the handshake.
+    throw new RpcError(
+      ErrorCode.MethodNotFound,
+      `${quote(method)} is not available before initialize.`,
+    );
+  }
+  return statedTerms(meta, core.revisions);
+}
+
+function route(call: Call): MaybePromise<object> {
+  const { core, method, params } = call;
+  const row = METHODS.get(method);
+  const handler = HANDLERS.get(method);
+  if (!row || !handler) {
+    const custom = core.custom.entries.get(method);
+    if (!custom)
+      throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${quote(method)}.`);
+    return after(custom(params, new RunContext(call)), (result = {}) => {
+      if (isObject(result)) return result;
+      throw new TypeError(`The handler of ${method} must return an object or nothing.`);
+    });
+  }
+  const reason = whyUnavailable(row, core.capabilities, call.terms.traits);
+  if (reason)
+    throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${method}, as ${reason}.`);
+  const subject = row.subject ? params[row.subject] : "";
+  if (typeof subject !== "string")
+    throw invalidParams(`${method} needs a string "${row.subject}".`);
+  return handler(call, subject);
+}
+
+function openCall(
+  core: Core,
+  id: Id,
+  method: string,
+  params: unknown,
+  source: string,
+  arrival: Arrival,
+): Call {
+  const { session } = arrival;
+  if (!isObject(params)) throw invalidParams('"params" must be an object.');
+  const meta = params._meta ?? NO_META;
+  if (!isObject(meta)) throw invalidParams('"_meta" must be an object.');
+  if (session?.calls?.has(id)) {
+    throw new RpcError(
+      ErrorCode.InvalidRequest,
+      `Invalid request: the id ${quote(id)} belongs to a request that is still running.`,
+    );
+  }
+  if (session?.calls && session.calls.size >= core.limits.inFlight) {
+    throw new RpcError(
+      McpCode.LimitReached,
+      `As many requests are running as ${limitText(core.limits, "inFlight")}.`,
+    );
+  }
+  return new Call(
+    core,
+    id,
+    method,
+    params,
+    meta,
+    termsFor(core, method, params, meta, session),
+    arrival,
+    source,
+  );
+}
+
+function serveRequest(
+  core: Core,
+  id: Id,
+  method: string,
+  params: unknown,
+  source: string,
+  arrival: Arrival,
+): void {
+  let call: Call;
+  try {
+    call = openCall(core, id, method, params, source, arrival);
+  } catch (thrown) {
+    const error = isDeliberate(thrown)
+      ? thrown
+      : { code: ErrorCode.InternalError, message: core.report(thrown, "a request") };
+    return refuse(arrival, id, error);
+  }
+  let outcome: MaybePromise<object>;
+  try {
+    outcome = core.middleware.length === 0 ? route(call) : throughMiddleware(call, route);
+  } catch (thrown) {
+    return call.fail(thrown);
+  }
+  if (!isPromise(outcome)) return call.succeed(outcome);
+  // Only a request that has to wait can be cancelled, so only such a one is ever remembered.
+  arrival.session?.remember(call);
+  arrival.reply.pending?.(call);
+  outcome.then(
+    (result) => call.succeed(result),
+    (thrown: unknown) => call.fail(thrown),
+  );
+}
+
+function serveNotification(core: Core, method: string, params: unknown, session?: Session): void {
+  if (!isObject(params)) return;
+  session?.notified(method, params);
+  const listener = core.notified.entries.get(method);
+  if (listener)
+    (async () => listener(params))().catch((error: unknown) => core.report(error, method));
+}
+
+/** Gathers the answers to a batch's members into one. */
+function serveBatch(core: Core, batch: Decoded[], arrival: Arrival): void {
+  const traits = arrival.session?.terms?.traits;
+  if (!traits?.batches) {
+    const why = traits
+      ? `revision ${traits.revision} has no batches`
+      : "a batch needs a session whose revision has them";
+    return refuse(arrival, null, invalidRequest(`${why}; send each message by itself`));
+  }
+  if (batch.length > core.limits.inFlight) {
+    return refuse(
+      arrival,
+      null,
+      invalidRequest(`the batch is longer than ${limitText(core.limits, "inFlight")}`),
+    );
+  }
+  const answers: string[] = [];
+  let open = batch.length;
+  let room = core.limits.messageBytes;
+  for (const message of batch) {
+    const reply: Reply = {
+      send: (text) => arrival.reply.send(text),
+      pending: (work) => arrival.reply.pending?.(work),
+      end(text) {
+        if (text !== undefined && text.length >= room && message.kind === "request") {
+          const error = {
+            code: ErrorCode.InternalError,
+            message: `The batch's answers are larger than ${limitText(core.limits, "messageBytes")}.`,
+          };
+          answers.push(encode({ kind: "error", id: message.id, error }));
+        } else if (text !== undefined) {
+          room -= text.length + 1;
+          answers.push(text);
+        }
+        if (--open === 0)
+          arrival.reply.end(answers.length > 0 ? `[${answers.join(",")}]` : undefined);
+      },
+    };
+    serve(core, message, message.kind === "request" ? encode(message) : "", { ...arrival, reply });
+  }
+}
+
+/** Serves what the codec made of `source`. Sooner or later `arrival.reply` is ended, exactly once. */
+export function serve(
+  core: Core,
+  message: Decoded | Decoded[],
+  source: string,
+  arrival: Arrival,
+): void {
+  if (Array.isArray(message)) return serveBatch(core, message, arrival);
+  if (message.kind === "request") {
+    if (message.id === null) return refuse(arrival, null, invalidRequest('"id" must not be null'));
+    return serveRequest(core, message.id, message.method, message.params ?? {}, source, arrival);
+  }
+  if (message.kind === "invalid" && !message.isResponse)
+    return refuse(arrival, message.id, message.error);
+  if (message.kind === "notification")
+    serveNotification(core, message.method, message.params ?? {}, arrival.session);
+  else arrival.session?.asked?.settle(message);
+  arrival.reply.end();
+}

@@ -1,0 +1,49 @@
+import { decode, type Decoded } from "../../jsonrpc/codec.js";
+import { atMost } from "../../primitives/async.js";
+import type { Caller } from "../../primitives/context.js";
+import type { Connection, Reply } from "../seam.js";
+import type { Arrival } from "./call.js";
+import type { Core } from "./core.js";
+import { serve } from "./dispatch.js";
+import { Session } from "./session.js";
+
+/** A connection on which all messages share one way back, as on stdio. */
+export class Pipe implements Connection {
+  readonly #session: Session;
+  readonly #arrival: Arrival;
+
+  constructor(
+    private readonly core: Core,
+    reply: Reply,
+    caller: Caller,
+  ) {
+    core.serving = true;
+    this.#session = new Session(core);
+    this.#session.pushTo((text) => reply.send(text));
+    this.#arrival = { reply, caller, session: this.#session };
+    core.changes.join().catch((error: unknown) => core.report(error, "use of the store"));
+  }
+
+  receive(text: string): void {
+    this.serve(decode(text, this.core.limits), text);
+  }
+
+  serve(message: Decoded | Decoded[], source: string, caller?: Caller): void {
+    if (this.#session.phase === "closed") return;
+    serve(this.core, message, source, caller ? { ...this.#arrival, caller } : this.#arrival);
+  }
+
+  async drain(): Promise<void> {
+    const session = this.#session;
+    const { limits } = this.core;
+    for (const call of session.calls?.values() ?? []) call.windDown();
+    if (session.calls?.size)
+      await atMost(limits.shutdownMs, new Promise<void>((idle) => (session.onIdle = idle)));
+    for (const call of session.calls?.values() ?? []) call.abandon();
+    this.close();
+  }
+
+  close(): void {
+    this.#session.close();
+  }
+}

@@ -1,0 +1,162 @@
+import { encode, isId, type Id } from "../../jsonrpc/codec.js";
+import { invalidParams } from "../../jsonrpc/errors.js";
+import type { JsonObject } from "../../jsonrpc/json.js";
+import { Pending } from "../../jsonrpc/pending.js";
+import { after, type MaybePromise } from "../../primitives/async.js";
+import { notificationOf } from "../../primitives/changes.js";
+import type { Response } from "../../primitives/round.js";
+import { limitText } from "../../protocol/limits.js";
+import type { ListKind, LogLevel } from "../../protocol/model.js";
+import type { Question } from "../../protocol/questions.js";
+import { messageOf } from "../../protocol/text.js";
+import { questionToWire } from "../../protocol/wire.js";
+import { step, type LifecycleEvent, type Phase } from "../lifecycle.js";
+import type { Call } from "./call.js";
+import type { Core } from "./core.js";
+import type { Terms } from "./terms.js";
+
+/** A change that a client makes to its session. */
+export interface SessionUpdate {
+  logLevel?: LogLevel;
+  subscribe?: string;
+  unsubscribe?: string;
+}
+
+const LONGEST_URI = 8192;
+
+/**
+ * What the server remembers about one pipe or one HTTP session. Each collection is made on first
+ * use, because most sessions are idle and there may be thousands.
+ */
+export class Session {
+  phase: Phase = "new";
+  terms: Terms | undefined;
+  /** The lists whose changes this client was promised. */
+  lists: readonly ListKind[] | undefined;
+  subscriptions: Set<string> | undefined;
+  /** The client's requests that are running. Ids are the client's own, so they are kept here. */
+  calls: Map<Id, Call> | undefined;
+  /** Our questions that are open. */
+  asked: Pending | undefined;
+  /** Stores an update for other instances, before it takes effect. */
+  persist: ((update: SessionUpdate) => Promise<void>) | undefined;
+  onIdle: (() => void) | undefined;
+  #questionCount = 0;
+  #stopListening: (() => void) | undefined;
+
+  constructor(readonly core: Core) {}
+
+  /** Takes a step of the lifecycle. False if the event is not allowed now. */
+  advance(event: LifecycleEvent): boolean {
+    const next = step(this.phase, event);
+    if (next) this.phase = next;
+    return next !== undefined;
+  }
+
+  /** The remembered terms, if the handshake has come far enough for requests. */
+  agreedTerms(): Terms | undefined {
+    return step(this.phase, "request") && this.terms;
+  }
+
+  open(terms: Terms, lists: readonly ListKind[]): boolean {
+    if (!this.advance("initialize")) return false;
+    this.terms = terms;
+    this.lists = lists;
+    return this.advance("agreed");
+  }
+
+  update(update: SessionUpdate): MaybePromise<void> {
+    const { limits } = this.core;
+    if ((update.subscribe?.length ?? 0) > LONGEST_URI) {
+      throw invalidParams(`A URI to subscribe to is limited to ${LONGEST_URI} characters.`);
+    }
+    if (update.subscribe && (this.subscriptions?.size ?? 0) >= limits.subscriptions) {
+      throw invalidParams(
+        `This session has as many subscriptions as ${limitText(limits, "subscriptions")}.`,
+      );
+    }
+    return after(this.persist?.(update), () => this.apply(update));
+  }
+
+  apply({ logLevel, subscribe, unsubscribe }: SessionUpdate): void {
+    if (logLevel && this.terms) this.terms.logLevel = logLevel;
+    if (subscribe !== undefined) (this.subscriptions ??= new Set()).add(subscribe);
+    if (unsubscribe !== undefined) this.subscriptions?.delete(unsubscribe);
+  }
+
+  /** Sends the changes that this client follows to `push` from now on, or to nowhere. */
+  pushTo(push: ((text: string) => unknown) | undefined): void {
+    this.#stopListening?.();
+    this.#stopListening =
+      push &&
+      this.core.changes.listen((change) => {
+        const follows = change.list
+          ? this.phase === "ready" && this.lists?.includes(change.list)
+          : this.subscriptions?.has(change.uri);
+        if (follows) push(encode({ kind: "notification", ...notificationOf(change) }));
+      });
+  }
+
+  remember(call: Call): void {
+    if (this.phase === "closed") call.cancel();
+    else (this.calls ??= new Map()).set(call.id, call);
+  }
+
+  forget(call: Call): void {
+    if (this.calls?.delete(call.id) && this.calls.size === 0) this.onIdle?.();
+  }
+
+  notified(method: string, { requestId }: JsonObject): void {
+    if (method === "notifications/initialized") this.advance("initialized");
+    if (method !== "notifications/cancelled" || !isId(requestId)) return;
+    const call = this.calls?.get(requestId);
+    if (call?.method !== "initialize") call?.cancel();
+  }
+
+  /** Asks by sending real requests, all at once, where the answer to `call` will go. */
+  async ask(call: Call, questions: ReadonlyMap<string, Question>): Promise<Map<string, Response>> {
+    const responses = [...questions].map(async ([key, question]): Promise<[string, Response]> => {
+      try {
+        return [key, { answer: await this.#request(call, question) }];
+      } catch (error) {
+        return [key, { refusal: messageOf(error) }];
+      }
+    });
+    return new Map(await Promise.all(responses));
+  }
+
+  #request(call: Call, question: Question): Promise<unknown> {
+    const { limits, store } = this.core;
+    const asked = (this.asked ??= new Pending());
+    // Several instances may be asking in one session.
+    const id = store.shared ? crypto.randomUUID() : ++this.#questionCount;
+    const withdraw = (reason: string): void => {
+      const waiter = asked.take(id);
+      if (waiter) call.notify("notifications/cancelled", { requestId: id, reason });
+      waiter?.reject(new Error(reason));
+    };
+    const timer = setTimeout(
+      withdraw,
+      limits.questionMs,
+      `no answer came within ${limitText(limits, "questionMs")}`,
+    );
+    const withdrawals = (call.withdrawals ??= new Set()).add(withdraw);
+    return new Promise((resolve, reject) => {
+      asked.waiters.set(id, { resolve, reject });
+      const taken = call.send(
+        encode({ kind: "request", id, ...questionToWire(question, call.terms.traits) }),
+      );
+      if (!taken) withdraw("it is not reading a stream on which it could be asked");
+    }).finally(() => {
+      asked.take(id);
+      clearTimeout(timer);
+      withdrawals.delete(withdraw);
+    });
+  }
+
+  close(): void {
+    this.advance("close");
+    this.pushTo(undefined);
+    for (const call of this.calls?.values() ?? []) call.cancel();
+  }
+}

@@ -1,0 +1,28 @@
+/**
+ * State and a message bus for the instances of one server. Every key expires. While the store
+ * cannot be reached, each method rejects quickly. Keys of values, counters, logs and sets are
+ * never mixed.
+ */
+export interface Store {
+  /** Whether other processes see the same data. */
+  readonly shared: boolean;
+  get(key: string): Promise<string | undefined>;
+  set(key: string, value: string, ttlMs: number): Promise<void>;
+  /** Atomically replaces the value if it is still `expected`, keeping its expiry. */
+  swap(key: string, expected: string, value: string): Promise<boolean>;
+  /** Gives the value and restarts its expiry. */
+  touch(key: string, ttlMs: number): Promise<string | undefined>;
+  delete(key: string): Promise<void>;
+  /** Atomically adds one to a counter that expires `ttlMs` after its first increment. */
+  increment(key: string, ttlMs: number): Promise<{ count: number; remainingMs: number }>;
+  /** Atomically adds a member that expires by itself to a set, unless it holds `max` already. */
+  admit(key: string, member: string, ttlMs: number, max: number): Promise<boolean>;
+  /** Adds to a log that keeps its last `max` entries and expires `ttlMs` after the last one. */
+  append(key: string, entry: string, ttlMs: number, max: number): Promise<void>;
+  /** A log's entries, oldest first. */
+  entries(key: string): Promise<string[]>;
+  /** Reaches every current subscriber, this process's included. Calls take effect in order. */
+  publish(channel: string, message: string): Promise<void>;
+  /** Resolves once the subscription is live, with the function that ends it. It outlasts outages. */
+  subscribe(channel: string, listener: (message: string) => void): Promise<() => void>;
+}
