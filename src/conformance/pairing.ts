@@ -1,5 +1,5 @@
-import { idKey } from "./envelope.js";
-import { isObject, objects } from "./json.js";
+import { idKey, isId } from "./envelope.js";
+import { dig, isObject, objects } from "./json.js";
 import type { Frame, Message } from "./model.js";
 import { opposite } from "./transcript.js";
 
@@ -14,23 +14,44 @@ interface Queue {
   answered: number;
 }
 
+/** One side's frames that have no usable id, for which a response without one may be meant. */
+class Suspects {
+  readonly #malformed: Frame[] = [];
+  #next = 0;
+  #notification: Frame | undefined;
+
+  add(frame: Frame): void {
+    const [first] = frame.messages;
+    if (first?.kind === "response") return;
+    if (!first || first.flaw || Array.isArray(frame.value)) this.#malformed.push(frame);
+    else if (first.kind === "notification") this.#notification = frame;
+  }
+
+  /** The answer to a request suggests that what came before it was passed over in silence. */
+  clearUpTo(entry: number): void {
+    while ((this.#malformed[this.#next]?.entry ?? Infinity) <= entry) this.#next++;
+    if ((this.#notification?.entry ?? Infinity) <= entry) this.#notification = undefined;
+  }
+
+  take({ body }: Message): Frame | undefined {
+    if (this.#next < this.#malformed.length) return this.#malformed[this.#next++];
+    const code = dig(body, "error", "code");
+    const last = this.#malformed.at(-1);
+    const overtaken = last?.replies.length === 0 ? last : undefined;
+    return code === -32700 || code === -32600
+      ? (overtaken ?? this.#notification)
+      : (this.#notification ?? overtaken);
+  }
+}
+
 /** Matches responses to requests within one id space: a pipe, or an HTTP session. */
 export class Pairing {
   readonly #requests = new Map<string, Queue>();
-  /** The frames that a response without an id may be meant for, by the side that would send it. */
-  readonly #suspects = {
-    client: { malformed: [] as Frame[], next: 0, last: undefined as Frame | undefined },
-    server: { malformed: [] as Frame[], next: 0, last: undefined as Frame | undefined },
-  };
+  readonly #suspects = { client: new Suspects(), server: new Suspects() };
 
   /** Takes the next frame. */
   add(frame: Frame): void {
-    const suspects = this.#suspects[opposite(frame.from)];
-    const [first] = frame.messages;
-    if (first?.kind !== "response") {
-      if (!first || first.flaw || Array.isArray(frame.value)) suspects.malformed.push(frame);
-      else if (first.kind === "notification") suspects.last = frame;
-    }
+    this.#suspects[frame.from].add(frame);
     for (const message of frame.messages) {
       if (message.kind === "request") this.#request(message);
       else if (message.kind === "response") this.#response(message);
@@ -57,20 +78,20 @@ export class Pairing {
   }
 
   #response(response: Message): void {
-    const suspects = this.#suspects[response.from];
-    const posted = response.from === "server" ? response.frame.exchange?.body : undefined;
-    if (idKey(response.id) === "") {
-      const frame = posted ?? suspects.malformed[suspects.next] ?? suspects.last;
-      if (frame === suspects.malformed[suspects.next] && frame) suspects.next++;
-      frame?.replies.push(response);
+    const asker = opposite(response.from);
+    const posted = asker === "client" ? response.frame.exchange?.body : undefined;
+    if (!isId(response.id)) {
+      (posted ?? this.#suspects[asker].take(response))?.replies.push(response);
       return;
     }
+    // Stateless HTTP clients reuse ids, so the request in the same exchange comes first.
+    const [own] = posted?.messages ?? [];
     const request =
-      (posted?.messages.length === 1 && posted.messages.find(({ id }) => id === response.id)) ||
-      this.#oldestOpen(opposite(response.from) + idKey(response.id));
-    if (!request || request.kind !== "request") return;
-    // The answer to a later message shows that earlier malformed ones were passed over in silence.
-    while ((suspects.malformed[suspects.next]?.entry ?? Infinity) <= request.entry) suspects.next++;
+      own?.kind === "request" && own.id === response.id
+        ? own
+        : this.#oldestOpen(asker + idKey(response.id));
+    if (!request) return;
+    this.#suspects[asker].clearUpTo(request.entry);
     response.request = request;
     response.method = request.method;
     if (!request.response) settle(request, response);

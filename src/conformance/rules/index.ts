@@ -1,15 +1,61 @@
-import { rulesOf, type Rule } from "./rule.js";
+import { authorizationRules } from "./authorization.js";
+import { capabilityRules } from "./capabilities.js";
+import { stepRules } from "./client-steps.js";
+import { httpHeaderRules } from "./http-headers.js";
+import { httpListeningRules, httpSessionRules, httpSseRules } from "./http-sessions.js";
+import { httpSecurityRules, httpSendingRules } from "./http.js";
+import { jsonRpcRules } from "./jsonrpc.js";
+import { discoveryRules, lifecycleRules, versionRules } from "./lifecycle.js";
+import { cachingRules, paginationRules } from "./lists.js";
+import { loggingRules } from "./logging.js";
+import { errorCodeRules, messageRules } from "./messages.js";
+import { iconRules, metaRules } from "./meta.js";
+import { elicitationRules, rootRules, samplingRules } from "./questions.js";
+import { completionRules, promptRules, resourceRules } from "./resources.js";
+import { roundRules } from "./rounds.js";
+import type { Rule } from "./rule.js";
+import { shutdownRules, stdioRules } from "./stdio.js";
+import { subscriptionRules } from "./subscriptions.js";
+import { taskRules } from "./tasks.js";
+import { schemaRules, toolRules } from "./tools.js";
+import { cancellationRules, pingRules, progressRules } from "./utilities.js";
 
-/** The catalogue. */
-export const RULES: readonly Rule[] = rulesOf("messages", { side: "both" }, [
-  {
-    id: "message.envelope",
-    level: "must",
-    says: "Every message is a well-formed JSON-RPC 2.0 request, notification or response.",
-    check({ sent }, verdict) {
-      for (const message of sent) {
-        verdict.expect(!message.flaw, message, "a well-formed message", message.flaw);
-      }
-    },
-  },
-]);
+/** The catalogue, in the order of the sections. */
+export const RULES: readonly Rule[] = [
+  jsonRpcRules,
+  messageRules,
+  stepRules,
+  errorCodeRules,
+  metaRules,
+  schemaRules,
+  iconRules,
+  lifecycleRules,
+  versionRules,
+  capabilityRules,
+  discoveryRules,
+  stdioRules,
+  shutdownRules,
+  httpSecurityRules,
+  httpSendingRules,
+  httpListeningRules,
+  httpSessionRules,
+  httpHeaderRules,
+  httpSseRules,
+  authorizationRules,
+  pingRules,
+  cancellationRules,
+  progressRules,
+  subscriptionRules,
+  roundRules,
+  toolRules,
+  resourceRules,
+  promptRules,
+  completionRules,
+  loggingRules,
+  paginationRules,
+  cachingRules,
+  elicitationRules,
+  samplingRules,
+  rootRules,
+  taskRules,
+].flat();

@@ -1,10 +1,90 @@
-import type { Message } from "../model.js";
-import type { Revision } from "../revisions.js";
+import { dig, isObject } from "../json.js";
+import { MADE_UP } from "../made-up.js";
+import { mirrorFlaw } from "../mirrored.js";
+import type { Exchange, Message } from "../model.js";
+import { asRevision, LOG_LEVELS, META, STATELESS, type Revision } from "../revisions.js";
+import { inspectMessage } from "../shapes/inspect.js";
 
-/** A reason for which a request may be refused before its method is looked at. */
-export type Irregularity = "envelope";
+/**
+ * A reason for which a request may be refused before its method is looked at. Each has its own
+ * rule, and the rules about features leave such requests alone.
+ */
+export type Irregularity =
+  | "turned-away"
+  | "origin"
+  | "session-missing"
+  | "session-unknown"
+  | "session-ended"
+  | "version-header"
+  | "no-version-header"
+  | "envelope"
+  | "batch"
+  | "terms"
+  | "headers"
+  | "version"
+  | "log-level"
+  | "params"
+  | "early";
+
+/** Whether an exchange came from an origin that no server can have reason to trust. */
+export function isForeign({ request }: Exchange): boolean {
+  return request.headers.origin?.includes(MADE_UP.domain) ?? false;
+}
+
+function sessionTrouble(exchange: Exchange): Irregularity | undefined {
+  const { session, request, response, entry, body } = exchange;
+  const sent = request.headers["mcp-session-id"];
+  if (session.id === undefined) return undefined;
+  if (sent === undefined) return "session-missing";
+  if (sent !== session.id) return "session-unknown";
+  if (entry > (session.deleted?.response?.entry ?? Infinity)) return "session-ended";
+  // A server may end a session whenever it likes. A 404 that answers the request itself is not that.
+  const answered = body?.messages.some(({ error }) => error?.code === -32601);
+  return response?.status === 404 && request.method === "POST" && !answered
+    ? "turned-away"
+    : undefined;
+}
+
+/** Why an HTTP request is not an ordinary one, whatever its body. */
+export function httpIrregularity(exchange: Exchange, revision: Revision): Irregularity | undefined {
+  const { request, response, session } = exchange;
+  if (isForeign(exchange)) return "origin";
+  if ([401, 403, 413, 429].includes(response?.status ?? 0)) return "turned-away";
+  const opens = session.initialize?.frame.exchange === exchange;
+  if (session.connection.transport !== "http" || session.stateless || opens) return undefined;
+  const version = request.headers["mcp-protocol-version"];
+  const trouble = sessionTrouble(exchange);
+  if (trouble) return trouble;
+  if (version === undefined) return revision >= "2025-06-18" ? "no-version-header" : undefined;
+  return asRevision(version) ? undefined : "version-header";
+}
+
+function statelessIrregularity(request: Message): Irregularity | undefined {
+  const meta = request.params._meta;
+  const version = dig(meta, META.version);
+  const level = dig(meta, META.logLevel);
+  const { exchange, session } = request.frame;
+  if (typeof version !== "string" || !isObject(dig(meta, META.capabilities))) return "terms";
+  const headers = session.connection.transport === "http" && exchange?.request.headers;
+  if (headers && mirrorFlaw(headers, request.body, request.definition)) return "headers";
+  if (version !== STATELESS) return "version";
+  return level === undefined || LOG_LEVELS.includes(level) ? undefined : "log-level";
+}
 
 /** Why a request is not an ordinary one, if it is not. */
-export function irregularityOf(request: Message, _revision: Revision): Irregularity | undefined {
-  return request.flaw ? "envelope" : undefined;
+export function irregularityOf(request: Message, revision: Revision): Irregularity | undefined {
+  const { frame, session, from, method } = request;
+  const overHttp =
+    from === "client" && frame.exchange && httpIrregularity(frame.exchange, revision);
+  if (overHttp) return overHttp;
+  if (request.flaw) return "envelope";
+  if (Array.isArray(frame.value)) return "batch";
+  const unsound = from === "client" && session.stateless && statelessIrregularity(request);
+  if (unsound) return unsound;
+  if (inspectMessage(request, revision)?.problems.some(({ topic }) => topic === "shape")) {
+    return method === "logging/setLevel" ? "log-level" : "params";
+  }
+  const agreed = session.initialize?.response?.entry ?? Infinity;
+  const early = !session.stateless && session.initialize && request.entry < agreed;
+  return early && method !== "initialize" && method !== "ping" ? "early" : undefined;
 }

@@ -1,0 +1,107 @@
+import { dig, isObject, items, members, show } from "./json.js";
+import { META } from "./revisions.js";
+import type { HeaderMap } from "./transcript.js";
+
+/** A tool parameter that carries `x-mcp-header`. */
+export interface Marked {
+  name: unknown;
+  type: unknown;
+  /** The chain of `properties` that leads to it; `undefined` if other keywords lie on the way. */
+  path?: string[];
+}
+
+const NAMED_BY = new Map([
+  ["tools/call", "name"],
+  ["prompts/get", "name"],
+  ["resources/read", "uri"],
+  ["tasks/get", "taskId"],
+  ["tasks/update", "taskId"],
+  ["tasks/cancel", "taskId"],
+]);
+const SCHEMA_MAPS = ["$defs", "definitions", "patternProperties", "dependentSchemas"];
+const SCHEMA_HOLDERS =
+  "items prefixItems contains additionalProperties allOf anyOf oneOf not if then else".split(" ");
+const SENTINEL = /^=\?base64\?(.*)\?=$/s;
+const DEEPEST = 64;
+
+/** Every `x-mcp-header` in a schema. */
+export function markedIn(root: unknown): Marked[] {
+  const found: Marked[] = [];
+  const visit = (schema: unknown, depth: number, path?: string[]): void => {
+    if (!isObject(schema) || depth > DEEPEST) return;
+    if ("x-mcp-header" in schema) {
+      found.push({ name: schema["x-mcp-header"], type: schema.type, path });
+    }
+    for (const [name, property] of members(schema.properties)) {
+      visit(property, depth + 1, path && [...path, name]);
+    }
+    const others = [
+      ...SCHEMA_MAPS.flatMap((keyword) => members(schema[keyword]).map(([, held]) => held)),
+      ...SCHEMA_HOLDERS.flatMap((keyword) => [schema[keyword], ...items(schema[keyword])]),
+    ];
+    for (const other of others) visit(other, depth + 1);
+  };
+  visit(root, 0, []);
+  return found;
+}
+
+/** Why a schema's `x-mcp-header` marks make its tool invalid, if they do. */
+export function markingFlaw(schema: unknown): string | undefined {
+  const seen = new Set<string>();
+  for (const { name, type, path } of markedIn(schema)) {
+    if (typeof name !== "string" || !/^[\w!#$%&'*+.^`|~-]+$/.test(name)) {
+      return `${show(name)}, which is not a header name`;
+    }
+    if (seen.has(name.toLowerCase())) return `${show(name)} twice`;
+    seen.add(name.toLowerCase());
+    if (!path?.length) return `${show(name)} outside a chain of properties`;
+    const types = [type].flat().filter((one) => one !== "null" && one !== undefined);
+    if (!types.every((one) => one === "string" || one === "integer" || one === "boolean")) {
+      return `${show(name)} on a parameter of type ${show(type)}`;
+    }
+  }
+  return undefined;
+}
+
+/** A value in the base64 form of a header. */
+export function wrap(value: string): string {
+  return `=?base64?${Buffer.from(value).toString("base64")}?=`;
+}
+
+/** A value as a header carries it. */
+export function encode(value: unknown): string {
+  const text = String(value);
+  return /[^ -~]|^ | $/.test(text) || SENTINEL.test(text) ? wrap(text) : text;
+}
+
+/** The values that a stateless request must repeat in headers; `undefined` forbids the header. */
+export function mirroredValues(body: unknown, tool?: unknown): Map<string, unknown> {
+  const method = dig(body, "method");
+  const values = new Map<string, unknown>([["mcp-method", method]]);
+  const version = dig(body, "params", "_meta", META.version);
+  if (typeof version === "string") values.set("mcp-protocol-version", version);
+  const name = typeof method === "string" && dig(body, "params", NAMED_BY.get(method) ?? "");
+  if (typeof name === "string") values.set("mcp-name", name);
+  const schema = dig(tool, "inputSchema");
+  for (const { name, path = [] } of markingFlaw(schema) ? [] : markedIn(schema)) {
+    const value = dig(body, "params", "arguments", ...path) ?? undefined;
+    if (typeof value !== "object") values.set(`mcp-param-${String(name).toLowerCase()}`, value);
+  }
+  return values;
+}
+
+/** The first header that does not mirror the body, in words. */
+export function mirrorFlaw(headers: HeaderMap, body: unknown, tool?: unknown): string | undefined {
+  for (const [name, value] of mirroredValues(body, tool)) {
+    const sent = headers[name];
+    if (sent === undefined && value === undefined) continue;
+    if (sent === undefined) return `no ${name} header`;
+    const encoded = SENTINEL.exec(sent)?.[1];
+    const text = encoded === undefined ? sent : Buffer.from(encoded, "base64").toString();
+    const same = typeof value === "number" ? Number(text) === value : text === String(value);
+    if (!same || value === undefined || /[^\t -~]/.test(sent)) {
+      return `${name}: ${show(sent)} for ${show(value)}`;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,173 @@
+import { bearerChallenge, WELL_KNOWN } from "../challenge.js";
+import { dig, isObject, items, show } from "../json.js";
+import { MADE_UP } from "../made-up.js";
+import type { Exchange } from "../model.js";
+import { MODERN, since } from "../revisions.js";
+import { rulesOf } from "./rule.js";
+import type { View } from "./view.js";
+
+const exchangesOf = ({ sessions }: View): Exchange[] =>
+  sessions.flatMap(({ exchanges }) => exchanges);
+const challengeOf = ({ response }: Exchange): Map<string, string> | undefined =>
+  bearerChallenge(response?.headers);
+
+/** The 401s that are OAuth's. A server that names another scheme has its own way, as it may. */
+function challenges(view: View): Exchange[] {
+  return exchangesOf(view).filter((exchange) => {
+    const { response, request } = exchange;
+    const ownScheme = response?.headers["www-authenticate"] && !challengeOf(exchange);
+    return response?.status === 401 && !ownScheme && !request.url.includes(WELL_KNOWN);
+  });
+}
+
+/** The answered requests for the resource's metadata. */
+function lookups(view: View): Exchange[] {
+  const named = new Set(challenges(view).map((one) => challengeOf(one)?.get("resource_metadata")));
+  return exchangesOf(view).filter(
+    ({ request, response }) =>
+      request.method === "GET" &&
+      response &&
+      (request.url.includes(WELL_KNOWN) || named.has(request.url)),
+  );
+}
+
+const documentIn = ({ response, frames }: Exchange): unknown =>
+  response?.status === 200 && isObject(frames[0]?.value) ? frames[0].value : undefined;
+
+/** Whether a resource identifier is the endpoint, or a path above it. */
+function covers(resource: unknown, endpoint: string): boolean {
+  if (typeof resource !== "string" || !URL.canParse(resource) || resource.includes("#"))
+    return false;
+  if (!URL.canParse(endpoint)) return true;
+  const [named, used] = [new URL(resource), new URL(endpoint)];
+  // On loopback, the server may know itself by another name, such as that of a proxy before it.
+  const local = /^(localhost|127\.[\d.]+|\[::1\])$/.test(used.hostname);
+  const above = `${used.pathname}/`.startsWith(`${named.pathname.replace(/\/$/, "")}/`);
+  return above && (local || named.origin === used.origin);
+}
+
+/** The rules for a server that demands a token. */
+export const authorizationRules = rulesOf("authorization", { revisions: since("2025-06-18") }, [
+  {
+    id: "auth.made-up-token",
+    level: "must",
+    revisions: since("2025-03-26"),
+    says: "A protected server meets a token that nobody issued with status 401.",
+    check(view, verdict) {
+      if (challenges(view).length === 0) return;
+      for (const exchange of exchangesOf(view)) {
+        const { request, response } = exchange;
+        if (!response || !request.headers.authorization?.endsWith(MADE_UP.token)) continue;
+        verdict.expect(response.status === 401, exchange, "HTTP 401");
+      }
+    },
+  },
+  {
+    id: "auth.challenge",
+    level: "must",
+    says: "A 401 carries a Bearer challenge, which in 2025-06-18 has to name the resource's metadata.",
+    check(view, verdict) {
+      const mustName = view.revision === "2025-06-18";
+      for (const exchange of challenges(view)) {
+        const challenge = challengeOf(exchange);
+        const holds = mustName ? challenge?.has("resource_metadata") : challenge;
+        const expected = `WWW-Authenticate: Bearer${mustName ? " resource_metadata=…" : ""}`;
+        verdict.expect(
+          holds,
+          exchange,
+          expected,
+          show(exchange.response?.headers["www-authenticate"]),
+        );
+      }
+    },
+  },
+  {
+    id: "auth.metadata",
+    level: "must",
+    says: "The resource's metadata is where the challenge says, or else at a well-known address.",
+    check(view, verdict) {
+      const [challenged] = challenges(view);
+      const tried = lookups(view);
+      if (!challenged) return;
+      const [last] = tried.slice(-1);
+      if (!last)
+        verdict.unsure("The metadata was not fetched. The checker stays on the target's origin.");
+      else
+        verdict.expect(
+          tried.some(documentIn),
+          last,
+          "HTTP 200 with a JSON object",
+          undefined,
+          challenged.response,
+        );
+    },
+  },
+  {
+    id: "auth.metadata-content",
+    level: "must",
+    says: "The metadata names this resource and at least one authorization server.",
+    check(view, verdict) {
+      const endpoint = challenges(view)[0]?.request.url ?? "";
+      for (const lookup of lookups(view).filter(documentIn)) {
+        const at = lookup.frames[0] ?? lookup;
+        const resource = dig(documentIn(lookup), "resource");
+        const servers = dig(documentIn(lookup), "authorization_servers");
+        const named =
+          items(servers).length > 0 && items(servers).every((url) => URL.canParse(String(url)));
+        verdict.expect(
+          covers(resource, endpoint),
+          at,
+          `resource to be ${endpoint}`,
+          show(resource),
+        );
+        verdict.expect(named, at, "authorization_servers to list a URL", show(servers));
+      }
+    },
+  },
+  {
+    id: "auth.scope-hint",
+    level: "should",
+    revisions: since("2025-11-25"),
+    says: "A 403 for want of a scope says `insufficient_scope` and names the scopes that are needed.",
+    check(view, verdict) {
+      for (const exchange of exchangesOf(view)) {
+        const challenge = exchange.response?.status === 403 && challengeOf(exchange);
+        if (!challenge) continue;
+        const holds = challenge.get("error") === "insufficient_scope" && challenge.get("scope");
+        const actual = show(exchange.response?.headers["www-authenticate"]);
+        verdict.expect(holds, exchange, 'error="insufficient_scope" and scope="…"', actual);
+      }
+    },
+  },
+  {
+    id: "auth.no-offline-access",
+    level: "should",
+    revisions: MODERN,
+    says: "Neither the challenge nor the metadata asks for the scope `offline_access`.",
+    check(view, verdict) {
+      for (const exchange of [...challenges(view), ...lookups(view).filter(documentIn)]) {
+        const listed = items(dig(documentIn(exchange), "scopes_supported"));
+        const scopes = [...listed, ...(challengeOf(exchange)?.get("scope")?.split(" ") ?? [])];
+        verdict.expect(
+          !scopes.includes("offline_access"),
+          exchange,
+          "other scopes only",
+          show(scopes),
+        );
+      }
+    },
+  },
+  {
+    id: "auth.token-not-in-url",
+    level: "must",
+    side: "client",
+    revisions: since("2025-03-26"),
+    says: "A client never puts an access token in a URL.",
+    check(view, verdict) {
+      for (const exchange of exchangesOf(view)) {
+        const { url } = exchange.request;
+        verdict.expect(!/[?&]access_token=/.test(url), exchange, "an Authorization header", url);
+      }
+    },
+  },
+]);

@@ -1,0 +1,185 @@
+import { dig, items, show } from "../json.js";
+import type { Message } from "../model.js";
+import { HANDSHAKE, LISTS, MODERN, since, STATELESS, type Revision } from "../revisions.js";
+import { shapesOf } from "../shapes/methods.js";
+import { shapeOf } from "./common.js";
+import { rulesOf } from "./rule.js";
+import type { View } from "./view.js";
+
+/** The server capability behind each method, as a path. */
+const NEEDS = new Map([
+  ["tools/list", ["tools"]],
+  ["tools/call", ["tools"]],
+  ["prompts/list", ["prompts"]],
+  ["prompts/get", ["prompts"]],
+  ["resources/list", ["resources"]],
+  ["resources/templates/list", ["resources"]],
+  ["resources/read", ["resources"]],
+  ["resources/subscribe", ["resources", "subscribe"]],
+  ["resources/unsubscribe", ["resources", "subscribe"]],
+  ["logging/setLevel", ["logging"]],
+  ["completion/complete", ["completions"]],
+]);
+const ANNOUNCES = new Map([
+  ["notifications/tools/list_changed", ["tools", "listChanged"]],
+  ["notifications/prompts/list_changed", ["prompts", "listChanged"]],
+  ["notifications/resources/list_changed", ["resources", "listChanged"]],
+  ["notifications/resources/updated", ["resources", "subscribe"]],
+]);
+const FROM_CLIENT =
+  /^(initialize$|notifications\/(initialized|roots\/))|^(?!sampling|elicitation|roots|ping|notifications)/;
+
+function needs(method: string, revision: Revision): string[] | undefined {
+  // Completion had no capability of its own at first.
+  if (method === "completion/complete" && revision === "2024-11-05") return undefined;
+  return NEEDS.get(method);
+}
+
+/** The regular requests that depend on a capability, and whether the server declared it. */
+function gated(view: View): { request: Message; name: string; declared: boolean }[] {
+  return view.calls(...NEEDS.keys()).flatMap((request) => {
+    const path = needs(request.method, view.revision);
+    const offered = view.offered(request.session);
+    if (!path || !offered) return [];
+    return [{ request, name: path.join("."), declared: Boolean(dig(offered, ...path)) }];
+  });
+}
+
+function hasSomething({ method, result }: Message): boolean {
+  const list = LISTS.find((one) => one.method === method);
+  const found = list ? result?.[list.member] : dig(result, "completion", "values");
+  return items(found).length > 0;
+}
+
+/** The rules that hold declared capabilities against actual ones. */
+export const capabilityRules = rulesOf("capabilities", {}, [
+  {
+    id: "capabilities.served",
+    level: "must",
+    says: "A server serves the methods of every capability that it declares.",
+    check(view, verdict) {
+      for (const { request, name, declared } of gated(view)) {
+        const { method, params, error } = request;
+        // Nothing obliges a server with resources to know of templates.
+        const optional = method === "resources/templates/list" && error?.code === -32601;
+        const removed = !shapesOf(view.revision).calls.has(method);
+        if (!declared || optional || removed) continue;
+        // The code for an unknown name or URI is judged with its feature.
+        if (show(params.name ?? params.uri ?? params.ref).includes("tenon-check")) continue;
+        const mustSucceed = method.endsWith("/list")
+          ? params.cursor === undefined
+          : name === "logging";
+        const holds = mustSucceed ? !error : error?.code !== -32601;
+        verdict.expect(holds, request, `${method} to be served, as "${name}" is declared`);
+      }
+    },
+  },
+  {
+    id: "capabilities.declared",
+    level: "must",
+    says: "A server that has tools, prompts, resources or completions declares the capability.",
+    check(view, verdict) {
+      for (const { request, name, declared } of gated(view)) {
+        if (!hasSomething(request)) continue;
+        const actual = `${request.method} served without it`;
+        verdict.expect(
+          declared,
+          request,
+          `the capability "${name}"`,
+          actual,
+          request.session.initialize?.response,
+        );
+      }
+    },
+  },
+  {
+    id: "capabilities.not-found",
+    level: "should",
+    revisions: since("2025-03-26"),
+    says: "The error for a method whose capability is not declared is -32601.",
+    check(view, verdict) {
+      for (const { request, name, declared } of gated(view)) {
+        // Before the stateless revision, only the page on completion says so.
+        if (declared || !request.error || (view.revision !== STATELESS && name !== "completions"))
+          continue;
+        verdict.expect(request.error.code === -32601, request, "error -32601");
+      }
+    },
+  },
+  {
+    id: "capabilities.notifications",
+    level: "should",
+    mustSince: "2025-06-18",
+    says: "A server announces changes only if it declared `listChanged` or `subscribe` for them.",
+    check(view, verdict) {
+      for (const notice of view.said(...ANNOUNCES.keys())) {
+        const path = ANNOUNCES.get(notice.method) ?? [];
+        const offered = view.offered(notice.session);
+        if (!offered) continue;
+        verdict.expect(dig(offered, ...path), notice, `the capability "${path.join(".")}"`);
+      }
+    },
+  },
+  {
+    id: "capabilities.revision",
+    level: "should",
+    mustSince: "2025-06-18",
+    side: "both",
+    says: "A party sends no method that belongs to the other role or to another revision.",
+    check({ sent, revision, side }, verdict) {
+      const known = [...HANDSHAKE, ...MODERN].map((one) => shapesOf(one).calls);
+      for (const message of sent.filter(({ kind }) => kind !== "response")) {
+        const { method } = message;
+        if (method.startsWith("tasks/") || !known.some((calls) => calls.has(method))) continue;
+        const mutual = /^(ping|notifications\/(cancelled|progress))$/.test(method);
+        const fitsRole = mutual || FROM_CLIENT.test(method) === (side === "client");
+        const holds = fitsRole && shapesOf(revision).calls.has(method);
+        verdict.expect(holds, message, `a ${side}'s method of ${revision}`, method);
+      }
+    },
+  },
+  {
+    id: "capabilities.list-changed-shape",
+    level: "must",
+    says: "Notifications of changes have the parameters that their methods define.",
+    check: shapeOf(...ANNOUNCES.keys()),
+  },
+  {
+    id: "capabilities.client-respects",
+    level: "should",
+    mustSince: "2025-06-18",
+    side: "client",
+    revisions: HANDSHAKE,
+    says: "A client uses only the capabilities that were negotiated.",
+    check(view, verdict) {
+      for (const request of view.said(...NEEDS.keys())) {
+        const path = needs(request.method, view.revision);
+        const offered = view.offered(request.session);
+        if (!path || !offered) continue;
+        verdict.expect(dig(offered, ...path), request, `the capability "${path.join(".")}"`);
+      }
+      for (const notice of view.said("notifications/roots/list_changed")) {
+        const declared = dig(view.declared(notice), "roots", "listChanged");
+        verdict.expect(declared, notice, 'the capability "roots.listChanged"');
+      }
+    },
+  },
+  {
+    id: "capabilities.client-serves",
+    level: "must",
+    side: "client",
+    revisions: HANDSHAKE,
+    says: "A client serves the methods of every capability that it declares.",
+    check(view, verdict) {
+      for (const request of view.calls(
+        "roots/list",
+        "sampling/createMessage",
+        "elicitation/create",
+      )) {
+        const [name = ""] = request.method.split("/");
+        if (!dig(view.declared(request), name)) continue;
+        verdict.expect(request.error?.code !== -32601, request, `${request.method} to be served`);
+      }
+    },
+  },
+]);

@@ -1,0 +1,84 @@
+import { dig, isObject, show } from "../json.js";
+import type { Exchange, Frame, Message } from "../model.js";
+import { inspectMessage } from "../shapes/inspect.js";
+import type { Topic } from "../shapes/shape.js";
+import type { Rule } from "./rule.js";
+import { replyTo, type Verdict } from "./verdict.js";
+import type { View } from "./view.js";
+
+/** The code of the error with which a request or frame was answered, with or without its id. */
+export function codeOf(asked: Message | Frame): unknown {
+  const reply = "frame" in asked ? (asked.response ?? asked.frame.replies[0]) : replyTo(asked);
+  return dig(reply?.body, "error", "code");
+}
+
+/** The HTTP status with which a request was answered. */
+export function statusOf({ frame }: Message): number | undefined {
+  return frame.exchange?.response?.status;
+}
+
+/** Whether an HTTP status blames the request. */
+export function isRefusal(status: number | undefined): boolean {
+  return status !== undefined && status >= 400 && status < 500;
+}
+
+/** The media type of a response, without its parameters. */
+export function mediaType({ response }: Exchange): string {
+  return response?.headers["content-type"]?.split(";")[0]?.trim().toLowerCase() ?? "";
+}
+
+/** Whether a response is an event stream. */
+export function isStream(exchange: Exchange): boolean {
+  return exchange.response?.status === 200 && mediaType(exchange) === "text/event-stream";
+}
+
+/** Whether a request was answered, or can be said not to have been. */
+export function isDecided(request: Message): boolean {
+  const { exchange, replies, session } = request.frame;
+  const { transport, exits, ended } = session.connection;
+  const gone = request.from === "client" && exits.server && !ended.client;
+  const closed = transport === "http" && exchange?.end?.from === "server";
+  const waited = request.timeout ?? exchange?.timeout;
+  return Boolean(request.response ?? replies[0] ?? waited ?? (gone || closed));
+}
+
+/** Whether a result is the method's own, and not a request for input or a task. */
+export function isComplete({ result }: Message): boolean {
+  return isObject(result) && !["input_required", "task"].some((type) => type === result.resultType);
+}
+
+/** Demands an error with one of these codes for each request. */
+export function expectError(verdict: Verdict, requests: Message[], ...codes: number[]): void {
+  for (const request of requests.filter(isDecided)) {
+    const holds = codes.some((code) => code === codeOf(request));
+    verdict.expect(holds, request, `error ${codes[0]} for ${show(request.method)}`);
+  }
+}
+
+/** The check for one topic of the shapes, over the judged side's messages that `picks` selects. */
+export function shapeCheck(
+  topic: Topic,
+  picks: (message: Message, as: string) => boolean = () => true,
+): Rule["check"] {
+  return ({ sent, revision }: View, verdict: Verdict) => {
+    for (const message of sent) {
+      const inspected = inspectMessage(message, revision);
+      if (!inspected || !picks(message, inspected.as)) continue;
+      if (topic !== "shape" && !inspected.topics.has(topic)) continue;
+      const problem = inspected.problems.find((found) => found.topic === topic);
+      verdict.expect(!problem, message, problem?.expected ?? "", problem?.actual);
+    }
+  };
+}
+
+/** The check that the judged side's messages of these kinds have their revision's shape. */
+export function shapeOf(...kinds: string[]): Rule["check"] {
+  return shapeCheck("shape", (_, as) => kinds.includes(as));
+}
+
+/** Whether an identifier is too short, or too like the one before it, to be hard to guess. */
+export function isGuessable(id: string, previous?: string): boolean {
+  if (id.length < 16) return true;
+  if (previous?.length !== id.length) return false;
+  return [...id].filter((character, index) => character !== previous[index]).length <= 5;
+}

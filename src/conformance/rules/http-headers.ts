@@ -1,0 +1,153 @@
+import { dig, show } from "../json.js";
+import { markingFlaw, mirrorFlaw } from "../mirrored.js";
+import type { Message } from "../model.js";
+import { asRevision, META, MODERN, since } from "../revisions.js";
+import { alwaysMarksResults } from "../spoken.js";
+import { codeOf, isRefusal, statusOf } from "./common.js";
+import { rulesOf } from "./rule.js";
+
+const WITH_VERSION_HEADER = since("2025-06-18", "2025-11-25");
+/** The HTTP status that goes with each error that has one. */
+const STATUS = new Map<unknown, number>([
+  [-32601, 404],
+  [-32020, 400],
+  [-32021, 400],
+  [-32022, 400],
+]);
+
+const headersOf = ({ frame }: Message): Record<string, string> =>
+  frame.exchange?.request.headers ?? {};
+const isPosted = ({ session, frame }: Message): boolean =>
+  session.connection.transport === "http" && frame.exchange?.response !== undefined;
+
+/** The rules on the headers that repeat parts of a request. */
+export const httpHeaderRules = rulesOf("httpHeaders", { revisions: MODERN }, [
+  {
+    id: "headers.bad-version",
+    level: "must",
+    revisions: WITH_VERSION_HEADER,
+    says: "An invalid or unsupported `MCP-Protocol-Version` gets status 400.",
+    check(view, verdict) {
+      for (const request of view.irregular("version-header").filter(isPosted)) {
+        verdict.expect(statusOf(request) === 400, request, "HTTP 400");
+      }
+    },
+  },
+  {
+    id: "headers.version-assumed",
+    level: "should",
+    revisions: WITH_VERSION_HEADER,
+    says: "A server that speaks 2025-03-26 serves a request that has no `MCP-Protocol-Version`.",
+    check(view, verdict) {
+      if (!view.all.spoken.has("2025-03-26")) return;
+      for (const request of view.irregular("no-version-header").filter(isPosted)) {
+        verdict.expect(!isRefusal(statusOf(request)), request, "a response");
+      }
+    },
+  },
+  {
+    id: "headers.mismatch",
+    level: "must",
+    says: "A mirrored header that is missing or differs from the body gets status 400 and error -32020.",
+    check(view, verdict) {
+      const marksAll = alwaysMarksResults(view.all);
+      for (const request of view.irregular("headers").filter(isPosted)) {
+        const headers = headersOf(request);
+        const version = headers["mcp-protocol-version"];
+        const code = codeOf(request);
+        // Without the header, or with an old one, a dual-era server may take it for an old client's.
+        const old = view.all.spoken.has(asRevision(version ?? "2025-03-26") ?? "2024-11-05");
+        const readAsOld =
+          old && version !== view.revision && (marksAll || !request.result?.resultType);
+        if (readAsOld && code !== -32020) continue;
+        // A version that the server does not speak is a second fault, and either may be named.
+        const versions = [version, dig(request.params, "_meta", META.version)];
+        const unsupported = code === -32022 && versions.some((one) => one !== view.revision);
+        const flaw = mirrorFlaw(headers, request.body, request.definition);
+        const holds = statusOf(request) === 400 && (code === -32020 || unsupported);
+        verdict.expect(holds, request, `HTTP 400 with error -32020 for ${flaw}`);
+      }
+    },
+  },
+  {
+    id: "headers.base64-decoded",
+    level: "must",
+    says: "A header in the base64 form is decoded before it is compared with the body.",
+    check({ requests }, verdict) {
+      for (const request of requests.filter(isPosted)) {
+        if (!Object.values(headersOf(request)).some((value) => value.startsWith("=?base64?")))
+          continue;
+        verdict.expect(codeOf(request) !== -32020, request, "no header mismatch");
+      }
+    },
+  },
+  {
+    id: "headers.error-status",
+    level: "must",
+    says: "An unknown method gets status 404; bad terms, version or capabilities get 400.",
+    check(view, verdict) {
+      for (const request of [...view.requests, ...view.irregular("version")].filter(isPosted)) {
+        const due = STATUS.get(codeOf(request));
+        // Once a stream has begun, its status can no longer be changed.
+        const streamed = request.frame.exchange?.frames[0] !== request.response?.frame;
+        if (due && !streamed) verdict.expect(statusOf(request) === due, request, `HTTP ${due}`);
+      }
+      for (const request of view.irregular("terms").filter(isPosted)) {
+        if (request.error) verdict.expect(statusOf(request) === 400, request, "HTTP 400");
+      }
+    },
+  },
+  {
+    id: "headers.client-version",
+    level: "must",
+    side: "client",
+    revisions: WITH_VERSION_HEADER,
+    says: "After `initialize`, every request names the agreed version in `MCP-Protocol-Version`.",
+    check({ exchanges }, verdict) {
+      for (const exchange of exchanges) {
+        const { initialize } = exchange.session;
+        const agreed = initialize?.result?.protocolVersion;
+        if (!asRevision(agreed) || exchange.entry < (initialize?.response?.entry ?? Infinity))
+          continue;
+        if (exchange.request.url.includes("/.well-known/")) continue;
+        const sent = exchange.request.headers["mcp-protocol-version"];
+        verdict.expect(sent === agreed, exchange, show(agreed), show(sent));
+      }
+    },
+  },
+  {
+    id: "headers.client-mirrors",
+    level: "must",
+    side: "client",
+    says: "A request repeats its version, method, name and marked arguments in headers.",
+    check({ sent }, verdict) {
+      for (const request of sent.filter((one) => one.kind === "request" && isPosted(one))) {
+        const flaw = mirrorFlaw(headersOf(request), request.body, request.definition);
+        verdict.expect(
+          !flaw,
+          request,
+          "headers that mirror the body",
+          flaw,
+          request.frame.exchange,
+        );
+      }
+    },
+  },
+  {
+    id: "headers.client-drops-invalid-tool",
+    level: "must",
+    side: "client",
+    says: "Over HTTP, a client does not use a tool whose `x-mcp-header` marks are invalid.",
+    check(view, verdict) {
+      const exposed = view.sessions.filter(({ listed }) =>
+        [...listed.values()].some(({ inputSchema }) => markingFlaw(inputSchema)),
+      );
+      const sessions = new Set(exposed);
+      for (const call of view.said("tools/call").filter(isPosted)) {
+        if (!sessions.has(call.session)) continue;
+        const flaw = markingFlaw(call.definition?.inputSchema);
+        verdict.expect(!flaw, call, "no call of such a tool", `a call of one that marks ${flaw}`);
+      }
+    },
+  },
+]);

@@ -1,0 +1,244 @@
+import { idKey } from "../envelope.js";
+import { dig, show } from "../json.js";
+import type { Exchange, Message } from "../model.js";
+import { MODERN, REVISIONS, SESSIONS, since } from "../revisions.js";
+import { isRefusal, isStream, mediaType } from "./common.js";
+import { httpIrregularity, isForeign } from "./irregular.js";
+import { rulesOf } from "./rule.js";
+import type { View } from "./view.js";
+
+/** The answered exchanges with one HTTP method that nothing was wrong with. */
+export function plainExchanges(view: View, method: string): Exchange[] {
+  return view.exchanges.filter(
+    (one) => one.request.method === method && one.response && !httpIrregularity(one, view.revision),
+  );
+}
+
+/** The regular requests that came by Streamable HTTP and were not cancelled, with their exchanges. */
+function posted({ requests }: View): { request: Message; exchange: Exchange }[] {
+  return requests.flatMap((request) => {
+    const { exchange, session } = request.frame;
+    const overHttp = session.connection.transport === "http" && exchange?.response;
+    return overHttp && !request.cancelled ? [{ request, exchange }] : [];
+  });
+}
+
+function accepts({ request }: Exchange, type: string): boolean {
+  return request.headers.accept?.toLowerCase().includes(type) ?? false;
+}
+
+/** The ids of a stream's events, in order. */
+export function eventIds({
+  events,
+  frames,
+}: Exchange): { entry: number; time: number; id: string }[] {
+  const all = [...events, ...frames.map((frame) => ({ ...frame, id: frame.eventId }))];
+  return all
+    .flatMap(({ entry, time, id }) => (id ? [{ entry, time, id }] : []))
+    .sort((a, b) => a.entry - b.entry);
+}
+
+/** The rule on `Origin`. */
+export const httpSecurityRules = rulesOf("httpSecurity", { revisions: REVISIONS }, [
+  {
+    id: "http.origin",
+    level: "must",
+    says: "A request from a foreign `Origin` is refused: from 2025-11-25 on, with status 403.",
+    check({ sessions, revision }, verdict) {
+      const exact = revision >= "2025-11-25";
+      for (const exchange of sessions.flatMap(({ exchanges }) => exchanges).filter(isForeign)) {
+        const status = exchange.response?.status;
+        // A refusal for want of a token or of the method comes first, and tells nothing.
+        if (status === undefined || [401, 405, 429].includes(status)) continue;
+        const holds = exact ? status === 403 : isRefusal(status);
+        verdict.expect(holds, exchange, exact ? "HTTP 403" : "an HTTP refusal");
+      }
+    },
+  },
+]);
+
+/** The rules on POST and what comes back. */
+export const httpSendingRules = rulesOf("httpSending", { revisions: since("2025-03-26") }, [
+  {
+    id: "http.notification-accepted",
+    level: "must",
+    says: "A notification or response is met with status 202 and no body, or with an error status.",
+    check(view, verdict) {
+      for (const exchange of plainExchanges(view, "POST")) {
+        const sent = exchange.body?.messages ?? [];
+        if (sent.length === 0 || sent.some(({ kind, flaw }) => kind === "request" || flaw))
+          continue;
+        const status = exchange.response?.status ?? 0;
+        const accepted = status === 202 && exchange.frames.length === 0;
+        // The handshake cannot be completed unless this one is accepted.
+        const refusable = sent[0]?.method !== "notifications/initialized";
+        const actual = `HTTP ${status}${exchange.frames.length > 0 ? " with a body" : ""}`;
+        verdict.expect(
+          accepted || (refusable && status >= 400),
+          exchange,
+          "HTTP 202 with no body",
+          actual,
+        );
+      }
+    },
+  },
+  {
+    id: "http.content-type",
+    level: "must",
+    says: "A request is answered as `application/json` or as `text/event-stream`.",
+    check(view, verdict) {
+      for (const { request, exchange } of posted(view)) {
+        if (!request.response && (exchange.response?.status ?? 0) >= 300) continue;
+        const type = mediaType(exchange);
+        const holds = type === "application/json" || type === "text/event-stream";
+        const actual = `HTTP ${exchange.response?.status} with the type ${show(type)}`;
+        verdict.expect(holds, exchange, "one of the two types", actual);
+      }
+    },
+  },
+  {
+    id: "http.success-status",
+    level: "must",
+    says: "A result comes with status 200, and what is not JSON-RPC is not met with 202.",
+    check(view, verdict) {
+      for (const { exchange } of posted(view).filter(({ request }) => request.result)) {
+        verdict.expect(exchange.response?.status === 200, exchange, "HTTP 200");
+      }
+      for (const exchange of plainExchanges(view, "POST")) {
+        if (!exchange.body || exchange.body.value !== undefined) continue;
+        verdict.expect(exchange.response?.status !== 202, exchange, "an error status");
+      }
+    },
+  },
+  {
+    id: "http.own-stream",
+    level: "must",
+    says: "A response travels on its request's POST or on a resumption of it, never on another stream.",
+    check({ sessions, exchanges }, verdict) {
+      const origins = new Map(sessions.map((session) => [session, new Map<string, Exchange>()]));
+      for (const exchange of exchanges) {
+        const known = origins.get(exchange.session);
+        const resumed = exchange.request.headers["last-event-id"];
+        const stream = resumed === undefined ? exchange : known?.get(resumed);
+        if (!stream) continue;
+        for (const { id } of eventIds(exchange)) if (!known?.has(id)) known?.set(id, stream);
+        for (const message of exchange.frames.flatMap(({ messages }) => messages)) {
+          if (message.kind !== "response" || !message.request) continue;
+          const holds = message.request.frame.exchange === stream;
+          verdict.expect(holds, message, "the stream of its request", "another stream", exchange);
+        }
+      }
+    },
+  },
+  {
+    id: "http.stream-ends",
+    level: "should",
+    says: "An event stream ends once it has carried the response.",
+    check(view, verdict) {
+      for (const { request, exchange } of posted(view)) {
+        const outcome = exchange.timeout ?? (exchange.end?.from === "server" && exchange.end);
+        if (!isStream(exchange) || !request.response || !outcome) continue;
+        // A wait that ran out before the response came was a wait for the response.
+        if (outcome.entry < request.response.entry) continue;
+        verdict.expect(
+          !exchange.timeout,
+          exchange,
+          "the end of the stream",
+          "a stream that stayed open",
+        );
+      }
+    },
+  },
+  {
+    id: "http.stream-primed",
+    level: "should",
+    revisions: since("2025-11-25", "2025-11-25"),
+    says: "A stream whose events have ids opens with an event that has an id and no data.",
+    check(view, verdict) {
+      for (const { request, exchange } of posted(view)) {
+        const [first] = eventIds(exchange);
+        // Until `initialize` is answered, the client may be one that an empty event would break.
+        if (!first || request.method === "initialize") continue;
+        const primed = first.entry < (exchange.frames[0]?.entry ?? Infinity);
+        verdict.expect(primed, first, "an event with no data first", "a message", exchange.body);
+      }
+    },
+  },
+  {
+    id: "http.retry-before-closing",
+    level: "should",
+    revisions: SESSIONS,
+    says: "A stream stays open until its response or, from 2025-11-25 on, says `retry` first.",
+    check(view, verdict) {
+      for (const { request, exchange } of posted(view)) {
+        if (!isStream(exchange) || exchange.end?.from !== "server" || exchange.end.error) continue;
+        const carried = request.response?.frame.exchange === exchange;
+        const polls =
+          view.revision === "2025-11-25" &&
+          exchange.events.some(({ retry }) => retry !== undefined);
+        verdict.expect(
+          carried || polls,
+          exchange.end,
+          "the response",
+          "the end of the stream",
+          request,
+        );
+      }
+    },
+  },
+  {
+    id: "http.unbuffered",
+    level: "should",
+    revisions: MODERN,
+    says: "An event stream has the header `X-Accel-Buffering: no`.",
+    check(view, verdict) {
+      for (const { exchange } of posted(view).filter((one) => isStream(one.exchange))) {
+        const header = exchange.response?.headers["x-accel-buffering"];
+        verdict.expect(
+          header?.toLowerCase() === "no",
+          exchange.response ?? exchange,
+          '"no"',
+          show(header),
+          exchange.body,
+        );
+      }
+    },
+  },
+  {
+    id: "http.related-notifications",
+    level: "must",
+    revisions: MODERN,
+    says: "Progress on a request's stream is that request's own.",
+    check(view, verdict) {
+      for (const notice of view.said("notifications/progress")) {
+        const [request] = notice.frame.exchange?.body?.messages ?? [];
+        if (!request) continue;
+        const own = idKey(dig(request.params, "_meta", "progressToken"));
+        verdict.expect(
+          own === idKey(notice.params.progressToken),
+          notice,
+          "that request's token",
+          undefined,
+          request,
+        );
+      }
+    },
+  },
+  {
+    id: "http.client-accepts",
+    level: "must",
+    side: "client",
+    says: "A POST carries JSON and accepts both JSON and event streams; a GET accepts event streams.",
+    check({ exchanges }, verdict) {
+      for (const exchange of exchanges) {
+        const { method, headers, url } = exchange.request;
+        if ((method !== "POST" && method !== "GET") || url.includes("/.well-known/")) continue;
+        const json =
+          accepts(exchange, "application/json") && headers["content-type"]?.includes("json");
+        const holds = accepts(exchange, "text/event-stream") && (method === "GET" || json);
+        const actual = `Accept ${show(headers.accept)}, Content-Type ${show(headers["content-type"])}`;
+        verdict.expect(holds, exchange, "those types", actual);
+      }
+    },
+  },
+]);

@@ -1,0 +1,133 @@
+import { MADE_UP } from "../made-up.js";
+import type { Frame, Message } from "../model.js";
+import { since } from "../revisions.js";
+import { codeOf, expectError, isDecided, isRefusal } from "./common.js";
+import { httpIrregularity } from "./irregular.js";
+import { rulesOf } from "./rule.js";
+import { replyTo } from "./verdict.js";
+import type { View } from "./view.js";
+
+/** The other side's frames that `picks` selects, if there was time to react to them. */
+function provocations(view: View, picks: (frame: Frame) => boolean): Frame[] {
+  const lastWord = new Map(view.frames.map(({ session, entry }) => [session, entry]));
+  return view.received.filter((frame) => {
+    const { exchange, session, entry, text } = frame;
+    if (text.trim() === "" || !picks(frame)) return false;
+    if (exchange && httpIrregularity(exchange, view.revision)) return false;
+    const movedOn = (lastWord.get(session) ?? -1) > entry;
+    return movedOn || exchange?.response !== undefined || session.connection.exits[view.side];
+  });
+}
+
+/** An HTTP refusal needs no JSON-RPC body. Otherwise one of the codes is due. */
+function isRefusedWith(frame: Frame, ...codes: number[]): boolean {
+  if (!replyTo(frame)) return isRefusal(frame.exchange?.response?.status);
+  return codes.some((code) => code === codeOf(frame));
+}
+
+const isUnparsable = ({ value }: Frame): boolean => value === undefined;
+const isBatch = ({ value, messages }: Frame): boolean =>
+  Array.isArray(value) && messages.length > 0;
+const isSound = ({ kind, flaw }: Message): boolean => kind === "request" && !flaw;
+
+/** The rules that JSON-RPC 2.0 itself lays down. */
+export const jsonRpcRules = rulesOf("jsonrpc", {}, [
+  {
+    id: "jsonrpc.parse-error",
+    level: "should",
+    says: "Text that is not JSON is refused with an error, not passed over in silence.",
+    check(view, verdict) {
+      for (const frame of provocations(view, isUnparsable)) {
+        const refused = codeOf(frame) !== undefined || isRefusal(frame.exchange?.response?.status);
+        verdict.expect(refused, frame, "error -32700");
+      }
+    },
+  },
+  {
+    id: "jsonrpc.parse-error-code",
+    level: "must",
+    says: "The error for text that is not JSON has the code -32700.",
+    check(view, verdict) {
+      for (const frame of provocations(view, isUnparsable).filter(replyTo)) {
+        verdict.expect(codeOf(frame) === -32700, frame, "error -32700");
+      }
+    },
+  },
+  {
+    id: "jsonrpc.invalid-request",
+    level: "should",
+    says: "JSON that is not a valid request in this revision is refused with error -32600.",
+    check(view, verdict) {
+      const isInvalid = (frame: Frame): boolean => {
+        const [first] = frame.messages;
+        if (isBatch(frame)) return view.revision >= "2025-06-18" && frame.messages.some(isSound);
+        if (!first) return frame.value !== undefined;
+        return first.flaw !== undefined && (first.kind === "request" || first.kind === "unknown");
+      };
+      for (const frame of provocations(view, isInvalid)) {
+        const [first] = frame.messages;
+        const codes = [-32600];
+        if (first?.flaw?.startsWith("params")) codes.push(-32602);
+        // Over stateless HTTP, headers cannot mirror a broken body, and either fault may be named.
+        if (frame.exchange && frame.session.stateless) codes.push(-32020, -32602);
+        verdict.expect(isRefusedWith(frame, ...codes), frame, "error -32600");
+      }
+    },
+  },
+  {
+    id: "jsonrpc.method-not-found",
+    level: "must",
+    side: "both",
+    says: "A request for a method that does not exist gets error -32601.",
+    check: (view, verdict) => expectError(verdict, view.calls(MADE_UP.method), -32601),
+  },
+  {
+    id: "jsonrpc.invalid-params",
+    level: "should",
+    says: "A request whose parameters lack the shape that its method defines gets error -32602.",
+    check(view, verdict) {
+      for (const request of view.irregular("params").filter(isDecided)) {
+        const { frame, result, method } = request;
+        // A malformed answer may be met by asking again, and an unoffered method is not found.
+        if (result?.resultType === "input_required" || codeOf(request) === -32601) continue;
+        const codes = [-32602, -32600];
+        if (frame.exchange && frame.session.stateless) codes.push(-32020);
+        verdict.expect(isRefusedWith(frame, ...codes), request, `error -32602 for ${method}`);
+      }
+    },
+  },
+  {
+    id: "jsonrpc.batch",
+    level: "must",
+    side: "both",
+    revisions: since("2025-03-26", "2025-03-26"),
+    says: "Each request in a batch is answered, and a batch of notifications gets no answer.",
+    check(view, verdict) {
+      for (const request of view.irregular("batch").filter(isDecided)) {
+        verdict.expect(request.response, request, "a response to each request of the batch");
+      }
+      for (const frame of provocations(view, isBatch)) {
+        const { messages, replies } = frame;
+        if (messages.some(({ flaw }) => flaw) || !messages.some(({ id }) => id === undefined))
+          continue;
+        const [stray] = replies;
+        verdict.expect(!stray, stray ?? frame, "nothing in answer to a notification");
+      }
+      for (const frame of view.frames.filter(({ value }) => Array.isArray(value))) {
+        verdict.expect(frame.messages.length > 0, frame, "nothing at all", "an empty array");
+      }
+    },
+  },
+  {
+    id: "jsonrpc.batch-initialize",
+    level: "must",
+    side: "client",
+    revisions: since("2025-03-26", "2025-03-26"),
+    says: "`initialize` is never part of a batch.",
+    check(view, verdict) {
+      for (const request of view.said("initialize")) {
+        verdict.expect(!Array.isArray(request.frame.value), request, "initialize on its own");
+      }
+    },
+  },
+]);

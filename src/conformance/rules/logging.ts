@@ -1,0 +1,117 @@
+import { dig, show } from "../json.js";
+import type { Message, Session } from "../model.js";
+import { LOG_LEVELS, META, MODERN } from "../revisions.js";
+import { expectError, shapeOf } from "./common.js";
+import { rulesOf } from "./rule.js";
+
+/** A log message, with the rank of the least severe level that was asked for, or -1 for none. */
+interface Logged {
+  notice: Message;
+  wanted: number;
+}
+
+const rank = (level: unknown): number => LOG_LEVELS.indexOf(level);
+const askedBy = (request?: Message): number => rank(dig(request?.params, "_meta", META.logLevel));
+const isLog = ({ from, method }: Message): boolean =>
+  from === "server" && method === "notifications/message";
+
+function statelessLogs({ messages }: Session): Logged[] {
+  const inFlight = LOG_LEVELS.map(() => 0);
+  const count = (request: Message | undefined, change: number): void => {
+    const level = askedBy(request);
+    if (level >= 0) inFlight[level] = (inFlight[level] ?? 0) + change;
+  };
+  return messages.flatMap((message) => {
+    const { kind, request, frame } = message;
+    if (kind === "request") count(message, 1);
+    else if (kind === "response" && request?.response === message) count(request, -1);
+    if (!isLog(message)) return [];
+    // HTTP says which request a message belongs to. On a pipe it may be any that is in flight.
+    const [own] = frame.exchange?.body?.messages ?? [];
+    const open = (own?.response?.entry ?? Infinity) > message.entry;
+    const wanted = own
+      ? open
+        ? askedBy(own)
+        : -1
+      : inFlight.findIndex((requests) => requests > 0);
+    return [{ notice: message, wanted }];
+  });
+}
+
+function sessionLogs({ messages }: Session): Logged[] {
+  let wanted = -1;
+  let agreed = -1;
+  return messages.flatMap((message) => {
+    const { kind, method, request, from } = message;
+    // While a level is being changed, either may apply. The next request ends that doubt.
+    if (from === "client" && kind === "request") wanted = agreed;
+    if (method === "logging/setLevel") {
+      wanted = -1;
+      agreed = request?.result ? rank(request.params.level) : -1;
+    }
+    return isLog(message) ? [{ notice: message, wanted }] : [];
+  });
+}
+
+/** The rules on log messages. */
+export const loggingRules = rulesOf("logging", {}, [
+  {
+    id: "logging.shape",
+    level: "must",
+    says: "A log message has one of the eight levels, and data.",
+    check: shapeOf("notifications/message", "logging/setLevel"),
+  },
+  {
+    id: "logging.declared",
+    level: "must",
+    says: "A server that sends log messages declares `logging`.",
+    check(view, verdict) {
+      for (const notice of view.said("notifications/message")) {
+        const offered = view.offered(notice.session);
+        if (offered) verdict.expect(dig(offered, "logging"), notice, 'the capability "logging"');
+      }
+    },
+  },
+  {
+    id: "logging.level",
+    level: "should",
+    mustSince: "2026-07-28",
+    says: "A server sends no log message below the level that the client asked for.",
+    check({ sessions }, verdict) {
+      const logs = sessions.flatMap((one) =>
+        one.stateless ? statelessLogs(one) : sessionLogs(one),
+      );
+      for (const { notice, wanted } of logs) {
+        const { level } = notice.params;
+        if (wanted === -1 || rank(level) === -1) continue;
+        verdict.expect(
+          rank(level) >= wanted,
+          notice,
+          `${show(LOG_LEVELS[wanted])} or above`,
+          show(level),
+        );
+      }
+    },
+  },
+  {
+    id: "logging.requested",
+    level: "must",
+    revisions: MODERN,
+    says: "A server logs only for a request that gave a level, and only until it is answered.",
+    check({ sessions }, verdict) {
+      for (const { notice, wanted } of sessions.flatMap(statelessLogs)) {
+        verdict.expect(wanted >= 0, notice, "no log message");
+      }
+    },
+  },
+  {
+    id: "logging.invalid-level",
+    level: "should",
+    says: "A log level that does not exist gets error -32602.",
+    check(view, verdict) {
+      const requests = view.irregular("log-level");
+      const logs = requests.filter(({ session }) => dig(view.offered(session), "logging"));
+      expectError(verdict, logs, -32602);
+    },
+  },
+]);

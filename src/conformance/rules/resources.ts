@@ -1,0 +1,253 @@
+import { dig, items, objects, show } from "../json.js";
+import { MADE_UP } from "../made-up.js";
+import type { Message } from "../model.js";
+import { HANDSHAKE, LISTS, MODERN, since, STATELESS } from "../revisions.js";
+import { expectError, shapeCheck, shapeOf } from "./common.js";
+import { announcesChangesOf, sharedByAll, uniqueIn } from "./lists.js";
+import { rulesOf } from "./rule.js";
+import { isAfter } from "./utilities.js";
+import type { View } from "./view.js";
+
+const [, PROMPTS, RESOURCES] = LISTS;
+
+/** The reads of a URI that cannot exist, unless a template is so open that it matches anything. */
+function missingReads(view: View): Message[] {
+  const templates = view
+    .calls("resources/templates/list")
+    .flatMap(({ result }) => objects(result?.resourceTemplates));
+  if (templates.some(({ uriTemplate }) => String(uriTemplate).startsWith("{"))) return [];
+  return view.calls("resources/read").filter(({ params }) => params.uri === MADE_UP.uri);
+}
+
+/** The rules on resources, and on the encodings that tools and prompts share with them. */
+export const resourceRules = rulesOf("resources", {}, [
+  {
+    id: "resources.list-result",
+    level: "must",
+    says: "The lists of resources and templates give each a URI or template, and a name.",
+    check: shapeOf("resources/list", "resources/templates/list"),
+  },
+  {
+    id: "resources.read-result",
+    level: "must",
+    says: "`resources/read` gives contents that each have a URI, and text or a blob.",
+    check: shapeOf("resources/read", "resources/subscribe", "resources/unsubscribe"),
+  },
+  {
+    id: "resources.uri",
+    level: "must",
+    says: "Every URI is absolute and follows RFC 3986.",
+    check: shapeCheck("uri"),
+  },
+  {
+    id: "resources.uri-template",
+    level: "must",
+    says: "Every URI template follows RFC 6570.",
+    check: shapeCheck("uri-template"),
+  },
+  {
+    id: "content.base64",
+    level: "must",
+    side: "both",
+    says: "Images, audio and blobs are encoded in base64.",
+    check: shapeCheck("base64"),
+  },
+  {
+    id: "content.mime-type",
+    level: "must",
+    side: "both",
+    says: "Every `mimeType` is a MIME type.",
+    check: shapeCheck("mime"),
+  },
+  {
+    id: "content.text-or-blob",
+    level: "should",
+    says: "A resource's contents are text or binary, not both.",
+    check: shapeCheck("text-or-blob"),
+  },
+  {
+    id: "content.timestamp",
+    level: "should",
+    revisions: since("2025-06-18"),
+    says: "Times are given in ISO 8601.",
+    check: shapeCheck("timestamp"),
+  },
+  {
+    id: "resources.unique-uris",
+    level: "should",
+    says: "No two listed resources, on whichever page, have the same URI.",
+    check: uniqueIn(RESOURCES),
+  },
+  {
+    id: "resources.listed-exist",
+    level: "should",
+    says: "A resource that is listed can be read.",
+    check(view, verdict) {
+      const listed = view
+        .calls("resources/list")
+        .flatMap(({ result }) => objects(result?.resources));
+      const uris = new Set(listed.map(({ uri }) => uri));
+      const changed = view.said("notifications/resources/list_changed").length > 0;
+      for (const read of view.calls("resources/read")) {
+        const { params, error } = read;
+        if (!uris.has(params.uri) || params.requestState) continue;
+        const notFound = error?.code === -32002 || error?.code === -32602;
+        if (error && (!notFound || changed)) verdict.unsure("A listed resource gave an error.");
+        else verdict.expect(!error, read, `the contents of ${show(params.uri)}`);
+      }
+    },
+  },
+  {
+    id: "resources.not-found",
+    level: "should",
+    mustSince: STATELESS,
+    says: "A resource that does not exist gets error -32002 or, from 2026-07-28 on, -32602.",
+    check(view, verdict) {
+      expectError(verdict, missingReads(view), view.revision === STATELESS ? -32602 : -32002);
+    },
+  },
+  {
+    id: "resources.same-for-all",
+    level: "must",
+    revisions: MODERN,
+    says: "The set of resources does not depend on the connection or on what was asked on it.",
+    check: sharedByAll(RESOURCES),
+  },
+  {
+    id: "resources.list-changed",
+    level: "should",
+    says: "A server that declares `listChanged` announces a change of its resources.",
+    check: announcesChangesOf(RESOURCES),
+  },
+  {
+    id: "resources.updates-subscribed",
+    level: "should",
+    revisions: HANDSHAKE,
+    says: "Updates of a resource are sent only while the client subscribes to something.",
+    check({ sessions }, verdict) {
+      for (const { messages } of sessions) {
+        // An update may name a part of what was subscribed to, so URIs are not compared.
+        const subscribed = new Set<unknown>();
+        let ended: Message | undefined;
+        for (const message of messages) {
+          const { kind, method, params, request } = message;
+          if (kind === "request" && method === "resources/subscribe") subscribed.add(params.uri);
+          if (method === "resources/unsubscribe" && request?.result) {
+            subscribed.delete(request.params.uri);
+            ended = message;
+          }
+          if (method !== "notifications/resources/updated") continue;
+          const holds = subscribed.size > 0 || (ended && !isAfter(message, ended));
+          verdict.expect(holds, message, "no update without a subscription", undefined, ended);
+        }
+      }
+    },
+  },
+]);
+
+/** The rules on prompts. */
+export const promptRules = rulesOf("prompts", {}, [
+  {
+    id: "prompts.list-result",
+    level: "must",
+    says: "`prompts/list` gives prompts that each have a name, as do their arguments.",
+    check: shapeOf("prompts/list"),
+  },
+  {
+    id: "prompts.get-result",
+    level: "must",
+    says: "`prompts/get` gives messages from the user or the assistant, each with one content block.",
+    check: shapeOf("prompts/get"),
+  },
+  {
+    id: "prompts.unique-names",
+    level: "should",
+    says: "No two prompts, on whichever page, have the same name.",
+    check: uniqueIn(PROMPTS),
+  },
+  {
+    id: "prompts.unknown",
+    level: "should",
+    says: "A prompt that does not exist gets error -32602.",
+    check(view, verdict) {
+      const unknown = view
+        .calls("prompts/get")
+        .filter(({ params }) => params.name === MADE_UP.name);
+      expectError(verdict, unknown, -32602);
+    },
+  },
+  {
+    id: "prompts.missing-argument",
+    level: "should",
+    says: "A prompt that lacks a required argument gets error -32602.",
+    check(view, verdict) {
+      const lacking = view.calls("prompts/get").filter(({ definition, params, result }) => {
+        const required = objects(definition?.arguments).filter((one) => one.required === true);
+        const lacks = required.some(
+          ({ name }) => dig(params, "arguments", String(name)) === undefined,
+        );
+        return lacks && result?.resultType !== "input_required";
+      });
+      expectError(verdict, lacking, -32602);
+    },
+  },
+  {
+    id: "prompts.same-for-all",
+    level: "must",
+    revisions: MODERN,
+    says: "The set of prompts does not depend on the connection or on what was asked on it.",
+    check: sharedByAll(PROMPTS),
+  },
+  {
+    id: "prompts.list-changed",
+    level: "should",
+    says: "A server that declares `listChanged` announces a change of its prompts.",
+    check: announcesChangesOf(PROMPTS),
+  },
+]);
+
+/** The rules on completion. */
+export const completionRules = rulesOf("completion", {}, [
+  {
+    id: "completion.result",
+    level: "must",
+    says: "`completion/complete` gives a list of strings.",
+    check: shapeOf("completion/complete"),
+  },
+  {
+    id: "completion.limit",
+    level: "must",
+    says: "A completion has at most 100 values.",
+    check: shapeCheck("completion-limit"),
+  },
+  {
+    id: "completion.total",
+    level: "should",
+    says: "`total` counts at least the values given, and `hasMore` does not deny the rest.",
+    check(view, verdict) {
+      for (const request of view.calls("completion/complete")) {
+        const completion = request.result?.completion;
+        const [total, hasMore] = [dig(completion, "total"), dig(completion, "hasMore")];
+        const given = items(dig(completion, "values")).length;
+        if (typeof total !== "number") continue;
+        const holds = total === given || (total > given && hasMore !== false);
+        const actual = `${given} values, total ${total}, hasMore ${show(hasMore)}`;
+        verdict.expect(holds, request, "counts that agree", actual);
+      }
+    },
+  },
+  {
+    id: "completion.unknown-prompt",
+    level: "should",
+    revisions: since("2025-03-26"),
+    says: "Completion for a prompt that does not exist gets error -32602.",
+    check(view, verdict) {
+      const unknown = view.calls("completion/complete").filter(({ params, session }) => {
+        return (
+          dig(params, "ref", "name") === MADE_UP.name && dig(view.offered(session), "completions")
+        );
+      });
+      expectError(verdict, unknown, -32602);
+    },
+  },
+]);

@@ -1,0 +1,166 @@
+import { dig, members, show, stringify } from "../json.js";
+import type { Message, Session } from "../model.js";
+import { MODERN } from "../revisions.js";
+import { shapeOf } from "./common.js";
+import { rulesOf } from "./rule.js";
+
+const MAY_ASK = ["tools/call", "prompts/get", "resources/read"];
+
+/** A request that was answered with `input_required`, and a retry of it. */
+export interface Round {
+  asked: Message;
+  retry: Message;
+}
+
+const needsInput = ({ result }: Message): boolean => result?.resultType === "input_required";
+const isRetry = ({ params }: Message): boolean =>
+  params.inputResponses !== undefined || params.requestState !== undefined;
+const keysOf = (value: unknown): string[] => members(value).map(([key]) => key);
+const subjectOf = ({ method, params }: Message): string =>
+  method + stringify([params.name, params.uri, params.arguments ?? {}]);
+
+/** Pairs each retry with the request that it repeats: by its state if it can, else by its subject. */
+export function roundsOf(sessions: Session[]): Round[] {
+  return sessions.flatMap(({ messages }) => {
+    const open = new Map<string, Message>();
+    return messages.flatMap((message) => {
+      const { kind, method, request, params } = message;
+      if (kind === "response" && request && needsInput(request)) {
+        open.set(subjectOf(request), request);
+        open.set(subjectOf(request) + stringify(request.result?.requestState), request);
+      }
+      if (kind !== "request" || !MAY_ASK.includes(method) || !isRetry(message)) return [];
+      const subject = subjectOf(message);
+      const asked = open.get(subject + stringify(params.requestState)) ?? open.get(subject);
+      return asked ? [{ asked, retry: message }] : [];
+    });
+  });
+}
+
+/** The rounds in which the state came back unchanged. */
+function faithful(sessions: Session[]): Round[] {
+  return roundsOf(sessions).filter(
+    ({ asked, retry }) =>
+      retry.response && retry.params.requestState === asked.result?.requestState,
+  );
+}
+
+const unanswered = ({ asked, retry }: Round): string[] =>
+  keysOf(asked.result?.inputRequests).filter((key) => !dig(retry.params, "inputResponses", key));
+
+/** The rules on requests that take several rounds. */
+export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
+  {
+    id: "rounds.shape",
+    level: "must",
+    says: "`input_required` holds well-formed questions of the three kinds, and a string as its state.",
+    check: shapeOf("input_required"),
+  },
+  {
+    id: "rounds.not-empty",
+    level: "must",
+    says: "`input_required` holds questions, a state or both.",
+    check({ requests }, verdict) {
+      for (const request of requests.filter(needsInput)) {
+        const { inputRequests, requestState } = request.result ?? {};
+        const holds = inputRequests !== undefined || requestState !== undefined;
+        verdict.expect(holds, request, "inputRequests or requestState");
+      }
+    },
+  },
+  {
+    id: "rounds.methods",
+    level: "must",
+    says: "Only a tool call, a prompt and a read are answered with `input_required`.",
+    check({ requests }, verdict) {
+      for (const request of requests.filter(needsInput)) {
+        verdict.expect(MAY_ASK.includes(request.method), request, "a complete result");
+      }
+    },
+  },
+  {
+    id: "rounds.missing-capability",
+    level: "must",
+    says: "Error -32021 names capabilities that the request did not declare.",
+    check(view, verdict) {
+      for (const request of view.requests.filter(({ error }) => error?.code === -32021)) {
+        const required = dig(request.error, "data", "requiredCapabilities");
+        const lacking = members(required).some(([name, parts]) => {
+          const held = dig(view.declared(request), name);
+          return !held || keysOf(parts).some((part) => !dig(held, part));
+        });
+        verdict.expect(lacking, request, "a capability that is missing", show(required));
+      }
+    },
+  },
+  {
+    id: "rounds.retry-accepted",
+    level: "should",
+    says: "A retry with the state and every answer is served, even if it holds an answer too many.",
+    check({ sessions }, verdict) {
+      for (const round of faithful(sessions).filter((one) => unanswered(one).length === 0)) {
+        const code = round.retry.error?.code;
+        verdict.expect(code !== -32602 && code !== -32600, round.retry, "a result");
+      }
+    },
+  },
+  {
+    id: "rounds.asks-again",
+    level: "should",
+    says: "A retry that lacks an answer is met with the question again, not with an error.",
+    check({ sessions }, verdict) {
+      for (const { retry } of faithful(sessions).filter((one) => unanswered(one).length > 0)) {
+        verdict.expect(!retry.error, retry, "input_required");
+      }
+    },
+  },
+  {
+    id: "rounds.state-echoed",
+    level: "must",
+    side: "client",
+    says: "A retry carries exactly the state that it was given, and no other request carries any.",
+    check(view, verdict) {
+      const rounds = new Map(roundsOf(view.sessions).map(({ retry, asked }) => [retry, asked]));
+      for (const request of view.said(...MAY_ASK).filter(isRetry)) {
+        const asked = rounds.get(request);
+        const [given, sent] = [asked?.result?.requestState, request.params.requestState];
+        verdict.expect(
+          sent === given,
+          request,
+          `the state ${show(given)}`,
+          show(sent),
+          asked?.response,
+        );
+      }
+    },
+  },
+  {
+    id: "rounds.all-answered",
+    level: "must",
+    side: "client",
+    says: "A retry answers every question, under the key that it was asked with.",
+    check({ sessions }, verdict) {
+      for (const round of roundsOf(sessions)) {
+        const [missing] = unanswered(round);
+        verdict.expect(
+          !missing,
+          round.retry,
+          `an answer for ${show(missing)}`,
+          "none",
+          round.asked.response,
+        );
+      }
+    },
+  },
+  {
+    id: "rounds.new-id",
+    level: "must",
+    side: "client",
+    says: "A retry has an id of its own.",
+    check({ sessions }, verdict) {
+      for (const { asked, retry } of roundsOf(sessions)) {
+        verdict.expect(asked.id !== retry.id, retry, "a new id", show(retry.id), asked);
+      }
+    },
+  },
+]);

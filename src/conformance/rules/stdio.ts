@@ -1,0 +1,59 @@
+import type { Connection } from "../model.js";
+import { MODERN } from "../revisions.js";
+import { rulesOf } from "./rule.js";
+
+const isPipe = ({ transport }: Connection): boolean => transport === "stdio";
+
+/** The rule on framing that is particular to stdio. */
+export const stdioRules = rulesOf("stdio", { side: "both" }, [
+  {
+    id: "stdio.line-end",
+    level: "must",
+    says: "Every message on stdio ends with a newline.",
+    check({ connections, frames, side }, verdict) {
+      for (const flaw of connections.filter(isPipe).flatMap(({ flaws }) => flaws)) {
+        if (flaw.from !== side || flaw.flaw !== "unterminated") continue;
+        verdict.expect(false, flaw, "a newline", "output that ends without one");
+      }
+      const piped = frames.find(({ session }) => isPipe(session.connection));
+      if (piped) verdict.expect(true, piped, "a newline");
+    },
+  },
+]);
+
+/** The rules on how a conversation ends. */
+export const shutdownRules = rulesOf("shutdown", {}, [
+  {
+    id: "shutdown.server-exits",
+    level: "should",
+    revisions: MODERN,
+    says: "A server exits promptly when its standard input is closed.",
+    check({ connections }, verdict) {
+      for (const { ended, exits, lingered } of connections.filter(isPipe)) {
+        const outcome = lingered ?? exits.server;
+        if (!ended.client || !outcome || outcome.entry < ended.client.entry) continue;
+        const actual = `a process that still ran after ${lingered?.ms} ms`;
+        verdict.expect(!lingered, outcome, "an exit", actual, ended.client);
+      }
+    },
+  },
+  {
+    id: "shutdown.client-closes",
+    level: "should",
+    side: "client",
+    says: "A client closes a server's standard input before it resorts to a signal.",
+    check({ connections }, verdict) {
+      for (const { ended, exits } of connections.filter(isPipe)) {
+        const outcome = exits.server ?? ended.client;
+        if (!outcome || (!ended.client && !exits.server?.signal)) continue;
+        const holds = ended.client && ended.client.entry <= outcome.entry;
+        verdict.expect(
+          holds,
+          outcome,
+          "the input to be closed first",
+          exits.server?.signal ?? undefined,
+        );
+      }
+    },
+  },
+]);

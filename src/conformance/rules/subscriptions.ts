@@ -1,0 +1,146 @@
+import { idKey } from "../envelope.js";
+import { dig, items, members, show } from "../json.js";
+import type { Message } from "../model.js";
+import { META, MODERN } from "../revisions.js";
+import { isDecided, shapeOf } from "./common.js";
+import { rulesOf } from "./rule.js";
+import { heardCancellations, isAfter } from "./utilities.js";
+import { group, type View } from "./view.js";
+
+const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";
+/** The member of the filter that asks for each notification. */
+const ASKED_BY = new Map([
+  ["notifications/tools/list_changed", "toolsListChanged"],
+  ["notifications/prompts/list_changed", "promptsListChanged"],
+  ["notifications/resources/list_changed", "resourcesListChanged"],
+  ["notifications/resources/updated", "resourceSubscriptions"],
+  ["notifications/tasks", "taskIds"],
+]);
+
+const isListen = ({ kind, method }: Message): boolean =>
+  kind === "request" && method === "subscriptions/listen";
+const tagOf = ({ params, body }: Message): unknown =>
+  dig(body.result ?? params, "_meta", META.subscription);
+
+/** Each notification that is or ought to be part of a subscription, with the request that opened it. */
+function delivered({ sessions }: View): { notice: Message; listen?: Message }[] {
+  return sessions.flatMap(({ messages }) => {
+    const listens = new Map<string, Message>();
+    return messages.flatMap((notice) => {
+      if (isListen(notice)) listens.set(idKey(notice.id), notice);
+      if (notice.from !== "server" || notice.kind !== "notification") return [];
+      if (notice.method === "notifications/cancelled") return [];
+      const [own] = notice.frame.exchange?.body?.messages ?? [];
+      const listen = own ? [own].find(isListen) : listens.get(idKey(tagOf(notice)));
+      const belongs = listen ?? (notice.method === ACKNOWLEDGED || ASKED_BY.has(notice.method));
+      return belongs ? [{ notice, listen }] : [];
+    });
+  });
+}
+
+function asksFor({ params }: Message, { method, params: told }: Message): boolean {
+  const wanted = dig(params, "notifications", ASKED_BY.get(method) ?? "");
+  if (!Array.isArray(wanted)) return wanted === true;
+  if (method === "notifications/tasks") return wanted.includes(told.taskId);
+  // An update may name a part of the resource that was subscribed to.
+  return wanted.some((uri) => String(told.uri).startsWith(String(uri)));
+}
+
+/** The rules on `subscriptions/listen`. */
+export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN }, [
+  {
+    id: "subscriptions.acknowledged",
+    level: "must",
+    says: "A subscription's first message is its acknowledgement.",
+    check(view, verdict) {
+      const streams = group(delivered(view), ({ listen }) => listen);
+      const offered = members(view.all.discovered?.capabilities);
+      const announces = offered.some(
+        ([, held]) => dig(held, "listChanged") || dig(held, "subscribe"),
+      );
+      for (const listen of view.requests.filter(isListen)) {
+        const first = streams.get(listen)?.[0]?.notice;
+        // A server with nothing to announce has no use for the method.
+        const excused =
+          listen.error && (!announces || dig(listen.params, "notifications", "taskIds"));
+        if (excused || (!first && !isDecided(listen))) continue;
+        verdict.expect(first?.method === ACKNOWLEDGED, first ?? listen, ACKNOWLEDGED);
+      }
+    },
+  },
+  {
+    id: "subscriptions.shape",
+    level: "must",
+    says: "The acknowledgement holds a filter, and a closing result holds the subscription's id.",
+    check: shapeOf(ACKNOWLEDGED, "subscriptions/listen"),
+  },
+  {
+    id: "subscriptions.subset",
+    level: "must",
+    says: "The acknowledged filter holds nothing that was not asked for.",
+    check(view, verdict) {
+      for (const { notice, listen } of delivered(view)) {
+        if (!listen || notice.method !== ACKNOWLEDGED) continue;
+        const added = members(notice.params.notifications).find(([name, agreed]) => {
+          const wanted = dig(listen.params, "notifications", name);
+          const among = new Set(items(wanted));
+          return agreed === true ? wanted !== true : items(agreed).some((one) => !among.has(one));
+        });
+        verdict.expect(!added, notice, "a part of the requested filter", show(added?.[0]), listen);
+      }
+    },
+  },
+  {
+    id: "subscriptions.tagged",
+    level: "must",
+    says: "Changes are announced only within a subscription, and carry its id exactly.",
+    check(view, verdict) {
+      for (const { notice, listen } of delivered(view)) {
+        const tag = tagOf(notice);
+        const expected = listen
+          ? `the subscription id ${show(listen.id)}`
+          : "the id of a subscription";
+        verdict.expect(listen && tag === listen.id, notice, expected, show(tag), listen);
+      }
+    },
+  },
+  {
+    id: "subscriptions.only-requested",
+    level: "must",
+    says: "A subscription carries only the notifications that it asked for, never progress or logs.",
+    check(view, verdict) {
+      for (const { notice, listen } of delivered(view)) {
+        if (!listen || notice.method === ACKNOWLEDGED) continue;
+        const defined = ASKED_BY.has(notice.method) || /\/(progress|message)$/.test(notice.method);
+        if (!defined) continue;
+        verdict.expect(
+          asksFor(listen, notice),
+          notice,
+          "what the filter asks for",
+          notice.method,
+          listen,
+        );
+      }
+    },
+  },
+  {
+    id: "subscriptions.ends",
+    level: "must",
+    says: "A subscription that was cancelled or closed carries nothing more.",
+    check(view, verdict) {
+      const heard = new Map(view.sessions.flatMap((one) => [...heardCancellations(one, "server")]));
+      const last = new Map(delivered(view).map(({ listen, notice }) => [listen, notice]));
+      for (const [listen, notice] of last) {
+        const end = listen && (listen.response ?? heard.get(listen));
+        if (end)
+          verdict.expect(
+            !isAfter(notice, end),
+            notice,
+            "silence",
+            undefined,
+            listen.cancelled ?? end,
+          );
+      }
+    },
+  },
+]);

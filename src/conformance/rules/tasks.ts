@@ -1,0 +1,236 @@
+import { dig, items, members, show, stringify, type JsonObject } from "../json.js";
+import { MADE_UP } from "../made-up.js";
+import type { Message } from "../model.js";
+import { MODERN, STATELESS, TASKS } from "../revisions.js";
+import { shapesOf } from "../shapes/methods.js";
+import { inspect } from "../shapes/shape.js";
+import { expectError, isGuessable, shapeOf } from "./common.js";
+import { rulesOf } from "./rule.js";
+import { group, type View } from "./view.js";
+
+const METHODS = ["tasks/get", "tasks/update", "tasks/cancel"];
+const FINAL: unknown[] = ["completed", "failed", "cancelled"];
+
+const hasTasks = (capabilities: unknown): boolean =>
+  Boolean(dig(capabilities, "extensions", TASKS));
+
+function created({ requests }: View): Message[] {
+  return requests.filter(
+    ({ result, method }) => result?.resultType === "task" && !METHODS.includes(method),
+  );
+}
+
+/** Requests about tasks, to a server that has the extension, from clients that do or do not. */
+function about(view: View, declaring: boolean, ...methods: string[]): Message[] {
+  if (!hasTasks(view.all.discovered?.capabilities)) return [];
+  return view.calls(...methods).filter((request) => hasTasks(view.declared(request)) === declaring);
+}
+
+const isUnknown = ({ params }: Message): boolean => params.taskId === MADE_UP.task;
+
+/** What polling showed of each task, in order. */
+function histories(view: View): { poll: Message; task: JsonObject }[][] {
+  const polls = view
+    .calls("tasks/get")
+    .flatMap((poll) => (poll.result ? [{ poll, task: poll.result }] : []));
+  return [...group(polls, ({ poll }) => poll.params.taskId).values()];
+}
+
+/** The rules of the tasks extension. */
+export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
+  {
+    id: "tasks.negotiated",
+    level: "must",
+    says: "A task answers only a tool call, and only if both sides declared the extension.",
+    check(view, verdict) {
+      const offered = view.all.discovered?.capabilities;
+      for (const request of created(view)) {
+        const declared = hasTasks(view.declared(request)) && (!offered || hasTasks(offered));
+        verdict.expect(
+          declared && request.method === "tools/call",
+          request,
+          "an ordinary result",
+          "a task",
+        );
+      }
+    },
+  },
+  {
+    id: "tasks.shape",
+    level: "must",
+    says: "A task has an id, a status, its times, and the result, error or questions of that status.",
+    check: shapeOf("task", "tasks/get", "notifications/tasks"),
+  },
+  {
+    id: "tasks.durable",
+    level: "must",
+    says: "A task can be fetched from the moment it is returned until its time to live is over.",
+    check(view, verdict) {
+      const origins = new Map(created(view).map((call) => [call.result?.taskId, call]));
+      for (const poll of about(view, true, "tasks/get")) {
+        const call = origins.get(poll.params.taskId);
+        const ttl = call?.result?.ttlMs;
+        const age = (poll.response?.time ?? 0) - (call?.time ?? 0);
+        if (!call || (typeof ttl === "number" && age >= ttl)) continue;
+        const holds =
+          poll.result?.taskId === poll.params.taskId && poll.result?.resultType === "complete";
+        verdict.expect(
+          holds,
+          poll,
+          'that task, with the resultType "complete"',
+          undefined,
+          call.response,
+        );
+      }
+    },
+  },
+  {
+    id: "tasks.final",
+    level: "must",
+    says: "A task that has completed, failed or been cancelled stays so.",
+    check(view, verdict) {
+      for (const history of histories(view)) {
+        const end = history.find(({ task }) => FINAL.includes(task.status));
+        for (const { poll, task } of history) {
+          if (!end?.poll.response || poll.entry < end.poll.response.entry) continue;
+          const { status } = end.task;
+          verdict.expect(
+            task.status === status,
+            poll,
+            show(status),
+            show(task.status),
+            end.poll.response,
+          );
+        }
+      }
+    },
+  },
+  {
+    id: "tasks.result",
+    level: "must",
+    says: "A completed task holds what the call would have returned, and a tool's error is no failure.",
+    check(view, verdict) {
+      const shape = shapesOf(STATELESS).results.get("tools/call");
+      for (const { poll, task } of histories(view).flat()) {
+        if (task.status === "failed") {
+          verdict.expect(
+            !dig(task, "result", "isError"),
+            poll,
+            'the status "completed"',
+            '"failed"',
+          );
+        }
+        if (task.status !== "completed" || !shape || task.result === undefined) continue;
+        const { problems } = inspect(shape, task.result, "result.result");
+        const problem = problems.find(({ topic }) => topic === "shape");
+        verdict.expect(!problem, poll, problem?.expected ?? "", problem?.actual);
+      }
+    },
+  },
+  {
+    id: "tasks.question-keys",
+    level: "must",
+    says: "Within a task, a key never stands for two different questions.",
+    check(view, verdict) {
+      for (const history of histories(view)) {
+        const meanings = new Map<string, string>();
+        for (const { poll, task } of history) {
+          for (const [key, question] of members(task.inputRequests)) {
+            const same = (meanings.get(key) ?? stringify(question)) === stringify(question);
+            meanings.set(key, stringify(question));
+            verdict.expect(same, poll, "a new key", `${show(key)} for another question`);
+          }
+        }
+      }
+    },
+  },
+  {
+    id: "tasks.acknowledged",
+    level: "must",
+    says: "An update or a cancellation that succeeds is acknowledged with an empty, complete result.",
+    check(view, verdict) {
+      for (const request of about(view, true, "tasks/update", "tasks/cancel")) {
+        const { result, error } = request;
+        if (isUnknown(request) || (error && error.code !== -32601)) continue;
+        const empty = members(result).every(([name]) => name === "_meta" || name === "resultType");
+        verdict.expect(empty && result?.resultType === "complete", request, "an empty result");
+      }
+    },
+  },
+  {
+    id: "tasks.unknown-get",
+    level: "must",
+    says: "Fetching a task that does not exist gets error -32602.",
+    check: (view, verdict) =>
+      expectError(verdict, about(view, true, "tasks/get").filter(isUnknown), -32602),
+  },
+  {
+    id: "tasks.unknown-change",
+    level: "should",
+    says: "Updating or cancelling a task that does not exist gets error -32602.",
+    check(view, verdict) {
+      expectError(
+        verdict,
+        about(view, true, "tasks/update", "tasks/cancel").filter(isUnknown),
+        -32602,
+      );
+    },
+  },
+  {
+    id: "tasks.undeclared",
+    level: "must",
+    says: "A client that asks about tasks without declaring the extension gets error -32021.",
+    check(view, verdict) {
+      if (!hasTasks(view.all.discovered?.capabilities)) return;
+      const listens = view.requests.filter(
+        (request) =>
+          items(dig(request.params, "notifications", "taskIds")).length > 0 &&
+          !hasTasks(view.declared(request)),
+      );
+      expectError(verdict, [...about(view, false, ...METHODS), ...listens], -32021);
+    },
+  },
+  {
+    id: "tasks.unguessable",
+    level: "must",
+    says: "Task ids are too long and too unlike each other to be guessed.",
+    check(view, verdict) {
+      let previous: string | undefined;
+      for (const request of created(view)) {
+        const id = request.result?.taskId;
+        if (typeof id !== "string") continue;
+        verdict.expect(!isGuessable(id, previous), request, "a random id", show(id));
+        previous = id;
+      }
+    },
+  },
+  {
+    id: "tasks.poll-interval",
+    level: "should",
+    side: "client",
+    says: "A client waits for `pollIntervalMs` between two polls that have nothing in between.",
+    check({ sessions }, verdict) {
+      for (const { messages } of sessions) {
+        const requests = messages.filter(
+          ({ from, method }) => from === "client" && METHODS.includes(method),
+        );
+        for (const ofTask of group(requests, ({ params }) => params.taskId).values()) {
+          for (const [index, poll] of ofTask.entries()) {
+            const previous = ofTask[index - 1];
+            const interval = previous?.result?.pollIntervalMs;
+            if (poll.method !== "tasks/get" || previous?.result?.status !== "working") continue;
+            if (typeof interval !== "number" || poll.time === 0) continue;
+            const waited = Math.round(poll.time - previous.time);
+            verdict.expect(
+              waited >= interval * 0.8,
+              poll,
+              `a wait of ${interval} ms`,
+              `${waited} ms`,
+              previous.response,
+            );
+          }
+        }
+      }
+    },
+  },
+]);

@@ -1,0 +1,223 @@
+import { idKey } from "../envelope.js";
+import { dig, members, show } from "../json.js";
+import type { Message, Session } from "../model.js";
+import { HANDSHAKE, MODERN } from "../revisions.js";
+import type { Side } from "../transcript.js";
+import { shapeOf } from "./common.js";
+import { rulesOf } from "./rule.js";
+import type { View } from "./view.js";
+
+/** Output that was already on its way may arrive this long after the sender has learned better. */
+const IN_TRANSIT_MS = 25;
+/** Two HTTP streams are not ordered, so a message on one may trail the other by this much. */
+const ACROSS_STREAMS_MS = 500;
+
+const tokenOf = ({ params }: Message): unknown => dig(params, "_meta", "progressToken");
+
+/** Each progress notification of the judged side, with the request that gave its token. */
+function progressOf({ sessions, side }: View): { notice: Message; request?: Message }[] {
+  return sessions.flatMap(({ messages }) => {
+    const tokens = new Map<string, Message>();
+    return messages.flatMap((message) => {
+      if (message.from !== side) {
+        if (tokenOf(message) !== undefined) tokens.set(idKey(tokenOf(message)), message);
+        return [];
+      }
+      if (message.method !== "notifications/progress") return [];
+      if (message.frame.exchange?.request.headers["last-event-id"]) return [];
+      const key = idKey(message.params.progressToken);
+      const [own] = message.frame.exchange?.body?.messages ?? [];
+      return [
+        { notice: message, request: own && idKey(tokenOf(own)) === key ? own : tokens.get(key) },
+      ];
+    });
+  });
+}
+
+/**
+ * A cancellation may cross a response, so what follows it proves nothing at first. This gives, for
+ * each cancelled request, the answer to a later request: by then the cancellation had been read.
+ */
+export function heardCancellations({ messages }: Session, side: Side): Map<Message, Message> {
+  const heard = new Map<Message, Message>();
+  const waiting: Message[] = [];
+  let next = 0;
+  for (const message of messages) {
+    const { from, kind, method, request } = message;
+    if (from !== side && method === "notifications/cancelled" && request) {
+      if ((request.response?.entry ?? Infinity) > message.entry) waiting.push(message);
+    } else if (from === side && kind === "response" && request) {
+      for (; (waiting[next]?.entry ?? Infinity) < request.entry; next++) {
+        const target = waiting[next]?.request;
+        if (target) heard.set(target, message);
+      }
+    }
+  }
+  return heard;
+}
+
+/** Whether a message came clearly after the moment at which a cancellation had been read. */
+export function isAfter(message: Message | undefined, heard: Message): boolean {
+  if (!message || message.entry < heard.entry) return false;
+  return heard.time === 0 || message.time - heard.time > IN_TRANSIT_MS;
+}
+
+/** The rule on `ping`. */
+export const pingRules = rulesOf("ping", { side: "both", revisions: HANDSHAKE }, [
+  {
+    id: "ping.empty-result",
+    level: "must",
+    says: "`ping` is answered with an empty result.",
+    check(view, verdict) {
+      for (const request of view.calls("ping")) {
+        const empty = members(request.result).every(
+          ([name]) => name === "_meta" || name === "resultType",
+        );
+        verdict.expect(request.result && empty, request, "the result {}");
+      }
+    },
+  },
+]);
+
+/** The rules on progress. */
+export const progressRules = rulesOf("progress", { side: "both" }, [
+  {
+    id: "progress.shape",
+    level: "must",
+    side: "server",
+    says: "A progress notification has a token and a number, and its other fields have their types.",
+    check: shapeOf("notifications/progress"),
+  },
+  {
+    id: "progress.token",
+    level: "must",
+    says: "Progress is reported only under a token that a request gave.",
+    check(view, verdict) {
+      for (const { notice, request } of progressOf(view)) {
+        const actual = `the token ${show(notice.params.progressToken)}`;
+        verdict.expect(request, notice, "the token of a request", actual);
+      }
+    },
+  },
+  {
+    id: "progress.increases",
+    level: "must",
+    says: "Progress rises with every notification.",
+    check(view, verdict) {
+      const latest = new Map<Message, Message>();
+      for (const { notice, request } of progressOf(view)) {
+        if (!request) continue;
+        const previous = latest.get(request);
+        const [before, now] = [previous?.params.progress, notice.params.progress];
+        latest.set(request, notice);
+        if (typeof before !== "number" || typeof now !== "number") continue;
+        verdict.expect(now > before, notice, `more than ${before}`, String(now), previous);
+      }
+    },
+  },
+  {
+    id: "progress.stops",
+    level: "must",
+    says: "Progress stops once the request is answered.",
+    check(view, verdict) {
+      for (const { notice, request } of progressOf(view)) {
+        const response = request?.response;
+        if (!response || request.result?.task) continue;
+        const ordered = notice.frame.exchange === response.frame.exchange;
+        const late = ordered
+          ? notice.entry > response.entry
+          : notice.time > response.time + ACROSS_STREAMS_MS;
+        verdict.expect(!late, notice, "no progress after the response", undefined, response);
+      }
+    },
+  },
+  {
+    id: "progress.unique-token",
+    level: "must",
+    says: "No two requests in flight share a progress token.",
+    check({ sessions, side }, verdict) {
+      for (const { messages } of sessions) {
+        const used = new Map<string, Message>();
+        for (const request of messages) {
+          if (request.from !== side || tokenOf(request) === undefined) continue;
+          const earlier = used.get(idKey(tokenOf(request)));
+          const over = earlier?.response ?? earlier?.cancelled ?? earlier?.frame.exchange?.end;
+          const free = !earlier || (over && over.entry < request.entry);
+          verdict.expect(free, request, "a token of its own", show(tokenOf(request)), earlier);
+          used.set(idKey(tokenOf(request)), request);
+        }
+      }
+    },
+  },
+  {
+    id: "progress.no-flood",
+    level: "should",
+    side: "server",
+    says: "A server limits how fast it sends, and does not flood its client.",
+    check({ connections, frames }, verdict) {
+      for (const flaw of connections.flatMap(({ flaws }) => flaws)) {
+        if (flaw.from !== "server" || flaw.flaw !== "flood") continue;
+        verdict.expect(false, flaw, "a bounded amount of output", "more than the recorder's limit");
+      }
+      if (frames[0]) verdict.expect(true, frames[0], "a bounded amount of output");
+    },
+  },
+]);
+
+/** The rules on cancellation. */
+export const cancellationRules = rulesOf("cancellation", {}, [
+  {
+    id: "cancel.no-response",
+    level: "should",
+    mustSince: "2026-07-28",
+    says: "Once a server has read a cancellation, it sends nothing more for that request.",
+    check(view, verdict) {
+      const lastProgress = new Map(
+        progressOf(view).map(({ request, notice }) => [request, notice]),
+      );
+      for (const session of view.sessions) {
+        const overHttp = session.connection.transport === "http";
+        // Without a session, a server cannot tell whose request an id means.
+        if (overHttp && session.id === undefined) continue;
+        for (const [request, heard] of heardCancellations(session, "server")) {
+          if (request.method === "subscriptions/listen") continue;
+          // A POST has to be answered with something, and an error is the least that will do.
+          const response = overHttp && request.error ? undefined : request.response;
+          const late = [response, session.stateless ? lastProgress.get(request) : undefined].find(
+            (message) => isAfter(message, heard),
+          );
+          if (response && !late) verdict.unsure("The response crossed the cancellation.");
+          else verdict.expect(!late, late ?? heard, "silence", undefined, request.cancelled);
+        }
+      }
+    },
+  },
+  {
+    id: "cancel.target",
+    level: "must",
+    side: "both",
+    says: "A cancellation names an earlier request of its sender, and never `initialize`.",
+    check(view, verdict) {
+      for (const notice of view.said("notifications/cancelled")) {
+        // A stateless server's cancellation has a rule of its own, and a task needs no id.
+        const exempt = view.side === "server" && notice.session.stateless;
+        if (exempt || notice.params.requestId === undefined) continue;
+        const holds = notice.request && notice.request.method !== "initialize";
+        verdict.expect(holds, notice, "the id of a request that may be cancelled");
+      }
+    },
+  },
+  {
+    id: "cancel.by-server",
+    level: "must",
+    revisions: MODERN,
+    says: "A server sends a cancellation only to end a subscription.",
+    check(view, verdict) {
+      const listens = view.requests.filter(({ method }) => method === "subscriptions/listen");
+      const ids = new Set(listens.map(({ id }) => idKey(id)));
+      for (const notice of view.said("notifications/cancelled")) {
+        verdict.expect(ids.has(idKey(notice.params.requestId)), notice, "the id of a subscription");
+      }
+    },
+  },
+]);

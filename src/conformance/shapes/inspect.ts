@@ -1,0 +1,38 @@
+import { isObject } from "../json.js";
+import type { Message } from "../model.js";
+import { STATELESS, type Revision } from "../revisions.js";
+import { shapesOf } from "./methods.js";
+import { inspect, type Inspection } from "./shape.js";
+
+/** An inspection, and what the message was taken for: a method, `input_required`, `task`, `error`. */
+export type Inspected = Inspection & { as: string };
+
+const inspected = new WeakMap<Message, Inspected | undefined>();
+
+function look(message: Message, revision: Revision): Inspected | undefined {
+  const { calls, results, errors, anyResult, inputRequired, createdTask } = shapesOf(revision);
+  const { kind, method, body, request } = message;
+  const { result, error } = body;
+  if (kind !== "response") {
+    const shape = calls.get(method);
+    return shape && { as: method, ...inspect(shape, body, method) };
+  }
+  if (isObject(error)) {
+    const shape = errors.get(error.code);
+    return shape && { as: "error", ...inspect(shape, error, "error") };
+  }
+  // A request with `task` is answered in the manner of 2025-11-25's experiment.
+  if (!isObject(result) || !request || request.params.task) return undefined;
+  const type = revision === STATELESS ? result.resultType : undefined;
+  if (type === "input_required") return { as: type, ...inspect(inputRequired, result, "result") };
+  if (type === "task" && method !== "tasks/get") {
+    return { as: type, ...inspect(createdTask, result, "result") };
+  }
+  return { as: method, ...inspect(results.get(method) ?? anyResult, result, "result") };
+}
+
+/** How a message measures up to its revision's shapes, if it has one there. */
+export function inspectMessage(message: Message, revision: Revision): Inspected | undefined {
+  if (!inspected.has(message)) inspected.set(message, look(message, revision));
+  return inspected.get(message);
+}

@@ -1,0 +1,147 @@
+import { clip, isObject, show } from "../json.js";
+
+/** Which rule a demand on a value belongs to. `shape` is the rule of the message that holds it. */
+export type Topic =
+  | "shape"
+  | "result-type"
+  | "cache-hints"
+  | "completion-limit"
+  | "base64"
+  | "mime"
+  | "uri"
+  | "uri-template"
+  | "timestamp"
+  | "meta-key"
+  | "extension-key"
+  | "icon"
+  | "text-or-blob";
+
+/** A demand that a value did not meet. */
+export interface Problem {
+  topic: Topic;
+  expected: string;
+  actual: string;
+}
+
+/** What looking at one message gave. */
+export interface Inspection {
+  problems: Problem[];
+  /** The topics that came up, met or not. */
+  topics: Set<Topic>;
+}
+
+/** Looks at a value and notes what is wrong with it. */
+export type Shape = (value: unknown, path: string, into: Inspection) => void;
+
+/** Members by name. A name that ends in `?` is optional. */
+export type Fields = Record<string, Shape>;
+
+const MOST_PROBLEMS = 20;
+
+function note(into: Inspection, topic: Topic, path: string, wanted: string, value: unknown): void {
+  if (into.problems.length >= MOST_PROBLEMS) return;
+  into.problems.push({ topic, expected: `${path} to be ${wanted}`, actual: show(value) });
+}
+
+/** Applies a shape. */
+export function inspect(shape: Shape, value: unknown, path: string): Inspection {
+  const inspection: Inspection = { problems: [], topics: new Set() };
+  shape(value, path, inspection);
+  return inspection;
+}
+
+/** A value that passes a test. */
+export function is(
+  wanted: string,
+  test: (value: unknown) => boolean,
+  topic: Topic = "shape",
+): Shape {
+  return (value, path, into) => {
+    into.topics.add(topic);
+    if (!test(value)) note(into, topic, path, wanted, value);
+  };
+}
+
+/** Any string. */
+export const string = is("a string", (value) => typeof value === "string");
+/** Any number. */
+export const number = is("a number", (value) => typeof value === "number");
+/** Any whole number. */
+export const integer = is("an integer", Number.isInteger);
+/** True or false. */
+export const boolean = is("true or false", (value) => typeof value === "boolean");
+/** Any value, so long as there is one. */
+export const anything = is("present", (value) => value !== undefined);
+/** Any object. */
+export const anyObject = is("an object", isObject);
+
+/** One of a few strings. */
+export function oneOf(...allowed: unknown[]): Shape {
+  return is(allowed.map(show).join(" or "), (value) => allowed.includes(value));
+}
+
+/** A value that has every one of these shapes. */
+export function all(...shapes: Shape[]): Shape {
+  return (value, path, into) => shapes.forEach((shape) => shape(value, path, into));
+}
+
+/** A string whose text also follows a format, which has a rule of its own. */
+export function formatted(topic: Topic, wanted: string, test: (text: string) => boolean): Shape {
+  const format = is(wanted, (value) => test(String(value)), topic);
+  return (value, path, into) => (typeof value === "string" ? format : string)(value, path, into);
+}
+
+/** An array of one shape. */
+export function array(item: Shape): Shape {
+  return (value, path, into) => {
+    if (!Array.isArray(value)) return note(into, "shape", path, "an array", value);
+    value.forEach((element, index) => item(element, `${path}[${index}]`, into));
+  };
+}
+
+/** An object whose members all have one shape. */
+export function record(member: Shape, key?: Shape): Shape {
+  return (value, path, into) => {
+    if (!isObject(value)) return note(into, "shape", path, "an object", value);
+    for (const [name, held] of Object.entries(value)) {
+      key?.(name, `a key of ${path}`, into);
+      member(held, `${path}.${clip(name, 60)}`, into);
+    }
+  };
+}
+
+/** An object with these members. Others may be present: the protocol is open to extension. */
+export function object(fields: Fields): Shape {
+  const listed = Object.entries(fields).map(([name, shape]) => ({
+    name: name.replace(/\?$/, ""),
+    optional: name.endsWith("?"),
+    shape,
+  }));
+  return (value, path, into) => {
+    if (!isObject(value)) return note(into, "shape", path, "an object", value);
+    for (const { name, optional, shape } of listed) {
+      if (!optional || value[name] !== undefined) shape(value[name], `${path}.${name}`, into);
+    }
+  };
+}
+
+/** An object in which one member says which shape it has. */
+export function tagged(tag: string, shapes: Fields): Shape {
+  const known = new Map<unknown, Shape>(Object.entries(shapes));
+  const unknown = object({ [tag]: oneOf(...known.keys()) });
+  return (value, path, into) =>
+    ((isObject(value) && known.get(value[tag])) || unknown)(value, path, into);
+}
+
+/** A value that has one of these shapes. If it has none, the nearest miss is reported. */
+export function either(...shapes: Shape[]): Shape {
+  const misses = ({ problems }: Inspection): number =>
+    problems.filter(({ topic }) => topic === "shape").length;
+  return (value, path, into) => {
+    const best = shapes
+      .map((shape) => inspect(shape, value, path))
+      .reduce((nearest, next) => (misses(next) < misses(nearest) ? next : nearest));
+    into.problems.push(...best.problems.slice(0, MOST_PROBLEMS - into.problems.length));
+    best.topics.forEach((topic) => into.topics.add(topic));
+  };
+}
