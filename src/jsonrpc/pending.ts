@@ -11,10 +11,14 @@ export interface Waiter {
 export class Pending<W extends Waiter = Waiter> {
   readonly waiters = new Map<Id, W>();
 
+  /** `onTaken` sees each waiter that stops waiting, for whatever reason. */
+  constructor(private readonly onTaken?: (waiter: W) => void) {}
+
   /** Stops waiting for a request, and gives its waiter if it was still open. */
   take(id: Id): W | undefined {
     const waiter = this.waiters.get(id);
     this.waiters.delete(id);
+    if (waiter) this.onTaken?.(waiter);
     return waiter;
   }
 

@@ -1,0 +1,217 @@
+import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { abortable } from "../../primitives/async.js";
+import type {
+  CallToolResult,
+  Completion,
+  GetPromptResult,
+  Implementation,
+  LogLevel,
+  Prompt,
+  ReadResourceResult,
+  Resource,
+  ResourceTemplate,
+  ServerCapabilities,
+  Tool,
+} from "../../protocol/model.js";
+import type { Task } from "../../protocol/questions.js";
+import type { Revision } from "../../protocol/revisions.js";
+import type { ClientTransport } from "../seam.js";
+import { Conversation } from "./conversation.js";
+import { ClientError, failedBy } from "./errors.js";
+import { followTask, readTask } from "./follow-task.js";
+import type { ClientOptions, RequestOptions } from "./options.js";
+import type { ResourceListener } from "./subscriptions.js";
+
+/** What a completion is wanted for. */
+export interface CompleteParams {
+  ref: { type: "ref/prompt"; name: string } | { type: "ref/resource"; uri: string };
+  argument: { name: string; value: string };
+  context?: { arguments?: Record<string, string> };
+}
+
+const NO_OPTIONS: RequestOptions = Object.freeze({});
+
+/** An MCP client, connected to one server. It behaves the same under every revision. */
+export class Client {
+  readonly #conversation: Conversation;
+
+  private constructor(conversation: Conversation) {
+    this.#conversation = conversation;
+  }
+
+  /** Connects over a transport, and agrees on the newest revision that both sides speak. */
+  static async connect(transport: ClientTransport, options: ClientOptions = {}): Promise<Client> {
+    options.signal?.throwIfAborted();
+    const conversation = new Conversation(transport, options);
+    try {
+      await abortable(conversation.open(), options.signal);
+    } catch (error) {
+      await conversation.link.close();
+      throw error;
+    }
+    return new Client(conversation);
+  }
+
+  get revision(): Revision {
+    return this.#conversation.agreement.traits.revision;
+  }
+
+  /** How the server names itself. A stateless server need not. */
+  get serverInfo(): Implementation | undefined {
+    return this.#conversation.agreement.info;
+  }
+
+  get serverCapabilities(): ServerCapabilities {
+    return this.#conversation.agreement.capabilities;
+  }
+
+  /** What the server wants a model to know about using it. */
+  get instructions(): string | undefined {
+    return this.#conversation.agreement.instructions;
+  }
+
+  /** Every tool, from every page. */
+  listTools(options?: RequestOptions): Promise<Tool[]> {
+    return this.#conversation.tools.list(options);
+  }
+
+  /** Every resource, from every page. */
+  listResources(options?: RequestOptions): Promise<Resource[]> {
+    return this.#conversation.list("resources/list", "uri", options);
+  }
+
+  /** Every resource template, from every page. */
+  listResourceTemplates(options?: RequestOptions): Promise<ResourceTemplate[]> {
+    return this.#conversation.list("resources/templates/list", "uriTemplate", options);
+  }
+
+  /** Every prompt, from every page. */
+  listPrompts(options?: RequestOptions): Promise<Prompt[]> {
+    return this.#conversation.list("prompts/list", "name", options);
+  }
+
+  /** Calls a tool, answers its questions, follows its task, and checks its output. */
+  async callTool(
+    name: string,
+    args: JsonObject = {},
+    options = NO_OPTIONS,
+  ): Promise<CallToolResult> {
+    const { tools } = this.#conversation;
+    const answer = await tools.call(name, args, options);
+    const result = this.#isTask(answer)
+      ? await this.#finish(readTask(answer), options)
+      : (answer as unknown as CallToolResult);
+    if (tools.hasOutputSchema(name)) await tools.check(name, result, options);
+    return result;
+  }
+
+  /** Calls a tool, but hands back its task if it becomes one. Any client of the same caller can await it. */
+  async startTool(
+    name: string,
+    args: JsonObject = {},
+    options = NO_OPTIONS,
+  ): Promise<{ task: Task; result?: undefined } | { task?: undefined; result: CallToolResult }> {
+    const { tools } = this.#conversation;
+    const answer = await tools.call(name, args, options);
+    if (this.#isTask(answer)) return { task: readTask(answer) };
+    const result = answer as unknown as CallToolResult;
+    await tools.check(name, result, options);
+    return { result };
+  }
+
+  /** Follows a task to its result. Aborting stops the wait, and leaves the task running. */
+  awaitTask(taskId: string, options = NO_OPTIONS): Promise<CallToolResult> {
+    return followTask(this.#conversation, taskId, options);
+  }
+
+  /** A task as it stands. */
+  async getTask(taskId: string, options?: RequestOptions): Promise<Task> {
+    return readTask(await this.#read("tasks/get", { taskId }, options));
+  }
+
+  /** Asks the server to stop a task. */
+  async cancelTask(taskId: string, options?: RequestOptions): Promise<void> {
+    await this.#read("tasks/cancel", { taskId }, options);
+  }
+
+  /** Reads a resource. */
+  readResource(uri: string, options?: RequestOptions): Promise<ReadResourceResult> {
+    return this.#read("resources/read", { uri }, options);
+  }
+
+  /** Has a prompt filled in. */
+  getPrompt(
+    name: string,
+    args: Record<string, string> = {},
+    options?: RequestOptions,
+  ): Promise<GetPromptResult> {
+    return this.#read("prompts/get", { name, arguments: args }, options);
+  }
+
+  /** Suggestions for a prompt's argument or a template's variable. */
+  async complete(params: CompleteParams, options?: RequestOptions): Promise<Completion> {
+    const { completion } = await this.#read("completion/complete", { ...params }, options);
+    if (isObject(completion) && Array.isArray(completion.values))
+      return { ...completion, values: completion.values };
+    throw new ClientError("invalid", "The server's answer to completion/complete has no values.");
+  }
+
+  /** Follows a resource. Resolves once the server has agreed, with the function that stops it. */
+  subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
+    return this.#conversation.subscriptions.subscribe(uri, listener);
+  }
+
+  /** Sets the mildest level of log message wanted. */
+  async setLogLevel(level: LogLevel): Promise<void> {
+    if (this.#conversation.offers("logging/setLevel"))
+      await this.#read("logging/setLevel", { level });
+    this.#conversation.link.logLevel = level;
+  }
+
+  /** Tells the server that `roots` now answers differently. A stateless server asks each time anyway. */
+  async rootsChanged(): Promise<void> {
+    const { link } = this.#conversation;
+    if (link.phase === "ready" && link.options.roots)
+      await link.notify("notifications/roots/list_changed");
+  }
+
+  /** Resolves if the server answers. The stateless era has no ping, so discovery stands in. */
+  async ping(options?: RequestOptions): Promise<void> {
+    const method = this.#conversation.offers("ping") ? "ping" : "server/discover";
+    await this.#read(method, {}, { ...options, fresh: true });
+  }
+
+  /** Makes any request, such as one that the spec does not define. */
+  request(method: string, params: JsonObject = {}, options?: RequestOptions): Promise<JsonObject> {
+    return this.#conversation.request(method, params, options);
+  }
+
+  /** Sends any notification. */
+  notify(method: string, params?: JsonObject): Promise<void> {
+    return this.#conversation.link.notify(method, params);
+  }
+
+  /** Fails what is still open, and ends the session or the server's process. */
+  close(): Promise<void> {
+    return this.#conversation.link.close();
+  }
+
+  /** A request with no effect, or the same effect twice as once. */
+  #read<T = JsonObject>(method: string, params: JsonObject, options?: RequestOptions): Promise<T> {
+    return this.request(method, params, { repeatable: true, ...options }) as Promise<T>;
+  }
+
+  #isTask(answer: JsonObject): boolean {
+    return answer.resultType === "task" && this.#conversation.agreement.traits.tasks;
+  }
+
+  /** The caller never sees this task, so if the call is given up nobody else could stop it. */
+  async #finish(task: Task, options: RequestOptions): Promise<CallToolResult> {
+    try {
+      return await followTask(this.#conversation, task.taskId, options, task);
+    } catch (error) {
+      if (!failedBy(error, "cancelled", "closed")) this.cancelTask(task.taskId).catch(() => {});
+      throw error;
+    }
+  }
+}

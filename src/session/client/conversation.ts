@@ -1,0 +1,188 @@
+// One request as its caller sees it, which may take several on the wire.
+import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { abortable, backoffMs, sleep } from "../../primitives/async.js";
+import { limitText } from "../../protocol/limits.js";
+import { METHODS, whyUnavailable, type Method } from "../../protocol/methods.js";
+import type { ListKind } from "../../protocol/model.js";
+import { selectRevisions, type Traits } from "../../protocol/revisions.js";
+import { quote } from "../../protocol/text.js";
+import type { ClientTransport } from "../seam.js";
+import { answerAll } from "./answers.js";
+import { ResultCache } from "./cache.js";
+import { ClientError, failedBy } from "./errors.js";
+import { KnownTools } from "./known-tools.js";
+import { Link, type SendOptions } from "./link.js";
+import { negotiate, shakeHands, type Agreement } from "./negotiate.js";
+import type { ClientOptions, RequestOptions } from "./options.js";
+import { Subscriptions } from "./subscriptions.js";
+
+const CUSTOM: Method = {};
+
+function malformed(method: string, problem: string): ClientError {
+  return new ClientError("invalid", `The server's answer to ${method} ${problem}.`);
+}
+
+/** Everything that a client holds about its server. */
+export class Conversation {
+  readonly link: Link;
+  readonly tools = new KnownTools(this);
+  readonly subscriptions = new Subscriptions(this);
+  readonly #cache = new ResultCache();
+  readonly #spoken: readonly Traits[];
+  #agreement: Agreement | undefined;
+  #reopening: Promise<void> | undefined;
+
+  constructor(transport: ClientTransport, options: ClientOptions) {
+    this.#spoken = selectRevisions(options.revisions);
+    this.link = new Link(transport, options, {
+      notified: (method, params) => this.subscriptions.notified(method, params),
+      stale: () => this.subscriptions.mayHaveMissed(),
+      sessionLost: () => this.subscriptions.sessionLost(),
+    });
+  }
+
+  get agreement(): Agreement {
+    if (!this.#agreement) throw new ClientError("closed", "The client is not connected.");
+    return this.#agreement;
+  }
+
+  async open(): Promise<void> {
+    this.#agreement = await negotiate(this.link, this.#spoken);
+    await this.subscriptions.open();
+  }
+
+  /** Shakes hands again after the server has forgotten the session. All callers share one try. */
+  reopen(): Promise<void> {
+    if (this.link.phase !== "new") return this.#reopening ?? Promise.resolve();
+    const reopen = async (): Promise<void> => {
+      this.#agreement = await shakeHands(this.link, this.#spoken);
+      await this.subscriptions.open();
+      this.subscriptions.mayHaveMissed();
+    };
+    return (this.#reopening ??= reopen().finally(() => (this.#reopening = undefined)));
+  }
+
+  /** Whether the server offers a method, under the revision agreed. */
+  offers(method: string): boolean {
+    const { capabilities, traits } = this.agreement;
+    return !whyUnavailable(METHODS.get(method) ?? CUSTOM, capabilities, traits);
+  }
+
+  /** Forgets what was learned from a list, or from reading resources. */
+  forget(what: ListKind | "resources/read"): void {
+    this.#cache.forget(what);
+    if (what === "tools") this.tools.forget();
+  }
+
+  /** Makes a request, answers the questions that it brings, and gives the result or its task. */
+  async request(
+    method: string,
+    params: JsonObject,
+    options: SendOptions = {},
+  ): Promise<JsonObject> {
+    const row = METHODS.get(method) ?? CUSTOM;
+    const { capabilities, traits } = this.agreement;
+    const reason = whyUnavailable(row, capabilities, traits);
+    if (reason) throw new ClientError("unsupported", `${method} cannot be used, as ${reason}.`);
+    const cacheable = row.cacheable && traits.cacheHints && !options.meta;
+    const key = cacheable ? `${method} ${JSON.stringify(params)}` : undefined;
+    const { generation } = this.#cache;
+    const cached = key && !options.fresh && this.link.phase !== "closed" && this.#cache.get(key);
+    if (cached) return cached;
+
+    let result = await this.#send(method, params, options);
+    let rounds = 0;
+    while (traits.questions === "results" && result.resultType === "input_required") {
+      const answers = await this.#answer(method, result, ++rounds, options);
+      result = await this.#send(method, { ...params, ...answers }, options);
+    }
+    const { resultType = "complete" } = traits.questions === "results" ? result : {};
+    if (resultType === "task" && method === "tools/call") return result;
+    if (resultType !== "complete") throw malformed(method, `is of type ${quote(resultType)}`);
+    if (method === "tools/call") result.content ??= [];
+    if (row.holds && !Array.isArray(result[row.holds]))
+      throw malformed(method, `has no list "${row.holds}"`);
+    if (key && rounds === 0) this.#cache.set(key, result, generation);
+    return result;
+  }
+
+  /** Every page of a list. A server without the capability has an empty one. */
+  async list<T>(method: string, key: string, options?: RequestOptions): Promise<T[]> {
+    if (!this.offers(method)) return [];
+    const { limits } = this.link;
+    const pages: unknown[] = [];
+    const seen = new Set<string>();
+    for (let params: JsonObject = {}; ;) {
+      const page = await this.request(method, params, { repeatable: true, ...options });
+      pages.push(page[METHODS.get(method)?.holds ?? ""]);
+      const { nextCursor: cursor } = page;
+      if (typeof cursor !== "string") break;
+      if (seen.has(cursor)) throw malformed(method, `repeats the cursor ${quote(cursor)}`);
+      if (seen.add(cursor).size >= limits.pages)
+        throw malformed(method, `has more pages than ${limitText(limits, "pages")}`);
+      params = { cursor };
+    }
+    return pages.flat().filter((entry): entry is T => {
+      if (isObject(entry) && typeof entry[key] === "string") return true;
+      this.link.warning(`An entry of ${method} has no "${key}", and is left out: ${quote(entry)}`);
+      return false;
+    });
+  }
+
+  /** A signal that aborts when the caller's does, or when the connection ends. */
+  whileOpen(signal: AbortSignal | undefined): { signal: AbortSignal; release(): void } {
+    const both = new AbortController();
+    const released = new AbortController();
+    for (const source of [signal, this.link.ended.signal]) {
+      if (source?.aborted) both.abort(source.reason);
+      source?.addEventListener("abort", () => both.abort(source.reason), released);
+    }
+    return { signal: both.signal, release: () => released.abort() };
+  }
+
+  /** Sends once, and once more if the session was gone, or the stream died and the caller allows it. */
+  async #send(method: string, params: JsonObject, options: SendOptions): Promise<JsonObject> {
+    for (let repeated = false; ; repeated = true) {
+      if (this.#reopening || this.link.phase === "new") {
+        await abortable(this.reopen(), options.signal);
+      }
+      let result: unknown;
+      try {
+        result = await this.link.request(method, params, options);
+      } catch (error) {
+        const again =
+          failedBy(error, "session") || (options.repeatable && failedBy(error, "network"));
+        if (again && !repeated) continue;
+        throw error;
+      }
+      if (isObject(result)) return result;
+      throw malformed(method, "is not an object");
+    }
+  }
+
+  /** The parameters that a retry adds. The state is opaque, and goes back exactly as it came. */
+  async #answer(
+    method: string,
+    { inputRequests, requestState }: JsonObject,
+    round: number,
+    options: RequestOptions,
+  ): Promise<JsonObject> {
+    const { link } = this;
+    if (round > link.limits.rounds)
+      throw malformed(method, `asks more rounds than ${limitText(link.limits, "rounds")}`);
+    const asks = isObject(inputRequests) && Object.keys(inputRequests).length > 0;
+    if (!asks && typeof requestState !== "string")
+      throw malformed(method, "needs input, but has neither inputRequests nor requestState");
+    const { signal, release } = this.whileOpen(options.signal);
+    try {
+      // State alone means "not yet", so the server gets a moment.
+      if (!asks) await sleep(Math.min(backoffMs(round - 2), 1000), signal);
+      const inputResponses = asks
+        ? await answerAll(inputRequests, link.options, this.agreement.traits, signal)
+        : undefined;
+      return { inputResponses, requestState };
+    } finally {
+      release();
+    }
+  }
+}

@@ -1,0 +1,115 @@
+// The client's side of the tasks extension: poll, answer what is asked, and take the result.
+import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
+import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { backoffMs, sleep } from "../../primitives/async.js";
+import { limitText } from "../../protocol/limits.js";
+import { McpCode, TASK_PROGRESS } from "../../protocol/methods.js";
+import type { CallToolResult, Progress } from "../../protocol/model.js";
+import { isFinished, type Task } from "../../protocol/questions.js";
+import { quote } from "../../protocol/text.js";
+import { answerAll } from "./answers.js";
+import type { Conversation } from "./conversation.js";
+import { ClientError, failedBy } from "./errors.js";
+import type { RequestOptions } from "./options.js";
+
+const STATUSES: unknown[] = ["working", "input_required", "completed", "cancelled", "failed"];
+const DEFAULT_POLL_MS = 1000;
+const SHORTEST_POLL_MS = 10;
+
+/** The task in a server's result. */
+export function readTask(result: JsonObject): Task {
+  const { resultType, ...task } = result;
+  if (typeof task.taskId === "string" && STATUSES.includes(task.status))
+    return task as unknown as Task;
+  throw new ClientError(
+    "invalid",
+    'The server sent a task without a "taskId" or a known "status".',
+  );
+}
+
+function isPassing(error: unknown): boolean {
+  if (error instanceof PeerError)
+    return error.code === McpCode.Unavailable || error.code === McpCode.LimitReached;
+  if (failedBy(error, "http")) return error.status === 429 || (error.status ?? 0) >= 500;
+  return failedBy(error, "network");
+}
+
+/** A task outlives an outage, and its requests are safe to repeat. */
+async function insist(
+  conversation: Conversation,
+  method: string,
+  params: JsonObject,
+  { signal, timeoutMs, meta }: RequestOptions,
+): Promise<JsonObject> {
+  const deadline = performance.now() + (timeoutMs ?? conversation.link.limits.requestMs);
+  for (let failures = 0; ; failures++) {
+    try {
+      return await conversation.request(method, params, { signal, timeoutMs, meta });
+    } catch (error) {
+      if (!isPassing(error) || performance.now() > deadline) throw error;
+      await sleep(Math.min(backoffMs(failures), 2000), signal);
+    }
+  }
+}
+
+function outcomeOf({ taskId, status, result, error, statusMessage }: Task): CallToolResult {
+  if (status === "cancelled")
+    throw new ClientError("cancelled", `The task ${quote(taskId)} was cancelled.`);
+  if (status === "failed") {
+    const message = error?.message ?? statusMessage ?? "The task failed.";
+    throw new PeerError(error?.code ?? ErrorCode.InternalError, String(message), error?.data);
+  }
+  if (isObject(result) && Array.isArray(result.content ?? [])) return { content: [], ...result };
+  throw new ClientError("invalid", `The task ${quote(taskId)} completed without a tool's result.`);
+}
+
+/** Any server's status message is progress of a sort; ours adds the figures. */
+function progressOf({ _meta, statusMessage }: Task, last?: Progress): Progress | undefined {
+  const stated = _meta?.[TASK_PROGRESS];
+  if (isObject(stated) && typeof stated.progress === "number") {
+    return stated.progress === last?.progress ? undefined : (stated as unknown as Progress);
+  }
+  if (typeof statusMessage !== "string" || statusMessage === last?.message) return undefined;
+  return { progress: (last?.progress ?? 0) + 1, message: statusMessage };
+}
+
+/** Polls a task to its end. `created` is the task as the call gave it, if it is at hand. */
+export async function followTask(
+  conversation: Conversation,
+  taskId: string,
+  options: RequestOptions,
+  created?: Task,
+): Promise<CallToolResult> {
+  const { link, agreement } = conversation;
+  const { signal, release } = conversation.whileOpen(options.signal);
+  const send = (method: string, params?: JsonObject): Promise<JsonObject> =>
+    insist(conversation, method, { taskId, ...params }, { ...options, signal });
+  const deadline = performance.now() + link.limits.requestTotalMs;
+  const answered = new Set<string>();
+  let progress: Progress | undefined;
+  let pause = created?.status === "working" ? created : undefined;
+  try {
+    while (performance.now() < deadline) {
+      if (pause) {
+        const { pollIntervalMs: ms } = pause;
+        const wanted = typeof ms === "number" ? Math.max(ms, SHORTEST_POLL_MS) : DEFAULT_POLL_MS;
+        await sleep(Math.min(wanted, deadline - performance.now()), signal);
+      }
+      const task = (pause = readTask(await send("tasks/get")));
+      const next = progressOf(task, progress);
+      if (next) link.tell(options.onProgress, (progress = next));
+      if (isFinished(task)) return outcomeOf(task);
+      // A question stays listed until the server has seen its answer.
+      const open = Object.entries(task.inputRequests ?? {}).filter(([key]) => !answered.has(key));
+      if (open.length === 0) continue;
+      for (const [key] of open) answered.add(key);
+      const questions = Object.fromEntries(open);
+      const inputResponses = await answerAll(questions, link.options, agreement.traits, signal);
+      await send("tasks/update", { inputResponses });
+    }
+  } finally {
+    release();
+  }
+  const limit = limitText(link.limits, "requestTotalMs");
+  throw new ClientError("timeout", `The task ${quote(taskId)} did not finish within ${limit}.`);
+}

@@ -1,0 +1,75 @@
+import type { JsonObject } from "../../jsonrpc/json.js";
+import type { MaybePromise } from "../../primitives/async.js";
+import type { Validator } from "../../primitives/schemas.js";
+import type { Limits } from "../../protocol/limits.js";
+import type {
+  ClientCapabilities,
+  Implementation,
+  ListKind,
+  LogLevel,
+  LogMessage,
+  Progress,
+} from "../../protocol/model.js";
+import type { ElicitParams, Root, SampleParams, SampleResult } from "../../protocol/questions.js";
+import type { Revision } from "../../protocol/revisions.js";
+import type { TrafficListener } from "../seam.js";
+
+/** What a callback knows about the question that it answers. */
+export interface QuestionContext {
+  /** Aborts when the answer is no longer wanted. */
+  signal: AbortSignal;
+}
+
+/** Who a client is, what it can answer, and what it wants to hear. */
+export interface ClientOptions extends Partial<Implementation> {
+  /** The revisions to speak. The default is all, and the newest that the server shares is used. */
+  revisions?: readonly Revision[];
+  /** Declared over those that follow from the callbacks: URL mode, sampling with tools, extensions. */
+  capabilities?: ClientCapabilities;
+  /** Asks the user. Fields left out of an accepted form get their defaults. */
+  elicit?: (
+    params: ElicitParams,
+    context: QuestionContext,
+  ) => MaybePromise<{ action: "accept" | "decline" | "cancel"; content?: JsonObject }>;
+  /** Asks a model. */
+  sample?: (params: SampleParams, context: QuestionContext) => MaybePromise<SampleResult>;
+  /** Lists the folders that this client works in. */
+  roots?: (context: QuestionContext) => MaybePromise<readonly Root[]>;
+  /** Serves requests that the spec does not define. Only a handshake server can send one. */
+  methods?: Readonly<
+    Record<string, (params: JsonObject, context: QuestionContext) => MaybePromise<object | void>>
+  >;
+  /** False stops the tasks extension being declared, so that long calls stay ordinary calls. */
+  tasks?: boolean;
+  /** The mildest level of log message wanted. With `onLog` the default is "info". */
+  logLevel?: LogLevel;
+  onLog?: (message: LogMessage) => unknown;
+  /** Hears that a list has changed, or may have while the connection was down. */
+  onListChanged?: (list: ListKind) => unknown;
+  /** Hears every notification, those that the spec does not define included. */
+  onNotification?: (method: string, params: JsonObject) => unknown;
+  /** Hears of trouble that the connection survives. The default prints the first few to stderr. */
+  onWarning?: (message: string) => void;
+  /** Hears that the connection has ended without `close()`. */
+  onClose?: (error: Error) => unknown;
+  onTraffic?: TrafficListener;
+  /** Gives up connecting. */
+  signal?: AbortSignal;
+  validator?: Validator;
+  limits?: Partial<Limits>;
+}
+
+/** How one request is made. */
+export interface RequestOptions {
+  /** Cancels the request. */
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => unknown;
+  /** Replaces `limits.requestMs`. */
+  timeoutMs?: number;
+  /** Added to the request's `_meta`. */
+  meta?: JsonObject;
+  /** The request is safe to run twice, so it is sent once more if its stream dies. */
+  repeatable?: boolean;
+  /** Asks the server even if an earlier result is still fresh. */
+  fresh?: boolean;
+}

@@ -1,0 +1,20 @@
+import type { ClientTransport, Connection } from "../session/seam.js";
+import type { Server } from "../session/server/server.js";
+
+/** Reaches a server in the same process. Messages still cross as JSON, and never synchronously. */
+export function memoryTransport(server: Server): ClientTransport {
+  let connection: Connection | undefined;
+  return {
+    async start(inbox) {
+      const deliver = (text?: string): boolean => {
+        if (text !== undefined) queueMicrotask(() => inbox.message(text));
+        return true;
+      };
+      connection = server.accept({ send: deliver, end: deliver });
+    },
+    send: ({ text }) => queueMicrotask(() => connection?.receive(text)),
+    async close() {
+      connection?.close();
+    },
+  };
+}

@@ -1,0 +1,79 @@
+import { refuseUnread } from "../../jsonrpc/codec.js";
+import { limitText } from "../../protocol/limits.js";
+import { plain } from "../../protocol/text.js";
+import { ClientError } from "../../session/client/errors.js";
+import type { ClientTransport, Inbox } from "../../session/seam.js";
+import { LineReader } from "../lines.js";
+import { launch, type Command, type Exit, type Launched } from "./launch.js";
+import { LineWriter } from "./writer.js";
+
+/** A server to start, and where its stderr goes. */
+export interface StdioTarget extends Command {
+  /** Gets the server's stderr as it comes. Without it, only the end is kept, for error messages. */
+  onStderr?: (text: string) => void;
+}
+
+const STDERR_KEPT = 2000;
+
+function exitError(command: string, { code, signal }: Exit, stderr: string): ClientError {
+  const how = signal ? `was ended by ${signal}` : `exited with code ${code}`;
+  const said = stderr.trim() && ` The end of its stderr:\n${plain(stderr.trim())}`;
+  return new ClientError("closed", `The server "${command}" ${how}.${said}`);
+}
+
+function readerFor(inbox: Inbox): LineReader {
+  const tooLarge = `The server sent a message larger than ${limitText(inbox.limits, "messageBytes")}.`;
+  let start = "";
+  const failAnswered = (tail?: string): boolean => {
+    const { id, isResponse } = refuseUnread(tooLarge, start, tail);
+    if (id === null || !isResponse) return false;
+    inbox.failed(id, new ClientError("invalid", tooLarge));
+    return true;
+  };
+  return new LineReader(inbox.limits.messageBytes, {
+    line: (line) => line.trim() !== "" && inbox.message(line),
+    oversize(head) {
+      start = head;
+      if (!failAnswered()) inbox.warning(tooLarge);
+    },
+    skipped: failAnswered,
+  });
+}
+
+/** Reaches a server by starting it. Closing ends its whole process tree. */
+export function stdioTransport(target: StdioTarget): ClientTransport {
+  let starting: Promise<Launched> | undefined;
+  let send: ClientTransport["send"] = () => {};
+  let flush = (): void => {};
+  return {
+    async start(inbox) {
+      const { child, exited } = await (starting = launch(target));
+      const reader = readerFor(inbox);
+      const writer = new LineWriter((text) => child.stdin.write(text));
+      let stderr = "";
+      child.stdout.on("data", (chunk: Buffer) => reader.push(chunk));
+      child.stderr.setEncoding("utf8").on("data", (text: string) => {
+        stderr = (stderr + text).slice(-STDERR_KEPT);
+        target.onStderr?.(text);
+      });
+      // A server that has closed its stdout can never answer, even if it lives on.
+      child.stdout.on("end", () => void starting?.then((own) => own.child === child && own.stop()));
+      void exited.then((exit) => {
+        reader.end();
+        inbox.closed(exitError(target.command, exit, stderr));
+      });
+      flush = writer.flush;
+      send = ({ text, id }) => {
+        if (child.stdin.writableLength <= inbox.limits.unsentBytes) return writer.push(text);
+        const stalled = `The server is not reading: more is unsent than ${limitText(inbox.limits, "unsentBytes")}.`;
+        if (id === undefined) inbox.warning(stalled);
+        else inbox.failed(id, new ClientError("network", stalled));
+      };
+    },
+    send: (message) => send(message),
+    async close() {
+      flush();
+      await (await starting?.catch(() => undefined))?.stop();
+    },
+  };
+}
