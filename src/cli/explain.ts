@@ -1,0 +1,57 @@
+import { once } from "node:events";
+import { writeFile } from "node:fs/promises";
+import { basename, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { loadTranscript } from "../inspector/command-line.js";
+import { mermaidLines } from "../inspector/mermaid.js";
+import { narrate } from "../inspector/story/narrate.js";
+import { terminalLines } from "../inspector/terminal.js";
+import { paint, print } from "./terminal.js";
+
+/** The text of `tenon explain --help`. */
+export const help = `Usage: tenon explain FILE [--messages | --mermaid | --html OUT]
+
+Narrates a conversation: who said what and why, what was negotiated, and where a
+rule was broken. FILE is a transcript, or a log with one JSON-RPC message a line.
+
+  --messages    also print each message whole, with its HTTP headers
+  --mermaid     print a sequence diagram instead
+  --html OUT    write one self-contained page instead`;
+
+const CHUNK = 64 * 1024;
+
+async function printLines(lines: Iterable<string>): Promise<void> {
+  let chunk = "";
+  for (const line of lines) {
+    chunk += `${line}\n`;
+    if (chunk.length < CHUNK) continue;
+    if (!process.stdout.write(chunk)) await once(process.stdout, "drain");
+    chunk = "";
+  }
+  process.stdout.write(chunk);
+}
+
+/** Runs `tenon explain`. A broken rule is shown, but only `tenon check` fails on one. */
+export async function run(args: string[]): Promise<number> {
+  const { values, positionals } = parseArgs({
+    args,
+    options: {
+      messages: { type: "boolean" },
+      mermaid: { type: "boolean" },
+      html: { type: "string" },
+    },
+    allowPositionals: true,
+  });
+  const { messages, mermaid, html } = values;
+  const story = narrate(await loadTranscript(positionals));
+  const [file = ""] = positionals;
+  if (html !== undefined) {
+    if (resolve(html) === resolve(file)) throw new Error("--html would overwrite the transcript.");
+    const { pageOf } = await import("../inspector/page/html.js");
+    await writeFile(html, await pageOf({ title: basename(file), story }));
+  }
+  if (mermaid) await printLines(mermaidLines(story.steps));
+  else if (html === undefined) await printLines(terminalLines(story, { paint, messages }));
+  else print(`Wrote ${html}. Open it in a browser; it needs no network.`);
+  return 0;
+}

@@ -1,0 +1,48 @@
+import { constants } from "node:os";
+import { Recorder } from "../conformance/recorder.js";
+import { secretsIn } from "../conformance/redact.js";
+import { interrupted, portNumber, warn } from "../inspector/command-line.js";
+import { openTranscript } from "../inspector/tap/file.js";
+import { tapHttp } from "../inspector/tap/http.js";
+import { tapStdio } from "../inspector/tap/stdio.js";
+import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
+import { print } from "./terminal.js";
+
+/** The text of `tenon tap --help`. */
+export const help = `Usage: tenon tap --out FILE [--port N] TARGET
+
+Sits between a host and a server, changes nothing, and records what they say.
+For a command, put the tap in the host's configuration in the command's place.
+For a URL, give the host the address that the tap prints.
+
+  --out FILE    the transcript; an earlier one is kept as FILE.previous
+  --port N      the port in front of a URL (default: any free one)
+
+${TARGET_HELP.replace(/\s+--revision.*$/, "")}`;
+
+/** Runs `tenon tap`. Over stdio it ends as the server ended. */
+export async function run(args: string[]): Promise<number> {
+  const line = parseCommandLine(args, { out: { type: "string" }, port: { type: "string" } });
+  const { out, port, revision } = line.values;
+  if (out === undefined) throw new Error("Say where to record: tenon tap --out FILE TARGET.");
+  if (revision) throw new Error("A tap changes nothing, so it cannot pin a revision.");
+  if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
+  const target = await resolveTarget(line);
+  const write = openTranscript(out, warn);
+
+  if ("url" in target) {
+    const stopped = interrupted();
+    const proxy = await tapHttp(target, new Recorder({ write }), portNumber(port));
+    print(proxy.url);
+    warn(`Point the host at that address. Recording to ${out} until Ctrl+C.`);
+    await stopped;
+    await proxy.close();
+    return 0;
+  }
+  const secrets = secretsIn({ ...process.env, ...target.env });
+  const { code, signal } = await tapStdio(target, new Recorder({ write, secrets }));
+  if (!signal) return code ?? 1;
+  process.kill(process.pid, signal);
+  // Node ignores a few signals, such as SIGPIPE; a shell reports those in this form.
+  return 128 + constants.signals[signal as NodeJS.Signals];
+}

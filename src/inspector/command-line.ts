@@ -1,0 +1,52 @@
+// What the four commands that show the protocol have in common.
+import { readFile } from "node:fs/promises";
+import { readTranscript, type ReadTranscript } from "../conformance/read-transcript.js";
+import { messageOf, plainLine } from "../protocol/text.js";
+
+/** Prints a remark on standard error, as one harmless line. */
+export function warn(text: string): void {
+  process.stderr.write(`tenon: ${plainLine(text, 1000)}\n`);
+}
+
+const WARNINGS_SHOWN = 20;
+
+/** Reads the one transcript that a command line names, and warns of the lines that it skipped. */
+export async function loadTranscript(paths: string[]): Promise<ReadTranscript> {
+  const [path] = paths;
+  if (path === undefined || paths.length > 1) {
+    throw new Error('Name one transcript. "tenon tap --out FILE" records one.');
+  }
+  const content = await readFile(path, "utf8").catch((cause: unknown) => {
+    throw new Error(`Cannot read ${path}: ${messageOf(cause)}`, { cause });
+  });
+  const transcript = readTranscript(content);
+  const { warnings } = transcript;
+  for (const { message } of warnings.slice(0, WARNINGS_SHOWN)) warn(message);
+  if (warnings.length > WARNINGS_SHOWN) {
+    warn(`${warnings.length - WARNINGS_SHOWN} more lines were skipped.`);
+  }
+  return transcript;
+}
+
+/** The value of a flag that takes a whole number. */
+export function wholeNumber(
+  flag: string,
+  value: string | undefined,
+  most: number,
+): number | undefined {
+  if (value === undefined) return undefined;
+  if (/^\d+$/.test(value) && Number(value) <= most) return Number(value);
+  throw new Error(`${flag} takes a whole number up to ${most}, not "${plainLine(value)}".`);
+}
+
+/** The value of `--port`. */
+export function portNumber(value: string | undefined): number | undefined {
+  return wholeNumber("--port", value, 65_535);
+}
+
+/** Settles when the user ends a command that serves. */
+export function interrupted(): Promise<unknown> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, resolve);
+  });
+}

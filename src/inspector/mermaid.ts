@@ -1,0 +1,37 @@
+import { plainLine } from "../protocol/text.js";
+import type { Step } from "./story/story.js";
+
+const ARROWS: Partial<Record<Step["kind"], string>> = {
+  request: "->>",
+  result: "-->>",
+  error: "--x",
+  notification: "-)",
+  junk: "-x",
+};
+
+/** Text in which nothing means anything to Mermaid, to HTML or to a Markdown fence. */
+function label(text: string): string {
+  return plainLine(text, 72).replace(
+    /[^\p{L}\p{N} .,:/_()'?!=…-]/gu,
+    (mark) => `#${mark.codePointAt(0)};`,
+  );
+}
+
+function* linesOf(step: Step): Generator<string> {
+  const { kind, from, title, gist, entered, phase, problems } = step;
+  const text = label(gist ? `${title}: ${gist}` : title);
+  const [sender, receiver] = from === "server" ? ["S", "C"] : ["C", "S"];
+  const arrow = ARROWS[kind] ?? (from === "server" ? "-->>" : "->>");
+  if (kind === "remark") yield `Note over ${from ? sender : "C,S"}: ${text}`;
+  else yield `${sender}${arrow}${receiver}: ${text}`;
+  if (entered) yield `Note over C,S: ${phase}`;
+  for (const { rule, side } of problems) {
+    yield `Note over ${side === "server" ? "S" : "C"}: breaks ${label(rule)}`;
+  }
+}
+
+/** Steps as the lines of a Mermaid sequence diagram. */
+export function* mermaidLines(steps: Iterable<Step>): Generator<string> {
+  yield* ["sequenceDiagram", "  participant C as Client", "  participant S as Server"];
+  for (const step of steps) for (const line of linesOf(step)) yield `  ${line}`;
+}

@@ -1,0 +1,185 @@
+import { dig, objects, type JsonObject } from "../../../conformance/json.js";
+import type { Prompt, Resource, ResourceTemplate, Tool } from "../../../protocol/model.js";
+import type { Call } from "../../live/events.js";
+import { words } from "../../story/gist.js";
+import { act, tell } from "./api.js";
+import { button, fill, h, tag, type Child } from "./dom.js";
+import { schemaForm } from "./form.js";
+import { folded, outcomeOf } from "./outcome.js";
+
+/** One thing that a server offers, and how to use it. */
+export interface Offer {
+  key: string;
+  name: string;
+  definition: Tool | Resource | ResourceTemplate | Prompt;
+  tags?: Child;
+  form(key: string): HTMLElement;
+}
+
+const HINTS = [
+  ["readOnlyHint", "read-only", "good"],
+  ["destructiveHint", "destructive", "bad"],
+  ["openWorldHint", "open world", "warn"],
+] as const;
+
+/** A schema for blanks that all take text. */
+function blanks(list: JsonObject[]): JsonObject {
+  const fields = list.map(({ name, description }) => [name, { type: "string", description }]);
+  const required = list.filter((blank) => blank.required).map(({ name }) => name);
+  return { properties: Object.fromEntries(fields), required };
+}
+
+function completer(ref: JsonObject): (name: string, value: string) => Promise<string[]> {
+  return (name, value) => act<string[]>({ action: "complete", ref, name, value }).catch(() => []);
+}
+
+/** A tool, with a form made from its input schema. */
+export function toolOffer(definition: Tool): Offer {
+  const { name, inputSchema = {}, annotations } = definition;
+  return {
+    key: `tool ${name}`,
+    name,
+    definition,
+    tags: HINTS.map(([hint, label, tone]) => dig(annotations, hint) === true && tag(label, tone)),
+    form: (key) =>
+      schemaForm(inputSchema, {
+        verb: "Call",
+        submit: (args) => act({ action: "call", key, name, args }),
+      }),
+  };
+}
+
+/** A resource, which can be read and perhaps followed. */
+export function resourceOffer(definition: Resource, subscribe?: boolean): Offer {
+  const { uri: name, mimeType } = definition;
+  const follow = button("Follow", () => tell({ action: "follow", key: `resource ${name}`, name }));
+  return {
+    key: `resource ${name}`,
+    name,
+    definition,
+    tags: mimeType && tag(words(mimeType)),
+    form: (key) =>
+      schemaForm(undefined, {
+        verb: "Read",
+        submit: () => act({ action: "read", key, name }),
+        others: subscribe && follow,
+      }),
+  };
+}
+
+/** A resource template, with a field for each variable. */
+export function templateOffer(definition: ResourceTemplate): Offer {
+  const { uriTemplate: name } = definition;
+  const variables = [...String(name).matchAll(/\{([+#./;?&]?)([^{}]*)\}/g)].flatMap(
+    ([, operator, names = ""]) =>
+      names
+        .split(",")
+        .map((one) => ({
+          name: one.replace(/[*:].*/, ""),
+          required: !/[?&]/.test(operator ?? ""),
+        })),
+  );
+  return {
+    key: `template ${name}`,
+    name,
+    definition,
+    tags: tag("template"),
+    form: (key) =>
+      schemaForm(blanks(variables), {
+        verb: "Read",
+        submit: (args) => act({ action: "read", key, name, args }),
+        suggest: completer({ type: "ref/resource", uri: name }),
+      }),
+  };
+}
+
+/** A prompt, with a field for each argument. */
+export function promptOffer(definition: Prompt): Offer {
+  const { name } = definition;
+  return {
+    key: `prompt ${name}`,
+    name,
+    definition,
+    form: (key) =>
+      schemaForm(blanks(objects(definition.arguments)), {
+        verb: "Get",
+        submit: (args) => act({ action: "prompt", key, name, args }),
+        suggest: completer({ type: "ref/prompt", name }),
+      }),
+  };
+}
+
+/** An offer on the page, and where its latest call is shown. */
+interface Item {
+  element: HTMLElement;
+  /** The definition that it was made from, as JSON. */
+  made: string;
+  show(call: Call): void;
+}
+
+function itemOf({ key, name, definition, tags, form }: Offer, group: string): Item {
+  const about =
+    definition.description ?? definition.title ?? (definition.name !== name && definition.name);
+  const outcome = h("div", { className: "stack outcome", role: "status" });
+  const cancel = button("Cancel", () => tell({ action: "cancel", key }));
+  const stop = h("div", { hidden: true }, cancel);
+  const summary = h(
+    "summary",
+    "",
+    h("b", "", words(name)),
+    tags,
+    typeof about === "string" && h("p", "hint", about),
+  );
+  const element = h("details", { className: "item", name: group }, summary);
+  // A server may offer thousands, so a form is made when it is first wanted.
+  const open = (): void =>
+    element.append(
+      h("div", "stack", form(key), outcome, stop, folded("The definition", definition)),
+    );
+  element.addEventListener("toggle", open, { once: true });
+  return {
+    element,
+    made: JSON.stringify(definition),
+    show(call) {
+      fill(outcome, outcomeOf(call));
+      stop.hidden = !call.running;
+    },
+  };
+}
+
+/** A list of offers. One that is listed again unchanged keeps its form and what was typed in it. */
+export class Shelf {
+  readonly element = h("div", "");
+  #items = new Map<string, Item>();
+
+  constructor(private readonly noun: string) {}
+
+  /** How many offers there are. */
+  get size(): number {
+    return this.#items.size;
+  }
+
+  /** Shows a new listing. */
+  list(offers: Offer[], calls: ReadonlyMap<string, Call>): void {
+    const earlier = this.#items;
+    this.#items = new Map();
+    for (const offer of offers) {
+      const kept = earlier.get(offer.key);
+      const item =
+        kept?.made === JSON.stringify(offer.definition) ? kept : itemOf(offer, this.noun);
+      const call = calls.get(offer.key);
+      if (call && item !== kept) item.show(call);
+      this.#items.set(offer.key, item);
+    }
+    const elements = [...this.#items.values()].map(({ element }) => element);
+    fill(
+      this.element,
+      elements.length > 0 ? elements : h("p", "hint padded", `No ${this.noun} are listed.`),
+    );
+  }
+
+  /** Shows a call under the offer that it came from, if that is here. */
+  show(call: Call): void {
+    this.#items.get(call.key)?.show(call);
+  }
+}

@@ -1,0 +1,131 @@
+import { duration, type Step, type Story } from "../../story/story.js";
+import { classes, fill, h, tag, type Child } from "./dom.js";
+
+/** The height of a row, which diagram.css also states. Only the rows in view exist. */
+const ROW = 52;
+const SPARE_ROWS = 6;
+
+/** For each step, whether each side is at work on a request just after it. */
+function busySpans(steps: Step[]): Record<"client" | "server", boolean>[] {
+  const until = { client: -1, server: -1 };
+  const cancelledAt = new Map<number | undefined, number>();
+  steps.forEach(({ kind, partner }, at) => kind === "notification" && cancelledAt.set(partner, at));
+  return steps.map(({ kind, from, partner }, index) => {
+    const worker = from === "client" ? "server" : "client";
+    const end = partner ?? cancelledAt.get(index) ?? -1;
+    if (kind === "request") until[worker] = Math.max(until[worker], end);
+    return { client: until.client > index, server: until.server > index };
+  });
+}
+
+function margin({ problems, entered, phase, kind, ms, fate }: Step, timed: boolean): Child {
+  const [worst] = problems.filter(({ level }) => level === "must");
+  if (problems.length > 0) return tag(worst ? "✗ must" : "! should", worst ? "bad" : "warn");
+  if (entered && phase) return tag(phase, "phase");
+  if (fate) return fate === "unanswered" ? "no answer" : fate;
+  return timed && kind !== "request" && ms !== undefined && duration(ms);
+}
+
+/** The sequence diagram: a list box in which each arrow is an option. */
+export class Diagram {
+  readonly element: HTMLElement;
+  readonly #rows = h("div", "rows");
+  readonly #canvas = h("div", "canvas", this.#rows);
+  #story: Story = { timed: false, leads: [], steps: [] };
+  #busy: ReturnType<typeof busySpans> = [];
+  #shown: number[] = [];
+  #selected: number | undefined;
+  #drawn = "";
+
+  constructor(private readonly onPick: (index: number) => void) {
+    const box = { className: "diagram", role: "listbox", ariaLabel: "Steps", tabIndex: 0 };
+    this.element = h("div", box, this.#canvas);
+    this.element.addEventListener("scroll", () => this.#draw(false), { passive: true });
+    new ResizeObserver(() => this.#draw(false)).observe(this.element);
+  }
+
+  /** How many rows are in view. */
+  get pageRows(): number {
+    return Math.max(1, Math.floor(this.element.clientHeight / ROW));
+  }
+
+  /** Shows these steps of a story. With `follow`, a reader who was at the end stays there. */
+  show(story: Story, shown: number[], follow: boolean): void {
+    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    if (story !== this.#story) this.#busy = busySpans(story.steps);
+    this.#story = story;
+    this.#shown = shown;
+    this.#canvas.style.height = `${shown.length * ROW}px`;
+    this.#canvas.classList.toggle("empty", shown.length === 0 && story.steps.length > 0);
+    if (follow && scrollTop + clientHeight >= scrollHeight - ROW) {
+      this.element.scrollTop = this.element.scrollHeight;
+    }
+    this.#draw(true);
+  }
+
+  /** Marks a step and its partner, and brings the step into view. */
+  select(index: number | undefined): void {
+    this.#selected = index;
+    const top = this.#shown.indexOf(index ?? -1) * ROW;
+    const { scrollTop, clientHeight } = this.element;
+    if (top >= 0) {
+      this.element.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW - clientHeight));
+    }
+    if (index === undefined) this.element.removeAttribute("aria-activedescendant");
+    else this.element.setAttribute("aria-activedescendant", `row-${index + 1}`);
+    this.#draw(true);
+  }
+
+  #draw(changed: boolean): void {
+    const first = Math.max(0, Math.floor(this.element.scrollTop / ROW) - SPARE_ROWS);
+    const last = first + this.pageRows + 2 * SPARE_ROWS;
+    if (!changed && this.#drawn === `${first}-${last}`) return;
+    this.#drawn = `${first}-${last}`;
+    this.#rows.style.transform = `translateY(${first * ROW}px)`;
+    const rows = this.#shown.slice(first, last).map((index, at) => this.#row(index, first + at));
+    fill(this.#rows, rows);
+  }
+
+  #row(index: number, position: number): Child {
+    const { steps, timed } = this.#story;
+    const step = steps[index];
+    if (!step) return undefined;
+    const { kind, from, topic, title, id, gist, failed, time } = step;
+    const bar = (side: "client" | "server"): Child => {
+      const [above, below] = [this.#busy[index - 1]?.[side], this.#busy[index]?.[side]];
+      return (above || below) && h("i", classes("busy", side, above && "above", below && "below"));
+    };
+    const paired = steps[this.#selected ?? -1]?.partner === index;
+    const option = {
+      id: `row-${index + 1}`,
+      className: classes(
+        "row",
+        `is-${kind}`,
+        `from-${from}`,
+        topic,
+        failed && "failed",
+        paired && "paired",
+      ),
+      role: "option",
+      ariaSelected: String(index === this.#selected),
+      ariaPosInSet: String(position + 1),
+      ariaSetSize: String(this.#shown.length),
+      // A live page may redraw between the press and the release, which would lose a click.
+      onmousedown: () => this.onPick(index),
+    };
+    const label = [h("b", "", title), id && h("small", "", `#${id}`), h("span", "gist", gist)];
+    return h(
+      "div",
+      option,
+      h("span", "when", h("b", "", String(index + 1)), timed && duration(time)),
+      h(
+        "span",
+        "lane",
+        [bar("client"), bar("server")],
+        h("span", "label", from && h("span", "unseen", `${from}: `), label),
+        kind !== "remark" && h("i", "arrow"),
+      ),
+      h("span", "margin", margin(step, timed)),
+    );
+  }
+}

@@ -1,0 +1,193 @@
+// One input for each kind of value that a JSON Schema can ask for.
+import { dig, isObject, items, members, objects, parse, show } from "../../../conformance/json.js";
+import type { JsonObject } from "../../../conformance/json.js";
+import { words } from "../../story/gist.js";
+import { fill, h, type Child } from "./dom.js";
+
+/** An input. It reads as `undefined` while it is blank, and throws if it holds no valid value. */
+export interface Field {
+  element: HTMLElement;
+  read(): unknown;
+}
+
+/** What the fields of one form share. */
+export interface FieldOptions {
+  root: unknown;
+  /** Whether defaults are filled in, rather than shown as what a blank field will mean. */
+  prefill?: boolean;
+  suggest?(name: string, typed: string): Promise<string[]>;
+}
+
+/** A schema can refer to itself, so past this depth objects are typed as JSON. */
+const DEEPEST = 3;
+let lists = 0;
+
+/** A schema with its local `$ref` followed and an "or null" taken off. */
+function simplified(schema: unknown, root: unknown): JsonObject {
+  if (!isObject(schema)) return {};
+  const choices = objects(schema.anyOf ?? schema.oneOf).filter(({ type }) => type !== "null");
+  const { $ref, ...own }: JsonObject = choices.length === 1 ? { ...choices[0], ...schema } : schema;
+  const target =
+    typeof $ref === "string" && $ref[0] === "#" && dig(root, ...$ref.split("/").slice(1));
+  const whole = isObject(target) ? { ...target, ...own } : own;
+  const types = [whole.type].flat().filter((type) => type !== "null");
+  return { ...whole, type: types.length === 1 ? types[0] : undefined };
+}
+
+function choicesOf(schema: JsonObject): { value: unknown; label: string }[] {
+  const titled = objects(schema.oneOf ?? schema.anyOf);
+  if (titled.length > 0 && titled.every((choice) => "const" in choice)) {
+    return titled.map((choice) => ({
+      value: choice.const,
+      label: words(choice.title ?? choice.const),
+    }));
+  }
+  const values = schema.type === "boolean" ? [true, false] : items(schema.enum);
+  return values.map((value, at) => ({
+    value,
+    label: words(items(schema.enumNames)[at] ?? value) || '""',
+  }));
+}
+
+function oneOf(schema: JsonObject, blank: string, initial: unknown): Field {
+  const choices = choicesOf(schema);
+  const options = choices.map(({ value, label }) =>
+    h("option", { selected: value === initial }, label),
+  );
+  const element = h("select", "", h("option", "", blank), options);
+  return { element, read: () => choices[element.selectedIndex - 1]?.value };
+}
+
+function manyOf(item: JsonObject, initial: unknown): Field {
+  const boxes = choicesOf(item).map(({ value, label }) => {
+    const box = h("input", { type: "checkbox", checked: items(initial).includes(value) });
+    return { value, box, label: h("label", "", box, label) };
+  });
+  return {
+    element: h(
+      "div",
+      "buttons",
+      boxes.map(({ label }) => label),
+    ),
+    read() {
+      const ticked = boxes.filter(({ box }) => box.checked).map(({ value }) => value);
+      return ticked.length > 0 ? ticked : undefined;
+    },
+  };
+}
+
+function typed(name: string, type: unknown, placeholder: string, initial: unknown): Field {
+  const isText = type === "string";
+  const oneLine = isText || type === "number" || type === "integer";
+  const value = initial === undefined ? "" : isText ? String(initial) : JSON.stringify(initial);
+  const element = oneLine
+    ? h("input", { placeholder, value, autocomplete: "off", spellcheck: false })
+    : h("textarea", { placeholder: placeholder || "JSON", value, spellcheck: false });
+  return {
+    element,
+    read() {
+      if (isText || element.value.trim() === "") return (isText && element.value) || undefined;
+      const parsed = parse(element.value);
+      if (oneLine ? typeof parsed === "number" : parsed !== undefined) return parsed;
+      throw new Error(
+        `${name} must be ${oneLine ? "a number" : 'JSON, such as "text" or [1, 2]'}.`,
+      );
+    },
+  };
+}
+
+function suggestions(input: HTMLElement, ask: (typed: string) => Promise<string[]>): Child {
+  if (!(input instanceof HTMLInputElement)) return undefined;
+  const list = h("datalist", { id: `suggestions-${++lists}` });
+  let pause: ReturnType<typeof setTimeout>;
+  input.setAttribute("list", list.id);
+  input.oninput = () => {
+    clearTimeout(pause);
+    pause = setTimeout(async () => {
+      fill(
+        list,
+        (await ask(input.value)).map((value) => h("option", { value })),
+      );
+    }, 200);
+  };
+  return list;
+}
+
+function property(
+  name: string,
+  given: unknown,
+  required: boolean,
+  options: FieldOptions,
+  depth: number,
+): Field {
+  const schema = simplified(given, options.root);
+  const { type, title, description } = schema;
+  const note = [words(title), words(type), required ? "required" : "optional"]
+    .filter(Boolean)
+    .join(" · ");
+  const caption = [name, h("small", "", note)];
+  const hint = typeof description === "string" && h("span", "hint", description);
+  if (members(schema.properties).length > 0 && depth < DEEPEST) {
+    const group = objectFields(schema, options, depth + 1, !required);
+    return {
+      ...group,
+      element: h("fieldset", "stack", h("legend", "", caption), hint, group.element),
+    };
+  }
+  const initial = options.prefill ? schema.default : undefined;
+  const blank =
+    schema.default === undefined || options.prefill ? "" : `${show(schema.default)} by default`;
+  const item = simplified(schema.items, options.root);
+  const several = type === "array" && choicesOf(item).length > 0;
+  let field = typed(name, type, blank, initial);
+  if (several) field = manyOf(item, initial);
+  else if (choicesOf(schema).length > 0) field = oneOf(schema, blank, initial);
+  const { suggest } = options;
+  const list = suggest && suggestions(field.element, (text) => suggest(name, text));
+  return {
+    element: h(
+      several ? "div" : "label",
+      "field",
+      h("span", "", caption),
+      field.element,
+      list,
+      hint,
+    ),
+    read: () => {
+      const value = field.read();
+      return value === undefined && several && required ? [] : value;
+    },
+  };
+}
+
+/**
+ * The fields of an object. A blank one is left out, even if it is required: what a server says to
+ * that is worth seeing.
+ */
+export function objectFields(
+  given: unknown,
+  options: FieldOptions,
+  depth = 0,
+  optional = false,
+): Field {
+  const schema = simplified(given, options.root);
+  const fields = members(schema.properties).map(([name, member]) => {
+    const required = items(schema.required).includes(name);
+    return { name, ...property(name, member, required, options, depth) };
+  });
+  const element = h(
+    "div",
+    "stack",
+    fields.map((field) => field.element),
+  );
+  element.hidden = fields.length === 0;
+  return {
+    element,
+    read() {
+      const filled = fields
+        .map(({ name, read }) => [name, read()])
+        .filter(([, value]) => value !== undefined);
+      return optional && filled.length === 0 ? undefined : Object.fromEntries(filled);
+    },
+  };
+}

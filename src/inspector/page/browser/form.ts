@@ -1,0 +1,50 @@
+import { isObject, parse, type JsonObject } from "../../../conformance/json.js";
+import { messageOf } from "../../../protocol/text.js";
+import { button, fill, h, type Child } from "./dom.js";
+import { objectFields, type FieldOptions } from "./fields.js";
+
+/** What a form does. */
+export interface FormOptions extends Omit<FieldOptions, "root"> {
+  verb: string;
+  submit(values: JsonObject): Promise<unknown>;
+  /** More buttons. */
+  others?: Child;
+}
+
+/** A form made from a JSON Schema, which can always be swapped for raw JSON. */
+export function schemaForm(schema: unknown, options: FormOptions): HTMLFormElement {
+  const fields = objectFields(schema, { ...options, root: schema });
+  const guided = h("div", { hidden: fields.element.hidden }, fields.element);
+  const raw = h("textarea", { hidden: true, ariaLabel: "JSON", spellcheck: false });
+  const notice = h("p", { className: "notice bad", role: "alert" });
+
+  function read(): JsonObject {
+    const values = raw.hidden ? fields.read() : parse(raw.value);
+    if (!isObject(values)) throw new Error('This must be a JSON object, such as {"id": "A1"}.');
+    return values;
+  }
+  async function attempt(action: () => unknown): Promise<void> {
+    fill(notice);
+    try {
+      await action();
+    } catch (error) {
+      fill(notice, messageOf(error));
+    }
+  }
+  function swap(): void {
+    const toRaw = raw.hidden;
+    raw.hidden = !toRaw;
+    guided.hidden = toRaw || fields.element.hidden;
+    fill(swapper, toRaw ? "Back to the form" : "Edit as JSON");
+    if (toRaw) raw.value = JSON.stringify(fields.read(), null, 2);
+  }
+
+  const swapper = button("Edit as JSON", () => void attempt(swap), "link");
+  const onsubmit = (event: Event): void => {
+    event.preventDefault();
+    void attempt(() => options.submit(read()));
+  };
+  const submit = h("button", "button primary", options.verb);
+  const buttons = h("div", "buttons", submit, options.others, schema !== undefined && swapper);
+  return h("form", { className: "stack", onsubmit }, guided, raw, notice, buttons);
+}

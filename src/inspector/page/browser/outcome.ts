@@ -1,0 +1,62 @@
+import { dig, objects, stringify, type JsonObject } from "../../../conformance/json.js";
+import type { Call } from "../../live/events.js";
+import { words } from "../../story/gist.js";
+import { duration } from "../../story/story.js";
+import { codeBlock } from "./code.js";
+import { h, tag, type Child } from "./dom.js";
+
+function media(mimeType: unknown, data: unknown): Child {
+  const [, kind] = /^(image|audio)\/[\w.+-]+$/.exec(String(mimeType)) ?? [];
+  const src = `data:${String(mimeType)};base64,${String(data)}`;
+  if (kind === "image") return h("img", { src, alt: "An image from the server" });
+  if (kind === "audio") return h("audio", { src, controls: true });
+  return h("p", "hint", `Bytes of type ${words(mimeType ?? "unknown")}.`);
+}
+
+/** A block of content, or a resource's contents. */
+export function blockView(block: JsonObject): Child {
+  const { text, data, blob, mimeType, resource } = block;
+  if (typeof text === "string") return codeBlock(text);
+  if (typeof (data ?? blob) === "string") return media(mimeType, data ?? blob);
+  if (typeof dig(resource, "text") === "string") return codeBlock(String(dig(resource, "text")));
+  return codeBlock(stringify(block));
+}
+
+/** The messages of a prompt, or of a request for sampling. */
+export function messagesView(messages: unknown): Child {
+  return objects(messages).map(({ role, content }) =>
+    h("div", "", h("h3", "", words(role)), objects([content].flat()).map(blockView)),
+  );
+}
+
+/** JSON that is folded away until it is wanted. */
+export function folded(title: string, value: unknown): HTMLElement {
+  const details = h("details", "more", h("summary", "", title));
+  details.addEventListener("toggle", () => details.append(codeBlock(stringify(value))), {
+    once: true,
+  });
+  return details;
+}
+
+/** How far a call has come, or how it ended. */
+export function outcomeOf({ running, progress, result, error, ms }: Call): Child {
+  if (running) {
+    const bar = h("progress", { ariaLabel: "Progress" });
+    const share = Number(progress?.progress) / Number(progress?.total);
+    if (Number.isFinite(share)) bar.value = share;
+    const count = [progress?.progress, progress?.total].map(words).filter(Boolean).join(" of ");
+    return [
+      h("div", "buttons", bar, h("span", "hint", count)),
+      progress?.message && h("p", "hint", words(progress.message)),
+    ];
+  }
+  if (error !== undefined) return h("p", "notice bad", error);
+  if (result === undefined) return undefined;
+  const verdict = dig(result, "isError") ? tag("tool error", "bad") : tag("done", "good");
+  return [
+    h("div", "buttons", verdict, h("span", "hint", duration(ms ?? 0))),
+    objects(dig(result, "content") ?? dig(result, "contents")).map(blockView),
+    messagesView(dig(result, "messages")),
+    folded("The whole result", result),
+  ];
+}

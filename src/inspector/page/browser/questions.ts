@@ -1,0 +1,76 @@
+import type { JsonObject } from "../../../conformance/json.js";
+import type { OpenQuestion } from "../../live/events.js";
+import { words } from "../../story/gist.js";
+import { act, tell } from "./api.js";
+import { button, h, link, type Child } from "./dom.js";
+import { schemaForm } from "./form.js";
+import { messagesView } from "./outcome.js";
+
+const TITLES = {
+  elicit: "The server asks you",
+  sample: "The server asks for a model: answer in its place",
+  roots: "The server asks for your folders",
+};
+
+function oneText(name: string, description: string): JsonObject {
+  return { properties: { [name]: { type: "string", description } } };
+}
+
+function body({ id, kind, params }: OpenQuestion): Child {
+  const answer = (answer: JsonObject): Promise<unknown> => act({ action: "answer", id, answer });
+  const refusal = (label: string, action: string): Child =>
+    button(label, () => tell({ action: "answer", id, answer: { action } }));
+  if (kind === "roots") {
+    const schema = oneText("uris", "file:// URIs with spaces between them; blank for none.");
+    return schemaForm(schema, { verb: "Send", submit: answer });
+  }
+  if (kind === "sample") {
+    const schema = oneText("text", "What the model would say.");
+    return [
+      typeof params.systemPrompt === "string" && h("p", "hint", params.systemPrompt),
+      messagesView(params.messages),
+      schemaForm(schema, { verb: "Send", submit: answer, others: refusal("Decline", "decline") }),
+    ];
+  }
+  const url = params.mode === "url" ? String(params.url) : undefined;
+  return [
+    h("p", "", String(params.message)),
+    url && h("p", "hint", `This leads to ${words(URL.parse(url)?.host)}:\n`, link(url, url)),
+    schemaForm(url ? undefined : params.requestedSchema, {
+      verb: "Accept",
+      prefill: true,
+      submit: (content) => answer(url ? { action: "accept" } : { action: "accept", content }),
+      others: [refusal("Decline", "decline"), refusal("Dismiss", "cancel")],
+    }),
+  ];
+}
+
+/** The questions that wait for the user. */
+export class Questions {
+  readonly element = h("div", { className: "questions", ariaLive: "polite" });
+  readonly #cards = new Map<number, HTMLElement>();
+
+  /** Adds the new ones and takes the settled ones away. */
+  show(open: OpenQuestion[]): void {
+    for (const [id, card] of this.#cards) {
+      if (open.some((question) => question.id === id)) continue;
+      card.remove();
+      this.#cards.delete(id);
+    }
+    for (const question of open) {
+      if (this.#cards.has(question.id)) continue;
+      const title = TITLES[question.kind];
+      const properties = {
+        className: "question stack",
+        role: "group",
+        ariaLabel: title,
+        tabIndex: -1,
+      };
+      const card = h("div", properties, h("h3", "", title), body(question));
+      this.#cards.set(question.id, card);
+      this.element.append(card);
+      // The card, not its button: the Enter that made the call must not also accept.
+      if (this.#cards.size === 1) card.focus();
+    }
+  }
+}

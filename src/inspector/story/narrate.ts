@@ -1,0 +1,163 @@
+import { isOverheard, understand } from "../../conformance/conversation.js";
+import type { Finding } from "../../conformance/finding.js";
+import { clip, stringify } from "../../conformance/json.js";
+import { judge } from "../../conformance/judge.js";
+import type { Conversation, Exchange, Frame, Message } from "../../conformance/model.js";
+import { RULES } from "../../conformance/rules/index.js";
+import type { Entry, Transcript } from "../../conformance/transcript.js";
+import type { Phase } from "../../session/lifecycle.js";
+import { headOf, tellHappening, tellRequest, tellResponse, TRANSPORTS } from "./happenings.js";
+import { leadsOf } from "./leads.js";
+import { tellJunk, tellMessage, type Told } from "./messages.js";
+import type { Step, Story } from "./story.js";
+import { phaseAfter, termsOf } from "./terms.js";
+
+const SAYS = new Map(RULES.map(({ id, says }) => [id, says]));
+
+/** A transcript, perhaps as it was read from a file. */
+type Source = Transcript & { lines?: number[]; bare?: boolean };
+
+/** Turns entries into steps, in order. An HTTP head joins the step of the message that it carries. */
+class Narrator {
+  readonly steps: Step[] = [];
+  readonly stepOf = new Map<Message, number>();
+  /** For each entry, the step that shows it, or else the nearest one that does. */
+  readonly stepAt: number[] = [];
+  readonly #frames = new Map<number, Frame>();
+  readonly #exchanges = new Map<string, Exchange>();
+  readonly #phases = new Map<number, Phase>();
+  readonly #settled = new Set<number>();
+
+  constructor(
+    private readonly source: Source,
+    { sessions }: Conversation,
+  ) {
+    for (const { frames, exchanges } of sessions) {
+      for (const frame of frames) this.#frames.set(frame.entry, frame);
+      for (const exchange of exchanges) {
+        const { connection, exchange: number } = exchange.request;
+        this.#exchanges.set(`${connection}/${number}`, exchange);
+      }
+    }
+    source.entries.forEach((entry, number) => this.#take(entry, number));
+    for (const exchange of this.#exchanges.values()) this.#attachHeads(exchange);
+    for (const [message, index] of this.stepOf) this.#pair(message, this.steps[index]!);
+  }
+
+  #take(entry: Entry, number: number): void {
+    const key = "exchange" in entry ? `${entry.connection}/${entry.exchange}` : "";
+    const exchange = this.#exchanges.get(key);
+    const frame = this.#frames.get(number);
+    const before = this.steps.length;
+    const add = (told: Told, next?: Phase): void => this.#add(entry, number, told, next);
+
+    if (frame) this.#takeFrame(entry, frame);
+    else if (entry.kind === "request" && exchange) {
+      if (!exchange.body) add(tellRequest(exchange));
+    } else if (entry.kind === "response" && exchange) {
+      const lost = entry.status === 404 && "mcp-session-id" in exchange.request.headers;
+      const next = exchange.session.deleted === exchange ? "closed" : lost ? "new" : undefined;
+      const [body] = exchange.frames;
+      const gist = body && isOverheard(body) ? { gist: clip(body.text), text: body.text } : {};
+      if (standsAlone(exchange)) add({ ...tellResponse(entry, exchange), ...gist }, next);
+      else if (next) this.#phases.set(entry.connection, next);
+    } else {
+      const told = tellHappening(entry, exchange);
+      if (told) add(told, entry.kind === "exit" ? "closed" : undefined);
+    }
+    this.stepAt[number] = Math.min(before, this.steps.length - 1);
+  }
+
+  #takeFrame(entry: Entry, frame: Frame): void {
+    const { messages, text, value } = frame;
+    if (isOverheard(frame)) return;
+    if (messages.length === 0) return this.#add(entry, frame.entry, { ...tellJunk(frame), text });
+    for (const [index, message] of messages.entries()) {
+      const told = tellMessage(message);
+      told.text = Array.isArray(value) ? stringify(value[index]) : text;
+      if (Array.isArray(value))
+        told.gist = `(${index + 1} of a batch of ${value.length}) ${told.gist}`.trim();
+      told.terms = termsOf(message, this.#settled.has(entry.connection));
+      if (told.terms) this.#settled.add(entry.connection);
+      this.stepOf.set(message, this.steps.length);
+      this.#add(entry, frame.entry, told, phaseAfter(this.#phaseOf(entry), message));
+    }
+  }
+
+  #phaseOf({ connection }: Entry): Phase {
+    return this.#phases.get(connection) ?? "new";
+  }
+
+  #add(entry: Entry, number: number, told: Told, phase = this.#phaseOf(entry)): void {
+    const entered = phase !== this.#phaseOf(entry);
+    this.#phases.set(entry.connection, phase);
+    const line = this.source.lines?.[number];
+    this.steps.push(
+      Object.assign(told, { time: entry.time, line, phase, entered, heads: [], problems: [] }),
+    );
+  }
+
+  #attachHeads(exchange: Exchange): void {
+    const { request, response, body, frames, events, end } = exchange;
+    const asked = this.stepAt[(body ?? request).entry] ?? 0;
+    this.stepAt[request.entry] = asked;
+    this.steps[asked]?.heads.push(headOf(request));
+    if (!response) return;
+    const alone = standsAlone(exchange);
+    const answered = this.stepAt[(alone ? response : (frames[0] ?? request)).entry] ?? 0;
+    this.steps[answered]?.heads.push(headOf(response));
+    const folded = [response, ...events, ...frames.filter(isOverheard)];
+    if (end?.from === "server" && end.error === undefined) this.stepAt[end.entry] = answered;
+    for (const { entry } of folded) this.stepAt[entry] = answered;
+    if (!alone) return;
+    const [question, answer] = [this.steps[asked], this.steps[answered]];
+    if (!question || !answer) return;
+    Object.assign(answer, { partner: asked, ms: answer.time - question.time });
+    Object.assign(question, { partner: answered, ms: answer.ms });
+  }
+
+  #pair(message: Message, step: Step): void {
+    const { kind, request, response, cancelled, method, frame } = message;
+    const other = kind === "request" ? (response ?? frame.replies[0]) : request;
+    if (other) step.partner = this.stepOf.get(other);
+    if (other && kind !== "notification") step.ms = Math.abs(other.time - message.time);
+    if (kind !== "request" || step.partner !== undefined) return;
+    const hungUp = frame.session.stateless && frame.exchange?.end?.from === "client";
+    const open = method === "subscriptions/listen" ? "open" : "unanswered";
+    step.fate = cancelled || hungUp ? "cancelled" : open;
+  }
+}
+
+/** Whether a response's head is a step of its own, since no message speaks for it. */
+function standsAlone({ response, body, frames }: Exchange): boolean {
+  if (!body) return true;
+  return Boolean(response && response.status >= 300 && frames.every(isOverheard));
+}
+
+function placeProblems(findings: Finding[], { steps, stepAt }: Narrator): void {
+  for (const { rule, level, side, spec, violations } of findings) {
+    const says = SAYS.get(rule) ?? "";
+    for (const { entry, expected, actual } of violations) {
+      const step = steps[Math.max(0, stepAt[entry] ?? 0)];
+      step?.problems.push({ rule, level, side, says, expected, actual, spec });
+    }
+  }
+}
+
+/** Explains a transcript step by step, in time linear in its size. */
+export function narrate(source: Source): Story {
+  const conversation = understand(source);
+  const narrator = new Narrator(source, conversation);
+  const { steps, stepOf } = narrator;
+  const findings = judge(source);
+  placeProblems(findings, narrator);
+  const transport = conversation.sessions.at(-1)?.connection.transport;
+  return {
+    source: source.header.source,
+    timed: !source.bare,
+    terms: steps.findLast(({ terms }) => terms)?.terms,
+    transport: transport && TRANSPORTS[transport][0],
+    leads: leadsOf({ conversation, findings, steps, stepOf }),
+    steps,
+  };
+}

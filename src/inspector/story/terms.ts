@@ -1,0 +1,67 @@
+import { dig, members } from "../../conformance/json.js";
+import type { Message } from "../../conformance/model.js";
+import { META } from "../../conformance/revisions.js";
+import { step, type LifecycleEvent, type Phase } from "../../session/lifecycle.js";
+import { words } from "./gist.js";
+import type { Terms } from "./story.js";
+
+const SENT = new Map<string, LifecycleEvent>([
+  ["server/discover", "discover"],
+  ["initialize", "initialize"],
+  ["notifications/initialized", "initialized"],
+]);
+
+function eventOf({ kind, from, method, body, session }: Message): LifecycleEvent | undefined {
+  if (kind !== "response") return from === "client" ? SENT.get(method) : undefined;
+  if (body.result === undefined) return method === "initialize" ? "lost" : undefined;
+  if (method === "initialize") return "agreed";
+  return method === "server/discover" && session.revision ? "discovered" : undefined;
+}
+
+/** The phase that a message leads to. One that the lifecycle does not allow changes nothing. */
+export function phaseAfter(phase: Phase, message: Message): Phase {
+  const event = eventOf(message);
+  // A handshake opens a session of its own, even where another client was served before.
+  if (event) return step(event === "initialize" ? "new" : phase, event) ?? phase;
+  // Discovery is optional: a client may simply send its first request.
+  const bringsTerms = dig(message.params, "_meta", META.version) !== undefined;
+  return bringsTerms && message.session.revision ? "stateless" : phase;
+}
+
+function nameOf(party: unknown): string {
+  return `${words(dig(party, "name"))} ${words(dig(party, "version"))}`.trim();
+}
+
+function namesOf(capabilities: unknown): string[] {
+  return members(capabilities).flatMap(([name, settings]) => {
+    const parts = members(settings).flatMap(([part, value]) => (value ? [words(part)] : []));
+    if (name === "extensions") return parts;
+    return [words(parts.length > 0 ? `${name} (${parts.join(", ")})` : name)];
+  });
+}
+
+/** The terms that a result settles. A stateless one shows them only if none are known yet. */
+export function termsOf({ request, body, session }: Message, known: boolean): Terms | undefined {
+  const { result } = body;
+  if (!request || result === undefined) return undefined;
+  if (request.method === "initialize") {
+    return {
+      revision: words(dig(result, "protocolVersion")),
+      client: nameOf(request.params.clientInfo),
+      server: nameOf(dig(result, "serverInfo")),
+      clientCapabilities: namesOf(request.params.capabilities),
+      serverCapabilities: namesOf(dig(result, "capabilities")),
+    };
+  }
+  const meta = request.params._meta;
+  const revision = dig(meta, META.version);
+  if (!revision || !session.revision) return undefined;
+  if (known && request.method !== "server/discover") return undefined;
+  return {
+    revision: words(revision),
+    client: nameOf(dig(meta, META.clientInfo)),
+    server: nameOf(dig(result, "_meta", META.serverInfo)),
+    clientCapabilities: namesOf(dig(meta, META.capabilities)),
+    serverCapabilities: namesOf(dig(result, "capabilities")),
+  };
+}

@@ -1,0 +1,119 @@
+import * as http from "node:http";
+import * as https from "node:https";
+import { headerMap, type Recorder, type Tape } from "../../conformance/recorder.js";
+import type { Side } from "../../conformance/transcript.js";
+import { isCrossSite, listenOnLoopback, type Loopback } from "../loopback.js";
+import { eventStream, wholeBody } from "./listen.js";
+
+/** Headers that describe one hop, and `accept-encoding`: a compressed body could not be recorded. */
+const NOT_PASSED = /^(host|connection|keep-alive|transfer-encoding|upgrade|accept-encoding)$/;
+
+/** One request on its way through the proxy. */
+interface Passage {
+  url: URL;
+  headers: http.OutgoingHttpHeaders;
+  exchange: number;
+  tape: Tape;
+  onEndpoint(url: string): void;
+}
+
+function passed(headers: http.IncomingHttpHeaders): http.OutgoingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED.test(name)));
+}
+
+function pathOf({ pathname }: URL): string {
+  return pathname.replace(/\/$/, "");
+}
+
+function forward(request: http.IncomingMessage, response: http.ServerResponse, via: Passage): void {
+  const { url, headers, exchange, tape } = via;
+  const { method = "GET" } = request;
+  let ended = false;
+  const end = (from: Side, error?: string): void => {
+    if (!ended) tape({ kind: "end", from, exchange, error });
+    ended = true;
+  };
+  const fail = (error: NodeJS.ErrnoException): void => {
+    const reason = error.message || String(error.code);
+    end("server", reason);
+    if (response.headersSent) return void response.destroy();
+    response.writeHead(502, { "content-type": "text/plain" });
+    response.end(`tenon tap could not reach ${url.origin}: ${reason}\n`);
+  };
+
+  const upstream = (url.protocol === "https:" ? https : http).request(url, { method, headers });
+  tape({ kind: "request", exchange, method, url: url.href, headers: headerMap(headers) });
+  const body = wholeBody(tape, "client", exchange);
+  request.on("data", body.push).once("end", body.end).pipe(upstream);
+
+  upstream.on("error", fail).once("response", (answer) => {
+    const { statusCode: status = 0, headers } = answer;
+    if (status < 100) return fail(new Error(`the status ${status} is not HTTP`));
+    tape({ kind: "response", exchange, status, headers: headerMap(headers) });
+    response.writeHead(status, passed(headers)).flushHeaders();
+    const listener = headers["content-type"]?.includes("text/event-stream")
+      ? eventStream(tape, exchange, via.onEndpoint)
+      : wholeBody(tape, "server", exchange);
+    answer.on("data", listener.push).on("error", fail);
+    answer.once("end", () => {
+      listener.end();
+      end("server");
+    });
+    answer.pipe(response);
+  });
+  // Hanging up is how a stateless client cancels, so the server must see it too.
+  response.once("close", () => {
+    if (response.writableFinished) return;
+    end("client");
+    upstream.destroy();
+  });
+}
+
+/** Stands in front of an HTTP server, on loopback, and records. Reaches no other origin. */
+export async function tapHttp(
+  target: { url: string; headers?: Record<string, string> },
+  recorder: Recorder,
+  port = 0,
+): Promise<Loopback> {
+  const endpoint = URL.parse(target.url);
+  if (!endpoint || !/^https?:$/.test(endpoint.protocol)) {
+    throw new Error("--url takes a whole address that begins with http:// or https://.");
+  }
+  const tape = recorder.open("http", endpoint.href);
+  const added = headerMap(target.headers ?? {});
+  // A header that cannot be sent is refused now, rather than at the first request.
+  for (const [name, value] of Object.entries(added)) {
+    http.validateHeaderName(name);
+    http.validateHeaderValue(name, value);
+  }
+  const addsCredentials = Object.keys(added).length > 0 || endpoint.search || endpoint.username;
+  const recorded = new Set([pathOf(endpoint)]);
+  const onEndpoint = (url: string): void => {
+    recorded.add(pathOf(URL.parse(url, endpoint.href) ?? endpoint));
+  };
+
+  const proxy = await listenOnLoopback(port, (request, response) => {
+    if (addsCredentials && isCrossSite(request)) {
+      response.writeHead(403, { "content-type": "text/plain" });
+      return void response.end("tenon tap lends its credentials to no web page.\n");
+    }
+    const asked = URL.parse(request.url ?? "/", endpoint.href) ?? endpoint;
+    const url = new URL(endpoint);
+    url.pathname = asked.pathname;
+    if (asked.search || pathOf(asked) !== pathOf(endpoint)) url.search = asked.search;
+    // Other paths, such as those of OAuth, carry secrets in forms that the redactor does not know.
+    const noteOnly: Tape = (happening) => {
+      if (happening.kind !== "response") return;
+      const text = `${request.method} ${url.pathname} is not the endpoint, and got HTTP ${happening.status}.`;
+      tape({ kind: "note", text });
+    };
+    forward(request, response, {
+      url,
+      headers: { ...passed(request.headers), ...added },
+      exchange: recorder.nextExchange(),
+      tape: recorded.has(pathOf(url)) ? tape : noteOnly,
+      onEndpoint,
+    });
+  });
+  return { ...proxy, url: proxy.url + endpoint.pathname };
+}
