@@ -42,8 +42,10 @@ export interface Limits {
   taskMs: number;
   /** How long an instance may be silent before its tasks and streams count as lost. */
   leaseMs: number;
-  /** How long running calls may take to finish at shutdown. */
+  /** How long running calls may take to finish once stdin has ended. */
   shutdownMs: number;
+  /** How long they may take when an HTTP endpoint closes. */
+  drainMs: number;
 }
 
 const DEFAULTS: Limits = {
@@ -67,6 +69,7 @@ const DEFAULTS: Limits = {
   taskMs: HOUR,
   leaseMs: 10_000,
   shutdownMs: 1000,
+  drainMs: 10_000,
 };
 
 /** A longer timer would fire at once. */

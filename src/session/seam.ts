@@ -21,8 +21,8 @@ export interface Work {
   cancel(): void;
   /** The server is shutting down: a subscription ends now, and other work may finish. */
   windDown(): void;
-  /** The time to finish is up: answer with an error and stop. */
-  abandon(): void;
+  /** The time that this limit gave it to finish is up: answer with an error and stop. */
+  abandon(limit: "shutdownMs" | "drainMs"): void;
 }
 
 /** One client's pipe into a server. */

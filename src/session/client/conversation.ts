@@ -36,7 +36,7 @@ export class Conversation {
     this.#spoken = selectRevisions(options.revisions);
     this.link = new Link(transport, options, {
       notified: (method, params) => this.subscriptions.notified(method, params),
-      stale: () => this.subscriptions.mayHaveMissed(),
+      stale: () => this.#agreement && this.subscriptions.mayHaveMissed(),
       sessionLost: () => this.subscriptions.sessionLost(),
     });
   }

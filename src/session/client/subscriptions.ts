@@ -88,7 +88,6 @@ export class Subscriptions {
 
   /** Whatever was sent during a gap is gone, so everything counts as changed. */
   mayHaveMissed(): void {
-    if (!this.conversation.link.traits) return;
     for (const list of LISTS) {
       if (this.conversation.agreement.capabilities[list]) this.#listChanged(list);
     }

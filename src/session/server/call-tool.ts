@@ -40,6 +40,8 @@ function admit(
 }
 
 function runHandler(tool: ToolEntry, args: JsonObject, context: RunContext): unknown {
+  // The call may have been cancelled while its arguments were being checked.
+  context.throwIfAborted();
   const returned = tool.handler(args, context);
   const { timeoutMs } = tool;
   if (timeoutMs === undefined || !isPromise(returned)) return returned;

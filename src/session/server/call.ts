@@ -144,9 +144,9 @@ export class Call implements Scope, Work {
     this.onWindDown?.();
   }
 
-  abandon(): void {
+  abandon(limit: "shutdownMs" | "drainMs"): void {
     if (this.done) return;
-    const waited = limitText(this.core.limits, "shutdownMs");
+    const waited = limitText(this.core.limits, limit);
     const error = new RpcError(
       McpCode.Unavailable,
       `The server is shutting down, and the request outlasted ${waited}.`,

@@ -124,6 +124,10 @@ export class RunContext implements Context {
     );
   }
 
+  throwIfAborted(): void {
+    if (this.#scope !== this.#call || this.#call.done) this.#scope.signal.throwIfAborted();
+  }
+
   abort(reason: unknown): void {
     this.#scope.abort(reason);
   }

@@ -33,13 +33,13 @@ export class Pipe implements Connection {
     serve(this.core, message, source, caller ? { ...this.#arrival, caller } : this.#arrival);
   }
 
-  async drain(): Promise<void> {
+  async drain(limit: "shutdownMs" | "drainMs" = "shutdownMs"): Promise<void> {
     const session = this.#session;
     const { limits } = this.core;
     for (const call of session.calls?.values() ?? []) call.windDown();
     if (session.calls?.size)
-      await atMost(limits.shutdownMs, new Promise<void>((idle) => (session.onIdle = idle)));
-    for (const call of session.calls?.values() ?? []) call.abandon();
+      await atMost(limits[limit], new Promise<void>((idle) => (session.onIdle = idle)));
+    for (const call of session.calls?.values() ?? []) call.abandon(limit);
     this.close();
   }
 

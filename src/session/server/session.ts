@@ -97,6 +97,15 @@ export class Session {
       });
   }
 
+  /** The notifications that say that all which this client follows has changed. */
+  everyChange(): string[] {
+    const lists = (this.lists ?? []).map((list) => ({ list }));
+    const uris = [...(this.subscriptions ?? [])].map((uri) => ({ uri }));
+    return [...lists, ...uris].map((change) =>
+      encode({ kind: "notification", ...notificationOf(change) }),
+    );
+  }
+
   remember(call: Call): void {
     if (this.phase === "closed") call.cancel();
     else (this.calls ??= new Map()).set(call.id, call);

@@ -47,7 +47,7 @@ export function stdioTransport(target: StdioTarget): ClientTransport {
   let flush = (): void => {};
   return {
     async start(inbox) {
-      const { child, exited } = await (starting = launch(target));
+      const { child, exited, stop } = await (starting = launch(target));
       const reader = readerFor(inbox);
       const writer = new LineWriter((text) => child.stdin.write(text));
       let stderr = "";
@@ -57,7 +57,7 @@ export function stdioTransport(target: StdioTarget): ClientTransport {
         target.onStderr?.(text);
       });
       // A server that has closed its stdout can never answer, even if it lives on.
-      child.stdout.on("end", () => void starting?.then((own) => own.child === child && own.stop()));
+      child.stdout.on("end", () => void stop());
       void exited.then((exit) => {
         reader.end();
         inbox.closed(exitError(target.command, exit, stderr));

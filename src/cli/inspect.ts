@@ -1,0 +1,29 @@
+import { interrupted, portNumber, warn } from "../inspector/command-line.js";
+import { serveInspector } from "../inspector/live/server.js";
+import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
+import { print } from "./terminal.js";
+
+/** The text of `tenon inspect --help`. */
+export const help = `Usage: tenon inspect [--port N] TARGET
+
+Serves a page on which to browse a server, call it from forms, answer its questions,
+check it, and watch every message explained. The address that it prints holds a
+token: whoever has it can use the server as you.
+
+  --port N    the port on 127.0.0.1 (default: any free one)
+
+${TARGET_HELP}`;
+
+/** Runs `tenon inspect` until it is interrupted. */
+export async function run(args: string[]): Promise<number> {
+  const line = parseCommandLine(args, { port: { type: "string" } });
+  if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
+  const { port, revision } = line.values;
+  const stopped = interrupted();
+  const inspector = await serveInspector(await resolveTarget(line), { port: portNumber(port), revision });
+  print(inspector.url);
+  warn("Open that address in a browser. Ctrl+C stops the inspector.");
+  await stopped;
+  await inspector.close();
+  return 0;
+}

@@ -1,0 +1,65 @@
+import { isObject, type JsonObject } from "../../conformance/json.js";
+import { RpcError } from "../../jsonrpc/errors.js";
+import type { ClientOptions } from "../../session/client/options.js";
+import type { OpenQuestion, Update } from "./events.js";
+
+/** The code that the spec gives for a user's refusal to sample. */
+const USER_REJECTED = -1;
+
+/** Holds a server's questions until someone at the page answers them. */
+export class Asking {
+  readonly #waiting = new Map<number, { question: OpenQuestion; settle(answer: JsonObject): void }>();
+  #count = 0;
+
+  constructor(private readonly publish: (update: Update) => void) {}
+
+  /** The questions that are open, oldest first. */
+  get open(): OpenQuestion[] {
+    return [...this.#waiting.values()].map(({ question }) => question);
+  }
+
+  /** The client's callbacks for the three kinds of question. */
+  callbacks(): ClientOptions {
+    return {
+      capabilities: { elicitation: { form: {}, url: {} } },
+      elicit: async (params, { signal }) => {
+        const { action, content } = await this.#ask("elicit", params, signal);
+        if (action === "accept") return { action, content: isObject(content) ? content : undefined };
+        return { action: action === "decline" ? action : "cancel" };
+      },
+      sample: async (params, { signal }) => {
+        const { action, text = "" } = await this.#ask("sample", { ...params }, signal);
+        if (action) throw new RpcError(USER_REJECTED, "The user declined the request for sampling.");
+        const content = { type: "text", text: String(text) } as const;
+        return { role: "assistant", content, model: "typed-by-the-user", stopReason: "endTurn" };
+      },
+      roots: async ({ signal }) => {
+        const { uris = "" } = await this.#ask("roots", {}, signal);
+        return (String(uris).match(/\S+/g) ?? []).map((uri) => ({ uri }));
+      },
+    };
+  }
+
+  /** Settles a question with what the page sent. */
+  answer(id: number, answer: JsonObject): void {
+    const waiting = this.#waiting.get(id);
+    if (!waiting) throw new Error("The server no longer waits for this answer.");
+    waiting.settle(answer);
+  }
+
+  #ask(kind: OpenQuestion["kind"], params: JsonObject, signal: AbortSignal): Promise<JsonObject> {
+    const id = ++this.#count;
+    return new Promise((resolve) => {
+      const settle = (answer: JsonObject): void => {
+        signal.removeEventListener("abort", withdraw);
+        this.#waiting.delete(id);
+        this.publish({ questions: this.open });
+        resolve(answer);
+      };
+      const withdraw = (): void => settle({ action: "cancel" });
+      signal.addEventListener("abort", withdraw);
+      this.#waiting.set(id, { question: { id, kind, params }, settle });
+      this.publish({ questions: this.open });
+    });
+  }
+}

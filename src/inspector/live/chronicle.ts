@@ -1,0 +1,71 @@
+import { Recorder } from "../../conformance/recorder.js";
+import type { Entry, Transcript } from "../../conformance/transcript.js";
+import { narrate } from "../story/narrate.js";
+import type { Step, Story } from "../story/story.js";
+import type { Update } from "./events.js";
+
+const MOST_ENTRIES = 100_000;
+const MOST_CHARACTERS = 128 * 1024 * 1024;
+const SHORTEST_PAUSE_MS = 30;
+/** Telling is done afresh each time, so a long story is told less often, to leave time for calls. */
+const PAUSE_PER_TELLING = 4;
+
+/** What later messages can change about a step. */
+function signature(step: Step): string {
+  const { partner, fate, phase, meaning, spec, problems } = step;
+  return [partner, fate, phase, meaning, spec, problems.length].join();
+}
+
+/** A transcript that grows, and its story. */
+export class Chronicle {
+  readonly recorder: Recorder;
+  readonly transcript: Transcript;
+  #story: Story = { timed: true, leads: [], steps: [] };
+  #characters = 0;
+  #full = false;
+  #timer: NodeJS.Timeout | undefined;
+  #pause = SHORTEST_PAUSE_MS;
+
+  constructor(
+    secrets: string[],
+    private readonly publish: (update: Update) => void,
+  ) {
+    let headed = false;
+    const write = (line: string): void => void (headed && this.#add(line));
+    this.recorder = new Recorder({ source: "tenon inspect", secrets, write });
+    this.transcript = this.recorder.transcript;
+    headed = true;
+  }
+
+  /** The whole story, for a page that has just opened. */
+  get whole(): Update["story"] {
+    const { steps, ...rest } = this.#story;
+    return { ...rest, changed: [...steps.entries()] };
+  }
+
+  #add(line: string): void {
+    if (this.#full) return;
+    const { entries } = this.transcript;
+    const entry = JSON.parse(line) as Entry;
+    this.#characters += line.length;
+    this.#full = entries.length >= MOST_ENTRIES || this.#characters > MOST_CHARACTERS;
+    const { time, connection } = entry;
+    const text = `Recording stops here, at the limit of ${MOST_ENTRIES} entries or ${MOST_CHARACTERS} characters.`;
+    entries.push(this.#full ? { time, connection, kind: "note", text } : entry);
+    this.#timer ??= setTimeout(() => this.#tell(), this.#pause).unref();
+  }
+
+  #tell(): void {
+    const began = performance.now();
+    const before = this.#story.steps;
+    this.#story = narrate(this.transcript);
+    const { steps, ...rest } = this.#story;
+    const changed = [...steps.entries()].filter(([index, step]) => {
+      const told = before[index];
+      return !told || signature(told) !== signature(step);
+    });
+    this.publish({ story: { ...rest, changed } });
+    this.#timer = undefined;
+    this.#pause = Math.max(SHORTEST_PAUSE_MS, (performance.now() - began) * PAUSE_PER_TELLING);
+  }
+}

@@ -1,0 +1,87 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { isObject, parse, stringify } from "../../conformance/json.js";
+import { formatTranscript } from "../../conformance/transcript.js";
+import { resolveLimits } from "../../protocol/limits.js";
+import { messageOf } from "../../protocol/text.js";
+import { formatSse } from "../../transports/sse.js";
+import { listenOnLoopback, readBody, type Loopback } from "../loopback.js";
+import { pageOf } from "../page/html.js";
+import type { Update } from "./events.js";
+import type { Subject } from "./session.js";
+import { Workbench } from "./workbench.js";
+
+const { messageBytes, unsentBytes } = resolveLimits();
+const ALWAYS = {
+  "cache-control": "no-store",
+  "x-content-type-options": "nosniff",
+  "x-frame-options": "DENY",
+};
+
+function answer(response: ServerResponse, status: number, type: string, body: string): void {
+  response.writeHead(status, { ...ALWAYS, "content-type": `${type}; charset=utf-8` }).end(body);
+}
+
+function send(page: ServerResponse, update: Update): void {
+  // A page that has stopped reading is dropped. It gets everything afresh when it comes back.
+  if (page.writableLength > unsentBytes) page.destroy();
+  else page.write(formatSse({ data: stringify(update) }));
+}
+
+/** Why a request may not be served, if it may not. */
+function refusal({ headers }: IncomingMessage, url: URL, token: Buffer): string | undefined {
+  if (headers.origin !== undefined && headers.origin !== `http://${headers.host}`) {
+    return "Only the inspector's own page may use it.";
+  }
+  const given = Buffer.from(url.searchParams.get("token") ?? "");
+  if (given.length === token.length && timingSafeEqual(given, token)) return undefined;
+  return "Open the whole address that tenon inspect printed, token included.";
+}
+
+/** Serves the live page for one server, on loopback. The URL holds the token that opens it. */
+export async function serveInspector(
+  subject: Subject,
+  { port = 0, revision }: { port?: number; revision?: string } = {},
+): Promise<Loopback> {
+  const token = randomBytes(24).toString("base64url");
+  const pages = new Set<ServerResponse>();
+  const bench = new Workbench(subject, (update) => pages.forEach((page) => send(page, update)));
+  const html = await pageOf({ title: bench.title });
+
+  async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const url = new URL(request.url ?? "/", "http://127.0.0.1");
+    const refused = refusal(request, url, Buffer.from(token));
+    if (refused) return answer(response, 403, "text/plain", refused);
+    switch (`${request.method} ${url.pathname}`) {
+      case "GET /":
+        return answer(response, 200, "text/html", html);
+      case "GET /transcript":
+        return answer(response, 200, "application/jsonl", formatTranscript(bench.transcript));
+      case "GET /events":
+        response.writeHead(200, { ...ALWAYS, "content-type": "text/event-stream" });
+        response.once("close", () => pages.delete(response));
+        pages.add(response);
+        return send(response, bench.everything);
+      case "POST /action": {
+        const action = parse(await readBody(request, messageBytes));
+        if (!isObject(action)) throw new Error("An action is a JSON object.");
+        return answer(response, 200, "application/json", stringify((await bench.act(action)) ?? null));
+      }
+      default:
+        return answer(response, 404, "text/plain", "The inspector has no such page.");
+    }
+  }
+
+  const server = await listenOnLoopback(port, (request, response) => {
+    route(request, response).catch((error: unknown) => {
+      if (response.headersSent) response.destroy();
+      else answer(response, 400, "text/plain", messageOf(error));
+    });
+  });
+  const close = async (): Promise<void> => void (await Promise.all([server.close(), bench.close()]));
+  await bench.act({ action: "connect", revision }).catch(async (error: unknown) => {
+    await close();
+    throw error;
+  });
+  return { url: `${server.url}/?token=${token}`, close };
+}

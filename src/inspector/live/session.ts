@@ -1,0 +1,125 @@
+import type { Recorder, Tape } from "../../conformance/recorder.js";
+import type { ListKind } from "../../protocol/model.js";
+import { REVISIONS, selectRevisions } from "../../protocol/revisions.js";
+import { messageOf } from "../../protocol/text.js";
+import type { Client } from "../../session/client/client.js";
+import type { ClientOptions } from "../../session/client/options.js";
+import { connect } from "../../node.js";
+import type { Command } from "../../transports/stdio/launch.js";
+import { stderrLines } from "../tap/listen.js";
+import type { Catalogue, Link, Update } from "./events.js";
+
+/** The one server that an inspector may reach. */
+export type Subject = Command | { url: string; headers?: Record<string, string> };
+
+const NOTHING: Catalogue = { tools: [], resources: [], resourceTemplates: [], prompts: [] };
+
+/** The inspector's connection to its server, and what that server offers. */
+export class Session {
+  link: Link = { status: "connecting", revisions: REVISIONS.map(({ revision }) => revision) };
+  catalogue = NOTHING;
+  #client: Client | undefined;
+  #attempt = new AbortController();
+  #settled: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly subject: Subject,
+    private readonly recorder: Recorder,
+    private readonly answers: ClientOptions,
+    private readonly publish: (update: Update) => void,
+  ) {}
+
+  /** The connected client. Throws if there is none. */
+  get client(): Client {
+    if (!this.#client) throw new Error("The server is not connected. Try Reconnect.");
+    return this.#client;
+  }
+
+  /** Starts afresh, under one revision or under the newest that both speak. */
+  connect(pinned?: string): void {
+    const revisions = selectRevisions(pinned ? [pinned] : undefined).map(({ revision }) => revision);
+    const closed = this.close();
+    const { signal } = (this.#attempt = new AbortController());
+    this.#show({ status: "connecting", pinned, revision: undefined, error: undefined });
+    this.#settled = closed.then(() => this.#open({ revisions, signal }, signal));
+  }
+
+  /** Ends the connection, or the attempt at one. */
+  async close(): Promise<void> {
+    this.#attempt.abort();
+    const client = this.#client;
+    this.#client = undefined;
+    await Promise.all([client?.close(), this.#settled]);
+  }
+
+  async #open(options: ClientOptions, signal: AbortSignal): Promise<void> {
+    if (signal.aborted) return;
+    const { subject, recorder } = this;
+    // The client reports its messages without their HTTP, so the rules of HTTP cannot apply.
+    const tape =
+      "url" in subject
+        ? recorder.open("other", subject.url)
+        : recorder.open("stdio", [subject.command, ...(subject.args ?? [])]);
+    const stderr = stderrLines(tape);
+    const onStderr = (text: string): void => stderr.push(Buffer.from(text));
+    const lost = (error: unknown): void => {
+      stderr.end();
+      if (signal.aborted) return;
+      this.#client = undefined;
+      tape({ kind: "end", from: "server", error: messageOf(error) });
+      this.#show({ status: "disconnected", error: recorder.redactor.url(messageOf(error)) });
+    };
+    try {
+      const target = "url" in subject ? subject : { ...subject, onStderr };
+      const client = await connect(target, { ...this.#listeners(tape), ...options, onClose: lost });
+      if (signal.aborted) return await client.close();
+      this.#client = client;
+      const { revision, serverCapabilities } = client;
+      this.#show({ status: "connected", revision, subscribe: serverCapabilities.resources?.subscribe });
+      this.catalogue = NOTHING;
+      for (const kind of ["tools", "resources", "prompts"] as const) await this.#list(kind);
+    } catch (error) {
+      lost(error);
+    }
+  }
+
+  #listeners(tape: Tape): ClientOptions {
+    return {
+      ...this.answers,
+      name: "tenon-inspect",
+      logLevel: "debug",
+      onTraffic: (from, text) => tape({ kind: "message", from, text }),
+      onWarning: (text) => tape({ kind: "note", text }),
+      onListChanged: (kind) => this.#list(kind),
+    };
+  }
+
+  async #list(kind: ListKind): Promise<void> {
+    const client = this.#client;
+    if (!client) return;
+    const fetch = async <Item>(list: () => Promise<Item[]>): Promise<Item[]> => {
+      try {
+        return client.serverCapabilities[kind] ? await list() : [];
+      } catch (error) {
+        const reason = this.recorder.redactor.url(messageOf(error));
+        if (client === this.#client) this.#show({ error: `Listing the ${kind} failed: ${reason}` });
+        return [];
+      }
+    };
+    const listed: Partial<Catalogue> = {};
+    if (kind === "tools") listed.tools = await fetch(() => client.listTools());
+    else if (kind === "prompts") listed.prompts = await fetch(() => client.listPrompts());
+    else {
+      listed.resources = await fetch(() => client.listResources());
+      listed.resourceTemplates = await fetch(() => client.listResourceTemplates());
+    }
+    if (client !== this.#client) return;
+    this.catalogue = { ...this.catalogue, ...listed };
+    this.publish({ catalogue: this.catalogue });
+  }
+
+  #show(changes: Partial<Link>): void {
+    this.link = { ...this.link, ...changes };
+    this.publish({ link: this.link });
+  }
+}

@@ -1,0 +1,81 @@
+import { idKey } from "../../conformance/envelope.js";
+import { dig, stringify } from "../../conformance/json.js";
+import type { Frame, Message, Session } from "../../conformance/model.js";
+import { META } from "../../conformance/revisions.js";
+
+/** Something that the recorded server said: a message, or a line that is none. */
+export interface Line {
+  said: Message | Frame;
+  /** The client's request that it belongs to. */
+  owner?: Message;
+}
+
+/** The frames of some sessions, in the order in which they were recorded. */
+export function framesOf(sessions: Session[]): Frame[] {
+  return sessions.flatMap(({ frames }) => frames).sort((a, b) => a.entry - b.entry);
+}
+
+/** Whether a request stays open to carry notifications, rather than waiting for its answer. */
+export function isListen({ method }: Message): boolean {
+  return method === "subscriptions/listen";
+}
+
+/**
+ * For each message of the client, what the server said on that cue. A live client may ask in another
+ * order, so a line follows the request that it belongs to rather than its place in the file. What
+ * the server said before the client had spoken is under `undefined`.
+ */
+export function cuesOf(frames: Frame[]): Map<Message | undefined, Line[]> {
+  const cues = new Map<Message | undefined, Line[]>();
+  const requests = new Map<string, Message>();
+  const open: Message[] = [];
+  /** For a request, the client's latest part in it: the request itself, or an answer to a question. */
+  const turns = new Map<Message, Message>();
+  const owners = new Map<Message, Message>();
+  let latest: Message | undefined;
+
+  function ownerOf(message: Message): Message | undefined {
+    const { kind, method, params, request, frame, entry } = message;
+    if (kind === "response") return request;
+    if (method === "notifications/progress") return requests.get(`token${stringify(params.progressToken)}`);
+    const subscription = dig(params, "_meta", META.subscription);
+    if (subscription !== undefined) return requests.get(`id${idKey(subscription)}`);
+    const [posted] = frame.exchange?.body?.messages ?? [];
+    if (posted?.kind === "request") return posted;
+    const isOver = ({ response, cancelled }: Message): boolean => ((response ?? cancelled)?.entry ?? Infinity) < entry;
+    while (open.length > 0 && isOver(open.at(-1)!)) open.pop();
+    return open.at(-1);
+  }
+
+  function heard(message: Message): void {
+    const { kind, id, params, request } = message;
+    latest = message;
+    const owner = kind === "response" && request && owners.get(request);
+    if (owner) turns.set(owner, message);
+    if (kind !== "request") return;
+    turns.set(message, message);
+    requests.set(`id${idKey(id)}`, message);
+    requests.set(`token${stringify(dig(params, "_meta", "progressToken"))}`, message);
+    if (!isListen(message)) open.push(message);
+  }
+
+  function add(cue: Message | undefined, line: Line): void {
+    const lines = cues.get(cue) ?? [];
+    lines.push(line);
+    cues.set(cue, lines);
+  }
+
+  for (const frame of frames) {
+    if (frame.from === "client") frame.messages.forEach(heard);
+    else if (frame.value === undefined && !frame.exchange) add(latest, { said: frame });
+    for (const said of frame.from === "server" ? frame.messages : []) {
+      const owner = ownerOf(said);
+      if (owner) owners.set(said, owner);
+      const change = owner && isListen(owner) && !said.method.endsWith("/acknowledged");
+      // A subscription's last word answers the recorded client's leaving, which is no cue.
+      if (change && (said.kind === "response" ? "result" in said.body : said.method.endsWith("/cancelled"))) continue;
+      add(owner && !change ? turns.get(owner) : latest, { said, owner });
+    }
+  }
+  return cues;
+}

@@ -1,0 +1,80 @@
+import { isObject, parse, stringify } from "../../conformance/json.js";
+import { REDACTED } from "../../conformance/redact.js";
+
+/** One place where two messages differ. A value that is absent is `undefined`. */
+export interface Difference {
+  path: string;
+  recorded: unknown;
+  live: unknown;
+}
+
+/** Whether a path, or a method, is one that the user wants left out. */
+export type Ignores = (path: string) => boolean;
+
+/** Deeper values are compared whole, which keeps the stack shallow. */
+const DEEPEST = 100;
+
+/** A pattern is a field's name or the end of its dotted path, with `*` for any one part. */
+export function ignoring(patterns: readonly string[]): Ignores {
+  const endings = patterns.map((pattern) => pattern.replace(/\[(\w+|\*)\]/g, ".$1").split("."));
+  return (path) => {
+    const parts = path.split(".");
+    return endings.some((ending) => {
+      const tail = parts.slice(-ending.length);
+      return ending.every((part, at) => tail[at] !== undefined && (part === "*" || part === tail[at]));
+    });
+  };
+}
+
+/** A list of definitions by name, so that one more tool does not make all the others differ. */
+function byName(list: unknown[]): Map<string, unknown> | undefined {
+  const named = new Map<string, unknown>();
+  for (const item of list) {
+    if (isObject(item) && typeof item.name === "string") named.set(item.name, item);
+  }
+  return named.size === list.length ? named : undefined;
+}
+
+type Members = Map<string, unknown>;
+
+function membersOf(recorded: unknown, live: unknown): [Members, Members] | undefined {
+  const entries = (value: object): Members => new Map(Object.entries(value));
+  if (isObject(recorded) && isObject(live)) return [entries(recorded), entries(live)];
+  if (Array.isArray(recorded) && Array.isArray(live)) {
+    const [before, after] = [byName(recorded), byName(live)];
+    if (!before || !after) return [entries(recorded), entries(live)];
+    const order = (own: Members, other: Members): string =>
+      [...own.keys()].filter((name) => other.has(name)).join(", ");
+    const orders = [order(before, after), order(after, before)];
+    return [before.set("(order)", orders[0]), after.set("(order)", orders[1])];
+  }
+  // Tools often return JSON as text, and its fields deserve the same treatment.
+  if (typeof recorded !== "string" || typeof live !== "string") return undefined;
+  const [before, after] = [parse(recorded), parse(live)];
+  return typeof before === "object" ? membersOf(before, after) : undefined;
+}
+
+/** Whether a text is the recorded one, where a secret that was not recorded may be anything. */
+function matchesRedacted(recorded: unknown, live: unknown): boolean {
+  if (typeof recorded !== "string" || typeof live !== "string") return false;
+  const parts = recorded.split(REDACTED);
+  return parts.length > 1 && live.startsWith(parts[0]!) && live.endsWith(parts.at(-1)!);
+}
+
+/** Where a live value differs from the recorded one. The order of an object's fields is no difference. */
+export function differences(recorded: unknown, live: unknown, ignores: Ignores): Difference[] {
+  const found: Difference[] = [];
+  const visit = (path: string, recorded: unknown, live: unknown, depth: number): void => {
+    if (recorded === live || (path && ignores(path))) return;
+    const [before, after] = (depth < DEEPEST && membersOf(recorded, live)) || [];
+    if (before && after) {
+      for (const name of new Set([...before.keys(), ...after.keys()])) {
+        visit(path ? `${path}.${name}` : name, before.get(name), after.get(name), depth + 1);
+      }
+    } else if (stringify(recorded) !== stringify(live) && !matchesRedacted(recorded, live)) {
+      found.push({ path, recorded, live });
+    }
+  };
+  visit("", recorded, live, 0);
+  return found;
+}

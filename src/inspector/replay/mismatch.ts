@@ -1,0 +1,72 @@
+import { dig, stringify, type JsonObject } from "../../conformance/json.js";
+import type { Message } from "../../conformance/model.js";
+import { plainLine } from "../../protocol/text.js";
+import { words } from "../story/gist.js";
+import type { Difference } from "./difference.js";
+
+/** Something that did not go as it was recorded. */
+export interface Mismatch {
+  /** What happened, in a phrase. */
+  what: string;
+  /** The number of the recorded entry that it concerns. */
+  entry?: number;
+  differences: Difference[];
+}
+
+const SHOWN = 160;
+const CONTEXT = 40;
+
+/** A request or notification by its method and subject, such as `tools/call get_order`. */
+export function nameOf(body: JsonObject): string {
+  const subject = dig(body, "params", "name") ?? dig(body, "params", "uri");
+  return `${words(body.method ?? "an answer")} ${words(subject)}`.trim();
+}
+
+/** The same for any recorded message. */
+export function recordedName({ kind, body, request }: Message): string {
+  return kind === "response" && request ? `the answer to ${nameOf(request.body)}` : nameOf(body);
+}
+
+/** Two values as lines, each cut to the part where they begin to differ. */
+function sideBySide({ recorded, live }: Difference): string[] {
+  const [before = "", after = ""] = [recorded, live].map((value) =>
+    value === undefined ? "(absent)" : stringify(value),
+  );
+  let same = 0;
+  while (same < before.length && before[same] === after[same]) same++;
+  const from = same > SHOWN - CONTEXT ? same - CONTEXT : 0;
+  return [before, after].map((text) => (from > 0 ? "…" : "") + plainLine(text.slice(from), SHOWN));
+}
+
+/** A mismatch as lines for a terminal. `lines` gives each entry's line in the file. */
+export function mismatchLines(
+  { what, entry, differences }: Mismatch,
+  lines: readonly number[],
+  paint: (colour: "red" | "green" | "bold", text: string) => string,
+): string[] {
+  const where = entry === undefined ? "" : ` (line ${lines[entry]})`;
+  return [
+    paint("bold", `✗ ${plainLine(what, 400)}${where}`),
+    ...differences.flatMap((difference) => {
+      const [before, after] = sideBySide(difference);
+      return [
+        ...(difference.path ? [`  ${plainLine(difference.path)}`] : []),
+        paint("red", `    - recorded  ${before}`),
+        paint("green", `    + live      ${after}`),
+      ];
+    }),
+  ];
+}
+
+/** The mismatches without those differences that an earlier one has already shown. */
+export function withoutRepeats(mismatches: Mismatch[]): Mismatch[] {
+  const seen = new Set<string>();
+  return mismatches.flatMap((mismatch) => {
+    const fresh = mismatch.differences.filter((difference) => {
+      const key = stringify(difference);
+      return !seen.has(key) && seen.add(key);
+    });
+    const repeats = fresh.length === 0 && mismatch.differences.length > 0;
+    return repeats ? [] : [{ ...mismatch, differences: fresh }];
+  });
+}

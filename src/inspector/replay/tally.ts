@@ -1,0 +1,103 @@
+import { idKey, isId } from "../../conformance/envelope.js";
+import { clip, dig, stringify, type JsonObject } from "../../conformance/json.js";
+import type { Message } from "../../conformance/model.js";
+import { differences, type Ignores } from "./difference.js";
+import { steady } from "./minted.js";
+import { nameOf, recordedName, type Mismatch } from "./mismatch.js";
+
+/** Messages are matched in order within a key, so answers and notifications may overtake each other. */
+export function keyOf(message: JsonObject): string {
+  const { id, method, params } = message;
+  if (method === undefined) return `answer ${idKey(id)}`;
+  return `${stringify(method)} ${stringify(dig(params, "progressToken"))}`;
+}
+
+/** Takes the oldest item under a key. */
+export function takeFrom<Item>(queues: Map<string, Item[]>, key: string): Item | undefined {
+  const queue = queues.get(key);
+  if (queue?.length === 1) queues.delete(key);
+  return queue?.shift();
+}
+
+function addTo<Item>(queues: Map<string, Item[]>, key: string, item: Item): void {
+  const queue = queues.get(key);
+  if (queue) queue.push(item);
+  else queues.set(key, [item]);
+}
+
+/** Sets what a live server says against what the recorded one said. */
+export class Tally {
+  readonly mismatches: Mismatch[] = [];
+  /** How many recorded messages have been compared, and how many of them were the same. */
+  compared = 0;
+  same = 0;
+  readonly #expected = new Map<string, Message[]>();
+  readonly #early = new Map<string, JsonObject[]>();
+  readonly #met = new Set<Message>();
+
+  constructor(
+    private readonly ignores: Ignores,
+    private readonly onMatch: (recorded: Message, live: JsonObject) => void,
+  ) {}
+
+  /** Whether a recorded message has been accounted for. */
+  has(recorded: Message): boolean {
+    return this.#met.has(recorded);
+  }
+
+  /** The recording has come to this message. */
+  expect(recorded: Message): void {
+    const key = keyOf(recorded.body);
+    const live = takeFrom(this.#early, key);
+    if (live) this.compare(recorded, live);
+    else addTo(this.#expected, key, recorded);
+  }
+
+  /** The live server has sent this message. */
+  hear(live: JsonObject): void {
+    const recorded = takeFrom(this.#expected, keyOf(live));
+    if (recorded) this.compare(recorded, live);
+    else addTo(this.#early, keyOf(live), live);
+  }
+
+  /** Sets two messages side by side. */
+  compare(recorded: Message, live: JsonObject): void {
+    this.#met.add(recorded);
+    this.onMatch(recorded, live);
+    // How far a task has come when it is polled is a matter of timing.
+    const early = recorded.method === "tasks/get" && dig(recorded.body, "result", "status") === "working";
+    if ((early && "result" in live) || this.ignores(recorded.method)) return;
+    const found = differences(steady(recorded.body), steady(live), this.ignores);
+    this.compared++;
+    if (found.length === 0) this.same++;
+    else this.mismatches.push({ what: `${recordedName(recorded)} differs`, entry: recorded.entry, differences: found });
+  }
+
+  /** Notes something wrong that is no difference between two messages. */
+  report(what: string, entry?: number): void {
+    this.mismatches.push({ what, entry, differences: [] });
+  }
+
+  /** Notes a recorded message that will not come. */
+  miss(recorded: Message, why?: string): void {
+    if (this.has(recorded)) return;
+    this.#met.add(recorded);
+    if (this.ignores(recorded.method)) return;
+    this.compared++;
+    this.report(`${recordedName(recorded)} did not come${why ? `: ${why}` : ""}`, recorded.entry);
+  }
+
+  /** Notes a live message that the recording does not hold. */
+  surplus(live: JsonObject): void {
+    if (typeof live.method === "string" && this.ignores(live.method)) return;
+    const content = clip(stringify(live.params ?? live.error ?? live.result));
+    const id = live.method === undefined && isId(live.id) ? ` to #${stringify(live.id)}` : "";
+    this.report(`${nameOf(live)}${id} is not in the recording${content === "nothing" ? "" : `: ${content}`}`);
+  }
+
+  /** Nothing more will come: what is unmatched on either side is a mismatch. */
+  close(): void {
+    for (const recorded of [...this.#expected.values()].flat()) this.miss(recorded);
+    for (const live of [...this.#early.values()].flat()) this.surplus(live);
+  }
+}

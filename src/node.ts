@@ -1,0 +1,7 @@
+// `mcp-tenon/node`: what needs processes or sockets.
+export { connect } from "./transports/connect.js";
+export { serveHttp } from "./transports/http/server/listen.js";
+export type { Listening, ServeHttpOptions } from "./transports/http/server/listen.js";
+export { nodeHandler, type NodeHandler } from "./transports/http/server/node-handler.js";
+export type { StdioTarget } from "./transports/stdio/client.js";
+export { serveStdio, type StdioOptions } from "./transports/stdio/server.js";

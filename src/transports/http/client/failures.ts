@@ -1,0 +1,46 @@
+// A failure names the URL, the status and the likely cause.
+import { isObject } from "../../../jsonrpc/json.js";
+import { messageOf, plainLine } from "../../../protocol/text.js";
+import { ClientError } from "../../../session/client/errors.js";
+import { shown } from "./target.js";
+
+const LIKELY_CAUSES = new Map<number, string>([
+  [401, "It wants credentials, or refuses those that were sent."],
+  [403, "The credentials may lack a scope, or the Host or Origin may not be allowed."],
+  [404, "Check the path: an MCP endpoint often ends in /mcp."],
+  [405, "That path may not be an MCP endpoint."],
+  [413, "The message is larger than the server takes."],
+  [429, "Too many requests were made. Try again later."],
+  [502, "A proxy could not reach the server behind it."],
+  [503, "The server is overloaded, starting or stopping."],
+  [504, "A proxy gave up waiting for the server behind it."],
+]);
+
+function saidIn(body: string): string {
+  try {
+    const parsed: unknown = JSON.parse(body);
+    const error = isObject(parsed) ? parsed.error : undefined;
+    return isObject(error) && typeof error.message === "string" ? error.message : body;
+  } catch {
+    return body.trimStart().startsWith("<") ? "" : body;
+  }
+}
+
+/** A response that is not a JSON-RPC answer. */
+export function statusFailure(url: URL, status: number, body: string): ClientError {
+  const cause = LIKELY_CAUSES.get(status) ?? (status >= 500 ? "The server failed." : "");
+  const said = plainLine(saidIn(body).trim(), 300);
+  const parts = [`${shown(url)} answered ${status}.`, cause, said && `It said: ${said}`];
+  return new ClientError("http", parts.filter(Boolean).join(" "), { status });
+}
+
+/** A connection that could not be made, or that broke. */
+export function networkFailure(url: URL, what: string, cause?: unknown): ClientError {
+  if (cause instanceof ClientError) return cause;
+  let root = cause;
+  while (root instanceof Error && root.cause) root = root.cause;
+  const code = isObject(root) ? root.code : undefined;
+  const detail = root ? plainLine(messageOf(root) || String(code)).replaceAll(url.href, shown(url)) : "";
+  const hint = code === "ECONNREFUSED" ? " Is the server running?" : "";
+  return new ClientError("network", `${shown(url)} ${what}${detail && `: ${detail}`}.${hint}`, { cause });
+}

@@ -1,0 +1,33 @@
+// HTTP+SSE, the first revision's transport: a GET opens the way back, and names where to POST.
+import { ClientError } from "../../../session/client/errors.js";
+import { networkFailure } from "./failures.js";
+import type { Remote } from "./remote.js";
+import { isEventStream } from "./streams.js";
+import { shown } from "./target.js";
+
+/** Opens the stream and gives the URL for messages, or nothing if the server is not of that kind. */
+export async function openLegacy(remote: Remote, signal: AbortSignal): Promise<URL | undefined> {
+  const { inbox, url } = remote;
+  const headers = { accept: "text/event-stream" };
+  const answer = await remote.send({ method: "GET", headers, signal });
+  if (!isEventStream(answer)) return void answer.discard();
+  return new Promise((resolve, reject) => {
+    let endpoint: URL | undefined;
+    const ended = (cause?: unknown): void => {
+      if (!endpoint) return cause instanceof ClientError ? reject(cause) : resolve(undefined);
+      const { message } = networkFailure(url, "ended its event stream", cause);
+      inbox.closed(new ClientError("closed", message, { cause }));
+    };
+    const reading = remote.events(answer, ({ event = "message", data }) => {
+      if (!data?.trim()) return;
+      if (endpoint) return event === "message" ? inbox.message(data) : undefined;
+      const named = event === "endpoint" && URL.canParse(data, url) && new URL(data, url);
+      if (!named || named.origin !== url.origin) {
+        const message = `${shown(url)} opened a stream, but named no endpoint on its own origin.`;
+        throw new ClientError("invalid", message);
+      }
+      resolve((endpoint = named));
+    });
+    reading.then(ended, ended);
+  });
+}

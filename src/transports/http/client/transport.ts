@@ -1,0 +1,217 @@
+import { decode, encode, type Id } from "../../../jsonrpc/codec.js";
+import { atMost, background } from "../../../primitives/async.js";
+import { McpCode } from "../../../protocol/methods.js";
+import type { JsonSchema } from "../../../protocol/model.js";
+import { traitsOf } from "../../../protocol/revisions.js";
+import { mirroredArguments, type MirroredArgument } from "../../../protocol/subschemas.js";
+import { messageOf, quote } from "../../../protocol/text.js";
+import { ClientError } from "../../../session/client/errors.js";
+import type { ClientTransport, Inbox, Outgoing } from "../../../session/seam.js";
+import { mediaType } from "../body.js";
+import { mirroredHeaders } from "../mirrored.js";
+import { fetchCarrier, type Carrier, type HttpAnswer } from "./carrier.js";
+import { statusFailure } from "./failures.js";
+import { openLegacy } from "./legacy-sse.js";
+import { Remote, type SessionTicket } from "./remote.js";
+import { isEventStream, keepStandalone, readAnswer, type Reopen } from "./streams.js";
+import { shown, type HttpTarget } from "./target.js";
+
+/** How long to wait for something that a server need not do: open a stream, or end one. */
+const COURTESY_MS = 1000;
+const NO_ARGUMENTS: readonly MirroredArgument[] = [];
+
+/** Streamable HTTP under every revision, falling back to HTTP+SSE. */
+export class HttpTransport implements ClientTransport {
+  #remote!: Remote;
+  #session: SessionTicket | undefined;
+  #revision: string | undefined;
+  /** Where messages go, if the server turned out to speak HTTP+SSE. */
+  #legacy: URL | undefined;
+  /** Ends the stream that belongs to no request. */
+  #standalone: AbortController | undefined;
+  /** The exchanges that are under way, by request id if they have one. */
+  readonly #flights = new Map<Id | Outgoing, AbortController>();
+  readonly #marked = new WeakMap<JsonSchema, readonly MirroredArgument[]>();
+  readonly #deliveries = new Set<Promise<void>>();
+
+  constructor(
+    private readonly target: HttpTarget,
+    private readonly carrier: Carrier,
+  ) {}
+
+  async start(inbox: Inbox): Promise<void> {
+    this.#remote = new Remote(this.target, this.carrier, inbox);
+  }
+
+  send(message: Outgoing): Promise<void> {
+    const flight = this.#fly(message);
+    if (message.id !== undefined) return flight;
+    this.#deliveries.add(flight);
+    return flight.finally(() => this.#deliveries.delete(flight));
+  }
+
+  drop(id: Id): void {
+    this.#flights.get(id)?.abort();
+  }
+
+  async close(): Promise<void> {
+    // A cancellation that was sent just before closing should still arrive.
+    if (this.#deliveries.size > 0) await atMost(COURTESY_MS, Promise.all(this.#deliveries));
+    const session = this.#session;
+    this.#session = undefined;
+    this.#standalone?.abort();
+    for (const flight of this.#flights.values()) flight.abort();
+    if (session) {
+      const signal = AbortSignal.timeout(COURTESY_MS);
+      const request = { method: "DELETE", headers: this.#versionHeader(), signal } as const;
+      await this.#remote.send(request, session).then(
+        (answer) => answer.discard(),
+        () => {},
+      );
+    }
+    this.carrier.close?.();
+  }
+
+  async #fly(message: Outgoing): Promise<void> {
+    const { inbox } = this.#remote;
+    const { id, method } = message;
+    const flight = new AbortController();
+    this.#flights.set(id ?? message, flight);
+    const limit = id === undefined && setTimeout(() => flight.abort(), inbox.limits.requestMs);
+    try {
+      await this.#post(message, flight);
+    } catch (thrown) {
+      const error = thrown instanceof Error ? thrown : new Error(String(thrown));
+      if (id !== undefined) inbox.failed(id, error);
+      else if (!flight.signal.aborted)
+        inbox.warning(`${method ?? "An answer"} was not delivered. ${messageOf(error)}`);
+    } finally {
+      if (limit) clearTimeout(limit);
+      this.#flights.delete(id ?? message);
+    }
+  }
+
+  async #post(message: Outgoing, flight: AbortController): Promise<void> {
+    const remote = this.#remote;
+    const { id, method, text } = message;
+    const { signal } = flight;
+    if (method === "initialize") this.#session = undefined;
+    const session = this.#session;
+    const request = { method: "POST", headers: this.#headers(message), body: text, signal } as const;
+    const answer = await remote.send(request, session, this.#legacy);
+    if (answer.status < 200 || answer.status > 299) return this.#refused(message, answer, session, flight);
+    const issued = method === "initialize" && answer.header("mcp-session-id");
+    if (issued) this.#session = { id: issued, origin: answer.origin };
+    if (id === undefined || this.#legacy) {
+      if (isEventStream(answer)) answer.discard();
+      else await remote.text(answer);
+      if (method === "notifications/initialized" && !this.#legacy) await this.#listen(message);
+    } else if (isEventStream(answer)) {
+      let lingering: ReturnType<typeof setTimeout> | undefined;
+      const onAnswer = (): void =>
+        void (lingering ??= background(setTimeout(() => flight.abort(), COURTESY_MS)));
+      const resumes = !traitsOf(message.revision)?.dropCancels;
+      const reopen = resumes ? this.#reopener(this.#session) : undefined;
+      await readAnswer(remote, id, answer, { signal, reopen, onAnswer }).finally(() =>
+        clearTimeout(lingering),
+      );
+    } else {
+      const body = await remote.text(answer);
+      if (/^\s*[[{]/.test(body)) remote.inbox.message(body);
+      if (!remote.inbox.awaits(id)) return;
+      const type = quote(mediaType(answer.header("content-type")));
+      const problem = `${shown(remote.url)} answered ${answer.status} with ${body ? type : "an empty body"}, but no answer to ${method}. Is it an MCP endpoint?`;
+      throw new ClientError("invalid", problem, { status: answer.status });
+    }
+  }
+
+  /** An error status: a lost session, a JSON-RPC error, a server of the old transport, or a failure. */
+  async #refused(
+    message: Outgoing,
+    answer: HttpAnswer,
+    session: SessionTicket | undefined,
+    flight: AbortController,
+  ): Promise<void> {
+    const remote = this.#remote;
+    const { id, method } = message;
+    const { status } = answer;
+    const body = await remote.text(answer).catch(() => "");
+    if (status === 404 && session) {
+      this.#lose(session);
+      const problem = `${shown(remote.url)} answered 404: it has forgotten the session.`;
+      throw new ClientError("session", problem, { status });
+    }
+    const said = decode(body, remote.inbox.limits);
+    const error = !Array.isArray(said) && said.kind === "error" ? said : undefined;
+    const opening = method === "server/discover" || method === "initialize";
+    const isAboutHttp = status === 401 || (opening && status !== 400);
+    if (id !== undefined && error && !isAboutHttp) {
+      if (error.id === id) return remote.inbox.message(body);
+      if (error.error.code === McpCode.UnsupportedVersion)
+        return remote.inbox.message(encode({ ...error, id }));
+    }
+    if (method === "initialize" && !this.#legacy && [400, 404, 405].includes(status)) {
+      this.#legacy = await openLegacy(remote, this.#newStandalone());
+      if (this.#legacy) return this.#post(message, flight);
+    }
+    throw statusFailure(remote.url, status, body);
+  }
+
+  #headers({ method, params = {}, revision, inputSchema }: Outgoing): Record<string, string> {
+    const headers: Record<string, string> = {
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+    };
+    if (revision) headers["mcp-protocol-version"] = revision;
+    if (method === undefined || !traitsOf(revision)?.mirroredHeaders) return headers;
+    let marked = inputSchema ? this.#marked.get(inputSchema) : NO_ARGUMENTS;
+    if (inputSchema && !marked) this.#marked.set(inputSchema, (marked = mirroredArguments(inputSchema)));
+    return Object.assign(headers, mirroredHeaders(method, params, marked ?? NO_ARGUMENTS));
+  }
+
+  #versionHeader(): Record<string, string> {
+    return this.#revision ? { "mcp-protocol-version": this.#revision } : {};
+  }
+
+  #reopener(session: SessionTicket | undefined): Reopen {
+    return (lastEventId, signal) => {
+      const headers: Record<string, string> = { accept: "text/event-stream", ...this.#versionHeader() };
+      if (lastEventId !== undefined) headers["last-event-id"] = lastEventId;
+      return this.#remote.send({ method: "GET", headers, signal }, session);
+    };
+  }
+
+  #newStandalone(): AbortSignal {
+    this.#standalone?.abort();
+    return (this.#standalone = new AbortController()).signal;
+  }
+
+  /** Opens the standalone stream, and waits a little, so that no early notification is missed. */
+  #listen({ revision }: Outgoing): Promise<void> {
+    const session = this.#session;
+    const signal = this.#newStandalone();
+    this.#revision = revision;
+    const settled = new Promise<void>((onSettled) => {
+      const onLost = (): void => this.#lose(session);
+      keepStandalone(this.#remote, this.#reopener(session), { signal, onSettled, onLost })
+        .catch((error: unknown) => {
+          if (!signal.aborted)
+            this.#remote.inbox.warning(`Notifications will not come. ${messageOf(error)}`);
+        })
+        .finally(onSettled);
+    });
+    return atMost(COURTESY_MS, settled);
+  }
+
+  /** Several requests may find out at once, some after the next session has begun. */
+  #lose(session: SessionTicket | undefined): void {
+    if (this.#session !== session) return;
+    this.#standalone?.abort();
+    this.#remote.inbox.sessionLost();
+  }
+}
+
+/** Reaches a server over HTTP with `fetch`, on any runtime. */
+export function httpTransport(target: HttpTarget): ClientTransport {
+  return new HttpTransport(target, fetchCarrier(target.fetch ?? ((url, init) => fetch(url, init))));
+}

@@ -1,0 +1,95 @@
+// A stateless request repeats parts of its body in headers, so that gateways need not parse it.
+import { RpcError } from "../../jsonrpc/errors.js";
+import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { fromBase64, toBase64 } from "../../protocol/encoding.js";
+import { McpCode, METHODS } from "../../protocol/methods.js";
+import type { MirroredArgument } from "../../protocol/subschemas.js";
+import { quote } from "../../protocol/text.js";
+
+const WRAPPED = /^=\?base64\?(.*)\?=$/s;
+const ALLOWED = /^[\t\x20-\x7e]*$/;
+const SAFE = /^(?! )[\x20-\x7e]*(?<! )$/;
+const DECIMAL = /^-?\d+(\.\d+)?$/;
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+function encodeValue(text: string): string {
+  if (SAFE.test(text) && !WRAPPED.test(text)) return text;
+  return `=?base64?${toBase64(new TextEncoder().encode(text))}?=`;
+}
+
+/** The text in a header, or nothing if the header is malformed. */
+function decodeValue(header: string): string | undefined {
+  if (!ALLOWED.test(header)) return undefined;
+  const wrapped = header.startsWith("=?") ? WRAPPED.exec(header)?.[1] : undefined;
+  if (wrapped === undefined) return header;
+  const bytes = fromBase64(wrapped);
+  return bytes && utf8.decode(bytes);
+}
+
+/** An argument's value, if it is of a kind that a header can carry. */
+function valueAt(args: unknown, path: readonly string[]): string | number | boolean | undefined {
+  let value = args;
+  for (const key of path) value = isObject(value) && Object.hasOwn(value, key) ? value[key] : null;
+  return typeof value === "string" || typeof value === "number" || typeof value === "boolean"
+    ? value
+    : undefined;
+}
+
+function subjectOf(method: string, params: JsonObject): string | undefined {
+  const field = METHODS.get(method)?.subject;
+  const subject = field && params[field];
+  return typeof subject === "string" ? subject : undefined;
+}
+
+/** The headers that repeat a message's method, its subject, and its marked arguments. */
+export function mirroredHeaders(
+  method: string,
+  params: JsonObject,
+  marked: readonly MirroredArgument[],
+): Record<string, string> {
+  const headers: Record<string, string> = { "mcp-method": method };
+  const subject = subjectOf(method, params);
+  if (subject !== undefined) headers["mcp-name"] = encodeValue(subject);
+  for (const { header, path } of marked) {
+    const value = valueAt(params.arguments, path);
+    if (value !== undefined) headers[header.toLowerCase()] = encodeValue(String(value));
+  }
+  return headers;
+}
+
+/** The refusal of a header that does not say what the body says. */
+export function headerMismatch(name: string, given: string | undefined, body: unknown): RpcError {
+  const problem = given === undefined ? "is missing" : `is ${quote(given)}`;
+  const expected = body === undefined ? "has no such value" : `has ${quote(body)}`;
+  return new RpcError(
+    McpCode.HeaderMismatch,
+    `Header mismatch: ${name} ${problem}, but the body ${expected}.`,
+  );
+}
+
+function agrees(header: string | undefined, value: unknown): boolean {
+  if (header === undefined || value === undefined) return header === value;
+  const text = decodeValue(header);
+  if (typeof value !== "number") return text === String(value);
+  return text === String(value) || (DECIMAL.test(text ?? "") && Number(text) === value);
+}
+
+/** Throws unless a request's headers say what its body says. */
+export function verifyMirrored(
+  request: { header(name: string): string | undefined },
+  method: string,
+  params: JsonObject,
+  marked: readonly MirroredArgument[],
+): void {
+  const stated = request.header("mcp-method");
+  if (stated !== method) throw headerMismatch("Mcp-Method", stated, method);
+  const subject = subjectOf(method, params);
+  const name = request.header("mcp-name");
+  if (subject !== undefined && !agrees(name, subject))
+    throw headerMismatch("Mcp-Name", name, subject);
+  for (const { header, path } of marked) {
+    const given = request.header(header.toLowerCase());
+    const value = valueAt(params.arguments, path);
+    if (!agrees(given, value)) throw headerMismatch(header, given, value);
+  }
+}

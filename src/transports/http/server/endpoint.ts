@@ -1,0 +1,151 @@
+// One URL for every revision: admit the request, find out who calls, read it, and pick its era.
+import { decode, encode, type Decoded } from "../../../jsonrpc/codec.js";
+import { isObject } from "../../../jsonrpc/json.js";
+import { atMost } from "../../../primitives/async.js";
+import type { Caller } from "../../../primitives/context.js";
+import { traitsOf } from "../../../protocol/revisions.js";
+import type { Server } from "../../../session/server/server.js";
+import { unsupportedVersion } from "../../../session/server/terms.js";
+import { mediaType } from "../body.js";
+import { accepts, addHeaders, deny, pathOf, type Exchange } from "./exchange.js";
+import { Gate } from "./gate.js";
+import { HandshakeRoute } from "./handshake.js";
+import { Intake } from "./intake.js";
+import { LegacyRoute, pipeIdOf } from "./legacy-sse.js";
+import type { HttpOptions, Protection } from "./options.js";
+import { Site, urlOf } from "./site.js";
+import { serveStateless, statedVersion } from "./stateless.js";
+
+/** A server's HTTP endpoint, on any runtime. */
+export class Endpoint {
+  readonly #site: Site;
+  readonly #gate: Gate;
+  readonly #intake: Intake;
+  readonly #handshake: HandshakeRoute | undefined;
+  readonly #legacy: LegacyRoute | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor({ core }: Server, options: HttpOptions, byAddress = false) {
+    const site = (this.#site = new Site(core, options));
+    const shakesHands = core.revisions.some(({ era }) => era === "handshake");
+    this.#gate = new Gate(options, byAddress);
+    this.#intake = new Intake(core.limits);
+    this.#handshake = shakesHands ? new HandshakeRoute(site) : undefined;
+    this.#legacy = shakesHands && options.legacySse ? new LegacyRoute(site) : undefined;
+    core.serving = true;
+  }
+
+  /** Sooner or later the exchange is answered, exactly once. */
+  handle(exchange: Exchange): void {
+    const site = this.#site;
+    if (!this.#gate.admits(exchange)) return;
+    if (exchange.target.startsWith("/.well-known/")) return this.#wellKnown(exchange);
+    if (!site.protection) return this.#route(exchange, "anonymous");
+    this.#authenticate(exchange, site.protection).catch((thrown: unknown) =>
+      site.fail(exchange, thrown),
+    );
+  }
+
+  /** Refuses new requests, lets running ones finish for `limits.drainMs`, and ends all streams. */
+  close(): Promise<void> {
+    const site = this.#site;
+    const drain = async (): Promise<void> => {
+      const idle = new Promise<void>((resolve) => (site.onIdle = resolve));
+      for (const reply of site.running) reply.each("windDown");
+      if (site.running.size > 0) await atMost(site.core.limits.drainMs, idle);
+      for (const reply of site.running) reply.each("abandon");
+      this.#handshake?.close();
+    };
+    return (this.#closing ??= Promise.all([drain(), this.#legacy?.close()]).then(() => {}));
+  }
+
+  #wellKnown(exchange: Exchange): void {
+    const document = exchange.method === "GET" && this.#site.protection?.metadata(urlOf(exchange));
+    if (document) exchange.respond(200, JSON.stringify(document));
+    else deny(exchange, 404, `There is nothing at ${pathOf(exchange)}.`);
+  }
+
+  async #authenticate(exchange: Exchange, protection: Protection): Promise<void> {
+    let verdict;
+    try {
+      verdict = await protection.authenticate(exchange.header("authorization"), urlOf(exchange));
+    } catch (error) {
+      return deny(exchange, 503, this.#site.core.report(error, "authentication"));
+    }
+    if ("principal" in verdict) return this.#route(exchange, verdict.principal);
+    const { status, message, challenge } = verdict.denial;
+    if (challenge) addHeaders(exchange, { "www-authenticate": challenge });
+    deny(exchange, status, message);
+  }
+
+  #route(exchange: Exchange, caller: Caller): void {
+    const { method } = exchange;
+    if (method === "POST") return this.#post(exchange, caller);
+    if (this.#closing) return this.#unavailable(exchange);
+    const era = traitsOf(exchange.header("mcp-protocol-version"))?.era;
+    const sessionId = exchange.header("mcp-session-id");
+    if (this.#legacy && method === "GET" && !sessionId && era !== "stateless") {
+      this.#legacy.get(exchange, caller).catch((error: unknown) => this.#site.fail(exchange, error));
+      return;
+    }
+    const inSession = era === "handshake" || (sessionId && era !== "stateless");
+    const handshake = inSession ? this.#handshake : undefined;
+    if (handshake && method === "GET") return handshake.get(exchange, caller);
+    if (handshake && method === "DELETE") return handshake.delete(exchange, caller);
+    addHeaders(exchange, { allow: handshake ? "GET, POST, DELETE" : "POST" });
+    deny(exchange, 405, "This is an MCP endpoint. POST a JSON-RPC message to it.");
+  }
+
+  #post(exchange: Exchange, caller: Caller): void {
+    // A page can send other types to any origin without asking first.
+    if (mediaType(exchange.header("content-type")) !== "application/json")
+      return deny(exchange, 415, "The Content-Type must be application/json.");
+    if (!accepts(exchange, "application/json") && !accepts(exchange, "text/event-stream"))
+      return deny(exchange, 406, "Accept must allow application/json or text/event-stream.");
+    this.#intake.read(exchange, (text) => {
+      try {
+        this.#message(exchange, caller, text);
+      } catch (thrown) {
+        this.#site.fail(exchange, thrown);
+      }
+    });
+  }
+
+  #message(exchange: Exchange, caller: Caller, text: string): void {
+    const site = this.#site;
+    site.options.onTraffic?.("client", text);
+    const pipeId = this.#legacy && pipeIdOf(exchange);
+    if (this.#legacy && pipeId !== undefined) {
+      this.#legacy.post(exchange, caller, pipeId, text).catch((e: unknown) => site.fail(exchange, e));
+      return;
+    }
+    const message = decode(text, site.core.limits);
+    const request = !Array.isArray(message) && message.kind === "request" ? message : undefined;
+    // Answers and cancellations are still taken: running calls need them to finish.
+    if (this.#closing && (request || Array.isArray(message))) return this.#unavailable(exchange);
+    const stated = statedVersion(message);
+    if (request?.method === "initialize" && request.id !== null && stated === undefined) {
+      if (this.#handshake) return this.#handshake.initialize(exchange, caller, request, text);
+      const wanted = String(isObject(request.params) ? request.params.protocolVersion : undefined);
+      const error = unsupportedVersion(wanted, site.core.revisions);
+      return exchange.respond(400, encode({ kind: "error", id: request.id, error }));
+    }
+    if (this.#handshake && !this.#standsAlone(exchange, message, stated))
+      return this.#handshake.post(exchange, caller, message, text);
+    serveStateless(site, exchange, caller, message, text);
+  }
+
+  /** Whether a message is served with no session: it is stateless, or too broken to need one. */
+  #standsAlone(exchange: Exchange, message: Decoded | Decoded[], stated: unknown): boolean {
+    const sessionId = exchange.header("mcp-session-id");
+    if (!sessionId && !Array.isArray(message) && message.kind === "invalid") return true;
+    if (this.#site.core.revisions[0]?.era === "handshake") return false;
+    if (traitsOf(exchange.header("mcp-protocol-version"))?.era === "stateless") return true;
+    return stated !== undefined && !(sessionId && traitsOf(stated)?.era === "handshake");
+  }
+
+  #unavailable(exchange: Exchange): void {
+    addHeaders(exchange, { "retry-after": "1" });
+    deny(exchange, 503, "The server is shutting down.");
+  }
+}

@@ -1,0 +1,81 @@
+// All that the endpoint needs from an HTTP server. The `node:http` and fetch adapters implement it.
+import { encode, type Id } from "../../../jsonrpc/codec.js";
+import { ErrorCode } from "../../../jsonrpc/errors.js";
+
+/** Headers, by lower-case name. */
+export type HeaderMap = Record<string, string>;
+
+/** Where a request's body is delivered. */
+export interface BodySink {
+  /** False means that no more is wanted. */
+  chunk(bytes: Uint8Array): boolean;
+  /** `text` is the whole body, if something else has read it already. */
+  end(text?: string): void;
+  /** The client left before the end. */
+  fail(): void;
+}
+
+/** The body of a response that stays open. */
+export interface Outlet {
+  /** How much has been written that the client has not taken. */
+  readonly unsent: number;
+  write(text: string): void;
+  end(): void;
+  /** Breaks the connection, and lets go of what is unsent. */
+  abort(): void;
+}
+
+/** One HTTP request and its response. */
+export interface Exchange {
+  readonly method: string;
+  /** The path and query, as the client wrote them. */
+  readonly target: string;
+  readonly secure: boolean;
+  /** Sent with whichever response is given. */
+  extraHeaders: HeaderMap | undefined;
+  /** `name` is in lower case. */
+  header(name: string): string | undefined;
+  read(sink: BodySink): void;
+  /** A body is JSON. */
+  respond(status: number, body?: string): void;
+  /** Responds with 200 and an event stream. */
+  stream(): Outlet;
+  /** Tells, at most once, that the client left before the response was complete. */
+  onGone(listener: () => void): void;
+}
+
+/** The headers of an event stream. Proxies must pass each event on as it comes. */
+export const STREAM_HEADERS: Readonly<HeaderMap> = {
+  "content-type": "text/event-stream",
+  "cache-control": "no-cache, no-transform",
+  "x-accel-buffering": "no",
+};
+
+/** Adds headers to whichever response is given. */
+export function addHeaders(exchange: Exchange, headers: HeaderMap): void {
+  exchange.extraHeaders = { ...exchange.extraHeaders, ...headers };
+}
+
+/** Refuses a request for a reason that belongs to HTTP, in words that a JSON-RPC client can show. */
+export function deny(exchange: Exchange, status: number, message: string, id?: Id | null): void {
+  const error = { code: status < 500 ? ErrorCode.InvalidRequest : ErrorCode.InternalError, message };
+  exchange.respond(status, encode({ kind: "error", id: id ?? undefined, error }));
+}
+
+/** The path of a request, without its query. */
+export function pathOf({ target }: Exchange): string {
+  const query = target.indexOf("?");
+  return query === -1 ? target : target.slice(0, query);
+}
+
+/** Whether a request's `Accept` allows a media type. No header allows all. */
+export function accepts(exchange: Exchange, type: "application/json" | "text/event-stream"): boolean {
+  const accept = exchange.header("accept");
+  if (!accept || accept === "application/json, text/event-stream") return true;
+  const ranges = accept.toLowerCase().replaceAll(" ", "").split(",");
+  for (const wanted of [type, type.replace(/\/.*/, "/*"), "*/*"]) {
+    const range = ranges.find((one) => one.split(";", 1)[0] === wanted);
+    if (range) return !/;q=0(\.0*)?(;|$)/.test(range);
+  }
+  return false;
+}

@@ -1,0 +1,115 @@
+// Streamable HTTP in the handshake era: `initialize` opens a session, which later requests name.
+import { encode, type Decoded, type Id } from "../../../jsonrpc/codec.js";
+import { isPromise } from "../../../primitives/async.js";
+import { principalOf, type Caller } from "../../../primitives/context.js";
+import { traitsOf } from "../../../protocol/revisions.js";
+import { quote } from "../../../protocol/text.js";
+import type { Reply } from "../../../session/seam.js";
+import { serve } from "../../../session/server/dispatch.js";
+import { unsupportedVersion } from "../../../session/server/terms.js";
+import { accepts, addHeaders, deny, type Exchange } from "./exchange.js";
+import { HttpSession } from "./http-session.js";
+import { HttpReply } from "./reply.js";
+import { Sessions } from "./sessions.js";
+import type { Site } from "./site.js";
+import { Streams } from "./streams.js";
+
+const NO_SESSION =
+  "The request has no Mcp-Session-Id. Send initialize first, or state a stateless revision in _meta and in MCP-Protocol-Version.";
+
+/** Whether a body holds a well-formed request. */
+export function holdsRequest(message: Decoded | Decoded[]): boolean {
+  if (Array.isArray(message)) return message.some(holdsRequest);
+  return message.kind === "request" && message.id !== null;
+}
+
+/** Serves the clients that open with a handshake. */
+export class HandshakeRoute {
+  readonly #sessions: Sessions;
+  readonly #streams: Streams;
+
+  constructor(private readonly site: Site) {
+    this.#sessions = new Sessions(site.core);
+    this.#streams = new Streams(site, this.#sessions);
+  }
+
+  initialize(exchange: Exchange, caller: Caller, message: Decoded, text: string): void {
+    const { site } = this;
+    const held = new HttpSession(site.core, crypto.randomUUID(), principalOf(caller)?.id);
+    const answer = new HttpReply(site, exchange, caller);
+    const succeed = async (result: string): Promise<void> => {
+      await this.#sessions.add(held);
+      addHeaders(exchange, { "mcp-session-id": held.id });
+      answer.end(result);
+    };
+    // The session's id goes in a header, so nothing may be sent before the answer.
+    const reply: Reply = {
+      send: () => false,
+      end(result, error) {
+        if (error || result === undefined) return answer.end(result, error);
+        succeed(result).catch((thrown: unknown) => site.fail(exchange, thrown));
+      },
+    };
+    serve(site.core, message, text, { reply, caller, session: held.session });
+  }
+
+  post(exchange: Exchange, caller: Caller, message: Decoded | Decoded[], text: string): void {
+    const { site } = this;
+    const id = !Array.isArray(message) && message.kind === "request" ? message.id : null;
+    this.#within(exchange, caller, id, (held) => {
+      const reply = new HttpReply(site, exchange, caller);
+      reply.resumable = (stream) => this.#streams.forRequest(held, stream, id ?? undefined);
+      reply.expectsAnswer = holdsRequest(message);
+      if (id === null) reply.refusal = 400;
+      const run = (): void => serve(site.core, message, text, { reply, caller, session: held.session });
+      if (id !== null || !site.core.store.shared) return run();
+      return this.#sessions.forward(held, message).then(run);
+    });
+  }
+
+  get(exchange: Exchange, caller: Caller): void {
+    if (!accepts(exchange, "text/event-stream"))
+      return deny(exchange, 406, "A GET opens an event stream: accept text/event-stream.");
+    this.#within(exchange, caller, null, (held) => this.#streams.open(exchange, held, caller));
+  }
+
+  delete(exchange: Exchange, caller: Caller): void {
+    this.#within(exchange, caller, null, async (held) => {
+      await this.#sessions.end(held);
+      exchange.respond(200);
+    });
+  }
+
+  close(): void {
+    this.#sessions.close();
+    this.#streams.close();
+  }
+
+  /** Runs an action in the session that a request names, or refuses the request. */
+  #within(
+    exchange: Exchange,
+    caller: Caller,
+    id: Id | null,
+    action: (held: HttpSession) => void | Promise<void>,
+  ): void {
+    const { site } = this;
+    const { revisions } = site.core;
+    const version = exchange.header("mcp-protocol-version");
+    const sessionId = exchange.header("mcp-session-id");
+    if (version !== undefined && !traitsOf(version, revisions)) {
+      // An error of the stateless era would tell a client not to fall back to the handshake.
+      if (revisions[0]?.era === "handshake")
+        return deny(exchange, 400, `Unsupported MCP-Protocol-Version ${quote(version)}.`, id);
+      const error = unsupportedVersion(version, revisions);
+      return exchange.respond(400, encode({ kind: "error", id: id ?? undefined, error }));
+    }
+    if (!sessionId) return deny(exchange, 400, NO_SESSION, id);
+    const proceed = (held: HttpSession | undefined): void | Promise<void> =>
+      held
+        ? action(held)
+        : deny(exchange, 404, "That session is unknown or has ended. Send initialize again.", id);
+    const found = this.#sessions.find(sessionId, principalOf(caller)?.id);
+    const outcome = isPromise(found) ? found.then(proceed) : proceed(found);
+    outcome?.then(undefined, (thrown: unknown) => site.fail(exchange, thrown));
+  }
+}

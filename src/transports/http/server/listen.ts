@@ -1,0 +1,84 @@
+import type { AddressInfo } from "node:net";
+import { atMost } from "../../../primitives/async.js";
+import { messageOf } from "../../../protocol/text.js";
+import type { Server } from "../../../session/server/server.js";
+import { withDebug } from "../../stdio/debug.js";
+import { Endpoint } from "./endpoint.js";
+import { deny, pathOf } from "./exchange.js";
+import { isLoopback } from "./gate.js";
+import { NodeExchange } from "./node-handler.js";
+import type { HttpOptions } from "./options.js";
+
+/** Where to listen, and how to behave there. */
+export interface ServeHttpOptions extends HttpOptions {
+  /** The default is 3000. With 0 the system picks a free one. */
+  port?: number;
+  /** The default is 127.0.0.1. */
+  host?: string;
+  /** The default is `/mcp`. */
+  path?: string;
+}
+
+/** A server that is listening. */
+export interface Listening {
+  /** The endpoint's address. */
+  url: string;
+  /** Stops listening, lets running calls finish for `limits.drainMs`, and ends all connections. */
+  close(): Promise<void>;
+}
+
+/** Longer than a load balancer keeps an idle connection, so that it is the one to close it. */
+const IDLE_CONNECTION_MS = 75_000;
+const SWEEP_MS = 10;
+
+function addressOf(host: string): string {
+  if (host === "0.0.0.0") return "127.0.0.1";
+  if (host === "::") return "[::1]";
+  return host.includes(":") ? `[${host}]` : host;
+}
+
+/** Serves every revision on one URL. */
+export async function serveHttp(server: Server, options: ServeHttpOptions = {}): Promise<Listening> {
+  const { port = 3000, host = "127.0.0.1", path = "/mcp", auth, legacySse } = options;
+  if (!isLoopback(host) && !auth) {
+    throw new Error(
+      `Listening on "${host}" would let other machines call this server. Pass auth, or auth: "none" if everyone may.`,
+    );
+  }
+  if (!path.startsWith("/")) throw new TypeError(`The path must begin with "/", unlike "${path}".`);
+  const onTraffic = withDebug(options.onTraffic);
+  const allowedHosts = [...(options.allowedHosts ?? []), addressOf(host)];
+  const endpoint = new Endpoint(server, { ...options, allowedHosts, onTraffic }, !isLoopback(host));
+  const bare = path.replace(/\/$/, "");
+  const paths = new Set([bare, `${bare}/`, ...(legacySse ? ["/sse"] : [])]);
+
+  const http = process.getBuiltinModule("node:http").createServer((request, response) => {
+    const exchange = new NodeExchange(request, response);
+    const asked = pathOf(exchange);
+    if (paths.has(asked) || asked.startsWith("/.well-known/")) endpoint.handle(exchange);
+    else deny(exchange, 404, `There is nothing here. The MCP endpoint is at ${path}.`);
+  });
+  http.keepAliveTimeout = IDLE_CONNECTION_MS;
+  await new Promise<void>((resolve, reject) => {
+    http.once("error", (cause) =>
+      reject(new Error(`Cannot listen on ${host}:${port}: ${messageOf(cause)}`, { cause })),
+    );
+    http.listen(port, host, resolve);
+  });
+  http.on("error", (error) => server.core.report(error, "the HTTP server"));
+  const url = `http://${addressOf(host)}:${(http.address() as AddressInfo).port}${path}`;
+  if (auth !== "none") auth?.listening?.(url);
+
+  async function close(): Promise<void> {
+    const closed = new Promise((resolve) => http.close(resolve));
+    await endpoint.close();
+    // A connection becomes idle once its last answer has been sent, and nothing announces that.
+    const sweep = setInterval(() => http.closeIdleConnections(), SWEEP_MS);
+    await atMost(server.core.limits.shutdownMs, closed);
+    clearInterval(sweep);
+    http.closeAllConnections();
+    await closed;
+  }
+  let closing: Promise<void> | undefined;
+  return { url, close: () => (closing ??= close()) };
+}

@@ -1,0 +1,47 @@
+import type { JsonObject } from "../../../jsonrpc/json.js";
+import type { MaybePromise } from "../../../primitives/async.js";
+import type { Principal } from "../../../primitives/context.js";
+import type { TrafficListener } from "../../../session/seam.js";
+
+/** Why a request is not let in. */
+export interface Denial {
+  status: number;
+  message: string;
+  /** The value of `WWW-Authenticate`. */
+  challenge?: string;
+}
+
+/**
+ * Decides who may use an endpoint; `mcp-tenon/auth` makes these. Each `url` is the request's own,
+ * without its query. The client chose it, so it must never decide whether a token is valid.
+ */
+export interface Protection {
+  /** The caller behind an `Authorization` header. If this throws, the request gets 503. */
+  authenticate(
+    authorization: string | undefined,
+    url: string,
+  ): MaybePromise<{ principal: Principal } | { denial: Denial }>;
+  /** The `WWW-Authenticate` value that asks a principal to come back with these scopes. */
+  stepUp(scopes: readonly string[], principal: Principal, url: string): string;
+  /** The public document at a URL under `/.well-known/`, if there is one. */
+  metadata(url: string): JsonObject | undefined;
+  /** Told the endpoint's address once `serveHttp` is listening. */
+  listening?(url: string): void;
+}
+
+/** How a server behaves over HTTP. */
+export interface HttpOptions {
+  /** Who may call. `"none"` says that everyone may, which `serveHttp` needs to hear beyond loopback. */
+  auth?: Protection | "none";
+  /** Host names that the endpoint answers to, beside loopback's. `"*"` allows all. */
+  allowedHosts?: readonly string[];
+  /** Origins whose pages may call the endpoint; they get CORS headers. `"*"` allows all. */
+  allowedOrigins?: readonly string[];
+  /** Also serves HTTP+SSE, the deprecated transport of the first revision. */
+  legacySse?: boolean;
+  /** The silence after which a response gets a comment line, to keep proxies patient. Default 15 s. */
+  keepAliveMs?: number;
+  /** Hangs up on a call's stream after this long, where the client can poll for the rest. */
+  pollAfterMs?: number;
+  onTraffic?: TrafficListener;
+}

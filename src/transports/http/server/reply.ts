@@ -1,0 +1,124 @@
+import { ErrorCode, type ErrorObject } from "../../../jsonrpc/errors.js";
+import { isObject } from "../../../jsonrpc/json.js";
+import { background, type MaybePromise } from "../../../primitives/async.js";
+import { principalOf, ScopeError, type Caller } from "../../../primitives/context.js";
+import { McpCode } from "../../../protocol/methods.js";
+import type { Reply, Work } from "../../../session/seam.js";
+import { EventStream } from "./event-stream.js";
+import { accepts, addHeaders, type Exchange } from "./exchange.js";
+import { urlOf, type Site } from "./site.js";
+
+/** Where the messages of a response go once it has become a stream. */
+export interface Outflow {
+  send(text: string): boolean;
+  end(text: string | undefined): MaybePromise<void>;
+}
+
+const STATUS = new Map<number, number>([
+  [ErrorCode.ParseError, 400],
+  [McpCode.HeaderMismatch, 400],
+  [McpCode.MissingCapability, 400],
+  [McpCode.UnsupportedVersion, 400],
+  [McpCode.InsufficientScope, 403],
+  [McpCode.LimitReached, 429],
+  [McpCode.Unavailable, 503],
+]);
+
+/**
+ * The response to one POST. It commits late: an answer that comes first is plain JSON with the
+ * right status, and a message before the answer, or a long wait, opens an event stream.
+ */
+export class HttpReply implements Reply {
+  /** The status of an error, where the request was wrong before it reached a handler. */
+  refusal: number | undefined = undefined;
+  /** Whether the body held a request, which must be answered with JSON or a stream. */
+  expectsAnswer = false;
+  /** Opens a resumable stream. Absent in the stateless era, where a drop cancels. */
+  resumable: ((stream: EventStream) => Outflow) | undefined = undefined;
+  #works: Work[] | undefined = undefined;
+  #outflow: Outflow | undefined = undefined;
+  #timer: ReturnType<typeof setTimeout> | undefined = undefined;
+  #gone = false;
+
+  constructor(
+    private readonly site: Site,
+    private readonly exchange: Exchange,
+    private readonly caller: Caller,
+  ) {}
+
+  send(text: string): boolean {
+    const sent = this.#open()?.send(text) ?? false;
+    if (sent) this.site.options.onTraffic?.("server", text);
+    return sent;
+  }
+
+  end(text?: string, error?: ErrorObject): void {
+    const { exchange, site } = this;
+    clearTimeout(this.#timer);
+    if (text !== undefined) site.options.onTraffic?.("server", text);
+    const status = error ? this.#statusOf(error) : 200;
+    // A cancelled request gets no answer, so its response is a stream that ends at once.
+    const asStream =
+      text === undefined
+        ? this.expectsAnswer
+        : status === 200 && !accepts(exchange, "application/json");
+    const outflow = this.#outflow ?? (asStream ? this.#open() : undefined);
+    let ending: MaybePromise<void> = undefined;
+    if (outflow) ending = outflow.end(text);
+    else if (!this.#gone) exchange.respond(text === undefined ? 202 : status, text);
+    if (this.#works) site.finished(this, ending);
+  }
+
+  pending(work: Work): void {
+    if (this.#works) return void this.#works.push(work);
+    const { site } = this;
+    this.#works = [work];
+    site.running.add(this);
+    const patience = Math.min(site.keepAliveMs, (this.resumable && site.pollAfterMs) ?? Infinity);
+    if (!this.#outflow) this.#timer = background(setTimeout(() => this.#open(), patience));
+    this.exchange.onGone(() => {
+      this.#gone = true;
+      if (!this.resumable) this.each("cancel");
+    });
+  }
+
+  /** Tells all the work behind this response to do something. */
+  each(action: keyof Work): void {
+    for (const work of this.#works ?? []) work[action]("drainMs");
+  }
+
+  #open(): Outflow | undefined {
+    if (this.#outflow || this.#gone || !accepts(this.exchange, "text/event-stream"))
+      return this.#outflow;
+    const stream = new EventStream(this.exchange, this.site);
+    if (this.resumable) return (this.#outflow = this.resumable(stream));
+    // A subscription must not outlive the credential that it was opened with.
+    stream.at(principalOf(this.caller)?.expiresAt, () => this.each("windDown"));
+    return (this.#outflow = {
+      send(data) {
+        if (stream.stalled) return false;
+        stream.write({ data });
+        return true;
+      },
+      end(data) {
+        if (data !== undefined) stream.write({ data });
+        stream.end();
+      },
+    });
+  }
+
+  #statusOf(error: ErrorObject): number {
+    const { exchange, site } = this;
+    const principal = principalOf(this.caller);
+    if (error instanceof ScopeError && principal && site.protection) {
+      const challenge = site.protection.stepUp(error.scopes, principal, urlOf(exchange));
+      addHeaders(exchange, { "www-authenticate": challenge });
+    }
+    if (isObject(error.data) && typeof error.data.retryAfterMs === "number") {
+      addHeaders(exchange, { "retry-after": String(Math.ceil(error.data.retryAfterMs / 1000)) });
+    }
+    // In a session, 404 would mean that the session is gone.
+    if (error.code === ErrorCode.MethodNotFound && !this.resumable) return this.refusal ?? 404;
+    return STATUS.get(error.code) ?? this.refusal ?? 200;
+  }
+}

@@ -1,0 +1,79 @@
+// A resumable stream outlives its connections: each event also goes into a log in the store.
+import type { Id } from "../../../jsonrpc/codec.js";
+import { holdLease, leaseRanOut, pack, reach, unpack } from "../../../primitives/records.js";
+import type { Core } from "../../../session/server/core.js";
+
+/** One event of a stream. */
+export interface LogEntry {
+  /** Its place in the stream, from 0. */
+  at: number;
+  data: string;
+  /** Nothing follows. */
+  last: boolean;
+  /** The instance that writes the stream, and the request that it answers, for when it dies. */
+  writer: string;
+  request: Id | undefined;
+}
+
+/** How long a finished stream, or a standalone one that nobody reads, can still be resumed. */
+export const RESUME_MS = 5 * 60_000;
+
+const keyOf = (session: string, stream: string): string => `stream:${session}:${stream}`;
+
+/** The logs of one endpoint's streams. */
+export class StreamLogs {
+  #name: string | undefined;
+  #lease: ReturnType<typeof holdLease> | undefined;
+
+  constructor(private readonly core: Core) {}
+
+  /** Gives the function that adds an event. A store that is down costs only the resumption. */
+  writer(
+    session: string,
+    stream: string,
+    request: Id | undefined,
+  ): (at: number, data: string, last: boolean) => Promise<unknown> {
+    const { store, limits } = this.core;
+    const key = keyOf(session, stream);
+    const writer = (this.#name ??= crypto.randomUUID());
+    if (!this.#lease) {
+      this.#lease = holdLease(store, `instance:${writer}`, limits.leaseMs);
+      this.#lease.held.catch(() => {});
+    }
+    return (at, data, last) => {
+      const entry = pack({ at, data, last, writer, request } satisfies LogEntry);
+      const ttlMs = last ? RESUME_MS : limits.requestTotalMs;
+      return Promise.allSettled([
+        store.append(key, entry, ttlMs, limits.replayEvents),
+        store.publish(key, entry),
+      ]);
+    };
+  }
+
+  /** The events that are still kept, oldest first. */
+  async read(session: string, stream: string): Promise<LogEntry[]> {
+    const entries = await reach(this.core.store.entries(keyOf(session, stream)));
+    return entries.map((text) => unpack<LogEntry>(text));
+  }
+
+  /** Hears each event as it is added. Resolves with the function that stops it. */
+  follow(session: string, stream: string, hear: (entry: LogEntry) => void): Promise<() => void> {
+    const listener = (text: string): void => {
+      try {
+        hear(unpack<LogEntry>(text));
+      } catch (error) {
+        this.core.report(error, "use of the store");
+      }
+    };
+    return reach(this.core.store.subscribe(keyOf(session, stream), listener));
+  }
+
+  /** Whether the instance that wrote an entry has stopped. */
+  async isOrphan({ writer }: LogEntry): Promise<boolean> {
+    return writer !== this.#name && leaseRanOut(this.core.store, `instance:${writer}`);
+  }
+
+  close(): void {
+    this.#lease?.release();
+  }
+}

@@ -1,0 +1,155 @@
+// The streams of a handshake session. An event's id names its stream and its place in it.
+import { encode, type Id } from "../../../jsonrpc/codec.js";
+import { background } from "../../../primitives/async.js";
+import { principalOf, type Caller } from "../../../primitives/context.js";
+import { McpCode } from "../../../protocol/methods.js";
+import { EventStream } from "./event-stream.js";
+import { deny, type Exchange } from "./exchange.js";
+import { STANDALONE, type HttpSession } from "./http-session.js";
+import type { Outflow } from "./reply.js";
+import type { Sessions } from "./sessions.js";
+import type { Site } from "./site.js";
+import { RESUME_MS, StreamLogs, type LogEntry } from "./stream-log.js";
+
+/** `r` marks the stream of a request, and `s` a standalone one. */
+const EVENT_ID = /^([rs][\da-f-]{36})_(\d{1,15})$/;
+/** How long a client should wait before it reconnects. */
+const RETRY_MS = 500;
+const ORPHANED = {
+  code: McpCode.Unavailable,
+  message: "The server instance that ran this request stopped. The request may be partly done.",
+};
+
+/** Opens and resumes the streams of one endpoint's sessions. */
+export class Streams {
+  readonly #logs: StreamLogs;
+
+  constructor(
+    private readonly site: Site,
+    private readonly sessions: Sessions,
+  ) {
+    this.#logs = new StreamLogs(site.core);
+  }
+
+  /** The stream that answers a POST. */
+  forRequest(held: HttpSession, connection: EventStream, request: Id | undefined): Outflow {
+    const stream = `r${crypto.randomUUID()}`;
+    held.attach(stream, connection);
+    const outflow = this.#write(held, stream, connection, request);
+    this.#pollLater(held, connection);
+    return outflow;
+  }
+
+  /** Serves a GET: the standalone stream, or the rest of a stream that was cut. */
+  async open(exchange: Exchange, held: HttpSession, caller: Caller): Promise<void> {
+    const lastEventId = exchange.header("last-event-id");
+    const [, stream, at] = EVENT_ID.exec(lastEventId ?? "") ?? [];
+    if (lastEventId && !stream) return deny(exchange, 400, "The Last-Event-ID is not one of ours.");
+    if (stream?.startsWith("r")) return this.#resume(exchange, held, stream, Number(at));
+    const push = this.#openStandalone(exchange, held, caller);
+    if (!stream) return;
+    const missed = await this.#missed(held, stream, Number(at)).catch(() => undefined);
+    (missed ?? held.session.everyChange()).forEach(push);
+  }
+
+  close(): void {
+    this.#logs.close();
+  }
+
+  #write(held: HttpSession, stream: string, connection: EventStream, request?: Id): Outflow {
+    const log = this.#logs.writer(held.id, stream, request);
+    let at = 0;
+    const emit = (data: string, last: boolean, retry?: number): Promise<unknown> => {
+      // A reader that has stalled can resume; what it has not taken is not held for it here.
+      if (connection.stalled) connection.abort();
+      if (data || !last) connection.write({ id: `${stream}_${at}`, retry, data });
+      return log(at++, data, last);
+    };
+    if (held.session.terms?.traits.polledStreams) void emit("", false, RETRY_MS);
+    return {
+      send(data) {
+        void emit(data, false);
+        return true;
+      },
+      async end(data = "") {
+        const stored = emit(data, true);
+        connection.end();
+        await stored;
+      },
+    };
+  }
+
+  #pollLater(held: HttpSession, connection: EventStream): void {
+    const { pollAfterMs } = this.site;
+    if (pollAfterMs === undefined || !held.session.terms?.traits.polledStreams) return;
+    connection.at(Date.now() + pollAfterMs, () => connection.end());
+  }
+
+  /** Changes are logged for a while after the connection ends, in case the client comes back. */
+  #openStandalone(exchange: Exchange, held: HttpSession, caller: Caller): (text: string) => void {
+    const connection = new EventStream(exchange, this.site);
+    const outflow = this.#write(held, `s${crypto.randomUUID()}`, connection);
+    let endedAt = Infinity;
+    const push = (text: string): void => {
+      if (Date.now() - endedAt < RESUME_MS) return void outflow.send(text);
+      held.session.pushTo(undefined);
+      void outflow.end(undefined);
+    };
+    held.attach(STANDALONE, connection, () => (endedAt = Date.now()));
+    this.sessions.takeOver(held, STANDALONE);
+    if (connection.open) held.session.pushTo(push);
+    connection.at(principalOf(caller)?.expiresAt, () => connection.end());
+    return push;
+  }
+
+  /** What a standalone stream carried after an event, or nothing if that is no longer known in full. */
+  async #missed(held: HttpSession, stream: string, after: number): Promise<string[] | undefined> {
+    const entries = await this.#logs.read(held.id, stream);
+    const [first, last] = [entries[0], entries.at(-1)];
+    if (!first || !last || first.at > after + 1 || last.last) return undefined;
+    if (await this.#logs.isOrphan(last)) return undefined;
+    return entries.filter(({ at }) => at > after).map(({ data }) => data);
+  }
+
+  /** Replays a request's stream from the log, then follows it, whichever instance writes it. */
+  async #resume(exchange: Exchange, held: HttpSession, stream: string, after: number): Promise<void> {
+    const logs = this.#logs;
+    const early: LogEntry[] = [];
+    let deliver = (entry: LogEntry): void => void early.push(entry);
+    const unfollow = await logs.follow(held.id, stream, (entry) => deliver(entry));
+    const entries = await logs.read(held.id, stream).catch((error: unknown) => {
+      unfollow();
+      throw error;
+    });
+    const [known] = entries;
+    if (!known) {
+      unfollow();
+      return deny(exchange, 400, "That stream is unknown, or too old to be resumed.");
+    }
+    const connection = new EventStream(exchange, this.site);
+    let sent = after;
+    deliver = ({ at, data, last }) => {
+      if (connection.stalled) connection.abort();
+      if (at > sent && data) connection.write({ id: `${stream}_${(sent = at)}`, data });
+      if (last) connection.end();
+    };
+    // A dead writer announces nothing, and an outage loses announcements.
+    const lookAgain = async (): Promise<void> => {
+      const orphaned = await logs.isOrphan(known);
+      (await logs.read(held.id, stream)).forEach(deliver);
+      if (!orphaned) return;
+      const data = encode({ kind: "error", id: known.request, error: ORPHANED });
+      deliver({ ...known, at: sent + 1, data, last: true });
+    };
+    const { store, limits } = this.site.core;
+    const look = (): void => void lookAgain().catch(() => connection.end());
+    const timer = store.shared ? background(setInterval(look, limits.leaseMs / 4)) : undefined;
+    held.attach(stream, connection, () => {
+      clearInterval(timer);
+      unfollow();
+    });
+    this.sessions.takeOver(held, stream);
+    this.#pollLater(held, connection);
+    [...entries, ...early.splice(0)].forEach(deliver);
+  }
+}
