@@ -2,7 +2,9 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
+import { tsImport } from "tsx/esm/api";
 
 const { paths } = JSON.parse(readFileSync("tsconfig.json", "utf8")).compilerOptions;
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -11,6 +13,18 @@ for (const [name, [file]] of Object.entries(paths)) {
   if (existsSync(file)) entryPoints[name.split("/")[1] ?? "index"] = file;
 }
 const outdir = process.argv.find((arg) => arg.startsWith("--out="))?.slice(6) ?? "dist";
+
+// The inspector's page is bundled now, so that the package does not need esbuild.
+const finishedPage = {
+  name: "finished-page",
+  setup(bundler) {
+    bundler.onLoad({ filter: /inspector[\\/]page[\\/]assets\.ts$/ }, async ({ path }) => {
+      const { pageAssets } = await tsImport(pathToFileURL(path).href, import.meta.url);
+      const assets = JSON.stringify(await pageAssets());
+      return { contents: `export const pageAssets = async () => (${assets});` };
+    });
+  },
+};
 
 rmSync(outdir, { recursive: true, force: true });
 await build({
@@ -25,6 +39,7 @@ await build({
   external: ["node:*"],
   chunkNames: "chunks/[name]-[hash]",
   define: { PACKAGE_VERSION: JSON.stringify(version) },
+  plugins: [finishedPage],
   logLevel: "warning",
 });
 chmodSync(`${outdir}/cli.js`, 0o755);

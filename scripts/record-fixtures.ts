@@ -48,7 +48,8 @@ for (const revision of wanted.length > 0 ? wanted : Object.keys(SDKS)) {
   };
   mkdirSync(join("spec-fixtures", revision), { recursive: true });
   for (const [name, ownCase] of Object.entries(OWN_CASES)) save(name, written(revision, ownCase));
-  for (const [name, scenario] of scenariosOf(revision)) save(name, await recorded(revision, scenario));
+  for (const [name, scenario] of scenariosOf(revision))
+    save(name, await recorded(revision, scenario));
 }
 // The oldest client keeps a timer running for a request that it has cancelled.
 process.exit();

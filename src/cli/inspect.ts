@@ -20,7 +20,10 @@ export async function run(args: string[]): Promise<number> {
   if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
   const { port, revision } = line.values;
   const stopped = interrupted();
-  const inspector = await serveInspector(await resolveTarget(line), { port: portNumber(port), revision });
+  const inspector = await serveInspector(await resolveTarget(line), {
+    port: portNumber(port),
+    revision,
+  });
   print(inspector.url);
   warn("Open that address in a browser. Ctrl+C stops the inspector.");
   await stopped;

@@ -8,7 +8,10 @@ const USER_REJECTED = -1;
 
 /** Holds a server's questions until someone at the page answers them. */
 export class Asking {
-  readonly #waiting = new Map<number, { question: OpenQuestion; settle(answer: JsonObject): void }>();
+  readonly #waiting = new Map<
+    number,
+    { question: OpenQuestion; settle(answer: JsonObject): void }
+  >();
   #count = 0;
 
   constructor(private readonly publish: (update: Update) => void) {}
@@ -24,12 +27,14 @@ export class Asking {
       capabilities: { elicitation: { form: {}, url: {} } },
       elicit: async (params, { signal }) => {
         const { action, content } = await this.#ask("elicit", params, signal);
-        if (action === "accept") return { action, content: isObject(content) ? content : undefined };
+        if (action === "accept")
+          return { action, content: isObject(content) ? content : undefined };
         return { action: action === "decline" ? action : "cancel" };
       },
       sample: async (params, { signal }) => {
         const { action, text = "" } = await this.#ask("sample", { ...params }, signal);
-        if (action) throw new RpcError(USER_REJECTED, "The user declined the request for sampling.");
+        if (action)
+          throw new RpcError(USER_REJECTED, "The user declined the request for sampling.");
         const content = { type: "text", text: String(text) } as const;
         return { role: "assistant", content, model: "typed-by-the-user", stopReason: "endTurn" };
       },

@@ -5,6 +5,9 @@ import type { Call, Update } from "./events.js";
 /** Someone is watching, and has a button to cancel with. */
 const PATIENCE_MS = 60 * 60_000;
 
+/** Makes a call. One that goes on after its first result hands each result to `show`. */
+type Work = (options: RequestOptions, show: (result: unknown) => void) => Promise<unknown>;
+
 /** The latest call from each form. They outlive the page, so a reload loses nothing. */
 export class Calls {
   readonly #calls = new Map<string, { call: Call; stop: AbortController }>();
@@ -17,7 +20,7 @@ export class Calls {
   }
 
   /** Starts a call, in place of the one that its form made before. */
-  start(key: string, work: (options: RequestOptions) => Promise<unknown>): void {
+  start(key: string, work: Work): void {
     this.cancel(key);
     const own = { call: { key, running: true }, stop: new AbortController() };
     const show = (call: Omit<Call, "key">): void => {
@@ -28,10 +31,13 @@ export class Calls {
     show({ running: true });
     const began = performance.now();
     const { signal } = own.stop;
-    const onProgress: RequestOptions["onProgress"] = (progress) => show({ running: true, progress });
-    work({ signal, onProgress, fresh: true, timeoutMs: PATIENCE_MS }).then(
+    const onProgress: RequestOptions["onProgress"] = (progress) =>
+      show({ running: true, progress });
+    const options = { signal, onProgress, fresh: true, timeoutMs: PATIENCE_MS };
+    work(options, (result) => show({ running: true, result })).then(
       (result) => show({ running: false, result, ms: performance.now() - began }),
-      (error: unknown) => show({ running: false, error: signal.aborted ? "Cancelled." : describe(error) }),
+      (error: unknown) =>
+        show({ running: false, error: signal.aborted ? "Cancelled." : describe(error) }),
     );
   }
 
@@ -39,6 +45,11 @@ export class Calls {
   cancel(key: string): void {
     const own = this.#calls.get(key);
     if (own?.call.running) own.stop.abort("The user cancelled the request.");
+  }
+
+  /** Cancels every call that still runs. */
+  cancelAll(): void {
+    for (const key of this.#calls.keys()) this.cancel(key);
   }
 }
 

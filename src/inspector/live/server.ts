@@ -65,7 +65,12 @@ export async function serveInspector(
       case "POST /action": {
         const action = parse(await readBody(request, messageBytes));
         if (!isObject(action)) throw new Error("An action is a JSON object.");
-        return answer(response, 200, "application/json", stringify((await bench.act(action)) ?? null));
+        return answer(
+          response,
+          200,
+          "application/json",
+          stringify((await bench.act(action)) ?? null),
+        );
       }
       default:
         return answer(response, 404, "text/plain", "The inspector has no such page.");
@@ -78,7 +83,8 @@ export async function serveInspector(
       else answer(response, 400, "text/plain", messageOf(error));
     });
   });
-  const close = async (): Promise<void> => void (await Promise.all([server.close(), bench.close()]));
+  const close = async (): Promise<void> =>
+    void (await Promise.all([server.close(), bench.close()]));
   await bench.act({ action: "connect", revision }).catch(async (error: unknown) => {
     await close();
     throw error;

@@ -37,7 +37,9 @@ export class Session {
 
   /** Starts afresh, under one revision or under the newest that both speak. */
   connect(pinned?: string): void {
-    const revisions = selectRevisions(pinned ? [pinned] : undefined).map(({ revision }) => revision);
+    const revisions = selectRevisions(pinned ? [pinned] : undefined).map(
+      ({ revision }) => revision,
+    );
     const closed = this.close();
     const { signal } = (this.#attempt = new AbortController());
     this.#show({ status: "connecting", pinned, revision: undefined, error: undefined });
@@ -75,7 +77,11 @@ export class Session {
       if (signal.aborted) return await client.close();
       this.#client = client;
       const { revision, serverCapabilities } = client;
-      this.#show({ status: "connected", revision, subscribe: serverCapabilities.resources?.subscribe });
+      this.#show({
+        status: "connected",
+        revision,
+        subscribe: serverCapabilities.resources?.subscribe,
+      });
       this.catalogue = NOTHING;
       for (const kind of ["tools", "resources", "prompts"] as const) await this.#list(kind);
     } catch (error) {

@@ -37,12 +37,14 @@ export function cuesOf(frames: Frame[]): Map<Message | undefined, Line[]> {
   function ownerOf(message: Message): Message | undefined {
     const { kind, method, params, request, frame, entry } = message;
     if (kind === "response") return request;
-    if (method === "notifications/progress") return requests.get(`token${stringify(params.progressToken)}`);
+    if (method === "notifications/progress")
+      return requests.get(`token${stringify(params.progressToken)}`);
     const subscription = dig(params, "_meta", META.subscription);
     if (subscription !== undefined) return requests.get(`id${idKey(subscription)}`);
     const [posted] = frame.exchange?.body?.messages ?? [];
     if (posted?.kind === "request") return posted;
-    const isOver = ({ response, cancelled }: Message): boolean => ((response ?? cancelled)?.entry ?? Infinity) < entry;
+    const isOver = ({ response, cancelled }: Message): boolean =>
+      ((response ?? cancelled)?.entry ?? Infinity) < entry;
     while (open.length > 0 && isOver(open.at(-1)!)) open.pop();
     return open.at(-1);
   }
@@ -73,7 +75,11 @@ export function cuesOf(frames: Frame[]): Map<Message | undefined, Line[]> {
       if (owner) owners.set(said, owner);
       const change = owner && isListen(owner) && !said.method.endsWith("/acknowledged");
       // A subscription's last word answers the recorded client's leaving, which is no cue.
-      if (change && (said.kind === "response" ? "result" in said.body : said.method.endsWith("/cancelled"))) continue;
+      if (
+        change &&
+        (said.kind === "response" ? "result" in said.body : said.method.endsWith("/cancelled"))
+      )
+        continue;
       add(owner && !change ? turns.get(owner) : latest, { said, owner });
     }
   }

@@ -21,7 +21,9 @@ export function ignoring(patterns: readonly string[]): Ignores {
     const parts = path.split(".");
     return endings.some((ending) => {
       const tail = parts.slice(-ending.length);
-      return ending.every((part, at) => tail[at] !== undefined && (part === "*" || part === tail[at]));
+      return ending.every(
+        (part, at) => tail[at] !== undefined && (part === "*" || part === tail[at]),
+      );
     });
   };
 }

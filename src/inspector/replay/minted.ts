@@ -6,7 +6,13 @@ import type { Message } from "../../conformance/model.js";
 import { META } from "../../conformance/revisions.js";
 
 const OPAQUE = ["cursor", "nextCursor", "taskId", "elicitationId", "requestId"];
-const UNCOMPARED = ["requestState", "progressToken", "createdAt", "lastUpdatedAt", META.subscription];
+const UNCOMPARED = [
+  "requestState",
+  "progressToken",
+  "createdAt",
+  "lastUpdatedAt",
+  META.subscription,
+];
 
 function without(value: JsonObject, names: readonly string[]): JsonObject {
   return Object.fromEntries(Object.entries(value).filter(([name]) => !names.includes(name)));
@@ -54,8 +60,14 @@ function subjectOf({ method, params }: Message): string {
 
 /** Learns what a live server minted in place of a recorded result's values. */
 export function learn(standIns: StandIns, { request, body }: Message, live: JsonObject): void {
-  const both = (name: string): [unknown, unknown] => [dig(body, "result", name), dig(live, "result", name)];
-  for (const [kind, name] of [["cursor", "nextCursor"], ["task", "taskId"]] as const) {
+  const both = (name: string): [unknown, unknown] => [
+    dig(body, "result", name),
+    dig(live, "result", name),
+  ];
+  for (const [kind, name] of [
+    ["cursor", "nextCursor"],
+    ["task", "taskId"],
+  ] as const) {
     const [before, after] = both(name);
     if (before !== undefined && after !== undefined) standIns.set(kind, before, after);
   }
@@ -80,7 +92,9 @@ export function forLiveServer(standIns: StandIns, message: Message): JsonObject 
   }
   if (isObject(params.inputResponses)) {
     const answers = members(params.inputResponses);
-    live.inputResponses = Object.fromEntries(answers.map(([key, answer]) => [standIns.get("question", key), answer]));
+    live.inputResponses = Object.fromEntries(
+      answers.map(([key, answer]) => [standIns.get("question", key), answer]),
+    );
   }
   if (isObject(params.notifications) && params.notifications.taskIds) {
     const taskIds = items(params.notifications.taskIds).map((id) => standIns.get("task", id));
@@ -96,7 +110,8 @@ export function forLiveClient({ kind, body, method }: Message, asked: JsonObject
   const live = kind === "response" && "id" in asked ? { ...body, id: asked.id } : { ...body };
   if (!isObject(part)) return live;
   const changes: JsonObject = {};
-  if (method === "notifications/progress") changes.progressToken = dig(asked, "params", "_meta", "progressToken");
+  if (method === "notifications/progress")
+    changes.progressToken = dig(asked, "params", "_meta", "progressToken");
   if (isObject(part._meta) && META.subscription in part._meta) {
     changes._meta = { ...part._meta, [META.subscription]: asked.id };
   }

@@ -19,7 +19,10 @@ export async function serveOnStdio(transcript: Transcript, options: Options): Pr
   const lines = new LineReader(messageBytes, {
     line: (text) => text.trim() && understudy.receive(text, { send, end: send }),
     oversize: () =>
-      options.onMismatch({ what: `The client sent over ${messageBytes} bytes in a line`, differences: [] }),
+      options.onMismatch({
+        what: `The client sent over ${messageBytes} bytes in a line`,
+        differences: [],
+      }),
   });
   understudy.begin();
   process.stdin.on("data", (chunk: Buffer) => lines.push(chunk));
@@ -48,7 +51,11 @@ function outletOf(response: ServerResponse): Outlet {
 }
 
 /** Plays a transcript's server over Streamable HTTP, on loopback, without sessions. */
-export async function serveOnHttp(transcript: Transcript, port: number, options: Options): Promise<Loopback> {
+export async function serveOnHttp(
+  transcript: Transcript,
+  port: number,
+  options: Options,
+): Promise<Loopback> {
   const streams = new Set<Outlet>();
   const aside = (text: string): void => [...streams].at(-1)?.send(text);
   const understudy = new Understudy(transcript, { ...options, aside });

@@ -65,12 +65,18 @@ export class Tally {
     this.#met.add(recorded);
     this.onMatch(recorded, live);
     // How far a task has come when it is polled is a matter of timing.
-    const early = recorded.method === "tasks/get" && dig(recorded.body, "result", "status") === "working";
+    const early =
+      recorded.method === "tasks/get" && dig(recorded.body, "result", "status") === "working";
     if ((early && "result" in live) || this.ignores(recorded.method)) return;
     const found = differences(steady(recorded.body), steady(live), this.ignores);
     this.compared++;
     if (found.length === 0) this.same++;
-    else this.mismatches.push({ what: `${recordedName(recorded)} differs`, entry: recorded.entry, differences: found });
+    else
+      this.mismatches.push({
+        what: `${recordedName(recorded)} differs`,
+        entry: recorded.entry,
+        differences: found,
+      });
   }
 
   /** Notes something wrong that is no difference between two messages. */
@@ -92,7 +98,9 @@ export class Tally {
     if (typeof live.method === "string" && this.ignores(live.method)) return;
     const content = clip(stringify(live.params ?? live.error ?? live.result));
     const id = live.method === undefined && isId(live.id) ? ` to #${stringify(live.id)}` : "";
-    this.report(`${nameOf(live)}${id} is not in the recording${content === "nothing" ? "" : `: ${content}`}`);
+    this.report(
+      `${nameOf(live)}${id} is not in the recording${content === "nothing" ? "" : `: ${content}`}`,
+    );
   }
 
   /** Nothing more will come: what is unmatched on either side is a mismatch. */

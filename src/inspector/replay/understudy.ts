@@ -24,7 +24,8 @@ export interface UnderstudyOptions {
 }
 
 /** Who a client is, and what it wants to hear, may differ from the recording. */
-const ANY_PARAMS = /^(initialize|server\/discover|subscriptions\/listen|logging\/setLevel|notifications\/.*)$/;
+const ANY_PARAMS =
+  /^(initialize|server\/discover|subscriptions\/listen|logging\/setLevel|notifications\/.*)$/;
 
 /** What a request or an answer is matched by. Minted values count, since we minted them. */
 function essence({ method, params, result, error }: JsonObject): unknown {
@@ -70,7 +71,8 @@ export class Understudy {
     if (!Array.isArray(value)) return this.#take(value, text, outlet);
     const answers: string[] = [];
     let owed = Infinity;
-    const finish = (): void => void (answers.length === owed && outlet.end(`[${answers.join(",")}]`, 200));
+    const finish = (): void =>
+      void (answers.length === owed && outlet.end(`[${answers.join(",")}]`, 200));
     const gather: Outlet = { send: outlet.send, end: (answer) => (answers.push(answer), finish()) };
     owed = value.filter((element) => this.#take(element, stringify(element), gather)).length;
     if (owed > 0) finish();
@@ -86,8 +88,14 @@ export class Understudy {
 
   #take(live: unknown, text: string, outlet: Outlet): boolean {
     if (!isObject(live)) {
-      this.options.onMismatch({ what: `The client sent no message: ${clip(text)}`, differences: [] });
-      outlet.end(refusal(null, live === undefined ? -32700 : -32600, "That is no JSON-RPC message."), 400);
+      this.options.onMismatch({
+        what: `The client sent no message: ${clip(text)}`,
+        differences: [],
+      });
+      outlet.end(
+        refusal(null, live === undefined ? -32700 : -32600, "That is no JSON-RPC message."),
+        400,
+      );
       return true;
     }
     if (!("method" in live)) {
@@ -134,7 +142,9 @@ export class Understudy {
     // A client may probe for the other era first; this refusal sends it on to the handshake.
     if (method === "server/discover") return outlet.end(refusal(id, -32600, `${what}.`), 400);
     const [nearest] = this.#recorded.get(nameOf(live)) ?? [];
-    const found = nearest ? differences(essence(nearest.body), essence(live), this.options.ignores) : [];
+    const found = nearest
+      ? differences(essence(nearest.body), essence(live), this.options.ignores)
+      : [];
     const detail = nearest ? `${what} with these parameters` : what;
     this.options.onMismatch({ what: detail, entry: nearest?.entry, differences: found });
     outlet.end(refusal(id, nearest ? -32602 : -32601, `${detail}.`), 200);

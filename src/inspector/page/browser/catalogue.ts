@@ -72,12 +72,10 @@ export function templateOffer(definition: ResourceTemplate): Offer {
   const { uriTemplate: name } = definition;
   const variables = [...String(name).matchAll(/\{([+#./;?&]?)([^{}]*)\}/g)].flatMap(
     ([, operator, names = ""]) =>
-      names
-        .split(",")
-        .map((one) => ({
-          name: one.replace(/[*:].*/, ""),
-          required: !/[?&]/.test(operator ?? ""),
-        })),
+      names.split(",").map((one) => ({
+        name: one.replace(/[*:].*/, ""),
+        required: !/[?&]/.test(operator ?? ""),
+      })),
   );
   return {
     key: `template ${name}`,

@@ -1,0 +1,127 @@
+import { dig, isObject, type JsonObject } from "../../conformance/json.js";
+import { secretsIn } from "../../conformance/redact.js";
+import type { Transcript } from "../../conformance/transcript.js";
+import { abortable } from "../../primitives/async.js";
+import { expandTemplate } from "../../primitives/uri-template.js";
+import { quote } from "../../protocol/text.js";
+import type { Client, CompleteParams } from "../../session/client/client.js";
+import type { RequestOptions } from "../../session/client/options.js";
+import { Asking } from "./asking.js";
+import { Calls } from "./calls.js";
+import { Chronicle } from "./chronicle.js";
+import type { Update } from "./events.js";
+import { Session, type Subject } from "./session.js";
+
+function text(action: JsonObject, name: string): string {
+  const value = action[name];
+  if (typeof value !== "string") throw new Error(`This action needs "${name}", a string.`);
+  return value;
+}
+
+function object(action: JsonObject, name: string): JsonObject {
+  const value = action[name];
+  if (!isObject(value)) throw new Error(`This action needs "${name}", an object.`);
+  return value;
+}
+
+/** Shows a resource afresh at each change, until the call is cancelled. */
+async function follow(
+  client: Client,
+  uri: string,
+  options: RequestOptions,
+  show: (result: unknown) => void,
+): Promise<never> {
+  let changed = (): void => {};
+  const stop = await client.subscribe(uri, () => changed());
+  try {
+    for (;;) {
+      const change = new Promise<void>((resolve) => (changed = resolve));
+      show(await client.readResource(uri, options));
+      await abortable(change, options.signal);
+    }
+  } finally {
+    await stop();
+  }
+}
+
+/** All that the live page can do and see. It reaches one server, and no action can name another. */
+export class Workbench {
+  /** The server's command or URL, without its credentials. */
+  readonly title: string;
+  readonly #chronicle: Chronicle;
+  readonly #asking: Asking;
+  readonly #calls: Calls;
+  readonly #session: Session;
+
+  constructor(subject: Subject, publish: (update: Update) => void) {
+    const secrets = secretsIn("url" in subject ? subject.headers : subject.env);
+    this.#chronicle = new Chronicle(secrets, publish);
+    this.#asking = new Asking(publish);
+    this.#calls = new Calls(publish);
+    const { recorder } = this.#chronicle;
+    this.#session = new Session(subject, recorder, this.#asking.callbacks(), publish);
+    const words = "url" in subject ? [subject.url] : [subject.command, ...(subject.args ?? [])];
+    this.title = recorder.redactor.words(words).join(" ");
+  }
+
+  /** What has been said so far. */
+  get transcript(): Transcript {
+    return this.#chronicle.transcript;
+  }
+
+  /** The whole state, for a page that has just opened. */
+  get everything(): Update {
+    return {
+      link: this.#session.link,
+      catalogue: this.#session.catalogue,
+      calls: this.#calls.all,
+      questions: this.#asking.open,
+      story: this.#chronicle.whole,
+    };
+  }
+
+  /** Does what the page asks. Most outcomes come later, as updates. */
+  async act(action: JsonObject): Promise<unknown> {
+    switch (action.action) {
+      case "connect":
+        this.#calls.cancelAll();
+        return this.#session.connect(action.revision ? text(action, "revision") : undefined);
+      case "call":
+      case "read":
+      case "prompt":
+      case "follow":
+        return this.#start(action);
+      case "cancel":
+        return this.#calls.cancel(text(action, "key"));
+      case "answer":
+        return this.#asking.answer(Number(action.id), object(action, "answer"));
+      case "complete": {
+        const { client } = this.#session;
+        const ref = object(action, "ref") as CompleteParams["ref"];
+        const argument = { name: text(action, "name"), value: text(action, "value") };
+        return dig(await client.complete({ ref, argument }), "values");
+      }
+      default:
+        throw new Error(`There is no action ${quote(action.action)}.`);
+    }
+  }
+
+  /** Ends the connection, and whatever was under way on it. */
+  async close(): Promise<void> {
+    this.#calls.cancelAll();
+    await this.#session.close();
+  }
+
+  #start(action: JsonObject): void {
+    const { client } = this.#session;
+    const name = text(action, "name");
+    const args = action.args === undefined ? undefined : object(action, "args");
+    const uri = action.action === "read" && args ? expandTemplate(name, args) : name;
+    this.#calls.start(text(action, "key"), (options, show) => {
+      if (action.action === "call") return client.callTool(name, args, options);
+      if (action.action === "read") return client.readResource(uri, options);
+      if (action.action === "follow") return follow(client, uri, options, show);
+      return client.getPrompt(name, args as Record<string, string>, options);
+    });
+  }
+}
