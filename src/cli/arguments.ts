@@ -1,0 +1,94 @@
+// Text typed at a terminal becomes the JSON value that a schema asks for.
+import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import { quote } from "../protocol/text.js";
+
+/** Splits `key=value` words at their first equals sign. */
+export function splitPairs(words: string[]): [string, string][] {
+  return words.map((word) => {
+    const equals = word.indexOf("=");
+    if (equals < 1) throw new Error(`Arguments are written key=value, and ${quote(word)} is not.`);
+    return [word.slice(0, equals), word.slice(equals + 1)];
+  });
+}
+
+function typeOf(value: unknown): string {
+  if (value === null) return "null";
+  return Array.isArray(value) ? "array" : typeof value;
+}
+
+/** A schema and all that it defers to, through unions and local references. */
+function branchesOf(schema: unknown, root: JsonObject): JsonObject[] {
+  const found = new Set(isObject(schema) ? [schema] : []);
+  for (const { $ref, anyOf, oneOf, allOf } of found) {
+    const steps =
+      typeof $ref === "string" && $ref.startsWith("#") ? $ref.split("/").slice(1) : null;
+    const target = steps?.reduce<unknown>(
+      (node, step) =>
+        isObject(node) ? node[step.replaceAll("~1", "/").replaceAll("~0", "~")] : undefined,
+      root,
+    );
+    for (const next of [target, anyOf, oneOf, allOf].flat()) if (isObject(next)) found.add(next);
+  }
+  return [...found];
+}
+
+function typesOf(branches: JsonObject[]): Set<unknown> {
+  const types = branches.flatMap((branch) => {
+    if (branch.type !== undefined) return branch.type;
+    if (Array.isArray(branch.enum)) return branch.enum.map(typeOf);
+    return "const" in branch ? typeOf(branch.const) : [];
+  });
+  return new Set(types.map((type) => (type === "integer" ? "number" : type)));
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The value that `text` stands for under `schema`. Text stays text wherever that is all it can be. */
+export function typedValue(name: string, text: string, schema: unknown, root: JsonObject): unknown {
+  const branches = branchesOf(schema, root);
+  const types = typesOf(branches);
+  const parsed = parseJson(text);
+  const mayBeText = types.size === 0 || types.has("string");
+  if (typeof parsed === "number" && (types.size === 0 || types.has("number"))) {
+    const exact = /^-?\d+$/.test(text) ? Number.isSafeInteger(parsed) : Number.isFinite(parsed);
+    if (exact) return parsed;
+    if (mayBeText) return text;
+    throw new Error(`${name}: ${quote(text)} is too large to send exactly.`);
+  }
+  const fits = types.size === 0 || types.has(typeOf(parsed));
+  if (parsed !== undefined && typeof parsed !== "string" && fits) return parsed;
+  if (mayBeText) return text;
+  if (types.has("array") && !text.startsWith("[")) {
+    const items = { anyOf: branches.map((branch) => branch.items) };
+    if (!typesOf(branchesOf(items, root)).has("array"))
+      return [typedValue(name, text, items, root)];
+  }
+  const wanted = [...types].map((type) =>
+    type === "boolean" ? "true or false" : `a JSON ${type}`,
+  );
+  throw new Error(`${name} takes ${wanted.join(" or ")}, and ${quote(text)} is not one.`);
+}
+
+/** A tool's arguments from `key=value` pairs. A key given again adds to its list. */
+export function typedArguments(pairs: [string, string][], schema: JsonObject): JsonObject {
+  const values = new Map<string, unknown>();
+  for (const [key, text] of pairs) {
+    const anyOf = branchesOf(schema, schema).map(({ properties, additionalProperties }) =>
+      isObject(properties) && Object.hasOwn(properties, key)
+        ? properties[key]
+        : additionalProperties,
+    );
+    const value = typedValue(key, text, { anyOf }, schema);
+    const earlier = values.get(key);
+    if (earlier === undefined) values.set(key, value);
+    else if (Array.isArray(earlier) && Array.isArray(value)) values.set(key, earlier.concat(value));
+    else throw new Error(`${key} is given twice, but it is not a list.`);
+  }
+  return Object.fromEntries(values);
+}

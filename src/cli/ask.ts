@@ -1,0 +1,126 @@
+// A server's questions, asked at the terminal or answered from piped lines.
+import { createInterface, type Interface } from "node:readline";
+import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import { Schemas } from "../primitives/schemas.js";
+import { DEFAULT_LIMITS } from "../protocol/limits.js";
+import { fieldsOf, type ElicitParams, type ElicitResult } from "../protocol/questions.js";
+import { messageOf } from "../protocol/text.js";
+import { typedValue } from "./arguments.js";
+import { clearProgress, note } from "./status.js";
+import { paint, plain, plainLine } from "./terminal.js";
+
+const YES = /^(y|yes|true)$/i;
+const NO = /^(n|no|false)$/i;
+
+class InputEnded extends Error {}
+
+/** The values that a field allows, each with its label. */
+function choicesOf(field: JsonObject): string[] {
+  const source = isObject(field.items) ? field.items : field;
+  if (Array.isArray(source.enum)) return source.enum.map(String);
+  return [source.oneOf, source.anyOf]
+    .flat()
+    .filter(isObject)
+    .map((choice) => `${String(choice.const)} (${String(choice.title)})`);
+}
+
+function labelOf(name: string, field: JsonObject, required: boolean): string {
+  const hints = [
+    field.description,
+    field.type === "boolean" ? "y/n" : choicesOf(field).join(", "),
+    field.type === "array" && "separate with commas",
+    field.default === undefined ? !required && "optional" : `default ${String(field.default)}`,
+  ].filter(Boolean);
+  return `${String(field.title ?? name)}${hints.length > 0 ? ` [${hints.join("; ")}]` : ""}: `;
+}
+
+function valueOf(name: string, text: string, field: JsonObject): unknown {
+  if (field.type === "array") return text.split(",").map((item) => item.trim());
+  if (field.type === "boolean" && (YES.test(text) || NO.test(text))) return YES.test(text);
+  return typedValue(name, text, field, field);
+}
+
+/** Asks one question at a time. Input is opened at the first question, and not before. */
+export class Asker {
+  readonly #schemas = new Schemas(DEFAULT_LIMITS);
+  #input?: { terminal: Interface; lines: AsyncIterator<string> };
+  #turn: Promise<unknown> = Promise.resolve();
+
+  /** Puts a question, after those that came before it. The end of input cancels it. */
+  ask(params: ElicitParams, who: string): Promise<ElicitResult> {
+    const answer = this.#turn.then(() => this.#ask(params, who));
+    this.#turn = answer.catch(() => {});
+    return answer.catch((error: unknown) => {
+      if (!(error instanceof InputEnded)) throw error;
+      note("Input ended, so the question is cancelled.");
+      return { action: "cancel" };
+    });
+  }
+
+  close(): void {
+    this.#input?.terminal.close();
+  }
+
+  async #ask(params: ElicitParams, who: string): Promise<ElicitResult> {
+    clearProgress();
+    const heading = paint("bold", `${plainLine(who)} asks:`, process.stderr);
+    process.stderr.write(`${heading} ${plain(params.message)}\n`);
+    if (params.mode === "url") {
+      const url = new URL(params.url);
+      process.stderr.write(`  Open this page, on ${url.host}, in a browser:\n  ${url.href}\n`);
+      return this.#agree("Done?");
+    }
+    const fields = fieldsOf(params.requestedSchema);
+    if (fields.length === 0) return this.#agree("Go ahead?");
+    note("  Type !decline at any field to decline.");
+    const content = new Map<string, unknown>();
+    for (const [name, field] of fields) {
+      const required = [params.requestedSchema.required].flat().includes(name);
+      const answer = await this.#field(name, field, required);
+      if (!answer) return { action: "decline" };
+      if (answer.value !== undefined) content.set(name, answer.value);
+    }
+    return { action: "accept", content: Object.fromEntries(content) };
+  }
+
+  async #agree(prompt: string): Promise<ElicitResult> {
+    const yes = YES.test(await this.#line(`${prompt} [y/N] `));
+    return yes ? { action: "accept", content: {} } : { action: "decline" };
+  }
+
+  /** Asks for a field until its value is valid. Nothing means that the user declined. */
+  async #field(
+    name: string,
+    field: JsonObject,
+    required: boolean,
+  ): Promise<{ value: unknown } | undefined> {
+    for (;;) {
+      const text = await this.#line(labelOf(name, field, required));
+      if (text === "!decline") return undefined;
+      if (text === "" && (!required || field.default !== undefined))
+        return { value: field.default };
+      try {
+        if (text === "") throw new Error(`${name} is required.`);
+        const value = valueOf(name, text, field);
+        const form = { type: "object", properties: { [name]: field } };
+        const { problem } = await this.#schemas.parser(form, "input").parse({ [name]: value });
+        if (problem === undefined) return { value };
+        note(`  ${problem}`);
+      } catch (error) {
+        note(`  ${messageOf(error)}`);
+      }
+    }
+  }
+
+  async #line(prompt: string): Promise<string> {
+    if (!this.#input) {
+      const terminal = createInterface({ input: process.stdin, terminal: false });
+      this.#input = { terminal, lines: terminal[Symbol.asyncIterator]() };
+    }
+    process.stderr.write(`  ${plainLine(prompt, 500)}`);
+    const { done, value } = await this.#input.lines.next();
+    if (done || !process.stdin.isTTY) process.stderr.write("\n");
+    if (done) throw new InputEnded();
+    return value.trim();
+  }
+}

@@ -1,0 +1,38 @@
+import { splitPairs, typedArguments } from "./arguments.js";
+import { showBlock } from "./content.js";
+import { runOnTarget, SESSION_FLAGS, SESSION_HELP } from "./session.js";
+import { clearProgress } from "./status.js";
+import { parseCommandLine } from "./target.js";
+import { paint, print, printJson } from "./terminal.js";
+
+export const help = `Usage: tenon call TOOL [KEY=VALUE...] TARGET
+
+Calls a tool, shows its progress, and asks its questions at the terminal.
+Each value takes the type that the tool's schema gives it, so id=007 stays text. Write objects
+and lists as JSON, or repeat a key to make a list. Exits with 1 if the tool reports an error.
+
+${SESSION_HELP}`;
+
+export async function run(args: string[]): Promise<number> {
+  const line = parseCommandLine(args, SESSION_FLAGS);
+  const [name, ...words] = line.positionals;
+  if (name === undefined) throw new Error("Name the tool to call. tenon list shows the tools.");
+  const pairs = splitPairs(words);
+  return runOnTarget(line, async (client, options) => {
+    const tool = (await client.listTools(options)).find((listed) => listed.name === name);
+    const typed = typedArguments(pairs, tool?.inputSchema ?? {});
+    const result = await client.callTool(name, typed, options);
+    clearProgress();
+    if (line.values.json) printJson(result);
+    else {
+      if (result.isError)
+        process.stderr.write(`${paint("red", "The tool reported an error:", process.stderr)}\n`);
+      const blocks = Array.isArray(result.content) ? result.content : [];
+      const structured = JSON.stringify(result.structuredContent);
+      const isCopy = blocks.every((block) => block?.type === "text" && block.text === structured);
+      if (structured !== undefined && isCopy) printJson(result.structuredContent);
+      else for (const block of blocks) print(showBlock(block));
+    }
+    return result.isError ? 1 : 0;
+  });
+}

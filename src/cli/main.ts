@@ -1,0 +1,67 @@
+#!/usr/bin/env node
+import { messageOf, quote, suggest } from "../protocol/text.js";
+import { paint, plain, print } from "./terminal.js";
+
+/** Set by the build. */
+declare const PACKAGE_VERSION: string | undefined;
+
+interface Command {
+  help: string;
+  run(args: string[]): Promise<number>;
+}
+
+const COMMANDS: Record<string, [job: string, load: () => Promise<Command>]> = {
+  list: ["show what a server offers", () => import("./list.js")],
+  call: ["call a tool", () => import("./call.js")],
+  read: ["read a resource", () => import("./read.js")],
+  prompt: ["fill in a prompt", () => import("./prompt.js")],
+};
+
+const HELP = `Usage: tenon COMMAND [OPTIONS] TARGET
+
+${Object.entries(COMMANDS)
+  .map(([name, [job]]) => `  ${name.padEnd(14)}${job}`)
+  .join("\n")}
+
+Examples:
+  tenon list -- node server.js
+  tenon call add_todo title=Milk --url http://127.0.0.1:3000/mcp
+
+Run tenon COMMAND --help for a command's options.
+Exit codes: 0 fine, 1 the server or client under test failed, 2 could not run.`;
+
+const isHelp = (arg: string): boolean => arg === "--help" || arg === "-h";
+
+async function main([name, ...args]: string[]): Promise<number> {
+  if (name === "help" && args[0] !== undefined) return main([args[0], "--help"]);
+  if (name === undefined || name === "help" || isHelp(name)) {
+    (name === undefined ? process.stderr : process.stdout).write(`${HELP}\n`);
+    return name === undefined ? 2 : 0;
+  }
+  if (name === "--version" || name === "-v") {
+    print(typeof PACKAGE_VERSION === "string" ? PACKAGE_VERSION : "unbuilt");
+    return 0;
+  }
+  const entry = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (!entry) {
+    const hint = suggest(name, Object.keys(COMMANDS));
+    throw new Error(`There is no command ${quote(name)}.${hint} Run tenon --help for the list.`);
+  }
+  const command = await entry[1]();
+  const own = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+  if (!own.some(isHelp)) return command.run(args);
+  print(command.help);
+  return 0;
+}
+
+// `tenon list | head` closes our output early, which is no failure.
+process.stdout.on("error", () => {});
+
+try {
+  process.exitCode = await main(process.argv.slice(2));
+} catch (error) {
+  // The advice of `parseArgs` to put a stray flag after `--` would make it the server's command.
+  const message = messageOf(error).replace(/ To specify a positional argument .*/s, "");
+  process.stderr.write(`${paint("red", "tenon:", process.stderr)} ${plain(message)}\n`);
+  process.exitCode = 2;
+}

@@ -1,0 +1,29 @@
+// What a command says beside its output, on stderr: progress, logs and warnings.
+import type { Progress } from "../protocol/model.js";
+import { paint, plainLine } from "./terminal.js";
+
+const BAR_WIDTH = 20;
+const { stderr } = process;
+let barShown = false;
+
+/** Takes the progress bar off the screen. */
+export function clearProgress(): void {
+  if (barShown) stderr.write("\r\x1b[K");
+  barShown = false;
+}
+
+/** Writes one dim line. */
+export function note(text: string): void {
+  clearProgress();
+  stderr.write(`${paint("dim", plainLine(text), stderr)}\n`);
+}
+
+/** Shows progress: a bar redrawn in place at a terminal, and one line a step elsewhere. */
+export function showProgress({ progress, total, message = "" }: Progress): void {
+  const count = `${progress}${total ? `/${total}` : ""} ${message}`.trim();
+  if (!stderr.isTTY) return note(`progress: ${count}`);
+  const filled = total ? Math.round(BAR_WIDTH * Math.min(1, Math.max(0, progress / total))) : 0;
+  const bar = total ? `${"█".repeat(filled).padEnd(BAR_WIDTH, "░")} ` : "";
+  stderr.write(`\r\x1b[K${plainLine(bar + count).slice(0, (stderr.columns || 80) - 1)}`);
+  barShown = true;
+}
