@@ -7,11 +7,14 @@ import { HttpTransport, httpTransport } from "./http/client/transport.js";
 import { stdioTransport, type StdioTarget } from "./stdio/client.js";
 import { withDebug } from "./stdio/debug.js";
 
-function transportFor(target: StdioTarget | HttpTarget): ClientTransport {
+/** The transport that starts or reaches a server. */
+export function transportFor(target: StdioTarget | HttpTarget): ClientTransport {
   if ("url" in target && target.url !== undefined)
     return target.fetch ? httpTransport(target) : new HttpTransport(target, nodeCarrier());
   if ("command" in target && typeof target.command === "string") return stdioTransport(target);
-  throw new TypeError("connect takes { command, args } to start a server, or { url } to reach one.");
+  throw new TypeError(
+    "connect takes { command, args } to start a server, or { url } to reach one.",
+  );
 }
 
 /** Starts or reaches a server, and connects a client to it. */

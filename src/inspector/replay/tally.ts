@@ -6,14 +6,14 @@ import { steady } from "./minted.js";
 import { nameOf, recordedName, type Mismatch } from "./mismatch.js";
 
 /** Messages are matched in order within a key, so answers and notifications may overtake each other. */
-export function keyOf(message: JsonObject): string {
+function keyOf(message: JsonObject): string {
   const { id, method, params } = message;
   if (method === undefined) return `answer ${idKey(id)}`;
   return `${stringify(method)} ${stringify(dig(params, "progressToken"))}`;
 }
 
 /** Takes the oldest item under a key. */
-export function takeFrom<Item>(queues: Map<string, Item[]>, key: string): Item | undefined {
+function takeFrom<Item>(queues: Map<string, Item[]>, key: string): Item | undefined {
   const queue = queues.get(key);
   if (queue?.length === 1) queues.delete(key);
   return queue?.shift();
@@ -34,11 +34,17 @@ export class Tally {
   readonly #expected = new Map<string, Message[]>();
   readonly #early = new Map<string, JsonObject[]>();
   readonly #met = new Set<Message>();
+  readonly #awaited = new Set<Message>();
 
   constructor(
     private readonly ignores: Ignores,
     private readonly onMatch: (recorded: Message, live: JsonObject) => void,
   ) {}
+
+  /** Whether anything that was recorded has yet to come. */
+  get waiting(): boolean {
+    return this.#awaited.size > 0;
+  }
 
   /** Whether a recorded message has been accounted for. */
   has(recorded: Message): boolean {
@@ -47,6 +53,8 @@ export class Tally {
 
   /** The recording has come to this message. */
   expect(recorded: Message): void {
+    if (this.has(recorded)) return;
+    if (!this.ignores(recorded.method)) this.#awaited.add(recorded);
     const key = keyOf(recorded.body);
     const live = takeFrom(this.#early, key);
     if (live) this.compare(recorded, live);
@@ -62,7 +70,10 @@ export class Tally {
 
   /** Sets two messages side by side. */
   compare(recorded: Message, live: JsonObject): void {
+    // One that comes after it was given up has been counted as missing.
+    if (this.has(recorded)) return;
     this.#met.add(recorded);
+    this.#awaited.delete(recorded);
     this.onMatch(recorded, live);
     // How far a task has come when it is polled is a matter of timing.
     const early =
@@ -88,6 +99,7 @@ export class Tally {
   miss(recorded: Message, why?: string): void {
     if (this.has(recorded)) return;
     this.#met.add(recorded);
+    this.#awaited.delete(recorded);
     if (this.ignores(recorded.method)) return;
     this.compared++;
     this.report(`${recordedName(recorded)} did not come${why ? `: ${why}` : ""}`, recorded.entry);

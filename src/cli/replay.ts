@@ -1,0 +1,90 @@
+import type { ReadTranscript } from "../conformance/read-transcript.js";
+import {
+  interrupted,
+  loadTranscript,
+  portNumber,
+  warn,
+  wholeNumber,
+} from "../inspector/command-line.js";
+import { ignoring, type Ignores } from "../inspector/replay/difference.js";
+import { replay } from "../inspector/replay/drive.js";
+import { mismatchLines, withoutRepeats, type Mismatch } from "../inspector/replay/mismatch.js";
+import { serveOnHttp, serveOnStdio } from "../inspector/replay/serve.js";
+import { counted } from "../inspector/story/story.js";
+import { transportFor } from "../transports/connect.js";
+import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
+import { paint, print } from "./terminal.js";
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+const LONGEST_TIMEOUT_MS = 86_400_000;
+
+/** The text of `tenon replay --help`. */
+export const help = `Usage: tenon replay FILE [--ignore FIELD]... [--timeout MS] TARGET
+       tenon replay FILE [--ignore FIELD]... --serve [--port N]
+
+Sends the client's side of a transcript to a server, and shows where the answers
+differ. The calls are real: a recorded refund is made again. Ids, session ids,
+cursors, task ids and sealed state may differ. Exits with 1 if anything else does.
+
+  --ignore FIELD    a field (serverInfo), the end of a path (content.*.text),
+                    or a method (notifications/message) that may differ too
+  --timeout MS      how much slower than recorded an answer may be (default: ${DEFAULT_TIMEOUT_MS})
+  --serve           play the server's side instead, on stdio
+  --port N          with --serve: over HTTP on 127.0.0.1 (0: any free port)
+
+${TARGET_HELP.replace(/\s+--revision.*$/, "")}`;
+
+async function serve(transcript: ReadTranscript, ignores: Ignores, port?: number): Promise<number> {
+  let code = 0;
+  const onMismatch = (mismatch: Mismatch): void => {
+    code = 1;
+    const lines = mismatchLines(mismatch, transcript.lines, (style, text) =>
+      paint(style, text, process.stderr),
+    );
+    process.stderr.write(`${lines.join("\n")}\n`);
+  };
+  if (port === undefined) await serveOnStdio(transcript, { ignores, onMismatch });
+  else {
+    const stopped = interrupted();
+    const server = await serveOnHttp(transcript, port, { ignores, onMismatch });
+    print(server.url);
+    warn("Point the host at that address. Ctrl+C stops the replay.");
+    await stopped;
+    await server.close();
+  }
+  return code;
+}
+
+/** Runs `tenon replay`. */
+export async function run(args: string[]): Promise<number> {
+  const line = parseCommandLine(args, {
+    ignore: { type: "string", multiple: true },
+    timeout: { type: "string" },
+    serve: { type: "boolean" },
+    port: { type: "string" },
+  });
+  const { values } = line;
+  if (values.revision) throw new Error("A replay speaks the revision that was recorded.");
+  if (values.port && !values.serve) throw new Error("--port goes with --serve.");
+  if (values.serve && (line.command.length > 0 || values.url || values.config)) {
+    throw new Error("--serve stands in for the server, so it takes no target.");
+  }
+  const ignores = ignoring(values.ignore ?? []);
+  const timeoutMs =
+    wholeNumber("--timeout", values.timeout, LONGEST_TIMEOUT_MS) ?? DEFAULT_TIMEOUT_MS;
+  const transcript = await loadTranscript(line.positionals);
+  if (values.serve) return serve(transcript, ignores, portNumber(values.port));
+
+  const target = await resolveTarget(line);
+  const { compared, same, mismatches } = await replay(transcript, () => transportFor(target), {
+    ignores,
+    timeoutMs,
+  });
+  for (const mismatch of withoutRepeats(mismatches)) {
+    print(`${mismatchLines(mismatch, transcript.lines, paint).join("\n")}\n`);
+  }
+  const summary = `${same.toLocaleString("en")} of the server's ${counted(compared, "message")} came as recorded.`;
+  if (mismatches.length === 0) print(`${paint("green", "✓")} ${summary}`);
+  else print(`${summary} --ignore FIELD allows for one that may change.`);
+  return mismatches.length === 0 ? 0 : 1;
+}

@@ -1,0 +1,280 @@
+import { idKey, isId } from "../../conformance/envelope.js";
+import { dig, isObject, parse, stringify, type JsonObject } from "../../conformance/json.js";
+import type { Frame, Message } from "../../conformance/model.js";
+import { META } from "../../conformance/revisions.js";
+import type { Transcript } from "../../conformance/transcript.js";
+import { resolveLimits } from "../../protocol/limits.js";
+import { failedBy } from "../../session/client/errors.js";
+import type { ClientTransport, Inbox, Outgoing } from "../../session/seam.js";
+import { duration } from "../story/story.js";
+import type { Ignores } from "./difference.js";
+import { forLiveServer, learn, StandIns } from "./minted.js";
+import type { Mismatch } from "./mismatch.js";
+import { scriptsOf, type Direction } from "./script.js";
+import { Tally } from "./tally.js";
+
+/** How to replay. */
+export interface ReplayOptions {
+  ignores: Ignores;
+  /** How much longer than in the recording a message may take. */
+  timeoutMs: number;
+}
+
+/** How many messages were compared, how many were the same, and what went otherwise. */
+export interface Replayed {
+  compared: number;
+  same: number;
+  mismatches: Mismatch[];
+}
+
+type Owed = Extract<Direction, { expect: Message }>;
+
+/** How long a notification may trail the answer that it preceded in the recording. */
+const STRAGGLER_MS = 1000;
+const POLL_MS = 100;
+const UNFINISHED: readonly unknown[] = ["working", "input_required"];
+
+/** Plays one script to a live server. Each message waits for what the recorded client had heard. */
+class Driver {
+  readonly tally: Tally;
+  /** The requests that are under way, by id. */
+  readonly #open = new Map<string, Message>();
+  /** The recorded answers, and how many questions of each method the recording has left. */
+  readonly #answers = new Set<Message>();
+  readonly #questions = new Map<unknown, number>();
+  /** Requests that were given up or never answered, whose live answers mean nothing. */
+  readonly #unawaited = new Set<string>();
+  readonly #liveIds = new Map<Message, unknown>();
+  /** Notifications that did not come once, and are not waited for again. */
+  readonly #silent = new Set<string>();
+  #heard = false;
+  #over = false;
+  #gone: Error | undefined;
+  #wake = (): void => {};
+
+  constructor(
+    private readonly transport: ClientTransport,
+    private readonly standIns: StandIns,
+    private readonly options: ReplayOptions,
+  ) {
+    this.tally = new Tally(options.ignores, (recorded, live) => {
+      if (recorded.kind === "request") this.#liveIds.set(recorded, live.id);
+      else if (recorded.kind === "response") learn(standIns, recorded, live);
+    });
+  }
+
+  async play(script: Direction[]): Promise<void> {
+    for (const direction of script) {
+      if (!("expect" in direction)) continue;
+      const { kind, method } = direction.expect;
+      if (kind === "response") this.#answers.add(direction.expect);
+      if (kind === "request") this.#questions.set(method, (this.#questions.get(method) ?? 0) + 1);
+    }
+    await this.transport.start(this.#inbox());
+    try {
+      await this.#follow(script);
+    } finally {
+      this.#over = true;
+      await this.transport.close();
+    }
+    if (this.#gone && !this.#heard) throw this.#gone;
+    this.tally.close();
+  }
+
+  async #follow(script: Direction[]): Promise<void> {
+    let owed: Owed[] = [];
+    let sentAt = 0;
+    for (const direction of script) {
+      if ("expect" in direction) {
+        this.tally.expect(direction.expect);
+        owed.push(direction);
+        continue;
+      }
+      await this.#collect(owed, sentAt);
+      if (this.#gone)
+        return this.tally.report(`The replay stops: ${this.#gone.message}`, direction.entry);
+      [owed, sentAt] = [[], direction.time];
+      if ("hangUp" in direction) await this.#cancel(direction.hangUp);
+      else await this.#send(direction.send);
+    }
+    await this.#collect(owed, sentAt);
+    await this.#until(() => !this.tally.waiting, STRAGGLER_MS);
+  }
+
+  async #collect(owed: Owed[], sentAt: number): Promise<void> {
+    const began = performance.now();
+    for (const { expect, owner, time } of owed) {
+      const optional = expect.kind === "notification";
+      if (optional && (this.#silent.has(expect.method) || this.options.ignores(expect.method)))
+        continue;
+      const overtaken = (): boolean => Boolean(owner) && this.#open.get(idKey(owner?.id)) !== owner;
+      const patience = this.options.timeoutMs + Math.max(0, time - sentAt);
+      const left = began + patience - performance.now();
+      if (await this.#until(() => this.tally.has(expect) || overtaken(), left)) continue;
+      if (optional) this.#silent.add(expect.method);
+      if (expect.request) this.#giveUp(expect.request);
+      this.tally.miss(expect, this.#gone?.message ?? `nothing came in ${duration(patience)}`);
+    }
+  }
+
+  /** Waits for a condition, and tells whether it came true before the time or the server was gone. */
+  async #until(condition: () => boolean, ms: number): Promise<boolean> {
+    if (condition()) return true;
+    let late = false;
+    const timer = setTimeout(() => ((late = true), this.#wake()), Math.min(ms, 2 ** 31 - 1));
+    while (!condition() && !late && !this.#gone) {
+      await new Promise<void>((resolve) => (this.#wake = resolve));
+    }
+    clearTimeout(timer);
+    return condition();
+  }
+
+  async #send(frame: Frame): Promise<void> {
+    const { messages, value, text, session } = frame;
+    const [first] = messages;
+    if (first?.method === "notifications/cancelled" && first.request) {
+      if (session.stateless && this.transport.drop) return this.#cancel(first.request);
+      this.#giveUp(first.request);
+    }
+    const bodies = messages.flatMap((message) => {
+      const { kind, id, request, response, body } = message;
+      if (kind === "request" && response && this.#answers.has(response))
+        this.#unawaited.delete(idKey(id));
+      else if (kind === "request" && isId(id) && frame.replies.length === 0)
+        this.#unawaited.add(idKey(id));
+      if (kind === "request") this.#open.set(idKey(id), message);
+      if (kind !== "response" || !request) return [forLiveServer(this.standIns, message)];
+      return this.#liveIds.has(request) ? [{ ...body, id: this.#liveIds.get(request) }] : [];
+    });
+    if (bodies.length < messages.length && bodies.length === 0) return;
+    const live = stringify(Array.isArray(value) ? bodies : bodies[0]);
+    const recorded = stringify(
+      Array.isArray(value) ? messages.map(({ body }) => body) : first?.body,
+    );
+    // The recorded text keeps what parsing loses, such as the digits of a large id.
+    const outgoing = outgoingOf(
+      frame,
+      live === recorded ? text.replace(/[\r\n]/g, " ") : live,
+      bodies[0],
+    );
+    const delivered = this.transport.send(outgoing);
+    if (outgoing.id === undefined) await delivered;
+  }
+
+  /** Cancels as the live transport does it, which may not be how the recorded one did. */
+  async #cancel(request: Message): Promise<void> {
+    const { id } = request;
+    this.#giveUp(request);
+    if (this.transport.drop && isId(id)) return this.transport.drop(id);
+    const method = "notifications/cancelled";
+    await this.transport.send({
+      method,
+      text: stringify({ jsonrpc: "2.0", method, params: { requestId: id } }),
+    });
+  }
+
+  #giveUp({ id }: Message): void {
+    this.#open.delete(idKey(id));
+    this.#unawaited.add(idKey(id));
+  }
+
+  #hear(live: JsonObject): void {
+    const { id, method } = live;
+    if (method === undefined) return this.#hearAnswer(live);
+    const left = this.#questions.get(method) ?? 0;
+    if (id !== undefined) this.#questions.set(method, left - 1);
+    if (id === undefined || left > 0) return this.tally.hear(live);
+    const refusal = { error: { code: -32601, message: "The recording holds no answer to this." } };
+    const answer = method === "ping" ? { result: {} } : refusal;
+    void this.transport.send({ text: stringify({ jsonrpc: "2.0", id, ...answer }) });
+    if (method !== "ping") this.tally.surplus(live);
+  }
+
+  #hearAnswer(live: JsonObject): void {
+    const key = idKey(live.id);
+    const request = this.#open.get(key);
+    if (request && isBehind(request, live)) {
+      setTimeout(() => {
+        if (!this.#over && this.#open.get(key) === request) void this.#send(request.frame);
+      }, POLL_MS).unref();
+      return;
+    }
+    this.#open.delete(key);
+    if (!this.#unawaited.has(key)) this.tally.hear(live);
+  }
+
+  #inbox(): Inbox {
+    const lose = (error: Error): void => {
+      if (!this.#over) this.#gone ??= error;
+      this.#wake();
+    };
+    return {
+      limits: resolveLimits(),
+      message: (text) => {
+        if (this.#over) return;
+        for (const live of [parse(text)].flat().filter(isObject)) {
+          this.#heard = true;
+          this.#hear(live);
+        }
+        this.#wake();
+      },
+      warning: (text) => void (this.#over || this.tally.report(text)),
+      failed: (id, error) => {
+        const request = this.#open.get(idKey(id));
+        if (this.#over || !request) return;
+        if (!this.#heard && failedBy(error, "network")) return lose(error);
+        this.#giveUp(request);
+        for (const answer of request.response ? [request.response] : request.frame.replies) {
+          this.tally.miss(answer, error.message);
+        }
+        this.#wake();
+      },
+      awaits: (id) => this.#open.has(idKey(id)),
+      withUser: (wait) => wait(),
+      stale() {},
+      sessionLost() {},
+      closed: lose,
+    };
+  }
+}
+
+/** Whether a poll found its task short of where the recorded poll found it. */
+function isBehind({ method, result }: Message, live: JsonObject): boolean {
+  const status = dig(live, "result", "status");
+  if (method !== "tasks/get" || !result || !UNFINISHED.includes(status)) return false;
+  return result.status !== "working" && result.status !== status;
+}
+
+function outgoingOf({ messages, session }: Frame, text: string, body?: JsonObject): Outgoing {
+  const { kind, id, method, params, definition } = messages[0] ?? {};
+  const spoken = dig(params, "_meta", META.version) ?? session.revision;
+  return {
+    text,
+    method: kind === "response" ? undefined : method,
+    params: isObject(body?.params) ? body.params : undefined,
+    id: kind === "request" && isId(id) ? id : undefined,
+    // An unknown revision goes into the header too, or the server would refuse the mismatch instead.
+    revision: method === "initialize" ? undefined : (spoken as Outgoing["revision"]),
+    inputSchema: isObject(definition?.inputSchema) ? definition.inputSchema : undefined,
+  };
+}
+
+/** Sends a transcript's client side to a server, and compares. Rejects if the server is not there. */
+export async function replay(
+  transcript: Transcript,
+  connect: () => ClientTransport,
+  options: ReplayOptions,
+): Promise<Replayed> {
+  const scripts = scriptsOf(transcript);
+  if (scripts.length === 0) throw new Error("The client says nothing in this transcript.");
+  const standIns = new StandIns();
+  const replayed: Replayed = { compared: 0, same: 0, mismatches: [] };
+  for (const script of scripts) {
+    const driver = new Driver(connect(), standIns, options);
+    await driver.play(script);
+    replayed.compared += driver.tally.compared;
+    replayed.same += driver.tally.same;
+    replayed.mismatches = replayed.mismatches.concat(driver.tally.mismatches);
+  }
+  return replayed;
+}

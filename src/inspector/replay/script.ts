@@ -1,0 +1,50 @@
+// A transcript as the client's script: what to do, and what should come of it, in order.
+import { understand } from "../../conformance/conversation.js";
+import type { Frame, Message, Session } from "../../conformance/model.js";
+import type { Transcript } from "../../conformance/transcript.js";
+import { cuesOf, framesOf } from "./cues.js";
+
+/** One direction of a script. `owner` is the client's request that a message belongs to. */
+export type Direction = { entry: number; time: number } & (
+  { send: Frame } | { hangUp: Message } | { expect: Message; owner?: Message }
+);
+
+/** Whether HTTP turned a frame away unanswered, as for want of a token. It was sent again later. */
+function wasTurnedAway({ exchange }: Frame): boolean {
+  const answered = exchange?.body?.messages.some(({ response }) => response);
+  return !answered && (exchange?.response?.status ?? 0) >= 300;
+}
+
+function* directionsFor(frame: Frame): Generator<Direction> {
+  const { entry, time, exchange, session, messages } = frame;
+  yield { entry, time, send: frame };
+  const [request] = messages;
+  const end = exchange?.end;
+  if (session.stateless && end?.from === "client" && request?.kind === "request") {
+    if (!request.response) yield { entry: end.entry, time: end.time, hangUp: request };
+  }
+}
+
+function scriptOf(sessions: Session[]): Direction[] {
+  const frames = framesOf(sessions).filter((frame) => !wasTurnedAway(frame));
+  const sent = frames.flatMap((frame) =>
+    frame.from === "client" ? [...directionsFor(frame)] : [],
+  );
+  const expected = [...cuesOf(frames).values()].flat().flatMap(({ said, owner }) => {
+    // Whether a cancelled request is still answered is a matter of timing.
+    if (!("body" in said) || (owner?.cancelled?.entry ?? Infinity) < said.entry) return [];
+    return [{ entry: said.entry, time: said.time, expect: said, owner }];
+  });
+  return sent.length > 0 ? [...sent, ...expected].sort((a, b) => a.entry - b.entry) : [];
+}
+
+/** One script for each process that was recorded, and for each client of a URL. */
+export function scriptsOf(transcript: Transcript): Direction[][] {
+  const connections = new Set(understand(transcript).sessions.map(({ connection }) => connection));
+  return [...connections]
+    .flatMap(({ transport, sessions }) =>
+      transport === "http" ? sessions.map((session) => [session]) : [sessions],
+    )
+    .map(scriptOf)
+    .filter((script) => script.length > 0);
+}
