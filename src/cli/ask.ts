@@ -2,7 +2,7 @@
 import { createInterface, type Interface } from "node:readline";
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import { Schemas } from "../primitives/schemas.js";
-import { DEFAULT_LIMITS } from "../protocol/limits.js";
+import { resolveLimits } from "../protocol/limits.js";
 import { fieldsOf, type ElicitParams, type ElicitResult } from "../protocol/questions.js";
 import { messageOf } from "../protocol/text.js";
 import { typedValue } from "./arguments.js";
@@ -42,7 +42,7 @@ function valueOf(name: string, text: string, field: JsonObject): unknown {
 
 /** Asks one question at a time. Input is opened at the first question, and not before. */
 export class Asker {
-  readonly #schemas = new Schemas(DEFAULT_LIMITS);
+  readonly #schemas = new Schemas(resolveLimits());
   #input?: { terminal: Interface; lines: AsyncIterator<string> };
   #turn: Promise<unknown> = Promise.resolve();
 
