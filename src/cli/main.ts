@@ -15,6 +15,10 @@ const COMMANDS: Record<string, [job: string, load: () => Promise<Command>]> = {
   call: ["call a tool", () => import("./call.js")],
   read: ["read a resource", () => import("./read.js")],
   prompt: ["fill in a prompt", () => import("./prompt.js")],
+  tap: ["sit between a host and a server, and record", () => import("./tap.js")],
+  explain: ["narrate a transcript", () => import("./explain.js")],
+  replay: ["play one side of a transcript again, and compare", () => import("./replay.js")],
+  inspect: ["browse and call a server on a live page", () => import("./inspect.js")],
 };
 
 const HELP = `Usage: tenon COMMAND [OPTIONS] TARGET
