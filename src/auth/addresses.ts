@@ -1,0 +1,104 @@
+// A server names the URLs that its client goes on to fetch. It must not be able to name one that
+// lies closer to the client than the server itself does (RFC 9728, section 7.7).
+import { isLoopback } from "../transports/http/server/gate.js";
+
+/** How close a host is, from the farthest. Cloud metadata services are link-local. */
+const ZONES = ["public", "private", "loopback", "link-local"] as const;
+type Zone = (typeof ZONES)[number];
+
+/** The addresses that a host name stands for. */
+export type Resolve = (name: string) => Promise<string[]>;
+
+function zoneOfIpv4([a = 0, b = 0, c = 0]: number[]): Zone {
+  if (a === 127 || a === 0) return "loopback";
+  if (a === 169 && b === 254) return "link-local";
+  const reserved =
+    a === 10 ||
+    (a === 100 && b >= 64 && b < 128) ||
+    (a === 172 && b >= 16 && b < 32) ||
+    (a === 192 && (b === 168 || (b === 0 && c === 0))) ||
+    a >= 224;
+  return reserved ? "private" : "public";
+}
+
+function zoneOfIpv6(address: string): Zone {
+  const [head = [], tail = []] = address.split("::").map((half) => half.match(/\w+/g) ?? []);
+  const groups = [...head, ...Array<string>(8 - head.length - tail.length).fill("0"), ...tail].map(
+    (group) => parseInt(group, 16),
+  );
+  const ipv4At = (at: number): Zone =>
+    zoneOfIpv4(groups.slice(at, at + 2).flatMap((group) => [group >> 8, group & 0xff]));
+  const [first = 0] = groups;
+  // Mapped, NAT64 and 6to4 addresses lead to the IPv4 address inside them. So do `::` and `::1`.
+  if (first === 0 || address.startsWith("64:ff9b::")) return ipv4At(6);
+  if (first === 0x2002) return ipv4At(1);
+  if (first >= 0xfe80 && first < 0xfec0) return "link-local";
+  return first >= 0x2000 && first < 0x4000 ? "public" : "private";
+}
+
+/** `hostname` comes from the URL parser, which has undone octal, hex and other spellings. */
+function zoneOf(hostname: string): Zone {
+  if (hostname.startsWith("[")) return zoneOfIpv6(hostname.slice(1, -1));
+  if (/^(\d+\.){3}\d+$/.test(hostname)) return zoneOfIpv4(hostname.split(".").map(Number));
+  const labels = hostname.split(".").filter(Boolean);
+  const last = labels.at(-1) ?? "";
+  if (last === "localhost") return "loopback";
+  return labels.length < 2 || ["local", "internal", "arpa"].includes(last) ? "private" : "public";
+}
+
+function zoneOfAddress(address: string): Zone {
+  const host = address.includes(":") ? `[${address.replace(/%.*/, "")}]` : address;
+  return zoneOf(new URL(`http://${host}`).hostname);
+}
+
+/** Asks the system's resolver. A runtime without one resolves nothing. */
+export async function resolveName(name: string): Promise<string[]> {
+  const dns = globalThis.process?.getBuiltinModule?.("node:dns/promises");
+  const found = await dns?.lookup(name, { all: true }).catch(() => []);
+  return found?.map(({ address }) => address) ?? [];
+}
+
+/** Whether what is sent to a URL is safe from the network. */
+export function isSecure({ protocol, hostname }: URL): boolean {
+  return protocol === "https:" || (protocol === "http:" && isLoopback(hostname));
+}
+
+/** Origins from the `trustedOrigins` option. */
+export function readOrigins(given: readonly string[] = []): string[] {
+  return given.map((origin) => {
+    if (/^https?:\/\//i.test(origin) && URL.canParse(origin)) return new URL(origin).origin;
+    throw new TypeError(`A trusted origin looks like "https://sso.example", not "${origin}".`);
+  });
+}
+
+/** Who names URLs, and which of them the user has vouched for. */
+export interface Perimeter {
+  /** The URLs that the user gave. Their hosts may be anywhere, and the first sets the zone. */
+  given: readonly [URL, ...URL[]];
+  /** These may be anywhere, and need no TLS. */
+  trustedOrigins: readonly string[];
+  resolve: Resolve | undefined;
+}
+
+const REMEDY = "If you trust it, add its origin to the trusted origins.";
+
+/**
+ * Why a URL must not be used, if it must not. A name that resolves differently a moment later gains
+ * nothing: the host it then leads to has no certificate for it.
+ */
+export async function objectionTo(url: URL, perimeter: Perimeter): Promise<string | undefined> {
+  const { given, trustedOrigins, resolve } = perimeter;
+  if (url.username || url.password) return "The URL holds a user name or password.";
+  if (!/^https?:$/.test(url.protocol)) return "The URL is not HTTPS.";
+  if (trustedOrigins.includes(url.origin)) return undefined;
+  if (!isSecure(url)) return `The URL is not HTTPS. ${REMEDY}`;
+  if (given.some(({ hostname }) => hostname === url.hostname)) return undefined;
+  // The server's own name is not resolved, as its owner could make it look as close as they like.
+  const home = zoneOf(given[0].hostname);
+  const closer = (zone: Zone): boolean => ZONES.indexOf(zone) > ZONES.indexOf(home);
+  const named = zoneOf(url.hostname);
+  const zone = closer(named)
+    ? named
+    : (await resolve?.(url.hostname))?.map(zoneOfAddress).find(closer);
+  return zone && `That is a ${zone} address, and ${given[0].host} may not send us there. ${REMEDY}`;
+}

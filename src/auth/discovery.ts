@@ -1,0 +1,126 @@
+// From an endpoint to its resource's metadata (RFC 9728), and on to its issuer's (RFC 8414).
+import type { JsonObject } from "../jsonrpc/json.js";
+import { plainLine, quote } from "../protocol/text.js";
+import { scopesIn } from "./challenge.js";
+import { AuthError, type AuthStep } from "./errors.js";
+import { request, vet, type Network } from "./requests.js";
+
+/** Where a protected resource keeps its metadata, before the resource's own path. */
+export const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
+
+/** An authorization server's metadata, under the names of RFC 8414. */
+export type IssuerMetadata = JsonObject & { issuer: string };
+
+/** What a protected resource says of itself. */
+export interface ResourceMetadata {
+  /** Exactly as the server spells it, since the issuer compares it as a string. */
+  resource: string;
+  issuers: [string, ...string[]];
+  scopes: string[];
+}
+
+/** A URL's path without a final slash, and so empty at the root. */
+export function pathOf(url: URL): string {
+  return url.pathname.replace(/\/$/, "");
+}
+
+/** The first of some documents that exists. An outage is no sign that one does not. */
+async function firstOf(
+  network: Network,
+  step: AuthStep,
+  urls: string[],
+): Promise<{ url: string; json: JsonObject } | undefined> {
+  let outage: AuthError | undefined;
+  for (const url of new Set(urls)) {
+    const { status, json } = await request(network, step, url);
+    if (status === 200 && json) return { url, json };
+    if (status >= 500 || status === 429)
+      outage ??= new AuthError(step, url, `It answered ${status}.`);
+  }
+  if (outage) throw outage;
+  return undefined;
+}
+
+/** A resource is the endpoint or a path above it. Otherwise a server could get another's tokens. */
+function describes(resource: string, endpoint: URL): boolean {
+  if (!URL.canParse(resource) || resource.includes("#")) return false;
+  const url = new URL(resource);
+  return url.origin === endpoint.origin && `${endpoint.pathname}/`.startsWith(`${pathOf(url)}/`);
+}
+
+/** The endpoint's metadata, from the URL that its challenge named or else from a well-known one. */
+export async function discoverResource(
+  network: Network,
+  endpoint: URL,
+  named?: string,
+): Promise<ResourceMetadata | undefined> {
+  const step = "resource discovery";
+  const root = endpoint.origin + RESOURCE_METADATA;
+  const found = await firstOf(network, step, named ? [named] : [root + pathOf(endpoint), root]);
+  if (!found && named) throw new AuthError(step, named, "There is no JSON document there.");
+  if (!found) return undefined;
+  const { resource, authorization_servers: listed, scopes_supported: scopes } = found.json;
+  if (typeof resource !== "string" || !describes(resource, endpoint)) {
+    const problem = `It describes the resource ${quote(resource)}, not ${endpoint.origin}${endpoint.pathname}.`;
+    throw new AuthError(step, found.url, problem);
+  }
+  const [first, ...others] = Array.isArray(listed)
+    ? listed.filter((one) => typeof one === "string")
+    : [];
+  if (!first) throw new AuthError(step, found.url, "It lists no authorization_servers.");
+  return { resource, issuers: [first, ...others], scopes: scopesIn(scopes) };
+}
+
+function issuerDocuments(issuer: URL): string[] {
+  const { origin } = issuer;
+  const path = pathOf(issuer);
+  return [
+    `${origin}/.well-known/oauth-authorization-server${path}`,
+    `${origin}/.well-known/openid-configuration${path}`,
+    `${origin}${path}/.well-known/openid-configuration`,
+  ];
+}
+
+function foreignIssuer(url: string, found: unknown, expected: string): AuthError {
+  const problem = `It names the issuer ${quote(found)}, which is not exactly ${quote(expected)}.`;
+  return new AuthError("issuer discovery", url, problem);
+}
+
+/** An issuer's metadata. */
+export async function discoverIssuer(network: Network, issuer: string): Promise<IssuerMetadata> {
+  const step = "issuer discovery";
+  const urls = issuerDocuments(await vet(network, step, issuer));
+  const found = await firstOf(network, step, urls);
+  if (!found) {
+    const tried = plainLine([...new Set(urls)].join(" or "), 600);
+    throw new AuthError(step, issuer, `There is no metadata at ${tried}.`);
+  }
+  if (found.json.issuer !== issuer) throw foreignIssuer(found.url, found.json.issuer, issuer);
+  return { ...found.json, issuer };
+}
+
+/** Before resources had metadata, a server was its own issuer. This is that issuer's, if it has any. */
+export async function discoverOwnIssuer(
+  network: Network,
+  { origin }: URL,
+): Promise<IssuerMetadata | undefined> {
+  const found = await firstOf(network, "issuer discovery", issuerDocuments(new URL(origin)));
+  if (!found) return undefined;
+  // No identifier was given to compare with, but a server can speak only for its own origin.
+  const { issuer } = found.json;
+  if (typeof issuer === "string" && `${issuer}/`.startsWith(`${origin}/`))
+    return { ...found.json, issuer };
+  throw foreignIssuer(found.url, issuer, origin);
+}
+
+/** A URL that an issuer's metadata has to have. */
+export function endpointOf(metadata: IssuerMetadata, field: string): string {
+  const url = metadata[field];
+  if (typeof url === "string") return url;
+  throw new AuthError("issuer discovery", metadata.issuer, `Its metadata has no ${field}.`);
+}
+
+/** The strings in a list of an issuer's metadata. */
+export function listOf(metadata: IssuerMetadata, field: string): string[] {
+  return scopesIn(metadata[field]);
+}

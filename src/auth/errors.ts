@@ -1,0 +1,50 @@
+import { plainLine } from "../protocol/text.js";
+
+/** The part of a login that failed. */
+export type AuthStep =
+  | "resource discovery"
+  | "issuer discovery"
+  | "registration"
+  | "authorization"
+  | "token request"
+  | "refresh"
+  | "revocation";
+
+/** A failed login. The message names the step and the URL, and holds no secret. */
+export class AuthError extends Error {
+  override name = "AuthError";
+  /** The URL of the step, without its query. */
+  readonly url: string;
+
+  constructor(
+    readonly step: AuthStep,
+    url: string | URL,
+    problem: string,
+    /** OAuth's `error`, if the authorization server gave one. */
+    readonly code?: string,
+  ) {
+    const bare = plainLine(
+      String(url)
+        .replace(/[?#].*/s, "")
+        .replace(/\/\/[^/]*@/, "//"),
+      300,
+    );
+    super(`OAuth ${step} failed at ${bare}: ${problem}`);
+    this.url = bare;
+  }
+}
+
+/** Text that may repeat a secret, as an error from a peer or from the user's code can. */
+export function without(text: string, secrets: readonly (string | undefined)[]): string {
+  let rest = text;
+  for (const secret of secrets) {
+    if (!secret) continue;
+    rest = rest.replaceAll(secret, "[secret]").replaceAll(formEncode(secret), "[secret]");
+  }
+  return rest;
+}
+
+/** A value as `application/x-www-form-urlencoded` writes it. */
+export function formEncode(value: string): string {
+  return new URLSearchParams({ "": value }).toString().slice(1);
+}

@@ -1,0 +1,66 @@
+import type { MaybePromise } from "../../primitives/async.js";
+import type { Principal } from "../../primitives/context.js";
+import { messageOf } from "../../protocol/text.js";
+import { without } from "../errors.js";
+
+/** Gives a token's principal, or the reason why it has none. Throws if it cannot tell. */
+export type Check = (token: string, resources: readonly string[]) => Promise<Principal | string>;
+
+/** The principal behind a token, or nothing if the token is not valid for this server. */
+export type Verify = (token: string) => MaybePromise<Principal | undefined>;
+
+/** What a token in an `Authorization` header can look like. */
+export const TOKEN = /^[\x21-\x7e]+$/;
+/** The reason for refusing a token that was once good. */
+export const EXPIRED = "The token has expired.";
+const UNKNOWN = "The token is not valid here.";
+/** As milliseconds, this lies in 1973. As seconds, it lies in the year 5138. */
+const EARLIEST_MS = 1e11;
+
+const utf8 = new TextEncoder();
+
+/** Accepts one token. WebCrypto compares MACs in constant time, whatever the tokens' lengths. */
+export function fixedCheck(given: unknown, scopes: readonly string[]): Check {
+  const expected = typeof given === "string" ? given.trim() : "";
+  if (!TOKEN.test(expected)) {
+    throw new TypeError(
+      expected
+        ? "The token may hold only visible ASCII characters, and no space."
+        : "The token is empty. Is its environment variable set?",
+    );
+  }
+  const prepare = async (): Promise<[CryptoKey, ArrayBuffer]> => {
+    const algorithm = { name: "HMAC", hash: "SHA-256" };
+    const key = await crypto.subtle.generateKey(algorithm, false, ["sign", "verify"]);
+    return [key, await crypto.subtle.sign("HMAC", key, utf8.encode(expected))];
+  };
+  let prepared: ReturnType<typeof prepare> | undefined;
+  return async (token) => {
+    const [key, mac] = await (prepared ??= prepare());
+    const same = await crypto.subtle.verify("HMAC", key, mac, utf8.encode(token));
+    return same ? { id: "token", scopes } : UNKNOWN;
+  };
+}
+
+/** Asks the user's verifier. */
+export function ownCheck(verify: Verify): Check {
+  if (typeof verify !== "function") throw new TypeError("verify must be a function.");
+  return async (token) => {
+    let principal: Principal | undefined;
+    try {
+      principal = await verify(token);
+    } catch (thrown) {
+      // The error is logged, so it is passed on without its cause and its fields.
+      const error = new Error(without(messageOf(thrown), [token]));
+      if (thrown instanceof Error && thrown.stack) error.stack = without(thrown.stack, [token]);
+      throw error;
+    }
+    if (!principal) return UNKNOWN;
+    const { id, scopes, expiresAt = EARLIEST_MS } = principal;
+    if (typeof id !== "string" || !id || !Array.isArray(scopes))
+      throw new TypeError("verify must return { id: string, scopes: string[] }, or nothing.");
+    if (!(expiresAt >= EARLIEST_MS))
+      throw new TypeError("verify must give expiresAt in milliseconds since 1970, not in seconds.");
+    return principal;
+  };
+}

@@ -1,0 +1,118 @@
+// Access tokens as JWTs (RFC 9068), checked against the keys that their issuer publishes.
+import type { errors, JWTPayload, JWTVerifyGetKey, JWTVerifyOptions } from "jose";
+import { messageOf } from "../../protocol/text.js";
+import type { Fetch } from "../../transports/http/client/carrier.js";
+import { scopesIn } from "../challenge.js";
+import { discoverIssuer, endpointOf } from "../discovery.js";
+import { loadJose } from "../jose.js";
+import { vet, type Network } from "../requests.js";
+import { EXPIRED, type Check } from "./checks.js";
+
+/** Public-key algorithms only: with a shared secret, whoever can verify can also forge. */
+const ALGORITHMS = ["RS", "PS", "ES"]
+  .flatMap((family) => [256, 384, 512].map((bits) => family + bits))
+  .concat("EdDSA", "Ed25519");
+/** How far an issuer's clock may run ahead of ours. Expiry gets no such grace. */
+const CLOCK_SKEW_S = 60;
+const PURPOSE = "Verifying JWTs";
+
+const REASONS = new Map([
+  ["ERR_JWT_EXPIRED", EXPIRED],
+  ["ERR_JOSE_ALG_NOT_ALLOWED", "The token is unsigned, or not signed with a public-key algorithm."],
+  ["ERR_JWKS_NO_MATCHING_KEY", "The token is not signed with a key of the issuer."],
+  ["ERR_JWS_SIGNATURE_VERIFICATION_FAILED", "The token's signature is wrong."],
+  ["aud", "The token was issued for another audience."],
+  ["iss", "The token comes from another issuer."],
+  ["exp", "The token has no valid expiry."],
+  ["nbf", "The token is not valid yet."],
+]);
+
+/** Whose tokens are accepted. */
+export interface JwtSettings {
+  issuer: string;
+  audience?: string;
+  jwksUri?: string;
+  fetch?: Fetch;
+  trustedOrigins: readonly string[];
+}
+
+async function findKeys(settings: JwtSettings): Promise<JWTVerifyGetKey> {
+  const { issuer, jwksUri, fetch, trustedOrigins } = settings;
+  const jose = await loadJose(PURPOSE);
+  // The operator chose this issuer, so the hosts that it names may resolve to anything.
+  const network: Network = { given: [new URL(issuer)], trustedOrigins, resolve: undefined, fetch };
+  const url = jwksUri
+    ? new URL(jwksUri)
+    : await vet(
+        network,
+        "issuer discovery",
+        endpointOf(await discoverIssuer(network, issuer), "jwks_uri"),
+      );
+  return jose.createRemoteJWKSet(url, { [jose.customFetch]: fetch });
+}
+
+async function claimsOf(
+  token: string,
+  keys: JWTVerifyGetKey,
+  options: JWTVerifyOptions,
+): Promise<JWTPayload> {
+  const jose = await loadJose(PURPOSE);
+  try {
+    return (await jose.jwtVerify(token, keys, options)).payload;
+  } catch (error) {
+    if (!(error instanceof jose.errors.JWKSMultipleMatchingKeys)) throw error;
+    // The token does not say which key signed it.
+    for await (const key of error) {
+      try {
+        return (await jose.jwtVerify(token, key, options)).payload;
+      } catch (next) {
+        if (!(next instanceof jose.errors.JWSSignatureVerificationFailed)) throw next;
+      }
+    }
+    throw new jose.errors.JWSSignatureVerificationFailed();
+  }
+}
+
+/** Checks JWTs. The keys are fetched when the first token needs them. */
+export function jwtCheck(settings: JwtSettings): Check {
+  const { issuer } = settings;
+  let finding: Promise<JWTVerifyGetKey> | undefined;
+
+  const keys: JWTVerifyGetKey = async (header, token) => {
+    try {
+      finding ??= findKeys(settings).catch((error: unknown) => {
+        finding = undefined;
+        throw error;
+      });
+      const keyFor = await finding;
+      return await keyFor(header, token);
+    } catch (cause) {
+      const { code } = cause as Partial<errors.JOSEError>;
+      if (code === "ERR_JWKS_NO_MATCHING_KEY" || code === "ERR_JWKS_MULTIPLE_MATCHING_KEYS")
+        throw cause;
+      throw new Error(`The keys of ${issuer} cannot be had. ${messageOf(cause)}`, { cause });
+    }
+  };
+
+  return async (token, resources) => {
+    let claims: JWTPayload;
+    try {
+      claims = await claimsOf(token, keys, {
+        issuer,
+        audience: settings.audience ?? [...resources],
+        algorithms: ALGORITHMS,
+        requiredClaims: ["exp"],
+        clockTolerance: CLOCK_SKEW_S,
+      });
+    } catch (error) {
+      const { code, claim } = error as Partial<errors.JWTClaimValidationFailed>;
+      if (!code?.startsWith("ERR_J")) throw error;
+      return REASONS.get(code) ?? REASONS.get(claim ?? "") ?? "The token is not a well-formed JWT.";
+    }
+    if (claims.cnf) return "The token is bound to a key, and this server takes bearer tokens only.";
+    const id = claims.sub ?? claims.client_id;
+    if (typeof id !== "string" || !id) return "The token names no subject.";
+    const scopes = scopesIn(claims.scope ?? claims.scp);
+    return { id, scopes, expiresAt: Number(claims.exp) * 1000, claims };
+  };
+}

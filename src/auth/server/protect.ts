@@ -1,0 +1,156 @@
+// The resource server: who may call, and what everyone else is told.
+import type { Principal } from "../../primitives/context.js";
+import { suggest } from "../../protocol/text.js";
+import type { Fetch } from "../../transports/http/client/carrier.js";
+import type { Denial, Protection } from "../../transports/http/server/options.js";
+import { isSecure, readOrigins } from "../addresses.js";
+import { covers, readScopes, union, writeChallenge } from "../challenge.js";
+import { pathOf, RESOURCE_METADATA } from "../discovery.js";
+import { EXPIRED, fixedCheck, ownCheck, TOKEN, type Check, type Verify } from "./checks.js";
+import { jwtCheck } from "./jwt.js";
+
+/** How tokens are checked: against `token`, by `verify`, or else as JWTs of `issuer`. */
+export interface ProtectOptions {
+  /** The one token that is accepted. Its principal has the id "token" and holds `scopes`. */
+  token?: string;
+  /** Checks a token, its audience included. If it throws, the request gets 503. */
+  verify?: Verify;
+  /** The authorization server that clients are sent to, exactly as it spells itself. */
+  issuer?: string;
+  /** The endpoint's URL as clients see it. The default is where `serveHttp` listens. */
+  resource?: string;
+  /** What every request needs, and so what clients ask for first. */
+  scopes?: readonly string[];
+  /** The narrower scopes that each broader scope includes. */
+  impliedScopes?: Readonly<Record<string, readonly string[]>>;
+  /** The `aud` of JWTs, for an issuer that does not put `resource` there. */
+  audience?: string;
+  /** Where the issuer's keys are. The default comes from its metadata. */
+  jwksUri?: string;
+  /** Origins that may be used without TLS. */
+  trustedOrigins?: readonly string[];
+  fetch?: Fetch;
+}
+
+const OPTIONS =
+  "token verify issuer resource scopes impliedScopes audience jwksUri trustedOrigins fetch".split(
+    " ",
+  );
+
+function vetOptions(options: ProtectOptions, trustedOrigins: string[]): void {
+  // A misspelt `scopes` would let in more callers than were meant.
+  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
+  if (unknown)
+    throw new TypeError(`protect has no option "${unknown}".${suggest(unknown, OPTIONS)}`);
+  for (const name of ["issuer", "resource", "jwksUri"] as const) {
+    const given = options[name];
+    if (given === undefined) continue;
+    if (typeof given !== "string" || !/^https?:\/\/[^#\s]+$/i.test(given) || !URL.canParse(given))
+      throw new TypeError(`${name} must be a whole URL with no fragment, not "${given}".`);
+    const url = new URL(given);
+    if (!isSecure(url) && !trustedOrigins.includes(url.origin))
+      throw new TypeError(`${name} must be HTTPS, on loopback or in trustedOrigins: "${given}".`);
+  }
+}
+
+function checkFor(options: ProtectOptions, scopes: readonly string[]): Check {
+  const { token, verify, issuer } = options;
+  const trustedOrigins = readOrigins(options.trustedOrigins);
+  vetOptions(options, trustedOrigins);
+  if (token !== undefined && (verify || issuer))
+    throw new TypeError("A fixed token goes with neither verify nor issuer.");
+  if ((token !== undefined || verify) && (options.audience || options.jwksUri))
+    throw new TypeError("audience and jwksUri are for JWTs, and go with neither token nor verify.");
+  if (verify) return ownCheck(verify);
+  if (issuer) return jwtCheck({ ...options, issuer, trustedOrigins });
+  if ("token" in options) return fixedCheck(token, scopes);
+  throw new TypeError("protect needs a token, an issuer or a verify function.");
+}
+
+function widener(hierarchy: ProtectOptions["impliedScopes"]): (given: Principal) => Principal {
+  if (!hierarchy) return (principal) => principal;
+  const implied = new Map(Object.entries(hierarchy));
+  for (const narrower of implied.values()) readScopes("Each entry of impliedScopes", narrower);
+  return (principal) => {
+    const held = new Set(principal.scopes);
+    for (const scope of held) implied.get(scope)?.forEach((narrower) => held.add(narrower));
+    return { ...principal, scopes: [...held] };
+  };
+}
+
+/** Protects an HTTP endpoint. Pass the result as the `auth` option. */
+export function protect(options: ProtectOptions): Protection {
+  const { issuer } = options;
+  const scopes = readScopes("scopes", options.scopes);
+  const check = checkFor(options, scopes);
+  const widen = widener(options.impliedScopes);
+  const resources = options.resource ? [options.resource] : [];
+
+  /** The request only picks among our own names. */
+  function resourceAt(url: string): string {
+    const resource = resources.find((one) => url.startsWith(`${new URL(one).origin}/`));
+    if (resources[0]) return resource ?? resources[0];
+    throw new Error(
+      'protect needs "resource", the URL of the endpoint, unless serveHttp serves it.',
+    );
+  }
+
+  function challenge(url: string, needed: readonly string[], error?: string, why?: string): string {
+    const resource = issuer ? new URL(resourceAt(url)) : undefined;
+    return writeChallenge({
+      realm: resource ? undefined : "mcp",
+      error,
+      error_description: why,
+      scope: union(scopes, needed).join(" "),
+      resource_metadata: resource && resource.origin + RESOURCE_METADATA + pathOf(resource),
+    });
+  }
+
+  const deny = (url: string, status: number, message: string, error?: string): Denial => ({
+    status,
+    message,
+    // A request with no credentials gets no error code (RFC 6750, section 3.1).
+    challenge: challenge(url, [], error, error && message),
+  });
+
+  async function principalFor(token: string, url: string): Promise<Principal | string> {
+    if (!TOKEN.test(token)) return "The token is malformed.";
+    if (issuer && resources.length === 0) resourceAt(url);
+    const found = await check(token, resources);
+    if (typeof found === "string") return found;
+    return (found.expiresAt ?? Infinity) > Date.now() ? widen(found) : EXPIRED;
+  }
+
+  return {
+    async authenticate(authorization, url) {
+      if (!authorization || !/^bearer( |$)/i.test(authorization))
+        return { denial: deny(url, 401, "This server needs a bearer token.") };
+      const principal = await principalFor(authorization.slice("bearer".length).trim(), url);
+      if (typeof principal === "string")
+        return { denial: deny(url, 401, principal, "invalid_token") };
+      if (covers(principal.scopes, scopes)) return { principal };
+      const message = `This server needs a token with the scopes: ${scopes.join(", ")}.`;
+      return { denial: deny(url, 403, message, "insufficient_scope") };
+    },
+
+    stepUp: (needed, _principal, url) => challenge(url, needed, "insufficient_scope"),
+
+    metadata(url) {
+      if (!issuer || resources.length === 0 || !URL.canParse(url)) return undefined;
+      const resource = resourceAt(url);
+      const paths = [RESOURCE_METADATA + pathOf(new URL(resource)), RESOURCE_METADATA];
+      if (!paths.includes(pathOf(new URL(url)))) return undefined;
+      return {
+        resource,
+        authorization_servers: [issuer],
+        scopes_supported: scopes.length > 0 ? scopes : undefined,
+        bearer_methods_supported: ["header"],
+      };
+    },
+
+    listening(url) {
+      if (options.resource) return;
+      resources.push(...union([url, url.replace("//127.0.0.1:", "//localhost:")]));
+    },
+  };
+}
