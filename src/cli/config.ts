@@ -1,0 +1,29 @@
+import { readConfig } from "../host/config.js";
+import { plainLine, quote, suggest } from "../protocol/text.js";
+import type { Target } from "./target.js";
+
+/** Every server of a configuration that is not disabled, or what is wrong with its entry. */
+export async function targetsFromConfig(file: string): Promise<Record<string, Target | Error>> {
+  const entries = Object.entries(await readConfig(file));
+  return Object.fromEntries(
+    entries.flatMap(([name, entry]) => (entry === "disabled" ? [] : [[name, entry]])),
+  );
+}
+
+/** One server of a configuration. Its name may be left out if it is the only one in use. */
+export async function targetFromConfig(file: string, server: string | undefined): Promise<Target> {
+  const servers = new Map(Object.entries(await readConfig(file)));
+  const names = [...servers.keys()].filter((name) => servers.get(name) !== "disabled");
+  const name = server ?? (names.length === 1 ? names[0] : undefined);
+  const entry = name === undefined ? undefined : servers.get(name);
+  if (entry instanceof Error) throw entry;
+  if (entry === "disabled") throw new Error(`${file}: server ${quote(name)} is disabled.`);
+  if (entry) return entry;
+  if (names.length === 0) throw new Error(`${file} has no server that is enabled.`);
+  const choices = plainLine(names.map(quote).join(", "), 1000);
+  throw new Error(
+    server === undefined
+      ? `${file} has several servers. Choose one with --server: ${choices}.`
+      : `${file} has no server ${quote(server)}.${suggest(server, names)} It has: ${choices}.`,
+  );
+}

@@ -1,0 +1,116 @@
+// A JSON file that people edit: it may have comments, and a mistake in it is named by its line.
+import { readFile } from "node:fs/promises";
+import type { Node, ParseError } from "jsonc-parser";
+import { messageOf, quote } from "../protocol/text.js";
+
+/** A parsed file. */
+export interface JsonFile {
+  root: Node;
+  /** A value as it is written. */
+  source(node: Node): string;
+  /** `FILE:LINE` of a value. */
+  where(node: Node): string;
+}
+
+const QUOTES = "JSON takes only straight double quotes, and plain spaces between values";
+const BACKSLASH = 'a backslash must be doubled, as in "C:\\\\Users"';
+const UNCLOSED = "a string has no closing quote on this line";
+
+/** The text of the file is never repeated, as it may hold a token. */
+const MISTAKES: Readonly<Record<string, string>> = {
+  InvalidSymbol: `this is not JSON. ${QUOTES}`,
+  InvalidNumberFormat: "a number is malformed",
+  UnexpectedEndOfNumber: "a number is malformed",
+  PropertyNameExpected: "a name in double quotes is expected",
+  ValueExpected: "a value is missing",
+  ColonExpected: "a colon is missing",
+  CommaExpected: "a comma is missing before this",
+  CloseBraceExpected: 'a closing "}" is missing',
+  CloseBracketExpected: 'a closing "]" is missing',
+  EndOfFileExpected: "there is more after the end. The whole file must be one { … }",
+  UnexpectedEndOfComment: 'a comment has no closing "*/"',
+  UnexpectedEndOfString: UNCLOSED,
+  InvalidUnicode: BACKSLASH,
+  InvalidEscapeCharacter: BACKSLASH,
+  InvalidCharacter: "a string holds a tab or another control character",
+};
+
+function lineFinder(text: string): (offset: number) => number {
+  const breaks = Array.from(text.matchAll(/\r\n?|\n/g), ({ index }) => index);
+  return (offset) => {
+    let [low, high] = [0, breaks.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (breaks[middle]! < offset) low = middle + 1;
+      else high = middle;
+    }
+    return low + 1;
+  };
+}
+
+/** The file's text, or nothing if there is no such file. */
+async function readText(file: string): Promise<string | undefined> {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file));
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    if (code === "ENOENT") return undefined;
+    const reason =
+      code === "ERR_ENCODING_INVALID_ENCODED_DATA"
+        ? "it is not UTF-8. Save it again with that encoding"
+        : messageOf(cause);
+    throw new Error(`Cannot read ${file}: ${reason}.`, { cause });
+  }
+}
+
+/** Reads a file that holds one object. Gives nothing if there is no such file. */
+export async function readJsonFile(file: string): Promise<JsonFile | undefined> {
+  const text = await readText(file);
+  if (text === undefined) return undefined;
+  if (text.trim() === "") throw new Error(`${file} is empty.`);
+  const { parseTree, printParseErrorCode } = await import("jsonc-parser");
+  const errors: ParseError[] = [];
+  let root: Node | undefined;
+  try {
+    root = parseTree(text, errors, { allowTrailingComma: true });
+  } catch (cause) {
+    throw new Error(`${file} is nested too deeply to be read.`, { cause });
+  }
+  const lineAt = lineFinder(text);
+  const where = ({ offset }: { offset: number }): string => `${file}:${lineAt(offset)}`;
+  const [first] = errors;
+  if (first) {
+    const mistake = MISTAKES[printParseErrorCode(first.error)] ?? "this is not JSON";
+    throw new Error(`${where(first)}: ${serverAround(root, first.offset)}${mistake}.`);
+  }
+  if (root?.type !== "object") throw new Error(`${file}:1: the file must hold one object, { … }.`);
+  return { root, where, source: ({ offset, length }) => text.slice(offset, offset + length) };
+}
+
+/** An object's members in the order written, repeated names included. */
+export function membersOf(node: Node | undefined): [name: string, value: Node][] {
+  if (node?.type !== "object") return [];
+  return (node.children ?? []).flatMap(({ children: [key, value] = [] }) =>
+    key && value ? [[String(key.value), value]] : [],
+  );
+}
+
+/** One member of an object. As in `JSON.parse` the last of a name counts, and null counts as absent. */
+export function memberOf(node: Node | undefined, name: string): Node | undefined {
+  const value = membersOf(node).findLast(([key]) => key === name)?.[1];
+  return value?.type === "null" ? undefined : value;
+}
+
+/** The objects that list servers by name. An editor's settings keep theirs under `mcp`. */
+export function serverSections(root: Node | undefined): Node[] {
+  return [...membersOf(root), ...membersOf(memberOf(root, "mcp"))]
+    .filter(([name]) => name === "mcpServers" || name === "servers")
+    .map(([, section]) => section);
+}
+
+function serverAround(root: Node | undefined, at: number): string {
+  const found = serverSections(root)
+    .flatMap(membersOf)
+    .find(([, { offset, length }]) => offset < at && at < offset + length);
+  return found ? `server ${quote(found[0])}: ` : "";
+}
