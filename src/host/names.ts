@@ -1,0 +1,29 @@
+import { createHash } from "node:crypto";
+
+/** OpenAI and Gemini both stop at this length. */
+const LONGEST = 64;
+const HASH_LENGTH = 16;
+const SERVER_KEPT = 14;
+
+/** The SHA-256 of some text, in hexadecimal. */
+export function sha256(text: string): string {
+  return createHash("sha256").update(text).digest("hex");
+}
+
+/**
+ * The name of a server's tool or prompt in the catalogue. It depends on these two names alone, so
+ * it never changes when other servers come and go.
+ *
+ * The usual form, `server__name`, is used only where its first `__` is the separator. Any other pair
+ * gets a name with no `__` in it that ends in a digest of the pair. So no two pairs share a name.
+ */
+export function catalogueName(server: string, name: string): string {
+  const usual = `${server}__${name}`;
+  const fits = usual.length <= LONGEST && /^[A-Za-z][\w-]*$/.test(usual);
+  if (fits && usual.indexOf("__") === server.length) return usual;
+  const hash = sha256(JSON.stringify([server, name])).slice(0, HASH_LENGTH);
+  const start = /^[A-Za-z]/.test(server) ? "" : "_";
+  const readable = `${start}${server.slice(0, SERVER_KEPT)}_${name}`;
+  const cut = readable.slice(0, LONGEST - HASH_LENGTH - 1);
+  return `${cut}_${hash}`.replace(/[^A-Za-z0-9-]+/g, "_");
+}
