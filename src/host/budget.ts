@@ -1,0 +1,92 @@
+// How much of a result a model is given.
+import { assertBlock } from "../primitives/content.js";
+import type { CallToolResult, ContentBlock } from "../protocol/model.js";
+import { messageOf, plainLine } from "../protocol/text.js";
+import type { Settings } from "./options.js";
+
+/** A block as text. One that is not text is described. */
+export function textOf(block: ContentBlock): string {
+  if (block.type === "text") return block.text;
+  if (block.type === "resource_link") {
+    const about = typeof block.description === "string" ? ` (${block.description})` : "";
+    return `[A link to the resource ${block.name}: ${block.uri}${about}]`;
+  }
+  if (block.type !== "resource") {
+    return `[The ${block.type} (${plainLine(block.mimeType, 80)}) cannot be shown here.]`;
+  }
+  const { uri, text } = block.resource as { uri: string; text?: unknown };
+  return typeof text === "string"
+    ? `[The resource ${uri}:]\n${text}`
+    : `[The resource ${plainLine(uri)} is binary, and cannot be shown here.]`;
+}
+
+function bytesOf(block: ContentBlock): number {
+  if (block.type === "image" || block.type === "audio") {
+    return Buffer.byteLength(block.data, "base64");
+  }
+  const blob = block.type === "resource" && "blob" in block.resource && block.resource.blob;
+  return typeof blob === "string" ? Buffer.byteLength(blob, "base64") : 0;
+}
+
+function readable(block: unknown): ContentBlock {
+  try {
+    assertBlock(block);
+    return block;
+  } catch (error) {
+    return { type: "text", text: `[A part of the result is malformed. ${messageOf(error)}]` };
+  }
+}
+
+/** The start of a text, not ending in half a character. */
+function startOf(text: string, length: number): string {
+  return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+}
+
+/** Cuts a result to the budget, and ends it with a note on what was left out. */
+export function withinBudget(
+  result: CallToolResult,
+  { resultChars, mediaBytes }: Pick<Settings, "resultChars" | "mediaBytes">,
+): CallToolResult {
+  const { structuredContent, ...rest } = result;
+  const structured = JSON.stringify(structuredContent) ?? "";
+  const blocks = result.content.map(readable).filter((block) => textOf(block) !== "");
+  // A model is given only the content, and a server need not repeat structured content there.
+  if (structured && !blocks.some(({ type }) => type === "text")) {
+    blocks.push({ type: "text", text: structured });
+  }
+
+  const content: ContentBlock[] = [];
+  const room = { chars: resultChars, bytes: mediaBytes };
+  const lost = { chars: 0, bytes: 0, media: 0 };
+  for (const block of blocks) {
+    const text = textOf(block);
+    const bytes = bytesOf(block);
+    if (text.length <= room.chars && bytes <= room.bytes) {
+      content.push(block);
+      room.chars -= text.length;
+      room.bytes -= bytes;
+    } else if (bytes > 0) {
+      lost.media++;
+      lost.bytes += bytes;
+    } else {
+      const kept = startOf(text, room.chars);
+      if (kept) content.push({ type: "text", text: kept });
+      lost.chars += text.length - kept.length;
+      room.chars = 0;
+    }
+  }
+
+  const tooStructured = structured.length > resultChars;
+  const leftOut = [
+    lost.chars > 0 && `the last ${lost.chars} characters of text (the limit is ${resultChars})`,
+    lost.media > 0 && `${lost.media} of its images or other files (${lost.bytes} bytes)`,
+    tooStructured && `its structured form (${structured.length} characters)`,
+  ].filter(Boolean);
+  if (leftOut.length > 0) {
+    const text =
+      `[The result was too large, and was cut. Left out: ${leftOut.join("; ")}. ` +
+      "If you need the rest, ask for less at a time, with a filter, a range or a page.]";
+    content.push({ type: "text", text });
+  }
+  return { ...(tooStructured ? rest : result), content };
+}

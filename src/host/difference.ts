@@ -1,0 +1,26 @@
+import { canonical, isObject, type JsonObject } from "../jsonrpc/json.js";
+
+/** Characters that a model reads and a person does not see. */
+const HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
+function visible(text: string): string {
+  return text.replace(HIDDEN, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+}
+
+function* changes(before: JsonObject, after: JsonObject, path: string): Generator<string> {
+  for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) {
+    const [old, now] = [before, after].map((side) =>
+      Object.hasOwn(side, key) ? side[key] : undefined,
+    );
+    if (isObject(old) && isObject(now)) yield* changes(old, now, `${path}${key}.`);
+    else if (canonical(old) !== canonical(now)) {
+      if (old !== undefined) yield `- ${path}${key}: ${JSON.stringify(old)}`;
+      if (now !== undefined) yield `+ ${path}${key}: ${JSON.stringify(now)}`;
+    }
+  }
+}
+
+/** The fields that differ, as `-` and `+` lines that are safe to print and hide nothing. */
+export function difference(before: JsonObject, after: JsonObject): string {
+  return Array.from(changes(before, after, ""), visible).join("\n");
+}

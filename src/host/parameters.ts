@@ -1,0 +1,59 @@
+// A model API refuses a whole request over one tool's schema, so each is put in the plainest form.
+import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import type { JsonSchema } from "../protocol/model.js";
+import { visitSchemas } from "../protocol/subschemas.js";
+
+/** A JSON Schema whose root is an object with properties. */
+export interface Parameters {
+  type: "object";
+  properties: JsonObject;
+  [keyword: string]: unknown;
+}
+
+const ROOT_RULES = ["allOf", "anyOf", "oneOf", "not", "enum"];
+
+/** Says the same in the words of draft 2020-12, and gives every array its `items`. */
+function modernize(schema: JsonObject): void {
+  delete schema.$schema;
+  if (typeof schema.$ref === "string") {
+    schema.$ref = schema.$ref.replace(/\/items(?=\/\d+(\/|$))/g, "/prefixItems");
+  }
+  if (Array.isArray(schema.items)) {
+    schema.prefixItems = schema.items;
+    schema.items = schema.additionalItems ?? {};
+    delete schema.additionalItems;
+  }
+  if ([schema.type].flat().includes("array")) schema.items ??= {};
+}
+
+/** The fields that the branches of a root's alternatives name. One named twice may take either form. */
+function branchProperties(rules: JsonObject): JsonObject {
+  const forms = new Map<string, unknown[]>();
+  for (const branch of [rules.allOf, rules.anyOf, rules.oneOf].flat()) {
+    if (!isObject(branch) || !isObject(branch.properties)) continue;
+    for (const [name, form] of Object.entries(branch.properties)) {
+      if (!forms.get(name)?.push(form)) forms.set(name, [form]);
+    }
+  }
+  return Object.fromEntries(
+    [...forms].map(([name, anyOf]) => [name, anyOf.length === 1 ? anyOf[0] : { anyOf }]),
+  );
+}
+
+/** A tool's input schema for a model. It accepts all that the server does, and the server checks. */
+export function parametersOf(inputSchema: JsonSchema): Parameters {
+  const root = isObject(inputSchema) ? (structuredClone(inputSchema) as JsonObject) : {};
+  visitSchemas(root, modernize);
+  const rules: JsonObject = {};
+  for (const keyword of ROOT_RULES.filter((one) => one in root)) {
+    rules[keyword] = root[keyword];
+    delete root[keyword];
+  }
+  if (Object.keys(rules).length > 0) {
+    const about = typeof root.description === "string" ? `${root.description} ` : "";
+    root.description = `${about}The arguments must also match this schema: ${JSON.stringify(rules)}`;
+    delete root.unevaluatedProperties;
+  }
+  const own = isObject(root.properties) ? root.properties : {};
+  return { ...root, type: "object", properties: { ...branchProperties(rules), ...own } };
+}
