@@ -1,2 +1,7 @@
 // `mcp-tenon/host`: many servers behind one model.
-export { readConfig, type ConfiguredServer } from "./config.js";
+export { readConfig } from "./config.js";
+export { Host } from "./host.js";
+
+export type { WithheldTool } from "./catalogue.js";
+export type { ServerStatus } from "./member.js";
+export type { ApprovalRequest, HostOptions } from "./options.js";

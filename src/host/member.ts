@@ -162,10 +162,11 @@ export class Member {
     if (state === this.status.state) return;
     this.status.state = state;
     if (state !== "starting" && state !== "restarting") for (const wake of this.#waiting) wake();
-    this.#changed("tools", "prompts", "resources");
+    this.changed("tools", "prompts", "resources");
   }
 
-  #changed(...lists: ListKind[]): void {
+  /** Announces that lists have changed, or may have. */
+  changed(...lists: ListKind[]): void {
     for (const list of lists) this[list].changed();
     if (lists.includes("resources")) this.templates.changed();
     this.#tell(() => this.settings.onChange?.(this.name));
@@ -213,7 +214,7 @@ export class Member {
       signal,
       onWarning: own.onWarning ?? ((message) => this.#warn(message)),
       onListChanged: (list) => {
-        this.#changed(list);
+        this.changed(list);
         return own.onListChanged?.(list);
       },
       onClose: (error) => {
