@@ -1,5 +1,5 @@
 // Records spec-fixtures/ afresh: npm run fixtures [-- REVISION...]
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { formatTranscript, readTranscript } from "mcp-tenon/conformance";
@@ -19,7 +19,19 @@ async function recorded(revision, scenario) {
   const folder = mkdtempSync(join(tmpdir(), "tenon-fixture-"));
   const file = join(folder, "tap.jsonl");
   await tapScenario(revision, scenario, file);
-  const { header, entries } = readTranscript(readFileSync(file, "utf8"));
+  // The newest client asks for `server/discover` in a process of its own, which it then ends.
+  const runs = [`${file}.previous`, file]
+    .filter(existsSync)
+    .map((run) => readTranscript(readFileSync(run, "utf8")));
+  const [{ header }] = runs;
+  const entries = runs.flatMap((run, at) => {
+    const later = Date.parse(run.header.started) - Date.parse(header.started);
+    return run.entries.map((entry) => ({
+      ...entry,
+      time: Number((entry.time + later).toFixed(1)),
+      connection: at + 1,
+    }));
+  });
   rmSync(folder, { recursive: true });
   const source = `${scenario.about}. Recorded from ${recordedFrom(revision, scenario)}.`;
   return { header: { ...header, source }, entries };
