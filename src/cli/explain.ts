@@ -51,7 +51,10 @@ export async function run(args: string[]): Promise<number> {
     await writeFile(html, await pageOf({ title: basename(file), story }));
   }
   if (mermaid) await printLines(mermaidLines(story.steps));
-  else if (html === undefined) await printLines(terminalLines(story, { paint, messages }));
+  else if (html === undefined)
+    await printLines(
+      terminalLines(story, { paint, messages, columns: process.stdout.columns || undefined }),
+    );
   else print(`Wrote ${html}. Open it in a browser; it needs no network.`);
   return 0;
 }

@@ -4,6 +4,7 @@ import { dig, objects } from "../../conformance/json.js";
 import type { Conversation, Message } from "../../conformance/model.js";
 import { someOf, words } from "./gist.js";
 import { counted, type Lead, type Step } from "./story.js";
+import { followTasks } from "./tasks.js";
 
 /** A conversation, with the steps that tell it. */
 interface Evidence {
@@ -95,6 +96,9 @@ function toolLeads(evidence: Evidence): Lead[] {
   const last = pages.at(-1);
   if (!last) {
     const asked = lists.at(-1);
+    // A client that uses a tool knows it from an earlier conversation.
+    if (!asked && requests.some(({ method, result }) => method === "tools/call" && result))
+      return [];
     const why = asked ? whyNoAnswer(asked, evidence) : whyNotAsked(requests, evidence);
     return [{ ...why, text: `No tools were listed: ${why.text}` }];
   }
@@ -124,6 +128,28 @@ function junkLeads({ steps }: Evidence): Lead[] {
   ];
 }
 
+function failureLeads({ steps }: Evidence, told: Lead[]): Lead[] {
+  const shown = new Set(told.map(({ step }) => step));
+  const find = (test: (step: Step) => unknown): number[] =>
+    steps.flatMap((step, index) => (test(step) && !shown.has(index) ? [index] : []));
+  const lead = (found: number[], what: string): Lead[] => {
+    const [step] = found;
+    if (step === undefined) return [];
+    const text = `${counted(found.length, "request")} ${what}${found.length > 1 ? ", first" : ":"} ${quoted(steps[step]!)}`;
+    return [{ tone: "plain", text, step }];
+  };
+  return [
+    ...lead(
+      find(({ failed, kind, partner }) => failed && kind !== "request" && partner !== undefined),
+      "failed",
+    ),
+    ...lead(
+      find(({ fate }) => fate === "unanswered"),
+      "got no answer",
+    ),
+  ];
+}
+
 function ruleLead({ findings, steps }: Evidence): Lead {
   const rules = (status: Finding["status"]): string[] => [
     ...new Set(findings.filter((finding) => finding.status === status).map(({ rule }) => rule)),
@@ -142,5 +168,10 @@ function ruleLead({ findings, steps }: Evidence): Lead {
 
 /** The few sentences that sum a conversation up. */
 export function leadsOf(evidence: Evidence): Lead[] {
-  return [...toolLeads(evidence), ...junkLeads(evidence), ruleLead(evidence)];
+  const leads = [
+    ...toolLeads(evidence),
+    ...junkLeads(evidence),
+    ...followTasks(evidence.stepOf, evidence.steps),
+  ];
+  return [...leads, ...failureLeads(evidence, leads), ruleLead(evidence)];
 }

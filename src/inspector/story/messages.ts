@@ -91,7 +91,7 @@ export function tellMessage(message: Message): Told {
     from,
     topic: reading.topic ?? known?.topic ?? "utilities",
     title: reading.title ?? (kind === "response" ? "result" : clip(method) || "no method"),
-    id: id === undefined ? undefined : clip(show(id), 24),
+    id: id === undefined ? undefined : clip(show(id), 32),
     gist: gistOf(message),
     meaning: reading.meaning,
     spec: specFor(reading.section ?? known?.section ?? "messages", session),

@@ -9,7 +9,7 @@ import type { Phase } from "../../session/lifecycle.js";
 import { headOf, tellHappening, tellRequest, tellResponse, TRANSPORTS } from "./happenings.js";
 import { leadsOf } from "./leads.js";
 import { tellJunk, tellMessage, type Told } from "./messages.js";
-import type { Step, Story } from "./story.js";
+import type { Step, Story, Terms } from "./story.js";
 import { phaseAfter, termsOf } from "./terms.js";
 
 const SAYS = new Map(RULES.map(({ id, says }) => [id, says]));
@@ -26,7 +26,7 @@ class Narrator {
   readonly #frames = new Map<number, Frame>();
   readonly #exchanges = new Map<string, Exchange>();
   readonly #phases = new Map<number, Phase>();
-  readonly #settled = new Set<number>();
+  #terms: Terms | undefined;
 
   constructor(
     private readonly source: Source,
@@ -77,8 +77,8 @@ class Narrator {
       told.text = Array.isArray(value) ? stringify(value[index]) : text;
       if (Array.isArray(value))
         told.gist = `(${index + 1} of a batch of ${value.length}) ${told.gist}`.trim();
-      told.terms = termsOf(message, this.#settled.has(entry.connection));
-      if (told.terms) this.#settled.add(entry.connection);
+      told.terms = termsOf(message, this.#terms);
+      this.#terms = told.terms ?? this.#terms;
       this.stepOf.set(message, this.steps.length);
       this.#add(entry, frame.entry, told, phaseAfter(this.#phaseOf(entry), message));
     }

@@ -39,7 +39,8 @@ export interface Terms {
   client: string;
   server: string;
   clientCapabilities: string[];
-  serverCapabilities: string[];
+  /** Absent if a stateless client never asked. */
+  serverCapabilities?: string[];
 }
 
 /** One arrow of the sequence diagram, or a remark beside it. Any text in it may be a peer's. */
@@ -62,6 +63,8 @@ export interface Step {
   failed?: boolean;
   /** The index of a request's answer, or of the request that this answers or cancels. */
   partner?: number;
+  /** The index of the step at which the task that this concerns was made. */
+  task?: number;
   /** How long the answer took. */
   ms?: number;
   /** What became of a request that has no answer. */

@@ -40,8 +40,8 @@ function namesOf(capabilities: unknown): string[] {
   });
 }
 
-/** The terms that a result settles. A stateless one shows them only if none are known yet. */
-export function termsOf({ request, body, session }: Message, known: boolean): Terms | undefined {
+/** The terms that a result settles. A stateless one shows them only if they are news. */
+export function termsOf({ request, body, session }: Message, known?: Terms): Terms | undefined {
   const { result } = body;
   if (!request || result === undefined) return undefined;
   if (request.method === "initialize") {
@@ -56,12 +56,14 @@ export function termsOf({ request, body, session }: Message, known: boolean): Te
   const meta = request.params._meta;
   const revision = dig(meta, META.version);
   if (!revision || !session.revision) return undefined;
-  if (known && request.method !== "server/discover") return undefined;
+  const discovers = request.method === "server/discover";
+  const client = nameOf(dig(meta, META.clientInfo));
+  if (!discovers && known?.revision === revision && known.client === client) return undefined;
   return {
     revision: words(revision),
-    client: nameOf(dig(meta, META.clientInfo)),
+    client,
     server: nameOf(dig(result, "_meta", META.serverInfo)),
     clientCapabilities: namesOf(dig(meta, META.capabilities)),
-    serverCapabilities: namesOf(dig(result, "capabilities")),
+    serverCapabilities: discovers ? namesOf(dig(result, "capabilities")) : undefined,
   };
 }

@@ -39,7 +39,7 @@ function facts(pairs: [string, Child][]): HTMLElement {
 }
 
 function termsTable(terms: Terms): HTMLElement {
-  const party = (name: string, capabilities: string[]): Child => [
+  const party = (name: string, capabilities: string[] = []): Child => [
     name || "unnamed",
     h(
       "div",
@@ -74,7 +74,7 @@ function pairing(step: Step, index: number, timed: boolean, go: (index: number) 
 export function detailOf(story: Story, index: number, go: (index?: number) => void): Child {
   const step = story.steps[index];
   if (!step) return undefined;
-  const { kind, from, title, gist, meaning, spec, phase, terms, heads, text, line } = step;
+  const { kind, from, title, gist, meaning, spec, phase, terms, heads, text, line, task } = step;
   const direction =
     kind === "remark" ? from : from === "client" ? "client → server" : "server → client";
   const sort = kind === "junk" || kind === "http" || kind === "remark" ? KINDS[kind] : kind;
@@ -93,6 +93,14 @@ export function detailOf(story: Story, index: number, go: (index?: number) => vo
     step.problems.map(problemCard),
     facts([
       ...(paired ? [["Pair", paired] satisfies [string, Child]] : []),
+      ...(task === undefined
+        ? []
+        : [
+            [
+              "Task",
+              ["Made in ", button(`step ${task + 1}`, () => go(task), "link"), "."],
+            ] satisfies [string, Child],
+          ]),
       ["State", phase && [tag(phase, "phase"), ` ${PHASES[phase]}`]],
     ]),
     terms && section("What was negotiated", termsTable(terms)),

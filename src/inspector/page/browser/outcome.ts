@@ -40,7 +40,7 @@ export function folded(title: string, value: unknown): HTMLElement {
 
 /** How far a call has come, or how it ended. */
 export function outcomeOf({ running, progress, result, error, ms }: Call): Child {
-  if (running) {
+  if (running && result === undefined) {
     const bar = h("progress", { ariaLabel: "Progress" });
     const share = Number(progress?.progress) / Number(progress?.total);
     if (Number.isFinite(share)) bar.value = share;
@@ -52,9 +52,11 @@ export function outcomeOf({ running, progress, result, error, ms }: Call): Child
   }
   if (error !== undefined) return h("p", "notice bad", error);
   if (result === undefined) return undefined;
-  const verdict = dig(result, "isError") ? tag("tool error", "bad") : tag("done", "good");
+  const verdict = dig(result, "isError")
+    ? tag("tool error", "bad")
+    : tag(running ? "following" : "done", "good");
   return [
-    h("div", "buttons", verdict, h("span", "hint", duration(ms ?? 0))),
+    h("div", "buttons", verdict, ms !== undefined && h("span", "hint", duration(ms))),
     objects(dig(result, "content") ?? dig(result, "contents")).map(blockView),
     messagesView(dig(result, "messages")),
     folded("The whole result", result),
