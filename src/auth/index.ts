@@ -1,3 +1,7 @@
 // `mcp-tenon/auth`: a resource server and an OAuth client.
 export { protect, type ProtectOptions } from "./server/protect.js";
+export { userLogin, type UserLogin, type UserLoginOptions } from "./client/user-login.js";
+export { clientCredentials, type ClientCredentialsOptions } from "./client/client-credentials.js";
+export { fileStore } from "./client/file-store.js";
+export type { Login, LoginStore } from "./client/store.js";
 export { AuthError } from "./errors.js";

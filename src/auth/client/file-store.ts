@@ -1,0 +1,116 @@
+// Logins in one file, which only its owner can read and which several processes may share.
+import { isObject } from "../../jsonrpc/json.js";
+import { background, sleep } from "../../primitives/async.js";
+import { messageOf, quote } from "../../protocol/text.js";
+import type { Login, LoginStore } from "./store.js";
+
+const VERSION = 1;
+/** A holder touches its lock every second. One that has not for this long is dead. */
+const ABANDONED_MS = 15_000;
+const POLL_MS = 25;
+
+type Logins = Record<string, Login | undefined>;
+
+const files = (): typeof import("node:fs/promises") => process.getBuiltinModule("node:fs/promises");
+const codeOf = (error: unknown): unknown => (error as NodeJS.ErrnoException).code;
+
+function isLogin(value: unknown): value is Login {
+  if (!isObject(value) || !isObject(value.client)) return false;
+  const { version, issuer, resource, tokenEndpoint, client, scopes, accessToken = "-" } = value;
+  return (
+    version === VERSION &&
+    Array.isArray(scopes) &&
+    [issuer, resource, tokenEndpoint, client.id].every((field) => typeof field === "string") &&
+    typeof accessToken === "string" &&
+    /^[\x21-\x7e]+$/.test(accessToken)
+  );
+}
+
+async function load(path: string): Promise<Logins> {
+  const fail = (problem: string): never => {
+    throw new Error(`Cannot use the logins in ${path}: ${problem}`);
+  };
+  const bytes = await files()
+    .readFile(path)
+    .catch((error: unknown) => (codeOf(error) === "ENOENT" ? undefined : fail(messageOf(error))));
+  const text = new TextDecoder().decode(bytes).trim();
+  if (!text) return {};
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(text);
+  } catch {
+    // The parser's message would quote the text, and with it a token.
+    fail("it is not JSON in UTF-8. Delete it and log in again.");
+  }
+  const { version, logins } = isObject(parsed) ? parsed : {};
+  if (typeof version === "number" && version > VERSION)
+    fail(`it has version ${quote(version)}, which needs a newer Tenon.`);
+  if (version !== VERSION || !isObject(logins) || !Object.values(logins).every(isLogin))
+    fail("it is damaged, or another kind of file. Delete it and log in again.");
+  return logins as Logins;
+}
+
+/** A reader sees the old file or the new one, and so does the next start after a crash. */
+async function save(path: string, logins: Logins): Promise<void> {
+  const { open, rename, rm } = files();
+  const draft = `${path}.${crypto.randomUUID()}.tmp`;
+  try {
+    const file = await open(draft, "wx", 0o600);
+    try {
+      await file.writeFile(`${JSON.stringify({ version: VERSION, logins }, null, 2)}\n`);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+/** Takes the file's lock, and gives the function that lets it go. */
+async function lock(path: string): Promise<() => Promise<void>> {
+  const { mkdir, rm, stat, utimes, writeFile } = files();
+  const name = `${path}.lock`;
+  await mkdir(process.getBuiltinModule("node:path").dirname(path), {
+    recursive: true,
+    mode: 0o700,
+  });
+  for (;;) {
+    try {
+      await writeFile(name, "", { flag: "wx", mode: 0o600 });
+      break;
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+    }
+    const held = await stat(name).catch(() => undefined);
+    if (held && Math.abs(Date.now() - held.mtimeMs) > ABANDONED_MS) await rm(name, { force: true });
+    else await sleep(POLL_MS);
+  }
+  const touch = (): void => void utimes(name, new Date(), new Date()).catch(() => {});
+  const heartbeat = background(setInterval(touch, 1000));
+  return () => {
+    clearInterval(heartbeat);
+    return rm(name, { force: true });
+  };
+}
+
+/** Keeps logins in a file. Needs Node's file system. */
+export function fileStore(path: string): LoginStore {
+  const unwritable = (cause: unknown): never => {
+    throw new Error(`Cannot write the logins in ${path}: ${messageOf(cause)}`, { cause });
+  };
+  return {
+    read: async (url) => (await load(path))[url],
+    async update(url, change) {
+      const unlock = await lock(path).catch(unwritable);
+      try {
+        const logins = await load(path);
+        const next = await change(logins[url]);
+        if (next !== logins[url]) await save(path, { ...logins, [url]: next }).catch(unwritable);
+      } finally {
+        await unlock();
+      }
+    },
+  };
+}

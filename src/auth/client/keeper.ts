@@ -1,0 +1,180 @@
+// Keeps one endpoint's token usable: refreshes it, steps it up, or gets a new one. One at a time.
+import type { MaybePromise } from "../../primitives/async.js";
+import type { Fetch } from "../../transports/http/client/carrier.js";
+import type { Challenge } from "../../transports/http/client/target.js";
+import { readOrigins, resolveName } from "../addresses.js";
+import { covers, readChallenge, readScopes, scopesIn, union } from "../challenge.js";
+import type { Network } from "../requests.js";
+import { Flight } from "./flight.js";
+import { keyOf, type Login, type LoginStore } from "./store.js";
+import { survey, type Survey } from "./survey.js";
+import { refresh, revoke } from "./tokens.js";
+
+/** What every kind of OAuth client can be told. */
+export interface OAuthOptions {
+  /** The only issuer to deal with. Give it with any secret, so that no server can have that sent elsewhere. */
+  issuer?: string;
+  /** Asked for on top of what the server asks for. */
+  scopes?: readonly string[];
+  /** Origins that a server may name although they are private, or have no TLS. */
+  trustedOrigins?: readonly string[];
+  /** Makes the OAuth requests. Host names are then left to it, and are not resolved beforehand. */
+  fetch?: Fetch;
+}
+
+/** All that a new login starts from. */
+export interface Attempt {
+  network: Network & { signal: AbortSignal };
+  survey: Survey;
+  scopes: string[];
+  /** The endpoint's last login, which may be another issuer's. */
+  previous: Login | undefined;
+}
+
+/** One of OAuth's ways to get a new token. */
+export type Grant = (attempt: Attempt) => Promise<Login>;
+
+/** How often one request may be refused before that is final. */
+const ATTEMPTS = 3;
+/** The pause after an early refresh that failed. */
+const RETRY_MS = 5000;
+
+const headerOf = (login: Login | undefined): string | undefined =>
+  login?.accessToken && `Bearer ${login.accessToken}`;
+const isDue = (login: Login | undefined): boolean =>
+  Boolean(login?.refreshToken) && (login?.renewAt ?? Infinity) <= Date.now();
+
+/** The tokens of one endpoint. */
+export class Keeper {
+  /** The store's login as last seen. Null until it has been read. */
+  #login: Login | undefined | null = null;
+  #flight: Flight<boolean> | undefined;
+  #early: Promise<void> | undefined;
+  #retryAt = 0;
+  /** The last login made here, as opposed to one that was refreshed or read from the store. */
+  #granted: Login | undefined;
+
+  constructor(
+    private readonly key: string,
+    private readonly network: Network,
+    private readonly options: OAuthOptions,
+    private readonly store: LoginStore,
+    private readonly grant: Grant,
+  ) {}
+
+  authorization(): MaybePromise<string | undefined> {
+    const login = this.#login;
+    if (login !== null && !(isDue(login) && Date.now() >= this.#retryAt)) return headerOf(login);
+    this.#early ??= this.#refreshEarly().finally(() => (this.#early = undefined));
+    return this.#early.then(() => headerOf(this.#login ?? undefined));
+  }
+
+  async challenged({ status, header, sent, attempt, signal }: Challenge): Promise<boolean> {
+    const challenge = header ? readChallenge(header) : new Map<string, string>();
+    const lacksScope = challenge?.get("error") === "insufficient_scope";
+    if (!challenge || (status === 403 && !lacksScope) || attempt > ATTEMPTS) return false;
+    // Those who wait share a failure too, or the user who declined would be asked once for each.
+    while (this.#flight && !this.#flight.over) await this.#flight.join(signal);
+    signal.throwIfAborted();
+    this.#flight = new Flight((wanted) =>
+      this.#meet(challenge, lacksScope, sent, attempt, { ...this.network, signal: wanted }),
+    );
+    return this.#flight.join(signal);
+  }
+
+  /** Forgets the login, then revokes it. False if there was none. */
+  async logout(): Promise<boolean> {
+    let ended = await this.store.read(this.key);
+    if (ended) await this.#update((current) => void (ended = current));
+    this.#login = this.#granted = undefined;
+    if (ended) await revoke(this.network, ended);
+    return ended !== undefined;
+  }
+
+  async #read(): Promise<Login | undefined> {
+    const stored = await this.store.read(this.key);
+    const { issuer = stored?.issuer } = this.options;
+    return (this.#login = stored?.issuer === issuer ? stored : undefined);
+  }
+
+  async #update(change: Parameters<LoginStore["update"]>[1]): Promise<Login | undefined> {
+    await this.store.update(this.key, change);
+    return this.#read();
+  }
+
+  /** Never given up half way: the answer holds the only copy of the next refresh token. */
+  #refresh(stale: Login | undefined): Promise<Login | undefined> {
+    return this.#update((current) =>
+      current?.refreshToken && current.accessToken === stale?.accessToken
+        ? refresh(this.network, current)
+        : current,
+    );
+  }
+
+  async #refreshEarly(): Promise<void> {
+    const login = await this.#read();
+    if (!isDue(login)) return;
+    // The old token may still do. If not, its 401 brings another try, and that reports the failure.
+    await this.#refresh(login).catch(() => (this.#retryAt = Date.now() + RETRY_MS));
+  }
+
+  async #meet(
+    challenge: ReadonlyMap<string, string>,
+    lacksScope: boolean,
+    sent: string | undefined,
+    attempt: number,
+    network: Attempt["network"],
+  ): Promise<boolean> {
+    let login = await this.#read();
+    const wanted = lacksScope ? scopesIn(challenge.get("scope")) : [];
+    const renewed = login?.accessToken && headerOf(login) !== sent;
+    if (login && renewed && covers(login.scopes, wanted)) return true;
+    const granted = this.#granted;
+    // Asking again for what was just asked for would get the same again.
+    if (granted && !renewed && covers(granted.scopes, wanted)) {
+      const justNow = attempt > 1 && headerOf(granted) === sent;
+      if (justNow || (lacksScope && wanted.length > 0)) return false;
+    }
+
+    // Always afresh, which is how a move to another issuer comes to light.
+    const { issuer: required } = this.options;
+    const found = await survey(network, challenge, { required, known: login?.issuer });
+    const sameIssuer = login?.issuer === found.metadata.issuer;
+    const refreshes = sameIssuer && login?.resource === found.resource && login.refreshToken;
+    if (refreshes && !lacksScope && (attempt === 1 || isDue(login))) {
+      const { scopes } = login ?? {};
+      login = await this.#refresh(login);
+      if (login?.accessToken) return true;
+      found.scopes = union(scopes, found.scopes);
+    }
+    const scopes = union(sameIssuer ? login?.scopes : [], found.scopes, this.options.scopes);
+    const next = await this.grant({ network, survey: found, scopes, previous: login });
+    await this.#update(() => next);
+    this.#granted = next;
+    return true;
+  }
+}
+
+/** Gives each endpoint its keeper. */
+export function keepers(
+  options: OAuthOptions,
+  store: LoginStore,
+  grant: Grant,
+): (endpoint: string | URL) => Keeper {
+  const { issuer, fetch } = options;
+  readScopes("scopes", options.scopes);
+  if (issuer !== undefined && !(/^https?:\/\//.test(issuer) && URL.canParse(issuer)))
+    throw new TypeError(`issuer must be a whole URL, not "${issuer}".`);
+  const trustedOrigins = readOrigins(options.trustedOrigins);
+  const resolve = fetch ? undefined : resolveName;
+  const kept = new Map<string, Keeper>();
+  return (endpoint) => {
+    const key = keyOf(endpoint);
+    let keeper = kept.get(key);
+    if (keeper) return keeper;
+    const given = [new URL(endpoint), ...(issuer ? [new URL(issuer)] : [])] as const;
+    keeper = new Keeper(key, { given, trustedOrigins, resolve, fetch }, options, store, grant);
+    kept.set(key, keeper);
+    return keeper;
+  };
+}

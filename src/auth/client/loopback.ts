@@ -1,0 +1,96 @@
+// How a program on the user's own machine gets the browser's answer (RFC 8252).
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { abortable } from "../../primitives/async.js";
+import { messageOf } from "../../protocol/text.js";
+import { AuthError } from "../errors.js";
+
+/** A way to the user's browser and back, for one login. */
+export interface Browser {
+  redirectUri: string;
+  /** Shows the user a URL, and gives the URL that the issuer sent them back to. */
+  visit(url: URL, signal: AbortSignal): Promise<string | URL>;
+  close?(): void;
+}
+
+const ANY_PORT = "http://127.0.0.1:0/callback";
+const PATIENCE_MINUTES = 10;
+const OPENERS: Partial<Record<string, string[]>> = {
+  darwin: ["open"],
+  win32: ["rundll32", "url.dll,FileProtocolHandler"],
+};
+
+/** Prints a URL on standard error, and opens it with `BROWSER` or the system's opener. No shell sees it. */
+export function openBrowser(url: URL): void {
+  process.stderr.write(`To log in, open this address in a browser:\n\n  ${url.href}\n\n`);
+  const { BROWSER } = process.env;
+  const [command = "xdg-open", ...args] = BROWSER ? [BROWSER] : (OPENERS[process.platform] ?? []);
+  process
+    .getBuiltinModule("node:child_process")
+    .spawn(command, [...args, url.href], { stdio: "ignore", detached: true })
+    // The address has been printed, which is all that a machine without a browser can do.
+    .on("error", () => {})
+    .unref();
+}
+
+/** Listens at a URI, and gives it with the port filled in. */
+async function listen(server: Server, uri: string): Promise<string> {
+  const { hostname, port } = new URL(uri);
+  const host = hostname === "localhost" ? "127.0.0.1" : hostname.replace(/[[\]]/g, "");
+  await new Promise<void>((resolve, reject) => {
+    server.once("error", reject).listen(Number(port || 80), host, resolve);
+  }).catch((error: unknown) => {
+    throw new AuthError("authorization", uri, `Cannot listen there: ${messageOf(error)}`);
+  });
+  return port === "0" ? uri.replace(":0", `:${(server.address() as AddressInfo).port}`) : uri;
+}
+
+/** Waits for the redirect on a loopback port: the `fixed` one, else the `last` one if it is free, else any. */
+export async function loopbackBrowser(
+  open: (url: URL) => unknown,
+  { fixed, last }: { fixed?: string; last?: string },
+): Promise<Browser> {
+  const server = process.getBuiltinModule("node:http").createServer();
+  const redirectUri = await listen(server, fixed ?? last ?? ANY_PORT).catch((error: unknown) => {
+    if (fixed || !last) throw error;
+    return listen(server, ANY_PORT);
+  });
+  const { origin, pathname } = new URL(redirectUri);
+  let state: string | null = null;
+  let arrive: (url: URL) => void;
+  let timer: ReturnType<typeof setTimeout> | undefined;
+
+  server.on("request", ({ url: target = "" }, response) => {
+    const url = URL.canParse(origin + target) ? new URL(origin + target) : undefined;
+    // Any page or program can reach this port. Only the one that knows the state ends the wait.
+    const ours = state && url?.pathname === pathname && url.searchParams.get("state") === state;
+    response.writeHead(ours ? 200 : 400, {
+      "content-type": "text/plain; charset=utf-8",
+      "cache-control": "no-store",
+      connection: "close",
+    });
+    if (!ours) return void response.end("This is not the answer to the login that is under way.\n");
+    response.on("close", () => arrive(url));
+    response.end("You can close this page and return to the program.\n");
+  });
+
+  return {
+    redirectUri,
+    visit(url, signal) {
+      state = url.searchParams.get("state");
+      const arrived = new Promise<URL>((resolve, reject) => {
+        const problem = `The browser did not come back within ${PATIENCE_MINUTES} minutes.`;
+        const late = (): void => reject(new AuthError("authorization", url, problem));
+        timer = setTimeout(late, PATIENCE_MINUTES * 60_000);
+        arrive = resolve;
+        Promise.resolve(open(url)).catch(reject);
+      });
+      return abortable(arrived, signal);
+    },
+    close() {
+      clearTimeout(timer);
+      server.close();
+      server.closeAllConnections();
+    },
+  };
+}

@@ -1,0 +1,157 @@
+// The authorization code grant with PKCE: a user consents in a browser.
+import type { MaybePromise } from "../../primitives/async.js";
+import { digest, toBase64 } from "../../protocol/encoding.js";
+import { quote } from "../../protocol/text.js";
+import type { Credentials } from "../../transports/http/client/target.js";
+import { isLoopback } from "../../transports/http/server/gate.js";
+import { isSecure } from "../addresses.js";
+import { union } from "../challenge.js";
+import { endpointOf, listOf, type IssuerMetadata } from "../discovery.js";
+import { AuthError } from "../errors.js";
+import { saidBy, vet } from "../requests.js";
+import { identify, issuerBinding, vetIdentity, type IdentityOptions } from "./identity.js";
+import { keepers, type Attempt, type OAuthOptions } from "./keeper.js";
+import { loopbackBrowser, openBrowser, type Browser } from "./loopback.js";
+import { keyOf, memoryStore, type Login, type LoginStore } from "./store.js";
+import { emptyLogin } from "./survey.js";
+import { formOf, requestTokens } from "./tokens.js";
+
+/** How a user logs in. With no options: the system's browser, a loopback port, and tokens in memory. */
+export interface UserLoginOptions extends OAuthOptions, IdentityOptions {
+  store?: LoginStore;
+  /** Where the issuer sends the browser back to. The default is a free port on 127.0.0.1. */
+  redirectUri?: string;
+  /** Shows the user the login page. The default prints its URL on stderr and opens a browser. */
+  open?(url: URL): unknown;
+  /** For a program that takes the redirect itself: shows the page, and gives the URL that came back. */
+  authorize?(url: URL, signal: AbortSignal): MaybePromise<string | URL>;
+}
+
+/** Credentials that a user grants. */
+export interface UserLogin extends Credentials {
+  /** Forgets an endpoint's login, then has the issuer revoke it. False if there was none. */
+  logout(url: string | URL): Promise<boolean>;
+}
+
+const OFFLINE = "offline_access";
+
+const urlSafe = (base64: string): string =>
+  base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+const unguessable = (): string => urlSafe(toBase64(crypto.getRandomValues(new Uint8Array(32))));
+
+function isLocal(uri: string | undefined): uri is string {
+  return Boolean(
+    uri?.startsWith("http://") && URL.canParse(uri) && isLoopback(new URL(uri).hostname),
+  );
+}
+
+function vetRedirect({ redirectUri, authorize }: UserLoginOptions): void {
+  if (!authorize) {
+    if (redirectUri === undefined || isLocal(redirectUri)) return;
+    throw new TypeError('The redirect URI must be like "http://127.0.0.1:8976/callback".');
+  }
+  if (!redirectUri || !URL.canParse(redirectUri) || !isSecure(new URL(redirectUri)))
+    throw new TypeError("authorize needs a redirectUri that is HTTPS or on loopback.");
+}
+
+/** The code in an issuer's answer. Until `state` and `iss` are right, nothing else in it is believed. */
+function codeIn(back: string | URL, page: URL, metadata: IssuerMetadata): string {
+  const fail = (problem: string, code?: string): never => {
+    throw new AuthError("authorization", page, problem, code);
+  };
+  if (!URL.canParse(back)) fail("authorize must give the whole URL that the browser came back to.");
+  const answer = new URL(back).searchParams;
+  const twice = ["state", "iss", "code"].find((name) => answer.getAll(name).length > 1);
+  if (twice) fail(`The answer has more than one ${twice}.`);
+  if (answer.get("state") !== page.searchParams.get("state"))
+    fail("The answer's state is not the one that was sent.");
+  const iss = answer.get("iss");
+  if (iss === null && metadata.authorization_response_iss_parameter_supported === true)
+    fail("The answer has no iss, although the issuer says that it sends one.");
+  if (iss !== null && iss !== metadata.issuer)
+    fail(`The answer comes from the issuer ${quote(iss)}, not from ${quote(metadata.issuer)}.`);
+  const error = answer.get("error");
+  if (error) fail(`The login was refused.${saidBy(Object.fromEntries(answer))}`, error);
+  return answer.get("code") || fail("The answer holds no code.");
+}
+
+async function logIn(attempt: Attempt, browser: Browser, options: IdentityOptions): Promise<Login> {
+  const { network, survey } = attempt;
+  const { metadata, resource } = survey;
+  const { redirectUri } = browser;
+  if (!listOf(metadata, "code_challenge_methods_supported").includes("S256")) {
+    const problem = "Its metadata does not list S256 in code_challenge_methods_supported.";
+    throw new AuthError("issuer discovery", metadata.issuer, problem);
+  }
+  const page = await vet(network, "authorization", endpointOf(metadata, "authorization_endpoint"));
+  // On its own, this scope would take the place of the issuer's default ones.
+  const offline =
+    attempt.scopes.length > 0 && listOf(metadata, "scopes_supported").includes(OFFLINE);
+  const scopes = union(attempt.scopes, offline ? [OFFLINE] : []);
+  const client = { ...(await identify({ ...attempt, scopes }, redirectUri, options)), redirectUri };
+  const login = await emptyLogin(network, survey, client, scopes);
+  const verifier = unguessable();
+  formOf({
+    response_type: "code",
+    client_id: client.id,
+    redirect_uri: redirectUri,
+    scope: scopes.join(" "),
+    // OpenID Connect ignores `offline_access` without it.
+    prompt: offline ? "consent" : undefined,
+    resource,
+    state: unguessable(),
+    code_challenge: urlSafe(await digest(verifier)),
+    code_challenge_method: "S256",
+  }).forEach((value, name) => page.searchParams.set(name, value));
+  network.signal.throwIfAborted();
+  const code = codeIn(await browser.visit(new URL(page), network.signal), page, metadata);
+  return requestTokens(network, "token request", login, {
+    grant_type: "authorization_code",
+    code,
+    redirect_uri: redirectUri,
+    code_verifier: verifier,
+  });
+}
+
+/** Logs a user in when a server asks for it, and keeps the tokens fresh. Pass the result as `auth`. */
+export function userLogin(options: UserLoginOptions = {}): UserLogin {
+  const { store = memoryStore(), redirectUri, authorize, open = openBrowser } = options;
+  vetIdentity(options);
+  vetRedirect(options);
+  const bind = issuerBinding(options.clientId);
+
+  /** An issuer that has forgotten a registration tells only the browser, so any failure may mean that. */
+  const doubt = (attempt: Attempt): Promise<void> =>
+    store.update(keyOf(attempt.network.given[0]), (login) =>
+      login?.client.source === "registered"
+        ? { ...login, client: { ...login.client, redirectUri: undefined } }
+        : login,
+    );
+
+  const keeperOf = keepers(options, store, async (attempt) => {
+    bind(attempt);
+    const last = attempt.previous?.client.redirectUri;
+    const browser: Browser =
+      authorize && redirectUri
+        ? { redirectUri, visit: async (url, signal) => authorize(url, signal) }
+        : await loopbackBrowser(open, {
+            fixed: redirectUri,
+            last: isLocal(last) ? last : undefined,
+          });
+    try {
+      return await logIn(attempt, browser, options);
+    } catch (error) {
+      const declined = error instanceof AuthError && error.code === "access_denied";
+      if (last && !declined) await doubt(attempt);
+      throw error;
+    } finally {
+      browser.close?.();
+    }
+  });
+
+  return {
+    authorization: (url) => keeperOf(url).authorization(),
+    challenged: (challenge) => keeperOf(challenge.url).challenged(challenge),
+    logout: async (url) => keeperOf(url).logout(),
+  };
+}
