@@ -1,11 +1,5 @@
 import type { ReadTranscript } from "../conformance/read-transcript.js";
-import {
-  interrupted,
-  loadTranscript,
-  portNumber,
-  warn,
-  wholeNumber,
-} from "../inspector/command-line.js";
+import { interrupted, loadTranscript, portNumber, warn } from "../inspector/command-line.js";
 import { ignoring, type Ignores } from "../inspector/replay/difference.js";
 import { replay } from "../inspector/replay/drive.js";
 import { mismatchLines, withoutRepeats, type Mismatch } from "../inspector/replay/mismatch.js";
@@ -15,22 +9,19 @@ import { transportFor } from "../transports/connect.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
 import { paint, print } from "./terminal.js";
 
-const DEFAULT_TIMEOUT_MS = 10_000;
-const LONGEST_TIMEOUT_MS = 86_400_000;
-
 /** The text of `tenon replay --help`. */
-export const help = `Usage: tenon replay FILE [--ignore FIELD]... [--timeout MS] TARGET
+export const help = `Usage: tenon replay FILE [--ignore FIELD]... [--timeout SECONDS] TARGET
        tenon replay FILE [--ignore FIELD]... --serve [--port N]
 
 Sends the client's side of a transcript to a server, and shows where the answers
 differ. The calls are real: a recorded refund is made again. Ids, session ids,
 cursors, task ids and sealed state may differ. Exits with 1 if anything else does.
 
-  --ignore FIELD    a field (serverInfo), the end of a path (content.*.text),
-                    or a method (notifications/message) that may differ too
-  --timeout MS      how much slower than recorded an answer may be (default: ${DEFAULT_TIMEOUT_MS})
-  --serve           play the server's side instead, on stdio
-  --port N          with --serve: over HTTP on 127.0.0.1 (0: any free port)
+  --ignore FIELD       a field (serverInfo), the end of a path (content.*.text),
+                       or a method (notifications/message) that may differ too
+  --timeout SECONDS    how much slower than recorded an answer may be (default 10)
+  --serve              play the server's side instead, on stdio
+  --port N             with --serve: over HTTP on 127.0.0.1 (0: any free port)
 
 ${TARGET_HELP.replace(/\s+--revision.*$/, "")}`;
 
@@ -70,8 +61,10 @@ export async function run(args: string[]): Promise<number> {
     throw new Error("--serve stands in for the server, so it takes no target.");
   }
   const ignores = ignoring(values.ignore ?? []);
-  const timeoutMs =
-    wholeNumber("--timeout", values.timeout, LONGEST_TIMEOUT_MS) ?? DEFAULT_TIMEOUT_MS;
+  const timeoutMs = Number(values.timeout ?? 10) * 1000;
+  if (!(timeoutMs > 0 && timeoutMs <= 86_400_000)) {
+    throw new Error("--timeout takes a number of seconds, above 0 and up to 86400.");
+  }
   const transcript = await loadTranscript(line.positionals);
   if (values.serve) return serve(transcript, ignores, portNumber(values.port));
 

@@ -28,20 +28,11 @@ export async function loadTranscript(paths: string[]): Promise<ReadTranscript> {
   return transcript;
 }
 
-/** The value of a flag that takes a whole number. */
-export function wholeNumber(
-  flag: string,
-  value: string | undefined,
-  most: number,
-): number | undefined {
-  if (value === undefined) return undefined;
-  if (/^\d+$/.test(value) && Number(value) <= most) return Number(value);
-  throw new Error(`${flag} takes a whole number up to ${most}, not "${plainLine(value)}".`);
-}
-
 /** The value of `--port`. */
 export function portNumber(value: string | undefined): number | undefined {
-  return wholeNumber("--port", value, 65_535);
+  if (value === undefined) return undefined;
+  if (/^\d+$/.test(value) && Number(value) <= 65_535) return Number(value);
+  throw new Error(`--port takes a whole number up to 65535, not "${plainLine(value)}".`);
 }
 
 /** Settles when the user ends a command that serves. */

@@ -2,15 +2,20 @@ import type { Recorder, Tape } from "../../conformance/recorder.js";
 import type { ListKind } from "../../protocol/model.js";
 import { REVISIONS, selectRevisions } from "../../protocol/revisions.js";
 import { messageOf } from "../../protocol/text.js";
-import type { Client } from "../../session/client/client.js";
+import { Client } from "../../session/client/client.js";
 import type { ClientOptions } from "../../session/client/options.js";
-import { connect } from "../../node.js";
+import type { TrafficListener } from "../../session/seam.js";
+import { nodeCarrier } from "../../transports/http/client/node-carrier.js";
+import type { HttpTarget } from "../../transports/http/client/target.js";
+import { HttpTransport } from "../../transports/http/client/transport.js";
+import { stdioTransport } from "../../transports/stdio/client.js";
 import type { Command } from "../../transports/stdio/launch.js";
 import { stderrLines } from "../tap/listen.js";
 import type { Catalogue, Link, Update } from "./events.js";
+import { overhear } from "./overhear.js";
 
 /** The one server that an inspector may reach. */
-export type Subject = Command | { url: string; headers?: Record<string, string> };
+export type Subject = Command | (HttpTarget & { url: string });
 
 const NOTHING: Catalogue = { tools: [], resources: [], resourceTemplates: [], prompts: [] };
 
@@ -43,6 +48,8 @@ export class Session {
     const closed = this.close();
     const { signal } = (this.#attempt = new AbortController());
     this.#show({ status: "connecting", pinned, revision: undefined, error: undefined });
+    this.catalogue = NOTHING;
+    this.publish({ catalogue: NOTHING });
     this.#settled = closed.then(() => this.#open({ revisions, signal }, signal));
   }
 
@@ -57,13 +64,13 @@ export class Session {
   async #open(options: ClientOptions, signal: AbortSignal): Promise<void> {
     if (signal.aborted) return;
     const { subject, recorder } = this;
-    // The client reports its messages without their HTTP, so the rules of HTTP cannot apply.
     const tape =
       "url" in subject
-        ? recorder.open("other", subject.url)
+        ? recorder.open("http", subject.url)
         : recorder.open("stdio", [subject.command, ...(subject.args ?? [])]);
     const stderr = stderrLines(tape);
     const onStderr = (text: string): void => stderr.push(Buffer.from(text));
+    const onTraffic: TrafficListener = (from, text) => tape({ kind: "message", from, text });
     const lost = (error: unknown): void => {
       stderr.end();
       if (signal.aborted) return;
@@ -72,8 +79,10 @@ export class Session {
       this.#show({ status: "disconnected", error: recorder.redactor.url(messageOf(error)) });
     };
     try {
-      const target = "url" in subject ? subject : { ...subject, onStderr };
-      const client = await connect(target, { ...this.#listeners(tape), ...options, onClose: lost });
+      const all = { ...this.#listeners(tape), ...options, onClose: lost };
+      const client = await ("url" in subject
+        ? Client.connect(new HttpTransport(subject, overhear(nodeCarrier(), recorder, tape)), all)
+        : Client.connect(stdioTransport({ ...subject, onStderr }), { ...all, onTraffic }));
       if (signal.aborted) return await client.close();
       this.#client = client;
       const { revision, serverCapabilities } = client;
@@ -82,7 +91,6 @@ export class Session {
         revision,
         subscribe: serverCapabilities.resources?.subscribe,
       });
-      this.catalogue = NOTHING;
       for (const kind of ["tools", "resources", "prompts"] as const) await this.#list(kind);
     } catch (error) {
       lost(error);
@@ -94,7 +102,6 @@ export class Session {
       ...this.answers,
       name: "tenon-inspect",
       logLevel: "debug",
-      onTraffic: (from, text) => tape({ kind: "message", from, text }),
       onWarning: (text) => tape({ kind: "note", text }),
       onListChanged: (kind) => this.#list(kind),
     };

@@ -39,7 +39,8 @@ function breakdown(steps: Step[], since = 0): Lead | undefined {
 
 function whyNoAnswer(request: Message, { steps, stepOf }: Evidence): Lead {
   const asked = stepOf.get(request);
-  const answered = request.response && stepOf.get(request.response);
+  const reply = request.response ?? request.frame.replies[0];
+  const answered = reply && stepOf.get(reply);
   const answer = steps[answered ?? -1];
   if (answer) return bad(`${request.method} was answered with ${quoted(answer)}`, answered);
   return breakdown(steps, asked) ?? bad(`${request.method} was never answered.`, asked);

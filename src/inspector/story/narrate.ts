@@ -42,6 +42,7 @@ class Narrator {
     source.entries.forEach((entry, number) => this.#take(entry, number));
     for (const exchange of this.#exchanges.values()) this.#attachHeads(exchange);
     for (const [message, index] of this.stepOf) this.#pair(message, this.steps[index]!);
+    for (const frame of this.#frames.values()) this.#pairReplies(frame);
   }
 
   #take(entry: Entry, number: number): void {
@@ -114,6 +115,17 @@ class Narrator {
     if (!question || !answer) return;
     Object.assign(answer, { partner: asked, ms: answer.time - question.time });
     Object.assign(question, { partner: answered, ms: answer.ms });
+  }
+
+  /** An error without an id answers the frame that could not be read. */
+  #pairReplies({ replies, entry, time }: Frame): void {
+    for (const reply of replies) {
+      const [asked = -1, answered = -1] = [this.stepAt[entry], this.stepOf.get(reply)];
+      const [question, answer] = [this.steps[asked], this.steps[answered]];
+      if (!question || !answer) continue;
+      Object.assign(answer, { partner: asked, ms: reply.time - time });
+      question.partner ??= answered;
+    }
   }
 
   #pair(message: Message, step: Step): void {

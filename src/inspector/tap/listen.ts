@@ -70,11 +70,11 @@ export function wholeBody(tape: Tape, from: Side, exchange: number): Listener {
 export function eventStream(
   tape: Tape,
   exchange: number,
-  onEndpoint: (url: string) => void,
+  onEndpoint?: (url: string) => void,
 ): Listener {
   const events = new SseReader(messageBytes, {
     event(event) {
-      if (event.event === "endpoint" && event.data) onEndpoint(event.data);
+      if (event.event === "endpoint" && event.data) onEndpoint?.(event.data);
       for (const happening of fromSse(exchange, event)) tape(happening);
     },
     oversize: () => tape({ kind: "flaw", from: "server", flaw: "oversize", exchange }),
