@@ -60,6 +60,9 @@ function outcomeOf({ resultType, isError }: JsonObject): AuditRecord["outcome"] 
 
 /** Writes one record for each tool call. Results and error messages are not recorded. */
 export function audit({ write, redact = [] }: AuditOptions): Middleware {
+  if (typeof write !== "function" || !Array.isArray(redact)) {
+    throw new TypeError('audit needs a write function, and redact must be a list: ["password"].');
+  }
   const secret = new Set(redact.map((name) => name.toLowerCase()));
   const redacted = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(redacted);
@@ -75,7 +78,9 @@ export function audit({ write, redact = [] }: AuditOptions): Middleware {
   return async ({ method, params, context }, next) => {
     if (method !== "tools/call") return next();
     const started = Date.now();
-    const args = redacted(params.arguments ?? {});
+    const given = params.arguments ?? {};
+    // Arguments sent as a string of JSON have no fields to redact, but hold the same secrets.
+    const args = isObject(given) ? redacted(given) : "[not an object]";
     let outcome: AuditRecord["outcome"] = "error";
     try {
       const result = await next();

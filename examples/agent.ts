@@ -1,0 +1,46 @@
+// Triages the support desk's tickets with any OpenAI-compatible model. The default is a local Ollama.
+// Set OPENAI_BASE_URL, OPENAI_API_KEY and MODEL for another.
+import { createInterface } from "node:readline";
+import { memoryTransport } from "mcp-tenon";
+import { Host } from "mcp-tenon/host";
+import OpenAI from "openai";
+import { supportDesk } from "./support-desk.js";
+
+const { OPENAI_BASE_URL = "http://localhost:11434/v1", OPENAI_API_KEY = "unused" } = process.env;
+const openai = new OpenAI({ baseURL: OPENAI_BASE_URL, apiKey: OPENAI_API_KEY });
+const model = process.env.MODEL ?? "qwen3";
+const terminal = createInterface({ input: process.stdin });
+const typed = terminal[Symbol.asyncIterator]();
+const say = (text: string) => console.log(text.replace(/[^\P{C}\n]/gu, "\ufffd"));
+
+const host = await Host.start({
+  servers: { desk: () => memoryTransport(supportDesk()) }, // or: await readConfig("mcp.json")
+  allow: { desk: ["search_tickets", "get_order", "create_followup_task"] },
+  trusted: { desk: ["search_tickets", "get_order"] },
+  async approve(call) {
+    say(`Run ${call.name} ${JSON.stringify(call.arguments)}? [y/N]`);
+    return /^y(es)?$/i.test((await typed.next()).value?.trim() ?? "");
+  },
+});
+
+const messages: OpenAI.ChatCompletionMessageParam[] = [
+  { role: "user", content: "Triage the open tickets: check orders, and leave follow-up tasks." },
+];
+try {
+  for (let turn = 1; ; turn++) {
+    if (turn > 20) throw new Error("The model has not finished after 20 turns.");
+    const tools = await host.toolsFor("openai");
+    const { choices } = await openai.chat.completions.create({ model, messages, tools });
+    const { message } = choices[0]!;
+    if (message.content) say(message.content);
+    const replies = await host.runToolCalls("openai", message);
+    if (replies.length === 0) break;
+    messages.push(message, ...replies);
+  }
+} catch (error) {
+  console.error(`${model} at ${OPENAI_BASE_URL}: ${(error as Error).message}`);
+  process.exitCode = 1;
+} finally {
+  terminal.close();
+  await host.close();
+}
