@@ -1,0 +1,17 @@
+// A stdio server that tells its process id, so that a test can kill it.
+import { existsSync } from "node:fs";
+import { Server, type Revision } from "mcp-tenon";
+import { serveStdio } from "mcp-tenon/node";
+
+const { REVISION, EXIT_IF_EXISTS } = process.env;
+if (EXIT_IF_EXISTS && existsSync(EXIT_IF_EXISTS)) process.exit(3);
+console.error("connected to the database with s3cret");
+
+const revisions = REVISION ? [REVISION as Revision] : undefined;
+const server = new Server({ name: "mortal", version: "1", revisions });
+server.tool("pid", {}, () => String(process.pid));
+server.tool("read_file", {}, () => "from mortal");
+server.tool("hang", {}, (_args, { progress }) => new Promise(() => progress(1)));
+server.tool("touch", {}, () => server.resourceUpdated("note://one"));
+server.resource("note://one", { name: "one" }, () => "a note");
+await serveStdio(server);

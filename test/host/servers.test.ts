@@ -1,0 +1,180 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { readConfig, type Host } from "mcp-tenon/host";
+import { serveHttp } from "mcp-tenon/node";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { supportDesk } from "../../examples/support-desk.js";
+import { eventually, names, saved, scratch, serverWith, started, text } from "./support.js";
+
+const official = (name: string) =>
+  resolve(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
+const mortal = (env = {}) => ({
+  command: process.execPath,
+  args: ["--import", "tsx", "test/host/mortal.ts"],
+  env,
+});
+const pidOf = async (host: Host) => Number(text(await host.callTool("mortal__pid")));
+const states = (host: Host) => host.status().map(({ name, state }) => `${name} ${state}`);
+
+test("real servers work side by side, past a broken entry and a kill in mid-call", async () => {
+  const folder = scratch();
+  writeFileSync(join(folder, "a.txt"), "from disk");
+  const desk = await serveHttp(supportDesk(), { port: 0 });
+  onTestFinished(() => desk.close());
+  const file = saved({
+    mcpServers: {
+      files: { command: process.execPath, args: [official("filesystem"), "${FOLDER}"] },
+      memory: {
+        command: process.execPath,
+        args: [official("memory")],
+        env: { MEMORY_FILE_PATH: "${FOLDER}/memory.jsonl" },
+      },
+      desk: { type: "http", url: desk.url },
+      mortal: mortal(),
+      broken: { command: join(folder, "not-installed") },
+      misspelt: { comand: "node" },
+      off: { command: "node", disabled: true },
+    },
+  });
+  const host = await started({
+    servers: await readConfig(file, { FOLDER: folder }),
+    approve: () => true,
+  });
+
+  expect(host.status()).toMatchObject([
+    { name: "files", state: "ready", revision: "2025-11-25", error: undefined },
+    { name: "memory", state: "ready" },
+    { name: "desk", state: "ready", revision: "2026-07-28" },
+    { name: "mortal", state: "ready" },
+    { name: "broken", state: "failed", error: expect.stringContaining("no such command") },
+    { name: "misspelt", state: "failed", error: expect.stringMatching(/mcp\.json:\d+: server/) },
+    { name: "off", state: "disabled" },
+  ]);
+  expect(host.warnings).toHaveLength(2);
+  const before = names(await host.tools());
+
+  const path = join(folder, "a.txt");
+  expect(text(await host.callTool("files__read_file", { path }))).toBe("from disk");
+  expect(text(await host.callTool("mortal__read_file"))).toBe("from mortal");
+  expect(text(await host.callTool("read_file"))).toContain(
+    '"files__read_file" or "mortal__read_file"',
+  );
+  const entities = [{ name: "A1", entityType: "order", observations: ["late"] }];
+  await host.callTool("memory__create_entities", { entities });
+
+  const pid = await pidOf(host);
+  const onProgress = () => process.kill(pid, "SIGKILL");
+  const killed = await host.callTool("mortal__hang", {}, { onProgress });
+  expect(killed.isError).toBe(true);
+  expect(text(killed)).toContain("stopped during the call. It may or may not have taken effect");
+  expect(text(killed)).not.toContain("s3cret");
+
+  expect(names(await host.tools())).toEqual(before);
+  expect(text(await host.callTool("memory__read_graph"))).toContain("late");
+  expect((await host.callTool("desk__get_order", { id: "A1" })).structuredContent).toMatchObject({
+    id: "A1",
+  });
+  const next = await pidOf(host);
+  expect(next).toBeGreaterThan(0);
+  expect(next).not.toBe(pid);
+  expect(host.status()[3]).toMatchObject({
+    state: "ready",
+    restarts: 1,
+    error: expect.stringContaining("SIGKILL"),
+  });
+
+  await host.close();
+  expect(() => process.kill(next, 0)).toThrow("ESRCH");
+});
+
+test.each(["2026-07-28", "2025-06-18"])("a subscription comes back under %s", async (REVISION) => {
+  const host = await started({
+    servers: { mortal: mortal({ REVISION }) },
+    trusted: { mortal: true },
+  });
+  const heard = vi.fn();
+  const stop = await host.subscribe("mortal", "note://one", heard);
+  process.kill(await pidOf(host), "SIGKILL");
+  await eventually(() => expect(heard).toHaveBeenCalledTimes(1));
+  await host.callTool("mortal__touch");
+  await eventually(() => expect(heard).toHaveBeenCalledTimes(2));
+  await stop();
+  await host.callTool("mortal__touch");
+  await pidOf(host);
+  expect(heard.mock.calls).toEqual([["note://one"], ["note://one"]]);
+});
+
+test("a server that keeps crashing is given up, until it is restarted by hand", async () => {
+  const EXIT_IF_EXISTS = join(scratch(), "poison");
+  const client = vi.fn(() => ({ revisions: ["2026-07-28"] as const }));
+  const servers = { mortal: mortal({ EXIT_IF_EXISTS }) };
+  const host = await started({ servers, trusted: { mortal: true }, restarts: 2, client });
+  const pid = await pidOf(host);
+  writeFileSync(EXIT_IF_EXISTS, "");
+  process.kill(pid, "SIGKILL");
+  await eventually(() => expect(states(host)).toEqual(["mortal failed"]));
+  expect(client).toHaveBeenCalledTimes(3);
+  expect(host.status()[0]!.error).toContain("exited with code 3");
+  expect(await host.tools()).toEqual([]);
+  expect(text(await host.callTool("mortal__pid"))).toContain("not running, so nothing was done");
+
+  rmSync(EXIT_IF_EXISTS);
+  await host.restart("mortal");
+  expect(await pidOf(host)).toBeGreaterThan(0);
+});
+
+test("a remote server is reconnected, even in another era", async () => {
+  const first = await serveHttp(serverWith(["one"]).server, { port: 0 });
+  const host = await started({
+    servers: { web: { url: first.url } },
+    trusted: { web: true },
+    restarts: 0,
+  });
+  expect(names(await host.tools())).toEqual(["web__one"]);
+  await first.close();
+  expect((await host.callTool("web__one")).isError).toBe(true);
+  await eventually(() => expect(states(host)).toEqual(["web failed"]));
+
+  const { server } = serverWith(["two"], { revisions: ["2025-03-26"] });
+  const second = await serveHttp(server, { port: Number(new URL(first.url).port) });
+  onTestFinished(() => second.close());
+  await eventually(() =>
+    expect(host.status()).toMatchObject([{ state: "ready", revision: "2025-03-26" }]),
+  );
+  expect(text(await host.callTool("web__two"))).toBe("two");
+});
+
+test("a slow server holds nobody up, and joins when it is ready", async () => {
+  const slow = serverWith(["b"]);
+  let open = () => {};
+  const gate = new Promise<void>((resolve) => (open = resolve));
+  slow.server.use((_request, next) => gate.then(next));
+  const onChange = vi.fn();
+  const host = await started({
+    servers: { slow: slow.route, quick: serverWith(["a"]).route },
+    waitMs: 50,
+    onChange,
+  });
+  await eventually(async () => expect(names(await host.tools())).toEqual(["quick__a"]));
+  expect(states(host)).toEqual(["slow starting", "quick ready"]);
+  open();
+  await eventually(() => expect(onChange).toHaveBeenCalledWith("slow"));
+  await eventually(async () => expect(names(await host.tools())).toEqual(["slow__b", "quick__a"]));
+});
+
+test("closing ends a server that never answered", async () => {
+  const servers = {
+    mute: {
+      command: process.execPath,
+      args: ["-e", "console.error(process.pid); process.stdin.resume()"],
+      onStderr: vi.fn(),
+    },
+  };
+  const host = await started({ servers, waitMs: 0 });
+  await eventually(() => expect(servers.mute.onStderr).toHaveBeenCalled());
+  await host.close();
+  expect(states(host)).toEqual(["mute closed"]);
+  expect(() => process.kill(Number(servers.mute.onStderr.mock.calls[0]![0]), 0)).toThrow("ESRCH");
+  await expect(host.callTool("any")).rejects.toThrow("The host is closed.");
+  await expect(host.restart("mute")).rejects.toThrow("The host is closed.");
+});
