@@ -15,6 +15,8 @@ const COMMANDS: Record<string, [job: string, load: () => Promise<Command>]> = {
   call: ["call a tool", () => import("./call.js")],
   read: ["read a resource", () => import("./read.js")],
   prompt: ["fill in a prompt", () => import("./prompt.js")],
+  login: ["log in to a protected server", () => import("./login.js")],
+  logout: ["forget a login, and revoke its tokens", () => import("./logout.js")],
   tap: ["sit between a host and a server, and record", () => import("./tap.js")],
   explain: ["narrate a transcript", () => import("./explain.js")],
   replay: ["play one side of a transcript again, and compare", () => import("./replay.js")],

@@ -25,6 +25,8 @@ export interface UserLoginOptions extends OAuthOptions, IdentityOptions {
   open?(url: URL): unknown;
   /** For a program that takes the redirect itself: shows the page, and gives the URL that came back. */
   authorize?(url: URL, signal: AbortSignal): MaybePromise<string | URL>;
+  /** @internal Throws to stop a login before anything is registered or shown. */
+  beforeLogin?(attempt: Attempt): void;
 }
 
 /** Credentials that a user grants. */
@@ -130,6 +132,7 @@ export function userLogin(options: UserLoginOptions = {}): UserLogin {
 
   const keeperOf = keepers(options, store, async (attempt) => {
     bind(attempt);
+    options.beforeLogin?.(attempt);
     const last = attempt.previous?.client.redirectUri;
     const browser: Browser =
       authorize && redirectUri

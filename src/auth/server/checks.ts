@@ -30,7 +30,7 @@ export function fixedCheck(given: unknown, scopes: readonly string[]): Check {
     );
   }
   const prepare = async (): Promise<[CryptoKey, ArrayBuffer]> => {
-    const algorithm = { name: "HMAC", hash: "SHA-256" };
+    const algorithm: HmacKeyGenParams = { name: "HMAC", hash: "SHA-256" };
     const key = await crypto.subtle.generateKey(algorithm, false, ["sign", "verify"]);
     return [key, await crypto.subtle.sign("HMAC", key, utf8.encode(expected))];
   };

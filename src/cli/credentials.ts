@@ -1,0 +1,69 @@
+// The logins that all commands share.
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { fileStore } from "../auth/client/file-store.js";
+import { userLogin } from "../auth/client/user-login.js";
+import { readUrl, shown, type Credentials } from "../transports/http/client/target.js";
+import { resolveTarget, type CommandLine } from "./target.js";
+
+interface Endpoint {
+  url: string;
+  headers?: Record<string, string>;
+}
+
+/** The file that holds the logins. */
+export function credentialsPath(): string {
+  const { TENON_HOME, XDG_CONFIG_HOME, APPDATA } = process.env;
+  const folder =
+    TENON_HOME || join(XDG_CONFIG_HOME || APPDATA || join(homedir(), ".config"), "tenon");
+  return join(folder, "credentials.json");
+}
+
+/** What every command's OAuth client is told. */
+export function sharedOptions(): { store: ReturnType<typeof fileStore>; trustedOrigins: string[] } {
+  const trustedOrigins = process.env.TENON_TRUSTED_ORIGINS?.match(/[^\s,]+/g) ?? [];
+  return { store: fileStore(credentialsPath()), trustedOrigins };
+}
+
+/** Whether a target brings its own `Authorization` header. */
+export function hasOwnToken({ headers = {} }: Endpoint): boolean {
+  return Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
+}
+
+/**
+ * A target's stored login, unless it brings its own token. A new login is begun only where someone
+ * is at the terminal to finish it.
+ */
+export function credentialsFor(target: Endpoint): Credentials | undefined {
+  if (hasOwnToken(target)) return undefined;
+  if (process.stdin.isTTY && process.stderr.isTTY) return userLogin(sharedOptions());
+  return userLogin({
+    ...sharedOptions(),
+    beforeLogin({ previous, survey, scopes }) {
+      const url = readUrl(target.url);
+      if (survey.guessed) {
+        const hint = 'Send its token with --header "Authorization: Bearer TOKEN".';
+        throw new Error(`${shown(url)} answered 401, and publishes no OAuth metadata. ${hint}`);
+      }
+      // Only words that mean nothing to a shell go into a command to be copied.
+      const safe = (word: string): boolean => /^\w[\w:/.@+=-]*$/.test(word);
+      const more = previous?.accessToken && scopes.some((one) => !previous.scopes.includes(one));
+      const flags = more ? scopes.filter(safe).map((scope) => ` --scope ${scope}`) : [];
+      const command = `tenon login --url ${safe(url.href) ? url.href : "URL"}${flags.join("")}`;
+      throw new Error(`${shown(url)} needs ${more ? "more scopes" : "a login"}. Run: ${command}`);
+    },
+  });
+}
+
+/** The `Authorization` value that is stored for a URL, refreshed if it is due. Never begins a login. */
+export async function storedAuthorization(url: string): Promise<string | undefined> {
+  return userLogin(sharedOptions()).authorization(url);
+}
+
+/** The HTTP server that a command line names. */
+export async function resolveEndpoint(line: CommandLine): Promise<Endpoint> {
+  if (line.positionals.length > 0) throw new Error("Put --url before the server's URL.");
+  const target = await resolveTarget(line);
+  if ("url" in target) return target;
+  throw new Error("Only HTTP servers have logins. A stdio server takes its secrets with --env.");
+}

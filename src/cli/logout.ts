@@ -1,0 +1,28 @@
+import { userLogin } from "../auth/client/user-login.js";
+import { AuthError } from "../auth/errors.js";
+import { readUrl, shown } from "../transports/http/client/target.js";
+import { resolveEndpoint, sharedOptions } from "./credentials.js";
+import { parseCommandLine } from "./target.js";
+import { print } from "./terminal.js";
+
+/** The text of `tenon logout --help`. */
+export const help = `Usage: tenon logout --url URL
+       tenon logout --config FILE --server NAME
+
+Deletes a server's login from this machine, and asks its issuer to revoke the tokens.
+Exits with 1 if they were deleted but could not be revoked.`;
+
+/** Runs `tenon logout`. */
+export async function run(args: string[]): Promise<number> {
+  const url = readUrl((await resolveEndpoint(parseCommandLine(args, {}))).url);
+  try {
+    const ended = await userLogin(sharedOptions()).logout(url);
+    print(ended ? `Logged out of ${shown(url)}.` : `There is no login for ${shown(url)}.`);
+    return 0;
+  } catch (error) {
+    if (!(error instanceof AuthError)) throw error;
+    print(`The login for ${shown(url)} is deleted, but its tokens may still be valid.`);
+    process.stderr.write(`tenon: ${error.message}\n`);
+    return 1;
+  }
+}
