@@ -16,7 +16,12 @@ export interface TerminalOptions {
 const MARKS = { good: ["green", "✓"], plain: ["dim", "·"], bad: ["red", "✗"] } as const;
 const LABEL = 10;
 const NARROWEST = 40;
-const FATES = { cancelled: "cancelled", open: "stays open", unanswered: "never answered" };
+const FATES = {
+  cancelled: "cancelled",
+  open: "stays open",
+  pending: "not answered yet",
+  unanswered: "never answered",
+};
 
 function safe(text: string): string {
   return plainLine(text, 400);

@@ -9,6 +9,7 @@ const MOST_CHARACTERS = 128 * 1024 * 1024;
 const SHORTEST_PAUSE_MS = 30;
 /** Telling is done afresh each time, so a long story is told less often, to leave time for calls. */
 const PAUSE_PER_TELLING = 4;
+const SHORT_STORY = 500;
 
 /** What later messages can change about a step. */
 function signature(step: Step): string {
@@ -58,7 +59,7 @@ export class Chronicle {
   #tell(): void {
     const began = performance.now();
     const before = this.#story.steps;
-    this.#story = narrate(this.transcript);
+    this.#story = narrate({ ...this.transcript, growing: true });
     const { steps, ...rest } = this.#story;
     const changed = [...steps.entries()].filter(([index, step]) => {
       const told = before[index];
@@ -66,6 +67,7 @@ export class Chronicle {
     });
     this.publish({ story: { ...rest, changed } });
     this.#timer = undefined;
-    this.#pause = Math.max(SHORTEST_PAUSE_MS, (performance.now() - began) * PAUSE_PER_TELLING);
+    const earned = steps.length < SHORT_STORY ? 0 : (performance.now() - began) * PAUSE_PER_TELLING;
+    this.#pause = Math.max(SHORTEST_PAUSE_MS, earned);
   }
 }

@@ -71,9 +71,12 @@ export class Session {
     const stderr = stderrLines(tape);
     const onStderr = (text: string): void => stderr.push(Buffer.from(text));
     const onTraffic: TrafficListener = (from, text) => tape({ kind: "message", from, text });
+    const hangUp = (): void => tape({ kind: "end", from: "client" });
+    if (!("url" in subject)) signal.addEventListener("abort", hangUp);
     const lost = (error: unknown): void => {
       stderr.end();
       if (signal.aborted) return;
+      signal.removeEventListener("abort", hangUp);
       this.#client = undefined;
       tape({ kind: "end", from: "server", error: messageOf(error) });
       this.#show({ status: "disconnected", error: recorder.redactor.url(messageOf(error)) });

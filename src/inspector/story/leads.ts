@@ -43,6 +43,9 @@ function whyNoAnswer(request: Message, { steps, stepOf }: Evidence): Lead {
   const answered = reply && stepOf.get(reply);
   const answer = steps[answered ?? -1];
   if (answer) return bad(`${request.method} was answered with ${quoted(answer)}`, answered);
+  if (steps[asked ?? -1]?.fate === "pending") {
+    return { tone: "plain", text: `${request.method} has not been answered yet.`, step: asked };
+  }
   return breakdown(steps, asked) ?? bad(`${request.method} was never answered.`, asked);
 }
 

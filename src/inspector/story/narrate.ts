@@ -14,8 +14,8 @@ import { phaseAfter, termsOf } from "./terms.js";
 
 const SAYS = new Map(RULES.map(({ id, says }) => [id, says]));
 
-/** A transcript, perhaps as it was read from a file. */
-type Source = Transcript & { lines?: number[]; bare?: boolean };
+/** A transcript, perhaps as it was read from a file, or one that is still `growing`. */
+type Source = Transcript & { lines?: number[]; bare?: boolean; growing?: boolean };
 
 /** Turns entries into steps, in order. An HTTP head joins the step of the message that it carries. */
 class Narrator {
@@ -135,7 +135,9 @@ class Narrator {
     if (other && kind !== "notification") step.ms = Math.abs(other.time - message.time);
     if (kind !== "request" || step.partner !== undefined) return;
     const hungUp = frame.session.stateless && frame.exchange?.end?.from === "client";
-    const open = method === "subscriptions/listen" ? "open" : "unanswered";
+    const { ended } = frame.session.connection;
+    const over = !this.source.growing || (ended.client ?? ended.server ?? frame.exchange?.end);
+    const open = method === "subscriptions/listen" ? "open" : over ? "unanswered" : "pending";
     step.fate = cancelled || hungUp ? "cancelled" : open;
   }
 }

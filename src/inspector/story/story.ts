@@ -68,7 +68,7 @@ export interface Step {
   /** How long the answer took. */
   ms?: number;
   /** What became of a request that has no answer. */
-  fate?: "cancelled" | "open" | "unanswered";
+  fate?: "cancelled" | "open" | "pending" | "unanswered";
   /** The lifecycle phase after this step, and whether this step led to it. */
   phase?: Phase;
   entered?: boolean;

@@ -132,7 +132,13 @@ function itemOf({ key, name, definition, tags, form }: Offer, group: string): It
   // A server may offer thousands, so a form is made when it is first wanted.
   const open = (): void =>
     element.append(
-      h("div", "stack", form(key), outcome, stop, folded("The definition", definition)),
+      h(
+        "div",
+        "stack",
+        form(key),
+        h("div", "running", outcome, stop),
+        folded("The definition", definition),
+      ),
     );
   element.addEventListener("toggle", open, { once: true });
   return {

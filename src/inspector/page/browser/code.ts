@@ -1,13 +1,26 @@
 import { layOut } from "../../story/indent.js";
 import { counted } from "../../story/story.js";
-import { button, h, type Child } from "./dom.js";
+import { button, h } from "./dom.js";
 
 /** Past this length, colouring and laying out a text would hold the page up. */
 const LONGEST = 50_000;
 
-function coloured(token: string, next: string | undefined): Child {
+function coloured(token: string, next: string | undefined): Node | string {
   if (token.startsWith('"')) return h("span", next === ": " ? "key" : "string", token);
   return /^[-\w]/.test(token) ? h("span", "literal", token) : token;
+}
+
+function linesOf(tokens: string[]): HTMLElement[] {
+  const lines = [h("span", "line")];
+  for (const [at, token] of tokens.entries()) {
+    const [before = "", after] = token.split("\n");
+    lines.at(-1)?.append(coloured(before, tokens[at + 1]));
+    if (after === undefined) continue;
+    const line = h("span", "line", after);
+    line.style.setProperty("--indent", String(after.length - after.trimStart().length));
+    lines.push(line);
+  }
+  return lines;
 }
 
 /** A block of a peer's text, indented and coloured if it is a JSON object or array. */
@@ -20,5 +33,5 @@ export function codeBlock(text: string): HTMLElement {
     return block;
   }
   const tokens = /^\s*[[{]/.test(text) ? layOut(text) : undefined;
-  return h("pre", "code", tokens?.map((token, at) => coloured(token, tokens[at + 1])) ?? text);
+  return h("pre", "code", tokens ? linesOf(tokens) : text);
 }

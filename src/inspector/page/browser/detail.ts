@@ -6,7 +6,8 @@ import { button, h, link, tag, type Child } from "./dom.js";
 const FATES = {
   cancelled: "It was cancelled before an answer came.",
   open: "It stays open for as long as the subscription lasts.",
-  unanswered: "No answer has come.",
+  pending: "No answer has come yet.",
+  unanswered: "It was never answered.",
 };
 const KINDS = { junk: "not a message", http: "HTTP", remark: "" };
 
@@ -79,14 +80,24 @@ export function detailOf(story: Story, index: number, go: (index?: number) => vo
     kind === "remark" ? from : from === "client" ? "client → server" : "server → client";
   const sort = kind === "junk" || kind === "http" || kind === "remark" ? KINDS[kind] : kind;
   const paired = pairing(step, index, story.timed, go);
+  const answered = (kind === "result" || kind === "error") && story.steps[step.partner ?? -1];
   const close = button("×", () => go(), "button close");
   close.ariaLabel = "Close this step";
   return [
     h(
       "header",
       "",
-      h("p", "kicker", [`Step ${index + 1}`, direction, sort].filter(Boolean).join(" · ")),
-      h("h2", step.failed ? "failed" : "", title),
+      h(
+        "p",
+        "kicker",
+        [`Step ${index + 1}`, direction, sort !== title && sort].filter(Boolean).join(" · "),
+      ),
+      h(
+        "h2",
+        step.failed ? "failed" : "",
+        title,
+        answered && h("small", "", ` for ${answered.title}`),
+      ),
       close,
     ),
     h("p", "meaning", meaning, spec && [" ", link(spec, "Read the spec")]),
@@ -127,8 +138,8 @@ export function legend({ terms }: Story): Child {
     h(
       "p",
       "meaning",
-      "A host, such as a chat app, runs a client for each server that it uses. Time runs down. " +
-        "Choose an arrow to see its message and what it is for.",
+      "A host, such as a chat app, runs one client for each server that it uses. This is what " +
+        "one such pair said, from the top down. Choose an arrow to see its message.",
     ),
     h(
       "dl",

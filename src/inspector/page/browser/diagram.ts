@@ -2,7 +2,7 @@ import { duration, type Step, type Story } from "../../story/story.js";
 import { classes, fill, h, tag, type Child } from "./dom.js";
 
 /** The height of a row, which diagram.css also states. Only the rows in view exist. */
-const ROW = 52;
+const ROW = 58;
 const SPARE_ROWS = 6;
 
 /** For each step, whether each side is at work on a request just after it. */
@@ -18,12 +18,16 @@ function busySpans(steps: Step[]): Record<"client" | "server", boolean>[] {
   });
 }
 
-function margin({ problems, entered, phase, kind, ms, fate }: Step, timed: boolean): Child {
+function margin(
+  { problems, entered, phase, ms, fate, partner = Infinity }: Step,
+  index: number,
+  timed: boolean,
+): Child {
   const [worst] = problems.filter(({ level }) => level === "must");
   if (problems.length > 0) return tag(worst ? "✗ must" : "! should", worst ? "bad" : "warn");
   if (entered && phase) return tag(phase, "phase");
-  if (fate) return fate === "unanswered" ? "no answer" : fate;
-  return timed && kind !== "request" && ms !== undefined && duration(ms);
+  if (fate) return fate === "unanswered" ? "no answer" : fate === "pending" ? "waiting…" : fate;
+  return timed && partner < index && ms !== undefined && duration(ms);
 }
 
 /** The sequence diagram: a list box in which each arrow is an option. */
@@ -36,12 +40,16 @@ export class Diagram {
   #shown: number[] = [];
   #selected: number | undefined;
   #drawn = "";
+  /** Whether the reader was at the end when last they scrolled, and whether to keep them there. */
+  #atEnd = true;
+  #follows = false;
+  #top = 0;
 
   constructor(private readonly onPick: (index: number) => void) {
     const box = { className: "diagram", role: "listbox", ariaLabel: "Steps", tabIndex: 0 };
     this.element = h("div", box, this.#canvas);
-    this.element.addEventListener("scroll", () => this.#draw(false), { passive: true });
-    new ResizeObserver(() => this.#draw(false)).observe(this.element);
+    this.element.addEventListener("scroll", () => this.#scrolled(), { passive: true });
+    new ResizeObserver(() => this.#resized()).observe(this.element);
   }
 
   /** How many rows are in view. */
@@ -51,29 +59,51 @@ export class Diagram {
 
   /** Shows these steps of a story. With `follow`, a reader who was at the end stays there. */
   show(story: Story, shown: number[], follow: boolean): void {
-    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    this.#follows ||= follow;
     if (story !== this.#story) this.#busy = busySpans(story.steps);
     this.#story = story;
     this.#shown = shown;
     this.#canvas.style.height = `${shown.length * ROW}px`;
     this.#canvas.classList.toggle("empty", shown.length === 0 && story.steps.length > 0);
-    if (follow && scrollTop + clientHeight >= scrollHeight - ROW) {
-      this.element.scrollTop = this.element.scrollHeight;
-    }
+    if (follow) this.#keepUp();
     this.#draw(true);
   }
 
   /** Marks a step and its partner, and brings the step into view. */
   select(index: number | undefined): void {
     this.#selected = index;
-    const top = this.#shown.indexOf(index ?? -1) * ROW;
-    const { scrollTop, clientHeight } = this.element;
-    if (top >= 0) {
-      this.element.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW - clientHeight));
-    }
+    this.#reveal();
     if (index === undefined) this.element.removeAttribute("aria-activedescendant");
     else this.element.setAttribute("aria-activedescendant", `row-${index + 1}`);
     this.#draw(true);
+  }
+
+  #reveal(): void {
+    const top = this.#shown.indexOf(this.#selected ?? -1) * ROW;
+    const { scrollTop, clientHeight } = this.element;
+    if (top < 0) return;
+    this.element.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW - clientHeight));
+  }
+
+  #keepUp(): void {
+    if (!this.#follows || !this.#atEnd) return;
+    this.element.scrollTop = this.element.scrollHeight;
+    this.#top = this.element.scrollTop;
+  }
+
+  #scrolled(): void {
+    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    // Only a move upwards leaves the end: the box may also shrink, or the story grow.
+    if (scrollTop + clientHeight >= scrollHeight - ROW / 2) this.#atEnd = true;
+    else if (scrollTop < this.#top) this.#atEnd = false;
+    this.#top = scrollTop;
+    this.#draw(false);
+  }
+
+  #resized(): void {
+    if (this.#selected === undefined) this.#keepUp();
+    else this.#reveal();
+    this.#draw(false);
   }
 
   #draw(changed: boolean): void {
@@ -90,7 +120,7 @@ export class Diagram {
     const { steps, timed } = this.#story;
     const step = steps[index];
     if (!step) return undefined;
-    const { kind, from, topic, title, id, gist, failed, time } = step;
+    const { kind, from, topic, title, id, gist, failed, time, meaning } = step;
     const bar = (side: "client" | "server"): Child => {
       const [above, below] = [this.#busy[index - 1]?.[side], this.#busy[index]?.[side]];
       return (above || below) && h("i", classes("busy", side, above && "above", below && "below"));
@@ -123,9 +153,9 @@ export class Diagram {
         "lane",
         [bar("client"), bar("server")],
         h("span", "label", from && h("span", "unseen", `${from}: `), label),
-        kind !== "remark" && h("i", "arrow"),
+        kind !== "remark" && [h("i", "arrow"), h("span", "why", meaning)],
       ),
-      h("span", "margin", margin(step, timed)),
+      h("span", "margin", margin(step, index, timed)),
     );
   }
 }

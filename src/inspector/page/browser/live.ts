@@ -90,7 +90,8 @@ function controlsOf({ status, revisions, pinned, revision }: Link): Child {
     h(
       "a",
       { className: "button", href: address("/transcript"), download: "transcript.jsonl" },
-      "Save transcript",
+      "Save",
+      h("span", "wordy", " transcript"),
     ),
   ];
 }

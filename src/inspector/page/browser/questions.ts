@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../conformance/json.js";
+import { dig, members, type JsonObject } from "../../../conformance/json.js";
 import type { OpenQuestion } from "../../live/events.js";
 import { words } from "../../story/gist.js";
 import { act, tell } from "./api.js";
@@ -33,10 +33,11 @@ function body({ id, kind, params }: OpenQuestion): Child {
     ];
   }
   const url = params.mode === "url" ? String(params.url) : undefined;
+  const hasFields = !url && members(dig(params, "requestedSchema", "properties")).length > 0;
   return [
     h("p", "", String(params.message)),
     url && h("p", "hint", `This leads to ${words(URL.parse(url)?.host)}:\n`, link(url, url)),
-    schemaForm(url ? undefined : params.requestedSchema, {
+    schemaForm(hasFields ? params.requestedSchema : undefined, {
       verb: "Accept",
       prefill: true,
       submit: (content) => answer(url ? { action: "accept" } : { action: "accept", content }),
