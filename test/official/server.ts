@@ -140,5 +140,4 @@ server.prompt(
 addQuestions(server);
 addTasks(server);
 
-const polling = process.argv.includes("--polling");
-console.log((await serveHttp(server, { port: 0, pollAfterMs: polling ? 300 : undefined })).url);
+console.log((await serveHttp(server, { port: 0, pollAfterMs: 1000 })).url);
