@@ -5,3 +5,4 @@ export type { Listening, ServeHttpOptions } from "./transports/http/server/liste
 export { nodeHandler, type NodeHandler } from "./transports/http/server/node-handler.js";
 export type { StdioTarget } from "./transports/stdio/client.js";
 export { serveStdio, type StdioOptions } from "./transports/stdio/server.js";
+export { recordTraffic } from "./inspector/tap/record.js";

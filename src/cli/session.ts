@@ -6,6 +6,7 @@ import { ClientError } from "../session/client/errors.js";
 import type { ClientOptions, RequestOptions } from "../session/client/options.js";
 import { connect } from "../transports/connect.js";
 import { Asker } from "./ask.js";
+import { credentialsFor } from "./credentials.js";
 import { clearProgress, note, showProgress } from "./status.js";
 import { resolveTarget, TARGET_HELP, type CommandLine, type Target } from "./target.js";
 import { paint, plain, printJson } from "./terminal.js";
@@ -60,7 +61,9 @@ export async function withClient<T>(
   try {
     const onStderr = (text: string): unknown =>
       line.values.verbose && process.stderr.write(plain(text));
-    client = await connect("url" in target ? target : { ...target, onStderr }, {
+    const reachable =
+      "url" in target ? { ...target, auth: credentialsFor(target) } : { ...target, onStderr };
+    client = await connect(reachable, {
       ...optionsFor(line),
       signal,
       capabilities: { elicitation: { form: {}, url: {} } },
