@@ -1,5 +1,6 @@
 import { interrupted, portNumber, warn } from "../inspector/command-line.js";
 import { serveInspector } from "../inspector/live/server.js";
+import { credentialsFor } from "./credentials.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
 import { print } from "./terminal.js";
 
@@ -19,8 +20,10 @@ export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, { port: { type: "string" } });
   if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
   const { port, revision } = line.values;
+  const target = await resolveTarget(line);
+  const subject = "url" in target ? { ...target, auth: credentialsFor(target) } : target;
   const stopped = interrupted();
-  const inspector = await serveInspector(await resolveTarget(line), {
+  const inspector = await serveInspector(subject, {
     port: portNumber(port),
     revision,
   });

@@ -6,6 +6,7 @@ import { mismatchLines, withoutRepeats, type Mismatch } from "../inspector/repla
 import { serveOnHttp, serveOnStdio } from "../inspector/replay/serve.js";
 import { counted } from "../inspector/story/story.js";
 import { transportFor } from "../transports/connect.js";
+import { credentialsFor } from "./credentials.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
 import { paint, print } from "./terminal.js";
 
@@ -68,7 +69,8 @@ export async function run(args: string[]): Promise<number> {
   const transcript = await loadTranscript(line.positionals);
   if (values.serve) return serve(transcript, ignores, portNumber(values.port));
 
-  const target = await resolveTarget(line);
+  const named = await resolveTarget(line);
+  const target = "url" in named ? { ...named, auth: credentialsFor(named) } : named;
   const { compared, same, mismatches } = await replay(transcript, () => transportFor(target), {
     ignores,
     timeoutMs,

@@ -43,6 +43,8 @@ function membersOf(recorded: unknown, live: unknown): [Members, Members] | undef
   const entries = (value: object): Members => new Map(Object.entries(value));
   if (isObject(recorded) && isObject(live)) return [entries(recorded), entries(live)];
   if (Array.isArray(recorded) && Array.isArray(live)) {
+    // A list of plain values reads best whole.
+    if (![recorded, live].some((list) => list.some(isObject))) return undefined;
     const [before, after] = [byName(recorded), byName(live)];
     if (!before || !after) return [entries(recorded), entries(live)];
     const order = (own: Members, other: Members): string =>

@@ -11,6 +11,7 @@ const UNCOMPARED = [
   "progressToken",
   "createdAt",
   "lastUpdatedAt",
+  "pollIntervalMs",
   META.subscription,
 ];
 
@@ -25,9 +26,18 @@ export function steadyPart(part: unknown): unknown {
   for (const name of OPAQUE) if (name in steady) steady[name] = "(any)";
   if (isObject(part._meta)) steady._meta = without(part._meta, UNCOMPARED);
   if (members(steady._meta).length === 0) delete steady._meta;
+  if (isObject(part.notifications) && part.notifications.taskIds) {
+    steady.notifications = {
+      ...part.notifications,
+      taskIds: items(part.notifications.taskIds).map(() => "(any)"),
+    };
+  }
   // The server chooses the keys of its questions.
-  for (const name of ["inputRequests", "inputResponses"]) {
-    if (isObject(part[name])) steady[name] = Object.values(part[name]);
+  if (isObject(part.inputResponses)) steady.inputResponses = Object.values(part.inputResponses);
+  if (isObject(part.inputRequests)) {
+    steady.inputRequests = Object.values(part.inputRequests).map((one) =>
+      isObject(one) ? { params: {}, ...one } : one,
+    );
   }
   return steady;
 }

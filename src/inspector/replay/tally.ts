@@ -12,17 +12,26 @@ function keyOf(message: JsonObject): string {
   return `${stringify(method)} ${stringify(dig(params, "progressToken"))}`;
 }
 
-/** Takes the oldest item under a key. */
-function takeFrom<Item>(queues: Map<string, Item[]>, key: string): Item | undefined {
-  const queue = queues.get(key);
-  if (queue?.length === 1) queues.delete(key);
-  return queue?.shift();
-}
+/** A queue for each key. It does not shift, which would take longer the longer a queue is. */
+class Queues<Item> {
+  readonly #queues = new Map<string, { items: Item[]; next: number }>();
 
-function addTo<Item>(queues: Map<string, Item[]>, key: string, item: Item): void {
-  const queue = queues.get(key);
-  if (queue) queue.push(item);
-  else queues.set(key, [item]);
+  /** What is left in all of them. */
+  get rest(): Item[] {
+    return [...this.#queues.values()].flatMap(({ items, next }) => items.slice(next));
+  }
+
+  add(key: string, item: Item): void {
+    const queue = this.#queues.get(key) ?? { items: [], next: 0 };
+    queue.items.push(item);
+    this.#queues.set(key, queue);
+  }
+
+  take(key: string): Item | undefined {
+    const queue = this.#queues.get(key);
+    if (queue && queue.next + 1 === queue.items.length) this.#queues.delete(key);
+    return queue?.items[queue.next++];
+  }
 }
 
 /** Sets what a live server says against what the recorded one said. */
@@ -31,8 +40,8 @@ export class Tally {
   /** How many recorded messages have been compared, and how many of them were the same. */
   compared = 0;
   same = 0;
-  readonly #expected = new Map<string, Message[]>();
-  readonly #early = new Map<string, JsonObject[]>();
+  readonly #expected = new Queues<Message>();
+  readonly #early = new Queues<JsonObject>();
   readonly #met = new Set<Message>();
   readonly #awaited = new Set<Message>();
 
@@ -56,16 +65,16 @@ export class Tally {
     if (this.has(recorded)) return;
     if (!this.ignores(recorded.method)) this.#awaited.add(recorded);
     const key = keyOf(recorded.body);
-    const live = takeFrom(this.#early, key);
+    const live = this.#early.take(key);
     if (live) this.compare(recorded, live);
-    else addTo(this.#expected, key, recorded);
+    else this.#expected.add(key, recorded);
   }
 
   /** The live server has sent this message. */
   hear(live: JsonObject): void {
-    const recorded = takeFrom(this.#expected, keyOf(live));
+    const recorded = this.#expected.take(keyOf(live));
     if (recorded) this.compare(recorded, live);
-    else addTo(this.#early, keyOf(live), live);
+    else this.#early.add(keyOf(live), live);
   }
 
   /** Sets two messages side by side. */
@@ -117,7 +126,7 @@ export class Tally {
 
   /** Nothing more will come: what is unmatched on either side is a mismatch. */
   close(): void {
-    for (const recorded of [...this.#expected.values()].flat()) this.miss(recorded);
-    for (const live of [...this.#early.values()].flat()) this.surplus(live);
+    for (const recorded of this.#expected.rest) this.miss(recorded);
+    for (const live of this.#early.rest) this.surplus(live);
   }
 }

@@ -146,7 +146,8 @@ export class Understudy {
       ? differences(essence(nearest.body), essence(live), this.options.ignores)
       : [];
     const detail = nearest ? `${what} with these parameters` : what;
-    this.options.onMismatch({ what: detail, entry: nearest?.entry, differences: found });
+    if (!this.options.ignores(String(method)))
+      this.options.onMismatch({ what: detail, entry: nearest?.entry, differences: found });
     outlet.end(refusal(id, nearest ? -32602 : -32601, `${detail}.`), 200);
   }
 
