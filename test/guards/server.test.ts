@@ -139,9 +139,8 @@ describe.each(["2026-07-28", "2025-06-18"] as const)("under %s", (revision) => {
     await eventually(() => expect(signals).toHaveLength(2));
     stop.abort();
     await call;
-    await vi.waitFor(
-      () => expect(records).toMatchObject([{ outcome: "tool_error" }, { outcome: "cancelled" }]),
-      10_000,
+    await eventually(() =>
+      expect(records).toMatchObject([{ outcome: "tool_error" }, { outcome: "cancelled" }]),
     );
     expect(signals.map(({ aborted }) => aborted)).toEqual([true, true]);
   });
@@ -197,12 +196,10 @@ test("without middleware, a synchronous tool is answered before receive returns"
   expect(JSON.parse(end.mock.calls[0]![0]).result.content).toEqual([{ type: "text", text: "a" }]);
 });
 
-test("with slow middleware, requests sent straight after initialize are still served", async () => {
+test("behind the guards, requests sent straight after initialize are still served", async () => {
   const { server } = serverWith(["a"]);
-  server.use(async ({ method }, next) => {
-    if (method === "initialize") await new Promise(setImmediate);
-    return next();
-  });
+  server.use(audit({ write() {} }));
+  server.use(rateLimit({ limit: 1, windowMs: 1000 }));
   const answers: { id: number }[] = [];
   const connection = server.accept({
     send: () => true,

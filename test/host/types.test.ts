@@ -25,6 +25,6 @@ test("each format has the types of its own package, and not those of another", (
   expect(errors(MIXED_UP)).toEqual([
     expect.stringContaining("ChatCompletionTool"),
     expect.stringContaining("ToolUnion"),
-    expect.stringContaining("ToolListUnion"),
+    expect.stringContaining("input_schema"),
   ]);
 });

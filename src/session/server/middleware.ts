@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import type { MaybePromise } from "../../primitives/async.js";
+import { isPromise, type MaybePromise } from "../../primitives/async.js";
 import type { RequestContext } from "../../primitives/context.js";
 import type { Store } from "../../store/store.js";
 import type { Call } from "./call.js";
@@ -16,11 +16,29 @@ export interface ServerRequest {
   readonly store: Store;
 }
 
-/** Wraps every request. Return `next()`'s result or another; throw an `RpcError` to refuse. */
+/**
+ * Wraps every request. Return `next()`'s result or another; throw an `RpcError` to refuse.
+ * `next()` rejects if the request fails or is cancelled.
+ */
 export type Middleware = (
   request: ServerRequest,
   next: () => Promise<JsonObject>,
 ) => MaybePromise<JsonObject>;
+
+/** A handler may ignore its signal and never end, and middleware must still see its request end. */
+function whileWanted(
+  call: Call,
+  serve: (call: Call) => MaybePromise<object>,
+): MaybePromise<object> {
+  if (call.done) throw call.signal.reason ?? new Error("The request has already been answered.");
+  const outcome = serve(call);
+  if (!isPromise(outcome)) return outcome;
+  return new Promise((resolve, reject) => {
+    // A tool's timeout aborts too, but that request still has an answer coming.
+    call.signal.addEventListener("abort", () => call.done && reject(call.signal.reason));
+    outcome.then(resolve, reject);
+  });
+}
 
 /** Serves a call through the server's middleware, the first added outermost. */
 export async function throughMiddleware(
@@ -39,7 +57,7 @@ export async function throughMiddleware(
     const layer = middleware[index];
     if (layer) return layer(request, () => enter(index + 1));
     call.source = JSON.stringify({ params: call.params });
-    const served = await serve(call);
+    const served = await whileWanted(call, serve);
     const result = (served instanceof Serialized ? JSON.parse(served.json) : served) as JsonObject;
     if (result.cacheScope === "public") shared = JSON.stringify(result);
     return result;
