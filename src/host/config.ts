@@ -94,7 +94,12 @@ class Entry {
     const node = this.#member(key) ?? this.node;
     const remote = { url: this.#text(node, `"${key}"`), headers: this.#table("headers") };
     this.#at(node, "", () => readUrl(remote.url));
-    this.#at(this.#member("headers"), "", () => readHeaders(remote.headers));
+    const headers = this.#member("headers");
+    this.#at(headers, "", () => readHeaders(remote.headers));
+    // Text pasted from a web page often has one, and the server would only answer 401.
+    if (Object.values(remote.headers).some((value) => value.trim().includes("\u00a0"))) {
+      throw this.mistake("a header holds a no-break space. Type a plain space there", headers);
+    }
     return remote;
   }
 

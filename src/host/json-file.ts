@@ -80,7 +80,9 @@ export async function readJsonFile(file: string): Promise<JsonFile | undefined> 
   const where = ({ offset }: { offset: number }): string => `${file}:${lineAt(offset)}`;
   const [first] = errors;
   if (first) {
-    const mistake = MISTAKES[printParseErrorCode(first.error)] ?? "this is not JSON";
+    const mistake = text.startsWith("```", first.offset)
+      ? "this is a Markdown fence. Remove the lines with ```"
+      : (MISTAKES[printParseErrorCode(first.error)] ?? "this is not JSON");
     throw new Error(`${where(first)}: ${serverAround(root, first.offset)}${mistake}.`);
   }
   if (root?.type !== "object") throw new Error(`${file}:1: the file must hold one object, { … }.`);

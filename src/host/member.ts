@@ -89,6 +89,8 @@ export class Member {
     this.#enter(this.offering ? "restarting" : "starting");
     this.#running = this.#running.then(() => this.#supervise(route, signal));
     await this.#settled();
+    if (this.status.state !== "starting") return;
+    this.#warn(`It is not ready after ${this.settings.waitMs} ms (waitMs), and joins once it is.`);
   }
 
   async close(): Promise<void> {
@@ -230,6 +232,7 @@ export class Member {
     this.status.revision = client.revision;
     this.status.instructions = client.instructions;
     this.#connection = { client, lose };
+    this.#warned = undefined;
     this.#enter("ready");
     // Whatever changed while the server was away went unheard.
     for (const { uri, listener } of this.#subscriptions) this.#tell(() => listener(uri));

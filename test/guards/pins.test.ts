@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { names, rawServer, scratch, started, text } from "../host/support.js";
+import { chooser, names, rawServer, scratch, started, text } from "../host/support.js";
 
 /** A server whose tools change without a word, and hosts that share one file. */
 function setUp() {
@@ -130,4 +130,23 @@ test("tools whose pins cannot be saved are withheld", async () => {
   mkdirSync(pins, { recursive: true });
   expect(await host.tools()).toEqual([]);
   expect(host.status()[0]!.error).toContain(pins);
+});
+
+test("whatever a definition holds, its pin reads back as the same", async () => {
+  const { state, start } = setUp();
+  const { below, pick, word } = chooser(5);
+  const pieces = ["__proto__", "1", '"', "\\", "//", "/*", "\0", "\u2028", "\ufeff", "\ud83d", "é"];
+  const value = (depth: number): unknown => {
+    if (depth === 0) return pick([null, true, -0, 1e21, 1e-7, word(pieces, 3)]);
+    const members = Array.from({ length: below(4) }, () => [word(pieces, 1), value(depth - 1)]);
+    return below(3) ? Object.fromEntries(members) : members;
+  };
+  state.tools = Array.from({ length: 200 }, (_, index) => ({
+    name: index + word(pieces, 2),
+    inputSchema: value(below(4)),
+  }));
+  const deep = JSON.parse(`${'{"items":'.repeat(990)}{}${"}".repeat(990)}`);
+  state.tools.push({ name: "deep", inputSchema: deep });
+  await (await start()).tools();
+  expect(await (await start()).toolsFor("openai")).toHaveLength(201);
 });

@@ -99,6 +99,7 @@ describe("a mistake in an entry names the file, line and server, and spares the 
     [{ command: "node", args: ["${input:api-key}"] }, 6, "which an editor asks for"],
     [{ command: "node", disabled: "maybe" }, 5, '"disabled" must be true or false'],
     [{ url: "localhost:3000?key=s3cret" }, 4, "The url must be whole"],
+    [{ url, headers: { K: "Bearer\u00a0s3cret" } }, 5, "a no-break space"],
     [{ url, headers: { K: "s3cret\nX: 1" } }, 5, "a character that HTTP forbids"],
   ])("%j", async (bad, line, problem) => {
     const file = saved({ mcpServers: { bad, good: { command: "node" } } });
@@ -125,6 +126,7 @@ describe("a file that cannot be read is refused with the cause", () => {
     ["{\n“servers”: {}}", ":2: this is not JSON. JSON takes only straight double quotes"],
     ['"mcpServers": {}', ":1: there is more after the end"],
     ['{"servers":[]}', ":1: the servers must be an object"],
+    ['```json\n{"servers":{}}\n```', ":1: this is a Markdown fence"],
     ["[]", ":1: the file must hold one object"],
     ['{"server":{}}', ' has neither "mcpServers" nor "servers"'],
     ["\n", " is empty"],

@@ -157,6 +157,9 @@ test("a slow server holds nobody up, and joins when it is ready", async () => {
   });
   await eventually(async () => expect(names(await host.tools())).toEqual(["quick__a"]));
   expect(states(host)).toEqual(["slow starting", "quick ready"]);
+  expect(host.warnings).toContainEqual(
+    expect.stringMatching(/"slow": It is not ready after 50 ms/),
+  );
   open();
   await eventually(() => expect(onChange).toHaveBeenCalledWith("slow"));
   await eventually(async () => expect(names(await host.tools())).toEqual(["slow__b", "quick__a"]));
@@ -177,4 +180,12 @@ test("closing ends a server that never answered", async () => {
   expect(() => process.kill(Number(servers.mute.onStderr.mock.calls[0]![0]), 0)).toThrow("ESRCH");
   await expect(host.callTool("any")).rejects.toThrow("The host is closed.");
   await expect(host.restart("mute")).rejects.toThrow("The host is closed.");
+});
+
+test("an entry of type sse reaches a server of the first revision", async () => {
+  const { url, close } = await serveHttp(serverWith(["a"]).server, { port: 0, legacySse: true });
+  onTestFinished(close);
+  const file = saved({ servers: { old: { type: "sse", url: new URL("/sse", url).href } } });
+  const host = await started({ servers: await readConfig(file), trusted: { old: true } });
+  expect(text(await host.callTool("old__a"))).toBe("a");
 });
