@@ -117,8 +117,9 @@ export function tellHappening(entry: Entry, exchange?: Exchange): Told | undefin
     }
     case "event": {
       const meaning = "The server says where the client must post its messages.";
-      if (entry.event !== "endpoint") return undefined;
-      return remark("endpoint", entry.data ?? "", meaning, { kind: "http", from: "server" });
+      if (entry.event !== "endpoint" || !exchange) return undefined;
+      const spec = specFor("httpSse", exchange.session);
+      return remark("endpoint", entry.data ?? "", meaning, { kind: "http", from: "server", spec });
     }
     case "flaw":
       return remark(`${entry.flaw} output`, "", FLAWS[entry.flaw], { from, failed: true });

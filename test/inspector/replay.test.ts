@@ -1,0 +1,202 @@
+import { Client, memoryTransport, Server } from "mcp-tenon";
+import { readTranscript } from "mcp-tenon/conformance";
+import { serveHttp } from "mcp-tenon/node";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { supportDesk } from "../../examples/support-desk.js";
+import { greenhouse } from "../../scripts/fixtures/tenon-greenhouse.js";
+import { differences, ignoring } from "../../src/inspector/replay/difference.js";
+import { replay } from "../../src/inspector/replay/drive.js";
+import { Understudy } from "../../src/inspector/replay/understudy.js";
+import { recordTraffic } from "../../src/inspector/tap/record.js";
+import { transportFor } from "../../src/transports/connect.js";
+import { FIXTURES } from "../fixtures/catalogue.js";
+import { client, handshake, manyCalls, server, transcriptOf } from "./support.js";
+
+const ERAS = ["2025-11-25", "2026-07-28"];
+
+async function record(subject, revision, visit) {
+  let text = "";
+  const connected = await Client.connect(memoryTransport(subject), {
+    revisions: [revision],
+    elicit: () => ({ action: "accept", content: {} }),
+    onTraffic: recordTraffic((line) => (text += line)),
+  });
+  await visit(connected);
+  await connected.close();
+  return readTranscript(text);
+}
+
+const against = (transcript, subject, { ignore = [], timeoutMs = 20_000 } = {}) =>
+  replay(transcript, () => memoryTransport(subject), { ignores: ignoring(ignore), timeoutMs });
+const whats = ({ mismatches }) => mismatches.map(({ what }) => what);
+
+function oneTool(handler) {
+  const subject = new Server({ name: "one", version: "1" });
+  subject.tool("work", {}, handler);
+  return subject;
+}
+const work = (connected) => connected.callTool("work");
+
+describe.each(ERAS)("a replay under %s", (revision) => {
+  test("hands back the live server's sealed state, cursors and task ids", async () => {
+    const transcript = await record(supportDesk({ pageSize: 2 }), revision, async (desk) => {
+      await desk.listTools();
+      await desk.callTool("refund_order", { id: "A1" });
+      await desk.callTool("export_tickets", { msPerTicket: 20 });
+      await desk.callTool("get_order", { id: "A1" });
+    });
+    const replayed = await against(transcript, supportDesk({ pageSize: 2 }));
+    expect(replayed.mismatches).toEqual([]);
+    expect(replayed.same).toBeGreaterThan(7);
+  });
+
+  test("names the field that differs, unless it is ignored", async () => {
+    const transcript = await record(
+      oneTool(() => ({ at: 1, total: 5 })),
+      revision,
+      work,
+    );
+    const later = oneTool(() => ({ total: 5, at: 2 }));
+    const [{ differences: found }] = (await against(transcript, later)).mismatches;
+    expect(found).toContainEqual({ path: "result.structuredContent.at", recorded: 1, live: 2 });
+    expect(whats(await against(transcript, later, { ignore: ["at"] }))).toEqual([]);
+    expect(whats(await against(transcript, later, { ignore: ["total"] }))).toHaveLength(1);
+  });
+
+  test("gives up on an answer that never comes, and goes on", async () => {
+    const transcript = await record(
+      oneTool(() => "done"),
+      revision,
+      (one) => work(one).then(() => one.ping()),
+    );
+    const replayed = await against(
+      transcript,
+      oneTool(() => new Promise(() => {})),
+      { timeoutMs: 500 },
+    );
+    expect(whats(replayed)).toEqual([
+      expect.stringMatching(/tools\/call work did not come: nothing came/),
+    ]);
+  });
+
+  test("reports a question that was not recorded, and one that is no longer asked", async () => {
+    const question = { message: "Sure?", requestedSchema: { type: "object", properties: {} } };
+    const asking = () => oneTool(async (_, { elicit }) => (await elicit("sure", question), "done"));
+    const silent = () => oneTool(() => "done");
+    expect(whats(await against(await record(silent(), revision, work), asking()))).not.toEqual([]);
+    expect(whats(await against(await record(asking(), revision, work), silent()))).not.toEqual([]);
+  });
+
+  test("cancels over HTTP what was cancelled over stdio", async () => {
+    const { transcript } = FIXTURES.find(({ title }) => title === `${revision}/progress`);
+    const subject = greenhouse({ revisions: [revision] });
+    const stopped = new Promise((resolve) =>
+      subject.use((request, next) => {
+        if (request.params.name === "wait_for_rain")
+          request.context.signal.addEventListener("abort", resolve);
+        return next();
+      }),
+    );
+    const { url, close } = await serveHttp(subject, { port: 0 });
+    onTestFinished(close);
+    const replayed = await replay(transcript, () => transportFor({ url }), {
+      ignores: ignoring([]),
+      timeoutMs: 20_000,
+    });
+    expect(replayed.mismatches).toEqual([]);
+    await stopped;
+  });
+});
+
+test("20,000 messages are replayed", async () => {
+  const echo = new Server({ name: "desk", version: "2" });
+  echo.tool("echo", { inputSchema: { type: "object" } }, ({ word }) => word);
+  const replayed = await against(manyCalls(20_000), echo, { ignore: ["capabilities"] });
+  expect(replayed).toEqual({ compared: 10_001, same: 10_001, mismatches: [] });
+});
+
+describe("differences", () => {
+  const paths = (recorded, live, ignore = []) =>
+    differences(recorded, live, ignoring(ignore)).map(({ path }) => path);
+
+  test("one more tool is one difference", () => {
+    const [a, b, c] = ["a", "b", "c"].map((name) => ({ name }));
+    expect(paths({ tools: [a, c] }, { tools: [a, b, c] })).toEqual(["tools.b"]);
+    expect(paths({ tools: [a, c] }, { tools: [c, a] })).toEqual(["tools.(order)"]);
+  });
+
+  test("JSON inside text is compared by its fields", () => {
+    expect(paths({ text: '{"a":1,"b":2}' }, { text: '{"b":2,"a":3}' })).toEqual(["text.a"]);
+  });
+
+  test.each(["text", "content.*.text", "content[0].text", "content"])(
+    "%s ignores content.0.text",
+    (pattern) => {
+      const [before, after] = ["x", "y"].map((text) => ({ content: [{ text }], other: text }));
+      expect(paths(before, after, [pattern])).toEqual(["other"]);
+    },
+  );
+
+  test("a redacted secret matches any live one", () => {
+    expect(paths({ a: "key [redacted]!", b: "[redacted]" }, { a: "key 123!", b: 5 })).toEqual([
+      "b",
+    ]);
+  });
+});
+
+describe("playing the server", () => {
+  const call = (id, word) => ({
+    id,
+    method: "tools/call",
+    params: { name: "count", arguments: { word } },
+  });
+  const transcript = transcriptOf([
+    ...handshake(),
+    ...[
+      ["a", 1],
+      ["b", 2],
+      ["a", 3],
+    ].flatMap(([word, id]) => [client(call(id, word)), server({ id, result: { count: id } })]),
+  ]);
+
+  function stage() {
+    const mismatches = [];
+    const understudy = new Understudy(transcript, {
+      ignores: ignoring([]),
+      onMismatch: (one) => mismatches.push(one),
+      aside() {},
+    });
+    const ask = (message) => {
+      let answer;
+      understudy.receive(client(message).text, {
+        send() {},
+        end: (text) => (answer = JSON.parse(text)),
+      });
+      return answer;
+    };
+    return { ask, mismatches };
+  }
+
+  test("answers in any order under the live ids, and repeats the last answer", () => {
+    const { ask, mismatches } = stage();
+    const answers = ["b", "a", "a", "a"].map((word, at) => ask(call(`live-${at}`, word)));
+    expect(answers.map(({ id, result }) => [id, result.count])).toEqual([
+      ["live-0", 2],
+      ["live-1", 1],
+      ["live-2", 3],
+      ["live-3", 3],
+    ]);
+    expect(mismatches).toEqual([]);
+  });
+
+  test("refuses what was not recorded, and says how it differs", () => {
+    const { ask, mismatches } = stage();
+    expect(ask(call(1, "z")).error.code).toBe(-32602);
+    expect(ask({ id: 2, method: "prompts/list" }).error.code).toBe(-32601);
+    expect(ask("{").error.code).toBe(-32700);
+    expect(mismatches[0].differences).toEqual([
+      { path: "params.arguments.word", recorded: "a", live: "z" },
+    ]);
+    expect(mismatches).toHaveLength(3);
+  });
+});

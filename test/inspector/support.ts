@@ -1,0 +1,133 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { readTranscript } from "mcp-tenon/conformance";
+import { afterAll, beforeAll } from "vitest";
+import { narrate } from "../../src/inspector/story/narrate.js";
+
+/** Gives paths in a folder that goes when the file's tests end. */
+export function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), "tenon-inspector-"));
+  afterAll(() => rmSync(folder, { recursive: true, force: true }));
+  return (name) => join(folder, name);
+}
+
+/** Builds the command line once for a test file, since a build starts several times faster. */
+export function builtCli() {
+  // Inside the project, where the build finds its dependencies.
+  mkdirSync(".cache", { recursive: true });
+  const folder = resolve(mkdtempSync(".cache/inspector-"));
+  beforeAll(() => void execFileSync(process.execPath, ["scripts/build.js", `--out=${folder}`]));
+  afterAll(() => rmSync(folder, { recursive: true, force: true }));
+  process.env.TENON_HOME = join(folder, "home");
+  const command = (...args) => ({
+    command: process.execPath,
+    args: [join(folder, "cli.js"), ...args],
+  });
+  const start = (args, options?) => spawn(process.execPath, command(...args).args, options);
+  const run = (args, input: string | Buffer = "", options?) => {
+    const child = start(args, options);
+    child.stdin.on("error", () => {}).end(input);
+    return ended(child);
+  };
+  return { command, start, run };
+}
+
+/** What a process wrote, and how it ended. */
+export async function ended(child) {
+  const [out, err] = [[], []];
+  child.stdout.on("data", (chunk) => out.push(chunk));
+  child.stderr.on("data", (chunk) => err.push(chunk));
+  const [code, signal] = await once(child, "close");
+  const bytes = Buffer.concat(out);
+  return { code, signal, bytes, stdout: bytes.toString(), stderr: Buffer.concat(err).toString() };
+}
+
+/** The target that runs a few lines of JavaScript. */
+export const node = (source) => ["--", process.execPath, "-e", source];
+
+export const read = (file) => readTranscript(readFileSync(file, "utf8"));
+
+export const client = (message) => said("client", message);
+export const server = (message) => said("server", message);
+
+function said(from, message) {
+  const text =
+    typeof message === "string" ? message : JSON.stringify({ jsonrpc: "2.0", ...message });
+  return { kind: "message", from, text };
+}
+
+/** A transcript of these happenings, a millisecond apart. */
+export function transcriptOf(happenings, transport = "stdio") {
+  const all = [{ kind: "open", transport }, ...happenings];
+  const entries = all.map((happening, time) => ({ time, connection: 1, ...happening }));
+  return { header: { format: "tenon-transcript", version: 1 }, entries };
+}
+
+export const storyOf = (happenings, transport?) => narrate(transcriptOf(happenings, transport));
+
+/** A handshake in which the server declares these capabilities. */
+export function handshake(capabilities: object = { tools: {} }, picked = "2025-11-25") {
+  const clientInfo = { name: "host", version: "1" };
+  const serverInfo = { name: "desk", version: "2" };
+  return [
+    client({
+      id: 0,
+      method: "initialize",
+      params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo },
+    }),
+    server({ id: 0, result: { protocolVersion: picked, capabilities, serverInfo } }),
+    client({ method: "notifications/initialized" }),
+  ];
+}
+
+/** A handshake and then calls, in about this many messages. */
+export function manyCalls(messages) {
+  const calls = Array.from({ length: messages / 2 }, (_, at) => [
+    client({
+      id: at + 1,
+      method: "tools/call",
+      params: { name: "echo", arguments: { word: `word-${at + 1}` } },
+    }),
+    server({ id: at + 1, result: { content: [{ type: "text", text: `word-${at + 1}` }] } }),
+  ]);
+  return transcriptOf([...handshake(), ...calls.flat()]);
+}
+
+/** Markup, a script's end, terminal escapes, a Markdown fence and Mermaid's syntax. */
+export const HOSTILE =
+  '</script><img src=x onerror="document.title=1"><b id=hostile>\u001b[2J\u009b31m\u0007\u202e\r```\nA->>B: x; %%{init}%%';
+
+/** A conversation with hostile text in every place that a peer controls. */
+export function hostileTranscript() {
+  const party = { name: HOSTILE, version: HOSTILE };
+  const capabilities = { [HOSTILE]: { [HOSTILE]: true }, tools: {} };
+  const params = { protocolVersion: "2025-11-25", capabilities };
+  const { header, entries } = transcriptOf([
+    client({ id: HOSTILE, method: "initialize", params: { ...params, clientInfo: party } }),
+    server({ id: HOSTILE, result: { ...params, serverInfo: party } }),
+    client({ id: 1, method: "tools/list" }),
+    server({
+      id: 1,
+      result: { tools: [{ name: HOSTILE, description: HOSTILE, inputSchema: HOSTILE }] },
+    }),
+    client({ id: 2, method: HOSTILE, params: { [HOSTILE]: HOSTILE } }),
+    server({ id: 2, error: { code: HOSTILE, message: HOSTILE } }),
+    server(HOSTILE),
+    { kind: "stderr", from: "server", text: HOSTILE },
+    { kind: "note", text: HOSTILE },
+    {
+      kind: "request",
+      exchange: 1,
+      method: HOSTILE,
+      url: HOSTILE,
+      headers: { [HOSTILE]: HOSTILE },
+    },
+    { kind: "response", exchange: 1, status: 401, headers: { "www-authenticate": HOSTILE } },
+    { kind: "end", from: "server", error: HOSTILE },
+    { kind: "exit", from: "server", code: null, signal: HOSTILE },
+  ]);
+  return { header: { ...header, source: HOSTILE }, entries };
+}
