@@ -6,6 +6,8 @@
 export interface Store {
   /** Whether other processes see the same data. */
   readonly shared: boolean;
+  /** When its latest outage ended, in milliseconds since 1970. Leases get time to be renewed. */
+  readonly upSince?: number | undefined;
   get(key: string): Promise<string | undefined>;
   set(key: string, value: string, ttlMs: number): Promise<void>;
   /** Atomically replaces the value if it is still `expected`, keeping its expiry. */
@@ -23,6 +25,13 @@ export interface Store {
   entries(key: string): Promise<string[]>;
   /** Reaches every current subscriber, this process's included. Calls take effect in order. */
   publish(channel: string, message: string): Promise<void>;
-  /** Resolves once the subscription is live, with the function that ends it. It outlasts outages. */
-  subscribe(channel: string, listener: (message: string) => void): Promise<() => void>;
+  /**
+   * Resolves once the subscription is live, with the function that ends it. It outlasts outages,
+   * and calls `onRestored` after each, because what was published meanwhile is lost.
+   */
+  subscribe(
+    channel: string,
+    listener: (message: string) => void,
+    onRestored?: () => void,
+  ): Promise<() => void>;
 }

@@ -1,0 +1,167 @@
+// `mcp-tenon/redis`: the store for many instances, on Redis's own expiry, scripts and pub/sub.
+import { LONGEST_TIMER_MS } from "../protocol/limits.js";
+import { Link } from "./redis-link.js";
+import type { Store } from "./store.js";
+
+/** Where Redis is, and how to use it. */
+export interface RedisStoreOptions {
+  /** `redis://[user:password@]host[:port][/database]`, or `rediss://` for TLS. */
+  url: string;
+  /** Begins every key and channel. Give each different server its own. The default is `tenon:`. */
+  prefix?: string;
+  /** How long Redis may leave commands unanswered before it counts as down. The default is 2 s. */
+  timeoutMs?: number;
+  /** Hears of each outage and refused command. The default prints to stderr. */
+  onError?: (error: Error) => void;
+}
+
+/** A store that holds connections. */
+export interface RedisStore extends Store {
+  /** Disconnects, so that the process can exit. */
+  close(): Promise<void>;
+}
+
+interface Channel {
+  subscribers: Set<{ listener(message: string): void; onRestored: (() => void) | undefined }>;
+  hear(message: string): void;
+  live: Promise<void>;
+}
+
+const SWAP = `
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[2], 'KEEPTTL')
+return 1`;
+
+const INCREMENT = `
+local count = redis.call('INCR', KEYS[1])
+if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
+return {count, redis.call('PTTL', KEYS[1])}`;
+
+/** A member's score is its expiry by Redis's clock, so the instances' clocks need not agree. */
+const ADMIT = `
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
+if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[3]) then return 0 end
+redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
+if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
+return 1`;
+
+const APPEND = `
+local excess = redis.call('RPUSH', KEYS[1], ARGV[1]) - ARGV[3]
+if excess > 0 then redis.call('LTRIM', KEYS[1], math.ceil(excess), -1) end
+redis.call('PEXPIRE', KEYS[1], ARGV[2])`;
+
+/** Replies that no amount of waiting will change. */
+const MISCONFIGURED = /^(NOAUTH|WRONGPASS|NOPERM|DENIED|ERR (AUTH|DB index))/;
+
+function readUrl(url: string): URL {
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (parsed?.host && /^rediss?:$/.test(parsed.protocol) && /^\/?\d*$/.test(parsed.pathname))
+    return parsed;
+  // The text is not shown, as it may hold a password.
+  throw new TypeError('redisStore needs a url like "redis://user:password@host:6379/0".');
+}
+
+/**
+ * Connects to Redis 6.2 or later. It rejects if Redis refuses the credentials. If Redis is only
+ * down it resolves all the same, because calls that need no store can be served meanwhile.
+ */
+export async function redisStore(options: RedisStoreOptions): Promise<RedisStore> {
+  const { url, prefix = "tenon:", timeoutMs = 2000 } = options ?? {};
+  const { host, pathname } = readUrl(url);
+  if (!(timeoutMs >= 1 && timeoutMs <= LONGEST_TIMER_MS))
+    throw new RangeError(`timeoutMs must be between 1 and ${LONGEST_TIMER_MS}.`);
+  const { createClient } = await import("redis").catch((cause: unknown) => {
+    throw new Error('redisStore needs the package "redis". Run: npm install redis@5', { cause });
+  });
+  const print = (error: Error): void => console.error(error.message);
+  const onError = (error: Error): void =>
+    void (async () => (options.onError ?? print)(error))().catch(console.error);
+  const channels = new Map<string, Channel>();
+  // Redis keeps the keys of its databases apart, but not their channels.
+  const channelPrefix = `${prefix}${Number(pathname.slice(1))}:`;
+  let started = false;
+
+  const link = new Link({
+    name: host,
+    timeoutMs,
+    create: () =>
+      createClient({ url, socket: { reconnectStrategy: false, connectTimeout: timeoutMs } }),
+    restore: ({ messages }) =>
+      Promise.all([...channels].map(([name, { hear }]) => messages.subscribe(name, hear))),
+    onUp() {
+      for (const { subscribers } of channels.values())
+        for (const { onRestored } of subscribers) onRestored?.();
+    },
+    onError: (error) => started && onError(error),
+  });
+  const problem = await link.connect();
+  if (problem && MISCONFIGURED.test(problem.message)) {
+    await link.close();
+    throw new Error(`Redis at ${host} refused the connection: ${problem.message}`);
+  }
+  started = true;
+  if (problem) await link.use(async () => {}).catch(onError);
+
+  const send = <T>(...words: (string | number)[]): Promise<T> =>
+    link.use(({ commands }) => commands.sendCommand<T>(words.map(String)));
+  // EVAL, not EVALSHA: loading a script again after a restart would put commands out of order.
+  const run = <T>(script: string, key: string, ...args: (string | number)[]): Promise<T> =>
+    send<T>("EVAL", script, 1, prefix + key, ...args);
+
+  function open(name: string): Channel {
+    const subscribers: Channel["subscribers"] = new Set();
+    const hear = (message: string): void => {
+      for (const { listener } of [...subscribers]) listener(message);
+    };
+    const live = link.use(({ messages }) => messages.subscribe(name, hear));
+    const channel = { subscribers, hear, live };
+    channels.set(name, channel);
+    return channel;
+  }
+
+  return {
+    shared: true,
+    get upSince() {
+      return link.upSince;
+    },
+    get: async (key) => (await send<string | null>("GET", prefix + key)) ?? undefined,
+    set: async (key, value, ttlMs) => void (await send("SET", prefix + key, value, "PX", ttlMs)),
+    swap: async (key, expected, value) => (await run(SWAP, key, expected, value)) === 1,
+    touch: async (key, ttlMs) =>
+      (await send<string | null>("GETEX", prefix + key, "PX", ttlMs)) ?? undefined,
+    delete: async (key) => void (await send("DEL", prefix + key)),
+
+    async increment(key, ttlMs) {
+      const [count, remainingMs] = await run<[number, number]>(INCREMENT, key, ttlMs);
+      return { count, remainingMs };
+    },
+
+    admit: async (key, member, ttlMs, max) => (await run(ADMIT, key, member, ttlMs, max)) === 1,
+    append: async (key, entry, ttlMs, max) => void (await run(APPEND, key, entry, ttlMs, max)),
+    entries: (key) => send<string[]>("LRANGE", prefix + key, 0, -1),
+    publish: async (name, message) => void (await send("PUBLISH", channelPrefix + name, message)),
+
+    async subscribe(bareName, listener, onRestored) {
+      const name = channelPrefix + bareName;
+      const { subscribers, hear, live } = channels.get(name) ?? open(name);
+      const subscriber = { listener, onRestored };
+      const leave = (): void => {
+        if (!subscribers.delete(subscriber) || subscribers.size > 0) return;
+        channels.delete(name);
+        link.use(({ messages }) => messages.unsubscribe(name, hear)).catch(() => {});
+      };
+      subscribers.add(subscriber);
+      try {
+        await live;
+      } catch (error) {
+        leave();
+        throw error;
+      }
+      return leave;
+    },
+
+    close: () => link.close(),
+  };
+}
