@@ -142,7 +142,7 @@ test("whatever a definition holds, its pin reads back as the same", async () => 
     return below(3) ? Object.fromEntries(members) : members;
   };
   state.tools = Array.from({ length: 200 }, (_, index) => ({
-    name: index + word(pieces, 2),
+    name: `${index}:${word(pieces, 2)}`,
     inputSchema: value(below(4)),
   }));
   const deep = JSON.parse(`${'{"items":'.repeat(990)}{}${"}".repeat(990)}`);
