@@ -138,7 +138,8 @@ export class Member {
   }
 
   #warn(message: string): void {
-    this.settings.warn(`Server ${quote(this.name)}: ${message}`);
+    const label = `${quote(this.name)}: `;
+    this.settings.warn(message.includes(`server ${label}`) ? message : `Server ${label}${message}`);
   }
 
   #listing<T>(what: string, list: (client: Client) => Promise<T[]>): Listing<T> {
