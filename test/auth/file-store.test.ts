@@ -1,0 +1,80 @@
+import { mkdtemp, readdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { inspect } from "node:util";
+import { fileStore, type Login } from "mcp-tenon/auth";
+import { expect, it, onTestFinished } from "vitest";
+import { failure } from "./support.js";
+
+const url = "https://notes.example/mcp";
+const login: Login = {
+  version: 1,
+  issuer: "https://sso.example",
+  resource: url,
+  tokenEndpoint: "https://sso.example/token",
+  client: { id: "app", method: "none", source: "given" },
+  scopes: [],
+  accessToken: "tok-27182",
+};
+
+async function saved() {
+  const folder = await mkdtemp(join(tmpdir(), "tenon-logins-"));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  const path = join(folder, "new", "credentials.json");
+  await fileStore(path).update(url, () => login);
+  return { path, store: fileStore(path), text: await readFile(path, "utf8") };
+}
+
+it("writes one versioned file that only its owner can read", async () => {
+  const { path, text } = await saved();
+  expect(JSON.parse(text)).toEqual({ version: 1, logins: { [url]: login } });
+  expect(await readdir(dirname(path))).toEqual(["credentials.json"]);
+  if (process.platform === "win32") return;
+  expect((await stat(path)).mode & 0o777).toBe(0o600);
+  expect((await stat(dirname(path))).mode & 0o777).toBe(0o700);
+});
+
+it("loses no update among several writers, and shows a reader only whole files", async () => {
+  const { path, store } = await saved();
+  let writing = true;
+  const writers = Array.from({ length: 12 }, (_, n) =>
+    fileStore(path).update(url, async (old) => ({ ...old!, scopes: [...old!.scopes, `s${n}`] })),
+  );
+  const written = Promise.all(writers).finally(() => (writing = false));
+  while (writing) expect(await store.read(url)).toMatchObject({ issuer: login.issuer });
+  await written;
+  expect((await store.read(url))!.scopes).toHaveLength(12);
+});
+
+it("takes over the lock of a process that died, and lets go after a failure", async () => {
+  const { path, store } = await saved();
+  await writeFile(`${path}.lock`, "");
+  await utimes(`${path}.lock`, 1, 1);
+  await expect(store.update(url, () => Promise.reject(new Error("no")))).rejects.toThrow("no");
+  expect(await readdir(dirname(path))).toEqual(["credentials.json"]);
+  expect(await store.read(url)).toEqual(login);
+});
+
+it("reads a file that an editor has saved with a BOM and CRLF, or emptied", async () => {
+  const { path, store, text } = await saved();
+  await writeFile(path, `\uFEFF${text.replaceAll("\n", "\r\n")}`);
+  expect(await store.read(url)).toEqual(login);
+  await writeFile(path, "\n");
+  expect(await store.read(url)).toBeUndefined();
+});
+
+it.each<[string, (text: string) => string | Buffer, RegExp]>([
+  ["damaged beside a token", (text) => text.replace('"tok-', "tok-"), /not JSON/],
+  ["in UTF-16", (text) => Buffer.from(`\uFEFF${text}`, "utf16le"), /not JSON in UTF-8/],
+  ["from a later release", (text) => text.replace("1", "2"), /version 2, which needs a newer/],
+  ["without a field", (text) => text.replace("issuer", "other"), /damaged/],
+  ["of another kind", () => "[]", /another kind/],
+])("names a file that is %s, and leaves it alone", async (_case, spoil, message) => {
+  const { path, store, text } = await saved();
+  await writeFile(path, spoil(text));
+  const error = await failure(store.update(url, () => login));
+  expect(error.message).toMatch(message);
+  expect(error.message).toContain(path);
+  expect(inspect(error)).not.toContain("tok-");
+  expect(await readFile(path)).toEqual(Buffer.from(spoil(text)));
+});
