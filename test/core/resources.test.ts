@@ -1,0 +1,140 @@
+import { describe, expect, test } from "vitest";
+import { clientOf, ERAS, mailbox, newServer, STATELESS, wireTo } from "./support.js";
+
+describe("resources", () => {
+  async function variablesOf(template, uri) {
+    const server = newServer();
+    server.resource(template, {}, (variables) => variables);
+    return JSON.parse((await (await clientOf(server)).readResource(uri)).contents[0].text);
+  }
+
+  test.each([
+    ["kb://policies/{topic}", "kb://policies/%E9%80%80%E6%AC%BE", { topic: "退款" }],
+    ["shop://items{?page,limit}", "shop://items", {}],
+    ["shop://items{?page,limit}", "shop://items?limit=5", { limit: "5" }],
+    ["shop://items{?page,limit}", "shop://items?limit=5&page=2", { page: "2", limit: "5" }],
+    ["file:///{+path}", "file:///a/b%20c.txt", { path: "a/b c.txt" }],
+    ["tree://r{/path*}", "tree://r/a/b", { path: ["a", "b"] }],
+  ])("%s matches %s", async (template, uri, variables) => {
+    expect(await variablesOf(template, uri)).toEqual(variables);
+  });
+
+  test.each(["kb://policies/a/b", "kb://policies/%FF", "other://x"])(
+    "%s is not found",
+    async (uri) => {
+      await expect(variablesOf("kb://policies/{topic}", uri)).rejects.toThrow(/not found/);
+    },
+  );
+
+  test("text, empty text and bytes are served, and nothing means not found", async () => {
+    const server = newServer();
+    const values = { text: "hi", empty: "", bytes: new Uint8Array([0, 255]) };
+    server.resource("x://{name}", {}, ({ name }) => values[name]);
+    for (const [revision, code] of [
+      ["2025-11-25", -32002],
+      [STATELESS, -32602],
+    ]) {
+      const client = await clientOf(server, revision);
+      const read = async (name) => (await client.readResource(`x://${name}`)).contents[0];
+      expect([(await read("text")).text, (await read("empty")).text]).toEqual(["hi", ""]);
+      expect((await read("bytes")).blob).toBe("AP8=");
+      await expect(read("none")).rejects.toMatchObject({ code, data: { uri: "x://none" } });
+    }
+  });
+
+  test("a read is reused while fresh, until the resource changes", async () => {
+    const server = newServer();
+    let reads = 0;
+    server.resource("x://a", { cache: { ttlMs: 3_600_000 } }, () => `${++reads}`);
+    const client = await clientOf(server);
+    const updates = mailbox();
+    await client.subscribe("x://a", updates.put);
+    const read = async (options) => (await client.readResource("x://a", options)).contents[0].text;
+    expect([await read(), await read(), await read({ fresh: true })]).toEqual(["1", "1", "2"]);
+    server.resourceUpdated("x://a");
+    await updates.next();
+    expect(await read()).toBe("3");
+  });
+});
+
+describe.each(ERAS)("changes under %s", (revision) => {
+  test("only subscribed resources are reported, until the subscription ends", async () => {
+    const server = newServer();
+    server.resource("x://{name}", {}, () => "");
+    const heard = [];
+    const onNotification = (_, { uri }) => uri && heard.push(uri);
+    const client = await clientOf(server, revision, { onNotification });
+    const stop = await client.subscribe("x://a", () => {});
+    for (const uri of ["x://b", "x://a"]) server.resourceUpdated(uri);
+    await client.ping();
+    await stop();
+    await client.ping();
+    server.resourceUpdated("x://a");
+    await client.ping();
+    expect(heard).toEqual(["x://a"]);
+  });
+
+  test("many additions make one notification, and a removal another", async () => {
+    const server = newServer();
+    const first = server.prompt("first", {}, () => "");
+    const changes = mailbox();
+    const client = await clientOf(server, revision, { onListChanged: changes.put });
+    for (const name of "abc") server.prompt(name, {}, () => "");
+    expect(await changes.next()).toBe("prompts");
+    expect([(await client.listPrompts()).length, changes.unread]).toEqual([4, []]);
+    first.remove();
+    await changes.next();
+    expect(await client.listPrompts()).toHaveLength(3);
+  });
+});
+
+test("a listener is acknowledged first, with only what the server can give", async () => {
+  const server = newServer();
+  server.tool("a", {}, () => "");
+  const wire = await wireTo(server, STATELESS);
+  const notifications = { toolsListChanged: true, promptsListChanged: true };
+  const _meta = {
+    "io.modelcontextprotocol/subscriptionId": wire.start("subscriptions/listen", { notifications }),
+  };
+  expect((await wire.next()).params).toEqual({ _meta, notifications: { toolsListChanged: true } });
+  server.prompt("p", {}, () => "");
+  server.tool("b", {}, () => "");
+  expect(await wire.next()).toMatchObject({
+    method: "notifications/tools/list_changed",
+    params: { _meta },
+  });
+});
+
+describe("prompts and completion", () => {
+  function server() {
+    const server = newServer();
+    const cities = Array.from({ length: 150 }, (_, n) => `city${n}`);
+    const complete = { city: cities, street: (typed, { city }) => [`${city} ${typed}`] };
+    const blanks = [{ name: "city", required: true }, { name: "street" }];
+    server.prompt("visit", { arguments: blanks, complete }, ({ city }) => `Visit ${city}.`);
+    return server;
+  }
+
+  test("a prompt is filled in, and a missing argument is named", async () => {
+    const client = await clientOf(server());
+    expect((await client.getPrompt("visit", { city: "Oslo" })).messages).toEqual([
+      { role: "user", content: { type: "text", text: "Visit Oslo." } },
+    ]);
+    await expect(client.getPrompt("visit")).rejects.toThrow(/needs a value for "city"/);
+    await expect(client.getPrompt("visit", { city: 1 })).rejects.toThrow(/must be a string/);
+  });
+
+  test("completion is cut at 100, and sees the other arguments", async () => {
+    const client = await clientOf(server());
+    const ref = { type: "ref/prompt", name: "visit" };
+    const cities = await client.complete({ ref, argument: { name: "city", value: "C" } });
+    expect([cities.values.length, cities.total, cities.hasMore]).toEqual([100, 150, true]);
+    const context = { arguments: { city: "Oslo" } };
+    const streets = await client.complete({
+      ref,
+      argument: { name: "street", value: "K" },
+      context,
+    });
+    expect(streets.values).toEqual(["Oslo K"]);
+  });
+});

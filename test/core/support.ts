@@ -1,0 +1,148 @@
+import { Client, memoryTransport, Server } from "mcp-tenon";
+import { onTestFinished } from "vitest";
+
+export const STATELESS = "2026-07-28";
+export const HANDSHAKES = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+export const REVISIONS = [...HANDSHAKES, STATELESS];
+export const ERAS = ["2025-11-25", STATELESS];
+
+export const newServer = (options = {}) => new Server({ name: "test", version: "1", ...options });
+
+export const statelessMeta = (capabilities = {}, more = {}) => ({
+  "io.modelcontextprotocol/protocolVersion": STATELESS,
+  "io.modelcontextprotocol/clientCapabilities": capabilities,
+  ...more,
+});
+
+export const form = (message, properties = { value: { type: "string" } }) => ({
+  message,
+  requestedSchema: { type: "object", properties },
+});
+
+export const textOf = (result) => result.content.map((block) => block.text).join("\n");
+
+export function deferred() {
+  const parts = {};
+  parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
+  return parts;
+}
+
+/** Things as they arrive, each taken once by the first `next` that matches. */
+export function mailbox() {
+  const unread = [];
+  let arrived = deferred();
+  return {
+    unread,
+    put(item) {
+      unread.push(item);
+      arrived.resolve();
+      arrived = deferred();
+    },
+    async next(matches = () => true) {
+      while (!unread.some(matches)) await arrived.promise;
+      return unread.splice(unread.findIndex(matches), 1)[0];
+    },
+  };
+}
+
+/** Our client on a server in this process, closed with the test. */
+export async function clientOf(server, revision = STATELESS, options = {}) {
+  const client = await Client.connect(memoryTransport(server), {
+    revisions: [revision],
+    ...options,
+  });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+/** A raw pipe into a server. With a handshake revision it is already initialized. */
+export async function wireTo(server, revision, capabilities = {}) {
+  const inbox = mailbox();
+  const put = (text) => (text !== undefined && inbox.put(JSON.parse(text)), true);
+  const connection = server.accept({ send: put, end: put });
+  onTestFinished(() => connection.close());
+  let lastId = 100;
+  const wire = {
+    ...inbox,
+    connection,
+    raw: (text) => connection.receive(text),
+    send: (message) => wire.raw(JSON.stringify({ jsonrpc: "2.0", ...message })),
+    start(method, params = {}, id = ++lastId) {
+      const _meta =
+        revision === STATELESS ? statelessMeta(capabilities, params._meta) : params._meta;
+      wire.send({ id, method, params: { ...params, _meta } });
+      return id;
+    },
+    ask(method, params, given) {
+      const id = wire.start(method, params, given);
+      return wire.next((message) => message.id === id && !message.method);
+    },
+  };
+  if (HANDSHAKES.includes(revision)) {
+    const clientInfo = { name: "raw", version: "1" };
+    wire.greeting = await wire.ask("initialize", {
+      protocolVersion: revision,
+      capabilities,
+      clientInfo,
+    });
+    wire.send({ method: "notifications/initialized" });
+  }
+  return wire;
+}
+
+/** Our client against a handshake server that is a table: method to (params, id, emit) => result. */
+export async function clientOfScript(script, options = {}, capabilities = { tools: {} }) {
+  const sent = [];
+  const warnings = [];
+  let inbox;
+  const emit = (message) => inbox.message(JSON.stringify({ jsonrpc: "2.0", ...message }));
+  const serverInfo = { name: "scripted", version: "1" };
+  const methods = {
+    initialize: () => ({ protocolVersion: "2025-11-25", capabilities, serverInfo }),
+    ...script,
+  };
+  const transport = {
+    start: async (given) => void (inbox = given),
+    close: async () => {},
+    send({ text }) {
+      const { id, method, params } = sent[sent.push(JSON.parse(text)) - 1];
+      if (id === undefined || !method) return;
+      queueMicrotask(() => {
+        if (!methods[method]) return emit({ id, error: { code: -32601, message: "No." } });
+        const result = methods[method](params, id, emit);
+        if (result) emit({ id, result });
+      });
+    },
+  };
+  const onWarning = (warning) => warnings.push(warning);
+  const client = await Client.connect(transport, { onWarning, ...options });
+  onTestFinished(() => client.close());
+  return { client, sent, warnings, emit };
+}
+
+/** A seeded source of small random things (mulberry32). */
+export function seeded(seed) {
+  const below = (bound) => {
+    seed = (seed + 0x6d2b79f5) | 0;
+    let mixed = Math.imul(seed ^ (seed >>> 15), seed | 1);
+    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
+    return ((mixed ^ (mixed >>> 14)) >>> 0) % bound;
+  };
+  const pick = (choices) => choices[below(choices.length)];
+  const many = (most, make) => Array.from({ length: below(most + 1) }, make);
+  const pieces = ["a", "Z", "0", " ", '"', "\\", "\u2028", "é", "退", "😀", "{", "]", ":", "\t"];
+  const text = (most = 8) => many(most, () => pick(pieces)).join("");
+  const json = (depth = 3) =>
+    pick([
+      () => pick([null, true, false, 0, -1, 1.5, 2 ** 53]),
+      () => text(),
+      () => (depth > 0 ? many(3, () => json(depth - 1)) : []),
+      () => Object.fromEntries(depth > 0 ? many(3, () => [text(), json(depth - 1)]) : []),
+    ])();
+  function split(bytes) {
+    const chunks = [];
+    for (let at = 0; at < bytes.length;) chunks.push(bytes.slice(at, (at += below(pick([3, 40])))));
+    return chunks;
+  }
+  return { below, pick, many, text, json, split };
+}
