@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import { parseArgs } from "node:util";
@@ -25,7 +24,8 @@ async function printLines(lines: Iterable<string>): Promise<void> {
   for (const line of lines) {
     chunk += `${line}\n`;
     if (chunk.length < CHUNK) continue;
-    if (!process.stdout.write(chunk)) await once(process.stdout, "drain");
+    // The reader has left, as `head` does.
+    if (await new Promise((resolve) => process.stdout.write(chunk, resolve))) return;
     chunk = "";
   }
   process.stdout.write(chunk);

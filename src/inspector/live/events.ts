@@ -44,7 +44,10 @@ export interface OpenQuestion {
 /** The checker's verdict. A rule that is broken in several revisions is given once. */
 export interface Checked {
   running: boolean;
+  /** What the checker is at. */
+  doing?: string;
   error?: string;
+  notes?: string[];
   passed?: number;
   failures?: (Problem & { revisions: string[] })[];
 }

@@ -8,6 +8,7 @@ import type { Client, CompleteParams } from "../../session/client/client.js";
 import type { RequestOptions } from "../../session/client/options.js";
 import { Asking } from "./asking.js";
 import { Calls } from "./calls.js";
+import { Checking } from "./checking.js";
 import { Chronicle } from "./chronicle.js";
 import type { Update } from "./events.js";
 import { Session, type Subject } from "./session.js";
@@ -51,6 +52,7 @@ export class Workbench {
   readonly #chronicle: Chronicle;
   readonly #asking: Asking;
   readonly #calls: Calls;
+  readonly #checking: Checking;
   readonly #session: Session;
 
   constructor(subject: Subject, publish: (update: Update) => void) {
@@ -58,6 +60,7 @@ export class Workbench {
     this.#chronicle = new Chronicle(secrets, publish);
     this.#asking = new Asking(publish);
     this.#calls = new Calls(publish);
+    this.#checking = new Checking(subject, publish);
     const { recorder } = this.#chronicle;
     this.#session = new Session(subject, recorder, this.#asking.callbacks(), publish);
     const words = "url" in subject ? [subject.url] : [subject.command, ...(subject.args ?? [])];
@@ -76,6 +79,7 @@ export class Workbench {
       catalogue: this.#session.catalogue,
       calls: this.#calls.all,
       questions: this.#asking.open,
+      check: this.#checking.state,
       story: this.#chronicle.whole,
     };
   }
@@ -93,6 +97,8 @@ export class Workbench {
         return this.#start(action);
       case "cancel":
         return this.#calls.cancel(text(action, "key"));
+      case "check":
+        return this.#checking.start(this.#session.link.pinned);
       case "answer":
         return this.#asking.answer(Number(action.id), object(action, "answer"));
       case "complete": {
@@ -109,7 +115,7 @@ export class Workbench {
   /** Ends the connection, and whatever was under way on it. */
   async close(): Promise<void> {
     this.#calls.cancelAll();
-    await this.#session.close();
+    await Promise.all([this.#session.close(), this.#checking.close()]);
   }
 
   #start(action: JsonObject): void {

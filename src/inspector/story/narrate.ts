@@ -1,5 +1,5 @@
 import { isOverheard, understand } from "../../conformance/conversation.js";
-import type { Finding } from "../../conformance/finding.js";
+import type { Finding, Violation } from "../../conformance/finding.js";
 import { clip, stringify } from "../../conformance/json.js";
 import { judge } from "../../conformance/judge.js";
 import type { Conversation, Exchange, Frame, Message } from "../../conformance/model.js";
@@ -9,7 +9,7 @@ import type { Phase } from "../../session/lifecycle.js";
 import { headOf, tellHappening, tellRequest, tellResponse, TRANSPORTS } from "./happenings.js";
 import { leadsOf } from "./leads.js";
 import { tellJunk, tellMessage, type Told } from "./messages.js";
-import type { Step, Story, Terms } from "./story.js";
+import type { Problem, Step, Story, Terms } from "./story.js";
 import { phaseAfter, termsOf } from "./terms.js";
 
 const SAYS = new Map(RULES.map(({ id, says }) => [id, says]));
@@ -148,12 +148,20 @@ function standsAlone({ response, body, frames }: Exchange): boolean {
   return Boolean(response && response.status >= 300 && frames.every(isOverheard));
 }
 
+/** One violation of a rule, with all that a reader needs beside it. */
+export function problemOf(
+  { rule, level, side, spec }: Finding,
+  { expected, actual }: Violation,
+): Problem {
+  return { rule, level, side, says: SAYS.get(rule) ?? "", expected, actual, spec };
+}
+
 function placeProblems(findings: Finding[], { steps, stepAt }: Narrator): void {
-  for (const { rule, level, side, spec, violations } of findings) {
-    const says = SAYS.get(rule) ?? "";
-    for (const { entry, expected, actual } of violations) {
-      const step = steps[Math.max(0, stepAt[entry] ?? 0)];
-      step?.problems.push({ rule, level, side, says, expected, actual, spec });
+  for (const finding of findings) {
+    for (const violation of finding.violations) {
+      steps[Math.max(0, stepAt[violation.entry] ?? 0)]?.problems.push(
+        problemOf(finding, violation),
+      );
     }
   }
 }

@@ -29,7 +29,7 @@ function tabs(
   };
 }
 
-function checkView({ running, error, passed, failures = [] }: Checked): Child {
+function checkView({ running, doing, error, passed, failures = [], notes = [] }: Checked): Child {
   const run = button(
     running ? "Checking…" : "Run the checker",
     () => tell({ action: "check" }),
@@ -43,9 +43,10 @@ function checkView({ running, error, passed, failures = [] }: Checked): Child {
       "hint",
       "Judges the server against the spec, on connections of its own. It calls only tools that declare themselves read-only and closed-world.",
     ),
-    h("div", "", run),
+    h("div", "buttons", run, h("span", "hint", doing)),
     error && h("p", "notice bad", error),
     passed !== undefined && h("p", `notice ${failures.length > 0 ? "bad" : "good"}`, verdict),
+    notes.map((note) => h("p", "hint", note)),
     failures.map((failure) =>
       h(
         "div",
