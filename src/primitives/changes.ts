@@ -1,6 +1,6 @@
 import type { ListKind } from "../protocol/model.js";
 import type { Store } from "../store/store.js";
-import { Bus } from "./records.js";
+import { Bus } from "./bus.js";
 
 /** Something that subscribers want to hear about. */
 export type Change = { list: ListKind; uri?: undefined } | { list?: undefined; uri: string };
@@ -22,10 +22,7 @@ export class Changes {
   readonly #changedLists = new Set<ListKind>();
   readonly #bus: Bus<Change>;
 
-  constructor(
-    store: Store,
-    private readonly report: (error: unknown) => void,
-  ) {
+  constructor(store: Store, report: (error: unknown) => void) {
     this.#bus = new Bus(store, "changes", (change) => this.#deliver(change), report);
   }
 
@@ -52,7 +49,7 @@ export class Changes {
 
   announce(change: Change): void {
     this.#deliver(change);
-    this.#bus.tell(change).catch(this.report);
+    this.#bus.announce(change);
   }
 
   #deliver(change: Change): void {

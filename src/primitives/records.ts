@@ -1,11 +1,12 @@
-// How the core keeps things in a store: versioned records, atomic edits, leases and the bus.
+// How the core keeps things in a store: versioned records, atomic edits, leases and retries.
 import { RpcError } from "../jsonrpc/errors.js";
 import { isObject } from "../jsonrpc/json.js";
 import { McpCode } from "../protocol/methods.js";
 import type { Store } from "../store/store.js";
-import { background } from "./async.js";
+import { background, backoffMs } from "./async.js";
 
 const FORMAT = 1;
+const LONGEST_PAUSE_MS = 500;
 
 /** A record as it is stored or published. */
 export function pack(record: object): string {
@@ -60,49 +61,59 @@ export function holdLease(
   return { held: reach(renew()), release: () => clearInterval(timer) };
 }
 
-/** Whether the holder of a lease has stopped renewing it. */
-export async function leaseRanOut(store: Store, key: string): Promise<boolean> {
-  return store.shared && (await reach(store.get(`lease:${key}`))) === undefined;
+/**
+ * Whether the holder of a lease has stopped renewing it. Nobody can renew during an outage, so no
+ * lease counts as lost until `graceMs` after one.
+ */
+export async function leaseRanOut(store: Store, key: string, graceMs: number): Promise<boolean> {
+  if (!store.shared || (await reach(store.get(`lease:${key}`))) !== undefined) return false;
+  return Date.now() - (store.upSince ?? 0) >= graceMs;
 }
 
-/** A channel on which an instance hears all the others, and not itself. */
-export class Bus<T> {
-  #name: string | undefined;
-  #joined: Promise<void> | undefined;
-
-  constructor(
-    private readonly store: Store,
-    private readonly channel: string,
-    private readonly hear: (message: T) => void,
-    private readonly report: (error: unknown) => void,
-  ) {}
-
-  /** Starts to listen. If the store is down this rejects, and the next call tries again. */
-  join(): Promise<void> {
-    if (!this.store.shared) return Promise.resolve();
-    return (this.#joined ??= reach(
-      this.store.subscribe(this.channel, (text) => this.#receive(text)),
-    ).then(
-      () => {},
-      (error: unknown) => {
-        this.#joined = undefined;
-        throw error;
-      },
-    ));
+/** Repeats a write until the store takes it, or `patienceMs` is over. It keeps no process alive. */
+export async function insist(patienceMs: number, write: () => Promise<unknown>): Promise<boolean> {
+  const deadline = Date.now() + patienceMs;
+  for (let failures = 0; Date.now() < deadline; failures++) {
+    if (await succeeds(write())) return true;
+    const pause = Math.min(backoffMs(failures), LONGEST_PAUSE_MS);
+    await new Promise((resolve) => background(setTimeout(resolve, pause)));
   }
+  return false;
+}
 
-  async tell(message: T): Promise<void> {
-    if (!this.store.shared) return;
-    this.#name ??= crypto.randomUUID();
-    await reach(this.store.publish(this.channel, pack({ from: this.#name, message })));
-  }
+/** Writes texts in order. Through an outage it holds the last `max` different ones. */
+export function outbox(
+  write: (text: string) => Promise<unknown>,
+  { max, patienceMs, onLoss }: { max: number; patienceMs: number; onLoss?: () => void },
+): (text: string) => Promise<void> {
+  let held: Set<string> | undefined;
+  let lost = false;
+  const flush = async (): Promise<void> => {
+    for (const text of held ?? []) await write(text).then(() => held?.delete(text));
+    held = undefined;
+  };
+  const catchUp = async (): Promise<void> => {
+    const flushed = await insist(patienceMs, flush);
+    if (!flushed) held = undefined;
+    if (lost || !flushed) onLoss?.();
+    lost = false;
+  };
+  return async (text) => {
+    if (!held && (await succeeds(write(text)))) return;
+    if (!held) queueMicrotask(() => void catchUp());
+    held ??= new Set();
+    if (held.add(text).size > max) lost = dropOldest(held);
+  };
+}
 
-  #receive(text: string): void {
-    try {
-      const { from, message } = unpack<{ from: string; message: T }>(text);
-      if (from !== this.#name) this.hear(message);
-    } catch (error) {
-      this.report(error);
-    }
-  }
+/** Takes the oldest member out of a set. */
+export function dropOldest(set: Set<string>): boolean {
+  return set.delete(set.values().next().value ?? "");
+}
+
+function succeeds(operation: Promise<unknown>): Promise<boolean> {
+  return operation.then(
+    () => true,
+    () => false,
+  );
 }

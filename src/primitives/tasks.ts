@@ -8,8 +8,8 @@ import type { Progress } from "../protocol/model.js";
 import { isFinished, type Task } from "../protocol/questions.js";
 import { quote } from "../protocol/text.js";
 import type { Store } from "../store/store.js";
-import { abortable, background, backoffMs, sleep } from "./async.js";
-import { editRecord, holdLease, leaseRanOut, pack, reach, unpack } from "./records.js";
+import { abortable, background } from "./async.js";
+import { editRecord, holdLease, insist, leaseRanOut, pack, reach, unpack } from "./records.js";
 import type { Response } from "./round.js";
 
 interface TaskRecord {
@@ -30,6 +30,7 @@ export interface Runner {
 type Outcome = { result: JsonObject } | { error: ErrorObject };
 
 const PROGRESS_MS = 100;
+const ID_LENGTH = 36;
 const keyOf = (taskId: string): string => `task:${taskId}`;
 
 function finish(task: Task, ending: Partial<Task>): void {
@@ -38,6 +39,14 @@ function finish(task: Task, ending: Partial<Task>): void {
 
 function failure(message: string): Partial<Task> {
   return { status: "failed", error: { code: ErrorCode.InternalError, message } };
+}
+
+/** The extension forbids using a key twice, even for a question that has to be asked again. */
+function unusedName(key: string, used: Set<string>): string {
+  let name = key;
+  for (let count = 2; used.has(name); count++) name = `${key}#${count}`;
+  used.add(name);
+  return name;
 }
 
 /** A young task is polled eagerly, an old one at leisure. */
@@ -88,7 +97,7 @@ export class Tasks {
 
   /** Another principal's task looks exactly like one that does not exist. */
   async get(taskId: string, owner: string | undefined): Promise<Task> {
-    const record = await this.#read(taskId);
+    const record = taskId.length === ID_LENGTH ? await this.#read(taskId) : undefined;
     if (record && record.owner === owner) return withPollInterval(record.task);
     throw invalidParams(`There is no task ${quote(taskId)}. It may have expired.`);
   }
@@ -124,12 +133,13 @@ export class Tasks {
         .then(async () => {
           const record = stopped ? undefined : await this.#read(taskId);
           const seen = JSON.stringify(record ?? null);
-          if (!stopped && seen !== last) listener(record);
+          if (!stopped && seen !== last)
+            listener(record && { ...record, task: withPollInterval(record.task) });
           last = seen;
         })
         .catch(() => {});
     };
-    const subscription = this.store.subscribe(keyOf(taskId), look).catch(() => () => {});
+    const subscription = this.store.subscribe(keyOf(taskId), look, look).catch(() => () => {});
     void subscription.then(look);
     const timer = background(setInterval(look, this.limits.leaseMs / 4));
     return () => {
@@ -142,7 +152,11 @@ export class Tasks {
   async #read(taskId: string): Promise<TaskRecord | undefined> {
     const text = await reach(this.store.get(keyOf(taskId)));
     const record = text === undefined ? undefined : unpack<TaskRecord>(text);
-    if (!record || isFinished(record.task) || !(await leaseRanOut(this.store, keyOf(taskId))))
+    if (
+      !record ||
+      isFinished(record.task) ||
+      !(await leaseRanOut(this.store, keyOf(taskId), this.limits.leaseMs))
+    )
       return record;
     const reason =
       "The server instance that ran this task stopped responding. The task may be partly done, and was not run again.";
@@ -163,18 +177,8 @@ export class Tasks {
   }
 
   /** An edit that the task cannot do without: it outwaits an outage, as long as the task may live. */
-  async #insist(taskId: string, edit: (record: TaskRecord) => void): Promise<void> {
-    const deadline = Date.now() + this.limits.taskMs;
-    for (let failures = 0; Date.now() < deadline; failures++) {
-      if (
-        await this.#edit(taskId, edit).then(
-          () => true,
-          () => false,
-        )
-      )
-        return;
-      await sleep(Math.min(backoffMs(failures), this.limits.leaseMs / 4));
-    }
+  async #insist(taskId: string, edit: (record: TaskRecord) => boolean | void): Promise<void> {
+    await insist(this.limits.taskMs, () => this.#edit(taskId, edit));
   }
 
   async #run(taskId: string, work: (runner: Runner) => Promise<Outcome>): Promise<void> {
@@ -196,21 +200,18 @@ export class Tasks {
     const progress = (report: Progress): void => {
       latest = report;
       progressTimer ??= setTimeout(() => {
+        const shown = latest;
         this.#edit(taskId, showProgress)
           .catch(() => {})
-          .finally(() => (progressTimer = undefined));
+          .finally(() => {
+            progressTimer = undefined;
+            if (latest && latest !== shown) progress(latest);
+          });
       }, PROGRESS_MS);
     };
 
     const ask: Runner["ask"] = async (questions) => {
-      // The extension forbids using a key twice, even for a question that has to be asked again.
-      const names = new Map(
-        [...questions.keys()].map((key) => [
-          usedKeys.has(key) ? `${key}#${usedKeys.size}` : key,
-          key,
-        ]),
-      );
-      for (const name of names.keys()) usedKeys.add(name);
+      const names = new Map([...questions.keys()].map((key) => [unusedName(key, usedKeys), key]));
       const answered = new Promise<Map<string, Response>>((resolve) => {
         onRecord = ({ responses }) => {
           const own = responses.filter(([name]) => names.has(name));
@@ -222,8 +223,11 @@ export class Tasks {
         [...names].map(([name, key]) => [name, questions.get(key)]),
       );
       await this.#insist(taskId, (record) => {
+        // A write that timed out may have been made all the same, and even answered.
+        const { task, responses } = record;
+        if (task.inputRequests || responses.some(([name]) => names.has(name))) return false;
         record.responses = [];
-        Object.assign(record.task, { status: "input_required", inputRequests });
+        Object.assign(task, { status: "input_required", inputRequests });
       });
       return abortable(answered, stop.signal);
     };

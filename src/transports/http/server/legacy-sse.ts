@@ -1,7 +1,8 @@
 // HTTP+SSE, the first revision's transport: a GET opens a pipe, and POSTs feed it.
 import { decode } from "../../../jsonrpc/codec.js";
+import { Bus } from "../../../primitives/bus.js";
 import { principalOf, type Caller } from "../../../primitives/context.js";
-import { Bus, pack, reach, unpack } from "../../../primitives/records.js";
+import { pack, reach, unpack } from "../../../primitives/records.js";
 import { limitText } from "../../../protocol/limits.js";
 import { Pipe } from "../../../session/server/pipe.js";
 import { EventStream } from "./event-stream.js";

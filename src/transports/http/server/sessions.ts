@@ -2,7 +2,8 @@
 import { isId, type Decoded } from "../../../jsonrpc/codec.js";
 import { isObject } from "../../../jsonrpc/json.js";
 import type { MaybePromise } from "../../../primitives/async.js";
-import { Bus, editRecord, pack, reach, unpack } from "../../../primitives/records.js";
+import { Bus } from "../../../primitives/bus.js";
+import { editRecord, pack, reach, unpack } from "../../../primitives/records.js";
 import { traitsOf } from "../../../protocol/revisions.js";
 import type { Core } from "../../../session/server/core.js";
 import type { SessionUpdate } from "../../../session/server/session.js";
@@ -60,7 +61,8 @@ export class Sessions {
   /** Passes on the answers and cancellations that are not for a call of this instance. */
   async forward({ id, session }: HttpSession, decoded: Decoded | Decoded[]): Promise<void> {
     for (const message of [decoded].flat()) {
-      if (message.kind === "request" || (message.kind === "invalid" && !message.isResponse)) continue;
+      if (message.kind === "request" || (message.kind === "invalid" && !message.isResponse))
+        continue;
       if (message.kind === "notification") {
         const { requestId } = isObject(message.params) ? message.params : { requestId: null };
         const cancels = message.method === "notifications/cancelled" && isId(requestId);
@@ -99,7 +101,8 @@ export class Sessions {
     for (const oldest of this.#held.values()) {
       if (this.#hasExpired(oldest)) this.#drop(oldest);
       else if (this.#held.size < this.core.limits.sessions) break;
-      else if (oldest.busy && ++passed < Math.min(BUSY_PASSED, this.#held.size)) this.#touch(oldest);
+      else if (oldest.busy && ++passed < Math.min(BUSY_PASSED, this.#held.size))
+        this.#touch(oldest);
       else this.end(oldest).catch(this.#report);
     }
     if (this.core.store.shared) held.session.persist = (update) => this.#persist(held, update);
@@ -143,11 +146,18 @@ export class Sessions {
     await this.#bus.tell({ id, kind: "update", update });
   }
 
+  /** A read of the record from before the update may still be on its way, and would undo it. */
+  #update(held: HttpSession, update: SessionUpdate): void {
+    held.session.apply(update);
+    held.stored = undefined;
+    this.#fetch(held.id, held.owner).catch(() => {});
+  }
+
   #hear(news: SessionNews): void {
     const held = this.#held.get(news.id);
     if (!held) return;
     if (news.kind === "ended") this.#drop(held);
-    else if (news.kind === "update") held.session.apply(news.update);
+    else if (news.kind === "update") this.#update(held, news.update);
     else if (news.kind === "takeover") held.hangUp(news.stream);
     else if (news.message.kind === "notification" && isObject(news.message.params))
       held.session.notified(news.message.method, news.message.params);

@@ -1,6 +1,13 @@
 // A resumable stream outlives its connections: each event also goes into a log in the store.
 import type { Id } from "../../../jsonrpc/codec.js";
-import { holdLease, leaseRanOut, pack, reach, unpack } from "../../../primitives/records.js";
+import {
+  holdLease,
+  leaseRanOut,
+  outbox,
+  pack,
+  reach,
+  unpack,
+} from "../../../primitives/records.js";
 import type { Core } from "../../../session/server/core.js";
 
 /** One event of a stream. */
@@ -27,7 +34,7 @@ export class StreamLogs {
 
   constructor(private readonly core: Core) {}
 
-  /** Gives the function that adds an event. A store that is down costs only the resumption. */
+  /** Gives the function that adds an event. While the store is down, events wait for it. */
   writer(
     session: string,
     stream: string,
@@ -40,13 +47,18 @@ export class StreamLogs {
       this.#lease = holdLease(store, `instance:${writer}`, limits.leaseMs);
       this.#lease.held.catch(() => {});
     }
+    let ttlMs = limits.requestTotalMs;
+    const write = outbox(
+      (entry) =>
+        Promise.all([
+          store.append(key, entry, ttlMs, limits.replayEvents),
+          store.publish(key, entry),
+        ]),
+      { max: limits.replayEvents, patienceMs: RESUME_MS },
+    );
     return (at, data, last) => {
-      const entry = pack({ at, data, last, writer, request } satisfies LogEntry);
-      const ttlMs = last ? RESUME_MS : limits.requestTotalMs;
-      return Promise.allSettled([
-        store.append(key, entry, ttlMs, limits.replayEvents),
-        store.publish(key, entry),
-      ]);
+      if (last) ttlMs = RESUME_MS;
+      return write(pack({ at, data, last, writer, request } satisfies LogEntry));
     };
   }
 
@@ -69,8 +81,8 @@ export class StreamLogs {
   }
 
   /** Whether the instance that wrote an entry has stopped. */
-  async isOrphan({ writer }: LogEntry): Promise<boolean> {
-    return writer !== this.#name && leaseRanOut(this.core.store, `instance:${writer}`);
+  async isOrphan({ writer }: LogEntry, graceMs = this.core.limits.leaseMs): Promise<boolean> {
+    return writer !== this.#name && leaseRanOut(this.core.store, `instance:${writer}`, graceMs);
   }
 
   close(): void {

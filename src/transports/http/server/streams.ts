@@ -48,8 +48,7 @@ export class Streams {
     if (stream?.startsWith("r")) return this.#resume(exchange, held, stream, Number(at));
     const push = this.#openStandalone(exchange, held, caller);
     if (!stream) return;
-    const missed = await this.#missed(held, stream, Number(at)).catch(() => undefined);
-    (missed ?? held.session.everyChange()).forEach(push);
+    await this.#catchUp(held, stream, Number(at), push);
   }
 
   close(): void {
@@ -102,21 +101,37 @@ export class Streams {
     return push;
   }
 
-  /** What a standalone stream carried after an event, or nothing if that is no longer known in full. */
-  async #missed(held: HttpSession, stream: string, after: number): Promise<string[] | undefined> {
-    const entries = await this.#logs.read(held.id, stream);
+  /** Sends what a standalone stream carried after an event. If that is not known in full, all has changed. */
+  async #catchUp(
+    held: HttpSession,
+    stream: string,
+    after: number,
+    push: (text: string) => void,
+  ): Promise<void> {
+    const { store, limits } = this.site.core;
+    const everything = (): void => held.session.everyChange().forEach(push);
+    const entries = await this.#logs.read(held.id, stream).catch(() => []);
     const [first, last] = [entries[0], entries.at(-1)];
-    if (!first || !last || first.at > after + 1 || last.last) return undefined;
-    if (await this.#logs.isOrphan(last)) return undefined;
-    return entries.filter(({ at }) => at > after).map(({ data }) => data);
+    if (!first || !last || first.at > after + 1 || last.last) return everything();
+    const writerStopped = (): Promise<boolean> => this.#logs.isOrphan(last, 0).catch(() => true);
+    if (await writerStopped()) return everything();
+    for (const { at, data } of entries) if (at > after) push(data);
+    // A writer that has only just stopped still holds its lease.
+    const lookAgain = (): void => void writerStopped().then((stopped) => stopped && everything());
+    if (store.shared) background(setTimeout(lookAgain, limits.leaseMs));
   }
 
   /** Replays a request's stream from the log, then follows it, whichever instance writes it. */
-  async #resume(exchange: Exchange, held: HttpSession, stream: string, after: number): Promise<void> {
+  async #resume(
+    exchange: Exchange,
+    held: HttpSession,
+    stream: string,
+    after: number,
+  ): Promise<void> {
     const logs = this.#logs;
     const early: LogEntry[] = [];
-    let deliver = (entry: LogEntry): void => void early.push(entry);
-    const unfollow = await logs.follow(held.id, stream, (entry) => deliver(entry));
+    let hear = (entry: LogEntry): void => void early.push(entry);
+    const unfollow = await logs.follow(held.id, stream, (entry) => hear(entry));
     const entries = await logs.read(held.id, stream).catch((error: unknown) => {
       unfollow();
       throw error;
@@ -128,7 +143,7 @@ export class Streams {
     }
     const connection = new EventStream(exchange, this.site);
     let sent = after;
-    deliver = ({ at, data, last }) => {
+    const deliver = ({ at, data, last }: LogEntry): void => {
       if (connection.stalled) connection.abort();
       if (at > sent && data) connection.write({ id: `${stream}_${(sent = at)}`, data });
       if (last) connection.end();
@@ -150,6 +165,8 @@ export class Streams {
     });
     this.sessions.takeOver(held, stream);
     this.#pollLater(held, connection);
-    [...entries, ...early.splice(0)].forEach(deliver);
+    hear = (entry) => (entry.at > sent + 1 ? look() : deliver(entry));
+    entries.forEach(deliver);
+    early.splice(0).forEach(hear);
   }
 }
