@@ -1,0 +1,117 @@
+// What every store must do. `open` gives two handles on the same fresh data.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Store } from "mcp-tenon";
+import { beforeEach, expect, it, vi } from "vitest";
+
+const LONG = 600_000;
+const SHORT = 50;
+const soon = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 10 });
+const times = <T>(count: number, make: (index: number) => Promise<T>) =>
+  Promise.all(Array.from({ length: count }, (_, index) => make(index)));
+
+export function storeContract(open: () => Promise<[Store, Store]>) {
+  let a: Store, b: Store;
+  const either = (index: number) => (index % 2 ? a : b);
+  beforeEach(async () => {
+    [a, b] = await open();
+  });
+
+  it("keeps any text under any key until it is deleted", async () => {
+    const texts = ["", "007", "退款 🧾", "a\r\n$3\r\nSET\0", "x".repeat(2 ** 21)];
+    for (const text of texts) await a.set(`k${text.slice(0, 20)}`, text, LONG);
+    for (const text of texts) expect(await b.get(`k${text.slice(0, 20)}`)).toBe(text);
+    await b.delete("k007");
+    await b.delete("never set");
+    expect(await a.get("k007")).toBeUndefined();
+  });
+
+  it("lets a value expire, unless it is touched", async () => {
+    await Promise.all([a.set("kept", "1", 300), a.touch("kept", LONG), a.set("left", "2", 300)]);
+    await soon(async () => expect(await b.get("left")).toBeUndefined());
+    expect(await b.touch("kept", LONG)).toBe("1");
+    expect(await b.touch("left", LONG)).toBeUndefined();
+    expect(await b.get("left")).toBeUndefined();
+  });
+
+  it("lets exactly one of many swaps win", async () => {
+    await a.set("k", "old", LONG);
+    const won = await times(50, (index) => either(index).swap("k", "old", `${index}`));
+    expect(won.filter(Boolean)).toHaveLength(1);
+    expect(await b.get("k")).toBe(`${won.indexOf(true)}`);
+  });
+
+  it("keeps the expiry through a swap, and swaps nothing into being", async () => {
+    const [, swapped] = await Promise.all([a.set("k", "old", 300), a.swap("k", "old", "new")]);
+    expect(swapped).toBe(true);
+    await soon(async () => expect(await b.get("k")).toBeUndefined());
+    expect(await a.swap("k", "", "again")).toBe(false);
+  });
+
+  it("gives each increment a count of its own", async () => {
+    const results = await times(100, (index) => either(index).increment("n", LONG));
+    expect(new Set(results.map(({ count }) => count)).size).toBe(100);
+    const { count, remainingMs } = await a.increment("n", 10 * LONG);
+    expect(count).toBe(101);
+    expect(remainingMs).toBeGreaterThan(0);
+    expect(remainingMs).toBeLessThanOrEqual(LONG);
+  });
+
+  it("starts a counter again after its window", async () => {
+    await a.increment("n", SHORT);
+    await soon(async () => expect((await b.increment("n", LONG)).count).toBe(1));
+  });
+
+  it("admits no more than the maximum, however many ask at once", async () => {
+    const admitted = await times(50, (index) => either(index).admit("set", `${index}`, LONG, 7));
+    expect(admitted.filter(Boolean)).toHaveLength(7);
+    expect(await a.admit("set", "more", LONG, Infinity)).toBe(true);
+  });
+
+  it("frees the place of a member that has expired, and no other", async () => {
+    await a.admit("set", "long", LONG, 2);
+    await a.admit("set", "short", SHORT, 2);
+    await sleep(2 * SHORT);
+    expect(await b.admit("set", "next", LONG, 2)).toBe(true);
+    expect(await b.admit("set", "too many", LONG, 2)).toBe(false);
+  });
+
+  it("keeps the end of a log in order, until it expires", async () => {
+    await times(10, (index) => a.append("log", `${index}`, LONG, 3));
+    await a.append("log", "10", LONG, Infinity);
+    expect(await b.entries("log")).toEqual(["7", "8", "9", "10"]);
+    await a.append("log", "11", SHORT, 3);
+    await soon(async () => expect(await b.entries("log")).toEqual([]));
+  });
+
+  it("publishes in order to every subscriber of the channel, its own included", async () => {
+    const heard = { a: [] as string[], b: [] as string[], other: [] as string[] };
+    await a.subscribe("news", (text) => heard.a.push(text));
+    await b.subscribe("news", (text) => heard.b.push(text));
+    await b.subscribe("new*", (text) => heard.other.push(text));
+    const sent = Array.from({ length: 200 }, (_, index) => `消息 ${index}`);
+    await Promise.all(sent.map((text) => a.publish("news", text)));
+    await soon(() => expect(heard).toEqual({ a: sent, b: sent, other: [] }));
+  });
+
+  it("ends only the subscription that was left, even with the same listener", async () => {
+    const heard: string[] = [];
+    const listener = (text: string) => void heard.push(text);
+    const [leave] = await times(2, () => b.subscribe("news", listener));
+    leave!();
+    leave!();
+    await a.publish("news", "one");
+    await a.publish("news", "two");
+    await soon(() => expect(heard).toEqual(["one", "two"]));
+  });
+
+  it("is live for a subscriber that comes just as the last one leaves", async () => {
+    let leave = () => {};
+    for (let round = 0; round < 20; round++) {
+      const heard = vi.fn();
+      leave();
+      leave = await b.subscribe("news", heard);
+      await a.publish("news", `${round}`);
+      await soon(() => expect(heard.mock.calls).toEqual([[`${round}`]]));
+    }
+  });
+}
