@@ -39,7 +39,7 @@ server.tool(
       type: "object",
       properties: { ms: { type: "integer", minimum: 50, maximum: 10_000, default: 250 } },
     },
-    annotations: { readOnlyHint: true },
+    annotations: { readOnlyHint: true, openWorldHint: false },
   },
   ({ ms }, { signal }) => cpuUsage(ms, signal),
 );
@@ -49,7 +49,7 @@ server.tool(
   {
     description: "Say how full the disk that holds a path is.",
     inputSchema: { type: "object", properties: { path: { type: "string", default: "." } } },
-    annotations: { readOnlyHint: true },
+    annotations: { readOnlyHint: true, openWorldHint: false },
   },
   ({ path }) => diskUsage(path),
 );

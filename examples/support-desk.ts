@@ -40,7 +40,7 @@ export function supportDesk(options: Partial<ServerOptions> = {}): Server {
         },
         additionalProperties: false,
       },
-      annotations: { readOnlyHint: true },
+      annotations: { readOnlyHint: true, openWorldHint: false },
     },
     ({ query, status }) => ({
       tickets: tickets
@@ -64,7 +64,7 @@ export function supportDesk(options: Partial<ServerOptions> = {}): Server {
         },
         required: ["id", "item", "total", "status"],
       },
-      annotations: { readOnlyHint: true },
+      annotations: { readOnlyHint: true, openWorldHint: false },
     },
     ({ id }) => findOrder(id),
   );
