@@ -1,4 +1,6 @@
+export { checkServer, type CheckServerOptions } from "./check-server.js";
 export type { Finding, Level, Status, Violation } from "./finding.js";
 export { judge, type JudgeOptions } from "./judge.js";
 export { readTranscript, type ReadTranscript } from "./read-transcript.js";
+export type { CheckOptions, Report } from "./report.js";
 export { formatTranscript, type Entry, type Transcript } from "./transcript.js";

@@ -12,6 +12,8 @@ export const MADE_UP = {
   task: "tenon-check-no-such-task",
   state: "tenon-check-no-such-state",
   token: "tenon-check-no-such-token",
+  version: "2099-01-01",
+  ancientVersion: "1999-01-01",
   /** RFC 2606 keeps `.invalid` from ever being a real site. It is sent in a header, not visited. */
   domain: "tenon-check.invalid",
 } as const;

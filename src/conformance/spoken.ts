@@ -32,7 +32,8 @@ export function assignRevisions(conversation: Conversation): void {
       }
       const offered = error?.code === -32022 && items(dig(error, "data", "supported"));
       const marked = !marksAll && result?.resultType !== undefined;
-      if (marked || (offered && offered.includes(STATELESS))) spoken.add(STATELESS);
+      if (marked || error?.code === -32020 || (offered && offered.includes(STATELESS)))
+        spoken.add(STATELESS);
     }
   }
   if (conversation.discovered) spoken.add(STATELESS);

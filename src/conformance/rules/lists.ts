@@ -8,7 +8,7 @@ import { rulesOf, type Rule } from "./rule.js";
 import { group, type View } from "./view.js";
 
 /** So many pages in a row with nothing new on them mean that the list will not end. */
-const BARREN_PAGES = 50;
+export const BARREN_PAGES = 50;
 
 const changeOf = (list: List): string => `notifications/${list.capability}/list_changed`;
 

@@ -1,0 +1,91 @@
+import { checkServer } from "../conformance/check-server.js";
+import type { Calls } from "../conformance/drive/run.js";
+import { isObject, parse, type JsonObject } from "../conformance/json.js";
+import { judge } from "../conformance/judge.js";
+import { pinned, type Report } from "../conformance/report.js";
+import { loadTranscript } from "../inspector/command-line.js";
+import { messageOf, quote } from "../protocol/text.js";
+import { hasOwnToken, storedAuthorization } from "./credentials.js";
+import { parseCommandLine, resolveTarget, TARGET_HELP, type Target } from "./target.js";
+import { deliver, REPORT_FLAGS, REPORT_HELP } from "./verdict/deliver.js";
+
+/** The text of `tenon check --help`. */
+export const help = `Usage: tenon check [OPTIONS] TARGET
+       tenon check [OPTIONS] --transcript FILE
+
+Judges a server against the specification, in every revision that it speaks. It
+calls only tools that declare readOnlyHint: true and openWorldHint: false.
+Exits with 1 if a MUST is broken.
+
+  --call NAME[=JSON]    also call this tool, with these or made-up arguments; repeatable
+  --no-calls            call no tool
+  --transcript FILE     judge a recording instead
+${REPORT_HELP}
+
+${TARGET_HELP}`;
+
+function parseCall(call: string): [string, JsonObject | true] {
+  const equals = call.indexOf("=");
+  if (equals === -1) return [call, true];
+  const [name, args] = [call.slice(0, equals), parse(call.slice(equals + 1))];
+  if (isObject(args)) return [name, args];
+  throw new Error(`--call ${quote(name)} needs a JSON object after "=", such as '{"id":"A1"}'.`);
+}
+
+async function judgeFile(path: string, revision: string | undefined): Promise<Report> {
+  const only = pinned(revision);
+  const transcript = await loadTranscript([path]);
+  const findings = judge(transcript).filter((one) => one.revision === (only ?? one.revision));
+  if (findings.length === 0)
+    throw new Error(`${path} holds no conversation${only ? ` in ${only}` : ""}.`);
+  return {
+    findings,
+    transcript,
+    notes: [],
+    revisions: [...new Set(findings.map((one) => one.revision))],
+  };
+}
+
+/** The target with its stored login, if it has one, and what to say if that login is of no use. */
+async function loggedIn(target: Target): Promise<[Target, notes: string[]]> {
+  if (!("url" in target) || hasOwnToken(target) || !URL.canParse(target.url)) return [target, []];
+  try {
+    const authorization = await storedAuthorization(target.url);
+    return [
+      authorization ? { ...target, headers: { ...target.headers, authorization } } : target,
+      [],
+    ];
+  } catch (error) {
+    return [target, [`The stored login was not used. ${messageOf(error)}`]];
+  }
+}
+
+/** Runs `tenon check`. */
+export async function run(args: string[]): Promise<number> {
+  const line = parseCommandLine(args, {
+    ...REPORT_FLAGS,
+    call: { type: "string", multiple: true },
+    "no-calls": { type: "boolean" },
+    transcript: { type: "string" },
+  });
+  const { values, positionals, command } = line;
+  const { transcript, call = [] } = values;
+  if (positionals.length > 0) {
+    throw new Error(
+      `Put -- before a command, --url before a URL, or --transcript before a file: ${quote(positionals[0]?.split("?")[0])}.`,
+    );
+  }
+  if (transcript !== undefined) {
+    if (command.length > 0 || (values.url ?? values.config) !== undefined) {
+      throw new Error("Give either --transcript or a target, not both.");
+    }
+    return deliver("check", args, values, ({ revision }) => judgeFile(transcript, revision));
+  }
+  if (values["no-calls"] && call.length > 0) throw new Error("Give either --call or --no-calls.");
+  const calls: Calls = !values["no-calls"] && Object.fromEntries(call.map(parseCall));
+  const [target, notes] = await loggedIn(await resolveTarget(line));
+  return deliver("check", args, values, async (options) => {
+    const report = await checkServer(target, { ...options, calls });
+    return { ...report, notes: [...notes, ...report.notes] };
+  });
+}

@@ -1,0 +1,49 @@
+import { readFile } from "node:fs/promises";
+import type { Finding } from "../../conformance/finding.js";
+import { dig, objects, parse, show } from "../../conformance/json.js";
+import { messageOf } from "../../protocol/text.js";
+import type { Weighed } from "./faults.js";
+
+/** A failure that is expected. Without a revision or a side, it stands for all of them. */
+export type Expected = Partial<Record<"rule" | "revision" | "side", unknown>>;
+
+/** Reads the known failures from what `--json` printed, or from a list in the same form. */
+export async function readBaseline(path: string): Promise<Expected[]> {
+  const text = await readFile(path, "utf8").catch((cause: unknown) => {
+    throw new Error(`Cannot read the baseline ${path}: ${messageOf(cause)}`, { cause });
+  });
+  // `trim` also drops a byte order mark.
+  const baseline = parse(text.trim());
+  const [version = 1, findings] = [dig(baseline, "version"), dig(baseline, "findings")];
+  if (version !== 1) {
+    throw new Error(
+      `The baseline ${path} has version ${show(version)}; this tenon reads version 1.`,
+    );
+  }
+  if (!Array.isArray(findings) || !findings.every((one) => typeof dig(one, "rule") === "string")) {
+    throw new Error(
+      `The baseline ${path} is not what --json prints: expected UTF-8 JSON such as ` +
+        '{"version":1,"findings":[{"rule":"http.origin"}]}.',
+    );
+  }
+  return objects(findings).filter(({ status = "fail" }) => status === "fail");
+}
+
+const covers = (expected: Expected, finding: Finding): boolean =>
+  (["rule", "revision", "side"] as const).every(
+    (name) => (expected[name] ?? finding[name]) === finding[name],
+  );
+
+/** Marks the failures that a baseline expects, and names the rules that it expects to fail in vain. */
+export function weigh(findings: Finding[], baseline: Expected[]): [Weighed[], mended: string[]] {
+  const isKnown = (finding: Finding): boolean =>
+    finding.status === "fail" && baseline.some((expected) => covers(expected, finding));
+  const mended = baseline.filter((expected) => {
+    const statuses = findings.filter((one) => covers(expected, one)).map(({ status }) => status);
+    return statuses.includes("pass") && !statuses.includes("fail");
+  });
+  return [
+    findings.map((finding) => (isKnown(finding) ? { ...finding, known: true } : finding)),
+    [...new Set(mended.map(({ rule }) => String(rule)))],
+  ];
+}

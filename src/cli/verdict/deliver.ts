@@ -1,0 +1,127 @@
+// What `check` and `check-client` have in common: their flags, and what they do with a report.
+import { writeFile } from "node:fs/promises";
+import { Redactor } from "../../conformance/redact.js";
+import type { CheckOptions, Report } from "../../conformance/report.js";
+import { RULES } from "../../conformance/rules/index.js";
+import { formatTranscript } from "../../conformance/transcript.js";
+import { messageOf, quote, suggest } from "../../protocol/text.js";
+import { paint, plainLine, print, printJson } from "../terminal.js";
+import { readBaseline, weigh } from "./baseline.js";
+import { counts, type Verdict } from "./faults.js";
+import { asJson, asJunit, asMarkdown, asText } from "./formats.js";
+
+/** The flags of both commands. */
+export const REPORT_FLAGS = {
+  rule: { type: "string", multiple: true },
+  strict: { type: "boolean" },
+  baseline: { type: "string" },
+  timeout: { type: "string" },
+  json: { type: "boolean" },
+  junit: { type: "string" },
+  markdown: { type: "string" },
+  out: { type: "string" },
+} as const;
+
+/** Their part of `--help`. */
+export const REPORT_HELP = `  --rule ID             report only this rule, or this family ("http"); repeatable
+  --strict              fail on a broken SHOULD too
+  --baseline FILE       do not fail on the failures in FILE, which --json printed
+  --timeout SECONDS     how long to wait for an answer (10)
+  --json                print every finding as JSON
+  --junit FILE          also write a JUnit report
+  --markdown FILE       also write a Markdown report
+  --out FILE            also write the transcript, for "tenon explain"`;
+
+type Flags = Partial<
+  Record<"baseline" | "timeout" | "junit" | "markdown" | "out" | "revision", string> &
+    Record<"strict" | "json", boolean> & { rule: string[] }
+>;
+
+/** The flags that a rerun of one rule leaves out. */
+const REPORTING = /^--(json$|(rule|baseline|junit|markdown|out)(=|$))/;
+
+const selects = (wanted: string, id: string): boolean =>
+  id === wanted || id.startsWith(`${wanted}.`);
+
+function milliseconds(seconds: string | undefined): number | undefined {
+  if (seconds === undefined) return undefined;
+  if (Number(seconds) >= 0.1 && Number(seconds) <= 3600) return Number(seconds) * 1000;
+  throw new Error(`--timeout takes seconds, from 0.1 to 3600, not ${quote(seconds)}.`);
+}
+
+/** A command's words without credentials, quoted for a shell. */
+function shellWords(words: string[]): string {
+  const valued = (index: number): boolean => /^--(header|env)$/.test(words[index - 1] ?? "");
+  const hidden = words.map((word, index) =>
+    valued(index) || /^--(header|env)=/.test(word)
+      ? word.replace(/^((?:--\w+=)?[^:=]*[:=]).*/s, "$1[redacted]")
+      : word,
+  );
+  return new Redactor()
+    .words(hidden)
+    .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(" ");
+}
+
+function withoutReporting(args: string[]): string[] {
+  const cut = args.includes("--") ? args.indexOf("--") : args.length;
+  const isValue = (index: number): boolean =>
+    /^--(rule|baseline|junit|markdown|out)$/.test(args[index - 1] ?? "");
+  return args.filter((arg, index) => index >= cut || !(REPORTING.test(arg) || isValue(index)));
+}
+
+async function save(path: string | undefined, content: () => string): Promise<void> {
+  if (path === undefined) return;
+  await writeFile(path, content()).catch((cause: unknown) => {
+    throw new Error(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
+  });
+}
+
+/** Runs a check, prints and saves its reports, and gives the exit code. */
+export async function deliver(
+  name: string,
+  args: string[],
+  flags: Flags,
+  check: (options: CheckOptions) => Promise<Report>,
+): Promise<number> {
+  const { rule: wanted = [], strict = false, json, revision } = flags;
+  const ids = RULES.map(({ id }) => id);
+  const unknown = wanted.find((one) => !ids.some((id) => selects(one, id)));
+  if (unknown !== undefined)
+    throw new Error(`There is no rule ${quote(unknown)}.${suggest(unknown, ids)}`);
+  const timeoutMs = milliseconds(flags.timeout);
+  const baseline = flags.baseline === undefined ? [] : await readBaseline(flags.baseline);
+  const onProgress = (line: string): void => {
+    if (!json) process.stderr.write(`${paint("dim", plainLine(line), process.stderr)}\n`);
+  };
+
+  // The subject runs in a process group of its own, which only an orderly exit brings down.
+  process.once("SIGINT", () => process.exit(130)).once("SIGTERM", () => process.exit(143));
+  const { transcript, revisions, ...report } = await check({ revision, timeoutMs, onProgress });
+
+  const [findings, mended] = weigh(
+    report.findings.filter(
+      ({ rule }) => wanted.length === 0 || wanted.some((one) => selects(one, rule)),
+    ),
+    baseline,
+  );
+  const notes = [...report.notes];
+  if (mended.length > 0)
+    notes.push(`These now pass, and can leave the baseline: ${mended.join(", ")}.`);
+  const same = shellWords(withoutReporting(args));
+  const verdict: Verdict = {
+    subject: `tenon ${name} ${same}`,
+    findings,
+    revisions,
+    notes,
+    strict,
+    entries: transcript.entries,
+    rerun: (rule) => `tenon ${name} --rule ${rule} ${same}`,
+  };
+  if (json) printJson(asJson(verdict));
+  else print(asText(verdict));
+  await save(flags.out, () => formatTranscript(transcript));
+  await save(flags.junit, () => asJunit(verdict));
+  await save(flags.markdown, () => asMarkdown(verdict));
+  return findings.some((finding) => counts(finding, strict)) ? 1 : 0;
+}

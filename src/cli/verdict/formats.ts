@@ -1,0 +1,110 @@
+import { group } from "../../conformance/rules/view.js";
+import { paint, plainLine } from "../terminal.js";
+import { counts, faultsOf, tally, type Fault, type Verdict } from "./faults.js";
+
+const LONGEST_LINE = 1000;
+const MOST_VIOLATIONS = 20;
+
+const line = (text: string): string => plainLine(text, LONGEST_LINE);
+
+/** Why each rule that was neither passed nor failed anywhere stayed open. */
+function doubts({ findings }: Verdict): string[] {
+  return [...group(findings, ({ rule }) => rule)].flatMap(([rule, same]) => {
+    const open = same.find(({ status }) => status === "inconclusive");
+    const settled = same.some(({ status }) => status === "pass" || status === "fail");
+    return open && !settled ? [line(`${rule} is inconclusive. ${open.message}`)] : [];
+  });
+}
+
+function evidence({ examples, more }: Fault): string[] {
+  const lines = examples.flatMap(({ expected, actual, messages }) => [
+    `expected  ${expected}`,
+    `actual    ${actual}`,
+    ...messages.map((message) => `  ${message}`),
+  ]);
+  return more > 0 ? [...lines, `and in ${more} more ${more === 1 ? "way" : "ways"}`] : lines;
+}
+
+/** The report for a terminal. */
+export function asText(verdict: Verdict): string {
+  const lines: string[] = [];
+  const fresh = faultsOf(verdict).filter(({ known }) => !known);
+  for (const [section, faults] of group(fresh, (fault) => fault.section)) {
+    lines.push(paint("bold", section), "");
+    for (const fault of faults) {
+      const { rule, label, must, revisions, says, spec } = fault;
+      lines.push(
+        `  ${paint(must ? "red" : "yellow", label)} ${paint("bold", rule)} in ${revisions}`,
+        `    ${says}`,
+        ...evidence(fault).map((text) => `    ${text.startsWith(" ") ? paint("dim", text) : text}`),
+        `    spec      ${spec}`,
+        `    rerun     ${line(verdict.rerun(rule))}`,
+        "",
+      );
+    }
+  }
+  lines.push(...[...doubts(verdict), ...verdict.notes.map(line)].map((note) => `Note: ${note}`));
+  const last = tally(verdict);
+  return [...lines, paint(last.startsWith("FAIL") ? "red" : "green", last)].join("\n");
+}
+
+/** The report for a program. */
+export function asJson({ findings, revisions, notes }: Verdict): unknown {
+  return {
+    version: 1,
+    revisions,
+    notes,
+    findings: findings.map((finding) => ({
+      ...finding,
+      violations: finding.violations.slice(0, MOST_VIOLATIONS),
+    })),
+  };
+}
+
+/** The report for a page. Whatever may quote the subject stands in an indented code block. */
+export function asMarkdown(verdict: Verdict): string {
+  const code = (texts: string[]): string => texts.map((text) => `    ${text}`).join("\n");
+  const blocks = ["# MCP conformance", code([line(verdict.subject)]), `**${tally(verdict)}**`];
+  for (const [section, faults] of group(faultsOf(verdict), (fault) => fault.section)) {
+    blocks.push(`## ${section}`);
+    for (const fault of faults) {
+      const { rule, label, known, revisions, says, spec } = fault;
+      blocks.push(
+        `### ${label} \`${rule}\`${known ? " (known)" : ""}`,
+        `${says} Broken in ${revisions}. [Specification](${spec})`,
+        code([...evidence(fault), `rerun     ${line(verdict.rerun(rule))}`]),
+      );
+    }
+  }
+  const notes = [...doubts(verdict), ...verdict.notes.map(line)];
+  if (notes.length > 0) blocks.push("## Notes", code(notes));
+  return `${blocks.join("\n\n")}\n`;
+}
+
+/** Text for an XML attribute. XML has no way at all to write a lone surrogate or a non-character. */
+function xml(text: string): string {
+  return line(text)
+    .replace(/[\p{Cs}\ufffe\uffff]/gu, "\ufffd")
+    .replace(/[<>&"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+}
+
+/** The report for a CI system: a suite for each revision, and a case for each rule. */
+export function asJunit({ findings, strict, subject }: Verdict): string {
+  const suites = [...group(findings, ({ revision }) => revision)].flatMap(([revision, all]) => {
+    const failures = all.filter((finding) => counts(finding, strict)).length;
+    const skipped = all.filter(({ status }) => status !== "pass").length - failures;
+    const cases = all.map((finding) => {
+      const { rule, side, status, level, message, spec } = finding;
+      const head = `    <testcase classname="${side}.${revision}" name="${rule}"`;
+      if (status === "pass") return `${head}/>`;
+      const outcome = counts(finding, strict)
+        ? `<failure type="${level}" message="${xml(message)}">${xml(spec)}</failure>`
+        : `<skipped message="${xml(`${status}: ${message}`)}"/>`;
+      return `${head}>${outcome}</testcase>`;
+    });
+    const totals = `tests="${all.length}" failures="${failures}" skipped="${skipped}"`;
+    return [`  <testsuite name="${revision}" ${totals}>`, ...cases, "  </testsuite>"];
+  });
+  const root = [`<testsuites name="${xml(subject)}">`, ...suites, "</testsuites>"];
+  return `<?xml version="1.0" encoding="UTF-8"?>\n${root.join("\n")}\n`;
+}

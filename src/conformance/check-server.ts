@@ -1,0 +1,138 @@
+import { validateHeaderName, validateHeaderValue } from "node:http";
+import type { Command } from "../transports/stdio/launch.js";
+import { Examination } from "./drive/examination.js";
+import { Run, type Calls } from "./drive/run.js";
+import type { Site } from "./drive/web.js";
+import { clip, show } from "./json.js";
+import { judge } from "./judge.js";
+import { credentials } from "./probes/http.js";
+import { nothingKnown } from "./probes/probe.js";
+import { pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
+import { REVISIONS, type Revision } from "./revisions.js";
+
+/** How to check a server. */
+export interface CheckServerOptions extends CheckOptions {
+  /**
+   * Tools to call besides those that declare `readOnlyHint: true` and `openWorldHint: false`: each
+   * with its arguments, or with `true` to have them made up. `false` calls no tool at all.
+   */
+  calls?: Calls;
+}
+
+function vet({ url, headers = {} }: Site): void {
+  if (!URL.canParse(url) || !/^https?:$/.test(new URL(url).protocol)) {
+    throw new Error("The server's URL must begin with http:// or https://.");
+  }
+  for (const [name, value] of Object.entries(headers)) {
+    validateHeaderName(name);
+    validateHeaderValue(name, value);
+  }
+}
+
+/** Runs the rules that need no token, on a server that lets nothing else through. */
+async function checkTheDoor(run: Run, site: Site, only?: Revision): Promise<void> {
+  const url = run.recorder.redactor.url(site.url);
+  const tried = Object.keys(site.headers ?? {}).some((name) => /^authorization$/i.test(name));
+  run.notes.add(
+    `The server ${tried ? "refused the credentials" : "demands credentials"}, so only its ` +
+      `authorization was checked. For the rest, run "tenon login --url ${url}" or pass ` +
+      '--header "Authorization: Bearer TOKEN".',
+  );
+  run.discard(run.callers);
+  for (const revision of only ? [only] : REVISIONS.slice(-2)) {
+    const caller = await run.connect(revision);
+    await credentials.run({ caller, known: nothingKnown(), run });
+  }
+}
+
+/** Finds out why no revision opened at a URL, and tries again if there is another way in. */
+async function lookAround(
+  run: Run,
+  site: Site,
+  examination: Examination,
+  only?: Revision,
+): Promise<"again" | undefined> {
+  const visits = [...examination.openings.values()].flatMap(({ visit }) => visit ?? []);
+  const { redactor } = run.recorder;
+  if (visits.every(({ status, error }) => status === undefined && error)) {
+    throw new Error(`Cannot reach ${redactor.url(site.url)}: ${visits[0]?.error}.`);
+  }
+  if (visits.some(({ status }) => status === 401))
+    return void (await checkTheDoor(run, site, only));
+  if (visits.every(({ status }) => status === 403 || status === 429)) {
+    throw new Error(
+      `${redactor.url(site.url)} turns every request away with HTTP ${visits[0]?.status}.`,
+    );
+  }
+  const moved = visits.find(({ status = 0 }) => status >= 300 && status < 400)?.headers.location;
+  if (moved !== undefined && URL.canParse(moved, site.url)) {
+    const url = clip(redactor.url(new URL(moved, site.url).href), 300);
+    throw new Error(`The server redirects to ${url}. Check that URL instead.`);
+  }
+  if (run.transport === "sse" || !visits.every(({ status = 0 }) => status >= 400)) return undefined;
+  const scout = await run.connect("2024-11-05");
+  const { stream } = (await scout.web?.findEndpoint(run.timeoutMs / 5)) ?? {};
+  await scout.close();
+  const streams = stream?.status === 200 && stream.streams;
+  run.discard(streams ? run.callers : [scout]);
+  if (!streams) return undefined;
+  run.transport = "sse";
+  return "again";
+}
+
+function noteTools({ calls, listed, safe, notes }: Run): void {
+  if (!calls) return;
+  for (const name of Object.keys(calls).filter((named) => !listed.has(named))) {
+    notes.add(`The server lists no tool named ${show(name)}, so it was not called.`);
+  }
+  const spared = [...listed].filter((name) => !safe.has(name) && !Object.hasOwn(calls, name));
+  if (spared.length === 0) return;
+  notes.add(
+    `${spared.length} of ${listed.size} tools not called, for lack of readOnlyHint: true and ` +
+      `openWorldHint: false (${clip(spared.join(", "), 100)}). --call NAME[=JSON] allows one.`,
+  );
+}
+
+/**
+ * Checks a server in every revision that it speaks. A server that hangs, floods or dies gets
+ * findings; the promise rejects only if the server cannot be started or reached.
+ */
+export async function checkServer(
+  target: Command | Site,
+  options: CheckServerOptions = {},
+): Promise<Report> {
+  const only = pinned(options.revision);
+  if ("url" in target) vet(target);
+  const run = new Run(target, options.calls ?? {}, options.timeoutMs ?? TIMEOUT_MS);
+  const hangUp = (): void => run.callers.forEach(({ line }) => line.gone());
+  options.signal?.addEventListener("abort", hangUp);
+  let examination: Examination;
+  try {
+    do {
+      examination = new Examination(run, only, options);
+      await examination.tour();
+      options.signal?.throwIfAborted();
+    } while (
+      examination.spoken.length === 0 &&
+      "url" in target &&
+      (await lookAround(run, target, examination, only))
+    );
+    await examination.ordeal();
+    options.signal?.throwIfAborted();
+  } finally {
+    options.signal?.removeEventListener("abort", hangUp);
+    await Promise.all(run.callers.map((caller) => caller.close()));
+  }
+  const { spoken } = examination;
+  if (only && spoken.length > 0 && !spoken.includes(only)) {
+    throw new Error(`The server does not speak ${only}. It speaks ${spoken.join(", ")}.`);
+  }
+  if (spoken.length > 0) noteTools(run);
+  const transcript = run.transcript();
+  return {
+    findings: judge(transcript).filter(({ revision }) => revision === (only ?? revision)),
+    revisions: spoken.filter((revision) => revision === (only ?? revision)),
+    notes: [...run.notes].map((note) => run.recorder.redactor.text(note)),
+    transcript,
+  };
+}

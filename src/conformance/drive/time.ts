@@ -1,0 +1,57 @@
+/**
+ * Runs `action` after `ms`, and returns a way to call it off. Input that is already waiting is read
+ * first, so that a stall of the checker is never blamed on its subject.
+ */
+export function after(ms: number, action: () => void): () => void {
+  let immediate: NodeJS.Immediate | undefined;
+  const timer = setTimeout(() => (immediate = setImmediate(action)), ms);
+  return () => {
+    clearTimeout(timer);
+    clearImmediate(immediate);
+  };
+}
+
+/** Waits. */
+export function pause(ms: number): Promise<void> {
+  return new Promise((resolve) => after(ms, resolve));
+}
+
+/** Whether a promise settles within `ms`. */
+export function within(ms: number, promise: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve) => {
+    const callOff = after(ms, () => resolve(false));
+    const settled = (): void => {
+      callOff();
+      resolve(true);
+    };
+    promise.then(settled, settled);
+  });
+}
+
+/** A promise, with the function that fulfils it. */
+export interface Deferred<Value = void> {
+  promise: Promise<Value>;
+  resolve(value: Value): void;
+}
+
+/** Makes a promise that is fulfilled from outside. */
+export function deferred<Value = void>(): Deferred<Value> {
+  let resolve: (value: Value) => void = () => {};
+  const promise = new Promise<Value>((fulfil) => (resolve = fulfil));
+  return { promise, resolve };
+}
+
+/** Works through a list, `width` items at a time. After a failure it lets the others finish. */
+export async function pooled<Item>(
+  list: readonly Item[],
+  width: number,
+  work: (item: Item) => Promise<unknown>,
+): Promise<void> {
+  const queue = list.values();
+  const lane = async (): Promise<void> => {
+    for (const item of queue) await work(item);
+  };
+  for (const outcome of await Promise.allSettled(Array.from({ length: width }, lane))) {
+    if (outcome.status === "rejected") throw outcome.reason;
+  }
+}

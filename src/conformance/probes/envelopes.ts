@@ -1,0 +1,159 @@
+import type { Caller } from "../drive/caller.js";
+import { pause } from "../drive/time.js";
+import { stringify, type JsonObject } from "../json.js";
+import { MADE_UP } from "../made-up.js";
+import { META } from "../revisions.js";
+import { offers, type Probe } from "./probe.js";
+
+/** How long a reaction may trail the answer to a later request. */
+const LATE_MS = 60;
+/** More than one read of a pipe, and less than the smallest common limit on a body. */
+const LONG = 80_000;
+const UNICODE = "tenon-é-退款-🪵";
+
+/** Sends text that may well be met with silence, and makes sure that the server has read it. */
+async function provoke(caller: Caller, text: string): Promise<void> {
+  const { line } = caller;
+  const before = line.frames;
+  await caller.finish(caller.send(text, caller.request(caller.idle)));
+  await caller.fence();
+  if (caller.transport !== "http" && line.frames < before + 2) await pause(LATE_MS);
+}
+
+/** The probe that sends one malformed message, made from a sound request. */
+function malformed(name: string, spoil: (request: JsonObject) => unknown): Probe {
+  return {
+    name,
+    run({ caller }) {
+      const spoiled = spoil(caller.request(caller.idle));
+      return provoke(caller, typeof spoiled === "string" ? spoiled : stringify(spoiled));
+    },
+  };
+}
+
+const unknownMethod: Probe = {
+  name: "unknown method",
+  run: ({ caller }) => caller.ask(MADE_UP.method),
+};
+
+const notifications: Probe = {
+  name: "notifications",
+  async run({ caller }) {
+    await caller.notify(MADE_UP.notification);
+    await caller.fence();
+    if (caller.stateless && caller.web) return;
+    const done = caller.begin(caller.request(caller.idle));
+    await done.answer;
+    for (const params of [{ requestId: MADE_UP.name }, { requestId: done.id }, {}]) {
+      await caller.notify("notifications/cancelled", params);
+      await caller.fence();
+    }
+  },
+};
+
+const oddIds: Probe = {
+  name: "odd ids",
+  async run({ caller }) {
+    const ids = [0, -7, 2 ** 32 + 1, Number.MAX_SAFE_INTEGER, "900001", "007", UNICODE];
+    await Promise.all(ids.map((id) => caller.fence({ id })));
+  },
+};
+
+const oddFraming: Probe = {
+  name: "odd framing",
+  async run({ caller }) {
+    const { pipe, idle } = caller;
+    const meta = { "com.example.tenon-check/note": `${UNICODE}\u2028\n`.padEnd(LONG, ".") };
+    await caller.fence({ meta });
+    const spaced = caller.request(idle);
+    const reversed = Object.fromEntries(Object.entries(spaced).reverse());
+    const text = ` ${JSON.stringify(reversed, null, 1).replaceAll("\n", pipe ? "" : "\n")} `;
+    await caller.expect(spaced, caller.send(text, spaced)).answer;
+    if (!pipe || !caller.line.alive) return;
+
+    const together = [caller.request(idle), caller.request(idle), caller.request(idle)];
+    pipe.sendTogether(together.map(stringify));
+    await Promise.all(together.map((request) => caller.expect(request).answer));
+    if (!caller.line.alive) return;
+    const split = caller.request(idle, undefined, { id: `${UNICODE}-split` });
+    await Promise.all([caller.expect(split).answer, pipe.sendInPieces(stringify(split))]);
+  },
+};
+
+const missingParams: Probe = {
+  name: "missing parameters",
+  async run(bench) {
+    const methods = [
+      ["tools", bench.run.calls && "tools/call"],
+      ["prompts", "prompts/get"],
+      ["resources", "resources/read"],
+      ["completions", "completion/complete"],
+    ] as const;
+    for (const [capability, method] of methods) {
+      if (method && offers(capability)(bench)) await bench.caller.ask(method, {});
+    }
+  },
+};
+
+const unknownVersion: Probe = {
+  name: "unknown version",
+  when: ({ caller }) => caller.stateless,
+  async run({ caller, known }) {
+    for (const method of [caller.idle, ...(known.tools.length > 0 ? ["tools/list"] : [])]) {
+      for (const version of [MADE_UP.version, MADE_UP.ancientVersion]) {
+        await caller.ask(method, undefined, { meta: { [META.version]: version } });
+      }
+    }
+    await caller.fence();
+  },
+};
+
+/** Leaves out the terms. On a pipe that may switch a server to the handshake era, so it comes last. */
+export const missingTerms: Probe = {
+  name: "missing terms",
+  when: ({ caller }) => caller.stateless,
+  async run({ caller, known }) {
+    const method = known.tools.length > 0 ? "tools/list" : caller.idle;
+    const ms = caller.patience.ms / 4;
+    await caller.ask(method, undefined, { ms, meta: { [META.clientInfo]: undefined } });
+    for (const key of [META.capabilities, META.version]) {
+      await caller.ask(method, undefined, { ms, meta: { [key]: undefined } });
+    }
+    await caller.begin({ ...caller.request(method), params: {} }, { ms }).answer;
+  },
+};
+
+const batch: Probe = {
+  name: "batch",
+  // 2024-11-05 neither allows batches nor rules them out.
+  when: ({ caller }) => caller.revision > "2024-11-05",
+  async run({ caller }) {
+    const requests = [caller.request(caller.idle), caller.request(caller.idle)];
+    if (caller.revision !== "2025-03-26") return provoke(caller, stringify(requests));
+    const notice = { jsonrpc: "2.0", method: MADE_UP.notification };
+    const visit = caller.send(stringify([...requests, notice]), undefined);
+    const ms = caller.patience.ms / 4;
+    await Promise.all(requests.map((request) => caller.expect(request, visit, ms).answer));
+    await provoke(caller, stringify([notice]));
+  },
+};
+
+/** The probes of JSON-RPC itself, the legal ones first. */
+export const envelopeProbes: Probe[] = [
+  unknownMethod,
+  notifications,
+  oddIds,
+  oddFraming,
+  missingParams,
+  unknownVersion,
+  batch,
+  malformed("not JSON", (request) => stringify(request).slice(0, -1)),
+  malformed("no jsonrpc member", (request) => ({ ...request, jsonrpc: undefined })),
+  malformed("wrong jsonrpc member", (request) => ({ ...request, jsonrpc: "1.0" })),
+  malformed("null id", (request) => ({ ...request, id: null })),
+  malformed("object as id", (request) => ({ ...request, id: {} })),
+  malformed("number as method", (request) => ({ ...request, method: 7 })),
+  malformed("text as params", (request) => ({ ...request, params: "tenon" })),
+  malformed("empty batch", () => []),
+  malformed("not an object", () => 7),
+];

@@ -1,0 +1,104 @@
+import type { Caller, Manner } from "../drive/caller.js";
+import { dig, objects, stringify, type JsonObject } from "../json.js";
+import { MADE_UP } from "../made-up.js";
+import { LISTS, META, STATELESS, type List } from "../revisions.js";
+import { BARREN_PAGES } from "../rules/lists.js";
+import { offers, type Bench, type Probe } from "./probe.js";
+
+const MOST_PAGES = 500;
+
+/** Whether a tool says that it changes nothing and reaches nothing outside. */
+export function isSafe({ annotations }: JsonObject): boolean {
+  return dig(annotations, "readOnlyHint") === true && dig(annotations, "openWorldHint") === false;
+}
+
+/** Follows a list to its end, or until it is plain that it has none. */
+async function walk(
+  { caller, run }: Bench,
+  list: List,
+  manner?: Manner,
+): Promise<{ found: JsonObject[]; cursors: string[] }> {
+  const found = new Map<string, JsonObject>();
+  const cursors: string[] = [];
+  for (let barren = 0; cursors.length < MOST_PAGES && barren <= BARREN_PAGES;) {
+    const cursor = cursors.at(-1);
+    const { result } = await caller.ask(
+      list.method,
+      cursor === undefined ? cursor : { cursor },
+      manner,
+    );
+    const before = found.size;
+    for (const item of objects(result?.[list.member])) found.set(stringify(item[list.key]), item);
+    barren = found.size === before ? barren + 1 : 0;
+    const next = result?.nextCursor;
+    if (typeof next !== "string" || (barren > 0 && cursors.includes(next)) || run.full) break;
+    cursors.push(next);
+  }
+  return { found: [...found.values()], cursors };
+}
+
+/** The lists that turned out to hold something. */
+function filled({ known }: Bench): List[] {
+  return LISTS.filter(({ member }) => known[member].length > 0);
+}
+
+async function walkAll(bench: Bench, manner?: Manner): Promise<void> {
+  for (const list of filled(bench)) await walk(bench, list, manner);
+}
+
+/** Asks for every list, declared or not, and for one of its pages twice. */
+export const lists: Probe = {
+  name: "lists",
+  async run(bench) {
+    const { caller, known, run } = bench;
+    for (const list of LISTS) {
+      const { found, cursors } = await walk(bench, list);
+      known[list.member] = found;
+      if (cursors.length > 0) await caller.ask(list.method, { cursor: cursors[0] });
+    }
+    for (const tool of known.tools) {
+      run.listed.add(String(tool.name));
+      if (isSafe(tool)) run.safe.add(String(tool.name));
+    }
+  },
+};
+
+/** Lists the tools on a new connection, where the rules have not seen them yet. */
+export const toolsAnew: Probe = {
+  name: "tools anew",
+  when: ({ known }) => known.tools.length > 0,
+  run: (bench) => walk(bench, LISTS[0]),
+};
+
+/** Shows whether the lists keep their order, and whether a change was announced. */
+export const listsAgain: Probe = { name: "lists again", run: (bench) => walkAll(bench) };
+
+/** Sends a cursor that the server never gave. */
+export const madeUpCursors: Probe = {
+  name: "made-up cursors",
+  async run(bench) {
+    for (const { method } of LISTS.filter(({ capability }) => offers(capability)(bench))) {
+      await bench.caller.ask(method, { cursor: MADE_UP.cursor });
+    }
+  },
+};
+
+function diedSilent({ line }: Caller): boolean {
+  return !line.alive && line.frames === 0;
+}
+
+/** Lists on a second connection, with no discovery and no `clientInfo`, then on the first again. */
+export const secondConnection: Probe = {
+  name: "second connection",
+  when: (bench) => bench.caller.stateless && filled(bench).length > 0,
+  async run(bench) {
+    const { run } = bench;
+    const caller = await run.connect(STATELESS);
+    caller.capabilities = bench.caller.capabilities;
+    const meta = { [META.clientInfo]: undefined };
+    await walkAll({ ...bench, caller }, { meta, ms: 2 * run.patience.ms });
+    // A server may be unable to run twice at once.
+    if (diedSilent(caller)) run.discard([caller]);
+    await Promise.all([caller.close(), walkAll(bench)]);
+  },
+};

@@ -1,0 +1,57 @@
+import { answersTo } from "../drive/answers.js";
+import type { Caller, Manner } from "../drive/caller.js";
+import type { Answer } from "../drive/line.js";
+import { members, type JsonObject } from "../json.js";
+import { MADE_UP } from "../made-up.js";
+import type { Probe } from "./probe.js";
+
+const MOST_ROUNDS = 6;
+
+const needsInput = ({ result }: Answer): boolean => result?.resultType === "input_required";
+
+/** The parameters that a faithful retry adds. */
+function retryOf({ result }: Answer, consents: boolean): JsonObject {
+  const inputResponses = result?.inputRequests && answersTo(result, consents);
+  return { inputResponses, requestState: result?.requestState };
+}
+
+/** Sends a request and answers its questions. Gives the first answer and the last. */
+export async function converse(
+  caller: Caller,
+  method: string,
+  params: JsonObject,
+  manner: () => Manner = () => ({}),
+): Promise<[Answer, Answer]> {
+  const first = await caller.ask(method, params, manner());
+  let last = first;
+  for (let round = 1; round < MOST_ROUNDS && needsInput(last); round++) {
+    last = await caller.ask(method, { ...params, ...retryOf(last, caller.consents) }, manner());
+  }
+  return [first, last];
+}
+
+/** Retries with an answer too many, with none, with a refusal, and with a made-up state. */
+export const oddRetries: Probe = {
+  name: "odd retries",
+  when: ({ caller }) => caller.stateless,
+  async run({ caller, known }) {
+    const asking = known.callable.filter(({ outcome }) => outcome === "input_required");
+    for (const { name, args, tool, safe } of asking.slice(0, 3)) {
+      const params = { name, arguments: args };
+      const extra = { [MADE_UP.name]: { action: "decline" } };
+      const changes = [
+        (asked: Answer) => ({ inputResponses: { ...answersTo(asked.result, safe), ...extra } }),
+        () => ({ inputResponses: {} }),
+        () => ({}),
+        () => ({ requestState: MADE_UP.state }),
+      ];
+      // A state may be good for one use, so each retry has a first round of its own.
+      for (const change of changes) {
+        const asked = await caller.ask("tools/call", params, { tool });
+        if (!needsInput(asked) || members(asked.result?.inputRequests).length === 0) break;
+        const retry = { ...params, ...retryOf(asked, false), ...change(asked) };
+        await caller.ask("tools/call", retry, { tool });
+      }
+    }
+  },
+};

@@ -1,0 +1,63 @@
+import { answersTo } from "../drive/answers.js";
+import type { Caller } from "../drive/caller.js";
+import { pause } from "../drive/time.js";
+import { dig, type JsonObject } from "../json.js";
+import { MADE_UP } from "../made-up.js";
+import { META, TASKS } from "../revisions.js";
+import type { Probe } from "./probe.js";
+
+const FOLLOW_MS = 2500;
+const SHORTEST_POLL_MS = 50;
+
+/** Polls a task and answers its questions. One that takes too long is cancelled. */
+export async function followTask(caller: Caller, created: JsonObject): Promise<void> {
+  const { taskId } = created;
+  const deadline = performance.now() + FOLLOW_MS;
+  const answered = new Set<string>();
+  for (;;) {
+    const { result } = await caller.ask("tasks/get", { taskId });
+    if (result?.status !== "working" && result?.status !== "input_required") break;
+    const fresh = Object.entries(answersTo(result, caller.consents)).filter(
+      ([key]) => answered.size < answered.add(key).size,
+    );
+    if (fresh.length > 0) {
+      await caller.ask("tasks/update", { taskId, inputResponses: Object.fromEntries(fresh) });
+    }
+    const interval = Math.max(Number(result.pollIntervalMs) || 0, SHORTEST_POLL_MS);
+    if (performance.now() + interval > deadline) break;
+    await pause(interval);
+  }
+  // Cancelling a task that has ended must leave it as it is.
+  await caller.ask("tasks/cancel", { taskId });
+  await caller.ask("tasks/get", { taskId });
+}
+
+/** Asks about a task that does not exist, asks without the extension, and cancels a task. */
+export const tasks: Probe = {
+  name: "tasks",
+  when: ({ caller, known }) => caller.stateless && dig(known.offered, "extensions", TASKS),
+  async run({ caller, known }) {
+    const askAll = async (taskId: unknown, meta?: JsonObject): Promise<void> => {
+      await caller.ask("tasks/get", { taskId }, { meta });
+      await caller.ask("tasks/update", { taskId, inputResponses: {} }, { meta });
+      await caller.ask("tasks/cancel", { taskId }, { meta });
+    };
+    await askAll(MADE_UP.task);
+
+    const maker = known.callable.find(({ outcome }) => outcome === "task");
+    const params = { name: maker?.name, arguments: maker?.args };
+    const made = maker && (await caller.ask("tools/call", params, { tool: maker.tool }));
+    const taskId = made?.result?.taskId;
+    // With a made-up id there would be two faults in the request, and either might be named.
+    if (typeof taskId !== "string") return;
+    const meta = { [META.capabilities]: {} };
+    await askAll(taskId, meta);
+    const notifications = { taskIds: [taskId] };
+    await caller.ask("subscriptions/listen", { notifications }, { meta });
+    await caller.ask("subscriptions/listen", { notifications });
+    await askAll(taskId);
+    await caller.ask("tasks/get", { taskId });
+    await pause(Math.min(maker?.ms ?? 0, FOLLOW_MS));
+    await caller.ask("tasks/get", { taskId });
+  },
+};

@@ -1,0 +1,181 @@
+import type { Manner } from "../drive/caller.js";
+import { sampleOf, spoiledSamples } from "../drive/samples.js";
+import { pause, pooled, within } from "../drive/time.js";
+import { dig, items, stringify, type JsonObject } from "../json.js";
+import { MADE_UP } from "../made-up.js";
+import { LOG_LEVELS, META } from "../revisions.js";
+import { isSafe } from "./lists.js";
+import { offers, spread, WIDTH, type Bench, type Callable, type Probe } from "./probe.js";
+import { converse } from "./rounds.js";
+import { followTask } from "./tasks.js";
+
+const MOST_TOOLS = 60;
+/** A tool that takes longer is called only once, and once more to be cancelled. */
+const QUICK_MS = 700;
+/** A tool that takes less cannot be caught at work. */
+const CANCELLABLE_MS = 40;
+const LONGEST_VIGIL_MS = 6000;
+
+let tokens = 0;
+
+/** A fresh progress token: by turns a number and a string that looks like one. */
+const freshToken = (): string | number => (++tokens % 2 ? tokens : String(tokens));
+
+function callablesOf({ known, run }: Bench): Callable[] {
+  const { calls } = run;
+  if (!calls) return [];
+  const allowed = known.tools.flatMap((tool): Callable[] => {
+    const { name, annotations, inputSchema } = tool;
+    // Such a tool runs only as one of the experimental tasks of 2025-11-25.
+    if (typeof name !== "string" || dig(tool, "execution", "taskSupport") === "required") return [];
+    // The oldest revision has no annotations, so what the newer ones say counts there too.
+    const safe = annotations === undefined ? run.safe.has(name) : isSafe(tool);
+    const given = Object.hasOwn(calls, name) ? calls[name] : undefined;
+    if (!safe && !given) return [];
+    const args = typeof given === "object" ? given : sampleOf(inputSchema, false);
+    return [{ name, tool, args, safe, free: safe || given === true }];
+  });
+  const named = allowed.filter(({ name }) => Object.hasOwn(calls, name));
+  const others = allowed.filter((one) => !named.includes(one));
+  return [...named, ...spread(others, MOST_TOOLS, "safe tools", run)];
+}
+
+/** Does something with each tool: the safe ones side by side, the others one at a time. */
+async function withEach(
+  { caller, run }: Bench,
+  tools: Callable[],
+  work: (callable: Callable) => Promise<unknown>,
+): Promise<void> {
+  const unlessFull = async (callable: Callable): Promise<unknown> => run.full || work(callable);
+  await pooled(
+    tools.filter(({ safe }) => safe),
+    WIDTH,
+    unlessFull,
+  );
+  // Leave to call a tool is not leave to confirm whatever it asks.
+  caller.consents = false;
+  await pooled(
+    tools.filter(({ safe }) => !safe),
+    1,
+    unlessFull,
+  );
+  caller.consents = true;
+}
+
+/** Calls a tool and sees the call through. Gives the `resultType` of its first answer. */
+async function call(
+  { caller }: Bench,
+  { name, tool, args }: Callable,
+  meta: () => JsonObject | undefined = () => undefined,
+): Promise<unknown> {
+  const manner = (): Manner => ({ tool, meta: meta() });
+  const [first, last] = await converse(caller, "tools/call", { name, arguments: args }, manner);
+  if (last.result?.resultType === "task") await followTask(caller, last.result);
+  return first.result?.resultType;
+}
+
+const quick = ({ known }: Bench): Callable[] =>
+  known.callable.filter(({ ms = 0, outcome }) => ms < QUICK_MS || outcome === "input_required");
+
+/** Calls each tool that may be called, asking for progress and for every log message. */
+export const validCalls: Probe = {
+  name: "tool calls",
+  async run(bench) {
+    const { caller, known } = bench;
+    const level = caller.stateless && { [META.logLevel]: "debug" };
+    const meta = (): JsonObject => ({ progressToken: freshToken(), ...level });
+    known.callable = callablesOf(bench);
+    await withEach(bench, known.callable, async (callable) => {
+      const start = performance.now();
+      callable.outcome = await call(bench, callable, meta);
+      callable.ms = performance.now() - start;
+      const args = { ...sampleOf(callable.tool.inputSchema, true), ...callable.args };
+      const fuller = callable.free && stringify(args).length > stringify(callable.args).length;
+      if (fuller && callable.ms < QUICK_MS) await call(bench, { ...callable, args }, meta);
+    });
+  },
+};
+
+/** Calls the tools as a client that declares nothing and asks for nothing. */
+export const bareCalls: Probe = {
+  name: "bare calls",
+  run(bench) {
+    const meta = bench.caller.stateless ? { [META.capabilities]: {} } : undefined;
+    return withEach(bench, quick(bench), (callable) => call(bench, callable, () => meta));
+  },
+};
+
+/** Calls each tool with arguments that break its schema, and a tool that does not exist. */
+export const invalidCalls: Probe = {
+  name: "invalid calls",
+  when: (bench) => bench.run.calls && (offers("tools")(bench) || bench.known.tools.length > 0),
+  async run(bench) {
+    const { caller, known } = bench;
+    await caller.ask("tools/call", { name: MADE_UP.name, arguments: {} });
+    const free = known.callable.filter((callable) => callable.free);
+    await withEach(bench, free, async ({ name, tool, args }) => {
+      const required = items(dig(tool, "inputSchema", "required"));
+      const absent = required.length > 0 ? [undefined] : [];
+      for (const spoiled of [...spoiledSamples(tool.inputSchema, args), ...absent]) {
+        const { ms } = await caller.ask("tools/call", { name, arguments: spoiled }, { tool });
+        if (ms > QUICK_MS * 2) break;
+      }
+    });
+  },
+};
+
+/** Asks for every log message and then for only the gravest, calling the tools each time. */
+export const logLevels: Probe = {
+  name: "log levels",
+  when: offers("logging"),
+  async run(bench) {
+    const { caller, run } = bench;
+    const logged = (): number[] =>
+      caller.notices.map((notice) => LOG_LEVELS.indexOf(dig(notice, "params", "level")));
+    const callAt = async (level: unknown): Promise<void> => {
+      if (!caller.stateless) await caller.ask("logging/setLevel", { level });
+      const meta = caller.stateless ? { [META.logLevel]: level } : undefined;
+      await withEach(bench, quick(bench), (callable) => call(bench, callable, () => meta));
+      await caller.fence({ meta });
+    };
+    const tryLevels = async (): Promise<void> => {
+      if (!caller.stateless) await callAt("debug");
+      const ranks = [...new Set(logged())].filter((rank) => rank >= 0);
+      // One step above what it logs catches a comparison that is off by one, too.
+      const above = ranks.length > 0 ? [Math.min(...ranks) + 1, Math.max(...ranks) + 1] : [];
+      for (const rank of new Set(above)) await callAt(LOG_LEVELS[rank] ?? "emergency");
+      if (caller.stateless)
+        return void (await caller.fence({ meta: { [META.logLevel]: MADE_UP.name } }));
+      for (const level of [MADE_UP.name, ...LOG_LEVELS.toReversed()]) {
+        await caller.ask("logging/setLevel", { level });
+      }
+    };
+    await (caller.stateless ? tryLevels() : run.inTurn(tryLevels));
+  },
+};
+
+/** Cancels the slowest tools at work, and listens for as long as they would have taken. */
+export const cancelledCall: Probe = {
+  name: "cancelled call",
+  async run({ caller, known }) {
+    const slowest = known.callable
+      .filter(({ ms = 0, outcome = "complete" }) => ms >= CANCELLABLE_MS && outcome === "complete")
+      .sort((a, b) => Number(b.ms) - Number(a.ms))
+      .slice(0, 2);
+    await pooled(slowest, 2, async ({ name, tool, args, ms = 0 }) => {
+      const meta = { progressToken: freshToken() };
+      const request = caller.request("tools/call", { name, arguments: args }, { meta });
+      const awaited = caller.begin(request, { tool });
+      // Over HTTP the cancellation could otherwise overtake the call.
+      await within(Math.min(ms / 4, 100), awaited.answer);
+      await caller.fence();
+      if (!awaited.open) return;
+      await caller.cancel(awaited);
+      await caller.fence();
+      if (caller.stateless && caller.web) return;
+      const vigil = Math.min(ms + 100, LONGEST_VIGIL_MS);
+      const ended = caller.transport === "http" && awaited.visit?.done;
+      await (ended ? within(vigil, ended) : pause(vigil));
+    });
+  },
+};

@@ -1,0 +1,35 @@
+import type { Finding } from "./finding.js";
+import { asRevision, REVISIONS, type Revision } from "./revisions.js";
+import type { Transcript } from "./transcript.js";
+
+/** The outcome of a live check. */
+export interface Report {
+  findings: Finding[];
+  /** The revisions that the subject was seen to speak and was checked in, oldest first. */
+  revisions: Revision[];
+  /** What was left unchecked, and how to have it checked. May quote the subject. */
+  notes: string[];
+  /** Everything that was said. The findings' entry numbers refer to it. */
+  transcript: Transcript;
+}
+
+/** What every live check can be told. */
+export interface CheckOptions {
+  /** Check only this revision. */
+  revision?: string;
+  /** How long to wait for an answer. By default 10 seconds. */
+  timeoutMs?: number;
+  /** Ends the check early. It then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Gets a line whenever a part of the check is done. */
+  onProgress?(line: string): void;
+}
+
+/** How long to wait for an answer, unless told otherwise. */
+export const TIMEOUT_MS = 10_000;
+
+/** The revision that the user named, if any. */
+export function pinned(revision: string | undefined): Revision | undefined {
+  if (revision === undefined || asRevision(revision)) return asRevision(revision);
+  throw new Error(`Unknown revision "${revision}". The checker knows ${REVISIONS.join(", ")}.`);
+}
