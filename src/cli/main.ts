@@ -16,6 +16,7 @@ const COMMANDS: Record<string, [job: string, load: () => Promise<Command>]> = {
   read: ["read a resource", () => import("./read.js")],
   prompt: ["fill in a prompt", () => import("./prompt.js")],
   check: ["judge a server against the specification", () => import("./check.js")],
+  "check-client": ["judge a client against the specification", () => import("./check-client.js")],
   login: ["log in to a protected server", () => import("./login.js")],
   logout: ["forget a login, and revoke its tokens", () => import("./logout.js")],
   tap: ["sit between a host and a server, and record", () => import("./tap.js")],

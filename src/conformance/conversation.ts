@@ -130,6 +130,12 @@ function takeTimeout(reading: Reading, timeout: Numbered<"timeout">, exchange?: 
   else if (request) request.timeout ??= timeout;
 }
 
+/** Keeps the last line that names an error or, failing that, the last line. */
+function takeStderr(connection: Connection, line: string): void {
+  const names = (text = ""): boolean => /^[\w.]*(error|exception|panic)\b/i.test(text);
+  if (line.trim() && (names(line) || !names(connection.lastStderr))) connection.lastStderr = line;
+}
+
 /** Parses, pairs and sorts a transcript's messages, in time linear in their number. */
 export function understand({ entries }: Transcript): Conversation {
   const readings = new Map<number, Reading>();
@@ -152,6 +158,7 @@ export function understand({ entries }: Transcript): Conversation {
     if (entry.kind === "open") {
       connection.transport = entry.transport;
       connection.intended = asRevision(entry.revision);
+      connection.scene = entry.scene;
     } else if (entry.kind === "request") {
       const body = bodies.get(`${entry.connection}/${entry.exchange}`);
       const session = (reading.current = sessionFor(reading, body, entry));
@@ -175,7 +182,7 @@ export function understand({ entries }: Transcript): Conversation {
     else if (entry.kind === "exit") connection.exits[entry.from] ??= entry;
     else if (entry.kind === "timeout") takeTimeout(reading, entry, exchange);
     else if (entry.kind === "flaw") connection.flaws.push(entry);
-    else if (entry.kind === "stderr" && entry.text.trim()) connection.lastStderr = entry.text;
+    else if (entry.kind === "stderr") takeStderr(connection, entry.text);
   }
   conversation.sessions = [...readings.values()].flatMap(({ connection }) => connection.sessions);
   assignRevisions(conversation);

@@ -1,3 +1,4 @@
+export { checkClient, type CheckClientOptions } from "./check-client.js";
 export { checkServer, type CheckServerOptions } from "./check-server.js";
 export type { Finding, Level, Status, Violation } from "./finding.js";
 export { judge, type JudgeOptions } from "./judge.js";

@@ -16,6 +16,8 @@ export interface Connection {
   transport: TransportName;
   /** The revision that a checker set out to speak. */
   intended?: Revision;
+  /** The case that a staged server played on it. */
+  scene?: string;
   sessions: Session[];
   /** When each side closed its output. */
   ended: Partial<Record<Side, Numbered<"end">>>;

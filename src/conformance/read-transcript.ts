@@ -40,7 +40,15 @@ const headers: Test = (value) => isObject(value) && Object.values(value).every(s
 const [text, count] = [optional(string), optional(number)];
 
 const FIELDS = new Map<unknown, Record<string, Test>>([
-  ["open", { transport: among("stdio", "http", "sse", "other"), target: text, revision: text }],
+  [
+    "open",
+    {
+      transport: among("stdio", "http", "sse", "other"),
+      target: text,
+      revision: text,
+      scene: text,
+    },
+  ],
   ["message", { from, text: string, exchange: count, eventId: text }],
   ["request", { exchange: number, method: string, url: string, headers }],
   ["response", { exchange: number, status: number, headers }],

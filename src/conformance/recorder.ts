@@ -51,7 +51,12 @@ export class Recorder {
   }
 
   /** Begins a connection to a URL, or to a command given as its words. */
-  open(transport: TransportName, target?: string | readonly string[], revision?: string): Tape {
+  open(
+    transport: TransportName,
+    target?: string | readonly string[],
+    revision?: string,
+    scene?: string,
+  ): Tape {
     const connection = ++this.#connections;
     const { write, keep = !write } = this.#options;
     const tape: Tape = (happening) => {
@@ -61,7 +66,7 @@ export class Recorder {
       write?.(`${JSON.stringify(entry)}\n`);
     };
     const name = typeof target === "object" ? this.redactor.words(target).join(" ") : target;
-    tape({ kind: "open", transport, target: name, revision });
+    tape({ kind: "open", transport, target: name, revision, scene });
     return tape;
   }
 

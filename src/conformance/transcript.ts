@@ -24,8 +24,8 @@ export interface TranscriptHeader {
 
 /** Something that happened on a connection. */
 export type Happening =
-  /** A connection begins. `revision` is the one that a checker set out to speak on it. */
-  | { kind: "open"; transport: TransportName; target?: string; revision?: string }
+  /** A connection begins. A checker names the `revision` that it set out to speak, and its `scene`. */
+  | { kind: "open"; transport: TransportName; target?: string; revision?: string; scene?: string }
   /** One line, HTTP body or `message` event, exactly as sent. It need not be valid JSON. */
   | { kind: "message"; from: Side; text: string; exchange?: number; eventId?: string }
   /** The head of an HTTP request. Its body follows as a message with the same `exchange`. */

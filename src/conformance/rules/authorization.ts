@@ -67,7 +67,10 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     level: "must",
     says: "A 401 carries a Bearer challenge, which in 2025-06-18 has to name the resource's metadata.",
     check(view, verdict) {
-      const mustName = view.revision === "2025-06-18";
+      const mustName =
+        view.revision === "2025-06-18" &&
+        view.all.spoken.has(view.revision) &&
+        lookups(view).some(documentIn);
       for (const exchange of challenges(view)) {
         const challenge = challengeOf(exchange);
         const holds = mustName ? challenge?.has("resource_metadata") : challenge;
@@ -92,6 +95,10 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
       const [last] = tried.slice(-1);
       if (!last)
         verdict.unsure("The metadata was not fetched. The checker stays on the target's origin.");
+      else if (!tried.some(documentIn) && !challengeOf(challenged)?.has("resource_metadata"))
+        verdict.unsure(
+          "The server publishes none, and may have a way of its own to hand out tokens.",
+        );
       else
         verdict.expect(
           tried.some(documentIn),

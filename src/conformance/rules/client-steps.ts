@@ -1,42 +1,63 @@
 import { show } from "../json.js";
+import type { Connection, Message } from "../model.js";
+import { SCENES } from "../scene-names.js";
 import { rulesOf } from "./rule.js";
+import { group } from "./view.js";
 
-/** A staged server's result carries this key in `_meta` to say what the client should do next. */
-export const NEXT_STEP = "com.example.tenon-check/next-call";
+/** The scenes in which a client has no reason to do less than in the plain one. */
+const HARMLESS: unknown[] = [
+  SCENES.chunks,
+  SCENES.extras,
+  SCENES.questions,
+  SCENES.batch,
+  SCENES.headers,
+];
+
+const messagesOf = (connections: Connection[]): Message[] =>
+  connections.flatMap(({ sessions }) => sessions).flatMap(({ messages }) => messages);
+
+/** What a client asked for, in words. */
+function stepsOn(connections: Connection[]): string[] {
+  return messagesOf(connections)
+    .filter(
+      ({ from, kind, method }) =>
+        from === "client" && kind === "request" && method.startsWith("tools/"),
+    )
+    .map(({ method, params }) => (params.name ? `${method} of ${show(params.name)}` : method));
+}
+
+function fateOn({ exits, lastStderr }: Connection): string {
+  const { client } = exits;
+  const fate = client ? `an exit with ${client.signal ?? `code ${client.code}`}` : "silence";
+  return lastStderr ? `${fate}, its last words being ${show(lastStderr)}` : fate;
+}
 
 /** The rule that shows whether a client took in what a staged server sent it. */
 export const stepRules = rulesOf("messages", { side: "client" }, [
   {
     id: "message.client-copes",
     level: "must",
-    says: "A client reads every legal framing of a response, and goes on with its steps.",
-    check({ sessions, all }, verdict) {
-      const lastWord = new Map(
-        all.sessions.flatMap(({ messages, connection }) =>
-          messages
-            .filter(({ from, kind }) => from === "client" && kind === "request")
-            .map(({ entry }) => [connection, entry] as const),
-        ),
-      );
-      for (const { messages, connection } of sessions) {
-        for (const request of messages) {
-          const { response, result, from } = request;
-          const meta = result?._meta;
-          if (
-            from !== "client" ||
-            !response ||
-            !(typeof meta === "object" && meta && NEXT_STEP in meta)
-          )
-            continue;
-          const wentOn = (lastWord.get(connection) ?? -1) > request.entry;
-          verdict.expect(
-            wentOn,
-            request,
-            `the next step after ${show(request.method)}`,
-            "none",
-            response,
-          );
+    says: "A client reads every legal form of a message, and goes on as it does with the plain form.",
+    check({ connections, revision }, verdict) {
+      const staged = connections.filter(({ scene, intended }) => scene && intended === revision);
+      const scenes = group(staged, ({ scene }) => scene);
+      const plain = scenes.get(SCENES.plain) ?? [];
+      const usual = stepsOn(plain);
+      const succeeds = plain.some(({ exits }) => exits.client?.code === 0);
+      for (const [scene, played] of scenes) {
+        const [last] = played.slice(-1);
+        const at = messagesOf(played).findLast(({ from }) => from === "server");
+        if (!last || !at) continue;
+        const place = { entry: at.entry, time: at.time };
+        if (scene === SCENES.plain && !succeeds && usual.length === 0 && !at.body.error) {
+          verdict.expect(false, place, "a request for the tools", fateOn(last), at.request);
         }
+        if (!HARMLESS.includes(scene)) continue;
+        const taken = new Set(stepsOn(played));
+        const missed = usual.find((step) => !taken.has(step));
+        const holds = !missed && (!succeeds || last.exits.client?.code === 0);
+        const expected = `${missed ?? "an exit with code 0"} in the scene "${scene}"`;
+        verdict.expect(holds, place, expected, fateOn(last), at.request);
       }
     },
   },

@@ -17,6 +17,16 @@ export function statusOf({ frame }: Message): number | undefined {
   return frame.exchange?.response?.status;
 }
 
+/** The status of an exchange. */
+export function statusIn({ response }: Exchange): number | undefined {
+  return response?.status;
+}
+
+/** Whether an exchange asks for a stream to be resumed. */
+export function isResumption({ request }: Exchange): boolean {
+  return "last-event-id" in request.headers;
+}
+
 /** Whether an HTTP status blames the request. */
 export function isRefusal(status: number | undefined): boolean {
   return status !== undefined && status >= 400 && status < 500;

@@ -1,17 +1,12 @@
 import { show } from "../json.js";
-import type { Exchange, Frame, Placed, Session } from "../model.js";
-import { MODERN, REVISIONS, SESSIONS } from "../revisions.js";
-import { isGuessable, isRefusal, isStream } from "./common.js";
-import { eventIds, plainExchanges } from "./http.js";
+import type { Exchange, Placed, Session } from "../model.js";
+import { MODERN, SESSIONS } from "../revisions.js";
+import { isGuessable, isRefusal, isResumption, statusIn } from "./common.js";
+import { plainExchanges } from "./http.js";
 import { httpIrregularity, type Irregularity } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
 
-/** Two copies of a notification this close together are one broadcast, not two events. */
-const SAME_MOMENT_MS = 20;
-
-const statusIn = ({ response }: Exchange): number | undefined => response?.status;
-const isResumption = ({ request }: Exchange): boolean => "last-event-id" in request.headers;
 const isModernOnly = ({ all }: View): boolean => all.spoken.size === 1;
 
 function postsWith(view: View, way: Irregularity): Exchange[] {
@@ -28,108 +23,6 @@ function identified({ sessions }: View): { session: Session; id: string; head: P
     return session.id === undefined || !head ? [] : [{ session, id: session.id, head }];
   });
 }
-
-/** The rules on GET streams and on resuming. */
-export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS }, [
-  {
-    id: "http.get",
-    level: "must",
-    says: "A GET opens an event stream or gets status 405.",
-    check(view, verdict) {
-      const listening = new Set<Session>();
-      for (const exchange of plainExchanges(view, "GET")) {
-        if (isResumption(exchange) || exchange.request.url.includes("/.well-known/")) continue;
-        // A server may keep to one stream for each session.
-        if (listening.has(exchange.session) && isRefusal(statusIn(exchange))) continue;
-        if (isStream(exchange)) listening.add(exchange.session);
-        verdict.expect(
-          isStream(exchange) || statusIn(exchange) === 405,
-          exchange,
-          "a stream or HTTP 405",
-        );
-      }
-    },
-  },
-  {
-    id: "http.no-broadcast",
-    level: "must",
-    says: "A message is sent on one stream only.",
-    check({ sessions }, verdict) {
-      for (const { frames, connection } of sessions) {
-        const seen = new Map<string, Frame>();
-        for (const frame of connection.transport === "http" ? frames : []) {
-          const {
-            exchange,
-            messages: [message],
-          } = frame;
-          if (frame.from !== "server" || !exchange || isResumption(exchange) || !message?.method)
-            continue;
-          if (message.kind === "response") continue;
-          const twin = seen.get(frame.text);
-          seen.set(frame.text, frame);
-          // Two calls may each log the same words, but two idle streams have no reason to.
-          const idle = [exchange, twin?.exchange].every((one) => one?.request.method === "GET");
-          const unique = message.kind === "request" || message.method === "notifications/progress";
-          const copy =
-            twin &&
-            twin.exchange !== exchange &&
-            (unique || (idle && frame.time - twin.time < SAME_MOMENT_MS));
-          const reused =
-            message.method === "notifications/progress" &&
-            twin?.exchange?.end &&
-            twin.exchange.end.entry < exchange.entry;
-          verdict.expect(!copy || reused, frame, "one copy", "a second, on another stream", twin);
-        }
-      }
-    },
-  },
-  {
-    id: "http.unique-event-ids",
-    level: "must",
-    says: "Event ids are unique across all the streams of a session.",
-    check({ sessions }, verdict) {
-      for (const { exchanges } of sessions.filter(({ id }) => id !== undefined)) {
-        const seen = new Map<string, Placed>();
-        for (const event of exchanges.filter((one) => !isResumption(one)).flatMap(eventIds)) {
-          verdict.expect(
-            !seen.has(event.id),
-            event,
-            "a new id",
-            `${show(event.id)} again`,
-            seen.get(event.id),
-          );
-          seen.set(event.id, event);
-        }
-      }
-    },
-  },
-  {
-    id: "http.client-resumes",
-    level: "must",
-    side: "client",
-    says: "A client that resumes a stream names its last event, and first waits as `retry` says.",
-    check({ sessions }, verdict) {
-      for (const { exchanges } of sessions) {
-        const streams = new Map<string, Exchange>();
-        for (const exchange of exchanges) {
-          const named = exchange.request.headers["last-event-id"];
-          const broken = named === undefined ? undefined : streams.get(named);
-          for (const { id } of eventIds(exchange)) streams.set(id, exchange);
-          if (named === undefined) continue;
-          const retry = broken?.events.findLast((event) => event.retry !== undefined)?.retry ?? 0;
-          const waited = Math.round(exchange.time - (broken?.end?.time ?? -Infinity));
-          const expected = broken ? `a wait of ${retry} ms` : "the id of an event";
-          verdict.expect(
-            broken && waited >= retry * 0.8,
-            exchange,
-            expected,
-            broken ? `${waited} ms` : show(named),
-          );
-        }
-      }
-    },
-  },
-]);
 
 /** The rules on sessions. */
 export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS }, [
@@ -198,11 +91,13 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
   {
     id: "session.unknown",
     level: "should",
-    says: "A server that ends sessions refuses a session id that it never gave.",
+    says: "A server that requires or ends sessions refuses a session id that it never gave.",
     check(view, verdict) {
+      const refused = postsWith(view, "session-missing").filter((one) => isRefusal(statusIn(one)));
+      const required = new Set(refused.map(({ session }) => session));
       for (const exchange of postsWith(view, "session-unknown")) {
-        if (exchange.session.deleted)
-          verdict.expect(isRefusal(statusIn(exchange)), exchange, "HTTP 404");
+        if (!exchange.session.deleted && !required.has(exchange.session)) continue;
+        verdict.expect(isRefusal(statusIn(exchange)), exchange, "HTTP 404");
       }
     },
   },
@@ -249,9 +144,9 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     side: "client",
     says: "A client sends its session id with every later request, and none with `initialize`.",
     check(view, verdict) {
-      for (const { session, id } of identified(view)) {
+      for (const { session, id, head } of identified(view)) {
         for (const exchange of session.exchanges) {
-          const due = session.initialize?.frame.exchange === exchange ? undefined : id;
+          const due = exchange.entry < head.entry ? undefined : id;
           const sent = exchange.request.headers["mcp-session-id"];
           if (exchange.request.url.includes("/.well-known/")) continue;
           verdict.expect(sent === due, exchange, `the session id ${show(due)}`, show(sent));
@@ -271,15 +166,13 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
         if (!told) continue;
         const anew = session.connection.sessions.at(-1) !== session;
         const persisted = posts.find(({ entry }) => entry > told.entry);
-        if (!anew && !persisted) verdict.unsure("The client gave up when its session ended.");
-        else
-          verdict.expect(
-            anew,
-            persisted ?? told,
-            "a new initialize",
-            "the old session again",
-            told,
-          );
+        // Only a staged client is known to have had more to do.
+        if (!anew && !persisted && !session.connection.scene) {
+          verdict.unsure("The client went no further when its session ended.");
+        } else {
+          const actual = persisted ? "the old session again" : "none";
+          verdict.expect(anew, persisted ?? told, "a new initialize", actual, told);
+        }
       }
     },
   },
@@ -305,26 +198,6 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
           "an exit without one",
           head,
         );
-      }
-    },
-  },
-]);
-
-/** The rule of the HTTP+SSE transport. */
-export const httpSseRules = rulesOf("httpSse", { revisions: REVISIONS.slice(0, -1) }, [
-  {
-    id: "sse.endpoint",
-    level: "must",
-    says: "A stream of the HTTP+SSE transport opens with an `endpoint` event that holds a URI.",
-    check({ sessions }, verdict) {
-      for (const { connection, exchanges } of sessions) {
-        for (const exchange of connection.transport === "sse" ? exchanges : []) {
-          if (exchange.request.method !== "GET" || !isStream(exchange)) continue;
-          const endpoint = exchange.events.find(({ event, data }) => event === "endpoint" && data);
-          if (!endpoint && !exchange.timeout && exchange.end?.from !== "server") continue;
-          const first = endpoint && endpoint.entry < (exchange.frames[0]?.entry ?? Infinity);
-          verdict.expect(first, exchange, "an endpoint event first");
-        }
       }
     },
   },

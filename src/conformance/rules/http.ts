@@ -64,7 +64,8 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: since("2025-
     level: "must",
     says: "A notification or response is met with status 202 and no body, or with an error status.",
     check(view, verdict) {
-      for (const exchange of plainExchanges(view, "POST")) {
+      const hung = view.exchanges.filter(({ timeout, response }) => timeout && !response);
+      for (const exchange of [...plainExchanges(view, "POST"), ...hung]) {
         const sent = exchange.body?.messages ?? [];
         if (sent.length === 0 || sent.some(({ kind, flaw }) => kind === "request" || flaw))
           continue;
@@ -72,7 +73,9 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: since("2025-
         const accepted = status === 202 && exchange.frames.length === 0;
         // The handshake cannot be completed unless this one is accepted.
         const refusable = sent[0]?.method !== "notifications/initialized";
-        const actual = `HTTP ${status}${exchange.frames.length > 0 ? " with a body" : ""}`;
+        const actual = status
+          ? `HTTP ${status}${exchange.frames.length > 0 ? " with a body" : ""}`
+          : undefined;
         verdict.expect(
           accepted || (refusable && status >= 400),
           exchange,

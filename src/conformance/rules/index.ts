@@ -1,11 +1,13 @@
 import { authorizationRules } from "./authorization.js";
 import { capabilityRules } from "./capabilities.js";
 import { stepRules } from "./client-steps.js";
+import { discoveryRules } from "./discovery.js";
 import { httpHeaderRules } from "./http-headers.js";
-import { httpListeningRules, httpSessionRules, httpSseRules } from "./http-sessions.js";
+import { httpSessionRules } from "./http-sessions.js";
+import { httpListeningRules, httpSseRules } from "./http-streams.js";
 import { httpSecurityRules, httpSendingRules } from "./http.js";
 import { jsonRpcRules } from "./jsonrpc.js";
-import { discoveryRules, lifecycleRules, versionRules } from "./lifecycle.js";
+import { lifecycleRules, versionRules } from "./lifecycle.js";
 import { cachingRules, paginationRules } from "./lists.js";
 import { loggingRules } from "./logging.js";
 import { errorCodeRules, messageRules } from "./messages.js";

@@ -1,17 +1,24 @@
 import { dig, items, show, stringify } from "../json.js";
 import type { Message, Session } from "../model.js";
 import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../revisions.js";
-import { codeOf, expectError, isDecided, isRefusal, shapeOf, statusOf } from "./common.js";
+import { codeOf, expectError, isDecided, shapeOf, statusOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import type { View } from "./view.js";
+import { group, type View } from "./view.js";
 
 const isInitialized = ({ method }: Message): boolean => method === "notifications/initialized";
-const asked = ({ params }: Message): unknown => params.protocolVersion;
-const given = ({ result }: Message): unknown => result?.protocolVersion;
+/** The version that an `initialize` asked for. */
+export const asked = ({ params }: Message): unknown => params.protocolVersion;
+/** The version that it was given. */
+export const given = ({ result }: Message): unknown => result?.protocolVersion;
 
 /** Every `initialize` in the transcript, under whichever revision. */
-function handshakes({ all }: View): Message[] {
+export function handshakes({ all }: View): Message[] {
   return all.sessions.flatMap(({ initialize }) => initialize ?? []);
+}
+
+/** What one attempt to connect has in common. A staged client may take two processes for it. */
+function attemptOf({ session: { connection } }: Message): unknown {
+  return connection.scene ? connection.scene + connection.intended : connection;
 }
 
 /** What the client did after the server's answer to `initialize`. */
@@ -235,64 +242,39 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
     },
   },
   {
+    id: "version.client-stays-stateless",
+    level: "should",
+    side: "client",
+    revisions: MODERN,
+    says: "A client that meets error -32022 does not fall back to a handshake that it does not list.",
+    check(view, verdict) {
+      const fallbacks = group(handshakes(view), attemptOf);
+      for (const request of view.sent) {
+        const { error, entry, response } = request;
+        const supported = items(dig(error, "data", "supported"));
+        if (error?.code !== -32022 || supported.some((one) => asRevision(one, HANDSHAKE))) continue;
+        const next = fallbacks.get(attemptOf(request))?.at(-1);
+        const holds = !next || next.entry < entry;
+        if (response) verdict.expect(holds, next ?? response, "no initialize", undefined, response);
+      }
+    },
+  },
+  {
     id: "version.client-falls-back",
     level: "must",
     side: "client",
     says: "A client that falls back to `initialize` does so whichever error its probe met.",
-    check({ all, sessions }, verdict) {
-      const probed = all.sessions.flatMap(({ stateless, messages: [first], connection }) =>
-        stateless && first && connection.intended !== STATELESS && isDecided(first) ? [first] : [],
+    check(view, verdict) {
+      const failed = view.all.sessions.flatMap(({ stateless, messages: [first], connection }) =>
+        stateless && connection.transport === "stdio" && first?.error && codeOf(first) !== -32022
+          ? [first]
+          : [],
       );
-      const failed = probed.filter((probe) => probe.error ?? isRefusal(statusOf(probe)));
-      const fellBack = ({ session }: Message): boolean =>
-        session.connection.sessions.some(({ initialize }) => initialize);
-      if (!failed.some(fellBack) || sessions.length === 0) return;
-      // A client may start a second process to fall back in, which shows as another connection.
-      const shaken = new Set(
-        all.sessions.flatMap((one) => (one.initialize ? [one.connection.intended] : [])),
-      );
-      for (const probe of failed.filter((one) => codeOf(one) !== -32022)) {
-        const holds = fellBack(probe) || shaken.has(probe.session.connection.intended);
+      const shaken = new Set(handshakes(view).map(attemptOf));
+      if (!failed.some((probe) => shaken.has(attemptOf(probe)))) return;
+      for (const probe of failed) {
         const actual = `nothing after error ${show(codeOf(probe))}`;
-        verdict.expect(holds, probe, "initialize", actual, probe.response);
-      }
-    },
-  },
-]);
-
-/** The rules on `server/discover`. */
-export const discoveryRules = rulesOf("discovery", { revisions: MODERN }, [
-  {
-    id: "discover.implemented",
-    level: "must",
-    says: "A server answers `server/discover`.",
-    check(view, verdict) {
-      for (const request of view.calls("server/discover")) {
-        verdict.expect(request.result, request, "a result");
-      }
-    },
-  },
-  {
-    id: "discover.result",
-    level: "must",
-    says: "The result of `server/discover` gives the supported versions and the capabilities.",
-    check: shapeOf("server/discover"),
-  },
-  {
-    id: "discover.versions",
-    level: "must",
-    says: "`supportedVersions` has the version in use, and no revision that the server refuses.",
-    check(view, verdict) {
-      const tried = handshakes(view).filter((one) => isDecided(one) && statusOf(one) !== 401);
-      const echoed = new Set(tried.filter((one) => given(one) === asked(one)).map(asked));
-      const refused = HANDSHAKE.filter(
-        (revision) => !echoed.has(revision) && tried.some((one) => asked(one) === revision),
-      );
-      for (const request of view.calls("server/discover")) {
-        const listed = request.result?.supportedVersions;
-        if (!Array.isArray(listed)) continue;
-        const holds = listed.includes(STATELESS) && !refused.some((one) => listed.includes(one));
-        verdict.expect(holds, request, "the versions that it speaks", show(listed));
+        verdict.expect(shaken.has(attemptOf(probe)), probe, "initialize", actual, probe.response);
       }
     },
   },

@@ -190,6 +190,28 @@ export const paginationRules = rulesOf("pagination", {}, [
     },
   },
   {
+    id: "pagination.client-follows",
+    level: "should",
+    side: "client",
+    says: "A client that wants a whole list asks for the page after each `nextCursor`.",
+    check(view, verdict) {
+      // Only a staged client is known to want all of it.
+      const staged = view.said(...METHODS).filter(({ session }) => session.connection.scene);
+      for (const requests of group(staged, ({ session }) => session).values()) {
+        for (const request of requests.filter(({ result }) => result?.nextCursor)) {
+          const followed = request !== requests.at(-1);
+          verdict.expect(
+            followed,
+            request,
+            "a request for the next page",
+            "none",
+            request.response,
+          );
+        }
+      }
+    },
+  },
+  {
     id: "pagination.empty-cursor",
     level: "should",
     mustSince: "2026-07-28",

@@ -38,7 +38,9 @@ function statelessLogs({ messages }: Session): Logged[] {
   });
 }
 
-function sessionLogs({ messages }: Session): Logged[] {
+function sessionLogs({ messages, connection, id }: Session): Logged[] {
+  // Without a session, an HTTP server has nowhere to keep a level.
+  if (connection.transport === "http" && id === undefined) return [];
   let wanted = -1;
   let agreed = -1;
   return messages.flatMap((message) => {

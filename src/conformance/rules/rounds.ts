@@ -29,9 +29,13 @@ export function roundsOf(sessions: Session[]): Round[] {
         open.set(subjectOf(request), request);
         open.set(subjectOf(request) + stringify(request.result?.requestState), request);
       }
-      if (kind !== "request" || !MAY_ASK.includes(method) || !isRetry(message)) return [];
+      // A staged client calls each tool once, so a second call is a retry whatever it carries.
+      const mayRetry = isRetry(message) || message.session.connection.scene;
+      if (kind !== "request" || !MAY_ASK.includes(method) || !mayRetry) return [];
       const subject = subjectOf(message);
-      const asked = open.get(subject + stringify(params.requestState)) ?? open.get(subject);
+      const byState =
+        !message.session.connection.scene && open.get(subject + stringify(params.requestState));
+      const asked = byState || open.get(subject);
       return asked ? [{ asked, retry: message }] : [];
     });
   });
@@ -121,7 +125,9 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     says: "A retry carries exactly the state that it was given, and no other request carries any.",
     check(view, verdict) {
       const rounds = new Map(roundsOf(view.sessions).map(({ retry, asked }) => [retry, asked]));
-      for (const request of view.said(...MAY_ASK).filter(isRetry)) {
+      for (const request of view
+        .said(...MAY_ASK)
+        .filter((one) => isRetry(one) || rounds.has(one))) {
         const asked = rounds.get(request);
         const [given, sent] = [asked?.result?.requestState, request.params.requestState];
         verdict.expect(

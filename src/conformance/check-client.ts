@@ -1,0 +1,89 @@
+import type { Command } from "../transports/stdio/launch.js";
+import { pooled } from "./drive/time.js";
+import { clip } from "./json.js";
+import { judge } from "./judge.js";
+import { Recorder } from "./recorder.js";
+import { secretsIn } from "./redact.js";
+import { pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
+import { REVISIONS } from "./revisions.js";
+import { perform, type Performance } from "./stage/performance.js";
+import { AWKWARD, PLAIN } from "./stage/scenes.js";
+
+/** How many copies of the client run at once. */
+const WIDTH = 5;
+
+/** How to check a client. */
+export interface CheckClientOptions extends CheckOptions {
+  /** `http`, the default, appends a URL to the command; `stdio` appends a server's command. */
+  transport?: "http" | "stdio";
+}
+
+/** What became of a client that was expected to do more. */
+function fateOf({ exit, stderr }: Performance): string {
+  const words =
+    stderr.findLast((line) => /error/i.test(line)) ?? stderr.findLast((line) => line.trim());
+  const fate = exit
+    ? `It ended with ${exit.signal ?? `code ${exit.code}`}`
+    : "It had to be stopped";
+  return words ? `${fate}, and said: ${clip(words.trim(), 300)}` : `${fate}.`;
+}
+
+/** Whether a client turned down the revision on offer, as it may. That says nothing about it. */
+function declined({ play: { joined, shookHands, habits } }: Performance): boolean {
+  return !joined && shookHands && habits.asked !== habits.revision;
+}
+
+/**
+ * Checks a client by starting it once for each scene, in every revision that it speaks. It should
+ * connect, list the tools, call each, and close. Rejects if it never connects.
+ */
+export async function checkClient(
+  client: Command,
+  options: CheckClientOptions = {},
+): Promise<Report> {
+  const { transport = "http", timeoutMs = TIMEOUT_MS, signal, onProgress } = options;
+  const only = pinned(options.revision);
+  const secrets = secretsIn(client.env);
+  const recorder = new Recorder({ source: "tenon check-client", subject: "client", secrets });
+  const theatre = { client, recorder, timeoutMs, signal };
+
+  const plain: Performance[] = [];
+  await pooled(only ? [only] : REVISIONS, WIDTH, async (revision) => {
+    plain.push(await perform(theatre, PLAIN, { revision, transport }));
+  });
+  signal?.throwIfAborted();
+  const [first] = plain;
+  if (first && !plain.some(({ appeared }) => appeared)) {
+    const given = transport === "http" ? "a server's URL" : "a server's command";
+    const fate = recorder.redactor.text(fateOf(first));
+    throw new Error(`The client never connected. Its last arguments are ${given}. ${fate}`);
+  }
+  const joined = plain.filter(({ play }) => play.joined).map(({ play }) => play.habits);
+  if (only && plain.every(declined)) throw new Error(`The client does not speak ${only}.`);
+
+  const bill = joined.flatMap((habits) =>
+    AWKWARD.filter(({ when }) => !when || when(habits)).map((scene) => ({ scene, habits })),
+  );
+  await pooled(bill, WIDTH, async (act) => {
+    await perform(theatre, act.scene, act.habits);
+    const done = bill.findLast(({ habits }) => habits === act.habits) === act;
+    if (done) onProgress?.(`${act.habits.revision}: played every scene`);
+  });
+  signal?.throwIfAborted();
+
+  const dropped = new Set(plain.filter(declined).flatMap(({ connections }) => connections));
+  const { header, entries } = recorder.transcript;
+  const transcript = {
+    header,
+    entries: entries.filter(({ connection }) => !dropped.has(connection)),
+  };
+  const idle = plain.find((one) => !declined(one) && !one.play.joined) ?? first;
+  const notes =
+    joined.length === 0 && idle ? [`The client never listed the tools. ${fateOf(idle)}`] : [];
+  return {
+    findings: judge(transcript),
+    revisions: joined.map(({ revision }) => revision).sort(),
+    notes: notes.map((note) => recorder.redactor.text(note)),
+    transcript,
+  };
+}

@@ -1,0 +1,43 @@
+import { show } from "../json.js";
+import { HANDSHAKE, MODERN, STATELESS } from "../revisions.js";
+import { shapeOf, statusOf } from "./common.js";
+import { asked, given, handshakes } from "./lifecycle.js";
+import { rulesOf } from "./rule.js";
+
+/** The rules on `server/discover`. */
+export const discoveryRules = rulesOf("discovery", { revisions: MODERN }, [
+  {
+    id: "discover.implemented",
+    level: "must",
+    says: "A server answers `server/discover`.",
+    check(view, verdict) {
+      for (const request of view.calls("server/discover")) {
+        verdict.expect(request.result, request, "a result");
+      }
+    },
+  },
+  {
+    id: "discover.result",
+    level: "must",
+    says: "The result of `server/discover` gives the supported versions and the capabilities.",
+    check: shapeOf("server/discover"),
+  },
+  {
+    id: "discover.versions",
+    level: "must",
+    says: "`supportedVersions` has the version in use, and no revision that the server refuses.",
+    check(view, verdict) {
+      const tried = handshakes(view).filter((one) => one.response && statusOf(one) !== 401);
+      const echoed = new Set(tried.filter((one) => given(one) === asked(one)).map(asked));
+      const refused = HANDSHAKE.filter(
+        (revision) => !echoed.has(revision) && tried.some((one) => asked(one) === revision),
+      );
+      for (const request of view.calls("server/discover")) {
+        const listed = request.result?.supportedVersions;
+        if (!Array.isArray(listed)) continue;
+        const holds = listed.includes(STATELESS) && !refused.some((one) => listed.includes(one));
+        verdict.expect(holds, request, "the versions that it speaks", show(listed));
+      }
+    },
+  },
+]);

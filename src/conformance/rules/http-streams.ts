@@ -1,0 +1,147 @@
+import { show } from "../json.js";
+import type { Exchange, Frame, Placed, Session } from "../model.js";
+import { REVISIONS, SESSIONS, since } from "../revisions.js";
+import { SCENES } from "../scene-names.js";
+import { isRefusal, isResumption, isStream, statusIn } from "./common.js";
+import { eventIds, plainExchanges } from "./http.js";
+import { rulesOf } from "./rule.js";
+
+/** Two copies of a notification this close together are one broadcast, not two events. */
+const SAME_MOMENT_MS = 20;
+
+/** The rules on GET streams and on resuming. */
+export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS }, [
+  {
+    id: "http.get",
+    level: "must",
+    says: "A GET opens an event stream or gets status 405.",
+    check(view, verdict) {
+      const listening = new Set<Session>();
+      for (const exchange of plainExchanges(view, "GET")) {
+        if (isResumption(exchange) || exchange.request.url.includes("/.well-known/")) continue;
+        // A server may keep to one stream for each session.
+        if (listening.has(exchange.session) && isRefusal(statusIn(exchange))) continue;
+        if (isStream(exchange)) listening.add(exchange.session);
+        verdict.expect(
+          isStream(exchange) || statusIn(exchange) === 405,
+          exchange,
+          "a stream or HTTP 405",
+        );
+      }
+    },
+  },
+  {
+    id: "http.no-broadcast",
+    level: "must",
+    says: "A message is sent on one stream only.",
+    check({ sessions }, verdict) {
+      for (const { frames, connection } of sessions) {
+        const seen = new Map<string, Frame>();
+        for (const frame of connection.transport === "http" ? frames : []) {
+          const {
+            exchange,
+            messages: [message],
+          } = frame;
+          if (frame.from !== "server" || !exchange || isResumption(exchange) || !message?.method)
+            continue;
+          if (message.kind === "response") continue;
+          const twin = seen.get(frame.text);
+          seen.set(frame.text, frame);
+          // Two calls may each log the same words, but two idle streams have no reason to.
+          const idle = [exchange, twin?.exchange].every((one) => one?.request.method === "GET");
+          const unique = message.kind === "request" || message.method === "notifications/progress";
+          const copy =
+            twin &&
+            twin.exchange !== exchange &&
+            (unique || (idle && frame.time - twin.time < SAME_MOMENT_MS));
+          const reused =
+            message.method === "notifications/progress" &&
+            twin?.exchange?.end &&
+            twin.exchange.end.entry < exchange.entry;
+          verdict.expect(!copy || reused, frame, "one copy", "a second, on another stream", twin);
+        }
+      }
+    },
+  },
+  {
+    id: "http.unique-event-ids",
+    level: "must",
+    says: "Event ids are unique across all the streams of a session.",
+    check({ sessions }, verdict) {
+      for (const { exchanges } of sessions.filter(({ id }) => id !== undefined)) {
+        const seen = new Map<string, Placed>();
+        for (const event of exchanges.filter((one) => !isResumption(one)).flatMap(eventIds)) {
+          verdict.expect(
+            !seen.has(event.id),
+            event,
+            "a new id",
+            `${show(event.id)} again`,
+            seen.get(event.id),
+          );
+          seen.set(event.id, event);
+        }
+      }
+    },
+  },
+  {
+    id: "http.client-reconnects",
+    level: "should",
+    side: "client",
+    revisions: since("2025-11-25", "2025-11-25"),
+    says: "A client whose stream is closed before the response comes back with `Last-Event-ID`.",
+    check({ sessions }, verdict) {
+      for (const { exchanges, connection } of sessions) {
+        const broken = exchanges.find((one) => one.body && one.events.some(({ id }) => id));
+        if (connection.scene !== SCENES.brokenStream || !broken?.end) continue;
+        const resumed = exchanges.some(isResumption);
+        verdict.expect(resumed, broken.end, "a GET that resumes it", "none", broken.body);
+      }
+    },
+  },
+  {
+    id: "http.client-resumes",
+    level: "must",
+    side: "client",
+    says: "A client that resumes a stream names its last event, and first waits as `retry` says.",
+    check({ sessions }, verdict) {
+      for (const { exchanges } of sessions) {
+        const streams = new Map<string, Exchange>();
+        for (const exchange of exchanges) {
+          const named = exchange.request.headers["last-event-id"];
+          const broken = named === undefined ? undefined : streams.get(named);
+          for (const { id } of eventIds(exchange)) streams.set(id, exchange);
+          if (named === undefined) continue;
+          const retry = broken?.events.findLast((event) => event.retry !== undefined)?.retry ?? 0;
+          const waited = Math.round(exchange.time - (broken?.end?.time ?? -Infinity));
+          const expected = broken ? `a wait of ${retry} ms` : "the id of an event";
+          verdict.expect(
+            broken && waited >= retry * 0.8,
+            exchange,
+            expected,
+            broken ? `${waited} ms` : show(named),
+          );
+        }
+      }
+    },
+  },
+]);
+
+/** The rule of the HTTP+SSE transport. */
+export const httpSseRules = rulesOf("httpSse", { revisions: REVISIONS.slice(0, -1) }, [
+  {
+    id: "sse.endpoint",
+    level: "must",
+    says: "A stream of the HTTP+SSE transport opens with an `endpoint` event that holds a URI.",
+    check({ sessions }, verdict) {
+      for (const { connection, exchanges } of sessions) {
+        for (const exchange of connection.transport === "sse" ? exchanges : []) {
+          if (exchange.request.method !== "GET" || !isStream(exchange)) continue;
+          const endpoint = exchange.events.find(({ event, data }) => event === "endpoint" && data);
+          if (!endpoint && !exchange.timeout && exchange.end?.from !== "server") continue;
+          const first = endpoint && endpoint.entry < (exchange.frames[0]?.entry ?? Infinity);
+          verdict.expect(first, exchange, "an endpoint event first");
+        }
+      }
+    },
+  },
+]);

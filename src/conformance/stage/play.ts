@@ -1,0 +1,199 @@
+import { deferred, pause, within } from "../drive/time.js";
+import { idKey } from "../envelope.js";
+import { dig, isObject, parse, type JsonObject } from "../json.js";
+import type { Tape } from "../recorder.js";
+import { asRevision, HANDSHAKE, META, REVISIONS, STATELESS, type Revision } from "../revisions.js";
+
+/** Long enough for a client that does not wait for the handshake to show it. */
+const HANDSHAKE_MS = 60;
+const SERVER = { name: "tenon-check", version: "1" };
+/** How servers of the handshake era refuse a stateless probe. A client must not count on one way. */
+const OLD_REFUSALS = [-32000, -32600, -32602, -32601];
+
+/** The tools of most scenes. Neither needs an argument. */
+export const TOOLS = ["first", "second"].map((name) => ({
+  name,
+  description: "Does nothing.",
+  inputSchema: { type: "object", properties: {} },
+  annotations: { readOnlyHint: true, openWorldHint: false },
+}));
+
+/** The result of a call. */
+export const DONE = { content: [{ type: "text", text: "Done: é 退款 🪵 \u2028." }] };
+
+/** Where the answers to one message go. */
+export interface Outlet {
+  tape: Tape;
+  /** Sends something that comes before the response. */
+  tell(message: unknown): Promise<void>;
+  /** Sends the response; over HTTP, with this status if nothing came before it. */
+  finish(response: JsonObject, status: number): Promise<void>;
+}
+
+/** A request, and the means to make things awkward before it is answered. */
+export interface Cue {
+  id: unknown;
+  params: JsonObject;
+  revision: Revision;
+  /** The client's capabilities. */
+  declared: unknown;
+  /** How many requests with this method came before. */
+  turn: number;
+  notify(method: string, params?: JsonObject): Promise<void>;
+  /** Sends a request, or an array of them as a batch, and waits for the answers. */
+  ask(requests: JsonObject | JsonObject[]): Promise<void>;
+}
+
+/** A result or, under `error`, an error. `undefined` leaves it to the ordinary server. */
+type Reply = JsonObject | undefined;
+
+/** What the plain scene showed of a client. */
+export interface Habits {
+  revision: Revision;
+  transport: "http" | "stdio";
+  asked?: unknown;
+  declared?: unknown;
+}
+
+/** One legal but awkward way to be a server. */
+export interface Scene {
+  name: string;
+  when?(habits: Habits): unknown;
+  answers?: Record<string, (cue: Cue) => Reply | Promise<Reply>>;
+  /** Messages are written in pieces and, over HTTP, in every form that an event may take. */
+  inPieces?: boolean;
+  /** Over HTTP, what befalls the first request for the tools. */
+  mishap?: "session ends" | "stream breaks";
+}
+
+const refusal = (code: number, message: string, data?: unknown): JsonObject => ({
+  error: { code, message, data },
+});
+
+/** A server that speaks one revision and plays one scene. It serves a faulty client if it can. */
+export class Play {
+  /** Whether the client took part under this revision, and whether it tried a handshake. */
+  joined = false;
+  shookHands = false;
+  /** How many questions await their answers. */
+  asking = 0;
+  readonly #turns = new Map<string, number>();
+  readonly #questions = new Map<string, () => void>();
+  readonly #over = deferred();
+  #offered: unknown;
+
+  constructor(
+    readonly scene: Scene,
+    readonly habits: Habits,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** Takes a line or body, and answers its requests. Tells whether there were any. */
+  async take(text: string, outlet: Outlet): Promise<boolean> {
+    const messages = [parse(text)].flat().filter(isObject);
+    for (const { id, method } of messages) {
+      if (method === undefined) this.#questions.get(idKey(id))?.();
+    }
+    const requests = messages.filter(({ id, method }) => id !== undefined && method !== undefined);
+    await Promise.all(requests.map((request) => this.#serve(request, outlet)));
+    return requests.length > 0;
+  }
+
+  /** The client has gone. */
+  end(): void {
+    this.#over.resolve();
+  }
+
+  async #serve(request: JsonObject, outlet: Outlet): Promise<void> {
+    const { habits } = this;
+    const { revision } = habits;
+    const method = typeof request.method === "string" ? request.method : "";
+    const params = isObject(request.params) ? request.params : {};
+    const stateless = revision === STATELESS;
+    const turn = this.#turns.get(method) ?? 0;
+    this.#turns.set(method, turn + 1);
+    if (stateless) habits.declared = dig(params, "_meta", META.capabilities);
+    const cue: Cue = {
+      id: request.id,
+      params,
+      revision,
+      declared: habits.declared,
+      turn,
+      notify: (name, told) => outlet.tell({ jsonrpc: "2.0", method: name, params: told }),
+      ask: (requests) => this.#ask(requests, outlet),
+    };
+    const { answers = {} } = this.scene;
+    const reply =
+      (await this.#wrongEra(method, params)) ??
+      (Object.hasOwn(answers, method) ? await answers[method]?.(cue) : undefined) ??
+      this.#ordinary(method);
+    const { error } = reply;
+    const cached = method === "server/discover" || method.endsWith("/list");
+    const marks = stateless && {
+      resultType: "complete",
+      _meta: { [META.serverInfo]: SERVER },
+      ...(cached && { ttlMs: 0, cacheScope: "private" }),
+    };
+    const outcome = error ? { error } : { result: { ...marks, ...reply } };
+    const unknown = dig(error, "code") === -32601;
+    const status = !error ? 200 : !unknown ? 400 : stateless ? 404 : 200;
+    await outlet.finish({ jsonrpc: "2.0", id: request.id, ...outcome }, status);
+  }
+
+  /** Refuses what belongs to the other era, and notes what the client speaks. */
+  async #wrongEra(method: string, params: JsonObject): Promise<Reply> {
+    const { habits } = this;
+    const { revision, transport } = habits;
+    const version = dig(params, "_meta", META.version);
+    if (method === "initialize") {
+      this.shookHands = true;
+      const unsupported = { supported: [revision], requested: params.protocolVersion };
+      if (revision === STATELESS)
+        return refusal(-32022, "Unsupported protocol version", unsupported);
+      habits.asked = params.protocolVersion;
+      habits.declared = params.capabilities;
+      const asked = asRevision(habits.asked, HANDSHAKE);
+      this.#offered = asked && asked < revision ? asked : revision;
+      await pause(HANDSHAKE_MS);
+    } else if (revision !== STATELESS && (version !== undefined || method === "server/discover")) {
+      const code = transport === "stdio" ? OLD_REFUSALS[REVISIONS.indexOf(revision)] : undefined;
+      return refusal(code ?? -32000, "Not initialized");
+    } else if (revision === STATELESS && typeof version === "string" && version !== revision) {
+      return refusal(-32022, "Unsupported protocol version", {
+        supported: [revision],
+        requested: version,
+      });
+    } else if (method !== "ping") {
+      this.joined ||= (this.#offered ?? revision) === revision;
+    }
+    return undefined;
+  }
+
+  #ordinary(method: string): JsonObject {
+    const { revision } = this.habits;
+    const capabilities = { tools: { listChanged: false }, logging: {} };
+    if (method === "tools/list") return { tools: TOOLS };
+    if (method === "tools/call") return DONE;
+    if (revision === STATELESS) {
+      if (method === "server/discover") return { supportedVersions: [revision], capabilities };
+    } else if (method === "initialize") {
+      return { protocolVersion: this.#offered, capabilities, serverInfo: SERVER };
+    } else if (method === "ping" || method === "logging/setLevel") return {};
+    return refusal(-32601, "Method not found");
+  }
+
+  async #ask(requests: JsonObject | JsonObject[], { tell, tape }: Outlet): Promise<void> {
+    const all = [requests].flat().map((request): JsonObject => ({ jsonrpc: "2.0", ...request }));
+    const ms = this.timeoutMs / 2;
+    const answered = all.map(async ({ id }) => {
+      const answer = deferred();
+      this.#questions.set(idKey(id), answer.resolve);
+      if (await within(ms, Promise.race([answer.promise, this.#over.promise]))) return;
+      tape({ kind: "timeout", from: "client", ms, id: id as string | number });
+    });
+    this.asking++;
+    await tell(Array.isArray(requests) ? all : all[0]);
+    await Promise.all(answered);
+    this.asking--;
+  }
+}
