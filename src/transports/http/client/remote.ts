@@ -47,7 +47,12 @@ export class Remote {
       if (answer.origin !== origin || attempt > CHALLENGES || request.method === "DELETE")
         return answer;
       const header = answer.header("www-authenticate");
-      const failure = await this.failure(answer);
+      const said = await this.text(answer).catch(() => "");
+      const failure = statusFailure(
+        this.url,
+        status,
+        sent ? said.replaceAll(sent.replace(/^\S+ +/, ""), "[secret]") : said,
+      );
       const { signal } = request;
       const met = await this.inbox.withUser(() =>
         auth.challenged({ url: href, status, header, sent, attempt, signal }),
