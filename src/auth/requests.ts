@@ -23,6 +23,8 @@ export interface Post {
   body: string;
   /** What an error must not repeat. */
   secrets?: readonly (string | undefined)[];
+  /** The `error` to assume when a 400 or 401 names none. */
+  refusal?: string;
 }
 
 /** A response. `json` is absent unless the body is a JSON object. */
@@ -117,7 +119,9 @@ export async function submit(
   const { status, json } = await request(network, step, url, post);
   // Some servers report an error with status 200.
   if (status >= 200 && status < 300 && !json?.error) return json ?? {};
-  const code = status < 500 && typeof json?.error === "string" ? json.error : undefined;
+  const assumed = status === 400 || status === 401 ? post.refusal : undefined;
+  const named = typeof json?.error === "string" ? json.error : assumed;
+  const code = status < 500 && status !== 429 ? named : undefined;
   const problem = `It answered ${status}.${saidBy(json, post.secrets)}`;
   throw new AuthError(step, url, problem, code && without(code, post.secrets ?? []));
 }

@@ -1,12 +1,12 @@
 import { scopesIn } from "../auth/challenge.js";
-import { keyOf, memoryStore } from "../auth/client/store.js";
-import { userLogin } from "../auth/client/user-login.js";
+import { keyOf, memoryStore, type Login } from "../auth/client/store.js";
+import { userLogin, type UserLoginOptions } from "../auth/client/user-login.js";
 import { AuthError } from "../auth/errors.js";
 import { selectRevisions } from "../protocol/revisions.js";
 import { connect } from "../transports/connect.js";
 import { readUrl, shown } from "../transports/http/client/target.js";
 import { credentialsPath, hasOwnToken, resolveEndpoint, sharedOptions } from "./credentials.js";
-import { parseCommandLine } from "./target.js";
+import { parseCommandLine, type CommandLine } from "./target.js";
 import { plainLine, print } from "./terminal.js";
 
 /** The text of `tenon login --help`. */
@@ -36,6 +36,24 @@ const FLAGS = {
   issuer: { type: "string" },
 } as const;
 
+/** The client that the flags name. Failing that, the one that was named for the last login. */
+function clientFor(values: CommandLine<typeof FLAGS>["values"], last?: Login): UserLoginOptions {
+  const { issuer, "client-id": clientId, "client-metadata-url": clientMetadataUrl } = values;
+  const secret = process.env.TENON_CLIENT_SECRET;
+  const redirectUri = values["redirect-uri"];
+  const named = clientId ?? clientMetadataUrl;
+  const same =
+    (named ?? last?.client.id) === last?.client.id && (issuer ?? last?.issuer) === last?.issuer;
+  if (!last || !same || last.client.source === "registered")
+    return { issuer, clientId, clientSecret: clientId && secret, clientMetadataUrl, redirectUri };
+  const { client } = last;
+  const kept =
+    client.source === "given"
+      ? { issuer: last.issuer, clientId: client.id, clientSecret: secret ?? client.secret }
+      : { issuer, clientMetadataUrl: client.id };
+  return { ...kept, redirectUri: redirectUri ?? client.redirectUri };
+}
+
 /** Runs `tenon login`. */
 export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, FLAGS);
@@ -45,12 +63,7 @@ export async function run(args: string[]): Promise<number> {
   const { store, trustedOrigins } = sharedOptions();
   const url = readUrl(target.url);
   const key = keyOf(url);
-  const old = await store.read(key);
-  // A client that the user once named is kept until they name another, or log out.
-  const named = values["client-id"] ?? values["client-metadata-url"];
-  const kept = !named && old?.client.source !== "registered" ? old?.client : undefined;
-  const given = kept?.source === "given" ? kept : undefined;
-  const clientId = values["client-id"] ?? given?.id;
+  const client = clientFor(values, await store.read(key));
   // The old login stays in place until the server has accepted the new one.
   const draft = memoryStore();
   const unpublished = new AuthError("resource discovery", url, "It publishes no OAuth metadata.");
@@ -59,19 +72,14 @@ export async function run(args: string[]): Promise<number> {
     store: draft,
     trustedOrigins,
     scopes: scopesIn(values.scope),
-    issuer: values.issuer ?? (given && old?.issuer),
-    clientId,
-    clientSecret: clientId && (process.env.TENON_CLIENT_SECRET ?? given?.secret),
-    clientMetadataUrl: values["client-metadata-url"] ?? (given ? undefined : kept?.id),
-    redirectUri: values["redirect-uri"] ?? kept?.redirectUri,
+    ...client,
     beforeLogin({ survey }) {
       if (!asked && survey.guessed) throw unpublished;
     },
   });
   const wanted = values.revision === undefined ? undefined : [values.revision];
   const revisions = selectRevisions(wanted).map(({ revision }) => revision);
-  const client = await connect({ ...target, auth }, { name: "tenon", revisions });
-  await client.close();
+  await (await connect({ ...target, auth }, { name: "tenon", revisions })).close();
   if (!(await draft.read(key))) {
     // Some servers let anyone connect, and want a token only for a call.
     asked = false;

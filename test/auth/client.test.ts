@@ -168,6 +168,24 @@ describe("refreshing", () => {
     expect(web.pages).toHaveLength(1);
   });
 
+  it("gives way to a login after a refusal that names no error", async () => {
+    const web = makeWeb();
+    const client = await web.connect();
+    web.end("access");
+    web.routes[TOKEN] = () => (delete web.routes[TOKEN], new Response("No.", { status: 400 }));
+    expect(await say(client, "whoami")).toBe("ada");
+    expect(web.pages).toHaveLength(2);
+  });
+
+  it("gives up on an issuer that never answers", async () => {
+    const web = makeWeb();
+    const client = await web.connect();
+    web.end("access");
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    web.routes[TOKEN] = () => new Promise(() => vi.advanceTimersByTime(30_000));
+    await expect(say(client, "whoami")).rejects.toThrow(`${TOKEN}: No answer came within 30 s.`);
+  });
+
   it("is finished even if the call that began it is cancelled", async () => {
     const web = makeWeb();
     const client = await web.connect();
@@ -211,6 +229,7 @@ describe("the user is asked", () => {
     [401, "Bearer", 1],
     [401, "Basic", 0],
     [403, "Bearer", 0],
+    [403, "Bearer error=insufficient_scope", 1],
   ])("by a server that always answers %i with %s: %i times", async (status, challenge, times) => {
     const web = makeWeb();
     web.refuse(status, challenge);

@@ -8,6 +8,7 @@ const VERSION = 1;
 /** A holder touches its lock every second. One that has not for this long is dead. */
 const ABANDONED_MS = 15_000;
 const POLL_MS = 25;
+const ABSENT: unknown[] = ["ENOENT", "ENOTDIR"];
 
 type Logins = Record<string, Login | undefined>;
 
@@ -32,7 +33,9 @@ async function load(path: string): Promise<Logins> {
   };
   const bytes = await files()
     .readFile(path)
-    .catch((error: unknown) => (codeOf(error) === "ENOENT" ? undefined : fail(messageOf(error))));
+    .catch((error: unknown) =>
+      ABSENT.includes(codeOf(error)) ? undefined : fail(messageOf(error)),
+    );
   const text = new TextDecoder().decode(bytes).trim();
   if (!text) return {};
   let parsed: unknown;

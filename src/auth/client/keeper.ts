@@ -130,24 +130,21 @@ export class Keeper {
     const renewed = login?.accessToken && headerOf(login) !== sent;
     if (login && renewed && covers(login.scopes, wanted)) return true;
     const granted = this.#granted;
-    // Asking again for what was just asked for would get the same again.
-    if (granted && !renewed && covers(granted.scopes, wanted)) {
-      const justNow = attempt > 1 && headerOf(granted) === sent;
-      if (justNow || (lacksScope && wanted.length > 0)) return false;
-    }
+    // The server refuses a brand-new token, so it would refuse the next one too.
+    if (granted && !lacksScope && attempt > 1 && headerOf(granted) === sent) return false;
 
     // Always afresh, which is how a move to another issuer comes to light.
     const { issuer: required } = this.options;
     const found = await survey(network, challenge, { required, known: login?.issuer });
     const sameIssuer = login?.issuer === found.metadata.issuer;
+    const scopes = union(sameIssuer ? login?.scopes : [], found.scopes, this.options.scopes);
     const refreshes = sameIssuer && login?.resource === found.resource && login.refreshToken;
     if (refreshes && !lacksScope && (attempt === 1 || isDue(login))) {
-      const { scopes } = login ?? {};
       login = await this.#refresh(login);
       if (login?.accessToken) return true;
-      found.scopes = union(scopes, found.scopes);
     }
-    const scopes = union(sameIssuer ? login?.scopes : [], found.scopes, this.options.scopes);
+    // Asking again for the same scopes would get the same answer.
+    if (lacksScope && sent && sameIssuer && granted && covers(granted.scopes, scopes)) return false;
     const next = await this.grant({ network, survey: found, scopes, previous: login });
     await this.#update(() => next);
     this.#granted = next;

@@ -8,6 +8,7 @@ import type { Identity, Login } from "./store.js";
 /** The ways of sending a secret, from the one that every issuer has to take. */
 export const SECRET_METHODS = ["client_secret_basic", "client_secret_post"] as const;
 const SECRET_FIELDS = ["code", "code_verifier", "refresh_token", "token", "client_assertion"];
+const PASSING = ["temporarily_unavailable", "server_error", "slow_down"];
 const LONGEST_MARGIN_S = 30;
 
 type Form = Record<string, string | undefined>;
@@ -34,7 +35,8 @@ function postAs({ id, secret = "", method }: Identity, fields: Form): Post {
   else form.client_id = id;
   if (method === "client_secret_post") form.client_secret = secret;
   const secrets = [basic, secret, ...SECRET_FIELDS.map((name) => fields[name])];
-  return { headers, body: formOf(form).toString(), secrets };
+  const refusal = fields.refresh_token && "invalid_grant";
+  return { headers, body: formOf(form).toString(), secrets, refusal };
 }
 
 /** Asks for tokens, and gives the login with them in it. */
@@ -61,11 +63,6 @@ export async function requestTokens(
   };
 }
 
-/** Whether an issuer has said that it does not know the client. */
-export function isUnknownClient(error: unknown): boolean {
-  return error instanceof AuthError && error.code === "invalid_client";
-}
-
 /** Trades the refresh token in. If the issuer has ended the grant, the tokens are gone. */
 export async function refresh(network: Network, login: Login): Promise<Login | undefined> {
   const grant = { grant_type: "refresh_token", refresh_token: login.refreshToken };
@@ -74,8 +71,8 @@ export async function refresh(network: Network, login: Login): Promise<Login | u
   } catch (error) {
     const code = error instanceof AuthError ? error.code : undefined;
     // A refresh token is worth keeping through an outage.
-    if (!code || /temporar|server_error|slow_down|too_many|rate_limit/.test(code)) throw error;
-    if (isUnknownClient(error) && login.client.source === "registered") return undefined;
+    if (!code || PASSING.includes(code)) throw error;
+    if (code === "invalid_client" && login.client.source === "registered") return undefined;
     return { ...login, accessToken: undefined, refreshToken: undefined, renewAt: undefined };
   }
 }
