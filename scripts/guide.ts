@@ -53,7 +53,10 @@ const KINDS = {
 
   /** The HTTP heads of the first request with a method. */
   heads(fixture, method) {
-    const heads = stepsOf(fixture, [method]).flatMap((step) => step.heads.slice(0, 1));
+    const { steps } = storyOf(fixture);
+    const heads = steps
+      .slice(steps.findIndex(({ title }) => title === method))
+      .flatMap((step) => step.heads);
     const lines = ({ line, headers }) => [
       line.replace(/http:\/\/[^/]+/, ""),
       ...Object.entries(headers)
@@ -95,7 +98,12 @@ const KINDS = {
 
   /** What `tenon explain` prints for some steps, and its summary. */
   narration(fixture, ...numbers) {
-    const lines = terminalLines(storyOf(fixture), { paint: (_, text) => text, columns: 96 });
+    const story = storyOf(fixture);
+    // The last lead counts rules, and would change with each new one.
+    const lines = terminalLines(
+      { ...story, leads: story.leads.slice(0, -1) },
+      { paint: (_, text) => text, columns: 96 },
+    );
     const parts = [...lines].join("\n").split("\n\n");
     const shown = parts.filter((part) => numbers.includes(/^ *(\d+) {2}/.exec(part)?.[1]));
     return fenced("text", [[...shown, "…", parts.at(-1)].join("\n\n")]);

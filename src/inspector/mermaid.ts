@@ -12,7 +12,7 @@ const ARROWS: Partial<Record<Step["kind"], string>> = {
 /** Text in which nothing means anything to Mermaid, to HTML or to a Markdown fence. */
 function label(text: string): string {
   return plainLine(text, 72).replace(
-    /[^\p{L}\p{N} .,:/_()'?!=…-]/gu,
+    /[^\p{L}\p{N} .,:/_()'"?!=…{}[\]-]/gu,
     (mark) => `#${mark.codePointAt(0)};`,
   );
 }

@@ -87,6 +87,21 @@ describe.each(ERAS)("a replay under %s", (revision) => {
     expect(whats(await against(await record(asking(), revision, work), silent()))).not.toEqual([]);
   });
 
+  test("allows a cancelled call to have come further", async () => {
+    const slow = (steps) =>
+      oneTool((_, { progress }) => {
+        for (let step = 1; step <= steps; step++) progress(step);
+        return new Promise(() => {});
+      });
+    const transcript = await record(slow(1), revision, async (one) => {
+      const stop = new AbortController();
+      await one
+        .callTool("work", {}, { signal: stop.signal, onProgress: () => stop.abort() })
+        .catch(() => one.ping());
+    });
+    expect(whats(await against(transcript, slow(3)))).toEqual([]);
+  });
+
   test("cancels over HTTP what was cancelled over stdio", async () => {
     const { transcript } = FIXTURES.find(({ title }) => title === `${revision}/progress`);
     const subject = greenhouse({ revisions: [revision] });

@@ -171,6 +171,15 @@ describe("a host that finds no tools learns", () => {
     expect(leadsOf(storyOf(happenings))).toMatch(why);
   });
 
+  test("of a change only if it came after the list", () => {
+    const changed = server({ method: "notifications/tools/list_changed" });
+    const before = listed({ tools: [tool] });
+    expect(leadsOf(storyOf([...before, changed]))).toMatch(/did not list them again/);
+    expect(leadsOf(storyOf(before.toSpliced(-1, 0, changed)))).not.toMatch(
+      /did not list them again/,
+    );
+  });
+
   test.each([
     [401, /HTTP 401.*access token/],
     [404, /HTTP 404.*Nothing is at this address/],
@@ -195,7 +204,7 @@ describe("hostile text", () => {
       .slice(3)
       .map((line) => line.slice(line.indexOf(":") + 1));
     expect(labels.join("")).toContain("#60;img");
-    expect(labels.filter((label) => /[<>`;%#{}\p{Cc}]/u.test(label.replace(/#\d+;/g, "")))).toEqual(
+    expect(labels.filter((label) => /[<>`;%#\p{Cc}]/u.test(label.replace(/#\d+;/g, "")))).toEqual(
       [],
     );
   });

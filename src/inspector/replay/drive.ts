@@ -173,7 +173,9 @@ class Driver {
     });
   }
 
-  #giveUp({ id }: Message): void {
+  #giveUp(request: Message): void {
+    const { id } = request;
+    this.tally.excuseProgress(request);
     this.#open.delete(idKey(id));
     this.#unawaited.add(idKey(id));
   }

@@ -42,6 +42,7 @@ export class Tally {
   same = 0;
   readonly #expected = new Queues<Message>();
   readonly #early = new Queues<JsonObject>();
+  readonly #excused = new Set<string>();
   readonly #met = new Set<Message>();
   readonly #awaited = new Set<Message>();
 
@@ -75,6 +76,12 @@ export class Tally {
     const recorded = this.#expected.take(keyOf(live));
     if (recorded) this.compare(recorded, live);
     else this.#early.add(keyOf(live), live);
+  }
+
+  /** How far a request gets before it is given up is a matter of timing, so more progress is fine. */
+  excuseProgress({ params }: Message): void {
+    const progressToken = dig(params, "_meta", "progressToken");
+    this.#excused.add(keyOf({ method: "notifications/progress", params: { progressToken } }));
   }
 
   /** Sets two messages side by side. */
@@ -127,6 +134,6 @@ export class Tally {
   /** Nothing more will come: what is unmatched on either side is a mismatch. */
   close(): void {
     for (const recorded of this.#expected.rest) this.miss(recorded);
-    for (const live of this.#early.rest) this.surplus(live);
+    for (const live of this.#early.rest) if (!this.#excused.has(keyOf(live))) this.surplus(live);
   }
 }

@@ -83,7 +83,7 @@ function doubtsAbout(last: Message, messages: Message[], { steps, stepOf }: Evid
     doubts.push(bad("The list of tools has another page, which the client never fetched.", at));
   }
   const changed = messages.findLast(({ method }) => method === "notifications/tools/list_changed");
-  if (changed && changed.entry > last.entry) {
+  if (changed && changed.entry > (last.response ?? last).entry) {
     const text = "The tools changed after that, and the client did not list them again.";
     doubts.push({ tone: "plain", text, step: stepOf.get(changed) });
   }
