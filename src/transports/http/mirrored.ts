@@ -10,7 +10,7 @@ const WRAPPED = /^=\?base64\?(.*)\?=$/s;
 const ALLOWED = /^[\t\x20-\x7e]*$/;
 const SAFE = /^(?! )[\x20-\x7e]*(?<! )$/;
 const DECIMAL = /^-?\d+(\.\d+)?$/;
-const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 function encodeValue(text: string): string {
   if (SAFE.test(text) && !WRAPPED.test(text)) return text;
@@ -23,7 +23,11 @@ function decodeValue(header: string): string | undefined {
   const wrapped = header.startsWith("=?") ? WRAPPED.exec(header)?.[1] : undefined;
   if (wrapped === undefined) return header;
   const bytes = fromBase64(wrapped);
-  return bytes && utf8.decode(bytes);
+  try {
+    return bytes && utf8.decode(bytes);
+  } catch {
+    return undefined;
+  }
 }
 
 /** An argument's value, if it is of a kind that a header can carry. */

@@ -13,7 +13,12 @@ export interface BodySink {
   end(text?: string): void;
   /** The client left before the end. */
   fail(): void;
+  /** The body cannot be had, for this reason. */
+  refuse(reason: string): void;
 }
+
+/** Why a body is missing that a client has sent. */
+export const USED_UP = "The body could not be read. Has a middleware used it up?";
 
 /** The body of a response that stays open. */
 export interface Outlet {
@@ -58,7 +63,10 @@ export function addHeaders(exchange: Exchange, headers: HeaderMap): void {
 
 /** Refuses a request for a reason that belongs to HTTP, in words that a JSON-RPC client can show. */
 export function deny(exchange: Exchange, status: number, message: string, id?: Id | null): void {
-  const error = { code: status < 500 ? ErrorCode.InvalidRequest : ErrorCode.InternalError, message };
+  const error = {
+    code: status < 500 ? ErrorCode.InvalidRequest : ErrorCode.InternalError,
+    message,
+  };
   exchange.respond(status, encode({ kind: "error", id: id ?? undefined, error }));
 }
 
@@ -69,10 +77,13 @@ export function pathOf({ target }: Exchange): string {
 }
 
 /** Whether a request's `Accept` allows a media type. No header allows all. */
-export function accepts(exchange: Exchange, type: "application/json" | "text/event-stream"): boolean {
+export function accepts(
+  exchange: Exchange,
+  type: "application/json" | "text/event-stream",
+): boolean {
   const accept = exchange.header("accept");
   if (!accept || accept === "application/json, text/event-stream") return true;
-  const ranges = accept.toLowerCase().replaceAll(" ", "").split(",");
+  const ranges = accept.toLowerCase().replace(/[ \t]/g, "").split(",");
   for (const wanted of [type, type.replace(/\/.*/, "/*"), "*/*"]) {
     const range = ranges.find((one) => one.split(";", 1)[0] === wanted);
     if (range) return !/;q=0(\.0*)?(;|$)/.test(range);

@@ -1,6 +1,13 @@
 import type { Server } from "../../../session/server/server.js";
 import { Endpoint } from "./endpoint.js";
-import { STREAM_HEADERS, type BodySink, type Exchange, type HeaderMap, type Outlet } from "./exchange.js";
+import {
+  STREAM_HEADERS,
+  USED_UP,
+  type BodySink,
+  type Exchange,
+  type HeaderMap,
+  type Outlet,
+} from "./exchange.js";
 import type { HttpOptions } from "./options.js";
 
 /** Serves MCP on whichever path it is mounted. */
@@ -43,10 +50,7 @@ class FetchExchange implements Exchange {
   }
 
   read(sink: BodySink): void {
-    pump(this.request.body, sink).catch(() => {
-      sink.fail();
-      this.respond(400, '{"error":"The body could not be read. Has a middleware used it up?"}');
-    });
+    pump(this.request.body, sink).catch(() => sink.refuse(USED_UP));
   }
 
   respond(status: number, body?: string): void {

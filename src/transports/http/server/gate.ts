@@ -15,10 +15,16 @@ export function isLoopback(name: string): boolean {
   return LOOPBACK.test(name);
 }
 
+/** An option that holds a list. */
+export function readList(option: string, list: readonly string[] = []): readonly string[] {
+  if (Array.isArray(list) && list.every((entry) => typeof entry === "string")) return list;
+  throw new TypeError(`${option} takes a list of strings.`);
+}
+
 function readOrigin(origin: string): string {
   if (origin === "*") return origin;
   const url = URL.canParse(origin) ? new URL(origin) : undefined;
-  if (url?.host) return `${url.protocol}//${url.host}`;
+  if (url?.host && !url.host.includes("*")) return `${url.protocol}//${url.host}`;
   throw new TypeError(`allowedOrigins takes origins like "https://app.example", not "${origin}".`);
 }
 
@@ -35,11 +41,11 @@ export class Gate {
 
   /** `byAddress` lets in a `Host` that is an IP address, which rebinding cannot produce. */
   constructor(
-    { allowedHosts = [], allowedOrigins = [] }: HttpOptions,
+    { allowedHosts, allowedOrigins }: HttpOptions,
     private readonly byAddress: boolean,
   ) {
-    this.#hosts = new Set(allowedHosts.map(readHost));
-    this.#origins = new Set(allowedOrigins.map(readOrigin));
+    this.#hosts = new Set(readList("allowedHosts", allowedHosts).map(readHost));
+    this.#origins = new Set(readList("allowedOrigins", allowedOrigins).map(readOrigin));
   }
 
   /** True if the request may go on. Otherwise it has been answered. */

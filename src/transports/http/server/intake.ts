@@ -14,6 +14,7 @@ export class Intake {
     const { limits } = this;
     if (Number(exchange.header("content-length")) > limits.messageBytes)
       return this.#tooLarge(exchange);
+    const encoding = exchange.header("content-encoding")?.toLowerCase() ?? "identity";
     let body: Body | undefined = new Body();
     const release = (): void => {
       this.#receiving -= body?.bytes ?? 0;
@@ -24,7 +25,8 @@ export class Intake {
         if (!body) return false;
         body.add(bytes);
         this.#receiving += bytes.length;
-        if (body.bytes > limits.messageBytes) this.#tooLarge(exchange);
+        if (encoding !== "identity") deny(exchange, 415, "The body must have no Content-Encoding.");
+        else if (body.bytes > limits.messageBytes) this.#tooLarge(exchange);
         else if (this.#receiving > limits.receivingBytes) this.#tooBusy(exchange);
         else return true;
         release();
@@ -33,10 +35,15 @@ export class Intake {
       end: (given) => {
         const text = given ?? body?.takeText();
         release();
-        if (given !== undefined && exceedsBytes(given, limits.messageBytes)) this.#tooLarge(exchange);
+        if (given !== undefined && exceedsBytes(given, limits.messageBytes))
+          this.#tooLarge(exchange);
         else if (text !== undefined) then(text);
       },
       fail: release,
+      refuse: (reason) => {
+        release();
+        deny(exchange, 400, reason);
+      },
     });
   }
 

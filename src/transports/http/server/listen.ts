@@ -1,11 +1,12 @@
-import type { AddressInfo } from "node:net";
+import type { Server as HttpServer } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
 import { atMost } from "../../../primitives/async.js";
 import { messageOf } from "../../../protocol/text.js";
 import type { Server } from "../../../session/server/server.js";
 import { withDebug } from "../../stdio/debug.js";
 import { Endpoint } from "./endpoint.js";
 import { deny, pathOf } from "./exchange.js";
-import { isLoopback } from "./gate.js";
+import { isLoopback, readList } from "./gate.js";
 import { NodeExchange } from "./node-handler.js";
 import type { HttpOptions } from "./options.js";
 
@@ -23,7 +24,7 @@ export interface ServeHttpOptions extends HttpOptions {
 export interface Listening {
   /** The endpoint's address. */
   url: string;
-  /** Stops listening, lets running calls finish for `limits.drainMs`, and ends all connections. */
+  /** Refuses new requests, lets running ones finish for `limits.drainMs`, and ends all connections. */
   close(): Promise<void>;
 }
 
@@ -37,8 +38,23 @@ function addressOf(host: string): string {
   return host.includes(":") ? `[${host}]` : host;
 }
 
+/** Node takes a connection for idle once its response is complete, and would cut off the unsent part. */
+function spareUnsent(http: HttpServer): void {
+  const sockets = new Set<Socket>();
+  http.on("connection", (socket) => {
+    sockets.add(socket.once("close", () => sockets.delete(socket)));
+  });
+  const closeIdle = http.closeIdleConnections.bind(http);
+  http.closeIdleConnections = () => {
+    if ([...sockets].every((socket) => socket.writableLength === 0)) closeIdle();
+  };
+}
+
 /** Serves every revision on one URL. */
-export async function serveHttp(server: Server, options: ServeHttpOptions = {}): Promise<Listening> {
+export async function serveHttp(
+  server: Server,
+  options: ServeHttpOptions = {},
+): Promise<Listening> {
   const { port = 3000, host = "127.0.0.1", path = "/mcp", auth, legacySse } = options;
   if (!isLoopback(host) && !auth) {
     throw new Error(
@@ -47,7 +63,7 @@ export async function serveHttp(server: Server, options: ServeHttpOptions = {}):
   }
   if (!path.startsWith("/")) throw new TypeError(`The path must begin with "/", unlike "${path}".`);
   const onTraffic = withDebug(options.onTraffic);
-  const allowedHosts = [...(options.allowedHosts ?? []), addressOf(host)];
+  const allowedHosts = [...readList("allowedHosts", options.allowedHosts), addressOf(host)];
   const endpoint = new Endpoint(server, { ...options, allowedHosts, onTraffic }, !isLoopback(host));
   const bare = path.replace(/\/$/, "");
   const paths = new Set([bare, `${bare}/`, ...(legacySse ? ["/sse"] : [])]);
@@ -59,6 +75,7 @@ export async function serveHttp(server: Server, options: ServeHttpOptions = {}):
     else deny(exchange, 404, `There is nothing here. The MCP endpoint is at ${path}.`);
   });
   http.keepAliveTimeout = IDLE_CONNECTION_MS;
+  spareUnsent(http);
   await new Promise<void>((resolve, reject) => {
     http.once("error", (cause) =>
       reject(new Error(`Cannot listen on ${host}:${port}: ${messageOf(cause)}`, { cause })),
@@ -70,6 +87,9 @@ export async function serveHttp(server: Server, options: ServeHttpOptions = {}):
   if (auth !== "none") auth?.listening?.(url);
 
   async function close(): Promise<void> {
+    // A running call may need an answer from its client, and only a shared store brings one from
+    // another instance. Without one, the port stays open until the calls are done.
+    if (!server.core.store.shared) await endpoint.close();
     const closed = new Promise((resolve) => http.close(resolve));
     await endpoint.close();
     // A connection becomes idle once its last answer has been sent, and nothing announces that.

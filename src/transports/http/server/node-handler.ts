@@ -2,7 +2,14 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Server } from "../../../session/server/server.js";
 import { withDebug } from "../../stdio/debug.js";
 import { Endpoint } from "./endpoint.js";
-import { STREAM_HEADERS, type BodySink, type Exchange, type HeaderMap, type Outlet } from "./exchange.js";
+import {
+  STREAM_HEADERS,
+  USED_UP,
+  type BodySink,
+  type Exchange,
+  type HeaderMap,
+  type Outlet,
+} from "./exchange.js";
 import type { HttpOptions } from "./options.js";
 
 /** Serves MCP on whichever path it is mounted. */
@@ -14,6 +21,19 @@ export interface NodeHandler {
 
 /** How long the rest of a refused body is read and thrown away, so that its sender sees the refusal. */
 const LINGER_MS = 5000;
+
+/** Delivers a body that a middleware has read, and may have parsed. */
+function handOver(body: unknown, sink: BodySink): void {
+  if (body === undefined) return sink.refuse(USED_UP);
+  let text: string;
+  try {
+    text =
+      typeof body === "string" || Buffer.isBuffer(body) ? body.toString() : JSON.stringify(body);
+  } catch {
+    return sink.refuse("The body nests too deeply, or is not JSON.");
+  }
+  sink.end(text);
+}
 
 /** A `node:http` request and its response, which Express may have been through. */
 export class NodeExchange implements Exchange {
@@ -39,11 +59,7 @@ export class NodeExchange implements Exchange {
 
   read(sink: BodySink): void {
     const { request } = this;
-    if (request.readableEnded) {
-      const { body = "" } = request;
-      const raw = typeof body === "string" || Buffer.isBuffer(body);
-      return sink.end(raw ? body.toString() : JSON.stringify(body));
-    }
+    if (request.readableEnded) return handOver(request.body, sink);
     request.on("data", sink.chunk).on("end", sink.end).on("error", sink.fail);
   }
 
