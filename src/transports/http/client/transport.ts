@@ -1,5 +1,5 @@
 import { decode, encode, type Id } from "../../../jsonrpc/codec.js";
-import { atMost, background } from "../../../primitives/async.js";
+import { atMost, background, backoffMs, sleep } from "../../../primitives/async.js";
 import { McpCode } from "../../../protocol/methods.js";
 import type { JsonSchema } from "../../../protocol/model.js";
 import { traitsOf } from "../../../protocol/revisions.js";
@@ -79,7 +79,8 @@ export class HttpTransport implements ClientTransport {
     this.#flights.set(id ?? message, flight);
     const limit = id === undefined && setTimeout(() => flight.abort(), inbox.limits.requestMs);
     try {
-      await this.#post(message, flight);
+      const vital = method === undefined || method === "notifications/cancelled";
+      await (vital ? this.#insist(message, flight) : this.#post(message, flight));
     } catch (thrown) {
       const error = thrown instanceof Error ? thrown : new Error(String(thrown));
       if (id !== undefined) inbox.failed(id, error);
@@ -91,15 +92,35 @@ export class HttpTransport implements ClientTransport {
     }
   }
 
+  /** A call waits for its answer or cancellation, and both are safe to repeat through an outage. */
+  async #insist(message: Outgoing, flight: AbortController): Promise<void> {
+    for (let failures = 0; ; failures++) {
+      try {
+        return await this.#post(message, flight);
+      } catch (error) {
+        const passing =
+          error instanceof ClientError && (error.kind === "network" || (error.status ?? 0) > 501);
+        if (!passing) throw error;
+        await sleep(Math.min(backoffMs(failures), 1000), flight.signal);
+      }
+    }
+  }
+
   async #post(message: Outgoing, flight: AbortController): Promise<void> {
     const remote = this.#remote;
     const { id, method, text } = message;
     const { signal } = flight;
     if (method === "initialize") this.#session = undefined;
     const session = this.#session;
-    const request = { method: "POST", headers: this.#headers(message), body: text, signal } as const;
+    const request = {
+      method: "POST",
+      headers: this.#headers(message),
+      body: text,
+      signal,
+    } as const;
     const answer = await remote.send(request, session, this.#legacy);
-    if (answer.status < 200 || answer.status > 299) return this.#refused(message, answer, session, flight);
+    if (answer.status < 200 || answer.status > 299)
+      return this.#refused(message, answer, session, flight);
     const issued = method === "initialize" && answer.header("mcp-session-id");
     if (issued) this.#session = { id: issued, origin: answer.origin };
     if (id === undefined || this.#legacy) {
@@ -165,7 +186,8 @@ export class HttpTransport implements ClientTransport {
     if (revision) headers["mcp-protocol-version"] = revision;
     if (method === undefined || !traitsOf(revision)?.mirroredHeaders) return headers;
     let marked = inputSchema ? this.#marked.get(inputSchema) : NO_ARGUMENTS;
-    if (inputSchema && !marked) this.#marked.set(inputSchema, (marked = mirroredArguments(inputSchema)));
+    if (inputSchema && !marked)
+      this.#marked.set(inputSchema, (marked = mirroredArguments(inputSchema)));
     return Object.assign(headers, mirroredHeaders(method, params, marked ?? NO_ARGUMENTS));
   }
 
@@ -175,7 +197,10 @@ export class HttpTransport implements ClientTransport {
 
   #reopener(session: SessionTicket | undefined): Reopen {
     return (lastEventId, signal) => {
-      const headers: Record<string, string> = { accept: "text/event-stream", ...this.#versionHeader() };
+      const headers: Record<string, string> = {
+        accept: "text/event-stream",
+        ...this.#versionHeader(),
+      };
       if (lastEventId !== undefined) headers["last-event-id"] = lastEventId;
       return this.#remote.send({ method: "GET", headers, signal }, session);
     };
