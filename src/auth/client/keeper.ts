@@ -144,7 +144,8 @@ export class Keeper {
       if (login?.accessToken) return true;
     }
     // Asking again for the same scopes would get the same answer.
-    if (lacksScope && sent && sameIssuer && granted && covers(granted.scopes, scopes)) return false;
+    const asked = sameIssuer && [granted, login].every((one) => one && covers(one.scopes, scopes));
+    if (lacksScope && sent && asked) return false;
     const next = await this.grant({ network, survey: found, scopes, previous: login });
     await this.#update(() => next);
     this.#granted = next;
