@@ -31,6 +31,8 @@ type Outcome = { result: JsonObject } | { error: ErrorObject };
 
 const PROGRESS_MS = 100;
 const ID_LENGTH = 36;
+/** What a task's own fields and the message around them add to its result. */
+const WRAPPING_BYTES = 512;
 const keyOf = (taskId: string): string => `task:${taskId}`;
 
 function finish(task: Task, ending: Partial<Task>): void {
@@ -240,7 +242,8 @@ export class Tasks {
     });
     unwatch();
     clearTimeout(progressTimer);
-    const ending: Partial<Task> = exceedsBytes(JSON.stringify(outcome), this.limits.messageBytes)
+    const room = this.limits.messageBytes - WRAPPING_BYTES;
+    const ending: Partial<Task> = exceedsBytes(JSON.stringify(outcome), room)
       ? failure(`The result is larger than ${limitText(this.limits, "messageBytes")}.`)
       : { status: "error" in outcome ? "failed" : "completed", ...outcome };
     await this.#insist(taskId, (record) => {

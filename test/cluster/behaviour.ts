@@ -1,0 +1,315 @@
+// What two instances do together, whichever store they share.
+import { setTimeout as sleep } from "node:timers/promises";
+import { rateLimit, type CallToolResult, type ClientOptions } from "mcp-tenon";
+import { describe, expect, it, vi } from "vitest";
+import { soon, startPair, type Instance, type Lines } from "./pair.js";
+
+const handshake = { revisions: ["2025-11-25"] } satisfies ClientOptions;
+const stateless = { revisions: ["2026-07-28"], tasks: false } satisfies ClientOptions;
+const ERAS = [
+  ["handshake", handshake],
+  ["stateless", stateless],
+] as const;
+const LEASE = { leaseMs: 1000 };
+const UNAVAILABLE = /shared store is unavailable/;
+const ada = { action: "accept", content: { name: "Ada" } } as const;
+
+const text = async (call: Promise<CallToolResult>) =>
+  ((await call).content[0] as { text: string }).text;
+const failure = (call: Promise<unknown>) => call.then(JSON.stringify, (error) => error.message);
+const heldOn = ({ held }: Instance) => soon(() => held[0] ?? expect.unreachable());
+
+function ping({ url }: Instance, session: Headers, authorization = "alice") {
+  const headers = {
+    "content-type": "application/json",
+    "mcp-session-id": session.get("mcp-session-id")!,
+    authorization,
+  };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: "ping", method: "ping" });
+  return fetch(url, { method: "POST", headers, body }).then(({ status }) => status);
+}
+
+export function sharedBehaviour(lines: Lines) {
+  describe("a handshake session", () => {
+    it("is served by an instance that never saw its handshake, under the terms it has set", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      const logs: unknown[] = [];
+      const onLog = ({ data }: { data: unknown }) => logs.push(data);
+      const { client, route } = await clientOf(a, { ...handshake, onLog });
+      route.to = b;
+      expect(await text(client.callTool("log"))).toBe("b");
+      await client.setLogLevel("error");
+      route.to = a;
+      expect(await text(client.callTool("log"))).toBe("a");
+      expect(logs).toEqual(["mild", "grave", "grave"]);
+    });
+
+    it("is only its owner's, and once ended is gone everywhere with its calls", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      const { client, route } = await clientOf(a, handshake);
+      void failure(client.callTool("hold"));
+      const { signal } = await heldOn(a);
+      const session = route.headers;
+      for (const one of [a, b])
+        expect([await ping(one, session, "bob"), await ping(one, session)]).toEqual([404, 200]);
+      route.to = b;
+      await client.close();
+      await soon(() => expect(signal.aborted).toBe(true));
+      expect([await ping(a, session), await ping(b, session)]).toEqual([404, 404]);
+    });
+
+    it("has its cancellation passed to the instance that runs the call", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      const { client, route } = await clientOf(a, handshake);
+      const stop = new AbortController();
+      void failure(client.callTool("hold", {}, { signal: stop.signal }));
+      const { signal } = await heldOn(a);
+      route.to = b;
+      stop.abort();
+      await soon(() => expect(signal.aborted).toBe(true));
+    });
+
+    it("keeps apart the questions that two instances ask at once", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      const answers: ((name: string) => void)[] = [];
+      const elicit = async () => ({
+        ...ada,
+        content: { name: await new Promise((answer) => answers.push(answer)) },
+      });
+      const { client, route } = await clientOf(a, { ...handshake, elicit });
+      const first = text(client.callTool("ask"));
+      await soon(() => expect(answers).toHaveLength(1));
+      route.to = b;
+      const second = text(client.callTool("ask"));
+      await soon(() => expect(answers).toHaveLength(2));
+      answers[0]!("One");
+      expect(await first).toBe("One from a to a");
+      route.to = a;
+      answers[1]!("Two");
+      expect(await second).toBe("Two from b to b");
+    });
+  });
+
+  describe("a stream", () => {
+    async function cutMidCall(limits = {}) {
+      const { a, b, clientOf } = await startPair(lines, limits);
+      const { client, route } = await clientOf(a, handshake);
+      const seen: number[] = [];
+      const call = client.callTool("hold", {}, { onProgress: (one) => seen.push(one.progress) });
+      await soon(() => expect(seen).toEqual([1]));
+      route.to = b;
+      a.hangUp();
+      return { a, call, seen, work: await heldOn(a) };
+    }
+
+    it("resumes on the other instance, with each event once", async () => {
+      const { call, seen, work } = await cutMidCall();
+      work.progress(2);
+      await soon(() => expect(seen).toEqual([1, 2]));
+      work.progress(3);
+      work.finish("done");
+      expect(await text(call)).toBe("done");
+      expect(seen).toEqual([1, 2, 3]);
+    });
+
+    it("carries what its writer had to hold back during an outage", async () => {
+      const { a, call, seen, work } = await cutMidCall();
+      await a.cut();
+      work.progress(2);
+      work.finish("done");
+      await a.mend();
+      expect(await text(call)).toBe("done");
+      expect(seen).toEqual([1, 2]);
+    });
+
+    it("ends in an error once its writer has died", async () => {
+      const { a, call } = await cutMidCall(LEASE);
+      const outcome = failure(call);
+      await a.die();
+      expect(await outcome).toMatch(/instance that ran this request stopped/);
+    });
+
+    it("tells of a change that came just after its instance died", async () => {
+      const { a, b, clientOf } = await startPair(lines, LEASE);
+      const { client, route } = await clientOf(a, handshake);
+      const heard = vi.fn();
+      await client.subscribe("note://1", heard);
+      route.to = b;
+      await a.die();
+      b.server.resourceUpdated("note://1");
+      await soon(() => expect(heard).toHaveBeenCalled());
+    });
+  });
+
+  describe.each(ERAS)("a %s client", (_, era) => {
+    it("hears of changes on either instance, once each", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      const heard: string[] = [];
+      const onListChanged = (list: string) => heard.push(list);
+      const { client, route } = await clientOf(a, { ...era, onListChanged });
+      route.to = b;
+      await client.subscribe("note://1", (uri) => heard.push(uri));
+      route.to = a;
+      await client.ping();
+      for (const [round, { server }] of [a, b].entries()) {
+        server.resourceUpdated("note://2");
+        server.resourceUpdated("note://1");
+        server.listChanged("tools");
+        await soon(() => expect(heard).toHaveLength(2 * round + 2));
+      }
+      expect(heard.sort()).toEqual(["note://1", "note://1", "tools", "tools"]);
+    });
+
+    it.each(["listener", "announcer"])(
+      "hears of a change while the %s was cut off",
+      async (who) => {
+        const { a, b, clientOf } = await startPair(lines);
+        const { client } = await clientOf(a, era);
+        const heard: string[] = [];
+        for (const id of [1, 2, 3])
+          await client.subscribe(`note://${id}`, (uri) => heard.push(uri));
+        b.server.resourceUpdated("note://1");
+        await soon(() => expect(heard).toHaveLength(1));
+        const lonely = who === "listener" ? a : b;
+        await lonely.cut();
+        b.server.resourceUpdated("note://2");
+        await lonely.mend();
+        b.server.resourceUpdated("note://3");
+        await soon(() => expect(heard.sort()).toEqual(["note://1", "note://2", "note://3"]));
+      },
+    );
+
+    it("may answer a question to the other instance", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      const elicit = () => ((route.to = b), ada);
+      const { client, route } = await clientOf(a, { ...era, elicit });
+      const ending = era === handshake ? "a" : "b";
+      expect(await text(client.callTool("ask"))).toBe(`Ada from a to ${ending}`);
+    });
+
+    it("has one rate limit over both instances", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      for (const { server } of [a, b]) server.use(rateLimit({ limit: 2, windowMs: 600_000 }));
+      const { client, route } = await clientOf(a, era);
+      await client.callTool("where");
+      route.to = b;
+      await client.callTool("where");
+      await expect(client.callTool("where")).rejects.toThrow(/rate limit of 2/);
+      const other = await clientOf(b, era, "bob");
+      expect(await text(other.client.callTool("where"))).toBe("b");
+    });
+  });
+
+  describe("a task", () => {
+    async function started(tool: string, limits = {}) {
+      const { a, b, clientOf } = await startPair(lines, limits);
+      const elicit = () => ada;
+      const { task } = await (await clientOf(a, { elicit })).client.startTool(tool);
+      const { client } = await clientOf(b, { elicit });
+      return { a, b, clientOf, client, taskId: task!.taskId };
+    }
+
+    it("is followed and answered through the other instance, by its owner alone", async () => {
+      const { b, clientOf, client, taskId } = await started("ask");
+      const stranger = await clientOf(b, {}, "bob");
+      await expect(stranger.client.getTask(taskId)).rejects.toThrow(/no task/);
+      expect(await text(client.awaitTask(taskId))).toBe("Ada from a to a");
+    });
+
+    it("is cancelled through the other instance", async () => {
+      const { a, client, taskId } = await started("hold");
+      await client.cancelTask(taskId);
+      await soon(() => expect(a.held[0]?.signal.aborted).toBe(true));
+    });
+
+    it("counts against one limit", async () => {
+      const { client } = await started("hold", { tasks: 1 });
+      await expect(client.startTool("hold")).rejects.toThrow(/limits\.tasks/);
+    });
+
+    it("fails when its instance dies, is not run again, and stays failed", async () => {
+      const { a, b, client, taskId } = await started("hold", LEASE);
+      await a.die();
+      await expect(client.awaitTask(taskId)).rejects.toThrow(/stopped responding.*not run again/);
+      await a.mend();
+      await soon(() => expect(a.held[0]?.signal.aborted).toBe(true));
+      a.held[0]!.finish("late");
+      expect((await client.getTask(taskId)).status).toBe("failed");
+      expect([a.held.length, b.held.length]).toEqual([1, 0]);
+    });
+
+    it("outlives an outage that is longer than its lease", async () => {
+      const { a, b, client, taskId } = await started("hold", { leaseMs: 2000 });
+      await Promise.all([a.cut(), b.cut()]);
+      const result = text(client.awaitTask(taskId));
+      a.held[0]!.finish("done");
+      await sleep(2100);
+      await b.mend();
+      expect((await client.getTask(taskId)).status).toBe("working");
+      await a.mend();
+      expect(await result).toBe("done");
+    });
+  });
+
+  describe("while the store is down", () => {
+    it("stateless calls work, the others say why not, and all recovers", async () => {
+      const { a, clientOf } = await startPair(lines);
+      const [old, modern] = [await clientOf(a, handshake), await clientOf(a)];
+      await a.cut();
+      expect(await text(modern.client.callTool("where"))).toBe("a");
+      expect(await failure(modern.client.callTool("hold"))).toMatch(UNAVAILABLE);
+      expect(await failure(old.client.callTool("where"))).toMatch(UNAVAILABLE);
+      expect(await failure(clientOf(a, handshake))).toMatch(UNAVAILABLE);
+      expect(a.held).toEqual([]);
+      await a.mend();
+      expect(await text(old.client.callTool("where"))).toBe("a");
+      expect((await modern.client.startTool("hold")).task?.status).toBe("working");
+    });
+
+    it("an answer waits for the instance that asked", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      const published = vi.spyOn(b.store, "publish");
+      const elicit = () => a.cut().then(() => ((route.to = b), ada));
+      const { client, route } = await clientOf(a, { ...handshake, elicit });
+      const call = text(client.callTool("ask"));
+      await soon(() => expect(published).toHaveResolved());
+      await a.mend();
+      expect(await call).toBe("Ada from a to a");
+    });
+
+    it("an answer that was refused is sent again", async () => {
+      const { a, clientOf } = await startPair(lines);
+      const looked = vi.spyOn(a.store, "touch");
+      const elicit = () => a.cut().then(() => (looked.mockClear(), ada));
+      const { client } = await clientOf(a, { ...handshake, elicit });
+      const call = text(client.callTool("ask", {}, { timeoutMs: 20_000 }));
+      await soon(() => expect(looked.mock.settledResults[0]?.type).toBe("rejected"));
+      await a.mend();
+      expect(await call).toBe("Ada from a to a");
+    });
+  });
+
+  it("an ordinary stateless call does not touch the store", async () => {
+    const { a, clientOf } = await startPair(lines);
+    const methods = Object.keys(a.store).filter(
+      (name) => typeof a.store[name as "get"] === "function",
+    );
+    const spies = methods.map((name) => vi.spyOn(a.store, name as "get"));
+    const uses = () => spies.flatMap((spy) => spy.mock.calls);
+    const { client } = await clientOf(a, { ...stateless, elicit: () => ada });
+    await client.listTools();
+    await client.readResource("note://1");
+    await client.callTool("ask");
+    expect(uses()).toEqual([]);
+    await clientOf(a, handshake);
+    expect(uses()).not.toEqual([]);
+  });
+
+  it("a record in another format is refused by name", async () => {
+    const { a, b, clientOf } = await startPair(lines);
+    const { task } = await (await clientOf(a)).client.startTool("hold");
+    await b.store.set(`task:${task!.taskId}`, JSON.stringify({ version: 2 }), 600_000);
+    const { client } = await clientOf(b);
+    await expect(client.getTask(task!.taskId)).rejects.toThrow(/not in format 1/);
+  });
+}
