@@ -16,18 +16,28 @@ function section(title: string, ...content: Child[]): HTMLElement {
 }
 
 /** A broken rule, with what was expected beside what happened. */
-export function problemCard(problem: Problem): HTMLElement {
+export function problemCard(problem: Problem, revisions: string[] = []): HTMLElement {
   const { rule, level, side, says, expected, actual, spec } = problem;
   return h(
     "div",
     `problem ${level === "must" ? "bad" : "warn"}`,
     h("b", "", `The ${side} breaks a ${level.toUpperCase()}`),
-    h("p", "", says),
+    h(
+      "p",
+      "",
+      says.split("`").map((part, at) => (at % 2 === 1 ? h("code", "", part) : part)),
+    ),
     facts([
       ["Expected", expected],
       ["Got", actual],
       ["Rule", link(spec, rule)],
     ]),
+    revisions.length > 0 &&
+      h(
+        "div",
+        "tags",
+        revisions.map((revision) => tag(revision)),
+      ),
   );
 }
 
@@ -101,7 +111,7 @@ export function detailOf(story: Story, index: number, go: (index?: number) => vo
       close,
     ),
     h("p", "meaning", meaning, spec && [" ", link(spec, "Read the spec")]),
-    step.problems.map(problemCard),
+    step.problems.map((problem) => problemCard(problem)),
     facts([
       ...(paired ? [["Pair", paired] satisfies [string, Child]] : []),
       ...(task === undefined

@@ -47,18 +47,7 @@ function checkView({ running, doing, error, passed, failures = [], notes = [] }:
     error && h("p", "notice bad", error),
     passed !== undefined && h("p", `notice ${failures.length > 0 ? "bad" : "good"}`, verdict),
     notes.map((note) => h("p", "hint", note)),
-    failures.map((failure) =>
-      h(
-        "div",
-        "",
-        problemCard(failure),
-        h(
-          "div",
-          "tags",
-          failure.revisions.map((one) => tag(one)),
-        ),
-      ),
-    ),
+    failures.map((failure) => problemCard(failure, failure.revisions)),
   ];
 }
 
