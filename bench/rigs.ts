@@ -1,0 +1,150 @@
+// How each kind of figure is taken from one subject.
+import { Child } from "./drive/child.js";
+import { HttpDriver } from "./drive/http.js";
+import { addition, call, expectSum, expectText, request, REVISION } from "./drive/messages.js";
+import type { Era } from "./drive/messages.js";
+import { StdioDriver } from "./drive/stdio.js";
+import type { Subject } from "./subjects.js";
+
+export type Transport = "stdio" | "http";
+
+/** One subject's part in one row. */
+export interface Trial {
+  subject: Subject;
+  /** The length of one round. */
+  ms: number;
+  /** Starts Node in the staged folder. The child is stopped when the row is done. */
+  start(args: string[], options?: { metered?: boolean; helper?: boolean }): Child;
+}
+
+/** Gets a subject ready and warm, and gives the function that takes one sample. */
+export type Rig = (trial: Trial) => Promise<() => Promise<number>>;
+
+const TOOLS = 100;
+const IN_FLIGHT = { stdio: 64, http: 16 };
+const WARM = { calls: 30_000, leastRounds: 2, mostRounds: 15 };
+const SESSIONS = 2000;
+
+function argsOf({ script, args = [] }: Subject, transport: Transport, tools: number): string[] {
+  return [`${script}.js`, transport, String(tools), ...args];
+}
+
+/** Starts a server, opens a connection, and makes sure that arguments are validated. */
+async function serve(trial: Trial, transport: Transport, era: Era, tools = TOOLS) {
+  const child = trial.start([...argsOf(trial.subject, transport, tools), era]);
+  const driver =
+    transport === "stdio"
+      ? new StdioDriver(child, era)
+      : new HttpDriver(child, era, await child.url());
+  await driver.open();
+  expectSum(await driver.send(addition(era, 1)), 1);
+  const answer = await driver.send(call(era, 2, "add", '{"a":"1","b":7}'));
+  if (!answer?.error && !answer?.result?.isError && trial.subject.name !== "floor")
+    throw new Error("It took a string for a number, so it does not validate.");
+  return { child, driver };
+}
+
+/** Microseconds of a child's CPU time, on all its threads, for each unit of some work. */
+async function cpuPerUnit(child: Child, work: () => Promise<number>): Promise<number> {
+  const before = await child.ask("cpu");
+  const units = await work();
+  return ((await child.ask("cpu")) - before) / units;
+}
+
+/** The compiler needs a number of calls, not a time, so a slow subject is warmed for longer. */
+async function warm(round: () => Promise<number>): Promise<void> {
+  let calls = 0;
+  for (let done = 0; done < WARM.mostRounds; done++) {
+    if (done >= WARM.leastRounds && calls >= WARM.calls) return;
+    calls += await round();
+  }
+}
+
+export function serverCpu(transport: Transport, era: Era, tools = TOOLS): Rig {
+  return async (trial) => {
+    const { child, driver } = await serve(trial, transport, era, tools);
+    const round = (): Promise<number> => driver.load(trial.ms, IN_FLIGHT[transport]);
+    await warm(round);
+    return () => cpuPerUnit(child, round);
+  };
+}
+
+/** The client calls the floor, which runs in a process of its own. */
+export function clientCpu(transport: Transport, era: Era): Rig {
+  return async ({ subject, ms, start }) => {
+    const args = ["floor.js", transport, String(TOOLS)];
+    const target =
+      transport === "http"
+        ? { url: await start(args, { helper: true }).url() }
+        : { command: process.execPath, args };
+    const child = start(["client.js", subject.script, REVISION[era], JSON.stringify(target), era]);
+    await child.hear();
+    const round = (): Promise<number> => child.ask("calls", { ms, inFlight: IN_FLIGHT[transport] });
+    await warm(round);
+    return () => cpuPerUnit(child, round);
+  };
+}
+
+/** Wall time from the spawn, through the handshake, to the first answer of this kind. */
+export function coldStart(first: "list" | "call"): Rig {
+  return async ({ subject, start }) => {
+    async function sample(): Promise<number> {
+      const began = performance.now();
+      const child = start(argsOf(subject, "stdio", TOOLS), { metered: false });
+      const driver = new StdioDriver(child, "handshake");
+      await driver.open();
+      const answer = await driver.send(
+        first === "list" ? request("handshake", 1, "tools/list") : addition("handshake", 1),
+      );
+      const took = performance.now() - began;
+      if (first === "call") expectSum(answer, 1);
+      else if (answer.result?.tools?.length !== TOOLS) throw new Error("Tools are missing.");
+      await child.stop();
+      return took;
+    }
+    await sample();
+    return sample;
+  };
+}
+
+/** Milliseconds of CPU for one call on stdio with a string of this many megabytes. */
+export function largeArgument(megabytes: number): Rig {
+  return async (trial) => {
+    const { child, driver } = await serve(trial, "stdio", "handshake");
+    const text = "Lorem ipsum dolor sit amet, elit. ".repeat(megabytes * 32_000);
+    const args = JSON.stringify({ text: text.slice(0, megabytes * 1_000_000) });
+    let id = 10;
+    async function send(): Promise<number> {
+      const answer = await driver.send(call("handshake", id++, "length", args));
+      expectText(answer, String(megabytes * 1_000_000));
+      return 1;
+    }
+    await send();
+    return async () => (await cpuPerUnit(child, send)) / 1000;
+  };
+}
+
+/** Kilobytes of heap, after garbage collection, for each idle HTTP session. */
+export const sessionHeap: Rig = async (trial) => async () => {
+  const args = argsOf(trial.subject, "http", TOOLS);
+  const child = trial.start(["--expose-gc", ...args, "sessions"]);
+  const driver = new HttpDriver(child, "handshake", await child.url());
+  await driver.open();
+  if (!driver.hasSession) throw new Error("It gave no session id.");
+  await driver.abandonSessions(SESSIONS);
+  const before = await child.ask("heap");
+  await driver.abandonSessions(SESSIONS);
+  const after = await child.ask("heap");
+  // The oldest session still answers, so none was forgotten to save room.
+  expectSum(await driver.send(addition("handshake", 1)), 1);
+  await child.stop();
+  return (after - before) / SESSIONS / 1000;
+};
+
+/** One rig's figure over another's, times a scale. */
+export function growth(large: Rig, small: Rig, scale = 1): Rig {
+  return async (trial) => {
+    const [over, under] = [await large(trial), await small(trial)];
+    return async () => (scale * (await over())) / (await under());
+  };
+}

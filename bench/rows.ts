@@ -1,0 +1,104 @@
+// The rows of the table, and what Tenon is to reach in each.
+import type { Era } from "./drive/messages.js";
+import { clientCpu, coldStart, growth, largeArgument, serverCpu, sessionHeap } from "./rigs.js";
+import type { Rig, Transport } from "./rigs.js";
+import type { Ability } from "./subjects.js";
+
+export interface Target {
+  /** At most this many times the floor. */
+  floor?: number;
+  /** The best peer's figure is at least this many times ours. */
+  ahead?: number;
+  /** At most this, in the row's unit. */
+  most?: number;
+}
+
+export interface Row {
+  name: string;
+  title: string;
+  unit: string;
+  needs: Ability[];
+  rig: Rig;
+  target: Target;
+  /** Only Tenon and the floor take part. */
+  withoutPeers?: boolean;
+  /** How many samples to take, given the rounds that were asked for. */
+  samples?: (rounds: number) => number;
+}
+
+const ERAS: Era[] = ["handshake", "stateless"];
+const LABEL = { stdio: "stdio", http: "HTTP" };
+
+const serverRows = (transport: Transport, target: Target): Row[] =>
+  ERAS.map((era) => ({
+    name: `${transport}-${era}`,
+    title: `Server CPU per call, ${LABEL[transport]}, ${era}`,
+    unit: "µs",
+    needs: [transport, era],
+    rig: serverCpu(transport, era),
+    target,
+  }));
+
+const clientRows = (transport: Transport): Row[] =>
+  ERAS.map((era) => ({
+    name: `client-${transport}-${era}`,
+    title: `Client CPU per call, ${LABEL[transport]}, ${era}`,
+    unit: "µs",
+    needs: ["client", era],
+    rig: clientCpu(transport, era),
+    target: { ahead: 2 },
+  }));
+
+const spawnRow = (first: "list" | "call", what: string, target: Target): Row => ({
+  name: `spawn-${first}`,
+  title: `Spawn to first ${what}`,
+  unit: "ms",
+  needs: ["stdio"],
+  rig: coldStart(first),
+  target,
+  samples: (rounds) => 3 * rounds,
+});
+
+export const ROWS: Row[] = [
+  ...serverRows("stdio", { floor: 2, ahead: 3 }),
+  ...serverRows("http", { floor: 1.5, ahead: 2.5 }),
+  {
+    name: "tools-growth",
+    title: "Stateless HTTP call, 1,000 tools over 10",
+    unit: "×",
+    needs: ["http", "stateless"],
+    rig: growth(serverCpu("http", "stateless", 1000), serverCpu("http", "stateless", 10)),
+    target: { most: 1.2 },
+    withoutPeers: true,
+  },
+  spawnRow("list", "`tools/list`", { floor: 1.5, ahead: 1.5 }),
+  spawnRow("call", "validated call", { ahead: 1 }),
+  {
+    name: "large",
+    title: "CPU for a 32 MB argument",
+    unit: "ms",
+    needs: ["stdio"],
+    rig: largeArgument(32),
+    target: { floor: 1.5 },
+  },
+  {
+    name: "size-growth",
+    title: "CPU per byte, 32 MB over 8 MB",
+    unit: "×",
+    needs: ["stdio"],
+    rig: growth(largeArgument(32), largeArgument(8), 1 / 4),
+    target: { most: 1.5 },
+    withoutPeers: true,
+  },
+  {
+    name: "session-heap",
+    title: "Heap per idle session",
+    unit: "kB",
+    needs: ["sessions"],
+    rig: sessionHeap,
+    target: { most: 2 },
+    samples: () => 1,
+  },
+  ...clientRows("stdio"),
+  ...clientRows("http"),
+];

@@ -1,0 +1,109 @@
+// The benchmark. Progress goes to stderr, and the table to stdout. docs/performance.md has the method.
+import { cpus, loadavg } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { Child } from "./drive/child.js";
+import { ROOT, stage } from "./drive/stage.js";
+import { pick, positive } from "./options.js";
+import { hottest } from "./profile.js";
+import type { Trial } from "./rigs.js";
+import { ROWS, type Row } from "./rows.js";
+import { isPeer, SUBJECTS, type Subject } from "./subjects.js";
+import { figure, median, table, verdict, type Samples } from "./table.js";
+
+const HELP = `npm run bench -- [flags]
+
+  --rows A,B*      ${ROWS.map(({ name }) => name).join(", ")}
+  --subjects A,B*  ${SUBJECTS.map(({ name }) => name).join(", ")}
+  --rounds N       interleaved rounds (default 7)
+  --seconds N      the length of a round (default 1)
+  --profile        runs Tenon under --cpu-prof, which slows it, and prints its hottest functions`;
+
+const { values: flags } = parseArgs({
+  options: {
+    rows: { type: "string" },
+    subjects: { type: "string" },
+    rounds: { type: "string", default: "7" },
+    seconds: { type: "string", default: "1" },
+    profile: { type: "boolean" },
+    help: { type: "boolean" },
+  },
+});
+if (flags.help) {
+  console.log(HELP);
+  process.exit();
+}
+const rows = pick(ROWS, flags.rows);
+const subjects = pick(SUBJECTS, flags.subjects);
+const rounds = Math.ceil(positive("rounds", flags.rounds));
+const seconds = positive("seconds", flags.seconds);
+const load = loadavg()[0]!;
+const cwd = stage("bench/subjects");
+const PROFILES = join(ROOT, ".cache", "profiles");
+
+function trialOf(row: Row, subject: Subject, children: Child[]): Trial {
+  const profiling = [
+    "--cpu-prof",
+    "--cpu-prof-interval=200",
+    `--cpu-prof-dir=${PROFILES}`,
+    `--cpu-prof-name=${row.name}.cpuprofile`,
+  ];
+  return {
+    subject,
+    ms: seconds * 1000,
+    start(args, { metered = true, helper = false } = {}) {
+      const nodeFlags = [
+        ...(metered ? ["--import=./meter.js"] : []),
+        ...(flags.profile && subject.name === "tenon" && !helper ? profiling : []),
+      ];
+      const child = new Child([...nodeFlags, ...args], { cwd, channel: metered });
+      children.push(child);
+      return child;
+    },
+  };
+}
+
+async function measure(row: Row): Promise<Samples> {
+  const able = subjects
+    .filter(({ can }) => row.needs.every((need) => can.includes(need)))
+    .filter(({ name }) => !(row.withoutPeers && isPeer(name)));
+  const samples: Samples = new Map(able.map(({ name }) => [name, []]));
+  const children: Child[] = [];
+  const blame = (name: string) => (cause: unknown) => {
+    throw new Error(`${name} failed in the row ${row.name}.`, { cause });
+  };
+  const turns = [];
+  for (const subject of able) {
+    const { name } = subject;
+    turns.push({ name, take: await row.rig(trialOf(row, subject, children)).catch(blame(name)) });
+  }
+  for (let round = 0; round < (row.samples?.(rounds) ?? rounds); round++) {
+    for (const { name, take } of turns) samples.get(name)!.push(await take().catch(blame(name)));
+    // Each round starts with another subject, so that a drifting machine favours none.
+    turns.push(...turns.splice(0, 1));
+  }
+  for (const child of children.toReversed()) await child.stop();
+  return samples;
+}
+
+const results = new Map<Row, Samples>();
+for (const row of rows) {
+  const samples = await measure(row);
+  results.set(row, samples);
+  console.error(`${row.name}: ${verdict(row, samples).text}`);
+  for (const [name, values] of samples) {
+    const range = `${figure(Math.min(...values))} to ${figure(Math.max(...values))}`;
+    console.error(
+      `  ${name.padEnd(15)}${figure(median(values)).padStart(7)} ${row.unit}  (${range})`,
+    );
+  }
+  if (flags.profile && samples.has("tenon")) {
+    const file = join(PROFILES, `${row.name}.cpuprofile`);
+    console.error(`${hottest(file)}\n${file}`);
+  }
+}
+
+const met = [...results].filter(([row, samples]) => verdict(row, samples).met).length;
+console.log(`${table(results)}
+
+${met} of ${results.size} rows meet their targets. Medians of ${rounds} rounds of ${seconds} s; Node ${process.versions.node}, ${process.platform}, ${cpus().length} cores of ${cpus()[0]?.model.trim()}, load ${load.toFixed(1)} at the start.`);

@@ -1,0 +1,24 @@
+// The official SDK, version 2. With the argument `low`, on its low-level API.
+import { createMcpHandler, McpServer, Server } from "@modelcontextprotocol/server";
+import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { highLevel, lowLevel, sessionListener } from "./official.js";
+import { listen, MESSAGE_BYTES, transport, withBody } from "./workload.js";
+
+const makeServer = process.argv.includes("low")
+  ? lowLevel(Server, "tools/list", "tools/call")
+  : highLevel(McpServer);
+const stateless = process.argv.includes("stateless");
+
+if (transport === "stdio") {
+  const options = { maxBufferSize: MESSAGE_BYTES };
+  const pipe = new StdioServerTransport(process.stdin, process.stdout, options);
+  if (stateless) serveStdio(makeServer, { transport: pipe });
+  else await makeServer().connect(pipe);
+} else if (stateless) {
+  const handler = createMcpHandler(makeServer, { legacy: "reject", responseMode: "json" });
+  const { toNodeHandler } = await import("@modelcontextprotocol/node");
+  listen(withBody(toNodeHandler(handler)));
+} else {
+  const { NodeStreamableHTTPServerTransport } = await import("@modelcontextprotocol/node");
+  listen(withBody(sessionListener(makeServer, NodeStreamableHTTPServerTransport)));
+}

@@ -1,0 +1,64 @@
+import type { Row } from "./rows.js";
+import { isPeer, SUBJECTS } from "./subjects.js";
+
+/** One row's samples, by subject. */
+export type Samples = Map<string, number[]>;
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
+}
+
+export function figure(value: number): string {
+  const digits = value >= 20 ? 0 : value >= 2 ? 1 : 2;
+  return value.toLocaleString("en-US", {
+    minimumFractionDigits: digits,
+    maximumFractionDigits: digits,
+  });
+}
+
+/** Each part of a row's target, with what was reached. A part that was not measured is not met. */
+export function verdict({ target, unit }: Row, samples: Samples): { met: boolean; text: string } {
+  const medians = new Map([...samples].map(([name, values]) => [name, median(values)]));
+  const ours = medians.get("tenon") ?? NaN;
+  const peers = [...medians].filter(([name]) => isPeer(name));
+  const overFloor = ours / (medians.get("floor") ?? NaN);
+  const ahead = peers.length > 0 ? Math.min(...peers.map(([, value]) => value)) / ours : NaN;
+  const parts: [value: number, met: boolean, text: string][] = [];
+  if (target.floor) {
+    const text = `${overFloor.toFixed(2)}× floor (≤ ${target.floor})`;
+    parts.push([overFloor, overFloor <= target.floor, text]);
+  }
+  if (target.ahead)
+    parts.push([ahead, ahead >= target.ahead, `${ahead.toFixed(2)}× ahead (≥ ${target.ahead})`]);
+  if (target.most) parts.push([ours, ours <= target.most, `≤ ${target.most} ${unit}`]);
+  const texts = parts.map(([value, met, text]) =>
+    Number.isNaN(value) ? "not measured" : `${text}: ${met ? "met" : "**missed**"}`,
+  );
+  return { met: parts.every(([, met]) => met), text: texts.join("; ") };
+}
+
+/** The results in Markdown. An official SDK's low-level API stands in brackets. */
+export function table(results: ReadonlyMap<Row, Samples>): string {
+  const measured = SUBJECTS.filter(({ name }) => [...results.values()].some((s) => s.has(name)));
+  const columns = [...new Set(measured.map(({ column }) => column))];
+  const cell = (samples: Samples, heading: string): string =>
+    measured
+      .filter(({ name, column }) => column === heading && samples.has(name))
+      .map(({ name, args }) => {
+        const text = figure(median(samples.get(name)!));
+        return args ? `(${text})` : text;
+      })
+      .join(" ");
+  return [
+    ["Measure", ...columns, "Target"],
+    ["---", ...columns.map(() => "--:"), "---"],
+    ...[...results].map(([row, samples]) => [
+      `${row.title}, ${row.unit}`,
+      ...columns.map((heading) => cell(samples, heading)),
+      verdict(row, samples).text,
+    ]),
+  ]
+    .map((cells) => `| ${cells.join(" | ")} |`)
+    .join("\n");
+}
