@@ -9,10 +9,9 @@ import { ClientError } from "../../../session/client/errors.js";
 import type { ClientTransport, Inbox, Outgoing } from "../../../session/seam.js";
 import { mediaType } from "../body.js";
 import { mirroredHeaders } from "../mirrored.js";
-import { fetchCarrier, type Carrier, type HttpAnswer } from "./carrier.js";
-import { statusFailure } from "./failures.js";
+import { fetchCarrier, type Carrier } from "./carrier.js";
 import { openLegacy } from "./legacy-sse.js";
-import { Remote, type SessionTicket } from "./remote.js";
+import { Remote, type Arrived, type SessionTicket } from "./remote.js";
 import { isEventStream, keepStandalone, readAnswer, type Reopen } from "./streams.js";
 import { shown, type HttpTarget } from "./target.js";
 
@@ -101,6 +100,9 @@ export class HttpTransport implements ClientTransport {
         const passing =
           error instanceof ClientError && (error.kind === "network" || (error.status ?? 0) > 501);
         if (!passing) throw error;
+        const notice = `${message.method ?? "An answer"} was not delivered, and is sent again.`;
+        if (failures === 0 && !flight.signal.aborted)
+          this.#remote.inbox.warning(`${notice} ${error.message}`);
         await sleep(Math.min(backoffMs(failures), 1000), flight.signal);
       }
     }
@@ -122,7 +124,7 @@ export class HttpTransport implements ClientTransport {
     if (answer.status < 200 || answer.status > 299)
       return this.#refused(message, answer, session, flight);
     const issued = method === "initialize" && answer.header("mcp-session-id");
-    if (issued) this.#session = { id: issued, origin: answer.origin };
+    if (issued) this.#session = { id: issued, origin: answer.url.origin };
     if (id === undefined || this.#legacy) {
       if (isEventStream(answer)) answer.discard();
       else await remote.text(answer);
@@ -149,14 +151,14 @@ export class HttpTransport implements ClientTransport {
   /** An error status: a lost session, a JSON-RPC error, a server of the old transport, or a failure. */
   async #refused(
     message: Outgoing,
-    answer: HttpAnswer,
+    answer: Arrived,
     session: SessionTicket | undefined,
     flight: AbortController,
   ): Promise<void> {
     const remote = this.#remote;
     const { id, method } = message;
     const { status } = answer;
-    const body = await remote.text(answer).catch(() => "");
+    const body = await remote.refusal(answer);
     if (status === 404 && session) {
       this.#lose(session);
       const problem = `${shown(remote.url)} answered 404: it has forgotten the session.`;
@@ -175,7 +177,7 @@ export class HttpTransport implements ClientTransport {
       this.#legacy = await openLegacy(remote, this.#newStandalone());
       if (this.#legacy) return this.#post(message, flight);
     }
-    throw statusFailure(remote.url, status, body);
+    throw await remote.failure(answer, body);
   }
 
   #headers({ method, params = {}, revision, inputSchema }: Outgoing): Record<string, string> {
