@@ -1,4 +1,5 @@
 // Real servers on loopback, each with its files in a temporary folder.
+import assert from "node:assert";
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -36,9 +37,13 @@ export class Service {
   constructor(
     readonly port: number,
     private readonly command: string[],
-    private readonly folder?: string,
+    private readonly settings: { folder?: string; env?: Record<string, string> } = {},
   ) {
     cleanUps.add(this.#cleanUp);
+  }
+
+  get pid() {
+    return this.#child?.pid;
   }
 
   get running() {
@@ -48,7 +53,7 @@ export class Service {
   async start() {
     const [program, ...args] = this.command;
     // Debian keeps nginx off an ordinary user's path.
-    const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin` };
+    const env = { ...process.env, ...this.settings.env, PATH: `${process.env.PATH}:/usr/sbin` };
     const child = (this.#child = spawn(program!, args, { env, stdio: ["ignore", "pipe", "pipe"] }));
     for (const stream of [child.stdout, child.stderr])
       stream.on("data", (chunk) => (this.output += chunk));
@@ -66,10 +71,13 @@ export class Service {
     this.#child?.kill(signal);
   }
 
+  /** Gives the exit code, which is null if a signal ended it. */
   async stop(signal: NodeJS.Signals = "SIGTERM") {
-    if (!this.running) return;
+    if (!this.running) return this.#child?.exitCode;
     this.signal(signal);
-    await once(this.#child!, "exit");
+    const stubborn = setTimeout(() => this.signal("SIGKILL"), 30_000);
+    await once(this.#child!, "exit").finally(() => clearTimeout(stubborn));
+    return this.#child?.exitCode;
   }
 
   async remove() {
@@ -81,7 +89,8 @@ export class Service {
   readonly #cleanUp = () => {
     cleanUps.delete(this.#cleanUp);
     this.signal("SIGKILL");
-    if (this.folder) rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    const { folder } = this.settings;
+    if (folder) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   };
 }
 
@@ -90,7 +99,7 @@ export async function startRedis(...more: string[]) {
   const port = await freePort();
   const flags = ["--bind", "127.0.0.1", "--port", `${port}`, "--dir", folder];
   const command = ["redis-server", ...flags, "--appendonly", "yes", "--save", "", ...more];
-  const service = await new Service(port, command, folder).start();
+  const service = await new Service(port, command, { folder }).start();
   return Object.assign(service, { url: `redis://127.0.0.1:${port}` });
 }
 
@@ -116,11 +125,48 @@ export async function startNginx([first, second]: number[]) {
     }`,
   );
   const command = ["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"];
-  const service = await new Service(port, command, folder).start();
+  const service = await new Service(port, command, { folder }).start();
   /** How many requests the instance on a port has been given. */
   const requestsTo = (instance: number) =>
     readFileSync(join(folder, "access.log"), "utf8")
       .split("\n")
       .filter((line) => line === `127.0.0.1:${instance}`).length;
   return Object.assign(service, { url: `http://127.0.0.1:${port}/mcp`, requestsTo });
+}
+
+/** Redis, two instances of a server, and nginx before them, for as long as `use` takes. */
+export async function withCluster<T>(
+  script: string,
+  use: (cluster: Cluster) => Promise<T>,
+  env: Record<string, string> = {},
+) {
+  const cluster = await startCluster(script, env);
+  const { nginx, instances, redis } = cluster;
+  try {
+    const outcome = await use(cluster);
+    const shares = instances.map(({ port }) => nginx.requestsTo(port));
+    assert(Math.min(...shares) > Math.max(...shares) / 10, `Uneven shares of requests: ${shares}`);
+    console.log(`  requests served by each instance: ${shares.join(", ")}`);
+    return outcome;
+  } catch (error) {
+    for (const { output } of instances) console.error(output.slice(-2000));
+    throw error;
+  } finally {
+    for (const service of [nginx, ...instances, redis]) await service.remove();
+  }
+}
+
+export type Cluster = Awaited<ReturnType<typeof startCluster>>;
+
+async function startCluster(script: string, more: Record<string, string>) {
+  const redis = await startRedis();
+  const shared = { REDIS_URL: redis.url, MCP_SECRET: crypto.randomUUID(), ...more };
+  const startInstance = async () => {
+    const port = await freePort();
+    const env = { ...shared, PORT: `${port}` };
+    return new Service(port, [process.execPath, "--import", "tsx", script], { env }).start();
+  };
+  const instances = [await startInstance(), await startInstance()] as const;
+  const nginx = await startNginx(instances.map(({ port }) => port));
+  return { redis, instances, nginx, url: nginx.url };
 }
