@@ -68,6 +68,8 @@ export class Asker {
     if (params.mode === "url") {
       const url = new URL(params.url);
       process.stderr.write(`  Open this page, on ${url.host}, in a browser:\n  ${url.href}\n`);
+      if (url.hostname.includes("xn--"))
+        note("  Careful: that name uses letters that can imitate another site's.");
       return this.#agree("Done?");
     }
     const fields = fieldsOf(params.requestedSchema);
@@ -80,6 +82,10 @@ export class Asker {
       if (!answer) return { action: "decline" };
       if (answer.value !== undefined) content.set(name, answer.value);
     }
+    // Piped answers were written beforehand, so only a person needs to review them.
+    const review = process.stdin.isTTY ? await this.#line("Send these? [Y/n/e to edit] ") : "";
+    if (NO.test(review)) return { action: "decline" };
+    if (review !== "" && !YES.test(review)) return this.#ask(params, who);
     return { action: "accept", content: Object.fromEntries(content) };
   }
 

@@ -53,7 +53,7 @@ function show({ server, revision, tools, resources, resourceTemplates, prompts }
   section("Resources", resources, ({ uri, name }) => `${uri}  ${name}`);
   section("Resource templates", resourceTemplates, (one) => `${one.uriTemplate}  ${one.name}`);
   section("Prompts", prompts, (prompt) => {
-    const blanks = [prompt.arguments].flat().filter(isObject);
+    const blanks = [prompt.arguments].flat().filter((one) => one != null);
     return `${prompt.name}(${blanks.map((one) => `${one.name}${one.required ? "" : "?"}`).join(", ")})`;
   });
   if ([tools, resources, resourceTemplates, prompts].every((list) => list.length === 0))

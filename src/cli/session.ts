@@ -99,6 +99,7 @@ export async function runOnTarget(
       clearProgress();
       const label = paint("red", code === undefined ? "Error:" : `Error ${code}:`, process.stderr);
       process.stderr.write(`${label} ${plain(error.message)}\n`);
+      if (data !== undefined && !line.values.json) note(JSON.stringify(data));
       return 1;
     }
   });

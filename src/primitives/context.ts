@@ -16,7 +16,7 @@ import type {
 } from "../protocol/questions.js";
 import type { Revision } from "../protocol/revisions.js";
 import type { MaybePromise } from "./async.js";
-import type { Infer } from "./infer.js";
+import type { Infer, StandardSchema } from "./infer.js";
 
 /** The authenticated caller. */
 export interface Principal {
@@ -54,7 +54,7 @@ export interface RequestContext {
  */
 export interface Context extends RequestContext {
   /** Asks the user. */
-  elicit<const Schema extends JsonSchema = { type: "object" }>(
+  elicit<const Schema extends JsonSchema | StandardSchema = { type: "object" }>(
     key: string,
     params: ElicitParams<Schema>,
   ): Promise<ElicitResult<Infer<Schema>>>;

@@ -13,6 +13,7 @@ import { defineCompleters, type Completer } from "./completion.js";
 import { assertBlock } from "./content.js";
 import type { Context } from "./context.js";
 import type { Flat } from "./infer.js";
+import { vetOptions } from "./registry.js";
 
 type Blanks = readonly PromptArgument[];
 
@@ -51,13 +52,14 @@ export function definePrompt(
   options: PromptOptions,
   handler: PromptHandler,
 ): PromptEntry {
+  vetOptions(options, ["arguments", "complete", "scopes"]);
   const { complete, scopes, ...described } = options;
   const names = (options.arguments ?? []).map((argument) => argument.name);
   if (new Set(names).size < names.length || names.some((one) => typeof one !== "string")) {
     throw new Error("each argument needs a name of its own");
   }
   return {
-    definition: { name, ...described },
+    definition: { ...described, name },
     completers: defineCompleters(complete, names),
     scopes,
     handler,

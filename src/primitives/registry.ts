@@ -1,10 +1,27 @@
 import { invalidParams } from "../jsonrpc/errors.js";
+import { isObject } from "../jsonrpc/json.js";
 import { messageOf, quote, suggest } from "../protocol/text.js";
 
 /** Something that was added to a server. */
 export interface Registration {
   /** Takes it away again, and tells the clients. */
   remove(): void;
+}
+
+const DESCRIBING = ["name", "title", "description", "icons", "_meta"];
+
+/** A mistyped option would otherwise leave, say, a tool's arguments unchecked. */
+export function vetOptions(options: unknown, own: readonly string[]): void {
+  if (!isObject(options)) throw new Error("the second argument must be its options, or {}");
+  const { scopes = [] } = options;
+  if (!Array.isArray(scopes) || !scopes.every((scope) => typeof scope === "string"))
+    throw new Error("scopes must be a list of strings");
+  const known = [...own, ...DESCRIBING];
+  for (const option in options) {
+    if (known.includes(option)) continue;
+    const hint = suggest(option, known) || ` It takes: ${known.join(", ")}.`;
+    throw new Error(`it has no option ${quote(option)}.${hint}`);
+  }
 }
 
 /** A server's tools, prompts, resources or templates, in the order in which they were added. */

@@ -11,6 +11,7 @@ import { defineCompleters, type Completer } from "./completion.js";
 import { isResourceContents } from "./content.js";
 import type { Context, RequestContext } from "./context.js";
 import type { Flat } from "./infer.js";
+import { vetOptions } from "./registry.js";
 import { matchableParts, matchTemplate, type Value } from "./uri-match.js";
 import { parseTemplate, type Part } from "./uri-template.js";
 
@@ -71,12 +72,25 @@ export function vetCacheHints({ ttlMs = 0, cacheScope = "private" }: CacheHints 
   }
 }
 
+const OPTIONS = [
+  "uri",
+  "uriTemplate",
+  "mimeType",
+  "size",
+  "annotations",
+  "list",
+  "complete",
+  "cache",
+  "scopes",
+];
+
 /** Checks a registration and builds its entry. */
 export function defineResource(
   uri: string,
   options: ResourceOptions,
   handler: ResourceHandler,
 ): ResourceEntry {
+  vetOptions(options, OPTIONS);
   const { list, complete, cache, scopes, name = uri, ...described } = options;
   const parts = parseTemplate(uri);
   const names = parts.flatMap((part) =>
@@ -88,7 +102,7 @@ export function defineResource(
   if (list && !isTemplate) throw new Error('only a template can have "list"');
   vetCacheHints(cache);
   return {
-    definition: isTemplate ? { uriTemplate: uri, name, ...described } : { uri, name, ...described },
+    definition: isTemplate ? { ...described, uriTemplate: uri, name } : { ...described, uri, name },
     template: isTemplate ? matchableParts(parts) : undefined,
     completers: defineCompleters(complete, names),
     list,
@@ -132,6 +146,7 @@ export function toContents(
     Array.isArray(returned.contents) &&
     returned.contents.every(isResourceContents)
   ) {
+    vetCacheHints(returned);
     return { ...returned, contents: returned.contents };
   }
   return {

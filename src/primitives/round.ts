@@ -8,6 +8,7 @@ import { answerProblem, type Question } from "../protocol/questions.js";
 import { quote } from "../protocol/text.js";
 import { sleep, type MaybePromise } from "./async.js";
 import { ToolError } from "./context.js";
+import { excuseUnwinding, OpenQuestion } from "./unwinding.js";
 
 /** What a client said to a question, or why it would not. */
 export type Response =
@@ -42,11 +43,8 @@ export class CapabilityError extends RpcError {
   }
 }
 
-/** Thrown through a handler to unwind it. Catching it changes nothing: the run is already over. */
-class OpenQuestion extends Error {
-  override name = "OpenQuestion";
-  override message = "The handler will run again once its question is answered.";
-}
+/** An answered key returns at once, so a loop around one would spin for ever. */
+const MOST_REPEATS = 100;
 
 const NEVER = (): Promise<never> => new Promise(() => {});
 
@@ -57,10 +55,11 @@ export class Round {
   over = false;
   readonly #questions: Map<string, Journal["questions"][number][1]>;
   readonly #steps: Map<string, { value?: unknown }>;
-  readonly #seen = new Map<string, string>();
+  readonly #seen = new Map<string, { text: string; times: number }>();
   readonly #running = new Map<string, Promise<unknown>>();
   readonly #comparing: Promise<unknown>[] = [];
   #unwinding: Promise<never> | undefined;
+  #endExcuse: (() => void) | undefined;
 
   /** `stuck` is called if the handler catches its unwinding and asks again: it will never return. */
   constructor(
@@ -79,12 +78,15 @@ export class Round {
   ): Promise<unknown> {
     if (this.over) return this.#suspend();
     const text = canonical(question);
-    if ((this.#seen.get(key) ?? text) !== text) {
+    const seen = this.#seen.get(key) ?? { text, times: 0 };
+    if (seen.text !== text) {
       throw new Error(
         `The key ${quote(key)} is used for two different questions. Give each its own.`,
       );
     }
-    this.#seen.set(key, text);
+    if (++seen.times > MOST_REPEATS)
+      throw new Error(`The key ${quote(key)} is asked in a loop. Give each asking its own key.`);
+    this.#seen.set(key, seen);
     const entry = this.#questions.get(key);
     if (entry?.response) {
       const { answer, refusal } = entry.response;
@@ -127,6 +129,8 @@ export class Round {
     await this.#comparisons();
     await this.#unwinding?.catch(() => {});
     this.over = true;
+    if (this.#endExcuse) setTimeout(this.#endExcuse, 0);
+    this.#endExcuse = undefined;
     await Promise.allSettled(this.#running.values());
     for (const [key, question] of this.open) {
       this.#questions.set(key, { asked: await digest(canonical(question)) });
@@ -146,6 +150,7 @@ export class Round {
       await sleep(0);
     } while (this.#comparing.length > 0);
     this.over = true;
+    this.#endExcuse = excuseUnwinding();
     throw new OpenQuestion();
   }
 

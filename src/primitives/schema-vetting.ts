@@ -6,7 +6,16 @@ import { quote, suggest } from "../protocol/text.js";
 
 const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const LISTS = ["required", "enum", "allOf", "anyOf", "oneOf"];
-const NUMBERS = ["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"];
+const NUMBERS = [
+  "minimum",
+  "maximum",
+  "exclusiveMinimum",
+  "exclusiveMaximum",
+  "minLength",
+  "maxLength",
+  "minItems",
+  "maxItems",
+];
 
 /** The dialect that a schema declares. Throws if it is one that we cannot validate. */
 export function dialectOf({ $schema }: JsonSchema): "2020-12" | "draft-07" {
@@ -64,11 +73,13 @@ function vetKeywords(schema: JsonSchema): void {
 
 /** Throws if a schema cannot be validated against. */
 export function vetSchema(root: JsonSchema): void {
-  dialectOf(root);
+  const dialect = dialectOf(root);
   const references: string[] = [];
   let hasIds = false;
   visitSchemas(root, (schema) => {
     vetKeywords(schema);
+    if (dialect === "2020-12" && Array.isArray(schema.items))
+      throw new Error('"items" is a list; in 2020-12 that is "prefixItems", or declare draft-07');
     if (typeof schema.$ref === "string") references.push(schema.$ref);
     hasIds ||= schema.$id !== undefined;
   });

@@ -15,6 +15,7 @@ import { after, type MaybePromise } from "./async.js";
 import { assertBlock, looksLikeBlock } from "./content.js";
 import { ToolError, type Context } from "./context.js";
 import type { Infer, StandardSchema } from "./infer.js";
+import { vetOptions } from "./registry.js";
 import type { Parser, Schemas } from "./schemas.js";
 
 /** Plain JSON Schema (2020-12, or draft-07 when declared), or a Standard Schema such as zod's. */
@@ -58,6 +59,18 @@ export interface ToolEntry extends Pick<ToolOptions, "confirm" | "scopes" | "tim
   handler: ToolHandler;
 }
 
+/** `execution` is in definitions that other servers list, and means nothing here. */
+const OPTIONS = [
+  "inputSchema",
+  "outputSchema",
+  "annotations",
+  "confirm",
+  "scopes",
+  "timeoutMs",
+  "task",
+  "execution",
+];
+
 /** Checks a registration and builds its entry. */
 export function defineTool(
   name: string,
@@ -65,7 +78,11 @@ export function defineTool(
   handler: ToolHandler,
   schemas: Schemas,
 ): ToolEntry {
-  const { inputSchema, outputSchema, confirm, scopes, timeoutMs, task, ...described } = options;
+  vetOptions(options, OPTIONS);
+  const { inputSchema, outputSchema, confirm, scopes, timeoutMs, task } = options;
+  const { title, description, icons, annotations, _meta } = options;
+  if (confirm !== undefined && typeof confirm !== "function")
+    throw new Error("confirm must be a function that gives the question");
   if (!/^[\w.-]{1,128}$/.test(name)) {
     throw new Error('a name is up to 128 letters, digits, "_", "-" and "."');
   }
@@ -89,7 +106,16 @@ export function defineTool(
     );
   }
   return {
-    definition: { name, ...described, inputSchema: json, outputSchema: output?.json },
+    definition: {
+      name,
+      title,
+      description,
+      icons,
+      annotations,
+      _meta,
+      inputSchema: json,
+      outputSchema: output?.json,
+    },
     input,
     output,
     mirrored: mirroredArguments(json),

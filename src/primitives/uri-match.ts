@@ -169,11 +169,13 @@ function read(parts: readonly Part[], texts: string[]): Record<string, Value> | 
 /** The variables with which `matchableParts` expand to this URI, or nothing if there are none. */
 export function matchTemplate(
   parts: readonly Part[],
-  uri: string,
+  given: string,
 ): Record<string, Value> | undefined {
-  if (typeof parts[0] === "string" && !uri.startsWith(parts[0])) return undefined;
-  const texts = cut(parts, uri, true) ?? cut(parts, uri, false);
   try {
+    // A template's literal text is held escaped, as expansion writes it.
+    const uri = given.replace(/[^!-~]+/g, encodeURIComponent);
+    if (typeof parts[0] === "string" && !uri.startsWith(parts[0])) return undefined;
+    const texts = cut(parts, uri, true) ?? cut(parts, uri, false);
     return texts && read(parts, texts);
   } catch {
     // A percent sign that does not start valid UTF-8 is no expansion of anything.

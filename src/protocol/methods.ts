@@ -22,6 +22,8 @@ export const McpCode = {
   HeaderMismatch: -32020,
   MissingCapability: -32021,
   UnsupportedVersion: -32022,
+  /** The user must visit a page first. Only the revision with elicitation ids has it. */
+  UrlElicitationRequired: -32042,
   InsufficientScope: -31403,
   LimitReached: -31429,
   Unavailable: -31503,

@@ -175,7 +175,10 @@ export interface LogMessage {
 }
 
 /** The three lists that a server offers. */
-export type ListKind = "tools" | "resources" | "prompts";
+export const LISTS = ["tools", "prompts", "resources"] as const;
+
+/** One of them. */
+export type ListKind = (typeof LISTS)[number];
 
 /** What a server can do. */
 export interface ServerCapabilities {

@@ -57,6 +57,11 @@ describe("lists", () => {
     expect((await client.listTools()).map(({ name }) => name)).toEqual(["a", "b"]);
   });
 
+  test("a server with resources need not serve templates", async () => {
+    const { client } = await clientOfScript({}, {}, { resources: {} });
+    expect(await client.listResourceTemplates()).toEqual([]);
+  });
+
   test("a repeated cursor and endless pages both stop", async () => {
     const looping = await clientOfScript({ "tools/list": () => ({ tools: [], nextCursor: "x" }) });
     await expect(looping.client.listTools()).rejects.toThrow(/repeats the cursor "x"/);
@@ -150,6 +155,41 @@ describe("giving up", () => {
     const { client } = await clientOfScript({ ping: (_, id, emit) => emit({ id, error: "no" }) });
     await expect(client.ping()).rejects.toMatchObject({ kind: "invalid" });
   });
+});
+
+test.each([
+  ["accept", 2],
+  ["decline", 1],
+])(
+  "an error that demands a page is put to the user, and after %s the call is sent %d times",
+  async (action, times) => {
+    const page = {
+      mode: "url",
+      message: "Sign in",
+      url: "https://example.com/",
+      elicitationId: "e",
+    };
+    const error = { code: -32042, message: "Sign in first.", data: { elicitations: [page] } };
+    const elicit = vi.fn(() => ({ action }));
+    const options = { elicit, capabilities: { elicitation: { url: {} } } };
+    const { client, sent } = await clientOfScript(
+      { "tools/call": (_, id, emit) => emit({ id, error }) },
+      options,
+    );
+    await expect(client.callTool("a")).rejects.toMatchObject(error);
+    expect(elicit.mock.calls.map(([params]) => params)).toEqual([page]);
+    expect(methodsOf(sent).filter((method) => method === "tools/call")).toHaveLength(times);
+  },
+);
+
+test("an update inside a subscribed resource reaches its listener", async () => {
+  const script = { "resources/subscribe": () => ({}) };
+  const { client, emit } = await clientOfScript(script, {}, { resources: { subscribe: true } });
+  const heard = [];
+  await client.subscribe("file:///dir", (uri) => heard.push(uri));
+  for (const uri of ["file:///dir", "file:///dirt", "file:///dir/a"])
+    emit({ method: "notifications/resources/updated", params: { uri } });
+  expect(heard).toEqual(["file:///dir", "file:///dir/a"]);
 });
 
 test("a callback's exception stays with the client", async () => {

@@ -108,6 +108,12 @@ if (process.argv[1] === import.meta.filename) {
     process.stdout.write("from stdout.write\n");
     return "quiet";
   });
+  server.tool("staggered", {}, async (_, { roots }) => {
+    const ask = async (key) => (await roots(key)).length;
+    const [first, second] = [ask("first"), ask("second")];
+    return `${await second} ${await first}`;
+  });
+  server.tool("stray_rejection", {}, () => void Promise.reject(new Error("nobody caught this")));
   server.tool("sleep", {}, ({ ms }) => sleep(Number(ms), "slept"));
   server.tool("env", {}, () => ({ ...process.env, pid: process.pid }));
   server.tool("crash", {}, () => {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
 import { clientOf, ERAS, form, newServer, STATELESS, textOf, wireTo } from "./support.js";
 
 const accept = (value) => ({ action: "accept", content: { value } });
@@ -72,6 +73,30 @@ describe.each(ERAS)("under %s", (revision) => {
     const elicit = ({ message }) => (asked.push(message), accept("yes"));
     await call(({ elicit }) => elicit("pay", form(`Pay ${prices.shift()}?`)), { elicit });
     expect(asked).toEqual(["Pay 10?", "Pay 12?"]);
+  });
+
+  test("a form can be a zod schema", async () => {
+    const requestedSchema = z.object({ value: z.string().transform((text) => text.length) });
+    const elicit = ({ requestedSchema }) => accept(requestedSchema.properties.value.type);
+    const result = await call(({ elicit }) => elicit("a", { message: "?", requestedSchema }), {
+      elicit,
+    });
+    expect(result.structuredContent).toEqual(accept("string".length));
+  });
+
+  test("a loop around one key ends, and the operator is told why", async () => {
+    const errors = [];
+    const spin = async ({ elicit }) => {
+      for (;;) await elicit("again", form("?"));
+    };
+    await call(spin, { elicit: () => accept("") }, {}, { onError: (error) => errors.push(error) });
+    expect(errors[0].message).toMatch(/"again" is asked in a loop/);
+  });
+
+  test("a root that is no file URI is not sent", async () => {
+    const options = { roots: () => [{ uri: "/work" }], onWarning() {} };
+    const outcome = call(({ roots }) => roots("r"), options).then(textOf, (error) => error.message);
+    expect(await outcome).toMatch(/file:\/\/ URI|could not answer/);
   });
 
   test("rounds are capped", async () => {

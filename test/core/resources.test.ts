@@ -1,4 +1,6 @@
-import { describe, expect, test } from "vitest";
+import { connect, serveHttp } from "mcp-tenon/node";
+import { protect } from "mcp-tenon/auth";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { clientOf, ERAS, mailbox, newServer, STATELESS, wireTo } from "./support.js";
 
 describe("resources", () => {
@@ -13,6 +15,7 @@ describe("resources", () => {
     ["shop://items{?page,limit}", "shop://items", {}],
     ["shop://items{?page,limit}", "shop://items?limit=5", { limit: "5" }],
     ["shop://items{?page,limit}", "shop://items?limit=5&page=2", { page: "2", limit: "5" }],
+    ["kb://政策/{topic}", "kb://政策/退 款", { topic: "退 款" }],
     ["file:///{+path}", "file:///a/b%20c.txt", { path: "a/b c.txt" }],
     ["tree://r{/path*}", "tree://r/a/b", { path: ["a", "b"] }],
   ])("%s matches %s", async (template, uri, variables) => {
@@ -40,6 +43,21 @@ describe("resources", () => {
       expect((await read("bytes")).blob).toBe("AP8=");
       await expect(read("none")).rejects.toMatchObject({ code, data: { uri: "x://none" } });
     }
+  });
+
+  test("a read that looks at the principal is never public", async () => {
+    const server = newServer();
+    const cache = { ttlMs: 1000, cacheScope: "public" };
+    server.resource("x://{whose}", { cache }, ({ whose }, context) =>
+      whose === "mine" ? context.principal.id : "all",
+    );
+    const token = "a token that is long enough to be one".replaceAll(" ", "-");
+    const { url, close } = await serveHttp(server, { port: 0, auth: protect({ token }) });
+    onTestFinished(close);
+    const client = await connect({ url, headers: { authorization: `Bearer ${token}` } });
+    onTestFinished(() => client.close());
+    expect((await client.readResource("x://mine")).cacheScope).toBe("private");
+    expect((await client.readResource("x://ours")).cacheScope).toBe("public");
   });
 
   test("a read is reused while fresh, until the resource changes", async () => {
@@ -103,6 +121,32 @@ test("a listener is acknowledged first, with only what the server can give", asy
     method: "notifications/tools/list_changed",
     params: { _meta },
   });
+});
+
+test("a listen that the server ends gets its result, then its cancellation", async () => {
+  const wire = await wireTo(newServer(), STATELESS);
+  const id = wire.start("subscriptions/listen", { notifications: {} });
+  await wire.next();
+  await wire.connection.drain();
+  expect(wire.unread).toMatchObject([{ id, result: {} }, { params: { requestId: id } }]);
+});
+
+test.each(ERAS)(
+  "a list that is declared empty announces its first entry under %s",
+  async (revision) => {
+    const server = newServer({ capabilities: { tools: {} } });
+    const changes = mailbox();
+    await clientOf(server, revision, { onListChanged: changes.put });
+    server.tool("late", {}, () => "");
+    expect(await changes.next()).toBe("tools");
+  },
+);
+
+test("a stateless client finds a capability that came late", async () => {
+  const server = newServer();
+  const client = await clientOf(server);
+  server.tool("late", {}, () => "here");
+  expect((await client.callTool("late")).content[0].text).toBe("here");
 });
 
 describe("prompts and completion", () => {

@@ -92,6 +92,13 @@ describe("the client", () => {
     expect(onClose).toHaveBeenCalledOnce();
   });
 
+  test("helpers that ask and are awaited in turn do not crash the server, as a stray rejection does", async () => {
+    const client = await open({ command, args }, { roots: () => [] });
+    expect(textOf(await client.callTool("staggered"))).toBe("0 0");
+    const stray = client.callTool("stray_rejection").then(() => client.callTool("wait"));
+    await expect(stray).rejects.toThrow(/exited with code 1/);
+  });
+
   test("names a missing command and a missing folder", async () => {
     await expect(connect({ command: "no-such-server" })).rejects.toThrow(
       /"no-such-server": no such/,

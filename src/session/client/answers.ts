@@ -65,7 +65,12 @@ async function callBack(
   traits: Traits,
   signal: AbortSignal,
 ): Promise<unknown> {
-  if (question.method === "roots/list") return { roots: await roots?.({ signal }) };
+  if (question.method === "roots/list") {
+    const listed = await roots?.({ signal });
+    const stray = listed?.find((root) => !String(root.uri).startsWith("file://"));
+    if (stray) throw new TypeError(`A root is a file:// URI, which ${quote(stray.uri)} is not.`);
+    return { roots: listed };
+  }
   if (question.method === "elicitation/create") return elicit?.(question.params, { signal });
   const result = await sample?.(question.params, { signal });
   if (traits.samplingTools || !result?.content) return result;
@@ -89,6 +94,24 @@ export async function answer(
     );
   }
   return question.method === "elicitation/create" ? withDefaults(question.params, given) : given;
+}
+
+/** Puts the pages that an error lists to the user. False unless all can be asked, and are accepted. */
+export async function visitPages(
+  data: unknown,
+  options: ClientOptions,
+  traits: Traits,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const pages: unknown[] =
+    isObject(data) && Array.isArray(data.elicitations) ? data.elicitations : [];
+  if (!declaredCapabilities(options, traits).elicitation?.url) return false;
+  for (const params of pages) {
+    const question = { method: "elicitation/create", params };
+    if (!isQuestion(question) || !isObject(params) || params.mode !== "url") return false;
+    if ((await answer(question, options, traits, signal)).action !== "accept") return false;
+  }
+  return pages.length > 0;
 }
 
 /** Answers a set of `inputRequests`, under their keys. If one fails, the others are withdrawn. */

@@ -1,18 +1,19 @@
 // One request as its caller sees it, which may take several on the wire.
+import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
 import { abortable, backoffMs, sleep } from "../../primitives/async.js";
 import { limitText } from "../../protocol/limits.js";
-import { METHODS, whyUnavailable, type Method } from "../../protocol/methods.js";
+import { McpCode, METHODS, whyUnavailable, type Method } from "../../protocol/methods.js";
 import type { ListKind } from "../../protocol/model.js";
 import { selectRevisions, type Traits } from "../../protocol/revisions.js";
 import { quote } from "../../protocol/text.js";
 import type { ClientTransport } from "../seam.js";
-import { answerAll } from "./answers.js";
+import { answerAll, visitPages } from "./answers.js";
 import { ResultCache } from "./cache.js";
 import { ClientError, failedBy } from "./errors.js";
 import { KnownTools } from "./known-tools.js";
 import { Link, type SendOptions } from "./link.js";
-import { negotiate, shakeHands, type Agreement } from "./negotiate.js";
+import { negotiate, rediscovered, shakeHands, type Agreement } from "./negotiate.js";
 import type { ClientOptions, RequestOptions } from "./options.js";
 import { Subscriptions } from "./subscriptions.js";
 
@@ -22,6 +23,12 @@ function malformed(method: string, problem: string): ClientError {
   return new ClientError("invalid", `The server's answer to ${method} ${problem}.`);
 }
 
+/** One capability covers resources and templates, and many servers serve only one of the lists. */
+function lacksHalf(method: string, error: unknown): boolean {
+  const notFound = error instanceof PeerError && error.code === ErrorCode.MethodNotFound;
+  return notFound && method.startsWith("resources/");
+}
+
 /** Everything that a client holds about its server. */
 export class Conversation {
   readonly link: Link;
@@ -29,6 +36,7 @@ export class Conversation {
   readonly subscriptions = new Subscriptions(this);
   readonly #cache = new ResultCache();
   readonly #spoken: readonly Traits[];
+  readonly #waits = new Set<AbortController>();
   #agreement: Agreement | undefined;
   #reopening: Promise<void> | undefined;
 
@@ -39,6 +47,10 @@ export class Conversation {
       stale: () => this.#agreement && this.subscriptions.mayHaveMissed(),
       sessionLost: () => this.subscriptions.sessionLost(),
     });
+    const { signal } = this.link.ended;
+    signal.addEventListener("abort", () =>
+      this.#waits.forEach((wait) => wait.abort(signal.reason)),
+    );
   }
 
   get agreement(): Agreement {
@@ -81,6 +93,7 @@ export class Conversation {
     options: SendOptions = {},
   ): Promise<JsonObject> {
     const row = METHODS.get(method) ?? CUSTOM;
+    if (!this.offers(method) && row.offered) await this.#rediscover(options);
     const { capabilities, traits } = this.agreement;
     const reason = whyUnavailable(row, capabilities, traits);
     if (reason) throw new ClientError("unsupported", `${method} cannot be used, as ${reason}.`);
@@ -108,12 +121,17 @@ export class Conversation {
 
   /** Every page of a list. A server without the capability has an empty one. */
   async list<T>(method: string, key: string, options?: RequestOptions): Promise<T[]> {
+    if (!this.offers(method) && options?.fresh) await this.#rediscover(options);
     if (!this.offers(method)) return [];
     const { limits } = this.link;
     const pages: unknown[] = [];
     const seen = new Set<string>();
     for (let params: JsonObject = {}; ;) {
-      const page = await this.request(method, params, { repeatable: true, ...options });
+      const page = await this.request(method, params, { repeatable: true, ...options }).catch(
+        (error: unknown) =>
+          pages.length === 0 && lacksHalf(method, error) ? undefined : Promise.reject(error),
+      );
+      if (!page) break;
       pages.push(page[METHODS.get(method)?.holds ?? ""]);
       const { nextCursor: cursor } = page;
       if (typeof cursor !== "string") break;
@@ -132,15 +150,45 @@ export class Conversation {
   /** A signal that aborts when the caller's does, or when the connection ends. */
   whileOpen(signal: AbortSignal | undefined): { signal: AbortSignal; release(): void } {
     const both = new AbortController();
-    const released = new AbortController();
+    const abort = (): void => both.abort(signal?.reason);
     for (const source of [signal, this.link.ended.signal]) {
       if (source?.aborted) both.abort(source.reason);
-      source?.addEventListener("abort", () => both.abort(source.reason), released);
     }
-    return { signal: both.signal, release: () => released.abort() };
+    signal?.addEventListener("abort", abort);
+    this.#waits.add(both);
+    const release = (): void => {
+      signal?.removeEventListener("abort", abort);
+      this.#waits.delete(both);
+    };
+    return { signal: both.signal, release };
   }
 
-  /** Sends once, and once more if the session was gone, or the stream died and the caller allows it. */
+  /** Before a stateless server is said to lack something, it is asked again. */
+  async #rediscover({ signal, timeoutMs }: RequestOptions): Promise<void> {
+    if (!this.offers("server/discover")) return;
+    const result = await this.request(
+      "server/discover",
+      {},
+      { signal, timeoutMs, repeatable: true },
+    );
+    this.#agreement = rediscovered(this.agreement, result);
+    this.tools.forget();
+  }
+
+  /** Whether an error asked for pages to be visited, and the user has agreed to them all. */
+  async #visited(error: unknown, options: RequestOptions): Promise<boolean> {
+    if (!(error instanceof PeerError) || error.code !== McpCode.UrlElicitationRequired)
+      return false;
+    const { signal, release } = this.whileOpen(options.signal);
+    return visitPages(error.data, this.link.options, this.agreement.traits, signal).finally(
+      release,
+    );
+  }
+
+  /**
+   * Sends once, and once more if the session was gone, the user had to visit a page first, or the
+   * stream died and the caller allows it.
+   */
   async #send(method: string, params: JsonObject, options: SendOptions): Promise<JsonObject> {
     for (let repeated = false; ; repeated = true) {
       if (this.#reopening || this.link.phase === "new") {
@@ -152,7 +200,7 @@ export class Conversation {
       } catch (error) {
         const again =
           failedBy(error, "session") || (options.repeatable && failedBy(error, "network"));
-        if (again && !repeated) continue;
+        if (!repeated && (again || (await this.#visited(error, options)))) continue;
         throw error;
       }
       if (isObject(result)) return result;

@@ -115,6 +115,11 @@ async function conclude(link: Link, agreement: Agreement): Promise<Agreement> {
   return agreement;
 }
 
+/** A stateless server's capabilities as they are now: it may have gained some. */
+export function rediscovered(agreement: Agreement, { capabilities }: JsonObject): Agreement {
+  return isObject(capabilities) ? { ...agreement, capabilities } : agreement;
+}
+
 /** Opens a session, on a connection whose era is known. */
 export async function shakeHands(link: Link, spoken: readonly Traits[]): Promise<Agreement> {
   link.traits = undefined;

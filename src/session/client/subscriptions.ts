@@ -3,7 +3,7 @@ import { PeerError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
 import { backoffMs, sleep } from "../../primitives/async.js";
 import { McpCode, Meta } from "../../protocol/methods.js";
-import type { ListKind } from "../../protocol/model.js";
+import { LISTS, type ListKind } from "../../protocol/model.js";
 import { messageOf, plainLine, quote } from "../../protocol/text.js";
 import type { Conversation } from "./conversation.js";
 import { ClientError, failedBy } from "./errors.js";
@@ -17,11 +17,12 @@ interface Followed {
   stop: AbortController;
 }
 
-const LISTS: readonly ListKind[] = ["tools", "prompts", "resources"];
+const LONGEST_PARENT = 2048;
 /** A stream that lasted this long was healthy, and its end starts the backoff afresh. */
 const HEALTHY_MS = 10_000;
 
 function isFinal(error: unknown): boolean {
+  if (failedBy(error, "http")) return error.status === 401 || error.status === 403;
   const passing: number[] = [McpCode.Unavailable, McpCode.LimitReached];
   return error instanceof PeerError ? !passing.includes(error.code) : failedBy(error, "closed");
 }
@@ -29,6 +30,7 @@ function isFinal(error: unknown): boolean {
 /** What a client follows. It is all restored after a lost session or a dropped stream. */
 export class Subscriptions {
   readonly #followed = new Map<string, Followed>();
+  readonly #byStream = new WeakMap<AbortSignal, Followed>();
 
   constructor(private readonly conversation: Conversation) {}
 
@@ -80,10 +82,10 @@ export class Subscriptions {
     const id = isObject(_meta) ? _meta[Meta.subscriptionId] : undefined;
     const stream =
       typeof id === "number" && this.conversation.link.requests.pending.waiters.get(id);
-    const concerned = [...this.#followed].filter(([own, { stop }]) =>
-      stream ? stream.options.signal === stop.signal : isWithin(uri, own),
-    );
-    this.#updated(concerned.map(([, followed]) => [uri, followed]));
+    const concerned = stream
+      ? [stream.options.signal && this.#byStream.get(stream.options.signal)]
+      : withParents(uri).map((own) => this.#followed.get(own));
+    this.#updated(concerned.filter((one) => one !== undefined).map((followed) => [uri, followed]));
   }
 
   /** Whatever was sent during a gap is gone, so everything counts as changed. */
@@ -126,10 +128,16 @@ export class Subscriptions {
     const start = async (): Promise<unknown> => {
       if (this.conversation.agreement.traits.era === "handshake")
         return this.conversation.request("resources/subscribe", { uri });
-      const missed = (): void => this.#updated([[uri, followed]]);
+      const refusal = `The server will not report changes to ${quote(uri)}.`;
+      const covers = (granted: unknown): boolean =>
+        isObject(granted) && [granted.resourceSubscriptions].flat().includes(uri);
+      const missed = (granted: unknown): void =>
+        covers(granted)
+          ? this.#updated([[uri, followed]])
+          : this.conversation.link.warning(refusal);
       const granted = await this.#listen({ resourceSubscriptions: [uri] }, stop.signal, missed);
-      if (isObject(granted) && [granted.resourceSubscriptions].flat().includes(uri)) return granted;
-      throw new ClientError("unsupported", `The server will not report changes to ${quote(uri)}.`);
+      if (covers(granted)) return granted;
+      throw new ClientError("unsupported", refusal);
     };
     const started = start().catch((error: unknown) => {
       this.#followed.delete(uri);
@@ -138,6 +146,7 @@ export class Subscriptions {
     });
     const followed: Followed = { listeners: new Set(), started, stop };
     this.#followed.set(uri, followed);
+    this.#byStream.set(stop.signal, followed);
     return followed;
   }
 
@@ -145,13 +154,13 @@ export class Subscriptions {
   #listen(
     notifications: JsonObject,
     signal: AbortSignal | undefined,
-    missed: () => void,
+    missed: (granted: unknown) => void,
   ): Promise<unknown> {
     const { link } = this.conversation;
     return new Promise((resolve, reject) => {
       let acknowledged = false;
       const onAcknowledged = (granted: unknown): void => {
-        if (acknowledged) missed();
+        if (acknowledged) missed(granted);
         acknowledged = true;
         resolve(granted);
       };
@@ -179,7 +188,9 @@ export class Subscriptions {
   }
 }
 
-function isWithin(uri: string, parent: string): boolean {
-  if (!uri.startsWith(parent)) return false;
-  return uri === parent || parent.endsWith("/") || "/?#".includes(uri.charAt(parent.length));
+/** A URI and all that it lies within. */
+function withParents(uri: string): string[] {
+  const marks = [...uri.slice(0, LONGEST_PARENT).matchAll(/[/?#]/g)];
+  const parents = marks.flatMap(({ index }) => [uri.slice(0, index), uri.slice(0, index + 1)]);
+  return [...new Set([uri, ...parents])];
 }

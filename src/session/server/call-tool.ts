@@ -47,6 +47,7 @@ function runHandler(tool: ToolEntry, args: JsonObject, context: RunContext): unk
   if (timeoutMs === undefined || !isPromise(returned)) return returned;
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => {
+      if (context.over) return;
       const error = new ToolError(
         `${tool.definition.name} did not finish within its limit of ${timeoutMs} ms (timeoutMs).`,
       );

@@ -33,6 +33,8 @@ export interface Scope {
 /** One request, from its arrival to its one answer. */
 export class Call implements Scope, Work {
   done = false;
+  /** Something has looked at who is calling, so the result may be for them alone. */
+  personal = false;
   highest: number | undefined = undefined;
   /** Set by a request that would otherwise never end. */
   onWindDown: (() => void) | undefined = undefined;

@@ -3,6 +3,7 @@ import { isObject, type JsonObject } from "../../jsonrpc/json.js";
 import { isPromise, type MaybePromise } from "../../primitives/async.js";
 import { principalOf, type Context, type Principal } from "../../primitives/context.js";
 import { CapabilityError, newJournal, Round, type Journal } from "../../primitives/round.js";
+import type { Schema } from "../../primitives/tools.js";
 import {
   isLogLevel,
   LOG_LEVELS,
@@ -54,6 +55,7 @@ export class RunContext implements Context {
     return this.#scope.signal;
   }
   get principal(): Principal | undefined {
+    this.#call.personal = true;
     return principalOf(this.#call.arrival.caller);
   }
   get revision(): Revision {
@@ -96,8 +98,13 @@ export class RunContext implements Context {
   }
 
   get sample(): Context["sample"] {
-    return (key, params) =>
-      handled(this.#ask<SampleResult>(key, { method: "sampling/createMessage", params }));
+    return (key, given) => {
+      // Context is only a wish, and where it has a capability it is not wished of others.
+      const { traits, clientCapabilities } = this.#call.terms;
+      const unwanted = traits.samplingTools && !clientCapabilities.sampling?.context;
+      const params = unwanted ? { ...given, includeContext: undefined } : given;
+      return handled(this.#ask<SampleResult>(key, { method: "sampling/createMessage", params }));
+    };
   }
 
   get roots(): Context["roots"] {
@@ -122,6 +129,11 @@ export class RunContext implements Context {
         (answer) => !isYes(answer),
       ),
     );
+  }
+
+  /** Whether this run has ended on open questions. */
+  get over(): boolean {
+    return this.#round?.over ?? false;
   }
 
   throwIfAborted(): void {
@@ -180,8 +192,11 @@ export class RunContext implements Context {
     return this.#thisRound().ask(key, question, stands) as Promise<T>;
   }
 
-  async #elicit(key: string, params: ElicitParams): Promise<JsonObject> {
-    const form = params?.mode === "url" ? undefined : params?.requestedSchema;
+  async #elicit(key: string, given: ElicitParams<Schema>): Promise<JsonObject> {
+    const schema = given?.mode === "url" ? undefined : given?.requestedSchema;
+    const parser = schema && this.#call.core.schemas.parser(schema, "input");
+    const form: JsonObject | undefined = parser && { ...parser.json, $schema: undefined };
+    const params = (form ? { ...given, requestedSchema: form } : given) as ElicitParams;
     const nested = form && fieldsOf(form).find(([, field]) => !FIELD_TYPES.includes(field.type));
     if (form && (form.type !== "object" || nested)) {
       throw new TypeError(
@@ -191,10 +206,10 @@ export class RunContext implements Context {
     const answer = await this.#ask<JsonObject>(key, { method: "elicitation/create", params });
     if (answer.action !== "accept") return { action: answer.action };
     const content = answer.content ?? {};
-    const parsed = form && (await this.#call.core.schemas.parser(form, "input").parse(content));
+    const parsed = await parser?.parse(content);
     if (parsed?.problem !== undefined)
       throw invalidParams(`Invalid answer to ${quote(key)}: ${parsed.problem}`);
-    return { action: "accept", content };
+    return { action: "accept", content: parsed?.value ?? content };
   }
 }
 

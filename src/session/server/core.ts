@@ -11,11 +11,12 @@ import { Tasks } from "../../primitives/tasks.js";
 import type { ToolEntry } from "../../primitives/tools.js";
 import { resolveLimits, type Limits } from "../../protocol/limits.js";
 import { Meta } from "../../protocol/methods.js";
-import type {
-  CacheHints,
-  Implementation,
-  ListKind,
-  ServerCapabilities,
+import {
+  LISTS,
+  type CacheHints,
+  type Implementation,
+  type ListKind,
+  type ServerCapabilities,
 } from "../../protocol/model.js";
 import { selectRevisions, type Revision, type Traits } from "../../protocol/revisions.js";
 import { memoryStore } from "../../store/memory.js";
@@ -104,6 +105,7 @@ export class Core {
     this.changes = new Changes(this.store, report);
     this.tasks = new Tasks(this.store, this.limits);
     this.capabilities = { logging: {}, ...options.capabilities };
+    for (const list of LISTS) if (this.capabilities[list]) this.#listChanged(list);
     this.resultTail = JSON.stringify({
       resultType: "complete",
       _meta: { [Meta.serverInfo]: this.info },

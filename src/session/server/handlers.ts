@@ -60,8 +60,9 @@ function readResource(call: Call, uri: string): MaybePromise<object> {
       if (!result) throw notFound();
       // What was read with the help of answers must not be cached.
       const answered = (params.requestState ?? params.inputResponses) !== undefined;
+      const personal = Boolean(resource.scopes ?? (call.personal && principalOf(caller)));
       const hints = answered ? undefined : { ...resource.cache, ...result };
-      return { ...result, ...cacheHints(call, hints, Boolean(resource.scopes)) };
+      return { ...result, ...cacheHints(call, hints, personal) };
     }),
   );
 }

@@ -1,3 +1,4 @@
+import { encode } from "../../jsonrpc/codec.js";
 import { invalidParams, RpcError } from "../../jsonrpc/errors.js";
 import { isObject } from "../../jsonrpc/json.js";
 import { notificationOf } from "../../primitives/changes.js";
@@ -5,12 +6,10 @@ import { principalOf, requireScopes } from "../../primitives/context.js";
 import { findResource } from "../../primitives/resources.js";
 import { limitText } from "../../protocol/limits.js";
 import { McpCode, Meta } from "../../protocol/methods.js";
-import type { ListKind, ServerCapabilities } from "../../protocol/model.js";
+import { LISTS, type ListKind, type ServerCapabilities } from "../../protocol/model.js";
 import { isFinished } from "../../protocol/questions.js";
 import { requireTasks } from "./call-tool.js";
 import type { Call } from "./call.js";
-
-const LISTS: readonly ListKind[] = ["tools", "prompts", "resources"];
 
 /** The lists whose changes a server has promised to announce. */
 export function announcedLists(capabilities: ServerCapabilities): ListKind[] {
@@ -99,10 +98,15 @@ export async function listen(call: Call): Promise<object> {
     );
     const end = (): void => {
       for (const stop of stops) stop();
-      // On a pipe there is no stream to close, so the spec has the server cancel the request.
-      if (call.arrival.session)
-        call.notify("notifications/cancelled", { requestId: call.id, _meta });
       resolve({ _meta });
+      if (call.done || !call.arrival.session) return;
+      // A pipe has no stream to close, so the spec has the server cancel the request too. The
+      // result goes first: it is what tells a client that the end was graceful.
+      call.succeed({ _meta });
+      const params = { requestId: call.id, _meta };
+      call.arrival.reply.send(
+        encode({ kind: "notification", method: "notifications/cancelled", params }),
+      );
     };
     call.signal.addEventListener("abort", end);
     call.onWindDown = end;

@@ -1,6 +1,7 @@
 import { mayUse } from "../../primitives/context.js";
-import { pageOf } from "../../primitives/registry.js";
+import { pageOf, type Registry } from "../../primitives/registry.js";
 import type { CacheHints } from "../../protocol/model.js";
+import type { Traits } from "../../protocol/revisions.js";
 import { knownFields, promptToWire, toolToWire } from "../../protocol/wire.js";
 import type { Call } from "./call.js";
 import { RunContext } from "./context.js";
@@ -22,61 +23,63 @@ export function cacheHints(
   };
 }
 
-function page(call: Call, field: string, all: readonly object[], dependsOnCaller: boolean): object {
+/** One page of a list. Only what is on it is converted. */
+function page<T>(
+  call: Call,
+  field: string,
+  all: readonly T[],
+  toWire: (definition: T, traits: Traits) => object,
+  dependsOnCaller = false,
+): object {
   const { items, nextCursor } = pageOf(all, call.params.cursor, call.core.pageSize);
   return {
-    [field]: items,
+    [field]: items.map((item) => toWire(item, call.terms.traits)),
     nextCursor,
     ...cacheHints(call, call.core.options.cache, dependsOnCaller),
   };
 }
 
 /** A page that is the same for everyone, and so is serialized once. */
-function sharedPage(call: Call, field: string, all: () => readonly object[]): Serialized {
+function shared(call: Call, make: () => object): Serialized {
   const { pages } = call.core;
-  const key = `${call.terms.traits.revision} ${field} ${JSON.stringify(call.params.cursor)}`;
+  const key = `${call.terms.traits.revision} ${call.method} ${JSON.stringify(call.params.cursor)}`;
   let serialized = pages.get(key);
   if (!serialized) {
-    serialized = new Serialized(JSON.stringify(page(call, field, all(), false)));
+    serialized = new Serialized(JSON.stringify(make()));
     if (pages.size >= CACHED_PAGES) pages.clear();
     pages.set(key, serialized);
   }
   return serialized;
 }
 
+function definitionsOf<T>({ entries }: Registry<{ definition: T }>): T[] {
+  return Array.from(entries.values(), (entry) => entry.definition);
+}
+
 /** Serves `tools/list`. Tools that need more scopes are listed too, so that a client can step up. */
 export function listTools(call: Call): object {
-  return sharedPage(call, "tools", () =>
-    [...call.core.tools.entries.values()].map((tool) =>
-      toolToWire(tool.definition, call.terms.traits),
-    ),
-  );
+  return shared(call, () => page(call, "tools", definitionsOf(call.core.tools), toolToWire));
 }
 
 /** Serves `prompts/list`. */
 export function listPrompts(call: Call): object {
-  return sharedPage(call, "prompts", () =>
-    [...call.core.prompts.entries.values()].map((prompt) =>
-      promptToWire(prompt.definition, call.terms.traits),
-    ),
-  );
+  return shared(call, () => page(call, "prompts", definitionsOf(call.core.prompts), promptToWire));
 }
 
-function definitions(call: Call, templates: boolean): object[] {
-  return [...call.core.resources.entries.values()]
-    .filter((resource) => Boolean(resource.template) === templates)
-    .map((resource) => knownFields(resource.definition, call.terms.traits));
+function resourcesOf(call: Call, templates: boolean): object[] {
+  return definitionsOf(call.core.resources).filter((one) => "uriTemplate" in one === templates);
 }
 
 /** Serves `resources/templates/list`. */
 export function listTemplates(call: Call): object {
-  return sharedPage(call, "resourceTemplates", () => definitions(call, true));
+  return shared(call, () => page(call, "resourceTemplates", resourcesOf(call, true), knownFields));
 }
 
 /** Serves `resources/list`: the single resources, then what the templates' callbacks list. */
 export async function listResources(call: Call): Promise<object> {
   const listing = [...call.core.resources.entries.values()].filter((resource) => resource.list);
-  if (listing.length === 0) return sharedPage(call, "resources", () => definitions(call, false));
+  if (listing.length === 0)
+    return shared(call, () => page(call, "resources", resourcesOf(call, false), knownFields));
   const context = new RunContext(call);
   const allowed = listing.filter((resource) => mayUse(call.arrival.caller, resource.scopes));
   const listed = (
@@ -89,8 +92,5 @@ export async function listResources(call: Call): Promise<object> {
   ) {
     throw new TypeError('Each resource that a "list" callback returns needs a "uri" and a "name".');
   }
-  const all = definitions(call, false).concat(
-    listed.map((resource) => knownFields(resource, call.terms.traits)),
-  );
-  return page(call, "resources", all, true);
+  return page(call, "resources", resourcesOf(call, false).concat(listed), knownFields, true);
 }

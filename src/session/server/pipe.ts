@@ -11,6 +11,8 @@ import { Session } from "./session.js";
 export class Pipe implements Connection {
   readonly #session: Session;
   readonly #arrival: Arrival;
+  /** Changes that a stalled reader was not told of. Each is kept once, so they are bounded. */
+  readonly #untold = new Set<string>();
 
   constructor(
     private readonly core: Core,
@@ -19,7 +21,7 @@ export class Pipe implements Connection {
   ) {
     core.serving = true;
     this.#session = new Session(core);
-    this.#session.pushTo((text) => reply.send(text));
+    this.#session.pushTo((text) => reply.send(text) || this.#untold.add(text));
     this.#arrival = { reply, caller, session: this.#session };
     core.changes.join().catch((error: unknown) => core.report(error, "use of the store"));
   }
@@ -31,6 +33,11 @@ export class Pipe implements Connection {
   serve(message: Decoded | Decoded[], source: string, caller?: Caller): void {
     if (this.#session.phase === "closed") return;
     serve(this.core, message, source, caller ? { ...this.#arrival, caller } : this.#arrival);
+  }
+
+  /** The reader has caught up. */
+  resume(): void {
+    for (const text of this.#untold) if (this.#arrival.reply.send(text)) this.#untold.delete(text);
   }
 
   async drain(limit: "shutdownMs" | "drainMs" = "shutdownMs"): Promise<void> {

@@ -18,12 +18,12 @@ export type Body = (params: JsonObject, context: RunContext) => MaybePromise<obj
 /** Puts questions to the client while the server waits. */
 export type Ask = (questions: ReadonlyMap<string, Question>) => Promise<Map<string, Response>>;
 
-function nextRound(call: Call, { journal }: Asking): Journal {
+function nextRound(call: Call, { journal, questions }: Asking): Journal {
   const { limits } = call.core;
   if (journal.rounds < limits.rounds) return { ...journal, rounds: journal.rounds + 1 };
   throw new RpcError(
     ErrorCode.InternalError,
-    `The handler asks more rounds of questions than ${limitText(limits, "rounds")}.`,
+    `The handler asks more rounds of questions than ${limitText(limits, "rounds")}, last ${quote([...questions.keys()][0])}. If a question's text differs on each run, make it inside context.once.`,
   );
 }
 

@@ -88,6 +88,7 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
 
   stdout.on("error", () => void leave(false));
   stdout.on("drain", () => {
+    pipe.resume();
     waiting.splice(0).forEach(take);
     if (waiting.length === 0) stdin.resume();
   });
