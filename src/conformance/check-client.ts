@@ -61,8 +61,9 @@ export async function checkClient(
   const joined = plain.filter(({ play }) => play.joined).map(({ play }) => play.habits);
   if (only && plain.every(declined)) throw new Error(`The client does not speak ${only}.`);
 
+  const scenes = AWKWARD.filter(({ name }) => options.parts?.includes(name) ?? true);
   const bill = joined.flatMap((habits) =>
-    AWKWARD.filter(({ when }) => !when || when(habits)).map((scene) => ({ scene, habits })),
+    scenes.filter(({ when }) => !when || when(habits)).map((scene) => ({ scene, habits })),
   );
   await pooled(bill, WIDTH, async (act) => {
     await perform(theatre, act.scene, act.habits);

@@ -9,6 +9,7 @@ import { credentials } from "./probes/http.js";
 import { nothingKnown } from "./probes/probe.js";
 import { pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
 import { REVISIONS, type Revision } from "./revisions.js";
+import type { Transcript } from "./transcript.js";
 
 /** How to check a server. */
 export interface CheckServerOptions extends CheckOptions {
@@ -80,6 +81,12 @@ async function lookAround(
   return "again";
 }
 
+function noteRefusals({ notes }: Run, { entries }: Transcript): void {
+  const limited = entries.filter((entry) => entry.kind === "response" && entry.status === 429);
+  if (limited.length > 0)
+    notes.add(`${limited.length} requests met a rate limit, and were not judged.`);
+}
+
 function noteTools({ calls, listed, safe, notes }: Run): void {
   if (!calls) return;
   for (const name of Object.keys(calls).filter((named) => !listed.has(named))) {
@@ -129,6 +136,7 @@ export async function checkServer(
   }
   if (spoken.length > 0) noteTools(run);
   const transcript = run.transcript();
+  if (spoken.length > 0) noteRefusals(run, transcript);
   return {
     findings: judge(transcript).filter(({ revision }) => revision === (only ?? revision)),
     revisions: spoken.filter((revision) => revision === (only ?? revision)),

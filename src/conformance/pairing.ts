@@ -81,6 +81,9 @@ export class Pairing {
     const asker = opposite(response.from);
     const posted = asker === "client" ? response.frame.exchange?.body : undefined;
     if (!isId(response.id)) {
+      // The refusal of a GET or a DELETE answers no message.
+      if (!posted && asker === "client" && (response.frame.exchange?.response?.status ?? 0) >= 300)
+        return;
       (posted ?? this.#suspects[asker].take(response))?.replies.push(response);
       return;
     }

@@ -23,6 +23,8 @@ export interface CheckOptions {
   signal?: AbortSignal;
   /** Gets a line whenever a part of the check is done. */
   onProgress?(line: string): void;
+  /** @internal The names of the only probes or scenes to run. */
+  parts?: readonly string[];
 }
 
 /** How long to wait for an answer, unless told otherwise. */

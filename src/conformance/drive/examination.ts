@@ -1,5 +1,5 @@
 import { MADE_UP } from "../made-up.js";
-import { ORDEAL, SURVEY, TOUR } from "../probes/index.js";
+import { ORDEAL, SURVEY, TOUR, VERSION_OFFERS } from "../probes/index.js";
 import { toolsAnew } from "../probes/lists.js";
 import { initialize, open, type Opening, type Wait } from "../probes/opening.js";
 import { nothingKnown, type Known, type Probe } from "../probes/probe.js";
@@ -99,8 +99,12 @@ export class Examination {
       await initialize(caller, version, this.#wait());
       return this.#close(caller);
     };
-    const versions = [MADE_UP.version, MADE_UP.ancientVersion];
+    const versions = this.#wants(VERSION_OFFERS) ? [MADE_UP.version, MADE_UP.ancientVersion] : [];
     await this.#stage([...(newest ? versions.map((one) => offer(newest, one)) : []), ...jobs]);
+  }
+
+  #wants(name: string): boolean {
+    return this.options.parts?.includes(name) ?? true;
   }
 
   #wait(enough?: Promise<void>): Wait {
@@ -161,7 +165,7 @@ export class Examination {
     };
     for (const probe of probes) {
       options.signal?.throwIfAborted();
-      if (probe.when && !probe.when({ caller, known, run })) continue;
+      if (!this.#wants(probe.name) || (probe.when && !probe.when({ caller, known, run }))) continue;
       if (performance.now() > this.#deadline) return stop("the check ran out of time");
       if (caller.line.flooded) return stop("the server flooded the connection");
       if (!caller.line.alive) {

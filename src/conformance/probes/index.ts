@@ -26,6 +26,9 @@ const lastWords: Probe = {
   },
 };
 
+/** The name of the handshakes for versions that do not exist, each on a connection of its own. */
+export const VERSION_OFFERS = "version offers";
+
 /** What comes first on a revision's first connection. */
 export const SURVEY: Probe[] = [eventStreams, lists];
 

@@ -3,7 +3,7 @@ import { dig, objects, stringify, type JsonObject } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import { LISTS, META, STATELESS, type List } from "../revisions.js";
 import { BARREN_PAGES } from "../rules/lists.js";
-import { offers, type Bench, type Probe } from "./probe.js";
+import type { Bench, Probe } from "./probe.js";
 
 const MOST_PAGES = 500;
 
@@ -54,7 +54,9 @@ export const lists: Probe = {
     for (const list of LISTS) {
       const { found, cursors } = await walk(bench, list);
       known[list.member] = found;
-      if (cursors.length > 0) await caller.ask(list.method, { cursor: cursors[0] });
+      if (cursors.length === 0) continue;
+      known.paged.add(list);
+      await caller.ask(list.method, { cursor: cursors[0] });
     }
     for (const tool of known.tools) {
       run.listed.add(String(tool.name));
@@ -73,11 +75,12 @@ export const toolsAnew: Probe = {
 /** Shows whether the lists keep their order, and whether a change was announced. */
 export const listsAgain: Probe = { name: "lists again", run: (bench) => walkAll(bench) };
 
-/** Sends a cursor that the server never gave. */
+/** Sends a cursor that the server never gave: for each list that has pages, or else for one. */
 export const madeUpCursors: Probe = {
   name: "made-up cursors",
   async run(bench) {
-    for (const { method } of LISTS.filter(({ capability }) => offers(capability)(bench))) {
+    const { paged } = bench.known;
+    for (const { method } of paged.size > 0 ? paged : filled(bench).slice(0, 1)) {
       await bench.caller.ask(method, { cursor: MADE_UP.cursor });
     }
   },

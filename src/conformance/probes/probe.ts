@@ -22,6 +22,8 @@ export interface Callable {
 export interface Known extends Record<List["member"], JsonObject[]> {
   /** Its capabilities. */
   offered?: unknown;
+  /** The lists that have more than one page. */
+  paged: Set<List>;
   callable: Callable[];
   /** A subscription that is to be ended halfway. */
   listening?: Awaited;
@@ -47,7 +49,14 @@ export const WIDTH = 6;
 
 /** Nothing learned yet. */
 export function nothingKnown(): Known {
-  return { tools: [], prompts: [], resources: [], resourceTemplates: [], callable: [] };
+  return {
+    tools: [],
+    prompts: [],
+    resources: [],
+    resourceTemplates: [],
+    paged: new Set(),
+    callable: [],
+  };
 }
 
 /** The test that the server declared a capability, or has not said what it has. */

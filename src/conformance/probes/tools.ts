@@ -1,7 +1,7 @@
 import type { Manner } from "../drive/caller.js";
 import { sampleOf, spoiledSamples } from "../drive/samples.js";
 import { pause, pooled, within } from "../drive/time.js";
-import { dig, items, stringify, type JsonObject } from "../json.js";
+import { dig, items, type JsonObject } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import { LOG_LEVELS, META } from "../revisions.js";
 import { isSafe } from "./lists.js";
@@ -11,15 +11,14 @@ import { followTask } from "./tasks.js";
 
 const MOST_TOOLS = 60;
 /** A tool that takes longer is called only once, and once more to be cancelled. */
-const QUICK_MS = 700;
+const QUICK_MS = 1000;
 /** A tool that takes less cannot be caught at work. */
 const CANCELLABLE_MS = 40;
 const LONGEST_VIGIL_MS = 6000;
 
 let tokens = 0;
 
-/** A fresh progress token: by turns a number and a string that looks like one. */
-const freshToken = (): string | number => (++tokens % 2 ? tokens : String(tokens));
+const freshToken = (): number => ++tokens;
 
 function callablesOf({ known, run }: Bench): Callable[] {
   const { calls } = run;
@@ -84,14 +83,16 @@ export const validCalls: Probe = {
     const { caller, known } = bench;
     const level = caller.stateless && { [META.logLevel]: "debug" };
     const meta = (): JsonObject => ({ progressToken: freshToken(), ...level });
+    const textual = (): JsonObject => ({ progressToken: String(freshToken()), ...level });
     known.callable = callablesOf(bench);
     await withEach(bench, known.callable, async (callable) => {
       const start = performance.now();
       callable.outcome = await call(bench, callable, meta);
       callable.ms = performance.now() - start;
+      if (!callable.free || callable.ms >= QUICK_MS) return;
+      // Once more, with the optional arguments too, and a token that only looks like a number.
       const args = { ...sampleOf(callable.tool.inputSchema, true), ...callable.args };
-      const fuller = callable.free && stringify(args).length > stringify(callable.args).length;
-      if (fuller && callable.ms < QUICK_MS) await call(bench, { ...callable, args }, meta);
+      await call(bench, { ...callable, args }, textual);
     });
   },
 };
@@ -144,8 +145,11 @@ export const logLevels: Probe = {
       // One step above what it logs catches a comparison that is off by one, too.
       const above = ranks.length > 0 ? [Math.min(...ranks) + 1, Math.max(...ranks) + 1] : [];
       for (const rank of new Set(above)) await callAt(LOG_LEVELS[rank] ?? "emergency");
-      if (caller.stateless)
-        return void (await caller.fence({ meta: { [META.logLevel]: MADE_UP.name } }));
+      if (caller.stateless) {
+        const meta = { [META.logLevel]: MADE_UP.name };
+        const [one] = quick(bench);
+        return void (await (one ? call(bench, one, () => meta) : caller.fence({ meta })));
+      }
       for (const level of [MADE_UP.name, ...LOG_LEVELS.toReversed()]) {
         await caller.ask("logging/setLevel", { level });
       }
@@ -172,10 +176,8 @@ export const cancelledCall: Probe = {
       if (!awaited.open) return;
       await caller.cancel(awaited);
       await caller.fence();
-      if (caller.stateless && caller.web) return;
-      const vigil = Math.min(ms + 100, LONGEST_VIGIL_MS);
-      const ended = caller.transport === "http" && awaited.visit?.done;
-      await (ended ? within(vigil, ended) : pause(vigil));
+      // Elsewhere a late response is either legal or cannot arrive.
+      if (caller.stateless && caller.pipe) await pause(Math.min(ms + 100, LONGEST_VIGIL_MS));
     });
   },
 };

@@ -67,6 +67,9 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
       for (const frame of provocations(view, isInvalid)) {
         const [first] = frame.messages;
         const codes = [-32600];
+        // A batch is its sender's fault. Serving it breaks nothing, so long as no batch comes back.
+        if (isBatch(frame) && first?.response && !Array.isArray(first.response.frame.value))
+          continue;
         if (first?.flaw?.startsWith("params")) codes.push(-32602);
         // Over stateless HTTP, headers cannot mirror a broken body, and either fault may be named.
         if (frame.exchange && frame.session.stateless) codes.push(-32020, -32602);
@@ -90,7 +93,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
         const { frame, result, method } = request;
         // A malformed answer may be met by asking again, and an unoffered method is not found.
         if (result?.resultType === "input_required" || codeOf(request) === -32601) continue;
-        const codes = [-32602, -32600];
+        const codes = [-32602, -32600, ...(method === "resources/read" ? [-32002] : [])];
         if (frame.exchange && frame.session.stateless) codes.push(-32020);
         verdict.expect(isRefusedWith(frame, ...codes), request, `error -32602 for ${method}`);
       }

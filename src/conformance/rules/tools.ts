@@ -180,18 +180,15 @@ export const toolRules = rulesOf("tools", {}, [
   {
     id: "tools.input-error-form",
     level: "should",
-    says: "Bad arguments get a result with `isError` or, except in 2025-11-25, error -32602.",
+    says: "Bad arguments get a result with `isError`, or error -32602.",
     check(view, verdict) {
-      // 2025-11-25 allows only the result. The schema of 2026-07-28 lists the error again.
-      const resultOnly = view.revision === "2025-11-25";
       for (const { call, miss } of judgedCalls(view)) {
         const code = call.error?.code;
         if (!miss || !isRefused(call) || code === -32021 || code === -32020) continue;
-        const holds = !call.error || (code === -32602 && !resultOnly);
         verdict.expect(
-          holds,
+          !call.error || code === -32602,
           call,
-          `a result with isError${resultOnly ? "" : ", or error -32602"}`,
+          "a result with isError, or error -32602",
         );
       }
     },
@@ -210,7 +207,9 @@ export const toolRules = rulesOf("tools", {}, [
         );
         if (protocolMatter || call.cancelled || /rate|limit|many|busy/i.test(show(error?.message)))
           continue;
-        verdict.expect(!error, call, "a result with isError");
+        // The server's own failure is a protocol error, and only the server knows whose this was.
+        if (error?.code === -32603) verdict.unsure("A call with valid arguments got error -32603.");
+        else verdict.expect(!error, call, "a result with isError");
       }
     },
   },

@@ -176,18 +176,21 @@ export const cancellationRules = rulesOf("cancellation", {}, [
         progressOf(view).map(({ request, notice }) => [request, notice]),
       );
       for (const session of view.sessions) {
-        const overHttp = session.connection.transport === "http";
-        // Without a session, a server cannot tell whose request an id means.
-        if (overHttp && session.id === undefined) continue;
+        // A POST has to be answered with something, and a stateless one is cancelled by hanging up.
+        if (session.connection.transport === "http") continue;
         for (const [request, heard] of heardCancellations(session, "server")) {
-          if (request.method === "subscriptions/listen") continue;
-          // A POST has to be answered with something, and an error is the least that will do.
-          const response = overHttp && request.error ? undefined : request.response;
-          const late = [response, session.stateless ? lastProgress.get(request) : undefined].find(
-            (message) => isAfter(message, heard),
-          );
-          if (response && !late) verdict.unsure("The response crossed the cancellation.");
-          else verdict.expect(!late, late ?? heard, "silence", undefined, request.cancelled);
+          const { method, response, error, cancelled } = request;
+          if (method === "subscriptions/listen") continue;
+          const obeyed = error && /cancel|abort/i.test(show(error.message));
+          // Only the stateless revision leaves a server no way to ignore a cancellation.
+          const binding = session.stateless ? [response, lastProgress.get(request)] : [];
+          const late = obeyed ? response : binding.find((message) => isAfter(message, heard));
+          if (late || !response)
+            verdict.expect(!late, late ?? heard, "silence", undefined, cancelled);
+          else
+            verdict.unsure(
+              "The response may have crossed the cancellation, or the call be one that cannot be cancelled.",
+            );
         }
       }
     },

@@ -1,0 +1,176 @@
+// The faults that the model client can be given. Each is exposed by its scene, or by the plain one.
+import { fault, HTTP, key, MODERN, notice, OLD, STDIO } from "./faults/make.js";
+
+const IN_OLD = { in: OLD };
+const DUAL = { speaks: [...OLD, MODERN] };
+const omits = (duty) => ({ omits: duty });
+const edits = (method, change) => ({
+  says: (message) => void (message.method === method && change(message.params ?? {}, message)),
+});
+const adds = (...more) => ({
+  says: (message) => (message.method === "tools/list" ? [message, ...more] : undefined),
+});
+const answers = (change) => ({
+  says(message) {
+    for (const answer of [
+      message.result ?? {},
+      ...Object.values(message.params?.inputResponses ?? {}),
+    ])
+      change(answer);
+  },
+});
+const without = (header) => ({ ...HTTP, head: (headers) => delete headers[header] });
+const refuses = (method, code) => ({
+  hears: ({ id, method: asked }, send) =>
+    asked?.includes(method) && send({ id, error: { code, message: "No" } }),
+});
+const twins = ["a", "b"].map((id) => ({
+  jsonrpc: "2.0",
+  id,
+  method: "ping",
+  params: { _meta: { progressToken: 1 } },
+}));
+
+export const CLIENT_FAULTS = [
+  fault("message.client-copes", "takes a chunk for a line", "odd chunks", omits("joining chunks")),
+  fault("message.client-copes", "knows no CRLF", "odd chunks", HTTP, omits("CRLF")),
+  fault("message.client-copes", "dies of an unknown notification", "extras", {
+    hears: ({ method }) => method?.includes("no-such-notification") && process.exit(1),
+  }),
+  fault("pagination.opaque-cursor", "cuts characters", "odd chunks", omits("whole characters")),
+  fault(
+    "pagination.opaque-cursor",
+    "trims",
+    "pages",
+    edits("tools/list", (params) => (params.cursor = params.cursor?.trim())),
+  ),
+  fault("pagination.client-follows", "one page", "pages", omits("pages")),
+  fault("pagination.empty-cursor", "stops", "pages", omits("empty cursors")),
+  fault("message.json", "a stray line", [], STDIO, adds("hello\n")),
+  fault("message.utf8", "Latin-1", [], STDIO, adds(Buffer.from('"é"\n', "latin1"))),
+  fault(
+    "message.envelope",
+    "no jsonrpc",
+    [],
+    edits("tools/list", (_, message) => delete message.jsonrpc),
+  ),
+  fault(
+    "message.request-shape",
+    "arguments as text",
+    [],
+    STDIO,
+    edits("tools/call", (params) => (params.arguments = "{}")),
+  ),
+  fault("message.answered", "ignores ping", "questions", IN_OLD, {
+    hears: ({ method }) => method === "ping",
+  }),
+  fault("message.response-id", "ids as text", "questions", IN_OLD, {
+    says: (message) => void (message.result && (message.id += "")),
+  }),
+  fault("message.notification-unanswered", "answers", "extras", STDIO, {
+    hears: ({ method }, send) =>
+      method?.includes("no-such-n") && send({ id: null, error: { code: -32601, message: "No" } }),
+  }),
+  fault("message.unique-id", "twice", [], IN_OLD, adds({ jsonrpc: "2.0", id: 1, method: "ping" })),
+  fault("message.direction", "a response", [], STDIO, adds({ jsonrpc: "2.0", id: 1, result: {} })),
+  fault(
+    "jsonrpc.method-not-found",
+    "-32603",
+    "questions",
+    IN_OLD,
+    refuses("no-such-method", -32603),
+  ),
+  fault("jsonrpc.batch", "dropped", "batch", omits("batches")),
+  fault("jsonrpc.batch-initialize", "in a batch", [], STDIO, {
+    says: (message) => (message.method === "initialize" ? [[message]] : undefined),
+  }),
+  fault(
+    "meta.client-info",
+    "nameless",
+    [],
+    edits("tools/list", ({ _meta }) => delete _meta[key("clientInfo")]),
+  ),
+  fault("lifecycle.initialize-first", "no handshake", [], omits("initialize")),
+  fault("lifecycle.client-waits", "hurries", [], STDIO, omits("waiting")),
+  fault("lifecycle.initialized", "never says so", [], {
+    says: ({ method }) => (method === "notifications/initialized" ? [] : undefined),
+  }),
+  fault("version.client-disconnects", "goes on", "unknown version", omits("versions")),
+  fault("version.client-stays-stateless", "falls back", "unknown version", DUAL, omits("staying")),
+  fault("version.client-falls-back", "only after -32601", [], STDIO, DUAL, omits("any error"), {
+    in: OLD.slice(-1),
+  }),
+  fault(
+    "capabilities.client-respects",
+    "asks for prompts",
+    [],
+    adds({ jsonrpc: "2.0", id: "p", method: "prompts/list" }),
+  ),
+  fault(
+    "capabilities.client-serves",
+    "no sampling after all",
+    "questions",
+    refuses("sampling", -32601),
+  ),
+  fault("stdio.line-end", "last words", [], STDIO, { farewell: "{}" }),
+  fault("shutdown.client-closes", "kills", [], STDIO, omits("closing")),
+  fault("http.client-accepts", "JSON only", [], HTTP, {
+    head: (headers) => (headers.accept = "application/json"),
+  }),
+  fault("http.client-reconnects", "gives up", "broken stream", HTTP, omits("resuming")),
+  fault("http.client-resumes", "at once", "broken stream", HTTP, omits("retry"), {
+    in: OLD.slice(-1),
+  }),
+  fault("session.client-sends-id", "never", [], without("mcp-session-id")),
+  fault("session.client-sends-id", "with initialize", "ended session", HTTP, omits("forgetting")),
+  fault("session.client-starts-anew", "gives up", "ended session", HTTP, omits("starting anew")),
+  fault("session.client-deletes", "leaves it", [], HTTP, omits("closing")),
+  fault("headers.client-version", "none", [], without("mcp-protocol-version")),
+  fault("headers.client-mirrors", "no name", [], without("mcp-name")),
+  fault("headers.client-mirrors", "no parameter", "headers", without("mcp-param-greeting")),
+  fault("headers.client-drops-invalid-tool", "calls it", "headers", HTTP, omits("vetting")),
+  fault("auth.token-not-in-url", "in the query", [], HTTP, { query: "?access_token=0123456789" }),
+  fault("ping.empty-result", "refused", "questions", refuses("ping", -32601)),
+  fault("progress.unique-token", "shared", [], IN_OLD, STDIO, {
+    says: (message) => (message.method === "tools/list" ? [message, twins] : undefined),
+  }),
+  fault("cancel.target", "initialize", [], IN_OLD, adds(notice("cancelled", { requestId: 1 }))),
+  fault(
+    "rounds.state-echoed",
+    "trimmed",
+    "rounds",
+    edits("tools/call", (params) => (params.requestState = params.requestState?.trim())),
+  ),
+  fault(
+    "rounds.state-echoed",
+    "dropped when alone",
+    "rounds",
+    edits("tools/call", (params) => params.inputResponses || delete params.requestState),
+  ),
+  fault(
+    "rounds.all-answered",
+    "one short",
+    "rounds",
+    edits("tools/call", ({ inputResponses = {} }) => delete inputResponses["roots 0"]),
+  ),
+  fault("rounds.new-id", "the same", "rounds", omits("new ids")),
+  fault(
+    "elicitation.answer-conforms",
+    "text for a boolean",
+    ["rounds", "questions"],
+    answers((answer) => answer.action && (answer.content = { sure: "yes" })),
+  ),
+  fault(
+    "sampling.shape",
+    "no model",
+    "questions",
+    answers((answer) => delete answer.model),
+  ),
+  fault(
+    "roots.file-uris",
+    "a web page",
+    ["rounds", "questions"],
+    answers((answer) => answer.roots && (answer.roots = [{ uri: "https://example.com/" }])),
+  ),
+  fault("tasks.poll-interval", "no pause", "task", omits("pausing")),
+];

@@ -1,0 +1,145 @@
+// Faults of the HTTP transports and of authorization.
+import { CALLS, call, fault, GROWS, head, HTTP, MODERN, OLD } from "./make.js";
+
+const omits = (duty) => ({ ...HTTP, omits: duty });
+const status =
+  (wanted) =>
+  ({ status }) =>
+    status === wanted;
+const LOCKED = { ...HTTP, protected: true };
+const MIRRORED = [CALLS, "mirrored headers"];
+
+export const httpFaults = [
+  fault("http.origin", "any", "foreign origin", HTTP, { trusts: () => true }),
+  fault("http.origin", "by prefix", "foreign origin", HTTP, {
+    trusts: (origin) => origin.startsWith("http://localhost"),
+  }),
+  fault("http.origin", "on GET", "foreign origin", HTTP, {
+    in: OLD.slice(1),
+    trusts: (_, method) => method === "GET",
+  }),
+  fault("http.notification-accepted", "204", "notifications", head(status(202), 204)),
+  fault(
+    "http.content-type",
+    "plain text",
+    [],
+    head(
+      (_, { body }) => /^(initialize|server)/.test(body.method),
+      (headers) => (headers["content-type"] = "text/plain"),
+    ),
+  ),
+  fault(
+    "http.success-status",
+    "201",
+    [],
+    head((_, { body }) => body.method === "prompts/list", 201),
+  ),
+  fault("http.own-stream", "replays another stream", "resumption", omits("streams apart"), {
+    in: OLD.slice(1),
+  }),
+  fault("http.stream-ends", "stays open", CALLS, omits("ending streams")),
+  fault("http.stream-primed", "unprimed", [], omits("priming")),
+  fault("http.retry-before-closing", "hangs up", CALLS, HTTP, {
+    says: (message) => (message.result?.content?.[0].text === "Done." ? [] : undefined),
+  }),
+  fault(
+    "http.unbuffered",
+    "no header",
+    "subscribe",
+    head(status(200), (headers) => delete headers["x-accel-buffering"]),
+  ),
+  fault(
+    "http.related-notifications",
+    "another's progress",
+    CALLS,
+    HTTP,
+    call("notifications/progress", ({ params }) => (params.progressToken = "x")),
+  ),
+  fault(
+    "http.get",
+    "404",
+    "event streams",
+    head((_, { method }) => method === "GET", 404),
+  ),
+  fault(
+    "http.no-broadcast",
+    "on both streams",
+    [CALLS, "event streams"],
+    GROWS,
+    omits("one stream"),
+  ),
+  fault("http.unique-event-ids", "always 1", [], omits("fresh event ids")),
+  fault("session.id-characters", "a space", [], HTTP, {
+    sessionId: () => `a ${crypto.randomUUID()}`,
+  }),
+  fault("session.id-unguessable", "counted", [], HTTP, {
+    sessionId: (count) => `session-number-0000${count}`,
+  }),
+  fault(
+    "session.id-missing",
+    "404",
+    "session ids",
+    head(({ status }, { headers }) => status === 400 && !headers["mcp-session-id"], 404),
+  ),
+  fault(
+    "session.delete",
+    "500",
+    [],
+    head((_, { method }) => method === "DELETE", 500),
+  ),
+  fault("session.ended", "400", "session ids", head(status(404), 400)),
+  fault("session.ended", "lives on", "session ids", omits("ending sessions")),
+  fault("session.unknown", "any will do", "session ids", omits("knowing sessions")),
+  fault(
+    "session.none-stateless",
+    "minted",
+    [],
+    head(status(200), (headers) => (headers["mcp-session-id"] = "minted")),
+  ),
+  fault("session.no-get-or-delete", "404", "old habits", head(status(405), 404)),
+  fault("headers.bad-version", "ignored", "version header", omits("version header")),
+  fault(
+    "headers.version-assumed",
+    "refused",
+    "version header",
+    { speaks: OLD },
+    head((_, { headers, body }) => body.method === "ping" && !headers["mcp-protocol-version"], 400),
+  ),
+  ...["mcp-method", "mcp-name", "mcp-param-word", "mcp-protocol-version"].map((name) =>
+    fault("headers.mismatch", `${name} is not read`, MIRRORED, omits(name)),
+  ),
+  fault("headers.base64-decoded", "compared as it is", MIRRORED, omits("decoding")),
+  fault("headers.error-status", "200", "unknown method", head(status(404), 200)),
+  fault("sse.endpoint", "a message first", [], {
+    over: ["sse"],
+    preamble: 'data: {"jsonrpc":"2.0","method":"notifications/hello"}\n\n',
+  }),
+  fault("auth.made-up-token", "any token", "credentials", LOCKED, { omits: "tokens" }),
+  fault(
+    "auth.challenge",
+    "none",
+    "credentials",
+    LOCKED,
+    head(status(401), (headers) => delete headers["www-authenticate"]),
+  ),
+  fault(
+    "auth.metadata",
+    "not there",
+    "credentials",
+    LOCKED,
+    head((_, { url }) => url.includes("well-known"), 404),
+  ),
+  fault("auth.metadata-content", "no issuer", "credentials", LOCKED, {
+    metadata: { authorization_servers: [] },
+  }),
+  fault("auth.no-offline-access", "asked for", "credentials", LOCKED, {
+    in: [MODERN],
+    metadata: { scopes_supported: ["offline_access"] },
+  }),
+  fault(
+    "auth.scope-hint",
+    "no scope",
+    "foreign origin",
+    head(status(403), (headers) => (headers["www-authenticate"] = "Bearer")),
+  ),
+];

@@ -1,0 +1,80 @@
+// Ways to write a fault of the model server.
+export { key, MODERN } from "../server.js";
+
+export const OLD = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+export const STDIO = { over: ["stdio"] };
+export const HTTP = { over: ["http"] };
+/** The check may call the tool that changes the lists. */
+export const GROWS = { calls: { grow: {} } };
+
+/** A fault that breaks `rule`, and that the last of the `probes` exposes. */
+export function fault(rule, what, probes, ...traits) {
+  return Object.assign({ name: `${rule}: ${what}`, rule, probes: [probes].flat() }, ...traits);
+}
+
+const matches = (wanted, { method, params }) => wanted === method || wanted === params?.name;
+
+/** Changes the results of one method, or of one tool. */
+export const result = (wanted, change) => ({
+  says(message, request, peer) {
+    if (message.result && matches(wanted, request)) change(message.result, request, peer);
+  },
+});
+
+/** Changes the notifications and requests with one method. */
+export const call = (method, change) => ({
+  says: (message, request, peer) =>
+    message.method === method ? change(message, request, peer) : undefined,
+});
+
+/** Gives another outcome in place of the responses that `picks` selects. */
+export const instead = (picks, outcome) => ({
+  says(message, request, peer) {
+    if (message.method || !picks(message, request, peer)) return undefined;
+    const refusal = { error: { code: outcome, message: "No" } };
+    return [
+      {
+        jsonrpc: "2.0",
+        id: message.id,
+        ...(typeof outcome === "number" ? refusal : { result: outcome }),
+      },
+    ];
+  },
+});
+
+/** Selects the responses to one method or tool. */
+export const to = (wanted) => (_, request) => matches(wanted, request);
+
+/** Selects the errors with this text, in answer to this method. */
+export const saying = (text, method) => (message, request) =>
+  message.error?.message === text && request.method === (method ?? request.method);
+
+/** Changes the server's capabilities, in either era. */
+export const offer = (change) => ({
+  says: (message) => void (message.result?.capabilities && change(message.result.capabilities)),
+});
+
+/** Changes a question of one kind, in either era. */
+export const question = (method, change) => ({
+  says(message) {
+    const embedded = Object.values(message.result?.inputRequests ?? {});
+    for (const one of [message, ...embedded]) if (one.method === method) change(one.params);
+  },
+});
+
+/** Changes the head of the HTTP responses that `picks` selects. */
+export const head = (picks, change) => ({
+  ...HTTP,
+  head(head, request) {
+    if (!picks(head, request)) return;
+    if (typeof change === "number") head.status = change;
+    else change(head.headers);
+  },
+});
+
+export const notice = (name, params) => ({
+  jsonrpc: "2.0",
+  method: `notifications/${name}`,
+  params,
+});
+export const CALLS = "tool calls";
