@@ -58,6 +58,38 @@ export function sharedBehaviour(lines: Lines) {
       expect([await ping(a, session), await ping(b, session)]).toEqual([404, 404]);
     });
 
+    it("gives way everywhere when it is the longest idle and room is needed", async () => {
+      const { a, b, clientOf } = await startPair(lines, { sessions: 1 });
+      const [old, young] = [await clientOf(a, handshake), await clientOf(a, handshake)];
+      expect([await ping(b, old.route.headers), await ping(b, young.route.headers)]).toEqual([
+        404, 200,
+      ]);
+    });
+
+    it("over HTTP+SSE is fed through the other instance", async () => {
+      const { a, b } = await startPair(lines, {}, { legacySse: true });
+      const stream = await fetch(a.url, { headers: { accept: "text/event-stream" } });
+      const reader = stream.body!.pipeThrough(new TextDecoderStream()).getReader();
+      let received = "";
+      const next = async (pattern: RegExp) => {
+        while (!pattern.test(received))
+          received += (await reader.read()).value ?? expect.unreachable();
+        return pattern.exec(received)![1]!;
+      };
+      const address = new URL(await next(/data: (\/.*)\n/), b.url);
+      const body = JSON.stringify({ jsonrpc: "2.0", id: 7, method: "ping" });
+      await fetch(address, {
+        method: "POST",
+        headers: { "content-type": "application/json" },
+        body,
+      });
+      expect(JSON.parse(await next(/data: (\{.*)\n/))).toEqual({
+        jsonrpc: "2.0",
+        id: 7,
+        result: {},
+      });
+    });
+
     it("has its cancellation passed to the instance that runs the call", async () => {
       const { a, b, clientOf } = await startPair(lines);
       const { client, route } = await clientOf(a, handshake);
@@ -99,7 +131,7 @@ export function sharedBehaviour(lines: Lines) {
       await soon(() => expect(seen).toEqual([1]));
       route.to = b;
       a.hangUp();
-      return { a, call, seen, work: await heldOn(a) };
+      return { a, b, call, seen, work: await heldOn(a) };
     }
 
     it("resumes on the other instance, with each event once", async () => {
@@ -120,6 +152,18 @@ export function sharedBehaviour(lines: Lines) {
       await a.mend();
       expect(await text(call)).toBe("done");
       expect(seen).toEqual([1, 2]);
+    });
+
+    it("skips nothing that was written while its reader's instance was cut off", async () => {
+      const { b, call, seen, work } = await cutMidCall();
+      work.progress(2);
+      await soon(() => expect(seen).toEqual([1, 2]));
+      await b.cut();
+      work.progress(3);
+      await b.mend();
+      work.finish("done");
+      expect(await text(call)).toBe("done");
+      expect(seen).toEqual([1, 2, 3]);
     });
 
     it("ends in an error once its writer has died", async () => {
@@ -264,6 +308,17 @@ export function sharedBehaviour(lines: Lines) {
       await a.mend();
       expect(await text(old.client.callTool("where"))).toBe("a");
       expect((await modern.client.startTool("hold")).task?.status).toBe("working");
+    });
+
+    it("changes wait for it up to a bound, and the operator hears of the rest", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      const heard = vi.fn();
+      await (await clientOf(a, stateless)).client.subscribe("note://1500", heard);
+      await b.cut();
+      for (let id = 1; id <= 1500; id++) b.server.resourceUpdated(`note://${id}`);
+      await b.mend();
+      await soon(() => expect(heard).toHaveBeenCalledOnce());
+      await soon(() => expect(b.errors.join()).toMatch(/Only the last 1000 changes/));
     });
 
     it("an answer waits for the instance that asked", async () => {

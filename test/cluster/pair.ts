@@ -33,7 +33,9 @@ export const nameForm = {
 
 async function startInstance(name: string, line: Line, limits: Partial<Limits>, http: HttpOptions) {
   const { store } = line;
-  const server = new Server({ name: "pair", version: "1", store, secret: "s".repeat(32), limits });
+  const errors: unknown[] = [];
+  const shared = { name: "pair", version: "1", secret: "s".repeat(32), limits };
+  const server = new Server({ ...shared, store, onError: (error) => errors.push(error) });
   /** The calls of `hold` that have begun here. */
   const held: { signal: AbortSignal; progress(done: number): void; finish(text: string): void }[] =
     [];
@@ -66,7 +68,7 @@ async function startInstance(name: string, line: Line, limits: Partial<Limits>, 
   const url = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/mcp`;
   /** To everyone else, this is what death looks like. */
   const die = () => line.cut().then(hangUp);
-  return { ...line, server, url, held, hangUp, die, close: handler.close };
+  return { ...line, server, url, errors, held, hangUp, die, close: handler.close };
 }
 
 export type Instance = Awaited<ReturnType<typeof startInstance>>;
