@@ -74,7 +74,9 @@ export function headerMismatch(name: string, given: string | undefined, body: un
 function agrees(header: string | undefined, value: unknown): boolean {
   if (header === undefined || value === undefined) return header === value;
   const text = decodeValue(header);
-  if (typeof value !== "number") return text === String(value);
+  // Half a surrogate pair does not survive UTF-8, so it is compared as it would be sent.
+  if (typeof value !== "number")
+    return text === String(value) || header === encodeValue(String(value));
   return text === String(value) || (DECIMAL.test(text ?? "") && Number(text) === value);
 }
 

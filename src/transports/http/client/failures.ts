@@ -11,10 +11,20 @@ const LIKELY_CAUSES = new Map<number, string>([
   [405, "That path may not be an MCP endpoint."],
   [413, "The message is larger than the server takes."],
   [429, "Too many requests were made. Try again later."],
+  [431, "The headers are too long. They repeat a tool's marked arguments, and a resource's URI."],
   [502, "A proxy could not reach the server behind it."],
   [503, "The server is overloaded, starting or stopping."],
   [504, "A proxy gave up waiting for the server behind it."],
 ]);
+
+const PLAIN_HTTP = "Does it speak plain http?";
+const HINTS = new Map<string, string>([
+  ["ECONNREFUSED", "Is the server running?"],
+  ["EPROTO", PLAIN_HTTP],
+  ["ERR_SSL_WRONG_VERSION_NUMBER", PLAIN_HTTP],
+  ["ERR_SSL_PACKET_LENGTH_TOO_LONG", PLAIN_HTTP],
+]);
+const HANG_UPS = ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"];
 
 function saidIn(body: string): string {
   try {
@@ -34,13 +44,29 @@ export function statusFailure(url: URL, status: number, body: string): ClientErr
   return new ClientError("http", parts.filter(Boolean).join(" "), { status });
 }
 
+function rootOf(cause: unknown): unknown {
+  return cause instanceof Error && cause.cause ? rootOf(cause.cause) : cause;
+}
+
+function codeOf(cause: unknown): string {
+  const root = rootOf(cause);
+  return isObject(root) ? String(root.code) : "";
+}
+
 /** A connection that could not be made, or that broke. */
 export function networkFailure(url: URL, what: string, cause?: unknown): ClientError {
   if (cause instanceof ClientError) return cause;
-  let root = cause;
-  while (root instanceof Error && root.cause) root = root.cause;
-  const code = isObject(root) ? root.code : undefined;
-  const detail = root ? plainLine(messageOf(root) || String(code)).replaceAll(url.href, shown(url)) : "";
-  const hint = code === "ECONNREFUSED" ? " Is the server running?" : "";
-  return new ClientError("network", `${shown(url)} ${what}${detail && `: ${detail}`}.${hint}`, { cause });
+  const said = cause ? plainLine(messageOf(rootOf(cause)).trim() || codeOf(cause)) : "";
+  const detail = said.replaceAll(url.href, shown(url)).replace(/\.$/, "");
+  const hint = HINTS.get(codeOf(cause));
+  const message = `${shown(url)} ${what}${detail && `: ${detail}`}.${hint ? ` ${hint}` : ""}`;
+  return new ClientError("network", message, { cause });
+}
+
+/** A request that got no response. If the connection was made, the server may have acted on it. */
+export function unanswered(url: URL, cause: unknown): ClientError {
+  const what = HANG_UPS.includes(codeOf(cause))
+    ? "hung up without an answer"
+    : "could not be reached";
+  return networkFailure(url, what, cause);
 }

@@ -10,6 +10,8 @@ export async function openLegacy(remote: Remote, signal: AbortSignal): Promise<U
   const { inbox, url } = remote;
   const headers = { accept: "text/event-stream" };
   const answer = await remote.send({ method: "GET", headers, signal });
+  if (answer.status === 401 || answer.status === 403 || answer.status >= 500)
+    throw await remote.failure(answer);
   if (!isEventStream(answer)) return void answer.discard();
   return new Promise((resolve, reject) => {
     let endpoint: URL | undefined;
@@ -21,7 +23,8 @@ export async function openLegacy(remote: Remote, signal: AbortSignal): Promise<U
     const reading = remote.events(answer, ({ event = "message", data }) => {
       if (!data?.trim()) return;
       if (endpoint) return event === "message" ? inbox.message(data) : undefined;
-      const named = event === "endpoint" && URL.canParse(data, url) && new URL(data, url);
+      const named =
+        event === "endpoint" && URL.canParse(data, answer.url) && new URL(data, answer.url);
       if (!named || named.origin !== url.origin) {
         const message = `${shown(url)} opened a stream, but named no endpoint on its own origin.`;
         throw new ClientError("invalid", message);

@@ -1,14 +1,15 @@
+import { atMost } from "../../../primitives/async.js";
 import { limitText } from "../../../protocol/limits.js";
 import { ClientError } from "../../../session/client/errors.js";
 import type { Inbox } from "../../../session/seam.js";
 import { SseReader, type SseEvent } from "../../sse.js";
-import { Body } from "../body.js";
+import { Body, mediaType } from "../body.js";
 import type { Carrier, HttpAnswer, HttpRequest } from "./carrier.js";
-import { networkFailure, statusFailure } from "./failures.js";
+import { networkFailure, statusFailure, unanswered } from "./failures.js";
 import { readHeaders, readUrl, shown, type HttpTarget } from "./target.js";
 
-/** A response, and the origin that gave it after any redirects. */
-export type Arrived = HttpAnswer & { origin: string };
+/** A response, the URL that gave it after any redirects, and the `Authorization` that it answers. */
+export type Arrived = HttpAnswer & { url: URL; authorization: string | undefined };
 
 /** A session's id is as good as a credential, so it goes only to the origin that issued it. */
 export interface SessionTicket {
@@ -18,6 +19,10 @@ export interface SessionTicket {
 
 const REDIRECTS = 5;
 const CHALLENGES = 4;
+/** How long an error page may take: its status has already said what matters. */
+const ERROR_PAGE_MS = 1000;
+/** A shorter header value would also match ordinary words. */
+const SHORTEST_SECRET = 8;
 
 /** A server's URL, with the credentials that belong to it. */
 export class Remote {
@@ -44,15 +49,10 @@ export class Remote {
       const { status } = answer;
       if (status !== 401 && status !== 403) return answer;
       // Leaving is no reason to have the user log in.
-      if (answer.origin !== origin || attempt > CHALLENGES || request.method === "DELETE")
+      if (answer.url.origin !== origin || attempt > CHALLENGES || request.method === "DELETE")
         return answer;
       const header = answer.header("www-authenticate");
-      const said = await this.text(answer).catch(() => "");
-      const failure = statusFailure(
-        this.url,
-        status,
-        sent ? said.replaceAll(sent.replace(/^\S+ +/, ""), "[secret]") : said,
-      );
+      const failure = await this.failure(answer);
       const { signal } = request;
       const met = await this.inbox.withUser(() =>
         auth.challenged({ url: href, status, header, sent, attempt, signal }),
@@ -85,9 +85,26 @@ export class Remote {
     await answer.read((chunk) => reader.push(chunk));
   }
 
-  /** The error for a response that is not the one wanted. */
-  async failure(answer: HttpAnswer): Promise<ClientError> {
-    return statusFailure(this.url, answer.status, await this.text(answer).catch(() => ""));
+  /** The body of a response that is not the one wanted, if it can be had. */
+  async refusal(answer: HttpAnswer): Promise<string> {
+    const reading = this.text(answer).catch(() => "");
+    if (mediaType(answer.header("content-type")) === "application/json") return reading;
+    let said = "";
+    await atMost(
+      ERROR_PAGE_MS,
+      reading.then((text) => (said = text)),
+    );
+    answer.discard();
+    return said;
+  }
+
+  /** The error for such a response. A server may repeat the credential that it refuses. */
+  async failure(answer: Arrived, body?: string): Promise<ClientError> {
+    let said = body ?? (await this.refusal(answer));
+    const token = answer.authorization?.replace(/^\S+ +/, "");
+    const own = Object.values(this.#headers).filter(({ length }) => length >= SHORTEST_SECRET);
+    for (const secret of [token, ...own]) if (secret) said = said.replaceAll(secret, "[secret]");
+    return statusFailure(answer.url, answer.status, said);
   }
 
   #tooLarge(): ClientError {
@@ -102,22 +119,25 @@ export class Remote {
     authorization: string | undefined,
   ): Promise<Arrived> {
     let home = true;
+    let ticket = session;
     for (let url = first, hops = 0; ; hops++) {
       const { origin } = url;
       // Once another origin has had a say in where we go, credentials stay behind for good.
       home &&= origin === this.url.origin;
       const headers = { ...(home && this.#headers), ...request.headers };
       if (home && authorization) headers.authorization = authorization;
-      if (session?.origin === origin) headers["mcp-session-id"] = session.id;
+      if (ticket?.origin === origin) headers["mcp-session-id"] = ticket.id;
+      else if (!home) ticket = undefined;
       let answer: HttpAnswer;
       try {
         answer = await this.carrier.send(url, { ...request, headers });
       } catch (cause) {
-        throw networkFailure(url, "could not be reached", cause);
+        throw unanswered(url, cause);
       }
       const { status } = answer;
       const location = status >= 300 && status < 400 && answer.header("location");
-      if (!location || !URL.canParse(location, url)) return Object.assign(answer, { origin });
+      if (!location || !URL.canParse(location, url))
+        return Object.assign(answer, { url, authorization: headers.authorization });
       answer.discard();
       const next = new URL(location, url);
       const keepsRequest = status === 307 || status === 308 || request.method === "GET";

@@ -6,10 +6,10 @@ import { ClientError, failedBy } from "../../../session/client/errors.js";
 import { mediaType } from "../body.js";
 import type { HttpAnswer } from "./carrier.js";
 import { networkFailure } from "./failures.js";
-import type { Remote } from "./remote.js";
+import type { Arrived, Remote } from "./remote.js";
 
 /** Opens a stream of the session with a GET. */
-export type Reopen = (lastEventId: string | undefined, signal: AbortSignal) => Promise<HttpAnswer>;
+export type Reopen = (lastEventId: string | undefined, signal: AbortSignal) => Promise<Arrived>;
 
 /** How often in a row a request's stream may fail to reopen before it counts as dead. */
 const ATTEMPTS = 3;
@@ -60,7 +60,7 @@ export async function readAnswer(
   const read = (answer: HttpAnswer): Promise<unknown> =>
     cursor.read(answer, () => inbox.awaits(id) || onAnswer());
   let cause = await read(first);
-  for (let failures = 0; inbox.awaits(id); ) {
+  for (let failures = 0; inbox.awaits(id);) {
     const before = cursor.lastEventId;
     if (!reopen || before === undefined || failures >= ATTEMPTS || failedBy(cause, "invalid")) {
       const broke = failedBy(cause, "http", "network") ? new Error(cause.message) : cause;
@@ -75,6 +75,7 @@ export async function readAnswer(
       failures = alive ? 0 : failures + 1;
     } else {
       if (answer) cause = await remote.failure(answer);
+      if (answer?.status === 404) cause = new Error("it has forgotten the session");
       failures = answer && answer.status < 500 ? ATTEMPTS : failures + 1;
     }
   }

@@ -52,7 +52,9 @@ export function readUrl(given: string | URL): URL {
 
 /** A user's headers, by lower-case name. */
 export function readHeaders(given: HttpTarget["headers"] = {}): Record<string, string> {
+  if (Symbol.iterator in Object(given)) throw new TypeError("headers takes a plain object.");
   const headers = Object.entries(given).map(([name, value]) => {
+    if (value == null) throw new TypeError(`The header ${JSON.stringify(name)} has no value.`);
     const text = String(value).trim();
     if (/^[\w!#$%&'*+.^`|~-]+$/.test(name) && /^[\t\x20-\x7e\x80-\xff]*$/.test(text))
       return [name.toLowerCase(), text];
