@@ -1,0 +1,93 @@
+// Clients that misbehave, and share no code with Tenon.
+import { once } from "node:events";
+import { connect, type Socket } from "node:net";
+import { createInterface } from "node:readline";
+import type { Writable } from "node:stream";
+import type { Child } from "../drive/child.js";
+import { addition, call, expectSum, type Answer } from "../drive/messages.js";
+import { statelessHeaders } from "../drive/http.js";
+import { messagesOf, RawHttp } from "../drive/socket.js";
+import { until } from "./lab.js";
+
+const BLOCK = Buffer.alloc(65_536, "x");
+
+/** Writes so many bytes of filler, as fast as they are read, or until nobody reads. */
+export async function pour(output: Writable, bytes: number): Promise<void> {
+  for (let left = bytes; left > 0 && !output.destroyed; left -= BLOCK.length)
+    await new Promise((written) => output.write(BLOCK.subarray(0, left), written));
+}
+
+/** A call of `length`, cut where filler brings it to exactly this many bytes. */
+export function padded(id: number, bytes: number): { head: string; filler: number; tail: string } {
+  const [head = "", tail = ""] = call("stateless", id, "length", '{"text":"|"}').split("|");
+  return { head, filler: bytes - head.length - tail.length, tail };
+}
+
+/** A stateless call that asks for progress. */
+export const withProgress = (message: string): string =>
+  message.replace('"_meta":{', '"_meta":{"progressToken":1,');
+
+/** A stateless client on a server's standard streams. It reads nothing until `listen`. */
+export class PipePeer {
+  /** Answers by id, with long texts cut short. */
+  readonly answers = new Map<number | undefined, Answer>();
+  readonly methods = new Map<string, number>();
+  #repeated: number | undefined;
+
+  constructor(readonly child: Child) {}
+
+  listen(): this {
+    createInterface(this.child.process.stdout).on("line", (line) => {
+      const message: Answer = JSON.parse(line);
+      const { id, method, result } = message;
+      if (method) return void this.methods.set(method, (this.methods.get(method) ?? 0) + 1);
+      if (this.answers.has(id)) this.#repeated = id;
+      const [block] = result?.content ?? [];
+      if (block && block.text.length > 1000) block.text = `${block.text.length} characters`;
+      this.answers.set(id, message);
+    });
+    return this;
+  }
+
+  send(line: string): void {
+    this.child.process.stdin.write(`${line}\n`);
+  }
+
+  async answer(id: number): Promise<Answer> {
+    await this.child.during(until(`request ${id} is answered`, () => this.answers.has(id)));
+    if (this.#repeated !== undefined) throw new Error(`${this.#repeated} was answered twice.`);
+    return this.answers.get(id)!;
+  }
+
+  ask(id: number, line: string): Promise<Answer> {
+    this.send(line);
+    return this.answer(id);
+  }
+
+  /** Throws unless the connection still serves. */
+  async expectAlive(id = -1): Promise<void> {
+    expectSum(await this.ask(id, addition("stateless", id)), id);
+  }
+}
+
+/** A socket that reads nothing until asked to. */
+export async function dial(url: URL): Promise<Socket> {
+  const socket = connect(Number(url.port), url.hostname);
+  await once(socket, "connect");
+  return socket.on("error", () => {});
+}
+
+/** Starts reading, and gives a function that tells the start of what has come. */
+export function overhear(socket: Socket): () => string {
+  let text = "";
+  socket.on("data", (chunk) => (text += text.length < 4096 ? chunk.toString("latin1") : ""));
+  return () => text;
+}
+
+/** Throws unless the endpoint still serves. */
+export async function expectServing(url: URL): Promise<void> {
+  const connection = new RawHttp(url);
+  const answer = await connection.send(statelessHeaders("add"), addition("stateless", 1));
+  connection.close();
+  expectSum(messagesOf<Answer>(answer)[0], 1);
+}

@@ -1,0 +1,183 @@
+// The limits that are sizes, just under and at ten times. Ten times `messageBytes` and both sides
+// of `unsentBytes` are tried in the pressure scenes.
+import assert from "node:assert/strict";
+import { statelessHeaders } from "../drive/http.js";
+import { addition, call, expectText, INITIALIZE } from "../drive/messages.js";
+import { RawHttp, requestHead } from "../drive/socket.js";
+import { many, mib, until, within, type Counts, type Scene } from "./lab.js";
+import { dial, expectServing, overhear, padded, PipePeer, pour } from "./peers.js";
+
+/** Starts a call of exactly this many bytes, and holds its end back. */
+async function upload(url: URL, bytes: number) {
+  const socket = await dial(url);
+  const heard = overhear(socket);
+  const { head, filler, tail } = padded(1, bytes);
+  socket.write(requestHead(url, "POST", statelessHeaders("length"), bytes) + head);
+  await pour(socket, filler);
+  return async function finish(): Promise<string> {
+    socket.write(tail);
+    await until("the upload is answered", heard);
+    socket.destroy();
+    return heard().includes(`"text":"${filler}"`) ? "served" : heard();
+  };
+}
+
+const serverMessage: Scene = {
+  name: "limit-message-server",
+  async run(lab) {
+    const { messageBytes } = lab.limits;
+    const peer = new PipePeer(lab.server("stdio")).listen();
+    const { head, filler, tail } = padded(1, messageBytes - 1);
+    expectText(await peer.ask(1, head + "x".repeat(filler) + tail), String(filler));
+    const blob = (id: number, bytes: number) =>
+      peer.ask(id, call("stateless", id, "blob", `{"bytes":${bytes}}`));
+    expectText(await blob(2, messageBytes - 1000), `${messageBytes - 1000} characters`);
+    // Ten times the default is longer than a string can be.
+    assert.match((await blob(3, 2 * messageBytes)).error?.message ?? "", /limits\.messageBytes/);
+    await peer.expectAlive();
+    const url = await lab.server("http").url();
+    assert.equal(await (await upload(url, messageBytes - 1))(), "served");
+    assert.match(await (await upload(url, 10 * messageBytes))(), /413[^]*limits\.messageBytes/);
+    return `just under ${mib(messageBytes)} passes in and out; more is refused`;
+  },
+};
+
+const clientMessage: Scene = {
+  name: "limit-message-client",
+  async run(lab) {
+    const { messageBytes } = lab.limits;
+    for (const transport of ["stdio", "http"] as const) {
+      const { call } = await lab.client(transport);
+      for (const plain of [false, true])
+        assert.match(await call("large", { bytes: messageBytes - 1, plain }), /^x+$/);
+      assert.equal(await call("echo", {}, messageBytes - 1000), "Here.");
+      assert.match(await call("echo", {}, 2 * messageBytes), /limits\.messageBytes/);
+      assert.equal(await call("echo"), "Here.");
+    }
+    return `just under ${mib(messageBytes)} passes in and out; more is refused`;
+  },
+};
+
+const nesting: Scene = {
+  name: "limit-depth",
+  async run(lab) {
+    const { depth } = lab.limits;
+    const peer = new PipePeer(lab.server("stdio")).listen();
+    const nested = (levels: number) => {
+      const text = "[".repeat(levels - 3) + "]".repeat(levels - 3);
+      return peer.ask(levels, call("stateless", levels, "length", `{"text":${text}}`));
+    };
+    expectText(await nested(depth - 1), "1");
+    assert.match((await nested(10 * depth)).error?.message ?? "", /depth limit/);
+    await peer.expectAlive();
+    const client = await lab.client("stdio");
+    assert.equal(await client.call("deep", { depth: depth - 1 }), "Deep.");
+    assert.match(await client.call("deep", { depth: 10 * depth }), /depth limit/);
+    assert.equal(await client.call("echo"), "Here.");
+    return `${many(depth - 1)} levels pass and ${many(10 * depth)} are refused, on both sides`;
+  },
+};
+
+const inFlight: Scene = {
+  name: "limit-in-flight",
+  async run(lab) {
+    const limit = lab.limits.inFlight;
+    const peer = new PipePeer(lab.server("stdio")).listen();
+    const running = async (): Promise<number> => (await peer.child.ask<Counts>("counts")).running;
+    for (let id = 1; id < limit; id++) peer.send(call("stateless", id, "hang", "{}"));
+    await peer.expectAlive();
+    assert.equal(await running(), limit - 1);
+    for (let id = limit; id <= 10 * limit; id++) peer.send(call("stateless", id, "hang", "{}"));
+    await peer.answer(10 * limit);
+    for (let id = limit + 1; id <= 10 * limit; id++)
+      assert.match(peer.answers.get(id)?.error?.message ?? "", /limits\.inFlight/);
+    assert.equal(await running(), limit);
+    for (let requestId = 1; requestId <= limit; requestId++)
+      peer.send(
+        JSON.stringify({
+          jsonrpc: "2.0",
+          method: "notifications/cancelled",
+          params: { requestId },
+        }),
+      );
+    await peer.expectAlive(-2);
+    await until("all are cancelled", async () => (await running()) === 0);
+    assert.equal(peer.answers.size, 9 * limit + 2);
+    return `of ${many(10 * limit)} requests ${many(limit)} run and the rest are refused; cancellations are still read`;
+  },
+};
+
+const receiving: Scene = {
+  name: "limit-receiving",
+  async run(lab) {
+    const { receivingBytes } = lab.limits;
+    const server = lab.server("http");
+    const url = await server.url();
+    const each = Math.floor(receivingBytes / 8) - 1;
+    const start = (length: number) => Promise.all(Array.from({ length }, () => upload(url, each)));
+    for (const finish of await start(8)) assert.equal(await finish(), "served");
+    let unfinished: (() => Promise<string>)[] = [];
+    const held = await within(server, receivingBytes, async () => (unfinished = await start(80)));
+    const outcomes = await Promise.all(unfinished.map((finish) => finish()));
+    const refusals = outcomes.filter((outcome) => outcome !== "served");
+    for (const refusal of refusals) assert.match(refusal, /503[^]*limits\.receivingBytes/);
+    assert(refusals.length >= 70, `Only ${refusals.length} of 80 bodies were refused.`);
+    for (const finish of await start(8)) assert.equal(await finish(), "served");
+    return `8 bodies of ${mib(each)} pass; of 80, ${refusals.length} are refused; ${held}`;
+  },
+};
+
+/** Opens a session, and gives a function that tells the status of a call in it. */
+export async function visitor(connection: RawHttp): Promise<() => Promise<number>> {
+  const { head } = await connection.send("", INITIALIZE);
+  const session = /^mcp-session-id:.*\r\n/im.exec(head)![0];
+  return async () => (await connection.send(session, addition("handshake", 1))).status;
+}
+
+const sessions: Scene = {
+  name: "limit-sessions",
+  async run(lab) {
+    const limit = lab.limits.sessions;
+    const server = lab.server("http");
+    const url = await server.url();
+    const connection = new RawHttp(url);
+    const open = async (count: number): Promise<void> => {
+      for (let made = 0; made < count; made++) await visitor(connection);
+    };
+    const held = await within(server, limit * 1000, async () => {
+      const [used, idle] = [await visitor(connection), await visitor(connection)];
+      await open(limit - 3);
+      assert.deepEqual([await used(), await idle()], [200, 200]);
+      for (let half = 0; half < 18; half++) {
+        await open(limit / 2);
+        assert.equal(await used(), 200);
+      }
+      assert.equal(await idle(), 404);
+    });
+    await expectServing(url);
+    return `${many(limit - 1)} are kept; at ${many(10 * limit)} the longest idle have gone; ${held}`;
+  },
+};
+
+const pages: Scene = {
+  name: "limit-pages",
+  async run(lab) {
+    const limit = lab.limits.pages;
+    const list = async (settings: object): Promise<string> =>
+      (await lab.client("stdio", settings)).child.ask("list");
+    assert.equal(await list({ pages: limit - 1 }), String(limit - 1));
+    assert.match(await list({ pages: 10 * limit }), /limits\.pages/);
+    assert.match(await list({ pages: 10 * limit, sameCursor: true }), /repeats the cursor/);
+    return `${many(limit - 1)} pages are read; ${many(10 * limit)}, or a repeated cursor, are refused`;
+  },
+};
+
+export const SIZE_LIMITS = [
+  serverMessage,
+  clientMessage,
+  nesting,
+  inFlight,
+  receiving,
+  sessions,
+  pages,
+];

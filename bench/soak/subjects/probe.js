@@ -1,0 +1,51 @@
+// Lets a process under test report on itself. It is imported first, so that it sees every timer.
+const timers = new Set();
+const { setTimeout, setInterval, clearTimeout } = globalThis;
+const track = (timer) => (timers.add(timer), timer);
+
+// Node's own list of active resources leaves out the timers that would not keep it running.
+globalThis.setTimeout = (callback, ms, ...args) => {
+  const timer = track(setTimeout(() => (timers.delete(timer), callback(...args)), ms));
+  return timer;
+};
+globalThis.setInterval = (...args) => track(setInterval(...args));
+globalThis.clearTimeout = globalThis.clearInterval = (timer) => {
+  timers.delete(timer);
+  clearTimeout(timer);
+};
+
+function used() {
+  const { heapUsed, external } = process.memoryUsage();
+  return heapUsed + external;
+}
+
+function held() {
+  globalThis.gc();
+  globalThis.gc();
+  return used();
+}
+
+let peak = 0;
+
+/** Bytes held after garbage collection, now and at most since `watch`, and what is still open. */
+export function state() {
+  const now = held();
+  const handles = process.getActiveResourcesInfo().filter((name) => name !== "Immediate");
+  return { held: now, peak: Math.max(peak, now), timers: timers.size, handles, pid: process.pid };
+}
+
+function watch() {
+  peak = held();
+  setInterval(() => {
+    if (used() > 1.1 * peak + 2 ** 22) peak = Math.max(peak, held());
+  }, 50).unref();
+  return peak;
+}
+
+/** Answers the parent's questions with these functions. A failure ends the process. */
+export function answer(functions) {
+  const all = { state, watch, ...functions };
+  process.on("message", async ({ ask, ...details }) =>
+    process.send((await all[ask](details)) ?? 0),
+  );
+}
