@@ -24,7 +24,7 @@ export class Chronicle {
   #story: Story = { timed: true, leads: [], steps: [] };
   #characters = 0;
   #full = false;
-  #timer: NodeJS.Timeout | undefined;
+  #due = false;
   #pause = SHORTEST_PAUSE_MS;
 
   constructor(
@@ -53,7 +53,8 @@ export class Chronicle {
     const { time, connection } = entry;
     const text = `Recording stops here, at the limit of ${MOST_ENTRIES} entries or ${MOST_CHARACTERS} characters.`;
     entries.push(this.#full ? { time, connection, kind: "note", text } : entry);
-    this.#timer ??= setTimeout(() => this.#tell(), this.#pause).unref();
+    if (!this.#due) setTimeout(() => this.#tell(), this.#pause).unref();
+    this.#due = true;
   }
 
   #tell(): void {
@@ -66,7 +67,7 @@ export class Chronicle {
       return !told || signature(told) !== signature(step);
     });
     this.publish({ story: { ...rest, changed } });
-    this.#timer = undefined;
+    this.#due = false;
     const earned = steps.length < SHORT_STORY ? 0 : (performance.now() - began) * PAUSE_PER_TELLING;
     this.#pause = Math.max(SHORTEST_PAUSE_MS, earned);
   }
