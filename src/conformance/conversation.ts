@@ -196,5 +196,6 @@ export function isOverheard({ exchange, from, session, value }: Frame): boolean 
   if (status < 300 && headers["content-type"]?.includes("text/event-stream")) return false;
   const carriesMessages =
     session.connection.transport === "http" && exchange.request.method === "POST" && status < 300;
-  return !carriesMessages && dig(value, "jsonrpc") === undefined;
+  const answers = dig(value, "id") !== undefined && Number.isInteger(dig(value, "error", "code"));
+  return !carriesMessages && !answers && dig(value, "jsonrpc") === undefined;
 }

@@ -35,6 +35,8 @@ export const SURVEY: Probe[] = [eventStreams, lists];
 /** The rest of that connection, on which a client with every capability uses every feature. */
 export const TOUR: Probe[] = [
   subscribe,
+  // Only a change that follows the subscription has to be announced.
+  { ...listsAgain, when: ({ caller }) => caller.stateless },
   validCalls,
   reads,
   prompts,

@@ -12,7 +12,9 @@ const isModernOnly = ({ all }: View): boolean => all.spoken.size === 1;
 function postsWith(view: View, way: Irregularity): Exchange[] {
   return view.exchanges.filter(
     (one) =>
-      one.request.method === "POST" && one.response && httpIrregularity(one, view.revision) === way,
+      one.request.method === "POST" &&
+      (one.response ?? one.timeout) &&
+      httpIrregularity(one, view.revision) === way,
   );
 }
 
@@ -144,9 +146,10 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     side: "client",
     says: "A client sends its session id with every later request, and none with `initialize`.",
     check(view, verdict) {
-      for (const { session, id, head } of identified(view)) {
-        for (const exchange of session.exchanges) {
-          const due = exchange.entry < head.entry ? undefined : id;
+      for (const session of view.sessions) {
+        const given = session.initialize?.frame.exchange?.response?.entry ?? Infinity;
+        for (const exchange of session.initialize ? session.exchanges : []) {
+          const due = exchange.entry < given ? undefined : session.id;
           const sent = exchange.request.headers["mcp-session-id"];
           if (exchange.request.url.includes("/.well-known/")) continue;
           verdict.expect(sent === due, exchange, `the session id ${show(due)}`, show(sent));

@@ -35,9 +35,10 @@ if (transport === "stdio") {
         sessionIdGenerator: randomUUID,
         onsessioninitialized: (given) => sessions.set(given, session),
       });
-      session.onclose = () => sessions.delete(session.sessionId);
+
       await build().connect(session);
     }
+    if (request.method === "DELETE") sessions.delete(id);
     await session.handleRequest(request, response);
   });
 }

@@ -58,7 +58,8 @@ async function exchange(method, params, id = nextId++) {
   const answered = new Promise((resolve) => waiting.set(id, resolve));
   const [status] = await send({ id, method, params: _meta ? { ...params, _meta } : params });
   if (status !== 404 || state.revision === MODERN) return answered;
-  if (omits === "starting anew") throw new Error("The session has ended.");
+  if (omits === "starting anew" || method === "initialize")
+    throw new Error("The session has ended.");
   await shakeHands();
   return exchange(method, params);
 }

@@ -127,6 +127,7 @@ export async function serveModel(revisions, fault = {}) {
         return head(200).end();
       }
       if (method === "GET") {
+        if (fault.refusesGet) return reply(405, fault.refusesGet);
         const at = peer.events.findIndex((event) => event.id === headers["last-event-id"]);
         head(200, STREAM);
         if (at === -1) return peer.streams.push(response);

@@ -7,7 +7,7 @@ const status =
   ({ status }) =>
     status === wanted;
 const LOCKED = { ...HTTP, protected: true };
-const MIRRORED = [CALLS, "mirrored headers"];
+const MIRRORED = [CALLS, "tools anew", "mirrored headers"];
 
 export const httpFaults = [
   fault("http.origin", "any", "foreign origin", HTTP, { trusts: () => true }),

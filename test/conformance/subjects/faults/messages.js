@@ -231,7 +231,7 @@ export const messageFaults = [
   fault(
     "capabilities.notifications",
     "undeclared",
-    ["event streams", "subscribe", CALLS],
+    ["event streams", "subscribe", "last words", CALLS],
     GROWS,
     offer((all) => (all.tools = {})),
   ),

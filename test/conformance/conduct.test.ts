@@ -1,0 +1,222 @@
+// How the checker behaves towards its subject: what it dares, and what it survives.
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { checkClient, checkServer } from "mcp-tenon/conformance";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { HANDSHAKE, MODERN, REVISIONS } from "../../src/conformance/revisions.js";
+import { instead, result, to } from "./subjects/faults/make.js";
+import { broken, checkModelServer, modelCommand } from "./subjects/index.js";
+
+const script = (source, ...args) => ({ command: process.execPath, args: ["-e", source, ...args] });
+const LATEST = HANDSHAKE.slice(-1);
+const CALLS = ["lists", "tool calls", "invalid calls"];
+
+const callsIn = ({ transcript }) =>
+  transcript.entries
+    .filter(
+      ({ kind, from, text }) =>
+        kind === "message" && from === "client" && text.includes('"tools/call"'),
+    )
+    .map(({ text }) => JSON.parse(text).params);
+
+async function listen(listener) {
+  const server = createServer(listener).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+describe("calls", () => {
+  const annotated = (annotations) =>
+    result("tools/list", ({ tools }) => tools.forEach((tool) => (tool.annotations = annotations)));
+
+  test.each([
+    undefined,
+    { readOnlyHint: true },
+    { openWorldHint: false },
+    { readOnlyHint: "true", openWorldHint: false },
+  ])("no real tool with the annotations %j", async (annotations) => {
+    const report = await checkModelServer("http", LATEST, annotated(annotations), { parts: CALLS });
+    expect(callsIn(report).map(({ name }) => name)).toEqual(["tenon-check-no-such-name"]);
+    expect(report.notes.join()).toContain("7 of 7 tools not called");
+  });
+
+  test("nothing at all when told so", async () => {
+    expect(callsIn(await checkModelServer("http", MODERN, {}, { calls: false }))).toEqual([]);
+  });
+
+  test("a tool that writes only with the very arguments that were given, and confirms nothing", async () => {
+    const calls = { echo: { word: "mine" }, ask: {} };
+    const report = await checkModelServer("http", MODERN, annotated({}), { calls });
+    const echoes = callsIn(report).filter(({ name }) => name === "echo");
+    expect(new Set(echoes.map((call) => JSON.stringify(call.arguments)))).toEqual(
+      new Set(['{"word":"mine"}']),
+    );
+    const actions = callsIn(report).flatMap(
+      (call) => call.inputResponses?.elicitation?.action ?? [],
+    );
+    expect(new Set(actions)).toEqual(new Set(["decline"]));
+  });
+
+  test("in the oldest revision, the tools that a newer one shows to be safe", async () => {
+    const stripped = result("tools/list", ({ tools }, _, peer) => {
+      if (peer.revision === REVISIONS[0]) tools.forEach((tool) => delete tool.annotations);
+    });
+    const report = await checkModelServer("http", HANDSHAKE, stripped, {
+      revision: REVISIONS[0],
+      parts: CALLS,
+    });
+    const names = callsIn(report).map(({ name }) => name);
+    expect(names).toContain("echo");
+    expect(names).not.toContain("grow");
+  });
+});
+
+describe("stays with its target", () => {
+  test.each([
+    [
+      "a redirect",
+      (other, response) => response.writeHead(307, { location: other }).end(),
+      /redirects to/,
+    ],
+    [
+      "an endpoint event",
+      (other, response, { method }) =>
+        method === "GET"
+          ? response
+              .writeHead(200, { "content-type": "text/event-stream" })
+              .write(`event: endpoint\ndata: ${other}\n\n`)
+          : response.writeHead(405).end(),
+      /contacts nothing but/,
+    ],
+    [
+      "a challenge",
+      (other, response) =>
+        response
+          .writeHead(401, { "www-authenticate": `Bearer resource_metadata="${other}"` })
+          .end(),
+      /tenon login/,
+    ],
+  ])("despite %s", async (_, respond, said) => {
+    let visits = 0;
+    const other = await listen((_, response) => response.end(String(++visits)));
+    const url = await listen((request, response) => respond(other, response, request));
+    expect(await checkServer({ url }).then(({ notes }) => notes.join(), String)).toMatch(said);
+    expect(visits).toBe(0);
+  });
+});
+
+describe.concurrent("gives a finding for a server that", () => {
+  test.for([
+    ["says nothing", "setInterval(() => {}, 1000)", /no answer in/],
+    [
+      "ignores SIGTERM",
+      "process.on('SIGTERM', () => {}); setInterval(() => {}, 1000)",
+      /no answer in/,
+    ],
+    [
+      "dies",
+      "console.error('Error: no API key'); console.error('bye'); process.exit(3)",
+      /code 3.*no API key/,
+    ],
+    ["floods", "for (;;) require('fs').writeSync(1, 'noise\\n'.repeat(1000))", /passed the limit/],
+    [
+      "writes one endless line",
+      "const more = () => process.stdout.write('x'.repeat(1e6), more); more()",
+      /passed the limit/,
+    ],
+  ])("%s", async ([, source, said], { expect }) => {
+    const timeoutMs = said.test("no answer in") ? 200 : 20_000;
+    const { findings, transcript } = await checkServer(script(source), { timeoutMs });
+    const opens = findings.find(
+      ({ rule, status }) => rule === "lifecycle.opens" && status === "fail",
+    );
+    expect(opens.message).toMatch(said);
+    expect(transcript.entries.length).toBeLessThan(60_000);
+  });
+});
+
+test("a server that dies of one probe still meets the later ones", async () => {
+  const fault = { name: "message.answered: dies of a stray cancellation" };
+  const { findings } = await checkModelServer("stdio", LATEST, fault, {
+    parts: ["notifications", "not JSON"],
+  });
+  const statusOf = (rule) => findings.find((one) => one.rule === rule).status;
+  expect([statusOf("message.answered"), statusOf("jsonrpc.parse-error")]).toEqual(["fail", "pass"]);
+});
+
+test("a server that cannot run twice at once is checked one connection at a time", async () => {
+  const folder = await mkdtemp(join(tmpdir(), "tenon-lock-"));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  const lock = JSON.stringify(join(folder, "lock"));
+  const guard = `import fs from "node:fs"; fs.mkdirSync(${lock}); process.on("exit", () => fs.rmdirSync(${lock})); process.on("SIGTERM", () => process.exit());`;
+  const { command, args } = modelCommand(REVISIONS);
+  const preload = ["--import", `data:text/javascript,${encodeURIComponent(guard)}`];
+  const report = await checkServer(
+    { command, args: [...preload, ...args] },
+    { parts: ["lists", "second connection"] },
+  );
+  expect([report.revisions, broken(report)]).toEqual([REVISIONS, []]);
+});
+
+describe.concurrent("does not accuse a server that", () => {
+  test.for([
+    ["ignores a cancellation in the handshake era", { omits: "cancelling" }],
+    [
+      "refuses bad arguments with -32602",
+      instead(({ result }) => result?.content?.[0].text === "Bad word.", -32602),
+    ],
+    ["reports a failure of its own as -32603", instead(to("fail"), -32603)],
+    ["meets the other era with silence", { hears: (text) => text.includes("server/discover") }],
+    ["has no templates", instead(to("resources/templates/list"), -32601)],
+    [
+      "refuses a GET with a JSON-RPC error",
+      {
+        refusesGet: JSON.stringify({
+          jsonrpc: "2.0",
+          id: null,
+          error: { code: -32000, message: "No" },
+        }),
+      },
+    ],
+  ])("%s", async ([, quirk], { expect }) => {
+    const report = await checkModelServer("http", LATEST, quirk);
+    expect([report.revisions, broken(report)]).toEqual([LATEST, []]);
+  });
+});
+
+describe("rejects", () => {
+  test("a command that does not exist, and a revision that is unknown or not spoken", async () => {
+    await expect(checkServer({ command: "tenon-no-such-command" })).rejects.toThrow(
+      /no such command/,
+    );
+    await expect(checkServer(modelCommand(LATEST), { revision: "2020" })).rejects.toThrow(
+      /Unknown revision/,
+    );
+    await expect(checkModelServer("http", LATEST, {}, { revision: MODERN[0] })).rejects.toThrow(
+      /It speaks 2025-11-25/,
+    );
+  });
+
+  test("a URL that is none, or where the connection is dropped", async () => {
+    await expect(checkServer({ url: "localhost:3000" })).rejects.toThrow(/must begin with http/);
+    const url = await listen((request) => request.socket.destroy());
+    await expect(checkServer({ url })).rejects.toThrow(/Cannot reach/);
+  });
+
+  test("a client that never connects, with its last words", async () => {
+    const check = checkClient(script("throw new Error('bad flag')"), { revision: LATEST[0] });
+    await expect(check).rejects.toThrow(/never connected.*code 1.*bad flag/);
+  });
+
+  test("when it is told to stop", async () => {
+    const check = checkServer(script("setInterval(() => {}, 1000)"), {
+      signal: AbortSignal.timeout(200),
+      timeoutMs: 600_000,
+    });
+    await expect(check).rejects.toMatchObject({ name: "TimeoutError" });
+  });
+});

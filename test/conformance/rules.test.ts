@@ -1,0 +1,116 @@
+import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
+import { beforeAll, describe, expect, test, vi } from "vitest";
+import { ORDEAL, SURVEY, TOUR, VERSION_OFFERS } from "../../src/conformance/probes/index.js";
+import { HANDSHAKE, MODERN, REVISIONS } from "../../src/conformance/revisions.js";
+import { RULES } from "../../src/conformance/rules/index.js";
+import { AWKWARD } from "../../src/conformance/stage/scenes.js";
+import {
+  broken,
+  checkModelClient,
+  checkModelServer,
+  CLIENT_FAULTS,
+  FAULTS,
+  settingsOf,
+} from "./subjects/index.js";
+import { WRITTEN } from "./written.js";
+
+vi.setConfig({ maxConcurrency: 10 });
+
+const statuses = (findings, rule) =>
+  findings.filter((one) => one.rule === rule).map(({ status }) => status);
+
+describe("a correct subject", () => {
+  let reports;
+  beforeAll(async () => {
+    const calls = { grow: {} };
+    reports = await Promise.all([
+      checkModelServer("stdio", REVISIONS),
+      checkModelServer("http", REVISIONS, { protected: true, calls }),
+      checkModelServer("sse", HANDSHAKE.slice(0, 1)),
+      checkModelServer("http", MODERN),
+      checkModelServer("stdio", MODERN, { calls }),
+      checkModelClient("http", REVISIONS),
+      checkModelClient("stdio", REVISIONS),
+    ]);
+  });
+
+  test("breaks no rule at either level", () => {
+    expect(reports.flatMap(broken)).toEqual([]);
+  });
+
+  test("is checked in exactly the revisions that it speaks", () => {
+    const spoken = [
+      REVISIONS,
+      REVISIONS,
+      HANDSHAKE.slice(0, 1),
+      MODERN,
+      MODERN,
+      REVISIONS,
+      REVISIONS,
+    ];
+    expect(reports.map(({ revisions }) => revisions)).toEqual(spoken);
+  });
+
+  test("gets the same findings from its saved transcript", () => {
+    for (const { transcript, findings } of reports) {
+      expect(judge(readTranscript(formatTranscript(transcript)))).toEqual(findings);
+    }
+  });
+
+  test("passes every rule that has no written transcript", () => {
+    const findings = reports.flatMap((report) => report.findings);
+    const unproven = RULES.filter(
+      ({ id }) => !WRITTEN[id] && !statuses(findings, id).includes("pass"),
+    );
+    expect(unproven.map(({ id }) => id)).toEqual([]);
+  });
+});
+
+test("every rule has a fault or a written transcript that breaks it", () => {
+  const shown = new Set(
+    [...FAULTS, ...CLIENT_FAULTS].map(({ rule }) => rule).concat(Object.keys(WRITTEN)),
+  );
+  expect([...shown].sort()).toEqual(RULES.map(({ id }) => id).sort());
+});
+
+test.each(Object.entries(WRITTEN))(
+  "%s passes one written transcript and fails its twin",
+  (rule, write) => {
+    expect(statuses(judge(write(true)), rule)).toContain("pass");
+    expect(statuses(judge(write(true)), rule)).not.toContain("fail");
+    expect(statuses(judge(write(false)), rule)).toContain("fail");
+  },
+);
+
+const PROBES = [...SURVEY, ...TOUR, ...ORDEAL].map(({ name }) => name).concat(VERSION_OFFERS);
+
+describe.concurrent.each([
+  ["server", FAULTS, checkModelServer, PROBES],
+  ["client", CLIENT_FAULTS, checkModelClient, AWKWARD.map(({ name }) => name)],
+])("a faulty %s", (side, faults, check, parts) => {
+  const partsOf = (fault) => (side === "server" ? ["lists", ...fault.probes] : fault.probes);
+
+  async function brokenBy(fault, wanted) {
+    const [{ transport, revision, speaks }] = settingsOf(fault);
+    const pin = side === "client" && !fault.speaks ? revision : undefined;
+    return broken(
+      await check(transport, speaks, fault, { parts: wanted, revision: pin, timeoutMs: 5000 }),
+    );
+  }
+
+  test.for(faults)("$name", async (fault, { expect }) => {
+    expect(await brokenBy(fault, partsOf(fault))).toContain(fault.rule);
+  });
+
+  test.for([...new Set(parts)])(
+    'has a fault that stays hidden without "%s"',
+    async (part, { expect }) => {
+      // A probe may be the first to show one fault, and only one of several that show another.
+      for (const fault of faults.filter((one) => partsOf(one).at(-1) === part)) {
+        const without = partsOf(fault).filter((one) => one !== part);
+        if (!(await brokenBy(fault, without)).includes(fault.rule)) return;
+      }
+      expect.unreachable(`No fault depends on "${part}".`);
+    },
+  );
+});
