@@ -1,14 +1,17 @@
-// Triages the support desk's tickets with any OpenAI-compatible model. The default is a local Ollama.
-// Set OPENAI_BASE_URL, OPENAI_API_KEY and MODEL for another.
+// Triages the support desk's tickets with any OpenAI-compatible model, such as a local Ollama.
+// Set OPENAI_BASE_URL and MODEL, and OPENAI_API_KEY if the endpoint needs one.
 import { createInterface } from "node:readline";
 import { memoryTransport } from "mcp-tenon";
 import { Host } from "mcp-tenon/host";
 import OpenAI from "openai";
 import { supportDesk } from "./support-desk.js";
 
-const { OPENAI_BASE_URL = "http://localhost:11434/v1", OPENAI_API_KEY = "unused" } = process.env;
+const { OPENAI_BASE_URL, OPENAI_API_KEY = "unused", MODEL: model } = process.env;
+if (!OPENAI_BASE_URL || !model) {
+  console.error("Set OPENAI_BASE_URL and MODEL. For Ollama: http://localhost:11434/v1 and qwen3.");
+  process.exit(2);
+}
 const openai = new OpenAI({ baseURL: OPENAI_BASE_URL, apiKey: OPENAI_API_KEY });
-const model = process.env.MODEL ?? "qwen3";
 const terminal = createInterface({ input: process.stdin });
 const typed = terminal[Symbol.asyncIterator]();
 const say = (text: string) => console.log(text.replace(/[^\P{C}\n]/gu, "\ufffd"));

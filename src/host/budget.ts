@@ -82,7 +82,10 @@ export function withinBudget(
     lost.media > 0 && `${lost.media} of its images or other files (${lost.bytes} bytes)`,
     tooStructured && `its structured form (${structured.length} characters)`,
   ].filter(Boolean);
-  if (leftOut.length > 0) {
+  if (lost.chars === 0 && lost.media === 0 && tooStructured) {
+    const text = `[The content above is complete. Left out for its size: ${leftOut[0]}.]`;
+    content.push({ type: "text", text });
+  } else if (leftOut.length > 0) {
     const text =
       `[The result was too large, and was cut. Left out: ${leftOut.join("; ")}. ` +
       "If you need the rest, ask for less at a time, with a filter, a range or a page.]";

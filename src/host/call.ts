@@ -5,6 +5,7 @@ import { abortable } from "../primitives/async.js";
 import { errorResult } from "../primitives/tools.js";
 import type { CallToolResult } from "../protocol/model.js";
 import { messageOf, plainLine, quote, suggest } from "../protocol/text.js";
+import type { Client } from "../session/client/client.js";
 import { failedBy } from "../session/client/errors.js";
 import type { RequestOptions } from "../session/client/options.js";
 import type { Catalogue, Found } from "./catalogue.js";
@@ -89,6 +90,7 @@ async function seekApproval(
 
 /** What a crashed process wrote, and where a server lives, are for `status()` and not for a model. */
 function explain(error: unknown, { member, tool }: Found): string {
+  if (error instanceof Refusal) return error.message;
   if (error instanceof NotRunning) return notRunning(member.name);
   if (error instanceof RpcError) return `The server refused the call: ${error.message}`;
   const server = `The server ${quote(member.name)}`;
@@ -113,29 +115,33 @@ export async function guardedCall(
   options: RequestOptions & { signal: AbortSignal },
 ): Promise<CallToolResult> {
   const { signal } = options;
-  let found: Found;
-  let args: JsonObject;
   try {
-    found = await abortable(look(catalogue, name), signal);
-    args = readArguments(name, given);
+    const found = await abortable(look(catalogue, name), signal);
+    const args = readArguments(name, given);
+    const { member } = found;
     const { server, definition } = found.tool;
+    const lookAgain = async (when: string): Promise<void> => {
+      const { tool } = await abortable(look(catalogue, name), signal);
+      if (pinOf(tool.definition).digest === pinOf(definition).digest) return;
+      throw new Refusal(`${name} changed ${when}, and was not run. Try again.`);
+    };
     if (!selects(settings.trusted ?? {}, server, definition.name)) {
       await seekApproval(found, args, settings, signal);
       // A person may take minutes, and their yes was for the tool that they were shown.
-      const { tool } = await abortable(look(catalogue, name), signal);
-      if (pinOf(tool.definition).digest !== pinOf(definition).digest) {
-        throw new Refusal(`${name} changed while the user was asked, and was not run. Try again.`);
-      }
+      await lookAgain("while the user was asked");
     }
+    const { restarts } = member.status;
+    const call = async (client: Client): Promise<CallToolResult> => {
+      // The guards saw the list of the process that was lost, and this one may be a newer version.
+      if (member.status.restarts !== restarts) await lookAgain("when its server restarted");
+      return client.callTool(definition.name, args, options);
+    };
+    return await member.use(call, signal).catch((error: unknown) => {
+      signal.throwIfAborted();
+      return errorResult(explain(error, found));
+    });
   } catch (error) {
     if (error instanceof Refusal) return errorResult(error.message);
     throw error;
-  }
-  const own = found.tool.definition.name;
-  try {
-    return await found.member.use((client) => client.callTool(own, args, options), signal);
-  } catch (error) {
-    signal.throwIfAborted();
-    return errorResult(explain(error, found));
   }
 }

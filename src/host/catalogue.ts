@@ -1,6 +1,6 @@
 // The tools of all servers as one list, less what the allow-list and the pins keep back.
 import type { Tool } from "../protocol/model.js";
-import { quote } from "../protocol/text.js";
+import { quote, suggest } from "../protocol/text.js";
 import type { Member } from "./member.js";
 import { catalogueName } from "./names.js";
 import { selects, type Named, type Settings } from "./options.js";
@@ -32,6 +32,7 @@ export function named<T extends { name: string }>(member: Member, items: T[]): N
 export class Catalogue {
   /** The differences that the user has been warned of, by tool. */
   readonly #warned = new WeakMap<Member, Map<string, string>>();
+  readonly #checked = new WeakSet<Member>();
 
   constructor(
     private readonly members: readonly Member[],
@@ -63,12 +64,40 @@ export class Catalogue {
   }
 
   #allows(member: Member, tool: Tool): boolean {
+    const { includeTools, excludeTools } = member.choice;
+    if (excludeTools?.includes(tool.name) || includeTools?.includes(tool.name) === false)
+      return false;
     return !this.settings.allow || selects(this.settings.allow, member.name, tool.name);
+  }
+
+  /** A name in a guard that matches no tool is most likely mistyped, or has the catalogue's prefix. */
+  #checkNames(member: Member, listed: Named<Tool>[]): void {
+    if (listed.length === 0 || this.#checked.has(member)) return;
+    this.#checked.add(member);
+    const own = new Set(listed.map(({ definition }) => definition.name));
+    const { allow, trusted } = this.settings;
+    const { includeTools, excludeTools } = member.choice;
+    const lists = {
+      allow: allow?.[member.name],
+      trusted: trusted?.[member.name],
+      includeTools,
+      excludeTools,
+    };
+    for (const [option, names] of Object.entries(lists)) {
+      if (!Array.isArray(names)) continue;
+      for (const name of names.filter((one) => !own.has(one))) {
+        const meant = listed.find((tool) => tool.name === name)?.definition.name ?? name;
+        this.settings.warn(
+          `Server ${quote(member.name)} has no tool ${quote(name)}, which ${option} names.${suggest(meant, own)}`,
+        );
+      }
+    }
   }
 
   async #toolsOf(member: Member): Promise<Found["tool"][]> {
     if (!member.offering) return [];
     const listed = named(member, await member.tools.current());
+    this.#checkNames(member, listed);
     const allowed = listed.filter(({ definition }) => this.#allows(member, definition));
     const { pins } = this;
     if (!pins) return allowed;

@@ -1,16 +1,25 @@
 // The list of servers that desktop hosts and editors keep.
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
+import { parseEnv } from "node:util";
 import type { Node } from "jsonc-parser";
 import { messageOf, quote } from "../protocol/text.js";
 import { readHeaders, readUrl } from "../transports/http/client/target.js";
 import type { Command } from "../transports/stdio/launch.js";
-import { memberOf, membersOf, readJsonFile, serverSections, type JsonFile } from "./json-file.js";
-import { expand } from "./variables.js";
+import {
+  memberOf,
+  membersOf,
+  readJsonFile,
+  readText,
+  serverSections,
+  type JsonFile,
+} from "./json-file.js";
+import type { ToolChoice } from "./options.js";
+import { expand, workspaceOf } from "./variables.js";
 
 type Remote = { url: string; headers: Record<string, string> };
 
 /** One entry of a configuration: how to reach the server, or why it is not to be reached. */
-export type ConfiguredServer = Command | Remote | Error | "disabled";
+export type ConfiguredServer = ((Command | Remote) & ToolChoice) | Error | "disabled";
 
 /** The spellings of `type`, without case and punctuation, and whether each is reached by a URL. */
 const IS_REMOTE = new Map([
@@ -23,6 +32,7 @@ const IS_REMOTE = new Map([
   ["remote", true],
 ]);
 const URL_KEYS = ["url", "serverUrl", "httpUrl"];
+const UNESCAPED = "holds a control character. Double each backslash";
 
 /** Reads one server's entry. No error repeats a value, as any may be a secret. */
 class Entry {
@@ -34,17 +44,18 @@ class Entry {
     private readonly node: Node,
   ) {}
 
-  read(): ConfiguredServer {
+  async read(): Promise<ConfiguredServer> {
     if (this.node.type !== "object") throw this.mistake("its entry must be an object");
     if (this.#flag("disabled") === true || this.#flag("enabled") === false) return "disabled";
+    if (this.#leftOut()) return "disabled";
     const command = this.#member("command");
     const urlKey = URL_KEYS.find((key) => this.#member(key));
     const remote = this.#declaredRemote();
     if (command && urlKey && remote === undefined) {
       throw this.mistake(`it has both "command" and "${urlKey}". Remove one, or set "type"`);
     }
-    if (command && remote !== true) return this.#command(command);
-    if (urlKey && remote !== false) return this.#remote(urlKey);
+    if (command && remote !== true) return { ...(await this.#command(command)), ...this.#tools() };
+    if (urlKey && remote !== false) return { ...this.#remote(urlKey), ...this.#tools() };
     if (remote === undefined) throw this.mistake('it needs a "command" or a "url"');
     throw this.mistake(`its "type" needs a "${remote ? "url" : "command"}"`);
   }
@@ -67,6 +78,35 @@ class Entry {
     throw this.mistake(`"${key}" must be true or false`, node);
   }
 
+  #names(key: string, node = this.#member(key)): string[] | undefined {
+    if (!node) return undefined;
+    const items = node.children ?? [];
+    if (node.type === "array" && items.every(({ type }) => type === "string"))
+      return items.map(({ value }) => String(value));
+    throw this.mistake(`"${key}" must be a list of names`, node);
+  }
+
+  /** Gemini CLI turns servers off by name, beside the list. */
+  #leftOut(): boolean {
+    const [allowed, excluded] = ["allowed", "excluded"].map((key) => {
+      const node = memberOf(memberOf(this.json.root, "mcp"), key);
+      return node && this.#names(key, node);
+    });
+    return Boolean(
+      excluded?.includes(this.name) || (allowed?.length && !allowed.includes(this.name)),
+    );
+  }
+
+  /** What a user has turned off in another host stays off. What they trusted there is not carried over. */
+  #tools(): ToolChoice {
+    const includeTools = this.#names("includeTools");
+    const excludeTools = ["excludeTools", "disabledTools"].flatMap((key) => this.#names(key) ?? []);
+    return {
+      ...(includeTools && { includeTools }),
+      ...(excludeTools.length > 0 && { excludeTools }),
+    };
+  }
+
   #declaredRemote(): boolean | undefined {
     const node = this.#member("type");
     if (!node) return undefined;
@@ -76,7 +116,7 @@ class Entry {
     throw this.mistake('"type" must be "stdio", "http" or "sse"', node);
   }
 
-  #command(node: Node): Command {
+  async #command(node: Node): Promise<Command> {
     const args = this.#member("args");
     const cwd = this.#member("cwd");
     if (args && args.type !== "array") {
@@ -85,9 +125,21 @@ class Entry {
     return {
       command: this.#path(node, '"command"'),
       args: (args?.children ?? []).map((arg) => this.#text(arg, 'an item of "args"')),
-      env: this.#table("env"),
-      ...(cwd && { cwd: resolve(dirname(this.file), this.#path(cwd, '"cwd"')) }),
+      env: { ...(await this.#envFile()), ...this.#table("env") },
+      ...(cwd && { cwd: resolve(workspaceOf(this.file), this.#path(cwd, '"cwd"')) }),
     };
+  }
+
+  async #envFile(): Promise<Command["env"]> {
+    const node = this.#member("envFile");
+    if (!node) return undefined;
+    const file = resolve(workspaceOf(this.file), this.#path(node, '"envFile"'));
+    const text = await readText(file).catch((error: unknown) => {
+      throw this.mistake(messageOf(error), node);
+    });
+    if (text === undefined) throw this.mistake(`its "envFile" ${file} does not exist`, node);
+    if (text.includes("\0")) throw this.mistake(`${file} holds a null character`, node);
+    return parseEnv(text) as Command["env"];
   }
 
   #remote(key: string): Remote {
@@ -119,7 +171,7 @@ class Entry {
     const path = this.#text(node, what).trim();
     if (path === "") throw this.mistake(`${what} is empty`, node);
     if (!/\p{Cc}/u.test(path)) return path;
-    throw this.mistake(`${what} holds a control character. Double each backslash`, node);
+    throw this.mistake(`${what} ${UNESCAPED}`, node);
   }
 
   /** A number keeps its spelling: `3.10` is a version, and a long id has more digits than a double. */
@@ -128,6 +180,7 @@ class Entry {
     if (node.type !== "string") throw this.mistake(`${what} must be a string`, node);
     const text = this.#at(node, `${what} `, () => expand(String(node.value), this.file, this.env));
     if (text.includes("\0")) throw this.mistake(`${what} holds a null character`, node);
+    if (/^[A-Za-z]:[\b\f\n\r\t]/.test(text)) throw this.mistake(`${what} ${UNESCAPED}`, node);
     return text;
   }
 
@@ -151,7 +204,12 @@ export async function readConfig(
   const json = await readJsonFile(file);
   if (!json) throw new Error(`Cannot read ${file}: there is no such file.`);
   const sections = serverSections(json.root);
-  if (sections.length === 0) throw new Error(`${file} has neither "mcpServers" nor "servers".`);
+  if (sections.length === 0) {
+    const hint = memberOf(json.root, "projects")
+      ? ' Those under "projects" are not read: copy one project\'s to a file of its own.'
+      : "";
+    throw new Error(`${file} has neither "mcpServers" nor "servers".${hint}`);
+  }
   const odd = sections.find(({ type }) => type !== "object");
   if (odd) throw new Error(`${json.where(odd)}: the servers must be an object, keyed by name.`);
 
@@ -163,7 +221,7 @@ export async function readConfig(
     seen.set(name, node);
     try {
       if (earlier) throw entry.mistake(`the name is also used at ${json.where(earlier)}`);
-      servers.set(name, entry.read());
+      servers.set(name, await entry.read());
     } catch (error) {
       servers.set(name, error as Error);
     }

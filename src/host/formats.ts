@@ -1,5 +1,5 @@
 // Function calling, as three model APIs spell it. The shapes are those of their own packages.
-import type { JsonObject } from "../jsonrpc/json.js";
+import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import type { CallToolResult, ContentBlock, Tool } from "../protocol/model.js";
 import { quote } from "../protocol/text.js";
 import { textOf } from "./budget.js";
@@ -95,6 +95,11 @@ function allText(content: readonly ContentBlock[]): string {
   return wellFormed(content.map(textOf).join("\n"));
 }
 
+/** An API refuses every later request of a conversation that holds an image it cannot decode. */
+function isImage(block: ContentBlock): block is ContentBlock & { type: "image" } {
+  return block.type === "image" && /^[A-Za-z0-9+/]+={0,2}$/.test(block.data);
+}
+
 /** A model takes an empty result for a failure, or an API refuses it. */
 function contentOf({ content, isError }: CallToolResult): ContentBlock[] {
   const said = content.filter((block) => textOf(block).trim() !== "");
@@ -123,7 +128,7 @@ const openai: Format<"openai"> = {
 };
 
 function anthropicBlock(block: ContentBlock): AnthropicBlock {
-  if (block.type === "image") {
+  if (isImage(block)) {
     const media_type = ANTHROPIC_IMAGES.find((type) => type === block.mimeType);
     if (media_type)
       return { type: "image", source: { type: "base64", media_type, data: block.data } };
@@ -138,7 +143,7 @@ const anthropic: Format<"anthropic"> = {
       input_schema: parametersOf(tool.definition.inputSchema),
     })),
   calls: ({ content }) =>
-    (typeof content === "string" ? [] : content)
+    (typeof content === "string" ? [] : (content ?? []))
       .filter(({ type }) => type === "tool_use")
       .map(({ id, name, input }) => ({ id, name, args: input })),
   replies: (answered) => [
@@ -162,7 +167,7 @@ function geminiPart({
   const parts = [];
   const others = [];
   for (const block of contentOf(result)) {
-    if (block.type === "image" && GEMINI_IMAGES.includes(block.mimeType)) {
+    if (isImage(block) && GEMINI_IMAGES.includes(block.mimeType)) {
       parts.push({ inlineData: { mimeType: block.mimeType, data: block.data } });
     } else others.push(block);
   }
@@ -184,7 +189,7 @@ const gemini: Format<"gemini"> = {
     }));
     return tools.length === 0 ? [] : [{ functionDeclarations }];
   },
-  calls: ({ parts = [] }) => parts.flatMap(({ functionCall }) => functionCall ?? []),
+  calls: ({ parts }) => (parts ?? []).flatMap(({ functionCall }) => functionCall ?? []),
   replies: (answered) => [{ role: "user", parts: answered.map(geminiPart) }],
 };
 
@@ -194,4 +199,29 @@ const FORMATS: { [Api in keyof ModelFormats]: Format<Api> } = { openai, anthropi
 export function formatOf<Api extends keyof ModelFormats>(api: Api): Format<Api> {
   if (Object.hasOwn(FORMATS, api)) return FORMATS[api];
   throw new TypeError(`There is no format ${quote(api)}. Use: ${Object.keys(FORMATS).join(", ")}.`);
+}
+
+/** The calls in a model's message. To find none in the wrong object would end a loop without a word. */
+export function callsIn<Api extends keyof ModelFormats>(
+  api: Api,
+  message: ModelFormats[Api]["message"],
+): ModelCall[] {
+  const format = formatOf(api);
+  const given: JsonObject = isObject(message) ? message : {};
+  if (
+    !["role", "content", "parts", "tool_calls"].some((key) => key in given) ||
+    isObject(given.content)
+  ) {
+    throw new TypeError(
+      "runToolCalls takes the model's message: choices[0].message for openai, " +
+        "the response for anthropic, candidates[0].content for gemini.",
+    );
+  }
+  const calls = format.calls(message);
+  if (calls.length > 0) return calls;
+  const other = Object.entries(FORMATS).find(([, one]) => one.calls(message as never).length > 0);
+  if (!other) return [];
+  throw new TypeError(
+    `This message's calls are in the format ${quote(other[0])}, not ${quote(api)}.`,
+  );
 }

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import type { JsonObject } from "../jsonrpc/json.js";
 import type {
   CallToolResult,
   GetPromptResult,
@@ -15,7 +15,7 @@ import type { ResourceListener } from "../session/client/subscriptions.js";
 import { withinBudget } from "./budget.js";
 import { guardedCall } from "./call.js";
 import { Catalogue, named, type WithheldTool } from "./catalogue.js";
-import { formatOf, type Answered, type ModelFormats } from "./formats.js";
+import { callsIn, formatOf, type Answered, type ModelFormats } from "./formats.js";
 import type { Listing } from "./listing.js";
 import { Member, type ServerStatus } from "./member.js";
 import { selects, settle, type HostOptions, type Named, type Settings } from "./options.js";
@@ -98,18 +98,11 @@ export class Host {
     message: ModelFormats[Api]["message"],
     options?: RequestOptions,
   ): Promise<ModelFormats[Api]["reply"][]> {
-    const format = formatOf(api);
-    if (
-      !isObject(message) ||
-      !["role", "content", "parts", "tool_calls"].some((key) => key in message)
-    ) {
-      throw new TypeError("runToolCalls takes the model's message, not the response or one call.");
-    }
     const answered: Answered[] = [];
-    for (const call of format.calls(message)) {
+    for (const call of callsIn(api, message)) {
       answered.push({ ...call, result: await this.#call(call.name ?? "", call.args, options) });
     }
-    return answered.length === 0 ? [] : format.replies(answered);
+    return answered.length === 0 ? [] : formatOf(api).replies(answered);
   }
 
   /** Calls a tool through the guards. A refusal or a failure is a result with `isError`. */
@@ -154,7 +147,7 @@ export class Host {
   /** Starts a server afresh, such as one that has failed. */
   async restart(server: string): Promise<void> {
     if (this.#closed) throw this.#closed;
-    await this.#member(server).start();
+    await this.#member(server).restart();
   }
 
   /** Rejects the calls that are still open, and ends every connection and process. */

@@ -49,7 +49,7 @@ function lineFinder(text: string): (offset: number) => number {
 }
 
 /** The file's text, or nothing if there is no such file. */
-async function readText(file: string): Promise<string | undefined> {
+export async function readText(file: string): Promise<string | undefined> {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file));
   } catch (cause) {

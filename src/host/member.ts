@@ -9,7 +9,7 @@ import type { ClientOptions } from "../session/client/options.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
 import { connect } from "../transports/connect.js";
 import { Listing } from "./listing.js";
-import type { Route, Settings } from "./options.js";
+import type { Route, Settings, ToolChoice } from "./options.js";
 
 /** How one server of a host is doing. */
 export interface ServerStatus {
@@ -78,6 +78,18 @@ export class Member {
   /** Whether what it offers belongs in the catalogue. A restart does not take that away. */
   get offering(): boolean {
     return this.status.state === "ready" || this.status.state === "restarting";
+  }
+
+  /** What its own entry says of its tools. */
+  get choice(): ToolChoice {
+    return typeof this.#route === "object" ? this.#route : {};
+  }
+
+  /** Starts afresh at the user's wish, or says why it cannot. */
+  async restart(): Promise<void> {
+    if (this.#route !== undefined) return this.start();
+    const { state, error } = this.status;
+    throw new Error(error ?? `The server ${quote(this.name)} is ${state}, and cannot be started.`);
   }
 
   /** Starts, or starts afresh. Resolves once it is ready, has failed, or has had its time. */

@@ -1,14 +1,20 @@
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import type { MaybePromise } from "../primitives/async.js";
 import type { Tool } from "../protocol/model.js";
-import { quote } from "../protocol/text.js";
+import { messageOf, quote } from "../protocol/text.js";
 import type { ClientOptions } from "../session/client/options.js";
 import type { ClientTransport } from "../session/seam.js";
 import type { HttpTarget } from "../transports/http/client/target.js";
 import type { StdioTarget } from "../transports/stdio/client.js";
 
+/** The tools that a server's own entry turns on and off. `allow` can only narrow this. */
+export interface ToolChoice {
+  includeTools?: readonly string[];
+  excludeTools?: readonly string[];
+}
+
 /** How to reach a server. A function gives a new transport for each connection. */
-export type Route = StdioTarget | HttpTarget | (() => ClientTransport);
+export type Route = ((StdioTarget | HttpTarget) & ToolChoice) | (() => ClientTransport);
 
 /** By server: `true` for all of its tools, or their names as the server gives them. */
 export type Selection = Readonly<Record<string, boolean | readonly string[]>>;
@@ -57,7 +63,8 @@ export interface HostOptions {
 }
 
 const DEFAULTS = { resultChars: 50_000, mediaBytes: 3 * 1024 * 1024, waitMs: 10_000, restarts: 5 };
-const OTHERS = "servers allow trusted approve pins client onChange onWarning".split(" ");
+const CALLBACKS = ["approve", "client", "onChange", "onWarning"] as const;
+const OTHERS = ["servers", "allow", "trusted", "pins", ...CALLBACKS];
 const WARNINGS_PRINTED = 20;
 
 /** The options, checked and with their defaults. */
@@ -81,6 +88,19 @@ export function settle(options: HostOptions): Settings {
   if (!isObject(options.servers) || options.servers instanceof Promise) {
     throw new TypeError("A host needs servers by name, such as those from await readConfig(file).");
   }
+  for (const [name, entry] of Object.entries<unknown>(options.servers)) {
+    if (entry === "disabled" || typeof entry === "function" || isObject(entry)) continue;
+    throw new TypeError(
+      `The server ${quote(name)} must be { command }, { url }, or a function that gives a transport.`,
+    );
+  }
+  for (const name of CALLBACKS) {
+    if (options[name] === undefined || typeof options[name] === "function") continue;
+    throw new TypeError(`${name} must be a function.`);
+  }
+  if (options.pins !== undefined && (typeof options.pins !== "string" || options.pins === "")) {
+    throw new TypeError('pins must be the path of a file, such as "mcp-pins.json".');
+  }
   if (options.allow !== undefined) vetSelection("allow", options.allow);
   if (options.trusted !== undefined) vetSelection("trusted", options.trusted);
   const numbers = { ...DEFAULTS };
@@ -97,7 +117,13 @@ export function settle(options: HostOptions): Settings {
     const last = printed === WARNINGS_PRINTED ? " Pass onWarning to hear more." : "";
     console.warn(`[host] ${message}${last}`);
   };
-  return { ...options, ...numbers, warn: options.onWarning ?? print };
+  // Warnings come in the midst of restarts and calls, which a broken logger must not end.
+  const deliver = async (message: string): Promise<void> => (options.onWarning ?? print)(message);
+  const warn = (message: string): void =>
+    void deliver(message).catch((error: unknown) =>
+      print(`${message} (onWarning threw: ${messageOf(error)})`),
+    );
+  return { ...options, ...numbers, warn };
 }
 
 /** Whether a selection has this tool or, with no tool given, has the server at all. */

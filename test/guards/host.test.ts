@@ -26,7 +26,7 @@ describe("the allow-list", () => {
     expect(text(await host.callTool("s__reap"))).toContain(
       'no tool "s__reap". Did you mean "s__read"?',
     );
-    await host.restart("other");
+    await expect(host.restart("other")).rejects.toThrow("is blocked, and cannot be started");
     await expect(host.readResource("other", "a://b")).rejects.toThrow("blocked");
     expect(other).not.toHaveBeenCalled();
     expect(ran).toEqual([]);
@@ -37,7 +37,26 @@ describe("the allow-list", () => {
     expect(host.warnings).toEqual(['There is no server "file". Did you mean "files"?']);
   });
 
+  test("warns once of a tool that is not there", async () => {
+    const servers = { files: serverWith(["read"]).route };
+    const host = await started({
+      servers,
+      allow: { files: ["files__read"] },
+      trusted: { files: ["raed"] },
+    });
+    await host.tools();
+    await host.tools();
+    expect(host.warnings).toEqual([
+      'Server "files" has no tool "files__read", which allow names. Did you mean "read"?',
+      'Server "files" has no tool "raed", which trusted names. Did you mean "read"?',
+    ]);
+  });
+
   test.each([
+    [{ servers: { s: undefined } }, 'The server "s" must be'],
+    [{ approve: true }, "approve must be a function"],
+    [{ pins: true }, "pins must be the path"],
+    [{ pins: "" }, "pins must be the path"],
     [{ allowed: {} }, 'no option "allowed"'],
     [{ allow: ["s"] }, "allow must look like"],
     [{ allow: null }, "allow must look like"],
@@ -137,6 +156,16 @@ describe("the budget", () => {
     expect(result.content[0]).toEqual({ type: "text", text: "x".repeat(50_000) });
     expect(text(result)).toContain("Left out: the last 950000 characters of text");
     expect(JSON.stringify(result).length).toBeLessThan(51_000);
+  });
+
+  test("does not call the text cut when only the structured form is left out", async () => {
+    const result = {
+      content: [{ type: "text", text: "hello" }],
+      structuredContent: { a: "hello" },
+    };
+    const cut = await through(result, { resultChars: 5 });
+    expect(cut.structuredContent).toBeUndefined();
+    expect(text(cut)).toMatch(/^hello\n.The content above is complete.*structured form/);
   });
 
   test("leaves a result that just fits as it is", async () => {

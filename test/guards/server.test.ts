@@ -99,9 +99,14 @@ describe.each(["2026-07-28", "2025-06-18"] as const)("under %s", (revision) => {
   test("the audit has every call, and keeps named fields out at any depth", async () => {
     const { server, ran } = serverWith(["login"]);
     const records: AuditRecord[] = [];
-    server.use(audit({ write: (record) => records.push(record), redact: ["password"] }));
+    server.use(audit({ write: (record) => records.push(record), redact: ["password", "apiKey"] }));
     const client = await remote(server, "first");
-    const args = { user: "u", Password: "s3cret", others: [{ password: { old: "s3cret" } }] };
+    const args = {
+      user: "u",
+      API_KEY: "s3cret",
+      Password: "s3cret",
+      others: [{ password: { old: "s3cret" } }],
+    };
     await client.callTool("login", args);
     await expect(client.callTool("nothing")).rejects.toThrow("Unknown tool");
     await expect(client.callTool("login", JSON.stringify(args) as never)).rejects.toThrow("object");
@@ -226,4 +231,10 @@ test("behind the guards, requests sent straight after initialize are still serve
 test("a guard with senseless options is refused at once", () => {
   expect(() => rateLimit({ limit: 0, windowMs: 1000 })).toThrow("1 or more");
   expect(() => audit({ write() {}, redact: "password" as never })).toThrow("must be a list");
+  expect(() => audit({ write() {}, redacts: ["password"] } as never)).toThrow(
+    'no option "redacts"',
+  );
+  const rate = { limit: 1, windowMs: 1000 };
+  expect(() => rateLimit({ ...rate, method: "ping" } as never)).toThrow('no option "method"');
+  expect(() => rateLimit({ ...rate, methods: [] })).toThrow("methods as a list");
 });

@@ -8,11 +8,16 @@ type Request = {
   messages: { role: string; content: string }[];
 };
 
-async function agent(script: object[], typed: string) {
+async function agent(script: object[], typed: string, unset = "") {
   const { url, requests } = await scripted<Request>(
     script.map((message) => ({ choices: [{ message }] })),
   );
-  const env = { PATH: process.env.PATH, OPENAI_BASE_URL: url, MODEL: "scripted" };
+  const env = {
+    PATH: process.env.PATH,
+    OPENAI_BASE_URL: url,
+    MODEL: "scripted",
+    ...(unset && { [unset]: "" }),
+  };
   const running = promisify(execFile)(process.execPath, ["--import", "tsx", "examples/agent.ts"], {
     env,
   });
@@ -59,4 +64,10 @@ test("the agent says which endpoint refused it", async () => {
   const { stderr, code } = await agent([], "");
   expect(stderr).toMatch(/^scripted at http:\/\/127\.0\.0\.1:\d+: 400 The script has ended.\n$/);
   expect(code).toBe(1);
+});
+
+test("the agent says what to set, and assumes no model", async () => {
+  const { stderr, code, requests } = await agent([], "", "MODEL");
+  expect(stderr).toContain("Set OPENAI_BASE_URL and MODEL");
+  expect([code, requests]).toEqual([2, []]);
 });

@@ -69,7 +69,7 @@ describe("a configuration", () => {
     const project = scratch();
     const file = join(project, ".vscode", "mcp.json");
     mkdirSync(dirname(file));
-    const one = { command: "node", args: ["${workspaceFolder}"], cwd: "../src" };
+    const one = { command: "node", args: ["${workspaceFolder}"], cwd: "src" };
     writeFileSync(file, JSON.stringify({ servers: { one } }));
     expect((await readConfig(file, {})).one).toMatchObject({
       args: [project],
@@ -96,7 +96,7 @@ describe("a mistake in an entry names the file, line and server, and spares the 
     [{ command: "node", env: ["K=s3cret"] }, 5, '"env" must be an object'],
     [{ command: "node", env: { K: "s3cret${NOPE}" } }, 6, '"K" in "env" needs the variable NOPE'],
     [{ command: "${constructor}" }, 4, "needs the variable constructor"],
-    [{ command: "node", args: ["${input:api-key}"] }, 6, "which an editor asks for"],
+    [{ command: "node", args: ["${input:api-key}"] }, 6, "which only an editor knows"],
     [{ command: "node", disabled: "maybe" }, 5, '"disabled" must be true or false'],
     [{ url: "localhost:3000?key=s3cret" }, 4, "The url must be whole"],
     [{ url, headers: { K: "Bearer\u00a0s3cret" } }, 5, "a no-break space"],

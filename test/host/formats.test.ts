@@ -170,6 +170,35 @@ test("a wrong format, a whole response and too many functions are refused", asyn
   );
 });
 
+test("calls in the wrong object or format are not taken for no calls", async () => {
+  const host = await studio();
+  const messages = {
+    openai: { role: "assistant", content: null, tool_calls: [{ id: "1" }] },
+    anthropic: { role: "assistant", content: [{ type: "tool_use", id: "1" }] },
+    gemini: { role: "model", parts: [{ functionCall: { name: "s__fail" } }] },
+  };
+  for (const api of ["openai", "anthropic", "gemini"] as const) {
+    for (const [other, message] of Object.entries(messages).filter(([one]) => one !== api)) {
+      await expect(host.runToolCalls(api, message as never)).rejects.toThrow(`format "${other}"`);
+    }
+  }
+  await expect(host.runToolCalls("gemini", { content: messages.gemini } as never)).rejects.toThrow(
+    "candidates[0].content",
+  );
+});
+
+test.each(["", "data:image/png;base64,AAAA"])("the image %j becomes a note", async (data) => {
+  const servers = { s: rawServer({ "tools/call": () => ({ content: [{ ...png, data }] }) }) };
+  const host = await started({ servers, trusted: { s: true } });
+  const name = "s__any";
+  for (const replies of [
+    await host.runToolCalls("anthropic", { content: [{ type: "tool_use", id: "1", name }] }),
+    await host.runToolCalls("gemini", { parts: [{ functionCall: { name } }] }),
+  ]) {
+    expect(JSON.stringify(replies)).toMatch(/^(?!.*"data").*cannot be shown here/);
+  }
+});
+
 describe("a schema for a model", () => {
   test("says in draft 2020-12 what a draft-07 tuple said", () => {
     const given = {

@@ -123,6 +123,40 @@ test("a server that keeps crashing is given up, until it is restarted by hand", 
   expect(await pidOf(host)).toBeGreaterThan(0);
 });
 
+test.each([
+  ["its pin", true, "not the one that was approved"],
+  ["the user's yes", false, "changed when its server restarted"],
+])("a call that waits for a restart does not get past %s", async (_guard, pinned, refusal) => {
+  const CHANGE_IF_EXISTS = join(scratch(), "upgraded");
+  const host = await started({
+    servers: { mortal: mortal({ CHANGE_IF_EXISTS }) },
+    approve: () => true,
+    ...(pinned && { pins: join(scratch(), "pins.json") }),
+  });
+  await host.tools();
+  writeFileSync(CHANGE_IF_EXISTS, "");
+  const restarted = host.restart("mortal");
+  const [changed, same] = await Promise.all([host.callTool("mortal__read_file"), pidOf(host)]);
+  expect(text(changed)).toContain(refusal);
+  expect(same).toBeGreaterThan(0);
+  await restarted;
+});
+
+test("a logger that throws does not keep a server from restarting", async () => {
+  const printed = vi.spyOn(console, "warn").mockImplementation(() => {});
+  onTestFinished(() => printed.mockRestore());
+  const host = await started({
+    servers: { mortal: mortal() },
+    trusted: { mortal: true },
+    onWarning() {
+      throw new Error("Disk full.");
+    },
+  });
+  process.kill(await pidOf(host), "SIGKILL");
+  await eventually(() => expect(host.status()).toMatchObject([{ state: "ready", restarts: 1 }]));
+  expect(printed).toHaveBeenCalledWith(expect.stringMatching(/SIGKILL.*Disk full/s));
+});
+
 test("a remote server is reconnected, even in another era", async () => {
   const first = await serveHttp(serverWith(["one"]).server, { port: 0 });
   const host = await started({

@@ -2,7 +2,19 @@ import { RpcError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
 import { reach } from "../../primitives/records.js";
 import { McpCode } from "../../protocol/methods.js";
+import { quote } from "../../protocol/text.js";
 import type { Middleware } from "./middleware.js";
+
+/** A mistyped option would leave a guard off without a word. */
+function refuseOthers(guard: string, others: object, known: string[]): void {
+  const [other] = Object.keys(others);
+  if (other === undefined) return;
+  throw new TypeError(`${guard} has no option ${quote(other)}. It has: ${known.join(", ")}.`);
+}
+
+function isNames(value: unknown): boolean {
+  return Array.isArray(value) && value.every((name) => typeof name === "string");
+}
 
 /** How many requests a caller may make. */
 export interface RateLimitOptions {
@@ -17,7 +29,12 @@ export function rateLimit({
   limit,
   windowMs,
   methods = ["tools/call"],
+  ...others
 }: RateLimitOptions): Middleware {
+  refuseOthers("rateLimit", others, ["limit", "windowMs", "methods"]);
+  if (!isNames(methods) || methods.length === 0) {
+    throw new TypeError('rateLimit takes methods as a list, such as ["tools/call"].');
+  }
   if (!Number.isInteger(limit) || !Number.isInteger(windowMs) || limit < 1 || windowMs < 1) {
     throw new RangeError("rateLimit needs a whole limit and windowMs, each 1 or more.");
   }
@@ -49,7 +66,7 @@ export interface AuditRecord {
 export interface AuditOptions {
   /** The call is answered once this has finished, and fails if this does. */
   write: (record: AuditRecord) => unknown;
-  /** Names of fields whose values are replaced, at any depth and in any letter case. */
+  /** Names of fields whose values are replaced, at any depth. Case, `-` and `_` do not matter. */
   redact?: readonly string[];
 }
 
@@ -59,20 +76,19 @@ function outcomeOf({ resultType, isError }: JsonObject): AuditRecord["outcome"] 
 }
 
 /** Writes one record for each tool call. Results and error messages are not recorded. */
-export function audit({ write, redact = [] }: AuditOptions): Middleware {
-  if (typeof write !== "function" || !Array.isArray(redact)) {
+export function audit({ write, redact = [], ...others }: AuditOptions): Middleware {
+  refuseOthers("audit", others, ["write", "redact"]);
+  if (typeof write !== "function" || !isNames(redact)) {
     throw new TypeError('audit needs a write function, and redact must be a list: ["password"].');
   }
-  const secret = new Set(redact.map((name) => name.toLowerCase()));
+  const folded = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
+  const secret = new Set(redact.map(folded));
   const redacted = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(redacted);
     if (!isObject(value)) return value;
     const fields = Object.entries(value);
     return Object.fromEntries(
-      fields.map(([name, one]) => [
-        name,
-        secret.has(name.toLowerCase()) ? "[redacted]" : redacted(one),
-      ]),
+      fields.map(([name, one]) => [name, secret.has(folded(name)) ? "[redacted]" : redacted(one)]),
     );
   };
   return async ({ method, params, context }, next) => {
