@@ -19,6 +19,7 @@ Exits with 1 if a MUST is broken.
 
   --call NAME[=JSON]    also call this tool, with these or made-up arguments; repeatable
   --no-calls            call no tool
+  --sse                 speak HTTP+SSE, where a URL serves both HTTP transports
   --transcript FILE     judge a recording instead
 ${REPORT_HELP}
 
@@ -66,6 +67,7 @@ export async function run(args: string[]): Promise<number> {
     ...REPORT_FLAGS,
     call: { type: "string", multiple: true },
     "no-calls": { type: "boolean" },
+    sse: { type: "boolean" },
     transcript: { type: "string" },
   });
   const { values, positionals, command } = line;
@@ -85,7 +87,7 @@ export async function run(args: string[]): Promise<number> {
   const calls: Calls = !values["no-calls"] && Object.fromEntries(call.map(parseCall));
   const [target, notes] = await loggedIn(await resolveTarget(line));
   return deliver("check", args, values, async (options) => {
-    const report = await checkServer(target, { ...options, calls });
+    const report = await checkServer(target, { ...options, calls, sse: values.sse });
     return { ...report, notes: [...notes, ...report.notes] };
   });
 }

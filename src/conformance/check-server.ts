@@ -18,6 +18,8 @@ export interface CheckServerOptions extends CheckOptions {
    * with its arguments, or with `true` to have them made up. `false` calls no tool at all.
    */
   calls?: Calls;
+  /** Speak HTTP+SSE, even if the URL also serves Streamable HTTP. */
+  sse?: boolean;
 }
 
 function vet({ url, headers = {} }: Site): void {
@@ -70,6 +72,9 @@ async function lookAround(
     const url = clip(redactor.url(new URL(moved, site.url).href), 300);
     throw new Error(`The server redirects to ${url}. Check that URL instead.`);
   }
+  if (run.transport === "sse" && !visits.some(({ streams }) => streams)) {
+    throw new Error(`${redactor.url(site.url)} does not answer a GET with an event stream.`);
+  }
   if (run.transport === "sse" || !visits.every(({ status = 0 }) => status >= 400)) return undefined;
   const scout = await run.connect("2024-11-05");
   const { stream } = (await scout.web?.findEndpoint(run.timeoutMs / 5)) ?? {};
@@ -111,6 +116,7 @@ export async function checkServer(
   const only = pinned(options.revision);
   if ("url" in target) vet(target);
   const run = new Run(target, options.calls ?? {}, options.timeoutMs ?? TIMEOUT_MS);
+  if (options.sse && "url" in target) run.transport = "sse";
   const hangUp = (): void => run.callers.forEach(({ line }) => line.gone());
   options.signal?.addEventListener("abort", hangUp);
   let examination: Examination;

@@ -40,6 +40,11 @@ export function members(value: unknown): [string, unknown][] {
   return isObject(value) ? Object.entries(value) : [];
 }
 
+/** A string as it is, and any other value as JSON. `String` would throw on a peer's `toString`. */
+export function asText(value: unknown): string {
+  return typeof value === "string" ? value : stringify(value);
+}
+
 /** Cuts text to a length that fits in a report. */
 export function clip(text: string, length = 120): string {
   return text.length > length ? `${text.slice(0, length)}…` : text;

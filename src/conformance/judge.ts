@@ -16,7 +16,13 @@ export interface JudgeOptions {
 
 function apply(rule: Rule, view: View): Finding {
   const verdict = new Verdict(view);
-  rule.check(view, verdict);
+  try {
+    rule.check(view, verdict);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    verdict.exercised = false;
+    verdict.unsure("A value was nested too deeply to judge.");
+  }
   const violations = verdict.violations.sort((a, b) => a.entry - b.entry);
   const [first] = violations;
   const detail = first ? `Expected ${first.expected}; got ${first.actual}.` : verdict.doubt;

@@ -1,4 +1,4 @@
-import { dig, isObject, items, members, show } from "./json.js";
+import { asText, dig, isObject, items, members, show } from "./json.js";
 import { META } from "./revisions.js";
 import type { HeaderMap } from "./transcript.js";
 
@@ -70,7 +70,7 @@ export function wrap(value: string): string {
 
 /** A value as a header carries it. */
 export function encode(value: unknown): string {
-  const text = String(value);
+  const text = asText(value);
   return /[^ -~]|^ | $/.test(text) || SENTINEL.test(text) ? wrap(text) : text;
 }
 
@@ -98,7 +98,7 @@ export function mirrorFlaw(headers: HeaderMap, body: unknown, tool?: unknown): s
     if (sent === undefined) return `no ${name} header`;
     const encoded = SENTINEL.exec(sent)?.[1];
     const text = encoded === undefined ? sent : Buffer.from(encoded, "base64").toString();
-    const same = typeof value === "number" ? Number(text) === value : text === String(value);
+    const same = typeof value === "number" ? Number(text) === value : text === asText(value);
     if (!same || value === undefined || /[^\t -~]/.test(sent)) {
       return `${name}: ${show(sent)} for ${show(value)}`;
     }

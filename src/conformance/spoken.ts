@@ -1,5 +1,5 @@
 import { dig, items } from "./json.js";
-import type { Conversation, Session } from "./model.js";
+import type { Connection, Conversation, Frame, Session } from "./model.js";
 import { asRevision, HANDSHAKE, STATELESS, type Revision } from "./revisions.js";
 
 /** The revision that a handshake agreed on. A result that names none counts as a yes. */
@@ -16,6 +16,24 @@ export function alwaysMarksResults({ sessions }: Conversation): boolean {
   return sessions.some(
     (session) => !session.stateless && session.messages.some(({ result }) => result?.resultType),
   );
+}
+
+/** A banner is a fault even if it came during an attempt at an era that the server does not speak. */
+function adoptStrayOutput({ sessions, transport }: Connection): void {
+  const heir = sessions.find(({ revision }) => revision);
+  if (!heir || transport !== "stdio") return;
+  const isStray = ({ from, messages }: Frame): boolean =>
+    from === "server" && messages.every(({ kind }) => kind === "unknown");
+  for (const session of sessions.filter(({ revision }) => !revision)) {
+    for (const frame of session.frames.filter(isStray)) {
+      for (const part of [frame, ...frame.messages]) part.session = heir;
+      heir.frames.push(frame);
+    }
+    session.frames = session.frames.filter((frame) => frame.session === session);
+    session.messages = session.messages.filter((message) => message.session === session);
+  }
+  heir.frames.sort((a, b) => a.entry - b.entry);
+  heir.messages = heir.frames.flatMap(({ messages }) => messages);
 }
 
 /** Finds the revisions that the server speaks, and the one under which each session is judged. */
@@ -50,4 +68,5 @@ export function assignRevisions(conversation: Conversation): void {
       session.revision = agreed(session) ?? newest ?? (initialize ? undefined : STATELESS);
     }
   }
+  new Set(sessions.map(({ connection }) => connection)).forEach(adoptStrayOutput);
 }

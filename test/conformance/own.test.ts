@@ -43,7 +43,10 @@ test.each([
 ])("our server breaks no rule on %s", async (_, path, options, spoken, exercised) => {
   const { url, close } = await serveHttp(everyFeature(), { port: 0, ...options });
   const headers = options.auth && { Authorization: `Bearer ${token}` };
-  const report = await checkServer({ url: new URL(path, url).href, headers }).finally(close);
+  const report = await checkServer(
+    { url: new URL(path, url).href, headers },
+    { sse: options.legacySse },
+  ).finally(close);
   expectClean(report, spoken, [...FEATURES, ...exercised]);
   expect(JSON.stringify(report)).not.toContain(token);
 });

@@ -88,7 +88,10 @@ describe.concurrent.each([
   ["server", FAULTS, checkModelServer, PROBES],
   ["client", CLIENT_FAULTS, checkModelClient, AWKWARD.map(({ name }) => name)],
 ])("a faulty %s", (side, faults, check, parts) => {
-  const partsOf = (fault) => (side === "server" ? ["lists", ...fault.probes] : fault.probes);
+  // What the last call announces may still be on its way when the call returns.
+  const basics = (fault) => (fault.calls ? ["last words", "lists"] : ["lists"]);
+  const partsOf = (fault) =>
+    side === "server" ? [...basics(fault), ...fault.probes] : fault.probes;
 
   async function brokenBy(fault, wanted) {
     const [{ transport, revision, speaks }] = settingsOf(fault);

@@ -18,7 +18,12 @@ const read = (...path) => JSON.parse(readFileSync(join(MCP_SPEC_DIR, "schema", .
 const STRUCTURAL = ["shape", "result-type", "cache-hints"];
 
 /** Where the official JSON Schema knowingly differs from the specification's text or TypeScript. */
-const DIFFERENCES = [];
+const DIFFERENCES = [
+  // The older schemas define `_meta` on every request, and lose it wherever one has its own params.
+  /^\w+Request \/params\/_meta(\/progressToken)? = .*: we refuse$/,
+  // A form may ask for a number, and the generated schema narrows the answer to an integer.
+  /\/content\/name = 1\.5: we accept$/,
+];
 
 function official(revision) {
   const schema = read(revision, "schema.json");

@@ -62,6 +62,20 @@ test("a credential is redacted where it stands and wherever it is repeated", () 
   expect(formatTranscript(recorder.transcript)).not.toContain("secret-");
 });
 
+test("a banner counts even if it comes during a probe for the other era", () => {
+  const probe = client({
+    id: "d",
+    method: "server/discover",
+    params: { _meta: { "io.modelcontextprotocol/protocolVersion": "2026-07-28" } },
+  });
+  const banner = { kind: "message", from: "server", text: "Ready." };
+  const refusal = server({ id: "d", error: { code: -32601, message: "No" } });
+  const failed = judge(transcriptOf([probe, banner, refusal, ...handshake()])).filter(
+    ({ status }) => status === "fail",
+  );
+  expect(failed).toMatchObject([{ rule: "message.json", revision: "2025-11-25" }]);
+});
+
 test("what was not exercised does not pass", () => {
   const passed = judge(transcriptOf(handshake())).filter(({ status }) => status === "pass");
   expect(

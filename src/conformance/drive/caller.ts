@@ -15,7 +15,9 @@ export const IDENTITY = { name: "tenon-check", version: "1" };
 
 const STREAM_END_MS = 1500;
 const MOST_RESUMPTIONS = 20;
-const MOST_QUESTIONS = 200;
+const MOST_QUESTIONS = 1000;
+/** A method that has gone unanswered so often is not tried again on that connection. */
+const MOST_SILENCES = 3;
 
 /** How long to wait, shared by all the connections of a run. */
 export interface Patience {
@@ -55,6 +57,7 @@ export class Caller {
   readonly notices: JsonObject[] = [];
   /** Streams that have carried their response, and ought to end. */
   readonly #finished: Visit[] = [];
+  readonly #silences = new Map<string, number>();
   #closing: Promise<void> | undefined;
   #nextId = 1;
   #questions = 0;
@@ -113,8 +116,12 @@ export class Caller {
   }
 
   /** Sends a request and waits for its answer. */
-  ask(method: string, params?: JsonObject, manner: Manner = {}): Promise<Answer> {
-    return this.begin(this.request(method, params, manner), manner).answer;
+  async ask(method: string, params?: JsonObject, manner: Manner = {}): Promise<Answer> {
+    const silences = (): number => this.#silences.get(method) ?? 0;
+    if (method !== this.idle && silences() >= MOST_SILENCES) return { ms: 0 };
+    const answer = await this.begin(this.request(method, params, manner), manner).answer;
+    if (answer.timedOut) this.#silences.set(method, silences() + 1);
+    return answer;
   }
 
   /** The request that any server can answer, and that changes nothing. */

@@ -8,7 +8,7 @@ import { HANDSHAKE, REVISIONS, STATELESS, type Revision } from "../revisions.js"
 import { everyCapability } from "./answers.js";
 import type { Caller } from "./caller.js";
 import type { Run } from "./run.js";
-import { deferred, pooled, within } from "./time.js";
+import { after, deferred, pooled, within } from "./time.js";
 
 const MOST_RESTARTS = 4;
 const EXIT_MS = 4000;
@@ -179,7 +179,8 @@ export class Examination {
       const { line } = caller;
       const { timeouts } = line;
       line.tape({ kind: "note", text: `probe: ${probe.name}` });
-      await probe.run({ caller, known, run });
+      const callOff = after(this.#deadline - performance.now(), () => line.gone());
+      await probe.run({ caller, known, run }).finally(callOff);
       if (line.timeouts > timeouts && !(await caller.fence()).responded) line.gone();
     }
     return caller;

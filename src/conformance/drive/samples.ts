@@ -1,4 +1,4 @@
-import { dig, isObject, items, members, objects, type JsonObject } from "../json.js";
+import { asText, dig, isObject, items, members, objects, type JsonObject } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 
 const DEEPEST = 6;
@@ -86,8 +86,8 @@ function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
     );
     const held = Array.isArray(schema.prefixItems)
       ? schema.prefixItems
-      : Array.from({ length: Math.min(count, LARGEST) }, () => schema.items);
-    return held.map((item) => build(item, "", walk, depth + 1));
+      : Array.from({ length: Math.min(count, walk.left) }, () => schema.items);
+    return held.flatMap((item) => (walk.left > 0 ? [build(item, "", walk, depth + 1)] : []));
   }
   if (type === "object") {
     const required = new Set(items(schema.required));
@@ -95,7 +95,7 @@ function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
       ([key, property]) =>
         required.has(key) ||
         (depth === 0 && walk.whole) ||
-        (/^(number|integer)$/.test(String(dig(property, "type"))) &&
+        (/^(number|integer)$/.test(asText(dig(property, "type"))) &&
           briefTime(key, flatten(property, walk.root))),
     );
     return Object.fromEntries(
@@ -123,7 +123,7 @@ function missesOf(schema: JsonObject): [string, unknown][] {
   };
   // These are values that no server could mean to convert, as it might "3" to 3.
   const misses: [string, unknown][] = [
-    [`type ${String(type)}`, type && (type === "string" ? { tenon: "check" } : "tenon")],
+    [`type ${asText(type)}`, type && (type === "string" ? { tenon: "check" } : "tenon")],
     ["enum", (schema.enum ?? schema.const) === undefined ? undefined : MADE_UP.name],
     ["integer", type === "integer" ? 1.5 : undefined],
     ["pattern", schema.pattern === undefined ? undefined : "? ?"],

@@ -1,5 +1,5 @@
 import type { Caller, Manner } from "../drive/caller.js";
-import { dig, objects, stringify, type JsonObject } from "../json.js";
+import { asText, dig, objects, stringify, type JsonObject } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import { LISTS, META, STATELESS, type List } from "../revisions.js";
 import { BARREN_PAGES } from "../rules/lists.js";
@@ -59,8 +59,8 @@ export const lists: Probe = {
       await caller.ask(list.method, { cursor: cursors[0] });
     }
     for (const tool of known.tools) {
-      run.listed.add(String(tool.name));
-      if (isSafe(tool)) run.safe.add(String(tool.name));
+      run.listed.add(asText(tool.name));
+      if (isSafe(tool)) run.safe.add(asText(tool.name));
     }
   },
 };

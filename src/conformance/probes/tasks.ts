@@ -23,7 +23,8 @@ export async function followTask(caller: Caller, created: JsonObject): Promise<v
     if (fresh.length > 0) {
       await caller.ask("tasks/update", { taskId, inputResponses: Object.fromEntries(fresh) });
     }
-    const interval = Math.max(Number(result.pollIntervalMs) || 0, SHORTEST_POLL_MS);
+    const asked = typeof result.pollIntervalMs === "number" ? result.pollIntervalMs : 0;
+    const interval = Math.max(asked, SHORTEST_POLL_MS);
     if (performance.now() + interval > deadline) break;
     await pause(interval);
   }

@@ -1,5 +1,5 @@
 import { bearerChallenge, WELL_KNOWN } from "../challenge.js";
-import { dig, isObject, items, show } from "../json.js";
+import { asText, dig, isObject, items, show } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import type { Exchange } from "../model.js";
 import { MODERN, since } from "../revisions.js";
@@ -120,7 +120,7 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
         const resource = dig(documentIn(lookup), "resource");
         const servers = dig(documentIn(lookup), "authorization_servers");
         const named =
-          items(servers).length > 0 && items(servers).every((url) => URL.canParse(String(url)));
+          items(servers).length > 0 && items(servers).every((url) => URL.canParse(asText(url)));
         verdict.expect(
           covers(resource, endpoint),
           at,

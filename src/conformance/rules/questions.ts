@@ -1,5 +1,5 @@
 import { describeMiss, peerSchema } from "../json-schema.js";
-import { dig, isObject, members, objects, show, type JsonObject } from "../json.js";
+import { asText, dig, isObject, members, objects, show, type JsonObject } from "../json.js";
 import type { Message } from "../model.js";
 import { HANDSHAKE, since } from "../revisions.js";
 import { inspectMessage } from "../shapes/inspect.js";
@@ -220,7 +220,7 @@ export const rootRules = rulesOf("roots", {}, [
           at.from === "server" &&
           inspectMessage(at.response, view.revision)?.problems[0];
         const other = objects(dig(answer, "roots")).find(
-          ({ uri }) => !String(uri).startsWith("file://"),
+          ({ uri }) => !asText(uri).startsWith("file://"),
         );
         verdict.expect(
           !problem && !other,

@@ -1,4 +1,4 @@
-import { dig, items, objects, show } from "../json.js";
+import { asText, dig, items, objects, show } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import type { Message } from "../model.js";
 import { HANDSHAKE, LISTS, MODERN, since, STATELESS } from "../revisions.js";
@@ -15,7 +15,7 @@ function missingReads(view: View): Message[] {
   const templates = view
     .calls("resources/templates/list")
     .flatMap(({ result }) => objects(result?.resourceTemplates));
-  if (templates.some(({ uriTemplate }) => String(uriTemplate).startsWith("{"))) return [];
+  if (templates.some(({ uriTemplate }) => asText(uriTemplate).startsWith("{"))) return [];
   return view.calls("resources/read").filter(({ params }) => params.uri === MADE_UP.uri);
 }
 
@@ -184,7 +184,7 @@ export const promptRules = rulesOf("prompts", {}, [
       const lacking = view.calls("prompts/get").filter(({ definition, params, result }) => {
         const required = objects(definition?.arguments).filter((one) => one.required === true);
         const lacks = required.some(
-          ({ name }) => dig(params, "arguments", String(name)) === undefined,
+          ({ name }) => dig(params, "arguments", asText(name)) === undefined,
         );
         return lacks && result?.resultType !== "input_required";
       });

@@ -1,5 +1,5 @@
 import { idKey } from "../envelope.js";
-import { dig, items, members, show } from "../json.js";
+import { asText, dig, items, members, show } from "../json.js";
 import type { Message } from "../model.js";
 import { META, MODERN } from "../revisions.js";
 import { isDecided, shapeOf } from "./common.js";
@@ -43,7 +43,7 @@ function asksFor({ params }: Message, { method, params: told }: Message): boolea
   if (!Array.isArray(wanted)) return wanted === true;
   if (method === "notifications/tasks") return wanted.includes(told.taskId);
   // An update may name a part of the resource that was subscribed to.
-  return wanted.some((uri) => String(told.uri).startsWith(String(uri)));
+  return wanted.some((uri) => asText(told.uri).startsWith(asText(uri)));
 }
 
 /** The rules on `subscriptions/listen`. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { describeMiss, peerSchema } from "../json-schema.js";
-import { clip, dig, isObject, objects, parse, show, type JsonObject } from "../json.js";
+import { asText, clip, dig, isObject, objects, parse, show, type JsonObject } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import { markedIn, markingFlaw } from "../mirrored.js";
 import type { Message } from "../model.js";
@@ -239,7 +239,7 @@ export const toolRules = rulesOf("tools", {}, [
         const value = call.result?.structuredContent;
         if (value === undefined) continue;
         const texts = objects(call.result?.content).filter(({ type }) => type === "text");
-        const repeats = texts.some(({ text }) => isDeepStrictEqual(parse(String(text)), value));
+        const repeats = texts.some(({ text }) => isDeepStrictEqual(parse(asText(text)), value));
         // The spec's own example puts prose beside structured content that is not an object.
         const prose = view.revision === STATELESS && !isObject(value) && texts.length > 0;
         const actual = `the content ${show(call.result?.content)}`;

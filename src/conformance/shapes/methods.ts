@@ -222,6 +222,11 @@ function build(revision: Revision): Shapes {
     calls.set(`notifications/${name}`, withParams({ ...notice, ...params }));
   }
 
+  if (revision === "2025-11-25") {
+    const cancelled = { ...notice, ...notifications(parts, revision).cancelled };
+    calls.set("notifications/cancelled", object({ params: object(cancelled) }));
+  }
+
   const errors = new Map<unknown, Shape>();
   if (stateless) {
     const detail = tagged("status", {

@@ -113,3 +113,12 @@ for (const peer of PEERS.filter(({ folder }) => folder)) {
   );
   peer.name = `${name} ${version}`;
 }
+
+/** The rules that a report has as broken, each under its gravest level. */
+export function brokenAt(level, { findings }) {
+  const at = (wanted) =>
+    findings.filter((one) => one.status === "fail" && one.level === wanted).map(({ rule }) => rule);
+  return [...new Set(at(level))]
+    .filter((rule) => level === "must" || !at("must").includes(rule))
+    .sort();
+}

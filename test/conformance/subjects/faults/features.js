@@ -340,11 +340,10 @@ export const featureFaults = [
     call(PROGRESS, ({ params }) => (params.progress = 1)),
   ),
   fault("progress.stops", "late", [CALLS, "last words"], STDIO, {
-    says(message, { params }, peer) {
-      const progressToken =
-        message.result && params?.name === "work" && params._meta?.progressToken;
-      if (progressToken)
-        setTimeout(peer.push, 90, notice("progress", { progressToken, progress: 9 }));
+    says(message, { method, params }, peer) {
+      if (params?.name === "work") peer.token = params._meta?.progressToken;
+      const late = notice("progress", { progressToken: peer.token, progress: 9 });
+      return peer.token && /^(ping|server)/.test(method) ? [late, message] : undefined;
     },
   }),
   fault("cancel.no-response", "answers", [CALLS, "cancelled call"], STDIO, {

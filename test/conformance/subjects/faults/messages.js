@@ -231,7 +231,7 @@ export const messageFaults = [
   fault(
     "capabilities.notifications",
     "undeclared",
-    ["event streams", "subscribe", "last words", CALLS],
+    ["event streams", "subscribe", CALLS],
     GROWS,
     offer((all) => (all.tools = {})),
   ),

@@ -32,7 +32,7 @@ export const statelessFaults = [
     "subscribe",
     call(ACK, ({ params }) => (params._meta[key("subscriptionId")] += "")),
   ),
-  fault("subscriptions.only-requested", "everything", [CALLS, "last words", "subscribe"], GROWS, {
+  fault("subscriptions.only-requested", "everything", [CALLS, "subscribe"], GROWS, {
     omits: "filter",
   }),
   fault(
