@@ -73,14 +73,15 @@ export function readOrigins(given: readonly string[] = []): string[] {
 
 /** Who names URLs, and which of them the user has vouched for. */
 export interface Perimeter {
-  /** The URLs that the user gave. Their hosts may be anywhere, and the first sets the zone. */
+  /** The URLs that the user has chosen. The first sets the zone, and its whole host may be used. */
   given: readonly [URL, ...URL[]];
   /** These may be anywhere, and need no TLS. */
   trustedOrigins: readonly string[];
   resolve: Resolve | undefined;
 }
 
-const REMEDY = "If you trust it, add its origin to the trusted origins.";
+const REMEDY =
+  "If you trust it, put its origin in trustedOrigins (for the command line, TENON_TRUSTED_ORIGINS).";
 
 /**
  * Why a URL must not be used, if it must not. A name that resolves differently a moment later gains
@@ -92,7 +93,8 @@ export async function objectionTo(url: URL, perimeter: Perimeter): Promise<strin
   if (!/^https?:$/.test(url.protocol)) return "The URL is not HTTPS.";
   if (trustedOrigins.includes(url.origin)) return undefined;
   if (!isSecure(url)) return `The URL is not HTTPS. ${REMEDY}`;
-  if (given.some(({ hostname }) => hostname === url.hostname)) return undefined;
+  if (given[0].hostname === url.hostname || given.some(({ origin }) => origin === url.origin))
+    return undefined;
   // The server's own name is not resolved, as its owner could make it look as close as they like.
   const home = zoneOf(given[0].hostname);
   const closer = (zone: Zone): boolean => ZONES.indexOf(zone) > ZONES.indexOf(home);

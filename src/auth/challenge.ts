@@ -8,6 +8,9 @@ const PART = new RegExp(
 );
 const SCOPE = /^[\x21\x23-\x5b\x5d-\x7e]+$/;
 
+/** The scope that asks an issuer for a refresh token. It is no concern of a resource. */
+export const OFFLINE = "offline_access";
+
 /** The parameters of the Bearer challenge by lower-case name, or nothing if there is none. */
 export function readChallenge(header: string): Map<string, string> | undefined {
   let bearer: Map<string, string> | undefined;

@@ -1,5 +1,6 @@
 // From an endpoint to its resource's metadata (RFC 9728), and on to its issuer's (RFC 8414).
 import type { JsonObject } from "../jsonrpc/json.js";
+import { NEWEST } from "../protocol/revisions.js";
 import { plainLine, quote } from "../protocol/text.js";
 import { scopesIn } from "./challenge.js";
 import { AuthError, type AuthStep } from "./errors.js";
@@ -104,7 +105,10 @@ export async function discoverOwnIssuer(
   network: Network,
   { origin }: URL,
 ): Promise<IssuerMetadata | undefined> {
-  const found = await firstOf(network, "issuer discovery", issuerDocuments(new URL(origin)));
+  // The revision that had this arrangement asks for the header.
+  const headers = { "mcp-protocol-version": NEWEST.revision };
+  const urls = issuerDocuments(new URL(origin));
+  const found = await firstOf({ ...network, headers }, "issuer discovery", urls);
   if (!found) return undefined;
   // No identifier was given to compare with, but a server can speak only for its own origin.
   const { issuer } = found.json;

@@ -14,6 +14,7 @@ const REDIRECTS = 5;
 /** How requests are made, and where they may go. */
 export interface Network extends Perimeter {
   fetch: Fetch | undefined;
+  headers?: Record<string, string>;
   signal?: AbortSignal;
 }
 
@@ -73,7 +74,7 @@ export async function request(
   const { signal } = limit;
   const late = (): void => limit.abort(new Error(`No answer came within ${TIMEOUT_S} s`));
   const timer = setTimeout(late, TIMEOUT_S * 1000);
-  const headers = { accept: "application/json", ...post?.headers };
+  const headers = { accept: "application/json", ...network.headers, ...post?.headers };
   const outgoing = { method: post ? "POST" : "GET", headers, body: post?.body, signal } as const;
   let at = first;
 

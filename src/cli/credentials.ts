@@ -1,6 +1,7 @@
 // The logins that all commands share.
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { OFFLINE } from "../auth/challenge.js";
 import { fileStore } from "../auth/client/file-store.js";
 import { userLogin } from "../auth/client/user-login.js";
 import { readUrl, shown, type Credentials } from "../transports/http/client/target.js";
@@ -10,6 +11,8 @@ interface Endpoint {
   url: string;
   headers?: Record<string, string>;
 }
+
+const REFUSED = "refuses the stored login: it has ended, or the issuer withheld a scope";
 
 /** The file that holds the logins. */
 export function credentialsPath(): string {
@@ -47,10 +50,17 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
       }
       // Only words that mean nothing to a shell go into a command to be copied.
       const safe = (word: string): boolean => /^\w[\w:/.@+=-]*$/.test(word);
-      const more = previous?.accessToken && scopes.some((one) => !previous.scopes.includes(one));
-      const flags = more ? scopes.filter(safe).map((scope) => ` --scope ${scope}`) : [];
-      const command = `tenon login --url ${safe(url.href) ? url.href : "URL"}${flags.join("")}`;
-      throw new Error(`${shown(url)} needs ${more ? "more scopes" : "a login"}. Run: ${command}`);
+      const added = scopes.some((one) => !previous?.scopes.includes(one));
+      const need = previous?.accessToken
+        ? added
+          ? "needs more scopes"
+          : REFUSED
+        : "needs a login";
+      // A new login starts from nothing, so it has to be told the scopes of the old one.
+      const kept = previous ? scopes.filter((one) => safe(one) && one !== OFFLINE) : [];
+      const flags = kept.map((scope) => ` --scope ${scope}`).join("");
+      const command = `tenon login --url ${safe(url.href) ? url.href : "URL"}${flags}`;
+      throw new Error(`${shown(url)} ${need}. Run: ${command}`);
     },
   });
 }

@@ -39,7 +39,7 @@ const FLAGS = {
 /** The client that the flags name. Failing that, the one that was named for the last login. */
 function clientFor(values: CommandLine<typeof FLAGS>["values"], last?: Login): UserLoginOptions {
   const { issuer, "client-id": clientId, "client-metadata-url": clientMetadataUrl } = values;
-  const secret = process.env.TENON_CLIENT_SECRET;
+  const secret = process.env.TENON_CLIENT_SECRET || undefined;
   const redirectUri = values["redirect-uri"];
   const named = clientId ?? clientMetadataUrl;
   const same =

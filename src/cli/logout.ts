@@ -9,8 +9,8 @@ import { print } from "./terminal.js";
 export const help = `Usage: tenon logout --url URL
        tenon logout --config FILE --server NAME
 
-Deletes a server's login from this machine, and asks its issuer to revoke the tokens.
-Exits with 1 if they were deleted but could not be revoked.`;
+Deletes a server's login from this machine, and asks its issuer to revoke the tokens, if the
+issuer offers that. Exits with 1 if they were deleted but that request failed.`;
 
 /** Runs `tenon logout`. */
 export async function run(args: string[]): Promise<number> {

@@ -126,6 +126,15 @@ it("keeps a named client, keeps a login when the next is declined, and owns up t
   expect(await stored()).toBeUndefined();
 });
 
+it("tells a scope that was withheld from a missing login, and advises the same scopes", async () => {
+  const { provider, url, tenon } = await setUp();
+  provider.withheld = "write";
+  expect((await tenon("login --scope write")).code).toBe(0);
+  expect((await tenon("call erase")).stderr).toContain(
+    `withheld a scope. Run: tenon login --url ${url} --scope read --scope write\n`,
+  );
+});
+
 it("says so when a server has no login", async () => {
   const { start } = await setUp();
   const serve = async (auth?) => closing(await serveHttp(notes().server, { port: 0, auth })).url;

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { inspect } from "node:util";
-import { clientCredentials, userLogin } from "mcp-tenon/auth";
+import { clientCredentials } from "mcp-tenon/auth";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { memoryStore } from "../../src/auth/client/store.js";
 import { failure, say } from "./support.js";
@@ -151,6 +151,15 @@ describe("refreshing", () => {
     web.end("refresh");
     await say(client, "whoami");
     expect(scopesAsked(web)).toEqual(["read", "read write", "read write"]);
+  });
+
+  it("follows a token endpoint that has moved", async () => {
+    const web = makeWeb();
+    const client = await web.connect();
+    web.metadata.token_endpoint = "https://sso.example/v2/token";
+    web.end("access");
+    expect(await say(client, "whoami")).toBe("ada");
+    expect(web.pages).toHaveLength(1);
   });
 
   it("keeps the tokens through the issuer's outage", async () => {
@@ -318,23 +327,4 @@ describe("an error holds no secret", () => {
     expect(error).toContain("Bad token");
     expect(error).not.toMatch(secrets);
   });
-});
-
-it.each([
-  [() => userLogin({ clientSecret: "s" }), /needs a clientId/],
-  [() => userLogin({ clientMetadataUrl: "https://app.example" }), /with a path/],
-  [() => userLogin({ redirectUri: REDIRECT }), /must be like/],
-  [
-    () => userLogin({ redirectUri: "http://app.example/back", authorize: String }),
-    /HTTPS or on loopback/,
-  ],
-  [() => userLogin({ issuer: "sso.example" }), /whole URL/],
-  [() => userLogin({ scopes: ["a b"] }), /without spaces/],
-  [() => userLogin({ trustedOrigins: ["sso:8080"] }), /looks like/],
-  [
-    () => clientCredentials({ clientId: "a", clientSecret: undefined }),
-    /clientSecret or a privateKey/,
-  ],
-])("options that cannot work are refused at once (%#)", (make, message) => {
-  expect(make).toThrow(message);
 });

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { objectionTo } from "../../src/auth/addresses.js";
 import { readChallenge, writeChallenge } from "../../src/auth/challenge.js";
-import { failure, seeded } from "./support.js";
+import { memoryStore } from "../../src/auth/client/store.js";
+import { ERAS, failure, say, seeded } from "./support.js";
 import { makeWeb } from "./web.js";
 
 const ROOT = "https://notes.example/.well-known/oauth-protected-resource";
@@ -58,6 +59,18 @@ describe("discovery", () => {
     web.resourceUrl = web.issuerUrl = "";
     await web.connect();
     expect(web.pages[0].href).toMatch(/^https:\/\/notes.example\/authorize\?/);
+  });
+
+  it("tells such a server the protocol version", async () => {
+    const web = makeWeb(undefined, "https://notes.example");
+    const versions: unknown[] = [];
+    web.resourceUrl = "";
+    web.routes[web.issuerUrl] = ({ headers }) => {
+      versions.push(headers.get("mcp-protocol-version"));
+      return Response.json(web.metadata);
+    };
+    await web.connect();
+    expect(versions).toEqual([ERAS[1]]);
   });
 
   type Web = ReturnType<typeof makeWeb>;
@@ -167,6 +180,28 @@ describe("a remote server", () => {
     const trusted = makeWeb(undefined, "http://sso.internal:8080");
     await trusted.connect(trusted.login({ trustedOrigins: ["http://sso.internal:8080/"] }));
     expect([named.pages.length, trusted.pages.length]).toEqual([1, 1]);
+  });
+
+  it("keeps the private issuer of a stored login, to refresh, step up and log out", async () => {
+    const issuer = "https://sso.internal";
+    const [web, store] = [makeWeb(undefined, issuer), memoryStore()];
+    web.metadata.revocation_endpoint = `${issuer}/revoke`;
+    web.routes[`${issuer}/revoke`] = () => new Response();
+    await web.connect(web.login({ issuer, store }));
+    web.end("access");
+    const later = web.login({ store });
+    expect(await say(await web.connect(later), "erase")).toBe("erased");
+    expect(web.tokenRequests[1].grant_type).toBe("refresh_token");
+    await later.logout(web.url);
+    expect(web.fetched.at(-1)).toBe(`${issuer}/revoke`);
+    await expect(web.connect(later)).rejects.toThrow(/may not send us there/);
+  });
+
+  it("cannot steer us to another port of a local issuer's host", async () => {
+    const web = makeWeb(undefined, "http://127.0.0.1:8080");
+    web.refuse(401, 'Bearer resource_metadata="http://127.0.0.1:8081/steered"');
+    const error = await failure(web.connect(web.login({ issuer: "http://127.0.0.1:8080" })));
+    expect([error.message, web.fetched]).toEqual([expect.stringMatching(/may not send us/), []]);
   });
 
   it.each([

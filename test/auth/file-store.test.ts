@@ -1,4 +1,4 @@
-import { mkdtemp, readdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { mkdtemp, readdir, readFile, rm, stat, symlink, utimes, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { inspect } from "node:util";
@@ -55,6 +55,13 @@ it("takes over the lock of a process that died, and lets go after a failure", as
   expect(await store.read(url)).toEqual(login);
 });
 
+it.skipIf(process.platform === "win32")("writes through a symbolic link", async () => {
+  const { path, store } = await saved();
+  await symlink(path, `${path}.link`);
+  await fileStore(`${path}.link`).update(url, () => undefined);
+  expect(await store.read(url)).toBeUndefined();
+});
+
 it("reads a file that an editor has saved with a BOM and CRLF, or emptied", async () => {
   const { path, store, text } = await saved();
   await writeFile(path, `\uFEFF${text.replaceAll("\n", "\r\n")}`);
@@ -68,6 +75,8 @@ it.each<[string, (text: string) => string | Buffer, RegExp]>([
   ["in UTF-16", (text) => Buffer.from(`\uFEFF${text}`, "utf16le"), /not JSON in UTF-8/],
   ["from a later release", (text) => text.replace("1", "2"), /version 2, which needs a newer/],
   ["without a field", (text) => text.replace("issuer", "other"), /damaged/],
+  ["with an issuer that is no URL", (text) => text.replace("https://sso", "sso"), /damaged/],
+  ["with a client of no known source", (text) => text.replace("given", "Given"), /damaged/],
   ["of another kind", () => "[]", /another kind/],
 ])("names a file that is %s, and leaves it alone", async (_case, spoil, message) => {
   const { path, store, text } = await saved();

@@ -21,6 +21,8 @@ export async function startProvider(clients: object[] = []) {
     secrets: [] as string[],
     lifetimeS: 3600,
     declines: false,
+    /** A scope that the user does not grant. */
+    withheld: "",
     close() {
       http.close();
       http.closeAllConnections();
@@ -62,7 +64,8 @@ export async function startProvider(clients: object[] = []) {
     const { params } = await provider.interactionDetails(request, response);
     const grant = new provider.Grant({ accountId: "ada", clientId: params.client_id });
     grant.addOIDCScope("offline_access");
-    grant.addResourceScope(params.resource, params.scope);
+    grant.addResourceScope(params.resource, params.scope.replace(state.withheld, ""));
+    if (state.withheld) grant.rejectResourceScope(params.resource, state.withheld);
     const result = { login: { accountId: "ada" }, consent: { grantId: await grant.save() } };
     return provider.interactionFinished(request, response, result);
   }

@@ -114,6 +114,17 @@ describe("JWTs", () => {
     expect(ran).toEqual([]);
   });
 
+  it.each([
+    ["https://notes.example", "https://notes.example/", 200],
+    ["https://notes.example/", "https://notes.example", 200],
+    [resource, ["urn:other", "HTTPS://NOTES.example/a/mcp"], 200],
+    [resource, "https://notes.example/A/mcp", 401],
+    [resource, "https://notes.example", 401],
+    [resource, [[resource]], 401],
+  ])("for the resource %s with the audience %j get %i", async (resource, aud, status) => {
+    expect((await jwtSite({ resource }).call(await sign({ aud }))).status).toBe(status);
+  });
+
   it("are not judged by the Host that the client chose", async () => {
     const elsewhere = "https://other.example/a/mcp";
     const token = `Bearer ${await sign({ aud: elsewhere })}`;
@@ -263,7 +274,11 @@ it.each([
   [{ issuer: "sso.example" }, /whole URL/],
   [{ issuer: "http://sso.example" }, /must be HTTPS/],
   [{ issuer, resource: `${resource}#x` }, /no fragment/],
-  [{ issuer, scopes: "read" }, /list of scopes/],
+  [{ issuer, scopes: "read" }, /scopes must be a list/],
+  [{ issuer, scopes: ["read", "offline_access"] }, /offline_access/],
+  [{ issuer, audience: "" }, /audience is empty/],
+  [{ issuer: new URL(issuer) }, /issuer must be a string/],
+  [undefined, /takes an object/],
   [{ issuer, scope: ["read"] }, /Did you mean "scopes"/],
 ])("protect(%j) is refused at once", (options, message) => {
   expect(() => protect(options as never)).toThrow(message);

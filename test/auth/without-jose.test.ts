@@ -12,8 +12,9 @@ const ADVICE = 'needs the package "jose". Run: npm install jose';
 it("says to install jose where JWTs are verified or signed", async () => {
   const web = makeWeb();
   const auth = protect({ issuer: "https://sso.example", resource, fetch: web.fetch });
+  await expect(auth.listening?.(resource)).rejects.toThrow(ADVICE);
   await expect(auth.authenticate("Bearer a.b.c", resource)).rejects.toThrow(ADVICE);
-  const privateKey = { pem: "", algorithm: "ES256" };
+  const privateKey = { pem: "key", algorithm: "ES256" };
   const program = clientCredentials({ clientId: "job", privateKey, fetch: web.fetch });
   await expect(web.connect(program)).rejects.toThrow(ADVICE);
 });

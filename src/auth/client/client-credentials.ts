@@ -2,8 +2,9 @@
 import type { Credentials } from "../../transports/http/client/target.js";
 import { AuthError } from "../errors.js";
 import { loadJose } from "../jose.js";
+import { vetKinds, type Kinds } from "../options.js";
 import { issuerBinding } from "./identity.js";
-import { keepers, type OAuthOptions } from "./keeper.js";
+import { keepers, OAUTH_KINDS, type OAuthOptions } from "./keeper.js";
 import { memoryStore } from "./store.js";
 import { emptyLogin } from "./survey.js";
 import { methodFor, requestTokens } from "./tokens.js";
@@ -26,6 +27,18 @@ export interface ClientCredentialsOptions extends OAuthOptions {
   privateKey?: SigningKey;
 }
 
+const KINDS: Kinds<ClientCredentialsOptions> = {
+  ...OAUTH_KINDS,
+  clientId: "a string",
+  clientSecret: "a string",
+  privateKey: "an object",
+};
+
+function vetKey(key: SigningKey): void {
+  vetKinds("privateKey", key, { pem: "a string", algorithm: "a string", id: "a string" });
+  if (!key.pem || !key.algorithm) throw new TypeError("privateKey needs a pem and an algorithm.");
+}
+
 /** RFC 7523. The audience is the issuer, as another server could claim its token endpoint. */
 async function assertion(clientId: string, key: SigningKey, issuer: string): Promise<string> {
   const { importPKCS8, SignJWT } = await loadJose("Signing a JWT");
@@ -41,14 +54,16 @@ async function assertion(clientId: string, key: SigningKey, issuer: string): Pro
       .setExpirationTime("5 minutes")
       .sign(await importPKCS8(key.pem.trim(), key.algorithm));
   } catch {
-    const problem = `privateKey.pem is not an unencrypted PKCS #8 key for ${key.algorithm}.`;
+    const problem = `privateKey.pem is not an unencrypted PKCS #8 key for ${key.algorithm}. "openssl pkey -in FILE" prints a key in that form.`;
     throw new AuthError("token request", issuer, problem);
   }
 }
 
 /** Gets tokens for the program itself when a server asks for them. Pass the result as `auth`. */
 export function clientCredentials(options: ClientCredentialsOptions): Credentials {
+  vetKinds("clientCredentials", options, KINDS);
   const { clientId: id, privateKey } = options;
+  if (privateKey) vetKey(privateKey);
   const secret = options.clientSecret?.trim() || undefined;
   if (!id || !secret === !privateKey)
     throw new TypeError("clientCredentials needs a clientId, and a clientSecret or a privateKey.");

@@ -9,20 +9,30 @@ const VERSION = 1;
 const ABANDONED_MS = 15_000;
 const POLL_MS = 25;
 const ABSENT: unknown[] = ["ENOENT", "ENOTDIR"];
+const SOURCES: unknown[] = ["given", "document", "registered"];
 
 type Logins = Record<string, Login | undefined>;
 
 const files = (): typeof import("node:fs/promises") => process.getBuiltinModule("node:fs/promises");
 const codeOf = (error: unknown): unknown => (error as NodeJS.ErrnoException).code;
 
+const isText = (value: unknown): value is string => typeof value === "string";
+
 function isLogin(value: unknown): value is Login {
   if (!isObject(value) || !isObject(value.client)) return false;
-  const { version, issuer, resource, tokenEndpoint, client, scopes, accessToken = "-" } = value;
+  const { version, issuer, client, scopes, accessToken = "-", renewAt = 0 } = value;
+  const { refreshToken = "", revocationEndpoint = "" } = value;
+  const { id, method, source, secret = "", redirectUri = "" } = client;
   return (
     version === VERSION &&
-    Array.isArray(scopes) &&
-    [issuer, resource, tokenEndpoint, client.id].every((field) => typeof field === "string") &&
-    typeof accessToken === "string" &&
+    isText(issuer) &&
+    URL.canParse(issuer) &&
+    [value.resource, value.tokenEndpoint, revocationEndpoint, refreshToken].every(isText) &&
+    [id, method, secret, redirectUri].every(isText) &&
+    SOURCES.includes(source) &&
+    [scopes, client.scopes ?? []].every((list) => Array.isArray(list) && list.every(isText)) &&
+    typeof renewAt === "number" &&
+    isText(accessToken) &&
     /^[\x21-\x7e]+$/.test(accessToken)
   );
 }
@@ -106,11 +116,15 @@ export function fileStore(path: string): LoginStore {
   return {
     read: async (url) => (await load(path))[url],
     async update(url, change) {
-      const unlock = await lock(path).catch(unwritable);
+      // Renaming onto a symbolic link would replace the link, and leave old tokens in its target.
+      const real = await files()
+        .realpath(path)
+        .catch(() => path);
+      const unlock = await lock(real).catch(unwritable);
       try {
         const logins = await load(path);
         const next = await change(logins[url]);
-        if (next !== logins[url]) await save(path, { ...logins, [url]: next }).catch(unwritable);
+        if (next !== logins[url]) await save(real, { ...logins, [url]: next }).catch(unwritable);
       } finally {
         await unlock();
       }

@@ -50,7 +50,7 @@ async function register(attempt: Attempt, redirectUri: string, name: string): Pr
   const { metadata, guessed } = attempt.survey;
   const url = metadata.registration_endpoint;
   if (typeof url !== "string") {
-    const problem = `It does not register clients on request. Register one there with the redirect URI ${redirectUri}, and give its client id.`;
+    const problem = `It does not register clients on request. Register one there with the redirect URI ${redirectUri}, and give its client id and that URI.`;
     throw new AuthError("registration", metadata.issuer, problem);
   }
   const supported = listOf(metadata, "token_endpoint_auth_methods_supported");

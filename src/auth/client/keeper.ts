@@ -4,6 +4,8 @@ import type { Fetch } from "../../transports/http/client/carrier.js";
 import type { Challenge } from "../../transports/http/client/target.js";
 import { readOrigins, resolveName } from "../addresses.js";
 import { covers, readChallenge, readScopes, scopesIn, union } from "../challenge.js";
+import { endpointOf } from "../discovery.js";
+import type { Kinds } from "../options.js";
 import type { Network } from "../requests.js";
 import { Flight } from "./flight.js";
 import { keyOf, type Login, type LoginStore } from "./store.js";
@@ -21,6 +23,14 @@ export interface OAuthOptions {
   /** Makes the OAuth requests. Host names are then left to it, and are not resolved beforehand. */
   fetch?: Fetch;
 }
+
+/** What those options have to be. */
+export const OAUTH_KINDS: Kinds<OAuthOptions> = {
+  issuer: "a string",
+  scopes: "a list",
+  trustedOrigins: "a list",
+  fetch: "a function",
+};
 
 /** All that a new login starts from. */
 export interface Attempt {
@@ -76,9 +86,7 @@ export class Keeper {
     // Those who wait share a failure too, or the user who declined would be asked once for each.
     while (this.#flight && !this.#flight.over) await this.#flight.join(signal);
     signal.throwIfAborted();
-    this.#flight = new Flight((wanted) =>
-      this.#meet(challenge, lacksScope, sent, attempt, { ...this.network, signal: wanted }),
-    );
+    this.#flight = new Flight((wanted) => this.#meet(challenge, lacksScope, sent, attempt, wanted));
     return this.#flight.join(signal);
   }
 
@@ -87,8 +95,14 @@ export class Keeper {
     let ended = await this.store.read(this.key);
     if (ended) await this.#update((current) => void (ended = current));
     this.#login = this.#granted = undefined;
-    if (ended) await revoke(this.network, ended);
+    if (ended) await revoke(this.#networkFor(ended), ended);
     return ended !== undefined;
+  }
+
+  /** A login's issuer was vetted or vouched for when the login was made, perhaps in another run. */
+  #networkFor(login: Login | undefined): Network {
+    if (!login) return this.network;
+    return { ...this.network, given: [...this.network.given, new URL(login.issuer)] };
   }
 
   async #read(): Promise<Login | undefined> {
@@ -103,17 +117,19 @@ export class Keeper {
   }
 
   /** Never given up half way: the answer holds the only copy of the next refresh token. */
-  #refresh(stale: Login | undefined): Promise<Login | undefined> {
+  #refresh(stale: Login): Promise<Login | undefined> {
     return this.#update((current) =>
-      current?.refreshToken && current.accessToken === stale?.accessToken
-        ? refresh(this.network, current)
+      current?.refreshToken &&
+      current.issuer === stale.issuer &&
+      current.accessToken === stale.accessToken
+        ? refresh(this.#networkFor(current), { ...current, tokenEndpoint: stale.tokenEndpoint })
         : current,
     );
   }
 
   async #refreshEarly(): Promise<void> {
     const login = await this.#read();
-    if (!isDue(login)) return;
+    if (!login || !isDue(login)) return;
     // The old token may still do. If not, its 401 brings another try, and that reports the failure.
     await this.#refresh(login).catch(() => (this.#retryAt = Date.now() + RETRY_MS));
   }
@@ -123,7 +139,7 @@ export class Keeper {
     lacksScope: boolean,
     sent: string | undefined,
     attempt: number,
-    network: Attempt["network"],
+    signal: AbortSignal,
   ): Promise<boolean> {
     let login = await this.#read();
     const wanted = lacksScope ? scopesIn(challenge.get("scope")) : [];
@@ -135,12 +151,14 @@ export class Keeper {
 
     // Always afresh, which is how a move to another issuer comes to light.
     const { issuer: required } = this.options;
+    const network = { ...this.#networkFor(login), signal };
     const found = await survey(network, challenge, { required, known: login?.issuer });
     const sameIssuer = login?.issuer === found.metadata.issuer;
     const scopes = union(sameIssuer ? login?.scopes : [], found.scopes, this.options.scopes);
     const refreshes = sameIssuer && login?.resource === found.resource && login.refreshToken;
-    if (refreshes && !lacksScope && (attempt === 1 || isDue(login))) {
-      login = await this.#refresh(login);
+    if (login && refreshes && !lacksScope && (attempt === 1 || isDue(login))) {
+      const tokenEndpoint = endpointOf(found.metadata, "token_endpoint");
+      login = await this.#refresh({ ...login, tokenEndpoint });
       if (login?.accessToken) return true;
     }
     // Asking again for the same scopes would get the same answer.

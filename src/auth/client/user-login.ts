@@ -5,12 +5,13 @@ import { quote } from "../../protocol/text.js";
 import type { Credentials } from "../../transports/http/client/target.js";
 import { isLoopback } from "../../transports/http/server/gate.js";
 import { isSecure } from "../addresses.js";
-import { union } from "../challenge.js";
+import { OFFLINE, union } from "../challenge.js";
 import { endpointOf, listOf, type IssuerMetadata } from "../discovery.js";
 import { AuthError } from "../errors.js";
+import { vetKinds, type Kinds } from "../options.js";
 import { saidBy, vet } from "../requests.js";
 import { identify, issuerBinding, vetIdentity, type IdentityOptions } from "./identity.js";
-import { keepers, type Attempt, type OAuthOptions } from "./keeper.js";
+import { keepers, OAUTH_KINDS, type Attempt, type OAuthOptions } from "./keeper.js";
 import { loopbackBrowser, openBrowser, type Browser } from "./loopback.js";
 import { keyOf, memoryStore, type Login, type LoginStore } from "./store.js";
 import { emptyLogin } from "./survey.js";
@@ -35,7 +36,18 @@ export interface UserLogin extends Credentials {
   logout(url: string | URL): Promise<boolean>;
 }
 
-const OFFLINE = "offline_access";
+const KINDS: Kinds<UserLoginOptions> = {
+  ...OAUTH_KINDS,
+  clientId: "a string",
+  clientSecret: "a string",
+  clientMetadataUrl: "a string",
+  clientName: "a string",
+  store: "an object",
+  redirectUri: "a string",
+  open: "a function",
+  authorize: "a function",
+  beforeLogin: "a function",
+};
 
 const urlSafe = (base64: string): string =>
   base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
@@ -117,6 +129,7 @@ async function logIn(attempt: Attempt, browser: Browser, options: IdentityOption
 
 /** Logs a user in when a server asks for it, and keeps the tokens fresh. Pass the result as `auth`. */
 export function userLogin(options: UserLoginOptions = {}): UserLogin {
+  vetKinds("userLogin", options, KINDS);
   const { store = memoryStore(), redirectUri, authorize, open = openBrowser } = options;
   vetIdentity(options);
   vetRedirect(options);

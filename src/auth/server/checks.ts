@@ -20,8 +20,8 @@ const EARLIEST_MS = 1e11;
 const utf8 = new TextEncoder();
 
 /** Accepts one token. WebCrypto compares MACs in constant time, whatever the tokens' lengths. */
-export function fixedCheck(given: unknown, scopes: readonly string[]): Check {
-  const expected = typeof given === "string" ? given.trim() : "";
+export function fixedCheck(given: string | undefined, scopes: readonly string[]): Check {
+  const expected = given?.trim() ?? "";
   if (!TOKEN.test(expected)) {
     throw new TypeError(
       expected
@@ -44,7 +44,6 @@ export function fixedCheck(given: unknown, scopes: readonly string[]): Check {
 
 /** Asks the user's verifier. */
 export function ownCheck(verify: Verify): Check {
-  if (typeof verify !== "function") throw new TypeError("verify must be a function.");
   return async (token) => {
     let principal: Principal | undefined;
     try {

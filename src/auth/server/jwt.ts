@@ -14,14 +14,12 @@ const ALGORITHMS = ["RS", "PS", "ES"]
   .concat("EdDSA", "Ed25519");
 /** How far an issuer's clock may run ahead of ours. Expiry gets no such grace. */
 const CLOCK_SKEW_S = 60;
-const PURPOSE = "Verifying JWTs";
 
 const REASONS = new Map([
   ["ERR_JWT_EXPIRED", EXPIRED],
   ["ERR_JOSE_ALG_NOT_ALLOWED", "The token is unsigned, or not signed with a public-key algorithm."],
   ["ERR_JWKS_NO_MATCHING_KEY", "The token is not signed with a key of the issuer."],
   ["ERR_JWS_SIGNATURE_VERIFICATION_FAILED", "The token's signature is wrong."],
-  ["aud", "The token was issued for another audience."],
   ["iss", "The token comes from another issuer."],
   ["exp", "The token has no valid expiry."],
   ["nbf", "The token is not valid yet."],
@@ -36,9 +34,19 @@ export interface JwtSettings {
   trustedOrigins: readonly string[];
 }
 
+/** Loads the library that verifies JWTs. */
+export const loadVerifier = (): ReturnType<typeof loadJose> => loadJose("Verifying JWTs");
+
+/** Clients differ in the case of a resource's scheme and host, and in the slash after a bare origin. */
+function sameResource(named: unknown, own: string): boolean {
+  return (
+    typeof named === "string" && URL.canParse(named) && new URL(named).href === new URL(own).href
+  );
+}
+
 async function findKeys(settings: JwtSettings): Promise<JWTVerifyGetKey> {
   const { issuer, jwksUri, fetch, trustedOrigins } = settings;
-  const jose = await loadJose(PURPOSE);
+  const jose = await loadVerifier();
   // The operator chose this issuer, so the hosts that it names may resolve to anything.
   const network: Network = { given: [new URL(issuer)], trustedOrigins, resolve: undefined, fetch };
   const url = jwksUri
@@ -56,7 +64,7 @@ async function claimsOf(
   keys: JWTVerifyGetKey,
   options: JWTVerifyOptions,
 ): Promise<JWTPayload> {
-  const jose = await loadJose(PURPOSE);
+  const jose = await loadVerifier();
   try {
     return (await jose.jwtVerify(token, keys, options)).payload;
   } catch (error) {
@@ -75,7 +83,7 @@ async function claimsOf(
 
 /** Checks JWTs. The keys are fetched when the first token needs them. */
 export function jwtCheck(settings: JwtSettings): Check {
-  const { issuer } = settings;
+  const { issuer, audience } = settings;
   let finding: Promise<JWTVerifyGetKey> | undefined;
 
   const keys: JWTVerifyGetKey = async (header, token) => {
@@ -99,7 +107,6 @@ export function jwtCheck(settings: JwtSettings): Check {
     try {
       claims = await claimsOf(token, keys, {
         issuer,
-        audience: settings.audience ?? [...resources],
         algorithms: ALGORITHMS,
         requiredClaims: ["exp"],
         clockTolerance: CLOCK_SKEW_S,
@@ -109,6 +116,9 @@ export function jwtCheck(settings: JwtSettings): Check {
       if (!code?.startsWith("ERR_J")) throw error;
       return REASONS.get(code) ?? REASONS.get(claim ?? "") ?? "The token is not a well-formed JWT.";
     }
+    const isOurs = (named: unknown): boolean =>
+      audience ? named === audience : resources.some((own) => sameResource(named, own));
+    if (![claims.aud].flat().some(isOurs)) return "The token was issued for another audience.";
     if (claims.cnf) return "The token is bound to a key, and this server takes bearer tokens only.";
     const id = claims.sub ?? claims.client_id;
     if (typeof id !== "string" || !id) return "The token names no subject.";

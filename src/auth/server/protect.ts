@@ -1,13 +1,13 @@
 // The resource server: who may call, and what everyone else is told.
 import type { Principal } from "../../primitives/context.js";
-import { suggest } from "../../protocol/text.js";
 import type { Fetch } from "../../transports/http/client/carrier.js";
 import type { Denial, Protection } from "../../transports/http/server/options.js";
 import { isSecure, readOrigins } from "../addresses.js";
-import { covers, readScopes, union, writeChallenge } from "../challenge.js";
+import { covers, OFFLINE, readScopes, union, writeChallenge } from "../challenge.js";
 import { pathOf, RESOURCE_METADATA } from "../discovery.js";
+import { vetKinds, type Kinds } from "../options.js";
 import { EXPIRED, fixedCheck, ownCheck, TOKEN, type Check, type Verify } from "./checks.js";
-import { jwtCheck } from "./jwt.js";
+import { jwtCheck, loadVerifier } from "./jwt.js";
 
 /** How tokens are checked: against `token`, by `verify`, or else as JWTs of `issuer`. */
 export interface ProtectOptions {
@@ -32,20 +32,24 @@ export interface ProtectOptions {
   fetch?: Fetch;
 }
 
-const OPTIONS =
-  "token verify issuer resource scopes impliedScopes audience jwksUri trustedOrigins fetch".split(
-    " ",
-  );
+const KINDS: Kinds<ProtectOptions> = {
+  token: "a string",
+  verify: "a function",
+  issuer: "a string",
+  resource: "a string",
+  scopes: "a list",
+  impliedScopes: "an object",
+  audience: "a string",
+  jwksUri: "a string",
+  trustedOrigins: "a list",
+  fetch: "a function",
+};
 
-function vetOptions(options: ProtectOptions, trustedOrigins: string[]): void {
-  // A misspelt `scopes` would let in more callers than were meant.
-  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
-  if (unknown)
-    throw new TypeError(`protect has no option "${unknown}".${suggest(unknown, OPTIONS)}`);
+function vetUrls(options: ProtectOptions, trustedOrigins: string[]): void {
   for (const name of ["issuer", "resource", "jwksUri"] as const) {
     const given = options[name];
     if (given === undefined) continue;
-    if (typeof given !== "string" || !/^https?:\/\/[^#\s]+$/i.test(given) || !URL.canParse(given))
+    if (!/^https?:\/\/[^#\s]+$/i.test(given) || !URL.canParse(given))
       throw new TypeError(`${name} must be a whole URL with no fragment, not "${given}".`);
     const url = new URL(given);
     if (!isSecure(url) && !trustedOrigins.includes(url.origin))
@@ -56,7 +60,7 @@ function vetOptions(options: ProtectOptions, trustedOrigins: string[]): void {
 function checkFor(options: ProtectOptions, scopes: readonly string[]): Check {
   const { token, verify, issuer } = options;
   const trustedOrigins = readOrigins(options.trustedOrigins);
-  vetOptions(options, trustedOrigins);
+  vetUrls(options, trustedOrigins);
   if (token !== undefined && (verify || issuer))
     throw new TypeError("A fixed token goes with neither verify nor issuer.");
   if ((token !== undefined || verify) && (options.audience || options.jwksUri))
@@ -80,8 +84,13 @@ function widener(hierarchy: ProtectOptions["impliedScopes"]): (given: Principal)
 
 /** Protects an HTTP endpoint. Pass the result as the `auth` option. */
 export function protect(options: ProtectOptions): Protection {
+  vetKinds("protect", options, KINDS);
   const { issuer } = options;
   const scopes = readScopes("scopes", options.scopes);
+  if (scopes.includes(OFFLINE))
+    throw new TypeError(
+      `Leave ${OFFLINE} out of scopes: clients ask the issuer for it themselves.`,
+    );
   const check = checkFor(options, scopes);
   const widen = widener(options.impliedScopes);
   const resources = options.resource ? [options.resource] : [];
@@ -148,9 +157,11 @@ export function protect(options: ProtectOptions): Protection {
       };
     },
 
-    listening(url) {
-      if (options.resource) return;
-      resources.push(...union([url, url.replace("//127.0.0.1:", "//localhost:")]));
+    async listening(url) {
+      if (!options.resource)
+        resources.push(...union([url, url.replace("//127.0.0.1:", "//localhost:")]));
+      // Without `jose` no token could ever be accepted, which is better learnt at the start.
+      if (issuer && !options.verify) await loadVerifier();
     },
   };
 }
