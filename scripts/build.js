@@ -7,7 +7,6 @@ import { build } from "esbuild";
 import { tsImport } from "tsx/esm/api";
 
 const { paths } = JSON.parse(readFileSync("tsconfig.json", "utf8")).compilerOptions;
-const { version } = JSON.parse(readFileSync("package.json", "utf8"));
 const entryPoints = { cli: "src/cli/main.ts" };
 for (const [name, [file]] of Object.entries(paths)) {
   if (existsSync(file)) entryPoints[name.split("/")[1] ?? "index"] = file;
@@ -38,7 +37,6 @@ await build({
   packages: "external",
   external: ["node:*"],
   chunkNames: "chunks/[name]-[hash]",
-  define: { PACKAGE_VERSION: JSON.stringify(version) },
   plugins: [finishedPage],
   logLevel: "warning",
 });

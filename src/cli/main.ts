@@ -1,9 +1,7 @@
 #!/usr/bin/env node
 import { messageOf, quote, suggest } from "../protocol/text.js";
+import { VERSION } from "../protocol/version.js";
 import { paint, plain, print } from "./terminal.js";
-
-/** Set by the build. */
-declare const PACKAGE_VERSION: string | undefined;
 
 interface Command {
   help: string;
@@ -47,7 +45,7 @@ async function main([name, ...args]: string[]): Promise<number> {
     return name === undefined ? 2 : 0;
   }
   if (name === "--version" || name === "-v") {
-    print(typeof PACKAGE_VERSION === "string" ? PACKAGE_VERSION : "unbuilt");
+    print(VERSION);
     return 0;
   }
   const entry = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;

@@ -39,7 +39,14 @@ function build(schema: JsonSchema, useDefaults: boolean, allErrors: boolean): Va
     validate: (unique: boolean, items: unknown[]) =>
       !unique || new Set(items.map(canonical)).size === items.length,
   });
-  return ajv.compile(schema);
+  try {
+    return ajv.compile(schema);
+  } catch (cause) {
+    if (!(cause instanceof EvalError)) throw cause;
+    throw new Error("This runtime forbids the code that ajv generates. Pass a validator.", {
+      cause,
+    });
+  }
 }
 
 function listed(choices: unknown[]): string {

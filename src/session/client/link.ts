@@ -5,6 +5,7 @@ import { Meta, METHODS } from "../../protocol/methods.js";
 import type { Implementation, JsonSchema, LogLevel } from "../../protocol/model.js";
 import type { Traits } from "../../protocol/revisions.js";
 import { messageOf } from "../../protocol/text.js";
+import { VERSION } from "../../protocol/version.js";
 import { step, type LifecycleEvent, type Phase } from "../lifecycle.js";
 import type { ClientTransport, Inbox, Outgoing } from "../seam.js";
 import { declaredCapabilities } from "./answers.js";
@@ -51,7 +52,14 @@ export class Link implements Inbox {
     readonly options: ClientOptions,
     readonly events: LinkEvents,
   ) {
-    const { name = "mcp-tenon", version = "1", title, description, icons, websiteUrl } = options;
+    const {
+      name = "mcp-tenon",
+      version = VERSION,
+      title,
+      description,
+      icons,
+      websiteUrl,
+    } = options;
     this.info = { name, version, title, description, icons, websiteUrl };
     this.limits = resolveLimits(options.limits);
     this.requests = new Requests(this.limits, (request, reason) => this.#withdraw(request, reason));

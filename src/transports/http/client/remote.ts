@@ -4,6 +4,7 @@ import { ClientError } from "../../../session/client/errors.js";
 import type { Inbox } from "../../../session/seam.js";
 import { SseReader, type SseEvent } from "../../sse.js";
 import { Body, mediaType } from "../body.js";
+import { isLoopback } from "../server/gate.js";
 import type { Carrier, HttpAnswer, HttpRequest } from "./carrier.js";
 import { networkFailure, statusFailure, unanswered } from "./failures.js";
 import { readHeaders, readUrl, shown, type HttpTarget } from "./target.js";
@@ -142,7 +143,10 @@ export class Remote {
       const next = new URL(location, url);
       const keepsRequest = status === 307 || status === 308 || request.method === "GET";
       const keepsSecurity = next.protocol === "https:" || next.protocol === url.protocol;
-      if (!keepsRequest || !keepsSecurity || hops >= REDIRECTS) {
+      // A server must not be able to send our request on to an address that only we can reach.
+      const keepsHost =
+        next.hostname === url.hostname || [url, next].every((one) => isLoopback(one.hostname));
+      if (!keepsRequest || !keepsSecurity || !keepsHost || hops >= REDIRECTS) {
         const message = `${shown(url)} answered ${status}, a redirect to ${shown(next)} that cannot be followed. If that is the endpoint, use its URL.`;
         throw new ClientError("http", message, { status });
       }
