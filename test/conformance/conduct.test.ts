@@ -4,11 +4,12 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { checkClient, checkServer } from "mcp-tenon/conformance";
+import { checkClient, checkServer, judge } from "mcp-tenon/conformance";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { HANDSHAKE, MODERN, REVISIONS } from "../../src/conformance/revisions.js";
 import { instead, result, to } from "./subjects/faults/make.js";
 import { broken, checkModelServer, modelCommand } from "./subjects/index.js";
+import { client, handshake, server, transcriptOf } from "./written.js";
 
 const script = (source, ...args) => ({ command: process.execPath, args: ["-e", source, ...args] });
 const LATEST = HANDSHAKE.slice(-1);
@@ -186,6 +187,30 @@ describe.concurrent("does not accuse a server that", () => {
     const report = await checkModelServer("http", LATEST, quirk);
     expect([report.revisions, broken(report)]).toEqual([LATEST, []]);
   });
+});
+
+test("does not accuse a dual-era server that takes a request without terms for an old one", async () => {
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": MODERN[0],
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
+  const offer = {
+    supportedVersions: MODERN,
+    capabilities: {},
+    resultType: "complete",
+    ttlMs: 0,
+    cacheScope: "public",
+  };
+  const transcript = transcriptOf([
+    client({ id: 1, method: "server/discover", params: { _meta } }),
+    server({ id: 1, result: offer }),
+    client({ id: 2, method: "tools/list" }),
+    server({ id: 2, result: { tools: [] } }),
+    client({ id: 3, method: "tools/list" }),
+    server({ id: 3, error: { code: -32002, message: "Not initialized" } }),
+    ...handshake(),
+  ]);
+  expect(broken({ findings: judge(transcript, { side: "server" }) })).toEqual(["meta.server-info"]);
 });
 
 describe("rejects", () => {

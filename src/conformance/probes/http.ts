@@ -20,8 +20,8 @@ const statelessHttp = ({ caller }: Bench): boolean =>
   caller.transport === "http" && caller.stateless;
 
 /** Looks at the head of a response, and hangs up. */
-async function glance(visit: Visit | undefined): Promise<void> {
-  if (visit) await within(GLANCE_MS, visit.head);
+async function glance(visit: Visit | undefined, ms: number): Promise<void> {
+  if (visit) await within(ms, visit.head);
   visit?.abort();
 }
 
@@ -30,7 +30,7 @@ async function knock(caller: Caller, headers: HeaderChanges): Promise<Visit | un
   const { revision, patience, web } = caller;
   if (caller.transport === "sse") {
     const stream = web?.listen(headers);
-    await glance(stream);
+    await glance(stream, patience.ms);
     return stream;
   }
   const answer = caller.stateless
@@ -58,7 +58,8 @@ const foreignOrigin: Probe = {
     await caller.fence({ headers: { origin: FOREIGN } });
     // A name that only begins like the server's own is as foreign as any.
     await caller.fence({ headers: { origin: `http://localhost.${MADE_UP.domain}` } });
-    if (inSession(bench)) await glance(caller.web?.listen({ origin: FOREIGN }));
+    if (inSession(bench))
+      await glance(caller.web?.listen({ origin: FOREIGN }), caller.patience.ms / 10);
   },
 };
 
@@ -139,8 +140,8 @@ const oldHabits: Probe = {
   async run({ caller }) {
     await caller.fence({ headers: { "mcp-session-id": MADE_UP.session } });
     await caller.fence({ headers: { "last-event-id": "1" } });
-    await glance(caller.web?.listen());
-    await glance(caller.web?.visit({ method: "DELETE" }));
+    await glance(caller.web?.listen(), caller.patience.ms / 10);
+    await glance(caller.web?.visit({ method: "DELETE" }), caller.patience.ms / 10);
   },
 };
 

@@ -70,8 +70,8 @@ export function shapeCheck(
   topic: Topic,
   picks: (message: Message, as: string) => boolean = () => true,
 ): Rule["check"] {
-  return ({ sent, revision }: View, verdict: Verdict) => {
-    for (const message of sent) {
+  return ({ inRevision, revision }: View, verdict: Verdict) => {
+    for (const message of inRevision) {
       const inspected = inspectMessage(message, revision);
       if (!inspected || !picks(message, inspected.as)) continue;
       if (topic !== "shape" && !inspected.topics.has(topic)) continue;

@@ -1,6 +1,6 @@
 import { show } from "../json.js";
 import { HANDSHAKE, MODERN, STATELESS } from "../revisions.js";
-import { shapeOf, statusOf } from "./common.js";
+import { shapeOf } from "./common.js";
 import { asked, given, handshakes } from "./lifecycle.js";
 import { rulesOf } from "./rule.js";
 
@@ -27,7 +27,7 @@ export const discoveryRules = rulesOf("discovery", { revisions: MODERN }, [
     level: "must",
     says: "`supportedVersions` has the version in use, and no revision that the server refuses.",
     check(view, verdict) {
-      const tried = handshakes(view).filter((one) => one.response && statusOf(one) !== 401);
+      const tried = handshakes(view).filter((one) => one.response);
       const echoed = new Set(tried.filter((one) => given(one) === asked(one)).map(asked));
       const refused = HANDSHAKE.filter(
         (revision) => !echoed.has(revision) && tried.some((one) => asked(one) === revision),

@@ -11,9 +11,11 @@ export const asked = ({ params }: Message): unknown => params.protocolVersion;
 /** The version that it was given. */
 export const given = ({ result }: Message): unknown => result?.protocolVersion;
 
-/** Every `initialize` in the transcript, under whichever revision. */
+/** Every `initialize` in the transcript, under whichever revision, that HTTP let through. */
 export function handshakes({ all }: View): Message[] {
-  return all.sessions.flatMap(({ initialize }) => initialize ?? []);
+  return all.sessions
+    .flatMap(({ initialize }) => initialize ?? [])
+    .filter((request) => ![401, 403, 429].includes(statusOf(request) ?? 0));
 }
 
 /** What one attempt to connect has in common. A staged client may take two processes for it. */
@@ -221,7 +223,6 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
     check(view, verdict) {
       if (view.all.spoken.size !== 1 || !view.all.spoken.has(STATELESS)) return;
       for (const request of handshakes(view).filter(isDecided)) {
-        if (statusOf(request) === 401) continue;
         const reply = request.response ?? request.frame.replies[0];
         const names = stringify(reply?.body.error).includes(STATELESS);
         verdict.expect(names, request, `an error that names ${STATELESS}`);

@@ -11,7 +11,12 @@ interface Logged {
 }
 
 const rank = (level: unknown): number => LOG_LEVELS.indexOf(level);
-const askedBy = (request?: Message): number => rank(dig(request?.params, "_meta", META.logLevel));
+/** A level that does not exist has a rule of its own, and asks for any message here. */
+function askedBy(request?: Message): number {
+  const level = dig(request?.params, "_meta", META.logLevel);
+  return level === undefined ? -1 : Math.max(rank(level), 0);
+}
+
 const isLog = ({ from, method }: Message): boolean =>
   from === "server" && method === "notifications/message";
 

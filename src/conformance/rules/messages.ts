@@ -222,8 +222,8 @@ export const errorCodeRules = rulesOf("errorCodes", { revisions: MODERN }, [
     id: "errors.reserved-codes",
     level: "must",
     says: "No error has a retired code, or one from -32020 to -32099 that the spec does not define.",
-    check({ sent }, verdict) {
-      for (const message of sent) {
+    check({ inRevision }, verdict) {
+      for (const message of inRevision) {
         const code = dig(message.body, "error", "code");
         if (typeof code !== "number") continue;
         const forbidden = code === -32002 || (code <= -32023 && code >= -32099);
@@ -248,8 +248,8 @@ export const errorCodeRules = rulesOf("errorCodes", { revisions: MODERN }, [
     id: "errors.own-codes",
     level: "should",
     says: "An application's own error codes lie outside the range that JSON-RPC reserves.",
-    check({ sent }, verdict) {
-      for (const message of sent) {
+    check({ inRevision }, verdict) {
+      for (const message of inRevision) {
         const code = dig(message.body, "error", "code");
         if (typeof code !== "number") continue;
         const standard = code === -32700 || (code >= -32603 && code <= -32600);

@@ -27,6 +27,8 @@ export class View {
   /** What the judged side sent. */
   readonly frames: Frame[];
   readonly sent: Message[];
+  /** The same, less the answers to requests that may have been taken for the other era's. */
+  readonly inRevision: Message[];
   /** What the other side sent. */
   readonly received: Frame[];
   /** The exchanges of Streamable HTTP. */
@@ -57,6 +59,10 @@ export class View {
       .filter(({ kind }) => kind === "request");
     this.#irregular = group(asked, (request) => irregularityOf(request, revision));
     this.requests = this.#irregular.get(undefined) ?? [];
+    const ambiguous = new Set<Message | undefined>(
+      all.spoken.size > 1 ? [...this.irregular("terms"), ...this.irregular("headers")] : [],
+    );
+    this.inRevision = this.sent.filter(({ request }) => !ambiguous.has(request));
     this.#byMethod = group(this.requests, ({ method }) => method);
     this.#sentByMethod = group(
       this.sent.filter(({ kind }) => kind !== "response"),
