@@ -1,0 +1,169 @@
+// The package as a user gets it: packed, or from a git URL, and installed into an empty folder.
+import { execFile } from "node:child_process";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { beforeAll, describe, expect, test } from "vitest";
+
+const INSTALL_MS = 900_000;
+const NOT_SOURCE = ["node_modules", ".git", ".cache", "dist"];
+const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+const ENTRIES = Object.keys(manifest.exports)
+  .filter((path) => path !== "./package.json")
+  .map((path) => manifest.name + path.slice(1));
+const tool = (name) => resolve("node_modules/.bin", name);
+
+// What `npm run` and git hooks export describes this project, and not the user's.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) =>
+      !/^(npm_(package|lifecycle|config_local)|GIT_(DIR|INDEX|WORK)|NODE_(ENV|PATH))/.test(name),
+  ),
+);
+
+/** Gives a command's stdout, or fails with all that it printed. */
+function run(cwd, command, ...args) {
+  return new Promise((resolve, reject) =>
+    execFile(command, args, { cwd, env }, (error, stdout) =>
+      error ? reject(new Error(`${error.message}\n${stdout}`)) : resolve(stdout),
+    ),
+  );
+}
+
+let scratch, source, tarball;
+
+beforeAll(async () => {
+  scratch = mkdtempSync(join(tmpdir(), "tenon-package-"));
+  source = join(scratch, "source");
+  cpSync(".", source, { recursive: true, filter: (path) => !NOT_SOURCE.includes(path) });
+  const git = (...args) =>
+    run(source, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", ...args);
+  await git("init");
+  await git("add", ".");
+  await git("commit", "--no-gpg-sign", "-m", "Source");
+  symlinkSync(resolve("node_modules"), join(source, "node_modules"));
+  await run(source, "npm", "pack", "--pack-destination", scratch);
+  tarball = join(scratch, `${manifest.name}-${manifest.version}.tgz`);
+  return () => rmSync(scratch, { recursive: true });
+}, INSTALL_MS);
+
+test("publint has nothing to say", async () => {
+  expect(await run(scratch, tool("publint"), "run", tarball, "--strict")).toContain("All good");
+});
+
+test("attw finds every entry point's types", async () => {
+  const report = await run(
+    scratch,
+    tool("attw"),
+    tarball,
+    "--profile",
+    "esm-only",
+    "--no-definitely-typed",
+  );
+  for (const entry of ENTRIES) expect(report).toContain(`"${entry}"`);
+});
+
+describe.each([
+  ["npm pack", () => tarball],
+  ["a git URL", () => `git+${pathToFileURL(source)}`],
+])("installed from %s", (_, specifier) => {
+  let folder;
+  const tenon = (...args) => run(folder, "npx", "--no", "--", "tenon", ...args);
+
+  // The compiler and Node's types are the user's own tools, so they come from outside the folder.
+  const compile = (...args) =>
+    run(
+      folder,
+      tool("tsc"),
+      "--strict",
+      "--module",
+      "nodenext",
+      "--target",
+      "es2022",
+      "--lib",
+      "es2022",
+      "--types",
+      "node",
+      "--typeRoots",
+      resolve("node_modules/@types"),
+      ...args,
+    );
+
+  beforeAll(async () => {
+    folder = mkdtempSync(join(scratch, "user-"));
+    mkdirSync(join(folder, "node_modules"));
+    await run(folder, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", specifier());
+    cpSync("examples/todo.ts", join(folder, "todo.mts"));
+  }, INSTALL_MS);
+
+  test("it is at most 13 packages and 6 MB", async () => {
+    const [, ...packages] = (await run(folder, "npm", "ls", "--all", "--parseable"))
+      .trim()
+      .split("\n");
+    const modules = join(folder, "node_modules");
+    const files = readdirSync(modules, { recursive: true }).map((path) =>
+      statSync(join(modules, path)),
+    );
+    const bytes = files.reduce((sum, file) => sum + (file.isFile() ? file.size : 0), 0);
+    console.log(`${packages.length} packages, ${bytes} bytes`);
+    expect(packages.length).toBeLessThanOrEqual(13);
+    expect(bytes).toBeLessThanOrEqual(6_000_000);
+    expect(readdirSync(join(modules, manifest.name)).sort()).toEqual([
+      "LICENSE",
+      "README.md",
+      "dist",
+      "package.json",
+    ]);
+  });
+
+  test("the command knows its version", async () => {
+    expect(await tenon("--version")).toContain(manifest.version);
+  });
+
+  test("the README's example compiles, and the command lists, calls and checks it", async () => {
+    expect(readFileSync("README.md", "utf8")).toContain(readFileSync("examples/todo.ts", "utf8"));
+    await compile("todo.mts");
+    const target = ["--", process.execPath, "todo.mjs"];
+    expect(await tenon("list", ...target)).toContain("add_todo(title: string)");
+    expect(await tenon("call", "add_todo", "title=Milk", ...target)).toBe(
+      'Added "Milk" as item 1.\n',
+    );
+    const { findings } = JSON.parse(await tenon("check", "--json", ...target));
+    expect(findings.some(({ status }) => status === "pass")).toBe(true);
+  });
+
+  test("a handler's arguments have the types of its schema", async () => {
+    const example = readFileSync("examples/todo.ts", "utf8");
+    writeFileSync(
+      join(folder, "wrong.mts"),
+      example.replace("push(title)", "push(title.toFixed())"),
+    );
+    await expect(compile("--noEmit", "wrong.mts")).rejects.toThrow(
+      "'toFixed' does not exist on type 'string'",
+    );
+  });
+
+  test("every entry point has types and loads, without the optional peers", async () => {
+    expect(existsSync(join(folder, "node_modules/jose"))).toBe(false);
+    const lines = ENTRIES.map(
+      (entry) => `console.log(Object.keys(await import("${entry}")).length > 0);`,
+    );
+    writeFileSync(join(folder, "entries.mts"), lines.join("\n"));
+    await compile("entries.mts");
+    expect(await run(folder, process.execPath, "entries.mjs")).toBe(
+      "true\n".repeat(ENTRIES.length),
+    );
+  });
+});
