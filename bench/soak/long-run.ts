@@ -58,7 +58,8 @@ async function emptyStreamLog(connection: RawHttp): Promise<void> {
   const session = await openSession(connection);
   for (const bytes of [17 * MiB, 1]) {
     const body = call("handshake", 1, "blob", `{"bytes":${bytes}},"_meta":{"progressToken":1}`);
-    assert((await connection.send(session, body)).body.length > bytes);
+    const answer = await connection.send(session, body);
+    assert(answer.body.length > bytes, answer.body.slice(0, 200));
   }
 }
 
@@ -79,7 +80,7 @@ async function expectNothingLeft(name: string, child: Child): Promise<void> {
 export const longRun: Scene = {
   name: "long-run",
   async run(lab) {
-    const server = lab.server("http", {}, HEAP_MIB);
+    const server = lab.server("http", { messageBytes: 64 * MiB }, HEAP_MIB);
     const url = await server.url();
     const proxy = await flakyProxy(url);
     const connection = new RawHttp(url);

@@ -14,12 +14,13 @@ async function upload(url: URL, bytes: number) {
   const { head, filler, tail } = padded(1, bytes);
   socket.write(requestHead(url, "POST", statelessHeaders("length"), bytes) + head);
   await pour(socket, filler);
-  return async function finish(): Promise<string> {
+  async function finish(): Promise<string> {
     socket.write(tail);
     await until("the upload is answered", heard);
     socket.destroy();
     return heard().includes(`"text":"${filler}"`) ? "served" : heard();
-  };
+  }
+  return { heard, finish };
 }
 
 const serverMessage: Scene = {
@@ -36,8 +37,11 @@ const serverMessage: Scene = {
     assert.match((await blob(3, 2 * messageBytes)).error?.message ?? "", /limits\.messageBytes/);
     await peer.expectAlive();
     const url = await lab.server("http").url();
-    assert.equal(await (await upload(url, messageBytes - 1))(), "served");
-    assert.match(await (await upload(url, 10 * messageBytes))(), /413[^]*limits\.messageBytes/);
+    assert.equal(await (await upload(url, messageBytes - 1)).finish(), "served");
+    assert.match(
+      await (await upload(url, 10 * messageBytes)).finish(),
+      /413[^]*limits\.messageBytes/,
+    );
     return `just under ${mib(messageBytes)} passes in and out; more is refused`;
   },
 };
@@ -115,14 +119,19 @@ const receiving: Scene = {
     const url = await server.url();
     const each = Math.floor(receivingBytes / 8) - 1;
     const start = (length: number) => Promise.all(Array.from({ length }, () => upload(url, each)));
-    for (const finish of await start(8)) assert.equal(await finish(), "served");
-    let unfinished: (() => Promise<string>)[] = [];
-    const held = await within(server, receivingBytes, async () => (unfinished = await start(80)));
-    const outcomes = await Promise.all(unfinished.map((finish) => finish()));
+    for (const { finish } of await start(8)) assert.equal(await finish(), "served");
+    let uploads: Awaited<ReturnType<typeof start>> = [];
+    const held = await within(server, receivingBytes, async () => {
+      uploads = await start(80);
+      await until(
+        "those past the limit are refused",
+        () => uploads.filter(({ heard }) => heard()).length >= 72,
+      );
+    });
+    const outcomes = await Promise.all(uploads.map(({ finish }) => finish()));
     const refusals = outcomes.filter((outcome) => outcome !== "served");
     for (const refusal of refusals) assert.match(refusal, /503[^]*limits\.receivingBytes/);
-    assert(refusals.length >= 70, `Only ${refusals.length} of 80 bodies were refused.`);
-    for (const finish of await start(8)) assert.equal(await finish(), "served");
+    for (const { finish } of await start(8)) assert.equal(await finish(), "served");
     return `8 bodies of ${mib(each)} pass; of 80, ${refusals.length} are refused; ${held}`;
   },
 };

@@ -1,4 +1,6 @@
 // Lets a process under test report on itself. It is imported first, so that it sees every timer.
+import { getHeapStatistics } from "node:v8";
+
 const timers = new Set();
 const { setTimeout, setInterval, clearTimeout } = globalThis;
 const track = (timer) => (timers.add(timer), timer);
@@ -15,8 +17,8 @@ globalThis.clearTimeout = globalThis.clearInterval = (timer) => {
 };
 
 function used() {
-  const { heapUsed, external } = process.memoryUsage();
-  return heapUsed + external;
+  const heap = getHeapStatistics();
+  return heap.used_heap_size + heap.external_memory;
 }
 
 function held() {
@@ -34,11 +36,16 @@ export function state() {
   return { held: now, peak: Math.max(peak, now), timers: timers.size, handles, pid: process.pid };
 }
 
+/** Collects garbage whenever there may be a new peak, but for no more than a third of the time. */
 function watch() {
+  let restUntil = 0;
   peak = held();
   setInterval(() => {
-    if (used() > 1.1 * peak + 2 ** 22) peak = Math.max(peak, held());
-  }, 50).unref();
+    const began = performance.now();
+    if (began < restUntil || used() < 1.1 * peak + 2 ** 20) return;
+    peak = Math.max(peak, held());
+    restUntil = began + 3 * (performance.now() - began);
+  }, 2).unref();
   return peak;
 }
 

@@ -89,12 +89,16 @@ async function serve({ id, method, params }, output, frame) {
 const unanswered = new Set();
 
 if (transport === "stdio") {
+  // One answer at a time, or the next would land inside a long one. Only the probe may be overtaken.
+  let queue = Promise.resolve();
   process.stdout.on("error", () => process.exit());
   createInterface(process.stdin)
     .on("close", () => process.exit())
     .on("line", (line) => {
       const message = JSON.parse(line);
-      if (message.method && "id" in message) void serve(message, process.stdout, ["", "\n"]);
+      if (!message.method || !("id" in message)) return;
+      const served = queue.then(() => serve(message, process.stdout, ["", "\n"]));
+      if (message.method !== "server/discover") queue = served;
     });
 } else {
   const http = createServer(async (request, response) => {
