@@ -1,5 +1,6 @@
 import { interrupted, portNumber, warn } from "../inspector/command-line.js";
 import { serveInspector } from "../inspector/live/server.js";
+import { readHeaders, readUrl } from "../transports/http/client/target.js";
 import { credentialsFor } from "./credentials.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
 import { print } from "./terminal.js";
@@ -21,6 +22,11 @@ export async function run(args: string[]): Promise<number> {
   if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
   const { port, revision } = line.values;
   const target = await resolveTarget(line);
+  if ("url" in target) {
+    // No button on the page could mend these.
+    readUrl(target.url);
+    readHeaders(target.headers);
+  }
   const subject = "url" in target ? { ...target, auth: credentialsFor(target) } : target;
   const stopped = interrupted();
   const inspector = await serveInspector(subject, {

@@ -80,6 +80,7 @@ export async function run(args: string[]): Promise<number> {
   }
   const summary = `${same.toLocaleString("en")} of the server's ${counted(compared, "message")} came as recorded.`;
   if (mismatches.length === 0) print(`${paint("green", "✓")} ${summary}`);
+  else if (mismatches.every(({ differences }) => differences.length === 0)) print(summary);
   else print(`${summary} --ignore FIELD allows for one that may change.`);
   return mismatches.length === 0 ? 0 : 1;
 }

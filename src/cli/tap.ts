@@ -28,19 +28,21 @@ export async function run(args: string[]): Promise<number> {
   if (revision) throw new Error("A tap changes nothing, so it cannot pin a revision.");
   if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
   const target = await resolveTarget(line);
-  const write = openTranscript(out, warn);
+  const record = (secrets?: string[]): Recorder =>
+    new Recorder({ write: openTranscript(out, warn), secrets });
 
   if ("url" in target) {
     const stopped = interrupted();
-    const proxy = await tapHttp(target, new Recorder({ write }), portNumber(port));
+    const proxy = await tapHttp(target, record, portNumber(port));
     print(proxy.url);
     warn(`Point the host at that address. Recording to ${out} until Ctrl+C.`);
     await stopped;
     await proxy.close();
     return 0;
   }
+  if (port !== undefined) throw new Error("--port goes with a URL. A command is tapped on stdio.");
   const secrets = secretsIn({ ...process.env, ...target.env });
-  const { code, signal } = await tapStdio(target, new Recorder({ write, secrets }));
+  const { code, signal } = await tapStdio(target, record(secrets));
   if (!signal) return code ?? 1;
   process.kill(process.pid, signal);
   // Node ignores a few signals, such as SIGPIPE; a shell reports those in this form.

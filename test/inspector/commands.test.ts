@@ -1,8 +1,12 @@
 // tap, explain and replay as a user runs them.
 import { once } from "node:events";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { protect } from "mcp-tenon/auth";
 import { formatTranscript } from "mcp-tenon/conformance";
-import { describe, expect, test } from "vitest";
+import { serveHttp } from "mcp-tenon/node";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { supportDesk } from "../../examples/support-desk.js";
+import { listening } from "../../scripts/fixtures/processes.js";
 import {
   builtCli,
   client,
@@ -86,6 +90,49 @@ describe.concurrent("tap over stdio", () => {
     );
     const { stdout } = await tenon.run(["explain", path("absent")]);
     expect(stdout).toMatch(/No tools were listed: .*Cannot start "no-such-server"/);
+  });
+});
+
+test.each([
+  [["--url", "desk.example/mcp"], /whole address/],
+  [["--port", "4000", ...node("")], /--port goes with a URL/],
+])("a tap that cannot start with %j leaves the transcript alone", async (args, message) => {
+  writeFileSync(path("kept"), "earlier");
+  expect(await tenon.run(["tap", "--out", path("kept"), ...args])).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(message),
+  });
+  expect(readFileSync(path("kept"), "utf8")).toBe("earlier");
+});
+
+test("inspect refuses an address that is none", async () => {
+  expect(await tenon.run(["inspect", "--url", "desk.example/mcp"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/must be whole/),
+  });
+});
+
+describe.each(["2025-11-25", "2026-07-28"])("behind a bearer token, under %s", (revision) => {
+  test("a conversation is tapped without the token, and replayed only with it", async () => {
+    const token = "s3cret-value-0123456789";
+    const header = ["--header", `Authorization: Bearer ${token}`];
+    const desk = await serveHttp(supportDesk(), { port: 0, auth: protect({ token }) });
+    onTestFinished(desk.close);
+    const file = path(`guarded-${revision}`);
+    const tap = await listening(tenon.command("tap", "--out", file, "--url", desk.url, ...header));
+    const listed = await tenon.run(["list", "--revision", revision, "--url", tap.url]);
+    await tap.stop();
+    expect(listed.stdout).toContain("get_order");
+    expect(readFileSync(file, "utf8")).not.toContain(token);
+
+    const replay = (url, ...flags) => tenon.run(["replay", file, "--url", url, ...flags]);
+    const unreached = (why) => ({ code: 2, stdout: "", stderr: expect.stringMatching(why) });
+    expect((await replay(desk.url, ...header)).code).toBe(0);
+    expect(await replay(desk.url)).toMatchObject(unreached(/401.*--header/));
+    expect(await replay(desk.url, "--header", "Authorization: Bearer old")).toMatchObject(
+      unreached(/401/),
+    );
+    expect(await replay(`${desk.url}x`, ...header)).toMatchObject(unreached(/404/));
   });
 });
 

@@ -1,6 +1,7 @@
 // The two things here that listen: the tap in front of a URL, and the inspector.
 import { once } from "node:events";
 import { createServer, request } from "node:http";
+import { protect } from "mcp-tenon/auth";
 import { formatTranscript, readTranscript } from "mcp-tenon/conformance";
 import { serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -29,7 +30,7 @@ async function statusOf(url, options = {}) {
 describe("tap in front of a URL", () => {
   async function tap(target) {
     const recorder = new Recorder();
-    const { url, close } = await tapHttp(target, recorder);
+    const { url, close } = await tapHttp(target, () => recorder);
     onTestFinished(close);
     return { url, transcript: recorder.transcript };
   }
@@ -97,8 +98,8 @@ describe("tap in front of a URL", () => {
 });
 
 describe("the inspector's server", () => {
-  async function inspect(headers = {}) {
-    const desk = await serveHttp(supportDesk(), { port: 0 });
+  async function inspect(headers = {}, auth?) {
+    const desk = await serveHttp(supportDesk(), { port: 0, auth });
     const inspector = await serveInspector({ url: desk.url, headers });
     onTestFinished(() => inspector.close().then(desk.close));
     const { origin, search } = new URL(inspector.url);
@@ -153,7 +154,9 @@ describe("the inspector's server", () => {
   });
 
   test("saves its own HTTP without credentials, and breaks no rule in it", async () => {
-    const text = await (await inspect({ "x-api-key": "s3cret-value" })).saved();
+    const token = "s3cret-value-0123456789";
+    const headers = { "x-api-key": "s3cret-value", authorization: `Bearer ${token}` };
+    const text = await (await inspect(headers, protect({ token }))).saved();
     expect(text).toContain('"x-api-key":"[redacted]"');
     expect(text).not.toContain("s3cret-value");
     expect(narrate(readTranscript(text)).steps.flatMap(({ problems }) => problems)).toEqual([]);

@@ -122,6 +122,15 @@ test("markup in a description, a question, a result and a log stays text", async
   expect(await page.title()).toMatch(/Tenon$/);
 });
 
+test("a text field keeps its line breaks, and Enter sends it", async () => {
+  const { page, item, use, shows } = await inspect(asTarget(AWKWARD));
+  await use("echo", { code: "one\ntwo" });
+  await shows(OUTCOME, /"one\\ntwo"/);
+  await item.getByLabel(/^code/).press("Shift+Enter");
+  await page.keyboard.press("Enter");
+  await shows(OUTCOME, /"one\\ntwo\\n"/);
+});
+
 test("a form types its values, leaves blanks out, and gives way to JSON", async () => {
   const { item, press, use, shows } = await inspect(asTarget(AWKWARD));
   await use("echo");

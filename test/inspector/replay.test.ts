@@ -215,3 +215,33 @@ describe("playing the server", () => {
     expect(mismatches).toHaveLength(3);
   });
 });
+
+test("a task of 2025-11-25 is polled under its live id", async () => {
+  const withTask = (taskId, createdAt) => {
+    const task = { taskId, createdAt, status: "completed" };
+    const _meta = { "io.modelcontextprotocol/related-task": { taskId } };
+    return transcriptOf([
+      ...handshake(),
+      client({ id: 1, method: "tools/call", params: { name: "dig", task: {} } }),
+      server({ id: 1, result: { task } }),
+      client({ id: 2, method: "tasks/list" }),
+      server({ id: 2, result: { tasks: [task] } }),
+      client({ id: 3, method: "tasks/result", params: { taskId } }),
+      server({ id: 3, result: { content: [], _meta } }),
+    ]);
+  };
+  const ignores = ignoring([]);
+  const live = new Understudy(withTask("live", "today"), { ignores, onMismatch() {}, aside() {} });
+  let send;
+  const transport = {
+    start: (inbox) => void (send = inbox.message),
+    send: ({ text }) => void live.receive(text, { send, end: send }),
+    close() {},
+  };
+  const recorded = withTask("recorded", "yesterday");
+  expect(await replay(recorded, () => transport, { ignores, timeoutMs: 20_000 })).toEqual({
+    compared: 4,
+    same: 4,
+    mismatches: [],
+  });
+});

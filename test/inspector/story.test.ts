@@ -134,6 +134,8 @@ describe("a host that finds no tools learns", () => {
     })),
     { kind: "exit", from: "server", code: 1, signal: null },
   ];
+  const usage = { kind: "stderr", from: "server", text: "Usage: desk FOLDER" };
+  const exit = (code, signal = null) => ({ kind: "exit", from: "server", code, signal });
   const listed = (result) => [...handshake(), list, server({ id: 1, result })];
 
   test.each([
@@ -143,7 +145,16 @@ describe("a host that finds no tools learns", () => {
       [{ kind: "end", from: "server", error: 'Cannot start "npz"' }],
       /Cannot start "npz"/,
     ],
+    ["that a signal killed the server", [opening, exit(null, "SIGSEGV")], /exited on SIGSEGV/],
+    ["that the server quit", [opening, usage, exit(0)], /exited with code 0.*Usage: desk/],
+    ["that it quit before a word", [usage, exit(0)], /exited with code 0.*Usage: desk/],
     ["that the server is silent", [opening], /initialize was never answered/],
+    [
+      "nothing of an exit that the host asked for",
+      [opening, { kind: "end", from: "client" }, exit(0)],
+      /initialize was never answered\./,
+    ],
+    ["that no revision was picked", [opening, server({ id: 0, result: {} })], /picked no revision/],
     ["that the capability is missing", handshake({}), /does not declare the "tools" capability/],
     [
       "that the revisions differ",

@@ -4,7 +4,7 @@ import type { Frame, Message } from "../../conformance/model.js";
 import { META } from "../../conformance/revisions.js";
 import type { Transcript } from "../../conformance/transcript.js";
 import { resolveLimits } from "../../protocol/limits.js";
-import { failedBy } from "../../session/client/errors.js";
+import { ClientError } from "../../session/client/errors.js";
 import type { ClientTransport, Inbox, Outgoing } from "../../session/seam.js";
 import { duration } from "../story/story.js";
 import type { Ignores } from "./difference.js";
@@ -224,7 +224,7 @@ class Driver {
       failed: (id, error) => {
         const request = this.#open.get(idKey(id));
         if (this.#over || !request) return;
-        if (!this.#heard && failedBy(error, "network")) return lose(error);
+        if (!this.#heard && isOutOfReach(error)) return lose(error);
         this.#giveUp(request);
         for (const answer of request.response ? [request.response] : request.frame.replies) {
           this.tally.miss(answer, error.message);
@@ -238,6 +238,13 @@ class Driver {
       closed: lose,
     };
   }
+}
+
+/** Whether a failure means that the server is not there, or does not let us in. */
+function isOutOfReach(error: Error): boolean {
+  // Any other kind of error comes from a login.
+  if (!(error instanceof ClientError)) return true;
+  return error.kind === "network" || [401, 403, 404, 502, 503, 504].includes(error.status ?? 0);
 }
 
 /** Whether a poll found its task short of where the recorded poll found it. */

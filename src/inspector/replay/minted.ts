@@ -1,6 +1,6 @@
 // Values that a peer makes up afresh in each run: ids, tokens, cursors and sealed state. They are
 // left out of comparisons, and where one must be handed back, the live one takes the recorded one's place.
-import { dig, isObject, items, members, stringify } from "../../conformance/json.js";
+import { dig, isObject, items, members, objects, stringify } from "../../conformance/json.js";
 import type { JsonObject } from "../../conformance/json.js";
 import type { Message } from "../../conformance/model.js";
 import { META } from "../../conformance/revisions.js";
@@ -12,6 +12,7 @@ const UNCOMPARED = [
   "createdAt",
   "lastUpdatedAt",
   "pollIntervalMs",
+  "io.modelcontextprotocol/related-task",
   META.subscription,
 ];
 
@@ -19,11 +20,19 @@ function without(value: JsonObject, names: readonly string[]): JsonObject {
   return Object.fromEntries(Object.entries(value).filter(([name]) => !names.includes(name)));
 }
 
+function unminted(value: JsonObject): JsonObject {
+  const steady = without(value, UNCOMPARED);
+  for (const name of OPAQUE) if (name in steady) steady[name] = "(any)";
+  return steady;
+}
+
 /** Parameters or a result with what was minted taken out. */
 export function steadyPart(part: unknown): unknown {
   if (!isObject(part)) return part;
-  const steady = without(part, UNCOMPARED);
-  for (const name of OPAQUE) if (name in steady) steady[name] = "(any)";
+  const steady = unminted(part);
+  // The tasks of 2025-11-25 come nested, and in lists.
+  if (isObject(part.task)) steady.task = unminted(part.task);
+  if (Array.isArray(part.tasks)) steady.tasks = objects(part.tasks).map(unminted);
   if (isObject(part._meta)) steady._meta = without(part._meta, UNCOMPARED);
   if (members(steady._meta).length === 0) delete steady._meta;
   if (isObject(part.notifications) && part.notifications.taskIds) {
@@ -70,15 +79,16 @@ function subjectOf({ method, params }: Message): string {
 
 /** Learns what a live server minted in place of a recorded result's values. */
 export function learn(standIns: StandIns, { request, body }: Message, live: JsonObject): void {
-  const both = (name: string): [unknown, unknown] => [
-    dig(body, "result", name),
-    dig(live, "result", name),
+  const both = (...path: string[]): [unknown, unknown] => [
+    dig(body, "result", ...path),
+    dig(live, "result", ...path),
   ];
-  for (const [kind, name] of [
+  for (const [kind, ...path] of [
     ["cursor", "nextCursor"],
     ["task", "taskId"],
+    ["task", "task", "taskId"],
   ] as const) {
-    const [before, after] = both(name);
+    const [before, after] = both(...path);
     if (before !== undefined && after !== undefined) standIns.set(kind, before, after);
   }
   const [asked = [], asks = []] = both("inputRequests").map(members);

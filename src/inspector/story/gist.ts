@@ -16,9 +16,17 @@ function joined(parts: unknown[], between = " "): string {
   return parts.map(words).filter(Boolean).join(between);
 }
 
+/** The task that a result hands back. 2025-11-25 nests it, and makes one only when asked to. */
+export function taskMade(request: Message | undefined, result: unknown): JsonObject | undefined {
+  const nested = request?.params.task && dig(result, "task");
+  const made = dig(result, "resultType") === "task" ? result : nested;
+  return isObject(made) ? made : undefined;
+}
+
 /** The first few of some names. */
 export function someOf(names: unknown[]): string {
-  return joined(names.slice(0, NAMES_SHOWN), ", ") + (names.length > NAMES_SHOWN ? ", …" : "");
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
+  return joined(names.slice(0, NAMES_SHOWN), ", ") + more;
 }
 
 function content(blocks: unknown): string {
@@ -100,6 +108,7 @@ function sentGist(method: string, params: unknown): string {
     case "notifications/message":
       return joined([params.level, params.data], ": ");
     case "notifications/tasks":
+    case "notifications/tasks/status":
       return task(params);
     default:
       if (params.cursor !== undefined) return "the next page";
@@ -107,9 +116,10 @@ function sentGist(method: string, params: unknown): string {
   }
 }
 
-function resultGist(method: string, result: JsonObject): string {
+function resultGist({ method, request }: Message, result: JsonObject): string {
   if (result.resultType === "input_required") return questions(result.inputRequests);
-  if (result.resultType === "task") return joined([result.taskId, task(result)], " is ");
+  const made = taskMade(request, result);
+  if (made) return joined([made.taskId, task(made)], " is ");
   const list = LISTS.find((one) => one.method === method);
   if (list) {
     const names = objects(result[list.member]).map((item) => item[list.key]);
@@ -126,6 +136,7 @@ function resultGist(method: string, result: JsonObject): string {
     case "server/discover":
       return `speaks ${someOf(items(result.supportedVersions))}`;
     case "tools/call":
+    case "tasks/result":
       return content(result.content) || words(result.structuredContent);
     case "resources/read":
       return content(result.contents);
@@ -145,8 +156,9 @@ function resultGist(method: string, result: JsonObject): string {
 }
 
 /** The part of a message that matters, in a few words. */
-export function gistOf({ kind, method, params, body }: Message): string {
+export function gistOf(message: Message): string {
+  const { kind, method, params, body } = message;
   if (kind !== "response") return clip(sentGist(method, params), 200);
   if (body.error !== undefined) return words(dig(body, "error", "message") ?? body.error);
-  return clip(isObject(body.result) ? resultGist(method, body.result) : words(body.result), 200);
+  return clip(isObject(body.result) ? resultGist(message, body.result) : words(body.result), 200);
 }

@@ -1,9 +1,11 @@
 // What a transport shows besides messages.
 import { clip } from "../../conformance/json.js";
 import type { Exchange } from "../../conformance/model.js";
+import type { SectionName } from "../../conformance/rules/sections.js";
 import type { Entry, EntryOf, Flaw, TransportName } from "../../conformance/transcript.js";
-import { STATUSES } from "./meanings.js";
-import { specFor, type Told } from "./messages.js";
+import { specFor } from "./links.js";
+import { PREDATES_DISCOVERY, STATUSES } from "./meanings.js";
+import type { Told } from "./messages.js";
 import { duration, type Head } from "./story.js";
 
 /** Each transport's name, and how it carries messages. */
@@ -21,6 +23,9 @@ const FLAWS: Readonly<Record<Flaw, string>> = {
   flood: "There was more output than the recorder keeps.",
 };
 
+/** The signals with which a host or a user ends a process. Any other is a crash. */
+const ASKED_TO_END = /^SIG(TERM|INT|HUP)$/;
+
 /** The head of an HTTP request or response. */
 export function headOf(entry: EntryOf<"request" | "response">): Head {
   const line = entry.kind === "request" ? `${entry.method} ${entry.url}` : `HTTP ${entry.status}`;
@@ -28,13 +33,18 @@ export function headOf(entry: EntryOf<"request" | "response">): Head {
 }
 
 function requestMeaning({ request: { method, headers }, session }: Exchange): string {
+  if (method !== "GET" && method !== "DELETE") return "An HTTP request that carries no message.";
+  if (session.stateless) return "The stateless era has no use for this HTTP method.";
   if (method === "DELETE") return "The client ends its session, so that the server can forget it.";
-  if (method !== "GET") return "An HTTP request that carries no message.";
   if (headers["last-event-id"])
     return "The client resumes a broken stream after the last event it saw.";
   return session.connection.transport === "sse"
     ? "The client opens the stream on which it will hear all that the server says."
     : "The client opens a stream for what the server says of its own accord.";
+}
+
+function sectionFor(method: string): SectionName {
+  return method === "DELETE" ? "httpSessions" : method === "GET" ? "httpListening" : "httpSending";
 }
 
 /** Tells an HTTP request without a body. */
@@ -47,7 +57,7 @@ export function tellRequest(exchange: Exchange): Told {
     title: clip(method),
     gist: clip(URL.parse(url)?.pathname ?? url),
     meaning: requestMeaning(exchange),
-    spec: specFor(method === "DELETE" ? "httpSessions" : "httpListening", exchange.session),
+    spec: specFor(sectionFor(method), exchange.session),
   };
 }
 
@@ -57,15 +67,15 @@ export function tellResponse({ status, headers }: EntryOf<"response">, exchange:
   const fine = method === "GET" ? "The stream is open." : "The server has done as it was asked.";
   const other =
     status < 400 ? "The server sends the client elsewhere." : "The request was not served.";
-  const probe = exchange.body?.messages[0]?.method === "server/discover" && status < 401;
+  const probe = exchange.body?.messages[0]?.method === "server/discover" && status === 400;
   return {
     kind: "http",
     from: "server",
     topic: "transport",
     title: `HTTP ${status}`,
     gist: clip(headers["www-authenticate"] ?? headers.location ?? ""),
-    meaning: STATUSES.get(status) ?? (status < 300 ? fine : other),
-    spec: specFor(status === 401 ? "authorization" : "httpSending", exchange.session),
+    meaning: probe ? PREDATES_DISCOVERY : (STATUSES.get(status) ?? (status < 300 ? fine : other)),
+    spec: specFor(status === 401 ? "authorization" : sectionFor(method), exchange.session),
     failed: status >= 300 && !probe && (status !== 405 || method === "POST"),
   };
 }
@@ -108,7 +118,7 @@ export function tellHappening(entry: Entry, exchange?: Exchange): Told | undefin
       return tellEnd(entry, exchange);
     case "exit": {
       const how = entry.signal ? `on ${entry.signal}` : `with code ${entry.code}`;
-      const failed = Boolean(entry.code);
+      const failed = entry.signal ? !ASKED_TO_END.test(entry.signal) : Boolean(entry.code);
       return remark("exits", how, "The process has ended.", { from, failed });
     }
     case "stderr": {

@@ -22,6 +22,13 @@ function quoted({ title, gist }: Step): string {
   return gist ? `${title}: ${gist}` : title;
 }
 
+function lastWords(steps: Step[], exit: number): string {
+  // A stack trace ends in frames and a version, and names its cause further up.
+  const log = steps.slice(0, exit).filter(({ topic, gist }) => topic === "stderr" && gist.trim());
+  const cause = log.findLast(({ gist }) => /^\S*(error|exception)\b/i.test(gist)) ?? log.at(-1);
+  return `the server exited ${steps[exit]?.gist}.${cause ? ` It wrote: ${cause.gist}` : ""}`;
+}
+
 /** Why a conversation stopped short, if the transport shows it. */
 function breakdown(steps: Step[], since = 0): Lead | undefined {
   const index = steps.findLastIndex(
@@ -31,10 +38,7 @@ function breakdown(steps: Step[], since = 0): Lead | undefined {
   if (!step || index < since) return undefined;
   if (step.kind === "http") return bad(`the server answered ${step.title}. ${step.meaning}`, index);
   if (step.title !== "exits") return bad(`${quoted(step).replace(/\.$/, "")}.`, index);
-  // A stack trace ends in frames and a version, and names its cause further up.
-  const log = steps.slice(0, index).filter(({ topic, gist }) => topic === "stderr" && gist.trim());
-  const cause = log.findLast(({ gist }) => /^\S*(error|exception)\b/i.test(gist)) ?? log.at(-1);
-  return bad(`the server exited ${step.gist}.${cause ? ` It wrote: ${cause.gist}` : ""}`, index);
+  return bad(lastWords(steps, index), index);
 }
 
 function whyNoAnswer(request: Message, { steps, stepOf }: Evidence): Lead {
@@ -46,7 +50,13 @@ function whyNoAnswer(request: Message, { steps, stepOf }: Evidence): Lead {
   if (steps[asked ?? -1]?.fate === "pending") {
     return { tone: "plain", text: `${request.method} has not been answered yet.`, step: asked };
   }
-  return breakdown(steps, asked) ?? bad(`${request.method} was never answered.`, asked);
+  // A server that only prints its usage, or has nothing to keep it alive, ends with code 0.
+  const end = steps.findIndex(
+    ({ kind, title }, index) =>
+      index > (asked ?? 0) && kind === "remark" && /^(exits|closes the pipe)$/.test(title),
+  );
+  const quit = steps[end]?.title === "exits" ? `, and ${lastWords(steps, end)}` : ".";
+  return breakdown(steps, asked) ?? bad(`${request.method} was never answered${quit}`, asked);
 }
 
 function whyNotAsked(requests: Message[], evidence: Evidence): Lead {
@@ -56,11 +66,15 @@ function whyNotAsked(requests: Message[], evidence: Evidence): Lead {
   if (opening && !worked) return whyNoAnswer(opening, evidence);
   const crash = worked ? undefined : breakdown(steps);
   if (crash) return crash;
-  if (requests.length === 0) return bad("the client sent no request.", undefined);
+  if (requests.length === 0) {
+    const exit = steps.findIndex(({ kind, title }) => kind === "remark" && title === "exits");
+    const quit = exit === -1 ? "." : `, and ${lastWords(steps, exit)}`;
+    return bad(`the client sent no request${quit}`, exit === -1 ? undefined : exit);
+  }
   const at = opening?.response && stepOf.get(opening.response);
   const [proposed, picked] = [opening?.params.protocolVersion, opening?.result?.protocolVersion];
   if (proposed !== picked && requests.at(-1) === opening) {
-    const text = `the client proposed ${words(proposed)}, the server picked ${words(picked)}, and the client went no further.`;
+    const text = `the client proposed ${words(proposed)}, the server picked ${words(picked) || "no revision"}, and the client went no further.`;
     return bad(text, at);
   }
   if (opening?.result && !dig(opening.result, "capabilities", "tools")) {

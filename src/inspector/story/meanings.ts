@@ -159,17 +159,12 @@ export const MEANINGS: ReadonlyMap<string, Meaning> = new Map([
       "The server has heard, though the task may still finish first.",
     ],
     "notifications/tasks": ["The server pushes a task's new state, which saves the client a poll."],
-  }),
-  ...about("tasks", "messages", {
-    "tasks/list": [
-      "The client lists its tasks, in the experimental form that the tasks extension replaced.",
-    ],
+    "tasks/list": ["The client asks which tasks it has.", "The server gives the state of each."],
     "tasks/result": [
-      "The client waits for a task's result, in the experimental form that the tasks extension replaced.",
+      "The client waits for a task to end; the task's questions can come meanwhile.",
+      "The task has ended, and this is the result that the call would have had.",
     ],
-    "notifications/tasks/status": [
-      "A task's state has changed, in the experimental form that the tasks extension replaced.",
-    ],
+    "notifications/tasks/status": ["A task's state has changed, which saves its owner a poll."],
   }),
 ]);
 
@@ -181,6 +176,18 @@ export const TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
   ["failed", "The task has ended with a protocol error, which it carries."],
   ["cancelled", "The task was stopped before it finished."],
 ]);
+
+/** The same in 2025-11-25, where a poll carries neither questions nor the result. */
+export const EARLY_TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
+  ...TASK_STATUSES,
+  ["input_required", "The task is paused on a question, which tasks/result will bring."],
+  ["completed", "The task has finished, and tasks/result will fetch its result."],
+  ["failed", "The task has failed, and tasks/result will say how."],
+]);
+
+/** What it means when a server turns `server/discover` down with no error of the stateless era. */
+export const PREDATES_DISCOVERY =
+  "The server predates discovery, so the client should fall back on the handshake.";
 
 /** What each error code means. */
 export const ERRORS: ReadonlyMap<unknown, string> = new Map([
@@ -199,7 +206,7 @@ export const ERRORS: ReadonlyMap<unknown, string> = new Map([
 /** What the HTTP statuses that MCP gives a use mean. */
 export const STATUSES: ReadonlyMap<number, string> = new Map([
   [400, "The server refuses the request as it stands; often a header is missing or wrong."],
-  [401, "The server wants an access token; WWW-Authenticate says where to get one."],
+  [401, "The server wants a valid access token; WWW-Authenticate may say where to get one."],
   [403, "The server refuses this caller: the Origin is foreign, or the token lacks a scope."],
   [404, "Nothing is at this address, or the server has forgotten the session."],
   [405, "The server does not offer this HTTP method here; for GET and DELETE that is allowed."],

@@ -1,10 +1,11 @@
 import { isOverheard } from "../../conformance/conversation.js";
 import { clip, dig, isObject, show } from "../../conformance/json.js";
-import type { Frame, Message, Session } from "../../conformance/model.js";
-import { STATELESS } from "../../conformance/revisions.js";
-import { linkTo, type SectionName } from "../../conformance/rules/sections.js";
-import { gistOf, words } from "./gist.js";
-import { ERRORS, MEANINGS, TASK_STATUSES } from "./meanings.js";
+import type { Frame, Message } from "../../conformance/model.js";
+import type { SectionName } from "../../conformance/rules/sections.js";
+import { gistOf, taskMade, words } from "./gist.js";
+import { EARLY_TASKS, revisionFor, revisionsWith, specFor } from "./links.js";
+import { ERRORS, MEANINGS, PREDATES_DISCOVERY, STATUSES } from "./meanings.js";
+import { EARLY_TASK_STATUSES, TASK_STATUSES } from "./meanings.js";
 import type { Step, Topic } from "./story.js";
 
 /** What can be said of a step without looking at its neighbours. */
@@ -18,15 +19,18 @@ interface Reading {
   failed?: boolean;
 }
 
-/** The address of a section, in the revision that a session speaks. */
-export function specFor(section: SectionName, session: Session): string {
-  return linkTo(section, session.revision ?? STATELESS);
-}
+const STATELESS_ERRORS: readonly unknown[] = [-32020, -32021, -32022];
 
-function readSent({ kind, method, params, request }: Message): Reading {
+function readSent({ kind, method, params, request, session }: Message): Reading {
+  const { revision, stateless, initialize } = session;
+  if (revision && (stateless || initialize) && !revisionsWith(method).includes(revision)) {
+    return {
+      meaning: `This is a method of ${revisionFor(session, method)}, which ${revision} does not have.`,
+    };
+  }
   if (method !== "tasks/update" && (params.inputResponses ?? params.requestState) !== undefined) {
-    const meaning =
-      "The client sends the same request again, now with the answers to its questions.";
+    const brings = params.inputResponses ? "the answers to its questions" : "the server's state";
+    const meaning = `The client sends the same request again, now with ${brings}.`;
     return { meaning, topic: "questions", section: "rounds" };
   }
   if (params.cursor !== undefined && method.endsWith("/list")) {
@@ -46,26 +50,45 @@ function readSent({ kind, method, params, request }: Message): Reading {
   };
 }
 
-function readError({ method, body }: Message): Reading {
+function readError({ method: answered, body, frame, session }: Message): Reading {
   const code = dig(body, "error", "code");
   const title = `error ${words(code)}`.trim();
-  if (method === "server/discover" && code !== -32022) {
-    const meaning =
-      "The server predates discovery, so the client should fall back on the handshake.";
-    return { title, meaning, section: "versions" };
+  const exchange = frame.from === "server" ? frame.exchange : undefined;
+  const method = answered || (exchange?.body?.messages[0]?.method ?? "");
+  const status = exchange?.response?.status ?? 200;
+  const deniesAccess = status === 401 || status === 403;
+  const aboutEra = status <= 400 || code === -32601;
+  if (
+    method === "server/discover" &&
+    aboutEra &&
+    !deniesAccess &&
+    !STATELESS_ERRORS.includes(code)
+  ) {
+    return { title, meaning: PREDATES_DISCOVERY, topic: "lifecycle", section: "versions" };
   }
-  const meaning = ERRORS.get(code) ?? "The request failed, with a code that its receiver defines.";
-  return { title, meaning, failed: true, section: "messages" };
+  // Servers also use -32002 for ends of their own, such as "not initialized".
+  const byCode = code === -32002 && !method.startsWith("resources/") ? undefined : ERRORS.get(code);
+  // Where HTTP turns a request away, the code in the body is often a mere filler.
+  const byStatus = STATUSES.get(status);
+  if (byStatus && (deniesAccess || !byCode || (code === -32600 && status !== 400))) {
+    const section = status === 401 ? "authorization" : "httpSending";
+    const named = `HTTP ${status}, ${title}`;
+    return { title: named, meaning: byStatus, failed: true, topic: "transport", section };
+  }
+  const meaning = byCode ?? "The request failed, with a code that its receiver defines.";
+  const section =
+    session.stateless && revisionFor(session, method) > EARLY_TASKS ? "errorCodes" : "messages";
+  return { title, meaning, failed: true, section };
 }
 
-function readResult({ method, body: { result }, request }: Message): Reading {
+function readResult({ method, body: { result }, request, session }: Message): Reading {
   if (!request) return { meaning: "This answers no request that the recording holds." };
   if (dig(result, "resultType") === "input_required") {
-    const meaning =
-      "The server cannot finish yet: the client must get these answers and ask again.";
+    const must = dig(result, "inputRequests") ? "get these answers and ask again" : "ask again";
+    const meaning = `The server cannot finish yet: the client must ${must}.`;
     return { title: "input required", meaning, topic: "questions", section: "rounds" };
   }
-  if (dig(result, "resultType") === "task") {
+  if (taskMade(request, result)) {
     const meaning = "The work will take a while, so the server hands back a task to poll instead.";
     return { title: "task", meaning, topic: "tasks", section: "tasks" };
   }
@@ -75,7 +98,12 @@ function readResult({ method, body: { result }, request }: Message): Reading {
     return { title: "tool error", meaning, failed: true };
   }
   const status = method === "tasks/get" ? dig(result, "status") : undefined;
-  const meaning = TASK_STATUSES.get(status) ?? MEANINGS.get(method)?.answered;
+  const early = revisionFor(session, method) === EARLY_TASKS;
+  if (early && method === "tasks/cancel") {
+    return { meaning: "The task now counts as cancelled, even if its work goes on." };
+  }
+  const statuses = early ? EARLY_TASK_STATUSES : TASK_STATUSES;
+  const meaning = statuses.get(status) ?? MEANINGS.get(method)?.answered;
   return { meaning: meaning ?? "The request succeeded.", failed: status === "failed" };
 }
 
@@ -94,7 +122,7 @@ export function tellMessage(message: Message): Told {
     id: id === undefined ? undefined : clip(show(id), 32),
     gist: gistOf(message),
     meaning: reading.meaning,
-    spec: specFor(reading.section ?? known?.section ?? "messages", session),
+    spec: specFor(reading.section ?? known?.section ?? "messages", session, method),
     failed: reading.failed,
   };
 }

@@ -1,7 +1,7 @@
 // A task is a call that goes on over many requests. This ties them together.
 import { clip, dig } from "../../conformance/json.js";
 import type { Message } from "../../conformance/model.js";
-import { words } from "./gist.js";
+import { taskMade, words } from "./gist.js";
 import { counted, duration, type Lead, type Step } from "./story.js";
 
 interface Thread {
@@ -30,10 +30,11 @@ export function followTasks(stepOf: Map<Message, number>, steps: Step[]): Lead[]
   const threads = new Map<unknown, Thread>();
   for (const [{ kind, method, params, body, request }, index] of stepOf) {
     const { result } = body;
-    if (dig(result, "resultType") === "task") {
+    const made = taskMade(request, result);
+    if (made) {
       const tool = words(request?.params.name ?? method);
-      const status = dig(result, "status");
-      threads.set(dig(result, "taskId"), { tool, made: index, latest: index, status, polls: 0 });
+      const { taskId, status } = made;
+      threads.set(taskId, { tool, made: index, latest: index, status, polls: 0 });
       continue;
     }
     const thread =

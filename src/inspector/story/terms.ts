@@ -46,7 +46,7 @@ export function termsOf({ request, body, session }: Message, known?: Terms): Ter
   if (!request || result === undefined) return undefined;
   if (request.method === "initialize") {
     return {
-      revision: words(dig(result, "protocolVersion")),
+      revision: words(dig(result, "protocolVersion")) || "no revision",
       client: nameOf(request.params.clientInfo),
       server: nameOf(dig(result, "serverInfo")),
       clientCapabilities: namesOf(request.params.capabilities),

@@ -69,17 +69,19 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
   });
 }
 
-/** Stands in front of an HTTP server, on loopback, and records. Reaches no other origin. */
+/**
+ * Stands in front of an HTTP server, on loopback, and records. Reaches no other origin. `record` is
+ * called once the tap listens, so one that cannot start leaves an earlier transcript alone.
+ */
 export async function tapHttp(
   target: { url: string; headers?: Record<string, string> },
-  recorder: Recorder,
+  record: () => Recorder,
   port = 0,
 ): Promise<Loopback> {
   const endpoint = URL.parse(target.url);
   if (!endpoint || !/^https?:$/.test(endpoint.protocol)) {
     throw new Error("--url takes a whole address that begins with http:// or https://.");
   }
-  const tape = recorder.open("http", endpoint.href);
   const added = headerMap(target.headers ?? {});
   // A header that cannot be sent is refused now, rather than at the first request.
   for (const [name, value] of Object.entries(added)) {
@@ -92,6 +94,8 @@ export async function tapHttp(
     recorded.add(pathOf(URL.parse(url, endpoint.href) ?? endpoint));
   };
 
+  let recorder: Recorder;
+  let tape: Tape;
   const proxy = await listenOnLoopback(port, (request, response) => {
     if (addsCredentials && isCrossSite(request)) {
       response.writeHead(403, { "content-type": "text/plain" });
@@ -115,5 +119,12 @@ export async function tapHttp(
       onEndpoint,
     });
   });
+  try {
+    recorder = record();
+    tape = recorder.open("http", endpoint.href);
+  } catch (error) {
+    await proxy.close();
+    throw error;
+  }
   return { ...proxy, url: proxy.url + endpoint.pathname };
 }

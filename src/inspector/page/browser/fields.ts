@@ -76,13 +76,33 @@ function manyOf(item: JsonObject, initial: unknown): Field {
   };
 }
 
-function typed(name: string, type: unknown, placeholder: string, initial: unknown): Field {
+/** Looks and acts like an input, but keeps the line breaks that are pasted or typed with Shift. */
+function growingText(placeholder: string, value: string): HTMLTextAreaElement {
+  const area = h("textarea", { className: "text", rows: 1, placeholder, value, spellcheck: false });
+  area.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    area.form?.requestSubmit();
+  };
+  return area;
+}
+
+function typed(
+  name: string,
+  type: unknown,
+  placeholder: string,
+  initial: unknown,
+  suggests: boolean,
+): Field {
   const isText = type === "string";
   const oneLine = isText || type === "number" || type === "integer";
   const value = initial === undefined ? "" : isText ? String(initial) : JSON.stringify(initial);
-  const element = oneLine
-    ? h("input", { placeholder, value, autocomplete: "off", spellcheck: false })
-    : h("textarea", { placeholder: placeholder || "JSON", value, spellcheck: false });
+  const element =
+    isText && !suggests
+      ? growingText(placeholder, value)
+      : oneLine
+        ? h("input", { placeholder, value, autocomplete: "off", spellcheck: false })
+        : h("textarea", { placeholder: placeholder || "JSON", value, spellcheck: false });
   return {
     element,
     read() {
@@ -139,7 +159,7 @@ function property(
     schema.default === undefined || options.prefill ? "" : `${show(schema.default)} by default`;
   const item = simplified(schema.items, options.root);
   const several = type === "array" && choicesOf(item).length > 0;
-  let field = typed(name, type, blank, initial);
+  let field = typed(name, type, blank, initial, Boolean(options.suggest));
   if (several) field = manyOf(item, initial);
   else if (choicesOf(schema).length > 0) field = oneOf(schema, blank, initial);
   const { suggest } = options;
