@@ -30,6 +30,7 @@ export interface Runner {
 type Outcome = { result: JsonObject } | { error: ErrorObject };
 
 const PROGRESS_MS = 100;
+const PROGRESS_CHARS = 1000;
 const ID_LENGTH = 36;
 /** What a task's own fields and the message around them add to its result. */
 const WRAPPING_BYTES = 512;
@@ -93,7 +94,7 @@ export class Tasks {
       lease.release();
       throw error;
     }
-    void this.#run(taskId, work).finally(lease.release);
+    void this.#run(taskId, work, lease.release).finally(lease.release);
     return withPollInterval(task);
   }
 
@@ -122,22 +123,25 @@ export class Tasks {
     await this.#edit(taskId, ({ task }) => finish(task, { status: "cancelled" }));
   }
 
-  /**
-   * Calls back with the task's state now and after each change, and with nothing once it has gone.
-   * It also looks now and then, because a dead instance or a lost message announces nothing.
-   */
+  /** Calls back with the task's state now and after each change, and with nothing once it has gone. */
   watch(taskId: string, listener: (record: TaskRecord | undefined) => void): () => void {
     let last: string | undefined;
+    return this.#follow(taskId, (record) => {
+      const seen = JSON.stringify(record ?? null);
+      if (seen !== last) listener(record && { ...record, task: withPollInterval(record.task) });
+      last = seen;
+    });
+  }
+
+  /** Reads on each announcement, and also now and then: a dead instance announces nothing. */
+  #follow(taskId: string, listener: (record: TaskRecord | undefined) => void): () => void {
     let stopped = false;
     let looking = Promise.resolve();
     const look = (): void => {
       looking = looking
         .then(async () => {
           const record = stopped ? undefined : await this.#read(taskId);
-          const seen = JSON.stringify(record ?? null);
-          if (!stopped && seen !== last)
-            listener(record && { ...record, task: withPollInterval(record.task) });
-          last = seen;
+          if (!stopped) listener(record);
         })
         .catch(() => {});
     };
@@ -183,16 +187,32 @@ export class Tasks {
     await insist(this.limits.taskMs, () => this.#edit(taskId, edit));
   }
 
-  async #run(taskId: string, work: (runner: Runner) => Promise<Outcome>): Promise<void> {
+  /** Why these parts of a task could not be sent, if they could not. Once stored, they would jam it. */
+  #unsendable(what: string, ...parts: unknown[]): string | undefined {
+    const { limits } = this;
+    try {
+      if (!exceedsBytes(JSON.stringify(parts), limits.messageBytes - WRAPPING_BYTES)) return;
+      return `The ${what} is larger than ${limitText(limits, "messageBytes")}.`;
+    } catch {
+      return `The ${what} holds a value that JSON cannot express.`;
+    }
+  }
+
+  async #run(
+    taskId: string,
+    work: (runner: Runner) => Promise<Outcome>,
+    releaseLease: () => void,
+  ): Promise<void> {
     const stop = new AbortController();
     const usedKeys = new Set<string>();
     let onRecord: ((record: TaskRecord) => void) | undefined;
     let latest: Progress | undefined;
     let progressTimer: ReturnType<typeof setTimeout> | undefined;
-    const unwatch = this.watch(taskId, (record) => {
+    const unwatch = this.#follow(taskId, (record) => {
       if (record && !isFinished(record.task)) return onRecord?.(record);
       stop.abort(new DOMException("The task was cancelled or has expired.", "AbortError"));
       unwatch();
+      releaseLease();
     });
 
     const showProgress = ({ task }: TaskRecord): void => {
@@ -200,7 +220,8 @@ export class Tasks {
         Object.assign(task, { statusMessage: latest.message, _meta: { [TASK_PROGRESS]: latest } });
     };
     const progress = (report: Progress): void => {
-      latest = report;
+      const { message } = report;
+      latest = { ...report, message: message && String(message).slice(0, PROGRESS_CHARS) };
       progressTimer ??= setTimeout(() => {
         const shown = latest;
         this.#edit(taskId, showProgress)
@@ -214,23 +235,31 @@ export class Tasks {
 
     const ask: Runner["ask"] = async (questions) => {
       const names = new Map([...questions.keys()].map((key) => [unusedName(key, usedKeys), key]));
-      const answered = new Promise<Map<string, Response>>((resolve) => {
-        onRecord = ({ responses }) => {
-          const own = responses.filter(([name]) => names.has(name));
-          if (own.length === names.size)
-            resolve(new Map(own.map(([name, response]) => [names.get(name) ?? name, response])));
-        };
-      });
       const inputRequests = Object.fromEntries(
         [...names].map(([name, key]) => [name, questions.get(key)]),
       );
-      await this.#insist(taskId, (record) => {
+      const problem = this.#unsendable("question", inputRequests, latest, latest?.message);
+      if (problem) throw new RpcError(ErrorCode.InternalError, problem);
+      let open = true;
+      const isPosed = ({ task, responses }: TaskRecord): boolean =>
+        [...Object.entries(task.inputRequests ?? {}), ...responses].some(([one]) => names.has(one));
+      const pose = (record: TaskRecord): boolean | void => {
         // A write that timed out may have been made all the same, and even answered.
-        const { task, responses } = record;
-        if (task.inputRequests || responses.some(([name]) => names.has(name))) return false;
+        if (!open || isPosed(record)) return false;
         record.responses = [];
-        Object.assign(task, { status: "input_required", inputRequests });
+        Object.assign(record.task, { status: "input_required", inputRequests });
+      };
+      const answered = new Promise<Map<string, Response>>((resolve) => {
+        onRecord = (record) => {
+          // A store that comes back from a snapshot may have lost the questions.
+          if (open && !isPosed(record)) this.#edit(taskId, pose).catch(() => {});
+          const own = record.responses.filter(([name]) => names.has(name));
+          if (own.length < names.size) return;
+          open = false;
+          resolve(new Map(own.map(([name, response]) => [names.get(name) ?? name, response])));
+        };
       });
+      await this.#insist(taskId, pose);
       return abortable(answered, stop.signal);
     };
 
@@ -242,9 +271,12 @@ export class Tasks {
     });
     unwatch();
     clearTimeout(progressTimer);
-    const room = this.limits.messageBytes - WRAPPING_BYTES;
-    const ending: Partial<Task> = exceedsBytes(JSON.stringify(outcome), room)
-      ? failure(`The result is larger than ${limitText(this.limits, "messageBytes")}.`)
+    const problem =
+      "error" in outcome
+        ? this.#unsendable("error", outcome, outcome.error.message, latest)
+        : this.#unsendable("result", outcome, latest);
+    const ending: Partial<Task> = problem
+      ? failure(problem)
       : { status: "error" in outcome ? "failed" : "completed", ...outcome };
     await this.#insist(taskId, (record) => {
       showProgress(record);

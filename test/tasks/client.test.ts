@@ -1,6 +1,6 @@
 import { Client, memoryTransport, RpcError, type ClientOptions } from "mcp-tenon";
 import { connect } from "mcp-tenon/node";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { supportDesk } from "../../examples/support-desk.js";
 import { nameForm, named, saying, soon, taskServer } from "./support.js";
 
@@ -28,7 +28,7 @@ it("follows a task past the timeout of a request, asking each question once", as
   const elicit = vi.fn().mockReturnValueOnce(named("Ada")).mockReturnValueOnce(named("Bo"));
   const client = await clientOf({ elicit });
   expect(await client.callTool("ask", {}, { timeoutMs: 2000 })).toMatchObject(saying("Ada Bo"));
-  expect(elicit).toHaveBeenCalledTimes(2);
+  expect(elicit.mock.calls.map(([, { signal }]) => signal.aborted)).toEqual([false, false]);
 });
 
 it("lets another client take up a task, and its question, after the first has gone", async () => {
@@ -42,6 +42,44 @@ it("lets another client take up a task, and its question, after the first has go
   const next = await clientOf({ elicit: () => named("Bo") });
   expect(await next.awaitTask(taskId)).toMatchObject(saying("Bo"));
   expect(await next.awaitTask(taskId)).toMatchObject(saying("Bo"));
+});
+
+describe("a question that the user leaves open", () => {
+  async function asking(options: ClientOptions = {}) {
+    const { server, client, clientOf, start } = await taskServer();
+    server.tool("ask", { task: true }, async (_, { elicit }) => {
+      return (await elicit("name", nameForm)).content?.name;
+    });
+    const signals: AbortSignal[] = [];
+    const slow = await clientOf({
+      ...options,
+      elicit: (_, { signal }) => new Promise(() => signals.push(signal)),
+    });
+    const taskId = await start("ask");
+    const outcome = slow.awaitTask(taskId).catch((error: unknown) => error);
+    const signal = await soon(() => signals[0] ?? expect.unreachable());
+    return { client, taskId, outcome, signal };
+  }
+
+  it("is withdrawn when the task is cancelled", async () => {
+    const { client, taskId, outcome, signal } = await asking();
+    await client.cancelTask(taskId);
+    expect(await outcome).toMatchObject({ kind: "cancelled" });
+    expect(signal.aborted).toBe(true);
+  });
+
+  it("is withdrawn when another client has answered it", async () => {
+    const { client, taskId, outcome, signal } = await asking();
+    await client.awaitTask(taskId);
+    expect(await outcome).toMatchObject(saying("Ada"));
+    expect(signal.aborted).toBe(true);
+  });
+
+  it("does not hold the wait past its limit", async () => {
+    const { outcome, signal } = await asking({ limits: { requestTotalMs: 3000 } });
+    expect(await outcome).toMatchObject({ kind: "timeout" });
+    expect(signal.aborted).toBe(true);
+  });
 });
 
 it("cancels the task of a call that is aborted, but not one that is only awaited", async () => {

@@ -87,6 +87,32 @@ describe("how a task ends", () => {
     });
   });
 
+  it("fails when its error cannot be written as JSON", async () => {
+    const { start, run, reaches } = await taskServer();
+    const taskId = await start();
+    (await run()).fail(new RpcError(-5, "Broken.", { row: 1n }));
+    expect((await reaches(taskId, "failed")).error?.message).toMatch(/JSON cannot express/);
+  });
+
+  it.each([1n, "x".repeat(5000)])("is not held up by an odd progress message (%#)", async (odd) => {
+    const { start, run, reaches } = await taskServer({ limits: { messageBytes: 4000 } });
+    const taskId = await start();
+    const { context, finish } = await run();
+    context.progress(1, 2, odd as string);
+    finish("done");
+    expect((await reaches(taskId, "completed")).result).toMatchObject(saying("done"));
+  });
+
+  it("fails when a question or an error is too large to send", async () => {
+    const { server, start, run, reaches } = await taskServer({ limits: { messageBytes: 4000 } });
+    const message = "x".repeat(5000);
+    server.tool("ask", { task: true }, (_, { elicit }) => elicit("q", { ...nameForm, message }));
+    const taskIds = [await start("ask"), await start()];
+    (await run()).fail(new RpcError(-5, message.slice(2500)));
+    for (const taskId of taskIds)
+      expect((await reaches(taskId, "failed")).error?.message).toMatch(/limits\.messageBytes/);
+  });
+
   it("fails when its result is too large to send", async () => {
     const { start, run, reaches } = await taskServer({ limits: { messageBytes: 4000 } });
     const [far, near] = [await start(), await start()];

@@ -1,7 +1,7 @@
 // The client's side of the tasks extension: poll, answer what is asked, and take the result.
 import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { backoffMs, sleep } from "../../primitives/async.js";
+import { atMost, backoffMs, sleep } from "../../primitives/async.js";
 import { limitText } from "../../protocol/limits.js";
 import { McpCode, TASK_PROGRESS } from "../../protocol/methods.js";
 import type { CallToolResult, Progress } from "../../protocol/model.js";
@@ -86,30 +86,60 @@ export async function followTask(
     insist(conversation, method, { taskId, ...params }, { ...options, signal });
   const deadline = performance.now() + link.limits.requestTotalMs;
   const answered = new Set<string>();
+  // A question stays listed until the server has seen its answer.
+  const openKeys = (task: Task): string[] =>
+    isFinished(task) ? [] : Object.keys(task.inputRequests ?? {}).filter((k) => !answered.has(k));
   let progress: Progress | undefined;
-  let pause = created?.status === "working" ? created : undefined;
-  try {
-    while (performance.now() < deadline) {
-      if (pause) {
-        const { pollIntervalMs: ms } = pause;
-        const wanted = typeof ms === "number" ? Math.max(ms, SHORTEST_POLL_MS) : DEFAULT_POLL_MS;
-        await sleep(Math.min(wanted, deadline - performance.now()), signal);
+
+  function pauseMs({ pollIntervalMs: ms }: Task): number {
+    const wanted = typeof ms === "number" ? Math.max(ms, SHORTEST_POLL_MS) : DEFAULT_POLL_MS;
+    return Math.min(wanted, deadline - performance.now());
+  }
+
+  async function poll(): Promise<Task> {
+    const task = readTask(await send("tasks/get"));
+    const next = progressOf(task, progress);
+    if (next) link.tell(options.onProgress, (progress = next));
+    if (isFinished(task) || performance.now() < deadline) return task;
+    const limit = limitText(link.limits, "requestTotalMs");
+    throw new ClientError("timeout", `The task ${quote(taskId)} did not finish within ${limit}.`);
+  }
+
+  /** Polls on while the user thinks: the task may end, or another client may answer first. */
+  async function answerWhileOpen(task: Task, keys: string[]): Promise<Task> {
+    const questions = Object.fromEntries(keys.map((key) => [key, task.inputRequests?.[key]]));
+    const areOpen = (open: Set<string>): boolean => keys.every((key) => open.has(key));
+    const withdrawn = new AbortController();
+    const until = AbortSignal.any([signal, withdrawn.signal]);
+    let thinking = true;
+    const answers = answerAll(questions, link.options, agreement.traits, until).finally(
+      () => (thinking = false),
+    );
+    try {
+      for (;;) {
+        await atMost(pauseMs(task), answers);
+        if (!thinking) break;
+        task = await poll();
+        if (!areOpen(new Set(openKeys(task)))) return task;
       }
-      const task = (pause = readTask(await send("tasks/get")));
-      const next = progressOf(task, progress);
-      if (next) link.tell(options.onProgress, (progress = next));
-      if (isFinished(task)) return outcomeOf(task);
-      // A question stays listed until the server has seen its answer.
-      const open = Object.entries(task.inputRequests ?? {}).filter(([key]) => !answered.has(key));
-      if (open.length === 0) continue;
-      for (const [key] of open) answered.add(key);
-      const questions = Object.fromEntries(open);
-      const inputResponses = await answerAll(questions, link.options, agreement.traits, signal);
-      await send("tasks/update", { inputResponses });
+    } finally {
+      if (thinking) withdrawn.abort(new DOMException("The question has closed.", "AbortError"));
     }
+    await send("tasks/update", { inputResponses: await answers });
+    for (const key of keys) answered.add(key);
+    return task;
+  }
+
+  try {
+    if (created?.status === "working") await sleep(pauseMs(created), signal);
+    let task = await poll();
+    while (!isFinished(task)) {
+      const keys = openKeys(task);
+      if (keys.length > 0) task = await answerWhileOpen(task, keys);
+      else task = await sleep(pauseMs(task), signal).then(poll);
+    }
+    return outcomeOf(task);
   } finally {
     release();
   }
-  const limit = limitText(link.limits, "requestTotalMs");
-  throw new ClientError("timeout", `The task ${quote(taskId)} did not finish within ${limit}.`);
 }
