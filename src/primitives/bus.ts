@@ -68,10 +68,14 @@ export class Bus<T> {
   async #subscribe(): Promise<void> {
     const { store, channel } = this;
     const mark = this.#pack(0);
-    const receive = (text: string): void => this.#receive(text);
+    const receive = (text: string): boolean => this.#receive(text);
     const catchUp = async (): Promise<void> => {
       const entries = await store.entries(`bus:${channel}`);
-      entries.slice(entries.indexOf(mark) + 1).forEach(receive);
+      const wasNew = entries.slice(entries.indexOf(mark) + 1).map(receive);
+      if (wasNew.length < LOG_ENTRIES || !wasNew[0]) return;
+      throw new Error(
+        `This instance may have missed ${channel} while it was cut off from the store: only the last ${LOG_ENTRIES} are kept.`,
+      );
     };
     const leave = await store.subscribe(channel, receive, () => void catchUp().catch(this.report));
     await this.#log(mark).catch((error: unknown) => {
@@ -80,16 +84,18 @@ export class Bus<T> {
     });
   }
 
-  #receive(text: string): void {
+  /** Whether the message was news. */
+  #receive(text: string): boolean {
     try {
       const { from, serial, message } = unpack<Envelope<T>>(text);
       const id = `${from}:${serial}`;
-      if (message === undefined || from === this.#name || this.#heard.has(id)) return;
+      if (message === undefined || from === this.#name || this.#heard.has(id)) return false;
       // The log and the channel may order two senders differently, hence the margin.
       if (this.#heard.add(id).size > 2 * LOG_ENTRIES) dropOldest(this.#heard);
       this.hear(message);
     } catch (error) {
       this.report(error);
     }
+    return true;
   }
 }

@@ -1,7 +1,5 @@
-import type { Store } from "./store.js";
+import { LOG_CHARS, type Store } from "./store.js";
 
-/** Logs hold what clients may never ask for again, so the oldest give way past this size. */
-const LOG_CHARS = 16 * 1024 * 1024;
 /** What a log costs beyond its text. */
 const LOG_OVERHEAD = 512;
 
@@ -93,6 +91,7 @@ export function memoryStore(): Store {
         grow(-(log.entries.shift() ?? "").length);
       }
       logs.set(key, log, ttlMs);
+      // Logs hold what clients may never ask for again, so all together get no more room than one.
       if (logChars <= LOG_CHARS) return;
       for (const oldest of logs.slots.keys()) {
         if (logChars <= LOG_CHARS / 2 || oldest === key) break;

@@ -1,7 +1,7 @@
 // `mcp-tenon/redis`: the store for many instances, on Redis's own expiry, scripts and pub/sub.
 import { LONGEST_TIMER_MS } from "../protocol/limits.js";
 import { Link } from "./redis-link.js";
-import type { Store } from "./store.js";
+import { LOG_CHARS, type Store } from "./store.js";
 
 /** Where Redis is, and how to use it. */
 export interface RedisStoreOptions {
@@ -47,20 +47,29 @@ redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
 if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 return 1`;
 
+/** The second key holds the size of the log. */
 const APPEND = `
-local excess = redis.call('RPUSH', KEYS[1], ARGV[1]) - ARGV[3]
-if excess > 0 then redis.call('LTRIM', KEYS[1], math.ceil(excess), -1) end
+local count = redis.call('RPUSH', KEYS[1], ARGV[1])
+local bytes = #ARGV[1] + (count > 1 and redis.call('GET', KEYS[2]) or 0)
+while count > 1 and (count > tonumber(ARGV[3]) or bytes > ${LOG_CHARS}) do
+  bytes = bytes - #redis.call('LPOP', KEYS[1])
+  count = count - 1
+end
+redis.call('SET', KEYS[2], bytes, 'PX', ARGV[2])
 redis.call('PEXPIRE', KEYS[1], ARGV[2])`;
 
 /** Replies that no amount of waiting will change. */
 const MISCONFIGURED = /^(NOAUTH|WRONGPASS|NOPERM|DENIED|ERR (AUTH|DB index))/;
+const STRAY_PERCENT = /%(?![\da-f]{2})/i;
 
 function readUrl(url: string): URL {
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  const parsed = URL.canParse(url) && !STRAY_PERCENT.test(url) ? new URL(url) : undefined;
   if (parsed?.host && /^rediss?:$/.test(parsed.protocol) && /^\/?\d*$/.test(parsed.pathname))
     return parsed;
   // The text is not shown, as it may hold a password.
-  throw new TypeError('redisStore needs a url like "redis://user:password@host:6379/0".');
+  throw new TypeError(
+    'redisStore needs a url like "redis://user:password@host:6379/0". Pass the password through encodeURIComponent.',
+  );
 }
 
 /**
@@ -68,16 +77,27 @@ function readUrl(url: string): URL {
  * down it resolves all the same, because calls that need no store can be served meanwhile.
  */
 export async function redisStore(options: RedisStoreOptions): Promise<RedisStore> {
-  const { url, prefix = "tenon:", timeoutMs = 2000 } = options ?? {};
+  const print = (error: Error): void => console.error(error.message);
+  const {
+    url,
+    prefix = "tenon:",
+    timeoutMs = 2000,
+    onError: tell = print,
+    ...others
+  } = options ?? {};
   const { host, pathname } = readUrl(url);
+  // With a mistyped prefix, two servers would share their sessions and tasks without a word.
+  const [other] = Object.keys(others);
+  if (other !== undefined)
+    throw new TypeError(
+      `redisStore has no option "${other}". It has: url, prefix, timeoutMs, onError.`,
+    );
   if (!(timeoutMs >= 1 && timeoutMs <= LONGEST_TIMER_MS))
     throw new RangeError(`timeoutMs must be between 1 and ${LONGEST_TIMER_MS}.`);
   const { createClient } = await import("redis").catch((cause: unknown) => {
     throw new Error('redisStore needs the package "redis". Run: npm install redis@5', { cause });
   });
-  const print = (error: Error): void => console.error(error.message);
-  const onError = (error: Error): void =>
-    void (async () => (options.onError ?? print)(error))().catch(console.error);
+  const onError = (error: Error): void => void (async () => tell(error))().catch(console.error);
   const channels = new Map<string, Channel>();
   // Redis keeps the keys of its databases apart, but not their channels.
   const channelPrefix = `${prefix}${Number(pathname.slice(1))}:`;
@@ -107,8 +127,8 @@ export async function redisStore(options: RedisStoreOptions): Promise<RedisStore
   const send = <T>(...words: (string | number)[]): Promise<T> =>
     link.use(({ commands }) => commands.sendCommand<T>(words.map(String)));
   // EVAL, not EVALSHA: loading a script again after a restart would put commands out of order.
-  const run = <T>(script: string, key: string, ...args: (string | number)[]): Promise<T> =>
-    send<T>("EVAL", script, 1, prefix + key, ...args);
+  const run = <T>(script: string, keys: string[], ...args: (string | number)[]): Promise<T> =>
+    send<T>("EVAL", script, keys.length, ...keys.map((key) => prefix + key), ...args);
 
   function open(name: string): Channel {
     const subscribers: Channel["subscribers"] = new Set();
@@ -128,18 +148,19 @@ export async function redisStore(options: RedisStoreOptions): Promise<RedisStore
     },
     get: async (key) => (await send<string | null>("GET", prefix + key)) ?? undefined,
     set: async (key, value, ttlMs) => void (await send("SET", prefix + key, value, "PX", ttlMs)),
-    swap: async (key, expected, value) => (await run(SWAP, key, expected, value)) === 1,
+    swap: async (key, expected, value) => (await run(SWAP, [key], expected, value)) === 1,
     touch: async (key, ttlMs) =>
       (await send<string | null>("GETEX", prefix + key, "PX", ttlMs)) ?? undefined,
     delete: async (key) => void (await send("DEL", prefix + key)),
 
     async increment(key, ttlMs) {
-      const [count, remainingMs] = await run<[number, number]>(INCREMENT, key, ttlMs);
+      const [count, remainingMs] = await run<[number, number]>(INCREMENT, [key], ttlMs);
       return { count, remainingMs };
     },
 
-    admit: async (key, member, ttlMs, max) => (await run(ADMIT, key, member, ttlMs, max)) === 1,
-    append: async (key, entry, ttlMs, max) => void (await run(APPEND, key, entry, ttlMs, max)),
+    admit: async (key, member, ttlMs, max) => (await run(ADMIT, [key], member, ttlMs, max)) === 1,
+    append: async (key, entry, ttlMs, max) =>
+      void (await run(APPEND, [key, `size:${key}`], entry, ttlMs, max)),
     entries: (key) => send<string[]>("LRANGE", prefix + key, 0, -1),
     publish: async (name, message) => void (await send("PUBLISH", channelPrefix + name, message)),
 

@@ -1,3 +1,6 @@
+/** Past this size a log's oldest entries give way, however few they are. */
+export const LOG_CHARS = 16 * 1024 * 1024;
+
 /**
  * State and a message bus for the instances of one server. Every key expires. While the store
  * cannot be reached, each method rejects quickly. Keys of values, counters, logs and sets are
@@ -19,7 +22,10 @@ export interface Store {
   increment(key: string, ttlMs: number): Promise<{ count: number; remainingMs: number }>;
   /** Atomically adds a member that expires by itself to a set, unless it holds `max` already. */
   admit(key: string, member: string, ttlMs: number, max: number): Promise<boolean>;
-  /** Adds to a log that keeps its last `max` entries and expires `ttlMs` after the last one. */
+  /**
+   * Adds to a log that expires `ttlMs` after its last entry. It keeps the last `max`, or as many as
+   * fit in about 16 MiB, but always one.
+   */
   append(key: string, entry: string, ttlMs: number, max: number): Promise<void>;
   /** A log's entries, oldest first. */
   entries(key: string): Promise<string[]>;

@@ -58,6 +58,13 @@ export function sharedBehaviour(lines: Lines) {
       expect([await ping(a, session), await ping(b, session)]).toEqual([404, 404]);
     });
 
+    it("is not idle while it has a stream or a call", async () => {
+      const { a, b, clientOf } = await startPair(lines, { sessionIdleMs: 2000 });
+      const { route } = await clientOf(a, handshake);
+      await sleep(2500);
+      expect(await ping(b, route.headers)).toBe(200);
+    });
+
     it("gives way everywhere when it is the longest idle and room is needed", async () => {
       const { a, b, clientOf } = await startPair(lines, { sessions: 1 });
       const [old, young] = [await clientOf(a, handshake), await clientOf(a, handshake)];
@@ -88,6 +95,18 @@ export function sharedBehaviour(lines: Lines) {
         id: 7,
         result: {},
       });
+    });
+
+    it("over HTTP+SSE has its stream ended once the store has forgotten it", async () => {
+      const { a, b } = await startPair(lines, {}, { legacySse: true });
+      const stream = await fetch(a.url, { headers: { accept: "text/event-stream" } });
+      const reader = stream.body!.pipeThrough(new TextDecoderStream()).getReader();
+      const [, path, id] = /data: (.*=(.*))/.exec((await reader.read()).value!)!;
+      await b.store.delete(`pipe:${id}`);
+      const headers = { "content-type": "application/json" };
+      const answer = await fetch(new URL(path!, b.url), { method: "POST", headers, body: "{}" });
+      expect(answer.status).toBe(404);
+      expect((await reader.read()).done).toBe(true);
     });
 
     it("has its cancellation passed to the instance that runs the call", async () => {
@@ -266,6 +285,22 @@ export function sharedBehaviour(lines: Lines) {
       await soon(() => expect(a.held[0]?.signal.aborted).toBe(true));
     });
 
+    it("gives its lease up when cancelled, although its handler never returns", async () => {
+      const { b, client, taskId } = await started("hold", LEASE);
+      expect(await b.store.get(`lease:task:${taskId}`)).toBeDefined();
+      await client.cancelTask(taskId);
+      await soon(async () => expect(await b.store.get(`lease:task:${taskId}`)).toBeUndefined());
+    });
+
+    it("asks again if the store comes back from a snapshot that lacks the question", async () => {
+      const { b, client, taskId } = await started("ask", LEASE);
+      await soon(async () => expect((await client.getTask(taskId)).status).toBe("input_required"));
+      const record = JSON.parse((await b.store.get(`task:${taskId}`))!);
+      Object.assign(record.task, { status: "working", inputRequests: undefined });
+      await b.store.set(`task:${taskId}`, JSON.stringify(record), 600_000);
+      expect(await text(client.awaitTask(taskId))).toBe("Ada from a to a");
+    });
+
     it("counts against one limit", async () => {
       const { client } = await started("hold", { tasks: 1 });
       await expect(client.startTool("hold")).rejects.toThrow(/limits\.tasks/);
@@ -319,6 +354,20 @@ export function sharedBehaviour(lines: Lines) {
       await b.mend();
       await soon(() => expect(heard).toHaveBeenCalledOnce());
       await soon(() => expect(b.errors.join()).toMatch(/Only the last 1000 changes/));
+    });
+
+    it("the operator hears when an instance has missed more than is logged", async () => {
+      const { a, b, clientOf } = await startPair(lines);
+      const heard = vi.fn();
+      await (await clientOf(a, stateless)).client.subscribe("note://1500", heard);
+      await a.cut();
+      for (let id = 1; id <= 1500; id++) b.server.resourceUpdated(`note://${id}`);
+      await soon(async () =>
+        expect((await b.store.entries("bus:changes")).at(-1)).toMatch("/1500"),
+      );
+      await a.mend();
+      await soon(() => expect(heard).toHaveBeenCalledOnce());
+      await soon(() => expect(a.errors.join()).toMatch(/may have missed changes/));
     });
 
     it("an answer waits for the instance that asked", async () => {

@@ -212,6 +212,19 @@ describe.each(CARRIERS)("event streams, over %s", (_, connect) => {
     expect(asked("GET")[1].headers["last-event-id"]).toBe("41");
   });
 
+  test("a GET stream that hangs up to be polled is not taken for a failing one", async () => {
+    const { url } = await scripted({
+      ...SESSION_SERVER,
+      GET: (get) =>
+        get.count < 20
+          ? endAfter(`id: ${get.count}\nretry: 1\ndata:\n\n`)(get)
+          : get.stream(notice("tools/list_changed")),
+    });
+    const changed = [];
+    await connect({ url }, { onListChanged: (list) => changed.push(list) });
+    await expect.poll(() => changed, PATIENT).toEqual(["tools"]);
+  });
+
   test("a listen stream is re-opened with growing pauses, and what it missed is reported", async () => {
     const { url, asked } = await scripted({
       ...STATELESS_SERVER,

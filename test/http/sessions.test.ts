@@ -264,6 +264,20 @@ describe("resumption", () => {
     expect((await resumed.message()).params).toEqual({ uri: "note://a" });
   });
 
+  test("loses no change when a GET stream is cut again before it had an event", async () => {
+    const { url, server } = await start();
+    const session = await openSession(url, "2025-06-18");
+    await session.post(rpc(1, "resources/subscribe", { uri: "note://a" }));
+    const first = await session.get();
+    server.listChanged("tools");
+    const { id } = await first.event();
+    (await session.get({ "last-event-id": id })).hangUp();
+    server.resourceUpdated("note://a");
+    const third = await session.get({ "last-event-id": id });
+    await session.delete();
+    expect((await third.messages()).map(({ params }) => params.uri)).toContain("note://a");
+  });
+
   test("says that everything changed when more was missed than is kept", async () => {
     const { url, server } = await start({ limits: { replayEvents: 2 } });
     const session = await openSession(url);

@@ -83,6 +83,15 @@ export function storeContract(open: () => Promise<[Store, Store]>) {
     await soon(async () => expect(await b.entries("log")).toEqual([]));
   });
 
+  it("keeps less of a log whose entries are large, but always the last", async () => {
+    const large = (mark: string, MiB: number) => mark.repeat(MiB * 2 ** 20);
+    const marks = async () => (await b.entries("log")).map((entry) => entry[0]).join("");
+    for (const mark of "abcd") await a.append("log", large(mark, 5), LONG, 100);
+    expect(await marks()).toBe("bcd");
+    await a.append("log", large("e", 17), LONG, 100);
+    expect(await marks()).toBe("e");
+  });
+
   it("publishes in order to every subscriber of the channel, its own included", async () => {
     const heard = { a: [] as string[], b: [] as string[], other: [] as string[] };
     await a.subscribe("news", (text) => heard.a.push(text));

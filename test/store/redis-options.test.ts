@@ -3,14 +3,23 @@ import { redisStore } from "mcp-tenon/redis";
 import { expect, it } from "vitest";
 import { memoryStore } from "../../src/store/memory.js";
 
-it.each([undefined, "", "host:6379", "http://:hunter2@127.0.0.1", "redis://:hunter2@127.0.0.1/x"])(
-  "refuses the url %j without repeating it",
-  async (url) => {
-    const error = await redisStore({ url: url as string }).catch((thrown) => thrown);
-    expect(error.message).toMatch(/needs a url like "redis:/);
-    expect(error.message).not.toContain("hunter2");
-  },
-);
+it.each([
+  undefined,
+  "",
+  "host:6379",
+  "http://:hunter2@127.0.0.1",
+  "redis://:hunter2@127.0.0.1/x",
+  "redis://:hunter2%@127.0.0.1:0",
+])("refuses the url %j without repeating it", async (url) => {
+  const error = await redisStore({ url: url as string }).catch((thrown) => thrown);
+  expect(error.message).toMatch(/needs a url like "redis:/);
+  expect(error.message).not.toContain("hunter2");
+});
+
+it("refuses an option that it does not have", async () => {
+  const options = { url: "redis://127.0.0.1:0", keyPrefix: "desk:" };
+  await expect(redisStore(options)).rejects.toThrow(/no option "keyPrefix". It has: url, prefix/);
+});
 
 it.each([0, NaN, Infinity])("refuses a timeout of %d", async (timeoutMs) => {
   await expect(redisStore({ url: "redis://127.0.0.1:0", timeoutMs })).rejects.toThrow(/timeoutMs/);

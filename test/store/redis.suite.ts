@@ -74,7 +74,7 @@ describe("the Redis store in trouble", () => {
     await store.admit("set", "member", LONG, 1);
     await store.append("log", "entry", LONG, 1);
     const leave = await store.subscribe("news", () => {});
-    expect(cli("INFO", "keyspace")).toContain("keys=4,expires=4");
+    expect(cli("INFO", "keyspace")).toContain("keys=5,expires=5");
     expect(cli("PUBSUB", "CHANNELS")).toBe("tenon:0:news");
     leave();
     await soon(() => expect(cli("PUBSUB", "CHANNELS")).toBe(""));

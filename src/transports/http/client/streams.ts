@@ -107,7 +107,8 @@ export async function keepStandalone(
         // Resuming would only bring the same message again.
         cursor.lastEventId = undefined;
       }
-      if (performance.now() - openedAt > HEALTHY_MS) failures = 0;
+      const polled = cursor.retryMs !== undefined && !broke;
+      if (polled || performance.now() - openedAt > HEALTHY_MS) failures = 0;
     } else if (answer) {
       const failure = await remote.failure(answer);
       const passing = answer.status >= 500 || answer.status === 409 || answer.status === 429;

@@ -11,7 +11,8 @@ import type { Site } from "./site.js";
 
 interface Post {
   id: string;
-  text: string;
+  /** Absent if the store has forgotten the pipe. Only its stream's end makes a client start anew. */
+  text?: string;
   caller: Caller;
 }
 
@@ -66,10 +67,10 @@ export class LegacyRoute {
   async post(exchange: Exchange, caller: Caller, id: string, text: string): Promise<void> {
     const { store, limits } = this.site.core;
     const record = await reach(store.touch(keyOf(id), limits.sessionIdleMs));
+    if (!record) await this.#pass({ id, caller });
     if (!record || unpack<{ owner?: string }>(record).owner !== principalOf(caller)?.id)
       return deny(exchange, 404, "That session is unknown or has ended. Open a new stream.");
-    if (this.#open.has(id)) this.#deliver({ id, text, caller });
-    else await this.#bus.tell({ id, text, caller });
+    await this.#pass({ id, text, caller });
     exchange.respond(202);
   }
 
@@ -81,7 +82,14 @@ export class LegacyRoute {
     await Promise.all(closing);
   }
 
+  async #pass(post: Post): Promise<void> {
+    if (this.#open.has(post.id)) this.#deliver(post);
+    else await this.#bus.tell(post);
+  }
+
   #deliver({ id, text, caller }: Post): void {
-    this.#open.get(id)?.pipe.serve(decode(text, this.site.core.limits), text, caller);
+    const open = this.#open.get(id);
+    if (text === undefined) open?.stream.end();
+    else open?.pipe.serve(decode(text, this.site.core.limits), text, caller);
   }
 }

@@ -1,7 +1,7 @@
 // Handshake sessions. With a shared store, the store has the truth and each instance keeps copies.
 import { isId, type Decoded } from "../../../jsonrpc/codec.js";
 import { isObject } from "../../../jsonrpc/json.js";
-import type { MaybePromise } from "../../../primitives/async.js";
+import { background, type MaybePromise } from "../../../primitives/async.js";
 import { Bus } from "../../../primitives/bus.js";
 import { editRecord, pack, reach, unpack } from "../../../primitives/records.js";
 import { traitsOf } from "../../../protocol/revisions.js";
@@ -18,6 +18,7 @@ export class Sessions {
   readonly #held = new Map<string, HttpSession>();
   readonly #bus: Bus<SessionNews>;
   #newest: HttpSession | undefined;
+  #renewing: ReturnType<typeof setInterval> | undefined;
 
   constructor(private readonly core: Core) {
     this.#bus = new Bus(core.store, "sessions", (news) => this.#hear(news), this.#report);
@@ -74,6 +75,7 @@ export class Sessions {
 
   /** Lets go of this instance's copies. Stored sessions live on. */
   close(): void {
+    clearInterval(this.#renewing);
     for (const held of this.#held.values()) this.#drop(held);
   }
 
@@ -105,8 +107,18 @@ export class Sessions {
         this.#touch(oldest);
       else this.end(oldest).catch(this.#report);
     }
-    if (this.core.store.shared) held.session.persist = (update) => this.#persist(held, update);
     this.#touch(held);
+    const { store, limits } = this.core;
+    if (!store.shared) return;
+    held.session.persist = (update) => this.#persist(held, update);
+    this.#renewing ??= background(setInterval(() => this.#renewBusy(), limits.sessionIdleMs / 4));
+  }
+
+  /** The store sees only requests, and would take a session with a stream or a call for idle. */
+  #renewBusy(): void {
+    const { store, limits } = this.core;
+    for (const { id, busy } of this.#held.values())
+      if (busy) store.touch(keyOf(id), limits.sessionIdleMs).catch(() => {});
   }
 
   async #fetch(id: string, owner: string | undefined): Promise<HttpSession | undefined> {

@@ -112,7 +112,10 @@ export class Streams {
     const everything = (): void => held.session.everyChange().forEach(push);
     const entries = await this.#logs.read(held.id, stream).catch(() => []);
     const [first, last] = [entries[0], entries.at(-1)];
-    if (!first || !last || first.at > after + 1 || last.last) return everything();
+    if (!first || !last || entries.some((entry) => entry.last)) return everything();
+    // Changes go to the new stream now. A client that gets no event of it will name this one again.
+    void this.#logs.writer(held.id, stream, undefined)(last.at + 1, "", true);
+    if (first.at > after + 1) return everything();
     const writerStopped = (): Promise<boolean> => this.#logs.isOrphan(last, 0).catch(() => true);
     if (await writerStopped()) return everything();
     for (const { at, data } of entries) if (at > after) push(data);
