@@ -41,6 +41,11 @@ export async function run(args: string[]): Promise<number> {
     return 0;
   }
   if (port !== undefined) throw new Error("--port goes with a URL. A command is tapped on stdio.");
+  if (target.args?.join("\0").includes(["tap", ...args].join("\0"))) {
+    throw new Error(
+      "That server is this very tap. End the entry with -- and the server's command.",
+    );
+  }
   const secrets = secretsIn({ ...process.env, ...target.env });
   const { code, signal } = await tapStdio(target, record(secrets));
   if (!signal) return code ?? 1;

@@ -105,6 +105,17 @@ test.each([
   expect(readFileSync(path("kept"), "utf8")).toBe("earlier");
 });
 
+test("a tap does not start itself", async () => {
+  const args = ["tap", "--out", path("loop"), "--config", path("loop.json")];
+  // The command does not exist, so a tap that did go on would fail rather than multiply.
+  const desk = { command: "no-such-tenon", args };
+  writeFileSync(path("loop.json"), JSON.stringify({ mcpServers: { desk } }));
+  expect(await tenon.run(args)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/this very tap/),
+  });
+});
+
 test("inspect refuses an address that is none", async () => {
   expect(await tenon.run(["inspect", "--url", "desk.example/mcp"])).toMatchObject({
     code: 2,

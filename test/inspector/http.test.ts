@@ -78,6 +78,19 @@ describe("tap in front of a URL", () => {
     ]);
   });
 
+  test.each(["/mcp/", "/v2/mcp"])("keeps a host that is sent on to %s", async (path) => {
+    const { url, transcript } = await tap(
+      await upstream(({ url, headers }, response) => {
+        if (url === path) response.end("{}");
+        else response.writeHead(307, { location: `http://${headers.host}${path}` }).end();
+      }),
+    );
+    expect((await fetch(url)).url).toBe(new URL(path, url).href);
+    expect(transcript.entries).toContainEqual(
+      expect.objectContaining({ from: "server", text: "{}" }),
+    );
+  });
+
   test("says so when the server breaks off", async () => {
     const { url, transcript } = await tap(await upstream((request) => request.socket.destroy()));
     expect(await statusOf(url)).toBe(502);

@@ -192,6 +192,7 @@ describe("a host that finds no tools learns", () => {
   });
 
   test.each([
+    [307, /initialize was answered with HTTP 307/],
     [401, /HTTP 401.*access token/],
     [404, /HTTP 404.*Nothing is at this address/],
   ])("what HTTP %i means", (status, why) => {

@@ -67,6 +67,7 @@ export function tellResponse({ status, headers }: EntryOf<"response">, exchange:
   const fine = method === "GET" ? "The stream is open." : "The server has done as it was asked.";
   const other =
     status < 400 ? "The server sends the client elsewhere." : "The request was not served.";
+  const repeats = status === 307 || status === 308;
   const probe = exchange.body?.messages[0]?.method === "server/discover" && status === 400;
   return {
     kind: "http",
@@ -76,7 +77,7 @@ export function tellResponse({ status, headers }: EntryOf<"response">, exchange:
     gist: clip(headers["www-authenticate"] ?? headers.location ?? ""),
     meaning: probe ? PREDATES_DISCOVERY : (STATUSES.get(status) ?? (status < 300 ? fine : other)),
     spec: specFor(status === 401 ? "authorization" : sectionFor(method), exchange.session),
-    failed: status >= 300 && !probe && (status !== 405 || method === "POST"),
+    failed: status >= 300 && !repeats && !probe && (status !== 405 || method === "POST"),
   };
 }
 

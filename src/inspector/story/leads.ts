@@ -56,7 +56,9 @@ function whyNoAnswer(request: Message, { steps, stepOf }: Evidence): Lead {
       index > (asked ?? 0) && kind === "remark" && /^(exits|closes the pipe)$/.test(title),
   );
   const quit = steps[end]?.title === "exits" ? `, and ${lastWords(steps, end)}` : ".";
-  return breakdown(steps, asked) ?? bad(`${request.method} was never answered${quit}`, asked);
+  const head = steps[steps[asked ?? -1]?.partner ?? -1];
+  const fate = head ? `answered with ${quoted(head)}` : `never answered${quit}`;
+  return breakdown(steps, asked) ?? bad(`${request.method} was ${fate}`, asked);
 }
 
 function whyNotAsked(requests: Message[], evidence: Evidence): Lead {

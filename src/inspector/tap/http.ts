@@ -14,6 +14,7 @@ interface Passage {
   headers: http.OutgoingHttpHeaders;
   exchange: number;
   tape: Tape;
+  /** Learns of another address at which the conversation goes on. */
   onEndpoint(url: string): void;
 }
 
@@ -50,6 +51,13 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
     const { statusCode: status = 0, headers } = answer;
     if (status < 100) return fail(new Error(`the status ${status} is not HTTP`));
     tape({ kind: "response", exchange, status, headers: headerMap(headers) });
+    const moved =
+      headers.location === undefined ? undefined : URL.parse(headers.location, url.href);
+    if (moved?.origin === url.origin) {
+      // The server names itself by the Host that we sent, which would lead the host round the tap.
+      headers.location = `http://${request.headers.host}${moved.pathname}${moved.search}`;
+      if (status === 307 || status === 308) via.onEndpoint(moved.href);
+    }
     response.writeHead(status, passed(headers)).flushHeaders();
     const listener = headers["content-type"]?.includes("text/event-stream")
       ? eventStream(tape, exchange, via.onEndpoint)
@@ -111,12 +119,13 @@ export async function tapHttp(
       const text = `${request.method} ${url.pathname} is not the endpoint, and got HTTP ${happening.status}.`;
       tape({ kind: "note", text });
     };
+    const isEndpoint = recorded.has(pathOf(url));
     forward(request, response, {
       url,
       headers: { ...passed(request.headers), ...added },
       exchange: recorder.nextExchange(),
-      tape: recorded.has(pathOf(url)) ? tape : noteOnly,
-      onEndpoint,
+      tape: isEndpoint ? tape : noteOnly,
+      onEndpoint: isEndpoint ? onEndpoint : () => {},
     });
   });
   try {
