@@ -1,17 +1,32 @@
-// Bundles each entry point, because loading one file starts a server faster than loading sixty.
+// Bundles the package. A server's start is spent finding files and parsing them, so it gets few
+// files and little whitespace. Names are kept, for stack traces.
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { tsImport } from "tsx/esm/api";
 
-const { paths } = JSON.parse(readFileSync("tsconfig.json", "utf8")).compilerOptions;
-const entryPoints = { cli: "src/cli/main.ts" };
-for (const [name, [file]] of Object.entries(paths)) {
-  if (existsSync(file)) entryPoints[name.split("/")[1] ?? "index"] = file;
-}
+const read = (path) => readFileSync(path, "utf8");
+const { paths } = JSON.parse(read("tsconfig.json")).compilerOptions;
+const { conformance, ...library } = Object.fromEntries(
+  Object.entries(paths).map(([name, [file]]) => [name.split("/")[1] ?? "index", resolve(file)]),
+);
 const outdir = process.argv.find((arg) => arg.startsWith("--out="))?.slice(6) ?? "dist";
+
+// esbuild makes a chunk for each set of entry points that share a file, and a file that is loaded
+// late is one too. If each of them imports the whole core, it stays in one piece.
+const ENTRIES = [...Object.values(library), resolve("src/session/client/conversation.ts")];
+const wholeCore = {
+  name: "whole-core",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      if (!ENTRIES.includes(path) || path === library.index) return undefined;
+      return { contents: `import ${JSON.stringify(library.index)};${read(path)}`, loader: "ts" };
+    });
+  },
+};
 
 // The inspector's page is bundled now, so that the package does not need esbuild.
 const finishedPage = {
@@ -25,22 +40,60 @@ const finishedPage = {
   },
 };
 
-rmSync(outdir, { recursive: true, force: true });
-await build({
-  entryPoints,
+// Every part loads the one `ajv.js` that is built below.
+const sharedValidator = {
+  name: "shared-validator",
+  setup(bundler) {
+    bundler.onResolve({ filter: /\/ajv\.js$/ }, () => ({ path: "./ajv.js", external: true }));
+  },
+};
+
+const common = {
   outdir,
   bundle: true,
-  splitting: true,
   format: "esm",
   platform: "neutral",
   target: "es2022",
-  packages: "external",
-  external: ["node:*"],
-  chunkNames: "chunks/[name]-[hash]",
-  plugins: [finishedPage],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  // Node prints the whole line on which an uncaught error was thrown.
+  lineLimit: 120,
   logLevel: "warning",
-});
+};
+const ours = (entryPoints, ...plugins) =>
+  build({
+    ...common,
+    entryPoints,
+    plugins: [sharedValidator, ...plugins],
+    splitting: true,
+    packages: "external",
+    external: ["node:*"],
+    ignoreAnnotations: plugins.includes(wholeCore),
+  });
+
+rmSync(outdir, { recursive: true, force: true });
+await ours(library, wholeCore);
+// These two hand no objects to the rest, so each can have its own copy of what it shares.
+await ours({ conformance });
+await ours({ cli: "src/cli/main.ts" }, finishedPage);
 chmodSync(`${outdir}/cli.js`, 0o755);
+
+// ajv is some ninety files, and loading them would take longer than all the rest of a start.
+const { metafile } = await build({
+  ...common,
+  entryPoints: ["src/primitives/ajv.ts"],
+  mainFields: ["main"],
+  minifyIdentifiers: true,
+  metafile: true,
+});
+const folders = Object.keys(metafile.inputs).map(
+  (path) => /^.*node_modules\/[^/]+/.exec(path)?.[0],
+);
+const licences = [...new Set(folders)].filter(Boolean).map((folder) => {
+  const { name, version } = JSON.parse(read(`${folder}/package.json`));
+  return `${name} ${version}\n\n${read(`${folder}/LICENSE`)}`;
+});
+writeFileSync(`${outdir}/ajv.LICENSES.txt`, licences.join("\n\n"));
 
 if (process.argv.includes("--types")) {
   const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");

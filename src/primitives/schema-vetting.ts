@@ -5,8 +5,8 @@ import { visitSchemas } from "../protocol/subschemas.js";
 import { quote, suggest } from "../protocol/text.js";
 
 const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
-const LISTS = ["required", "enum", "allOf", "anyOf", "oneOf"];
-const NUMBERS = [
+const LISTS = new Set(["required", "enum", "allOf", "anyOf", "oneOf"]);
+const NUMBERS = new Set([
   "minimum",
   "maximum",
   "exclusiveMinimum",
@@ -15,7 +15,7 @@ const NUMBERS = [
   "maxLength",
   "minItems",
   "maxItems",
-];
+]);
 
 /** The dialect that a schema declares. Throws if it is one that we cannot validate. */
 export function dialectOf({ $schema }: JsonSchema): "2020-12" | "draft-07" {
@@ -54,11 +54,11 @@ function vetKeywords(schema: JsonSchema): void {
     if (!TYPES.includes(name))
       throw new Error(`${quote(name)} is not a type.${suggest(name, TYPES)}`);
   }
-  for (const keyword of LISTS) {
-    if (!Array.isArray(schema[keyword] ?? [])) throw new Error(`"${keyword}" must be an array`);
-  }
-  for (const keyword of NUMBERS) {
-    if (!Number.isFinite(schema[keyword] ?? 0)) throw new Error(`"${keyword}" must be a number`);
+  for (const keyword in schema) {
+    if (LISTS.has(keyword) && !Array.isArray(schema[keyword] ?? []))
+      throw new Error(`"${keyword}" must be an array`);
+    if (NUMBERS.has(keyword) && !Number.isFinite(schema[keyword] ?? 0))
+      throw new Error(`"${keyword}" must be a number`);
   }
   if (typeof pattern === "string") patternOf(pattern);
   if (properties === undefined) return;

@@ -16,7 +16,7 @@ import type {
 import type { Task } from "../../protocol/questions.js";
 import type { Revision } from "../../protocol/revisions.js";
 import type { ClientTransport } from "../seam.js";
-import { Conversation } from "./conversation.js";
+import type { Conversation } from "./conversation.js";
 import { ClientError, failedBy } from "./errors.js";
 import { followTask, readTask } from "./follow-task.js";
 import type { ClientOptions, RequestOptions } from "./options.js";
@@ -41,6 +41,8 @@ export class Client {
 
   /** Connects over a transport, and agrees on the newest revision that both sides speak. */
   static async connect(transport: ClientTransport, options: ClientOptions = {}): Promise<Client> {
+    // Loaded here, so that a program that only serves starts without it.
+    const { Conversation } = await import("./conversation.js");
     options.signal?.throwIfAborted();
     const conversation = new Conversation(transport, options);
     try {
