@@ -15,15 +15,19 @@ const SMALL_CHUNK = 4096;
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** Joins byte chunks into one array. */
-export function concat(chunks: readonly Uint8Array[], size: number): Uint8Array {
+export function concat(chunks: readonly Uint8Array[]): Uint8Array {
   if (chunks.length === 1 && chunks[0]) return chunks[0];
-  const whole = new Uint8Array(size);
+  const whole = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
   let offset = 0;
   for (const chunk of chunks) {
     whole.set(chunk, offset);
     offset += chunk.length;
   }
   return whole;
+}
+
+function endOf(chunks: readonly Uint8Array[]): Uint8Array {
+  return concat(chunks.map((chunk) => chunk.subarray(-EDGE_BYTES))).subarray(-EDGE_BYTES);
 }
 
 /**
@@ -71,31 +75,24 @@ export class LineReader {
 
   #hold(bytes: Uint8Array): void {
     if (this.#tail) {
-      const latest = bytes.subarray(-EDGE_BYTES);
-      this.#tail = concat([this.#tail, latest], this.#tail.length + latest.length).subarray(
-        -EDGE_BYTES,
-      );
+      this.#tail = endOf([this.#tail, bytes]);
       return;
     }
     // A trickle of tiny chunks is merged, or their wrappers would outweigh the bytes.
     const previous = this.#held.at(-1);
     if (previous && previous.length + bytes.length < SMALL_CHUNK) {
-      this.#held[this.#held.length - 1] = concat([previous, bytes], previous.length + bytes.length);
+      this.#held[this.#held.length - 1] = concat([previous, bytes]);
     } else {
       this.#held.push(bytes);
     }
     this.#heldBytes += bytes.length;
     if (this.#heldBytes <= this.maxBytes) return;
-    const head = this.#held.slice(0, 2).map((part) => part.subarray(0, EDGE_BYTES));
-    this.#tail = this.#held.at(-1)?.slice(-EDGE_BYTES);
+    // Any two neighbours hold more than an edge, or they would have been merged.
+    const head = concat(this.#held.slice(0, 2).map((part) => part.subarray(0, EDGE_BYTES)));
+    this.#tail = endOf(this.#held.slice(-2));
     this.#held = [];
     this.#heldBytes = 0;
-    this.sink.oversize(
-      head
-        .map((part) => utf8.decode(part))
-        .join("")
-        .slice(0, EDGE_BYTES),
-    );
+    this.sink.oversize(utf8.decode(head.subarray(0, EDGE_BYTES)));
   }
 
   #finishLine(last: Uint8Array): void {
@@ -105,7 +102,7 @@ export class LineReader {
       this.#tail = undefined;
       return this.sink.skipped?.(skipped);
     }
-    const text = utf8.decode(concat(this.#held, this.#heldBytes));
+    const text = utf8.decode(concat(this.#held));
     this.#held = [];
     this.#heldBytes = 0;
     this.#deliver(text);

@@ -18,12 +18,17 @@ export interface SseSink {
 
 const CR = 13;
 const LF = 10;
+const LINES_JOINED = 256;
 const FIELD_NAME_BYTES = "data: ".length;
 
 /** Reads server-sent events as the HTML standard defines them, in time linear in the bytes. */
 export class SseReader {
   readonly #lines: LineReader;
   #event: SseEvent | undefined;
+  /** The event's data. Joined a line at a time, short lines would weigh thirty times their text. */
+  #data: string[] = [];
+  #dataLength = 0;
+  #dataLines = 0;
   #skipping = false;
   #first = true;
   #afterCr = false;
@@ -57,7 +62,8 @@ export class SseReader {
     this.#first = false;
     if (line === "") {
       const event = this.#event;
-      this.#event = undefined;
+      if (event && this.#dataLines > 0) event.data = this.#data.join("\n");
+      this.#forget();
       this.#skipping = false;
       if (event) this.sink.event(event);
       return;
@@ -67,9 +73,12 @@ export class SseReader {
     const name = colon === -1 ? line : line.slice(0, colon);
     const value = colon === -1 ? "" : line.slice(colon + (line[colon + 1] === " " ? 2 : 1));
     if (name === "data") {
-      const event = (this.#event ??= {});
-      event.data = event.data === undefined ? value : `${event.data}\n${value}`;
-      if (event.data.length > this.maxBytes) this.#skip();
+      this.#event ??= {};
+      this.#data.push(value);
+      if (++this.#dataLines % LINES_JOINED === 0)
+        this.#data.push(this.#data.splice(-LINES_JOINED).join("\n"));
+      this.#dataLength += value.length + 1;
+      if (this.#dataLength - 1 > this.maxBytes) this.#skip();
     } else if (name === "event") (this.#event ??= {}).event = value;
     else if (name === "id" && !value.includes("\0")) (this.#event ??= {}).id = value;
     else if (name === "retry" && /^\d+$/.test(value)) (this.#event ??= {}).retry = Number(value);
@@ -77,8 +86,14 @@ export class SseReader {
 
   #skip(): void {
     if (!this.#skipping) this.sink.oversize();
-    this.#event = undefined;
+    this.#forget();
     this.#skipping = true;
+  }
+
+  #forget(): void {
+    this.#event = undefined;
+    this.#data = [];
+    this.#dataLength = this.#dataLines = 0;
   }
 }
 

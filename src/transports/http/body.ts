@@ -13,13 +13,13 @@ export class Body {
     // A trickle of tiny chunks is merged, or their wrappers would outweigh the bytes.
     const last = this.#chunks.at(-1);
     const joined = (last?.length ?? SMALL_CHUNK) + chunk.length;
-    if (last && joined < SMALL_CHUNK) this.#chunks.splice(-1, 1, concat([last, chunk], joined));
+    if (last && joined < SMALL_CHUNK) this.#chunks.splice(-1, 1, concat([last, chunk]));
     else this.#chunks.push(chunk);
   }
 
   /** Gives the text, and lets go of the bytes. */
   takeText(): string {
-    return utf8.decode(concat(this.#chunks.splice(0), this.bytes));
+    return utf8.decode(concat(this.#chunks.splice(0)));
   }
 }
 

@@ -1,5 +1,6 @@
 import { decode, encode, type Id } from "../../../jsonrpc/codec.js";
 import { atMost, background, backoffMs, sleep } from "../../../primitives/async.js";
+import { limitText } from "../../../protocol/limits.js";
 import { McpCode } from "../../../protocol/methods.js";
 import type { JsonSchema } from "../../../protocol/model.js";
 import { traitsOf } from "../../../protocol/revisions.js";
@@ -43,6 +44,13 @@ export class HttpTransport implements ClientTransport {
   }
 
   send(message: Outgoing): Promise<void> {
+    const { inbox } = this.#remote;
+    // Each answer takes a connection, and a server can ask without end and accept none.
+    if (message.method === undefined && this.#deliveries.size >= inbox.limits.inFlight) {
+      const limit = limitText(inbox.limits, "inFlight");
+      inbox.warning(`An answer was not sent: the server has not accepted as many as ${limit}.`);
+      return Promise.resolve();
+    }
     const flight = this.#fly(message);
     if (message.id !== undefined) return flight;
     this.#deliveries.add(flight);

@@ -85,7 +85,9 @@ export class Endpoint {
     const era = traitsOf(exchange.header("mcp-protocol-version"))?.era;
     const sessionId = exchange.header("mcp-session-id");
     if (this.#legacy && method === "GET" && !sessionId && era !== "stateless") {
-      this.#legacy.get(exchange, caller).catch((error: unknown) => this.#site.fail(exchange, error));
+      this.#legacy
+        .get(exchange, caller)
+        .catch((error: unknown) => this.#site.fail(exchange, error));
       return;
     }
     const inSession = era === "handshake" || (sessionId && era !== "stateless");
@@ -116,7 +118,9 @@ export class Endpoint {
     site.options.onTraffic?.("client", text);
     const pipeId = this.#legacy && pipeIdOf(exchange);
     if (this.#legacy && pipeId !== undefined) {
-      this.#legacy.post(exchange, caller, pipeId, text).catch((e: unknown) => site.fail(exchange, e));
+      this.#legacy
+        .post(exchange, caller, pipeId, text)
+        .catch((e: unknown) => site.fail(exchange, e));
       return;
     }
     const message = decode(text, site.core.limits);

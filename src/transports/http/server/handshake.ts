@@ -61,7 +61,8 @@ export class HandshakeRoute {
       reply.resumable = (stream) => this.#streams.forRequest(held, stream, id ?? undefined);
       reply.expectsAnswer = holdsRequest(message);
       if (id === null) reply.refusal = 400;
-      const run = (): void => serve(site.core, message, text, { reply, caller, session: held.session });
+      const run = (): void =>
+        serve(site.core, message, text, { reply, caller, session: held.session });
       if (id !== null || !site.core.store.shared) return run();
       return this.#sessions.forward(held, message).then(run);
     });

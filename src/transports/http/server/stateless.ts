@@ -15,7 +15,9 @@ import type { Site } from "./site.js";
 /** The version that a message states in its `_meta`, if it states one. */
 export function statedVersion(message: Decoded | Decoded[]): unknown {
   const params = "params" in message ? message.params : undefined;
-  return isObject(params) && isObject(params._meta) ? params._meta[Meta.protocolVersion] : undefined;
+  return isObject(params) && isObject(params._meta)
+    ? params._meta[Meta.protocolVersion]
+    : undefined;
 }
 
 /** Throws for what the spec refuses with 400. */
