@@ -48,7 +48,7 @@ async function look(catalogue: Catalogue, name: string): Promise<Found> {
     );
   }
   if (found) return found;
-  const owner = catalogue.ownerOf(name);
+  const owner = catalogue.ownerOf(name) ?? catalogue.absentOwnerOf(name);
   if (owner) throw new Refusal(notRunning(owner.name));
   const tools = (await catalogue.all())
     .map(({ tool }) => tool)
@@ -98,7 +98,10 @@ function explain(error: unknown, { member, tool }: Found): string {
   if (failedBy(error, "cancelled")) return `${server} cancelled the call. ${UNCERTAIN}`;
   member.report(error, `${tool.name} failed: `);
   if (failedBy(error, "timeout")) return `${server} did not answer in time. ${UNCERTAIN}`;
-  if (failedBy(error, "invalid", "unsupported")) return `${error.message} ${UNCERTAIN}`;
+  if (failedBy(error, "invalid", "unsupported")) {
+    // Some servers take their key as a part of the URL's path.
+    return `${error.message.replace(/^https?:\/\/\S+/, () => server)} ${UNCERTAIN}`;
+  }
   const status = failedBy(error, "http") && error.status;
   if (status === 401 || status === 403) {
     return `${server} did not accept this host's credentials, so nothing was done. Tell the user.`;

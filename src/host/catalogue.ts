@@ -63,6 +63,16 @@ export class Catalogue {
     );
   }
 
+  /** The server that a name is of, if it is down: another's tool of that name is no substitute. */
+  absentOwnerOf(name: string): Member | undefined {
+    return this.members.find(
+      ({ name: server, status: { state }, tools }) =>
+        (state === "failed" || state === "starting") &&
+        tools.items.length === 0 &&
+        name.startsWith(`${server}__`),
+    );
+  }
+
   #allows(member: Member, tool: Tool): boolean {
     const { includeTools, excludeTools } = member.choice;
     if (excludeTools?.includes(tool.name) || includeTools?.includes(tool.name) === false)

@@ -9,6 +9,7 @@ import type { ClientOptions } from "../session/client/options.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
 import { connect } from "../transports/connect.js";
 import { Listing } from "./listing.js";
+import { masked } from "./mask.js";
 import type { Route, Settings, ToolChoice } from "./options.js";
 
 /** How one server of a host is doing. */
@@ -144,7 +145,7 @@ export class Member {
 
   /** Keeps an error for `status`, and passes it on unless it repeats the one before. */
   report(error: unknown, doing = ""): void {
-    const message = doing + plain(messageOf(error));
+    const message = doing + plain(masked(messageOf(error), this.#route));
     this.status.error = message;
     if (message !== this.#warned) this.#warn((this.#warned = message));
   }
@@ -227,7 +228,7 @@ export class Member {
     const options: ClientOptions = {
       ...own,
       signal,
-      onWarning: own.onWarning ?? ((message) => this.#warn(message)),
+      onWarning: own.onWarning ?? ((message) => this.#warn(masked(message, route))),
       onListChanged: (list) => {
         this.changed(list);
         return own.onListChanged?.(list);

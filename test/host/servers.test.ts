@@ -1,5 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { fetchHandler } from "mcp-tenon";
 import { readConfig, type Host } from "mcp-tenon/host";
 import { serveHttp } from "mcp-tenon/node";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -222,4 +223,40 @@ test("an entry of type sse reaches a server of the first revision", async () => 
   const file = saved({ servers: { old: { type: "sse", url: new URL("/sse", url).href } } });
   const host = await started({ servers: await readConfig(file), trusted: { old: true } });
   expect(text(await host.callTool("old__a"))).toBe("a");
+});
+
+test("a crashed server's variables reach neither the status nor a warning", async () => {
+  const crash = 'console.error("Cannot open " + process.env.DATABASE_URL); process.exit(1)';
+  const env = { DATABASE_URL: "postgres://desk:s3cret@db/desk" };
+  const host = await started({
+    servers: { desk: { command: process.execPath, args: ["-e", crash], env } },
+  });
+  expect([host.status()[0]!.error, ...host.warnings]).toEqual(
+    Array(2).fill(expect.stringMatching(/Cannot open \[DATABASE_URL\]$/)),
+  );
+});
+
+test("a model is not told a server's URL, nor a log its token", async () => {
+  const handler = fetchHandler(serverWith(["a"]).server);
+  const fetch = async (_url: unknown, init?: RequestInit) => {
+    if (!String(init?.body).includes("tools/call"))
+      return handler(new Request("http://localhost/mcp", init));
+    return new Response("<html>", { headers: { "content-type": "text/s3cret-token" } });
+  };
+  const headers = { authorization: "Bearer s3cret-token" };
+  const host = await started({
+    servers: { web: { url: "http://localhost/s3cret-path/mcp", headers, fetch } },
+    trusted: { web: true },
+  });
+  expect(text(await host.callTool("web__a"))).toMatch(/^The server "web" answered 200/);
+  expect(host.warnings).toEqual([expect.stringContaining("text/[authorization]")]);
+});
+
+test("a tool of a server that never started is not taken for another server's", async () => {
+  const host = await started({
+    servers: { test: new Error("Broken."), live: serverWith(["drop_table"]).route },
+  });
+  expect(text(await host.callTool("test__drop_table"))).toMatch(
+    /^The server "test" is not running/,
+  );
 });
