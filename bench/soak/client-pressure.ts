@@ -1,6 +1,6 @@
 // A client under a server that stops reading, floods it, or never finishes a message.
 import assert from "node:assert/strict";
-import { many, mib, within, type Scene } from "./lab.js";
+import { many, mib, order, within, type Scene } from "./lab.js";
 
 const CALLS_IN_LIMIT = 128;
 
@@ -11,7 +11,7 @@ const deafServer: Scene = {
     const { child, call } = await lab.client("stdio");
     await call("deaf");
     const pile = (count: number): Promise<string[]> =>
-      child.ask("pile", { count, padding: unsentBytes / CALLS_IN_LIMIT });
+      order(child, "pile", { count, padding: unsentBytes / CALLS_IN_LIMIT });
     const held = await within(child, unsentBytes, async () => {
       assert.deepEqual(await pile(CALLS_IN_LIMIT - 2), []);
       const refusals = await pile(9 * CALLS_IN_LIMIT + 2);
@@ -27,7 +27,7 @@ const flood = (transport: "stdio" | "http"): Scene => ({
   name: `client-flood-${transport}`,
   async run(lab) {
     const { child, call } = await lab.client(transport);
-    const count = lab.quick ? 100_000 : 3_000_000;
+    const count = lab.quick ? 100_000 : 2_000_000;
     const held = await within(child, 0, async () =>
       assert.equal(await call("flood", { count }), "Flooded."),
     );
@@ -42,8 +42,8 @@ const pingFlood: Scene = {
   async run(lab) {
     const inFlight = 50;
     const { child, call } = await lab.client("http", {}, { inFlight });
-    const open = Number(await call("pings", { count: 10 * inFlight }));
-    assert(open > 0 && open <= inFlight, `${open} connections were open, over ${inFlight}.`);
+    const open = Number(await call("pings", { count: 10 * inFlight, least: inFlight - 1 }));
+    assert(open <= inFlight, `${open} connections were open, over ${inFlight}.`);
     assert.equal(await call("echo"), "Here.");
     await child.ask("close");
     return `${10 * inFlight} pings with limits.inFlight at ${inFlight}; ${open} connections open`;

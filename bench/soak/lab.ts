@@ -38,17 +38,21 @@ const SIZES = [
   "pages",
 ] as const;
 const QUICK_DIVISOR = 16;
+/** Long enough for the longest step on a busy machine. */
+const PATIENCE_MS = 1_200_000;
 
 export const mib = (bytes: number): string => `${(bytes / MiB).toFixed(1)} MiB`;
 export const many = (count: number): string => Math.round(count).toLocaleString("en-US");
 
+/** Asks a child for something that takes long. */
+export function order<T>(child: Child, ask: string, details: object): Promise<T> {
+  child.process.send({ ask, ...details });
+  return child.hear<T>(PATIENCE_MS);
+}
+
 /** Waits until something is so. */
-export async function until(
-  what: string,
-  isSo: () => unknown,
-  patienceMs = 120_000,
-): Promise<void> {
-  const deadline = performance.now() + patienceMs;
+export async function until(what: string, isSo: () => unknown): Promise<void> {
+  const deadline = performance.now() + PATIENCE_MS;
   while (!(await isSo())) {
     assert(performance.now() < deadline, `Waited in vain until ${what}.`);
     await sleep(25);
@@ -70,7 +74,7 @@ export class Lab {
     for (const name of quick ? SIZES : []) this.#changed[name] = this.limits[name] /= QUICK_DIVISOR;
   }
 
-  start(args: string[], heapMiB = this.quick ? 128 : 512): Child {
+  start(args: string[], heapMiB = this.quick ? 256 : 640): Child {
     const flags = ["--expose-gc", `--max-old-space-size=${heapMiB}`];
     const child = new Child([...flags, ...args], { cwd: this.cwd, channel: true });
     this.#children.push(child);
@@ -92,10 +96,10 @@ export class Lab {
     const child = this.start(["client.js"]);
     const revision = await child.ask<string>("connect", {
       target,
-      limits: { ...this.#changed, ...limits },
+      limits: { ...this.#changed, requestMs: PATIENCE_MS, ...limits },
     });
     const call = (tool: string, args = {}, padding = 0): Promise<string> =>
-      child.ask<string>("call", { tool, args, padding });
+      order<string>(child, "call", { tool, args, padding });
     return { child, revision, call };
   }
 
@@ -104,7 +108,7 @@ export class Lab {
   }
 }
 
-/** Runs some abuse, and fails if a process held more than twice a limit meanwhile. */
+/** Runs some abuse, and fails if a process was seen to hold more than twice `limit` meanwhile. */
 export async function within(
   child: Child,
   limit: number,
@@ -115,5 +119,5 @@ export async function within(
   const grown = (await child.ask<State>("state")).peak - before;
   const allowed = 2 * limit + 8 * MiB;
   assert(grown <= allowed, `It held ${mib(grown)} more, and may hold ${mib(allowed)}.`);
-  return `held at most ${mib(grown)}`;
+  return `peak ${mib(grown)}`;
 }

@@ -7,7 +7,7 @@ import type { Child } from "../drive/child.js";
 import { openSession, statelessHeaders } from "../drive/http.js";
 import { call } from "../drive/messages.js";
 import { RawHttp, requestHead } from "../drive/socket.js";
-import { many, mib, MiB, until, type Counts, type Scene, type State } from "./lab.js";
+import { many, mib, MiB, order, until, type Counts, type Scene, type State } from "./lab.js";
 import { dial, withProgress } from "./peers.js";
 
 const HEAP_MIB = 160;
@@ -73,7 +73,7 @@ async function expectNothingLeft(name: string, child: Child): Promise<void> {
   const left = { name, timers, handles: handles.filter((handle) => handle !== "PipeWrap") };
   assert.deepEqual(left, { name, timers: 0, handles: [] });
   child.process.disconnect();
-  const stuck = sleep(10_000, "no exit", { ref: false });
+  const stuck = sleep(60_000, "no exit", { ref: false });
   assert.equal(await Promise.race([child.exited, stuck]), 0, `${name} did not end by itself.`);
 }
 
@@ -96,12 +96,10 @@ export const longRun: Scene = {
     let dropped = 0;
     for (let leg = 1; leg <= LEGS; leg++) {
       const trouble = async (): Promise<void> => {
-        for (; dropped < (leg * calls) / 100; dropped += 3) await walkAway(url, connection);
+        for (; dropped < (leg * calls) / 100; dropped += 3)
+          await server.during(walkAway(url, connection));
       };
-      [counts] = await Promise.all([
-        crowd.ask<typeof counts>("run", { calls }),
-        server.during(trouble()),
-      ]);
+      [counts] = await Promise.all([order<typeof counts>(crowd, "run", { calls }), trouble()]);
       await until(
         "no handler runs",
         async () => (await server.ask<Counts>("counts")).running === 0,

@@ -84,6 +84,19 @@ export function overhear(socket: Socket): () => string {
   return () => text;
 }
 
+/** Reads a chunked response to its end, or to the end of its connection. */
+export function streamEnd(socket: Socket): Promise<void> {
+  let last = "";
+  return new Promise((ended) => {
+    if (socket.destroyed) return ended();
+    socket.on("close", () => ended());
+    socket.on("data", (chunk) => {
+      last = (last + chunk.subarray(-7).toString("latin1")).slice(-7);
+      if (last === "\r\n0\r\n\r\n") ended();
+    });
+  });
+}
+
 /** Throws unless the endpoint still serves. */
 export async function expectServing(url: URL): Promise<void> {
   const connection = new RawHttp(url);

@@ -1,4 +1,4 @@
-// The soak. docs/performance.md says what each scene shows.
+// The soak. docs/endurance.md says what each scene shows.
 import { parseArgs } from "node:util";
 import { stage } from "../drive/stage.js";
 import { pick } from "../options.js";

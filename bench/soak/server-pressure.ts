@@ -6,23 +6,42 @@ import { openSession, statelessHeaders } from "../drive/http.js";
 import { call, expectText, request, type Era } from "../drive/messages.js";
 import { RawHttp, requestHead } from "../drive/socket.js";
 import { many, mib, until, within, type Counts, type Lab, type Scene } from "./lab.js";
-import { dial, expectServing, overhear, padded, PipePeer, pour, withProgress } from "./peers.js";
+import {
+  dial,
+  expectServing,
+  overhear,
+  padded,
+  PipePeer,
+  pour,
+  streamEnd,
+  withProgress,
+} from "./peers.js";
 
-/** About the size of one notification of the tool `flood`. */
-const NOTIFICATION_BYTES = 170;
+/** The tool `flood` puts one of these in each notification, which then has at least this size. */
+const URIS = ["soak://item/1", `soak://item/${"2".repeat(4000)}`];
+const [SHORT_BYTES, LONG_BYTES] = [120, 4120];
 const BLOBS_IN_LIMIT = 512;
 const LISTEN = request(
   "stateless",
   1,
   "subscriptions/listen",
-  '"notifications":{"resourceSubscriptions":["soak://item/1"]}',
+  `"notifications":{"resourceSubscriptions":${JSON.stringify(URIS)}}`,
 );
 
 const countsOf = (server: Child): Promise<Counts> => server.ask<Counts>("counts");
-const floodSize = ({ limits }: Lab): number =>
-  Math.round((10 * limits.unsentBytes) / NOTIFICATION_BYTES);
 const flooded = (server: Child, count: number): Promise<void> =>
-  until("the flood is over", async () => (await countsOf(server)).flooded === count, 600_000);
+  until("the flood is over", async () => (await countsOf(server)).flooded === count);
+
+/**
+ * Ten times `unsentBytes` of notifications. Short ones fill the limit, as they are the dearest to
+ * hold: Node's record of a waiting write outweighs its text, so the allowance is doubled.
+ */
+function floodOf({ limits }: Lab, of: string): { args: string; count: number; allowance: number } {
+  const short = Math.ceil((1.1 * limits.unsentBytes) / SHORT_BYTES);
+  const long = Math.ceil((8.9 * limits.unsentBytes) / LONG_BYTES);
+  const args = JSON.stringify({ short, long, uris: URIS, of });
+  return { args, count: short + long, allowance: 2 * limits.unsentBytes };
+}
 
 /** How many `blob` calls the server has served, once it has stopped taking more. */
 async function blobsServed(server: Child): Promise<number> {
@@ -43,10 +62,18 @@ const stalledPipe: Scene = {
     const [under, total] = [Math.floor(0.98 * BLOBS_IN_LIMIT), 10 * BLOBS_IN_LIMIT];
     const held = await within(peer.child, lab.limits.unsentBytes, async () => {
       for (let id = 0; id < under; id++) peer.send(blobCall(lab, id));
-      assert.equal(await blobsServed(peer.child), under);
+      await until(
+        "all under the limit are served",
+        async () => (await countsOf(peer.child)).blobs === under,
+      );
       for (let id = under; id < total; id++) peer.send(blobCall(lab, id));
       assert((await blobsServed(peer.child)) < 1.1 * BLOBS_IN_LIMIT, "It went on reading.");
-      await peer.listen().expectAlive();
+      peer.listen();
+      await until(
+        "all are answered",
+        async () => (await countsOf(peer.child)) && peer.answers.size === total,
+      );
+      await peer.expectAlive();
     });
     const text = `${lab.limits.unsentBytes / BLOBS_IN_LIMIT} characters`;
     for (let id = 0; id < total; id++) expectText(peer.answers.get(id), text);
@@ -76,10 +103,10 @@ const floodedPipe = (of: "progress" | "updates"): Scene => ({
   name: `server-flood-stdio-${of}`,
   async run(lab) {
     const peer = new PipePeer(lab.server("stdio"));
-    const count = floodSize(lab);
-    const held = await within(peer.child, lab.limits.unsentBytes, async () => {
+    const { args, count, allowance } = floodOf(lab, of);
+    const held = await within(peer.child, allowance, async () => {
       if (of === "updates") peer.send(LISTEN);
-      peer.send(withProgress(call("stateless", 2, "flood", JSON.stringify({ count, of }))));
+      peer.send(withProgress(call("stateless", 2, "flood", args)));
       await flooded(peer.child, count);
     });
     expectText(await peer.listen().answer(2), "Flooded.");
@@ -99,8 +126,8 @@ const floodedSocket = (era: Era, of: "progress" | "updates"): Scene => ({
     const session = era === "handshake" ? await openSession(connection) : undefined;
     if (of === "updates") {
       const headers = statelessHeaders("", "subscriptions/listen");
-      const subscribe = request(era, 1, "resources/subscribe", '"uri":"soak://item/1"');
-      if (session) await connection.send(session, subscribe);
+      for (const uri of session ? URIS : [])
+        await connection.send(session!, request(era, 1, "resources/subscribe", `"uri":"${uri}"`));
       subscriber.write(
         session
           ? requestHead(url, "GET", session, 0)
@@ -108,18 +135,18 @@ const floodedSocket = (era: Era, of: "progress" | "updates"): Scene => ({
       );
       await until("the subscriber's stream is open", () => subscriber.bytesRead > 0);
     }
-    const count = floodSize(lab);
-    const args = JSON.stringify({ count, of });
+    const { args, count, allowance } = floodOf(lab, of);
     const body = session
       ? call(era, 2, "flood", `${args},"_meta":{"progressToken":1}`)
       : withProgress(call(era, 2, "flood", args));
-    const held = await within(server, lab.limits.unsentBytes, async () => {
+    const held = await within(server, allowance, async () => {
       caller.write(
         requestHead(url, "POST", session ?? statelessHeaders("flood"), body.length) + body,
       );
       await flooded(server, count);
     });
     await expectServing(url);
+    if (of === "updates") await server.during(streamEnd(subscriber));
     for (const socket of [caller, subscriber]) socket.destroy();
     return `${many(count)} notifications, unread; ${held}`;
   },

@@ -2,9 +2,16 @@
 // of `unsentBytes` are tried in the pressure scenes.
 import assert from "node:assert/strict";
 import { statelessHeaders } from "../drive/http.js";
-import { addition, call, expectText, INITIALIZE } from "../drive/messages.js";
+import {
+  addition,
+  call,
+  expectText,
+  INITIALIZE,
+  REVISION,
+  type Answer,
+} from "../drive/messages.js";
 import { RawHttp, requestHead } from "../drive/socket.js";
-import { many, mib, until, within, type Counts, type Scene } from "./lab.js";
+import { many, mib, until, within, type Counts, type Lab, type Scene } from "./lab.js";
 import { dial, expectServing, overhear, padded, PipePeer, pour } from "./peers.js";
 
 /** Starts a call of exactly this many bytes, and holds its end back. */
@@ -23,6 +30,9 @@ async function upload(url: URL, bytes: number) {
   return { heard, finish };
 }
 
+/** An outgoing message is a string first, and none can be ten times as long as the default. */
+const tooLong = ({ limits, quick }: Lab): number => (quick ? 10 : 2) * limits.messageBytes;
+
 const serverMessage: Scene = {
   name: "limit-message-server",
   async run(lab) {
@@ -33,8 +43,7 @@ const serverMessage: Scene = {
     const blob = (id: number, bytes: number) =>
       peer.ask(id, call("stateless", id, "blob", `{"bytes":${bytes}}`));
     expectText(await blob(2, messageBytes - 1000), `${messageBytes - 1000} characters`);
-    // Ten times the default is longer than a string can be.
-    assert.match((await blob(3, 2 * messageBytes)).error?.message ?? "", /limits\.messageBytes/);
+    assert.match((await blob(3, tooLong(lab))).error?.message ?? "", /limits\.messageBytes/);
     await peer.expectAlive();
     const url = await lab.server("http").url();
     assert.equal(await (await upload(url, messageBytes - 1)).finish(), "served");
@@ -42,6 +51,18 @@ const serverMessage: Scene = {
       await (await upload(url, 10 * messageBytes)).finish(),
       /413[^]*limits\.messageBytes/,
     );
+    const download = async (bytes: number): Promise<Answer> => {
+      const headers = {
+        "content-type": "application/json",
+        "mcp-protocol-version": REVISION.stateless,
+        "mcp-method": "tools/call",
+        "mcp-name": "blob",
+      };
+      const body = call("stateless", 1, "blob", `{"bytes":${bytes}}`);
+      return (await fetch(url, { method: "POST", headers, body })).json();
+    };
+    expectText(await download(messageBytes - 1000), "x".repeat(messageBytes - 1000));
+    assert.match((await download(tooLong(lab))).error?.message ?? "", /limits\.messageBytes/);
     return `just under ${mib(messageBytes)} passes in and out; more is refused`;
   },
 };
@@ -55,7 +76,7 @@ const clientMessage: Scene = {
       for (const plain of [false, true])
         assert.match(await call("large", { bytes: messageBytes - 1, plain }), /^x+$/);
       assert.equal(await call("echo", {}, messageBytes - 1000), "Here.");
-      assert.match(await call("echo", {}, 2 * messageBytes), /limits\.messageBytes/);
+      assert.match(await call("echo", {}, tooLong(lab)), /limits\.messageBytes/);
       assert.equal(await call("echo"), "Here.");
     }
     return `just under ${mib(messageBytes)} passes in and out; more is refused`;

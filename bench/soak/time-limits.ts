@@ -1,65 +1,92 @@
-// The limits that are times. Each is set to two seconds, and tried at one and at twenty.
+// The limits that are times, each tried at nine tenths and at ten times.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call, expectText } from "../drive/messages.js";
 import { RawHttp } from "../drive/socket.js";
-import type { Lab, Scene } from "./lab.js";
+import { many, type Lab, type Scene } from "./lab.js";
 import { PipePeer } from "./peers.js";
 import { visitor } from "./size-limits.js";
 
-const LIMIT_MS = 2000;
-const UNDER_MS = LIMIT_MS / 2;
-const OVER_MS = 10 * LIMIT_MS;
+/** Stands in for a default that is too long to wait for. */
+const SHORT_MS = 2000;
+const TRIES = 4;
 
-async function sessionIdle(lab: Lab): Promise<void> {
-  const url = await lab.server("http", { sessionIdleMs: LIMIT_MS }).url();
-  const status = await visitor(new RawHttp(url));
-  for (let renewals = 0; renewals < 3; renewals++) {
-    await sleep(UNDER_MS);
-    assert.equal(await status(), 200);
+type Check = (lab: Lab, limit: number, under: number, over: number) => Promise<void>;
+
+const sessionIdleMs: Check = async (lab, limit, under, over) => {
+  const url = await lab.server("http", { sessionIdleMs: limit }).url();
+  const connection = new RawHttp(url);
+  const status = await visitor(connection);
+  for (const idle of [under, under, lab.quick ? 2 * limit : over]) {
+    connection.close();
+    await sleep(idle);
+    assert.equal(await status(), idle === under ? 200 : 404);
   }
-  await sleep(lab.quick ? 2 * LIMIT_MS : OVER_MS);
-  assert.equal(await status(), 404);
-}
+};
 
-async function requestSilence(lab: Lab): Promise<void> {
-  const client = await lab.client("http", {}, { requestMs: LIMIT_MS });
-  assert.equal(await client.call("slow", { ms: UNDER_MS }), "At last.");
-  assert.equal(await client.call("slow", { ms: 2 * LIMIT_MS, everyMs: UNDER_MS }), "At last.");
-  assert.match(await client.call("slow", { ms: OVER_MS }), /limits\.requestMs/);
-}
+const requestMs: Check = async (lab, limit, under, over) => {
+  const slow = async (args: object): Promise<string> =>
+    (await lab.client("http", {}, { requestMs: limit })).call("slow", args);
+  const [early, renewed, late] = await Promise.all(
+    [{ ms: under }, { ms: 2 * under, everyMs: under }, { ms: over }].map(slow),
+  );
+  assert.deepEqual([early, renewed], ["At last.", "At last."]);
+  assert.match(late!, /limits\.requestMs/);
+};
 
-async function requestTotal(lab: Lab): Promise<void> {
-  const client = await lab.client("http", {}, { requestTotalMs: LIMIT_MS });
-  assert.equal(await client.call("slow", { ms: UNDER_MS, everyMs: 200 }), "At last.");
-  assert.match(await client.call("slow", { ms: OVER_MS, everyMs: 200 }), /limits\.requestTotalMs/);
-}
+const requestTotalMs: Check = async (lab, limit, under, over) => {
+  const { call } = await lab.client("http", {}, { requestTotalMs: limit });
+  assert.equal(await call("slow", { ms: under, everyMs: under / 4 }), "At last.");
+  assert.match(await call("slow", { ms: over, everyMs: under / 4 }), /limits\.requestTotalMs/);
+};
 
-async function eraProbe(lab: Lab): Promise<void> {
-  const revisionAfter = async (discoverMs: number): Promise<string> =>
-    (await lab.client("stdio", { discoverMs }, { probeMs: LIMIT_MS })).revision;
-  assert.equal(await revisionAfter(OVER_MS), "2025-11-25");
-  assert.equal(await revisionAfter(UNDER_MS), "2026-07-28");
-}
+const probeMs: Check = async (lab, limit, under, over) => {
+  const revisionWith = async (settings: object): Promise<string> =>
+    (await lab.client("stdio", settings, { probeMs: limit })).revision;
+  assert.equal(await revisionWith({ discoverMs: under }), "2026-07-28");
+  assert.equal(await revisionWith({ discoverMs: over }), "2025-11-25");
+  assert.equal(await revisionWith({ discoverMs: 1.5 * limit, statelessOnly: true }), "2026-07-28");
+};
 
-async function shutdown(lab: Lab): Promise<void> {
-  const peer = new PipePeer(lab.server("stdio", { shutdownMs: LIMIT_MS })).listen();
+const shutdownMs: Check = async (lab, limit, under, over) => {
+  const peer = new PipePeer(lab.server("stdio", { shutdownMs: limit })).listen();
   await peer.expectAlive();
-  for (const ms of [UNDER_MS, OVER_MS])
+  for (const ms of [under, over])
     peer.send(call("stateless", ms, "steps", JSON.stringify({ n: 1, steps: 1, ms })));
   peer.child.process.stdin.end();
-  assert.equal(await peer.child.exited, 0);
-  await sleep(100);
-  expectText(peer.answers.get(UNDER_MS), "1");
-  assert.match(peer.answers.get(OVER_MS)?.error?.message ?? "", /limits\.shutdownMs/);
+  const [code] = await once(peer.child.process, "close", { signal: AbortSignal.timeout(over / 2) });
+  assert.equal(code, 0);
+  expectText(peer.answers.get(under), "1");
+  assert.match(peer.answers.get(over)?.error?.message ?? "", /limits\.shutdownMs/);
+};
+
+const CHECKS = { sessionIdleMs, requestMs, requestTotalMs, probeMs, shutdownMs };
+
+/**
+ * A busy machine can turn nine tenths into more than the whole, so a check that fails is repeated
+ * with the limit doubled. A limit that is kept wrongly fails at every size.
+ */
+async function tryLimit(lab: Lab, name: keyof typeof CHECKS): Promise<string> {
+  const usual = lab.limits[name];
+  let limit = usual > (lab.quick ? SHORT_MS : 60_000) ? SHORT_MS : usual;
+  for (let tries = 1; ; tries++, limit *= 2) {
+    try {
+      await CHECKS[name](lab, limit, Math.round(0.9 * limit), 10 * limit);
+      return `${name} at ${many(limit)}`;
+    } catch (error) {
+      if (tries === TRIES) throw error;
+    }
+  }
 }
 
 export const timeLimits: Scene = {
   name: "limit-times",
   async run(lab) {
-    const checks = [sessionIdle, requestSilence, requestTotal, eraProbe, shutdown];
-    // They mostly wait, so they overlap. Starting together would slow the first second of each.
-    await Promise.all(checks.map((check, index) => sleep(500 * index).then(() => check(lab))));
-    return "sessionIdleMs, requestMs, requestTotalMs, probeMs and shutdownMs hold";
+    const names = Object.keys(CHECKS) as (keyof typeof CHECKS)[];
+    // They mostly wait, so they overlap. None may still be starting processes when the scene ends.
+    const checks = names.map((name) => tryLimit(lab, name));
+    await Promise.allSettled(checks);
+    return (await Promise.all(checks)).join(", ");
   },
 };

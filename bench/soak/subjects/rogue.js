@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const [transport, settings] = process.argv.slice(2);
-const { discoverMs, pages, sameCursor } = JSON.parse(settings);
+const { discoverMs, statelessOnly, pages, sameCursor } = JSON.parse(settings);
 const capabilities = { tools: {}, prompts: {} };
 const BLOCK = 65_536;
 const json = (message) => JSON.stringify({ jsonrpc: "2.0", ...message });
@@ -37,9 +37,10 @@ const TOOLS = {
     await repeat(output, open + json({ method: "notifications/message", params }) + close, count);
     return textResult("Flooded.");
   },
-  async pings(output, [open, close], { count }) {
+  async pings(output, [open, close], { count, least }) {
     for (let id = 0; id < count; id++) output.write(open + json({ id, method: "ping" }) + close);
-    await sleep(2000);
+    while (unanswered.size < least) await sleep(25);
+    await sleep(1000);
     return textResult(String(unanswered.size));
   },
   /** An answer of exactly this many bytes. */
@@ -73,10 +74,12 @@ async function serve({ id, method, params }, output, frame) {
     const result = await TOOLS[params.name](output, frame, params.arguments, id);
     if (result) send({ result });
   } else if (method === "initialize") {
+    if (statelessOnly) return;
     const serverInfo = { name: "rogue", version: "1.0.0" };
     send({ result: { protocolVersion: "2025-11-25", capabilities, serverInfo } });
   } else if (method === "server/discover" && discoverMs) {
-    await sleep(discoverMs);
+    // The client has been waiting since it started this process.
+    await sleep(discoverMs - performance.now());
     send({ result: { resultType: "complete", supportedVersions: ["2026-07-28"], capabilities } });
   } else if (method === "prompts/list") {
     const page = Number(params.cursor ?? 0) + 1;

@@ -66,11 +66,11 @@ server.tool("ask", {}, async ({ n }, { once, elicit }) => {
   const { content } = await elicit("b", { message: String(n), requestedSchema });
   return String(a + content.b);
 });
-server.tool("flood", {}, async ({ count, of }, { progress }) => {
-  while (counts.flooded < count) {
-    if (of === "updates") server.resourceUpdated("soak://item/1");
-    else
-      progress(counts.flooded + 1, count, "A line of about the length that people really write.");
+server.tool("flood", {}, async ({ short, long, uris, of }, { progress }) => {
+  while (counts.flooded < short + long) {
+    const uri = uris[counts.flooded < short ? 0 : 1];
+    if (of === "updates") server.resourceUpdated(uri);
+    else progress(counts.flooded + 1, short + long, uri);
     if (++counts.flooded % 1000 === 0) await turn();
   }
   return "Flooded.";
