@@ -157,6 +157,17 @@ describe("where serveHttp listens", () => {
     );
   });
 
+  test.each([{ port: "abc" }, { port: NaN }, { path: "mcp" }, { path: "/mcp?team=1" }])(
+    "%o is refused by name",
+    async (http) => {
+      await expect(start({ http })).rejects.toThrow(`The ${Object.keys(http)} must`);
+    },
+  );
+
+  test.each(["/退款", "/my tools"])("the path %s is served as a client writes it", async (path) => {
+    expect(await statusWith((await start({ http: { path } })).url)).toBe(200);
+  });
+
   test("another path gets 404 and the right one", async () => {
     const { url } = await start({ http: { path: "/api/tools" } });
     expect(await statusWith(`${url}?team=1`)).toBe(200);

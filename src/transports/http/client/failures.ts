@@ -58,8 +58,9 @@ export function networkFailure(url: URL, what: string, cause?: unknown): ClientE
   if (cause instanceof ClientError) return cause;
   const said = cause ? plainLine(messageOf(rootOf(cause)).trim() || codeOf(cause)) : "";
   const detail = said.replaceAll(url.href, shown(url)).replace(/\.$/, "");
+  const stop = detail.endsWith("?") ? "" : ".";
   const hint = HINTS.get(codeOf(cause));
-  const message = `${shown(url)} ${what}${detail && `: ${detail}`}.${hint ? ` ${hint}` : ""}`;
+  const message = `${shown(url)} ${what}${detail && `: ${detail}`}${stop}${hint ? ` ${hint}` : ""}`;
   return new ClientError("network", message, { cause });
 }
 

@@ -55,17 +55,23 @@ export async function serveHttp(
   server: Server,
   options: ServeHttpOptions = {},
 ): Promise<Listening> {
-  const { port = 3000, host = "127.0.0.1", path = "/mcp", auth, legacySse } = options;
+  const { port = 3000, path = "/mcp", auth, legacySse } = options;
+  const host = (options.host ?? "127.0.0.1").replace(/^\[(.*)\]$/, "$1");
+  // Node would take any other text for the path of a socket file.
+  if (!/^\d+$/.test(`${port}`))
+    throw new TypeError(`The port must be a whole number, unlike "${port}".`);
   if (!isLoopback(host) && !auth) {
     throw new Error(
       `Listening on "${host}" would let other machines call this server. Pass auth, or auth: "none" if everyone may.`,
     );
   }
-  if (!path.startsWith("/")) throw new TypeError(`The path must begin with "/", unlike "${path}".`);
+  if (!/^\/[^?#]*$/.test(path))
+    throw new TypeError(`The path must begin with "/" and have no "?" or "#", unlike "${path}".`);
+  const { pathname } = new URL(`http://host${path}`);
   const onTraffic = withDebug(options.onTraffic);
   const allowedHosts = [...readList("allowedHosts", options.allowedHosts), addressOf(host)];
   const endpoint = new Endpoint(server, { ...options, allowedHosts, onTraffic }, !isLoopback(host));
-  const bare = path.replace(/\/$/, "");
+  const bare = pathname.replace(/\/$/, "");
   const paths = new Set([bare, `${bare}/`, ...(legacySse ? ["/sse"] : [])]);
 
   const http = process.getBuiltinModule("node:http").createServer((request, response) => {
@@ -83,7 +89,7 @@ export async function serveHttp(
     http.listen(port, host, resolve);
   });
   http.on("error", (error) => server.core.report(error, "the HTTP server"));
-  const url = `http://${addressOf(host)}:${(http.address() as AddressInfo).port}${path}`;
+  const url = `http://${addressOf(host)}:${(http.address() as AddressInfo).port}${pathname}`;
   if (auth !== "none") auth?.listening?.(url);
 
   async function close(): Promise<void> {
