@@ -59,9 +59,9 @@ export function sharedBehaviour(lines: Lines) {
     });
 
     it("is not idle while it has a stream or a call", async () => {
-      const { a, b, clientOf } = await startPair(lines, { sessionIdleMs: 2000 });
+      const { a, b, clientOf } = await startPair(lines, { sessionIdleMs: 5000 });
       const { route } = await clientOf(a, handshake);
-      await sleep(2500);
+      await sleep(5500);
       expect(await ping(b, route.headers)).toBe(200);
     });
 
@@ -287,13 +287,14 @@ export function sharedBehaviour(lines: Lines) {
 
     it("gives its lease up when cancelled, although its handler never returns", async () => {
       const { b, client, taskId } = await started("hold", LEASE);
-      expect(await b.store.get(`lease:task:${taskId}`)).toBeDefined();
+      const lease = () => b.store.get(`lease:task:${taskId}`);
+      await soon(async () => expect(await lease()).toBeDefined());
       await client.cancelTask(taskId);
-      await soon(async () => expect(await b.store.get(`lease:task:${taskId}`)).toBeUndefined());
+      await soon(async () => expect(await lease()).toBeUndefined());
     });
 
     it("asks again if the store comes back from a snapshot that lacks the question", async () => {
-      const { b, client, taskId } = await started("ask", LEASE);
+      const { b, client, taskId } = await started("ask");
       await soon(async () => expect((await client.getTask(taskId)).status).toBe("input_required"));
       const record = JSON.parse((await b.store.get(`task:${taskId}`))!);
       Object.assign(record.task, { status: "working", inputRequests: undefined });

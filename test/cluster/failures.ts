@@ -12,9 +12,12 @@ const FINAL = ["completed", "failed", "cancelled"];
 async function inflict(load: Load, { instances: [victim], redis }: Cluster) {
   const phase = (name: string, ms: number) => sleep(ms, (load.phase = name));
   await phase("healthy", 3000);
+  await load.startEndless(victim.port);
   load.phase = "instance killed";
   await victim.stop("SIGKILL");
-  await phase("instance down", 13_000);
+  // Until nginx has seen its idle connections close, it may still send a call into one.
+  await sleep(1000);
+  await phase("instance down", 12_000);
   await victim.start();
   await phase("instance back", 3000);
   load.phase = "Redis killed";

@@ -35,4 +35,7 @@ server.tool("work", {}, work);
 server.tool("ask", {}, ask);
 server.tool("work_task", { task: true }, work);
 server.tool("ask_task", { task: true }, ask);
+server.tool("endless_task", { task: true }, ({ token }, context) =>
+  begin(token, context).then(() => new Promise(() => {})),
+);
 await serveHttp(server, { port: Number(PORT) });

@@ -43,6 +43,14 @@ export class Load {
     }
   }
 
+  /** Resolves once one instance has acknowledged a task that only its death will end. */
+  async startEndless(port: number) {
+    const client = await this.#connect(`http://127.0.0.1:${port}/mcp`, REVISIONS[0]!);
+    await new Promise<void>((next) => {
+      this.#running.push(this.#attempt(client, "endless_task", next).then(next));
+    });
+  }
+
   async stop() {
     this.#stopped = true;
     while (this.#running.length > 0) await Promise.all(this.#running.splice(0));
