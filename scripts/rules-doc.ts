@@ -41,7 +41,7 @@ export function rulesPage() {
     "# Rules",
     `The ${RULES.length} rules of [\`tenon check\` and \`tenon check-client\`](check.md), by section ` +
       "of the specification. A rule's id is stable. Its level is the specification's own word; " +
-      "where the specification describes a behaviour without one, the level is SHOULD. " +
+      "what its schema or JSON-RPC defines is a MUST, and what it describes without such a word is a SHOULD. " +
       "`npm run docs:rules` generates this page.",
     ...Object.entries(SECTIONS).flatMap(section),
   ];

@@ -72,7 +72,10 @@ async function lookAround(
     const url = clip(redactor.url(new URL(moved, site.url).href), 300);
     throw new Error(`The server redirects to ${url}. Check that URL instead.`);
   }
-  if (run.transport === "sse" && !visits.some(({ streams }) => streams)) {
+  if (
+    run.transport === "sse" &&
+    visits.every(({ method, streams }) => method === "GET" && !streams)
+  ) {
     throw new Error(`${redactor.url(site.url)} does not answer a GET with an event stream.`);
   }
   if (run.transport === "sse" || !visits.every(({ status = 0 }) => status >= 400)) return undefined;

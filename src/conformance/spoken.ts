@@ -1,6 +1,6 @@
 import { dig, items } from "./json.js";
 import type { Connection, Conversation, Frame, Session } from "./model.js";
-import { asRevision, HANDSHAKE, STATELESS, type Revision } from "./revisions.js";
+import { asRevision, HANDSHAKE, REVISIONS, STATELESS, type Revision } from "./revisions.js";
 
 /** The revision that a handshake agreed on. A result that names none counts as a yes. */
 function agreed({ initialize }: Session): Revision | undefined {
@@ -18,21 +18,32 @@ export function alwaysMarksResults({ sessions }: Conversation): boolean {
   );
 }
 
-/** A banner is a fault even if it came during an attempt at an era that the server does not speak. */
-function adoptStrayOutput({ sessions, transport }: Connection): void {
-  const heir = sessions.find(({ revision }) => revision);
-  if (!heir || transport !== "stdio") return;
+/**
+ * A banner is a fault even if it came during an attempt at an era that the server does not speak.
+ * It is judged with what else was said on that pipe or, failing that, in the newest revision.
+ */
+function adoptStrayOutput(connection: Connection, conversation: Conversation): void {
+  const { sessions, transport, flaws } = connection;
+  const attempts = sessions.filter(({ revision }) => !revision);
   const isStray = ({ from, messages }: Frame): boolean =>
     from === "server" && messages.every(({ kind }) => kind === "unknown");
-  for (const session of sessions.filter(({ revision }) => !revision)) {
-    for (const frame of session.frames.filter(isStray)) {
-      for (const part of [frame, ...frame.messages]) part.session = heir;
-      heir.frames.push(frame);
-    }
+  const strays = attempts.flatMap(({ frames }) => frames.filter(isStray));
+  if (transport !== "stdio" || strays.length + flaws.length === 0) return;
+
+  let heir = sessions.find(({ revision }) => revision);
+  if (!heir) {
+    const revision = REVISIONS.findLast((one) => conversation.spoken.has(one));
+    const empty = { frames: [], messages: [], exchanges: [], listed: new Map() };
+    heir = { connection, stateless: revision === STATELESS, revision, ...empty };
+    sessions.push(heir);
+    conversation.sessions.push(heir);
+  }
+  for (const part of strays.flatMap((frame) => [frame, ...frame.messages])) part.session = heir;
+  for (const session of attempts) {
     session.frames = session.frames.filter((frame) => frame.session === session);
     session.messages = session.messages.filter((message) => message.session === session);
   }
-  heir.frames.sort((a, b) => a.entry - b.entry);
+  heir.frames = [...heir.frames, ...strays].sort((a, b) => a.entry - b.entry);
   heir.messages = heir.frames.flatMap(({ messages }) => messages);
 }
 
@@ -68,5 +79,7 @@ export function assignRevisions(conversation: Conversation): void {
       session.revision = agreed(session) ?? newest ?? (initialize ? undefined : STATELESS);
     }
   }
-  new Set(sessions.map(({ connection }) => connection)).forEach(adoptStrayOutput);
+  for (const connection of new Set(sessions.map((session) => session.connection))) {
+    adoptStrayOutput(connection, conversation);
+  }
 }

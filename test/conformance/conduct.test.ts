@@ -4,12 +4,13 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { checkClient, checkServer, judge } from "mcp-tenon/conformance";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { HANDSHAKE, MODERN, REVISIONS } from "../../src/conformance/revisions.js";
-import { instead, result, to } from "./subjects/faults/make.js";
+import { head, instead, result, to } from "./subjects/faults/make.js";
 import { broken, checkModelServer, modelCommand } from "./subjects/index.js";
-import { client, handshake, server, transcriptOf } from "./written.js";
+import { client, ENDING, handshake, server, subscription, transcriptOf } from "./written.js";
 
 const script = (source, ...args) => ({ command: process.execPath, args: ["-e", source, ...args] });
 const LATEST = HANDSHAKE.slice(-1);
@@ -140,6 +141,16 @@ describe.concurrent("gives a finding for a server that", () => {
   });
 });
 
+test("gives a finding for an HTTP+SSE server that names its endpoint and then says nothing", async () => {
+  const report = await checkModelServer(
+    "sse",
+    LATEST,
+    { hears: () => true },
+    { timeoutMs: 1000, sse: true },
+  );
+  expect(broken(report)).toContain("lifecycle.opens");
+});
+
 test("a server that dies of one probe still meets the later ones", async () => {
   const fault = { name: "message.answered: dies of a stray cancellation" };
   const { findings } = await checkModelServer("stdio", LATEST, fault, {
@@ -211,6 +222,31 @@ test("does not accuse a dual-era server that takes a request without terms for a
     ...handshake(),
   ]);
   expect(broken({ findings: judge(transcript, { side: "server" }) })).toEqual(["meta.server-info"]);
+});
+
+test.each([
+  ["a result, then a cancellation", [ENDING.result, ENDING.cancellation]],
+  ["a cancellation, then a result", [ENDING.cancellation, ENDING.result]],
+  ["only a result, once its input is closed", [{ kind: "end", from: "client" }, ENDING.result]],
+])("does not accuse a server that ends a subscription on a pipe with %s", (_, ending) => {
+  expect(broken({ findings: judge(subscription(...ending)) })).toEqual(["meta.client-info"]);
+});
+
+test("waits for a slow copy of a server that is known to speak its era", async () => {
+  const delays = (text) => text.includes(`"protocolVersion":"${HANDSHAKE[0]}"`) && sleep(4000);
+  const report = await checkModelServer("http", REVISIONS, { delays }, { parts: [] });
+  expect([report.revisions, broken(report)]).toEqual([REVISIONS, []]);
+});
+
+test("says so when a server forgets each session at once", async () => {
+  const forgetful = head((_, { headers }) => headers["mcp-session-id"], 404);
+  const { notes } = await checkModelServer(
+    "http",
+    LATEST,
+    { ...forgetful, says: (_, { method }) => (method === "initialize" ? undefined : []) },
+    { parts: ["lists"] },
+  );
+  expect(notes.join()).toContain("turned requests away with HTTP 404");
 });
 
 describe("rejects", () => {

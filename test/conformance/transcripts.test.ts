@@ -1,7 +1,5 @@
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
 import { describe, expect, test } from "vitest";
-import { sampleOf, spoiledSamples } from "../../src/conformance/drive/samples.js";
-import { peerSchema } from "../../src/conformance/json-schema.js";
 import { Recorder } from "../../src/conformance/recorder.js";
 import { mutants, seeded } from "./mutate.js";
 import { checkModelClient, checkModelServer } from "./subjects/index.js";
@@ -147,43 +145,4 @@ test("the judge is not thrown by a value that cannot be made into text", () => {
     ]),
   );
   expect(findings.find(({ rule }) => rule === "tools.call-result").status).toBe("fail");
-});
-
-describe("made-up arguments", () => {
-  const schema = {
-    type: "object",
-    $defs: { tag: { type: "string", minLength: 8, maxLength: 9 } },
-    properties: {
-      tag: { $ref: "#/$defs/tag" },
-      size: { type: "integer", exclusiveMinimum: 10, multipleOf: 5 },
-      share: { type: "number", exclusiveMinimum: 0, exclusiveMaximum: 1 },
-      order: { anyOf: [{ type: "null" }, { enum: ["up", "down"] }] },
-      rows: { type: "array", minItems: 2, items: { type: "boolean" } },
-      inner: { type: "object", properties: { on: { type: "boolean" } }, required: ["on"] },
-    },
-    required: ["tag", "inner"],
-  };
-  const { misses } = peerSchema(schema, "2026-07-28");
-
-  test("fit the schema, and their spoiled variants do not", () => {
-    expect([false, true].flatMap((whole) => misses(sampleOf(schema, whole)))).toEqual([]);
-    const spoiled = spoiledSamples(schema, sampleOf(schema, false));
-    expect(spoiled.length).toBeGreaterThan(8);
-    expect(spoiled.filter((args) => misses(JSON.parse(JSON.stringify(args))).length === 0)).toEqual(
-      [],
-    );
-  });
-
-  test("stay small for a schema that is endless, enormous or malformed", () => {
-    const huge = { type: "array", minItems: 1e9, items: { $ref: "#/properties/a" } };
-    const endless = {
-      type: "object",
-      properties: { a: huge, b: { $ref: "#" } },
-      required: ["a", "b"],
-    };
-    for (const hostile of [endless, ...[...mutants(schema)].map(([mutant]) => mutant)]) {
-      const valid = sampleOf(hostile, true);
-      expect(JSON.stringify([valid, spoiledSamples(hostile, valid)]).length).toBeLessThan(500_000);
-    }
-  });
 });

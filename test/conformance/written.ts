@@ -42,6 +42,30 @@ const ping = (id, progressToken) =>
 const cancel = (requestId) => ({ method: "notifications/cancelled", params: { requestId } });
 const trace = `00-${"a".repeat(32)}-${"b".repeat(16)}-01`;
 
+const use = { role: "assistant", content: { type: "tool_use", id: "1", name: "a", input: {} } };
+const outcome = { role: "user", content: { type: "tool_result", toolUseId: "1", content: [] } };
+
+const tag = { "io.modelcontextprotocol/subscriptionId": 1 };
+const identity = { "io.modelcontextprotocol/serverInfo": info };
+const complete = (id, _meta, more) =>
+  server({ id, result: { resultType: "complete", _meta: { ...identity, ..._meta }, ...more } });
+
+/** The two messages with which a server ends a subscription on a pipe. */
+export const ENDING = { result: complete(1, tag), cancellation: server(cancel(1)) };
+
+/** A subscription on a pipe, then these happenings, then one more request with its answer. */
+export const subscription = (...happenings) =>
+  transcriptOf([
+    client({ id: 1, method: "subscriptions/listen", params: { _meta: META, notifications: {} } }),
+    server({
+      method: "notifications/subscriptions/acknowledged",
+      params: { _meta: tag, notifications: {} },
+    }),
+    ...happenings,
+    client({ id: 2, method: "tools/list", params: { _meta: META } }),
+    complete(2, {}, { tools: [], ttlMs: 0, cacheScope: "public" }),
+  ]);
+
 /** For each rule, a function that gives a transcript which keeps it, or one which breaks it. */
 export const WRITTEN = {
   "meta.trace-context": (keeps) =>
@@ -74,6 +98,33 @@ export const WRITTEN = {
       ],
       "http",
     ),
+  "auth.token-not-in-url": (keeps) =>
+    transcriptOf(
+      [
+        {
+          kind: "request",
+          exchange: 1,
+          method: "POST",
+          url: keeps ? "/mcp" : "/mcp?access_token=a",
+          headers: keeps ? { authorization: "Bearer a" } : {},
+        },
+        { ...handshake()[0], exchange: 1 },
+      ],
+      "http",
+    ),
+  "sampling.tool-results": (keeps) =>
+    transcriptOf([
+      ...handshake({ sampling: { tools: {} } }),
+      server({
+        id: 1,
+        method: "sampling/createMessage",
+        params: { messages: keeps ? [use, outcome] : [use], maxTokens: 9 },
+      }),
+    ]),
+  "subscriptions.closing-result": (keeps) =>
+    subscription(...(keeps ? [ENDING.result] : []), ENDING.cancellation),
+  "subscriptions.closing-cancellation": (keeps) =>
+    subscription(ENDING.result, ...(keeps ? [ENDING.cancellation] : [])),
   "cancel.target": (keeps) =>
     transcriptOf([...handshake(), ping(1), client(cancel(keeps ? 1 : "1"))]),
   "cancel.by-server": (keeps) =>

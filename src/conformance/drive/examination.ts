@@ -49,10 +49,12 @@ export class Examination {
     const eras = { stateless: deferred(), handshake: deferred() };
     const over = deferred();
     const start = performance.now();
-    // A server may meet the era that it does not speak with silence.
-    const givenUp = async (other: Promise<void>): Promise<void> => {
+    // A server may meet the era that it does not speak with silence. In one that it does speak,
+    // a copy that is slow to start gets the whole wait.
+    const givenUp = async (own: Promise<void>, other: Promise<void>): Promise<void> => {
       await other;
-      await within(OTHER_ERA_MS + 2 * (performance.now() - start), over.promise);
+      const ms = OTHER_ERA_MS + 2 * (performance.now() - start);
+      if (await within(ms, Promise.race([own, over.promise]))) await over.promise;
     };
 
     const job = (revision: Revision) => async (): Promise<Caller> => {
@@ -61,7 +63,7 @@ export class Examination {
           ? [eras.stateless, eras.handshake]
           : [eras.handshake, eras.stateless];
       try {
-        const enough = this.#width > 1 ? givenUp(other.promise) : undefined;
+        const enough = this.#width > 1 ? givenUp(own.promise, other.promise) : undefined;
         const [first, opening] = await this.#open(revision, everyCapability(revision), enough);
         this.openings.set(revision, opening);
         if (!opening.spoken) return await this.#close(first);
@@ -139,6 +141,8 @@ export class Examination {
   ): Promise<[Caller, Opening]> {
     this.options.signal?.throwIfAborted();
     const caller = await this.run.connect(revision);
+    // A process that was still being launched has missed the hanging up.
+    this.options.signal?.throwIfAborted();
     caller.capabilities = capabilities;
     return [caller, await open(caller, this.#wait(enough))];
   }

@@ -153,8 +153,8 @@ export class Line implements Inbox {
 
   /** The request with this id or, for an id that was never sent, the likeliest one. */
   #find(id: unknown, happening: Happening): Awaited | undefined {
-    const key = typeof id === "string" || typeof id === "number" ? String(id) : "";
-    if (this.#used.has(key)) return this.#awaited.get(key);
+    const named = typeof id === "string" || typeof id === "number";
+    if (named && this.#used.has(String(id))) return this.#awaited.get(String(id));
     const exchange = this.byExchange && "exchange" in happening ? happening.exchange : undefined;
     const open = [...this.#awaited.values()];
     return open.find(({ visit }) => exchange === undefined || visit?.exchange === exchange);

@@ -4,6 +4,8 @@ import { MADE_UP } from "../made-up.js";
 const DEEPEST = 6;
 /** No sample has more values than this, nor a longer string or array. */
 const LARGEST = 1000;
+/** No tool is called with more invalid arguments than this. */
+const MOST_SPOILED = 30;
 const FORMATS = new Map<unknown, string>([
   ["date", "2026-01-01"],
   ["date-time", "2026-01-01T00:00:00Z"],
@@ -61,7 +63,7 @@ function numberFor(schema: JsonObject, wanted: number): number {
 }
 
 function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
-  if (depth > DEEPEST || walk.left-- <= 0) return null;
+  if (walk.left-- <= 0 || depth > DEEPEST) return null;
   const schema = flatten(raw, walk.root);
   const type = typeOf(schema);
   const [suggested] = [
@@ -114,13 +116,15 @@ export function sampleOf(schema: unknown, whole: boolean): JsonObject {
 }
 
 /** Values that break one demand each of a property's schema, by the keyword that makes it. */
-function missesOf(schema: JsonObject): [string, unknown][] {
+function missesOf(schema: JsonObject, root: unknown): [string, unknown][] {
   const type = typeOf(schema);
   const beyond = (keyword: string, make: (limit: number) => unknown): [string, unknown] => {
     const limit = numberAt(schema, keyword);
     const sized = /Length|Items/.test(keyword) && !(Number(limit) > 0 && Number(limit) < LARGEST);
     return [keyword, limit === undefined || sized ? undefined : make(limit)];
   };
+  const copies = (count: number): unknown[] =>
+    Array(count).fill(build(schema.items, "", { root, whole: false, left: LARGEST / count }, 1));
   // These are values that no server could mean to convert, as it might "3" to 3.
   const misses: [string, unknown][] = [
     [`type ${asText(type)}`, type && (type === "string" ? { tenon: "check" } : "tenon")],
@@ -130,39 +134,53 @@ function missesOf(schema: JsonObject): [string, unknown][] {
     beyond("minimum", (limit) => limit - 1),
     beyond("maximum", (limit) => limit + 1),
     beyond("exclusiveMinimum", (limit) => limit),
+    beyond("exclusiveMaximum", (limit) => limit),
+    beyond("multipleOf", (step) => numberFor(schema, step) + step / 2),
     beyond("minLength", (limit) => "n".repeat(limit - 1)),
     beyond("maxLength", (limit) => "n".repeat(limit + 1)),
     beyond("minItems", () => []),
+    beyond("maxItems", (limit) => copies(limit + 1)),
+    ["uniqueItems", schema.uniqueItems === true ? copies(2) : undefined],
   ];
   return misses.filter(([, value]) => value !== undefined);
 }
 
+/** Variants of a valid object, each with the keyword that it is meant to break. */
 function spoil(
   raw: unknown,
   valid: JsonObject,
   root: unknown,
   depth: number,
-): Map<string, JsonObject> {
+): [string, JsonObject][] {
   const schema = flatten(raw, root);
-  const spoiled = new Map<string, JsonObject>();
-  const add = (way: string, name: string, value: unknown): void => {
-    if (!spoiled.has(way)) spoiled.set(way, { ...valid, [name]: value });
-  };
-  const [required] = items(schema.required);
-  if (typeof required === "string") add("required", required, undefined);
-  for (const [name, held] of members(schema.properties).slice(0, LARGEST)) {
-    const property = flatten(held, root);
-    for (const [way, value] of missesOf(property)) add(way, name, value);
-    const [item] = missesOf(flatten(property.items, root));
-    if (item) add("items", name, [item[1]]);
-    const inner = valid[name];
-    if (depth > 0 || !isObject(inner)) continue;
-    for (const [way, value] of spoil(property, inner, root, 1)) add(`inner ${way}`, name, value);
-  }
-  return spoiled;
+  const changed = (name: string, value: unknown): JsonObject => ({ ...valid, [name]: value });
+  const lacking = items(schema.required)
+    .slice(0, MOST_SPOILED)
+    .map((name): [string, JsonObject] => ["required", changed(asText(name), undefined)]);
+  const wrong = members(schema.properties)
+    .slice(0, MOST_SPOILED)
+    .flatMap(([name, held]) => {
+      const property = flatten(held, root);
+      const misses = missesOf(property, root);
+      const [item] = missesOf(flatten(property.items, root), root);
+      if (item) misses.push(["items", [item[1]]]);
+      const inner = valid[name] ?? build(held, name, { root, whole: false, left: LARGEST }, 1);
+      if (depth === 0 && isObject(inner)) {
+        for (const [way, value] of spoil(held, inner, root, 1))
+          misses.push([`inner ${way}`, value]);
+      }
+      return misses.map(([way, value]): [string, JsonObject] => [way, changed(name, value)]);
+    });
+  return [...lacking, ...wrong];
 }
 
-/** Variants of valid arguments, each of which is likely to break the schema in another way. */
+/**
+ * Variants of valid arguments, each of which is likely to break the schema in one place. A server
+ * may check one property and forget the next, so each is tried; every keyword comes once at first.
+ */
 export function spoiledSamples(schema: unknown, valid: JsonObject): JsonObject[] {
-  return [...spoil(schema, valid, schema, 0).values()];
+  const seen = new Set<string>();
+  const all = spoil(schema, valid, schema, 0);
+  const firsts = all.filter(([way]) => seen.size < seen.add(way).size);
+  return [...new Set([...firsts, ...all])].slice(0, MOST_SPOILED).map(([, args]) => args);
 }

@@ -52,6 +52,11 @@ export class Visit {
     }
   }
 
+  /** The request's HTTP method. */
+  get method(): string {
+    return this.errand.method;
+  }
+
   /** Whether the response is an event stream. */
   get streams(): boolean {
     return /^text\/event-stream/i.test(this.headers["content-type"] ?? "");

@@ -1,8 +1,8 @@
 import type { Caller } from "../drive/caller.js";
 import { pause } from "../drive/time.js";
-import { stringify, type JsonObject } from "../json.js";
+import { items, stringify, type JsonObject } from "../json.js";
 import { MADE_UP } from "../made-up.js";
-import { META } from "../revisions.js";
+import { asRevision, META } from "../revisions.js";
 import { offers, type Probe } from "./probe.js";
 
 /** How long a reaction may trail the answer to a later request. */
@@ -41,6 +41,8 @@ const notifications: Probe = {
   async run({ caller }) {
     await caller.notify(MADE_UP.notification);
     await caller.fence();
+    // Without an id it is a notification, whatever its method.
+    await provoke(caller, stringify({ ...caller.request(caller.idle), id: undefined }));
     if (caller.stateless && caller.web) return;
     const done = caller.begin(caller.request(caller.idle));
     await done.answer;
@@ -54,7 +56,7 @@ const notifications: Probe = {
 const oddIds: Probe = {
   name: "odd ids",
   async run({ caller }) {
-    const ids = [0, -7, 2 ** 32 + 1, Number.MAX_SAFE_INTEGER, "900001", "007", UNICODE];
+    const ids = [0, -7, 2 ** 32 + 1, Number.MAX_SAFE_INTEGER, "900001", "007", "", UNICODE];
     await Promise.all(ids.map((id) => caller.fence({ id })));
   },
 };
@@ -104,7 +106,11 @@ const unknownVersion: Probe = {
         await caller.ask(method, undefined, { meta: { [META.version]: version } });
       }
     }
-    await caller.fence();
+    // Whether it speaks a version that it lists, and that the checker does not know, shows as well.
+    const listed = items((await caller.fence()).result?.supportedVersions);
+    for (const version of listed.filter((one) => !asRevision(one)).slice(0, 3)) {
+      await caller.fence({ meta: { [META.version]: version } });
+    }
   },
 };
 

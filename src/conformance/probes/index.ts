@@ -13,7 +13,14 @@ import { lists, listsAgain, madeUpCursors, secondConnection, toolsAnew } from ".
 import type { Probe } from "./probe.js";
 import { oddRetries } from "./rounds.js";
 import { tasks } from "./tasks.js";
-import { bareCalls, cancelledCall, invalidCalls, logLevels, validCalls } from "./tools.js";
+import {
+  bareCalls,
+  cancelledCall,
+  invalidCalls,
+  logLevels,
+  noArguments,
+  validCalls,
+} from "./tools.js";
 
 const LAST_WORDS_MS = 120;
 
@@ -46,6 +53,7 @@ export const TOUR: Probe[] = [
   oddRetries,
   tasks,
   cancelledCall,
+  noArguments,
   invalidCalls,
   madeUpCompletion,
   madeUpCursors,

@@ -58,6 +58,13 @@ export const lists: Probe = {
       known.paged.add(list);
       await caller.ask(list.method, { cursor: cursors[0] });
     }
+    const { visit, result } = filled(bench).length === 0 ? await caller.fence() : {};
+    // A server may end a session or withdraw its leave at any time, so no rule counts this.
+    if (!result && [401, 403, 404].includes(visit?.status ?? 0)) {
+      run.notes.add(
+        `Once opened, the server turned requests away with HTTP ${visit?.status}, so its features were not checked.`,
+      );
+    }
     for (const tool of known.tools) {
       run.listed.add(asText(tool.name));
       if (isSafe(tool)) run.safe.add(asText(tool.name));

@@ -1,7 +1,7 @@
 import type { Manner } from "../drive/caller.js";
 import { sampleOf, spoiledSamples } from "../drive/samples.js";
 import { pause, pooled, within } from "../drive/time.js";
-import { dig, items, type JsonObject } from "../json.js";
+import { dig, items, members, type JsonObject } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import { LOG_LEVELS, META } from "../revisions.js";
 import { isSafe } from "./lists.js";
@@ -15,6 +15,8 @@ const QUICK_MS = 1000;
 /** A tool that takes less cannot be caught at work. */
 const CANCELLABLE_MS = 40;
 const LONGEST_VIGIL_MS = 6000;
+/** How long one tool is tried with invalid arguments. */
+const SPOILING_MS = 5000;
 
 let tokens = 0;
 
@@ -106,6 +108,20 @@ export const bareCalls: Probe = {
   },
 };
 
+/** Leaves `arguments` out, for a few of the tools that need none. */
+export const noArguments: Probe = {
+  name: "no arguments",
+  run(bench) {
+    const needless = quick(bench).filter(
+      ({ safe, args, outcome = "complete" }) =>
+        safe && members(args).length === 0 && outcome === "complete",
+    );
+    return withEach(bench, needless.slice(0, WIDTH), ({ name, tool }) =>
+      bench.caller.ask("tools/call", { name }, { tool }),
+    );
+  },
+};
+
 /** Calls each tool with arguments that break its schema, and a tool that does not exist. */
 export const invalidCalls: Probe = {
   name: "invalid calls",
@@ -117,9 +133,10 @@ export const invalidCalls: Probe = {
     await withEach(bench, free, async ({ name, tool, args }) => {
       const required = items(dig(tool, "inputSchema", "required"));
       const absent = required.length > 0 ? [undefined] : [];
-      for (const spoiled of [...spoiledSamples(tool.inputSchema, args), ...absent]) {
-        const { ms } = await caller.ask("tools/call", { name, arguments: spoiled }, { tool });
-        if (ms > QUICK_MS * 2) break;
+      const deadline = performance.now() + SPOILING_MS;
+      for (const spoiled of [...absent, ...spoiledSamples(tool.inputSchema, args)]) {
+        await caller.ask("tools/call", { name, arguments: spoiled }, { tool });
+        if (performance.now() > deadline) break;
       }
     });
   },

@@ -172,8 +172,10 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     says: "A client never puts an access token in a URL.",
     check(view, verdict) {
       for (const exchange of exchangesOf(view)) {
-        const { url } = exchange.request;
-        verdict.expect(!/[?&]access_token=/.test(url), exchange, "an Authorization header", url);
+        const { url, headers } = exchange.request;
+        const inUrl = /[?&]access_token=/.test(url);
+        if (inUrl || headers.authorization)
+          verdict.expect(!inUrl, exchange, "an Authorization header", url);
       }
     },
   },

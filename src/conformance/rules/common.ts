@@ -1,4 +1,5 @@
 import { dig, isObject, show } from "../json.js";
+import { markingFlaw } from "../mirrored.js";
 import type { Exchange, Frame, Message } from "../model.js";
 import { inspectMessage } from "../shapes/inspect.js";
 import type { Topic } from "../shapes/shape.js";
@@ -57,6 +58,18 @@ export function isComplete({ result }: Message): boolean {
   return isObject(result) && !["input_required", "task"].some((type) => type === result.resultType);
 }
 
+/** Whether a request's error reads like a rate limit, which has no code of its own. */
+export function isRateLimit({ error }: Message): boolean {
+  return /\b(rate|limit|many|busy)/i.test(show(error?.message));
+}
+
+/** Whether it is known which headers a request needed. A call needs its tool's valid definition. */
+export function knowsHeaders({ method, definition }: Message): boolean {
+  return (
+    method !== "tools/call" || (definition !== undefined && !markingFlaw(definition.inputSchema))
+  );
+}
+
 /** Demands an error with one of these codes for each request. */
 export function expectError(verdict: Verdict, requests: Message[], ...codes: number[]): void {
   for (const request of requests.filter(isDecided)) {
@@ -84,6 +97,13 @@ export function shapeCheck(
 /** The check that the judged side's messages of these kinds have their revision's shape. */
 export function shapeOf(...kinds: string[]): Rule["check"] {
   return shapeCheck("shape", (_, as) => kinds.includes(as));
+}
+
+/** Whether a field's name leaves no doubt that it holds a secret. */
+export function namesSecret(name: string): boolean {
+  return /^(pass(word|wd|phrase)|api.?key|(access|auth).?token|(client.?)?secret|cvv|(credit.?)?card.?number)$/i.test(
+    name,
+  );
 }
 
 /** Whether an identifier is too short, or too like the one before it, to be hard to guess. */

@@ -1,5 +1,5 @@
-import { show } from "../json.js";
-import { HANDSHAKE, MODERN, STATELESS } from "../revisions.js";
+import { dig, show } from "../json.js";
+import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../revisions.js";
 import { shapeOf } from "./common.js";
 import { asked, given, handshakes } from "./lifecycle.js";
 import { rulesOf } from "./rule.js";
@@ -25,17 +25,22 @@ export const discoveryRules = rulesOf("discovery", { revisions: MODERN }, [
   {
     id: "discover.versions",
     level: "must",
-    says: "`supportedVersions` has the version in use, and no revision that the server refuses.",
+    says: "`supportedVersions` has the version in use, and none that the server refuses.",
     check(view, verdict) {
       const tried = handshakes(view).filter((one) => one.response);
       const echoed = new Set(tried.filter((one) => given(one) === asked(one)).map(asked));
-      const refused = HANDSHAKE.filter(
+      const refused: unknown[] = HANDSHAKE.filter(
         (revision) => !echoed.has(revision) && tried.some((one) => asked(one) === revision),
       );
+      for (const { error, params } of view.irregular("version")) {
+        const version = dig(params, "_meta", META.version);
+        if (error?.code === -32022 && !asRevision(version)) refused.push(version);
+      }
+      const unspoken = new Set(refused);
       for (const request of view.calls("server/discover")) {
         const listed = request.result?.supportedVersions;
         if (!Array.isArray(listed)) continue;
-        const holds = listed.includes(STATELESS) && !refused.some((one) => listed.includes(one));
+        const holds = listed.includes(STATELESS) && !listed.some((one) => unspoken.has(one));
         verdict.expect(holds, request, "the versions that it speaks", show(listed));
       }
     },

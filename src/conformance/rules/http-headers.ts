@@ -1,10 +1,11 @@
 import { dig, show } from "../json.js";
 import { markingFlaw, mirrorFlaw } from "../mirrored.js";
-import type { Message } from "../model.js";
+import type { Exchange, Message } from "../model.js";
 import { asRevision, META, MODERN, since } from "../revisions.js";
 import { alwaysMarksResults } from "../spoken.js";
-import { codeOf, isRefusal, statusOf } from "./common.js";
+import { codeOf, isRefusal, knowsHeaders, statusOf } from "./common.js";
 import { rulesOf } from "./rule.js";
+import type { View } from "./view.js";
 
 const WITH_VERSION_HEADER = since("2025-06-18", "2025-11-25");
 /** The HTTP status that goes with each error that has one. */
@@ -19,6 +20,19 @@ const headersOf = ({ frame }: Message): Record<string, string> =>
   frame.exchange?.request.headers ?? {};
 const isPosted = ({ session, frame }: Message): boolean =>
   session.connection.transport === "http" && frame.exchange?.response !== undefined;
+
+/** The requests that follow a handshake, with the version agreed in it and the one that they name. */
+function afterHandshake({
+  exchanges,
+}: View): { exchange: Exchange; agreed: string; sent?: string }[] {
+  return exchanges.flatMap((exchange) => {
+    const { session, entry, request } = exchange;
+    const agreed = asRevision(session.initialize?.result?.protocolVersion);
+    const early = entry < (session.initialize?.response?.entry ?? Infinity);
+    if (!agreed || early || request.url.includes("/.well-known/")) return [];
+    return [{ exchange, agreed, sent: request.headers["mcp-protocol-version"] }];
+  });
+}
 
 /** The rules on the headers that repeat parts of a request. */
 export const httpHeaderRules = rulesOf("httpHeaders", { revisions: MODERN }, [
@@ -74,7 +88,7 @@ export const httpHeaderRules = rulesOf("httpHeaders", { revisions: MODERN }, [
     level: "must",
     says: "A header in the base64 form is decoded before it is compared with the body.",
     check({ requests }, verdict) {
-      for (const request of requests.filter(isPosted)) {
+      for (const request of requests.filter(isPosted).filter(knowsHeaders)) {
         if (!Object.values(headersOf(request)).some((value) => value.startsWith("=?base64?")))
           continue;
         verdict.expect(codeOf(request) !== -32020, request, "no header mismatch");
@@ -102,16 +116,22 @@ export const httpHeaderRules = rulesOf("httpHeaders", { revisions: MODERN }, [
     level: "must",
     side: "client",
     revisions: WITH_VERSION_HEADER,
-    says: "After `initialize`, every request names the agreed version in `MCP-Protocol-Version`.",
-    check({ exchanges }, verdict) {
-      for (const exchange of exchanges) {
-        const { initialize } = exchange.session;
-        const agreed = initialize?.result?.protocolVersion;
-        if (!asRevision(agreed) || exchange.entry < (initialize?.response?.entry ?? Infinity))
-          continue;
-        if (exchange.request.url.includes("/.well-known/")) continue;
-        const sent = exchange.request.headers["mcp-protocol-version"];
-        verdict.expect(sent === agreed, exchange, show(agreed), show(sent));
+    says: "After `initialize`, every request has the header `MCP-Protocol-Version`.",
+    check(view, verdict) {
+      for (const { exchange, agreed, sent } of afterHandshake(view)) {
+        verdict.expect(asRevision(sent), exchange, show(agreed), show(sent));
+      }
+    },
+  },
+  {
+    id: "headers.client-version-agreed",
+    level: "should",
+    side: "client",
+    revisions: WITH_VERSION_HEADER,
+    says: "`MCP-Protocol-Version` names the version that was agreed.",
+    check(view, verdict) {
+      for (const { exchange, agreed, sent } of afterHandshake(view)) {
+        if (asRevision(sent)) verdict.expect(sent === agreed, exchange, show(agreed), show(sent));
       }
     },
   },

@@ -102,8 +102,8 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
     id: "http.client-resumes",
     level: "must",
     side: "client",
-    says: "A client that resumes a stream names its last event, and first waits as `retry` says.",
-    check({ sessions }, verdict) {
+    says: "A client that resumes a stream names one of its events and, in 2025-11-25, first waits as `retry` says.",
+    check({ sessions, revision }, verdict) {
       for (const { exchanges } of sessions) {
         const streams = new Map<string, Exchange>();
         for (const exchange of exchanges) {
@@ -115,7 +115,7 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
           const waited = Math.round(exchange.time - (broken?.end?.time ?? -Infinity));
           const expected = broken ? `a wait of ${retry} ms` : "the id of an event";
           verdict.expect(
-            broken && waited >= retry * 0.8,
+            broken && (revision < "2025-11-25" || waited >= retry * 0.8),
             exchange,
             expected,
             broken ? `${waited} ms` : show(named),

@@ -101,7 +101,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: since("2025-
   },
   {
     id: "http.success-status",
-    level: "must",
+    level: "should",
     says: "A result comes with status 200, and what is not JSON-RPC is not met with 202.",
     check(view, verdict) {
       for (const { exchange } of posted(view).filter(({ request }) => request.result)) {

@@ -16,10 +16,11 @@ import { elicitationRules, rootRules, samplingRules } from "./questions.js";
 import { completionRules, promptRules, resourceRules } from "./resources.js";
 import { roundRules } from "./rounds.js";
 import type { Rule } from "./rule.js";
+import { schemaRules } from "./schemas.js";
 import { shutdownRules, stdioRules } from "./stdio.js";
 import { subscriptionRules } from "./subscriptions.js";
 import { taskRules } from "./tasks.js";
-import { schemaRules, toolRules } from "./tools.js";
+import { toolRules } from "./tools.js";
 import { cancellationRules, pingRules, progressRules } from "./utilities.js";
 
 /** The catalogue, in the order of the sections. */

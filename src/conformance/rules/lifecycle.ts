@@ -191,10 +191,11 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
     revisions: MODERN,
     says: "A request in a version that the server does not speak gets error -32022.",
     check(view, verdict) {
-      const requests = view.irregular("version");
-      const unknown = requests.filter(
-        ({ params }) => !asRevision(dig(params, "_meta", META.version)),
-      );
+      const listed = new Set(items(view.all.discovered?.supportedVersions));
+      const unknown = view.irregular("version").filter(({ params }) => {
+        const version = dig(params, "_meta", META.version);
+        return !asRevision(version) && !listed.has(version);
+      });
       expectError(verdict, unknown, -32022);
     },
   },

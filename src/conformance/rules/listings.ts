@@ -1,4 +1,4 @@
-import { objects, stringify } from "../json.js";
+import { objects, stringify, type JsonObject } from "../json.js";
 import type { Message } from "../model.js";
 import type { List } from "../revisions.js";
 import type { View } from "./view.js";
@@ -49,4 +49,11 @@ export function finishedListings(
       const keys = pages.flatMap((page) => keysOn(page, list));
       return { first: pages[0], order: keys.join(), set: keys.toSorted().join() };
     });
+}
+
+/** Every tool on every page. */
+export function listedTools(view: View): { tool: JsonObject; page: Message }[] {
+  return view
+    .calls("tools/list")
+    .flatMap((page) => objects(page.result?.tools).map((tool) => ({ tool, page })));
 }

@@ -1,4 +1,4 @@
-import { clip, dig, show, stringify } from "../json.js";
+import { asText, clip, dig, items, members, show, stringify } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import type { Message, Session } from "../model.js";
 import { LISTS, MODERN, type List } from "../revisions.js";
@@ -40,6 +40,33 @@ export function uniqueIn(list: List): Rule["check"] {
         if (keys.length === 0) continue;
         verdict.expect(!twice, page, `each ${list.key} once`, `${clip(twice ?? "")} twice`);
       }
+    }
+  };
+}
+
+/** The check that what is listed is not refused in the very words that meet a made-up name. */
+export function listedExist(list: List, method: string): Rule["check"] {
+  const refusalOf = ({ error, result }: Message): string =>
+    stringify(error?.message ?? (result?.isError === true && result.content));
+  return (view, verdict) => {
+    const uses = view.calls(method);
+    const madeUp = uses.find(
+      ({ params, error, result }) => params.name === MADE_UP.name && (error ?? result?.isError),
+    );
+    if (!madeUp || toldOfChange(view, list).size > 0) return;
+    const words = refusalOf(madeUp).split(MADE_UP.name);
+    for (const use of uses) {
+      const { definition, params } = use;
+      const unknown = refusalOf(use) === words.join(asText(params.name));
+      // Words that name nothing may as well be meant for the arguments or answers, if there are any.
+      const takes = [
+        ...items(definition?.arguments),
+        ...members(dig(definition, "inputSchema", "properties")),
+      ];
+      const plain =
+        takes.length === 0 && params.arguments && !params.requestState && !params.inputResponses;
+      if (!definition || (unknown && words.length === 1 && !plain)) continue;
+      verdict.expect(!unknown, use, `${show(params.name)} to be known`, undefined, madeUp.response);
     }
   };
 }

@@ -82,7 +82,6 @@ export const loggingRules = rulesOf("logging", {}, [
   {
     id: "logging.level",
     level: "should",
-    mustSince: "2026-07-28",
     says: "A server sends no log message below the level that the client asked for.",
     check({ sessions }, verdict) {
       const logs = sessions.flatMap((one) =>

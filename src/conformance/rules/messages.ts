@@ -3,7 +3,7 @@ import { idKey, isId } from "../envelope.js";
 import { dig, show } from "../json.js";
 import type { Message } from "../model.js";
 import { MODERN, since, STATELESS } from "../revisions.js";
-import { isDecided, shapeCheck, shapeOf } from "./common.js";
+import { isDecided, knowsHeaders, shapeCheck, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
 
@@ -36,9 +36,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     says: "Every line on stdio, every message event and every JSON body is one JSON text.",
     check({ frames }, verdict) {
       for (const frame of frames.filter((sent) => !isOverheard(sent))) {
-        // Readers skip a blank line, and no message is lost to it.
-        if (frame.text.trim() === "") continue;
-        verdict.expect(frame.value !== undefined, frame, "a JSON-RPC message");
+        const actual = frame.text.trim() === "" ? "a blank line" : undefined;
+        verdict.expect(frame.value !== undefined, frame, "a JSON-RPC message", actual);
       }
     },
   },
@@ -238,8 +237,7 @@ export const errorCodeRules = rulesOf("errorCodes", { revisions: MODERN }, [
     check({ requests }, verdict) {
       for (const request of requests.filter(({ error }) => error)) {
         const code = request.error?.code;
-        // Without the tool's definition there is no telling which headers were due.
-        if (code === -32020 && request.method === "tools/call" && !request.definition) continue;
+        if (code === -32020 && !knowsHeaders(request)) continue;
         verdict.expect(code !== -32020 && code !== -32022, request, "a code that fits the cause");
       }
     },

@@ -3,7 +3,7 @@ import { asText, dig, isObject, members, objects, show, type JsonObject } from "
 import type { Message } from "../model.js";
 import { HANDSHAKE, since } from "../revisions.js";
 import { inspectMessage } from "../shapes/inspect.js";
-import { shapeOf } from "./common.js";
+import { namesSecret, shapeOf } from "./common.js";
 import { roundsOf } from "./rounds.js";
 import { rulesOf, type Rule } from "./rule.js";
 import type { View } from "./view.js";
@@ -16,9 +16,6 @@ interface Asked {
   /** The client's capabilities at the time. */
   declared: unknown;
 }
-
-const SECRET_FIELD =
-  /^(pass(word|wd|phrase)|api.?key|(access|auth).?token|(client.?)?secret|cvv|(credit.?)?card.?number)$/i;
 
 function asked(view: View, method: string): Asked[] {
   const direct = view
@@ -102,7 +99,7 @@ export const elicitationRules = rulesOf("elicitation", { revisions: since("2025-
       for (const { at, params } of asked(view, "elicitation/create")) {
         const fields = members(dig(params, "requestedSchema", "properties"));
         const secret = fields.find(
-          ([name, field]) => SECRET_FIELD.test(name) && dig(field, "type") === "string",
+          ([name, field]) => namesSecret(name) && dig(field, "type") === "string",
         );
         verdict.expect(!secret, at, "no secret in a form", `the field ${show(secret?.[0])}`);
       }
@@ -183,6 +180,8 @@ export const samplingRules = rulesOf("sampling", {}, [
     check(view, verdict) {
       for (const { at, params } of asked(view, "sampling/createMessage")) {
         const messages = objects(params.messages);
+        const kinds = messages.flatMap(blocksOf).map(({ type }) => type);
+        if (!kinds.includes("tool_use") && !kinds.includes("tool_result")) continue;
         const broken = [...messages, {}].findIndex((message, index) => {
           const results = idsOf(message, "tool_result", "toolUseId");
           const mixed = results && blocksOf(message).some(({ type }) => type !== "tool_result");

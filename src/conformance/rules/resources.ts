@@ -3,7 +3,7 @@ import { MADE_UP } from "../made-up.js";
 import type { Message } from "../model.js";
 import { HANDSHAKE, LISTS, MODERN, since, STATELESS } from "../revisions.js";
 import { expectError, shapeCheck, shapeOf } from "./common.js";
-import { announcesChangesOf, sharedByAll, uniqueIn } from "./lists.js";
+import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./lists.js";
 import { rulesOf } from "./rule.js";
 import { isAfter } from "./utilities.js";
 import type { View } from "./view.js";
@@ -164,6 +164,12 @@ export const promptRules = rulesOf("prompts", {}, [
     level: "should",
     says: "No two prompts, on whichever page, have the same name.",
     check: uniqueIn(PROMPTS),
+  },
+  {
+    id: "prompts.listed-exist",
+    level: "should",
+    says: "A prompt that is listed is not refused as unknown.",
+    check: listedExist(PROMPTS, "prompts/get"),
   },
   {
     id: "prompts.unknown",

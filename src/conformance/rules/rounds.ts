@@ -1,7 +1,7 @@
-import { dig, members, show, stringify } from "../json.js";
+import { asText, dig, members, show, stringify } from "../json.js";
 import type { Message, Session } from "../model.js";
 import { MODERN } from "../revisions.js";
-import { shapeOf } from "./common.js";
+import { isRateLimit, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 
 const MAY_ASK = ["tools/call", "prompts/get", "resources/read"];
@@ -85,8 +85,25 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
   {
     id: "rounds.missing-capability",
     level: "must",
-    says: "Error -32021 names capabilities that the request did not declare.",
+    says: "A request that fails for want of a capability gets error -32021, which names it.",
     check(view, verdict) {
+      const asking = new Map(view.requests.filter(needsInput).map((one) => [subjectOf(one), one]));
+      for (const request of view.calls(...MAY_ASK).filter((one) => one.error && !isRetry(one))) {
+        // The same request from a client that could be asked was met with a question.
+        const twin = asking.get(subjectOf(request));
+        const wanted = members(twin?.result?.inputRequests).map(
+          ([, one]) => asText(dig(one, "method")).split("/")[0] ?? "",
+        );
+        if (wanted.every((name) => dig(view.declared(request), name)) || isRateLimit(request))
+          continue;
+        verdict.expect(
+          request.error?.code === -32021,
+          request,
+          "error -32021",
+          undefined,
+          twin?.response,
+        );
+      }
       for (const request of view.requests.filter(({ error }) => error?.code === -32021)) {
         const required = dig(request.error, "data", "requiredCapabilities");
         const lacking = members(required).some(([name, parts]) => {

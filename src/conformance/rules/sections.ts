@@ -99,7 +99,7 @@ export const SECTIONS = {
     "HTTP: request headers",
     "basic/transports#protocol-version-header",
     `${HTTP}#request-metadata`,
-    "The duties of intermediaries fall on neither party.",
+    "The duties of intermediaries fall on neither party. Control characters in a header would be an attack.",
   ),
   httpSse: section(
     "HTTP with SSE",
@@ -124,7 +124,7 @@ export const SECTIONS = {
     "Subscriptions",
     "basic/patterns/subscriptions",
     undefined,
-    "A checker cannot make a server tear a subscription down of its own accord.",
+    "A checker cannot make a server tear a subscription down, so that is judged only if it happens.",
   ),
   rounds: section(
     "Multi round-trip requests",

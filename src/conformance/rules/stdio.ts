@@ -32,6 +32,8 @@ export const shutdownRules = rulesOf("shutdown", {}, [
       for (const { ended, exits, lingered } of connections.filter(isPipe)) {
         const outcome = lingered ?? exits.server;
         if (!ended.client || !outcome || outcome.entry < ended.client.entry) continue;
+        // A process that was stopped without being waited for shows nothing.
+        if (!lingered && exits.server?.signal) continue;
         const actual = `a process that still ran after ${lingered?.ms} ms`;
         verdict.expect(!lingered, outcome, "an exit", actual, ended.client);
       }

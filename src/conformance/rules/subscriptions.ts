@@ -1,6 +1,6 @@
 import { idKey } from "../envelope.js";
 import { asText, dig, items, members, show } from "../json.js";
-import type { Message } from "../model.js";
+import type { Message, Placed } from "../model.js";
 import { META, MODERN } from "../revisions.js";
 import { isDecided, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
@@ -44,6 +44,42 @@ function asksFor({ params }: Message, { method, params: told }: Message): boolea
   if (method === "notifications/tasks") return wanted.includes(told.taskId);
   // An update may name a part of the resource that was subscribed to.
   return wanted.some((uri) => asText(told.uri).startsWith(asText(uri)));
+}
+
+/** How a server ended a subscription: with a result, a cancellation, both or neither. */
+interface Teardown {
+  listen: Message;
+  first: Message | Placed;
+  cancellation?: Message;
+}
+
+/** The acknowledged subscriptions that the server ended while the client still wanted them. */
+function teardowns(view: View): Teardown[] {
+  const cancellations = group(view.said("notifications/cancelled"), ({ session }) => session);
+  const acknowledged = delivered(view).filter(({ notice }) => notice.method === ACKNOWLEDGED);
+  return [...group(acknowledged, ({ notice }) => notice.session)].flatMap(([session, all]) => {
+    const byId = group(cancellations.get(session) ?? [], ({ params }) => idKey(params.requestId));
+    return all.flatMap(({ listen }) => {
+      if (!listen) return [];
+      const cancellation = byId
+        .get(idKey(listen.id))
+        ?.findLast(({ entry }) => entry > listen.entry);
+      const { end } = listen.frame.exchange ?? {};
+      const first =
+        listen.response ?? cancellation ?? (end?.from === "server" && !end.error && end);
+      const withdrawn = listen.cancelled ?? session.connection.ended.client;
+      return first && first.entry < (withdrawn?.entry ?? Infinity)
+        ? [{ listen, first, cancellation }]
+        : [];
+    });
+  });
+}
+
+/** The test that the server answered a request made after some moment, so had time to say more. */
+function goesOnAfter({ requests }: View): (listen: Message, moment: Placed) => boolean {
+  const answered = requests.filter(({ response }) => response);
+  const last = new Map(answered.map(({ session, entry }) => [session, entry]));
+  return ({ session }, { entry }) => (last.get(session) ?? -1) > entry;
 }
 
 /** The rules on `subscriptions/listen`. */
@@ -140,6 +176,31 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
             undefined,
             listen.cancelled ?? end,
           );
+      }
+    },
+  },
+  {
+    id: "subscriptions.closing-result",
+    level: "should",
+    says: "A server that ends a subscription of its own accord answers its request.",
+    check(view, verdict) {
+      const wentOn = goesOnAfter(view);
+      for (const { listen, first } of teardowns(view)) {
+        if (!listen.response && !listen.frame.exchange?.end && !wentOn(listen, first)) continue;
+        verdict.expect(listen.response, first, "a result", "an end without one", listen);
+      }
+    },
+  },
+  {
+    id: "subscriptions.closing-cancellation",
+    level: "must",
+    says: "On stdio, a server that ends a subscription also sends `notifications/cancelled` for it.",
+    check(view, verdict) {
+      const wentOn = goesOnAfter(view);
+      for (const { listen, first, cancellation } of teardowns(view)) {
+        if (listen.session.connection.transport !== "stdio") continue;
+        if (!cancellation && !wentOn(listen, first)) continue;
+        verdict.expect(cancellation, first, "notifications/cancelled", "only a response", listen);
       }
     },
   },

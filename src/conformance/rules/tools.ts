@@ -1,24 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import { describeMiss, peerSchema } from "../json-schema.js";
-import { asText, clip, dig, isObject, objects, parse, show, type JsonObject } from "../json.js";
+import { asText, clip, dig, isObject, objects, parse, show, stringify } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import { markedIn, markingFlaw } from "../mirrored.js";
 import type { Message } from "../model.js";
 import { REDACTED } from "../redact.js";
 import { LISTS, MODERN, since, STATELESS } from "../revisions.js";
-import { isComplete, shapeOf } from "./common.js";
-import { finishedListings } from "./listings.js";
-import { announcesChangesOf, sharedByAll, uniqueIn } from "./lists.js";
+import { isComplete, isRateLimit, namesSecret, shapeOf } from "./common.js";
+import { finishedListings, listedTools } from "./listings.js";
+import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./lists.js";
 import { rulesOf } from "./rule.js";
 import { group, type View } from "./view.js";
 
 const [TOOLS] = LISTS;
-
-function listed(view: View): { tool: JsonObject; page: Message }[] {
-  return view
-    .calls("tools/list")
-    .flatMap((page) => objects(page.result?.tools).map((tool) => ({ tool, page })));
-}
 
 /** Each call of a listed tool whose arguments can be judged, with the first thing wrong in them. */
 function judgedCalls(view: View): { call: Message; miss?: string }[] {
@@ -47,27 +41,6 @@ const unknownCalls = (view: View): Message[] =>
 const isRefused = ({ error, result }: Message): boolean =>
   Boolean(error) || result?.isError === true;
 
-/** The rule on the schemas that a server publishes. */
-export const schemaRules = rulesOf("jsonSchema", {}, [
-  {
-    id: "schema.valid",
-    level: "must",
-    says: "A tool's schemas are valid JSON Schema in their declared or default dialect.",
-    check(view, verdict) {
-      for (const { tool, page } of listed(view)) {
-        for (const member of ["inputSchema", "outputSchema"].filter((name) =>
-          isObject(tool[name]),
-        )) {
-          const { flaw, misses } = peerSchema(tool[member], view.revision);
-          const what = `the ${member} of ${show(tool.name)}`;
-          if (!flaw && !misses) verdict.unsure(`The checker cannot read ${what}.`);
-          else verdict.expect(!flaw, page, `${what} to be valid`, flaw);
-        }
-      }
-    },
-  },
-]);
-
 /** The rules on tools. */
 export const toolRules = rulesOf("tools", {}, [
   {
@@ -88,7 +61,7 @@ export const toolRules = rulesOf("tools", {}, [
     revisions: since("2025-11-25"),
     says: "A tool's name is 1 to 128 ASCII letters, digits, underscores, hyphens and dots.",
     check(view, verdict) {
-      for (const { tool, page } of listed(view)) {
+      for (const { tool, page } of listedTools(view)) {
         if (typeof tool.name !== "string") continue;
         verdict.expect(/^[\w.-]{1,128}$/.test(tool.name), page, "such a name", show(tool.name));
       }
@@ -141,10 +114,44 @@ export const toolRules = rulesOf("tools", {}, [
     revisions: MODERN,
     says: "`x-mcp-header` gives a unique header name to a plain string, integer or boolean property.",
     check(view, verdict) {
-      for (const { tool, page } of listed(view)) {
+      for (const { tool, page } of listedTools(view)) {
         if (markedIn(tool.inputSchema).length === 0) continue;
         const flaw = markingFlaw(tool.inputSchema);
         verdict.expect(!flaw, page, `valid marks in ${show(tool.name)}`, flaw);
+      }
+    },
+  },
+  {
+    id: "tools.header-secrets",
+    level: "should",
+    revisions: MODERN,
+    says: "`x-mcp-header` does not mark a password, a key, a token or a card number.",
+    check(view, verdict) {
+      for (const { tool, page } of listedTools(view)) {
+        for (const { path = [] } of markedIn(tool.inputSchema)) {
+          const actual = `a mark on ${show(path.join("."))} in ${show(tool.name)}`;
+          verdict.expect(!namesSecret(path.at(-1) ?? ""), page, "no secret in a header", actual);
+        }
+      }
+    },
+  },
+  {
+    id: "tools.listed-exist",
+    level: "should",
+    says: "A tool that is listed is not refused as unknown.",
+    check: listedExist(TOOLS, "tools/call"),
+  },
+  {
+    id: "tools.arguments-optional",
+    level: "should",
+    says: "A tool that can be called with empty `arguments` can be called without them.",
+    check(view, verdict) {
+      const empty = successes(view).filter(({ params }) => stringify(params.arguments) === "{}");
+      const served = new Map(empty.map((call) => [call.params.name, call]));
+      for (const call of view.calls("tools/call")) {
+        const twin = served.get(call.params.name);
+        if (!twin || call.params.arguments !== undefined || isRateLimit(call)) continue;
+        verdict.expect(!isRefused(call), call, "the same as for {}", undefined, twin);
       }
     },
   },
@@ -169,7 +176,7 @@ export const toolRules = rulesOf("tools", {}, [
   {
     id: "tools.input-validated",
     level: "must",
-    says: "A call whose arguments break the tool's input schema does not succeed.",
+    says: "A call whose arguments break the tool's input schema, by more than a surplus one, does not succeed.",
     check(view, verdict) {
       for (const { call, miss } of judgedCalls(view)) {
         if (!miss || !(call.error || isComplete(call))) continue;
@@ -200,13 +207,13 @@ export const toolRules = rulesOf("tools", {}, [
     check(view, verdict) {
       for (const { call, miss } of judgedCalls(view)) {
         const { error, params } = call;
+        if (!isRefused(call)) continue;
         // A client that cannot be asked, or that tampers with a retry, may be refused outright.
         if (miss || params.requestState || !dig(view.declared(call), "sampling")) continue;
         const protocolMatter = [-32602, -32020, -32021, -32042].some(
           (code) => code === error?.code,
         );
-        if (protocolMatter || call.cancelled || /rate|limit|many|busy/i.test(show(error?.message)))
-          continue;
+        if (protocolMatter || call.cancelled || isRateLimit(call)) continue;
         // The server's own failure is a protocol error, and only the server knows whose this was.
         if (error?.code === -32603) verdict.unsure("A call with valid arguments got error -32603.");
         else verdict.expect(!error, call, "a result with isError");

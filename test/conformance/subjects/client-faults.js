@@ -126,6 +126,9 @@ export const CLIENT_FAULTS = [
   fault("session.client-starts-anew", "gives up", "ended session", HTTP, omits("starting anew")),
   fault("session.client-deletes", "leaves it", [], HTTP, omits("closing")),
   fault("headers.client-version", "none", [], without("mcp-protocol-version")),
+  fault("headers.client-version-agreed", "an older one", [], HTTP, {
+    head: (headers) => (headers["mcp-protocol-version"] &&= "2025-03-26"),
+  }),
   fault("headers.client-mirrors", "no name", [], without("mcp-name")),
   fault("headers.client-mirrors", "no parameter", "headers", without("mcp-param-greeting")),
   fault("headers.client-drops-invalid-tool", "calls it", "headers", HTTP, omits("vetting")),

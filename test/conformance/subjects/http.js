@@ -49,6 +49,7 @@ export async function serveModel(revisions, fault = {}) {
     const { method, headers, url } = request;
     const text = await readBody(request);
     const body = parsed(text);
+    await fault.delays?.(text);
     const origin = `http://${headers.host}`;
     const head = (status, own = {}) => {
       const changed = { status, headers: { ...own } };

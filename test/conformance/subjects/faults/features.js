@@ -97,6 +97,33 @@ export const featureFaults = [
     ),
   ),
   fault(
+    "tools.header-secrets",
+    "a key",
+    [],
+    firstTool(
+      (tool) =>
+        (tool.inputSchema.properties = { api_key: { type: "string", "x-mcp-header": "Key" } }),
+    ),
+  ),
+  fault(
+    "tools.listed-exist",
+    "a ghost",
+    [CALLS, "invalid calls"],
+    result("tools/list", ({ tools }) => (tools.at(-1).name += "-ghost")),
+  ),
+  fault(
+    "tools.arguments-optional",
+    "needs {}",
+    [CALLS, "no arguments"],
+    instead((_, { params }) => params?.name === "media" && !params.arguments, -32602),
+  ),
+  fault(
+    "prompts.listed-exist",
+    "a ghost",
+    "prompts",
+    result("prompts/list", ({ prompts }) => prompts.push({ name: "ghost" })),
+  ),
+  fault(
     "tools.unknown-refused",
     "succeeds",
     "invalid calls",

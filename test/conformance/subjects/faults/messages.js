@@ -60,6 +60,23 @@ export const messageFaults = [
   ),
   fault("jsonrpc.batch", "dropped", "batch", swallows(/^\[\{/)),
   fault("message.json", "a banner", [], STDIO, { starts: () => console.log("Ready.") }),
+  fault("message.json", "a blank line", [], STDIO, before("prompts/list", "\n")),
+  fault(
+    "message.json",
+    "a complaint about discovery",
+    [],
+    STDIO,
+    { in: OLD },
+    before("server/discover", "What?\n"),
+  ),
+  fault(
+    "message.json",
+    "a complaint about the handshake",
+    [],
+    STDIO,
+    { in: [MODERN] },
+    before("initialize", "What?\n"),
+  ),
   fault("message.json", "a stray line in a call", CALLS, before("tools/call", "working\n")),
   fault(
     "message.utf8",
@@ -78,6 +95,7 @@ export const messageFaults = [
     says: (message) => (message.result?.prompts ? [[message]] : undefined),
   }),
   fault("message.answered", "id 0 is taken for none", "odd ids", swallows(/"id":0,/)),
+  fault("message.answered", "an empty id is taken for none", "odd ids", swallows(/"id":"",/)),
   fault("message.answered", "a line in pieces is lost", "odd framing", STDIO, {
     omits: "joining chunks",
   }),
@@ -98,6 +116,11 @@ export const messageFaults = [
     hears: (text, send) =>
       /^\{.*no-such-notification/.test(text) &&
       !send({ jsonrpc: "2.0", id: null, error: { code: -32601, message: "No" } }),
+  }),
+  fault("message.notification-unanswered", "if it has a request's method", "notifications", STDIO, {
+    hears: (text, send) =>
+      /^\{"jsonrpc":"2.0","method":"(ping|server)/.test(text) &&
+      !send({ jsonrpc: "2.0", result: {} }),
   }),
   fault("message.unique-id", "one id for every ping", [], { in: OLD }, before("tools/list", ping)),
   fault("message.direction", "a ping", [], before("prompts/list", ping)),
@@ -261,6 +284,12 @@ export const messageFaults = [
     "one too many",
     [],
     result("server/discover", (given) => given.supportedVersions.push(OLD[0])),
+  ),
+  fault(
+    "discover.versions",
+    "one from the future",
+    "unknown version",
+    result("server/discover", (given) => given.supportedVersions.push("2027-01-01")),
   ),
   fault("stdio.line-end", "last words", [], STDIO, {
     starts: () => process.stdin.on("end", () => process.stdout.write("{}")),

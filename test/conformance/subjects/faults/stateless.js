@@ -65,6 +65,12 @@ export const statelessFaults = [
     says: ({ error }) => void (error?.code === -32021 && (error.data.requiredCapabilities = {})),
   }),
   fault(
+    "rounds.missing-capability",
+    "another code",
+    [CALLS, "bare calls"],
+    instead(saying("No way to ask"), -32603),
+  ),
+  fault(
     "rounds.retry-accepted",
     "strict",
     RETRIES,

@@ -1,0 +1,25 @@
+import { peerSchema } from "../json-schema.js";
+import { isObject, show } from "../json.js";
+import { listedTools } from "./listings.js";
+import { rulesOf } from "./rule.js";
+
+/** The rule on the schemas that a server publishes. */
+export const schemaRules = rulesOf("jsonSchema", {}, [
+  {
+    id: "schema.valid",
+    level: "must",
+    says: "A tool's schemas are valid JSON Schema in their declared or default dialect.",
+    check(view, verdict) {
+      for (const { tool, page } of listedTools(view)) {
+        for (const member of ["inputSchema", "outputSchema"].filter((name) =>
+          isObject(tool[name]),
+        )) {
+          const { flaw, misses } = peerSchema(tool[member], view.revision);
+          const what = `the ${member} of ${show(tool.name)}`;
+          if (!flaw && !misses) verdict.unsure(`The checker cannot read ${what}.`);
+          else verdict.expect(!flaw, page, `${what} to be valid`, flaw);
+        }
+      }
+    },
+  },
+]);
