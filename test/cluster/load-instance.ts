@@ -31,6 +31,10 @@ async function ask({ token }: Record<string, unknown>, context: Context) {
 }
 
 server.tool("echo", {}, ({ token }, context) => begin(token, context).then(() => `${token}`));
+// It is under way for a while with no response begun, which is when a proxy might send it again.
+server.tool("quiet", {}, ({ token }, context) =>
+  begin(token, context).then(() => sleep(450, `${token}`)),
+);
 server.tool("work", {}, work);
 server.tool("ask", {}, ask);
 server.tool("work_task", { task: true }, work);

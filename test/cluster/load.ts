@@ -6,7 +6,7 @@ import { connect } from "mcp-tenon/node";
 /** Twice the default lease, which is the longest that anything should have to wait. */
 export const HANG_MS = 20_000;
 const REVISIONS: Revision[] = ["2026-07-28", "2026-07-28", "2025-11-25", "2025-03-26"];
-const TOOLS = ["echo", "work", "ask", "work_task", "ask_task"];
+const TOOLS = ["echo", "quiet", "work", "ask", "work_task", "ask_task"];
 const PAUSE_MS = 100;
 
 export interface Attempt {
