@@ -86,6 +86,18 @@ export class Random {
     }
   }
 
+  /** JSON text in which one string or number is replaced by lists or objects nested this deep. */
+  deepened(text: string, depth: number): string {
+    const [open, close] = this.pick([
+      ["[", "]"],
+      ['{"properties":', "}"],
+    ]);
+    const chosen = this.pick([...text.matchAll(/(?<=":)("[^"\\]*"|\d+)/g), undefined]);
+    if (!chosen) return text;
+    const nested = `${open.repeat(depth)}0${close.repeat(depth)}`;
+    return text.slice(0, chosen.index) + nested + text.slice(chosen.index + chosen[0].length);
+  }
+
   /** Bytes cut into chunks, from empty ones to large ones. */
   chunks(bytes: Uint8Array): Uint8Array[] {
     const chunks = [];

@@ -71,8 +71,12 @@ export function subject(revisions?: Revision[]): { server: Server; expectClean()
   });
   server.tool("task", { task: true }, async ({ n }) => JSON.stringify(n ?? null));
   server.resource("fuzz://item/{n}", { name: "item" }, ({ n }) => n);
-  const who = { name: "who", required: true, complete: () => ["Ann"] };
-  server.prompt("greet", { arguments: [who] }, ({ who }) => who);
+  const complete = { who: () => ["Ann"] };
+  server.prompt(
+    "greet",
+    { arguments: [{ name: "who", required: true }], complete },
+    ({ who }) => who,
+  );
   async function expectClean(): Promise<void> {
     await eventually("every handler has stopped", () => hanging === 0);
     if (errors.length > 0) throw errors[0];
@@ -142,5 +146,6 @@ export function anyMessage(random: Random, n: number): string {
   if (kind === 4) text = json({ id: random.below(3), result: { action: "accept", content: {} } });
   if (kind === 5) text = json({ id: random.below(3), error: { code: -1, message: "No." } });
   if (kind === 6) text = `[${random.list(0, 3, (at) => anyMessage(random, 100 * n + at)).join()}]`;
+  if (random.oneIn(100)) return random.deepened(text, 300);
   return random.oneIn(3) ? random.mutateMessage(text) : text;
 }

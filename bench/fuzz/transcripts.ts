@@ -28,8 +28,12 @@ function damage(random: Random, rows: string[]): void {
   else if (kind === 1)
     rows.splice(at, 0, random.pick(random.pick([rows, random.pick(FIXTURES)])) ?? "");
   else if (kind <= 3 || message === undefined) rows[at] = random.mutateMessage(row);
-  else
-    rows[at] = JSON.stringify({ ...(parsed(row) as object), text: random.mutateMessage(message) });
+  else {
+    const text = random.oneIn(100)
+      ? random.deepened(message, 20_000)
+      : random.mutateMessage(message);
+    rows[at] = JSON.stringify({ ...(parsed(row) as object), text });
+  }
 }
 
 function read(text: string): ReturnType<typeof readTranscript> | undefined {

@@ -37,17 +37,37 @@ async function flakyProxy(to: URL): Promise<{ url: string; cutting: boolean; clo
   return proxy;
 }
 
+/** Opens a session and its stream, and walks away from both. */
+async function abandonSession(url: URL, connection: RawHttp): Promise<void> {
+  const session = await openSession(connection);
+  const listening = await dial(url);
+  listening.write(requestHead(url, "GET", session, 0));
+  await once(listening, "data");
+  listening.resetAndDestroy();
+}
+
 /** Walks away: in the middle of a body, in the middle of a call, and from an open session. */
 async function walkAway(url: URL, connection: RawHttp): Promise<void> {
   const body = withProgress(call("stateless", 1, "hang", "{}"));
   const whole = requestHead(url, "POST", statelessHeaders("hang"), body.length) + body;
-  const session = await openSession(connection);
-  const [halfway, calling, listening] = await Promise.all([dial(url), dial(url), dial(url)]);
+  const [halfway, calling] = await Promise.all([dial(url), dial(url)]);
   halfway.write(whole.slice(0, -20));
   calling.write(whole);
-  listening.write(requestHead(url, "GET", session, 0));
-  await Promise.all([once(calling, "data"), once(listening, "data")]);
-  for (const socket of [halfway, calling, listening]) socket.resetAndDestroy();
+  await Promise.all([once(calling, "data"), abandonSession(url, connection)]);
+  for (const socket of [halfway, calling]) socket.resetAndDestroy();
+}
+
+/** Abandons many sessions, and gives the bytes that each has added. */
+async function fillSessions(server: Child, url: URL, count: number): Promise<number> {
+  const before = await server.ask<State>("state");
+  let left = count;
+  async function lane(): Promise<void> {
+    const connection = new RawHttp(url);
+    while (left-- > 0) await server.during(abandonSession(url, connection));
+    connection.close();
+  }
+  await Promise.all(Array.from({ length: 16 }, lane));
+  return ((await server.ask<State>("state")).held - before.held) / count;
 }
 
 /**
@@ -85,7 +105,8 @@ export const longRun: Scene = {
     const proxy = await flakyProxy(url);
     const connection = new RawHttp(url);
     // The table of sessions starts full, so that filling it is not taken for a leak.
-    for (let made = 0; made < lab.limits.sessions; made++) await openSession(connection);
+    await fillSessions(server, url, lab.limits.sessions / 2);
+    const sessionBytes = await fillSessions(server, url, lab.limits.sessions / 2);
     const crowd = lab.start(["crowd.js", url.href, proxy.url], HEAP_MIB);
     await crowd.hear();
     proxy.cutting = true;
@@ -132,7 +153,8 @@ export const longRun: Scene = {
     return (
       `${many(lab.calls)} calls by ${many(clients!)} clients; ${many(answered!)} requests answered ` +
       `once and ${many(cancelled!)} cancelled; ${many(cut!)} calls cut off, ${many(dropped)} ` +
-      `connections reset, ${pids.length} server processes ended; heaps: ${changes.join(", ")}`
+      `connections reset, ${pids.length} server processes ended; heaps: ${changes.join(", ")}; ` +
+      `${many(sessionBytes)} bytes for each abandoned session`
     );
   },
 };
