@@ -1,5 +1,5 @@
 import { isObject } from "../jsonrpc/json.js";
-import { quote, suggest } from "../protocol/text.js";
+import { vetNames } from "../protocol/options.js";
 
 const KINDS = {
   "a string": (value: unknown) => typeof value === "string",
@@ -17,11 +17,9 @@ export type Kinds<Options> = Record<keyof Options, keyof typeof KINDS>;
  */
 export function vetKinds<Options>(owner: string, options: Options, kinds: Kinds<Options>): void {
   if (!isObject(options)) throw new TypeError(`${owner} takes an object of options.`);
-  const known = new Map<string, keyof typeof KINDS>(Object.entries(kinds));
-  for (const [name, value] of Object.entries(options)) {
-    const kind = known.get(name);
-    if (!kind)
-      throw new TypeError(`${owner} has no option ${quote(name)}.${suggest(name, known.keys())}`);
+  vetNames(owner, options, Object.keys(kinds));
+  for (const [name, kind] of Object.entries<keyof typeof KINDS>(kinds)) {
+    const value = options[name];
     if (value === "") throw new TypeError(`${name} is empty. Is its environment variable set?`);
     if (value !== undefined && !KINDS[kind](value)) throw new TypeError(`${name} must be ${kind}.`);
   }

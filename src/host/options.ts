@@ -1,6 +1,7 @@
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import type { MaybePromise } from "../primitives/async.js";
 import type { Tool } from "../protocol/model.js";
+import { vetNames } from "../protocol/options.js";
 import { messageOf, quote } from "../protocol/text.js";
 import type { ClientOptions } from "../session/client/options.js";
 import type { ClientTransport } from "../session/seam.js";
@@ -80,11 +81,7 @@ function vetSelection(option: string, selection: unknown): void {
 
 /** A mistyped guard would be no guard, so an option that is not understood is refused. */
 export function settle(options: HostOptions): Settings {
-  const known = [...OTHERS, ...Object.keys(DEFAULTS)];
-  const unknown = Object.keys(options).find((name) => !known.includes(name));
-  if (unknown !== undefined) {
-    throw new TypeError(`A host has no option ${quote(unknown)}. It has: ${known.join(", ")}.`);
-  }
+  vetNames("A host", options, [...OTHERS, ...Object.keys(DEFAULTS)]);
   if (!isObject(options.servers) || options.servers instanceof Promise) {
     throw new TypeError("A host needs servers by name, such as those from await readConfig(file).");
   }

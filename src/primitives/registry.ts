@@ -1,5 +1,6 @@
 import { invalidParams } from "../jsonrpc/errors.js";
 import { isObject } from "../jsonrpc/json.js";
+import { vetNames } from "../protocol/options.js";
 import { messageOf, quote, suggest } from "../protocol/text.js";
 
 /** Something that was added to a server. */
@@ -16,12 +17,7 @@ export function vetOptions(options: unknown, own: readonly string[]): void {
   const { scopes = [] } = options;
   if (!Array.isArray(scopes) || !scopes.every((scope) => typeof scope === "string"))
     throw new Error("scopes must be a list of strings");
-  const known = [...own, ...DESCRIBING];
-  for (const option in options) {
-    if (known.includes(option)) continue;
-    const hint = suggest(option, known) || ` It takes: ${known.join(", ")}.`;
-    throw new Error(`it has no option ${quote(option)}.${hint}`);
-  }
+  vetNames("it", options, own.concat(DESCRIBING));
 }
 
 /** A server's tools, prompts, resources or templates, in the order in which they were added. */

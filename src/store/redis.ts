@@ -1,5 +1,6 @@
 // `mcp-tenon/redis`: the store for many instances, on Redis's own expiry, scripts and pub/sub.
 import { LONGEST_TIMER_MS } from "../protocol/limits.js";
+import { vetNames } from "../protocol/options.js";
 import { Link } from "./redis-link.js";
 import { LOG_CHARS, type Store } from "./store.js";
 
@@ -78,20 +79,9 @@ function readUrl(url: string): URL {
  */
 export async function redisStore(options: RedisStoreOptions): Promise<RedisStore> {
   const print = (error: Error): void => console.error(error.message);
-  const {
-    url,
-    prefix = "tenon:",
-    timeoutMs = 2000,
-    onError: tell = print,
-    ...others
-  } = options ?? {};
+  const { url, prefix = "tenon:", timeoutMs = 2000, onError: tell = print } = options ?? {};
   const { host, pathname } = readUrl(url);
-  // With a mistyped prefix, two servers would share their sessions and tasks without a word.
-  const [other] = Object.keys(others);
-  if (other !== undefined)
-    throw new TypeError(
-      `redisStore has no option "${other}". It has: url, prefix, timeoutMs, onError.`,
-    );
+  vetNames("redisStore", options, ["url", "prefix", "timeoutMs", "onError"]);
   if (!(timeoutMs >= 1 && timeoutMs <= LONGEST_TIMER_MS))
     throw new RangeError(`timeoutMs must be between 1 and ${LONGEST_TIMER_MS}.`);
   const { createClient } = await import("redis").catch((cause: unknown) => {

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { abortable } from "../../primitives/async.js";
+import { abortable, atMost } from "../../primitives/async.js";
 import type {
   CallToolResult,
   Completion,
@@ -212,7 +212,8 @@ export class Client {
     try {
       return await followTask(this.#conversation, task.taskId, options, task);
     } catch (error) {
-      if (!failedBy(error, "cancelled", "closed")) this.cancelTask(task.taskId).catch(() => {});
+      // The caller may close the client next, which would cut the cancellation off.
+      if (!failedBy(error, "cancelled", "closed")) await atMost(1000, this.cancelTask(task.taskId));
       throw error;
     }
   }

@@ -88,6 +88,8 @@ export class Core {
     }
     if (!Number.isInteger(pageSize) || pageSize < 1)
       throw new RangeError("pageSize must be 1 or more.");
+    if (options.store && typeof options.store.get !== "function")
+      throw new TypeError("store takes a store. Is there an await before redisStore?");
     if (options.store?.shared && !options.secret?.length) {
       throw new Error(
         "A shared store needs a secret, the same on every instance, so that each can open the state that another sealed.",

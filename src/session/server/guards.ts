@@ -2,15 +2,8 @@ import { RpcError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
 import { reach } from "../../primitives/records.js";
 import { McpCode } from "../../protocol/methods.js";
-import { quote } from "../../protocol/text.js";
+import { vetNames } from "../../protocol/options.js";
 import type { Middleware } from "./middleware.js";
-
-/** A mistyped option would leave a guard off without a word. */
-function refuseOthers(guard: string, others: object, known: string[]): void {
-  const [other] = Object.keys(others);
-  if (other === undefined) return;
-  throw new TypeError(`${guard} has no option ${quote(other)}. It has: ${known.join(", ")}.`);
-}
 
 function isNames(value: unknown): boolean {
   return Array.isArray(value) && value.every((name) => typeof name === "string");
@@ -31,7 +24,7 @@ export function rateLimit({
   methods = ["tools/call"],
   ...others
 }: RateLimitOptions): Middleware {
-  refuseOthers("rateLimit", others, ["limit", "windowMs", "methods"]);
+  vetNames("rateLimit", others, ["limit", "windowMs", "methods"]);
   if (!isNames(methods) || methods.length === 0) {
     throw new TypeError('rateLimit takes methods as a list, such as ["tools/call"].');
   }
@@ -77,7 +70,7 @@ function outcomeOf({ resultType, isError }: JsonObject): AuditRecord["outcome"] 
 
 /** Writes one record for each tool call. Results and error messages are not recorded. */
 export function audit({ write, redact = [], ...others }: AuditOptions): Middleware {
-  refuseOthers("audit", others, ["write", "redact"]);
+  vetNames("audit", others, ["write", "redact"]);
   if (typeof write !== "function" || !isNames(redact)) {
     throw new TypeError('audit needs a write function, and redact must be a list: ["password"].');
   }

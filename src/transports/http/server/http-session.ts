@@ -1,5 +1,10 @@
 import type { Decoded } from "../../../jsonrpc/codec.js";
-import type { ClientCapabilities, Implementation, ListKind, LogLevel } from "../../../protocol/model.js";
+import type {
+  ClientCapabilities,
+  Implementation,
+  ListKind,
+  LogLevel,
+} from "../../../protocol/model.js";
 import { Session, type SessionUpdate } from "../../../session/server/session.js";
 import type { Core } from "../../../session/server/core.js";
 import type { EventStream } from "./event-stream.js";

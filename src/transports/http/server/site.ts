@@ -1,11 +1,26 @@
 import { RpcError } from "../../../jsonrpc/errors.js";
 import { isPromise, type MaybePromise } from "../../../primitives/async.js";
 import { McpCode } from "../../../protocol/methods.js";
+import { vetNames } from "../../../protocol/options.js";
 import type { Core } from "../../../session/server/core.js";
 import type { StreamSettings } from "./event-stream.js";
 import { addHeaders, deny, pathOf, type Exchange } from "./exchange.js";
 import type { HttpOptions, Protection } from "./options.js";
 import type { HttpReply } from "./reply.js";
+
+/** The last three are `serveHttp`'s. */
+const OPTIONS = [
+  "auth",
+  "allowedHosts",
+  "allowedOrigins",
+  "legacySse",
+  "keepAliveMs",
+  "pollAfterMs",
+  "onTraffic",
+  "port",
+  "host",
+  "path",
+];
 
 /** The URL that a request was sent to, without its query. */
 export function urlOf(exchange: Exchange): string {
@@ -31,6 +46,7 @@ export class Site implements StreamSettings {
     readonly core: Core,
     readonly options: HttpOptions,
   ) {
+    vetNames("An HTTP endpoint", options, OPTIONS);
     const { auth = "none" } = options;
     if (auth !== "none" && typeof auth?.authenticate !== "function") {
       throw new TypeError('auth takes a protection from "mcp-tenon/auth", or "none".');
