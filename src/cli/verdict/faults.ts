@@ -3,11 +3,17 @@ import { stringify } from "../../conformance/json.js";
 import { RULES } from "../../conformance/rules/index.js";
 import { SECTIONS } from "../../conformance/rules/sections.js";
 import { group } from "../../conformance/rules/view.js";
-import type { Entry } from "../../conformance/transcript.js";
+import type { Entry, Flaw } from "../../conformance/transcript.js";
 import { plainLine } from "../terminal.js";
 
 const MOST_EXAMPLES = 3;
 const EXCERPT = 300;
+const FLAWS: Record<Flaw, string> = {
+  encoding: "sends bytes that are not UTF-8",
+  unterminated: "ends its output inside a line",
+  oversize: "sends a message that is too large to record",
+  flood: "sends too much that nobody asked for",
+};
 
 /** A finding, and whether a baseline expects it. */
 export type Weighed = Finding & { known?: true };
@@ -57,6 +63,8 @@ function describe(entry: Entry | undefined): string {
       return `${entry.from}: exits with ${entry.signal ?? `code ${entry.code}`}`;
     case "end":
       return `${entry.from}: closes ${entry.exchange === undefined ? "its output" : "the stream"}`;
+    case "flaw":
+      return `${entry.from}: ${FLAWS[entry.flaw]}`;
     default: {
       const { time: _time, connection: _connection, ...rest } = entry ?? {};
       return stringify(rest);

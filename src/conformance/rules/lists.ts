@@ -1,4 +1,4 @@
-import { asText, clip, dig, items, members, show, stringify } from "../json.js";
+import { asText, clip, dig, show, stringify, type JsonObject } from "../json.js";
 import { MADE_UP } from "../made-up.js";
 import type { Message, Session } from "../model.js";
 import { LISTS, MODERN, type List } from "../revisions.js";
@@ -44,6 +44,14 @@ export function uniqueIn(list: List): Rule["check"] {
   };
 }
 
+function takesArguments(definition: JsonObject = {}): boolean {
+  const { arguments: declared, inputSchema } = definition;
+  const keywords = ["properties", "required", "$ref", "allOf", "anyOf", "oneOf"];
+  return [declared, ...keywords.map((keyword) => dig(inputSchema, keyword))].some(
+    (held) => held !== undefined && !["{}", "[]"].includes(stringify(held)),
+  );
+}
+
 /** The check that what is listed is not refused in the very words that meet a made-up name. */
 export function listedExist(list: List, method: string): Rule["check"] {
   const refusalOf = ({ error, result }: Message): string =>
@@ -55,16 +63,21 @@ export function listedExist(list: List, method: string): Rule["check"] {
     );
     if (!madeUp || toldOfChange(view, list).size > 0) return;
     const words = refusalOf(madeUp).split(MADE_UP.name);
+    const served = new Set(
+      uses.filter(({ result }) => result && !result.isError).map(({ params }) => params.name),
+    );
     for (const use of uses) {
-      const { definition, params } = use;
-      const unknown = refusalOf(use) === words.join(asText(params.name));
+      const { definition, params, error } = use;
       // Words that name nothing may as well be meant for the arguments or answers, if there are any.
-      const takes = [
-        ...items(definition?.arguments),
-        ...members(dig(definition, "inputSchema", "properties")),
-      ];
       const plain =
-        takes.length === 0 && params.arguments && !params.requestState && !params.inputResponses;
+        !takesArguments(definition) &&
+        params.arguments &&
+        !params.requestState &&
+        !params.inputResponses;
+      const sameWords = refusalOf(use) === words.join(asText(params.name));
+      // For a prompt without arguments, that code can only be meant for its name.
+      const sameCode = method === "prompts/get" && error?.code === -32602;
+      const unknown = !served.has(params.name) && (sameWords || (plain && sameCode));
       if (!definition || (unknown && words.length === 1 && !plain)) continue;
       verdict.expect(!unknown, use, `${show(params.name)} to be known`, undefined, madeUp.response);
     }

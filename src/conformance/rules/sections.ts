@@ -37,12 +37,13 @@ export const SECTIONS = {
     undefined,
     "What a party assumes about a reserved key, or decides from the other's name, is internal.",
   ),
-  jsonSchema: section(
-    "JSON Schema usage",
-    "basic#json-schema-usage",
-    undefined,
-    "Showing that a `$ref` is never fetched, or that validation is bounded, would take an attack.",
-  ),
+  jsonSchema: {
+    title: "JSON Schema usage",
+    path: "server/tools#tool",
+    moved: { "2025-11-25": "basic#json-schema-usage", [STATELESS]: "basic#json-schema-usage" },
+    unseen:
+      "Showing that a `$ref` is never fetched, or that validation is bounded, would take an attack.",
+  },
   icons: section(
     "Icons",
     "basic#icons",
@@ -99,7 +100,8 @@ export const SECTIONS = {
     "HTTP: request headers",
     "basic/transports#protocol-version-header",
     `${HTTP}#request-metadata`,
-    "The duties of intermediaries fall on neither party. Control characters in a header would be an attack.",
+    "The duties of intermediaries fall on neither party. Sending a header with invalid " +
+      "characters would be an attack.",
   ),
   httpSse: section(
     "HTTP with SSE",

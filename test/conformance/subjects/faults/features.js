@@ -123,6 +123,12 @@ export const featureFaults = [
     "prompts",
     result("prompts/list", ({ prompts }) => prompts.push({ name: "ghost" })),
   ),
+  fault("prompts.listed-exist", "refused in other words", "prompts", {
+    says(message, { params }) {
+      message.result?.prompts?.push({ name: "ghost" });
+      if (params?.name === "ghost") message.error.message = "Gone";
+    },
+  }),
   fault(
     "tools.unknown-refused",
     "succeeds",
