@@ -10,11 +10,11 @@ export interface StreamSettings {
 
 /** One connection that carries server-sent events. It is kept alive until either side ends it. */
 export class EventStream {
-  open = true;
   /** Told when the connection ends, whichever side ends it. */
   onEnd: (() => void) | undefined;
-  readonly #outlet: Outlet;
-  readonly #keepAlive: ReturnType<typeof setInterval>;
+  /** Let go at the end: an idle session may keep this stream, and must not keep its socket. */
+  #outlet: Outlet | undefined;
+  #keepAlive: ReturnType<typeof setInterval> | undefined;
   #deadline: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
@@ -27,13 +27,17 @@ export class EventStream {
     exchange.onGone(() => queueMicrotask(() => this.#finish()));
   }
 
+  get open(): boolean {
+    return this.#outlet !== undefined;
+  }
+
   /** Whether the reader has fallen as far behind as it may. */
   get stalled(): boolean {
-    return this.#outlet.unsent > this.settings.unsentBytes;
+    return (this.#outlet?.unsent ?? 0) > this.settings.unsentBytes;
   }
 
   write(event: SseEvent): void {
-    if (this.open) this.#outlet.write(formatSse(event));
+    this.#outlet?.write(formatSse(event));
   }
 
   /** Does something at a moment, if the connection lasts that long. The latest call counts. */
@@ -44,20 +48,20 @@ export class EventStream {
   }
 
   end(): void {
-    if (this.open) this.#outlet.end();
+    this.#outlet?.end();
     this.#finish();
   }
 
   abort(): void {
-    if (this.open) this.#outlet.abort();
+    this.#outlet?.abort();
     this.#finish();
   }
 
   #finish(): void {
     if (!this.open) return;
-    this.open = false;
     clearInterval(this.#keepAlive);
     clearTimeout(this.#deadline);
+    this.#outlet = this.#keepAlive = this.#deadline = undefined;
     this.onEnd?.();
   }
 }
