@@ -1,8 +1,31 @@
-import { dig, stringify } from "./json.js";
+import { dig, parse, stringify } from "./json.js";
 import { opposite, type Side } from "./transcript.js";
 
 const FROM_SERVER =
   /^(sampling\/|elicitation\/|roots\/list$|notifications\/(message|progress|resources|tools|prompts|subscriptions|elicitation|tasks))/;
+
+/** The first words of a log line that name its sender, as `MCP_DEBUG=1` and desktop hosts write them. */
+const SENDER = /\b(client|server) (?:→|->)|\bfrom (client|server)\b/i;
+const OPENING = /(?:\[\s*)?\{\s*"/;
+const TOKENS = /"(?:[^"\\]|\\.)*"?|[[\]{}]/g;
+
+/** The JSON in a line that has other text around it, with its sender if the line names one. */
+export function framedJson(row: string): { text: string; value: unknown; from?: Side } | undefined {
+  const start = row.search(OPENING);
+  if (start <= 0) return undefined;
+  const rest = row.slice(start);
+  let depth = 0;
+  for (const { 0: token, index } of rest.matchAll(TOKENS)) {
+    if (token === "{" || token === "[") depth++;
+    else if (!token.startsWith('"') && --depth === 0) {
+      const text = rest.slice(0, index + 1);
+      const [, before, after] = SENDER.exec(row.slice(0, start)) ?? [];
+      const from = (before ?? after)?.toLowerCase() as Side | undefined;
+      return { text, value: parse(text), from };
+    }
+  }
+  return undefined;
+}
 
 /**
  * A bare log does not say who sent each line. The method tells, and a response comes from the side

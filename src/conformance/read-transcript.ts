@@ -1,9 +1,10 @@
-import { senderGuesser } from "./bare-log.js";
+import { framedJson, senderGuesser } from "./bare-log.js";
 import { dig, isObject, parse, show, type JsonObject } from "./json.js";
 import { Redactor } from "./redact.js";
 import {
   TRANSCRIPT_VERSION,
   type Entry,
+  type Side,
   type Transcript,
   type TranscriptHeader,
 } from "./transcript.js";
@@ -72,7 +73,12 @@ function entryProblem(value: JsonObject): string | undefined {
 
 function readHeader(value: JsonObject): TranscriptHeader {
   const { version, started, source, subject } = value;
-  if (typeof version !== "number" || version > TRANSCRIPT_VERSION) {
+  if (typeof version !== "number") {
+    throw new Error(
+      `This transcript's header has the version ${show(version)}, which is no number.`,
+    );
+  }
+  if (version > TRANSCRIPT_VERSION) {
     throw new Error(
       `This transcript has format version ${show(version)}, and this tenon reads up to version ` +
         `${TRANSCRIPT_VERSION}. A newer tenon wrote it: upgrade mcp-tenon to read it.`,
@@ -109,10 +115,26 @@ export function readTranscript(content: string): ReadTranscript {
   const redactor = new Redactor();
   let headed = false;
 
+  function logged(text: string, value: unknown, named?: Side): Entry {
+    const guessed = sender(value);
+    return {
+      time: 0,
+      connection: 1,
+      kind: "message",
+      from: named ?? guessed,
+      text: redactor.text(text),
+    };
+  }
+
   /** Takes one row, or says why not. */
   function take(row: string, isLast: boolean): Entry | string | undefined {
     const value = parse(row);
-    if (value === undefined) return isLast ? "is cut off" : "is not JSON";
+    if (value === undefined) {
+      const framed = read.bare ? framedJson(row) : undefined;
+      if (framed && looksLikeJsonRpc(framed.value))
+        return logged(framed.text, framed.value, framed.from);
+      return isLast ? "is cut off" : "is not JSON";
+    }
     if (isObject(value) && dig(value, "format") === "tenon-transcript") {
       if (headed) return "is a second header";
       read.header = readHeader(value);
@@ -128,8 +150,7 @@ export function readTranscript(content: string): ReadTranscript {
     }
     if (!read.bare) return "is not a transcript entry";
     if (!looksLikeJsonRpc(value)) return "is not a JSON-RPC message";
-    const text = redactor.text(row);
-    return { time: 0, connection: 1, kind: "message", from: sender(value), text };
+    return logged(row, value);
   }
 
   for (const [index, untrimmed] of rows.entries()) {

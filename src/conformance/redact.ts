@@ -4,7 +4,17 @@ import type { Happening, HeaderMap } from "./transcript.js";
 /** What stands in a transcript where a credential was. */
 export const REDACTED = "[redacted]";
 
-const SECRET_NAME = /auth|cookie|credential|key|passw|secret|signature|token/i;
+const HINT =
+  "auth(?!or(?!i))|cookie|credential|key|passw|secret|signature|token|(?<![a-z])pat(?![a-z])";
+const SECRET_NAME = new RegExp(HINT, "i");
+/** A name such as `API_TOKEN` leaves no doubt. `AUTH_MODE` and `MAX_TOKENS` do. */
+const SURE_NAME = /passw|secret|(?:authorization|cookie|key|pat|token|bearer|basic)$/i;
+/** A credential inside a longer value: `X-Api-Key: …`, `Password=…;`, `{"token":"…"}`. Not a port. */
+const INSIDE = new RegExp(
+  `(\\bBearer +|(?:${HINT})[\\w-]{0,40}["']?(?!:\\d+(?:/|$)) ?[:=] ?["']?(?:(?:Bearer|Basic|Token) +)?)([^\\s"';&]+)`,
+  "gi",
+);
+const USER_INFO = /:\/\/([^/@\s]+)@/g;
 const PUBLIC_HEADER = /^(www-authenticate$|access-control-|mcp-|keep-alive$)/;
 const FIELDS = "(?:access|refresh|id)_token|client_secret|password|api_?key";
 const SECRET_FIELD = new RegExp(`("(?:${FIELDS})"\\s*:\\s*")[^"\\\\]*(?:\\\\.[^"\\\\]*)*"`, "gi");
@@ -12,6 +22,11 @@ const SECRET_FIELD = new RegExp(`("(?:${FIELDS})"\\s*:\\s*")[^"\\\\]*(?:\\\\.[^"
 const QUOTED_SECRET_FIELD = new RegExp(`(\\\\"(?:${FIELDS})\\\\": ?\\\\")[^"\\\\]*\\\\"`, "gi");
 /** A shorter value is hidden where it stands, but not hunted for: it would match innocent text. */
 const SHORTEST_HUNTED = 8;
+
+/** Hunting for a setting such as `required` or `10000000` would tear holes in messages. */
+function isSetting(name: string, value: string): boolean {
+  return !SURE_NAME.test(name.replace(/\W+$/, "")) && /^([a-z]+|\d+)$/i.test(value);
+}
 
 /** Takes credentials out of what is recorded, and remembers them in case a peer repeats one. */
 export class Redactor {
@@ -59,9 +74,13 @@ export class Redactor {
   /** A URL without its user information and secret query values. */
   url(url: string): string {
     const safe = url
-      .replace(/:\/\/([^/@\s]+)@/g, (_, user: string) => `://${this.#hide(user)}@`)
+      .replace(USER_INFO, (_, user: string) => {
+        const hidden = this.#hide(user);
+        this.#hide(passwordIn(user));
+        return `://${hidden}@`;
+      })
       .replace(/([?&][^=&?\s]+=)([^&#\s]*)/g, (whole, name: string, value: string) =>
-        SECRET_NAME.test(name) ? name + this.#hide(value) : whole,
+        SECRET_NAME.test(name) ? name + this.#hide(value, name) : whole,
       );
     return this.text(safe);
   }
@@ -70,10 +89,16 @@ export class Redactor {
   words(words: readonly string[]): string[] {
     return words.map((word, index) => {
       const [, name = "", value = ""] = /^([\w-]+=)(.*)$/s.exec(word) ?? [];
-      if (SECRET_NAME.test(name)) return name + this.#hide(value);
+      if (SECRET_NAME.test(name)) return name + this.#hide(value, name);
       const flag = words[index - 1] ?? "";
       const isValue = /^--?[\w-]+$/.test(flag) && !word.startsWith("-");
-      return isValue && SECRET_NAME.test(flag) ? this.#hide(word) : this.url(word);
+      if (isValue && SECRET_NAME.test(flag)) return this.#hide(word, flag);
+      return this.url(
+        word.replace(
+          INSIDE,
+          (_, label: string, secret: string) => label + this.#hide(secret, label),
+        ),
+      );
     });
   }
 
@@ -87,18 +112,26 @@ export class Redactor {
     return Object.fromEntries(safe);
   }
 
-  #hide(secret: string): string {
+  #hide(secret: string, name?: string): string {
     if (secret === MADE_UP.token || secret === REDACTED) return secret;
-    if (secret.length >= SHORTEST_HUNTED) {
+    if (secret.length >= SHORTEST_HUNTED && !(name && isSetting(name, secret))) {
       this.#secrets.add(secret).add(JSON.stringify(secret).slice(1, -1));
     }
     return REDACTED;
   }
 }
 
-/** The values of those variables or headers whose names suggest a credential. */
+function passwordIn(userInfo: string): string {
+  return userInfo.slice(userInfo.indexOf(":") + 1);
+}
+
+/** The credentials in variables or headers: whole values by their names, and parts of others. */
 export function secretsIn(named: Readonly<Record<string, string | undefined>> = {}): string[] {
-  return Object.entries(named).flatMap(([name, value]) =>
-    value && SECRET_NAME.test(name) ? [value] : [],
-  );
+  return Object.entries(named).flatMap(([name, value = ""]) => [
+    ...(SECRET_NAME.test(name) && !isSetting(name, value) ? [value] : []),
+    ...[...value.matchAll(USER_INFO)].map(([, user = ""]) => passwordIn(user)),
+    ...[...value.matchAll(INSIDE)].flatMap(([, label = "", secret = ""]) =>
+      isSetting(label, secret) ? [] : secret,
+    ),
+  ]);
 }
