@@ -47,7 +47,9 @@ function sessionFor(reading: Reading, value: unknown, head?: Numbered<"request">
   const bringsTerms = [META.version, META.capabilities].some((key) => dig(meta, key) !== undefined);
   if (dig(value, "method") === "initialize") {
     if (!reading.handshake || reading.handshake.initialize) {
+      const { followsHandshake, initialize } = reading.handshake ?? {};
       reading.handshake = startSession(reading, false);
+      reading.handshake.followsHandshake = followsHandshake || initialize?.result !== undefined;
     }
     return reading.handshake;
   }

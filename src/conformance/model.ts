@@ -35,6 +35,8 @@ export interface Session {
   /** Absent if this was an attempt at an era that the server does not speak. */
   revision?: Revision;
   initialize?: Message;
+  /** Whether an earlier `initialize` on the connection had succeeded. */
+  followsHandshake?: boolean;
   /** The `Mcp-Session-Id` that the server gave. */
   id?: string;
   /** The DELETE that ended it. */

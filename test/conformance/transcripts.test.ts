@@ -1,6 +1,7 @@
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
 import { describe, expect, test } from "vitest";
 import { Recorder } from "../../src/conformance/recorder.js";
+import { Redactor, secretsIn } from "../../src/conformance/redact.js";
 import { mutants, seeded } from "./mutate.js";
 import { checkModelClient, checkModelServer } from "./subjects/index.js";
 import { client, handshake, server, transcriptOf } from "./written.js";
@@ -36,6 +37,88 @@ describe("reading", () => {
     const { entries } = readTranscript(log.map(({ text }) => text).join("\n"));
     expect(entries.map(({ from }) => from)).toEqual(log.map(({ from }) => from));
   });
+
+  test.each([
+    ["server → client ", "", "server"],
+    [
+      "2026-08-01T09:00:00Z [desk] [info] Message from server: ",
+      " { metadata: undefined }",
+      "server",
+    ],
+    ["data: ", "", "client"],
+  ])("finds the message after %j", (before, after, from) => {
+    const text = JSON.stringify({ jsonrpc: "2.0", id: '}"]', method: "ping", params: { a: [] } });
+    const { entries, warnings } = readTranscript(`${before}${text}${after}\nlog: {"a":1}\n`);
+    expect([entries, warnings]).toMatchObject([[{ from, text }], [{ line: 2 }]]);
+  });
+
+  test("does not blame a newer tenon for a version that is no number", () => {
+    expect(() => readTranscript(clean.replace('"version":1', '"version":"1"'))).toThrow(
+      /no number/,
+    );
+  });
+});
+
+test.each([
+  ["Authorization: Bearer %", "Authorization: Bearer [redacted]"],
+  ["--header=X-Api-Key:%", "--header=X-Api-Key:[redacted]"],
+  ["Server=db;Password=%;Port=1", "Server=db;Password=[redacted];Port=1"],
+  ['{"token": "%"}', '{"token": "[redacted]"}'],
+  ["postgres://ann:%@db/desk", "postgres://[redacted]@db/desk"],
+])("the credential in %j is found in a command and in a variable", (pattern, safe) => {
+  const value = pattern.replace("%", "s3cr3t-value");
+  const inCommand = new Redactor();
+  expect(inCommand.words([value])).toEqual([safe]);
+  for (const redactor of [inCommand, new Redactor(secretsIn({ SETTINGS: value }))])
+    expect(redactor.text("got s3cr3t-value")).toBe("got [redacted]");
+});
+
+test("a setting is not taken for a credential, and a plain credential still is", () => {
+  const redactor = new Redactor(
+    secretsIn({
+      AUTH_MODE: "required",
+      MAX_TOKENS: "10000000",
+      GIT_AUTHOR_NAME: "Desk Robot",
+      PATH: "/usr/bin",
+      FORGE_PAT: "abcdefgh",
+      API_KEY: "12345678",
+    }),
+  );
+  const url = "http://auth-server:8080/mcp/desk";
+  expect(redactor.words(["--auth-mode", "optional", url]).at(-1)).toBe(url);
+  const text = '{"required":10000000,"optional":"Desk Robot /usr/bin"}';
+  expect(redactor.text(text)).toBe(text);
+  expect(redactor.text("abcdefgh 12345678")).toBe("[redacted] [redacted]");
+});
+
+const serverFaults = (happenings, transport) =>
+  judge(transcriptOf(happenings, transport))
+    .filter(({ status, side }) => side === "server" && ["fail", "warn"].includes(status))
+    .map(({ rule }) => rule);
+
+test("a server may refuse a second initialize", () => {
+  const [opening] = handshake();
+  const again = client({ ...JSON.parse(opening.text), id: "again" });
+  const refusal = server({ id: "again", error: { code: -32600, message: "Already open" } });
+  expect(serverFaults([...handshake(), again, refusal])).toEqual([]);
+  expect(serverFaults([again, refusal])).toEqual(["lifecycle.opens"]);
+});
+
+test.each([
+  [307, false],
+  [308, false],
+  [500, true],
+])("status %d with no message is the server's fault: %s", (status, blamed) => {
+  const faults = serverFaults(
+    [
+      { kind: "request", exchange: 1, method: "POST", url: "/mcp", headers: {} },
+      { ...handshake()[0], exchange: 1 },
+      { kind: "response", exchange: 1, status, headers: { location: "/mcp/" } },
+      { kind: "end", from: "server", exchange: 1 },
+    ],
+    "http",
+  );
+  expect(faults.length > 0).toBe(blamed);
 });
 
 test("a credential is redacted where it stands and wherever it is repeated", () => {

@@ -24,7 +24,21 @@ export type Irregularity =
   | "version"
   | "log-level"
   | "params"
-  | "early";
+  | "early"
+  | "again";
+
+/** Whether HTTP sent a request elsewhere, or stopped it, before MCP had a say. */
+export function isTurnedAway(status = 0): boolean {
+  return [307, 308, 401, 403, 413, 429].includes(status);
+}
+
+/** Whether an `initialize` was refused where a handshake already stood. */
+export function isRefusedRepeat({ method, error, session, frame }: Message): boolean {
+  if (method !== "initialize" || !error) return false;
+  return session.connection.transport === "http"
+    ? "mcp-session-id" in (frame.exchange?.request.headers ?? {})
+    : session.followsHandshake === true;
+}
 
 /** Whether an exchange came from an origin that no server can have reason to trust. */
 export function isForeign({ request }: Exchange): boolean {
@@ -49,7 +63,7 @@ function sessionTrouble(exchange: Exchange): Irregularity | undefined {
 export function httpIrregularity(exchange: Exchange, revision: Revision): Irregularity | undefined {
   const { request, response, session } = exchange;
   if (isForeign(exchange)) return "origin";
-  if ([401, 403, 413, 429].includes(response?.status ?? 0)) return "turned-away";
+  if (isTurnedAway(response?.status)) return "turned-away";
   const opens = session.initialize?.frame.exchange === exchange;
   if (session.connection.transport !== "http" || session.stateless || opens) return undefined;
   const version = request.headers["mcp-protocol-version"];
@@ -78,6 +92,7 @@ export function irregularityOf(request: Message, revision: Revision): Irregulari
     from === "client" && frame.exchange && httpIrregularity(frame.exchange, revision);
   if (overHttp) return overHttp;
   if (request.flaw) return "envelope";
+  if (isRefusedRepeat(request)) return "again";
   if (Array.isArray(frame.value)) return "batch";
   const unsound = from === "client" && session.stateless && statelessIrregularity(request);
   if (unsound) return unsound;

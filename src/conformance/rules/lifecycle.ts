@@ -2,6 +2,7 @@ import { dig, items, show, stringify } from "../json.js";
 import type { Message, Session } from "../model.js";
 import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../revisions.js";
 import { codeOf, expectError, isDecided, shapeOf, statusOf } from "./common.js";
+import { isRefusedRepeat, isTurnedAway } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import { group, type View } from "./view.js";
 
@@ -15,7 +16,7 @@ export const given = ({ result }: Message): unknown => result?.protocolVersion;
 export function handshakes({ all }: View): Message[] {
   return all.sessions
     .flatMap(({ initialize }) => initialize ?? [])
-    .filter((request) => ![401, 403, 429].includes(statusOf(request) ?? 0));
+    .filter((request) => !isTurnedAway(statusOf(request)) && !isRefusedRepeat(request));
 }
 
 /** What one attempt to connect has in common. A staged client may take two processes for it. */
