@@ -127,7 +127,7 @@ export function largeArgument(megabytes: number): Rig {
 /** Kilobytes of heap, after garbage collection, for each idle HTTP session. */
 export const sessionHeap: Rig = async (trial) => async () => {
   const args = argsOf(trial.subject, "http", TOOLS);
-  const child = trial.start(["--expose-gc", ...args, "sessions"]);
+  const child = trial.start(["--expose-gc", "--no-flush-bytecode", ...args, "sessions"]);
   const driver = new HttpDriver(child, "handshake", await child.url());
   await driver.open();
   if (!driver.hasSession) throw new Error("It gave no session id.");
