@@ -34,7 +34,7 @@ function unambiguous(random: Random): { template: string; values: Record<string,
   const endings = [
     () => "",
     () => `{?${some(named)}}`,
-    () => `{?${some(word)}}{&${some(named)}}`,
+    () => `{?${some(named)}}{&${some(named)}}`,
     () => `/{+${variable(word().replaceAll("%", ""))}}`,
     () => `{#${variable(word().replaceAll("%", ""))}}`,
   ];

@@ -5,11 +5,16 @@ import type { Operator, Part, Variable } from "./uri-template.js";
 /** A matched variable. Only an exploded one (`{/path*}`) is a list or an object. */
 export type Value = string | string[] | Record<string, string>;
 
-type Expression = Exclude<Part, string>;
+/** A `joined` one may open with its separator: without `a`, `{?a}{&b}` expands to `&b=1`. */
+type Expression = Exclude<Part, string> & { joined?: true };
+
+function opensWith({ operator, joined }: Expression, mark: string | undefined): boolean {
+  return mark === operator.first || (joined === true && mark === operator.separator);
+}
 
 /** Gives each path segment a part of its own, and joins `{?a}{&b}` so that order does not matter. */
 export function matchableParts(parts: readonly Part[]): Part[] {
-  const result: Part[] = [];
+  const result: (string | Expression)[] = [];
   for (const part of parts) {
     const previous = result.at(-1);
     if (typeof part === "string") result.push(part);
@@ -22,6 +27,7 @@ export function matchableParts(parts: readonly Part[]): Part[] {
     ) {
       result[result.length - 1] = {
         ...previous,
+        joined: true,
         variables: [...previous.variables, ...part.variables],
       };
     } else result.push(part);
@@ -67,7 +73,7 @@ function cut(parts: readonly Part[], uri: string, strict: boolean): string[] | u
     const { first } = part.operator;
     let bodyFits = false;
     for (let at = uri.length; at >= 0; at--) {
-      const opens = first !== "" && uri[at] === first && bodyFits;
+      const opens = bodyFits && opensWith(part, uri[at]);
       bodyFits = rest[at] === 1 || (bodyFits && covers(uri.charCodeAt(at)));
       if (first === "" ? bodyFits : opens || rest[at]) here[at] = 1;
     }
@@ -84,7 +90,7 @@ function cut(parts: readonly Part[], uri: string, strict: boolean): string[] | u
 
   /** As far as possible, but leaving an optional `{.ext}` or `{?query}` its text if it has any. */
   function endOf(part: Expression, next: Part | undefined, rest: Uint8Array): number {
-    if (!uri.startsWith(part.operator.first, at)) return at;
+    if (part.operator.first !== "" && !opensWith(part, uri[at])) return at;
     const covers = alphabet(part, strict);
     const nextOpens = typeof next === "object" ? next.operator.first : "";
     let longest = at;
@@ -175,8 +181,11 @@ export function matchTemplate(
     // A template's literal text is held escaped, as expansion writes it.
     const uri = given.replace(/[^!-~]+/g, encodeURIComponent);
     if (typeof parts[0] === "string" && !uri.startsWith(parts[0])) return undefined;
-    const texts = cut(parts, uri, true) ?? cut(parts, uri, false);
-    return texts && read(parts, texts);
+    const attempt = (strict: boolean): Record<string, Value> | undefined => {
+      const texts = cut(parts, uri, strict);
+      return texts && read(parts, texts);
+    };
+    return attempt(true) ?? attempt(false);
   } catch {
     // A percent sign that does not start valid UTF-8 is no expansion of anything.
     return undefined;

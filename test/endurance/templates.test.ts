@@ -1,0 +1,13 @@
+import { expect, test } from "vitest";
+import { matchableParts, matchTemplate } from "../../src/primitives/uri-match.js";
+import { parseTemplate } from "../../src/primitives/uri-template.js";
+
+test.each([
+  ["kb://faq&page=2", { topic: "faq", page: "2" }],
+  ["kb://faq?page=2", { topic: "faq", page: "2" }],
+  ["kb://q&a", { topic: "q&a" }],
+  ["kb://faq?other=2", undefined],
+])("a query whose first expression is left out is matched: %s", (uri, values) => {
+  const parts = matchableParts(parseTemplate("kb://{topic}{?lang}{&page}"));
+  expect(matchTemplate(parts, uri)).toEqual(values);
+});
