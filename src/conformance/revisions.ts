@@ -30,6 +30,15 @@ export const MODERN = since(STATELESS);
 /** The revisions in which Streamable HTTP has sessions. */
 export const SESSIONS = since("2025-03-26", "2025-11-25");
 
+/** The revisions that have Streamable HTTP. */
+export const STREAMABLE = since("2025-03-26");
+
+/** The revisions that have elicitation. */
+export const ELICITING = since("2025-06-18");
+
+/** The one revision that has tasks in its core, in another form than the extension's. */
+export const EARLY_TASKS = "2025-11-25";
+
 /** The value as one of the given revisions, or `undefined` if it is none of them. */
 export function asRevision(
   value: unknown,

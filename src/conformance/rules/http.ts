@@ -1,7 +1,7 @@
 import { idKey } from "../envelope.js";
 import { dig, show } from "../json.js";
 import type { Exchange, Message } from "../model.js";
-import { MODERN, REVISIONS, SESSIONS, since } from "../revisions.js";
+import { MODERN, REVISIONS, SESSIONS, since, STREAMABLE } from "../revisions.js";
 import { isRefusal, isStream, mediaType } from "./common.js";
 import { httpIrregularity, isForeign } from "./irregular.js";
 import { rulesOf } from "./rule.js";
@@ -58,7 +58,7 @@ export const httpSecurityRules = rulesOf("httpSecurity", { revisions: REVISIONS 
 ]);
 
 /** The rules on POST and what comes back. */
-export const httpSendingRules = rulesOf("httpSending", { revisions: since("2025-03-26") }, [
+export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }, [
   {
     id: "http.notification-accepted",
     level: "must",

@@ -1,7 +1,7 @@
 import { describeMiss, peerSchema } from "../json-schema.js";
 import { asText, dig, isObject, members, objects, show, type JsonObject } from "../json.js";
 import type { Message } from "../model.js";
-import { HANDSHAKE, since } from "../revisions.js";
+import { ELICITING, HANDSHAKE, since } from "../revisions.js";
 import { inspectMessage } from "../shapes/inspect.js";
 import { namesSecret, shapeOf } from "./common.js";
 import { roundsOf } from "./rounds.js";
@@ -73,7 +73,7 @@ const idsOf = (message: JsonObject | undefined, type: string, member: string): s
     .join();
 
 /** The rules on elicitation. */
-export const elicitationRules = rulesOf("elicitation", { revisions: since("2025-06-18") }, [
+export const elicitationRules = rulesOf("elicitation", { revisions: ELICITING }, [
   {
     id: "elicitation.shape",
     level: "must",

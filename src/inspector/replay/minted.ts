@@ -30,7 +30,7 @@ function unminted(value: JsonObject): JsonObject {
 export function steadyPart(part: unknown): unknown {
   if (!isObject(part)) return part;
   const steady = unminted(part);
-  // The tasks of 2025-11-25 come nested, and in lists.
+  // Tasks in their early form come nested, and in lists.
   if (isObject(part.task)) steady.task = unminted(part.task);
   if (Array.isArray(part.tasks)) steady.tasks = objects(part.tasks).map(unminted);
   if (isObject(part._meta)) steady._meta = without(part._meta, UNCOMPARED);

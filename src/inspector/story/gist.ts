@@ -16,7 +16,7 @@ function joined(parts: unknown[], between = " "): string {
   return parts.map(words).filter(Boolean).join(between);
 }
 
-/** The task that a result hands back. 2025-11-25 nests it, and makes one only when asked to. */
+/** The task that a result hands back. The early form nests it, and makes one only when asked to. */
 export function taskMade(request: Message | undefined, result: unknown): JsonObject | undefined {
   const nested = request?.params.task && dig(result, "task");
   const made = dig(result, "resultType") === "task" ? result : nested;

@@ -1,23 +1,28 @@
 // Which revision a step is told under, and where that revision's text is.
 import type { Session } from "../../conformance/model.js";
-import { HANDSHAKE, MODERN, REVISIONS, since, STATELESS } from "../../conformance/revisions.js";
-import type { Revision } from "../../conformance/revisions.js";
+import {
+  EARLY_TASKS,
+  ELICITING,
+  HANDSHAKE,
+  MODERN,
+  REVISIONS,
+  since,
+  STATELESS,
+  STREAMABLE,
+  type Revision,
+} from "../../conformance/revisions.js";
 import { linkTo, type SectionName } from "../../conformance/rules/sections.js";
-
-/** The one revision that has tasks in its core, in another form than the extension's. */
-export const EARLY_TASKS = "2025-11-25";
 
 const METHODS: [RegExp, readonly Revision[]][] = [
   [/^(initialize|ping|logging\/setLevel|resources\/(un)?subscribe)$/, HANDSHAKE],
   [/^notifications\/(initialized|roots\/list_changed)$/, HANDSHAKE],
   [/^(server\/discover|subscriptions\/listen|tasks\/update)$/, MODERN],
   [/^notifications\/(subscriptions\/acknowledged|tasks)$/, MODERN],
-  [/^elicitation\/create$/, since("2025-06-18")],
+  [/^elicitation\/create$/, ELICITING],
   [/^tasks\/(get|cancel)$/, since(EARLY_TASKS)],
   [/^(tasks\/(list|result)|notifications\/(tasks\/status|elicitation\/complete))$/, [EARLY_TASKS]],
 ];
 
-const STREAMABLE = since("2025-03-26");
 const SECTIONS: Partial<Record<SectionName, readonly Revision[]>> = {
   authorization: STREAMABLE,
   httpSending: STREAMABLE,

@@ -177,7 +177,7 @@ export const TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
   ["cancelled", "The task was stopped before it finished."],
 ]);
 
-/** The same in 2025-11-25, where a poll carries neither questions nor the result. */
+/** The same for the early form of tasks, where a poll carries neither questions nor the result. */
 export const EARLY_TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
   ...TASK_STATUSES,
   ["input_required", "The task is paused on a question, which tasks/result will bring."],

@@ -1,9 +1,10 @@
 import { isOverheard } from "../../conformance/conversation.js";
 import { clip, dig, isObject, show } from "../../conformance/json.js";
 import type { Frame, Message } from "../../conformance/model.js";
+import { EARLY_TASKS } from "../../conformance/revisions.js";
 import type { SectionName } from "../../conformance/rules/sections.js";
 import { gistOf, taskMade, words } from "./gist.js";
-import { EARLY_TASKS, revisionFor, revisionsWith, specFor } from "./links.js";
+import { revisionFor, revisionsWith, specFor } from "./links.js";
 import { ERRORS, MEANINGS, PREDATES_DISCOVERY, STATUSES } from "./meanings.js";
 import { EARLY_TASK_STATUSES, TASK_STATUSES } from "./meanings.js";
 import type { Step, Topic } from "./story.js";
