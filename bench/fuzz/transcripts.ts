@@ -40,7 +40,10 @@ function read(text: string): ReturnType<typeof readTranscript> | undefined {
   try {
     return readTranscript(text);
   } catch (error) {
-    assert.match((error as Error).message, /^No message could be read|has format version/);
+    assert.match(
+      (error as Error).message,
+      /^No message could be read|has format version|is no number/,
+    );
     return undefined;
   }
 }

@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import { Schemas } from "../primitives/schemas.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { fieldsOf, type ElicitParams, type ElicitResult } from "../protocol/questions.js";
-import { messageOf } from "../protocol/text.js";
+import { messageOf, textOf } from "../protocol/text.js";
 import { typedValue } from "./arguments.js";
 import { clearProgress, note } from "./status.js";
 import { paint, plain, plainLine } from "./terminal.js";
@@ -17,21 +17,21 @@ class InputEnded extends Error {}
 /** The values that a field allows, each with its label. */
 function choicesOf(field: JsonObject): string[] {
   const source = isObject(field.items) ? field.items : field;
-  if (Array.isArray(source.enum)) return source.enum.map(String);
+  if (Array.isArray(source.enum)) return source.enum.map(textOf);
   return [source.oneOf, source.anyOf]
     .flat()
     .filter(isObject)
-    .map((choice) => `${String(choice.const)} (${String(choice.title)})`);
+    .map((choice) => `${textOf(choice.const)} (${textOf(choice.title)})`);
 }
 
 function labelOf(name: string, field: JsonObject, required: boolean): string {
   const hints = [
-    field.description,
+    field.description && textOf(field.description),
     field.type === "boolean" ? "y/n" : choicesOf(field).join(", "),
     field.type === "array" && "separate with commas",
-    field.default === undefined ? !required && "optional" : `default ${String(field.default)}`,
+    field.default === undefined ? !required && "optional" : `default ${textOf(field.default)}`,
   ].filter(Boolean);
-  return `${String(field.title ?? name)}${hints.length > 0 ? ` [${hints.join("; ")}]` : ""}: `;
+  return `${textOf(field.title ?? name)}${hints.length > 0 ? ` [${hints.join("; ")}]` : ""}: `;
 }
 
 function valueOf(name: string, text: string, field: JsonObject): unknown {

@@ -1,16 +1,20 @@
 // Content, as a person at a terminal reads it.
 import type { ContentBlock, ResourceContents } from "../protocol/model.js";
+import { textOf } from "../protocol/text.js";
 import { paint, plain, plainLine } from "./terminal.js";
 
 function binary(what: string, mimeType: string | undefined, base64: string): string {
-  const size = Buffer.byteLength(String(base64), "base64");
-  return paint("dim", plainLine(`[${what}, ${mimeType ?? "no type"}, ${size} bytes]`));
+  const size = Buffer.byteLength(textOf(base64), "base64");
+  return paint(
+    "dim",
+    plainLine(`[${textOf(what)}, ${textOf(mimeType ?? "no type")}, ${size} bytes]`),
+  );
 }
 
 /** A resource's text, or a line that stands for its bytes. */
 export function showContents(contents: ResourceContents): string {
   return "text" in contents
-    ? plain(String(contents.text))
+    ? plain(textOf(contents.text))
     : binary(contents.uri, contents.mimeType, contents.blob);
 }
 
@@ -18,12 +22,12 @@ export function showContents(contents: ResourceContents): string {
 export function showBlock(block: ContentBlock): string {
   switch (block?.type) {
     case "text":
-      return plain(String(block.text));
+      return plain(textOf(block.text));
     case "image":
     case "audio":
       return binary(block.type, block.mimeType, block.data);
     case "resource_link":
-      return paint("cyan", plainLine(`[link: ${block.name} <${block.uri}>]`));
+      return paint("cyan", plainLine(`[link: ${textOf(block.name)} <${textOf(block.uri)}>]`));
     case "resource":
       return showContents(block.resource);
     default:

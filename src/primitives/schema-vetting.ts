@@ -2,7 +2,7 @@
 import { isObject } from "../jsonrpc/json.js";
 import type { JsonSchema } from "../protocol/model.js";
 import { visitSchemas } from "../protocol/subschemas.js";
-import { quote, suggest } from "../protocol/text.js";
+import { quote, suggest, textOf } from "../protocol/text.js";
 
 const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const LISTS = new Set(["required", "enum", "allOf", "anyOf", "oneOf"]);
@@ -21,7 +21,7 @@ const NUMBERS = new Set([
 export function dialectOf({ $schema }: JsonSchema): "2020-12" | "draft-07" {
   if ($schema === undefined) return "2020-12";
   const name = /^https?:\/\/json-schema\.org\/(?:draft\/)?([\w-]+)\/schema#?$/.exec(
-    String($schema),
+    textOf($schema),
   )?.[1];
   if (name === "2020-12" || name === "draft-07") return name;
   throw new Error(`the dialect ${quote($schema)} is not supported; use 2020-12 or draft-07`);

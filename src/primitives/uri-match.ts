@@ -1,5 +1,6 @@
 // Recovers a template's variables from a URI. A regular expression could backtrack for ever on a
 // hostile URI, so a table is filled instead, in time proportional to the URI's length.
+import { textOf } from "../protocol/text.js";
 import type { Operator, Part, Variable } from "./uri-template.js";
 
 /** A matched variable. Only an exploded one (`{/path*}`) is a list or an object. */
@@ -160,13 +161,13 @@ function read(parts: readonly Part[], texts: string[]): Record<string, Value> | 
     if (!found) return undefined;
     for (const [variable, value] of found) {
       if (variable.maxLength) prefixes.push([variable, value]);
-      else if (String(values.get(variable.name) ?? value) !== String(value)) return undefined;
+      else if (textOf(values.get(variable.name) ?? value) !== textOf(value)) return undefined;
       else values.set(variable.name, value);
     }
   }
   for (const [{ name, maxLength }, prefix] of prefixes) {
     const whole = values.get(name) ?? prefix;
-    if ([...String(whole)].slice(0, maxLength).join("") !== prefix) return undefined;
+    if ([...textOf(whole)].slice(0, maxLength).join("") !== prefix) return undefined;
     values.set(name, whole);
   }
   return Object.fromEntries(values);

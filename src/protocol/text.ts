@@ -19,6 +19,11 @@ export function quote(value: unknown): string {
   return plainLine(JSON.stringify(value) ?? String(value), 80);
 }
 
+/** A peer's value as text. `String` would throw on an object with a member named `toString`. */
+export function textOf(value: unknown): string {
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
 /** The message of whatever was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

@@ -2,6 +2,11 @@ import { expect, test } from "vitest";
 import { matchableParts, matchTemplate } from "../../src/primitives/uri-match.js";
 import { parseTemplate } from "../../src/primitives/uri-template.js";
 
+test("an exploded query may have a name that objects use", () => {
+  const parts = matchableParts(parseTemplate("kb://faq{?filter*}"));
+  expect(matchTemplate(parts, "kb://faq?toString=1")).toEqual({ filter: { toString: "1" } });
+});
+
 test.each([
   ["kb://faq&page=2", { topic: "faq", page: "2" }],
   ["kb://faq?page=2", { topic: "faq", page: "2" }],

@@ -1,5 +1,5 @@
 // The token endpoint and the revocation endpoint, and how a client proves who it is to them.
-import { quote } from "../../protocol/text.js";
+import { quote, textOf } from "../../protocol/text.js";
 import { listOf, type IssuerMetadata } from "../discovery.js";
 import { AuthError, formEncode, type AuthStep } from "../errors.js";
 import { submit, type Network, type Post } from "../requests.js";
@@ -51,9 +51,9 @@ export async function requestTokens(
   const { access_token: accessToken, refresh_token: next, token_type: type = "Bearer" } = answer;
   if (typeof accessToken !== "string" || !/^[\x21-\x7e]+$/.test(accessToken))
     throw new AuthError(step, url, "The answer holds no access_token that a header can carry.");
-  if (String(type).toLowerCase() !== "bearer")
+  if (textOf(type).toLowerCase() !== "bearer")
     throw new AuthError(step, url, `The token is of the type ${quote(type)}, not Bearer.`);
-  const lifetime = Number(answer.expires_in);
+  const lifetime = Number(textOf(answer.expires_in));
   const useful = lifetime - Math.min(lifetime / 10, LONGEST_MARGIN_S);
   return {
     ...login,

@@ -1,6 +1,14 @@
 import { understand } from "../../conformance/conversation.js";
 import { idKey } from "../../conformance/envelope.js";
-import { clip, dig, isObject, parse, stringify, type JsonObject } from "../../conformance/json.js";
+import {
+  asText,
+  clip,
+  dig,
+  isObject,
+  parse,
+  stringify,
+  type JsonObject,
+} from "../../conformance/json.js";
 import type { Message } from "../../conformance/model.js";
 import { group } from "../../conformance/rules/view.js";
 import type { Transcript } from "../../conformance/transcript.js";
@@ -30,7 +38,7 @@ const ANY_PARAMS =
 /** What a request or an answer is matched by. Minted values count, since we minted them. */
 function essence({ method, params, result, error }: JsonObject): unknown {
   if (method === undefined) return { result, error: dig(error, "code") };
-  if (ANY_PARAMS.test(String(method)) || !isObject(params)) return { params: { arguments: {} } };
+  if (ANY_PARAMS.test(asText(method)) || !isObject(params)) return { params: { arguments: {} } };
   const { _meta, ...rest } = params;
   return { params: { arguments: {}, ...rest } };
 }
@@ -146,7 +154,7 @@ export class Understudy {
       ? differences(essence(nearest.body), essence(live), this.options.ignores)
       : [];
     const detail = nearest ? `${what} with these parameters` : what;
-    if (!this.options.ignores(String(method)))
+    if (!this.options.ignores(asText(method)))
       this.options.onMismatch({ what: detail, entry: nearest?.entry, differences: found });
     outlet.end(refusal(id, nearest ? -32602 : -32601, `${detail}.`), 200);
   }

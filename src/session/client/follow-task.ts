@@ -6,7 +6,7 @@ import { limitText } from "../../protocol/limits.js";
 import { McpCode, TASK_PROGRESS } from "../../protocol/methods.js";
 import type { CallToolResult, Progress } from "../../protocol/model.js";
 import { isFinished, type Task } from "../../protocol/questions.js";
-import { quote } from "../../protocol/text.js";
+import { quote, textOf } from "../../protocol/text.js";
 import { answerAll } from "./answers.js";
 import type { Conversation } from "./conversation.js";
 import { ClientError, failedBy } from "./errors.js";
@@ -57,7 +57,7 @@ function outcomeOf({ taskId, status, result, error, statusMessage }: Task): Call
     throw new ClientError("cancelled", `The task ${quote(taskId)} was cancelled.`);
   if (status === "failed") {
     const message = error?.message ?? statusMessage ?? "The task failed.";
-    throw new PeerError(error?.code ?? ErrorCode.InternalError, String(message), error?.data);
+    throw new PeerError(error?.code ?? ErrorCode.InternalError, textOf(message), error?.data);
   }
   if (isObject(result) && Array.isArray(result.content ?? [])) return { content: [], ...result };
   throw new ClientError("invalid", `The task ${quote(taskId)} completed without a tool's result.`);

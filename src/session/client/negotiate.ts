@@ -5,7 +5,7 @@ import { atMost } from "../../primitives/async.js";
 import { McpCode, Meta } from "../../protocol/methods.js";
 import type { Implementation, ServerCapabilities } from "../../protocol/model.js";
 import { traitsOf, type Traits } from "../../protocol/revisions.js";
-import { plainLine, quote } from "../../protocol/text.js";
+import { plainLine, quote, textOf } from "../../protocol/text.js";
 import { knownFields } from "../../protocol/wire.js";
 import { declaredCapabilities } from "./answers.js";
 import { ClientError, failedBy } from "./errors.js";
@@ -24,7 +24,9 @@ function agreementOf(traits: Traits, result: JsonObject, info: unknown): Agreeme
   const named = isObject(info) && typeof info.name === "string";
   return {
     traits,
-    info: named ? { ...info, name: String(info.name), version: String(info.version) } : undefined,
+    info: named
+      ? { ...info, name: String(info.name), version: textOf(info.version ?? "") }
+      : undefined,
     capabilities: isObject(capabilities) ? capabilities : {},
     instructions: typeof instructions === "string" ? instructions : undefined,
   };

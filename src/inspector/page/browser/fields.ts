@@ -1,5 +1,14 @@
 // One input for each kind of value that a JSON Schema can ask for.
-import { dig, isObject, items, members, objects, parse, show } from "../../../conformance/json.js";
+import {
+  asText,
+  dig,
+  isObject,
+  items,
+  members,
+  objects,
+  parse,
+  show,
+} from "../../../conformance/json.js";
 import type { JsonObject } from "../../../conformance/json.js";
 import { words } from "../../story/gist.js";
 import { fill, h, type Child } from "./dom.js";
@@ -96,7 +105,7 @@ function typed(
 ): Field {
   const isText = type === "string";
   const oneLine = isText || type === "number" || type === "integer";
-  const value = initial === undefined ? "" : isText ? String(initial) : JSON.stringify(initial);
+  const value = initial === undefined ? "" : isText ? asText(initial) : JSON.stringify(initial);
   const element =
     isText && !suggests
       ? growingText(placeholder, value)

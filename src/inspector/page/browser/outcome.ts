@@ -1,4 +1,4 @@
-import { dig, objects, stringify, type JsonObject } from "../../../conformance/json.js";
+import { asText, dig, objects, stringify, type JsonObject } from "../../../conformance/json.js";
 import type { Call } from "../../live/events.js";
 import { words } from "../../story/gist.js";
 import { duration } from "../../story/story.js";
@@ -6,8 +6,8 @@ import { codeBlock } from "./code.js";
 import { h, tag, type Child } from "./dom.js";
 
 function media(mimeType: unknown, data: unknown): Child {
-  const [, kind] = /^(image|audio)\/[\w.+-]+$/.exec(String(mimeType)) ?? [];
-  const src = `data:${String(mimeType)};base64,${String(data)}`;
+  const [, kind] = /^(image|audio)\/[\w.+-]+$/.exec(asText(mimeType)) ?? [];
+  const src = `data:${asText(mimeType)};base64,${asText(data)}`;
   if (kind === "image") return h("img", { src, alt: "An image from the server" });
   if (kind === "audio") return h("audio", { src, controls: true });
   return h("p", "hint", `Bytes of type ${words(mimeType ?? "unknown")}.`);
@@ -42,7 +42,7 @@ export function folded(title: string, value: unknown): HTMLElement {
 export function outcomeOf({ running, progress, result, error, ms }: Call): Child {
   if (running && result === undefined) {
     const bar = h("progress", { ariaLabel: "Progress" });
-    const share = Number(progress?.progress) / Number(progress?.total);
+    const share = Number(words(progress?.progress)) / Number(words(progress?.total));
     if (Number.isFinite(share)) bar.value = share;
     const count = [progress?.progress, progress?.total].map(words).filter(Boolean).join(" of ");
     return [

@@ -1,4 +1,4 @@
-import { dig, members, type JsonObject } from "../../../conformance/json.js";
+import { asText, dig, members, type JsonObject } from "../../../conformance/json.js";
 import type { OpenQuestion } from "../../live/events.js";
 import { words } from "../../story/gist.js";
 import { act, tell } from "./api.js";
@@ -32,10 +32,10 @@ function body({ id, kind, params }: OpenQuestion): Child {
       schemaForm(schema, { verb: "Send", submit: answer, others: refusal("Decline", "decline") }),
     ];
   }
-  const url = params.mode === "url" ? String(params.url) : undefined;
+  const url = params.mode === "url" ? asText(params.url) : undefined;
   const hasFields = !url && members(dig(params, "requestedSchema", "properties")).length > 0;
   return [
-    h("p", "", String(params.message)),
+    h("p", "", asText(params.message)),
     url && h("p", "hint", `This leads to ${words(URL.parse(url)?.host)}:\n`, link(url, url)),
     schemaForm(hasFields ? params.requestedSchema : undefined, {
       verb: "Accept",

@@ -4,6 +4,7 @@ import { isObject } from "../../../jsonrpc/json.js";
 import { atMost } from "../../../primitives/async.js";
 import type { Caller } from "../../../primitives/context.js";
 import { traitsOf } from "../../../protocol/revisions.js";
+import { textOf } from "../../../protocol/text.js";
 import type { Server } from "../../../session/server/server.js";
 import { unsupportedVersion } from "../../../session/server/terms.js";
 import { mediaType } from "../body.js";
@@ -130,7 +131,7 @@ export class Endpoint {
     const stated = statedVersion(message);
     if (request?.method === "initialize" && request.id !== null && stated === undefined) {
       if (this.#handshake) return this.#handshake.initialize(exchange, caller, request, text);
-      const wanted = String(isObject(request.params) ? request.params.protocolVersion : undefined);
+      const wanted = textOf(isObject(request.params) ? request.params.protocolVersion : undefined);
       const error = unsupportedVersion(wanted, site.core.revisions);
       return exchange.respond(400, encode({ kind: "error", id: request.id, error }));
     }
