@@ -147,6 +147,11 @@ function readPositional(
   });
 }
 
+/** A list reads as an expression without `*` writes it, so that two uses of a variable compare. */
+function flat(value: Value): string {
+  return Array.isArray(value) ? value.join() : textOf(value);
+}
+
 function read(parts: readonly Part[], texts: string[]): Record<string, Value> | undefined {
   const values = new Map<string, Value>();
   const prefixes: [Variable, Value][] = [];
@@ -161,13 +166,13 @@ function read(parts: readonly Part[], texts: string[]): Record<string, Value> | 
     if (!found) return undefined;
     for (const [variable, value] of found) {
       if (variable.maxLength) prefixes.push([variable, value]);
-      else if (textOf(values.get(variable.name) ?? value) !== textOf(value)) return undefined;
+      else if (flat(values.get(variable.name) ?? value) !== flat(value)) return undefined;
       else values.set(variable.name, value);
     }
   }
   for (const [{ name, maxLength }, prefix] of prefixes) {
     const whole = values.get(name) ?? prefix;
-    if ([...textOf(whole)].slice(0, maxLength).join("") !== prefix) return undefined;
+    if ([...flat(whole)].slice(0, maxLength).join("") !== prefix) return undefined;
     values.set(name, whole);
   }
   return Object.fromEntries(values);

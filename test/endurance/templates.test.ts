@@ -8,6 +8,14 @@ test("an exploded query may have a name that objects use", () => {
 });
 
 test.each([
+  ["kb://{a}/x{/a*}", "kb://red/x/red", { a: ["red"] }],
+  ["kb://{a:1}/x{/a*}", "kb://r/x/red", { a: ["red"] }],
+  ["kb://{a}/x{/a*}", "kb://red/x/blue", undefined],
+])("a variable may stand both plain and exploded: %s, %s", (template, uri, values) => {
+  expect(matchTemplate(matchableParts(parseTemplate(template)), uri)).toEqual(values);
+});
+
+test.each([
   ["kb://faq&page=2", { topic: "faq", page: "2" }],
   ["kb://faq?page=2", { topic: "faq", page: "2" }],
   ["kb://q&a", { topic: "q&a" }],
