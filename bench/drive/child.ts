@@ -58,9 +58,9 @@ export class Child {
     return message;
   }
 
-  ask<T = number>(ask: string, details?: object): Promise<T> {
+  ask<T = number>(ask: string, details?: object, patienceMs?: number): Promise<T> {
     this.process.send({ ask, ...details });
-    return this.hear<T>();
+    return this.hear<T>(patienceMs);
   }
 
   /** The address that an HTTP server prints once it listens. */

@@ -46,8 +46,7 @@ export const many = (count: number): string => Math.round(count).toLocaleString(
 
 /** Asks a child for something that takes long. */
 export function order<T>(child: Child, ask: string, details: object): Promise<T> {
-  child.process.send({ ask, ...details });
-  return child.hear<T>(PATIENCE_MS);
+  return child.ask<T>(ask, details, PATIENCE_MS);
 }
 
 /** Waits until something is so. */

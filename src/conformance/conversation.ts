@@ -11,6 +11,7 @@ import type {
 } from "./model.js";
 import { Pairing } from "./pairing.js";
 import { asRevision, HANDSHAKE, META, STATELESS } from "./revisions.js";
+import { startSession } from "./session.js";
 import { assignRevisions } from "./spoken.js";
 import { opposite, type Entry, type Transcript } from "./transcript.js";
 
@@ -26,19 +27,6 @@ interface Reading {
   requests: Map<string, Message>;
 }
 
-function startSession({ connection }: Reading, stateless: boolean): Session {
-  const session: Session = {
-    connection,
-    stateless,
-    frames: [],
-    messages: [],
-    exchanges: [],
-    listed: new Map(),
-  };
-  connection.sessions.push(session);
-  return session;
-}
-
 /** The session to which a client's frame or bodiless HTTP request belongs. */
 function sessionFor(reading: Reading, value: unknown, head?: Numbered<"request">): Session {
   const meta = dig(value, "params", "_meta");
@@ -48,7 +36,7 @@ function sessionFor(reading: Reading, value: unknown, head?: Numbered<"request">
   if (dig(value, "method") === "initialize") {
     if (!reading.handshake || reading.handshake.initialize) {
       const { followsHandshake, initialize } = reading.handshake ?? {};
-      reading.handshake = startSession(reading, false);
+      reading.handshake = startSession(reading.connection, false);
       reading.handshake.followsHandshake = followsHandshake || initialize?.result !== undefined;
     }
     return reading.handshake;
@@ -60,8 +48,8 @@ function sessionFor(reading: Reading, value: unknown, head?: Numbered<"request">
     (!asRevision(header, HANDSHAKE) &&
       (reading.current?.stateless ?? reading.connection.intended === STATELESS));
   return stateless
-    ? (reading.stateless ??= startSession(reading, true))
-    : (reading.handshake ??= startSession(reading, false));
+    ? (reading.stateless ??= startSession(reading.connection, true))
+    : (reading.handshake ??= startSession(reading.connection, false));
 }
 
 /** The bodies of HTTP requests, which decide where the head that precedes them belongs. */

@@ -1,6 +1,7 @@
 import { dig, items } from "./json.js";
 import type { Connection, Conversation, Frame, Session } from "./model.js";
 import { asRevision, HANDSHAKE, REVISIONS, STATELESS, type Revision } from "./revisions.js";
+import { startSession } from "./session.js";
 
 /** The revision that a handshake agreed on. A result that names none counts as a yes. */
 function agreed({ initialize }: Session): Revision | undefined {
@@ -33,9 +34,8 @@ function adoptStrayOutput(connection: Connection, conversation: Conversation): v
   let heir = sessions.find(({ revision }) => revision);
   if (!heir) {
     const revision = REVISIONS.findLast((one) => conversation.spoken.has(one));
-    const empty = { frames: [], messages: [], exchanges: [], listed: new Map() };
-    heir = { connection, stateless: revision === STATELESS, revision, ...empty };
-    sessions.push(heir);
+    heir = startSession(connection, revision === STATELESS);
+    heir.revision = revision;
     conversation.sessions.push(heir);
   }
   for (const part of strays.flatMap((frame) => [frame, ...frame.messages])) part.session = heir;

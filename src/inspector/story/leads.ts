@@ -29,6 +29,11 @@ function lastWords(steps: Step[], exit: number): string {
   return `the server exited ${steps[exit]?.gist}.${cause ? ` It wrote: ${cause.gist}` : ""}`;
 }
 
+/** The end of a sentence, with the server's last words if the step at `index` is its exit. */
+function andExit(steps: Step[], index: number): string {
+  return steps[index]?.title === "exits" ? `, and ${lastWords(steps, index)}` : ".";
+}
+
 /** Why a conversation stopped short, if the transport shows it. */
 function breakdown(steps: Step[], since = 0): Lead | undefined {
   const index = steps.findLastIndex(
@@ -55,9 +60,8 @@ function whyNoAnswer(request: Message, { steps, stepOf }: Evidence): Lead {
     ({ kind, title }, index) =>
       index > (asked ?? 0) && kind === "remark" && /^(exits|closes the pipe)$/.test(title),
   );
-  const quit = steps[end]?.title === "exits" ? `, and ${lastWords(steps, end)}` : ".";
   const head = steps[steps[asked ?? -1]?.partner ?? -1];
-  const fate = head ? `answered with ${quoted(head)}` : `never answered${quit}`;
+  const fate = head ? `answered with ${quoted(head)}` : `never answered${andExit(steps, end)}`;
   return breakdown(steps, asked) ?? bad(`${request.method} was ${fate}`, asked);
 }
 
@@ -70,8 +74,7 @@ function whyNotAsked(requests: Message[], evidence: Evidence): Lead {
   if (crash) return crash;
   if (requests.length === 0) {
     const exit = steps.findIndex(({ kind, title }) => kind === "remark" && title === "exits");
-    const quit = exit === -1 ? "." : `, and ${lastWords(steps, exit)}`;
-    return bad(`the client sent no request${quit}`, exit === -1 ? undefined : exit);
+    return bad(`the client sent no request${andExit(steps, exit)}`, exit === -1 ? undefined : exit);
   }
   const at = opening?.response && stepOf.get(opening.response);
   const [proposed, picked] = [opening?.params.protocolVersion, opening?.result?.protocolVersion];

@@ -43,7 +43,8 @@ function nearest(wanted: Revision, among: readonly Revision[] = REVISIONS): Revi
 
 /** The revision of a session or, if that one lacks the method, the nearest that has it. */
 export function revisionFor({ revision, stateless }: Session, method = ""): Revision {
-  return nearest(revision ?? (stateless ? STATELESS : EARLY_TASKS), revisionsWith(method));
+  const newestOfEra = nearest(STATELESS, stateless ? MODERN : HANDSHAKE);
+  return nearest(revision ?? newestOfEra, revisionsWith(method));
 }
 
 /** The address of a section, in the revision nearest to a session's that has it. */

@@ -1,12 +1,18 @@
 import { isOverheard } from "../../conformance/conversation.js";
 import { clip, dig, isObject, show } from "../../conformance/json.js";
 import type { Frame, Message } from "../../conformance/model.js";
-import { EARLY_TASKS } from "../../conformance/revisions.js";
+import { EARLY_TASKS, STATELESS } from "../../conformance/revisions.js";
 import type { SectionName } from "../../conformance/rules/sections.js";
 import { gistOf, taskMade, words } from "./gist.js";
 import { revisionFor, revisionsWith, specFor } from "./links.js";
-import { ERRORS, MEANINGS, PREDATES_DISCOVERY, STATUSES } from "./meanings.js";
-import { EARLY_TASK_STATUSES, TASK_STATUSES } from "./meanings.js";
+import {
+  EARLY_TASK_STATUSES,
+  ERRORS,
+  MEANINGS,
+  PREDATES_DISCOVERY,
+  STATUSES,
+  TASK_STATUSES,
+} from "./meanings.js";
 import type { Step, Topic } from "./story.js";
 
 /** What can be said of a step without looking at its neighbours. */
@@ -78,7 +84,7 @@ function readError({ method: answered, body, frame, session }: Message): Reading
   }
   const meaning = byCode ?? "The request failed, with a code that its receiver defines.";
   const section =
-    session.stateless && revisionFor(session, method) > EARLY_TASKS ? "errorCodes" : "messages";
+    session.stateless && revisionFor(session, method) === STATELESS ? "errorCodes" : "messages";
   return { title, meaning, failed: true, section };
 }
 
