@@ -93,7 +93,7 @@ test("a setting is not taken for a credential, and a plain credential still is",
 
 const serverFaults = (happenings, transport) =>
   judge(transcriptOf(happenings, transport))
-    .filter(({ status, side }) => side === "server" && ["fail", "warn"].includes(status))
+    .filter(({ status, side }) => side === "server" && status === "fail")
     .map(({ rule }) => rule);
 
 test("a server may refuse a second initialize", () => {

@@ -18,7 +18,9 @@ it.each([
 
 it("refuses an option that it does not have", async () => {
   const options = { url: "redis://127.0.0.1:0", keyPrefix: "desk:" };
-  await expect(redisStore(options)).rejects.toThrow(/no option "keyPrefix"/);
+  await expect(redisStore(options)).rejects.toThrow(
+    'no option "keyPrefix". Did you mean "prefix"?',
+  );
 });
 
 it.each([0, NaN, Infinity])("refuses a timeout of %d", async (timeoutMs) => {
