@@ -1,4 +1,5 @@
-import { canonical, isObject, type JsonObject } from "../jsonrpc/json.js";
+import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import { canonical } from "../jsonrpc/stringify.js";
 
 /** Characters that a model reads and a person does not see. */
 const HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;

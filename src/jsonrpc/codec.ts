@@ -1,5 +1,7 @@
 import { ErrorCode, type ErrorObject } from "./errors.js";
-import { exceedsDepth, isObject, type JsonObject } from "./json.js";
+import { exceedsDepth, isObject, ValueError, type JsonObject } from "./json.js";
+import { parseJson } from "./parse.js";
+import { stringify } from "./stringify.js";
 
 /** A request id. Numbers are whole and within ±(2^53 − 1), so that they come back exactly. */
 export type Id = string | number;
@@ -87,17 +89,30 @@ export function refuseUnread(reason: string, head: string, tail = ""): Invalid {
   return invalid(id === undefined ? null : (JSON.parse(id) as Id), reason, RESPONSE.test(start));
 }
 
+/** Refuses a message, or each member of a batch, for a number in it that cannot be held. */
+function refuseValue(rounded: unknown, reason: string): Invalid | Invalid[] {
+  const refuse = (value: unknown): Invalid => {
+    const message = classify(value);
+    if (message.kind === "invalid") return message;
+    const id = "id" in message ? (message.id ?? null) : null;
+    return invalid(id, reason, !("method" in message));
+  };
+  return Array.isArray(rounded) ? rounded.map(refuse) : refuse(rounded);
+}
+
 /** Decodes one message, or a batch as an array. Never throws: what is wrong comes back `invalid`. */
 export function decode(text: string, options?: { depth?: number }): Decoded | Decoded[] {
   const depth = options?.depth ?? 1000;
   if (exceedsDepth(text, depth)) {
     return refuseUnread(`it nests deeper than the depth limit of ${depth}`, text, text);
   }
+  // RFC 8259, section 8.1, lets a parser ignore a byte order mark.
+  const json = text.charCodeAt(0) === 0xfeff ? text.slice(1) : text;
   let value: unknown;
   try {
-    // RFC 8259, section 8.1, lets a parser ignore a byte order mark.
-    value = JSON.parse(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
-  } catch {
+    value = parseJson(json);
+  } catch (thrown) {
+    if (thrown instanceof ValueError) return refuseValue(JSON.parse(json), thrown.message);
     const error = { code: ErrorCode.ParseError, message: "Parse error: the message is not JSON." };
     return { kind: "invalid", id: null, error, isResponse: false };
   }
@@ -116,19 +131,19 @@ export function encode(message: Message | readonly Message[]): string {
   const jsonrpc = "2.0";
   switch (message.kind) {
     case "request":
-      return JSON.stringify({
+      return stringify({
         jsonrpc,
         id: message.id,
         method: message.method,
         params: message.params,
       });
     case "notification":
-      return JSON.stringify({ jsonrpc, method: message.method, params: message.params });
+      return stringify({ jsonrpc, method: message.method, params: message.params });
     case "result":
-      return encodeResult(message.id, JSON.stringify(message.result) ?? "null");
+      return encodeResult(message.id, stringify(message.result));
     case "error": {
       const { code, message: text, data } = message.error;
-      return JSON.stringify({ jsonrpc, id: message.id, error: { code, message: text, data } });
+      return stringify({ jsonrpc, id: message.id, error: { code, message: text, data } });
     }
   }
 }

@@ -6,13 +6,14 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** JSON with sorted keys, so that equal values give equal text. */
-export function canonical(value: unknown): string {
-  return JSON.stringify(value, (_key, member: unknown) =>
-    isObject(member)
-      ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : member,
-  );
+/** A value cannot cross the wire as it is. The message names its field. */
+export class ValueError extends TypeError {}
+
+/** The field that a path of keys leads to, as an error names it. */
+export function fieldName(path: readonly PropertyKey[]): string {
+  const name = path.map(String).join(".");
+  if (name === "") return "The value";
+  return JSON.stringify(name.length > 200 ? `…${name.slice(-200)}` : name);
 }
 
 /** Whether text takes more than `limit` bytes as UTF-8. Encodes only when it is a close call. */
@@ -21,7 +22,8 @@ export function exceedsBytes(text: string, limit: number): boolean {
   return text.length > limit || new TextEncoder().encode(text).length > limit;
 }
 
-function endOfString(text: string, opening: number): number {
+/** Where the string that opens at this quote is closed. */
+export function endOfString(text: string, opening: number): number {
   for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
     let backslashes = 0;
     while (text[at - backslashes - 1] === "\\") backslashes++;

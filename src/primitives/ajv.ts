@@ -1,7 +1,8 @@
 // The default validator. This file, and ajv with it, is loaded when the first value is checked.
 import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import { canonical, isObject } from "../jsonrpc/json.js";
+import { isObject } from "../jsonrpc/json.js";
+import { canonical } from "../jsonrpc/stringify.js";
 import type { JsonSchema } from "../protocol/model.js";
 import { plainLine, quote, suggest } from "../protocol/text.js";
 import { dialectOf, patternOf } from "./schema-vetting.js";

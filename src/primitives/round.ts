@@ -1,6 +1,6 @@
 // One run of a handler that asks questions. Nothing here knows how a question travels.
 import { invalidParams, RpcError } from "../jsonrpc/errors.js";
-import { canonical } from "../jsonrpc/json.js";
+import { canonical } from "../jsonrpc/stringify.js";
 import { digest } from "../protocol/encoding.js";
 import { McpCode } from "../protocol/methods.js";
 import type { ClientCapabilities } from "../protocol/model.js";

@@ -10,12 +10,16 @@ export interface Limits {
   depth: number;
   /** Requests being served on one connection, and members of one batch. */
   inFlight: number;
-  /** Output that one connection's reader has not taken yet. */
+  /** Memory that all the requests being served hold. */
+  runningBytes: number;
+  /** Memory held by output that readers have not taken yet. */
   unsentBytes: number;
   /** All HTTP bodies being received at one time. */
   receivingBytes: number;
   /** Handshake sessions held by one HTTP endpoint. */
   sessions: number;
+  /** Memory that all those sessions hold. */
+  sessionBytes: number;
   /** How long such a session may be idle. */
   sessionIdleMs: number;
   /** Events of one stream that are kept for resumption. */
@@ -30,15 +34,19 @@ export interface Limits {
   probeMs: number;
   /** Pages of one list. */
   pages: number;
+  /** Memory that all the pages of one list hold. */
+  listBytes: number;
   /** Rounds of questions in one call. */
   rounds: number;
   /** How long a question stays open. */
   questionMs: number;
   /** One JSON Schema. */
   schemaBytes: number;
-  /** Tasks that are kept, running or finished. */
+  /** Tasks that are running, or whose result nobody has collected. */
   tasks: number;
-  /** How long a task is kept, from its creation. */
+  /** Memory that the results of all tasks hold. */
+  taskBytes: number;
+  /** How long a task may go without progress or an answer, and how long its result is kept. */
   taskMs: number;
   /** How long an instance may be silent before its tasks and streams count as lost. */
   leaseMs: number;
@@ -46,15 +54,19 @@ export interface Limits {
   shutdownMs: number;
   /** How long they may take when an HTTP endpoint closes. */
   drainMs: number;
+  /** How long handlers that were aborted may take to roll back, before a server closes. */
+  settleMs: number;
 }
 
 const DEFAULTS: Limits = {
   messageBytes: 64 * MiB,
   depth: 1000,
   inFlight: 10_000,
+  runningBytes: 1024 * MiB,
   unsentBytes: 128 * MiB,
   receivingBytes: 256 * MiB,
   sessions: 10_000,
+  sessionBytes: 256 * MiB,
   sessionIdleMs: 24 * HOUR,
   replayEvents: 1000,
   subscriptions: 10_000,
@@ -62,14 +74,17 @@ const DEFAULTS: Limits = {
   requestTotalMs: HOUR,
   probeMs: 5000,
   pages: 10_000,
+  listBytes: 256 * MiB,
   rounds: 32,
   questionMs: 15 * MINUTE,
   schemaBytes: MiB,
   tasks: 10_000,
+  taskBytes: 128 * MiB,
   taskMs: HOUR,
   leaseMs: 10_000,
   shutdownMs: 1000,
   drainMs: 10_000,
+  settleMs: 2500,
 };
 
 /** A longer timer would fire at once. */

@@ -1,9 +1,49 @@
+// Every options object is checked here. A name that is ignored would leave a check off without a word.
+import { isObject } from "../jsonrpc/json.js";
 import { quote, suggest } from "./text.js";
 
-/** Refuses an option that is not known: a mistyped one would leave a check off without a word. */
-export function vetNames(owner: string, options: object, known: readonly string[]): void {
-  const name = Object.keys(options).find((given) => !known.includes(given));
-  if (name === undefined) return;
-  const hint = suggest(name, known) || ` It has: ${known.join(", ")}.`;
-  throw new TypeError(`${owner} has no option ${quote(name)}.${hint}`);
+/**
+ * The names that an options object may have. An entry such as `{ cache: ["ttlMs"] }` also gives the
+ * names inside that option, whether it holds one object or a list of them.
+ */
+export type OptionNames = readonly (string | { readonly [name: string]: OptionNames })[];
+
+/** Options that belong to something else, under the words that say where they go. */
+export type OtherPlaces = Readonly<Record<string, OptionNames>>;
+
+function namesIn(known: OptionNames): string[] {
+  return known.flatMap((entry) => (typeof entry === "string" ? entry : Object.keys(entry)));
+}
+
+function hintFor(name: string, known: OptionNames, elsewhere: OtherPlaces): string {
+  const place = Object.keys(elsewhere).find((one) => namesIn(elsewhere[one] ?? []).includes(name));
+  if (place) return ` It belongs ${place}.`;
+  const nested = known.flatMap((entry) => (typeof entry === "string" ? [] : Object.entries(entry)));
+  const parent = nested.find(([, inner]) => namesIn(inner).includes(name));
+  if (parent) return ` It belongs in ${quote(parent[0])}.`;
+  return suggest(name, namesIn(known)) || ` It has: ${namesIn(known).join(", ")}.`;
+}
+
+/** Refuses an option that is not known, at any depth, and says how it is spelled or where it goes. */
+export function vetNames(
+  owner: string,
+  options: unknown,
+  known: OptionNames,
+  elsewhere: OtherPlaces = {},
+): void {
+  if (options === undefined) return;
+  // An instance of a built-in class, such as a promise or a signal, has no names to check.
+  if (Object.prototype.toString.call(options) !== "[object Object]" || !isObject(options))
+    throw new TypeError(`${owner} takes its options as a plain object.`);
+  for (const [name, value] of Object.entries(options)) {
+    if (known.includes(name)) continue;
+    const entry = known.find((one) => typeof one !== "string" && Object.hasOwn(one, name));
+    const inner = typeof entry === "object" && entry[name];
+    if (!inner)
+      throw new TypeError(
+        `${owner} has no option ${quote(name)}.${hintFor(name, known, elsewhere)}`,
+      );
+    for (const member of [value].flat())
+      if (isObject(member)) vetNames(`${owner}, in ${quote(name)},`, member, inner);
+  }
 }

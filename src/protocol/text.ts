@@ -1,3 +1,5 @@
+import { stringify } from "../jsonrpc/stringify.js";
+
 // Control characters other than tab and LF, and the marks that reorder text.
 const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 
@@ -14,14 +16,23 @@ export function plainLine(text: string, max = 200): string {
   return text.length > max ? `${line}…` : line;
 }
 
+/** JSON for a person to read. A value that JSON cannot express must not make a message fail. */
+function shown(value: unknown): string {
+  try {
+    return value === undefined ? "undefined" : stringify(value);
+  } catch {
+    return typeof value === "object" ? Object.prototype.toString.call(value) : String(value);
+  }
+}
+
 /** A peer's value, quoted short enough for an error message. */
 export function quote(value: unknown): string {
-  return plainLine(JSON.stringify(value) ?? String(value), 80);
+  return plainLine(shown(value), 80);
 }
 
 /** A peer's value as text. `String` would throw on an object with a member named `toString`. */
 export function textOf(value: unknown): string {
-  return typeof value === "object" ? JSON.stringify(value) : String(value);
+  return typeof value === "object" ? shown(value) : String(value);
 }
 
 /** The message of whatever was thrown. */

@@ -1,6 +1,7 @@
 // The three ways in which a question travels. The handler runs the same way under each.
 import { ErrorCode, invalidParams, RpcError } from "../../jsonrpc/errors.js";
-import { canonical, isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { canonical } from "../../jsonrpc/stringify.js";
 import { after, isPromise, type MaybePromise } from "../../primitives/async.js";
 import { principalOf } from "../../primitives/context.js";
 import { newJournal, record, type Journal, type Response } from "../../primitives/round.js";
