@@ -52,7 +52,7 @@ function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions
     path.length = holders.length;
     path.push(key);
     const value = replace ? replace(given) : given;
-    if (typeof value === "bigint") return `${(mark ??= `${Math.random()}:`)}${value}`;
+    if (typeof value === "bigint") return `${(mark ??= `${crypto.randomUUID()}:`)}${value}`;
     const kind = value === null && this[key] instanceof Date ? "an invalid Date" : lostKind(value);
     if (kind) {
       throw new ValueError(`${fieldName(path.slice(1))} is ${kind}, which JSON cannot express`);
@@ -62,7 +62,7 @@ function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions
   }
   const text = JSON.stringify(root, check, indent);
   // A bigint was written as a marked string, since a replacer has no way to write bare digits.
-  return mark ? text.replace(new RegExp(`"${mark.replace(".", "\\.")}(-?\\d+)"`, "g"), "$1") : text;
+  return mark ? text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1") : text;
 }
 
 /**
