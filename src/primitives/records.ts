@@ -1,6 +1,8 @@
 // How the core keeps things in a store: versioned records, atomic edits, leases and retries.
 import { RpcError } from "../jsonrpc/errors.js";
 import { isObject } from "../jsonrpc/json.js";
+import { parseJson } from "../jsonrpc/parse.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import { McpCode } from "../protocol/methods.js";
 import type { Store } from "../store/store.js";
 import { background, backoffMs } from "./async.js";
@@ -8,14 +10,14 @@ import { background, backoffMs } from "./async.js";
 const FORMAT = 1;
 const LONGEST_PAUSE_MS = 500;
 
-/** A record as it is stored or published. */
+/** A record as it is stored or published. A value that JSON would lose throws a `ValueError`. */
 export function pack(record: object): string {
-  return JSON.stringify({ version: FORMAT, ...record });
+  return stringify({ version: FORMAT, ...record });
 }
 
 /** The record in some stored text. */
 export function unpack<T>(text: string): T {
-  const record: unknown = JSON.parse(text);
+  const record = parseJson(text);
   if (isObject(record) && record.version === FORMAT) return record as T;
   throw new RpcError(
     McpCode.Unavailable,
