@@ -1,4 +1,5 @@
 import { exceedsBytes, isObject } from "../jsonrpc/json.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import { limitText, type Limits } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/model.js";
 import { after, isPromise, type MaybePromise } from "./async.js";
@@ -78,7 +79,7 @@ export class Schemas {
   }
 
   #jsonParser(json: JsonSchema, use: "input" | "output"): Parser {
-    const text = JSON.stringify(json);
+    const text = stringify(json);
     if (exceedsBytes(text, this.limits.schemaBytes)) {
       throw new Error(`it is larger than ${limitText(this.limits, "schemaBytes")}`);
     }

@@ -84,5 +84,10 @@ export interface ClientTransport {
    * Such a transport also answers or fails every request, so silence says nothing about the era.
    */
   drop?(id: Id): void;
+  /**
+   * Only where credentials can change: gives a value that is the same for as long as they are.
+   * A private result is kept only for the caller that it was fetched for.
+   */
+  caller?(): unknown;
   close(): Promise<void>;
 }

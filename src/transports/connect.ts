@@ -1,5 +1,5 @@
 import { Client } from "../session/client/client.js";
-import type { ClientOptions } from "../session/client/options.js";
+import { vetClientOptions, type ClientOptions } from "../session/client/options.js";
 import type { ClientTransport } from "../session/seam.js";
 import { nodeCarrier } from "./http/client/node-carrier.js";
 import type { HttpTarget } from "./http/client/target.js";
@@ -22,6 +22,7 @@ export async function connect(
   target: StdioTarget | HttpTarget,
   options: ClientOptions = {},
 ): Promise<Client> {
+  vetClientOptions(options);
   const onTraffic = withDebug(options.onTraffic);
   return Client.connect(transportFor({ ...target }), { ...options, onTraffic });
 }

@@ -67,10 +67,10 @@ const CONNECTORS = {
 /** For each carrier, its name and a way to connect until the test ends. */
 export const CARRIERS = Object.entries(CONNECTORS).map(([name, connector]) => [
   name,
-  async (target, options = {}) => {
+  async ({ url, headers, auth, fetch }, options = {}) => {
     // No timeout fits in a test, so a failure that waits for one fails the test.
     const limits = { requestMs: 600_000, ...options.limits };
-    const client = await connector(target, { ...options, limits });
+    const client = await connector({ url, headers, auth, fetch }, { ...options, limits });
     onTestFinished(() => client.close());
     return client;
   },

@@ -26,8 +26,8 @@ it("follows a task past the timeout of a request, asking each question once", as
     return `${first.content?.name} ${second.content?.name}`;
   });
   const elicit = vi.fn().mockReturnValueOnce(named("Ada")).mockReturnValueOnce(named("Bo"));
-  const client = await clientOf({ elicit });
-  expect(await client.callTool("ask", {}, { timeoutMs: 2000 })).toMatchObject(saying("Ada Bo"));
+  const client = await clientOf({ elicit, limits: { requestMs: 2000 } });
+  expect(await client.callTool("ask")).toMatchObject(saying("Ada Bo"));
   expect(elicit.mock.calls.map(([, { signal }]) => signal.aborted)).toEqual([false, false]);
 });
 

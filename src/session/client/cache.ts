@@ -1,33 +1,50 @@
 import type { JsonObject } from "../../jsonrpc/json.js";
+import { parseJson } from "../../jsonrpc/parse.js";
+import { stringify } from "../../jsonrpc/stringify.js";
+import { textBytes } from "../../primitives/budget.js";
 
-const CACHED_CHARS = 16 * 1024 * 1024;
+const CACHED_BYTES = 16 * 1024 * 1024;
 /** What an entry costs beyond its text. */
 const OVERHEAD = 256;
 
-/** Results that the server said stay fresh. They are kept as text, so no caller can change one. */
+interface Entry {
+  json: string;
+  bytes: number;
+  expires: number;
+  isPublic: boolean;
+  caller: unknown;
+}
+
+/**
+ * Results that the server said stay fresh. They are kept as text, so no caller can change one. A
+ * private result belongs to the credentials that fetched it, and is never given under others.
+ */
 export class ResultCache {
   /** Rises with each invalidation: a result that was on its way meanwhile may be out of date. */
   generation = 0;
-  readonly #entries = new Map<string, { json: string; expires: number }>();
-  #chars = 0;
+  readonly #entries = new Map<string, Entry>();
+  #bytes = 0;
 
-  get(key: string): JsonObject | undefined {
+  get(key: string, caller: unknown): JsonObject | undefined {
     const entry = this.#entries.get(key);
-    if (entry && entry.expires > performance.now()) return JSON.parse(entry.json) as JsonObject;
+    if (entry && entry.expires > performance.now() && (entry.isPublic || entry.caller === caller))
+      return parseJson(entry.json) as JsonObject;
     this.#delete(key);
     return undefined;
   }
 
-  set(key: string, result: JsonObject, generation: number): void {
+  set(key: string, result: JsonObject, generation: number, caller: unknown): void {
     this.#delete(key);
-    const { ttlMs } = result;
+    const { ttlMs, cacheScope } = result;
     if (typeof ttlMs !== "number" || ttlMs <= 0 || generation !== this.generation) return;
-    const json = JSON.stringify(result);
-    this.#entries.set(key, { json, expires: performance.now() + ttlMs });
-    this.#chars += key.length + json.length + OVERHEAD;
-    if (this.#chars <= CACHED_CHARS) return;
+    const json = stringify(result);
+    const bytes = textBytes(key) + textBytes(json) + OVERHEAD;
+    const expires = performance.now() + ttlMs;
+    this.#entries.set(key, { json, bytes, expires, isPublic: cacheScope === "public", caller });
+    this.#bytes += bytes;
+    if (this.#bytes <= CACHED_BYTES) return;
     for (const oldest of this.#entries.keys()) {
-      if (this.#chars > CACHED_CHARS / 2) this.#delete(oldest);
+      if (this.#bytes > CACHED_BYTES / 2) this.#delete(oldest);
     }
   }
 
@@ -38,8 +55,7 @@ export class ResultCache {
   }
 
   #delete(key: string): void {
-    const entry = this.#entries.get(key);
-    if (entry) this.#chars -= key.length + entry.json.length + OVERHEAD;
+    this.#bytes -= this.#entries.get(key)?.bytes ?? 0;
     this.#entries.delete(key);
   }
 }

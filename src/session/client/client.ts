@@ -13,13 +13,14 @@ import type {
   ServerCapabilities,
   Tool,
 } from "../../protocol/model.js";
+import { vetNames } from "../../protocol/options.js";
 import type { Task } from "../../protocol/questions.js";
 import type { Revision } from "../../protocol/revisions.js";
 import type { ClientTransport } from "../seam.js";
 import type { Conversation } from "./conversation.js";
 import { ClientError, failedBy } from "./errors.js";
 import { followTask, readTask } from "./follow-task.js";
-import type { ClientOptions, RequestOptions } from "./options.js";
+import { vetClientOptions, vetted, type ClientOptions, type RequestOptions } from "./options.js";
 import type { ResourceListener } from "./subscriptions.js";
 
 /** What a completion is wanted for. */
@@ -29,7 +30,10 @@ export interface CompleteParams {
   context?: { arguments?: Record<string, string> };
 }
 
-const NO_OPTIONS: RequestOptions = Object.freeze({});
+const COMPLETE_PARAMS = [
+  { ref: ["type", "name", "title", "uri"], argument: ["name", "value"], context: ["arguments"] },
+  "_meta",
+];
 
 /** An MCP client, connected to one server. It behaves the same under every revision. */
 export class Client {
@@ -41,6 +45,7 @@ export class Client {
 
   /** Connects over a transport, and agrees on the newest revision that both sides speak. */
   static async connect(transport: ClientTransport, options: ClientOptions = {}): Promise<Client> {
+    vetClientOptions(options);
     // Loaded here, so that a program that only serves starts without it.
     const { Conversation } = await import("./conversation.js");
     options.signal?.throwIfAborted();
@@ -73,33 +78,33 @@ export class Client {
   }
 
   /** Every tool, from every page. */
-  listTools(options?: RequestOptions): Promise<Tool[]> {
-    return this.#conversation.tools.list(options);
+  async listTools(options?: RequestOptions): Promise<Tool[]> {
+    return this.#conversation.tools.list(vetted(options));
   }
 
   /** Every resource, from every page. */
-  listResources(options?: RequestOptions): Promise<Resource[]> {
-    return this.#conversation.list("resources/list", "uri", options);
+  async listResources(options?: RequestOptions): Promise<Resource[]> {
+    return this.#conversation.list("resources/list", "uri", vetted(options));
   }
 
   /** Every resource template, from every page. */
-  listResourceTemplates(options?: RequestOptions): Promise<ResourceTemplate[]> {
-    return this.#conversation.list("resources/templates/list", "uriTemplate", options);
+  async listResourceTemplates(options?: RequestOptions): Promise<ResourceTemplate[]> {
+    return this.#conversation.list("resources/templates/list", "uriTemplate", vetted(options));
   }
 
   /** Every prompt, from every page. */
-  listPrompts(options?: RequestOptions): Promise<Prompt[]> {
-    return this.#conversation.list("prompts/list", "name", options);
+  async listPrompts(options?: RequestOptions): Promise<Prompt[]> {
+    return this.#conversation.list("prompts/list", "name", vetted(options));
   }
 
   /** Calls a tool, answers its questions, follows its task, and checks its output. */
   async callTool(
     name: string,
     args: JsonObject = {},
-    options = NO_OPTIONS,
+    options: RequestOptions = {},
   ): Promise<CallToolResult> {
     const { tools } = this.#conversation;
-    const answer = await tools.call(name, args, options);
+    const answer = await tools.call(name, args, vetted(options));
     const result = this.#isTask(answer)
       ? await this.#finish(readTask(answer), options)
       : (answer as unknown as CallToolResult);
@@ -111,10 +116,10 @@ export class Client {
   async startTool(
     name: string,
     args: JsonObject = {},
-    options = NO_OPTIONS,
+    options: RequestOptions = {},
   ): Promise<{ task: Task; result?: undefined } | { task?: undefined; result: CallToolResult }> {
     const { tools } = this.#conversation;
-    const answer = await tools.call(name, args, options);
+    const answer = await tools.call(name, args, vetted(options));
     if (this.#isTask(answer)) return { task: readTask(answer) };
     const result = answer as unknown as CallToolResult;
     await tools.check(name, result, options);
@@ -122,8 +127,8 @@ export class Client {
   }
 
   /** Follows a task to its result. Aborting stops the wait, and leaves the task running. */
-  awaitTask(taskId: string, options = NO_OPTIONS): Promise<CallToolResult> {
-    return followTask(this.#conversation, taskId, options);
+  async awaitTask(taskId: string, options: RequestOptions = {}): Promise<CallToolResult> {
+    return followTask(this.#conversation, taskId, vetted(options));
   }
 
   /** A task as it stands. */
@@ -152,6 +157,7 @@ export class Client {
 
   /** Suggestions for a prompt's argument or a template's variable. */
   async complete(params: CompleteParams, options?: RequestOptions): Promise<Completion> {
+    vetNames("complete", params, COMPLETE_PARAMS);
     const { completion } = await this.#read("completion/complete", { ...params }, options);
     if (isObject(completion) && Array.isArray(completion.values))
       return { ...completion, values: completion.values };
@@ -180,12 +186,16 @@ export class Client {
   /** Resolves if the server answers. The stateless era has no ping, so discovery stands in. */
   async ping(options?: RequestOptions): Promise<void> {
     const method = this.#conversation.offers("ping") ? "ping" : "server/discover";
-    await this.#read(method, {}, { ...options, fresh: true });
+    await this.#read(method, {}, { ...vetted(options), fresh: true });
   }
 
   /** Makes any request, such as one that the spec does not define. */
-  request(method: string, params: JsonObject = {}, options?: RequestOptions): Promise<JsonObject> {
-    return this.#conversation.request(method, params, options);
+  async request(
+    method: string,
+    params: JsonObject = {},
+    options?: RequestOptions,
+  ): Promise<JsonObject> {
+    return this.#conversation.request(method, params, vetted(options));
   }
 
   /** Sends any notification. */
@@ -199,8 +209,13 @@ export class Client {
   }
 
   /** A request with no effect, or the same effect twice as once. */
-  #read<T = JsonObject>(method: string, params: JsonObject, options?: RequestOptions): Promise<T> {
-    return this.request(method, params, { repeatable: true, ...options }) as Promise<T>;
+  async #read<T = JsonObject>(
+    method: string,
+    params: JsonObject,
+    options?: RequestOptions,
+  ): Promise<T> {
+    const sent = { repeatable: true, ...vetted(options) };
+    return this.#conversation.request(method, params, sent) as Promise<T>;
   }
 
   #isTask(answer: JsonObject): boolean {

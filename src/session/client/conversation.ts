@@ -1,6 +1,7 @@
 // One request as its caller sees it, which may take several on the wire.
-import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
+import { PeerError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { stringify } from "../../jsonrpc/stringify.js";
 import { abortable, backoffMs, sleep } from "../../primitives/async.js";
 import { limitText } from "../../protocol/limits.js";
 import { McpCode, METHODS, whyUnavailable, type Method } from "../../protocol/methods.js";
@@ -10,24 +11,16 @@ import { quote } from "../../protocol/text.js";
 import type { ClientTransport } from "../seam.js";
 import { answerAll, visitPages } from "./answers.js";
 import { ResultCache } from "./cache.js";
-import { ClientError, failedBy } from "./errors.js";
+import { afterBegun, ClientError, failedBy, malformed } from "./errors.js";
 import { KnownTools } from "./known-tools.js";
 import { Link, type SendOptions } from "./link.js";
 import { negotiate, rediscovered, shakeHands, type Agreement } from "./negotiate.js";
 import type { ClientOptions, RequestOptions } from "./options.js";
+import { listAll } from "./pagination.js";
 import { Subscriptions } from "./subscriptions.js";
 
 const CUSTOM: Method = {};
-
-function malformed(method: string, problem: string): ClientError {
-  return new ClientError("invalid", `The server's answer to ${method} ${problem}.`);
-}
-
-/** One capability covers resources and templates, and many servers serve only one of the lists. */
-function lacksHalf(method: string, error: unknown): boolean {
-  const notFound = error instanceof PeerError && error.code === ErrorCode.MethodNotFound;
-  return notFound && method.startsWith("resources/");
-}
+const NOBODY = Symbol("nobody");
 
 /** Everything that a client holds about its server. */
 export class Conversation {
@@ -93,21 +86,28 @@ export class Conversation {
     options: SendOptions = {},
   ): Promise<JsonObject> {
     const row = METHODS.get(method) ?? CUSTOM;
-    if (!this.offers(method) && row.offered) await this.#rediscover(options);
+    if (!this.offers(method) && row.offered) await this.rediscover(options);
     const { capabilities, traits } = this.agreement;
     const reason = whyUnavailable(row, capabilities, traits);
     if (reason) throw new ClientError("unsupported", `${method} cannot be used, as ${reason}.`);
     const cacheable = row.cacheable && traits.cacheHints && !options.meta;
-    const key = cacheable ? `${method} ${JSON.stringify(params)}` : undefined;
+    const key = cacheable ? `${method} ${stringify(params)}` : undefined;
+    const { transport } = this.link;
+    const caller = key && transport.caller ? await transport.caller() : undefined;
     const { generation } = this.#cache;
-    const cached = key && !options.fresh && this.link.phase !== "closed" && this.#cache.get(key);
+    const cached =
+      key && !options.fresh && this.link.phase !== "closed" && this.#cache.get(key, caller);
     if (cached) return cached;
 
     let result = await this.#send(method, params, options);
     let rounds = 0;
-    while (traits.questions === "results" && result.resultType === "input_required") {
-      const answers = await this.#answer(method, result, ++rounds, options);
-      result = await this.#send(method, { ...params, ...answers }, options);
+    try {
+      while (traits.questions === "results" && result.resultType === "input_required") {
+        const answers = await this.#answer(method, result, ++rounds, options);
+        result = await this.#send(method, { ...params, ...answers }, options);
+      }
+    } catch (error) {
+      throw afterBegun(error);
     }
     const { resultType = "complete" } = traits.questions === "results" ? result : {};
     if (resultType === "task" && method === "tools/call") return result;
@@ -115,36 +115,16 @@ export class Conversation {
     if (method === "tools/call") result.content ??= [];
     if (row.holds && !Array.isArray(result[row.holds]))
       throw malformed(method, `has no list "${row.holds}"`);
-    if (key && rounds === 0) this.#cache.set(key, result, generation);
+    if (!key || rounds > 0) return result;
+    // If the credentials changed while the request was under way, nobody knows whose result it is.
+    const isSame = !result.ttlMs || !transport.caller || (await transport.caller()) === caller;
+    this.#cache.set(key, result, generation, isSame ? caller : NOBODY);
     return result;
   }
 
-  /** Every page of a list. A server without the capability has an empty one. */
-  async list<T>(method: string, key: string, options?: RequestOptions): Promise<T[]> {
-    if (!this.offers(method) && options?.fresh) await this.#rediscover(options);
-    if (!this.offers(method)) return [];
-    const { limits } = this.link;
-    const pages: unknown[] = [];
-    const seen = new Set<string>();
-    for (let params: JsonObject = {}; ;) {
-      const page = await this.request(method, params, { repeatable: true, ...options }).catch(
-        (error: unknown) =>
-          pages.length === 0 && lacksHalf(method, error) ? undefined : Promise.reject(error),
-      );
-      if (!page) break;
-      pages.push(page[METHODS.get(method)?.holds ?? ""]);
-      const { nextCursor: cursor } = page;
-      if (typeof cursor !== "string") break;
-      if (seen.has(cursor)) throw malformed(method, `repeats the cursor ${quote(cursor)}`);
-      if (seen.add(cursor).size >= limits.pages)
-        throw malformed(method, `has more pages than ${limitText(limits, "pages")}`);
-      params = { cursor };
-    }
-    return pages.flat().filter((entry): entry is T => {
-      if (isObject(entry) && typeof entry[key] === "string") return true;
-      this.link.warning(`An entry of ${method} has no "${key}", and is left out: ${quote(entry)}`);
-      return false;
-    });
+  /** Every entry of a list, from every page. */
+  list<T>(method: string, key: string, options?: RequestOptions): Promise<T[]> {
+    return listAll(this, method, key, options);
   }
 
   /** A signal that aborts when the caller's does, or when the connection ends. */
@@ -164,7 +144,7 @@ export class Conversation {
   }
 
   /** Before a stateless server is said to lack something, it is asked again. */
-  async #rediscover({ signal, timeoutMs }: RequestOptions): Promise<void> {
+  async rediscover({ signal, timeoutMs }: RequestOptions): Promise<void> {
     if (!this.offers("server/discover")) return;
     const result = await this.request(
       "server/discover",
@@ -190,7 +170,7 @@ export class Conversation {
    * stream died and the caller allows it.
    */
   async #send(method: string, params: JsonObject, options: SendOptions): Promise<JsonObject> {
-    for (let repeated = false; ; repeated = true) {
+    for (let repeated = false, mayHaveRun = false; ; repeated = true) {
       if (this.#reopening || this.link.phase === "new") {
         await abortable(this.reopen(), options.signal);
       }
@@ -200,6 +180,8 @@ export class Conversation {
       } catch (error) {
         const again =
           failedBy(error, "session") || (options.repeatable && failedBy(error, "network"));
+        if (mayHaveRun) throw afterBegun(error);
+        mayHaveRun = !failedBy(error, "session");
         if (!repeated && (again || (await this.#visited(error, options)))) continue;
         throw error;
       }

@@ -33,7 +33,28 @@ export class ClientError extends Error {
   }
 }
 
+/** The error for an answer that breaks the protocol or a limit. */
+export function malformed(method: string, problem: string): ClientError {
+  return new ClientError("invalid", `The server's answer to ${method} ${problem}.`);
+}
+
 /** Whether something thrown is a client error of one of these kinds. */
 export function failedBy(error: unknown, ...kinds: ClientErrorKind[]): error is ClientError {
   return error instanceof ClientError && kinds.includes(error.kind);
+}
+
+const afterBeginning = new WeakSet<object>();
+
+/** Notes that an error came after the server had begun the work, and gives it back. */
+export function afterBegun<T>(error: T): T {
+  if (error instanceof Error) afterBeginning.add(error);
+  return error;
+}
+
+/**
+ * Whether an error came after the server had begun the work: in a task, in a later round of
+ * questions, or on a second try. Whatever its kind or code says, the call may have taken effect.
+ */
+export function hasBegun(error: unknown): boolean {
+  return error instanceof Error && afterBeginning.has(error);
 }

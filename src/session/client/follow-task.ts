@@ -9,7 +9,7 @@ import { isFinished, type Task } from "../../protocol/questions.js";
 import { quote, textOf } from "../../protocol/text.js";
 import { answerAll } from "./answers.js";
 import type { Conversation } from "./conversation.js";
-import { ClientError, failedBy } from "./errors.js";
+import { afterBegun, ClientError, failedBy } from "./errors.js";
 import type { RequestOptions } from "./options.js";
 
 const STATUSES: unknown[] = ["working", "input_required", "completed", "cancelled", "failed"];
@@ -90,19 +90,27 @@ export async function followTask(
   const openKeys = (task: Task): string[] =>
     isFinished(task) ? [] : Object.keys(task.inputRequests ?? {}).filter((k) => !answered.has(k));
   let progress: Progress | undefined;
+  // A task is there to outlast `limits.requestMs`, so only a timeout given for this call bounds its silence.
+  const { timeoutMs = Infinity } = options;
+  let quietUntil = performance.now() + timeoutMs;
 
   function pauseMs({ pollIntervalMs: ms }: Task): number {
     const wanted = typeof ms === "number" ? Math.max(ms, SHORTEST_POLL_MS) : DEFAULT_POLL_MS;
-    return Math.min(wanted, deadline - performance.now());
+    return Math.min(wanted, Math.min(deadline, quietUntil) - performance.now());
   }
 
   async function poll(): Promise<Task> {
     const task = readTask(await send("tasks/get"));
     const next = progressOf(task, progress);
     if (next) link.tell(options.onProgress, (progress = next));
-    if (isFinished(task) || performance.now() < deadline) return task;
-    const limit = limitText(link.limits, "requestTotalMs");
-    throw new ClientError("timeout", `The task ${quote(taskId)} did not finish within ${limit}.`);
+    const now = performance.now();
+    if (next || openKeys(task).length > 0) quietUntil = now + timeoutMs;
+    if (isFinished(task) || now < Math.min(deadline, quietUntil)) return task;
+    const problem =
+      now < deadline
+        ? `showed no progress within ${timeoutMs} ms`
+        : `did not finish within ${limitText(link.limits, "requestTotalMs")}`;
+    throw new ClientError("timeout", `The task ${quote(taskId)} ${problem}.`);
   }
 
   /** Polls on while the user thinks: the task may end, or another client may answer first. */
@@ -127,6 +135,7 @@ export async function followTask(
     }
     await send("tasks/update", { inputResponses: await answers });
     for (const key of keys) answered.add(key);
+    quietUntil = performance.now() + timeoutMs;
     return task;
   }
 
@@ -139,6 +148,8 @@ export async function followTask(
       else task = await sleep(pauseMs(task), signal).then(poll);
     }
     return outcomeOf(task);
+  } catch (error) {
+    throw afterBegun(error);
   } finally {
     release();
   }

@@ -7,7 +7,7 @@ import type { CallToolResult, Tool } from "../../protocol/model.js";
 import { mirroredArguments } from "../../protocol/subschemas.js";
 import { messageOf, quote } from "../../protocol/text.js";
 import type { Conversation } from "./conversation.js";
-import { ClientError, failedBy } from "./errors.js";
+import { ClientError, failedBy, hasBegun } from "./errors.js";
 import type { RequestOptions } from "./options.js";
 
 interface Known {
@@ -57,7 +57,7 @@ export class KnownTools {
         );
       } catch (error) {
         const outdated = error instanceof PeerError && error.code === McpCode.HeaderMismatch;
-        if (!outdated || repeated) throw error;
+        if (!outdated || repeated || hasBegun(error)) throw error;
         this.forget();
       }
     }

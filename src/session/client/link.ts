@@ -1,5 +1,7 @@
 import { decode, encode, type Id, type Message } from "../../jsonrpc/codec.js";
 import { exceedsBytes, isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { parseJson } from "../../jsonrpc/parse.js";
+import { stringify } from "../../jsonrpc/stringify.js";
 import { limitText, resolveLimits, type Limits } from "../../protocol/limits.js";
 import { Meta, METHODS } from "../../protocol/methods.js";
 import type { Implementation, JsonSchema, LogLevel } from "../../protocol/model.js";
@@ -201,10 +203,10 @@ export class Link implements Inbox {
     const progressToken = onProgress || METHODS.get(method)?.asks ? id : undefined;
     const terms = traits?.era === "stateless" ? this.#termsJson(traits) : "";
     if (own) {
-      const _meta = { ...JSON.parse(`{${terms}}`), ...own, progressToken };
-      return JSON.stringify({ ...params, _meta });
+      const _meta = { ...(parseJson(`{${terms}}`) as JsonObject), ...own, progressToken };
+      return stringify({ ...params, _meta });
     }
-    const json = JSON.stringify(params);
+    const json = stringify(params);
     const members = progressToken ? `"progressToken":${id}${terms && ","}${terms}` : terms;
     if (!members) return json;
     return `${json.slice(0, -1)}${json === "{}" ? "" : ","}"_meta":{${members}}}`;
@@ -212,7 +214,7 @@ export class Link implements Inbox {
 
   #termsJson(traits: Traits): string {
     if (this.#terms?.traits !== traits) {
-      const json = JSON.stringify({
+      const json = stringify({
         [Meta.protocolVersion]: traits.revision,
         [Meta.clientCapabilities]: declaredCapabilities(this.options, traits),
         [Meta.clientInfo]: this.info,

@@ -10,6 +10,13 @@ import type {
   LogMessage,
   Progress,
 } from "../../protocol/model.js";
+import {
+  CLIENT_OPTIONS,
+  HTTP_TARGET,
+  REQUEST_OPTIONS,
+  STDIO_TARGET,
+} from "../../protocol/option-names.js";
+import { vetNames } from "../../protocol/options.js";
 import type { ElicitParams, Root, SampleParams, SampleResult } from "../../protocol/questions.js";
 import type { Revision } from "../../protocol/revisions.js";
 import type { TrafficListener } from "../seam.js";
@@ -64,7 +71,7 @@ export interface RequestOptions {
   /** Cancels the request. */
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => unknown;
-  /** Replaces `limits.requestMs`. */
+  /** Replaces `limits.requestMs`, and also ends the wait for a task that shows no progress. */
   timeoutMs?: number;
   /** Added to the request's `_meta`. */
   meta?: JsonObject;
@@ -72,4 +79,25 @@ export interface RequestOptions {
   repeatable?: boolean;
   /** Asks the server even if an earlier result is still fresh. */
   fresh?: boolean;
+}
+
+const IN_TARGET = { "in the target, beside its url or command": [...HTTP_TARGET, ...STDIO_TARGET] };
+
+/** Refuses a client's option that is not known. */
+export function vetClientOptions(options: ClientOptions): void {
+  vetNames("A client", options, CLIENT_OPTIONS, {
+    ...IN_TARGET,
+    "in the options of a request": REQUEST_OPTIONS,
+  });
+}
+
+/** Gives a request's options back, unless one of them is not known or cannot be used. */
+export function vetted<T extends RequestOptions | undefined>(options: T): T {
+  if (options === undefined) return options;
+  vetNames("A request", options, REQUEST_OPTIONS, {
+    ...IN_TARGET,
+    "in the options of the client": CLIENT_OPTIONS,
+  });
+  if (options.timeoutMs === undefined || options.timeoutMs > 0) return options;
+  throw new RangeError("timeoutMs must be a number above zero.");
 }

@@ -1,12 +1,12 @@
 // Following changes: a session is told what to send; a stateless server is listened to.
-import { PeerError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
 import { backoffMs, sleep } from "../../primitives/async.js";
-import { McpCode, Meta } from "../../protocol/methods.js";
+import { Meta } from "../../protocol/methods.js";
 import { LISTS, type ListKind } from "../../protocol/model.js";
-import { messageOf, plainLine, quote } from "../../protocol/text.js";
+import { messageOf, plainLine } from "../../protocol/text.js";
 import type { Conversation } from "./conversation.js";
-import { ClientError, failedBy } from "./errors.js";
+import { ClientError } from "./errors.js";
+import { ListenStreams } from "./listen-streams.js";
 
 /** Hears that a resource has changed, or may have while the connection was down. */
 export type ResourceListener = (uri: string) => unknown;
@@ -14,25 +14,21 @@ export type ResourceListener = (uri: string) => unknown;
 interface Followed {
   listeners: Set<{ listener: ResourceListener }>;
   started: Promise<unknown>;
-  stop: AbortController;
 }
 
 const LONGEST_PARENT = 2048;
-/** A stream that lasted this long was healthy, and its end starts the backoff afresh. */
-const HEALTHY_MS = 10_000;
-
-function isFinal(error: unknown): boolean {
-  if (failedBy(error, "http")) return error.status === 401 || error.status === 403;
-  const passing: number[] = [McpCode.Unavailable, McpCode.LimitReached];
-  return error instanceof PeerError ? !passing.includes(error.code) : failedBy(error, "closed");
-}
+/** Over HTTP each request that is under way takes a socket, so subscribing takes turns. */
+const LANES = 6;
 
 /** What a client follows. It is all restored after a lost session or a dropped stream. */
 export class Subscriptions {
   readonly #followed = new Map<string, Followed>();
-  readonly #byStream = new WeakMap<AbortSignal, Followed>();
+  readonly #streams: ListenStreams;
+  readonly #lanes: Promise<unknown>[] = [];
 
-  constructor(private readonly conversation: Conversation) {}
+  constructor(private readonly conversation: Conversation) {
+    this.#streams = new ListenStreams(conversation, (uris) => this.#updated(uris));
+  }
 
   /** Asks a new session or connection for all that this client wants to hear. */
   async open(): Promise<void> {
@@ -42,13 +38,15 @@ export class Subscriptions {
       asked.push(link.request("logging/setLevel", { level: link.logLevel }));
     }
     if (agreement.traits.era === "handshake") {
+      // These have lanes of their own, since the others wait for the session to be open.
+      const lanes: Promise<unknown>[] = [];
       for (const uri of this.#followed.keys())
-        asked.push(link.request("resources/subscribe", { uri }));
+        asked.push(inTurn(lanes, () => link.request("resources/subscribe", { uri })));
     } else if (link.options.onListChanged) {
       const lists = LISTS.filter((list) => agreement.capabilities[list]?.listChanged);
       const filter = Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true]));
       const missed = (): void => lists.forEach((list) => this.#listChanged(list));
-      if (lists.length > 0) asked.push(this.#listen(filter, undefined, missed));
+      if (lists.length > 0) asked.push(this.#streams.listen(() => filter, undefined, missed));
     }
     for (const outcome of await Promise.allSettled(asked)) {
       if (outcome.status === "rejected" && link.phase !== "closed")
@@ -68,7 +66,7 @@ export class Subscriptions {
     return async () => {
       if (!followed.listeners.delete(entry) || followed.listeners.size > 0) return;
       this.#followed.delete(uri);
-      followed.stop.abort();
+      this.#streams.remove(uri);
       if (conversation.link.phase === "ready")
         await conversation.request("resources/unsubscribe", { uri });
     };
@@ -82,10 +80,8 @@ export class Subscriptions {
     const id = isObject(_meta) ? _meta[Meta.subscriptionId] : undefined;
     const stream =
       typeof id === "number" && this.conversation.link.requests.pending.waiters.get(id);
-    const concerned = stream
-      ? [stream.options.signal && this.#byStream.get(stream.options.signal)]
-      : withParents(uri).map((own) => this.#followed.get(own));
-    this.#updated(concerned.filter((one) => one !== undefined).map((followed) => [uri, followed]));
+    const within = withParents(uri);
+    this.#updated(stream ? this.#streams.concerned(stream.options.signal, within) : within, uri);
   }
 
   /** Whatever was sent during a gap is gone, so everything counts as changed. */
@@ -93,7 +89,7 @@ export class Subscriptions {
     for (const list of LISTS) {
       if (this.conversation.agreement.capabilities[list]) this.#listChanged(list);
     }
-    this.#updated([...this.#followed]);
+    this.#updated([...this.#followed.keys()]);
   }
 
   /** A client that is waiting to hear something cannot wait for its next request to reconnect. */
@@ -116,76 +112,37 @@ export class Subscriptions {
     link.tell(link.options.onListChanged, list);
   }
 
-  #updated(changed: [string, Followed][]): void {
+  /** Tells the listeners of these resources that they have changed, or that `part` of them has. */
+  #updated(uris: readonly string[], part?: string): void {
     this.conversation.forget("resources/read");
-    for (const [uri, { listeners }] of changed) {
-      for (const { listener } of listeners) this.conversation.link.tell(listener, uri);
+    for (const uri of uris) {
+      for (const { listener } of this.#followed.get(uri)?.listeners ?? [])
+        this.conversation.link.tell(listener, part ?? uri);
     }
   }
 
   #follow(uri: string): Followed {
-    const stop = new AbortController();
-    const start = async (): Promise<unknown> => {
-      if (this.conversation.agreement.traits.era === "handshake")
-        return this.conversation.request("resources/subscribe", { uri });
-      const refusal = `The server will not report changes to ${quote(uri)}.`;
-      const covers = (granted: unknown): boolean =>
-        isObject(granted) && [granted.resourceSubscriptions].flat().includes(uri);
-      const missed = (granted: unknown): void =>
-        covers(granted)
-          ? this.#updated([[uri, followed]])
-          : this.conversation.link.warning(refusal);
-      const granted = await this.#listen({ resourceSubscriptions: [uri] }, stop.signal, missed);
-      if (covers(granted)) return granted;
-      throw new ClientError("unsupported", refusal);
-    };
-    const started = start().catch((error: unknown) => {
+    const { conversation } = this;
+    const starting =
+      conversation.agreement.traits.era === "handshake"
+        ? inTurn(this.#lanes, () => conversation.request("resources/subscribe", { uri }))
+        : this.#streams.add(uri);
+    const started = starting.catch((error: unknown) => {
       this.#followed.delete(uri);
-      stop.abort();
       throw error;
     });
-    const followed: Followed = { listeners: new Set(), started, stop };
+    const followed: Followed = { listeners: new Set(), started };
     this.#followed.set(uri, followed);
-    this.#byStream.set(stop.signal, followed);
     return followed;
   }
+}
 
-  /** Resolves with what the server grants. From then on the stream is re-opened whenever it ends. */
-  #listen(
-    notifications: JsonObject,
-    signal: AbortSignal | undefined,
-    missed: (granted: unknown) => void,
-  ): Promise<unknown> {
-    const { link } = this.conversation;
-    return new Promise((resolve, reject) => {
-      let acknowledged = false;
-      const onAcknowledged = (granted: unknown): void => {
-        if (acknowledged) missed(granted);
-        acknowledged = true;
-        resolve(granted);
-      };
-      const keepOpen = async (): Promise<void> => {
-        for (let failures = 0; ; failures++) {
-          const openedAt = performance.now();
-          await link
-            .request("subscriptions/listen", { notifications }, { signal, onAcknowledged })
-            .catch((error: unknown) => {
-              if (!acknowledged || signal?.aborted || isFinal(error)) throw error;
-            });
-          if (!acknowledged)
-            throw new ClientError("invalid", "subscriptions/listen ended unacknowledged.");
-          if (performance.now() - openedAt > HEALTHY_MS) failures = 0;
-          const pause = this.conversation.whileOpen(signal);
-          await sleep(backoffMs(failures), pause.signal).finally(pause.release);
-        }
-      };
-      keepOpen().catch((error: unknown) => {
-        reject(error);
-        if (acknowledged && !signal?.aborted && link.phase !== "closed")
-          link.warning(`A subscription has ended for good: ${plainLine(messageOf(error))}`);
-      });
-    });
-  }
+/** Makes a request once the one that is `LANES` places ahead of it has ended. */
+function inTurn(lanes: Promise<unknown>[], request: () => Promise<unknown>): Promise<unknown> {
+  const ahead = lanes.length < LANES ? undefined : lanes.shift();
+  const made = ahead ? ahead.then(request, request) : request();
+  lanes.push(made);
+  return made;
 }
 
 /** A URI and all that it lies within. */

@@ -1,5 +1,7 @@
 import { refuseUnread } from "../../jsonrpc/codec.js";
 import { limitText } from "../../protocol/limits.js";
+import { CLIENT_OPTIONS, STDIO_TARGET } from "../../protocol/option-names.js";
+import { vetNames } from "../../protocol/options.js";
 import { plain } from "../../protocol/text.js";
 import { ClientError } from "../../session/client/errors.js";
 import type { ClientTransport, Inbox } from "../../session/seam.js";
@@ -42,6 +44,9 @@ function readerFor(inbox: Inbox): LineReader {
 
 /** Reaches a server by starting it. Closing ends its whole process tree. */
 export function stdioTransport(target: StdioTarget): ClientTransport {
+  vetNames("A target with a command", target, STDIO_TARGET, {
+    "in the options of the client": CLIENT_OPTIONS,
+  });
   let starting: Promise<Launched> | undefined;
   let send: ClientTransport["send"] = () => {};
   let flush = (): void => {};

@@ -39,6 +39,14 @@ export class Remote {
     this.#headers = readHeaders(target.headers);
   }
 
+  /** A value that is the same for as long as the credentials are. */
+  caller(): unknown {
+    const { auth, fetch } = this.target;
+    if (auth) return auth.authorization(this.url.href);
+    // A `fetch` of the user's own may add any credentials, so no two requests count as one caller's.
+    return fetch && !this.#headers.authorization ? Symbol("unknown") : undefined;
+  }
+
   /** Makes a request, and makes it again once a challenge has been met. */
   async send(request: HttpRequest, session?: SessionTicket, url = this.url): Promise<Arrived> {
     const { auth } = this.target;

@@ -3,6 +3,8 @@ import { atMost, background, backoffMs, sleep } from "../../../primitives/async.
 import { limitText } from "../../../protocol/limits.js";
 import { McpCode } from "../../../protocol/methods.js";
 import type { JsonSchema } from "../../../protocol/model.js";
+import { CLIENT_OPTIONS, HTTP_TARGET } from "../../../protocol/option-names.js";
+import { vetNames } from "../../../protocol/options.js";
 import { traitsOf } from "../../../protocol/revisions.js";
 import { mirroredArguments, type MirroredArgument } from "../../../protocol/subschemas.js";
 import { messageOf, quote } from "../../../protocol/text.js";
@@ -37,7 +39,11 @@ export class HttpTransport implements ClientTransport {
   constructor(
     private readonly target: HttpTarget,
     private readonly carrier: Carrier,
-  ) {}
+  ) {
+    vetNames("A target with a url", target, HTTP_TARGET, {
+      "in the options of the client": CLIENT_OPTIONS,
+    });
+  }
 
   async start(inbox: Inbox): Promise<void> {
     this.#remote = new Remote(this.target, this.carrier, inbox);
@@ -55,6 +61,10 @@ export class HttpTransport implements ClientTransport {
     if (message.id !== undefined) return flight;
     this.#deliveries.add(flight);
     return flight.finally(() => this.#deliveries.delete(flight));
+  }
+
+  caller(): unknown {
+    return this.#remote.caller();
   }
 
   drop(id: Id): void {

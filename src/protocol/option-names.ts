@@ -1,0 +1,65 @@
+// The names inside the spec's own objects, where a user writes them as options. They stand together
+// so that an option which was given to the wrong object can be sent to the right one.
+import type { OptionNames } from "./options.js";
+
+const ICONS = { icons: ["src", "mimeType", "sizes", "theme"] };
+
+/** What every tool, resource and prompt may say about itself. */
+export const DESCRIBED: OptionNames = ["name", "title", "description", ICONS, "_meta"];
+
+const IMPLEMENTATION = ["name", "version", "title", "description", ICONS, "websiteUrl"];
+
+/** Cache hints, as the option `cache`. */
+export const CACHE = { cache: ["ttlMs", "cacheScope"] };
+
+/** Other servers and clients declare `tasks`, and a relay may pass on what they declare. */
+const OPEN_CAPABILITIES = ["extensions", "experimental", "tasks"];
+
+/** The options of `new Server`. The names in `limits` are checked where they are resolved. */
+export const SERVER_OPTIONS: OptionNames = [
+  ...IMPLEMENTATION,
+  ...["instructions", "revisions", "pageSize", "secret", "store", "validator", "limits", "onError"],
+  CACHE,
+  {
+    capabilities: [
+      { tools: ["listChanged"], prompts: ["listChanged"], resources: ["listChanged", "subscribe"] },
+      ...["completions", "logging", ...OPEN_CAPABILITIES],
+    ],
+  },
+];
+
+/** The options of an HTTP endpoint, as far as a `Server` may be given them by mistake. */
+export const ENDPOINT_OPTIONS: OptionNames = [
+  ...["auth", "allowedHosts", "allowedOrigins", "legacySse", "keepAliveMs", "pollAfterMs"],
+  ...["port", "host", "path", "onTraffic"],
+];
+
+/** The options of a client. */
+export const CLIENT_OPTIONS: OptionNames = [
+  ...IMPLEMENTATION,
+  ...["revisions", "elicit", "sample", "roots", "methods", "tasks", "logLevel", "signal"],
+  ...["onLog", "onListChanged", "onNotification", "onWarning", "onClose", "onTraffic"],
+  ...["validator", "limits"],
+  {
+    capabilities: [
+      { elicitation: ["form", "url"], sampling: ["tools", "context"], roots: ["listChanged"] },
+      ...OPEN_CAPABILITIES,
+    ],
+  },
+];
+
+/** The options of one request. */
+export const REQUEST_OPTIONS: OptionNames = [
+  "signal",
+  "onProgress",
+  "timeoutMs",
+  "meta",
+  "repeatable",
+  "fresh",
+];
+
+/** What names a server to start. */
+export const STDIO_TARGET: OptionNames = ["command", "args", "env", "cwd", "onStderr"];
+
+/** What names a server to reach. */
+export const HTTP_TARGET: OptionNames = ["url", "headers", "auth", "fetch"];

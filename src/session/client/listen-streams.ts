@@ -1,0 +1,191 @@
+// The `subscriptions/listen` requests of a stateless client. Over HTTP each takes a socket, and its
+// filter cannot be changed. So resources that are asked for together share a request, and once
+// there are a few requests, a new one takes over the resources of the smaller ones.
+import { PeerError } from "../../jsonrpc/errors.js";
+import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { backoffMs, sleep } from "../../primitives/async.js";
+import { McpCode } from "../../protocol/methods.js";
+import { messageOf, plainLine, quote } from "../../protocol/text.js";
+import type { Conversation } from "./conversation.js";
+import { ClientError, failedBy } from "./errors.js";
+
+interface Stream {
+  /** The resources that are still followed through this stream. */
+  uris: Set<string>;
+  /** The resources that it was opened for. The server goes on reporting those that were dropped. */
+  asked: ReadonlySet<string>;
+  stop: AbortController;
+}
+
+interface Wanted {
+  uri: string;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** A stream that lasted this long was healthy, and its end starts the backoff afresh. */
+const HEALTHY_MS = 10_000;
+const FEW_STREAMS = 4;
+/** A stream is taken over by one that is at least a quarter of its size, which keeps the cost low. */
+const GROWTH = 4;
+
+function isFinal(error: unknown): boolean {
+  if (failedBy(error, "http")) return error.status === 401 || error.status === 403;
+  const passing: number[] = [McpCode.Unavailable, McpCode.LimitReached];
+  return error instanceof PeerError ? !passing.includes(error.code) : failedBy(error, "closed");
+}
+
+function grantedUris(granted: unknown): Set<unknown> {
+  return new Set(isObject(granted) ? [granted.resourceSubscriptions].flat() : []);
+}
+
+const refusalOf = (uri: string): string => `The server will not report changes to ${quote(uri)}.`;
+
+/** Listens for changes on as few streams as it can. */
+export class ListenStreams {
+  #streams: Stream[] = [];
+  readonly #bySignal = new WeakMap<AbortSignal, Stream>();
+  readonly #wanted: Wanted[] = [];
+  #opening = Promise.resolve();
+
+  /** `missed` hears of resources whose stream was down for a while. */
+  constructor(
+    private readonly conversation: Conversation,
+    private readonly missed: (uris: string[]) => void,
+  ) {}
+
+  /** Resolves once the server has agreed to report changes to a resource. */
+  add(uri: string): Promise<void> {
+    return new Promise((resolve, reject) => {
+      if (this.#wanted.push({ uri, resolve, reject }) > 1) return;
+      this.#opening = this.#opening.then(() => this.#serve(this.#wanted.splice(0)));
+    });
+  }
+
+  remove(uri: string): void {
+    for (const { uris } of this.#streams) uris.delete(uri);
+    this.#closeUnused();
+  }
+
+  /**
+   * The followed resources that an update on a stream concerns, given the updated URI and those that
+   * it lies within. If it lies within none of the stream's, it may concern any of them.
+   */
+  concerned(signal: AbortSignal | undefined, within: readonly string[]): string[] {
+    const stream = signal && this.#bySignal.get(signal);
+    if (!stream) return [];
+    if (!within.some((uri) => stream.asked.has(uri))) return [...stream.uris];
+    return within.filter((uri) => stream.uris.has(uri));
+  }
+
+  /**
+   * Resolves with what the server grants. From then on the stream is opened again whenever it ends,
+   * with the filter as it is then, and `reopened` is told.
+   */
+  listen(
+    filter: () => JsonObject,
+    signal: AbortSignal | undefined,
+    reopened: (granted: unknown) => void,
+  ): Promise<unknown> {
+    const { link } = this.conversation;
+    return new Promise((resolve, reject) => {
+      let acknowledged = false;
+      const onAcknowledged = (granted: unknown): void => {
+        if (acknowledged) reopened(granted);
+        acknowledged = true;
+        resolve(granted);
+      };
+      const keepOpen = async (): Promise<void> => {
+        for (let failures = 0; ; failures++) {
+          const openedAt = performance.now();
+          await link
+            .request(
+              "subscriptions/listen",
+              { notifications: filter() },
+              { signal, onAcknowledged },
+            )
+            .catch((error: unknown) => {
+              if (!acknowledged || signal?.aborted || isFinal(error)) throw error;
+            });
+          if (!acknowledged)
+            throw new ClientError("invalid", "subscriptions/listen ended unacknowledged.");
+          if (performance.now() - openedAt > HEALTHY_MS) failures = 0;
+          const pause = this.conversation.whileOpen(signal);
+          await sleep(backoffMs(failures), pause.signal).finally(pause.release);
+        }
+      };
+      keepOpen().catch((error: unknown) => {
+        reject(error);
+        if (acknowledged && !signal?.aborted && link.phase !== "closed")
+          link.warning(`A subscription has ended for good: ${plainLine(messageOf(error))}`);
+      });
+    });
+  }
+
+  /** A server refuses a whole filter for one resource in it, so a refused one is split until that is found. */
+  async #serve(wanted: Wanted[], replaced = this.#smallStreams(wanted.length)): Promise<void> {
+    try {
+      const uris = wanted.map(({ uri }) => uri);
+      const granted = await this.#open(uris, replaced);
+      for (const { uri, resolve, reject } of wanted) {
+        if (granted.has(uri)) resolve();
+        else reject(new ClientError("unsupported", refusalOf(uri)));
+      }
+    } catch (error) {
+      const refused = isFinal(error) || failedBy(error, "invalid");
+      if (refused && replaced.length > 0) return this.#serve(wanted, []);
+      if (!refused || wanted.length === 1) return wanted.forEach(({ reject }) => reject(error));
+      await this.#serve(wanted.slice(0, wanted.length >> 1));
+      await this.#serve(wanted.slice(wanted.length >> 1));
+    }
+  }
+
+  /** The latest streams, as many as a new one for this many resources should take over. */
+  #smallStreams(count: number): Stream[] {
+    const small: Stream[] = [];
+    if (this.#streams.length < FEW_STREAMS) return small;
+    let total = count;
+    for (const stream of [...this.#streams].reverse()) {
+      if (stream.uris.size > GROWTH * total) break;
+      total += stream.uris.size;
+      if (total > this.conversation.link.limits.subscriptions) break;
+      small.push(stream);
+    }
+    return small;
+  }
+
+  /** Opens a stream, and gives the resources that the server agreed to report on it. */
+  async #open(added: string[], replaced: Stream[]): Promise<ReadonlySet<string>> {
+    const asked = new Set([...replaced.flatMap(({ uris }) => [...uris]), ...added]);
+    const stream: Stream = { uris: new Set(asked), asked, stop: new AbortController() };
+    const { uris, stop } = stream;
+    const reopened = (granted: unknown): void => {
+      const covered = grantedUris(granted);
+      for (const uri of uris) if (!covered.has(uri)) this.conversation.link.warning(refusalOf(uri));
+      this.missed([...uris].filter((uri) => covered.has(uri)));
+    };
+    this.#streams.push(stream);
+    this.#bySignal.set(stop.signal, stream);
+    const began = performance.now();
+    try {
+      const filter = (): JsonObject => ({ resourceSubscriptions: [...uris] });
+      const covered = grantedUris(await this.listen(filter, stop.signal, reopened));
+      for (const uri of uris) if (!covered.has(uri)) uris.delete(uri);
+      // An update that was sent before the new stream opened may still be on its way on an old one.
+      if (replaced.length > 0) await sleep(performance.now() - began);
+      for (const old of replaced)
+        for (const uri of old.uris) if (uris.has(uri)) old.uris.delete(uri);
+      return uris;
+    } catch (error) {
+      uris.clear();
+      throw error;
+    } finally {
+      this.#closeUnused();
+    }
+  }
+
+  #closeUnused(): void {
+    for (const { uris, stop } of this.#streams) if (uris.size === 0) stop.abort();
+    this.#streams = this.#streams.filter(({ uris }) => uris.size > 0);
+  }
+}

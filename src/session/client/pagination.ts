@@ -1,0 +1,75 @@
+// Reading a list to its end, within the limits on its pages and its size.
+import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
+import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { stringify } from "../../jsonrpc/stringify.js";
+import { valueBytes } from "../../primitives/budget.js";
+import { limitText } from "../../protocol/limits.js";
+import { METHODS } from "../../protocol/methods.js";
+import { quote } from "../../protocol/text.js";
+import type { Conversation } from "./conversation.js";
+import { malformed } from "./errors.js";
+import type { RequestOptions } from "./options.js";
+
+/** One capability covers resources and templates, and many servers serve only one of the lists. */
+function lacksHalf(method: string, error: unknown): boolean {
+  const notFound = error instanceof PeerError && error.code === ErrorCode.MethodNotFound;
+  return notFound && method.startsWith("resources/");
+}
+
+async function readPages(
+  conversation: Conversation,
+  method: string,
+  options: RequestOptions | undefined,
+): Promise<unknown[][]> {
+  const { limits } = conversation.link;
+  const pages: unknown[][] = [];
+  const seen = new Set<string>();
+  let bytes = 0;
+  for (let params: JsonObject = {}; ;) {
+    const page = await conversation
+      .request(method, params, { repeatable: true, ...options })
+      .catch((error: unknown) =>
+        pages.length === 0 && lacksHalf(method, error) ? undefined : Promise.reject(error),
+      );
+    if (!page) return pages;
+    pages.push(page[METHODS.get(method)?.holds ?? ""] as unknown[]);
+    const { nextCursor: cursor } = page;
+    if (typeof cursor !== "string") return pages;
+    if (seen.has(cursor)) throw malformed(method, `repeats the cursor ${quote(cursor)}`);
+    if (seen.add(cursor).size >= limits.pages)
+      throw malformed(method, `has more pages than ${limitText(limits, "pages")}`);
+    if ((bytes += valueBytes(page)) > limits.listBytes)
+      throw malformed(method, `is larger than ${limitText(limits, "listBytes")}`);
+    params = { cursor };
+  }
+}
+
+/** Every entry of a list, named by its field `key`. A server without the capability has none. */
+export async function listAll<T>(
+  conversation: Conversation,
+  method: string,
+  key: string,
+  options?: RequestOptions,
+): Promise<T[]> {
+  if (!conversation.offers(method) && options?.fresh) await conversation.rediscover(options);
+  if (!conversation.offers(method)) return [];
+  const isNamed = (entry: unknown): entry is JsonObject => {
+    if (isObject(entry) && typeof entry[key] === "string") return true;
+    conversation.link.warning(
+      `An entry of ${method} has no "${key}", and is left out: ${quote(entry)}`,
+    );
+    return false;
+  };
+  const pages = (await readPages(conversation, method, options)).map((page) =>
+    page.filter(isNamed),
+  );
+  if (pages.length < 2) return pages.flat() as T[];
+  // A list that changes while it is read may repeat, on a later page, what an earlier one had.
+  const earlier = new Set<string>();
+  return pages.flatMap((page) => {
+    const texts = page.map((entry) => stringify(entry));
+    const news = page.filter((_, at) => !earlier.has(texts[at] ?? ""));
+    for (const text of texts) earlier.add(text);
+    return news as T[];
+  });
+}
