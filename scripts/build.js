@@ -1,7 +1,7 @@
 // Bundles the package. A server's start is spent finding files and parsing them, so it gets few
 // files and little whitespace. Names are kept, for stack traces.
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -17,7 +17,12 @@ const outdir = process.argv.find((arg) => arg.startsWith("--out="))?.slice(6) ??
 
 // esbuild makes a chunk for each set of entry points that share a file, and a file that is loaded
 // late is one too. If each of them imports the whole core, it stays in one piece.
-const ENTRIES = [...Object.values(library), resolve("src/session/client/conversation.ts")];
+const ENTRIES = [
+  ...Object.values(library),
+  resolve("src/session/client/conversation.ts"),
+  resolve("src/primitives/ajv.ts"),
+  resolve("src/primitives/pattern.ts"),
+];
 const wholeCore = {
   name: "whole-core",
   setup(bundler) {
@@ -40,14 +45,6 @@ const finishedPage = {
   },
 };
 
-// Every part loads the one `ajv.js` that is built below.
-const sharedValidator = {
-  name: "shared-validator",
-  setup(bundler) {
-    bundler.onResolve({ filter: /\/ajv\.js$/ }, () => ({ path: "./ajv.js", external: true }));
-  },
-};
-
 const common = {
   outdir,
   bundle: true,
@@ -64,7 +61,7 @@ const ours = (entryPoints, ...plugins) =>
   build({
     ...common,
     entryPoints,
-    plugins: [sharedValidator, ...plugins],
+    plugins,
     splitting: true,
     packages: "external",
     external: ["node:*"],
@@ -77,23 +74,6 @@ await ours(library, wholeCore);
 await ours({ conformance });
 await ours({ cli: "src/cli/main.ts" }, finishedPage);
 chmodSync(`${outdir}/cli.js`, 0o755);
-
-// ajv is some ninety files, and loading them would take longer than all the rest of a start.
-const { metafile } = await build({
-  ...common,
-  entryPoints: ["src/primitives/ajv.ts"],
-  mainFields: ["main"],
-  minifyIdentifiers: true,
-  metafile: true,
-});
-const folders = Object.keys(metafile.inputs).map(
-  (path) => /^.*node_modules\/[^/]+/.exec(path)?.[0],
-);
-const licences = [...new Set(folders)].filter(Boolean).map((folder) => {
-  const { name, version } = JSON.parse(read(`${folder}/package.json`));
-  return `${name} ${version}\n\n${read(`${folder}/LICENSE`)}`;
-});
-writeFileSync(`${outdir}/ajv.LICENSES.txt`, licences.join("\n\n"));
 
 if (process.argv.includes("--types")) {
   const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");

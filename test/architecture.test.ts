@@ -50,9 +50,11 @@ test("the checker shares only framing and process launch with the library", () =
   ]);
 });
 
-test("the main entry needs nothing but ajv", () => {
+test("the main entry needs nothing but ajv and re2js", () => {
   const reached = reachableFrom("index.ts");
-  expect(reached.filter((file) => !files.includes(file) && !file.startsWith("ajv"))).toEqual([]);
+  expect(reached.filter((file) => !files.includes(file) && !/^(ajv|re2js)\b/.test(file))).toEqual(
+    [],
+  );
   expect(
     reached.filter((file) => files.includes(file) && /["']node:/.test(sourceOf(file))),
   ).toEqual([]);

@@ -2,7 +2,7 @@
 import { RpcError } from "../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import { abortable } from "../primitives/async.js";
-import { errorResult } from "../primitives/tools.js";
+import { errorResult } from "../primitives/tool-results.js";
 import type { CallToolResult } from "../protocol/model.js";
 import { messageOf, plainLine, quote, suggest } from "../protocol/text.js";
 import type { Client } from "../session/client/client.js";

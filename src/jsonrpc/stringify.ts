@@ -23,7 +23,7 @@ function isPlainData(value: unknown, depth: number): boolean {
 }
 
 /** What a value is, if JSON would lose what it holds. */
-function lostKind(value: unknown): string | undefined {
+export function lostKind(value: unknown): string | undefined {
   if (typeof value === "number") return Number.isFinite(value) ? undefined : String(value);
   if (typeof value === "function" || typeof value === "symbol") return `a ${typeof value}`;
   if (!isObject(value) || isLiteral(value)) return undefined;

@@ -1,21 +1,32 @@
-// The default validator. This file, and ajv with it, is loaded when the first value is checked.
-import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
-import { Ajv2020 } from "ajv/dist/2020.js";
+// The default validator. This file, and ajv with it, is loaded once the first list has been
+// answered, or when the first value is checked. It is given schemas in their normal form.
+import { Ajv2020, type ErrorObject, type ValidateFunction } from "ajv/dist/2020.js";
 import { isObject } from "../jsonrpc/json.js";
-import { canonical } from "../jsonrpc/stringify.js";
-import type { JsonSchema } from "../protocol/model.js";
 import { plainLine, quote, suggest } from "../protocol/text.js";
-import { dialectOf, patternOf } from "./schema-vetting.js";
+import { KEYWORDS, originals } from "./ajv-keywords.js";
+import { valueBytes } from "./budget.js";
+import type { Pattern } from "./pattern.js";
+import { compileDefaults, type Compiler } from "./schema-defaults.js";
+import { normalize, type NormalSchema, type Subschema } from "./schema-normalize.js";
+import { holdsBigint, withNumbers } from "./schema-values.js";
 import type { Check } from "./schemas.js";
+import { withinTimeLimit } from "./time-limit.js";
 
 const PROBLEMS_SHOWN = 5;
 const CHOICES_SHOWN = 30;
 /** Listing every problem costs memory for each, so larger values get only their first. */
-const FULL_REPORT_CHARS = 16_384;
+const FULL_REPORT_BYTES = 65_536;
+/** A few references can stand for billions of subschemas. Past this many, a check has a time limit. */
+const QUICK_SUBSCHEMAS = 2000;
 
-function build(schema: JsonSchema, useDefaults: boolean, allErrors: boolean): ValidateFunction {
-  // An instance for each schema: one `$id` never meets another, and a dropped check is freed.
-  const ajv = new (dialectOf(schema) === "draft-07" ? Ajv : Ajv2020)({
+type Patterns = ReadonlyMap<string, Pattern>;
+
+/** An instance for each schema, so that a dropped check is freed. */
+function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolean) {
+  // ajv tells patterns apart by their text.
+  const regExp = (source: string): Pattern & object =>
+    Object.assign({ toString: () => source }, patterns.get(source));
+  const ajv = new Ajv2020({
     strict: false,
     meta: false,
     validateSchema: false,
@@ -23,31 +34,33 @@ function build(schema: JsonSchema, useDefaults: boolean, allErrors: boolean): Va
     ownProperties: true,
     inlineRefs: false,
     logger: false,
-    verbose: allErrors,
-    code: {
-      optimize: false,
-      regExp: Object.assign((source: string) => patternOf(source), { code: "" }),
-    },
-    useDefaults,
+    verbose: true,
+    code: { optimize: false, regExp: Object.assign(regExp, { code: "" }) },
     allErrors,
   });
-  // ajv compares every pair of items, which takes quadratic time.
-  ajv.removeKeyword("uniqueItems").addKeyword({
-    keyword: "uniqueItems",
-    type: "array",
-    errors: false,
-    error: { message: "must not have duplicate items" },
-    validate: (unique: boolean, items: unknown[]) =>
-      !unique || new Set(items.map(canonical)).size === items.length,
-  });
-  try {
-    return ajv.compile(schema);
-  } catch (cause) {
-    if (!(cause instanceof EvalError)) throw cause;
-    throw new Error("This runtime forbids the code that ajv generates. Pass a validator.", {
-      cause,
-    });
-  }
+  ajv.removeKeyword("format");
+  for (const definition of KEYWORDS)
+    ajv.removeKeyword(definition.keyword as string).addKeyword(definition);
+  for (const [name, schema] of normal.named) ajv.addSchema(schema, name);
+  return (schema: Subschema): ValidateFunction => {
+    try {
+      return ajv.compile(schema);
+    } catch (cause) {
+      if (!(cause instanceof EvalError)) throw cause;
+      throw new Error("This runtime forbids the code that ajv generates. Pass a validator.", {
+        cause,
+      });
+    }
+  };
+}
+
+function passes(validate: ValidateFunction, value: unknown): boolean {
+  if (!holdsBigint(value)) return validate(value);
+  // The keywords find a bigint through what holds it, so the value itself gets a holder too.
+  const parentData = withNumbers([value], originals) as unknown[];
+  const [data] = parentData;
+  const place = { instancePath: "", rootData: parentData, dynamicAnchors: {} };
+  return validate(data, { ...place, parentData, parentDataProperty: 0 });
 }
 
 function listed(choices: unknown[]): string {
@@ -60,6 +73,7 @@ function describe({
   keyword,
   params,
   message,
+  schema,
   data,
   parentSchema,
 }: ErrorObject): string {
@@ -69,7 +83,9 @@ function describe({
     .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
   const field = (...more: string[]): string => quote([...steps, ...more].join("."));
   const subject = steps.length > 0 ? field() : "The value";
-  const given = data === undefined ? "" : `, not ${quote(data)}`;
+  // A number of this size may stand in for a bigint, whose digits it would misquote.
+  const isRounded = typeof data === "number" && Math.abs(data) > Number.MAX_SAFE_INTEGER;
+  const given = `, not ${isRounded ? "this large number" : quote(data)}`;
   switch (keyword) {
     case "required":
       return `${field(params.missingProperty)} is required.`;
@@ -80,10 +96,13 @@ function describe({
       const allowed = known.length > 0 ? ` Allowed: ${listed(known)}.` : "";
       return `${field(name)} is not a known field.${allowed}${suggest(name, known)}`;
     }
-    case "enum":
-      return `${subject} must be one of ${listed(params.allowedValues)}${given}.${suggest(data, params.allowedValues)}`;
+    case "enum": {
+      const choices = schema as unknown[];
+      if (choices.length === 0) return `${subject} is not allowed.`;
+      return `${subject} must be one of ${listed(choices)}${given}.${suggest(data, choices)}`;
+    }
     case "const":
-      return `${subject} must be ${quote(params.allowedValue)}${given}.`;
+      return `${subject} must be ${quote(schema)}${given}.`;
     case "type":
       return `${subject} must be of type ${[params.type].flat().join(" or ")}${given}.`;
     default:
@@ -91,19 +110,56 @@ function describe({
   }
 }
 
-/** Compiles a schema into a check. */
-export function compile(schema: JsonSchema, { fillDefaults }: { fillDefaults: boolean }): Check {
-  const quick = build(schema, fillDefaults, false);
+function report(errors: ErrorObject[]): string {
+  // That a value fails `then` or `else` only repeats what is said of its fields.
+  const telling = errors.filter(({ keyword }) => keyword !== "if").slice(0, 4 * PROBLEMS_SHOWN);
+  const problems = [...new Set((telling.length > 0 ? telling : errors).map(describe))];
+  const more = problems.length > PROBLEMS_SHOWN ? " There are more problems." : "";
+  return problems.slice(0, PROBLEMS_SHOWN).join(" ") + more;
+}
+
+async function compilePatterns(sources: ReadonlySet<string>): Promise<Patterns> {
+  if (sources.size === 0) return new Map();
+  const { compilePattern } = await import("./pattern.js");
+  return new Map([...sources].map((source) => [source, compilePattern(source)]));
+}
+
+/** Compiles a schema into a check, which throws a `TimeLimitError` if it has no verdict in time. */
+export async function compile(
+  normal: NormalSchema,
+  { fillDefaults }: { fillDefaults: boolean },
+): Promise<Check> {
+  const patterns = await compilePatterns(normal.patterns);
+  const build = compilerFor(normal, patterns, false);
+  const compiler: Compiler = {
+    pattern: (source) => patterns.get(source) as Pattern,
+    test: (schema) => passes.bind(undefined, build(schema)),
+  };
+  const quick = build(normal.root);
+  const fill = fillDefaults ? compileDefaults(normal, compiler) : undefined;
+  const mayBeSlow =
+    normal.size > QUICK_SUBSCHEMAS || [...patterns.values()].some((one) => one.backtracks);
+  const inTime = (value: unknown, judge: (value: unknown) => boolean): boolean =>
+    mayBeSlow ? withinTimeLimit(valueBytes(value), () => judge(value)) : judge(value);
+  // A value that is valid as it was given stays so. Another may only lack what has a default.
+  const isValid = (value: unknown): boolean => {
+    const asGiven = passes(quick, value);
+    fill?.(value);
+    return asGiven || (fill !== undefined && passes(quick, value));
+  };
   let thorough: ValidateFunction | undefined;
   return (value) => {
-    if (quick(value)) return undefined;
-    let errors = quick.errors;
-    if ((JSON.stringify(value) ?? "").length <= FULL_REPORT_CHARS) {
-      thorough ??= build(schema, fillDefaults, true);
-      if (!thorough(value)) errors = thorough.errors;
-    }
-    const problems = [...new Set(errors?.slice(0, 4 * PROBLEMS_SHOWN).map(describe))];
-    const more = problems.length > PROBLEMS_SHOWN ? " There are more problems." : "";
-    return problems.slice(0, PROBLEMS_SHOWN).join(" ") + more;
+    if (inTime(value, isValid)) return undefined;
+    if (normal.size > QUICK_SUBSCHEMAS || valueBytes(value) > FULL_REPORT_BYTES)
+      return report(quick.errors ?? []);
+    const validate = (thorough ??= compilerFor(normal, patterns, true)(normal.root));
+    inTime(value, (one) => passes(validate, one));
+    return report(validate.errors ?? []);
   };
+}
+
+/** Compiles a small schema, since the first compilation takes far longer than those after it. */
+export async function warmUp(): Promise<void> {
+  const schema = { type: "object", properties: { a: { type: "string" } }, required: ["a"] };
+  await compile(normalize(schema, "us"), { fillDefaults: true });
 }

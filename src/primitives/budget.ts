@@ -42,6 +42,11 @@ export class Budget {
     return free >= (share === undefined ? 0 : share + amount);
   }
 
+  /** What a party holds. For callers without one, that is all that is held. */
+  heldBy(party: unknown): number {
+    return party === undefined ? this.#used : (this.#shares.get(party) ?? 0);
+  }
+
   /** Claims an amount. False if there is no room, and nothing is claimed. */
   take(party: unknown, amount: number): boolean {
     if (!this.hasRoom(party, amount)) return false;

@@ -1,5 +1,5 @@
 import type { Completion } from "../protocol/model.js";
-import { quote } from "../protocol/text.js";
+import { quote, textOf } from "../protocol/text.js";
 import type { MaybePromise } from "./async.js";
 import type { RequestContext } from "./context.js";
 
@@ -38,7 +38,7 @@ export async function complete(
       ? await completer(typed, others, context)
       : completer.filter((value) => value.toLowerCase().startsWith(prefix));
   return {
-    values: values.slice(0, MOST_VALUES).map(String),
+    values: values.slice(0, MOST_VALUES).map(textOf),
     total: values.length,
     hasMore: values.length > MOST_VALUES,
   };

@@ -1,5 +1,6 @@
-import { isObject } from "../jsonrpc/json.js";
+import { isObject, ValueError } from "../jsonrpc/json.js";
 import type { ContentBlock, ResourceContents } from "../protocol/model.js";
+import type { SamplingContent, SamplingMessage } from "../protocol/questions.js";
 
 const REQUIRED_TEXT = new Map<unknown, readonly string[]>([
   ["text", ["text"]],
@@ -23,17 +24,62 @@ export function isResourceContents(value: unknown): value is ResourceContents {
   );
 }
 
-/** Throws unless a handler's value is a complete content block. */
-export function assertBlock(block: unknown): asserts block is ContentBlock {
-  const required = isObject(block) && REQUIRED_TEXT.get(block.type);
+/** Bytes as the spec has them: padded base64, on one line. Throws if the text is not base64. */
+function readBase64(text: string, field: string): string {
+  const joined = text.includes("\n") ? text.replace(/\r?\n/g, "") : text;
+  const end = joined.length - (joined.endsWith("==") ? 2 : joined.endsWith("=") ? 1 : 0);
+  if (joined.length % 4 === 0 && !/[^A-Za-z\d+/]/.test(joined.slice(0, end))) return joined;
+  const hint = text.startsWith("data:") ? ', without "data:…;base64," before it' : "";
+  throw new ValueError(`${field} must be base64${hint}`);
+}
+
+/** One resource's contents, as they are sent. */
+export function readContents(contents: ResourceContents): ResourceContents {
+  if (!("blob" in contents) || typeof contents.blob !== "string") return contents;
+  return { ...contents, blob: readBase64(contents.blob, 'The "blob" of a resource') };
+}
+
+/** Throws unless annotations are as the spec has them: a mistyped audience would show what is hidden. */
+export function vetAnnotations(annotations: unknown = {}): void {
+  const { audience = [], priority = 0 } = isObject(annotations) ? annotations : { priority: NaN };
+  const isRoles =
+    Array.isArray(audience) && audience.every((role) => role === "user" || role === "assistant");
+  if (isRoles && typeof priority === "number" && priority >= 0 && priority <= 1) return;
+  throw new ValueError(
+    '"annotations" takes an audience that lists "user" or "assistant", and a priority from 0 to 1',
+  );
+}
+
+/** Throws unless a value is a content block with all that its type requires. */
+export function assertBlock(given: unknown): asserts given is ContentBlock {
+  const required = isObject(given) && REQUIRED_TEXT.get(given.type);
   if (!required)
-    throw new TypeError(`Content needs a type: ${[...REQUIRED_TEXT.keys()].join(", ")}.`);
+    throw new ValueError(`Content needs a type: ${[...REQUIRED_TEXT.keys()].join(", ")}`);
   for (const field of required) {
-    if (typeof block[field] !== "string") {
-      throw new TypeError(`Content of type "${block.type}" needs a string "${field}".`);
-    }
+    if (typeof given[field] !== "string")
+      throw new ValueError(`Content of type "${given.type}" needs a string "${field}"`);
   }
-  if (block.type === "resource" && !isResourceContents(block.resource)) {
-    throw new TypeError('An embedded resource needs a "uri", and "text" or "blob".');
-  }
+  if (given.type === "resource" && !isResourceContents(given.resource))
+    throw new ValueError('An embedded resource needs a "uri", and "text" or "blob"');
+}
+
+/** A content block of our own, as it is sent. Throws unless it is all that the spec asks. */
+export function readBlock(block: unknown): ContentBlock {
+  assertBlock(block);
+  vetAnnotations(block.annotations);
+  if (block.type === "image" || block.type === "audio")
+    return { ...block, data: readBase64(block.data, `The "data" of ${block.type} content`) };
+  return block.type === "resource" ? { ...block, resource: readContents(block.resource) } : block;
+}
+
+/** A message to or from a model, as it is sent. Throws unless its content is complete. */
+export function readMessage<Message extends SamplingMessage>(message: Message): Message {
+  const read = (block: SamplingContent): SamplingContent => {
+    if (block.type === "tool_use") return block;
+    if (block.type === "tool_result")
+      return { ...block, content: (block.content ?? []).map(readBlock) };
+    return readBlock(block) as SamplingContent;
+  };
+  const { content } = message;
+  return { ...message, content: Array.isArray(content) ? content.map(read) : read(content) };
 }

@@ -3,10 +3,11 @@ import type { JsonObject } from "../jsonrpc/json.js";
 /** A schema from a library such as zod 4: a Standard Schema that can give its JSON Schema. */
 export interface StandardSchema<Output = unknown> {
   readonly "~standard": {
+    readonly vendor?: string;
     readonly validate: (value: unknown) => StandardResult<Output> | Promise<StandardResult<Output>>;
     readonly jsonSchema: Record<
       "input" | "output",
-      (options: { target: "draft-2020-12" }) => JsonObject
+      (options: { target: "draft-2020-12"; libraryOptions?: JsonObject }) => JsonObject
     >;
   };
 }
@@ -24,11 +25,20 @@ export interface StandardIssue {
 /** One object type in place of an intersection, so that editors show it whole. */
 export type Flat<T> = { [Key in keyof T]: T[Key] };
 
+/** A default of null is filled in only where the schema allows null. */
+type HasDefault<Schema> = Schema extends { default: null }
+  ? null extends Infer<Schema>
+    ? true
+    : false
+  : Schema extends { default: unknown }
+    ? true
+    : false;
+
 /** Properties that a handler can count on: required ones, and those that a default fills in. */
 type Present<Schema, Properties> =
   | (Schema extends { required: readonly (infer Name)[] } ? Name : never)
   | {
-      [Key in keyof Properties]: Properties[Key] extends { default: unknown } ? Key : never;
+      [Key in keyof Properties]: HasDefault<Properties[Key]> extends true ? Key : never;
     }[keyof Properties];
 
 type ObjectOf<Schema> = Schema extends { properties: infer P }
@@ -42,7 +52,9 @@ type ObjectOf<Schema> = Schema extends { properties: infer P }
 type OfType<Type, Schema> = Type extends "string"
   ? string
   : Type extends "number" | "integer"
-    ? number
+    ? Schema extends { format: "int64" | "uint64" }
+      ? number | bigint
+      : number
     : Type extends "boolean"
       ? boolean
       : Type extends "null"
@@ -56,7 +68,11 @@ type OfType<Type, Schema> = Type extends "string"
               : unknown;
 
 /** The type of the values that a schema accepts; `unknown` where the schema is beyond this. */
-export type Infer<Schema> =
+export type Infer<Schema> = Schema extends { nullable: true }
+  ? Described<Schema> | null
+  : Described<Schema>;
+
+type Described<Schema> =
   Schema extends StandardSchema<infer Output>
     ? Output
     : Schema extends { const: infer Value }

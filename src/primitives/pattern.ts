@@ -2,6 +2,7 @@
 // sentence. RE2 takes linear time, and also reads what Go and Python servers write. It has no
 // lookahead or backreference, so a pattern with one runs on JavaScript's engine, under a time limit.
 import { RE2JS } from "re2js";
+import { nativePattern } from "./schema-keywords.js";
 import { TimeLimitError, withinTimeLimit } from "./time-limit.js";
 
 export { TimeLimitError as PatternError };
@@ -9,6 +10,8 @@ export { TimeLimitError as PatternError };
 /** A pattern, ready for use. `test` throws if it has no verdict in time. */
 export interface Pattern {
   test(text: string): boolean;
+  /** It runs on the engine that backtracks. */
+  backtracks?: boolean;
 }
 
 /** RE2 takes seconds to compile a pattern of a megabyte. */
@@ -44,8 +47,9 @@ export function compilePattern(source: string): Pattern {
           : withinTimeLimit(text.length, () => linear.test(text)),
     };
   }
-  // Outside Unicode mode, JavaScript would take these escapes for plain letters.
-  const isForeign = source.match(/\\./gs)?.some((escape) => /[AZzpP]/.test(escape));
-  const native = standard ?? new RegExp(source, isForeign ? "u" : "");
-  return { test: (text) => withinTimeLimit(text.length, () => native.test(text)) };
+  const native = nativePattern(source);
+  return {
+    backtracks: true,
+    test: (text) => withinTimeLimit(text.length, () => native.test(text)),
+  };
 }

@@ -10,7 +10,7 @@ import type {
 import { quote } from "../protocol/text.js";
 import type { MaybePromise } from "./async.js";
 import { defineCompleters, type Completer } from "./completion.js";
-import { assertBlock } from "./content.js";
+import { readBlock } from "./content.js";
 import type { Context } from "./context.js";
 import type { Flat } from "./infer.js";
 import { vetOptions } from "./registry.js";
@@ -52,7 +52,11 @@ export function definePrompt(
   options: PromptOptions,
   handler: PromptHandler,
 ): PromptEntry {
-  vetOptions(options, ["arguments", "complete", "scopes"]);
+  vetOptions(options, [
+    { arguments: ["name", "title", "description", "required"] },
+    "complete",
+    "scopes",
+  ]);
   const { complete, scopes, ...described } = options;
   const names = (options.arguments ?? []).map((argument) => argument.name);
   if (new Set(names).size < names.length || names.some((one) => typeof one !== "string")) {
@@ -97,10 +101,10 @@ export async function getPrompt(
   const result = Array.isArray(returned) ? { description, messages: returned } : returned;
   if (!Array.isArray(result?.messages))
     throw new TypeError("A prompt must return text or messages.");
-  for (const { role, content } of result.messages) {
-    if (role !== "user" && role !== "assistant")
+  const messages = result.messages.map((message) => {
+    if (message.role !== "user" && message.role !== "assistant")
       throw new TypeError('A role is "user" or "assistant".');
-    assertBlock(content);
-  }
-  return result;
+    return { ...message, content: readBlock(message.content) };
+  });
+  return { ...result, messages };
 }

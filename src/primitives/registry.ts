@@ -1,6 +1,8 @@
 import { invalidParams } from "../jsonrpc/errors.js";
 import { isObject } from "../jsonrpc/json.js";
-import { vetNames } from "../protocol/options.js";
+import { stringify } from "../jsonrpc/stringify.js";
+import { DESCRIBED } from "../protocol/option-names.js";
+import { vetNames, type OptionNames } from "../protocol/options.js";
 import { messageOf, quote, suggest } from "../protocol/text.js";
 
 /** Something that was added to a server. */
@@ -9,15 +11,13 @@ export interface Registration {
   remove(): void;
 }
 
-const DESCRIBING = ["name", "title", "description", "icons", "_meta"];
-
 /** A mistyped option would otherwise leave, say, a tool's arguments unchecked. */
-export function vetOptions(options: unknown, own: readonly string[]): void {
+export function vetOptions(options: unknown, own: OptionNames): void {
   if (!isObject(options)) throw new Error("the second argument must be its options, or {}");
   const { scopes = [] } = options;
   if (!Array.isArray(scopes) || !scopes.every((scope) => typeof scope === "string"))
     throw new Error("scopes must be a list of strings");
-  vetNames("it", options, own.concat(DESCRIBING));
+  vetNames("it", options, [...own, ...DESCRIBED]);
 }
 
 /** A server's tools, prompts, resources or templates, in the order in which they were added. */
@@ -38,6 +38,8 @@ export class Registry<Entry> {
       if (this.entries.has(name))
         throw new Error("it is already registered; remove that one first");
       entry = define();
+      // One definition that cannot be sent would cost every client the whole list.
+      if (isObject(entry)) stringify(entry.definition);
     } catch (cause) {
       const reason = messageOf(cause).replace(/[^.?]$/, "$&.");
       throw new Error(`Cannot register ${this.noun} ${quote(name)}: ${reason}`, { cause });
@@ -61,23 +63,4 @@ export class Registry<Entry> {
       `Unknown ${this.noun} ${quote(name)}.${suggest(name, this.entries.keys())}`,
     );
   }
-}
-
-/**
- * One page of a list. A cursor is a position, so that any instance can continue a list; the spec
- * promises no consistency between pages.
- */
-export function pageOf<T>(
-  all: readonly T[],
-  cursor: unknown,
-  size: number,
-): { items: T[]; nextCursor?: string } {
-  const position =
-    typeof cursor === "string" ? /^from-([1-9]\d{0,9})$/.exec(cursor)?.[1] : undefined;
-  if (cursor != null && position === undefined) {
-    throw invalidParams(`Invalid cursor ${quote(cursor)}. Start the list again without one.`);
-  }
-  const start = Number(position ?? 0);
-  const end = start + size;
-  return { items: all.slice(start, end), nextCursor: end < all.length ? `from-${end}` : undefined };
 }

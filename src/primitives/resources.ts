@@ -1,4 +1,5 @@
 import { isObject } from "../jsonrpc/json.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import { toBase64 } from "../protocol/encoding.js";
 import type {
   CacheHints,
@@ -6,9 +7,10 @@ import type {
   Resource,
   ResourceTemplate,
 } from "../protocol/model.js";
+import { CACHE } from "../protocol/option-names.js";
 import type { MaybePromise } from "./async.js";
 import { defineCompleters, type Completer } from "./completion.js";
-import { isResourceContents } from "./content.js";
+import { isResourceContents, readContents, vetAnnotations } from "./content.js";
 import type { Context, RequestContext } from "./context.js";
 import type { Flat } from "./infer.js";
 import { vetOptions } from "./registry.js";
@@ -64,8 +66,14 @@ export interface ResourceEntry extends Pick<ResourceOptions, "list" | "cache" | 
 }
 
 /** Throws unless cache hints are as the spec requires. */
-export function vetCacheHints({ ttlMs = 0, cacheScope = "private" }: CacheHints = {}): void {
-  if (!Number.isSafeInteger(ttlMs) || ttlMs < 0 || !["public", "private"].includes(cacheScope)) {
+export function vetCacheHints(hints: CacheHints = {}): void {
+  const { ttlMs = 0, cacheScope = "private" } = hints;
+  if (
+    typeof hints !== "object" ||
+    !Number.isSafeInteger(ttlMs) ||
+    ttlMs < 0 ||
+    !["public", "private"].includes(cacheScope)
+  ) {
     throw new RangeError(
       'cache takes a whole ttlMs of 0 or more, and a cacheScope "public" or "private"',
     );
@@ -77,10 +85,10 @@ const OPTIONS = [
   "uriTemplate",
   "mimeType",
   "size",
-  "annotations",
+  { annotations: ["audience", "priority", "lastModified"] },
   "list",
   "complete",
-  "cache",
+  CACHE,
   "scopes",
 ];
 
@@ -101,6 +109,7 @@ export function defineResource(
     throw new Error('a URI starts with a scheme, such as "docs://"');
   if (list && !isTemplate) throw new Error('only a template can have "list"');
   vetCacheHints(cache);
+  vetAnnotations(options.annotations);
   return {
     definition: isTemplate ? { ...described, uriTemplate: uri, name } : { ...described, uri, name },
     template: isTemplate ? matchableParts(parts) : undefined,
@@ -147,9 +156,9 @@ export function toContents(
     returned.contents.every(isResourceContents)
   ) {
     vetCacheHints(returned);
-    return { ...returned, contents: returned.contents };
+    return { ...returned, contents: returned.contents.map(readContents) };
   }
   return {
-    contents: [{ uri, mimeType: mimeType ?? "application/json", text: JSON.stringify(returned) }],
+    contents: [{ uri, mimeType: mimeType ?? "application/json", text: stringify(returned) }],
   };
 }

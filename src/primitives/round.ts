@@ -6,8 +6,9 @@ import { McpCode } from "../protocol/methods.js";
 import type { ClientCapabilities } from "../protocol/model.js";
 import { answerProblem, type Question } from "../protocol/questions.js";
 import { quote } from "../protocol/text.js";
-import { sleep, type MaybePromise } from "./async.js";
+import { sleep } from "./async.js";
 import { ToolError } from "./context.js";
+import { Steps, type Step, type StepEntry } from "./steps.js";
 import { excuseUnwinding, OpenQuestion } from "./unwinding.js";
 
 /** What a client said to a question, or why it would not. */
@@ -22,7 +23,7 @@ export interface Journal {
   progress?: number;
   /** `asked` is the question's digest. It is absent if the client answered before we asked. */
   questions: [key: string, entry: { asked?: string; response?: Response }][];
-  steps: [key: string, entry: { value?: unknown }][];
+  steps: [key: string, entry: StepEntry][];
 }
 
 /** The journal of a call that has only just begun. */
@@ -54,9 +55,8 @@ export class Round {
   /** The questions are on their way out, and whatever the handler still does has no effect. */
   over = false;
   readonly #questions: Map<string, Journal["questions"][number][1]>;
-  readonly #steps: Map<string, { value?: unknown }>;
+  readonly steps: Steps;
   readonly #seen = new Map<string, { text: string; times: number }>();
-  readonly #running = new Map<string, Promise<unknown>>();
   readonly #comparing: Promise<unknown>[] = [];
   #unwinding: Promise<never> | undefined;
   #endExcuse: (() => void) | undefined;
@@ -67,7 +67,7 @@ export class Round {
     private readonly stuck: () => void,
   ) {
     this.#questions = new Map(journal.questions);
-    this.#steps = new Map(journal.steps);
+    this.steps = new Steps(journal.id, journal.steps);
   }
 
   /** The answer, if the journal has one. `stands` says if one given to other words, or none, counts. */
@@ -107,21 +107,8 @@ export class Round {
   }
 
   /** A step's value, from the journal or by running it. */
-  async once(
-    key: string,
-    step: (idempotencyKey: string) => MaybePromise<unknown>,
-  ): Promise<unknown> {
-    if (this.over) return this.#suspend();
-    if (!this.#steps.has(key)) {
-      const run = async (): Promise<void> => {
-        const value = await step(`${this.journal.id}:${key}`);
-        this.#steps.set(key, JSON.parse(JSON.stringify({ value })));
-      };
-      const running = this.#running.get(key) ?? run().finally(() => this.#running.delete(key));
-      this.#running.set(key, running);
-      await running;
-    }
-    return structuredClone(this.#steps.get(key)?.value);
+  once(key: string, step: Step): Promise<unknown> {
+    return this.over ? this.#suspend() : this.steps.once(key, step);
   }
 
   /** Once the handler has stopped: waits for running steps, and gives the journal for the next run. */
@@ -131,12 +118,12 @@ export class Round {
     this.over = true;
     if (this.#endExcuse) setTimeout(this.#endExcuse, 0);
     this.#endExcuse = undefined;
-    await Promise.allSettled(this.#running.values());
+    await this.steps.settled();
     for (const [key, question] of this.open) {
       this.#questions.set(key, { asked: await digest(canonical(question)) });
     }
     const questions = [...this.#questions].filter(([, entry]) => entry.asked !== undefined);
-    return { ...this.journal, questions, steps: [...this.#steps] };
+    return { ...this.journal, questions, steps: [...this.steps.entries] };
   }
 
   #comparisons(): Promise<unknown> {

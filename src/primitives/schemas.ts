@@ -1,10 +1,22 @@
 import { exceedsBytes, isObject } from "../jsonrpc/json.js";
+import { parseJson } from "../jsonrpc/parse.js";
 import { stringify } from "../jsonrpc/stringify.js";
 import { limitText, type Limits } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/model.js";
-import { after, isPromise, type MaybePromise } from "./async.js";
-import type { StandardIssue, StandardSchema } from "./infer.js";
-import { vetSchema } from "./schema-vetting.js";
+import { messageOf } from "../protocol/text.js";
+import { after, background, isPromise, type MaybePromise } from "./async.js";
+import type { StandardSchema } from "./infer.js";
+import { nativePattern } from "./schema-keywords.js";
+import { normalize, type NormalSchema } from "./schema-normalize.js";
+import { fitIntegers, holdsBigint, withBigints, withNumbers } from "./schema-values.js";
+import {
+  dropFlagged,
+  isLibrarySchema,
+  libraryCheck,
+  toJsonSchema,
+  type Parsed,
+} from "./standard-schema.js";
+import { TimeLimitError } from "./time-limit.js";
 
 /** Says what is wrong with a value, in words that a model can act on, or nothing if it is valid. */
 export type Check = (value: unknown) => string | undefined;
@@ -18,86 +30,97 @@ export type Validator = (
   options: { fillDefaults: boolean },
 ) => MaybePromise<Check>;
 
-/** A checked value, or what is wrong with it. */
-export type Parsed = { value: unknown; problem?: undefined } | { problem: string };
-
 /** A schema, ready for use. */
 export interface Parser {
   json: JsonSchema;
+  normal: NormalSchema;
   parse(value: unknown): MaybePromise<Parsed>;
 }
+
+/**
+ * What a schema is for. The input of a handler gets its defaults. A peer's schema may have patterns
+ * in another language's syntax, and parsing throws where it has no verdict.
+ */
+export type SchemaUse = "input" | "output" | "peer";
 
 const CACHED_SCHEMAS = 500;
 const CACHED_CHARS = 4 * 1024 * 1024;
 
-const ajv: Validator = async (schema, options) =>
-  (await import("./ajv.js")).compile(schema, options);
-
-function isStandard(schema: JsonSchema | StandardSchema): schema is StandardSchema {
-  return "~standard" in schema;
+function refuseLibrarySchema(value: unknown): unknown {
+  if (!isLibrarySchema(value)) return value;
+  throw new Error("a library's schema stands inside it. Give a whole schema: z.object({ … })");
 }
 
-function describeIssues(issues: readonly StandardIssue[]): string {
-  const describe = ({ path = [], message }: StandardIssue): string => {
-    const field = path.map((step) => String(isObject(step) ? step.key : step)).join(".");
-    return field ? `"${field}": ${message}` : message;
-  };
-  return issues.slice(0, 5).map(describe).join("; ").slice(0, 1000);
+/** Runs a user's validator, which knows no bigint and may write defaults into what it is given. */
+function runOwnCheck(check: Check, value: unknown): Parsed {
+  const readable = holdsBigint(value) ? withNumbers(value, new WeakMap()) : value;
+  const problem = check(readable);
+  if (problem !== undefined) return { problem };
+  return { value: readable === value ? value : withBigints(readable, value) };
 }
 
 /** Makes parsers from schemas. Nothing is loaded or compiled until a value needs checking. */
 export class Schemas {
   readonly #cache = new Map<string, MaybePromise<Check>>();
   #cachedChars = 0;
+  #needsAjv = false;
 
   constructor(
     private readonly limits: Limits,
-    private readonly validator: Validator = ajv,
+    private readonly validator?: Validator,
   ) {}
 
-  /** Throws at once if the schema cannot be used. An input's defaults are filled in. */
-  parser(schema: JsonSchema | StandardSchema, use: "input" | "output"): Parser {
-    if (typeof schema !== "function" && !isObject(schema)) throw new Error("it must be an object");
-    if (!isStandard(schema)) return this.#jsonParser(schema, use);
-    const standard = schema["~standard"];
-    if (!standard.jsonSchema) throw new Error("its library cannot give a JSON Schema");
-    const plain = this.#jsonParser(standard.jsonSchema[use]({ target: "draft-2020-12" }), use);
-    // The library decides, since it alone knows its refinements. Our wording helps a model more.
-    const explain = async (value: unknown, issues: readonly StandardIssue[]): Promise<Parsed> => {
-      const { problem } = await (async () => plain.parse(value))().catch(() => ({
-        problem: undefined,
-      }));
-      return { problem: problem ?? describeIssues(issues) };
+  /** Throws at once if the schema cannot be used. */
+  parser(schema: JsonSchema | StandardSchema, use: SchemaUse): Parser {
+    if (use !== "peer" && isLibrarySchema(schema)) return this.#libraryParser(schema, use);
+    if (!isObject(schema)) throw new Error("it must be an object");
+    const { text, json, normal } = this.#read(schema, use);
+    if (use !== "peer") normal.patterns.forEach(nativePattern);
+    this.#needsAjv = !this.validator;
+    let ready: Check | undefined;
+    const run = (check: Check, value: unknown): Parsed => {
+      ready = check;
+      if (this.validator) return runOwnCheck(check, value);
+      try {
+        const problem = check(value);
+        return problem === undefined ? { value } : { problem };
+      } catch (error) {
+        if (use === "peer" || !(error instanceof TimeLimitError)) throw error;
+        return { problem: `The value was not found to fit its schema: ${messageOf(error)}.` };
+      }
     };
-    return {
-      json: plain.json,
-      parse: (value) =>
-        after(standard.validate(value), (result) =>
-          result.issues ? explain(value, result.issues) : result,
-        ),
-    };
+    return parserOf(json, normal, use, (value) =>
+      ready ? run(ready, value) : after(this.#compile(text, normal, use), (one) => run(one, value)),
+    );
   }
 
-  #jsonParser(json: JsonSchema, use: "input" | "output"): Parser {
-    const text = stringify(json);
+  /** Loads ajv soon, if a schema will need it, so that the first call does not wait for that. */
+  preload(): void {
+    if (!this.#needsAjv) return;
+    this.#needsAjv = false;
+    // If loading fails, it fails again for the first call, which reports it.
+    background(setTimeout(() => import("./ajv.js").then((ajv) => ajv.warmUp()).catch(() => {}), 1));
+  }
+
+  #libraryParser(schema: StandardSchema, use: "input" | "output"): Parser {
+    const converted = toJsonSchema(schema, use);
+    const { json, normal } = this.#read(converted.json, use);
+    dropFlagged(json, converted.flagged);
+    return parserOf(json, normal, use, libraryCheck(schema, use, normal, converted.flagged));
+  }
+
+  /** Takes a copy, so that what is listed stays what is checked. */
+  #read(schema: JsonSchema, use: SchemaUse): Pick<Parser, "json" | "normal"> & { text: string } {
+    const text = stringify(schema, use === "peer" ? undefined : { replace: refuseLibrarySchema });
     if (exceedsBytes(text, this.limits.schemaBytes)) {
       throw new Error(`it is larger than ${limitText(this.limits, "schemaBytes")}`);
     }
-    vetSchema(json);
-    let ready: Check | undefined;
-    const run = (check: Check, value: unknown): Parsed => {
-      const problem = (ready = check)(value);
-      return problem === undefined ? { value } : { problem };
-    };
-    return {
-      json,
-      parse: (value) =>
-        ready ? run(ready, value) : after(this.#compile(text, use), (check) => run(check, value)),
-    };
+    const json = parseJson(text) as JsonSchema;
+    return { text, json, normal: normalize(json, use === "peer" ? "peer" : "us") };
   }
 
   /** Equal schemas share one check, however often they are listed. */
-  #compile(text: string, use: "input" | "output"): MaybePromise<Check> {
+  #compile(text: string, normal: NormalSchema, use: SchemaUse): MaybePromise<Check> {
     const key = use + text;
     const cached = this.#cache.get(key);
     if (cached) return cached;
@@ -105,7 +128,10 @@ export class Schemas {
       this.#cache.clear();
       this.#cachedChars = 0;
     }
-    const check = this.validator(JSON.parse(text) as JsonSchema, { fillDefaults: use === "input" });
+    const options = { fillDefaults: use === "input" };
+    const check = this.validator
+      ? this.validator(JSON.parse(text) as JsonSchema, options)
+      : import("./ajv.js").then((ajv) => ajv.compile(normal, options));
     this.#cache.set(key, check);
     this.#cachedChars += key.length;
     if (isPromise(check)) {
@@ -116,4 +142,18 @@ export class Schemas {
     }
     return check;
   }
+}
+
+function parserOf(
+  json: JsonSchema,
+  normal: NormalSchema,
+  use: SchemaUse,
+  check: Parser["parse"],
+): Parser {
+  const parse: Parser["parse"] = (given) => {
+    if (use === "peer" || !holdsBigint(given)) return check(given);
+    const { value, problem } = fitIntegers(normal, given);
+    return problem !== undefined && use === "input" ? { problem } : check(value);
+  };
+  return { json, normal, parse };
 }

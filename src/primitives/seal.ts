@@ -1,4 +1,6 @@
 import { invalidParams } from "../jsonrpc/errors.js";
+import { parseJson } from "../jsonrpc/parse.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import { fromBase64, toBase64 } from "../protocol/encoding.js";
 
 const FORMAT = "1.";
@@ -35,7 +37,7 @@ export class Sealer {
     const body = await crypto.subtle.encrypt(
       { name: "AES-GCM", iv: head.subarray(SALT_BYTES), additionalData: utf8(binding) },
       await keyFor(secret, head.subarray(0, SALT_BYTES)),
-      utf8(JSON.stringify({ value, expires: Date.now() + lifeMs })),
+      utf8(stringify({ value, expires: Date.now() + lifeMs })),
     );
     return `${FORMAT}${toBase64(head)}.${toBase64(new Uint8Array(body))}`;
   }
@@ -53,7 +55,7 @@ export class Sealer {
         )
         .catch(() => undefined);
       if (!opened) continue;
-      const { value, expires } = JSON.parse(new TextDecoder().decode(opened)) as {
+      const { value, expires } = parseJson(new TextDecoder().decode(opened)) as {
         value: T;
         expires: number;
       };

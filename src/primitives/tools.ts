@@ -1,24 +1,18 @@
 import { invalidParams } from "../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import { LONGEST_TIMER_MS } from "../protocol/limits.js";
-import type {
-  CallToolResult,
-  Described,
-  JsonSchema,
-  Tool,
-  ToolAnnotations,
-} from "../protocol/model.js";
+import type { Described, JsonSchema, Tool, ToolAnnotations } from "../protocol/model.js";
+import type { OptionNames } from "../protocol/options.js";
 import type { Traits } from "../protocol/revisions.js";
 import { mirroredArguments, type MirroredArgument } from "../protocol/subschemas.js";
 import { messageOf } from "../protocol/text.js";
 import { after, type MaybePromise } from "./async.js";
-import { assertBlock, looksLikeBlock } from "./content.js";
 import { ToolError, type Context } from "./context.js";
 import type { Infer, StandardSchema } from "./infer.js";
 import { vetOptions } from "./registry.js";
 import type { Parser, Schemas } from "./schemas.js";
 
-/** Plain JSON Schema (2020-12, or draft-07 when declared), or a Standard Schema such as zod's. */
+/** Plain JSON Schema (2020-12, unless it declares another dialect), or a Standard Schema such as zod's. */
 export type Schema = JsonSchema | StandardSchema;
 
 /** A tool's arguments, typed by its input schema. */
@@ -60,14 +54,14 @@ export interface ToolEntry extends Pick<ToolOptions, "confirm" | "scopes" | "tim
 }
 
 /** `execution` is in definitions that other servers list, and means nothing here. */
-const OPTIONS = [
+const OPTIONS: OptionNames = [
   "inputSchema",
   "outputSchema",
-  "annotations",
+  { annotations: ["title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"] },
   "confirm",
   "scopes",
   "timeoutMs",
-  "task",
+  { task: ["required", "prepare"] },
   "execution",
 ];
 
@@ -83,6 +77,8 @@ export function defineTool(
   const { title, description, icons, annotations, _meta } = options;
   if (confirm !== undefined && typeof confirm !== "function")
     throw new Error("confirm must be a function that gives the question");
+  if (task !== undefined && typeof task !== "boolean" && !isObject(task))
+    throw new Error("task must be true, or { required, prepare }");
   if (!/^[\w.-]{1,128}$/.test(name)) {
     throw new Error('a name is up to 128 letters, digits, "_", "-" and "."');
   }
@@ -146,58 +142,5 @@ export function readArguments(
     if (parsed.problem === undefined) return parsed.value as JsonObject;
     const message = `Invalid arguments for ${tool.definition.name}: ${parsed.problem}`;
     throw traits.badArguments === "tool error" ? new ToolError(message) : invalidParams(message);
-  });
-}
-
-/** A result that tells the model about a failure. */
-export function errorResult(text: string): CallToolResult {
-  return { content: [{ type: "text", text }], isError: true };
-}
-
-const RESULT_FIELDS = new Set(["content", "structuredContent", "isError", "_meta", "resultType"]);
-
-/** Data may have a field called `content` too, so a ready result is one that holds nothing else. */
-function isReadyResult(value: unknown): value is CallToolResult {
-  if (!isObject(value) || !Array.isArray(value.content)) return false;
-  for (const field in value) if (!RESULT_FIELDS.has(field)) return false;
-  return value.content.every(looksLikeBlock);
-}
-
-function withStructure(result: CallToolResult, value: unknown): CallToolResult {
-  const text = typeof value === "string" ? value : JSON.stringify(value);
-  if (
-    text === undefined ||
-    value instanceof Map ||
-    value instanceof Set ||
-    ArrayBuffer.isView(value)
-  ) {
-    throw new TypeError(
-      "The handler returned a function, Map, Set or bytes, which JSON cannot express.",
-    );
-  }
-  const content = result.content.length > 0 ? result.content : [{ type: "text" as const, text }];
-  const convertsItself = isObject(value) && typeof value.toJSON === "function";
-  return { ...result, content, structuredContent: convertsItself ? JSON.parse(text) : value };
-}
-
-/** Turns whatever a handler returned into a result, and holds it to the output schema. */
-export function toResult({ output }: ToolEntry, returned: unknown): MaybePromise<CallToolResult> {
-  if (typeof returned === "string" && !output)
-    return { content: [{ type: "text", text: returned }] };
-  const ready = isReadyResult(returned);
-  const result: CallToolResult = ready ? returned : { content: [] };
-  const value = ready ? returned.structuredContent : returned;
-  for (const block of result.content) assertBlock(block);
-  if (!output || result.isError) return value === undefined ? result : withStructure(result, value);
-  if (value === undefined) {
-    throw new TypeError(
-      "The tool has an outputSchema, but the handler returned no structured content.",
-    );
-  }
-  // What is checked is what the client will see: a Date has become a string by then.
-  const sent: unknown = JSON.parse(JSON.stringify(withStructure(result, value).structuredContent));
-  return after(output.parse(sent), (parsed) => {
-    if (parsed.problem === undefined) return withStructure(result, parsed.value);
-    throw new TypeError(`The handler's result does not match the outputSchema: ${parsed.problem}`);
   });
 }

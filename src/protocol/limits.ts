@@ -1,3 +1,5 @@
+import { vetNames } from "./options.js";
+
 const MiB = 1024 * 1024;
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -62,7 +64,7 @@ const DEFAULTS: Limits = {
   messageBytes: 64 * MiB,
   depth: 1000,
   inFlight: 10_000,
-  runningBytes: 1024 * MiB,
+  runningBytes: 512 * MiB,
   unsentBytes: 128 * MiB,
   receivingBytes: 256 * MiB,
   sessions: 10_000,
@@ -79,7 +81,7 @@ const DEFAULTS: Limits = {
   questionMs: 15 * MINUTE,
   schemaBytes: MiB,
   tasks: 10_000,
-  taskBytes: 128 * MiB,
+  taskBytes: 256 * MiB,
   taskMs: HOUR,
   leaseMs: 10_000,
   shutdownMs: 1000,
@@ -93,14 +95,11 @@ export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** The defaults with a user's changes. */
 export function resolveLimits(given: Partial<Limits> = {}): Limits {
   const limits = { ...DEFAULTS };
+  vetNames("limits", given, Object.keys(DEFAULTS));
   for (const name of Object.keys(given) as (keyof Limits)[]) {
-    if (!(name in DEFAULTS)) {
-      throw new RangeError(
-        `There is no limit "${name}". There are: ${Object.keys(DEFAULTS).join(", ")}.`,
-      );
-    }
     const value = given[name] ?? DEFAULTS[name];
-    if (!(value > 0)) throw new RangeError(`limits.${name} must be a number above zero.`);
+    if (typeof value !== "number" || !(value > 0))
+      throw new RangeError(`limits.${name} must be a number above zero.`);
     limits[name] = name.endsWith("Ms") ? Math.min(Math.ceil(value), LONGEST_TIMER_MS) : value;
   }
   return limits;

@@ -19,6 +19,8 @@ export const TASK_PROGRESS = "mcp-tenon/progress";
 
 /** Error codes beyond JSON-RPC's. The last three are Tenon's, outside the reserved range. */
 export const McpCode = {
+  /** Only the revisions with a handshake have it. */
+  ResourceNotFound: -32002,
   HeaderMismatch: -32020,
   MissingCapability: -32021,
   UnsupportedVersion: -32022,

@@ -12,6 +12,9 @@ export interface Traits {
   contentKinds: readonly ContentBlock["type"][];
   /** Fields of definitions and notifications that the revision does not have. */
   unknownFields: readonly string[];
+  toolAnnotations: boolean;
+  /** A server or client may describe itself, beside its name and title. */
+  selfDescription: boolean;
   structuredContent: "none" | "objects" | "any";
   /** How a server asks: by a request of its own, or by answering `input_required`. */
   questions: "requests" | "results";
@@ -23,6 +26,8 @@ export interface Traits {
   /** Completion has a capability to declare. */
   declaresCompletions: boolean;
   resourceNotFound: number;
+  /** The codes from -32020 to -32099 are the spec's, and only those that it defines may be sent. */
+  reservedCodes: boolean;
   badArguments: "protocol error" | "tool error";
   /** The id of an error for a message whose id could not be read. */
   unreadableId: null | undefined;
@@ -41,7 +46,9 @@ const november2024: Traits = {
   era: "handshake",
   batches: false,
   contentKinds: ["text", "image", "resource"],
-  unknownFields: ["icons", "websiteUrl", "title", "_meta", "message"],
+  unknownFields: ["icons", "websiteUrl", "title", "_meta", "lastModified", "message"],
+  toolAnnotations: false,
+  selfDescription: false,
   structuredContent: "none",
   questions: "requests",
   elicitation: "none",
@@ -49,6 +56,7 @@ const november2024: Traits = {
   samplingTools: false,
   declaresCompletions: false,
   resourceNotFound: -32002,
+  reservedCodes: false,
   badArguments: "protocol error",
   unreadableId: null,
   cacheHints: false,
@@ -63,7 +71,8 @@ const march2025: Traits = {
   revision: "2025-03-26",
   batches: true,
   contentKinds: [...november2024.contentKinds, "audio"],
-  unknownFields: ["icons", "websiteUrl", "title", "_meta"],
+  unknownFields: ["icons", "websiteUrl", "title", "_meta", "lastModified"],
+  toolAnnotations: true,
   declaresCompletions: true,
 };
 
@@ -81,6 +90,7 @@ const november2025: Traits = {
   ...june2025,
   revision: "2025-11-25",
   unknownFields: [],
+  selfDescription: true,
   elicitation: "forms and URLs",
   elicitationIds: true,
   samplingTools: true,
@@ -97,6 +107,7 @@ const july2026: Traits = {
   questions: "results",
   elicitationIds: false,
   resourceNotFound: -32602,
+  reservedCodes: true,
   cacheHints: true,
   tasks: true,
   mirroredHeaders: true,

@@ -12,6 +12,16 @@ const DIRECT = new Set(
   ).split(" "),
 );
 
+/** The schemas that stand directly in a schema. */
+export function subschemasOf(schema: JsonSchema): JsonSchema[] {
+  return Object.entries(schema)
+    .flatMap(([keyword, value]) => {
+      if (BY_NAME.has(keyword)) return isObject(value) ? Object.values(value) : [];
+      return DIRECT.has(keyword) ? value : [];
+    })
+    .filter(isObject);
+}
+
 /** Visits a schema and all schemas in it. `path` is given while only `properties` led there. */
 export function visitSchemas(
   schema: JsonSchema,

@@ -1,9 +1,12 @@
 // The one place where the model is turned into what an older revision can express.
+import { ErrorCode, type ErrorObject } from "../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import type {
   CallToolResult,
   ContentBlock,
   GetPromptResult,
+  Implementation,
   JsonSchema,
   Prompt,
   ServerCapabilities,
@@ -16,14 +19,41 @@ import {
   type SampleParams,
   type SamplingContent,
 } from "./questions.js";
-import { TASKS } from "./methods.js";
+import { McpCode, TASKS } from "./methods.js";
 import type { Traits } from "./revisions.js";
 
-/** A definition or notification without the fields that a revision does not have. */
-export function knownFields<T extends object>(value: T, { unknownFields }: Traits): Partial<T> {
+/** The fields that hold an object of the spec's, which has fields of its own. */
+const NESTED = ["annotations", "resource"];
+const LAST_RESERVED_CODE = -32099;
+const FORM_FORMATS: unknown[] = ["email", "uri", "date", "date-time"];
+
+/** A definition, block or notification without the fields that a revision does not have. */
+export function knownFields<T extends object>(value: T, traits: Traits): T {
+  const { unknownFields } = traits;
   if (unknownFields.length === 0) return value;
-  const known = Object.entries(value).filter(([field]) => !unknownFields.includes(field));
-  return Object.fromEntries(known) as Partial<T>;
+  const known = Object.entries(value)
+    .filter(([field]) => !unknownFields.includes(field))
+    .map(([field, one]) => [
+      field,
+      NESTED.includes(field) && isObject(one) ? knownFields(one, traits) : one,
+    ]);
+  return Object.fromEntries(known) as T;
+}
+
+/** How a server or client names itself. */
+export function implementationToWire(info: Implementation, traits: Traits): Implementation {
+  return knownFields(traits.selfDescription ? info : { ...info, description: undefined }, traits);
+}
+
+/** An error. A code that the revision has retired or does not define gives way to one that it has. */
+export function errorToWire(error: ErrorObject, traits: Traits): ErrorObject {
+  const { code, message, data } = error;
+  if (code === McpCode.ResourceNotFound) return { code: traits.resourceNotFound, message, data };
+  const isUndefined =
+    code === McpCode.UrlElicitationRequired
+      ? !traits.elicitationIds
+      : traits.reservedCodes && code < McpCode.UnsupportedVersion && code >= LAST_RESERVED_CODE;
+  return isUndefined ? { code: ErrorCode.InternalError, message, data } : error;
 }
 
 /** Before any JSON Schema was allowed, each property's schema had to be an object. */
@@ -43,6 +73,7 @@ export function toolToWire(tool: Tool, traits: Traits): Partial<Tool> {
   const statable = traits.structuredContent === "objects" && outputSchema?.type === "object";
   return {
     ...knownFields(tool, traits),
+    annotations: traits.toolAnnotations ? tool.annotations : undefined,
     inputSchema: withObjectProperties(inputSchema),
     outputSchema: statable ? withObjectProperties(outputSchema) : undefined,
   };
@@ -67,8 +98,8 @@ export function capabilitiesToWire(all: ServerCapabilities, traits: Traits): Ser
 }
 
 function blockToWire(block: ContentBlock, traits: Traits): ContentBlock {
-  if (traits.contentKinds.includes(block.type)) return block;
-  const { annotations } = block;
+  if (traits.contentKinds.includes(block.type)) return knownFields(block, traits);
+  const { annotations } = knownFields(block, traits);
   if (block.type === "audio") {
     const resource = { uri: "content:audio", mimeType: block.mimeType, blob: block.data };
     return { type: "resource", resource, annotations };
@@ -85,11 +116,11 @@ export function toolResultToWire(result: CallToolResult, traits: Traits): CallTo
   const fits =
     structuredContent === undefined ||
     (traits.structuredContent === "objects" && isObject(structuredContent));
-  if (fits && content.every((block) => traits.contentKinds.includes(block.type))) return result;
+  if (fits && traits.unknownFields.length === 0) return result;
   const blocks = content.map((block) => blockToWire(block, traits));
   if (fits) return { ...result, content: blocks };
   const text =
-    typeof structuredContent === "string" ? structuredContent : JSON.stringify(structuredContent);
+    typeof structuredContent === "string" ? structuredContent : stringify(structuredContent);
   if (!blocks.some((block) => block.type === "text" && block.text === text)) {
     blocks.push({ type: "text", text });
   }
@@ -112,11 +143,24 @@ function withEnumNames({ oneOf, ...field }: JsonObject): JsonObject {
   return { ...field, enum: choices.map((c) => c.const), enumNames: choices.map((c) => c.title) };
 }
 
+/** A field of a form, without a format or a default that the spec does not allow it. */
+function fieldToWire({ format, items, ...field }: JsonObject): JsonObject {
+  return {
+    ...field,
+    format: field.type !== "string" || FORM_FORMATS.includes(format) ? format : undefined,
+    items: isObject(items) && items.enum ? { type: "string", ...items } : items,
+    default: field.default ?? undefined,
+  };
+}
+
 function elicitationToWire(params: ElicitParams, traits: Traits): JsonObject {
   if (params.mode === "url") {
-    return traits.elicitationIds ? { elicitationId: crypto.randomUUID(), ...params } : params;
+    if (traits.elicitationIds) return { elicitationId: crypto.randomUUID(), ...params };
+    return { ...params, elicitationId: undefined };
   }
-  const fields = fieldsOf(params.requestedSchema);
+  const fields = fieldsOf(params.requestedSchema).map(
+    ([name, field]) => [name, fieldToWire(field)] as const,
+  );
   const simple = traits.elicitation === "simple forms";
   const properties = fields.map(([name, field]) => [name, simple ? withEnumNames(field) : field]);
   const requestedSchema = { ...params.requestedSchema, properties: Object.fromEntries(properties) };

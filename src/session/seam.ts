@@ -29,7 +29,7 @@ export interface Work {
 export interface Connection {
   /** Serves one message or batch. */
   receive(text: string): void;
-  /** Lets running calls finish for `limits.shutdownMs`, fails the rest, and closes. */
+  /** Lets running calls finish for `limits.shutdownMs`, aborts the rest, and waits for them to settle. */
   drain(): Promise<void>;
   /** Cancels everything at once. */
   close(): void;

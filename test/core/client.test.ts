@@ -80,8 +80,8 @@ describe("output schemas", () => {
     "tools/call": (params) => ({ content: [], structuredContent: params.arguments }),
   };
 
-  test("draft-07 is validated as draft-07, and a dangling $ref costs only its tool", async () => {
-    const { client } = await clientOfScript(script);
+  test("draft-07 is validated as draft-07, and a dangling $ref costs only the check", async () => {
+    const { client, warnings } = await clientOfScript(script);
     expect((await client.callTool("old", { pair: ["a", 1] })).structuredContent.pair).toEqual([
       "a",
       1,
@@ -89,7 +89,8 @@ describe("output schemas", () => {
     await expect(client.callTool("old", { pair: [1, 1] })).rejects.toThrow(
       /"pair.0" must be of type/,
     );
-    await expect(client.callTool("broken")).rejects.toThrow(/"broken".*points at nothing/);
+    expect((await client.callTool("broken", { a: 1 })).structuredContent).toEqual({ a: 1 });
+    expect(warnings).toEqual([expect.stringMatching(/"broken".*points at nothing/)]);
   });
 
   test("a schema that is listed again and again is compiled once", async () => {

@@ -108,7 +108,9 @@ describe.each(ERAS)("under %s", (revision) => {
 
   test("an answer that breaks the form never reaches the handler", async () => {
     const calling = call(({ elicit }) => elicit("a", form("a")), { elicit: () => accept(7) });
-    await expect(calling).rejects.toThrow(/"value" must be of type string/);
+    expect(await calling.then(textOf, (error) => error.message)).toMatch(
+      /"value" must be of type string/,
+    );
   });
 
   test("URLs and sampling tools are only sent to a client that declares them", async () => {

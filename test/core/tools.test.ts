@@ -110,7 +110,7 @@ describe("results", () => {
   const cycle = {};
   cycle.self = cycle;
   test.each([
-    ["a bigint", {}, { n: 1n }],
+    ["a number that JSON lacks", {}, { n: NaN }],
     ["a cycle", {}, cycle],
     ["a Map", {}, new Map([[1, 2]])],
     ["half an image", {}, { content: [{ type: "image", data: "" }] }],

@@ -90,7 +90,7 @@ describe("how a task ends", () => {
   it("fails when its error cannot be written as JSON", async () => {
     const { start, run, reaches } = await taskServer();
     const taskId = await start();
-    (await run()).fail(new RpcError(-5, "Broken.", { row: 1n }));
+    (await run()).fail(new RpcError(-5, "Broken.", { rows: new Set([1]) }));
     expect((await reaches(taskId, "failed")).error?.message).toMatch(/JSON cannot express/);
   });
 
@@ -242,22 +242,24 @@ describe("who may use a task, and for how long", () => {
   });
 
   it("refuses a task past the limit, without running it", async () => {
-    const { start, runs } = await taskServer({ limits: { tasks: 3 } });
+    // One principal has half of the places.
+    const { start, runs } = await taskServer({ limits: { tasks: 6 } });
     const outcomes = await Promise.allSettled(Array.from({ length: 10 }, () => start()));
     const refusals = outcomes.flatMap((one) =>
       one.status === "rejected" ? one.reason.message : [],
     );
-    expect(refusals).toEqual(Array(7).fill(expect.stringContaining("limit of 3 (limits.tasks)")));
+    expect(refusals).toEqual(Array(7).fill(expect.stringContaining("limit of 6 (limits.tasks)")));
     expect(runs).toHaveLength(3);
   });
 
-  it("stops and forgets a task that has expired, which makes room", async () => {
-    const { client, start, run } = await taskServer({ limits: { tasks: 1, taskMs: 200 } });
+  it("stops a task that has been silent too long, says so, and makes room", async () => {
+    const { client, errors, start, run } = await taskServer({ limits: { tasks: 1, taskMs: 500 } });
     const taskId = await start();
     const { context } = await run();
     await soon(() => expect(context.signal.aborted).toBe(true));
-    await expect(client.getTask(taskId)).rejects.toThrow(/may have expired/);
+    expect(errors).toMatchObject([{ message: expect.stringContaining("limits.taskMs") }]);
     expect(await start()).not.toBe(taskId);
+    await soon(() => expect(client.getTask(taskId)).rejects.toThrow(/may have expired/));
   });
 });
 

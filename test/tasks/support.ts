@@ -12,7 +12,7 @@ export const named = (name: unknown) => ({ action: "accept", content: { name } }
 export async function taskServer(options: Partial<ServerOptions> = {}) {
   const errors: unknown[] = [];
   const onError = (error: unknown) => errors.push(error);
-  const limits = { drainMs: 50, shutdownMs: 50, ...options.limits };
+  const limits = { drainMs: 50, shutdownMs: 50, settleMs: 50, ...options.limits };
   const server = new Server({ name: "tasks", version: "1", onError, ...options, limits });
   const runs: { context: Context; finish(value: unknown): void; fail(error: unknown): void }[] = [];
   server.tool(

@@ -1,9 +1,14 @@
 // A question is answered the same way whether it came as a request, in a result or in a task.
 import { ErrorCode, invalidParams, RpcError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { copyJson } from "../../jsonrpc/stringify.js";
 import { abortable } from "../../primitives/async.js";
+import { readMessage } from "../../primitives/content.js";
+import { Schemas } from "../../primitives/schemas.js";
+import { resolveLimits } from "../../protocol/limits.js";
 import { TASKS } from "../../protocol/methods.js";
 import type { ClientCapabilities } from "../../protocol/model.js";
+import { contentProblem, toolUseProblem } from "../../protocol/question-rules.js";
 import {
   answerProblem,
   fieldsOf,
@@ -11,6 +16,7 @@ import {
   missingCapabilities,
   type ElicitParams,
   type Question,
+  type SamplingMessage,
 } from "../../protocol/questions.js";
 import type { Traits } from "../../protocol/revisions.js";
 import { messageOf, quote } from "../../protocol/text.js";
@@ -47,16 +53,37 @@ export function readQuestion(value: unknown, options: ClientOptions, traits: Tra
     throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${quote(method)}.${hint}`);
   }
   if (!isQuestion(value)) throw invalidParams(`The parameters of ${method} are malformed.`);
+  const problem = value.method === "sampling/createMessage" && toolUseProblem(value.params);
+  if (problem) throw invalidParams(`In the messages of ${method}, ${problem}.`);
   const missing = missingCapabilities(value, declaredCapabilities(options, traits), traits);
   if (!missing) return value;
   throw invalidParams(`This client did not declare the capability ${JSON.stringify(missing)}.`);
 }
 
-function withDefaults(params: ElicitParams, { action, content }: JsonObject): JsonObject {
+/** The answer to an elicitation as it is sent: with the form's defaults, and checked against the form. */
+async function filledIn(
+  params: ElicitParams,
+  { action, content: entered }: JsonObject,
+  { limits, validator }: ClientOptions,
+): Promise<JsonObject> {
   if (action !== "accept" || params.mode === "url") return { action };
-  const defaults = fieldsOf(params.requestedSchema).map(([name, field]) => [name, field.default]);
-  const given = Object.entries(isObject(content) ? content : {}).filter(([, one]) => one != null);
-  return { action, content: Object.fromEntries([...defaults, ...given]) };
+  const form = params.requestedSchema;
+  const defaults = fieldsOf(form).map(([name, field]) => [name, field.default]);
+  const given = Object.entries(copyJson({ content: entered ?? {} }).content);
+  const content = Object.fromEntries([...defaults, ...given].filter(([, one]) => one != null));
+  // A form that cannot be judged is the server's to check, and so are its own defaults.
+  const judge = async (): Promise<string | undefined> => {
+    const required = [form.required ?? []].flat().filter((name) => !(String(name) in content));
+    const parser = new Schemas(resolveLimits(limits), validator).parser(
+      { ...form, required },
+      "peer",
+    );
+    return (await parser.parse(Object.fromEntries(given.filter(([, one]) => one != null)))).problem;
+  };
+  const problem = contentProblem(content) ?? (await judge().catch(() => undefined));
+  if (problem)
+    throw invalidParams(`The answer does not fit the form, and was not sent: ${problem}`);
+  return { action, content };
 }
 
 async function callBack(
@@ -93,7 +120,10 @@ export async function answer(
       `The ${CALLBACKS.get(question.method)} callback gave a wrong answer: ${problem}.`,
     );
   }
-  return question.method === "elicitation/create" ? withDefaults(question.params, given) : given;
+  if (question.method === "elicitation/create") return filledIn(question.params, given, options);
+  return question.method === "roots/list"
+    ? given
+    : readMessage(given as JsonObject & SamplingMessage);
 }
 
 /** Puts the pages that an error lists to the user. False unless all can be asked, and are accepted. */

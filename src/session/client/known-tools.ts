@@ -5,9 +5,9 @@ import { Schemas, type Parser } from "../../primitives/schemas.js";
 import { McpCode } from "../../protocol/methods.js";
 import type { CallToolResult, Tool } from "../../protocol/model.js";
 import { mirroredArguments } from "../../protocol/subschemas.js";
-import { messageOf, quote } from "../../protocol/text.js";
+import { messageOf, plainLine, quote } from "../../protocol/text.js";
 import type { Conversation } from "./conversation.js";
-import { ClientError, failedBy, hasBegun } from "./errors.js";
+import { afterBegun, ClientError, failedBy, hasBegun } from "./errors.js";
 import type { RequestOptions } from "./options.js";
 
 interface Known {
@@ -47,8 +47,6 @@ export class KnownTools {
     for (let repeated = false; ; repeated = true) {
       if (!this.#known) await this.#learn(options, repeated);
       const known = this.#known?.get(name);
-      // A result that could not be checked would be lost, so an unusable schema stops the call.
-      if (known) this.#outputParser(name, known);
       try {
         return await this.conversation.request(
           "tools/call",
@@ -71,35 +69,32 @@ export class KnownTools {
   /** Throws if a result breaks its tool's output schema, even as it stands now. */
   async check(name: string, result: CallToolResult, options: RequestOptions): Promise<void> {
     if (result.isError || (this.#known && !(await this.#problem(name, result)))) return;
-    await this.#learn(options, true);
+    // The tool has run, so a list that cannot be had must not cost its result.
+    await this.#learn(options, true).catch(() => options.signal?.throwIfAborted());
     const problem = await this.#problem(name, result);
     if (!problem) return;
     const message = `The result of ${quote(name)} does not match its outputSchema: ${problem}`;
-    throw new ClientError("invalid", message, { cause: result });
+    throw afterBegun(new ClientError("invalid", message, { cause: result }));
   }
 
   async #problem(name: string, result: CallToolResult): Promise<string | undefined> {
     const known = this.#known?.get(name);
-    const parser = known && this.#outputParser(name, known);
-    if (!parser) return undefined;
+    if (!isObject(known?.outputSchema)) return undefined;
     if (result.structuredContent === undefined) return "It has no structuredContent.";
+    const { link } = this.conversation;
+    this.#schemas ??= new Schemas(link.limits, link.options.validator);
     try {
-      const parsed = parser.parse(result.structuredContent);
+      known.output ??= this.#schemas.parser(known.outputSchema, "peer");
+      const parsed = known.output.parse(result.structuredContent);
       return (isPromise(parsed) ? await parsed : parsed).problem;
     } catch (error) {
-      return `The schema cannot be used: ${messageOf(error)}`;
-    }
-  }
-
-  #outputParser(name: string, known: Known): Parser | undefined {
-    if (known.output || !isObject(known.outputSchema)) return known.output;
-    const { limits, options } = this.conversation.link;
-    this.#schemas ??= new Schemas(limits, options.validator);
-    try {
-      return (known.output = this.#schemas.parser(known.outputSchema, "output"));
-    } catch (cause) {
-      const message = `The outputSchema of ${quote(name)} cannot be used: ${messageOf(cause)}.`;
-      throw new ClientError("invalid", message, { cause });
+      // What cannot be judged passes, and is not tried again until the tools are listed anew.
+      known.outputSchema = undefined;
+      const reason = plainLine(messageOf(error));
+      link.warning(
+        `The results of ${quote(name)} are not checked against its outputSchema: ${reason}.`,
+      );
+      return undefined;
     }
   }
 

@@ -6,7 +6,7 @@ import { McpCode, Meta } from "../../protocol/methods.js";
 import type { Implementation, ServerCapabilities } from "../../protocol/model.js";
 import { traitsOf, type Traits } from "../../protocol/revisions.js";
 import { plainLine, quote, textOf } from "../../protocol/text.js";
-import { knownFields } from "../../protocol/wire.js";
+import { implementationToWire } from "../../protocol/wire.js";
 import { declaredCapabilities } from "./answers.js";
 import { ClientError, failedBy } from "./errors.js";
 import type { Link } from "./link.js";
@@ -94,7 +94,7 @@ async function initialize(
   const params = {
     protocolVersion: newest.revision,
     capabilities: declaredCapabilities(link.options, newest),
-    clientInfo: knownFields(link.info, newest),
+    clientInfo: implementationToWire(link.info, newest),
   };
   const result = await link.request("initialize", params, { signal }).catch((error: unknown) => {
     const offered = offeredBy(error);

@@ -1,8 +1,12 @@
 import type { JsonObject } from "../../jsonrpc/json.js";
+import { copyJson } from "../../jsonrpc/stringify.js";
 import { after, isPromise, type MaybePromise } from "../../primitives/async.js";
 import { principalOf, requireScopes, ToolError } from "../../primitives/context.js";
 import { CapabilityError, type Journal } from "../../primitives/round.js";
-import { errorResult, readArguments, toResult, type ToolEntry } from "../../primitives/tools.js";
+import type { Outcome, TaskRun } from "../../primitives/task-run.js";
+import { errorResult, toResult } from "../../primitives/tool-results.js";
+import { readArguments, type ToolEntry } from "../../primitives/tools.js";
+import { limitText } from "../../protocol/limits.js";
 import { TASKS } from "../../protocol/methods.js";
 import { questionToWire, toolResultToWire } from "../../protocol/wire.js";
 import { isDeliberate, type Call, type Scope } from "./call.js";
@@ -35,34 +39,38 @@ function admit(
       );
     }
     await tool.task?.prepare?.(args, context);
+    context.endPreparation();
     return args;
   });
 }
 
-function runHandler(tool: ToolEntry, args: JsonObject, context: RunContext): unknown {
+function runHandler(call: Call, tool: ToolEntry, args: JsonObject, context: RunContext): unknown {
   // The call may have been cancelled while its arguments were being checked.
   context.throwIfAborted();
   const returned = tool.handler(args, context);
   const { timeoutMs } = tool;
   if (timeoutMs === undefined || !isPromise(returned)) return returned;
+  // The handler may outlast its answer. A thenable such as a query runs each time that it is awaited.
+  const running = Promise.resolve(returned);
+  call.claim.hold(running);
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => {
       if (context.over) return;
       const error = new ToolError(
-        `${tool.definition.name} did not finish within its limit of ${timeoutMs} ms (timeoutMs).`,
+        `${tool.definition.name} did not finish within its limit of ${timeoutMs} ms (timeoutMs). It may be partly done.`,
       );
       reject(error);
       context.abort(error);
     }, timeoutMs);
-    void returned.then(resolve, reject).then(() => clearTimeout(timer));
+    void running.then(resolve, reject).then(() => clearTimeout(timer));
   });
 }
 
 function bodyOf(call: Call, tool: ToolEntry): Body {
   return (params, context) => {
     const args = admit(call, tool, params, context);
-    const returned = after(args, (ready) => runHandler(tool, ready, context));
-    const result = after(returned, (value) => toResult(tool, value));
+    const returned = after(args, (ready) => runHandler(call, tool, ready, context));
+    const result = after(returned, (value) => toResult(tool.output, value));
     return after(result, (ready) => toolResultToWire(ready, call.terms.traits));
   };
 }
@@ -76,39 +84,51 @@ function failureOf(call: Call, tool: ToolEntry, thrown: unknown): object {
   return errorResult(call.core.report(thrown, `the tool ${tool.definition.name}`));
 }
 
-/** Runs the same body in the background. Its questions now travel inside the task. */
-async function startTask(call: Call, tool: ToolEntry, journal: Journal): Promise<object> {
+/** Runs the same body as a task. Its questions now travel inside the task. */
+function runAsTask(call: Call, tool: ToolEntry, journal: Journal, run: TaskRun): Promise<Outcome> {
   const body = bodyOf(call, tool);
-  const task = await call.core.tasks.start(principalOf(call.arrival.caller)?.id, async (runner) => {
-    const scope: Scope = { ...runner, highest: undefined, log() {} };
-    const ask: Ask = (questions) =>
-      runner.ask(
-        new Map(
-          [...questions].map(([key, question]) => [
-            key,
-            questionToWire(question, call.terms.traits),
-          ]),
-        ),
-      );
-    const run = async (): Promise<object> => {
-      const first = await new RunContext(call, scope, journal).run((context) =>
-        body(call.freshParams(), context),
-      );
-      return askUntilDone(call, scope, body, ask, first);
-    };
-    // What a cancelled handler throws is no fault, and nobody is waiting for it.
-    const isCancelled = (thrown: unknown): boolean =>
-      scope.signal.aborted && !(thrown instanceof ToolError);
-    return run()
-      .catch((thrown: unknown) => (isCancelled(thrown) ? {} : failureOf(call, tool, thrown)))
-      .then((result) => ({
-        result: JSON.parse(JSON.stringify({ ...result, resultType: "complete" })) as JsonObject,
-      }))
-      .catch((thrown: unknown) => {
-        const { code, message, data } = call.errorFor(thrown);
-        return { error: { code, message, data } };
-      });
-  });
+  const scope: Scope = {
+    signal: run.signal,
+    highest: undefined,
+    abort: (reason) => run.abort(reason),
+    progress: (progress) => run.progress(progress),
+    log() {},
+  };
+  const ask: Ask = (questions) =>
+    run.ask(
+      new Map(
+        [...questions].map(([key, question]) => [key, questionToWire(question, call.terms.traits)]),
+      ),
+    );
+  const work = async (): Promise<object> => {
+    const first = await new RunContext(call, scope, journal).run((context) =>
+      body(call.freshParams(), context),
+    );
+    return askUntilDone(call, scope, body, ask, first);
+  };
+  // What a cancelled handler throws is no fault, and nobody is waiting for it.
+  const isCancelled = (thrown: unknown): boolean =>
+    scope.signal.aborted && !(thrown instanceof ToolError);
+  return work()
+    .catch((thrown: unknown) => (isCancelled(thrown) ? {} : failureOf(call, tool, thrown)))
+    .then((result) => ({ result: copyJson({ ...result, resultType: "complete" }) }))
+    .catch((thrown: unknown) => {
+      const { code, message, data } = call.errorFor(thrown);
+      return { error: { code, message, data } };
+    });
+}
+
+async function startTask(call: Call, tool: ToolEntry, journal: Journal): Promise<object> {
+  const { core, claim } = call;
+  const { task, run } = await core.tasks.start(principalOf(call.arrival.caller)?.id);
+  // If the call has ended meanwhile, nobody will ever learn of this task.
+  if (call.done) return core.tasks.cancel(task.taskId).then(() => ({}));
+  const abandon = (limit: "shutdownMs" | "drainMs"): void =>
+    void run.fail(`the server is shutting down, and it outlasted ${limitText(core.limits, limit)}`);
+  claim.isTask = true;
+  claim.work = { cancel() {}, windDown() {}, abandon };
+  run.signal.addEventListener("abort", () => claim.abort());
+  claim.hold(runAsTask(call, tool, journal, run).then((outcome) => run.complete(outcome)));
   return { resultType: "task", ...task };
 }
 

@@ -1,14 +1,18 @@
 import { encode, encodeResult, type Id } from "../../jsonrpc/codec.js";
 import { ErrorCode, PeerError, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
 import { exceedsBytes, isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { parseJson } from "../../jsonrpc/parse.js";
+import { lostKind, stringify } from "../../jsonrpc/stringify.js";
 import { ToolError, type Caller } from "../../primitives/context.js";
 import { CapabilityError } from "../../primitives/round.js";
 import { limitText } from "../../protocol/limits.js";
 import { McpCode, Meta } from "../../protocol/methods.js";
 import { LOG_LEVELS, type LogMessage, type Progress } from "../../protocol/model.js";
-import { knownFields } from "../../protocol/wire.js";
+import { messageOf, plainLine } from "../../protocol/text.js";
+import { errorToWire, knownFields } from "../../protocol/wire.js";
 import type { Reply, Work } from "../seam.js";
 import { Serialized, type Core } from "./core.js";
+import type { Claim } from "./running-work.js";
 import type { Session } from "./session.js";
 import type { Terms } from "./terms.js";
 
@@ -28,6 +32,13 @@ export interface Scope {
   abort(reason: unknown): void;
   progress(progress: Progress): void;
   log(message: LogMessage): void;
+}
+
+/** A log is for people, so what JSON cannot express is put as they would read it. */
+function readable(value: unknown): unknown {
+  if (value instanceof Error) return { ...value, name: value.name, message: value.message };
+  if (value instanceof Map || value instanceof Set) return [...value];
+  return lostKind(value) ?? value;
 }
 
 /** One request, from its arrival to its one answer. */
@@ -52,6 +63,7 @@ export class Call implements Scope, Work {
     readonly arrival: Arrival,
     /** The request as text, from which a replay gets parameters that no handler has touched. */
     public source: string,
+    readonly claim: Claim,
   ) {}
 
   /** Made on first use: most handlers never look, and a signal costs more than a whole call. */
@@ -60,11 +72,12 @@ export class Call implements Scope, Work {
   }
 
   abort(reason: unknown): void {
+    this.claim.abort();
     (this.#controller ??= new AbortController()).abort(reason);
   }
 
   freshParams(): JsonObject {
-    return (JSON.parse(this.source.trimStart()) as { params: JsonObject }).params;
+    return (parseJson(this.source.trimStart()) as { params: JsonObject }).params;
   }
 
   /** Sends a message that belongs to this request. False if nobody is taking it. */
@@ -82,17 +95,30 @@ export class Call implements Scope, Work {
 
   progress(progress: Progress): void {
     const { progressToken } = this.meta;
-    if (typeof progressToken !== "string" && typeof progressToken !== "number") return;
-    this.notify("notifications/progress", {
-      progressToken,
-      ...knownFields(progress, this.terms.traits),
-    });
+    if (!["string", "number", "bigint"].includes(typeof progressToken)) return;
+    const params = { progressToken, ...knownFields(progress, this.terms.traits) };
+    this.#notifyOr("notifications/progress", params, () => ({ message: undefined }));
   }
 
   log(message: LogMessage): void {
     const wanted = this.terms.logLevel;
     if (wanted && LOG_LEVELS.indexOf(message.level) >= LOG_LEVELS.indexOf(wanted)) {
-      this.notify("notifications/message", message);
+      this.#notifyOr("notifications/message", message, (error) => ({
+        logger: undefined,
+        data: `A log message could not be sent: ${plainLine(messageOf(error))}`,
+      }));
+    }
+  }
+
+  /** Sends a report on the work. One that cannot be sent is mended or dropped, and never harms the call. */
+  #notifyOr(method: string, params: object, mend: (error: unknown) => object): void {
+    const textOf = (sent: object): string =>
+      stringify({ jsonrpc: "2.0", method, params: sent }, { replace: readable });
+    try {
+      this.send(textOf(params));
+    } catch (error) {
+      const mended = textOf({ ...params, ...mend(error) });
+      if (!exceedsBytes(mended, this.core.limits.messageBytes)) this.send(mended);
     }
   }
 
@@ -109,7 +135,7 @@ export class Call implements Scope, Work {
     this.fail(
       new RpcError(
         ErrorCode.InternalError,
-        `The result is larger than ${limitText(limits, "messageBytes")}.`,
+        `The result is larger than ${limitText(limits, "messageBytes")}. The request was served, and may have taken effect.`,
       ),
     );
   }
@@ -129,7 +155,7 @@ export class Call implements Scope, Work {
     if (thrown instanceof CapabilityError && this.terms.traits.era === "handshake") {
       return { code: ErrorCode.InvalidRequest, message: thrown.message };
     }
-    if (isDeliberate(thrown)) return thrown;
+    if (isDeliberate(thrown)) return errorToWire(thrown, this.terms.traits);
     const message =
       thrown instanceof ToolError ? thrown.message : this.core.report(thrown, this.method);
     return { code: ErrorCode.InternalError, message };
@@ -151,7 +177,7 @@ export class Call implements Scope, Work {
     const waited = limitText(this.core.limits, limit);
     const error = new RpcError(
       McpCode.Unavailable,
-      `The server is shutting down, and the request outlasted ${waited}.`,
+      `The server is shutting down, and the request outlasted ${waited}. It may be partly done.`,
     );
     this.fail(error);
     this.abort(error);
@@ -167,13 +193,13 @@ export class Call implements Scope, Work {
   /** A stateless result also says what kind it is, and who sent it. */
   #serialize(result: object): string {
     const ready = result instanceof Serialized;
-    if (this.terms.traits.era === "handshake") return ready ? result.json : JSON.stringify(result);
+    if (this.terms.traits.era === "handshake") return ready ? result.json : stringify(result);
     if (!ready && ("_meta" in result || "resultType" in result)) {
       const { _meta, resultType = "complete" } = result as JsonObject;
       const meta = { [Meta.serverInfo]: this.core.info, ...(isObject(_meta) && _meta) };
-      return JSON.stringify({ ...result, resultType, _meta: meta });
+      return stringify({ ...result, resultType, _meta: meta });
     }
-    const json = ready ? result.json : JSON.stringify(result);
+    const json = ready ? result.json : stringify(result);
     return json === "{}"
       ? `{${this.core.resultTail}`
       : `${json.slice(0, -1)},${this.core.resultTail}`;

@@ -1,30 +1,43 @@
-import { invalidParams } from "../../jsonrpc/errors.js";
-import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { invalidParams, type RpcError } from "../../jsonrpc/errors.js";
+import { isObject, ValueError, type JsonObject } from "../../jsonrpc/json.js";
 import { isPromise, type MaybePromise } from "../../primitives/async.js";
-import { principalOf, type Context, type Principal } from "../../primitives/context.js";
+import { readMessage } from "../../primitives/content.js";
+import { principalOf, ToolError, type Context, type Principal } from "../../primitives/context.js";
 import { CapabilityError, newJournal, Round, type Journal } from "../../primitives/round.js";
 import type { Schema } from "../../primitives/tools.js";
+import { McpCode } from "../../protocol/methods.js";
 import {
   isLogLevel,
   LOG_LEVELS,
   type ClientCapabilities,
   type Implementation,
 } from "../../protocol/model.js";
+import { vetNames } from "../../protocol/options.js";
+import { formProblem, toolUseProblem } from "../../protocol/question-rules.js";
 import {
-  fieldsOf,
   isQuestion,
   missingCapabilities,
   type ElicitParams,
   type Question,
   type Root,
+  type SampleParams,
   type SampleResult,
 } from "../../protocol/questions.js";
 import type { Revision } from "../../protocol/revisions.js";
 import { quote } from "../../protocol/text.js";
-import type { Call, Scope } from "./call.js";
+import { isDeliberate, type Call, type Scope } from "./call.js";
 
-const FIELD_TYPES: unknown[] = ["string", "number", "integer", "boolean", "array"];
 const CONFIRMATION = "tool_confirmation";
+const PAGE = "url_elicitation";
+const ELICIT_PARAMS = ["mode", "message", "requestedSchema", "url", "elicitationId", "_meta"];
+const SAMPLE_PARAMS = [
+  ...["messages", "maxTokens", "systemPrompt", "temperature", "stopSequences", "includeContext"],
+  ...["metadata", "tools", "_meta"],
+  {
+    toolChoice: ["mode"],
+    modelPreferences: ["hints", "costPriority", "speedPriority", "intelligencePriority"],
+  },
+];
 
 /** A run that ended on open questions. */
 export class Asking {
@@ -98,13 +111,7 @@ export class RunContext implements Context {
   }
 
   get sample(): Context["sample"] {
-    return (key, given) => {
-      // Context is only a wish, and where it has a capability it is not wished of others.
-      const { traits, clientCapabilities } = this.#call.terms;
-      const unwanted = traits.samplingTools && !clientCapabilities.sampling?.context;
-      const params = unwanted ? { ...given, includeContext: undefined } : given;
-      return handled(this.#ask<SampleResult>(key, { method: "sampling/createMessage", params }));
-    };
+    return (key, params) => handled(this.#sample(key, params));
   }
 
   get roots(): Context["roots"] {
@@ -131,6 +138,11 @@ export class RunContext implements Context {
     );
   }
 
+  /** A task's `prepare` is over, and the handler is next. */
+  endPreparation(): void {
+    this.#round?.steps.endPreparation();
+  }
+
   /** Whether this run has ended on open questions. */
   get over(): boolean {
     return this.#round?.over ?? false;
@@ -151,7 +163,13 @@ export class RunContext implements Context {
 
   /** Runs a body. If it left questions open they are the outcome, whatever it returned or threw. */
   run<T>(body: (context: RunContext) => MaybePromise<T>): MaybePromise<T | Asking> {
-    const outcome = body(this);
+    let outcome: MaybePromise<T>;
+    try {
+      outcome = body(this);
+    } catch (thrown) {
+      if (!this.#round && !this.#needsPages(thrown)) throw thrown;
+      outcome = Promise.reject(thrown);
+    }
     if (!isPromise(outcome) && !this.#round) return outcome;
     return new Promise((resolve, reject) => {
       const stopped = (otherwise: () => void): void => {
@@ -165,12 +183,30 @@ export class RunContext implements Context {
             reject,
           );
       };
+      const fail = (error: unknown): void => stopped(() => reject(error));
       this.#onStuck = () => stopped(() => {});
       Promise.resolve(outcome).then(
         (value) => stopped(() => resolve(value)),
-        (error: unknown) => stopped(() => reject(error)),
+        (error: unknown) =>
+          this.#needsPages(error) ? this.#visit(error).catch(fail) : fail(error),
       );
     });
+  }
+
+  /** Whether a handler has thrown "visit these pages first" under a revision without that error. */
+  #needsPages(thrown: unknown): thrown is RpcError {
+    const isIt = isDeliberate(thrown) && thrown.code === McpCode.UrlElicitationRequired;
+    return isIt && !this.#call.terms.traits.elicitationIds;
+  }
+
+  /** Asks for the pages as questions, so that the handler runs again. If it still wants them, it fails. */
+  async #visit({ message, data }: RpcError): Promise<never> {
+    const pages = isObject(data) && Array.isArray(data.elicitations) ? data.elicitations : [];
+    const asked = pages.map((params: ElicitParams, at) =>
+      this.#ask(`${PAGE}_${at + 1}`, { method: "elicitation/create", params }, () => true),
+    );
+    await Promise.all(asked);
+    throw new ToolError(message);
   }
 
   #thisRound(): Round {
@@ -192,17 +228,28 @@ export class RunContext implements Context {
     return this.#thisRound().ask(key, question, stands) as Promise<T>;
   }
 
+  async #sample(key: string, given: SampleParams): Promise<SampleResult> {
+    vetNames("sample", given, SAMPLE_PARAMS);
+    const method = "sampling/createMessage";
+    if (!isQuestion({ method, params: given })) return this.#ask(key, { method, params: given });
+    const problem = toolUseProblem(given);
+    if (problem) throw new ValueError(`In the messages of ${quote(key)}, ${problem}`);
+    // Where a client can declare that it includes context, one that has not is not asked for it.
+    const { traits, clientCapabilities } = this.#call.terms;
+    const unwanted = traits.samplingTools && !clientCapabilities.sampling?.context;
+    const includeContext = unwanted ? undefined : given.includeContext;
+    const params = { ...given, messages: given.messages.map(readMessage), includeContext };
+    return this.#ask(key, { method, params });
+  }
+
   async #elicit(key: string, given: ElicitParams<Schema>): Promise<JsonObject> {
+    vetNames("elicit", given, ELICIT_PARAMS);
     const schema = given?.mode === "url" ? undefined : given?.requestedSchema;
     const parser = schema && this.#call.core.schemas.parser(schema, "input");
     const form: JsonObject | undefined = parser && { ...parser.json, $schema: undefined };
     const params = (form ? { ...given, requestedSchema: form } : given) as ElicitParams;
-    const nested = form && fieldsOf(form).find(([, field]) => !FIELD_TYPES.includes(field.type));
-    if (form && (form.type !== "object" || nested)) {
-      throw new TypeError(
-        `The form ${quote(key)} must be an object whose fields each have a type: ${FIELD_TYPES.join(", ")}.`,
-      );
-    }
+    const problem = form && formProblem(form);
+    if (problem) throw new ValueError(`The form ${quote(key)} ${problem}`);
     const answer = await this.#ask<JsonObject>(key, { method: "elicitation/create", params });
     if (answer.action !== "accept") return { action: answer.action };
     const content = answer.content ?? {};

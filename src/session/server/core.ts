@@ -1,4 +1,5 @@
-import type { JsonObject } from "../../jsonrpc/json.js";
+import { isObject, ValueError, type JsonObject } from "../../jsonrpc/json.js";
+import { stringify } from "../../jsonrpc/stringify.js";
 import { Changes } from "../../primitives/changes.js";
 import type { MaybePromise } from "../../primitives/async.js";
 import type { RequestContext } from "../../primitives/context.js";
@@ -18,10 +19,14 @@ import {
   type ListKind,
   type ServerCapabilities,
 } from "../../protocol/model.js";
+import { ENDPOINT_OPTIONS, SERVER_OPTIONS } from "../../protocol/option-names.js";
+import { vetNames } from "../../protocol/options.js";
 import { selectRevisions, type Revision, type Traits } from "../../protocol/revisions.js";
+import { plainLine } from "../../protocol/text.js";
 import { memoryStore } from "../../store/memory.js";
 import type { Store } from "../../store/store.js";
 import type { Middleware } from "./middleware.js";
+import { RunningWork } from "./running-work.js";
 
 /** Who a server is, and how it behaves. */
 export interface ServerOptions extends Implementation {
@@ -62,6 +67,7 @@ export class Core {
   readonly sealer: Sealer;
   readonly changes: Changes;
   readonly tasks: Tasks;
+  readonly work: RunningWork;
   readonly tools = new Registry<ToolEntry>("tool", () => this.#listChanged("tools"));
   readonly prompts = new Registry<PromptEntry>("prompt", () => this.#listChanged("prompts"));
   readonly resources = new Registry<ResourceEntry>("resource", () =>
@@ -74,12 +80,22 @@ export class Core {
   readonly capabilities: ServerCapabilities;
   /** List results, serialized once and kept until something changes. */
   readonly pages = new Map<string, Serialized>();
+  pageBytes = 0;
   /** What ends every ordinary stateless result. */
   readonly resultTail: string;
   /** Until a transport is attached, registering is setting up and not a change. */
   serving = false;
+  /** The HTTP endpoints that are open, and stdio. Tasks are stopped when the last of them closes. */
+  transports = 0;
 
   constructor(readonly options: ServerOptions) {
+    if (isObject(options)) {
+      vetNames("Server", options, SERVER_OPTIONS, {
+        "in the options of serveHttp, nodeHandler or fetchHandler": ENDPOINT_OPTIONS,
+        "in the options of a tool": ["scopes", "timeoutMs", "confirm"],
+        'in "limits"': Object.keys(resolveLimits()),
+      });
+    }
     const { name, version, title, description, icons, websiteUrl, pageSize = 1000 } = options ?? {};
     if (typeof name !== "string" || typeof version !== "string") {
       throw new TypeError(
@@ -105,10 +121,11 @@ export class Core {
     this.schemas = new Schemas(this.limits, options.validator);
     this.sealer = new Sealer(options.secret);
     this.changes = new Changes(this.store, report);
-    this.tasks = new Tasks(this.store, this.limits);
+    this.tasks = new Tasks(this.store, this.limits, (error) => void this.report(error, "a task"));
+    this.work = new RunningWork(this.limits);
     this.capabilities = { logging: {}, ...options.capabilities };
     for (const list of LISTS) if (this.capabilities[list]) this.#listChanged(list);
-    this.resultTail = JSON.stringify({
+    this.resultTail = stringify({
       resultType: "complete",
       _meta: { [Meta.serverInfo]: this.info },
     }).slice(1);
@@ -121,7 +138,9 @@ export class Core {
       console.error(`[${this.info.name}] error ${reference} in ${during}:`, what);
     if (!this.options.onError) print(error);
     else (async () => this.options.onError?.(error, { reference, during }))().catch(print);
-    return `Internal error in ${during}. The server's log has the details under reference ${reference}.`;
+    // This names a field or a key and shows no data, so the client may read it.
+    const cause = error instanceof ValueError ? ` ${plainLine(error.message, 400)}.` : "";
+    return `Internal error in ${during}.${cause} The server's log has the details under reference ${reference}.`;
   }
 
   #listChanged(list: ListKind): void {

@@ -114,16 +114,28 @@ function openCall(
       `As many requests are running as ${limitText(core.limits, "inFlight")}.`,
     );
   }
-  return new Call(
-    core,
-    id,
-    method,
-    params,
-    meta,
-    termsFor(core, method, params, meta, session),
-    arrival,
-    source,
+  const terms = termsFor(core, method, params, meta, session);
+  const claim = core.work.claim(arrival.caller, session, source, params);
+  return (claim.work = new Call(core, id, method, params, meta, terms, arrival, source, claim));
+}
+
+function runCall(call: Call): void {
+  const { core, arrival } = call;
+  let outcome: MaybePromise<object>;
+  try {
+    outcome = core.middleware.length === 0 ? route(call) : throughMiddleware(call, route);
+  } catch (thrown) {
+    return call.fail(thrown);
+  }
+  if (!isPromise(outcome)) return call.succeed(outcome);
+  // Only a request that has to wait can be cancelled, so only such a one is ever remembered.
+  arrival.session?.remember(call);
+  arrival.reply.pending?.(call);
+  outcome.then(
+    (result) => call.succeed(result),
+    (thrown: unknown) => call.fail(thrown),
   );
+  call.claim.hold(outcome);
 }
 
 function serveRequest(
@@ -143,20 +155,11 @@ function serveRequest(
       : { code: ErrorCode.InternalError, message: core.report(thrown, "a request") };
     return refuse(arrival, id, error);
   }
-  let outcome: MaybePromise<object>;
   try {
-    outcome = core.middleware.length === 0 ? route(call) : throughMiddleware(call, route);
-  } catch (thrown) {
-    return call.fail(thrown);
+    runCall(call);
+  } finally {
+    call.claim.release();
   }
-  if (!isPromise(outcome)) return call.succeed(outcome);
-  // Only a request that has to wait can be cancelled, so only such a one is ever remembered.
-  arrival.session?.remember(call);
-  arrival.reply.pending?.(call);
-  outcome.then(
-    (result) => call.succeed(result),
-    (thrown: unknown) => call.fail(thrown),
-  );
 }
 
 function serveNotification(core: Core, method: string, params: unknown, session?: Session): void {
@@ -194,7 +197,7 @@ function serveBatch(core: Core, batch: Decoded[], arrival: Arrival): void {
         if (text !== undefined && text.length >= room && message.kind === "request") {
           const error = {
             code: ErrorCode.InternalError,
-            message: `The batch's answers are larger than ${limitText(core.limits, "messageBytes")}.`,
+            message: `The batch's answers are larger than ${limitText(core.limits, "messageBytes")}. This request was served, and may have taken effect.`,
           };
           answers.push(encode({ kind: "error", id: message.id, error }));
         } else if (text !== undefined) {

@@ -77,6 +77,8 @@ export function audit({ write, redact = [], ...others }: AuditOptions): Middlewa
   const folded = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
   const secret = new Set(redact.map(folded));
   const redacted = (value: unknown): unknown => {
+    // Records are written with JSON.stringify, which throws on a bigint.
+    if (typeof value === "bigint") return String(value);
     if (Array.isArray(value)) return value.map(redacted);
     if (!isObject(value)) return value;
     const fields = Object.entries(value);

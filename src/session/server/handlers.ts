@@ -7,7 +7,12 @@ import { getPrompt, readStrings } from "../../primitives/prompts.js";
 import { findResource, toContents } from "../../primitives/resources.js";
 import type { Task } from "../../protocol/questions.js";
 import { quote } from "../../protocol/text.js";
-import { capabilitiesToWire, knownFields, promptResultToWire } from "../../protocol/wire.js";
+import {
+  capabilitiesToWire,
+  implementationToWire,
+  knownFields,
+  promptResultToWire,
+} from "../../protocol/wire.js";
 import { callTool, requireTasks } from "./call-tool.js";
 import type { Call } from "./call.js";
 import { RunContext } from "./context.js";
@@ -27,7 +32,7 @@ function initialize({ core, terms, arrival }: Call): object {
   return {
     protocolVersion: terms.traits.revision,
     capabilities: capabilitiesToWire(core.capabilities, terms.traits),
-    serverInfo: knownFields(core.info, terms.traits),
+    serverInfo: implementationToWire(core.info, terms.traits),
     instructions: core.options.instructions,
   };
 }
@@ -62,7 +67,8 @@ function readResource(call: Call, uri: string): MaybePromise<object> {
       const answered = (params.requestState ?? params.inputResponses) !== undefined;
       const personal = Boolean(resource.scopes ?? (call.personal && principalOf(caller)));
       const hints = answered ? undefined : { ...resource.cache, ...result };
-      return { ...result, ...cacheHints(call, hints, personal) };
+      const contents = result.contents.map((one) => knownFields(one, call.terms.traits));
+      return { ...result, contents, ...cacheHints(call, hints, personal) };
     }),
   );
 }
@@ -124,7 +130,7 @@ export const HANDLERS: ReadonlyMap<string, Handler> = new Map<string, Handler>(
 
     "server/discover": discover,
     "subscriptions/listen": listen,
-    "tasks/get": getTask,
+    "tasks/get": async (call, taskId) => call.core.tasks.collect(await getTask(call, taskId)),
     "tasks/update": async (call, taskId) => {
       await getTask(call, taskId);
       await call.core.tasks.answer(taskId, readResponses(call.params.inputResponses));

@@ -11,6 +11,10 @@ import { isFinished } from "../../protocol/questions.js";
 import { requireTasks } from "./call-tool.js";
 import type { Call } from "./call.js";
 
+/** What following one resource, or one task, holds beside its name. */
+const URI_BYTES = 64;
+const WATCH_BYTES = 2048;
+
 /** The lists whose changes a server has promised to announce. */
 export function announcedLists(capabilities: ServerCapabilities): ListKind[] {
   return LISTS.filter((list) => capabilities[list]?.listChanged);
@@ -62,6 +66,7 @@ export async function listen(call: Call): Promise<object> {
     filter.taskIds === undefined
       ? undefined
       : await ownTasks(call, readNames(call, "taskIds", filter.taskIds));
+  call.claim.grow(uris.size * URI_BYTES + (taskIds?.length ?? 0) * WATCH_BYTES);
   if (core.store.shared) await core.changes.join();
   if (call.done) return {};
 
@@ -78,14 +83,16 @@ export async function listen(call: Call): Promise<object> {
     throw invalidParams("A subscription needs a client that reads an event stream.");
 
   return new Promise((resolve) => {
-    const tell = (method: string, params: { _meta?: object; uri?: string }): void => {
+    const tell = (method: string, params: { _meta?: object; uri?: string }): boolean => {
       // A subscriber that has stalled is dropped, and learns so when it reads again.
-      if (!call.notify(method, { ...params, _meta: { ...params._meta, ..._meta } })) end();
+      const taken = call.notify(method, { ...params, _meta: { ...params._meta, ..._meta } });
+      if (!taken) end();
+      return taken;
     };
     const stops = (taskIds ?? []).map((taskId) => {
-      const stop = core.tasks.watch(taskId, (record) => {
-        if (record) tell("notifications/tasks", record.task);
-        if (!record || isFinished(record.task)) stop();
+      const stop = core.tasks.watch(taskId, (task) => {
+        if (task && tell("notifications/tasks", task)) core.tasks.collect(task);
+        if (!task || isFinished(task)) stop();
       });
       return stop;
     });

@@ -1,5 +1,8 @@
+import { stringify } from "../../jsonrpc/stringify.js";
+import { textBytes } from "../../primitives/budget.js";
 import { mayUse } from "../../primitives/context.js";
-import { pageOf, type Registry } from "../../primitives/registry.js";
+import { pageOf } from "../../primitives/pagination.js";
+import type { Registry } from "../../primitives/registry.js";
 import type { CacheHints } from "../../protocol/model.js";
 import type { Traits } from "../../protocol/revisions.js";
 import { knownFields, promptToWire, toolToWire } from "../../protocol/wire.js";
@@ -8,7 +11,9 @@ import { RunContext } from "./context.js";
 import { Serialized } from "./core.js";
 
 /** A client can make up any number of cursors. */
-const CACHED_PAGES = 1000;
+const CACHED_BYTES = 16 * 1024 * 1024;
+
+type Listed = { name: string; uri?: string; uriTemplate?: string };
 
 /** The hints for a result, where the revision has them. What depends on the caller is never public. */
 export function cacheHints(
@@ -24,14 +29,19 @@ export function cacheHints(
 }
 
 /** One page of a list. Only what is on it is converted. */
-function page<T>(
+function page<T extends Listed>(
   call: Call,
   field: string,
   all: readonly T[],
   toWire: (definition: T, traits: Traits) => object,
   dependsOnCaller = false,
 ): object {
-  const { items, nextCursor } = pageOf(all, call.params.cursor, call.core.pageSize);
+  const { items, nextCursor } = pageOf(
+    all,
+    call.params.cursor,
+    call.core.pageSize,
+    (one) => one.uri ?? one.uriTemplate ?? one.name,
+  );
   return {
     [field]: items.map((item) => toWire(item, call.terms.traits)),
     nextCursor,
@@ -41,13 +51,17 @@ function page<T>(
 
 /** A page that is the same for everyone, and so is serialized once. */
 function shared(call: Call, make: () => object): Serialized {
-  const { pages } = call.core;
-  const key = `${call.terms.traits.revision} ${call.method} ${JSON.stringify(call.params.cursor)}`;
-  let serialized = pages.get(key);
+  const { core } = call;
+  const key = `${call.terms.traits.revision} ${call.method} ${stringify(call.params.cursor)}`;
+  let serialized = core.pages.get(key);
   if (!serialized) {
-    serialized = new Serialized(JSON.stringify(make()));
-    if (pages.size >= CACHED_PAGES) pages.clear();
-    pages.set(key, serialized);
+    serialized = new Serialized(stringify(make()));
+    if (core.pages.size === 0 || core.pageBytes > CACHED_BYTES) {
+      core.pages.clear();
+      core.pageBytes = 0;
+    }
+    core.pages.set(key, serialized);
+    core.pageBytes += textBytes(key) + textBytes(serialized.json);
   }
   return serialized;
 }
@@ -58,6 +72,7 @@ function definitionsOf<T>({ entries }: Registry<{ definition: T }>): T[] {
 
 /** Serves `tools/list`. Tools that need more scopes are listed too, so that a client can step up. */
 export function listTools(call: Call): object {
+  call.core.schemas.preload();
   return shared(call, () => page(call, "tools", definitionsOf(call.core.tools), toolToWire));
 }
 
@@ -66,7 +81,7 @@ export function listPrompts(call: Call): object {
   return shared(call, () => page(call, "prompts", definitionsOf(call.core.prompts), promptToWire));
 }
 
-function resourcesOf(call: Call, templates: boolean): object[] {
+function resourcesOf(call: Call, templates: boolean): Listed[] {
   return definitionsOf(call.core.resources).filter((one) => "uriTemplate" in one === templates);
 }
 

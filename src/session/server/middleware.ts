@@ -1,6 +1,9 @@
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { parseJson } from "../../jsonrpc/parse.js";
+import { copyJson, stringify } from "../../jsonrpc/stringify.js";
 import { isPromise, type MaybePromise } from "../../primitives/async.js";
 import type { RequestContext } from "../../primitives/context.js";
+import { METHODS } from "../../protocol/methods.js";
 import type { Store } from "../../store/store.js";
 import type { Call } from "./call.js";
 import { RunContext } from "./context.js";
@@ -33,11 +36,19 @@ function whileWanted(
   if (call.done) throw call.signal.reason ?? new Error("The request has already been answered.");
   const outcome = serve(call);
   if (!isPromise(outcome)) return outcome;
+  call.claim.hold(outcome);
   return new Promise((resolve, reject) => {
     // A tool's timeout aborts too, but that request still has an answer coming.
     call.signal.addEventListener("abort", () => call.done && reject(call.signal.reason));
     outcome.then(resolve, reject);
   });
+}
+
+/** Middleware may change a result in place, so what other callers will get too is copied for it. */
+function ownResult({ method }: Call, served: object): JsonObject {
+  if (served instanceof Serialized) return parseJson(served.json) as JsonObject;
+  const isShared = method === "initialize" || METHODS.get(method)?.cacheable;
+  return (isShared ? copyJson(served) : served) as JsonObject;
 }
 
 /** Serves a call through the server's middleware, the first added outermost. */
@@ -56,10 +67,10 @@ export async function throughMiddleware(
   const enter = async (index: number): Promise<JsonObject> => {
     const layer = middleware[index];
     if (layer) return layer(request, () => enter(index + 1));
-    call.source = JSON.stringify({ params: call.params });
+    call.source = stringify({ params: call.params });
     const served = await whileWanted(call, serve);
-    const result = (served instanceof Serialized ? JSON.parse(served.json) : served) as JsonObject;
-    if (result.cacheScope === "public") shared = JSON.stringify(result);
+    const result = ownResult(call, served);
+    if (result.cacheScope === "public") shared = stringify(result);
     return result;
   };
   const result = await enter(0);
@@ -67,6 +78,6 @@ export async function throughMiddleware(
     throw new TypeError("Middleware must return a result, such as the one from next().");
   // Middleware that filters lists may do so by caller, even where it leaves this caller's list whole.
   const personal =
-    shared !== undefined && (request.context.principal || JSON.stringify(result) !== shared);
+    shared !== undefined && (request.context.principal || stringify(result) !== shared);
   return personal ? { ...result, cacheScope: "private" } : result;
 }

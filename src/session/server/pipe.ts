@@ -48,6 +48,7 @@ export class Pipe implements Connection {
       await atMost(limits[limit], new Promise<void>((idle) => (session.onIdle = idle)));
     for (const call of session.calls?.values() ?? []) call.abandon(limit);
     this.close();
+    await this.core.work.settle();
   }
 
   close(): void {

@@ -3,6 +3,7 @@ import { ErrorCode, invalidParams, RpcError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
 import { canonical } from "../../jsonrpc/stringify.js";
 import { after, isPromise, type MaybePromise } from "../../primitives/async.js";
+import { valueBytes } from "../../primitives/budget.js";
 import { principalOf } from "../../primitives/context.js";
 import { newJournal, record, type Journal, type Response } from "../../primitives/round.js";
 import { digest } from "../../protocol/encoding.js";
@@ -40,7 +41,9 @@ export async function askUntilDone(
   while (outcome instanceof Asking) {
     scope.signal.throwIfAborted();
     const journal = nextRound(call, outcome);
-    record(journal, await ask(outcome.questions));
+    const responses = await ask(outcome.questions);
+    call.claim.grow(valueBytes([...responses.values()]));
+    record(journal, responses);
     scope.signal.throwIfAborted();
     outcome = await new RunContext(call, scope, journal).run((context) =>
       body(call.freshParams(), context),

@@ -13,7 +13,12 @@ import {
   type ToolOptions,
 } from "../../primitives/tools.js";
 import { METHODS, TASKS } from "../../protocol/methods.js";
-import type { JsonSchema, ListKind, PromptArgument } from "../../protocol/model.js";
+import {
+  LISTS,
+  type JsonSchema,
+  type ListKind,
+  type PromptArgument,
+} from "../../protocol/model.js";
 import type { Connection, Reply } from "../seam.js";
 import { Core, type CustomHandler, type ServerOptions } from "./core.js";
 import type { Middleware } from "./middleware.js";
@@ -85,16 +90,19 @@ export class Server {
 
   /** Wraps every request. */
   use(middleware: Middleware): void {
+    if (typeof middleware !== "function") throw new TypeError("use takes a function.");
     this.core.middleware.push(middleware);
   }
 
   /** Tells a resource's subscribers that it has changed. */
   resourceUpdated(uri: string): void {
+    if (typeof uri !== "string") throw new TypeError("resourceUpdated takes the URI as a string.");
     this.core.changes.announce({ uri });
   }
 
   /** Tells clients that a list has changed in a way that the server cannot see, as in a `list` callback. */
   listChanged(list: ListKind): void {
+    if (!LISTS.includes(list)) throw new TypeError(`listChanged takes one of ${LISTS.join(", ")}.`);
     this.core.changes.listChanged(list);
   }
 

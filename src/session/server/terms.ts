@@ -1,5 +1,6 @@
 import { invalidParams, RpcError } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { stringify } from "../../jsonrpc/stringify.js";
 import { McpCode, Meta } from "../../protocol/methods.js";
 import {
   isLogLevel,
@@ -82,7 +83,7 @@ export function negotiatedTerms(params: JsonObject, spoken: readonly Traits[]): 
       'initialize needs a string "protocolVersion", and objects "capabilities" and "clientInfo".',
     );
   }
-  if (JSON.stringify(capabilities).length > LARGEST_INTRODUCTION) {
+  if (stringify(capabilities).length > LARGEST_INTRODUCTION) {
     throw invalidParams(
       `"capabilities" is larger than the limit of ${LARGEST_INTRODUCTION} characters.`,
     );
@@ -91,7 +92,7 @@ export function negotiatedTerms(params: JsonObject, spoken: readonly Traits[]): 
   const traits = traitsOf(protocolVersion, withHandshake) ?? withHandshake[0];
   if (!traits) throw unsupportedVersion(protocolVersion, spoken);
   let info = readClientInfo(clientInfo);
-  if (info && JSON.stringify(info).length > LARGEST_INTRODUCTION) {
+  if (info && stringify(info).length > LARGEST_INTRODUCTION) {
     // Inline icons can be large, and are no reason to turn a client away.
     info = structuredClone({ name: info.name.slice(0, 256), version: info.version.slice(0, 256) });
   }

@@ -54,7 +54,7 @@ export function stdioTransport(target: StdioTarget): ClientTransport {
     async start(inbox) {
       const { child, exited, stop } = await (starting = launch(target));
       const reader = readerFor(inbox);
-      const writer = new LineWriter((text) => child.stdin.write(text));
+      const writer = new LineWriter(child.stdin, (chunk) => child.stdin.write(chunk));
       let stderr = "";
       child.stdout.on("data", (chunk: Buffer) => reader.push(chunk));
       child.stderr.setEncoding("utf8").on("data", (text: string) => {
@@ -69,7 +69,7 @@ export function stdioTransport(target: StdioTarget): ClientTransport {
       });
       flush = writer.flush;
       send = ({ text, id }) => {
-        if (child.stdin.writableLength <= inbox.limits.unsentBytes) return writer.push(text);
+        if (writer.unsentBytes <= inbox.limits.unsentBytes) return writer.push(text);
         const stalled = `The server is not reading: more is unsent than ${limitText(inbox.limits, "unsentBytes")}.`;
         if (id === undefined) inbox.warning(stalled);
         else inbox.failed(id, new ClientError("network", stalled));

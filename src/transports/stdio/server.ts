@@ -1,6 +1,9 @@
-import { refuseUnread } from "../../jsonrpc/codec.js";
+import { encode, refuseUnread } from "../../jsonrpc/codec.js";
+import { ErrorCode } from "../../jsonrpc/errors.js";
 import { atMost } from "../../primitives/async.js";
 import { limitText } from "../../protocol/limits.js";
+import { ENDPOINT_OPTIONS, SERVER_OPTIONS } from "../../protocol/option-names.js";
+import { vetNames } from "../../protocol/options.js";
 import type { TrafficListener } from "../../session/seam.js";
 import { Pipe } from "../../session/server/pipe.js";
 import type { Server } from "../../session/server/server.js";
@@ -14,6 +17,11 @@ export interface StdioOptions {
   onClose?: () => unknown;
   onTraffic?: TrafficListener;
 }
+
+/** An answer this short holds no more than the error that would take its place. */
+const SMALL_ANSWER_CHARS = 1024;
+/** The signals with which a terminal ends a process, and the exit code that a shell expects of each. */
+const TERMINAL_SIGNALS = { SIGINT: 130, SIGHUP: 129 };
 
 let serving = false;
 
@@ -29,20 +37,34 @@ function takeStdout(): NodeJS.WriteStream["write"] {
 
 /** Serves the client that started this process. When the client leaves, the process exits. */
 export async function serveStdio(server: Server, options: StdioOptions = {}): Promise<void> {
+  vetNames("serveStdio", options, ["onClose", "onTraffic"], {
+    "in the options of new Server": SERVER_OPTIONS,
+    "in the options of serveHttp": ENDPOINT_OPTIONS,
+  });
   const { core } = server;
   const { limits } = core;
-  const { stdin, stdout } = process;
+  const { stdin, stdout, stderr } = process;
   const write = takeStdout();
   const onTraffic = withDebug(options.onTraffic);
-  const writer = new LineWriter(write);
-  const isStalled = (): boolean => stdout.writableLength > limits.unsentBytes;
+  const writer = new LineWriter(stdout, write);
+  const isStalled = (): boolean => writer.unsentBytes > limits.unsentBytes;
   const put = (text?: string): boolean => {
     if (text === undefined) return true;
     onTraffic?.("server", text);
     writer.push(text);
     return true;
   };
-  const pipe = new Pipe(core, { send: (text) => !isStalled() && put(text), end: put }, "local");
+  // Reading stops once the client has stalled, but the calls that are running still bring answers.
+  const answer = (text?: string): boolean => {
+    if (!text || text.length < SMALL_ANSWER_CHARS || writer.unsentBytes <= limits.runningBytes)
+      return put(text);
+    const { id } = refuseUnread("", text);
+    const message = `The answer was dropped: the client has left more unread than ${limitText(limits, "runningBytes")}. The request was served, and may have taken effect.`;
+    const error = { code: ErrorCode.InternalError, message };
+    return put(id === null ? text : encode({ kind: "error", id, error }));
+  };
+  const pipe = new Pipe(core, { send: (text) => !isStalled() && put(text), end: answer }, "local");
+  core.transports++;
 
   // Lines that were read before the client stalled wait here, so that its answers cannot pile up.
   const waiting: string[] = [];
@@ -68,25 +90,38 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
     },
   });
 
+  const failed = (error: unknown, during: string): void => {
+    core.report(error, during);
+    process.exitCode = 1;
+  };
+  let canAnswer = true;
   let leaving = false;
-  async function leave(canAnswer: boolean): Promise<void> {
+  async function leave(): Promise<void> {
     if (leaving) return;
     leaving = true;
-    if (canAnswer) {
-      await pipe.drain();
-      writer.flush();
-      await atMost(limits.shutdownMs, new Promise((flushed) => write("", flushed)));
-    } else pipe.close();
-    try {
-      await options.onClose?.();
-    } catch (error) {
-      core.report(error, "onClose");
-      process.exitCode = 1;
+    await core.work.stop("all", "shutdownMs");
+    pipe.close();
+    await core.work.settle();
+    writer.flush();
+    const written = new Promise((flushed) => write("", flushed));
+    if (canAnswer) await atMost(limits.drainMs, written);
+    if (canAnswer && stdout.writableLength > 0) {
+      const limit = limitText(limits, "drainMs");
+      failed(new Error(`The client did not read the last answers within ${limit}.`), "stdio");
     }
+    await (async () => options.onClose?.())().catch((error: unknown) => failed(error, "onClose"));
+    // The last lines of the log may be the audit records of the calls that were stopped.
+    await atMost(limits.shutdownMs, new Promise((flushed) => stderr.write("", flushed)));
     process.exit();
   }
 
-  stdout.on("error", () => void leave(false));
+  // A client that has gone takes the reader of stderr with it, which must not cut a rollback short.
+  stderr.on("error", () => {});
+  stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (canAnswer && error.code !== "EPIPE") failed(error, "stdio");
+    canAnswer = false;
+    void leave();
+  });
   stdout.on("drain", () => {
     pipe.resume();
     waiting.splice(0).forEach(take);
@@ -96,11 +131,22 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
     reader.push(chunk);
     writer.flush();
   });
-  stdin.on("error", () => void leave(true));
+  stdin.on("error", () => void leave());
   stdin.on("end", () => {
     reader.end();
     for (const line of waiting.splice(0)) pipe.receive(line);
-    void leave(true);
+    void leave();
   });
-  process.once("SIGTERM", () => void leave(true));
+  process.once("SIGTERM", () => void leave());
+  let interrupted = false;
+  for (const [signal, code] of Object.entries(TERMINAL_SIGNALS)) {
+    process.prependListener(signal as NodeJS.Signals, () => {
+      // A program that handles the signal itself stays in control. A second one does not wait.
+      if (process.listenerCount(signal) > 1) return;
+      if (interrupted) process.exit(code);
+      interrupted = true;
+      process.exitCode = code;
+      void leave();
+    });
+  }
 }

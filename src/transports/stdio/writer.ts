@@ -1,11 +1,30 @@
+import type { Writable } from "node:stream";
+
 /** Past this much, joining messages saves nothing and only copies them. */
 const BATCH_CHARS = 65_536;
+
+/** What a stream spends on each write that waits in it. */
+const WRITE_BYTES = 256;
+const SHORTEST_LINE = 32;
 
 /** Writes lines, joining all that one turn of the event loop produces into one system call. */
 export class LineWriter {
   #batch = "";
+  /** The writes since the stream last held nothing. */
+  #writes = 0;
 
-  constructor(private readonly write: (text: string) => unknown) {}
+  constructor(
+    private readonly stream: Pick<Writable, "writableLength" | "writableNeedDrain">,
+    private readonly write: (chunk: string | Buffer) => unknown,
+  ) {}
+
+  /** The memory held by what the reader has not taken. If it is not 0, a `drain` event will follow. */
+  get unsentBytes(): number {
+    const { writableLength: bytes, writableNeedDrain } = this.stream;
+    return writableNeedDrain
+      ? bytes + WRITE_BYTES * Math.min(this.#writes, bytes / SHORTEST_LINE)
+      : 0;
+  }
 
   push(line: string): void {
     if (this.#batch === "") process.nextTick(this.flush);
@@ -16,6 +35,10 @@ export class LineWriter {
   readonly flush = (): void => {
     const batch = this.#batch;
     this.#batch = "";
-    if (batch !== "") this.write(batch);
+    if (batch === "") return;
+    // What has to wait does so as bytes, which the stream counts truly.
+    const waits = this.stream.writableLength > 0;
+    this.#writes = waits ? this.#writes + 1 : 1;
+    this.write(waits ? Buffer.from(batch) : batch);
   };
 }

@@ -1,0 +1,45 @@
+// Pages of a list that may change between them. The server keeps nothing, so that any instance can
+// continue a list: a cursor holds a position, and fingerprints of the entries around it. If they
+// have moved, the page starts where nothing can have been skipped, at the cost of some repeats.
+import { invalidParams } from "../jsonrpc/errors.js";
+import { quote } from "../protocol/text.js";
+
+const CURSOR = /^from-([1-9]\d{0,9})\.(\w{1,7})\.(\w{1,7})\.(\w{1,7})$/;
+
+/** A short stand-in for a name, which may be long or hidden from the caller (FNV-1a). */
+function fingerprint(name: string): string {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 0x01000193);
+  return (hash >>> 0).toString(36);
+}
+
+function startOf<T>(all: readonly T[], cursor: unknown, mark: (entry?: T) => string): number {
+  const [, position, given, next, last] = (typeof cursor === "string" && CURSOR.exec(cursor)) || [];
+  if (position === undefined)
+    throw invalidParams(`Invalid cursor ${quote(cursor)}. Start the list again without one.`);
+  const [start, marks] = [Number(position), all.map((entry) => mark(entry))];
+  // An entry that was removed and added again stands behind what was the list's last one.
+  const end = marks.lastIndexOf(last ?? "");
+  const isInPlace = (at: number): boolean => at >= 0 && (end === -1 || at <= end);
+  if (marks[start - 1] === given && marks[start] === next && isInPlace(start)) return start;
+  const [givenAt, nextAt] = [marks.indexOf(given ?? ""), marks.indexOf(next ?? "")];
+  const starts = [isInPlace(givenAt) && givenAt + 1, isInPlace(nextAt) && nextAt];
+  const known = starts.filter((at) => at !== false);
+  return known.length > 0 ? Math.min(...known) : 0;
+}
+
+/** One page of a list, whose entries `nameOf` tells apart. */
+export function pageOf<T>(
+  all: readonly T[],
+  cursor: unknown,
+  size: number,
+  nameOf: (entry: T) => string,
+): { items: T[]; nextCursor?: string } {
+  const mark = (entry?: T): string => (entry === undefined ? "" : fingerprint(nameOf(entry)));
+  const start = cursor == null ? 0 : startOf(all, cursor, mark);
+  const end = start + size;
+  const items = all.slice(start, end);
+  if (end >= all.length) return { items };
+  const marks = [all[end - 1], all[end], all.at(-1)].map((entry) => mark(entry));
+  return { items, nextCursor: `from-${end}.${marks.join(".")}` };
+}

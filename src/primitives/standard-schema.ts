@@ -1,0 +1,173 @@
+// Schemas from a library such as zod. The library gives the verdict, since it alone knows its
+// refinements. Its JSON Schema is what peers are shown, and must not promise more than it checks.
+import { fieldName, isObject, type JsonObject } from "../jsonrpc/json.js";
+import type { JsonSchema } from "../protocol/model.js";
+import { visitSchemas } from "../protocol/subschemas.js";
+import { plainLine, quote, suggest } from "../protocol/text.js";
+import { after, type MaybePromise } from "./async.js";
+import { valueBytes } from "./budget.js";
+import type { StandardIssue, StandardSchema } from "./infer.js";
+import { nativePattern } from "./schema-keywords.js";
+import { withBranches, type NormalSchema, type Subschema } from "./schema-normalize.js";
+import { describing, visitValues } from "./schema-values.js";
+import { TimeLimitError, withinTimeLimit } from "./time-limit.js";
+
+/** A checked value, or what is wrong with it. */
+export type Parsed = { value: unknown; problem?: undefined } | { problem: string };
+
+interface ZodCheck {
+  _zod?: { def?: { pattern?: unknown; checks?: ZodCheck[] } };
+}
+interface ZodCodec {
+  safeEncodeAsync?(value: unknown): Promise<{ success: boolean; data?: unknown }>;
+}
+
+const ISSUES_SHOWN = 5;
+/** A pattern in which nothing repeats a varying number of times cannot backtrack far. */
+const REPEATS = /[*+]|,\d*\}/;
+
+/** Whether a value is a library's schema. zod had no standard interface before 3.24. */
+export function isLibrarySchema(value: unknown): value is StandardSchema {
+  const hasMembers = typeof value === "function" || isObject(value);
+  return hasMembers && ("~standard" in value || ("_def" in value && "safeParse" in value));
+}
+
+function remedyFor(schema: StandardSchema): string {
+  const vendor = schema["~standard"]?.vendor ?? "zod";
+  if (vendor === "valibot")
+    return 'Write toStandardJsonSchema(schema), from the package "@valibot/to-json-schema"';
+  if (vendor !== "zod") return "Convert it to JSON Schema with that library's own tools";
+  return "_zod" in schema
+    ? 'Write z.toJSONSchema(schema), or import z from "zod" 4.2 or later and not from "zod/mini"'
+    : 'Use zod 4.2 or later, or write zodToJsonSchema(schema), from the package "zod-to-json-schema"';
+}
+
+/** A library's schema as JSON Schema, and those of its patterns whose flags JSON Schema cannot state. */
+export function toJsonSchema(
+  schema: StandardSchema,
+  use: "input" | "output",
+): { json: JsonSchema; flagged: Map<string, RegExp> } {
+  const standard = schema["~standard"];
+  if (!standard?.jsonSchema)
+    throw new Error(`its library cannot give a JSON Schema. ${remedyFor(schema)}`);
+  const flagged = new Map<string, RegExp>();
+  const override = ({ zodSchema }: { zodSchema: ZodCheck }): void => {
+    for (const check of [zodSchema, ...(zodSchema._zod?.def?.checks ?? [])]) {
+      const pattern = check._zod?.def?.pattern;
+      if (pattern instanceof RegExp && /[imsv]/.test(pattern.flags))
+        flagged.set(pattern.source, pattern);
+    }
+  };
+  const libraryOptions = standard.vendor === "zod" ? { override } : undefined;
+  const json = standard.jsonSchema[use]({ target: "draft-2020-12", libraryOptions });
+  return { json: { ...json }, flagged };
+}
+
+/** Takes out the patterns that had flags. Without its `i`, `/^abc$/i` would make peers refuse "ABC". */
+export function dropFlagged(json: JsonSchema, flagged: ReadonlyMap<unknown, RegExp>): void {
+  visitSchemas(json, (schema: JsonObject) => flagged.has(schema.pattern) && delete schema.pattern);
+}
+
+/**
+ * The library runs its patterns on an engine that backtracks, amid the user's own code, which must
+ * not be stopped halfway. So the patterns are first tried alone, under a time limit.
+ */
+function slowPatternCheck(
+  normal: NormalSchema,
+  flagged: ReadonlyMap<string, RegExp>,
+): ((value: unknown) => string | undefined) | undefined {
+  const sources = [...normal.patterns].filter((source) => REPEATS.test(source));
+  if (sources.length === 0) return undefined;
+  const patterns = new Map<unknown, RegExp>(
+    sources.map((source) => [source, flagged.get(source) ?? nativePattern(source)]),
+  );
+  return (root) => {
+    const trials: { text: string; pattern: RegExp; field: string }[] = [];
+    visitValues(normal, root, (value, schemas, path) => {
+      const add = (text: string, source: unknown): void => {
+        const pattern = patterns.get(source);
+        if (pattern) trials.push({ text, pattern, field: fieldName(path) });
+      };
+      for (const { pattern, propertyNames, patternProperties = {} } of schemas) {
+        if (typeof value === "string") add(value, pattern);
+        const ofNames = withBranches(propertyNames ? [propertyNames] : [], normal);
+        for (const source of [
+          ...ofNames.map((one) => one.pattern),
+          ...Object.keys(patternProperties),
+        ])
+          if (isObject(value)) for (const name in value) add(name, source);
+      }
+    });
+    let tried = 0;
+    try {
+      if (trials.length > 0) {
+        withinTimeLimit(valueBytes(root), () => {
+          for (const { text, pattern } of trials) {
+            text.search(pattern);
+            tried++;
+          }
+        });
+      }
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof TimeLimitError)) throw error;
+      const { field = "The value", pattern } = trials[tried] ?? {};
+      return `${plainLine(field)} was not found to match ${quote(pattern?.source)}: ${error.message}.`;
+    }
+  };
+}
+
+/** One of the library's complaints, with the nearest right value or name where the schema has one. */
+function describeIssue(normal: NormalSchema, root: unknown, issue: StandardIssue): string {
+  const path = (issue.path ?? []).map((step) => (typeof step === "object" ? step.key : step));
+  let schemas: Subschema[] = withBranches([normal.root], normal);
+  let value = root;
+  for (const step of path) {
+    const key = typeof step === "number" ? step : String(step);
+    const isRequired = schemas.some(({ required }) => [required].flat().includes(key));
+    const holder = Object(value) as JsonObject;
+    if (isRequired && isObject(value) && !Object.hasOwn(holder, key))
+      return `${plainLine(fieldName(path))} is required.`;
+    [value, schemas] = [holder[key], describing(normal, schemas, key)];
+  }
+  const names = schemas.flatMap(({ properties = {} }) => Object.keys(properties));
+  const isClosed = schemas.some((schema) => schema.additionalProperties === false);
+  const stray = isClosed && isObject(value) && Object.keys(value).find((k) => !names.includes(k));
+  const choices = schemas.flatMap((schema) => schema.enum ?? schema.const);
+  const hint = stray
+    ? suggest(stray, names)
+    : choices.includes(value)
+      ? ""
+      : suggest(value, choices);
+  const subject = path.length > 0 ? `${plainLine(fieldName(path))}: ` : "";
+  return subject + plainLine(issue.message, 300).replace(/[^.?!]$/, "$&.") + hint;
+}
+
+/** Checks values with the library. */
+export function libraryCheck(
+  schema: StandardSchema,
+  use: "input" | "output",
+  normal: NormalSchema,
+  flagged: ReadonlyMap<string, RegExp>,
+): (value: unknown) => MaybePromise<Parsed> {
+  const standard = schema["~standard"];
+  const slowPattern = slowPatternCheck(normal, flagged);
+  const refuse = (value: unknown, issues: readonly StandardIssue[]): Parsed => {
+    const problems = issues.slice(0, ISSUES_SHOWN).map((one) => describeIssue(normal, value, one));
+    return { problem: problems.join(" ") };
+  };
+  // A handler may return what a codec such as `z.stringbool()` gives, since that is what peers are shown.
+  const asOutput = async (value: unknown, issues: readonly StandardIssue[]): Promise<Parsed> => {
+    const encoded = await (schema as ZodCodec).safeEncodeAsync?.(value).catch(() => undefined);
+    const again = encoded?.success && (await standard.validate(encoded.data));
+    return again && !again.issues ? again : refuse(value, issues);
+  };
+  return (value) => {
+    const problem = slowPattern?.(value);
+    if (problem) return { problem };
+    return after(standard.validate(value), (result) => {
+      if (!result.issues) return result;
+      return use === "output" ? asOutput(value, result.issues) : refuse(value, result.issues);
+    });
+  };
+}

@@ -1,0 +1,72 @@
+// Turns whatever a tool's handler returned into a result. A failure must never read as a success,
+// and data must never be taken for a result because it has a field called `content`.
+import { isObject, ValueError, type JsonObject } from "../jsonrpc/json.js";
+import { copyJson, stringify } from "../jsonrpc/stringify.js";
+import type { CallToolResult } from "../protocol/model.js";
+import { after, type MaybePromise } from "./async.js";
+import { looksLikeBlock, readBlock } from "./content.js";
+import { withBranches } from "./schema-normalize.js";
+import type { Parser } from "./schemas.js";
+
+const RESULT_FIELDS = new Set(["content", "structuredContent", "isError", "_meta", "resultType"]);
+
+/** A result that tells the model about a failure. */
+export function errorResult(text: string): CallToolResult {
+  return { content: [{ type: "text", text }], isError: true };
+}
+
+function describesField(output: Parser | undefined, field: string): boolean {
+  if (!output) return false;
+  const schemas = withBranches([output.normal.root], output.normal);
+  return schemas.some(({ properties = {} }) => Object.hasOwn(properties, field));
+}
+
+/** Whether a value is meant as a result, rather than as data. */
+function isReadyResult(value: JsonObject, output: Parser | undefined): boolean {
+  const { content, isError, structuredContent } = value;
+  if (!Array.isArray(content) || !content.every(looksLikeBlock)) return false;
+  if (structuredContent !== undefined) return !describesField(output, "structuredContent");
+  if (isError) return content.length > 0 || !describesField(output, "isError");
+  // A tool with an output schema owes data, so what can be data is.
+  if (output && (content.length === 0 || describesField(output, "content"))) return false;
+  return isError !== undefined || Object.keys(value).every((field) => RESULT_FIELDS.has(field));
+}
+
+function withStructure(result: CallToolResult, value: unknown): CallToolResult {
+  const text = typeof value === "string" ? value : stringify(value);
+  const content = result.content.length > 0 ? result.content : [{ type: "text" as const, text }];
+  const convertsItself = isObject(value) && typeof value.toJSON === "function";
+  return { ...result, content, structuredContent: convertsItself ? copyJson(value) : value };
+}
+
+function readResult({ content, isError, ...rest }: JsonObject): CallToolResult {
+  const blocks = (content as unknown[]).map(readBlock);
+  return { content: blocks, ...rest, isError: isError === undefined ? isError : Boolean(isError) };
+}
+
+/** The result for a handler's value, held to the tool's output schema. */
+export function toResult(
+  output: Parser | undefined,
+  returned: unknown,
+): MaybePromise<CallToolResult> {
+  if (typeof returned === "string" && !output)
+    return { content: [{ type: "text", text: returned }] };
+  if (returned instanceof Error) throw returned;
+  const given = isObject(returned) ? returned : {};
+  const ready = isReadyResult(given, output);
+  if (!ready && given.isError === true && !describesField(output, "isError"))
+    return errorResult(stringify(returned));
+  const result: CallToolResult = ready ? readResult(given) : { content: [] };
+  const value = ready ? given.structuredContent : returned;
+  if (!output || result.isError) return value === undefined ? result : withStructure(result, value);
+  if (value === undefined) {
+    throw new ValueError(
+      "The tool has an outputSchema, but the handler returned no structured content",
+    );
+  }
+  // What is checked is what the client will see: a Date has become a string by then.
+  return after(output.parse(copyJson(value)), (parsed) => {
+    if (parsed.problem === undefined) return withStructure(result, parsed.value);
+    throw new TypeError(`The handler's result does not match the outputSchema: ${parsed.problem}`);
+  });
+}
