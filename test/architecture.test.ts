@@ -47,6 +47,7 @@ test("the checker shares only framing and process launch with the library", () =
     "transports/lines.ts",
     "transports/sse.ts",
     "transports/stdio/launch.ts",
+    "transports/stdio/process-group.ts",
   ]);
 });
 

@@ -1,4 +1,5 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { ProcessGroup } from "./process-group.js";
 
 /** How to start a server. */
 export interface Command {
@@ -34,10 +35,10 @@ const INHERITED = (
 /** How long output may still arrive after the exit, when a grandchild holds the pipes open. */
 const LAST_OUTPUT_MS = 250;
 
-const running = new Set<(signal: NodeJS.Signals) => void>();
-const stopAll = (): void => running.forEach((signalTree) => signalTree("SIGTERM"));
-
-/** Starts a command in a process group of its own. Rejects with the reason if it cannot start. */
+/**
+ * Starts a command in a process group of its own, which does not outlive this process. Rejects with
+ * the reason if it cannot start.
+ */
 export async function launch({ command, args = [], env, cwd }: Command): Promise<Launched> {
   const { statSync } = process.getBuiltinModule("node:fs");
   if (cwd !== undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
@@ -62,38 +63,28 @@ export async function launch({ command, args = [], env, cwd }: Command): Promise
   // A write to a process that has gone fails; its exit is what gets reported.
   child.stdin.on("error", () => {});
 
-  const signalTree = (signal: NodeJS.Signals): void => {
-    try {
-      if (windows) spawn.sync("taskkill", ["/pid", String(child.pid), "/T", "/F"]);
-      else process.kill(-Number(child.pid), signal);
-    } catch {
-      // The group is already empty.
-    }
-  };
-  if (running.size === 0) process.once("exit", stopAll);
-  running.add(signalTree);
+  const group = new ProcessGroup(Number(child.pid), child);
+  const closed = new Promise((resolve) => child.once("close", resolve));
 
+  async function finish(code: number | null, signal: NodeJS.Signals | null): Promise<Exit> {
+    await group.endRest(signal);
+    const timer = setTimeout(() => {
+      child.stdout.destroy();
+      child.stderr.destroy();
+    }, LAST_OUTPUT_MS);
+    await closed;
+    clearTimeout(timer);
+    return { code, signal };
+  }
   const exited = new Promise<Exit>((resolve) => {
-    child.once("exit", (code, signal) => {
-      signalTree("SIGKILL");
-      running.delete(signalTree);
-      if (running.size === 0) process.off("exit", stopAll);
-      const timer = setTimeout(() => {
-        child.stdout.destroy();
-        child.stderr.destroy();
-      }, LAST_OUTPUT_MS);
-      child.once("close", () => {
-        clearTimeout(timer);
-        resolve({ code, signal });
-      });
-    });
+    child.once("exit", (code, signal) => resolve(finish(code, signal)));
   });
 
   async function stop(graceMs = 2000): Promise<Exit> {
     child.stdin.end();
     const timers = [
-      setTimeout(signalTree, graceMs, "SIGTERM"),
-      setTimeout(signalTree, 2 * graceMs, "SIGKILL"),
+      setTimeout(() => group.terminate(), graceMs),
+      setTimeout(() => group.kill(), 2 * graceMs),
     ];
     const exit = await exited;
     timers.forEach(clearTimeout);
