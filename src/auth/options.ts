@@ -1,11 +1,13 @@
 import { isObject } from "../jsonrpc/json.js";
-import { vetNames } from "../protocol/options.js";
+import { vetNames, type OtherPlaces } from "../protocol/options.js";
 
 const KINDS = {
   "a string": (value: unknown) => typeof value === "string",
   "a function": (value: unknown) => typeof value === "function",
   "a list": Array.isArray,
   "an object": isObject,
+  // A Map would pass for an object with nothing in it.
+  "a plain object": (value: unknown) => Object.prototype.toString.call(value) === "[object Object]",
 };
 
 /** What each of some options has to be, if it is given. */
@@ -15,9 +17,14 @@ export type Kinds<Options> = Record<keyof Options, keyof typeof KINDS>;
  * A mistyped `scopes` would let more callers in, and a mistyped `issuer` would let a secret out.
  * No value is repeated, as it may be that secret.
  */
-export function vetKinds<Options>(owner: string, options: Options, kinds: Kinds<Options>): void {
+export function vetKinds<Options>(
+  owner: string,
+  options: Options,
+  kinds: Kinds<Options>,
+  elsewhere?: OtherPlaces,
+): void {
   if (!isObject(options)) throw new TypeError(`${owner} takes an object of options.`);
-  vetNames(owner, options, Object.keys(kinds));
+  vetNames(owner, options, Object.keys(kinds), elsewhere);
   for (const [name, kind] of Object.entries<keyof typeof KINDS>(kinds)) {
     const value = options[name];
     if (value === "") throw new TypeError(`${name} is empty. Is its environment variable set?`);

@@ -1,12 +1,15 @@
 // Access tokens as JWTs (RFC 9068), checked against the keys that their issuer publishes.
-import type { errors, JWTPayload, JWTVerifyGetKey, JWTVerifyOptions } from "jose";
+import type { errors, JWTVerifyGetKey, JWTVerifyOptions, JWTVerifyResult } from "jose";
+import type { JsonObject } from "../../jsonrpc/json.js";
+import { parseJson } from "../../jsonrpc/parse.js";
 import { messageOf } from "../../protocol/text.js";
 import type { Fetch } from "../../transports/http/client/carrier.js";
 import { scopesIn } from "../challenge.js";
 import { discoverIssuer, endpointOf } from "../discovery.js";
 import { loadJose } from "../jose.js";
-import { vet, type Network } from "../requests.js";
+import { request, vet, type Network } from "../requests.js";
 import { EXPIRED, type Check } from "./checks.js";
+import { isAccessToken } from "./token-kind.js";
 
 /** Public-key algorithms only: with a shared secret, whoever can verify can also forge. */
 const ALGORITHMS = ["RS", "PS", "ES"]
@@ -48,7 +51,8 @@ async function findKeys(settings: JwtSettings): Promise<JWTVerifyGetKey> {
   const { issuer, jwksUri, fetch, trustedOrigins } = settings;
   const jose = await loadVerifier();
   // The operator chose this issuer, so the hosts that it names may resolve to anything.
-  const network: Network = { given: [new URL(issuer)], trustedOrigins, resolve: undefined, fetch };
+  const given = [new URL(issuer), new URL(jwksUri ?? issuer)] as const;
+  const network: Network = { given, trustedOrigins, resolve: undefined, fetch };
   const url = jwksUri
     ? new URL(jwksUri)
     : await vet(
@@ -56,23 +60,42 @@ async function findKeys(settings: JwtSettings): Promise<JWTVerifyGetKey> {
         "issuer discovery",
         endpointOf(await discoverIssuer(network, issuer), "jwks_uri"),
       );
-  return jose.createRemoteJWKSet(url, { [jose.customFetch]: fetch });
+  return jose.createRemoteJWKSet(url, {
+    // The library would read an answer of any size.
+    async [jose.customFetch](href, { headers, signal }) {
+      const limited = { ...network, headers: Object.fromEntries(headers), signal };
+      const { status, json } = await request(limited, "issuer discovery", href);
+      if (status !== 200) throw new Error(`Its key set answered ${status}.`);
+      return Response.json(json ?? null);
+    },
+  });
 }
 
-async function claimsOf(
+/** A verified token's claims, read again because the library rounds an id of 19 digits to another's. */
+async function exactClaims(token: string): Promise<JsonObject | undefined> {
+  const { base64url } = await loadVerifier();
+  try {
+    const payload = base64url.decode(token.split(".")[1] ?? "");
+    return parseJson(new TextDecoder().decode(payload)) as JsonObject;
+  } catch {
+    return undefined;
+  }
+}
+
+async function verify(
   token: string,
   keys: JWTVerifyGetKey,
   options: JWTVerifyOptions,
-): Promise<JWTPayload> {
+): Promise<JWTVerifyResult> {
   const jose = await loadVerifier();
   try {
-    return (await jose.jwtVerify(token, keys, options)).payload;
+    return await jose.jwtVerify(token, keys, options);
   } catch (error) {
     if (!(error instanceof jose.errors.JWKSMultipleMatchingKeys)) throw error;
     // The token does not say which key signed it.
     for await (const key of error) {
       try {
-        return (await jose.jwtVerify(token, key, options)).payload;
+        return await jose.jwtVerify(token, key, options);
       } catch (next) {
         if (!(next instanceof jose.errors.JWSSignatureVerificationFailed)) throw next;
       }
@@ -103,9 +126,9 @@ export function jwtCheck(settings: JwtSettings): Check {
   };
 
   return async (token, resources) => {
-    let claims: JWTPayload;
+    let verified: JWTVerifyResult;
     try {
-      claims = await claimsOf(token, keys, {
+      verified = await verify(token, keys, {
         issuer,
         algorithms: ALGORITHMS,
         requiredClaims: ["exp"],
@@ -116,6 +139,10 @@ export function jwtCheck(settings: JwtSettings): Check {
       if (!code?.startsWith("ERR_J")) throw error;
       return REASONS.get(code) ?? REASONS.get(claim ?? "") ?? "The token is not a well-formed JWT.";
     }
+    const claims = await exactClaims(token);
+    if (!claims) return "The token holds a number that cannot be read exactly.";
+    if (!isAccessToken(verified.protectedHeader.typ, claims))
+      return "The token is not an access token. An ID, refresh or logout token grants nothing.";
     const isOurs = (named: unknown): boolean =>
       audience ? named === audience : resources.some((own) => sameResource(named, own));
     if (![claims.aud].flat().some(isOurs)) return "The token was issued for another audience.";

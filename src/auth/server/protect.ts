@@ -38,7 +38,7 @@ const KINDS: Kinds<ProtectOptions> = {
   issuer: "a string",
   resource: "a string",
   scopes: "a list",
-  impliedScopes: "an object",
+  impliedScopes: "a plain object",
   audience: "a string",
   jwksUri: "a string",
   trustedOrigins: "a list",
@@ -84,7 +84,9 @@ function widener(hierarchy: ProtectOptions["impliedScopes"]): (given: Principal)
 
 /** Protects an HTTP endpoint. Pass the result as the `auth` option. */
 export function protect(options: ProtectOptions): Protection {
-  vetKinds("protect", options, KINDS);
+  vetKinds("protect", options, KINDS, {
+    "to the endpoint, beside auth": ["allowedHosts", "allowedOrigins"],
+  });
   const { issuer } = options;
   const scopes = readScopes("scopes", options.scopes);
   if (scopes.includes(OFFLINE))
@@ -93,10 +95,19 @@ export function protect(options: ProtectOptions): Protection {
     );
   const check = checkFor(options, scopes);
   const widen = widener(options.impliedScopes);
-  const resources = options.resource ? [options.resource] : [];
+  /** The names of each endpoint that this protects. */
+  const endpoints = options.resource ? [[options.resource]] : [];
+
+  /** Endpoints that share this object are still different audiences. */
+  function resourcesAt(url: string): string[] {
+    if (endpoints.length < 2) return endpoints[0] ?? [];
+    const port = URL.canParse(url) ? new URL(url).port : undefined;
+    return endpoints.findLast(([name = ""]) => new URL(name).port === port) ?? [];
+  }
 
   /** The request only picks among our own names. */
   function resourceAt(url: string): string {
+    const resources = resourcesAt(url);
     const resource = resources.find((one) => url.startsWith(`${new URL(one).origin}/`));
     if (resources[0]) return resource ?? resources[0];
     throw new Error(
@@ -124,8 +135,8 @@ export function protect(options: ProtectOptions): Protection {
 
   async function principalFor(token: string, url: string): Promise<Principal | string> {
     if (!TOKEN.test(token)) return "The token is malformed.";
-    if (issuer && resources.length === 0) resourceAt(url);
-    const found = await check(token, resources);
+    if (issuer) resourceAt(url);
+    const found = await check(token, resourcesAt(url));
     if (typeof found === "string") return found;
     return (found.expiresAt ?? Infinity) > Date.now() ? widen(found) : EXPIRED;
   }
@@ -145,7 +156,7 @@ export function protect(options: ProtectOptions): Protection {
     stepUp: (needed, _principal, url) => challenge(url, needed, "insufficient_scope"),
 
     metadata(url) {
-      if (!issuer || resources.length === 0 || !URL.canParse(url)) return undefined;
+      if (!issuer || resourcesAt(url).length === 0 || !URL.canParse(url)) return undefined;
       const resource = resourceAt(url);
       const paths = [RESOURCE_METADATA + pathOf(new URL(resource)), RESOURCE_METADATA];
       if (!paths.includes(pathOf(new URL(url)))) return undefined;
@@ -159,7 +170,7 @@ export function protect(options: ProtectOptions): Protection {
 
     async listening(url) {
       if (!options.resource)
-        resources.push(...union([url, url.replace("//127.0.0.1:", "//localhost:")]));
+        endpoints.push(union([url, url.replace("//127.0.0.1:", "//localhost:")]));
       // Without `jose` no token could ever be accepted, which is better learnt at the start.
       if (issuer && !options.verify) await loadVerifier();
     },

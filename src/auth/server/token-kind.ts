@@ -1,0 +1,34 @@
+// An issuer signs ID, refresh and logout tokens with the key of its access tokens, and often for the
+// same audience. Few issuers use the type of RFC 9068, so a token is judged by the marks that it has.
+// https://www.rfc-editor.org/rfc/rfc8725#section-3.12
+import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+
+/** The claims in which issuers name a token's kind: Keycloak's `typ`, Cognito's `token_use` and others. */
+const KIND_CLAIMS = "typ type token_use token_usage token_type tokenType tokenName tty".split(" ");
+const ACCESS = /^(at|access|bearer)$/;
+const NOT_ACCESS = /^(id|idt|identity|serializedid|rt|refresh|offline|logout)$/;
+/** OpenID Connect puts these hashes of an access token, a code and a state into ID tokens only. */
+const ID_TOKEN_HASHES = ["at_hash", "c_hash", "s_hash"];
+/** Some access tokens repeat the login's `nonce`, but they also say what was granted, or to whom. */
+const GRANT_CLAIMS = ["scope", "scp", "client_id"];
+
+/** A kind without its spelling: "id" for "ID", "id_token", "IdToken" and "application/id+jwt". */
+function kindIn(mark: unknown): string {
+  if (typeof mark !== "string") return "";
+  const name = mark.toLowerCase().split(/[/:]/).at(-1) ?? "";
+  return name.replace(/\+jwt$|token|[^a-z]/g, "");
+}
+
+/** Whether a verified JWT may be taken for an access token. `type` is the `typ` of its header. */
+export function isAccessToken(type: unknown, claims: JsonObject): boolean {
+  const has = (name: string): boolean => claims[name] != null;
+  const kinds = [type, ...KIND_CLAIMS.map((name) => claims[name])].map(kindIn);
+  if (kinds.some((kind) => NOT_ACCESS.test(kind))) return false;
+  // Any other explicit type, such as "secevent+jwt", was made to keep a token out of here.
+  if (typeof type === "string" && /\+jwt$/i.test(type)) return /(\bat|access.*)\+jwt$/i.test(type);
+  // Logout tokens and other security events name their event by a URI.
+  if (isObject(claims.events) && Object.keys(claims.events).some((name) => URL.canParse(name)))
+    return false;
+  if (kinds.some((kind) => ACCESS.test(kind))) return true;
+  return !ID_TOKEN_HASHES.some(has) && (!has("nonce") || GRANT_CLAIMS.some(has));
+}
