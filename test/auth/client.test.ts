@@ -286,6 +286,20 @@ describe("the user is asked", () => {
   });
 });
 
+it("a server cannot make the scopes of a login grow without end", async () => {
+  const web = makeWeb();
+  const auth = clientCredentials({ clientId: "job", clientSecret: "s", fetch: web.fetch });
+  const { signal } = new AbortController();
+  async function demand(scope: string) {
+    const header = `Bearer error="insufficient_scope", scope="${scope}"`;
+    const sent = await auth.authorization(web.url);
+    return auth.challenged({ url: web.url, status: 403, header, sent, attempt: 1, signal });
+  }
+  for (const letter of "abcde") await demand(letter.repeat(30_000));
+  expect(web.tokenRequests.map(({ scope }) => scope.split(" ").length)).toEqual([1, 2, 1, 2, 1]);
+  await expect(demand("z".repeat(70_000))).rejects.toThrow(/more than 64 KiB of scopes/);
+});
+
 describe("an error holds no secret", () => {
   const echo = async (request: Request) =>
     `${request.headers.get("authorization")} ${await request.text()}`;

@@ -1,4 +1,4 @@
-import { clientCredentials, userLogin } from "mcp-tenon/auth";
+import { clientCredentials, fileStore, protect, userLogin } from "mcp-tenon/auth";
 import { expect, it } from "vitest";
 
 it.each([
@@ -11,6 +11,8 @@ it.each([
   [{ scopes: ["a b"] }, /without spaces/],
   [{ scope: ["a"] }, /Did you mean "scopes"/],
   [{ store: "logins.json" }, /store must be an object/],
+  [{ store: { path: "logins.json" } }, /store needs the methods read and update/],
+  [{ privateKey: {} }, /belongs to clientCredentials/],
   [{ trustedOrigins: ["sso:8080"] }, /looks like/],
 ])("userLogin(%j) is refused at once", (options, message) => {
   expect(() => userLogin(options as never)).toThrow(message);
@@ -22,7 +24,21 @@ it.each([
   [{ clientSecret: Buffer.from("s") }, /clientSecret must be a string/],
   [{ privateKey: "a key" }, /privateKey must be an object/],
   [{ privateKey: { pem: Buffer.from("k"), algorithm: "ES256" } }, /pem must be a string/],
+  [{ privateKey: { pem: "k", algorithm: "ES256", kid: "1" } }, /no option "kid".*"id"/],
+  [{ pem: "k" }, /belongs in "privateKey"/],
+  [{ clientSecret: "s", store: {} }, /belongs to userLogin/],
   [{ privateKey: { pem: "k" } }, /needs a pem and an algorithm/],
 ])("clientCredentials with %j is refused at once", (options, message) => {
   expect(() => clientCredentials({ clientId: "job", ...options } as never)).toThrow(message);
+});
+
+it.each([
+  [{ allowedOrigins: [] }, /belongs to the endpoint/],
+  [{ impliedScopes: new Map([["admin", ["read"]]]) }, /impliedScopes must be a plain object/],
+])("protect with %o is refused at once", (options, message) => {
+  expect(() => protect({ token: "t", ...options } as never)).toThrow(message);
+});
+
+it.each([[{ path: "logins.json" }], [undefined], [""]])("fileStore(%j) is refused", (path) => {
+  expect(() => fileStore(path as never)).toThrow(/takes the path of a file/);
 });

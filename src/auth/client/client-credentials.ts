@@ -5,6 +5,7 @@ import { loadJose } from "../jose.js";
 import { vetKinds, type Kinds } from "../options.js";
 import { issuerBinding } from "./identity.js";
 import { keepers, OAUTH_KINDS, type OAuthOptions } from "./keeper.js";
+import { overlayOf } from "./overlay.js";
 import { memoryStore } from "./store.js";
 import { emptyLogin } from "./survey.js";
 import { methodFor, requestTokens } from "./tokens.js";
@@ -61,7 +62,17 @@ async function assertion(clientId: string, key: SigningKey, issuer: string): Pro
 
 /** Gets tokens for the program itself when a server asks for them. Pass the result as `auth`. */
 export function clientCredentials(options: ClientCredentialsOptions): Credentials {
-  vetKinds("clientCredentials", options, KINDS);
+  vetKinds("clientCredentials", options, KINDS, {
+    "to userLogin": [
+      "store",
+      "redirectUri",
+      "open",
+      "authorize",
+      "clientName",
+      "clientMetadataUrl",
+    ],
+    'in "privateKey"': ["pem", "algorithm"],
+  });
   const { clientId: id, privateKey } = options;
   if (privateKey) vetKey(privateKey);
   const secret = options.clientSecret?.trim() || undefined;
@@ -69,7 +80,7 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
     throw new TypeError("clientCredentials needs a clientId, and a clientSecret or a privateKey.");
   const bind = issuerBinding(id);
 
-  const keeperOf = keepers(options, memoryStore(), async (attempt) => {
+  const keeperOf = keepers(options, overlayOf(memoryStore()), async (attempt) => {
     const { network, survey, scopes } = attempt;
     const { metadata } = survey;
     if (survey.guessed) {

@@ -81,6 +81,30 @@ async function save(path: string, logins: Logins): Promise<void> {
   }
 }
 
+/**
+ * When the file cannot be replaced, what has ended is still struck out of it, or the next process
+ * would send it. Writing over the old bytes needs neither free space nor a writable folder.
+ */
+async function strikeOut(path: string, url: string, old: Login, rest?: Login): Promise<void> {
+  const logins = await load(path);
+  if (logins[url]?.refreshToken !== old.refreshToken) throw new Error("The login has changed.");
+  const file = await files().open(path, "r+");
+  try {
+    const before = await file.readFile();
+    const text = JSON.stringify({ version: VERSION, logins: { ...logins, [url]: rest } });
+    // Writing the same bytes first shows that the real write will not stop half way.
+    const { bytesWritten } = await file.write(before, 0, before.length, 0);
+    if (bytesWritten < Math.max(before.length, Buffer.byteLength(text)))
+      throw new Error("There is no room.");
+    const padded = Buffer.alloc(before.length, " ");
+    padded.write(text);
+    await file.write(padded, 0, padded.length, 0);
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
 /** Takes the file's lock, and gives the function that lets it go. */
 async function lock(path: string): Promise<() => Promise<void>> {
   const { mkdir, rm, stat, utimes, writeFile } = files();
@@ -110,6 +134,8 @@ async function lock(path: string): Promise<() => Promise<void>> {
 
 /** Keeps logins in a file. Needs Node's file system. */
 export function fileStore(path: string): LoginStore {
+  if (typeof path !== "string" || !path)
+    throw new TypeError('fileStore takes the path of a file, such as "logins.json".');
   const unwritable = (cause: unknown): never => {
     throw new Error(`Cannot write the logins in ${path}: ${messageOf(cause)}`, { cause });
   };
@@ -120,13 +146,26 @@ export function fileStore(path: string): LoginStore {
       const real = await files()
         .realpath(path)
         .catch(() => path);
-      const unlock = await lock(real).catch(unwritable);
+      const locking = lock(real);
+      // Where no lock can be made, no process can save. A token that has run out still needs its refresh.
+      const unlock = await locking.catch(() => undefined);
       try {
         const logins = await load(path);
-        const next = await change(logins[url]);
-        if (next !== logins[url]) await save(real, { ...logins, [url]: next }).catch(unwritable);
+        const old = logins[url];
+        const next = await change(old);
+        if (next === old) return;
+        await locking
+          .then(() => save(real, { ...logins, [url]: next }))
+          .catch(async (cause: unknown) => {
+            const spent = old?.refreshToken && old.refreshToken !== next?.refreshToken;
+            if (old && (spent || !next)) {
+              const rest = next && { ...old, refreshToken: undefined };
+              await strikeOut(real, url, old, rest).catch(() => unwritable(cause));
+            }
+            if (next) unwritable(cause);
+          });
       } finally {
-        await unlock();
+        await unlock?.();
       }
     },
   };

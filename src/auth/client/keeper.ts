@@ -1,14 +1,17 @@
 // Keeps one endpoint's token usable: refreshes it, steps it up, or gets a new one. One at a time.
-import type { MaybePromise } from "../../primitives/async.js";
+import { after, type MaybePromise } from "../../primitives/async.js";
+import { messageOf } from "../../protocol/text.js";
 import type { Fetch } from "../../transports/http/client/carrier.js";
 import type { Challenge } from "../../transports/http/client/target.js";
 import { readOrigins, resolveName } from "../addresses.js";
 import { covers, readChallenge, readScopes, scopesIn, union } from "../challenge.js";
 import { endpointOf } from "../discovery.js";
+import { AuthError } from "../errors.js";
 import type { Kinds } from "../options.js";
 import type { Network } from "../requests.js";
 import { Flight } from "./flight.js";
-import { keyOf, type Login, type LoginStore } from "./store.js";
+import type { Change, StoreOverlay, Warn } from "./overlay.js";
+import { keyOf, type Login } from "./store.js";
 import { survey, type Survey } from "./survey.js";
 import { refresh, revoke } from "./tokens.js";
 
@@ -48,18 +51,28 @@ export type Grant = (attempt: Attempt) => Promise<Login>;
 const ATTEMPTS = 3;
 /** The pause after an early refresh that failed. */
 const RETRY_MS = 5000;
+/** How long the scopes of one login may be together. Each step-up adds what the server names. */
+const SCOPE_CHARS = 64 * 1024;
 
 const headerOf = (login: Login | undefined): string | undefined =>
   login?.accessToken && `Bearer ${login.accessToken}`;
 const isDue = (login: Login | undefined): boolean =>
   Boolean(login?.refreshToken) && (login?.renewAt ?? Infinity) <= Date.now();
 
+/** The scopes to ask for: those that are needed, and those that are held unless that is too many. */
+function scopesFor(endpoint: URL, held: readonly string[], needed: readonly string[]): string[] {
+  const choices = [union(held, needed), needed].map((scopes) => scopes.join(" "));
+  const chosen = choices.find(({ length }) => length <= SCOPE_CHARS);
+  // Cutting them from this text lets go of the larger documents that they were first cut from.
+  if (chosen !== undefined) return scopesIn(chosen);
+  throw new AuthError("resource discovery", endpoint, "It asks for more than 64 KiB of scopes.");
+}
+
 /** The tokens of one endpoint. */
 export class Keeper {
-  /** The store's login as last seen. Null until it has been read. */
-  #login: Login | undefined | null = null;
+  #warn: Warn | undefined;
   #flight: Flight<boolean> | undefined;
-  #early: Promise<void> | undefined;
+  #early: Promise<Login | undefined> | undefined;
   #retryAt = 0;
   /** The last login made here, as opposed to one that was refreshed or read from the store. */
   #granted: Login | undefined;
@@ -68,15 +81,18 @@ export class Keeper {
     private readonly key: string,
     private readonly network: Network,
     private readonly options: OAuthOptions,
-    private readonly store: LoginStore,
+    private readonly store: StoreOverlay,
     private readonly grant: Grant,
   ) {}
 
-  authorization(): MaybePromise<string | undefined> {
-    const login = this.#login;
-    if (login !== null && !(isDue(login) && Date.now() >= this.#retryAt)) return headerOf(login);
-    this.#early ??= this.#refreshEarly().finally(() => (this.#early = undefined));
-    return this.#early.then(() => headerOf(this.#login ?? undefined));
+  /** The store is read each time, since another process may have logged out or changed the user. */
+  authorization(warn?: Warn): MaybePromise<string | undefined> {
+    this.#warn = warn ?? this.#warn;
+    return after(this.#read(), (login) => {
+      if (!login || !isDue(login) || Date.now() < this.#retryAt) return headerOf(login);
+      this.#early ??= this.#refreshEarly(login).finally(() => (this.#early = undefined));
+      return this.#early.then(headerOf);
+    });
   }
 
   async challenged({ status, header, sent, attempt, signal }: Challenge): Promise<boolean> {
@@ -92,11 +108,15 @@ export class Keeper {
 
   /** Forgets the login, then revokes it. False if there was none. */
   async logout(): Promise<boolean> {
-    let ended = await this.store.read(this.key);
-    if (ended) await this.#update((current) => void (ended = current));
-    this.#login = this.#granted = undefined;
-    if (ended) await revoke(this.#networkFor(ended), ended);
-    return ended !== undefined;
+    let ended = await this.store.read(this.key, this.#warn);
+    const unsaved = ended && (await this.store.update(this.key, (now) => void (ended = now)));
+    this.#granted = undefined;
+    const revoking = ended && revoke(this.#networkFor(ended), ended);
+    if (unsaved === undefined) return revoking?.then(() => true) ?? false;
+    const more = await revoking?.catch((error: unknown) => ` ${messageOf(error)}`);
+    throw new Error(
+      `The login is no longer used here, but is still in the store. ${unsaved}${more ?? ""}`,
+    );
   }
 
   /** A login's issuer was vetted or vouched for when the login was made, perhaps in another run. */
@@ -105,14 +125,15 @@ export class Keeper {
     return { ...this.network, given: [...this.network.given, new URL(login.issuer)] };
   }
 
-  async #read(): Promise<Login | undefined> {
-    const stored = await this.store.read(this.key);
-    const { issuer = stored?.issuer } = this.options;
-    return (this.#login = stored?.issuer === issuer ? stored : undefined);
+  #read(): MaybePromise<Login | undefined> {
+    return after(this.store.read(this.key, this.#warn), (stored) => {
+      const { issuer = stored?.issuer } = this.options;
+      return stored?.issuer === issuer ? stored : undefined;
+    });
   }
 
-  async #update(change: Parameters<LoginStore["update"]>[1]): Promise<Login | undefined> {
-    await this.store.update(this.key, change);
+  async #update(change: Change): Promise<Login | undefined> {
+    await this.store.keep(this.key, change, this.#warn);
     return this.#read();
   }
 
@@ -127,11 +148,12 @@ export class Keeper {
     );
   }
 
-  async #refreshEarly(): Promise<void> {
-    const login = await this.#read();
-    if (!login || !isDue(login)) return;
+  #refreshEarly(login: Login): Promise<Login | undefined> {
     // The old token may still do. If not, its 401 brings another try, and that reports the failure.
-    await this.#refresh(login).catch(() => (this.#retryAt = Date.now() + RETRY_MS));
+    return this.#refresh(login).catch(() => {
+      this.#retryAt = Date.now() + RETRY_MS;
+      return this.#read();
+    });
   }
 
   async #meet(
@@ -154,7 +176,8 @@ export class Keeper {
     const network = { ...this.#networkFor(login), signal };
     const found = await survey(network, challenge, { required, known: login?.issuer });
     const sameIssuer = login?.issuer === found.metadata.issuer;
-    const scopes = union(sameIssuer ? login?.scopes : [], found.scopes, this.options.scopes);
+    const held = (sameIssuer && login?.scopes) || [];
+    const scopes = scopesFor(network.given[0], held, union(found.scopes, this.options.scopes));
     const refreshes = sameIssuer && login?.resource === found.resource && login.refreshToken;
     if (login && refreshes && !lacksScope && (attempt === 1 || isDue(login))) {
       const tokenEndpoint = endpointOf(found.metadata, "token_endpoint");
@@ -174,7 +197,7 @@ export class Keeper {
 /** Gives each endpoint its keeper. */
 export function keepers(
   options: OAuthOptions,
-  store: LoginStore,
+  store: StoreOverlay,
   grant: Grant,
 ): (endpoint: string | URL) => Keeper {
   const { issuer, fetch } = options;

@@ -13,6 +13,7 @@ import { saidBy, vet } from "../requests.js";
 import { identify, issuerBinding, vetIdentity, type IdentityOptions } from "./identity.js";
 import { keepers, OAUTH_KINDS, type Attempt, type OAuthOptions } from "./keeper.js";
 import { loopbackBrowser, openBrowser, type Browser } from "./loopback.js";
+import { overlayOf, type Warn } from "./overlay.js";
 import { keyOf, memoryStore, type Login, type LoginStore } from "./store.js";
 import { emptyLogin } from "./survey.js";
 import { formOf, requestTokens } from "./tokens.js";
@@ -32,7 +33,10 @@ export interface UserLoginOptions extends OAuthOptions, IdentityOptions {
 
 /** Credentials that a user grants. */
 export interface UserLogin extends Credentials {
-  /** Forgets an endpoint's login, then has the issuer revoke it. False if there was none. */
+  /**
+   * Forgets an endpoint's login, then has the issuer revoke it. False if there was none. If the store
+   * cannot delete it, this rejects, but the login is revoked and no longer used here.
+   */
   logout(url: string | URL): Promise<boolean>;
 }
 
@@ -129,21 +133,26 @@ async function logIn(attempt: Attempt, browser: Browser, options: IdentityOption
 
 /** Logs a user in when a server asks for it, and keeps the tokens fresh. Pass the result as `auth`. */
 export function userLogin(options: UserLoginOptions = {}): UserLogin {
-  vetKinds("userLogin", options, KINDS);
+  vetKinds("userLogin", options, KINDS, { "to clientCredentials": ["privateKey"] });
   const { store = memoryStore(), redirectUri, authorize, open = openBrowser } = options;
+  if (typeof store.read !== "function" || typeof store.update !== "function")
+    throw new TypeError(
+      "store needs the methods read and update. For a file, use fileStore(path).",
+    );
+  const logins = overlayOf(store);
   vetIdentity(options);
   vetRedirect(options);
   const bind = issuerBinding(options.clientId);
 
   /** An issuer that has forgotten a registration tells only the browser, so any failure may mean that. */
-  const doubt = (attempt: Attempt): Promise<void> =>
-    store.update(keyOf(attempt.network.given[0]), (login) =>
+  const doubt = (attempt: Attempt): Promise<unknown> =>
+    logins.update(keyOf(attempt.network.given[0]), (login) =>
       login?.client.source === "registered"
         ? { ...login, client: { ...login.client, redirectUri: undefined } }
         : login,
     );
 
-  const keeperOf = keepers(options, store, async (attempt) => {
+  const keeperOf = keepers(options, logins, async (attempt) => {
     bind(attempt);
     options.beforeLogin?.(attempt);
     const last = attempt.previous?.client.redirectUri;
@@ -166,7 +175,7 @@ export function userLogin(options: UserLoginOptions = {}): UserLogin {
   });
 
   return {
-    authorization: (url) => keeperOf(url).authorization(),
+    authorization: (url, warn?: Warn) => keeperOf(url).authorization(warn),
     challenged: (challenge) => keeperOf(challenge.url).challenged(challenge),
     logout: async (url) => keeperOf(url).logout(),
   };
