@@ -136,7 +136,7 @@ it("a store that can no longer be read gives one warning, and the login goes on"
   const client = await web.connect(auth);
   for (const method of ["read", "update"] as const)
     vi.spyOn(store, method).mockRejectedValue(errorOf("EIO"));
-  for (const _ of [1, 2]) {
+  for (let round = 0; round < 2; round++) {
     web.end("access");
     expect(await say(client, "whoami")).toBe("ada");
   }
