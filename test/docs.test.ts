@@ -17,6 +17,7 @@ import { resolveLimits } from "../src/protocol/limits.js";
 const read = (file) => readFileSync(file, "utf8");
 const pages = [
   "README.md",
+  "CHANGELOG.md",
   "CONTRIBUTING.md",
   ...readdirSync("docs")
     .filter((name) => name.endsWith(".md"))

@@ -1,5 +1,5 @@
-// What programs may rely on. `npx vitest run -u test/surface` rewrites surface.txt after an
-// addition; the difference must show nothing taken away or narrowed.
+// What programs may rely on: the names that the user docs show. `npx vitest run -u test/surface`
+// rewrites surface.txt. What the difference takes away or narrows needs a step in CHANGELOG.md.
 import { readdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import ts from "typescript";
@@ -10,6 +10,16 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const { compilerOptions } = JSON.parse(readFileSync("tsconfig.json", "utf8"));
 const entries = Object.entries(compilerOptions.paths).map(([name, [file]]) => [name, file]);
 
+const pages = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)].filter(
+  (page) => page.endsWith(".md") && !/architecture|rules|verdicts/.test(page),
+);
+const code = pages.flatMap(
+  (page) => readFileSync(page, "utf8").match(/```[^]*?```|`[^`]+`/g) ?? [],
+);
+const shown = new Set(code.join(" ").match(/--[a-z-]+|\w+/g));
+/** The docs invite users to implement these, and so show them whole. */
+const IMPLEMENTED = ["Store.", "ClientTransport.", "Inbox.", "Outgoing."];
+
 const isOurs = (symbol) =>
   symbol?.declarations?.some((node) => node.getSourceFile().fileName.startsWith(resolve("src")));
 const isPublic = (symbol) =>
@@ -19,7 +29,7 @@ const isPublic = (symbol) =>
     (node) => ts.getCombinedModifierFlags(node) & ts.ModifierFlags.NonPublicAccessibilityModifier,
   );
 
-/** Every export, and every member of each of our types that an export leads to. */
+/** The exports that the docs show, and the members that they show of the types behind them. */
 function library() {
   const { options } = ts.convertCompilerOptionsFromJson(compilerOptions, resolve("."));
   const program = ts.createProgram(
@@ -52,6 +62,7 @@ function library() {
     if (!ts.isBlock(node)) ts.forEachChild(node, follow);
   }
   function member(owner, symbol) {
+    if (!shown.has(symbol.name) && !IMPLEMENTED.includes(owner)) return;
     const optional = symbol.flags & ts.SymbolFlags.Optional ? "?" : "";
     for (const node of symbol.declarations) {
       lines.push(`${owner}${symbol.name}${optional}: ${show(node)}`);
@@ -62,6 +73,7 @@ function library() {
   for (const [entry, file] of entries) {
     const module = checker.getSymbolAtLocation(program.getSourceFile(resolve(file)));
     for (const exported of checker.getExportsOfModule(module)) {
+      if (!shown.has(exported.name)) continue;
       lines.push(`${entry} exports ${exported.name}`);
       reached.add(target(exported));
     }
@@ -72,7 +84,7 @@ function library() {
     if (!(flags & ts.SymbolFlags.Type)) continue;
     const type = checker.getDeclaredTypeOfSymbol(symbol);
     if (flags & ts.SymbolFlags.TypeAlias) {
-      lines.push(`${name} = ${show(symbol.declarations[0])}`);
+      if (shown.has(name)) lines.push(`${name} = ${show(symbol.declarations[0])}`);
       symbol.declarations.forEach(follow);
       continue;
     }
@@ -90,13 +102,13 @@ function library() {
   return lines;
 }
 
-/** Every flag that a command's help names. */
+/** The flags that both a command's help and the docs name. */
 async function commands() {
   const lines = [];
   for (const file of readdirSync("src/cli").filter((name) => /^(?!main\.).*\.ts$/.test(name))) {
     const { help = "" } = await import(resolve("src/cli", file));
     for (const [, flag] of help.matchAll(/(--[a-z-]+)/g))
-      lines.push(`tenon ${file.slice(0, -3)} ${flag}`);
+      if (shown.has(flag)) lines.push(`tenon ${file.slice(0, -3)} ${flag}`);
   }
   return lines;
 }

@@ -97,14 +97,20 @@ describe("the client id", () => {
     const web = makeWeb();
     const given = { clientId: "app", clientSecret: "secret" };
     const store = memoryStore();
-    const user = await web.connect(web.login({ ...given, store }));
-    const program = await web.connect(clientCredentials({ ...given, fetch: web.fetch }));
+    const unbound = /names the issuer "https:\/\/sso.example".*secret was not sent/;
+    await expect(web.connect(web.login(given))).rejects.toThrow(unbound);
+    await expect(web.connect(clientCredentials({ ...given, fetch: web.fetch }))).rejects.toThrow(
+      unbound,
+    );
+    const issuer = "https://sso.example";
+    const user = await web.connect(web.login({ clientId: "app", store }));
+    const program = await web.connect(clientCredentials({ ...given, issuer, fetch: web.fetch }));
     move(web);
     const refusal = /belongs to "https:\/\/sso.example"/;
     await expect(say(user, "whoami")).rejects.toThrow(refusal);
     await expect(say(program, "whoami")).rejects.toThrow(refusal);
     await expect(web.connect(web.login({ ...given, store }))).rejects.toThrow(refusal);
-    const pinned = web.login({ ...given, issuer: "https://sso.example" });
+    const pinned = web.login({ ...given, issuer });
     await expect(web.connect(pinned)).rejects.toThrow(refusal);
     expect(web.tokenRequests).toHaveLength(2);
   });
@@ -288,7 +294,12 @@ describe("the user is asked", () => {
 
 it("a server cannot make the scopes of a login grow without end", async () => {
   const web = makeWeb();
-  const auth = clientCredentials({ clientId: "job", clientSecret: "s", fetch: web.fetch });
+  const auth = clientCredentials({
+    issuer: "https://sso.example",
+    clientId: "job",
+    clientSecret: "s",
+    fetch: web.fetch,
+  });
   const { signal } = new AbortController();
   async function demand(scope: string) {
     const header = `Bearer error="insufficient_scope", scope="${scope}"`;
@@ -323,7 +334,8 @@ describe("an error holds no secret", () => {
     for (const method of ["client_secret_basic", "client_secret_post"]) {
       const web = makeWeb();
       web.metadata.token_endpoint_auth_methods_supported = [method];
-      const login = () => web.connect(web.login({ clientId: "app", clientSecret }));
+      const login = () =>
+        web.connect(web.login({ issuer: "https://sso.example", clientId: "app", clientSecret }));
       const client = await login();
       web.end("access");
       web.routes[TOKEN] = route;

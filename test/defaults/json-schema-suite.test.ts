@@ -14,8 +14,31 @@ const DIALECTS = {
   "draft2020-12": "https://json-schema.org/draft/2020-12/schema",
 };
 
-/** The groups in which a verdict is wrong, and those that are refused at registration. */
-const REMAINING = {};
+/** These refer to a dialect's own schema, which is never fetched. */
+const FETCHING = ["remote ref, containing refs itself", "validate definition against metaschema"];
+/** ajv misjudges these, so they are refused at registration. */
+const MISJUDGED = [
+  "unevaluatedItems can see annotations from if without then and else",
+  "unevaluatedItems with nested items",
+  "unevaluatedProperties can see annotations from if without then and else",
+  "unevaluatedProperties with if/then/else, then not defined",
+];
+const MISJUDGED_CONTAINS = [
+  "unevaluatedItems and contains interact to control item dependency relationship",
+  "unevaluatedItems depends on adjacent contains",
+  "unevaluatedItems depends on multiple nested contains",
+  "unevaluatedItems with minContains = 0",
+];
+
+/** The groups in which a verdict is wrong, and those that are refused. All the others are right. */
+const REMAINING = {
+  draft4: { wrong: [], refused: FETCHING },
+  draft6: { wrong: [], refused: FETCHING },
+  // What a tool's author writes beside a `$ref` is enforced, although draft-07 ignores it.
+  draft7: { wrong: ["ref overrides any sibling keywords"], refused: FETCHING },
+  "draft2019-09": { wrong: [], refused: [...FETCHING, ...MISJUDGED].sort() },
+  "draft2020-12": { wrong: [], refused: [...FETCHING, ...MISJUDGED, ...MISJUDGED_CONTAINS].sort() },
+};
 
 /** A tool's arguments are an object, so each schema becomes a resource of its own inside one. */
 function inputSchemaOf(schema, $schema) {
@@ -60,7 +83,8 @@ async function run(dialect) {
 
 test.skipIf(!folder).each(Object.keys(DIALECTS))("the suite of %s", async (dialect) => {
   const { counts, ...remaining } = await run(dialect);
-  console.log(dialect, counts, remaining);
+  console.log(dialect, counts);
+  expect(remaining).toEqual(REMAINING[dialect]);
   const total = counts.right + counts.wrong + counts.refused;
   expect(counts.right / total).toBeGreaterThanOrEqual(0.92);
   expect(counts.wrong / total).toBeLessThanOrEqual(0.015);

@@ -78,7 +78,7 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
   const secret = options.clientSecret?.trim() || undefined;
   if (!id || !secret === !privateKey)
     throw new TypeError("clientCredentials needs a clientId, and a clientSecret or a privateKey.");
-  const bind = issuerBinding(id);
+  const bind = issuerBinding(options);
 
   const keeperOf = keepers(options, overlayOf(memoryStore()), async (attempt) => {
     const { network, survey, scopes } = attempt;

@@ -32,8 +32,19 @@ export function vetIdentity({ clientId, clientSecret, clientMetadataUrl }: Ident
     throw new TypeError("clientMetadataUrl must be an HTTPS URL with a path.");
 }
 
-/** Holds a client that was given to the first issuer that it is used with. */
-export function issuerBinding(clientId: string | undefined): (attempt: Attempt) => void {
+function isSameHost(one: URL, other: URL): boolean {
+  return one.hostname === other.hostname || [one, other].every((url) => isLoopback(url.hostname));
+}
+
+/**
+ * Holds a client that was given to the first issuer that it is used with. A server's word alone
+ * never sends a secret to another host.
+ */
+export function issuerBinding(
+  options: Pick<IdentityOptions, "clientId" | "clientSecret"> & { issuer?: string },
+): (attempt: Attempt) => void {
+  const { clientId } = options;
+  const isUnbound = options.clientSecret !== undefined && options.issuer === undefined;
   let first: string | undefined;
   return ({ network, survey, previous }) => {
     const { issuer } = survey.metadata;
@@ -42,6 +53,10 @@ export function issuerBinding(clientId: string | undefined): (attempt: Attempt) 
     const same = stored && (clientId ?? stored.client.id) === stored.client.id;
     const own = (same ? stored.issuer : first) ?? issuer;
     if (own !== issuer) throw otherIssuer(network.given[0], issuer, own);
+    if (isUnbound && !same && !isSameHost(network.given[0], new URL(issuer))) {
+      const problem = `The server names the issuer ${quote(issuer)}, which is on another host, so the client's secret was not sent. If the secret belongs to it, give it as the issuer.`;
+      throw new AuthError("resource discovery", network.given[0], problem);
+    }
     if (clientId) first = issuer;
   };
 }

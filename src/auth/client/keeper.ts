@@ -17,7 +17,7 @@ import { refresh, revoke } from "./tokens.js";
 
 /** What every kind of OAuth client can be told. */
 export interface OAuthOptions {
-  /** The only issuer to deal with. Give it with any secret, so that no server can have that sent elsewhere. */
+  /** The only issuer to deal with. A secret needs it, unless the issuer is on the server's own host. */
   issuer?: string;
   /** Asked for on top of what the server asks for. */
   scopes?: readonly string[];

@@ -142,7 +142,7 @@ export function userLogin(options: UserLoginOptions = {}): UserLogin {
   const logins = overlayOf(store);
   vetIdentity(options);
   vetRedirect(options);
-  const bind = issuerBinding(options.clientId);
+  const bind = issuerBinding(options);
 
   /** An issuer that has forgotten a registration tells only the browser, so any failure may mean that. */
   const doubt = (attempt: Attempt): Promise<unknown> =>

@@ -29,6 +29,7 @@ const SHORTEST_SECRET = 8;
 export class Remote {
   readonly url: URL;
   readonly #headers: Record<string, string>;
+  readonly #warn = (message: string): void => this.inbox.warning(message);
 
   constructor(
     private readonly target: HttpTarget,
@@ -42,7 +43,7 @@ export class Remote {
   /** A value that is the same for as long as the credentials are. */
   caller(): unknown {
     const { auth, fetch } = this.target;
-    if (auth) return auth.authorization(this.url.href);
+    if (auth) return auth.authorization(this.url.href, this.#warn);
     // A `fetch` of the user's own may add any credentials, so no two requests count as one caller's.
     return fetch && !this.#headers.authorization ? Symbol("unknown") : undefined;
   }
@@ -53,7 +54,7 @@ export class Remote {
     if (!auth) return this.#follow(url, request, session, undefined);
     const { href, origin } = this.url;
     for (let attempt = 1; ; attempt++) {
-      const sent = await auth.authorization(href);
+      const sent = await auth.authorization(href, this.#warn);
       const answer = await this.#follow(url, request, session, sent);
       const { status } = answer;
       if (status !== 401 && status !== 403) return answer;

@@ -1,0 +1,180 @@
+// What a user or a peer gives arrives as it was given, or there is an error that names the field.
+import { audit, ToolError } from "mcp-tenon";
+import { decode, encode } from "mcp-tenon/jsonrpc";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { clientOf, ERAS, form, newServer, seeded, STATELESS, textOf } from "../core/support.js";
+import { callWithText, ID, objectOf, toolOf } from "./support.js";
+
+async function seenBy(inputSchema, argumentsText) {
+  let given;
+  const server = newServer();
+  server.tool("delete", { inputSchema }, (args) => void (given = args));
+  const answer = await callWithText(server, "delete", argumentsText);
+  return given ?? answer;
+}
+
+describe("an integer that a number cannot hold", () => {
+  test.each([
+    ["an integer", objectOf({ id: { type: "integer" } }), `{"id":${ID}}`, "id"],
+    ["a number", objectOf({ id: { type: "number" } }), `{"id":-${ID}}`, "id"],
+    ["an integer with a fraction", objectOf({ id: { type: "integer" } }), `{"id":${ID}.0}`, "id"],
+    [
+      "one past the last safe one",
+      objectOf({ id: { type: "integer" } }),
+      '{"id":9007199254740993}',
+      "id",
+    ],
+    ["an item", objectOf({ ids: { items: { type: "integer" } } }), `{"ids":[1,${ID}]}`, "ids.1"],
+    ["zod's coercion", z.object({ id: z.coerce.number() }), `{"id":${ID}}`, "id"],
+    ["past every number", undefined, '{"id":1e400}', "params.arguments.id"],
+  ])("is refused by name as %s", async (_, schema, text, field) => {
+    expect(await seenBy(schema, text)).toContain(`\\"${field}\\" is`);
+  });
+
+  test.each([
+    ["the format int64", objectOf({ id: { type: "integer", format: "int64" } })],
+    ["no type", objectOf({ id: {} })],
+    ["no schema", undefined],
+  ])("arrives whole with %s", async (_, schema) => {
+    expect(await seenBy(schema, `{"id":${ID}}`)).toEqual({ id: BigInt(ID) });
+  });
+
+  test("a large measurement stays a number", async () => {
+    const text = '{"a":6.02214076e23,"b":100000000000000000000,"c":1234567890123456800}';
+    const schema = { type: "object", additionalProperties: { type: "number" } };
+    expect(await seenBy(schema, text)).toEqual(JSON.parse(text));
+  });
+
+  test("is compared digit for digit", async () => {
+    const int64 = { type: "integer", format: "int64", maximum: 2n ** 63n - 1n };
+    const schema = objectOf({
+      ids: { items: int64, uniqueItems: true },
+      is: { const: BigInt(ID) },
+    });
+    expect((await seenBy(schema, `{"ids":[${ID},${BigInt(ID) + 1n}]}`)).ids).toHaveLength(2);
+    expect(await seenBy(schema, `{"ids":[${2n ** 63n}]}`)).toContain("<= 9223372036854775807");
+    expect(await seenBy(schema, `{"is":${BigInt(ID) + 1n}}`)).toContain(`must be ${ID}`);
+  });
+
+  test.each([false, true])("survives questions, steps and a task (%s)", async (task) => {
+    const id = { type: "integer", format: "int64" };
+    const options = {
+      task,
+      inputSchema: objectOf({ id }),
+      outputSchema: objectOf({ ids: { items: id } }),
+    };
+    const handler = async (args, { once, elicit }) => {
+      const kept = await once("keep", () => args.id);
+      const answer = await elicit("again", form("Again?", { id }));
+      return { ids: [args.id, kept, answer.content.id] };
+    };
+    for (const revision of ERAS) {
+      const elicit = () => ({ action: "accept", content: { id: BigInt(ID) } });
+      const { call } = await toolOf(options, handler, revision, { elicit });
+      const result = await call({ id: BigInt(ID) });
+      expect(result.structuredContent).toEqual({ ids: Array(3).fill(BigInt(ID)) });
+      expect(textOf(result)).toBe(`{"ids":[${ID},${ID},${ID}]}`);
+    }
+  });
+
+  test("is audited with every digit", async () => {
+    const lines = [];
+    const server = newServer();
+    server.use(audit({ write: (record) => lines.push(JSON.stringify(record)) }));
+    server.tool("delete", {}, () => "Done.");
+    await callWithText(server, "delete", `{"id":${ID}}`);
+    expect(lines).toEqual([expect.stringContaining(ID)]);
+  });
+
+  test("the codec gives back the text of any integer, wherever it stands", () => {
+    const { below, many, text, pick } = seeded(12);
+    const integer = () => `${pick(["", "-"])}${1 + below(9)}${many(40, () => below(10)).join("")}`;
+    const json = (depth) =>
+      pick([
+        integer,
+        () => JSON.stringify(text() + integer()),
+        () => `[${depth ? many(3, () => json(depth - 1)) : ""}]`,
+        () => `{${JSON.stringify(`k${text()}`)}:${depth ? json(depth - 1) : integer()}}`,
+      ])();
+    for (let run = 0; run < 2000; run++) {
+      const message = `{"jsonrpc":"2.0","id":1,"result":${json(4)}}`;
+      expect(encode(decode(message))).toBe(message);
+    }
+  });
+});
+
+describe("a handler's value", () => {
+  const content = [{ type: "text", text: "Declined." }];
+
+  test.each([
+    { content, isError: true, code: "declined" },
+    { content, isError: 1 },
+    { content: "Declined.", isError: true },
+    { isError: true, message: "Declined." },
+    new ToolError("Declined."),
+  ])("that tells of a failure is an error (%#)", async (value) => {
+    for (const options of [{}, { outputSchema: { type: "object" } }]) {
+      const result = await (await toolOf(options, () => value)).call();
+      expect([result.isError, textOf(result)]).toEqual([
+        true,
+        expect.stringContaining("Declined."),
+      ]);
+    }
+  });
+
+  test.each([{ content: [] }, { content }, { isError: true }])(
+    "%j is data where the schema says so",
+    async (value) => {
+      const outputSchema = objectOf({ content: { type: "array" }, isError: { type: "boolean" } });
+      const result = await (await toolOf({ outputSchema }, () => value)).call();
+      expect([result.isError, result.structuredContent]).toEqual([undefined, value]);
+    },
+  );
+
+  class Account {
+    #balance = 5;
+    get balance() {
+      return this.#balance;
+    }
+  }
+  const LOST = [new Map([["a", 1]]), new Set([1]), new Error("x"), NaN, Infinity, /a/, () => 1];
+  LOST.push(Promise.resolve(1), new Uint8Array(2), new Date(NaN), new Account(), Symbol());
+
+  test.each(LOST.map((value) => [value]))("that JSON would empty is named (%#)", async (stock) => {
+    const { server, client, call, errors } = await toolOf({}, () => ({ shelf: [{ stock }] }));
+    const named = expect.stringContaining('"shelf.0.stock" is');
+    expect([(await call()).isError, errors[0].message]).toEqual([true, named]);
+    server.resource("shop://stock", {}, () => ({ shelf: [{ stock }] }));
+    const other = await clientOf(server);
+    await expect(other.readResource("shop://stock")).rejects.toThrow(/"shelf.0.stock" is/);
+    await expect(client.callTool("subject", { stock })).rejects.toThrow(/"arguments.stock" is/);
+    expect(() => server.tool("other", { _meta: { stock } }, () => "")).toThrow(/"_meta.stock" is/);
+  });
+
+  test("that is an Error is a failure, whose message stays on the server", async () => {
+    const { call, errors } = await toolOf({}, () => new Error("hunter2"));
+    const result = await call();
+    expect([result.isError, errors[0].message]).toEqual([true, "hunter2"]);
+    expect(textOf(result)).not.toContain("hunter2");
+  });
+});
+
+test("nothing that is logged harms the call", async () => {
+  const circle = {};
+  circle.self = circle;
+  const logged = [];
+  const handler = (_, { log }) => {
+    for (const data of [{ id: 1n }, new Error("Late."), new Map([["a", NaN]]), circle])
+      log("info", data);
+    return "Done.";
+  };
+  const { call } = await toolOf({}, handler, STATELESS, { onLog: ({ data }) => logged.push(data) });
+  expect(textOf(await call())).toBe("Done.");
+  expect(logged).toEqual([
+    { id: 1 },
+    { name: "Error", message: "Late." },
+    [["a", "NaN"]],
+    expect.stringContaining("could not be sent"),
+  ]);
+});
