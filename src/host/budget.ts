@@ -1,7 +1,9 @@
 // How much of a result a model is given.
+import { stringify } from "../jsonrpc/stringify.js";
 import { assertBlock } from "../primitives/content.js";
 import type { CallToolResult, ContentBlock } from "../protocol/model.js";
 import { messageOf, plainLine } from "../protocol/text.js";
+import { isForUserOnly } from "./audience.js";
 import type { Settings } from "./options.js";
 
 /** A block as text. One that is not text is described. */
@@ -48,10 +50,10 @@ export function withinBudget(
   { resultChars, mediaBytes }: Pick<Settings, "resultChars" | "mediaBytes">,
 ): CallToolResult {
   const { structuredContent, ...rest } = result;
-  const structured = JSON.stringify(structuredContent) ?? "";
+  const structured = structuredContent === undefined ? "" : stringify(structuredContent);
   const blocks = result.content.map(readable).filter((block) => textOf(block) !== "");
   // A model is given only the content, and a server need not repeat structured content there.
-  if (structured && !blocks.some(({ type }) => type === "text")) {
+  if (structured && !blocks.some((block) => block.type === "text" || isForUserOnly(block))) {
     blocks.push({ type: "text", text: structured });
   }
 
@@ -70,7 +72,8 @@ export function withinBudget(
       lost.bytes += bytes;
     } else {
       const kept = startOf(text, room.chars);
-      if (kept) content.push({ type: "text", text: kept });
+      const mark = isForUserOnly(block) && { annotations: { audience: ["user"] as const } };
+      if (kept) content.push({ type: "text", text: kept, ...mark });
       lost.chars += text.length - kept.length;
       room.chars = 0;
     }

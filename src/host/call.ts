@@ -1,44 +1,23 @@
 // One tool call, from a model's words to a result. Each refusal says what to do next.
-import { RpcError } from "../jsonrpc/errors.js";
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import type { JsonObject } from "../jsonrpc/json.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import { abortable } from "../primitives/async.js";
 import { errorResult } from "../primitives/tool-results.js";
 import type { CallToolResult } from "../protocol/model.js";
-import { messageOf, plainLine, quote, suggest } from "../protocol/text.js";
+import { messageOf, quote, suggest } from "../protocol/text.js";
 import type { Client } from "../session/client/client.js";
-import { failedBy } from "../session/client/errors.js";
 import type { RequestOptions } from "../session/client/options.js";
+import { readArguments, type GivenCall } from "./arguments.js";
 import type { Catalogue, Found } from "./catalogue.js";
-import { NotRunning } from "./member.js";
+import { explain, notRunning, Refusal } from "./failures.js";
 import { selects, type Settings } from "./options.js";
 import { pinOf } from "./pins.js";
 
-/** Why a call was not made, in words for the model. */
-class Refusal extends Error {}
+const UNFINISHED =
+  "The call was not run, as your message was cut off or stopped before it was complete. " +
+  "Make the call again, with shorter arguments if they were long.";
 
-const UNCERTAIN = "It may or may not have taken effect. Check before you repeat a change.";
-
-const notRunning = (server: string): string =>
-  `The server ${quote(server)} is not running, so nothing was done. Try again later, or tell the user.`;
-
-/** A copy, so that what is approved is what is sent. Some models write no arguments as "" or null. */
-function readArguments(name: string, given: unknown): JsonObject {
-  let args: unknown;
-  try {
-    args = JSON.parse(
-      typeof given === "string" ? given.trim() || "{}" : JSON.stringify(given ?? {}),
-    );
-  } catch (error) {
-    throw new Refusal(
-      `The arguments are not valid JSON (${plainLine(messageOf(error))}). ` +
-        `Call ${name} again with one complete JSON object.`,
-    );
-  }
-  if (args === null || isObject(args)) return args ?? {};
-  throw new Refusal(`The arguments must be one JSON object. Call ${name} again with named fields.`);
-}
-
-/** A tool that the allow-list leaves out is answered like one that does not exist. */
+/** A tool that the allow-list leaves out, or that is not for a model, is answered like one that does not exist. */
 async function look(catalogue: Catalogue, name: string): Promise<Found> {
   const found = await catalogue.find(name);
   if (found && "difference" in found.tool) {
@@ -49,6 +28,11 @@ async function look(catalogue: Catalogue, name: string): Promise<Found> {
   }
   if (found) return found;
   const owner = catalogue.ownerOf(name) ?? catalogue.absentOwnerOf(name);
+  if (owner?.status.state === "ready") {
+    throw new Refusal(
+      `The server ${quote(owner.name)} does not list its tools now, so nothing was done. Tell the user.`,
+    );
+  }
   if (owner) throw new Refusal(notRunning(owner.name));
   const tools = (await catalogue.all())
     .map(({ tool }) => tool)
@@ -76,7 +60,12 @@ async function seekApproval(
     );
   }
   const ask = async (): Promise<unknown> =>
-    approve({ ...structuredClone(tool), arguments: structuredClone(args), signal });
+    approve({
+      ...structuredClone(tool),
+      arguments: structuredClone(args),
+      argumentsJson: stringify(args),
+      signal,
+    });
   const answer = await abortable(ask(), signal).catch((error: unknown) => {
     signal.throwIfAborted();
     warn(`The approve callback threw: ${messageOf(error)}`);
@@ -88,44 +77,24 @@ async function seekApproval(
   );
 }
 
-/** What a crashed process wrote, and where a server lives, are for `status()` and not for a model. */
-function explain(error: unknown, { member, tool }: Found): string {
-  if (error instanceof Refusal) return error.message;
-  if (error instanceof NotRunning) return notRunning(member.name);
-  if (error instanceof RpcError) return `The server refused the call: ${error.message}`;
-  const server = `The server ${quote(member.name)}`;
-  if (failedBy(error, "closed")) return `${server} stopped during the call. ${UNCERTAIN}`;
-  if (failedBy(error, "cancelled")) return `${server} cancelled the call. ${UNCERTAIN}`;
-  member.report(error, `${tool.name} failed: `);
-  if (failedBy(error, "timeout")) return `${server} did not answer in time. ${UNCERTAIN}`;
-  if (failedBy(error, "invalid", "unsupported")) {
-    // Some servers take their key as a part of the URL's path.
-    return `${error.message.replace(/^https?:\/\/\S+/, () => server)} ${UNCERTAIN}`;
-  }
-  const status = failedBy(error, "http") && error.status;
-  if (status === 401 || status === 403) {
-    return `${server} did not accept this host's credentials, so nothing was done. Tell the user.`;
-  }
-  if (status === 429) return `${server} is busy, so nothing was done. Try again later.`;
-  return `The call to the server ${quote(member.name)} broke off. ${UNCERTAIN}`;
-}
-
 /** Takes a call through the guards to its server. It rejects only when the signal aborts. */
 export async function guardedCall(
   catalogue: Catalogue,
   settings: Settings,
-  { name, args: given }: { name: string; args: unknown },
+  given: GivenCall,
   options: RequestOptions & { signal: AbortSignal },
 ): Promise<CallToolResult> {
   const { signal } = options;
+  const { name } = given;
+  if (given.ending === "unfinished") return errorResult(UNFINISHED);
   try {
     const found = await abortable(look(catalogue, name), signal);
-    const args = readArguments(name, given);
+    const args = readArguments(given, found.tool.definition);
     const { member } = found;
     const { server, definition } = found.tool;
     const lookAgain = async (when: string): Promise<void> => {
       const { tool } = await abortable(look(catalogue, name), signal);
-      if (pinOf(tool.definition).digest === pinOf(definition).digest) return;
+      if (pinOf("tool", tool.definition).digest === pinOf("tool", definition).digest) return;
       throw new Refusal(`${name} changed ${when}, and was not run. Try again.`);
     };
     if (!selects(settings.trusted ?? {}, server, definition.name)) {

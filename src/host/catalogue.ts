@@ -1,51 +1,57 @@
-// The tools of all servers as one list, less what the allow-list and the pins keep back.
-import type { Tool } from "../protocol/model.js";
+// The tools and prompts of all servers, less what the allow-list and the pins keep back.
+import type { Prompt, Tool } from "../protocol/model.js";
 import { quote, suggest } from "../protocol/text.js";
+import { isVisibleToModel } from "./audience.js";
+import { leavesOn } from "./entry.js";
 import type { Member } from "./member.js";
 import { catalogueName } from "./names.js";
 import { selects, type Named, type Settings } from "./options.js";
-import { pinOf, type Pins } from "./pins.js";
-
-/** A tool that is kept from the model, because it is not as it was approved. */
-export interface WithheldTool extends Named<Tool> {
-  /** The fields that differ from its pin, as `-` and `+` lines that are safe to print. */
-  difference: string;
-  /** Pins the definition shown here, even if the server has changed it again since. */
-  approve(): Promise<void>;
-}
+import type { PinGuard, Withheld, WithheldTool } from "./pin-guard.js";
+import { fits } from "./wildcard.js";
 
 /** A tool of the catalogue, with its server. */
 export type Found = { member: Member; tool: Named<Tool> | WithheldTool };
 
 /** Names a server's tools or prompts. Of two that it gives the same name, the first counts. */
-export function named<T extends { name: string }>(member: Member, items: T[]): Named<T>[] {
+function named<T extends { name: string }>(member: Member, items: T[]): Named<T>[] {
   const entries = new Map<string, Named<T>>();
+  let twice: string | undefined;
   for (const item of items) {
     const name = catalogueName(member.name, item.name);
-    if (entries.has(name)) member.report(`It lists ${quote(item.name)} twice.`);
+    if (entries.has(name)) twice ??= item.name;
     else entries.set(name, { name, server: member.name, definition: structuredClone(item) });
   }
+  if (twice !== undefined) member.report(`It lists ${quote(twice)} twice.`);
   return [...entries.values()];
 }
 
-/** The tools of a host. */
+/** The tools and prompts of a host. */
 export class Catalogue {
-  /** The differences that the user has been warned of, by tool. */
-  readonly #warned = new WeakMap<Member, Map<string, string>>();
   readonly #checked = new WeakSet<Member>();
 
   constructor(
     private readonly members: readonly Member[],
     private readonly settings: Settings,
-    private readonly pins: Pins | undefined,
+    private readonly pins: PinGuard | undefined,
   ) {}
 
   /** The tools that are allowed, withheld ones included, in the order of the servers. */
   async all(members = this.members): Promise<Found[]> {
-    const lists = members.map(async (member) =>
-      (await this.#toolsOf(member)).map((tool) => ({ member, tool })),
+    const lists = await this.#lists("tool", members, (member) => member.tools.latest());
+    return lists.flatMap(({ member, listed }) => {
+      this.#checkNames(member, listed);
+      const allowed = listed.filter(({ definition }) => this.#allows(member, definition));
+      const tools = this.pins?.check("tool", member, allowed) ?? allowed;
+      return tools.map((tool) => ({ member, tool }));
+    });
+  }
+
+  /** The prompts, withheld ones included, in the order of the servers. */
+  async prompts(members = this.members): Promise<(Named<Prompt> | Withheld<"prompt", Prompt>)[]> {
+    const lists = await this.#lists("prompt", members, (member) => member.prompts.latest());
+    return lists.flatMap(
+      ({ member, listed }) => this.pins?.check("prompt", member, listed) ?? listed,
     );
-    return (await Promise.all(lists)).flat();
   }
 
   /** A tool as it stands now. Only the server that last had it is asked, if there is one. */
@@ -74,9 +80,7 @@ export class Catalogue {
   }
 
   #allows(member: Member, tool: Tool): boolean {
-    const { includeTools, excludeTools } = member.choice;
-    if (excludeTools?.includes(tool.name) || includeTools?.includes(tool.name) === false)
-      return false;
+    if (!isVisibleToModel(tool) || !leavesOn(member.choice, tool.name)) return false;
     return !this.settings.allow || selects(this.settings.allow, member.name, tool.name);
   }
 
@@ -95,7 +99,9 @@ export class Catalogue {
     };
     for (const [option, names] of Object.entries(lists)) {
       if (!Array.isArray(names)) continue;
+      const takesPatterns = option.endsWith("Tools");
       for (const name of names.filter((one) => !own.has(one))) {
+        if (takesPatterns && listed.some(({ definition }) => fits(definition.name, name))) continue;
         const meant = listed.find((tool) => tool.name === name)?.definition.name ?? name;
         this.settings.warn(
           `Server ${quote(member.name)} has no tool ${quote(name)}, which ${option} names.${suggest(meant, own)}`,
@@ -104,40 +110,16 @@ export class Catalogue {
     }
   }
 
-  async #toolsOf(member: Member): Promise<Found["tool"][]> {
-    if (!member.offering) return [];
-    const listed = named(member, await member.tools.current());
-    this.#checkNames(member, listed);
-    const allowed = listed.filter(({ definition }) => this.#allows(member, definition));
-    const { pins } = this;
-    if (!pins) return allowed;
-    const definitions = listed.map(({ definition }) => definition);
-    // Without a saved pin a tool is withheld, so a failure here lets nothing through.
-    await pins.meet(member.name, definitions).catch((error: unknown) => member.report(error));
-    const tools = allowed.map((tool) => this.#held(member, tool, pins));
-    this.#warnOf(member, tools);
-    return tools;
-  }
-
-  #held(member: Member, tool: Named<Tool>, pins: Pins): Found["tool"] {
-    const difference = pins.differenceOf(tool.server, tool.definition);
-    if (difference === undefined) return tool;
-    const { name } = tool.definition;
-    const pin = pinOf(tool.definition);
-    const approve = async (): Promise<void> => {
-      await pins.approve(member.name, name, pin);
-      member.changed("tools");
-    };
-    return { ...tool, difference, approve };
-  }
-
-  #warnOf(member: Member, tools: Found["tool"][]): void {
-    const withheld = tools.filter((tool) => "difference" in tool);
-    const warned = this.#warned.get(member);
-    this.#warned.set(member, new Map(withheld.map(({ name, difference }) => [name, difference])));
-    for (const { name, difference } of withheld) {
-      if (warned?.get(name) === difference) continue;
-      this.settings.warn(`${name} is withheld until it is approved: see host.withheld().`);
-    }
+  async #lists<T extends { name: string }>(
+    kind: "tool" | "prompt",
+    members: readonly Member[],
+    list: (member: Member) => Promise<T[] | undefined>,
+  ): Promise<{ member: Member; listed: Named<T>[] }[]> {
+    const offering = members.filter((member) => member.offering);
+    const lists = await Promise.all(
+      offering.map(async (member) => ({ member, items: await list(member) })),
+    );
+    await this.pins?.meet(kind, lists);
+    return lists.map(({ member, items = [] }) => ({ member, listed: named(member, items) }));
   }
 }

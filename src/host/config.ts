@@ -1,10 +1,12 @@
 // The list of servers that desktop hosts and editors keep.
-import { resolve } from "node:path";
-import { parseEnv } from "node:util";
+import { dirname, isAbsolute, resolve } from "node:path";
 import type { Node } from "jsonc-parser";
+import { vetNames } from "../protocol/options.js";
 import { messageOf, quote } from "../protocol/text.js";
 import { readHeaders, readUrl } from "../transports/http/client/target.js";
 import type { Command } from "../transports/stdio/launch.js";
+import type { ToolChoice } from "./entry.js";
+import { parseEnvFile } from "./env-file.js";
 import {
   memberOf,
   membersOf,
@@ -13,8 +15,10 @@ import {
   serverSections,
   type JsonFile,
 } from "./json-file.js";
-import type { ToolChoice } from "./options.js";
-import { expand, workspaceOf } from "./variables.js";
+import { OtherSettings } from "./other-settings.js";
+import { isTurnedOff, refuseOtherRestrictions, toolChoiceOf } from "./restrictions.js";
+import { expand, NO_WORKSPACE } from "./variables.js";
+import { liesInHome, workspaceOf, type Variables } from "./workspace.js";
 
 type Remote = { url: string; headers: Record<string, string> };
 
@@ -34,77 +38,65 @@ const IS_REMOTE = new Map([
 const URL_KEYS = ["url", "serverUrl", "httpUrl"];
 const UNESCAPED = "holds a control character. Double each backslash";
 
+/** A file, and what its entries are read with. */
+interface Source {
+  file: string;
+  json: JsonFile;
+  env: Variables;
+  workspace: string | undefined;
+  others: OtherSettings;
+}
+
 /** Reads one server's entry. No error repeats a value, as any may be a secret. */
 class Entry {
+  #fromEnvFile: Variables = {};
+  /** The members of "env" that have been read, and those that are being read, outermost first. */
+  readonly #variables = new Map<string, string>();
+  readonly #reading: string[] = [];
+  /** It names its place already, so it passes unchanged through a value that needed this one. */
+  #lastMistake: Error | undefined;
+
   constructor(
-    private readonly file: string,
-    private readonly json: JsonFile,
-    private readonly env: NodeJS.ProcessEnv,
+    private readonly source: Source,
     private readonly name: string,
     private readonly node: Node,
   ) {}
 
   async read(): Promise<ConfiguredServer> {
-    if (this.node.type !== "object") throw this.mistake("its entry must be an object");
-    if (this.#flag("disabled") === true || this.#flag("enabled") === false) return "disabled";
-    if (this.#leftOut()) return "disabled";
+    const { node, name } = this;
+    const { others } = this.source;
+    const mistake = this.mistake.bind(this);
+    if (node.type !== "object") throw mistake("its entry must be an object");
+    if (isTurnedOff(node, mistake) || others.turnsOff(name)) return "disabled";
+    refuseOtherRestrictions(node, mistake);
+    this.#fromEnvFile = await this.#envFile();
+    const target = this.#target();
+    if (others.denies(name, target)) return "disabled";
+    return { ...target, ...toolChoiceOf(node, others.toolsOff(name), mistake) };
+  }
+
+  mistake(problem: string, at = this.node): Error {
+    const sentence = problem.endsWith(".") ? problem : `${problem}.`;
+    const place = `${this.source.json.where(at)}: server ${quote(this.name)}`;
+    return (this.#lastMistake = new Error(`${place}: ${sentence}`));
+  }
+
+  #target(): Command | Remote {
     const command = this.#member("command");
     const urlKey = URL_KEYS.find((key) => this.#member(key));
     const remote = this.#declaredRemote();
     if (command && urlKey && remote === undefined) {
       throw this.mistake(`it has both "command" and "${urlKey}". Remove one, or set "type"`);
     }
-    if (command && remote !== true) return { ...(await this.#command(command)), ...this.#tools() };
-    if (urlKey && remote !== false) return { ...this.#remote(urlKey), ...this.#tools() };
+    if (command && remote !== true) return this.#command(command);
+    if (urlKey && remote !== false) return this.#remote(urlKey);
     if (remote === undefined) throw this.mistake('it needs a "command" or a "url"');
     throw this.mistake(`its "type" needs a "${remote ? "url" : "command"}"`);
-  }
-
-  mistake(problem: string, at = this.node): Error {
-    const sentence = problem.endsWith(".") ? problem : `${problem}.`;
-    return new Error(`${this.json.where(at)}: server ${quote(this.name)}: ${sentence}`);
   }
 
   #member(key: string): Node | undefined {
     const node = memberOf(this.node, key);
     return node?.value === "" ? undefined : node;
-  }
-
-  #flag(key: string): boolean | undefined {
-    const node = this.#member(key);
-    if (!node) return undefined;
-    const word = String(node.value).toLowerCase();
-    if (word === "true" || word === "false") return word === "true";
-    throw this.mistake(`"${key}" must be true or false`, node);
-  }
-
-  #names(key: string, node = this.#member(key)): string[] | undefined {
-    if (!node) return undefined;
-    const items = node.children ?? [];
-    if (node.type === "array" && items.every(({ type }) => type === "string"))
-      return items.map(({ value }) => String(value));
-    throw this.mistake(`"${key}" must be a list of names`, node);
-  }
-
-  /** Gemini CLI turns servers off by name, beside the list. */
-  #leftOut(): boolean {
-    const [allowed, excluded] = ["allowed", "excluded"].map((key) => {
-      const node = memberOf(memberOf(this.json.root, "mcp"), key);
-      return node && this.#names(key, node);
-    });
-    return Boolean(
-      excluded?.includes(this.name) || (allowed?.length && !allowed.includes(this.name)),
-    );
-  }
-
-  /** What a user has turned off in another host stays off. What they trusted there is not carried over. */
-  #tools(): ToolChoice {
-    const includeTools = this.#names("includeTools");
-    const excludeTools = ["excludeTools", "disabledTools"].flatMap((key) => this.#names(key) ?? []);
-    return {
-      ...(includeTools && { includeTools }),
-      ...(excludeTools.length > 0 && { excludeTools }),
-    };
   }
 
   #declaredRemote(): boolean | undefined {
@@ -116,7 +108,7 @@ class Entry {
     throw this.mistake('"type" must be "stdio", "http" or "sse"', node);
   }
 
-  async #command(node: Node): Promise<Command> {
+  #command(node: Node): Command {
     const args = this.#member("args");
     const cwd = this.#member("cwd");
     if (args && args.type !== "array") {
@@ -125,21 +117,42 @@ class Entry {
     return {
       command: this.#path(node, '"command"'),
       args: (args?.children ?? []).map((arg) => this.#text(arg, 'an item of "args"')),
-      env: { ...(await this.#envFile()), ...this.#table("env") },
-      ...(cwd && { cwd: resolve(workspaceOf(this.file), this.#path(cwd, '"cwd"')) }),
+      env: { ...this.#fromEnvFile, ...this.#table("env") },
+      ...(cwd && { cwd: this.#wholePath(cwd, '"cwd"') }),
     };
   }
 
-  async #envFile(): Promise<Command["env"]> {
+  async #envFile(): Promise<Variables> {
     const node = this.#member("envFile");
-    if (!node) return undefined;
-    const file = resolve(workspaceOf(this.file), this.#path(node, '"envFile"'));
+    if (!node) return {};
+    const file = this.#wholePath(node, '"envFile"');
     const text = await readText(file).catch((error: unknown) => {
       throw this.mistake(messageOf(error), node);
     });
     if (text === undefined) throw this.mistake(`its "envFile" ${file} does not exist`, node);
     if (text.includes("\0")) throw this.mistake(`${file} holds a null character`, node);
-    return parseEnv(text) as Command["env"];
+    return this.#at(node, "", () => parseEnvFile(text, file));
+  }
+
+  /**
+   * What the entry gives its server comes before the host's own variable of that name. Only a member
+   * of "env" that names itself, as in `"PATH": "${PATH}:/opt/bin"`, looks further.
+   */
+  #variable(name: string): string | undefined {
+    const own = membersOf(this.#member("env")).findLast(([key]) => key === name)?.[1];
+    if (own?.type === "null") return undefined;
+    if (own && this.#reading.at(-1) !== name) return this.#envMember(name, own);
+    return [this.#fromEnvFile, this.source.env].find((one) => Object.hasOwn(one, name))?.[name];
+  }
+
+  #envMember(name: string, node: Node): string {
+    const what = `${quote(name)} in "env"`;
+    if (this.#reading.includes(name)) throw this.mistake(`${what} depends on itself`, node);
+    this.#reading.push(name);
+    const value = this.#variables.get(name) ?? this.#text(node, what);
+    this.#reading.pop();
+    this.#variables.set(name, value);
+    return value;
   }
 
   #remote(key: string): Remote {
@@ -160,10 +173,23 @@ class Entry {
     if (node && node.type !== "object") {
       throw this.mistake(`"${key}" must be an object, such as { "NAME": "value" }`, node);
     }
-    const set = membersOf(node).filter(([, value]) => value.type !== "null");
+    const set = [...new Map(membersOf(node))].filter(([, value]) => value.type !== "null");
     return Object.fromEntries(
-      set.map(([name, value]) => [name, this.#text(value, `${quote(name)} in "${key}"`)]),
+      set.map(([name, value]) => [
+        name,
+        key === "env"
+          ? this.#envMember(name, value)
+          : this.#text(value, `${quote(name)} in "${key}"`),
+      ]),
     );
+  }
+
+  #wholePath(node: Node, what: string): string {
+    const { file, workspace, env } = this.source;
+    const path = this.#path(node, what);
+    if (workspace || isAbsolute(path) || liesInHome(file, env))
+      return resolve(workspace ?? dirname(file), path);
+    throw this.mistake(`${what} is relative to the workspace, ${NO_WORKSPACE}`, node);
   }
 
   /** `"C:\tools\node"` is valid JSON, with a tab and a line break in it. */
@@ -176,9 +202,10 @@ class Entry {
 
   /** A number keeps its spelling: `3.10` is a version, and a long id has more digits than a double. */
   #text(node: Node, what: string): string {
-    if (node.type === "number" || node.type === "boolean") return this.json.source(node);
+    if (node.type === "number" || node.type === "boolean") return this.source.json.source(node);
     if (node.type !== "string") throw this.mistake(`${what} must be a string`, node);
-    const text = this.#at(node, `${what} `, () => expand(String(node.value), this.file, this.env));
+    const scope = { ...this.source, variable: (name: string) => this.#variable(name) };
+    const text = this.#at(node, `${what} `, () => expand(String(node.value), scope));
     if (text.includes("\0")) throw this.mistake(`${what} holds a null character`, node);
     if (/^[A-Za-z]:[\b\f\n\r\t]/.test(text)) throw this.mistake(`${what} ${UNESCAPED}`, node);
     return text;
@@ -188,7 +215,7 @@ class Entry {
     try {
       return read();
     } catch (error) {
-      throw this.mistake(subject + messageOf(error), node);
+      throw error === this.#lastMistake ? error : this.mistake(subject + messageOf(error), node);
     }
   }
 }
@@ -196,11 +223,23 @@ class Entry {
 /**
  * Reads a file with `mcpServers` or `servers`. It rejects if the file as a whole cannot be read.
  * A mistake in one entry becomes that entry's value, so that the other servers still work.
+ * `options.workspace` is the project's folder, which a file of the user's own does not tell.
  */
 export async function readConfig(
   file: string,
-  env: Readonly<Record<string, string | undefined>> = process.env,
+  env: Variables = process.env,
+  options: { workspace?: string } = {},
 ): Promise<Record<string, ConfiguredServer>> {
+  vetNames("readConfig", options, ["workspace"]);
+  if (Object.keys(env).join() === "workspace") {
+    throw new TypeError(
+      "workspace belongs in the third argument: readConfig(file, env, { workspace }).",
+    );
+  }
+  const given: unknown = options.workspace;
+  if (given !== undefined && (typeof given !== "string" || given === "")) {
+    throw new TypeError("workspace must be the path of a folder.");
+  }
   const json = await readJsonFile(file);
   if (!json) throw new Error(`Cannot read ${file}: there is no such file.`);
   const sections = serverSections(json.root);
@@ -213,10 +252,12 @@ export async function readConfig(
   const odd = sections.find(({ type }) => type !== "object");
   if (odd) throw new Error(`${json.where(odd)}: the servers must be an object, keyed by name.`);
 
+  const workspace = given === undefined ? workspaceOf(file, env) : resolve(given);
+  const others = await OtherSettings.read(file, json, workspace, env);
   const servers = new Map<string, ConfiguredServer>();
   const seen = new Map<string, Node>();
   for (const [name, node] of sections.flatMap(membersOf)) {
-    const entry = new Entry(file, json, env, name, node);
+    const entry = new Entry({ file, json, env, workspace, others }, name, node);
     const earlier = seen.get(name);
     seen.set(name, node);
     try {

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { canonical } from "../jsonrpc/stringify.js";
+import { canonical, stringify } from "../jsonrpc/stringify.js";
 
 /** Characters that a model reads and a person does not see. */
 const HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
@@ -15,8 +15,8 @@ function* changes(before: JsonObject, after: JsonObject, path: string): Generato
     );
     if (isObject(old) && isObject(now)) yield* changes(old, now, `${path}${key}.`);
     else if (canonical(old) !== canonical(now)) {
-      if (old !== undefined) yield `- ${path}${key}: ${JSON.stringify(old)}`;
-      if (now !== undefined) yield `+ ${path}${key}: ${JSON.stringify(now)}`;
+      if (old !== undefined) yield `- ${path}${key}: ${stringify(old)}`;
+      if (now !== undefined) yield `+ ${path}${key}: ${stringify(now)}`;
     }
   }
 }

@@ -1,5 +1,5 @@
 // Function calling, as three model APIs spell it. The shapes are those of their own packages.
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import type { JsonObject } from "../jsonrpc/json.js";
 import type { CallToolResult, ContentBlock, Tool } from "../protocol/model.js";
 import { quote } from "../protocol/text.js";
 import { textOf } from "./budget.js";
@@ -16,7 +16,13 @@ type AnthropicBlock =
   | { type: "text"; text: string }
   | { type: "image"; source: { type: "base64"; media_type: AnthropicImage; data: string } };
 
-/** For each API: an item of a request's `tools`, a model's message, and a message that answers it. */
+type OpenAiChoice = { message: ModelFormats["openai"]["message"]; finish_reason?: string | null };
+type GeminiCandidate = { content?: ModelFormats["gemini"]["message"]; finishReason?: string };
+
+/**
+ * For each API: an item of a request's `tools`, a model's message, what `runToolCalls` takes, and a
+ * message that answers it.
+ */
 export interface ModelFormats {
   /** Chat Completions, which compatible endpoints also speak. */
   openai: {
@@ -25,13 +31,17 @@ export interface ModelFormats {
       role: "assistant";
       tool_calls?: readonly { id: string; function?: { name: string; arguments: string } }[] | null;
     };
+    response:
+      { choices: readonly OpenAiChoice[] } | OpenAiChoice | ModelFormats["openai"]["message"];
     reply: { role: "tool"; tool_call_id: string; content: string };
   };
   anthropic: {
     tool: Heading & { input_schema: Parameters };
     message: {
       content: string | readonly { type: string; id?: string; name?: string; input?: unknown }[];
+      stop_reason?: string | null;
     };
+    response: ModelFormats["anthropic"]["message"];
     reply: {
       role: "user";
       content: {
@@ -48,9 +58,19 @@ export interface ModelFormats {
       role?: string;
       parts?: readonly {
         text?: string;
-        functionCall?: { id?: string; name?: string; args?: unknown };
+        functionCall?: {
+          id?: string;
+          name?: string;
+          args?: unknown;
+          willContinue?: boolean;
+          partialArgs?: readonly unknown[];
+        };
       }[];
     };
+    response:
+      | { candidates?: readonly GeminiCandidate[] }
+      | GeminiCandidate
+      | ModelFormats["gemini"]["message"];
     reply: {
       role: "user";
       parts: {
@@ -66,10 +86,14 @@ export interface ModelFormats {
 }
 
 /** A call as a model wrote it. Its arguments may be anything. */
-interface ModelCall {
+export interface ModelCall {
   id?: string;
   name?: string;
   args?: unknown;
+  /** The model wrote nothing after it, so it is the one that a limit would have cut off. */
+  isLast: boolean;
+  /** The API says that this is only a piece of a streamed call. */
+  isPartial?: boolean;
 }
 
 /** A call with its result. */
@@ -114,10 +138,11 @@ const openai: Format<"openai"> = {
       function: { ...headingOf(tool), parameters: parametersOf(tool.definition.inputSchema) },
     })),
   calls: ({ tool_calls: calls }) =>
-    (calls ?? []).map(({ id, function: call }) => ({
+    (calls ?? []).map(({ id, function: call }, index, all) => ({
       id,
       name: call?.name,
       args: call?.arguments,
+      isLast: index === all.length - 1,
     })),
   replies: (answered) =>
     answered.map(({ id = "", result }) => ({
@@ -143,9 +168,10 @@ const anthropic: Format<"anthropic"> = {
       input_schema: parametersOf(tool.definition.inputSchema),
     })),
   calls: ({ content }) =>
-    (typeof content === "string" ? [] : (content ?? []))
-      .filter(({ type }) => type === "tool_use")
-      .map(({ id, name, input }) => ({ id, name, args: input })),
+    (typeof content === "string" ? [] : (content ?? [])).flatMap(
+      ({ type, id, name, input }, index, all) =>
+        type === "tool_use" ? { id, name, args: input, isLast: index === all.length - 1 } : [],
+    ),
   replies: (answered) => [
     {
       role: "user",
@@ -189,39 +215,23 @@ const gemini: Format<"gemini"> = {
     }));
     return tools.length === 0 ? [] : [{ functionDeclarations }];
   },
-  calls: ({ parts }) => (parts ?? []).flatMap(({ functionCall }) => functionCall ?? []),
+  calls: ({ parts }) =>
+    (parts ?? [])
+      .filter(({ text, functionCall }) => text || functionCall)
+      .flatMap(({ functionCall }, index, all) => {
+        if (!functionCall) return [];
+        const { id, name, args, willContinue, partialArgs } = functionCall;
+        const isPartial = Boolean(willContinue || partialArgs?.length);
+        return { id, name, args, isPartial, isLast: index === all.length - 1 };
+      }),
   replies: (answered) => [{ role: "user", parts: answered.map(geminiPart) }],
 };
 
-const FORMATS: { [Api in keyof ModelFormats]: Format<Api> } = { openai, anthropic, gemini };
+/** The conversions, by API. */
+export const FORMATS: { [Api in keyof ModelFormats]: Format<Api> } = { openai, anthropic, gemini };
 
 /** The conversions for one API. */
 export function formatOf<Api extends keyof ModelFormats>(api: Api): Format<Api> {
   if (Object.hasOwn(FORMATS, api)) return FORMATS[api];
   throw new TypeError(`There is no format ${quote(api)}. Use: ${Object.keys(FORMATS).join(", ")}.`);
-}
-
-/** The calls in a model's message. To find none in the wrong object would end a loop without a word. */
-export function callsIn<Api extends keyof ModelFormats>(
-  api: Api,
-  message: ModelFormats[Api]["message"],
-): ModelCall[] {
-  const format = formatOf(api);
-  const given: JsonObject = isObject(message) ? message : {};
-  if (
-    !["role", "content", "parts", "tool_calls"].some((key) => key in given) ||
-    isObject(given.content)
-  ) {
-    throw new TypeError(
-      "runToolCalls takes the model's message: choices[0].message for openai, " +
-        "the response for anthropic, candidates[0].content for gemini.",
-    );
-  }
-  const calls = format.calls(message);
-  if (calls.length > 0) return calls;
-  const other = Object.entries(FORMATS).find(([, one]) => one.calls(message as never).length > 0);
-  if (!other) return [];
-  throw new TypeError(
-    `This message's calls are in the format ${quote(other[0])}, not ${quote(api)}.`,
-  );
 }

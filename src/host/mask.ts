@@ -1,4 +1,4 @@
-import type { Route } from "./options.js";
+import type { Route } from "./entry.js";
 
 /** A shorter value would match innocent text. */
 const SHORTEST_MASKED = 8;

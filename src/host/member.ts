@@ -7,10 +7,13 @@ import { Client } from "../session/client/client.js";
 import { ClientError, failedBy } from "../session/client/errors.js";
 import type { ClientOptions } from "../session/client/options.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
-import { connect } from "../transports/connect.js";
+import type { ClientTransport } from "../session/seam.js";
+import { transportFor } from "../transports/connect.js";
+import { withDebug } from "../transports/stdio/debug.js";
+import type { Route, ServerEntry, ToolChoice } from "./entry.js";
 import { Listing } from "./listing.js";
 import { masked } from "./mask.js";
-import type { Route, Settings, ToolChoice } from "./options.js";
+import { vetClientOptionsOf, type Settings } from "./options.js";
 
 /** How one server of a host is doing. */
 export interface ServerStatus {
@@ -23,7 +26,7 @@ export interface ServerStatus {
   error: string | undefined;
   /** How often it has been connected again. */
   restarts: number;
-  /** What the server wants a model to know. No guard looks at this text. */
+  /** What the server wants a model to know. It is absent while it differs from its pin. */
   instructions: string | undefined;
 }
 
@@ -35,6 +38,9 @@ interface Subscription {
 
 /** A connection that lasted this long was healthy, and its end starts the backoff afresh. */
 const HEALTHY_MS = 30_000;
+
+/** A server's error may be as long as a message. */
+const LONGEST_ERROR = 4000;
 
 /** The request was never sent. */
 export class NotRunning extends ClientError {}
@@ -50,7 +56,13 @@ export class Member {
   readonly prompts: Listing<Prompt>;
   readonly resources: Listing<Resource>;
   readonly templates: Listing<ResourceTemplate>;
+  /** What its own entry says of its tools. */
+  readonly choice: ToolChoice = {};
   readonly #route: Route | undefined;
+  /** That of the latest connection, even once it is lost. */
+  #transport: ClientTransport | undefined;
+  /** The client's options for the first connection, which were checked before any server started. */
+  #firstOptions: ClientOptions | undefined;
   readonly #subscriptions = new Set<Subscription>();
   #connection: { client: Client; lose(error: unknown): void } | undefined;
   #stop = new AbortController();
@@ -60,8 +72,10 @@ export class Member {
 
   constructor(
     readonly name: string,
-    entry: Route | Error | "disabled" | "blocked",
+    entry: ServerEntry | "blocked",
     private readonly settings: Settings,
+    /** Is awaited before a new connection is used. */
+    private readonly onConnected: (member: Member, client: Client) => Promise<void> | undefined,
   ) {
     this.tools = this.#listing("tools", (client) => client.listTools());
     this.prompts = this.#listing("prompts", (client) => client.listPrompts());
@@ -73,17 +87,23 @@ export class Member {
     else if (entry instanceof Error) {
       this.status.state = "failed";
       this.report(entry);
-    } else this.#route = entry;
+    } else [this.#route, this.choice] = [entry.route, entry.choice];
+  }
+
+  /** Throws if the option `client` gives this server an option that is not known. */
+  vetClientOptions(): void {
+    if (this.#route === undefined) return;
+    try {
+      this.#firstOptions = this.settings.client?.(this.name);
+    } catch {
+      // It is asked again when the server starts, and its error then fails only this server.
+    }
+    vetClientOptionsOf(this.name, this.#firstOptions);
   }
 
   /** Whether what it offers belongs in the catalogue. A restart does not take that away. */
   get offering(): boolean {
     return this.status.state === "ready" || this.status.state === "restarting";
-  }
-
-  /** What its own entry says of its tools. */
-  get choice(): ToolChoice {
-    return typeof this.#route === "object" ? this.#route : {};
   }
 
   /** Starts afresh at the user's wish, or says why it cannot. */
@@ -145,9 +165,18 @@ export class Member {
 
   /** Keeps an error for `status`, and passes it on unless it repeats the one before. */
   report(error: unknown, doing = ""): void {
-    const message = doing + plain(masked(messageOf(error), this.#route));
+    const whole = this.masked(messageOf(error));
+    // A slice would keep the whole text in memory, so it is copied.
+    const cut =
+      whole.length > LONGEST_ERROR && `${structuredClone(whole.slice(0, LONGEST_ERROR))}…`;
+    const message = doing + plain(cut || whole);
     this.status.error = message;
     if (message !== this.#warned) this.#warn((this.#warned = message));
+  }
+
+  /** Text without the values that this server was given. */
+  masked(text: string): string {
+    return masked(text, this.#route);
   }
 
   #warn(message: string): void {
@@ -163,7 +192,7 @@ export class Member {
         return undefined;
       });
     };
-    return new Listing(fetch, this.settings.waitMs);
+    return new Listing({ fetch, caller: () => this.#transport?.caller?.() }, this.settings.waitMs);
   }
 
   async #settled(): Promise<void> {
@@ -204,6 +233,8 @@ export class Member {
         const lost = new Promise((resolve) => (lose = resolve));
         client = await this.#connect(route, signal, lose);
         await abortable(this.#resubscribe(client), signal);
+        await this.onConnected(this, client);
+        signal.throwIfAborted();
         this.#adopt(client, lose);
         const since = performance.now();
         ended = await abortable(lost, signal);
@@ -223,11 +254,14 @@ export class Member {
     }
   }
 
-  #connect(route: Route, signal: AbortSignal, lose: (error: Error) => void): Promise<Client> {
-    const own = this.settings.client?.(this.name) ?? {};
+  async #connect(route: Route, signal: AbortSignal, lose: (error: Error) => void): Promise<Client> {
+    const own = this.#firstOptions ?? this.settings.client?.(this.name) ?? {};
+    this.#firstOptions = undefined;
+    vetClientOptionsOf(this.name, own);
     const options: ClientOptions = {
       ...own,
-      signal,
+      signal: own.signal ? AbortSignal.any([signal, own.signal]) : signal,
+      onTraffic: typeof route === "function" ? own.onTraffic : withDebug(own.onTraffic),
       onWarning: own.onWarning ?? ((message) => this.#warn(masked(message, route))),
       onListChanged: (list) => {
         this.changed(list);
@@ -238,7 +272,10 @@ export class Member {
         return own.onClose?.(error);
       },
     };
-    return typeof route === "function" ? Client.connect(route(), options) : connect(route, options);
+    const transport = typeof route === "function" ? route() : transportFor({ ...route });
+    const client = await Client.connect(transport, options);
+    this.#transport = transport;
+    return client;
   }
 
   #adopt(client: Client, lose: (error: unknown) => void): void {

@@ -1,21 +1,13 @@
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import type { MaybePromise } from "../primitives/async.js";
-import type { Tool } from "../protocol/model.js";
+import { resolveLimits } from "../protocol/limits.js";
+import type { ContentBlock, Tool } from "../protocol/model.js";
+import { CLIENT_OPTIONS, REQUEST_OPTIONS } from "../protocol/option-names.js";
 import { vetNames } from "../protocol/options.js";
 import { messageOf, quote } from "../protocol/text.js";
-import type { ClientOptions } from "../session/client/options.js";
-import type { ClientTransport } from "../session/seam.js";
-import type { HttpTarget } from "../transports/http/client/target.js";
-import type { StdioTarget } from "../transports/stdio/client.js";
-
-/** The tools that a server's own entry turns on and off. `allow` can only narrow this. */
-export interface ToolChoice {
-  includeTools?: readonly string[];
-  excludeTools?: readonly string[];
-}
-
-/** How to reach a server. A function gives a new transport for each connection. */
-export type Route = ((StdioTarget | HttpTarget) & ToolChoice) | (() => ClientTransport);
+import { vetted, type ClientOptions, type RequestOptions } from "../session/client/options.js";
+import { readEntry, type EntrySwitches, type Route, type ServerEntry } from "./entry.js";
 
 /** By server: `true` for all of its tools, or their names as the server gives them. */
 export type Selection = Readonly<Record<string, boolean | readonly string[]>>;
@@ -30,7 +22,10 @@ export interface Named<Definition> {
 
 /** A call that waits for the user's yes. */
 export interface ApprovalRequest extends Named<Tool> {
+  /** An integer past 2^53 is a bigint here. */
   arguments: JsonObject;
+  /** The arguments as JSON text, with every digit. */
+  argumentsJson: string;
   /** Aborts when the answer is no longer wanted. */
   signal: AbortSignal;
 }
@@ -38,14 +33,14 @@ export interface ApprovalRequest extends Named<Tool> {
 /** A host's servers and guards. */
 export interface HostOptions {
   /** By name. `readConfig` gives this. */
-  servers: Readonly<Record<string, Route | Error | "disabled">>;
+  servers: Readonly<Record<string, (Route & EntrySwitches) | Error | "disabled">>;
   /** If given, only these servers are started, and only these tools are offered. */
   allow?: Selection;
   /** The tools that run without `approve` being asked. */
   trusted?: Selection;
   /** Asked before every other call. Only `true` lets it run. */
   approve?: (request: ApprovalRequest) => MaybePromise<boolean>;
-  /** The file that keeps the approved definitions. A tool that differs from its pin is withheld. */
+  /** The file that keeps the approved definitions. What differs from its pin is withheld. */
   pins?: string;
   /** Characters of text in one result. Default 50,000. */
   resultChars?: number;
@@ -59,38 +54,59 @@ export interface HostOptions {
   client?: (server: string) => ClientOptions;
   /** Hears that a server's state or one of its lists has changed. */
   onChange?: (server: string) => unknown;
+  /** Gets the content that `runToolCalls` keeps from the model, because it is for the user alone. */
+  onUserContent?: (content: ContentBlock[], tool: string) => unknown;
   /** Hears of trouble that the host survives. The default prints the first few to stderr. */
   onWarning?: (message: string) => void;
 }
 
 const DEFAULTS = { resultChars: 50_000, mediaBytes: 3 * 1024 * 1024, waitMs: 10_000, restarts: 5 };
-const CALLBACKS = ["approve", "client", "onChange", "onWarning"] as const;
+const CALLBACKS = ["approve", "client", "onChange", "onUserContent", "onWarning"] as const;
 const OTHERS = ["servers", "allow", "trusted", "pins", ...CALLBACKS];
+const HOST_OPTIONS = [...OTHERS, ...Object.keys(DEFAULTS)];
+const ELSEWHERE = {
+  "in the options of Host.start": HOST_OPTIONS,
+  'in what the option "client" returns': CLIENT_OPTIONS,
+  'in an entry of "servers"': [
+    "includeTools",
+    "excludeTools",
+    "disabledTools",
+    "command",
+    "url",
+    "env",
+    "headers",
+    "auth",
+  ],
+  "in the options of a call": REQUEST_OPTIONS,
+};
 const WARNINGS_PRINTED = 20;
 
 /** The options, checked and with their defaults. */
-export type Settings = HostOptions & typeof DEFAULTS & { warn(message: string): void };
+export type Settings = Omit<HostOptions, "servers"> &
+  typeof DEFAULTS & { servers: ReadonlyMap<string, ServerEntry>; warn(message: string): void };
+
+/** An instance of a built-in class, such as a Map or a promise, would read as having no members. */
+function isRecord(value: unknown): value is JsonObject {
+  return isObject(value) && Object.prototype.toString.call(value) === "[object Object]";
+}
 
 function vetSelection(option: string, selection: unknown): void {
   const isChoice = (choice: unknown): boolean =>
     typeof choice === "boolean" ||
     (Array.isArray(choice) && choice.every((tool) => typeof tool === "string"));
-  if (isObject(selection) && Object.values(selection).every(isChoice)) return;
+  if (isRecord(selection) && Object.values(selection).every(isChoice)) return;
   throw new TypeError(`${option} must look like { files: true, desk: ["get_ticket"] }.`);
 }
 
 /** A mistyped guard would be no guard, so an option that is not understood is refused. */
 export function settle(options: HostOptions): Settings {
-  vetNames("A host", options, [...OTHERS, ...Object.keys(DEFAULTS)]);
-  if (!isObject(options.servers) || options.servers instanceof Promise) {
+  vetNames("A host", options, HOST_OPTIONS, ELSEWHERE);
+  if (!isRecord(options?.servers)) {
     throw new TypeError("A host needs servers by name, such as those from await readConfig(file).");
   }
-  for (const [name, entry] of Object.entries<unknown>(options.servers)) {
-    if (entry === "disabled" || typeof entry === "function" || isObject(entry)) continue;
-    throw new TypeError(
-      `The server ${quote(name)} must be { command }, { url }, or a function that gives a transport.`,
-    );
-  }
+  const servers = new Map(
+    Object.entries(options.servers).map(([name, entry]) => [name, readEntry(name, entry)]),
+  );
   for (const name of CALLBACKS) {
     if (options[name] === undefined || typeof options[name] === "function") continue;
     throw new TypeError(`${name} must be a function.`);
@@ -120,7 +136,22 @@ export function settle(options: HostOptions): Settings {
     void deliver(message).catch((error: unknown) =>
       print(`${message} (onWarning threw: ${messageOf(error)})`),
     );
-  return { ...options, ...numbers, warn };
+  return { ...options, ...numbers, servers, warn };
+}
+
+/** Checks what the option `client` has returned for a server. */
+export function vetClientOptionsOf(server: string, options: ClientOptions | undefined): void {
+  vetNames(`The client of ${quote(server)}`, options, CLIENT_OPTIONS, ELSEWHERE);
+  resolveLimits(options?.limits);
+}
+
+/** The options of one call, checked. An `AbortController` has their shape, and stands for its signal. */
+export function readCallOptions(owner: string, options: RequestOptions = {}): RequestOptions {
+  if (options instanceof AbortController) return { signal: options.signal };
+  vetNames(owner, options, REQUEST_OPTIONS, ELSEWHERE);
+  // A mistake that the client found later would read as a call that broke off.
+  stringify({ meta: options.meta });
+  return vetted(options);
 }
 
 /** Whether a selection has this tool or, with no tool given, has the server at all. */

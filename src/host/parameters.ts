@@ -1,5 +1,6 @@
 // A model API refuses a whole request over one tool's schema, so each is put in the plainest form.
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import type { JsonSchema } from "../protocol/model.js";
 import { visitSchemas } from "../protocol/subschemas.js";
 
@@ -26,6 +27,30 @@ function modernize(schema: JsonObject): void {
   if ([schema.type].flat().includes("array")) schema.items ??= {};
 }
 
+function describe(schema: JsonObject, words: string): void {
+  const about = typeof schema.description === "string" ? `${schema.description} ` : "";
+  schema.description = about + words;
+}
+
+/** An API's package cannot write a bigint, so a keyword that holds one is put into the description. */
+function spellOutBigints(root: JsonObject): void {
+  const schemas: JsonObject[] = [];
+  visitSchemas(root, (schema) => schemas.push(schema));
+  const done = new Set<unknown>();
+  const holdsBigint = (value: unknown): boolean =>
+    typeof value === "object" && value !== null
+      ? !done.has(value) && Object.values(value).some(holdsBigint)
+      : typeof value === "bigint";
+  for (const schema of schemas.reverse()) {
+    const moved = Object.entries(schema).filter(([, value]) => holdsBigint(value));
+    for (const [keyword] of moved) delete schema[keyword];
+    if (moved.length > 0) {
+      describe(schema, `Its schema also says: ${stringify(Object.fromEntries(moved))}`);
+    }
+    done.add(schema);
+  }
+}
+
 /** The fields that the branches of a root's alternatives name. One named twice may take either form. */
 function branchProperties(rules: JsonObject): JsonObject {
   const forms = new Map<string, unknown[]>();
@@ -50,10 +75,14 @@ export function parametersOf(inputSchema: JsonSchema): Parameters {
     delete root[keyword];
   }
   if (Object.keys(rules).length > 0) {
-    const about = typeof root.description === "string" ? `${root.description} ` : "";
-    root.description = `${about}The arguments must also match this schema: ${JSON.stringify(rules)}`;
+    describe(root, `The arguments must also match this schema: ${stringify(rules)}`);
     delete root.unevaluatedProperties;
   }
   const own = isObject(root.properties) ? root.properties : {};
-  return { ...root, type: "object", properties: { ...branchProperties(rules), ...own } };
+  const properties = { ...branchProperties(rules), ...own };
+  // A property that is a bare number is no schema, and must not take the others with it.
+  for (const name in properties) if (typeof properties[name] === "bigint") properties[name] = {};
+  const parameters: Parameters = { ...root, type: "object", properties };
+  spellOutBigints(parameters);
+  return { ...parameters, properties: parameters.properties ?? {} };
 }

@@ -5,39 +5,46 @@ import { basename, dirname, resolve, sep } from "node:path";
 const VARIABLE =
   /\$\{(?:(env|input|config|command|workspaceFolder|file):(?!-)([\w.()~/-]+)|([A-Za-z_]\w*|\/))(?::-((?:[^{}]|(?<=\$)\{[^{}]*\})*))?\}/g;
 
-/** Editors keep a project's file in a hidden folder such as `.vscode`. */
-export function workspaceOf(file: string): string {
-  const folder = dirname(resolve(file));
-  return basename(folder).startsWith(".") ? dirname(folder) : folder;
+/** The end of the message for a value that needs a workspace, in a file that has none. */
+export const NO_WORKSPACE =
+  "but this file belongs to the user and not to a project. Give the workspace, or write a whole path";
+
+/** What the variables of a value stand for. */
+export interface VariableScope {
+  file: string;
+  workspace: string | undefined;
+  variable(name: string): string | undefined;
 }
 
 /** Gemini CLI reads `$NAME` as a variable, and keeps it if there is none. To other hosts it is text. */
-function withBraces(text: string, file: string, env: NodeJS.ProcessEnv): string {
+function withBraces(text: string, { file, variable }: VariableScope): string {
   if (basename(dirname(resolve(file))) !== ".gemini") return text;
   return text.replace(/\$([A-Za-z_]\w*)/g, (whole, name: string) =>
-    Object.hasOwn(env, name) && env[name] !== undefined ? `\${${name}}` : whole,
+    variable(name) === undefined ? whole : `\${${name}}`,
   );
 }
 
-/** Fills in the variables of a value from `file`. Their values are never expanded in turn. */
-export function expand(text: string, file: string, env: NodeJS.ProcessEnv): string {
+/** Fills in the variables of a value. Their values are never expanded in turn. */
+export function expand(text: string, scope: VariableScope): string {
+  const { workspace } = scope;
   const builtIn = new Map([
-    ["workspaceFolder", () => workspaceOf(file)],
-    ["workspaceFolderBasename", () => basename(workspaceOf(file))],
+    ["workspaceFolder", () => workspace],
+    ["workspaceFolderBasename", () => workspace && basename(workspace)],
     ["userHome", homedir],
     ["pathSeparator", () => sep],
     ["/", () => sep],
   ]);
-  return withBraces(text, file, env).replace(
+  return withBraces(text, scope).replace(
     VARIABLE,
     (_whole, source = "env", prefixed?: string, bare?: string, fallback?: string) => {
       const name = prefixed ?? bare ?? "";
       if (source !== "env") {
         throw new Error(`uses \${${source}:${name}}, which only an editor knows. Use \${env:NAME}`);
       }
-      const value = Object.hasOwn(env, name) ? env[name] : builtIn.get(name)?.();
-      if (!value && fallback !== undefined) return expand(fallback, file, env);
+      const value = scope.variable(name) ?? builtIn.get(name)?.();
+      if (!value && fallback !== undefined) return expand(fallback, scope);
       if (value !== undefined) return value;
+      if (builtIn.has(name)) throw new Error(`uses \${${name}}, ${NO_WORKSPACE}`);
       throw new Error(`needs the variable ${name}. Set it, or write \${${name}:-default}`);
     },
   );

@@ -1,0 +1,95 @@
+// One entry of a host's `servers`, whether it was written in code or came from `readConfig`.
+import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import { CLIENT_OPTIONS, HTTP_TARGET, STDIO_TARGET } from "../protocol/option-names.js";
+import { vetNames } from "../protocol/options.js";
+import { quote } from "../protocol/text.js";
+import type { ClientTransport } from "../session/seam.js";
+import type { HttpTarget } from "../transports/http/client/target.js";
+import type { StdioTarget } from "../transports/stdio/client.js";
+import { fitsAny } from "./wildcard.js";
+
+/** The tools that a server's own entry turns on and off. `allow` can only narrow this. */
+export interface ToolChoice {
+  includeTools?: readonly string[];
+  excludeTools?: readonly string[];
+}
+
+/** What an entry may say besides how to reach its server. */
+export interface EntrySwitches extends ToolChoice {
+  /** Added to `excludeTools`. */
+  disabledTools?: readonly string[];
+  disabled?: boolean;
+  enabled?: boolean;
+}
+
+/** How to reach a server. A function gives a new transport for each connection. */
+export type Route = StdioTarget | HttpTarget | (() => ClientTransport);
+
+/** An entry that has been checked. */
+export type ServerEntry = { route: Route; choice: ToolChoice } | Error | "disabled";
+
+const SWITCHES = ["includeTools", "excludeTools", "disabledTools", "disabled", "enabled"];
+const TARGET_NAMES = [...STDIO_TARGET, ...HTTP_TARGET];
+const ELSEWHERE = {
+  'in an entry with a "command"': STDIO_TARGET,
+  'in an entry with a "url"': HTTP_TARGET,
+  'in what the option "client" returns': CLIENT_OPTIONS,
+  "in the options of Host.start": ["allow", "trusted", "approve", "pins", "waitMs", "restarts"],
+  "in a file for readConfig": ["type", "envFile", "serverUrl", "httpUrl", "tools"],
+};
+
+/** Whether an entry leaves a tool on. `*` in one of its names stands for any text. */
+export function leavesOn(
+  { includeTools = ["*"], excludeTools = [] }: ToolChoice,
+  tool: string,
+): boolean {
+  return fitsAny(tool, includeTools) && !fitsAny(tool, excludeTools);
+}
+
+/** An entry less what only a host understands, as `connect` takes it. */
+function targetOf<Target extends object>(entry: Target & EntrySwitches): Target {
+  const { includeTools, excludeTools, disabledTools, disabled, enabled, ...target } = entry;
+  return target as Target;
+}
+
+function flag(owner: string, entry: JsonObject, key: string): boolean | undefined {
+  if (entry[key] == null) return undefined;
+  const word = String(entry[key]).toLowerCase();
+  if (word === "true" || word === "false") return word === "true";
+  throw new TypeError(`${owner}: "${key}" must be true or false.`);
+}
+
+function names(owner: string, entry: JsonObject, key: string): string[] | undefined {
+  const list = entry[key];
+  if (list == null) return undefined;
+  if (Array.isArray(list) && list.every((name) => typeof name === "string")) return [...list];
+  throw new TypeError(`${owner}: "${key}" must be a list of names.`);
+}
+
+/** Checks an entry. A name that is not understood may be a restriction, so it is refused. */
+export function readEntry(server: string, given: unknown): ServerEntry {
+  if (given === "disabled" || given instanceof Error) return given;
+  const owner = `The server ${quote(server)}`;
+  if (typeof given !== "function" && Object.prototype.toString.call(given) !== "[object Object]") {
+    throw new TypeError(
+      `${owner} must be { command }, { url }, or a function that gives a transport.`,
+    );
+  }
+  const entry: JsonObject = Object.fromEntries(
+    Object.entries(given as object).filter(
+      ([key, value]) => value !== undefined || !TARGET_NAMES.includes(key),
+    ),
+  );
+  if (isObject(given)) {
+    const own = "url" in entry ? HTTP_TARGET : "command" in entry ? STDIO_TARGET : TARGET_NAMES;
+    vetNames(owner, entry, [...own, ...SWITCHES], ELSEWHERE);
+  }
+  const choice = {
+    includeTools: names(owner, entry, "includeTools"),
+    excludeTools: ["excludeTools", "disabledTools"].flatMap(
+      (key) => names(owner, entry, key) ?? [],
+    ),
+  };
+  if (flag(owner, entry, "disabled") || flag(owner, entry, "enabled") === false) return "disabled";
+  return { route: (typeof given === "function" ? given : targetOf(entry)) as Route, choice };
+}

@@ -1,0 +1,134 @@
+// The file of pins: how it is read, and how it is changed without losing another host's change.
+import { randomUUID } from "node:crypto";
+import { mkdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { Node } from "jsonc-parser";
+import type { JsonObject } from "../jsonrpc/json.js";
+import { parseJson } from "../jsonrpc/parse.js";
+import { canonical, stringify } from "../jsonrpc/stringify.js";
+import { messageOf, quote } from "../protocol/text.js";
+import { withFileLock } from "./file-lock.js";
+import { memberOf, membersOf, readJsonFile, type JsonFile } from "./json-file.js";
+import { sha256 } from "./names.js";
+
+const VERSION = 1;
+
+/** What can be pinned, and the member of the file that holds it. A file need have only the first. */
+const SECTIONS = { tool: "servers", prompt: "prompts", instructions: "instructions" } as const;
+
+/** What a pin is of. */
+export type PinKind = keyof typeof SECTIONS;
+
+const KINDS = Object.keys(SECTIONS) as PinKind[];
+
+/** One approved definition. */
+export interface Pin {
+  digest: string;
+  /** Kept so that a change can be shown. */
+  definition: JsonObject;
+  /** Says that its integers past 2^53 have every digit. Without this mark they may be rounded. */
+  exact?: true;
+}
+
+/** By kind, then by server, then by name. The innermost maps are replaced, and never changed. */
+export type PinTable = Record<PinKind, Map<string, ReadonlyMap<string, Pin>>>;
+
+function byKind(servers: (kind: PinKind) => PinTable[PinKind]): PinTable {
+  return {
+    tool: servers("tool"),
+    prompt: servers("prompt"),
+    instructions: servers("instructions"),
+  };
+}
+
+/** The digest of a definition, whatever the order of its keys. */
+export function digestOf(definition: unknown): string {
+  return `sha256:${sha256(canonical(definition))}`;
+}
+
+function valueOf(json: JsonFile, node: Node): unknown {
+  if (node.type === "number") return parseJson(json.source(node));
+  if (node.type === "array") return node.children?.map((item) => valueOf(json, item));
+  if (node.type !== "object") return node.value;
+  return Object.fromEntries(membersOf(node).map(([key, value]) => [key, valueOf(json, value)]));
+}
+
+/** Reads the file. One that does not exist has no pins. */
+export async function readPins(file: string): Promise<PinTable> {
+  const json = await readJsonFile(file);
+  if (!json) return byKind(() => new Map());
+  const mistake = (node: Node | undefined, problem: string): Error =>
+    new Error(`${json.where(node ?? json.root)}: ${problem}.`);
+  const version = memberOf(json.root, "version");
+  if (version?.value !== VERSION) {
+    throw mistake(version, `this is not a file of pins with "version": ${VERSION}`);
+  }
+
+  const readPin = (server: string, name: string, node: Node): Pin => {
+    const kept = memberOf(node, "definition");
+    const definition = kept?.type === "object" ? (valueOf(json, kept) as JsonObject) : {};
+    const digest = digestOf(definition);
+    if (digest === memberOf(node, "digest")?.value)
+      return { digest, definition, ...(memberOf(node, "exact")?.value && { exact: true }) };
+    throw mistake(
+      node,
+      `server ${quote(server)}: the pin of ${quote(name)} does not match its digest. ` +
+        "Restore it, or remove it and approve it again",
+    );
+  };
+  return byKind((kind) => {
+    const servers = memberOf(json.root, SECTIONS[kind]);
+    if (servers ? servers.type !== "object" : kind === "tool") {
+      throw mistake(servers, `"${SECTIONS[kind]}" must be an object`);
+    }
+    return new Map(
+      membersOf(servers).map(([server, node]) => {
+        if (node.type !== "object") throw mistake(node, `server ${quote(server)} is no object`);
+        const pins = membersOf(node).map(
+          ([name, pin]) => [name, readPin(server, name, pin)] as const,
+        );
+        return [server, new Map(pins)];
+      }),
+    );
+  });
+}
+
+/** Keys are sorted for the sake of version control, and a reader never sees half a file. */
+async function write(file: string, table: PinTable): Promise<void> {
+  const content: JsonObject = { version: VERSION };
+  for (const kind of KINDS) {
+    const servers = [...table[kind]].map(([server, pins]) => [server, Object.fromEntries(pins)]);
+    content[SECTIONS[kind]] = parseJson(canonical(Object.fromEntries(servers)));
+  }
+  const mode = (await stat(file).catch(() => undefined))?.mode;
+  const draft = `${file}.${randomUUID()}.tmp`;
+  try {
+    await writeFile(draft, `${stringify(content, { indent: 2 })}\n`, { mode, flush: true });
+    await rename(draft, file);
+  } finally {
+    await rm(draft, { force: true }).catch(() => {});
+  }
+}
+
+/** Changes the file as it stands now, and gives what it then holds. `known` fills in what it lacks. */
+export async function updatePins(
+  file: string,
+  known: PinTable,
+  change: (table: PinTable) => void,
+): Promise<PinTable> {
+  try {
+    // Renaming onto a symbolic link would replace the link, and part the hosts that share its target.
+    const real = await realpath(file).catch(() => file);
+    await mkdir(dirname(real), { recursive: true });
+    return await withFileLock(real, async () => {
+      const saved = await readPins(real);
+      const table = byKind((kind) => new Map([...known[kind], ...saved[kind]]));
+      change(table);
+      await write(real, table);
+      return table;
+    });
+  } catch (cause) {
+    const reason = messageOf(cause).replace(/\.$/, "");
+    throw new Error(`Cannot save the pins in ${file}: ${reason}.`, { cause });
+  }
+}
