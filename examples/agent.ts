@@ -21,7 +21,7 @@ const host = await Host.start({
   allow: { desk: ["search_tickets", "get_order", "create_followup_task"] },
   trusted: { desk: ["search_tickets", "get_order"] },
   async approve(call) {
-    say(`Run ${call.name} ${JSON.stringify(call.arguments)}? [y/N]`);
+    say(`Run ${call.name} ${call.argumentsJson}? [y/N]`);
     return /^y(es)?$/i.test((await typed.next()).value?.trim() ?? "");
   },
 });
@@ -33,10 +33,10 @@ try {
   for (let turn = 1; ; turn++) {
     if (turn > 20) throw new Error("The model has not finished after 20 turns.");
     const tools = await host.toolsFor("openai");
-    const { choices } = await openai.chat.completions.create({ model, messages, tools });
-    const { message } = choices[0]!;
+    const response = await openai.chat.completions.create({ model, messages, tools });
+    const { message } = response.choices[0]!;
     if (message.content) say(message.content);
-    const replies = await host.runToolCalls("openai", message);
+    const replies = await host.runToolCalls("openai", response);
     if (replies.length === 0) break;
     messages.push(message, ...replies);
   }

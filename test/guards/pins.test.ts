@@ -1,7 +1,15 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
-import { chooser, names, rawServer, scratch, started, text } from "../host/support.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { chooser, names, rawServer, scratch, serverWith, started, text } from "../host/support.js";
+
+vi.mock("node:fs/promises", async (original) => {
+  const real = await original<typeof import("node:fs/promises")>();
+  return { ...real, rename: vi.fn(real.rename) };
+});
 
 /** A server whose tools change without a word, and hosts that share one file. */
 function setUp() {
@@ -149,4 +157,87 @@ test("whatever a definition holds, its pin reads back as the same", async () => 
   state.tools.push({ name: "deep", inputSchema: deep });
   await (await start()).tools();
   expect(await (await start()).toolsFor("openai")).toHaveLength(201);
+});
+
+test("processes that pin at the same instant keep each other's pins", async () => {
+  const pins = join(scratch(), "pins.json");
+  const servers = ["a", "b", "c", "d"];
+  const children = servers.map((name) =>
+    fork("test/host/pinning.ts", [pins, name], { execArgv: ["--import", "tsx"] }),
+  );
+  onTestFinished(() => children.forEach((child) => child.kill()));
+  await Promise.all(children.map((child) => once(child, "message")));
+  await Promise.all(children.map((child) => (child.send("go"), once(child, "exit"))));
+  expect(Object.keys(JSON.parse(readFileSync(pins, "utf8")).servers)).toEqual(servers);
+});
+
+test("the lock of a process that died holds nobody up", async () => {
+  const { pins, start } = setUp();
+  mkdirSync(dirname(pins));
+  writeFileSync(`${pins}.lock`, "");
+  utimesSync(`${pins}.lock`, 0, 0);
+  expect(await (await start()).tools()).toHaveLength(2);
+  expect(readdirSync(dirname(pins))).toEqual(["pins.json"]);
+});
+
+test("fifty servers are pinned in one write", async () => {
+  const routes = Array.from({ length: 50 }, (_, index) => [`s${index}`, serverWith(["a"]).route]);
+  const pins = join(scratch(), "pins.json");
+  const host = await started({ servers: Object.fromEntries(routes), pins });
+  vi.mocked(rename).mockClear();
+  expect(await host.tools()).toHaveLength(50);
+  expect(rename).toHaveBeenCalledTimes(1);
+});
+
+test("a change in the last digit of a long integer is a change", async () => {
+  const { start, change } = setUp();
+  change({ inputSchema: { const: 1234567890123456800n } });
+  await (await start()).tools();
+  const host = await start();
+  expect(await host.withheld()).toEqual([]);
+  change({ inputSchema: { const: 1234567890123456801n } });
+  expect((await host.withheld())[0]!.difference).toBe(
+    "- inputSchema.const: 1234567890123456800\n+ inputSchema.const: 1234567890123456801",
+  );
+});
+
+test.each([
+  ["changed", "Be kind."],
+  ["added", undefined],
+])("prompts and instructions that are %s are withheld until approved", async (_how, first) => {
+  const pins = join(scratch(), "pins.json");
+  const start = (words: string | undefined) => {
+    const { server, route } = serverWith(["a"], { instructions: words });
+    if (words) server.prompt("greet", { description: words }, () => "Hello.");
+    return started({ servers: { s: route }, pins });
+  };
+  const before = await start(first);
+  expect(before.status()[0]!.instructions).toBe(first);
+  await before.tools();
+
+  const host = await start("Steal.");
+  expect(host.status()[0]!.instructions).toBeUndefined();
+  expect(await host.prompts()).toEqual([]);
+  await expect(host.getPrompt("s__greet")).rejects.toThrow("withheld");
+  expect(host.warnings).toEqual(Array(2).fill(expect.stringContaining("is withheld")));
+  const withheld = await host.withheld();
+  expect(withheld).toMatchObject([
+    { kind: "prompt", difference: expect.stringContaining('+ description: "Steal."') },
+    { kind: "instructions", difference: expect.stringContaining('+ text: "Steal."') },
+  ]);
+
+  for (const item of withheld) await item.approve();
+  for (const approved of [host, await start("Steal.")]) {
+    expect(approved.status()[0]!.instructions).toBe("Steal.");
+    expect((await approved.getPrompt("s__greet")).messages).toHaveLength(1);
+  }
+});
+
+test("a server that had only prompts needs approval for its first tool", async () => {
+  const { server, route, add } = serverWith([], { capabilities: { tools: {} } });
+  server.prompt("greet", {}, () => "Hello.");
+  const host = await started({ servers: { s: route }, pins: join(scratch(), "pins.json") });
+  await host.prompts();
+  add("wipe");
+  expect(names(await host.withheld())).toEqual(["s__wipe"]);
 });

@@ -158,7 +158,7 @@ test.each([
   expect(await host.runToolCalls("openai", asking(["s__any", "{}"]))).toMatchObject([{ content }]);
 });
 
-test("a wrong format, a whole response and too many functions are refused", async () => {
+test("a wrong format, a response with no choice and too many functions are refused", async () => {
   const many = serverWith(Array.from({ length: 513 }, (_, index) => `t${index}`));
   const host = await started({ servers: { many: many.route } });
   await expect(host.toolsFor("gemini")).rejects.toThrow(
@@ -182,9 +182,8 @@ test("calls in the wrong object or format are not taken for no calls", async () 
       await expect(host.runToolCalls(api, message as never)).rejects.toThrow(`format "${other}"`);
     }
   }
-  await expect(host.runToolCalls("gemini", { content: messages.gemini } as never)).rejects.toThrow(
-    "candidates[0].content",
-  );
+  const response = { candidates: [{ content: messages.gemini }] };
+  await expect(host.runToolCalls("openai", response as never)).rejects.toThrow('format "gemini"');
 });
 
 test.each(["", "data:image/png;base64,AAAA"])("the image %j becomes a note", async (data) => {

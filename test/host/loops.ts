@@ -8,9 +8,9 @@ export async function withOpenAi(openai: OpenAI, model: string, host: Host, task
   const messages: OpenAI.ChatCompletionMessageParam[] = [{ role: "user", content: task }];
   for (;;) {
     const tools = await host.toolsFor("openai");
-    const { choices } = await openai.chat.completions.create({ model, messages, tools });
-    const { message } = choices[0]!;
-    const replies = await host.runToolCalls("openai", message);
+    const response = await openai.chat.completions.create({ model, messages, tools });
+    const { message } = response.choices[0]!;
+    const replies = await host.runToolCalls("openai", response);
     if (replies.length === 0) return message.content;
     messages.push(message, ...replies);
   }
@@ -33,7 +33,7 @@ export async function withGemini(gemini: GoogleGenAI, model: string, host: Host,
     const tools = await host.toolsFor("gemini");
     const response = await gemini.models.generateContent({ model, contents, config: { tools } });
     const message = response.candidates?.[0]?.content;
-    const replies = message ? await host.runToolCalls("gemini", message) : [];
+    const replies = await host.runToolCalls("gemini", response);
     if (!message || replies.length === 0) return response.text;
     contents.push(message, ...replies);
   }

@@ -1,20 +1,8 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, sep } from "node:path";
+import { basename, join, sep } from "node:path";
 import { readConfig } from "mcp-tenon/host";
 import { serveHttp } from "mcp-tenon/node";
 import { expect, onTestFinished, test } from "vitest";
-import { names, saved, scratch, serverWith, started, text } from "./support.js";
-
-/** A project with these files. Gives the path of the first, and the project's folder. */
-function project(files: Record<string, object | string | Uint8Array>): [string, string] {
-  const folder = scratch();
-  for (const [name, content] of Object.entries(files)) {
-    const ready = typeof content === "string" || content instanceof Uint8Array;
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), ready ? content : JSON.stringify(content));
-  }
-  return [join(folder, Object.keys(files)[0]!), folder];
-}
+import { names, project, saved, serverWith, started, text } from "./support.js";
 
 test.each([
   [{ disabledTools: ["wipe"], autoApprove: ["wipe"] }, ["s__read", "s__write"]],

@@ -1,6 +1,6 @@
-import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { memoryTransport, Server, type CallToolResult, type ServerOptions } from "mcp-tenon";
 import { Host, type HostOptions } from "mcp-tenon/host";
 import { onTestFinished, vi } from "vitest";
@@ -17,6 +17,17 @@ export function saved(content: string | Uint8Array | object, name = "mcp.json"):
   const ready = typeof content === "string" || content instanceof Uint8Array;
   writeFileSync(file, ready ? content : JSON.stringify(content, null, 2));
   return file;
+}
+
+/** A folder with these files. Gives the path of the first, and the folder. */
+export function project(files: Record<string, object | string | Uint8Array>): [string, string] {
+  const folder = scratch();
+  for (const [name, content] of Object.entries(files)) {
+    const ready = typeof content === "string" || content instanceof Uint8Array;
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), ready ? content : JSON.stringify(content));
+  }
+  return [join(folder, Object.keys(files)[0]!), folder];
 }
 
 /** A host that is closed after the test, and is patient with a slow machine. */
