@@ -7,9 +7,12 @@ import type { JsonObject } from "../jsonrpc/json.js";
 import { parseJson } from "../jsonrpc/parse.js";
 import { canonical, stringify } from "../jsonrpc/stringify.js";
 import { messageOf, quote } from "../protocol/text.js";
-import { withFileLock } from "./file-lock.js";
+import { lockFile } from "../store/file-lock.js";
 import { memberOf, membersOf, readJsonFile, type JsonFile } from "./json-file.js";
 import { sha256 } from "./names.js";
+
+/** How long a host waits for others to finish writing. */
+const LONGEST_WAIT_MS = 60_000;
 
 const VERSION = 1;
 
@@ -120,13 +123,16 @@ export async function updatePins(
     // Renaming onto a symbolic link would replace the link, and part the hosts that share its target.
     const real = await realpath(file).catch(() => file);
     await mkdir(dirname(real), { recursive: true });
-    return await withFileLock(real, async () => {
+    const unlock = await lockFile(real, LONGEST_WAIT_MS);
+    try {
       const saved = await readPins(real);
       const table = byKind((kind) => new Map([...known[kind], ...saved[kind]]));
       change(table);
       await write(real, table);
       return table;
-    });
+    } finally {
+      await unlock();
+    }
   } catch (cause) {
     const reason = messageOf(cause).replace(/\.$/, "");
     throw new Error(`Cannot save the pins in ${file}: ${reason}.`, { cause });

@@ -1,13 +1,10 @@
 // Logins in one file, which only its owner can read and which several processes may share.
 import { isObject } from "../../jsonrpc/json.js";
-import { background, sleep } from "../../primitives/async.js";
 import { messageOf, quote } from "../../protocol/text.js";
+import { lockFile } from "../../store/file-lock.js";
 import type { Login, LoginStore } from "./store.js";
 
 const VERSION = 1;
-/** A holder touches its lock every second. One that has not for this long is dead. */
-const ABANDONED_MS = 15_000;
-const POLL_MS = 25;
 const ABSENT: unknown[] = ["ENOENT", "ENOTDIR"];
 const SOURCES: unknown[] = ["given", "document", "registered"];
 
@@ -107,29 +104,11 @@ async function strikeOut(path: string, url: string, old: Login, rest?: Login): P
 
 /** Takes the file's lock, and gives the function that lets it go. */
 async function lock(path: string): Promise<() => Promise<void>> {
-  const { mkdir, rm, stat, utimes, writeFile } = files();
-  const name = `${path}.lock`;
-  await mkdir(process.getBuiltinModule("node:path").dirname(path), {
+  await files().mkdir(process.getBuiltinModule("node:path").dirname(path), {
     recursive: true,
     mode: 0o700,
   });
-  for (;;) {
-    try {
-      await writeFile(name, "", { flag: "wx", mode: 0o600 });
-      break;
-    } catch (error) {
-      if (codeOf(error) !== "EEXIST") throw error;
-    }
-    const held = await stat(name).catch(() => undefined);
-    if (held && Math.abs(Date.now() - held.mtimeMs) > ABANDONED_MS) await rm(name, { force: true });
-    else await sleep(POLL_MS);
-  }
-  const touch = (): void => void utimes(name, new Date(), new Date()).catch(() => {});
-  const heartbeat = background(setInterval(touch, 1000));
-  return () => {
-    clearInterval(heartbeat);
-    return rm(name, { force: true });
-  };
+  return lockFile(path);
 }
 
 /** Keeps logins in a file. Needs Node's file system. */

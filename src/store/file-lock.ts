@@ -1,15 +1,16 @@
 // Lets processes take turns at a file. The lock is a second file, which only one of them can create.
-import { rm, stat, utimes, writeFile } from "node:fs/promises";
 import { background, sleep } from "../primitives/async.js";
 
 /** A holder touches its lock every second. One that has not for this long is dead. */
-const ABANDONED_MS = 10_000;
-const LONGEST_WAIT_MS = 60_000;
+const ABANDONED_MS = 15_000;
 const POLL_MS = 20;
+
+/** Loaded when used, since `mcp-tenon/auth` also runs where there is no file system. */
+const files = (): typeof import("node:fs/promises") => process.getBuiltinModule("node:fs/promises");
 
 async function create(lock: string): Promise<boolean> {
   try {
-    await writeFile(lock, "", { flag: "wx" });
+    await files().writeFile(lock, "", { flag: "wx", mode: 0o600 });
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "EEXIST") return false;
@@ -18,12 +19,15 @@ async function create(lock: string): Promise<boolean> {
 }
 
 async function isAbandoned(lock: string): Promise<boolean> {
-  const held = await stat(lock).catch(() => undefined);
+  const held = await files()
+    .stat(lock)
+    .catch(() => undefined);
   return held !== undefined && Math.abs(Date.now() - held.mtimeMs) > ABANDONED_MS;
 }
 
 /** Only one process clears a dead lock. Otherwise a second could remove the first one's new lock. */
 async function clear(lock: string): Promise<void> {
+  const { rm } = files();
   const clearing = `${lock}.clearing`;
   if (await create(clearing)) {
     if (await isAbandoned(lock)) await rm(lock, { force: true });
@@ -31,10 +35,11 @@ async function clear(lock: string): Promise<void> {
   } else if (await isAbandoned(clearing)) await rm(clearing, { force: true });
 }
 
-/** Runs `work` while no other holder of this file's lock runs. The file's folder must exist. */
-export async function withFileLock<T>(file: string, work: () => Promise<T>): Promise<T> {
+/** Waits for a file's lock, and gives the function that releases it. The file's folder must exist. */
+export async function lockFile(file: string, patienceMs = Infinity): Promise<() => Promise<void>> {
+  const { rm, utimes } = files();
   const lock = `${file}.lock`;
-  const deadline = performance.now() + LONGEST_WAIT_MS;
+  const deadline = performance.now() + patienceMs;
   while (!(await create(lock))) {
     if (performance.now() > deadline) throw new Error(`another process keeps holding ${lock}`);
     if (await isAbandoned(lock)) await clear(lock);
@@ -42,10 +47,8 @@ export async function withFileLock<T>(file: string, work: () => Promise<T>): Pro
   }
   const touch = (): void => void utimes(lock, new Date(), new Date()).catch(() => {});
   const heartbeat = background(setInterval(touch, 1000));
-  try {
-    return await work();
-  } finally {
+  return () => {
     clearInterval(heartbeat);
-    await rm(lock, { force: true });
-  }
+    return rm(lock, { force: true });
+  };
 }
