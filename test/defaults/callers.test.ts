@@ -2,7 +2,7 @@
 import { connect, serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { byName } from "../cluster/pair.js";
-import { clientOf, deferred, newServer, textOf } from "../core/support.js";
+import { clientOf, clientOfScript, deferred, newServer, textOf } from "../core/support.js";
 
 async function serve(server, options = { auth: byName }) {
   const { url, close } = await serveHttp(server, { port: 0, ...options });
@@ -180,4 +180,21 @@ describe("many subscriptions of a stateless client", () => {
       for (const uri of uris) stops.push(await subscribe(uri));
       return stops;
     }));
+});
+
+test("a server's open requests, and a client's notifications, hold bounded memory", async () => {
+  const limits = { runningBytes: 250_000 };
+  const never = vi.fn(() => new Promise(() => {}));
+  const text = "x".repeat(100_000);
+  const { sent, emit } = await clientOfScript({}, { limits, methods: { "x/hold": never } });
+  for (const id of ["a", "b", "c"]) emit({ id, method: "x/hold", params: { text } });
+  await expect.poll(() => sent.at(-1)).toMatchObject({ id: "c", error: { code: -31429 } });
+
+  const errors = [];
+  const server = newServer({ limits, onError: (error) => errors.push(error.message) });
+  server.notification("x/hold", never);
+  const client = await clientOf(server);
+  for (let n = 0; n < 2; n++) await client.notify("x/hold", { text });
+  await expect.poll(() => errors).toEqual([expect.stringContaining("limits.runningBytes")]);
+  expect(never).toHaveBeenCalledTimes(3);
 });

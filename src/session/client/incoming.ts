@@ -3,6 +3,7 @@ import { isId, type Decoded, type Id, type Invalid, type Message } from "../../j
 import { ErrorCode, PeerError, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../../jsonrpc/json.js";
 import { abortable } from "../../primitives/async.js";
+import { valueBytes } from "../../primitives/budget.js";
 import { limitText } from "../../protocol/limits.js";
 import { McpCode, Meta } from "../../protocol/methods.js";
 import { isLogLevel } from "../../protocol/model.js";
@@ -16,6 +17,8 @@ import type { OpenRequest } from "./requests.js";
 export class Incoming {
   /** The server's requests that are being answered. */
   readonly #answering = new Map<Id, AbortController>();
+
+  #answeringBytes = 0;
 
   constructor(private readonly link: Link) {}
 
@@ -122,6 +125,12 @@ export class Incoming {
       const message = `That id is in use, or as many requests are open as ${limit}.`;
       return { kind: "error", id, error: { code: McpCode.LimitReached, message } };
     }
+    const bytes = valueBytes(params);
+    if (this.#answeringBytes > 0 && this.#answeringBytes + bytes > link.limits.runningBytes) {
+      const message = `The requests that are open hold as much as ${limitText(link.limits, "runningBytes")}.`;
+      return { kind: "error", id, error: { code: McpCode.LimitReached, message } };
+    }
+    this.#answeringBytes += bytes;
     const controller = new AbortController();
     this.#answering.set(id, controller);
     try {
@@ -129,6 +138,7 @@ export class Incoming {
     } catch (thrown) {
       return controller.signal.aborted ? undefined : this.#failure(id, method, thrown);
     } finally {
+      this.#answeringBytes -= bytes;
       if (this.#answering.get(id) === controller) this.#answering.delete(id);
     }
   }

@@ -162,12 +162,25 @@ function serveRequest(
   }
 }
 
-function serveNotification(core: Core, method: string, params: unknown, session?: Session): void {
+function serveNotification(
+  core: Core,
+  method: string,
+  params: unknown,
+  source: string,
+  { caller, session }: Arrival,
+): void {
   if (!isObject(params)) return;
   session?.notified(method, params);
   const listener = core.notified.entries.get(method);
-  if (listener)
-    (async () => listener(params))().catch((error: unknown) => core.report(error, method));
+  if (!listener) return;
+  const listen = async (): Promise<void> => {
+    const claim = core.work.claim(caller, session, source, params);
+    const listening = (async () => listener(params))();
+    claim.hold(listening);
+    claim.release();
+    await listening;
+  };
+  listen().catch((error: unknown) => core.report(error, method));
 }
 
 /** Gathers the answers to a batch's members into one. */
@@ -208,7 +221,7 @@ function serveBatch(core: Core, batch: Decoded[], arrival: Arrival): void {
           arrival.reply.end(answers.length > 0 ? `[${answers.join(",")}]` : undefined);
       },
     };
-    serve(core, message, message.kind === "request" ? encode(message) : "", { ...arrival, reply });
+    serve(core, message, "method" in message ? encode(message) : "", { ...arrival, reply });
   }
 }
 
@@ -227,7 +240,7 @@ export function serve(
   if (message.kind === "invalid" && !message.isResponse)
     return refuse(arrival, message.id, message.error);
   if (message.kind === "notification")
-    serveNotification(core, message.method, message.params ?? {}, arrival.session);
+    serveNotification(core, message.method, message.params ?? {}, source, arrival);
   else arrival.session?.asked?.settle(message);
   arrival.reply.end();
 }
