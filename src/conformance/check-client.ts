@@ -2,9 +2,10 @@ import type { Command } from "../transports/stdio/launch.js";
 import { pooled } from "./drive/time.js";
 import { clip } from "./json.js";
 import { judge } from "./judge.js";
+import { vetCheck, vetChoice } from "./options.js";
 import { Recorder } from "./recorder.js";
 import { secretsIn } from "./redact.js";
-import { pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
+import { FULL_NOTE, pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
 import { REVISIONS } from "./revisions.js";
 import { perform, type Performance } from "./stage/performance.js";
 import { AWKWARD, PLAIN } from "./stage/scenes.js";
@@ -41,6 +42,8 @@ export async function checkClient(
   client: Command,
   options: CheckClientOptions = {},
 ): Promise<Report> {
+  vetCheck("checkClient", client, options);
+  vetChoice("checkClient", "transport", options.transport, ["http", "stdio"]);
   const { transport = "http", timeoutMs = TIMEOUT_MS, signal, onProgress } = options;
   const only = pinned(options.revision);
   const secrets = secretsIn(client.env);
@@ -53,7 +56,7 @@ export async function checkClient(
   });
   signal?.throwIfAborted();
   const [first] = plain;
-  if (first && !plain.some(({ appeared }) => appeared)) {
+  if (first && !recorder.full && !plain.some(({ appeared }) => appeared)) {
     const given = transport === "http" ? "a server's URL" : "a server's command";
     const fate = recorder.redactor.text(fateOf(first));
     throw new Error(`The client never connected. Its last arguments are ${given}. ${fate}`);
@@ -66,6 +69,7 @@ export async function checkClient(
     scenes.filter(({ when }) => !when || when(habits)).map((scene) => ({ scene, habits })),
   );
   await pooled(bill, WIDTH, async (act) => {
+    if (recorder.full) return;
     await perform(theatre, act.scene, act.habits);
     const done = bill.findLast(({ habits }) => habits === act.habits) === act;
     if (done) onProgress?.(`${act.habits.revision}: played every scene`);
@@ -81,6 +85,7 @@ export async function checkClient(
   const idle = plain.find((one) => !declined(one) && !one.play.joined) ?? first;
   const notes =
     joined.length === 0 && idle ? [`The client never listed the tools. ${fateOf(idle)}`] : [];
+  if (recorder.full) notes.push(FULL_NOTE);
   return {
     findings: judge(transcript),
     revisions: joined.map(({ revision }) => revision).sort(),

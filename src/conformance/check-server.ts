@@ -5,9 +5,10 @@ import { Run, type Calls } from "./drive/run.js";
 import type { Site } from "./drive/web.js";
 import { clip, show } from "./json.js";
 import { judge } from "./judge.js";
+import { vetCheck, vetChoice, vetSent } from "./options.js";
 import { credentials } from "./probes/http.js";
 import { nothingKnown } from "./probes/probe.js";
-import { pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
+import { FULL_NOTE, pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
 import { REVISIONS, type Revision } from "./revisions.js";
 import type { Transcript } from "./transcript.js";
 
@@ -116,8 +117,12 @@ export async function checkServer(
   target: Command | Site,
   options: CheckServerOptions = {},
 ): Promise<Report> {
+  vetCheck("checkServer", target, options);
+  vetChoice("checkServer", "sse", options.sse, [true, false]);
+  vetSent(options.calls, "url" in target ? target.headers : undefined);
   const only = pinned(options.revision);
   if ("url" in target) vet(target);
+  else if (options.sse) throw new Error("HTTP+SSE goes with a URL, and not with a command.");
   const run = new Run(target, options.calls ?? {}, options.timeoutMs ?? TIMEOUT_MS);
   if (options.sse && "url" in target) run.transport = "sse";
   const hangUp = (): void => run.callers.forEach(({ line }) => line.gone());
@@ -131,6 +136,7 @@ export async function checkServer(
     } while (
       examination.spoken.length === 0 &&
       "url" in target &&
+      !run.recorder.full &&
       (await lookAround(run, target, examination, only))
     );
     await examination.ordeal();
@@ -140,7 +146,8 @@ export async function checkServer(
     await Promise.all(run.callers.map((caller) => caller.close()));
   }
   const { spoken } = examination;
-  if (only && spoken.length > 0 && !spoken.includes(only)) {
+  if (run.recorder.full) run.notes.add(FULL_NOTE);
+  else if (only && spoken.length > 0 && !spoken.includes(only)) {
     throw new Error(`The server does not speak ${only}. It speaks ${spoken.join(", ")}.`);
   }
   if (spoken.length > 0) noteTools(run);

@@ -9,6 +9,7 @@ import type {
   Numbered,
   Session,
 } from "./model.js";
+import { isInteger } from "./numbers.js";
 import { Pairing } from "./pairing.js";
 import { asRevision, HANDSHAKE, META, STATELESS } from "./revisions.js";
 import { startSession } from "./session.js";
@@ -186,6 +187,6 @@ export function isOverheard({ exchange, from, session, value }: Frame): boolean 
   if (status < 300 && headers["content-type"]?.includes("text/event-stream")) return false;
   const carriesMessages =
     session.connection.transport === "http" && exchange.request.method === "POST" && status < 300;
-  const answers = dig(value, "id") !== undefined && Number.isInteger(dig(value, "error", "code"));
+  const answers = dig(value, "id") !== undefined && isInteger(dig(value, "error", "code"));
   return !carriesMessages && !answers && dig(value, "jsonrpc") === undefined;
 }

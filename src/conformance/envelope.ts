@@ -1,14 +1,15 @@
-import { isObject, show, type JsonObject } from "./json.js";
+import { isObject, show, stringify, type JsonObject } from "./json.js";
 import type { Frame, Message } from "./model.js";
+import { isInteger } from "./numbers.js";
 
 /** Whether a value may be a request id or a progress token. */
-export function isId(value: unknown): value is string | number {
-  return typeof value === "string" || Number.isInteger(value);
+export function isId(value: unknown): value is string | number | bigint {
+  return typeof value === "string" || typeof value === "bigint" || Number.isInteger(value);
 }
 
 /** An id as a map key, in which `1` and `"1"` differ. */
 export function idKey(id: unknown): string {
-  return isId(id) ? JSON.stringify(id) : "";
+  return isId(id) ? stringify(id) : "";
 }
 
 function kindOf(body: JsonObject): Message["kind"] {
@@ -26,7 +27,7 @@ function responseFlaw(body: JsonObject): string | undefined {
     return isObject(result) ? undefined : `the result ${show(result)}, which is not an object`;
   }
   if (!isObject(error)) return `the error ${show(error)}, which is not an object`;
-  if (!Number.isInteger(error.code)) return `an error whose code is ${show(error.code)}`;
+  if (!isInteger(error.code)) return `an error whose code is ${show(error.code)}`;
   if (typeof error.message !== "string") return `an error whose message is ${show(error.message)}`;
   return undefined;
 }

@@ -2,6 +2,7 @@ import { Script } from "node:vm";
 import { Ajv, MissingRefError, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
+import { rounded, withExactKeywords } from "./exact-keywords.js";
 import { clip, isObject, stringify, type JsonObject } from "./json.js";
 import type { Revision } from "./revisions.js";
 
@@ -27,12 +28,17 @@ const DIALECTS = new Map<string, new (options: Options) => Ajv>([
   ["json-schema.org/draft-07/schema", Ajv],
 ]);
 const LARGEST_SCHEMA = 500_000;
-const MOST_CACHED = 2000;
+/** Compiled code is many times as large as its schema, so only this much schema text is kept. */
+const MOST_CACHED = 8_000_000;
+/** What the validator of even the smallest schema weighs, counted as schema text. */
+const SMALLEST_CACHED = 4000;
 const VALIDATION_MS = 1000;
 
 const metaValidators = new Map<unknown, Ajv>();
 const cache = new Map<string, PeerSchema>();
-const byIdentity = new WeakMap<JsonObject, Map<boolean, PeerSchema>>();
+let cached = 0;
+/** The keys of a schema in the cache, with and without a default dialect. */
+const keys = new WeakMap<JsonObject, Map<boolean, string>>();
 const runWork = new Script("work()");
 
 /** One miss, in words. */
@@ -43,7 +49,13 @@ export function describeMiss({ instancePath, message }: ErrorObject): string {
 function guarded(validate: ValidateFunction, risky: boolean): PeerSchema["misses"] {
   let stalled = false;
   return (value) => {
-    const work = (): ErrorObject[] => (validate(value) ? [] : (validate.errors ?? []));
+    const work = (): ErrorObject[] => {
+      const data = rounded(value);
+      // A number's exact value is looked up in what holds it, so the root is given a holder too.
+      const holder = { parentData: [value], parentDataProperty: 0 };
+      const place = { ...holder, instancePath: "", rootData: [data], dynamicAnchors: {} };
+      return validate(data, place) ? [] : (validate.errors ?? []);
+    };
     try {
       if (stalled) return undefined;
       // A peer's pattern or recursion may never finish, and only a script's timeout can stop it.
@@ -58,13 +70,18 @@ function guarded(validate: ValidateFunction, risky: boolean): PeerSchema["misses
 function compileIn(dialect: string, schema: JsonObject, text: string): PeerSchema {
   const Dialect = DIALECTS.get(dialect);
   if (!Dialect) return {};
-  const { $schema: _declared, $async: _async, ...bare } = schema;
+  const { $schema: _declared, $async: _async, ...exact } = schema;
   const meta = metaValidators.get(Dialect) ?? new Dialect(OPTIONS);
   metaValidators.set(Dialect, meta);
   try {
-    if (!meta.validateSchema(bare)) return { flaw: meta.errors?.map(describeMiss)[0] };
+    const bare = rounded(exact);
+    if (!meta.validateSchema(bare)) {
+      // Two long numbers in an `enum` may differ and yet be rounded to one.
+      const flaw = meta.errors?.find(({ keyword }) => bare === exact || keyword !== "uniqueItems");
+      if (flaw) return { flaw: describeMiss(flaw) };
+    }
     // Each schema gets its own instance, so that one's `$id` never meets another's.
-    const validate = new Dialect({ ...OPTIONS, meta: false }).compile(bare);
+    const validate = withExactKeywords(new Dialect({ ...OPTIONS, meta: false })).compile(bare);
     return { misses: guarded(validate, /"(pattern|patternProperties|\$\w*[rR]ef)"/.test(text)) };
   } catch (error) {
     const dangling = error instanceof MissingRefError && error.missingRef.startsWith("#");
@@ -87,16 +104,18 @@ export function peerSchema(schema: unknown, revision: Revision): PeerSchema {
   if (!isObject(schema)) return {};
   // Before 2025-11-25 the spec named no default dialect, so any common one will do.
   const hasDefault = revision >= "2025-11-25";
-  const known = byIdentity.get(schema) ?? new Map<boolean, PeerSchema>();
-  byIdentity.set(schema, known);
-  let read = known.get(hasDefault);
+  const known = keys.get(schema) ?? new Map<boolean, string>();
+  const key = known.get(hasDefault) ?? hasDefault + stringify(schema);
+  keys.set(schema, known.set(hasDefault, key));
+  if (key.length > LARGEST_SCHEMA) return {};
+  let read = cache.get(key);
   if (!read) {
-    const text = stringify(schema);
-    if (text.length > LARGEST_SCHEMA) return {};
-    if (cache.size >= MOST_CACHED) cache.clear();
-    read = cache.get(hasDefault + text) ?? compile(schema, hasDefault, text);
-    cache.set(hasDefault + text, read);
-    known.set(hasDefault, read);
+    if (cached >= MOST_CACHED) {
+      cache.clear();
+      cached = 0;
+    }
+    cached += Math.max(key.length, SMALLEST_CACHED);
+    cache.set(key, (read = compile(schema, hasDefault, key)));
   }
   return read;
 }

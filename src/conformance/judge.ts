@@ -1,5 +1,7 @@
+import { vetNames } from "../protocol/options.js";
 import { understand } from "./conversation.js";
 import type { Finding } from "./finding.js";
+import { vetChoice } from "./options.js";
 import { REVISIONS } from "./revisions.js";
 import { RULES } from "./rules/index.js";
 import { levelOf, type Rule } from "./rules/rule.js";
@@ -42,6 +44,8 @@ function apply(rule: Rule, view: View): Finding {
 
 /** Judges a transcript: one finding for each rule, side and revision. Takes linear time. */
 export function judge(transcript: Transcript, options: JudgeOptions = {}): Finding[] {
+  vetNames("judge", options, ["side"]);
+  vetChoice("judge", "side", options.side, ["server", "client"]);
   const conversation = understand(transcript);
   const subject = options.side ?? transcript.header.subject;
   const sides: Side[] = subject ? [subject] : ["server", "client"];

@@ -1,4 +1,5 @@
 import { asText, dig, isObject, items, members, show } from "./json.js";
+import { REDACTED } from "./redact.js";
 import { META } from "./revisions.js";
 import type { HeaderMap } from "./transcript.js";
 
@@ -99,6 +100,7 @@ export function mirrorFlaw(headers: HeaderMap, body: unknown, tool?: unknown): s
     const encoded = SENTINEL.exec(sent)?.[1];
     const text = encoded === undefined ? sent : Buffer.from(encoded, "base64").toString();
     const same = typeof value === "number" ? Number(text) === value : text === asText(value);
+    if (text.includes(REDACTED) || asText(value).includes(REDACTED)) continue;
     if (!same || value === undefined || /[^\t -~]/.test(sent)) {
       return `${name}: ${show(sent)} for ${show(value)}`;
     }

@@ -1,5 +1,6 @@
 import { framedJson, senderGuesser } from "./bare-log.js";
 import { dig, isObject, parse, show, type JsonObject } from "./json.js";
+import { ENTRY_BYTES, entryBytes, heapShare, mebibytes, structureBytes } from "./memory.js";
 import { Redactor } from "./redact.js";
 import {
   TRANSCRIPT_VERSION,
@@ -98,11 +99,33 @@ function looksLikeJsonRpc(value: unknown): boolean {
   return isObject(first) && ["jsonrpc", "method", "result", "error"].some((name) => name in first);
 }
 
+/** The rest of the heap is left for collecting garbage and for writing a report. */
+const HEAP_SHARE = 0.8;
+
+/** Refuses a transcript that would end the process for want of memory. */
+function vetMemory(bytes: number, most: number): void {
+  if (bytes <= most) return;
+  throw new RangeError(
+    `This transcript is too large: it needs more than the ${mebibytes(most)} of memory that are ` +
+      "at hand. Split it by lines, or give Node more with NODE_OPTIONS=--max-old-space-size=MIB.",
+  );
+}
+
+function countLines(content: string): number {
+  let count = 1;
+  for (let at = content.indexOf("\n"); at !== -1; at = content.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
 /**
  * Reads a transcript, or a bare log with one JSON-RPC message a line. What cannot be read is left
- * out with a warning. Throws if the format is newer than this code, or if nothing can be read.
+ * out with a warning. Throws if the format is newer than this code, if nothing can be read, or if
+ * it could not be judged in the memory that Node has.
  */
 export function readTranscript(content: string): ReadTranscript {
+  const most = heapShare(HEAP_SHARE);
+  let bytes = content.length + countLines(content) * ENTRY_BYTES;
+  vetMemory(bytes, most);
   const rows = content.split("\n");
   const read: ReadTranscript = {
     header: { format: "tenon-transcript", version: TRANSCRIPT_VERSION },
@@ -156,10 +179,12 @@ export function readTranscript(content: string): ReadTranscript {
   for (const [index, untrimmed] of rows.entries()) {
     // `trim` also drops a byte order mark and the CR of a CRLF.
     const row = untrimmed.trim();
+    vetMemory(bytes + structureBytes(row), most);
     const taken = row === "" ? undefined : take(row, index === rows.length - 1);
     if (typeof taken === "string") {
       read.warnings.push({ line: index + 1, message: `Line ${index + 1} ${taken}; skipped.` });
     } else if (taken) {
+      vetMemory((bytes += entryBytes(taken) - ENTRY_BYTES), most);
       read.entries.push(taken);
       read.lines.push(index + 1);
     }

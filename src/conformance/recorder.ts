@@ -1,6 +1,8 @@
 import type { SseEvent } from "../transports/sse.js";
+import { entryBytes, heapShare, mebibytes } from "./memory.js";
 import { Redactor } from "./redact.js";
 import {
+  formatLine,
   TRANSCRIPT_VERSION,
   type Entry,
   type Happening,
@@ -16,11 +18,15 @@ export interface RecorderOptions {
   subject?: Side;
   /** Values to redact wherever they occur, besides those found in headers and URLs. */
   secrets?: Iterable<string>;
-  /** Gets each line as it is made, line end included, the header first. */
+  /** Gets each line as it is made, the header first. Without it, entries are kept in `transcript`. */
   write?: (line: string) => void;
-  /** Whether entries are also kept in `transcript`. By default they are, unless `write` is given. */
-  keep?: boolean;
+  /** Hears that `transcript` has grown. */
+  onEntry?: () => void;
+  /** The memory that `transcript` may take. Recording stops there, with a note. */
+  mostBytes?: number;
 }
+
+const MOST_BYTES = 1024 * 1024 * 1024;
 
 /** Records one happening on a connection. */
 export type Tape = (happening: Happening) => void;
@@ -31,11 +37,14 @@ export class Recorder {
   readonly redactor: Redactor;
   readonly #options: RecorderOptions;
   readonly #start = performance.now();
+  readonly #mostBytes: number;
+  #bytes = 0;
   #connections = 0;
   #exchanges = 0;
 
   constructor(options: RecorderOptions = {}) {
     this.#options = options;
+    this.#mostBytes = Math.min(options.mostBytes ?? MOST_BYTES, heapShare(1 / 3));
     this.redactor = new Redactor(options.secrets);
     this.transcript = {
       header: {
@@ -47,7 +56,27 @@ export class Recorder {
       },
       entries: [],
     };
-    options.write?.(`${JSON.stringify(this.transcript.header)}\n`);
+    options.write?.(formatLine(this.transcript.header));
+  }
+
+  /** How much of its memory the transcript has taken, from 0 to 1 and a little beyond. */
+  get used(): number {
+    return this.#bytes / this.#mostBytes;
+  }
+
+  /** Whether recording has stopped for want of memory. */
+  get full(): boolean {
+    return this.used > 1;
+  }
+
+  /** Counts memory that the conversation takes. False if there is no room, which stops recording. */
+  hold(bytes: number): boolean {
+    if (this.full) return false;
+    this.#bytes += bytes;
+    if (!this.full) return true;
+    const text = `Recording stops here, at the limit of ${mebibytes(this.#mostBytes)} of memory.`;
+    this.#keep({ time: this.#now, connection: this.#connections, kind: "note", text });
+    return false;
   }
 
   /** Begins a connection to a URL, or to a command given as its words. */
@@ -58,12 +87,12 @@ export class Recorder {
     scene?: string,
   ): Tape {
     const connection = ++this.#connections;
-    const { write, keep = !write } = this.#options;
+    const { write } = this.#options;
     const tape: Tape = (happening) => {
-      const time = Math.round((performance.now() - this.#start) * 10) / 10;
-      const entry: Entry = { time, connection, ...this.redactor.happening(happening) };
-      if (keep) this.transcript.entries.push(entry);
-      write?.(`${JSON.stringify(entry)}\n`);
+      if (!write && (this.full || !this.hold(entryBytes(happening)))) return;
+      const entry: Entry = { time: this.#now, connection, ...this.redactor.happening(happening) };
+      if (write) write(formatLine(entry));
+      else this.#keep(entry);
     };
     const name = typeof target === "object" ? this.redactor.words(target).join(" ") : target;
     tape({ kind: "open", transport, target: name, revision, scene });
@@ -73,6 +102,15 @@ export class Recorder {
   /** A number for the next HTTP exchange. */
   nextExchange(): number {
     return ++this.#exchanges;
+  }
+
+  get #now(): number {
+    return Math.round((performance.now() - this.#start) * 10) / 10;
+  }
+
+  #keep(entry: Entry): void {
+    this.transcript.entries.push(entry);
+    this.#options.onEntry?.();
   }
 }
 

@@ -1,14 +1,15 @@
 import { MADE_UP } from "./made-up.js";
+import { SecretSet } from "./secret-set.js";
 import type { Happening, HeaderMap } from "./transcript.js";
 
 /** What stands in a transcript where a credential was. */
 export const REDACTED = "[redacted]";
 
 const HINT =
-  "auth(?!or(?!i))|cookie|credential|key|passw|secret|signature|token|(?<![a-z])pat(?![a-z])";
+  "auth(?!or(?!i))|cookie|credential|key|passw|passphrase|secret|signature|token|(?<![a-z])(?:pat|pass|jwt)(?![a-z])";
 const SECRET_NAME = new RegExp(HINT, "i");
 /** A name such as `API_TOKEN` leaves no doubt. `AUTH_MODE` and `MAX_TOKENS` do. */
-const SURE_NAME = /passw|secret|(?:authorization|cookie|key|pat|token|bearer|basic)$/i;
+const SURE_NAME = /passw|passphrase|secret|(?:authorization|cookie|key|pat|pass|jwt|token|bearer|basic)$/i;
 /** A credential inside a longer value: `X-Api-Key: …`, `Password=…;`, `{"token":"…"}`. Not a port. */
 const INSIDE = new RegExp(
   `(\\bBearer +|(?:${HINT})[\\w-]{0,40}["']?(?!:\\d+(?:/|$)) ?[:=] ?["']?(?:(?:Bearer|Basic|Token) +)?)([^\\s"';&]+)`,
@@ -20,8 +21,9 @@ const FIELDS = "(?:access|refresh|id)_token|client_secret|password|api_?key";
 const SECRET_FIELD = new RegExp(`("(?:${FIELDS})"\\s*:\\s*")[^"\\\\]*(?:\\\\.[^"\\\\]*)*"`, "gi");
 // The same, in JSON that a text block carries as a string.
 const QUOTED_SECRET_FIELD = new RegExp(`(\\\\"(?:${FIELDS})\\\\": ?\\\\")[^"\\\\]*\\\\"`, "gi");
-/** A shorter value is hidden where it stands, but not hunted for: it would match innocent text. */
-const SHORTEST_HUNTED = 8;
+/** A header that repeats such a field. */
+const MIRRORED_FIELD = new RegExp(`^mcp-param-(?:${FIELDS.replace(/_\??/g, "[-_]?")})$`);
+const URL_HEADER = /^(location|content-location|referer)$/;
 
 /** Hunting for a setting such as `required` or `10000000` would tear holes in messages. */
 function isSetting(name: string, value: string): boolean {
@@ -30,7 +32,7 @@ function isSetting(name: string, value: string): boolean {
 
 /** Takes credentials out of what is recorded, and remembers them in case a peer repeats one. */
 export class Redactor {
-  readonly #secrets = new Set<string>();
+  readonly #secrets = new SecretSet();
 
   constructor(secrets: Iterable<string> = []) {
     for (const secret of secrets) this.#hide(secret);
@@ -64,11 +66,10 @@ export class Redactor {
 
   /** Text without the secrets seen so far, and without the values of password and token fields. */
   text(text: string): string {
-    let safe = text
+    const safe = text
       .replace(SECRET_FIELD, `$1${REDACTED}"`)
       .replace(QUOTED_SECRET_FIELD, `$1${REDACTED}\\"`);
-    for (const secret of this.#secrets) safe = safe.replaceAll(secret, REDACTED);
-    return safe;
+    return this.#secrets.replace(safe, REDACTED);
   }
 
   /** A URL without its user information and secret query values. */
@@ -105,6 +106,8 @@ export class Redactor {
   #headers(headers: HeaderMap): HeaderMap {
     const safe = Object.entries(headers).map(([anyCase, value]) => {
       const name = anyCase.toLowerCase();
+      if (URL_HEADER.test(name)) return [name, this.url(value)];
+      if (MIRRORED_FIELD.test(name)) return [name, REDACTED];
       if (PUBLIC_HEADER.test(name) || !SECRET_NAME.test(name)) return [name, this.text(value)];
       const scheme = name.endsWith("authorization") ? (/^\w+ +/.exec(value)?.[0] ?? "") : "";
       return [name, scheme + this.#hide(value.slice(scheme.length))];
@@ -114,9 +117,7 @@ export class Redactor {
 
   #hide(secret: string, name?: string): string {
     if (secret === MADE_UP.token || secret === REDACTED) return secret;
-    if (secret.length >= SHORTEST_HUNTED && !(name && isSetting(name, secret))) {
-      this.#secrets.add(secret).add(JSON.stringify(secret).slice(1, -1));
-    }
+    if (!(name && isSetting(name, secret))) this.#secrets.add(secret);
     return REDACTED;
   }
 }

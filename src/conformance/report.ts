@@ -30,6 +30,9 @@ export interface CheckOptions {
 /** How long to wait for an answer, unless told otherwise. */
 export const TIMEOUT_MS = 10_000;
 
+/** The note of a check whose subject said more than can be held. */
+export const FULL_NOTE = "The check stopped early: more was said than fits in memory.";
+
 /** The revision that the user named, if any. */
 export function pinned(revision: string | undefined): Revision | undefined {
   if (revision === undefined || asRevision(revision)) return asRevision(revision);

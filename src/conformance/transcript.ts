@@ -1,3 +1,5 @@
+import { stringify } from "./json.js";
+
 /** The newest transcript format that this code reads, and the one that it writes. */
 export const TRANSCRIPT_VERSION = 1;
 
@@ -43,7 +45,7 @@ export type Happening =
   /** A side's bytes were at fault in a way that text cannot show. */
   | { kind: "flaw"; from: Side; flaw: Flaw; exchange?: number }
   /** The recorder stopped waiting for `from` to answer request `id`, to end an exchange, or to exit. */
-  | { kind: "timeout"; from: Side; ms: number; id?: string | number; exchange?: number }
+  | { kind: "timeout"; from: Side; ms: number; id?: string | number | bigint; exchange?: number }
   /** A remark, such as the name of the probe that follows. */
   | { kind: "note"; text: string };
 
@@ -67,7 +69,18 @@ export function opposite(side: Side): Side {
   return side === "client" ? "server" : "client";
 }
 
+/** A header or an entry as a line of a file. */
+export function formatLine(line: TranscriptHeader | Entry): string {
+  return `${"id" in line ? stringify(line) : JSON.stringify(line)}\n`;
+}
+
+/** The lines of a transcript, one by one, since all of them may be too long for one string. */
+export function* transcriptLines({ header, entries }: Transcript): Generator<string> {
+  yield formatLine(header);
+  for (const entry of entries) yield formatLine(entry);
+}
+
 /** A transcript as JSON Lines. */
-export function formatTranscript({ header, entries }: Transcript): string {
-  return [header, ...entries].map((line) => `${JSON.stringify(line)}\n`).join("");
+export function formatTranscript(transcript: Transcript): string {
+  return [...transcriptLines(transcript)].join("");
 }

@@ -87,6 +87,7 @@ export class Examination {
 
   /** Gets things wrong in each revision. It comes second, as it may bring an HTTP server down. */
   async ordeal(): Promise<void> {
+    if (this.run.recorder.full) return;
     const jobs = this.spoken
       .filter((revision) => revision === (this.only ?? revision))
       .map((revision) => async (): Promise<Caller> => {
@@ -169,6 +170,7 @@ export class Examination {
     };
     for (const probe of probes) {
       options.signal?.throwIfAborted();
+      if (run.recorder.full) return caller;
       if (!this.#wants(probe.name) || (probe.when && !probe.when({ caller, known, run }))) continue;
       if (performance.now() > this.#deadline) return stop("the check ran out of time");
       if (caller.line.flooded) return stop("the server flooded the connection");

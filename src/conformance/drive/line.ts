@@ -1,5 +1,6 @@
 import { dig, isObject, parse, type JsonObject } from "../json.js";
-import type { Tape } from "../recorder.js";
+import { CHUNK_BYTES } from "../memory.js";
+import type { Recorder, Tape } from "../recorder.js";
 import { META } from "../revisions.js";
 import type { Happening } from "../transcript.js";
 import type { Inbox } from "./link.js";
@@ -42,9 +43,8 @@ export class Line implements Inbox {
   /** Whether the server can still be heard. */
   alive = true;
   flooded = false;
-  /** How many frames have come, how many characters, and how many waits have run out. */
+  /** How many frames have come, and how many waits have run out. */
   frames = 0;
-  characters = 0;
   timeouts = 0;
   /** Gets the server's requests and notifications. */
   onCall: (message: JsonObject) => void = () => {};
@@ -57,6 +57,7 @@ export class Line implements Inbox {
     readonly tape: Tape,
     /** Whether each answer is due on its request's own HTTP exchange. */
     private readonly byExchange: boolean,
+    private readonly recorder: Recorder,
   ) {}
 
   /** Begins to wait for the answer to a request. */
@@ -99,10 +100,10 @@ export class Line implements Inbox {
   heard(happening: Happening): void {
     if (this.flooded) return;
     this.tape(happening);
+    if (this.recorder.full) return this.gone();
     if (happening.kind === "flaw" && happening.flaw === "oversize") return this.#cutOff();
     const text = happening.kind === "message" ? happening.text : undefined;
     const size = text?.length ?? (happening.kind === "event" ? (happening.data?.length ?? 0) : 0);
-    this.characters += size;
     if (text !== undefined) {
       this.frames++;
       const messages = [parse(text)].flat().filter(isObject);
@@ -114,6 +115,11 @@ export class Line implements Inbox {
     this.tape({ kind: "flaw", from: "server", flaw: "flood" });
     this.flooded = true;
     this.#cutOff();
+  }
+
+  hasRoomFor(chunk: Uint8Array): boolean {
+    if (!this.recorder.hold(chunk.length + CHUNK_BYTES)) this.gone();
+    return !this.recorder.full;
   }
 
   gone(): void {

@@ -11,6 +11,8 @@ export interface Inbox {
   tape: Tape;
   /** Takes something that the server did. */
   heard(happening: Happening): void;
+  /** Counts bytes that have come, and may be held until their message is whole. False if too many. */
+  hasRoomFor(chunk: Uint8Array): boolean;
   /** Nothing more can come. */
   gone(): void;
 }

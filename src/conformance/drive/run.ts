@@ -13,8 +13,8 @@ import { Web, type Site } from "./web.js";
 export type Calls = false | Readonly<Record<string, JsonObject | true>>;
 
 const SHORTENED_MS = 2500;
-/** After so many characters from the server, nothing more is read or called. */
-const BUDGET = 128 * 1024 * 1024;
+/** Once the transcript has taken this share of its memory, nothing more is read or called. */
+const SHARE_FOR_CALLS = 0.5;
 
 /** What the connections of one check have in common. */
 export class Run {
@@ -51,7 +51,7 @@ export class Run {
 
   /** Whether the transcript has grown so large that it should not grow much more. */
   get full(): boolean {
-    const full = this.callers.reduce((sum, { line }) => sum + line.characters, 0) > BUDGET;
+    const full = this.recorder.used > SHARE_FOR_CALLS;
     if (full) this.notes.add("The answers were so large that some reads and calls were left out.");
     return full;
   }
@@ -61,7 +61,7 @@ export class Run {
     const { target, transport, recorder } = this;
     const server = "url" in target ? target : await launch(target);
     const name = "url" in target ? target.url : [target.command, ...(target.args ?? [])];
-    const line = new Line(recorder.open(transport, name, revision), transport === "http");
+    const line = new Line(recorder.open(transport, name, revision), transport === "http", recorder);
     const number = recorder.transcript.entries.at(-1)?.connection ?? 0;
     const link = "url" in server ? new Web(server, recorder, line) : new Pipe(server, line);
     const caller = new Caller(revision, transport, line, link, this.patience);

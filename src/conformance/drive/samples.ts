@@ -51,6 +51,22 @@ function briefTime(name: string, { description }: JsonObject): number | undefine
   return /\b(secs?|seconds?|duration|delay)\b/i.test(words) ? 1 : undefined;
 }
 
+/** The integer nearest to zero that a schema allows, if its bounds lie beyond the doubles. */
+function longIntegerFor(schema: JsonObject): bigint | undefined {
+  const { minimum, exclusiveMinimum, maximum, exclusiveMaximum, multipleOf } = schema;
+  const low = typeof exclusiveMinimum === "bigint" ? exclusiveMinimum + 1n : minimum;
+  const high = typeof exclusiveMaximum === "bigint" ? exclusiveMaximum - 1n : maximum;
+  const step = Number.isInteger(multipleOf) ? BigInt(multipleOf as number) || 1n : 1n;
+  if (typeof low === "bigint" && low > 0n) return low + ((step - (low % step)) % step);
+  if (typeof high === "bigint" && high < 0n) return high - ((step + (high % step)) % step);
+  return undefined;
+}
+
+/** The result of arithmetic on decimals, without the error that doubles add: 0.3 for 3 × 0.1. */
+function tidy(value: number): number {
+  return Number.isInteger(value) ? value : Number(value.toPrecision(15));
+}
+
 function numberFor(schema: JsonObject, wanted: number): number {
   const step = numberAt(schema, "multipleOf");
   const above = numberAt(schema, "exclusiveMinimum") ?? -Infinity;
@@ -59,7 +75,7 @@ function numberFor(schema: JsonObject, wanted: number): number {
   const high = numberAt(schema, "maximum") ?? below - 1;
   if (low > high) return (Math.max(above, low - 1) + Math.min(below, high + 1)) / 2;
   const value = Math.min(Math.max(wanted, low), high);
-  return step ? Math.ceil(value / step) * step : value;
+  return step ? tidy(Math.ceil(tidy(value / step)) * step) : value;
 }
 
 function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
@@ -76,7 +92,7 @@ function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
     const brief = schema.enum || "const" in schema ? undefined : briefTime(name, schema);
     return brief === undefined && suggested !== undefined
       ? suggested
-      : numberFor(schema, brief ?? 3);
+      : (longIntegerFor(schema) ?? numberFor(schema, brief ?? 3));
   }
   if (suggested !== undefined) return suggested;
   if (type === "boolean") return true;
@@ -135,7 +151,7 @@ function missesOf(schema: JsonObject, root: unknown): [string, unknown][] {
     beyond("maximum", (limit) => limit + 1),
     beyond("exclusiveMinimum", (limit) => limit),
     beyond("exclusiveMaximum", (limit) => limit),
-    beyond("multipleOf", (step) => numberFor(schema, step) + step / 2),
+    beyond("multipleOf", (step) => tidy(numberFor(schema, step) + step / 2)),
     beyond("minLength", (limit) => "n".repeat(limit - 1)),
     beyond("maxLength", (limit) => "n".repeat(limit + 1)),
     beyond("minItems", () => []),

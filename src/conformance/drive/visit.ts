@@ -74,6 +74,7 @@ export class Visit {
     inbox.tape({ kind: "response", exchange, status: this.status, headers: this.headers });
     this.#headed.resolve();
 
+    response.on("data", (chunk: Buffer) => inbox.hasRoomFor(chunk) || this.abort());
     const report = flawsTo(inbox, exchange);
     // An error page may be in any encoding.
     if (this.status < 300) response.on("data", encodingWatch(report));

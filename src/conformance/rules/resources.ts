@@ -235,7 +235,7 @@ export const completionRules = rulesOf("completion", {}, [
         const completion = request.result?.completion;
         const [total, hasMore] = [dig(completion, "total"), dig(completion, "hasMore")];
         const given = items(dig(completion, "values")).length;
-        if (typeof total !== "number") continue;
+        if (typeof total !== "number" && typeof total !== "bigint") continue;
         const holds = total === given || (total > given && hasMore !== false);
         const actual = `${given} values, total ${total}, hasMore ${show(hasMore)}`;
         verdict.expect(holds, request, "counts that agree", actual);

@@ -1,6 +1,7 @@
 import { idKey } from "../envelope.js";
 import { dig, members, show } from "../json.js";
 import type { Message, Session } from "../model.js";
+import { compareNumbers, isNumber } from "../numbers.js";
 import { HANDSHAKE, MODERN } from "../revisions.js";
 import type { Side } from "../transcript.js";
 import { shapeOf } from "./common.js";
@@ -110,8 +111,9 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
         const previous = latest.get(request);
         const [before, now] = [previous?.params.progress, notice.params.progress];
         latest.set(request, notice);
-        if (typeof before !== "number" || typeof now !== "number") continue;
-        verdict.expect(now > before, notice, `more than ${before}`, String(now), previous);
+        if (!isNumber(before) || !isNumber(now)) continue;
+        const rises = compareNumbers(now, before) > 0;
+        verdict.expect(rises, notice, `more than ${before}`, String(now), previous);
       }
     },
   },

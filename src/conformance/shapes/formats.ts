@@ -1,4 +1,5 @@
 import { isId } from "../envelope.js";
+import { isNumber } from "../numbers.js";
 import { formatted, is } from "./shape.js";
 
 // These expressions repeat nothing but character classes, so their time is linear on any text.
@@ -33,7 +34,7 @@ export const id = is("a string or an integer", isId);
 /** A weight from 0 to 1. */
 export const fraction = is(
   "a number from 0 to 1",
-  (value) => typeof value === "number" && value >= 0 && value <= 1,
+  (value) => isNumber(value) && Number(value) >= 0 && Number(value) <= 1,
 );
 
 /** An absolute URI. */

@@ -1,4 +1,5 @@
 import { items } from "../json.js";
+import { isInteger } from "../numbers.js";
 import { LOG_LEVELS, META, STATELESS, type Revision } from "../revisions.js";
 import * as format from "./formats.js";
 import { partsOf, type Parts } from "./parts.js";
@@ -53,11 +54,11 @@ const task = {
   "statusMessage?": string,
   createdAt: format.timestamp,
   lastUpdatedAt: format.timestamp,
-  ttlMs: is("an integer or null", (value) => value === null || Number.isInteger(value)),
+  ttlMs: is("an integer or null", (value) => value === null || isInteger(value)),
   "pollIntervalMs?": integer,
 };
 const cacheHints = {
-  ttlMs: is("an integer from 0", (ms) => Number.isInteger(ms) && Number(ms) >= 0, "cache-hints"),
+  ttlMs: is("an integer from 0", (ms) => isInteger(ms) && Number(ms) >= 0, "cache-hints"),
   cacheScope: is(
     '"public" or "private"',
     (scope) => scope === "public" || scope === "private",

@@ -1,4 +1,5 @@
 import { clip, isObject, show } from "../json.js";
+import { isInteger, isNumber } from "../numbers.js";
 
 /** Which rule a demand on a value belongs to. `shape` is the rule of the message that holds it. */
 export type Topic =
@@ -65,9 +66,9 @@ export function is(
 /** Any string. */
 export const string = is("a string", (value) => typeof value === "string");
 /** Any number. */
-export const number = is("a number", (value) => typeof value === "number");
+export const number = is("a number", isNumber);
 /** Any whole number. */
-export const integer = is("an integer", Number.isInteger);
+export const integer = is("an integer", isInteger);
 /** True or false. */
 export const boolean = is("true or false", (value) => typeof value === "boolean");
 /** Any value, so long as there is one. */

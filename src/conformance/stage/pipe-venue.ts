@@ -7,7 +7,7 @@ import { LineReader } from "../../transports/lines.js";
 import { MESSAGE_BYTES, messageLines } from "../drive/bytes.js";
 import { within } from "../drive/time.js";
 import { stringify } from "../json.js";
-import type { Tape } from "../recorder.js";
+import type { Recorder, Tape } from "../recorder.js";
 import type { Outlet, Play } from "./play.js";
 import { writerTo, type OpenTape, type Venue } from "./venue.js";
 
@@ -28,7 +28,7 @@ for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
 }
 `;
 
-function attend(socket: Socket, play: Play, tape: Tape): void {
+function attend(socket: Socket, play: Play, tape: Tape, recorder: Recorder): void {
   const write = writerTo(socket, play.scene.inPieces);
   const tell = (message: unknown): Promise<void> => {
     const text = stringify(message);
@@ -53,18 +53,18 @@ function attend(socket: Socket, play: Play, tape: Tape): void {
   socket
     .setNoDelay()
     .on("error", () => {})
-    .on("data", (chunk: Buffer) => reports.push(chunk));
+    .on("data", (chunk: Buffer) => recorder.hold(chunk.length) ? reports.push(chunk) : socket.destroy());
 }
 
 /** Stages a scene behind a command that the client starts as its stdio server. */
-export async function pipeVenue(play: Play, openTape: OpenTape): Promise<Venue> {
+export async function pipeVenue(play: Play, openTape: OpenTape, recorder: Recorder): Promise<Venue> {
   const folder = await mkdtemp(join(tmpdir(), "tenon-"));
   const relay = join(folder, "server.cjs");
   const address = join(process.platform === "win32" ? "\\\\?\\pipe" : "", folder, "pipe");
   const sockets = new Map<Socket, Promise<unknown>>();
   const server = createServer((socket) => {
     sockets.set(socket, new Promise((resolve) => socket.on("close", resolve)));
-    attend(socket, play, openTape());
+    attend(socket, play, openTape(), recorder);
   });
   await Promise.all([writeFile(relay, RELAY), once(server.listen(address), "listening")]);
   return {

@@ -1,5 +1,5 @@
 import { deferred, pause, within } from "../drive/time.js";
-import { idKey } from "../envelope.js";
+import { idKey, isId } from "../envelope.js";
 import { dig, isObject, parse, type JsonObject } from "../json.js";
 import type { Tape } from "../recorder.js";
 import { asRevision, HANDSHAKE, META, REVISIONS, STATELESS, type Revision } from "../revisions.js";
@@ -80,6 +80,7 @@ export class Play {
   readonly #turns = new Map<string, number>();
   readonly #questions = new Map<string, () => void>();
   readonly #over = deferred();
+  #ended = false;
   #offered: unknown;
 
   constructor(
@@ -90,6 +91,7 @@ export class Play {
 
   /** Takes a line or body, and answers its requests. Tells whether there were any. */
   async take(text: string, outlet: Outlet): Promise<boolean> {
+    if (this.#ended) return false;
     const messages = [parse(text)].flat().filter(isObject);
     for (const { id, method } of messages) {
       if (method === undefined) this.#questions.get(idKey(id))?.();
@@ -99,8 +101,9 @@ export class Play {
     return requests.length > 0;
   }
 
-  /** The client has gone. */
+  /** The client has gone, or has said too much. */
   end(): void {
+    this.#ended = true;
     this.#over.resolve();
   }
 
@@ -189,7 +192,7 @@ export class Play {
       const answer = deferred();
       this.#questions.set(idKey(id), answer.resolve);
       if (await within(ms, Promise.race([answer.promise, this.#over.promise]))) return;
-      tape({ kind: "timeout", from: "client", ms, id: id as string | number });
+      tape({ kind: "timeout", from: "client", ms, id: isId(id) ? id : undefined });
     });
     this.asking++;
     await tell(Array.isArray(requests) ? all : all[0]);

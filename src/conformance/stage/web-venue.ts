@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { formatSse, type SseEvent } from "../../transports/sse.js";
 import { encodingWatch, MESSAGE_BYTES } from "../drive/bytes.js";
 import { dig, parse, stringify, type JsonObject } from "../json.js";
+import { CHUNK_BYTES } from "../memory.js";
 import { fromSse, headerMap, type Recorder, type Tape } from "../recorder.js";
 import { SESSIONS } from "../revisions.js";
 import type { HeaderMap } from "../transcript.js";
@@ -135,7 +136,8 @@ export async function webVenue(play: Play, openTape: OpenTape, recorder: Recorde
       encodingWatch((flaw) => tape({ kind: "flaw", from: "client", flaw, exchange })),
     );
     request.on("data", (chunk: Buffer) => {
-      if ((size += chunk.length) > MESSAGE_BYTES) request.destroy();
+      size += chunk.length;
+      if (size > MESSAGE_BYTES || !recorder.hold(chunk.length + CHUNK_BYTES)) request.destroy();
       else chunks.push(chunk);
     });
     request.on("end", () => {

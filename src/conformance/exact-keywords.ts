@@ -1,0 +1,92 @@
+// ajv knows only doubles. It is given copies in which long numbers are rounded, and the keywords that
+// compare values are replaced by ones that look the exact values up.
+import type { Ajv, FuncKeywordDefinition } from "ajv";
+import { isObject, items, show, type JsonObject } from "./json.js";
+import { compareNumbers, isMultiple, isNumber, numberKey, type JsonNumber } from "./numbers.js";
+
+type Test = (value: unknown) => boolean;
+type Validate = ReturnType<NonNullable<FuncKeywordDefinition["compile"]>>;
+
+const originals = new WeakMap<object, object>();
+
+/** A value with each number as the nearest double. What holds no long number is not copied. */
+export function rounded<Value>(value: Value): Value;
+export function rounded(value: unknown): unknown {
+  if (isNumber(value))
+    return Math.max(-Number.MAX_VALUE, Math.min(Number(value), Number.MAX_VALUE));
+  if (typeof value !== "object" || value === null) return value;
+  const given = Object.values(value);
+  const copied = given.map(rounded);
+  if (copied.every((member, at) => member === given[at])) return value;
+  const copy = Array.isArray(value)
+    ? copied
+    : Object.fromEntries(Object.keys(value).map((name, at) => [name, copied[at]]));
+  originals.set(copy, value);
+  return copy;
+}
+
+function exactMember(holder: object, name: string | number): unknown {
+  return ((originals.get(holder) ?? holder) as JsonObject)[name];
+}
+
+/** The same text for values that JSON Schema takes to be equal. */
+function keyOf(value: unknown): string {
+  if (isNumber(value)) return numberKey(value);
+  if (Array.isArray(value)) return `[${value.map(keyOf).join()}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  const names = Object.keys(value).sort();
+  return `{${names.map((name) => `${JSON.stringify(name)}:${keyOf(value[name])}`).join()}}`;
+}
+
+function among(allowed: unknown[]): Test {
+  const keys = new Set(allowed.map(keyOf));
+  return (value) => keys.has(keyOf(value));
+}
+
+function hasNoRepeats(value: unknown): boolean {
+  return new Set(items(value).map(keyOf)).size === items(value).length;
+}
+
+type Keyword = (demand: unknown) => [message: string, test: Test];
+
+function numeric(words: string, holds: (value: JsonNumber, limit: JsonNumber) => boolean): Keyword {
+  return (limit) => [
+    `must be ${words} ${show(limit)}`,
+    (value) => !isNumber(value) || !isNumber(limit) || holds(value, limit),
+  ];
+}
+
+const KEYWORDS: Record<string, Keyword> = {
+  maximum: numeric("<=", (value, limit) => compareNumbers(value, limit) <= 0),
+  minimum: numeric(">=", (value, limit) => compareNumbers(value, limit) >= 0),
+  exclusiveMaximum: numeric("<", (value, limit) => compareNumbers(value, limit) < 0),
+  exclusiveMinimum: numeric(">", (value, limit) => compareNumbers(value, limit) > 0),
+  multipleOf: numeric("multiple of", isMultiple),
+  const: (only) => ["must be equal to constant", among([only])],
+  enum: (allowed) => ["must be equal to one of the allowed values", among(items(allowed))],
+  uniqueItems: (wanted) => [
+    "must NOT have duplicate items",
+    (value) => !wanted || hasNoRepeats(value),
+  ],
+};
+
+/** Makes a validator compare exactly. Its schemas and values must have gone through `rounded`. */
+export function withExactKeywords(ajv: Ajv): Ajv {
+  for (const [keyword, read] of Object.entries(KEYWORDS)) {
+    const compile: FuncKeywordDefinition["compile"] = (_demand, schema) => {
+      const [message, test] = read(exactMember(schema, keyword));
+      const validate: Validate = (value: unknown, place) => {
+        const exact =
+          typeof value === "number" && place
+            ? exactMember(place.parentData, place.parentDataProperty)
+            : (originals.get(value as object) ?? value);
+        if (test(exact)) return true;
+        validate.errors = [{ keyword, message, params: {} }];
+        return false;
+      };
+      return validate;
+    };
+    ajv.removeKeyword(keyword).addKeyword({ keyword, compile });
+  }
+  return ajv;
+}

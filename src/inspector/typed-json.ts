@@ -1,0 +1,45 @@
+// JSON that a person typed, in the terminal or on the page. It is sent as it was typed, or refused.
+import { endOfString, parse } from "../conformance/json.js";
+import { LongNumber, readNumber } from "../conformance/numbers.js";
+import { fieldName } from "../jsonrpc/json.js";
+
+/** An object with the keys that it has had so far, or an array, and the member that is being read. */
+interface Level {
+  keys?: Set<string>;
+  member: string | number;
+}
+
+/**
+ * The value of JSON text, or `undefined` if it is not JSON. Throws, naming the field under `name`,
+ * if a key is repeated or a number would lose digits.
+ */
+export function parseTyped(text: string, name?: string): unknown {
+  const value = parse(text);
+  if (value === undefined) return undefined;
+  const levels: Level[] = [];
+  const refuse = (problem: string): never => {
+    const path = [...(name === undefined ? [] : [name]), ...levels.map(({ member }) => member)];
+    throw new Error(`${fieldName(path)} ${problem}.`);
+  };
+  const tokens = /["[\]{}:,]|-?\d[\d.eE+-]*/g;
+  let lastString = "";
+  for (let found = tokens.exec(text); found; found = tokens.exec(text)) {
+    const [token] = found;
+    const level = levels.at(-1);
+    if (token === '"') {
+      tokens.lastIndex = endOfString(text, found.index) + 1;
+      lastString = text.slice(found.index, tokens.lastIndex);
+    } else if (token === "{") levels.push({ keys: new Set(), member: "" });
+    else if (token === "[") levels.push({ member: 0 });
+    else if (token === "}" || token === "]") levels.pop();
+    else if (token === ",") {
+      if (typeof level?.member === "number") level.member++;
+    } else if (token === ":" && level?.keys) {
+      level.member = String(parse(lastString));
+      if (level.keys.has(level.member)) refuse("is given twice");
+      level.keys.add(level.member);
+    } else if (readNumber(token) instanceof LongNumber)
+      refuse("is a number that cannot be sent exactly");
+  }
+  return value;
+}
