@@ -39,16 +39,30 @@ test("imports in the core point one way", () => {
   expect(wrong).toEqual([]);
 });
 
-test("the checker shares only framing and process launch with the library", () => {
+test("the checker shares only framing, process launch, patterns and the check of options", () => {
   const shared = reachableFrom("conformance/index.ts").filter(
     (file) => files.includes(file) && folderOf(file) !== "conformance",
   );
   expect(shared.sort()).toEqual([
+    "jsonrpc/json.ts",
+    "jsonrpc/parse.ts",
+    "jsonrpc/stringify.ts",
+    "primitives/pattern.ts",
+    "primitives/time-limit.ts",
+    "protocol/options.ts",
+    "protocol/text.ts",
     "transports/lines.ts",
     "transports/sse.ts",
     "transports/stdio/launch.ts",
     "transports/stdio/process-group.ts",
   ]);
+  // The library's JSON comes along only to word refusals of options. It reads no message.
+  const usingOurJson = files.filter(
+    (file) =>
+      folderOf(file) === "conformance" &&
+      importsOf(file).some((target) => folderOf(target) === "jsonrpc"),
+  );
+  expect(usingOurJson).toEqual(["conformance/options.ts"]);
 });
 
 test("the main entry needs nothing but ajv and re2js", () => {

@@ -1,4 +1,7 @@
 // Text typed at a terminal becomes the JSON value that a schema asks for.
+import { parse } from "../conformance/json.js";
+import { isNumber } from "../conformance/numbers.js";
+import { parseTyped } from "../inspector/typed-json.js";
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import { quote } from "../protocol/text.js";
 
@@ -11,8 +14,17 @@ export function splitPairs(words: string[]): [string, string][] {
   });
 }
 
+/** Pairs as an object. A key that is given twice is refused, since one of its values would be lost. */
+export function withoutRepeats<T>(pairs: [string, T][], flag = ""): Record<string, T> {
+  const seen = new Set<string>();
+  const [repeated] = pairs.find(([key]) => seen.size === seen.add(key).size) ?? [];
+  if (repeated !== undefined) throw new Error(`${flag} ${quote(repeated)} is given twice.`.trim());
+  return Object.fromEntries(pairs);
+}
+
 function typeOf(value: unknown): string {
   if (value === null) return "null";
+  if (isNumber(value)) return "number";
   return Array.isArray(value) ? "array" : typeof value;
 }
 
@@ -41,28 +53,16 @@ function typesOf(branches: JsonObject[]): Set<unknown> {
   return new Set(types.map((type) => (type === "integer" ? "number" : type)));
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The value that `text` stands for under `schema`. Text stays text wherever that is all it can be. */
 export function typedValue(name: string, text: string, schema: unknown, root: JsonObject): unknown {
   const branches = branchesOf(schema, root);
   const types = typesOf(branches);
-  const parsed = parseJson(text);
+  const parsed = parse(text);
   const mayBeText = types.size === 0 || types.has("string");
-  if (typeof parsed === "number" && (types.size === 0 || types.has("number"))) {
-    const exact = /^-?\d+$/.test(text) ? Number.isSafeInteger(parsed) : Number.isFinite(parsed);
-    if (exact) return parsed;
-    if (mayBeText) return text;
-    throw new Error(`${name}: ${quote(text)} is too large to send exactly.`);
-  }
+  // Where text will do, a long number goes as text, which no server rounds.
+  if (mayBeText && isNumber(parsed) && typeof parsed !== "number") return text;
   const fits = types.size === 0 || types.has(typeOf(parsed));
-  if (parsed !== undefined && typeof parsed !== "string" && fits) return parsed;
+  if (parsed !== undefined && typeof parsed !== "string" && fits) return parseTyped(text, name);
   if (mayBeText) return text;
   if (types.has("array") && !text.startsWith("[")) {
     const items = { anyOf: branches.map((branch) => branch.items) };

@@ -34,6 +34,11 @@ function labelOf(name: string, field: JsonObject, required: boolean): string {
   return `${textOf(field.title ?? name)}${hints.length > 0 ? ` [${hints.join("; ")}]` : ""}: `;
 }
 
+/** Whether spaces around a field's answer may be a part of it. */
+function isFreeText(field: JsonObject): boolean {
+  return field.type === "string" && field.format === undefined && choicesOf(field).length === 0;
+}
+
 function valueOf(name: string, text: string, field: JsonObject): unknown {
   if (field.type === "array") return text.split(",").map((item) => item.trim());
   if (field.type === "boolean" && (YES.test(text) || NO.test(text))) return YES.test(text);
@@ -101,13 +106,14 @@ export class Asker {
     required: boolean,
   ): Promise<{ value: unknown } | undefined> {
     for (;;) {
-      const text = await this.#line(labelOf(name, field, required));
+      const typed = await this.#rawLine(labelOf(name, field, required));
+      const text = typed.trim();
       if (text === "!decline") return undefined;
       if (text === "" && (!required || field.default !== undefined))
         return { value: field.default };
       try {
         if (text === "") throw new Error(`${name} is required.`);
-        const value = valueOf(name, text, field);
+        const value = valueOf(name, isFreeText(field) ? typed : text, field);
         const form = { type: "object", properties: { [name]: field } };
         const { problem } = await this.#schemas.parser(form, "input").parse({ [name]: value });
         if (problem === undefined) return { value };
@@ -119,6 +125,10 @@ export class Asker {
   }
 
   async #line(prompt: string): Promise<string> {
+    return (await this.#rawLine(prompt)).trim();
+  }
+
+  async #rawLine(prompt: string): Promise<string> {
     if (!this.#input) {
       const terminal = createInterface({ input: process.stdin, terminal: false });
       this.#input = { terminal, lines: terminal[Symbol.asyncIterator]() };
@@ -127,6 +137,6 @@ export class Asker {
     const { done, value } = await this.#input.lines.next();
     if (done || !process.stdin.isTTY) process.stderr.write("\n");
     if (done) throw new InputEnded();
-    return value.trim();
+    return value;
   }
 }

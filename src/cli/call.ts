@@ -1,3 +1,5 @@
+import { mayHaveRun, UNCERTAIN } from "../inspector/uncertain.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import { splitPairs, typedArguments } from "./arguments.js";
 import { showBlock } from "./content.js";
 import { runOnTarget, SESSION_FLAGS, SESSION_HELP } from "./session.js";
@@ -21,14 +23,19 @@ export async function run(args: string[]): Promise<number> {
   return runOnTarget(line, async (client, options) => {
     const tool = (await client.listTools(options)).find((listed) => listed.name === name);
     const typed = typedArguments(pairs, tool?.inputSchema ?? {});
-    const result = await client.callTool(name, typed, options);
+    const result = await client.callTool(name, typed, options).catch((error: unknown) => {
+      if (error instanceof Error && mayHaveRun(error))
+        error.message += `${/[.!?]$/.test(error.message) ? " " : "\n"}${UNCERTAIN}`;
+      throw error;
+    });
     clearProgress();
     if (line.values.json) printJson(result);
     else {
       if (result.isError)
         process.stderr.write(`${paint("red", "The tool reported an error:", process.stderr)}\n`);
       const blocks = Array.isArray(result.content) ? result.content : [];
-      const structured = JSON.stringify(result.structuredContent);
+      const structured =
+        result.structuredContent === undefined ? undefined : stringify(result.structuredContent);
       const isCopy = blocks.every((block) => block?.type === "text" && block.text === structured);
       if (structured !== undefined && isCopy) printJson(result.structuredContent);
       else for (const block of blocks) print(showBlock(block));

@@ -1,10 +1,12 @@
 import { checkServer } from "../conformance/check-server.js";
 import type { Calls } from "../conformance/drive/run.js";
-import { isObject, parse, type JsonObject } from "../conformance/json.js";
+import { isObject, type JsonObject } from "../conformance/json.js";
 import { judge } from "../conformance/judge.js";
 import { pinned, type Report } from "../conformance/report.js";
 import { loadTranscript } from "../inspector/command-line.js";
+import { parseTyped } from "../inspector/typed-json.js";
 import { messageOf, quote } from "../protocol/text.js";
+import { withoutRepeats } from "./arguments.js";
 import { hasOwnToken, storedAuthorization } from "./credentials.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP, type Target } from "./target.js";
 import { deliver, REPORT_FLAGS, REPORT_HELP } from "./verdict/deliver.js";
@@ -28,7 +30,8 @@ ${TARGET_HELP}`;
 function parseCall(call: string): [string, JsonObject | true] {
   const equals = call.indexOf("=");
   if (equals === -1) return [call, true];
-  const [name, args] = [call.slice(0, equals), parse(call.slice(equals + 1))];
+  const name = call.slice(0, equals);
+  const args = parseTyped(call.slice(equals + 1), name);
   if (isObject(args)) return [name, args];
   throw new Error(`--call ${quote(name)} needs a JSON object after "=", such as '{"id":"A1"}'.`);
 }
@@ -84,7 +87,7 @@ export async function run(args: string[]): Promise<number> {
     return deliver("check", args, values, ({ revision }) => judgeFile(transcript, revision));
   }
   if (values["no-calls"] && call.length > 0) throw new Error("Give either --call or --no-calls.");
-  const calls: Calls = !values["no-calls"] && Object.fromEntries(call.map(parseCall));
+  const calls: Calls = !values["no-calls"] && withoutRepeats(call.map(parseCall), "--call");
   const [target, notes] = await loggedIn(await resolveTarget(line));
   return deliver("check", args, values, async (options) => {
     const report = await checkServer(target, { ...options, calls, sse: values.sse });

@@ -1,4 +1,5 @@
 // Content, as a person at a terminal reads it.
+import { stringify } from "../jsonrpc/stringify.js";
 import type { ContentBlock, ResourceContents } from "../protocol/model.js";
 import { textOf } from "../protocol/text.js";
 import { paint, plain, plainLine } from "./terminal.js";
@@ -31,6 +32,6 @@ export function showBlock(block: ContentBlock): string {
     case "resource":
       return showContents(block.resource);
     default:
-      return plain(JSON.stringify(block));
+      return plain(stringify(block));
   }
 }

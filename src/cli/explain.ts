@@ -1,10 +1,11 @@
-import { writeFile } from "node:fs/promises";
-import { basename, resolve } from "node:path";
+import { basename } from "node:path";
 import { parseArgs } from "node:util";
 import { loadTranscript } from "../inspector/command-line.js";
+import { writeWhole } from "../inspector/files.js";
 import { mermaidLines } from "../inspector/mermaid.js";
 import { narrate } from "../inspector/story/narrate.js";
 import { terminalLines } from "../inspector/terminal.js";
+import { output } from "./output.js";
 import { paint, print } from "./terminal.js";
 
 /** The text of `tenon explain --help`. */
@@ -24,11 +25,11 @@ async function printLines(lines: Iterable<string>): Promise<void> {
   for (const line of lines) {
     chunk += `${line}\n`;
     if (chunk.length < CHUNK) continue;
-    // The reader has left, as `head` does.
-    if (await new Promise((resolve) => process.stdout.write(chunk, resolve))) return;
+    // The reader has left, as `head` does, or the disk is full. The command's end tells which.
+    if (await new Promise((resolve) => output.write(chunk, resolve))) return;
     chunk = "";
   }
-  process.stdout.write(chunk);
+  output.write(chunk);
 }
 
 /** Runs `tenon explain`. A broken rule is shown, but only `tenon check` fails on one. */
@@ -46,9 +47,8 @@ export async function run(args: string[]): Promise<number> {
   const story = narrate(await loadTranscript(positionals));
   const [file = ""] = positionals;
   if (html !== undefined) {
-    if (resolve(html) === resolve(file)) throw new Error("--html would overwrite the transcript.");
     const { pageOf } = await import("../inspector/page/html.js");
-    await writeFile(html, await pageOf({ title: basename(file), story }));
+    writeWhole(html, [await pageOf({ title: basename(file), story })], { source: file });
   }
   if (mermaid) await printLines(mermaidLines(story.steps));
   else if (html === undefined)

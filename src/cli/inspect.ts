@@ -1,9 +1,9 @@
-import { interrupted, portNumber, warn } from "../inspector/command-line.js";
+import { portNumber } from "../inspector/command-line.js";
 import { serveInspector } from "../inspector/live/server.js";
 import { readHeaders, readUrl } from "../transports/http/client/target.js";
 import { credentialsFor } from "./credentials.js";
+import { serveUntilInterrupted } from "./interrupts.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
-import { print } from "./terminal.js";
 
 /** The text of `tenon inspect --help`. */
 export const help = `Usage: tenon inspect [--port N] TARGET
@@ -28,14 +28,9 @@ export async function run(args: string[]): Promise<number> {
     readHeaders(target.headers);
   }
   const subject = "url" in target ? { ...target, auth: credentialsFor(target) } : target;
-  const stopped = interrupted();
-  const inspector = await serveInspector(subject, {
-    port: portNumber(port),
-    revision,
-  });
-  print(inspector.url);
-  warn("Open that address in a browser. Ctrl+C stops the inspector.");
-  await stopped;
-  await inspector.close();
+  await serveUntilInterrupted(
+    () => serveInspector(subject, { port: portNumber(port), revision }),
+    "Open that address in a browser. Ctrl+C stops the inspector.",
+  );
   return 0;
 }

@@ -1,9 +1,11 @@
+import { setMaxListeners } from "node:events";
 import { isObject } from "../jsonrpc/json.js";
 import type { Described, Tool } from "../protocol/model.js";
 import { fieldsOf } from "../protocol/questions.js";
 import { messageOf } from "../protocol/text.js";
 import type { Client } from "../session/client/client.js";
 import type { RequestOptions } from "../session/client/options.js";
+import { interruptible } from "./interrupts.js";
 import { runOnTarget, SESSION_FLAGS, SESSION_HELP, withClient } from "./session.js";
 import { parseCommandLine, type CommandLine } from "./target.js";
 import { paint, plain, plainLine, print, printJson } from "./terminal.js";
@@ -27,6 +29,7 @@ async function offerOf(client: Client, options: RequestOptions) {
 }
 
 type Offer = Awaited<ReturnType<typeof offerOf>>;
+type Listed = [name: string, offer: Offer | { error: string }];
 
 function parametersOf({ inputSchema }: Tool): string[] {
   if (!isObject(inputSchema)) return [];
@@ -61,19 +64,22 @@ function show({ server, revision, tools, resources, resourceTemplates, prompts }
 }
 
 async function listAll(line: CommandLine<typeof SESSION_FLAGS>, file: string): Promise<number> {
+  if (line.values.header ?? line.values.env)
+    throw new Error("--header and --env are for one server. Choose it with --server.");
   const { targetsFromConfig } = await import("./config.js");
   const targets = Object.entries(await targetsFromConfig(file));
-  process.setMaxListeners(targets.length + 10);
-  const servers = await Promise.all(
-    targets.map(async ([name, target]): Promise<[string, Offer | { error: string }]> => {
+  const servers = await interruptible((signal) => {
+    setMaxListeners(Infinity, signal);
+    const list = async ([name, target]: (typeof targets)[number]): Promise<Listed> => {
       try {
         if (target instanceof Error) throw target;
-        return [name, await withClient(line, target, offerOf)];
+        return [name, await withClient(line, target, signal, offerOf)];
       } catch (error) {
         return [name, { error: messageOf(error) }];
       }
-    }),
-  );
+    };
+    return Promise.all(targets.map(list)).finally(() => signal.throwIfAborted());
+  });
   if (line.values.json) printJson({ servers: Object.fromEntries(servers) });
   else {
     if (servers.length === 0) print("The file has no servers that are enabled.");

@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 import { messageOf, quote, suggest } from "../protocol/text.js";
 import { VERSION } from "../protocol/version.js";
+import { Interrupted } from "./interrupts.js";
+import { flushOutput, output } from "./output.js";
 import { paint, plain, print } from "./terminal.js";
 
 interface Command {
@@ -34,14 +36,14 @@ Examples:
   tenon call add_todo title=Milk --url http://127.0.0.1:3000/mcp
 
 Run tenon COMMAND --help for a command's options.
-Exit codes: 0 fine, 1 the server or client under test failed, 2 could not run.`;
+Exit codes: 0 fine, 1 the server or client under test failed, 2 could not run or finish.`;
 
 const isHelp = (arg: string): boolean => arg === "--help" || arg === "-h";
 
 async function main([name, ...args]: string[]): Promise<number> {
   if (name === "help" && args[0] !== undefined) return main([args[0], "--help"]);
   if (name === undefined || name === "help" || isHelp(name)) {
-    (name === undefined ? process.stderr : process.stdout).write(`${HELP}\n`);
+    (name === undefined ? process.stderr : output).write(`${HELP}\n`);
     return name === undefined ? 2 : 0;
   }
   if (name === "--version" || name === "-v") {
@@ -60,14 +62,12 @@ async function main([name, ...args]: string[]): Promise<number> {
   return 0;
 }
 
-// `tenon list | head` closes our output early, which is no failure.
-process.stdout.on("error", () => {});
-
 try {
   process.exitCode = await main(process.argv.slice(2));
+  await flushOutput();
 } catch (error) {
   // The advice of `parseArgs` to put a stray flag after `--` would make it the server's command.
   const message = messageOf(error).replace(/ To specify a positional argument .*/s, "");
   process.stderr.write(`${paint("red", "tenon:", process.stderr)} ${plain(message)}\n`);
-  process.exitCode = 2;
+  process.exitCode = error instanceof Interrupted ? error.exitCode : 2;
 }

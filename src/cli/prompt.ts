@@ -1,4 +1,4 @@
-import { splitPairs } from "./arguments.js";
+import { splitPairs, withoutRepeats } from "./arguments.js";
 import { showBlock } from "./content.js";
 import { runOnTarget, SESSION_FLAGS, SESSION_HELP } from "./session.js";
 import { clearProgress } from "./status.js";
@@ -16,8 +16,7 @@ export async function run(args: string[]): Promise<number> {
   const [name, ...words] = line.positionals;
   if (name === undefined) throw new Error("Name the prompt. tenon list shows the prompts.");
   const pairs = splitPairs(words);
-  const given = Object.fromEntries(pairs);
-  if (Object.keys(given).length < pairs.length) throw new Error("An argument is given twice.");
+  const given = withoutRepeats(pairs);
   return runOnTarget(line, async (client, options) => {
     const result = await client.getPrompt(name, given, options);
     clearProgress();

@@ -1,5 +1,5 @@
 import type { ReadTranscript } from "../conformance/read-transcript.js";
-import { interrupted, loadTranscript, portNumber, warn } from "../inspector/command-line.js";
+import { loadTranscript, portNumber } from "../inspector/command-line.js";
 import { ignoring, type Ignores } from "../inspector/replay/difference.js";
 import { replay } from "../inspector/replay/drive.js";
 import { mismatchLines, withoutRepeats, type Mismatch } from "../inspector/replay/mismatch.js";
@@ -7,6 +7,8 @@ import { serveOnHttp, serveOnStdio } from "../inspector/replay/serve.js";
 import { counted } from "../inspector/story/story.js";
 import { transportFor } from "../transports/connect.js";
 import { credentialsFor } from "./credentials.js";
+import { serveUntilInterrupted } from "./interrupts.js";
+import { flushOutput, output } from "./output.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
 import { paint, print } from "./terminal.js";
 
@@ -35,14 +37,14 @@ async function serve(transcript: ReadTranscript, ignores: Ignores, port?: number
     );
     process.stderr.write(`${lines.join("\n")}\n`);
   };
-  if (port === undefined) await serveOnStdio(transcript, { ignores, onMismatch });
-  else {
-    const stopped = interrupted();
-    const server = await serveOnHttp(transcript, port, { ignores, onMismatch });
-    print(server.url);
-    warn("Point the host at that address. Ctrl+C stops the replay.");
-    await stopped;
-    await server.close();
+  if (port === undefined) {
+    await serveOnStdio(transcript, output, { ignores, onMismatch });
+    await flushOutput({ relayed: true });
+  } else {
+    await serveUntilInterrupted(
+      () => serveOnHttp(transcript, port, { ignores, onMismatch }),
+      "Point the host at that address. Ctrl+C stops the replay.",
+    );
   }
   return code;
 }

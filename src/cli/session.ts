@@ -1,12 +1,17 @@
 // What `list`, `call`, `read` and `prompt` share: one connection, and how it ends.
+import { Redactor, secretsIn } from "../conformance/redact.js";
 import { RpcError } from "../jsonrpc/errors.js";
+import { stringify } from "../jsonrpc/stringify.js";
 import { selectRevisions } from "../protocol/revisions.js";
+import { textOf } from "../protocol/text.js";
 import type { Client } from "../session/client/client.js";
 import { ClientError } from "../session/client/errors.js";
 import type { ClientOptions, RequestOptions } from "../session/client/options.js";
 import { connect } from "../transports/connect.js";
+import { LineReader } from "../transports/lines.js";
 import { Asker } from "./ask.js";
 import { credentialsFor } from "./credentials.js";
+import { interruptible } from "./interrupts.js";
 import { clearProgress, note, showProgress } from "./status.js";
 import { resolveTarget, TARGET_HELP, type CommandLine, type Target } from "./target.js";
 import { paint, plain, printJson } from "./terminal.js";
@@ -21,14 +26,17 @@ export const SESSION_FLAGS = {
 /** Their part of `--help`. */
 export const SESSION_HELP = `${TARGET_HELP}
   --json                         print the result as JSON
-  --timeout SECONDS              give up after this long with no answer or progress (default 60)
+  --timeout SECONDS              give up after this long with no answer or progress
+                                 (default 60, and an hour in all for a task)
   --verbose                      show the server's stderr and log messages
 
 MCP_DEBUG=1 in the environment prints every message to stderr.`;
 
+const STDERR_LINE_BYTES = 1024 * 1024;
+
 type Line = CommandLine<typeof SESSION_FLAGS>;
 
-function optionsFor({ values }: Line): ClientOptions {
+function optionsFor({ values }: Line, redactor: Redactor): ClientOptions {
   const seconds = Number(values.timeout ?? 60);
   if (!(seconds > 0 && seconds <= 86_400))
     throw new Error("--timeout takes a number of seconds, above 0 and up to 86400.");
@@ -37,44 +45,57 @@ function optionsFor({ values }: Line): ClientOptions {
     name: "tenon",
     revisions: selectRevisions(wanted).map(({ revision }) => revision),
     limits: { requestMs: Math.ceil(seconds * 1000) },
-    onWarning: (message) => note(`warning: ${message}`),
+    onWarning: (message) => note(`warning: ${redactor.text(message)}`),
     ...(values.verbose && {
       logLevel: "debug",
-      onLog: ({ level, data }) =>
-        note(`${level}: ${typeof data === "string" ? data : JSON.stringify(data)}`),
+      onLog: ({ level, data }) => note(redactor.text(`${textOf(level)}: ${textOf(data)}`)),
     }),
   };
 }
 
-/** Runs `work` on a connection, and closes it however the work ends, Ctrl-C included. */
+/** What a server says on the side may repeat a credential that it was given. */
+function redactorFor(target: Target): Redactor {
+  const redactor = new Redactor(secretsIn("url" in target ? target.headers : target.env));
+  redactor.words("url" in target ? [target.url] : (target.args ?? []));
+  return redactor;
+}
+
+/** Runs `work` on a connection, and closes it however the work ends. */
 export async function withClient<T>(
   line: Line,
   target: Target,
+  signal: AbortSignal,
   work: (client: Client, options: RequestOptions) => Promise<T>,
 ): Promise<T> {
   const asker = new Asker();
-  const stopped = new AbortController();
-  const stop = (): void => stopped.abort(new Error("Interrupted."));
-  const { signal } = stopped;
+  const redactor = redactorFor(target);
+  const show = (text: string): unknown => process.stderr.write(`${plain(redactor.text(text))}\n`);
+  const stderr = new LineReader(STDERR_LINE_BYTES, { line: show, oversize: show });
   let client: Client | undefined;
-  process.once("SIGINT", stop).once("SIGTERM", stop);
   try {
     const onStderr = (text: string): unknown =>
-      line.values.verbose && process.stderr.write(plain(text));
+      line.values.verbose && stderr.push(Buffer.from(text));
     const reachable =
       "url" in target ? { ...target, auth: credentialsFor(target) } : { ...target, onStderr };
+    const options = optionsFor(line, redactor);
     client = await connect(reachable, {
-      ...optionsFor(line),
+      ...options,
       signal,
       capabilities: { elicitation: { form: {}, url: {} } },
       elicit: (params) => asker.ask(params, client?.serverInfo?.name ?? "The server"),
     });
-    return await work(client, { signal, onProgress: showProgress });
+    // A task is there to outlast the usual wait, so only a timeout that was typed ends a silent one.
+    const timeoutMs = line.values.timeout === undefined ? undefined : options.limits?.requestMs;
+    return await work(client, { signal, timeoutMs, onProgress: showProgress });
+  } catch (error) {
+    if (error instanceof ClientError || error instanceof RpcError)
+      error.message = redactor.text(error.message);
+    throw error;
   } finally {
     clearProgress();
     asker.close();
     await client?.close();
-    process.off("SIGINT", stop).off("SIGTERM", stop);
+    stderr.end();
   }
 }
 
@@ -89,18 +110,21 @@ export async function runOnTarget(
   line: Line,
   work: (client: Client, options: RequestOptions) => Promise<number>,
 ): Promise<number> {
-  return withClient(line, await resolveTarget(line), async (client, options) => {
+  const target = await resolveTarget(line);
+  const attempt = async (client: Client, options: RequestOptions): Promise<number> => {
     try {
       return await work(client, options);
     } catch (error) {
       if (!isServerFailure(error)) throw error;
       const { code, data } = error instanceof RpcError ? error : ({} as Partial<RpcError>);
-      if (line.values.json) printJson({ error: { code, message: error.message, data } });
+      const message = redactorFor(target).text(error.message);
+      if (line.values.json) printJson({ error: { code, message, data } });
       clearProgress();
       const label = paint("red", code === undefined ? "Error:" : `Error ${code}:`, process.stderr);
-      process.stderr.write(`${label} ${plain(error.message)}\n`);
-      if (data !== undefined && !line.values.json) note(JSON.stringify(data));
+      process.stderr.write(`${label} ${plain(message)}\n`);
+      if (data !== undefined && !line.values.json) note(stringify(data));
       return 1;
     }
-  });
+  };
+  return interruptible((signal) => withClient(line, target, signal, attempt));
 }

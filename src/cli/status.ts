@@ -22,7 +22,8 @@ export function note(text: string): void {
 export function showProgress({ progress, total, message = "" }: Progress): void {
   const count = `${progress}${total ? `/${total}` : ""} ${message}`.trim();
   if (!stderr.isTTY) return note(`progress: ${count}`);
-  const filled = total ? Math.round(BAR_WIDTH * Math.min(1, Math.max(0, progress / total))) : 0;
+  const share = total ? Number(progress) / Number(total) : 0;
+  const filled = Math.round(BAR_WIDTH * Math.min(1, Math.max(0, share)));
   const bar = total ? `${"█".repeat(filled).padEnd(BAR_WIDTH, "░")} ` : "";
   stderr.write(`\r\x1b[K${plainLine(bar + count).slice(0, (stderr.columns || 80) - 1)}`);
   barShown = true;

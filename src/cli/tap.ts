@@ -1,12 +1,13 @@
 import { constants } from "node:os";
 import { Recorder } from "../conformance/recorder.js";
 import { secretsIn } from "../conformance/redact.js";
-import { interrupted, portNumber, warn } from "../inspector/command-line.js";
-import { openTranscript } from "../inspector/tap/file.js";
+import { portNumber, warn } from "../inspector/command-line.js";
+import { TranscriptFile } from "../inspector/tap/file.js";
 import { tapHttp } from "../inspector/tap/http.js";
 import { tapStdio } from "../inspector/tap/stdio.js";
+import { serveUntilInterrupted } from "./interrupts.js";
+import { flushOutput, output } from "./output.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
-import { print } from "./terminal.js";
 
 /** The text of `tenon tap --help`. */
 export const help = `Usage: tenon tap --out FILE [--port N] TARGET
@@ -20,7 +21,7 @@ For a URL, give the host the address that the tap prints.
 
 ${TARGET_HELP.replace(/\s+--revision.*$/, "")}`;
 
-/** Runs `tenon tap`. Over stdio it ends as the server ended. */
+/** Runs `tenon tap`. Over stdio it ends as the server ended, unless the tap itself lost something. */
 export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, { out: { type: "string" }, port: { type: "string" } });
   const { out, port, revision } = line.values;
@@ -28,16 +29,16 @@ export async function run(args: string[]): Promise<number> {
   if (revision) throw new Error("A tap changes nothing, so it cannot pin a revision.");
   if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
   const target = await resolveTarget(line);
-  const record = (secrets?: string[]): Recorder =>
-    new Recorder({ write: openTranscript(out, warn), secrets });
+  let file: TranscriptFile | undefined;
+  const record = (secrets: string[]): Recorder =>
+    new Recorder({ write: (file = new TranscriptFile(out, warn)).write, secrets });
 
   if ("url" in target) {
-    const stopped = interrupted();
-    const proxy = await tapHttp(target, record, portNumber(port));
-    print(proxy.url);
-    warn(`Point the host at that address. Recording to ${out} until Ctrl+C.`);
-    await stopped;
-    await proxy.close();
+    await serveUntilInterrupted(
+      () => tapHttp(target, () => record(secretsIn(target.headers)), portNumber(port)),
+      `Point the host at that address. Recording to ${out} until Ctrl+C.`,
+    );
+    if (file?.failure) throw file.failure;
     return 0;
   }
   if (port !== undefined) throw new Error("--port goes with a URL. A command is tapped on stdio.");
@@ -47,7 +48,9 @@ export async function run(args: string[]): Promise<number> {
     );
   }
   const secrets = secretsIn({ ...process.env, ...target.env });
-  const { code, signal } = await tapStdio(target, record(secrets));
+  const { code, signal } = await tapStdio(target, record(secrets), output);
+  await flushOutput({ relayed: code === 0 });
+  if (file?.failure) throw file.failure;
   if (!signal) return code ?? 1;
   process.kill(process.pid, signal);
   // Node ignores a few signals, such as SIGPIPE; a shell reports those in this form.

@@ -1,5 +1,6 @@
 import { parseArgs, type ParseArgsConfig } from "node:util";
 import type { Command } from "../transports/stdio/launch.js";
+import { withoutRepeats } from "./arguments.js";
 
 /** A server to talk to: a command to start, or a URL. */
 export type Target = Command | { url: string; headers?: Record<string, string> };
@@ -41,11 +42,17 @@ export function parseCommandLine<const Own extends Flags>(
   flags: Own,
 ): CommandLine<Own> {
   const cut = args.includes("--") ? args.indexOf("--") : args.length;
-  const { values, positionals } = parseArgs({
+  const { values, positionals, tokens } = parseArgs({
     args: args.slice(0, cut),
     options: { ...flags, ...TARGET_FLAGS },
     allowPositionals: true,
+    tokens: true,
   });
+  const given = tokens.flatMap((token) => (token.kind === "option" ? token.name : []));
+  const repeated = ["url", "config", "server"].find(
+    (name) => given.indexOf(name) < given.lastIndexOf(name),
+  );
+  if (repeated) throw new Error(`More than one target: --${repeated} is given twice.`);
   return { values, positionals, command: args.slice(cut + 1) };
 }
 
@@ -53,7 +60,7 @@ function parseHeader(header: string): [string, string] {
   const colon = header.indexOf(":");
   // The text is not repeated: it may hold a token.
   if (colon < 1) throw new Error('--header takes "Name: value", and one has no name or no colon.');
-  return [header.slice(0, colon).trim(), header.slice(colon + 1).trim()];
+  return [header.slice(0, colon).trim().toLowerCase(), header.slice(colon + 1).trim()];
 }
 
 function parseVariable(variable: string): [string, string | undefined] {
@@ -72,13 +79,24 @@ export async function resolveTarget({ values, command }: CommandLine): Promise<T
         "-- COMMAND ARGS..., --url URL, or --config FILE --server NAME.",
     );
   }
-  const headers = Object.fromEntries((values.header ?? []).map(parseHeader));
-  const env = Object.fromEntries((values.env ?? []).map(parseVariable));
-  if (program !== undefined) return { command: program, args, env };
-  if (values.url !== undefined) return { url: values.url, headers };
-  const { targetFromConfig } = await import("./config.js");
-  const target = await targetFromConfig(String(values.config), values.server);
-  return "url" in target
-    ? { ...target, headers: { ...target.headers, ...headers } }
-    : { ...target, env: { ...target.env, ...env } };
+  if (values.server !== undefined && values.config === undefined)
+    throw new Error("--server goes with --config FILE.");
+  const headers = withoutRepeats((values.header ?? []).map(parseHeader), "--header");
+  const env = withoutRepeats((values.env ?? []).map(parseVariable), "--env");
+  let target: Target;
+  if (program !== undefined) target = { command: program, args };
+  else if (values.url !== undefined) target = { url: values.url };
+  else {
+    const { targetFromConfig } = await import("./config.js");
+    target = await targetFromConfig(String(values.config), values.server);
+  }
+  if (!("url" in target)) {
+    if (values.header) throw new Error("--header goes with a URL. A command takes --env.");
+    return { ...target, env: { ...target.env, ...env } };
+  }
+  if (values.env) throw new Error("--env goes with a command. A URL takes --header.");
+  const kept = Object.entries(target.headers ?? {}).filter(
+    ([name]) => !Object.hasOwn(headers, name.toLowerCase()),
+  );
+  return { ...target, headers: { ...Object.fromEntries(kept), ...headers } };
 }

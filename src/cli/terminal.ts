@@ -1,5 +1,7 @@
 import { styleText } from "node:util";
+import { stringify } from "../jsonrpc/stringify.js";
 import { plain, plainLine } from "../protocol/text.js";
+import { output } from "./output.js";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -18,10 +20,10 @@ export { plain, plainLine };
 
 /** Prints a line of the command's output. */
 export function print(line = ""): void {
-  process.stdout.write(`${line}\n`);
+  output.write(`${line}\n`);
 }
 
 /** Prints a value as indented JSON in which no character can drive a terminal. */
 export function printJson(value: unknown): void {
-  print(plain(JSON.stringify(value, null, 2)));
+  print(plain(stringify(value, { indent: 2 })));
 }

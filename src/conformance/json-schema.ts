@@ -1,7 +1,8 @@
-import { Script } from "node:vm";
 import { Ajv, MissingRefError, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
+import { compilePattern } from "../primitives/pattern.js";
+import { withinTimeLimit } from "../primitives/time-limit.js";
 import { rounded, withExactKeywords } from "./exact-keywords.js";
 import { clip, isObject, stringify, type JsonObject } from "./json.js";
 import type { Revision } from "./revisions.js";
@@ -14,13 +15,18 @@ export interface PeerSchema {
   misses?(value: unknown): ErrorObject[] | undefined;
 }
 
+/** ajv tells patterns apart by their `toString`. Its `code` is for saved validators, and is not used. */
+const regExp = Object.assign(
+  (source: string) => ({ test: compilePattern(source).test, toString: () => source }),
+  { code: "compilePattern" },
+);
 const OPTIONS: Options = {
   strict: false,
   allErrors: true,
   validateFormats: false,
   validateSchema: false,
   logger: false,
-  code: { optimize: false },
+  code: { optimize: false, regExp },
 };
 const DIALECTS = new Map<string, new (options: Options) => Ajv>([
   ["json-schema.org/draft/2020-12/schema", Ajv2020],
@@ -32,14 +38,12 @@ const LARGEST_SCHEMA = 500_000;
 const MOST_CACHED = 8_000_000;
 /** What the validator of even the smallest schema weighs, counted as schema text. */
 const SMALLEST_CACHED = 4000;
-const VALIDATION_MS = 1000;
 
 const metaValidators = new Map<unknown, Ajv>();
 const cache = new Map<string, PeerSchema>();
 let cached = 0;
 /** The keys of a schema in the cache, with and without a default dialect. */
 const keys = new WeakMap<JsonObject, Map<boolean, string>>();
-const runWork = new Script("work()");
 
 /** One miss, in words. */
 export function describeMiss({ instancePath, message }: ErrorObject): string {
@@ -58,8 +62,8 @@ function guarded(validate: ValidateFunction, risky: boolean): PeerSchema["misses
     };
     try {
       if (stalled) return undefined;
-      // A peer's pattern or recursion may never finish, and only a script's timeout can stop it.
-      return risky ? runWork.runInNewContext({ work }, { timeout: VALIDATION_MS }) : work();
+      // References can multiply without end, and so can the time of a pattern that looks ahead.
+      return risky ? withinTimeLimit(stringify(value).length, work) : work();
     } catch {
       stalled = true;
       return undefined;

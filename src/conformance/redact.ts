@@ -9,7 +9,8 @@ const HINT =
   "auth(?!or(?!i))|cookie|credential|key|passw|passphrase|secret|signature|token|(?<![a-z])(?:pat|pass|jwt)(?![a-z])";
 const SECRET_NAME = new RegExp(HINT, "i");
 /** A name such as `API_TOKEN` leaves no doubt. `AUTH_MODE` and `MAX_TOKENS` do. */
-const SURE_NAME = /passw|passphrase|secret|(?:authorization|cookie|key|pat|pass|jwt|token|bearer|basic)$/i;
+const SURE_NAME =
+  /passw|passphrase|secret|(?:authorization|cookie|key|pat|pass|jwt|token|bearer|basic)$/i;
 /** A credential inside a longer value: `X-Api-Key: …`, `Password=…;`, `{"token":"…"}`. Not a port. */
 const INSIDE = new RegExp(
   `(\\bBearer +|(?:${HINT})[\\w-]{0,40}["']?(?!:\\d+(?:/|$)) ?[:=] ?["']?(?:(?:Bearer|Basic|Token) +)?)([^\\s"';&]+)`,

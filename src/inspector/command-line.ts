@@ -1,7 +1,8 @@
 // What the four commands that show the protocol have in common.
-import { readFile } from "node:fs/promises";
+import { constants } from "node:buffer";
 import { readTranscript, type ReadTranscript } from "../conformance/read-transcript.js";
-import { messageOf, plainLine } from "../protocol/text.js";
+import { plainLine } from "../protocol/text.js";
+import { readText } from "./files.js";
 
 /** Prints a remark on standard error, as one harmless line. */
 export function warn(text: string): void {
@@ -16,9 +17,7 @@ export async function loadTranscript(paths: string[]): Promise<ReadTranscript> {
   if (path === undefined || paths.length > 1) {
     throw new Error('Name one transcript. "tenon tap --out FILE" records one.');
   }
-  const content = await readFile(path, "utf8").catch((cause: unknown) => {
-    throw new Error(`Cannot read ${path}: ${messageOf(cause)}`, { cause });
-  });
+  const content = await readText(path, constants.MAX_STRING_LENGTH);
   const transcript = readTranscript(content);
   const { warnings } = transcript;
   for (const { message } of warnings.slice(0, WARNINGS_SHOWN)) warn(message);
@@ -33,11 +32,4 @@ export function portNumber(value: string | undefined): number | undefined {
   if (value === undefined) return undefined;
   if (/^\d+$/.test(value) && Number(value) <= 65_535) return Number(value);
   throw new Error(`--port takes a whole number up to 65535, not "${plainLine(value)}".`);
-}
-
-/** Settles when the user ends a command that serves. */
-export function interrupted(): Promise<unknown> {
-  return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, resolve);
-  });
 }

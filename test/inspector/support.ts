@@ -131,3 +131,9 @@ export function hostileTranscript() {
   ]);
   return { header: { ...header, source: HOSTILE }, entries };
 }
+
+/** An id that a double cannot hold. */
+export const LONG_ID = "1234567890123456789";
+
+/** The target of a server that changes no digit. */
+export const LEDGER = ["--", process.execPath, resolve("test/inspector/ledger-server.js")];

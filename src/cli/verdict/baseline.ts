@@ -1,17 +1,16 @@
-import { readFile } from "node:fs/promises";
 import type { Finding } from "../../conformance/finding.js";
 import { dig, objects, parse, show } from "../../conformance/json.js";
-import { messageOf } from "../../protocol/text.js";
+import { readText } from "../../inspector/files.js";
 import type { Weighed } from "./faults.js";
+
+const MOST_BYTES = 32 * 1024 * 1024;
 
 /** A failure that is expected. Without a revision or a side, it stands for all of them. */
 export type Expected = Partial<Record<"rule" | "revision" | "side", unknown>>;
 
 /** Reads the known failures from what `--json` printed, or from a list in the same form. */
 export async function readBaseline(path: string): Promise<Expected[]> {
-  const text = await readFile(path, "utf8").catch((cause: unknown) => {
-    throw new Error(`Cannot read the baseline ${path}: ${messageOf(cause)}`, { cause });
-  });
+  const text = await readText(path, MOST_BYTES, `the baseline ${path}`);
   // `trim` also drops a byte order mark.
   const baseline = parse(text.trim());
   const [version = 1, findings] = [dig(baseline, "version"), dig(baseline, "findings")];

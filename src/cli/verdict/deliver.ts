@@ -1,10 +1,11 @@
 // What `check` and `check-client` have in common: their flags, and what they do with a report.
-import { writeFile } from "node:fs/promises";
 import { Redactor } from "../../conformance/redact.js";
 import type { CheckOptions, Report } from "../../conformance/report.js";
 import { RULES } from "../../conformance/rules/index.js";
-import { formatTranscript } from "../../conformance/transcript.js";
+import { transcriptLines, type Transcript } from "../../conformance/transcript.js";
+import { writeWhole } from "../../inspector/files.js";
 import { messageOf, quote, suggest } from "../../protocol/text.js";
+import { interruptible } from "../interrupts.js";
 import { paint, plainLine, print, printJson } from "../terminal.js";
 import { readBaseline, weigh } from "./baseline.js";
 import { counts, type Verdict } from "./faults.js";
@@ -33,7 +34,10 @@ export const REPORT_HELP = `  --rule ID             report only this rule, or th
   --out FILE            also write the transcript, for "tenon explain"`;
 
 type Flags = Partial<
-  Record<"baseline" | "timeout" | "junit" | "markdown" | "out" | "revision", string> &
+  Record<
+    "baseline" | "timeout" | "junit" | "markdown" | "out" | "revision" | "transcript",
+    string
+  > &
     Record<"strict" | "json", boolean> & { rule: string[] }
 >;
 
@@ -70,11 +74,22 @@ function withoutReporting(args: string[]): string[] {
   return args.filter((arg, index) => index >= cut || !(REPORTING.test(arg) || isValue(index)));
 }
 
-async function save(path: string | undefined, content: () => string): Promise<void> {
-  if (path === undefined) return;
-  await writeFile(path, content()).catch((cause: unknown) => {
-    throw new Error(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
+/** Writes the files that were asked for. One that cannot be written does not cost the others. */
+function save(flags: Flags, verdict: Verdict, transcript: Transcript): void {
+  const files: [path: string | undefined, parts: () => Iterable<string>, isPrivate?: boolean][] = [
+    [flags.out, () => transcriptLines(transcript), true],
+    [flags.junit, () => [asJunit(verdict)]],
+    [flags.markdown, () => [asMarkdown(verdict)]],
+  ];
+  const failures = files.flatMap(([path, parts, isPrivate]) => {
+    try {
+      if (path !== undefined) writeWhole(path, parts(), { source: flags.transcript, isPrivate });
+      return [];
+    } catch (error) {
+      return messageOf(error);
+    }
   });
+  if (failures.length > 0) throw new Error(failures.join("\n"));
 }
 
 /** Runs a check, prints and saves its reports, and gives the exit code. */
@@ -95,9 +110,9 @@ export async function deliver(
     if (!json) process.stderr.write(`${paint("dim", plainLine(line), process.stderr)}\n`);
   };
 
-  // The subject runs in a process group of its own, which only an orderly exit brings down.
-  process.once("SIGINT", () => process.exit(130)).once("SIGTERM", () => process.exit(143));
-  const { transcript, revisions, ...report } = await check({ revision, timeoutMs, onProgress });
+  const { transcript, revisions, ...report } = await (flags.transcript === undefined
+    ? interruptible((signal) => check({ revision, timeoutMs, onProgress, signal }))
+    : check({ revision }));
 
   const [findings, mended] = weigh(
     report.findings.filter(
@@ -120,8 +135,7 @@ export async function deliver(
   };
   if (json) printJson(asJson(verdict));
   else print(asText(verdict));
-  await save(flags.out, () => formatTranscript(transcript));
-  await save(flags.junit, () => asJunit(verdict));
-  await save(flags.markdown, () => asMarkdown(verdict));
+  // While this listens for signals, none of them can cut a file short.
+  await interruptible(async () => save(flags, verdict, transcript));
   return findings.some((finding) => counts(finding, strict)) ? 1 : 0;
 }

@@ -45,7 +45,8 @@ export async function perform(
   const start = performance.now();
   let deadline = start + 2 * timeoutMs;
   let [entries, characters] = [0, 0];
-  const exhausted = (): boolean => recorder.full || entries > MOST.entries || characters > MOST.characters;
+  const exhausted = (): boolean =>
+    recorder.full || entries > MOST.entries || characters > MOST.characters;
   const openTape = (): Tape => {
     const tape = recorder.open(habits.transport, undefined, habits.revision, scene.name);
     performed.connections.push(recorder.transcript.entries.at(-1)?.connection ?? 0);

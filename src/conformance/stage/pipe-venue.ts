@@ -53,11 +53,17 @@ function attend(socket: Socket, play: Play, tape: Tape, recorder: Recorder): voi
   socket
     .setNoDelay()
     .on("error", () => {})
-    .on("data", (chunk: Buffer) => recorder.hold(chunk.length) ? reports.push(chunk) : socket.destroy());
+    .on("data", (chunk: Buffer) =>
+      recorder.hold(chunk.length) ? reports.push(chunk) : socket.destroy(),
+    );
 }
 
 /** Stages a scene behind a command that the client starts as its stdio server. */
-export async function pipeVenue(play: Play, openTape: OpenTape, recorder: Recorder): Promise<Venue> {
+export async function pipeVenue(
+  play: Play,
+  openTape: OpenTape,
+  recorder: Recorder,
+): Promise<Venue> {
   const folder = await mkdtemp(join(tmpdir(), "tenon-"));
   const relay = join(folder, "server.cjs");
   const address = join(process.platform === "win32" ? "\\\\?\\pipe" : "", folder, "pipe");

@@ -1,10 +1,15 @@
 import { isObject, type JsonObject } from "../../conformance/json.js";
 import { RpcError } from "../../jsonrpc/errors.js";
+import { Budget, valueBytes } from "../../primitives/budget.js";
 import type { ClientOptions } from "../../session/client/options.js";
 import type { OpenQuestion, Update } from "./events.js";
 
 /** The code that the spec gives for a user's refusal to sample. */
 const USER_REJECTED = -1;
+const INTERNAL_ERROR = -32603;
+/** The page is sent all the open questions whenever one comes or goes. */
+const MOST_OPEN = 100;
+const MOST_BYTES = 64 * 1024 * 1024;
 
 /** Holds a server's questions until someone at the page answers them. */
 export class Asking {
@@ -12,6 +17,7 @@ export class Asking {
     number,
     { question: OpenQuestion; settle(answer: JsonObject): void }
   >();
+  readonly #memory = new Budget(MOST_BYTES);
   #count = 0;
 
   constructor(private readonly publish: (update: Update) => void) {}
@@ -53,11 +59,15 @@ export class Asking {
   }
 
   #ask(kind: OpenQuestion["kind"], params: JsonObject, signal: AbortSignal): Promise<JsonObject> {
+    const bytes = valueBytes(params);
+    if (this.#waiting.size >= MOST_OPEN || !this.#memory.take(undefined, bytes))
+      throw new RpcError(INTERNAL_ERROR, "The inspector has no room for another open question.");
     const id = ++this.#count;
     return new Promise((resolve) => {
       const settle = (answer: JsonObject): void => {
         signal.removeEventListener("abort", withdraw);
         this.#waiting.delete(id);
+        this.#memory.release(undefined, bytes);
         this.publish({ questions: this.open });
         resolve(answer);
       };

@@ -1,16 +1,22 @@
+import { valueBytes } from "../../primitives/budget.js";
 import { messageOf } from "../../protocol/text.js";
 import type { RequestOptions } from "../../session/client/options.js";
+import { mayHaveRun, UNCERTAIN } from "../uncertain.js";
 import type { Call, Update } from "./events.js";
 
 /** Someone is watching, and has a button to cancel with. */
 const PATIENCE_MS = 60 * 60_000;
+
+/** The memory that all the results hold. Past it, the oldest are let go. */
+const MOST_BYTES = 256 * 1024 * 1024;
+const LET_GO = "How this call ended is no longer held, to make room for later results.";
 
 /** Makes a call. One that goes on after its first result hands each result to `show`. */
 type Work = (options: RequestOptions, show: (result: unknown) => void) => Promise<unknown>;
 
 /** The latest call from each form. They outlive the page, so a reload loses nothing. */
 export class Calls {
-  readonly #calls = new Map<string, { call: Call; stop: AbortController }>();
+  readonly #calls = new Map<string, { call: Call; bytes: number; stop: AbortController }>();
 
   constructor(private readonly publish: (update: Update) => void) {}
 
@@ -19,14 +25,18 @@ export class Calls {
     return [...this.#calls.values()].map(({ call }) => call);
   }
 
-  /** Starts a call, in place of the one that its form made before. */
-  start(key: string, work: Work): void {
+  /** Starts a call, in place of the one that its form made before. A tool's call has effects. */
+  start(key: string, hasEffects: boolean, work: Work): void {
     this.cancel(key);
-    const own = { call: { key, running: true }, stop: new AbortController() };
+    const own = { call: { key, running: true }, bytes: 0, stop: new AbortController() };
     const show = (call: Omit<Call, "key">): void => {
       own.call = { key, ...call };
-      if (this.#calls.get(key) === own) this.publish({ calls: [own.call] });
+      own.bytes = valueBytes(call);
+      if (this.#calls.get(key) !== own) return;
+      this.publish({ calls: [own.call] });
+      if (!call.progress) this.#makeRoom(key);
     };
+    this.#calls.delete(key);
     this.#calls.set(key, own);
     show({ running: true });
     const began = performance.now();
@@ -36,8 +46,11 @@ export class Calls {
     const options = { signal, onProgress, fresh: true, timeoutMs: PATIENCE_MS };
     work(options, (result) => show({ running: true, result })).then(
       (result) => show({ running: false, result, ms: performance.now() - began }),
-      (error: unknown) =>
-        show({ running: false, error: signal.aborted ? "Cancelled." : describe(error) }),
+      (error: unknown) => {
+        const cause = signal.aborted ? "Cancelled." : describe(error);
+        const uncertain = hasEffects && mayHaveRun(error);
+        show({ running: false, error: uncertain ? `${cause}\n${UNCERTAIN}` : cause });
+      },
     );
   }
 
@@ -50,6 +63,16 @@ export class Calls {
   /** Cancels every call that still runs. */
   cancelAll(): void {
     for (const key of this.#calls.keys()) this.cancel(key);
+  }
+
+  #makeRoom(spared: string): void {
+    let bytes = [...this.#calls.values()].reduce((sum, own) => sum + own.bytes, 0);
+    for (const [key, own] of this.#calls) {
+      if (bytes <= MOST_BYTES) return;
+      if (key === spared || own.call.running) continue;
+      bytes -= own.bytes;
+      Object.assign(own, { call: { key, running: false, error: LET_GO }, bytes: 0 });
+    }
   }
 }
 

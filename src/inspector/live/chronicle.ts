@@ -1,11 +1,10 @@
 import { Recorder } from "../../conformance/recorder.js";
-import type { Entry, Transcript } from "../../conformance/transcript.js";
+import type { Transcript } from "../../conformance/transcript.js";
 import { narrate } from "../story/narrate.js";
 import type { Step, Story } from "../story/story.js";
 import type { Update } from "./events.js";
 
-const MOST_ENTRIES = 100_000;
-const MOST_CHARACTERS = 128 * 1024 * 1024;
+const MOST_BYTES = 256 * 1024 * 1024;
 const SHORTEST_PAUSE_MS = 30;
 /** Telling is done afresh each time, so a long story is told less often, to leave time for calls. */
 const PAUSE_PER_TELLING = 4;
@@ -22,8 +21,6 @@ export class Chronicle {
   readonly recorder: Recorder;
   readonly transcript: Transcript;
   #story: Story = { timed: true, leads: [], steps: [] };
-  #characters = 0;
-  #full = false;
   #due = false;
   #pause = SHORTEST_PAUSE_MS;
 
@@ -31,11 +28,10 @@ export class Chronicle {
     secrets: string[],
     private readonly publish: (update: Update) => void,
   ) {
-    let headed = false;
-    const write = (line: string): void => void (headed && this.#add(line));
-    this.recorder = new Recorder({ source: "tenon inspect", secrets, write });
+    const onEntry = (): void => this.#tellSoon();
+    const source = "tenon inspect";
+    this.recorder = new Recorder({ source, secrets, onEntry, mostBytes: MOST_BYTES });
     this.transcript = this.recorder.transcript;
-    headed = true;
   }
 
   /** The whole story, for a page that has just opened. */
@@ -44,15 +40,7 @@ export class Chronicle {
     return { ...rest, changed: [...steps.entries()] };
   }
 
-  #add(line: string): void {
-    if (this.#full) return;
-    const { entries } = this.transcript;
-    const entry = JSON.parse(line) as Entry;
-    this.#characters += line.length;
-    this.#full = entries.length >= MOST_ENTRIES || this.#characters > MOST_CHARACTERS;
-    const { time, connection } = entry;
-    const text = `Recording stops here, at the limit of ${MOST_ENTRIES} entries or ${MOST_CHARACTERS} characters.`;
-    entries.push(this.#full ? { time, connection, kind: "note", text } : entry);
+  #tellSoon(): void {
     if (!this.#due) setTimeout(() => this.#tell(), this.#pause).unref();
     this.#due = true;
   }

@@ -51,11 +51,14 @@ export function overhear(carrier: Carrier, recorder: Recorder, tape: Tape): Carr
         ...answer,
         discard() {
           end("client");
+          listener.drop();
           answer.discard();
         },
         async read(onChunk) {
-          await answer.read((chunk) => (listener.push(chunk), onChunk(chunk))).catch(broke);
-          listener.end();
+          await answer
+            .read((chunk) => (listener.push(chunk), onChunk(chunk)))
+            .then(listener.end, broke)
+            .finally(listener.drop);
           end("server");
         },
       };

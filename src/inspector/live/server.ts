@@ -1,12 +1,13 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { isObject, parse, stringify } from "../../conformance/json.js";
+import { isObject, stringify } from "../../conformance/json.js";
 import { formatTranscript } from "../../conformance/transcript.js";
 import { resolveLimits } from "../../protocol/limits.js";
 import { messageOf } from "../../protocol/text.js";
 import { formatSse } from "../../transports/sse.js";
 import { listenOnLoopback, readBody, type Loopback } from "../loopback.js";
 import { pageOf } from "../page/html.js";
+import { parseTyped } from "../typed-json.js";
 import type { Update } from "./events.js";
 import type { Subject } from "./session.js";
 import { Workbench } from "./workbench.js";
@@ -63,7 +64,7 @@ export async function serveInspector(
         pages.add(response);
         return send(response, bench.everything);
       case "POST /action": {
-        const action = parse(await readBody(request, messageBytes));
+        const action = parseTyped(await readBody(request, messageBytes));
         if (!isObject(action)) throw new Error("An action is a JSON object.");
         return answer(
           response,

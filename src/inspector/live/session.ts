@@ -101,12 +101,22 @@ export class Session {
   }
 
   #listeners(tape: Tape): ClientOptions {
+    // However many changes are announced, each list is fetched once at a time, and once more after.
+    const stale = new Set<ListKind>();
+    const fetching = new Set<ListKind>();
+    const onListChanged = async (kind: ListKind): Promise<void> => {
+      stale.add(kind);
+      if (fetching.has(kind)) return;
+      fetching.add(kind);
+      while (stale.delete(kind)) await this.#list(kind);
+      fetching.delete(kind);
+    };
     return {
       ...this.answers,
       name: "tenon-inspect",
       logLevel: "debug",
       onWarning: (text) => tape({ kind: "note", text }),
-      onListChanged: (kind) => this.#list(kind),
+      onListChanged,
     };
   }
 

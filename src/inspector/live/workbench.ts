@@ -123,7 +123,7 @@ export class Workbench {
     const name = text(action, "name");
     const args = action.args === undefined ? undefined : object(action, "args");
     const uri = action.action === "read" && args ? expandTemplate(name, args) : name;
-    this.#calls.start(text(action, "key"), (options, show) => {
+    this.#calls.start(text(action, "key"), action.action === "call", (options, show) => {
       if (action.action === "call") return client.callTool(name, args, options);
       if (action.action === "read") return client.readResource(uri, options);
       if (action.action === "follow") return follow(client, uri, options, show);

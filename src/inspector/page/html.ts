@@ -12,6 +12,15 @@ function hashOf(source: string): string {
   return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
 }
 
+/** The data as JSON for a script element. A browser, like Node, holds no longer string. */
+function embedded(data: PageData): string {
+  try {
+    return JSON.stringify(data).replaceAll("<", "\\u003c");
+  } catch (cause) {
+    throw new Error("This transcript is too large for one page. Split it by lines.", { cause });
+  }
+}
+
 /** One self-contained page. Its policy lets no other script run, and lets it load nothing. */
 export async function pageOf(data: PageData): Promise<string> {
   const { script, style } = await pageAssets();
@@ -38,7 +47,7 @@ export async function pageOf(data: PageData): Promise<string> {
 </head>
 <body>
 <noscript>This page needs JavaScript. "tenon explain FILE" tells the same in a terminal.</noscript>
-<script type="application/json" id="data">${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>
+<script type="application/json" id="data">${embedded(data)}</script>
 <script>${script}</script>
 </body>
 </html>

@@ -1,15 +1,16 @@
 import { idKey, isId } from "../../conformance/envelope.js";
 import { dig, isObject, parse, stringify, type JsonObject } from "../../conformance/json.js";
+import { entryBytes } from "../../conformance/memory.js";
 import type { Frame, Message } from "../../conformance/model.js";
-import { META } from "../../conformance/revisions.js";
 import type { Transcript } from "../../conformance/transcript.js";
 import { resolveLimits } from "../../protocol/limits.js";
 import { ClientError } from "../../session/client/errors.js";
-import type { ClientTransport, Inbox, Outgoing } from "../../session/seam.js";
+import type { ClientTransport, Inbox } from "../../session/seam.js";
 import { duration } from "../story/story.js";
 import type { Ignores } from "./difference.js";
 import { forLiveServer, learn, StandIns } from "./minted.js";
 import type { Mismatch } from "./mismatch.js";
+import { keyOfTransportId, outgoingOf, transportId } from "./outgoing.js";
 import { scriptsOf, type Direction } from "./script.js";
 import { Tally } from "./tally.js";
 
@@ -31,8 +32,12 @@ type Owed = Extract<Direction, { expect: Message }>;
 
 /** How long a notification may trail the answer that it preceded in the recording. */
 const STRAGGLER_MS = 1000;
+/** How much more than the recording a server may say. */
+const SURPLUS_BYTES = 512 * 1024 * 1024;
 const POLL_MS = 100;
 const UNFINISHED: readonly unknown[] = ["working", "input_required"];
+
+const bytesOf = (text: string): number => entryBytes({ kind: "message", from: "server", text });
 
 /** Plays one script to a live server. Each message waits for what the recorded client had heard. */
 class Driver {
@@ -47,6 +52,8 @@ class Driver {
   readonly #liveIds = new Map<Message, unknown>();
   /** Notifications that did not come once, and are not waited for again. */
   readonly #silent = new Set<string>();
+  /** The memory that the live messages may still take. */
+  #room = SURPLUS_BYTES;
   #heard = false;
   #over = false;
   #gone: Error | undefined;
@@ -66,7 +73,8 @@ class Driver {
   async play(script: Direction[]): Promise<void> {
     for (const direction of script) {
       if (!("expect" in direction)) continue;
-      const { kind, method } = direction.expect;
+      const { kind, method, frame } = direction.expect;
+      if (frame.messages[0] === direction.expect) this.#room += bytesOf(frame.text);
       if (kind === "response") this.#answers.add(direction.expect);
       if (kind === "request") this.#questions.set(method, (this.#questions.get(method) ?? 0) + 1);
     }
@@ -151,7 +159,7 @@ class Driver {
     const recorded = stringify(
       Array.isArray(value) ? messages.map(({ body }) => body) : first?.body,
     );
-    // The recorded text keeps what parsing loses, such as the digits of a large id.
+    // The recorded text keeps what parsing loses, such as a key that is repeated.
     const outgoing = outgoingOf(
       frame,
       live === recorded ? text.replace(/[\r\n]/g, " ") : live,
@@ -165,7 +173,7 @@ class Driver {
   async #cancel(request: Message): Promise<void> {
     const { id } = request;
     this.#giveUp(request);
-    if (this.transport.drop && isId(id)) return this.transport.drop(id);
+    if (this.transport.drop && isId(id)) return this.transport.drop(transportId(id));
     const method = "notifications/cancelled";
     await this.transport.send({
       method,
@@ -213,7 +221,9 @@ class Driver {
     return {
       limits: resolveLimits(),
       message: (text) => {
-        if (this.#over) return;
+        if (this.#over || this.#room < 0) return;
+        if ((this.#room -= bytesOf(text)) < 0)
+          return lose(new Error("The server said far more than the recording holds."));
         for (const live of [parse(text)].flat().filter(isObject)) {
           this.#heard = true;
           this.#hear(live);
@@ -222,7 +232,7 @@ class Driver {
       },
       warning: (text) => void (this.#over || this.tally.report(text)),
       failed: (id, error) => {
-        const request = this.#open.get(idKey(id));
+        const request = this.#open.get(keyOfTransportId(id));
         if (this.#over || !request) return;
         if (!this.#heard && isOutOfReach(error)) return lose(error);
         this.#giveUp(request);
@@ -231,7 +241,7 @@ class Driver {
         }
         this.#wake();
       },
-      awaits: (id) => this.#open.has(idKey(id)),
+      awaits: (id) => this.#open.has(keyOfTransportId(id)),
       withUser: (wait) => wait(),
       stale() {},
       sessionLost() {},
@@ -252,20 +262,6 @@ function isBehind({ method, result }: Message, live: JsonObject): boolean {
   const status = dig(live, "result", "status");
   if (method !== "tasks/get" || !result || !UNFINISHED.includes(status)) return false;
   return result.status !== "working" && result.status !== status;
-}
-
-function outgoingOf({ messages, session }: Frame, text: string, body?: JsonObject): Outgoing {
-  const { kind, id, method, params, definition } = messages[0] ?? {};
-  const spoken = dig(params, "_meta", META.version) ?? session.revision;
-  return {
-    text,
-    method: kind === "response" ? undefined : method,
-    params: isObject(body?.params) ? body.params : undefined,
-    id: kind === "request" && isId(id) ? id : undefined,
-    // An unknown revision goes into the header too, or the server would refuse the mismatch instead.
-    revision: method === "initialize" ? undefined : (spoken as Outgoing["revision"]),
-    inputSchema: isObject(definition?.inputSchema) ? definition.inputSchema : undefined,
-  };
 }
 
 /** Sends a transcript's client side to a server, and compares. Rejects if the server is not there. */

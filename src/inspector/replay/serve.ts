@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
+import type { Writable } from "node:stream";
 import type { Transcript } from "../../conformance/transcript.js";
 import { resolveLimits } from "../../protocol/limits.js";
 import { messageOf } from "../../protocol/text.js";
@@ -10,11 +11,19 @@ import { Understudy, type Outlet, type UnderstudyOptions } from "./understudy.js
 
 type Options = Omit<UnderstudyOptions, "aside">;
 
-const { messageBytes } = resolveLimits();
+const { messageBytes, unsentBytes } = resolveLimits();
 
 /** Plays a transcript's server on this process's standard streams, until the input ends. */
-export async function serveOnStdio(transcript: Transcript, options: Options): Promise<void> {
-  const send = (text: string): void => void process.stdout.write(`${text}\n`);
+export async function serveOnStdio(
+  transcript: Transcript,
+  output: Writable,
+  options: Options,
+): Promise<void> {
+  const send = (text: string): void => {
+    output.write(`${text}\n`);
+    if (output.writableLength > unsentBytes) process.stdin.pause();
+  };
+  for (const event of ["drain", "error"]) output.on(event, () => process.stdin.resume());
   const understudy = new Understudy(transcript, { ...options, aside: send });
   const lines = new LineReader(messageBytes, {
     line: (text) => text.trim() && understudy.receive(text, { send, end: send }),

@@ -65,8 +65,11 @@ export function tellRequest(exchange: Exchange): Told {
 export function tellResponse({ status, headers }: EntryOf<"response">, exchange: Exchange): Told {
   const { method } = exchange.request;
   const fine = method === "GET" ? "The stream is open." : "The server has done as it was asked.";
-  const other =
-    status < 400 ? "The server sends the client elsewhere." : "The request was not served.";
+  const failure =
+    status >= 500 || status === 408
+      ? "The server or a proxy failed; the request may or may not have taken effect."
+      : "The request was not served.";
+  const other = status < 400 ? "The server sends the client elsewhere." : failure;
   const repeats = status === 307 || status === 308;
   const probe = exchange.body?.messages[0]?.method === "server/discover" && status === 400;
   return {

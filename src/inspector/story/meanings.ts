@@ -174,7 +174,7 @@ export const TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
   ["input_required", "The task is paused until the client answers its questions by tasks/update."],
   ["completed", "The task has finished, and carries the result that the call would have had."],
   ["failed", "The task has ended with a protocol error, which it carries."],
-  ["cancelled", "The task was stopped before it finished."],
+  ["cancelled", "The task was cancelled, which does not undo what it had done by then."],
 ]);
 
 /** The same for the early form of tasks, where a poll carries neither questions nor the result. */

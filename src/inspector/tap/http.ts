@@ -8,6 +8,9 @@ import { eventStream, wholeBody } from "./listen.js";
 /** Headers that describe one hop, and `accept-encoding`: a compressed body could not be recorded. */
 const NOT_PASSED = /^(host|connection|keep-alive|transfer-encoding|upgrade|accept-encoding)$/;
 
+/** How many other addresses of the conversation are remembered. */
+const MOST_ENDPOINTS = 1000;
+
 /** One request on its way through the proxy. */
 interface Passage {
   url: URL;
@@ -30,6 +33,7 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
   const { url, headers, exchange, tape } = via;
   const { method = "GET" } = request;
   let ended = false;
+  let connected = false;
   const end = (from: Side, error?: string): void => {
     if (!ended) tape({ kind: "end", from, exchange, error });
     ended = true;
@@ -39,13 +43,20 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
     end("server", reason);
     if (response.headersSent) return void response.destroy();
     response.writeHead(502, { "content-type": "text/plain" });
-    response.end(`tenon tap could not reach ${url.origin}: ${reason}\n`);
+    const problem = connected
+      ? `lost its connection to ${url.origin}, so the request may or may not have taken effect`
+      : `could not reach ${url.origin}`;
+    response.end(`tenon tap ${problem}: ${reason}\n`);
   };
 
   const upstream = (url.protocol === "https:" ? https : http).request(url, { method, headers });
+  upstream.once("socket", (socket) => {
+    if (socket.connecting) socket.once("connect", () => (connected = true));
+    else connected = true;
+  });
   tape({ kind: "request", exchange, method, url: url.href, headers: headerMap(headers) });
   const body = wholeBody(tape, "client", exchange);
-  request.on("data", body.push).once("end", body.end).pipe(upstream);
+  request.on("data", body.push).once("end", body.end).once("close", body.drop).pipe(upstream);
 
   upstream.on("error", fail).once("response", (answer) => {
     const { statusCode: status = 0, headers } = answer;
@@ -62,7 +73,7 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
     const listener = headers["content-type"]?.includes("text/event-stream")
       ? eventStream(tape, exchange, via.onEndpoint)
       : wholeBody(tape, "server", exchange);
-    answer.on("data", listener.push).on("error", fail);
+    answer.on("data", listener.push).on("error", fail).once("close", listener.drop);
     answer.once("end", () => {
       listener.end();
       end("server");
@@ -97,9 +108,12 @@ export async function tapHttp(
     http.validateHeaderValue(name, value);
   }
   const addsCredentials = Object.keys(added).length > 0 || endpoint.search || endpoint.username;
-  const recorded = new Set([pathOf(endpoint)]);
+  const recorded = new Set<string>();
   const onEndpoint = (url: string): void => {
+    if (url.length > http.maxHeaderSize) return;
     recorded.add(pathOf(URL.parse(url, endpoint.href) ?? endpoint));
+    const [oldest = ""] = recorded;
+    if (recorded.size > MOST_ENDPOINTS) recorded.delete(oldest);
   };
 
   let recorder: Recorder;
@@ -119,7 +133,7 @@ export async function tapHttp(
       const text = `${request.method} ${url.pathname} is not the endpoint, and got HTTP ${happening.status}.`;
       tape({ kind: "note", text });
     };
-    const isEndpoint = recorded.has(pathOf(url));
+    const isEndpoint = pathOf(url) === pathOf(endpoint) || recorded.has(pathOf(url));
     forward(request, response, {
       url,
       headers: { ...passed(request.headers), ...added },

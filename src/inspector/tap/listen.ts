@@ -1,16 +1,43 @@
+import { CHUNK_BYTES } from "../../conformance/memory.js";
 import { fromSse, type Tape } from "../../conformance/recorder.js";
 import type { Side } from "../../conformance/transcript.js";
+import { Budget } from "../../primitives/budget.js";
 import { resolveLimits } from "../../protocol/limits.js";
 import { LineReader } from "../../transports/lines.js";
 import { SseReader } from "../../transports/sse.js";
 
-const { messageBytes } = resolveLimits();
+const { messageBytes, receivingBytes } = resolveLimits();
 const LF = 10;
 
 /** Overhears a stream of bytes, and records what it carries. */
 export interface Listener {
   push(chunk: Uint8Array): void;
   end(): void;
+}
+
+/** Overhears one HTTP body. */
+export interface BodyListener extends Listener {
+  /** The body will never end, so what has come of it is let go. */
+  drop(): void;
+}
+
+/** What all the bodies that are under way hold of their unfinished messages. */
+const receiving = new Budget(receivingBytes);
+
+/** One body's part of that. */
+class Claim {
+  bytes = 0;
+
+  grow(bytes: number): boolean {
+    if (!receiving.take(undefined, bytes)) return false;
+    this.bytes += bytes;
+    return true;
+  }
+
+  release(): void {
+    receiving.release(undefined, this.bytes);
+    this.bytes = 0;
+  }
 }
 
 /** Overhears one side of a stdio conversation. */
@@ -48,20 +75,27 @@ export function stderrLines(tape: Tape): Listener {
 }
 
 /** Overhears an HTTP body that is one message. */
-export function wholeBody(tape: Tape, from: Side, exchange: number): Listener {
-  let chunks: Uint8Array[] = [];
+export function wholeBody(tape: Tape, from: Side, exchange: number): BodyListener {
+  const claim = new Claim();
+  let chunks: Uint8Array[] | undefined = [];
   let size = 0;
+  const drop = (): void => {
+    chunks = undefined;
+    claim.release();
+  };
   return {
+    drop,
     push(chunk) {
       size += chunk.length;
-      if (size <= messageBytes) chunks.push(chunk);
-      else chunks = [];
+      const fits = chunks && size <= messageBytes && claim.grow(chunk.length + CHUNK_BYTES);
+      if (fits) chunks?.push(chunk);
+      else drop();
     },
     end() {
-      if (size > messageBytes) tape({ kind: "flaw", from, flaw: "oversize", exchange });
-      else if (size > 0) {
-        tape({ kind: "message", from, text: Buffer.concat(chunks).toString(), exchange });
-      }
+      const text = chunks && Buffer.concat(chunks).toString();
+      drop();
+      if (text === undefined) tape({ kind: "flaw", from, flaw: "oversize", exchange });
+      else if (text) tape({ kind: "message", from, text, exchange });
     },
   };
 }
@@ -71,13 +105,30 @@ export function eventStream(
   tape: Tape,
   exchange: number,
   onEndpoint?: (url: string) => void,
-): Listener {
-  const events = new SseReader(messageBytes, {
+): BodyListener {
+  const claim = new Claim();
+  const oversize = (): void => tape({ kind: "flaw", from: "server", flaw: "oversize", exchange });
+  let events: SseReader | undefined = new SseReader(messageBytes, {
     event(event) {
+      claim.release();
       if (event.event === "endpoint" && event.data) onEndpoint?.(event.data);
       for (const happening of fromSse(exchange, event)) tape(happening);
     },
-    oversize: () => tape({ kind: "flaw", from: "server", flaw: "oversize", exchange }),
+    oversize,
   });
-  return { push: (chunk) => events.push(chunk), end() {} };
+  const drop = (): void => {
+    events = undefined;
+    claim.release();
+  };
+  return {
+    drop,
+    end: drop,
+    push(chunk) {
+      events?.push(chunk);
+      // The reader skips what is over the limit of a message, so that much is all that it can hold.
+      if (!events || claim.bytes > messageBytes || claim.grow(chunk.length)) return;
+      drop();
+      oversize();
+    },
+  };
 }

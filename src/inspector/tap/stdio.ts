@@ -1,34 +1,44 @@
 import type { Readable, Writable } from "node:stream";
+import { CHUNK_BYTES } from "../../conformance/memory.js";
 import type { Recorder } from "../../conformance/recorder.js";
+import { resolveLimits } from "../../protocol/limits.js";
 import { messageOf } from "../../protocol/text.js";
 import { launch, type Command, type Exit } from "../../transports/stdio/launch.js";
 import { messageLines, stderrLines, type Listener } from "./listen.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2"] as const;
 
-/** Copies a stream, and gives the function that stops it from waiting for a slow reader. */
-function relay(source: Readable, sink: Writable, listener: Listener): () => void {
-  let patient = true;
+const { unsentBytes } = resolveLimits();
+
+/** Copies a stream, and gives the function that lets so many bytes wait for a slow reader. */
+function relay(source: Readable, sink: Writable, listener: Listener): (bytes: number) => void {
+  let [unsent, allowed] = [0, 0];
+  const goOn = (): void => void (unsent <= allowed && source.resume());
   source.on("data", (chunk: Buffer) => {
+    const bytes = chunk.length + CHUNK_BYTES;
     listener.push(chunk);
-    if (!sink.write(chunk) && patient) source.pause();
+    unsent += bytes;
+    const hasRoom = sink.write(chunk, () => {
+      unsent -= bytes;
+      goOn();
+    });
+    if (!hasRoom && unsent > allowed) source.pause();
   });
   source.once("end", () => listener.end());
-  sink.on("drain", () => source.resume());
   // The writer would have found its pipe broken, and so it must now.
   sink.on("error", () => source.destroy());
-  return () => {
-    patient = false;
-    source.resume();
+  return (bytes) => {
+    allowed = Math.max(allowed, bytes);
+    goOn();
   };
 }
 
-function flushed(sink: Writable): Promise<unknown> {
-  return new Promise((resolve) => sink.write("", resolve));
-}
-
 /** Stands in for a stdio server: passes this process's streams and signals on, and records. */
-export async function tapStdio(target: Command, recorder: Recorder): Promise<Exit> {
+export async function tapStdio(
+  target: Command,
+  recorder: Recorder,
+  output: Writable,
+): Promise<Exit> {
   const tape = recorder.open("stdio", [target.command, ...(target.args ?? [])]);
   // The host chose this process's environment with the server in mind.
   const env = { ...process.env, ...target.env };
@@ -44,18 +54,22 @@ export async function tapStdio(target: Command, recorder: Recorder): Promise<Exi
   for (const signal of SIGNALS) process.on(signal, forward);
 
   relay(process.stdin, child.stdin, messageLines(tape, "client"));
-  process.stdin.once("end", () => child.stdin.end());
   const outputs = [
-    relay(child.stdout, process.stdout, messageLines(tape, "server")),
+    relay(child.stdout, output, messageLines(tape, "server")),
     relay(child.stderr, process.stderr, stderrLines(tape)),
   ];
-  // What is left in the pipes is bounded, and is thrown away unless it is read soon.
-  child.once("exit", () => outputs.forEach((hurry) => hurry()));
+  process.stdin.once("end", () => {
+    child.stdin.end();
+    // Many servers now exit without waiting for a slow reader, so the tap waits in their place.
+    for (const allow of outputs) allow(unsentBytes);
+  });
+  // What is left in the pipes is thrown away unless it is read soon.
+  child.once("exit", () => outputs.forEach((allow) => allow(2 * unsentBytes)));
 
   const exit = await exited;
   tape({ kind: "exit", from: "server", ...exit });
   for (const signal of SIGNALS) process.off(signal, forward);
   process.stdin.destroy();
-  await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+  await new Promise((resolve) => process.stderr.write("", resolve));
   return exit;
 }

@@ -1,4 +1,4 @@
-import { dig, objects, type JsonObject } from "../../../conformance/json.js";
+import { dig, objects, stringify, type JsonObject } from "../../../conformance/json.js";
 import type { Prompt, Resource, ResourceTemplate, Tool } from "../../../protocol/model.js";
 import type { Call } from "../../live/events.js";
 import { words } from "../../story/gist.js";
@@ -143,7 +143,7 @@ function itemOf({ key, name, definition, tags, form }: Offer, group: string): It
   element.addEventListener("toggle", open, { once: true });
   return {
     element,
-    made: JSON.stringify(definition),
+    made: stringify(definition),
     show(call) {
       fill(outcome, outcomeOf(call));
       stop.hidden = !call.running;
@@ -169,8 +169,7 @@ export class Shelf {
     this.#items = new Map();
     for (const offer of offers) {
       const kept = earlier.get(offer.key);
-      const item =
-        kept?.made === JSON.stringify(offer.definition) ? kept : itemOf(offer, this.noun);
+      const item = kept?.made === stringify(offer.definition) ? kept : itemOf(offer, this.noun);
       const call = calls.get(offer.key);
       if (call && item !== kept) item.show(call);
       this.#items.set(offer.key, item);

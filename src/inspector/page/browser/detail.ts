@@ -4,10 +4,10 @@ import { codeBlock } from "./code.js";
 import { button, h, link, tag, type Child } from "./dom.js";
 
 const FATES = {
-  cancelled: "It was cancelled before an answer came.",
+  cancelled: "It was cancelled before an answer came, and may or may not have taken effect.",
   open: "It stays open for as long as the subscription lasts.",
   pending: "No answer has come yet.",
-  unanswered: "It was never answered.",
+  unanswered: "It was never answered, and may or may not have taken effect.",
 };
 const KINDS = { junk: "not a message", http: "HTTP", remark: "" };
 

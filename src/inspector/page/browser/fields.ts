@@ -6,11 +6,13 @@ import {
   items,
   members,
   objects,
-  parse,
   show,
+  stringify,
 } from "../../../conformance/json.js";
 import type { JsonObject } from "../../../conformance/json.js";
+import { isNumber } from "../../../conformance/numbers.js";
 import { words } from "../../story/gist.js";
+import { parseTyped } from "../../typed-json.js";
 import { fill, h, type Child } from "./dom.js";
 
 /** An input. It reads as `undefined` while it is blank, and throws if it holds no valid value. */
@@ -105,7 +107,7 @@ function typed(
 ): Field {
   const isText = type === "string";
   const oneLine = isText || type === "number" || type === "integer";
-  const value = initial === undefined ? "" : isText ? asText(initial) : JSON.stringify(initial);
+  const value = initial === undefined ? "" : isText ? asText(initial) : stringify(initial);
   const element =
     isText && !suggests
       ? growingText(placeholder, value)
@@ -116,8 +118,8 @@ function typed(
     element,
     read() {
       if (isText || element.value.trim() === "") return (isText && element.value) || undefined;
-      const parsed = parse(element.value);
-      if (oneLine ? typeof parsed === "number" : parsed !== undefined) return parsed;
+      const parsed = parseTyped(element.value, name);
+      if (oneLine ? isNumber(parsed) : parsed !== undefined) return parsed;
       throw new Error(
         `${name} must be ${oneLine ? "a number" : 'JSON, such as "text" or [1, 2]'}.`,
       );

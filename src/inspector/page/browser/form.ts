@@ -1,5 +1,6 @@
-import { isObject, parse, type JsonObject } from "../../../conformance/json.js";
+import { isObject, stringify, type JsonObject } from "../../../conformance/json.js";
 import { messageOf } from "../../../protocol/text.js";
+import { parseTyped } from "../../typed-json.js";
 import { button, fill, h, type Child } from "./dom.js";
 import { objectFields, type FieldOptions } from "./fields.js";
 
@@ -19,7 +20,7 @@ export function schemaForm(schema: unknown, options: FormOptions): HTMLFormEleme
   const notice = h("p", { className: "notice bad", role: "alert" });
 
   function read(): JsonObject {
-    const values = raw.hidden ? fields.read() : parse(raw.value);
+    const values = raw.hidden ? fields.read() : parseTyped(raw.value);
     if (!isObject(values)) throw new Error('This must be a JSON object, such as {"id": "A1"}.');
     return values;
   }
@@ -36,7 +37,7 @@ export function schemaForm(schema: unknown, options: FormOptions): HTMLFormEleme
     raw.hidden = !toRaw;
     guided.hidden = toRaw || fields.element.hidden;
     fill(swapper, toRaw ? "Back to the form" : "Edit as JSON");
-    if (toRaw) raw.value = JSON.stringify(fields.read(), null, 2);
+    if (toRaw) raw.value = stringify(fields.read(), 2);
   }
 
   const swapper = button("Edit as JSON", () => void attempt(swap), "link");

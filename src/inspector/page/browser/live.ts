@@ -1,4 +1,5 @@
 // What `tenon inspect` adds to the page.
+import { parse } from "../../../conformance/json.js";
 import type { Call, Checked, Link, Update } from "../../live/events.js";
 import { counted, type Step } from "../../story/story.js";
 import { address, tell } from "./api.js";
@@ -150,7 +151,7 @@ export function goLive(viewer: Viewer): Record<"controls" | "switcher" | "workbe
   }
 
   const events = new EventSource(address("/events"));
-  events.onmessage = ({ data }: MessageEvent<string>) => take(JSON.parse(data) as Update);
+  events.onmessage = ({ data }: MessageEvent<string>) => take(parse(data) as Update);
   events.onerror = () =>
     showLink({
       ...link,

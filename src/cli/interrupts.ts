@@ -1,0 +1,60 @@
+// What a command does about Ctrl+C, SIGTERM and a closed terminal. While it listens for them, ending
+// its children is its own job. When it exits, or does not listen, `launch` ends them.
+import { constants } from "node:os";
+import { warn } from "../inspector/command-line.js";
+import type { Loopback } from "../inspector/loopback.js";
+import { flushOutput } from "./output.js";
+import { print } from "./terminal.js";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+/** How long work may take to wind up after a signal. */
+const WIND_UP_MS = 10_000;
+
+/** A signal has ended the command's work. */
+export class Interrupted extends Error {
+  /** The code with which a shell reports that signal. */
+  readonly exitCode: number;
+
+  constructor(signal: NodeJS.Signals) {
+    super(`Interrupted by ${signal}.`);
+    this.exitCode = 128 + constants.signals[signal];
+  }
+}
+
+/** Runs work that a signal aborts. A second signal, or work that does not end, ends the process. */
+export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const stopped = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const stop = (signal: NodeJS.Signals): void => {
+    const reason = new Interrupted(signal);
+    if (stopped.signal.aborted) process.exit(reason.exitCode);
+    timer = setTimeout(() => process.exit(reason.exitCode), WIND_UP_MS);
+    stopped.abort(reason);
+  };
+  for (const signal of SIGNALS) process.on(signal, stop);
+  try {
+    return await work(stopped.signal);
+  } finally {
+    clearTimeout(timer);
+    for (const signal of SIGNALS) process.off(signal, stop);
+  }
+}
+
+/** Starts a server, prints its address with a remark, and closes it at a signal. */
+export function serveUntilInterrupted(
+  start: () => Promise<Loopback>,
+  remark: string,
+): Promise<void> {
+  return interruptible(async (signal) => {
+    const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
+    const server = await start();
+    try {
+      print(server.url);
+      await flushOutput();
+      warn(remark);
+      await stopped;
+    } finally {
+      await server.close();
+    }
+  });
+}

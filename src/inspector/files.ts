@@ -1,0 +1,76 @@
+// The files that commands read and write: read within a limit, and written whole and no more
+// readable than what they were made from.
+import { closeSync, constants, createReadStream, fchmodSync, fstatSync } from "node:fs";
+import { ftruncateSync, openSync, statSync, writeFileSync } from "node:fs";
+import { mebibytes } from "../conformance/memory.js";
+import { messageOf } from "../protocol/text.js";
+
+const OWNER_ONLY = 0o600;
+const OTHERS = 0o077;
+const ALL_MAY_READ = 0o044;
+const READ_BYTES = 1024 * 1024;
+
+/** A file's text. One that is over the limit is refused unread, and a pipe as soon as it is. */
+export async function readText(path: string, mostBytes: number, name = path): Promise<string> {
+  const vet = (size: number): void => {
+    if (size > mostBytes) throw new Error(`It is too large: the limit is ${mebibytes(mostBytes)}.`);
+  };
+  try {
+    vet(statSync(path).size);
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of createReadStream(path, { highWaterMark: READ_BYTES })) {
+      vet((size += (chunk as Buffer).length));
+      chunks.push(chunk as Buffer);
+    }
+    return Buffer.concat(chunks).toString();
+  } catch (cause) {
+    throw new Error(`Cannot read ${name}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Opens a file to be written afresh. A private one is its owner's alone, even if it was not before. */
+export function openToWrite(path: string, isPrivate: boolean): number {
+  const file = openSync(
+    path,
+    constants.O_WRONLY | constants.O_CREAT,
+    isPrivate ? OWNER_ONLY : 0o666,
+  );
+  try {
+    const stats = fstatSync(file);
+    if (!stats.isFile()) return file;
+    if (isPrivate && stats.mode & OTHERS) fchmodSync(file, stats.mode & OWNER_ONLY);
+    ftruncateSync(file);
+    return file;
+  } catch (error) {
+    closeSync(file);
+    throw error;
+  }
+}
+
+/** Where a file's content comes from. */
+export interface Origin {
+  /** The file that it is made from. */
+  source?: string;
+  isPrivate?: boolean;
+}
+
+/** Writes a file without a pause in which a signal could be heard. Throws with the cause. */
+export function writeWhole(path: string, parts: Iterable<string>, origin: Origin = {}): void {
+  try {
+    const source = origin.source === undefined ? undefined : statSync(origin.source);
+    const earlier = statSync(path, { throwIfNoEntry: false });
+    if (source?.isFile() && source.dev === earlier?.dev && source.ino === earlier.ino)
+      throw new Error("That would overwrite the transcript.");
+    // The new file may get another group, so a source that only its group can read counts as private.
+    const isShared = !source || (source.mode & ALL_MAY_READ) === ALL_MAY_READ;
+    const file = openToWrite(path, origin.isPrivate || !isShared);
+    try {
+      for (const part of parts) writeFileSync(file, Buffer.from(part));
+    } finally {
+      closeSync(file);
+    }
+  } catch (cause) {
+    throw new Error(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
