@@ -1,10 +1,11 @@
 // A server's questions, asked at the terminal or answered from piped lines.
 import { createInterface, type Interface } from "node:readline";
+import { STATELESS } from "../conformance/revisions.js";
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import { Schemas } from "../primitives/schemas.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { fieldsOf, type ElicitParams, type ElicitResult } from "../protocol/questions.js";
-import { messageOf, textOf } from "../protocol/text.js";
+import { messageOf, quote, textOf } from "../protocol/text.js";
 import { typedValue } from "./arguments.js";
 import { clearProgress, note } from "./status.js";
 import { paint, plain, plainLine } from "./terminal.js";
@@ -114,14 +115,24 @@ export class Asker {
       try {
         if (text === "") throw new Error(`${name} is required.`);
         const value = valueOf(name, isFreeText(field) ? typed : text, field);
-        const form = { type: "object", properties: { [name]: field } };
-        const { problem } = await this.#schemas.parser(form, "input").parse({ [name]: value });
+        const problem = await this.#problemOf(name, value, field);
         if (problem === undefined) return { value };
         note(`  ${problem}`);
       } catch (error) {
         note(`  ${messageOf(error)}`);
       }
     }
+  }
+
+  async #problemOf(name: string, value: unknown, field: JsonObject): Promise<string | undefined> {
+    if (typeof value === "bigint") {
+      // The library refuses an integer that a handler's number could not hold. This one is only sent on.
+      const { peerSchema } = await import("../conformance/json-schema.js");
+      const [miss] = peerSchema(field, STATELESS).misses?.(value) ?? [];
+      return miss && `${quote(name)} ${miss.message}`;
+    }
+    const form = { type: "object", properties: { [name]: field } };
+    return (await this.#schemas.parser(form, "input").parse({ [name]: value })).problem;
   }
 
   async #line(prompt: string): Promise<string> {

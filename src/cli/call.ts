@@ -1,3 +1,4 @@
+import { vetTool } from "../inspector/tool-filter.js";
 import { mayHaveRun, UNCERTAIN } from "../inspector/uncertain.js";
 import { stringify } from "../jsonrpc/stringify.js";
 import { splitPairs, typedArguments } from "./arguments.js";
@@ -20,7 +21,8 @@ export async function run(args: string[]): Promise<number> {
   const [name, ...words] = line.positionals;
   if (name === undefined) throw new Error("Name the tool to call. tenon list shows the tools.");
   const pairs = splitPairs(words);
-  return runOnTarget(line, async (client, options) => {
+  return runOnTarget(line, async (client, options, allows) => {
+    vetTool(name, allows);
     const tool = (await client.listTools(options)).find((listed) => listed.name === name);
     const typed = typedArguments(pairs, tool?.inputSchema ?? {});
     const result = await client.callTool(name, typed, options).catch((error: unknown) => {

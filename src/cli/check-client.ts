@@ -32,7 +32,7 @@ export async function run(args: string[]): Promise<number> {
     throw new Error(`--transport takes http or stdio, not ${quote(transport)}.`);
   }
   const client =
-    line.command.length > 0 && line.positionals.length === 0 && (await resolveTarget(line));
+    line.command.length > 0 && line.positionals.length === 0 && (await resolveTarget(line)).target;
   if (!client || "url" in client)
     throw new Error("End the command with -- COMMAND ARGS..., which starts the client.");
   return deliver("check-client", args, line.values, (options) =>

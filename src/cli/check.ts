@@ -4,6 +4,7 @@ import { isObject, type JsonObject } from "../conformance/json.js";
 import { judge } from "../conformance/judge.js";
 import { pinned, type Report } from "../conformance/report.js";
 import { loadTranscript } from "../inspector/command-line.js";
+import { vetTool } from "../inspector/tool-filter.js";
 import { parseTyped } from "../inspector/typed-json.js";
 import { messageOf, quote } from "../protocol/text.js";
 import { withoutRepeats } from "./arguments.js";
@@ -88,9 +89,11 @@ export async function run(args: string[]): Promise<number> {
   }
   if (values["no-calls"] && call.length > 0) throw new Error("Give either --call or --no-calls.");
   const calls: Calls = !values["no-calls"] && withoutRepeats(call.map(parseCall), "--call");
-  const [target, notes] = await loggedIn(await resolveTarget(line));
+  const { target: named, allows } = await resolveTarget(line);
+  for (const name of Object.keys(calls)) vetTool(name, allows);
+  const [target, notes] = await loggedIn(named);
   return deliver("check", args, values, async (options) => {
-    const report = await checkServer(target, { ...options, calls, sse: values.sse });
+    const report = await checkServer(target, { ...options, calls, allows, sse: values.sse });
     return { ...report, notes: [...notes, ...report.notes] };
   });
 }

@@ -1,24 +1,39 @@
-import { readConfig } from "../host/config.js";
+import { readConfig, type ConfiguredServer } from "../host/config.js";
 import { plainLine, quote, suggest } from "../protocol/text.js";
-import type { Target } from "./target.js";
+import type { NamedServer } from "./target.js";
+
+function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): NamedServer {
+  const { includeTools, excludeTools = [], ...target } = entry;
+  if (!includeTools && excludeTools.length === 0) return { target };
+  const allows = (name: string): boolean =>
+    !excludeTools.includes(name) && includeTools?.includes(name) !== false;
+  return { target, allows };
+}
 
 /** Every server of a configuration that is not disabled, or what is wrong with its entry. */
-export async function targetsFromConfig(file: string): Promise<Record<string, Target | Error>> {
+export async function targetsFromConfig(
+  file: string,
+): Promise<Record<string, NamedServer | Error>> {
   const entries = Object.entries(await readConfig(file));
   return Object.fromEntries(
-    entries.flatMap(([name, entry]) => (entry === "disabled" ? [] : [[name, entry]])),
+    entries.flatMap(([name, entry]) =>
+      entry === "disabled" ? [] : [[name, entry instanceof Error ? entry : serverOf(entry)]],
+    ),
   );
 }
 
 /** One server of a configuration. Its name may be left out if it is the only one in use. */
-export async function targetFromConfig(file: string, server: string | undefined): Promise<Target> {
+export async function targetFromConfig(
+  file: string,
+  server: string | undefined,
+): Promise<NamedServer> {
   const servers = new Map(Object.entries(await readConfig(file)));
   const names = [...servers.keys()].filter((name) => servers.get(name) !== "disabled");
   const name = server ?? (names.length === 1 ? names[0] : undefined);
   const entry = name === undefined ? undefined : servers.get(name);
   if (entry instanceof Error) throw entry;
   if (entry === "disabled") throw new Error(`${file}: server ${quote(name)} is disabled.`);
-  if (entry) return entry;
+  if (entry) return serverOf(entry);
   if (names.length === 0) throw new Error(`${file} has no server that is enabled.`);
   const choices = plainLine(names.map(quote).join(", "), 1000);
   throw new Error(

@@ -73,7 +73,7 @@ export async function storedAuthorization(url: string): Promise<string | undefin
 /** The HTTP server that a command line names. */
 export async function resolveEndpoint(line: CommandLine): Promise<Endpoint> {
   if (line.positionals.length > 0) throw new Error("Put --url before the server's URL.");
-  const target = await resolveTarget(line);
+  const { target } = await resolveTarget(line);
   if ("url" in target) return target;
   throw new Error("Only HTTP servers have logins. A stdio server takes its secrets with --env.");
 }

@@ -47,8 +47,8 @@ export async function run(args: string[]): Promise<number> {
   const story = narrate(await loadTranscript(positionals));
   const [file = ""] = positionals;
   if (html !== undefined) {
-    const { pageOf } = await import("../inspector/page/html.js");
-    writeWhole(html, [await pageOf({ title: basename(file), story })], { source: file });
+    const { pageParts } = await import("../inspector/page/html.js");
+    writeWhole(html, await pageParts({ title: basename(file), story }), { source: file });
   }
   if (mermaid) await printLines(mermaidLines(story.steps));
   else if (html === undefined)

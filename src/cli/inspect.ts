@@ -21,7 +21,7 @@ export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, { port: { type: "string" } });
   if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
   const { port, revision } = line.values;
-  const target = await resolveTarget(line);
+  const { target, allows } = await resolveTarget(line);
   if ("url" in target) {
     // No button on the page could mend these.
     readUrl(target.url);
@@ -29,7 +29,7 @@ export async function run(args: string[]): Promise<number> {
   }
   const subject = "url" in target ? { ...target, auth: credentialsFor(target) } : target;
   await serveUntilInterrupted(
-    () => serveInspector(subject, { port: portNumber(port), revision }),
+    () => serveInspector(subject, { port: portNumber(port), revision, allows }),
     "Open that address in a browser. Ctrl+C stops the inspector.",
   );
   return 0;

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import type { ToolFilter } from "../inspector/tool-filter.js";
 import { isObject } from "../jsonrpc/json.js";
 import type { Described, Tool } from "../protocol/model.js";
 import { fieldsOf } from "../protocol/questions.js";
@@ -17,13 +18,14 @@ With --config and no --server, shows every server in the file, and exits with 1 
 
 ${SESSION_HELP}`;
 
-async function offerOf(client: Client, options: RequestOptions) {
-  const [tools, resources, resourceTemplates, prompts] = await Promise.all([
+async function offerOf(client: Client, options: RequestOptions, allows?: ToolFilter) {
+  const [listed, resources, resourceTemplates, prompts] = await Promise.all([
     client.listTools(options),
     client.listResources(options),
     client.listResourceTemplates(options),
     client.listPrompts(options),
   ]);
+  const tools = listed.filter(({ name }) => allows?.(name) ?? true);
   const { serverInfo: server = null, revision, serverCapabilities: capabilities } = client;
   return { server, revision, capabilities, tools, resources, resourceTemplates, prompts };
 }
@@ -70,10 +72,16 @@ async function listAll(line: CommandLine<typeof SESSION_FLAGS>, file: string): P
   const targets = Object.entries(await targetsFromConfig(file));
   const servers = await interruptible((signal) => {
     setMaxListeners(Infinity, signal);
-    const list = async ([name, target]: (typeof targets)[number]): Promise<Listed> => {
+    const list = async ([name, server]: (typeof targets)[number]): Promise<Listed> => {
       try {
-        if (target instanceof Error) throw target;
-        return [name, await withClient(line, target, signal, offerOf)];
+        if (server instanceof Error) throw server;
+        const { target, allows } = server;
+        return [
+          name,
+          await withClient(line, target, signal, (client, options) =>
+            offerOf(client, options, allows),
+          ),
+        ];
       } catch (error) {
         return [name, { error: messageOf(error) }];
       }
@@ -99,8 +107,8 @@ export async function run(args: string[]): Promise<number> {
     throw new Error("A server's command goes after two dashes: tenon list -- node server.js");
   if (config !== undefined && (server ?? url ?? line.command[0]) === undefined)
     return listAll(line, config);
-  return runOnTarget(line, async (client, options) => {
-    (json ? printJson : show)(await offerOf(client, options));
+  return runOnTarget(line, async (client, options, allows) => {
+    (json ? printJson : show)(await offerOf(client, options, allows));
     return 0;
   });
 }

@@ -1,3 +1,5 @@
+import { understand } from "../conformance/conversation.js";
+import { asText } from "../conformance/json.js";
 import type { ReadTranscript } from "../conformance/read-transcript.js";
 import { loadTranscript, portNumber } from "../inspector/command-line.js";
 import { ignoring, type Ignores } from "../inspector/replay/difference.js";
@@ -5,6 +7,7 @@ import { replay } from "../inspector/replay/drive.js";
 import { mismatchLines, withoutRepeats, type Mismatch } from "../inspector/replay/mismatch.js";
 import { serveOnHttp, serveOnStdio } from "../inspector/replay/serve.js";
 import { counted } from "../inspector/story/story.js";
+import { vetTool } from "../inspector/tool-filter.js";
 import { transportFor } from "../transports/connect.js";
 import { credentialsFor } from "./credentials.js";
 import { serveUntilInterrupted } from "./interrupts.js";
@@ -71,7 +74,12 @@ export async function run(args: string[]): Promise<number> {
   const transcript = await loadTranscript(line.positionals);
   if (values.serve) return serve(transcript, ignores, portNumber(values.port));
 
-  const named = await resolveTarget(line);
+  const { target: named, allows } = await resolveTarget(line);
+  const recorded = allows
+    ? understand(transcript).sessions.flatMap(({ messages }) => messages)
+    : [];
+  for (const { kind, method, params } of recorded)
+    if (kind === "request" && method === "tools/call") vetTool(asText(params.name), allows);
   const target = "url" in named ? { ...named, auth: credentialsFor(named) } : named;
   const { compared, same, mismatches } = await replay(transcript, () => transportFor(target), {
     ignores,

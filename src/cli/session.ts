@@ -1,5 +1,6 @@
 // What `list`, `call`, `read` and `prompt` share: one connection, and how it ends.
 import { Redactor, secretsIn } from "../conformance/redact.js";
+import type { ToolFilter } from "../inspector/tool-filter.js";
 import { RpcError } from "../jsonrpc/errors.js";
 import { stringify } from "../jsonrpc/stringify.js";
 import { selectRevisions } from "../protocol/revisions.js";
@@ -108,12 +109,12 @@ function isServerFailure(error: unknown): error is RpcError | ClientError {
 /** Runs a command against its target. A failure of the server is printed, and is exit code 1. */
 export async function runOnTarget(
   line: Line,
-  work: (client: Client, options: RequestOptions) => Promise<number>,
+  work: (client: Client, options: RequestOptions, allows?: ToolFilter) => Promise<number>,
 ): Promise<number> {
-  const target = await resolveTarget(line);
+  const { target, allows } = await resolveTarget(line);
   const attempt = async (client: Client, options: RequestOptions): Promise<number> => {
     try {
-      return await work(client, options);
+      return await work(client, options, allows);
     } catch (error) {
       if (!isServerFailure(error)) throw error;
       const { code, data } = error instanceof RpcError ? error : ({} as Partial<RpcError>);

@@ -28,7 +28,13 @@ export async function run(args: string[]): Promise<number> {
   if (out === undefined) throw new Error("Say where to record: tenon tap --out FILE TARGET.");
   if (revision) throw new Error("A tap changes nothing, so it cannot pin a revision.");
   if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
-  const target = await resolveTarget(line);
+  const { target, allows } = await resolveTarget(line);
+  if (allows) {
+    throw new Error(
+      "That entry turns some tools off, and a tap would pass them on. Put the tap in the entry " +
+        "itself, in front of the server's command or in the place of its URL.",
+    );
+  }
   let file: TranscriptFile | undefined;
   const record = (secrets: string[]): Recorder =>
     new Recorder({ write: (file = new TranscriptFile(out, warn)).write, secrets });

@@ -1,9 +1,16 @@
 import { parseArgs, type ParseArgsConfig } from "node:util";
+import type { ToolFilter } from "../inspector/tool-filter.js";
 import type { Command } from "../transports/stdio/launch.js";
 import { withoutRepeats } from "./arguments.js";
 
 /** A server to talk to: a command to start, or a URL. */
 export type Target = Command | { url: string; headers?: Record<string, string> };
+
+/** A target, with the tools that its entry in a configuration leaves on. */
+export interface NamedServer {
+  target: Target;
+  allows?: ToolFilter;
+}
 
 type Flags = NonNullable<ParseArgsConfig["options"]>;
 
@@ -70,7 +77,7 @@ function parseVariable(variable: string): [string, string | undefined] {
 }
 
 /** The one target that a command line names. */
-export async function resolveTarget({ values, command }: CommandLine): Promise<Target> {
+export async function resolveTarget({ values, command }: CommandLine): Promise<NamedServer> {
   const [program, ...args] = command;
   const named = [program, values.url, values.config].filter((given) => given !== undefined);
   if (named.length !== 1) {
@@ -84,19 +91,20 @@ export async function resolveTarget({ values, command }: CommandLine): Promise<T
   const headers = withoutRepeats((values.header ?? []).map(parseHeader), "--header");
   const env = withoutRepeats((values.env ?? []).map(parseVariable), "--env");
   let target: Target;
+  let allows: ToolFilter | undefined;
   if (program !== undefined) target = { command: program, args };
   else if (values.url !== undefined) target = { url: values.url };
   else {
     const { targetFromConfig } = await import("./config.js");
-    target = await targetFromConfig(String(values.config), values.server);
+    ({ target, allows } = await targetFromConfig(String(values.config), values.server));
   }
   if (!("url" in target)) {
     if (values.header) throw new Error("--header goes with a URL. A command takes --env.");
-    return { ...target, env: { ...target.env, ...env } };
+    return { target: { ...target, env: { ...target.env, ...env } }, allows };
   }
   if (values.env) throw new Error("--env goes with a command. A URL takes --header.");
   const kept = Object.entries(target.headers ?? {}).filter(
     ([name]) => !Object.hasOwn(headers, name.toLowerCase()),
   );
-  return { ...target, headers: { ...Object.fromEntries(kept), ...headers } };
+  return { target: { ...target, headers: { ...Object.fromEntries(kept), ...headers } }, allows };
 }

@@ -21,6 +21,8 @@ export interface CheckServerOptions extends CheckOptions {
   calls?: Calls;
   /** Speak HTTP+SSE, even if the URL also serves Streamable HTTP. */
   sse?: boolean;
+  /** @internal Whether the user's configuration leaves a tool on. */
+  allows?: (name: string) => boolean;
 }
 
 function vet({ url, headers = {} }: Site): void {
@@ -123,7 +125,7 @@ export async function checkServer(
   const only = pinned(options.revision);
   if ("url" in target) vet(target);
   else if (options.sse) throw new Error("HTTP+SSE goes with a URL, and not with a command.");
-  const run = new Run(target, options.calls ?? {}, options.timeoutMs ?? TIMEOUT_MS);
+  const run = new Run(target, options.calls ?? {}, options.timeoutMs ?? TIMEOUT_MS, options.allows);
   if (options.sse && "url" in target) run.transport = "sse";
   const hangUp = (): void => run.callers.forEach(({ line }) => line.gone());
   options.signal?.addEventListener("abort", hangUp);

@@ -25,7 +25,9 @@ export function vetCheck(owner: keyof typeof OWN, subject: object, options: Chec
     "in the second argument": names,
     ...(isSite ? { 'with "command"': COMMAND } : { 'with the "url" of checkServer': SITE }),
   });
-  vetNames(owner, options, options?.parts ? [...names, "parts"] : names, {
+  // These are known only where they are given, so that no hint names them.
+  const internal = ["parts", "allows"].filter((name) => isObject(options) && name in options);
+  vetNames(owner, options, [...names, ...internal], {
     "in the first argument": [...COMMAND, ...SITE],
     "to checkServer": OWN.checkServer,
     "to checkClient": OWN.checkClient,

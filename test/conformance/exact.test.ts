@@ -69,7 +69,8 @@ test("a server's long id comes back to it, and is no fault", async () => {
     const { id, method } = JSON.parse(line);
     const serverInfo = { name: "a", version: "1" };
     const result = { protocolVersion: "2025-11-25", capabilities: {}, serverInfo };
-    const outcome = method === "initialize" ? { result } : { error: { code: -32601, message: "No" } };
+    const outcome = method === "initialize" ? { result } : method === "ping" ? { result: {} } :
+      { error: { code: -32601, message: "No" } };
     if (method && id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...outcome }));
     if (method === "notifications/initialized")
       console.log('{"jsonrpc":"2.0","id":1234567890123456789,"method":"ping"}');

@@ -5,8 +5,10 @@ import { createInterface } from "node:readline";
 const ID = process.env.LEDGER_ID ?? "1234567890123456789";
 const INTEGER = '{"type":"integer","maximum":9223372036854775807}';
 const FIELDS = `"id":${INTEGER},"price":{"type":"number"},"filter":{"type":"object"}`;
+const SAFE = '"annotations":{"readOnlyHint":true,"openWorldHint":false},';
 const TOOLS = ["echo", "row", "ask", "fail", "hang", "large", "leak"].map(
-  (name) => `{"name":"${name}","inputSchema":{"type":"object","properties":{${FIELDS}}}}`,
+  (name) =>
+    `{"name":"${name}",${name === "row" ? SAFE : ""}"inputSchema":{"type":"object","properties":{${FIELDS}}}}`,
 );
 const say = (members) => process.stdout.write(`{"jsonrpc":"2.0",${members}}\n`);
 const text = (words) => `{"content":[{"type":"text","text":${JSON.stringify(words)}}]}`;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { asTarget, listening, script } from "../../scripts/fixtures/processes.js";
 import { browser, overflows, soon } from "./browser.js";
-import { builtCli, node } from "./support.js";
+import { builtCli, LEDGER, LONG_ID, node } from "./support.js";
 
 const tenon = builtCli();
 const open = browser();
@@ -198,4 +198,40 @@ test("a phone shows the server and the conversation in turn", async () => {
   await press("Conversation");
   await shows(".row", /get_order/);
   expect(await overflows(page)).toBe(false);
+});
+
+test("every digit goes from the page to the server and back, or the field is named", async () => {
+  const { page, item, question, press, use, shows } = await inspect(LEDGER);
+
+  await use("echo", { id: LONG_ID, filter: `{"in":[${LONG_ID}]}` });
+  await shows(OUTCOME, new RegExp(`"id": ${LONG_ID},[^]*"in": \\[\\s*${LONG_ID}`));
+  await press("Edit as JSON", item);
+  const editor = item.getByRole("textbox", { name: "JSON", exact: true });
+  expect(await editor.inputValue()).toContain(`"id": ${LONG_ID}`);
+  for (const [typed, selector, shown] of [
+    [`{"id":-${LONG_ID}}`, OUTCOME, `"id": -${LONG_ID}`],
+    ['{"id":1,"id":2}', ".notice", '"id" is given twice'],
+    ['{"price":1e400}', ".notice", '"price" is a number that cannot'],
+  ]) {
+    await editor.fill(typed);
+    await item.locator(".primary").click();
+    await shows(selector, shown);
+  }
+
+  await use("row");
+  await item.getByText("The whole result").click();
+  await shows(OUTCOME, `"id": ${LONG_ID}`);
+  await item.getByText("The definition").click();
+  await shows(".item[open]", '"maximum": 9223372036854775807');
+
+  await use("ask");
+  await question.getByLabel(/^id/).fill(LONG_ID);
+  await press("Accept", question);
+  await shows(OUTCOME, `"id": ${LONG_ID}`);
+
+  await use("hang");
+  await press("Cancel", item);
+  await shows(OUTCOME, /Cancelled.\s+The call may or may not have taken effect/);
+  await page.reload();
+  await shows(".row", `{"id":${LONG_ID}}`);
 });

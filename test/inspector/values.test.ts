@@ -70,7 +70,7 @@ describe.concurrent("in a transcript", () => {
     const { stdout } = await tenon.run(["explain", file]);
     expect(stdout).toContain(`#${LONG_ID}  row {"id":${LONG_ID}}  (never answered)`);
     expect(stdout).toContain(`#${NEXT_ID}  {"id":${LONG_ID}}  (answers step 6`);
-    expect(stdout).not.toContain("breaks");
+    expect(stdout).not.toContain("(MUST)");
   });
 
   test("replay sees a difference in the last digit", async () => {

@@ -34,6 +34,7 @@ export class Run {
     public target: Command | Site,
     readonly calls: Calls,
     readonly timeoutMs: number,
+    readonly allows: (name: string) => boolean = () => true,
   ) {
     const secrets = secretsIn("url" in target ? target.headers : target.env);
     this.recorder = new Recorder({ source: "tenon check", subject: "server", secrets });

@@ -32,7 +32,7 @@ function callablesOf({ known, run }: Bench): Callable[] {
     // The oldest revision has no annotations, so what the newer ones say counts there too.
     const safe = annotations === undefined ? run.safe.has(name) : isSafe(tool);
     const given = Object.hasOwn(calls, name) ? calls[name] : undefined;
-    if (!safe && !given) return [];
+    if ((!safe && !given) || !run.allows(name)) return [];
     const args = typeof given === "object" ? given : sampleOf(inputSchema, false);
     return [{ name, tool, args, safe, free: safe || given === true }];
   });

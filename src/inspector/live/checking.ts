@@ -2,6 +2,7 @@ import { checkServer } from "../../conformance/check-server.js";
 import type { Finding } from "../../conformance/finding.js";
 import { messageOf } from "../../protocol/text.js";
 import { problemOf } from "../story/narrate.js";
+import type { ToolFilter } from "../tool-filter.js";
 import type { Checked, Update } from "./events.js";
 import type { Subject } from "./session.js";
 
@@ -30,6 +31,7 @@ export class Checking {
   constructor(
     private readonly subject: Subject,
     private readonly publish: (update: Update) => void,
+    private readonly allows?: ToolFilter,
   ) {}
 
   /** Checks one revision, or all that the server speaks. */
@@ -59,6 +61,7 @@ export class Checking {
     }
     const { findings, notes } = await checkServer(target, {
       revision,
+      allows: this.allows,
       signal: this.#closing.signal,
       onProgress: (doing) => this.#show({ running: true, doing }),
     });

@@ -7,6 +7,7 @@ import { messageOf } from "../../protocol/text.js";
 import { formatSse } from "../../transports/sse.js";
 import { listenOnLoopback, readBody, type Loopback } from "../loopback.js";
 import { pageOf } from "../page/html.js";
+import type { ToolFilter } from "../tool-filter.js";
 import { parseTyped } from "../typed-json.js";
 import type { Update } from "./events.js";
 import type { Subject } from "./session.js";
@@ -42,11 +43,15 @@ function refusal({ headers }: IncomingMessage, url: URL, token: Buffer): string 
 /** Serves the live page for one server, on loopback. The URL holds the token that opens it. */
 export async function serveInspector(
   subject: Subject,
-  { port = 0, revision }: { port?: number; revision?: string } = {},
+  { port = 0, revision, allows }: { port?: number; revision?: string; allows?: ToolFilter } = {},
 ): Promise<Loopback> {
   const token = randomBytes(24).toString("base64url");
   const pages = new Set<ServerResponse>();
-  const bench = new Workbench(subject, (update) => pages.forEach((page) => send(page, update)));
+  const bench = new Workbench(
+    subject,
+    (update) => pages.forEach((page) => send(page, update)),
+    allows,
+  );
   const html = await pageOf({ title: bench.title });
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {

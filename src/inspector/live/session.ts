@@ -11,6 +11,7 @@ import { HttpTransport } from "../../transports/http/client/transport.js";
 import { stdioTransport } from "../../transports/stdio/client.js";
 import type { Command } from "../../transports/stdio/launch.js";
 import { stderrLines } from "../tap/listen.js";
+import type { ToolFilter } from "../tool-filter.js";
 import type { Catalogue, Link, Update } from "./events.js";
 import { overhear } from "./overhear.js";
 
@@ -32,6 +33,7 @@ export class Session {
     private readonly recorder: Recorder,
     private readonly answers: ClientOptions,
     private readonly publish: (update: Update) => void,
+    private readonly allows?: ToolFilter,
   ) {}
 
   /** The connected client. Throws if there is none. */
@@ -133,8 +135,10 @@ export class Session {
       }
     };
     const listed: Partial<Catalogue> = {};
-    if (kind === "tools") listed.tools = await fetch(() => client.listTools());
-    else if (kind === "prompts") listed.prompts = await fetch(() => client.listPrompts());
+    if (kind === "tools") {
+      const tools = await fetch(() => client.listTools());
+      listed.tools = tools.filter(({ name }) => this.allows?.(name) ?? true);
+    } else if (kind === "prompts") listed.prompts = await fetch(() => client.listPrompts());
     else {
       listed.resources = await fetch(() => client.listResources());
       listed.resourceTemplates = await fetch(() => client.listResourceTemplates());

@@ -6,6 +6,7 @@ import { expandTemplate } from "../../primitives/uri-template.js";
 import { quote } from "../../protocol/text.js";
 import type { Client, CompleteParams } from "../../session/client/client.js";
 import type { RequestOptions } from "../../session/client/options.js";
+import { vetTool, type ToolFilter } from "../tool-filter.js";
 import { Asking } from "./asking.js";
 import { Calls } from "./calls.js";
 import { Checking } from "./checking.js";
@@ -55,14 +56,18 @@ export class Workbench {
   readonly #checking: Checking;
   readonly #session: Session;
 
-  constructor(subject: Subject, publish: (update: Update) => void) {
+  constructor(
+    subject: Subject,
+    publish: (update: Update) => void,
+    private readonly allows?: ToolFilter,
+  ) {
     const secrets = secretsIn("url" in subject ? subject.headers : subject.env);
     this.#chronicle = new Chronicle(secrets, publish);
     this.#asking = new Asking(publish);
     this.#calls = new Calls(publish);
-    this.#checking = new Checking(subject, publish);
+    this.#checking = new Checking(subject, publish, allows);
     const { recorder } = this.#chronicle;
-    this.#session = new Session(subject, recorder, this.#asking.callbacks(), publish);
+    this.#session = new Session(subject, recorder, this.#asking.callbacks(), publish, allows);
     const words = "url" in subject ? [subject.url] : [subject.command, ...(subject.args ?? [])];
     this.title = recorder.redactor.words(words).join(" ");
   }
@@ -119,8 +124,9 @@ export class Workbench {
   }
 
   #start(action: JsonObject): void {
-    const { client } = this.#session;
     const name = text(action, "name");
+    if (action.action === "call") vetTool(name, this.allows);
+    const { client } = this.#session;
     const args = action.args === undefined ? undefined : object(action, "args");
     const uri = action.action === "read" && args ? expandTemplate(name, args) : name;
     this.#calls.start(text(action, "key"), action.action === "call", (options, show) => {

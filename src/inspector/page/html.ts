@@ -1,3 +1,4 @@
+import { constants } from "node:buffer";
 import { createHash } from "node:crypto";
 import type { Story } from "../story/story.js";
 import { pageAssets } from "./assets.js";
@@ -12,17 +13,34 @@ function hashOf(source: string): string {
   return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
 }
 
-/** The data as JSON for a script element. A browser, like Node, holds no longer string. */
-function embedded(data: PageData): string {
-  try {
-    return JSON.stringify(data).replaceAll("<", "\\u003c");
-  } catch (cause) {
-    throw new Error("This transcript is too large for one page. Split it by lines.", { cause });
+/** The data as JSON for a script element, a step at a time, so that it is never held whole. */
+function* dataParts({ title, story }: PageData): Generator<string> {
+  const json = (value: unknown): string => JSON.stringify(value).replaceAll("<", "\\u003c");
+  if (!story) return yield json({ title });
+  const { steps, ...rest } = story;
+  yield `{"title":${json(title)},"story":${json(rest).slice(0, -1)},"steps":[`;
+  for (const [index, step] of steps.entries()) yield (index > 0 ? "," : "") + json(step);
+  yield "]}}";
+}
+
+/** A browser, like Node, holds no string past a certain length. */
+function vetLength(data: PageData): void {
+  let length = 0;
+  for (const part of dataParts(data)) {
+    if ((length += part.length) > constants.MAX_STRING_LENGTH)
+      throw new Error("This transcript is too large for one page. Split it by lines.");
   }
 }
 
-/** One self-contained page. Its policy lets no other script run, and lets it load nothing. */
-export async function pageOf(data: PageData): Promise<string> {
+function* around(head: string, data: PageData, tail: string): Generator<string> {
+  yield head;
+  yield* dataParts(data);
+  yield tail;
+}
+
+/** One self-contained page, in parts. Its policy lets no other script run, and lets it load nothing. */
+export async function pageParts(data: PageData): Promise<Iterable<string>> {
+  vetLength(data);
   const { script, style } = await pageAssets();
   const policy = [
     "default-src 'none'",
@@ -34,7 +52,7 @@ export async function pageOf(data: PageData): Promise<string> {
     "base-uri 'none'",
     "form-action 'none'",
   ];
-  return `<!doctype html>
+  const head = `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -47,9 +65,16 @@ export async function pageOf(data: PageData): Promise<string> {
 </head>
 <body>
 <noscript>This page needs JavaScript. "tenon explain FILE" tells the same in a terminal.</noscript>
-<script type="application/json" id="data">${embedded(data)}</script>
+<script type="application/json" id="data">`;
+  const tail = `</script>
 <script>${script}</script>
 </body>
 </html>
 `;
+  return around(head, data, tail);
+}
+
+/** The same page as one text. */
+export async function pageOf(data: PageData): Promise<string> {
+  return [...(await pageParts(data))].join("");
 }
