@@ -12,7 +12,8 @@ export const help = `Usage: tenon call TOOL [KEY=VALUE...] TARGET
 
 Calls a tool, shows its progress, and asks its questions at the terminal.
 Each value takes the type that the tool's schema gives it, so id=007 stays text. Write objects
-and lists as JSON, or repeat a key to make a list. Exits with 1 if the tool reports an error.
+and lists as JSON, or repeat a key to make a list. Integers keep every digit.
+Exits with 1 if the tool reports an error.
 
 ${SESSION_HELP}`;
 

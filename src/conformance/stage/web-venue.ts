@@ -144,6 +144,7 @@ export async function webVenue(play: Play, openTape: OpenTape, recorder: Recorde
       const text = Buffer.concat(chunks).toString();
       tape({ kind: "request", exchange, method, url, headers });
       if (text) tape({ kind: "message", from: "client", text, exchange });
+      if (recorder.full) return void raw.destroy();
       const response = new Response(raw, exchange, tape, play.scene.inPieces);
       if (url.startsWith("/.well-known/")) response.head(404).end();
       else void endpoint.serve(method, headers, text, response);

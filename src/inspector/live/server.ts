@@ -67,7 +67,10 @@ export async function serveInspector(
         response.writeHead(200, { ...ALWAYS, "content-type": "text/event-stream" });
         response.once("close", () => pages.delete(response));
         pages.add(response);
-        return send(response, bench.everything);
+        // All of it together may be longer than a string can be.
+        for (const [name, part] of Object.entries(bench.everything))
+          response.write(formatSse({ data: stringify({ [name]: part }) }));
+        return;
       case "POST /action": {
         const action = parseTyped(await readBody(request, messageBytes));
         if (!isObject(action)) throw new Error("An action is a JSON object.");
