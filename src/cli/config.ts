@@ -13,8 +13,9 @@ function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): NamedSe
 /** Every server of a configuration that is not disabled, or what is wrong with its entry. */
 export async function targetsFromConfig(
   file: string,
+  workspace: string | undefined,
 ): Promise<Record<string, NamedServer | Error>> {
-  const entries = Object.entries(await readConfig(file));
+  const entries = Object.entries(await readConfig(file, process.env, { workspace }));
   return Object.fromEntries(
     entries.flatMap(([name, entry]) =>
       entry === "disabled" ? [] : [[name, entry instanceof Error ? entry : serverOf(entry)]],
@@ -26,8 +27,9 @@ export async function targetsFromConfig(
 export async function targetFromConfig(
   file: string,
   server: string | undefined,
+  workspace: string | undefined,
 ): Promise<NamedServer> {
-  const servers = new Map(Object.entries(await readConfig(file)));
+  const servers = new Map(Object.entries(await readConfig(file, process.env, { workspace })));
   const names = [...servers.keys()].filter((name) => servers.get(name) !== "disabled");
   const name = server ?? (names.length === 1 ? names[0] : undefined);
   const entry = name === undefined ? undefined : servers.get(name);

@@ -69,7 +69,7 @@ async function listAll(line: CommandLine<typeof SESSION_FLAGS>, file: string): P
   if (line.values.header ?? line.values.env)
     throw new Error("--header and --env are for one server. Choose it with --server.");
   const { targetsFromConfig } = await import("./config.js");
-  const targets = Object.entries(await targetsFromConfig(file));
+  const targets = Object.entries(await targetsFromConfig(file, line.values.workspace));
   const servers = await interruptible((signal) => {
     setMaxListeners(Infinity, signal);
     const list = async ([name, server]: (typeof targets)[number]): Promise<Listed> => {

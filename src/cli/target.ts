@@ -20,6 +20,7 @@ const TARGET_FLAGS = {
   env: { type: "string", multiple: true },
   config: { type: "string" },
   server: { type: "string" },
+  workspace: { type: "string" },
   revision: { type: "string" },
 } as const;
 
@@ -28,6 +29,7 @@ export const TARGET_HELP = `TARGET is one of:
   -- COMMAND ARGS...             start a stdio server (--env NAME[=VALUE] passes it a variable)
   --url URL [--header "K: V"]    reach an HTTP server
   --config FILE --server NAME    take the server from a host's configuration
+                                 (--workspace DIR names the project, if FILE lies in none)
 
   --revision DATE                speak only this protocol revision`;
 
@@ -86,8 +88,10 @@ export async function resolveTarget({ values, command }: CommandLine): Promise<N
         "-- COMMAND ARGS..., --url URL, or --config FILE --server NAME.",
     );
   }
-  if (values.server !== undefined && values.config === undefined)
-    throw new Error("--server goes with --config FILE.");
+  for (const flag of ["server", "workspace"] as const) {
+    if (values[flag] !== undefined && values.config === undefined)
+      throw new Error(`--${flag} goes with --config FILE.`);
+  }
   const headers = withoutRepeats((values.header ?? []).map(parseHeader), "--header");
   const env = withoutRepeats((values.env ?? []).map(parseVariable), "--env");
   let target: Target;
@@ -96,7 +100,11 @@ export async function resolveTarget({ values, command }: CommandLine): Promise<N
   else if (values.url !== undefined) target = { url: values.url };
   else {
     const { targetFromConfig } = await import("./config.js");
-    ({ target, allows } = await targetFromConfig(String(values.config), values.server));
+    ({ target, allows } = await targetFromConfig(
+      String(values.config),
+      values.server,
+      values.workspace,
+    ));
   }
   if (!("url" in target)) {
     if (values.header) throw new Error("--header goes with a URL. A command takes --env.");

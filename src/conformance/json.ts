@@ -104,7 +104,7 @@ export function clip(text: string, length = 120): string {
 }
 
 /** A value as JSON, digit for digit. Nesting that would exhaust the stack gives a placeholder. */
-export function stringify(value: unknown, indent?: number): string {
+export function stringify(value: unknown): string {
   let marked = false;
   const mark = (_name: string, held: unknown): unknown => {
     if (typeof held !== "bigint" && !(held instanceof LongNumber)) return held;
@@ -112,7 +112,7 @@ export function stringify(value: unknown, indent?: number): string {
     return MARK + String(held);
   };
   try {
-    const text = JSON.stringify(value, mark, indent) ?? "nothing";
+    const text = JSON.stringify(value, mark) ?? "nothing";
     return marked ? text.replace(MARKED, "$1") : text;
   } catch {
     return "a value nested too deeply to show";

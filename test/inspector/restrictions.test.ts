@@ -1,5 +1,5 @@
 // What a configuration turns off stays off in every command.
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { formatTranscript } from "mcp-tenon/conformance";
 import { beforeAll, describe, expect, test } from "vitest";
 import { listening } from "../../scripts/fixtures/processes.js";
@@ -53,4 +53,18 @@ describe.concurrent("a tool that is turned off", () => {
     const answer = await fetch(url.replace("/?", "/action?"), { method: "POST", body });
     expect(await answer.text()).toMatch(/turns the tool "row" off/);
   });
+});
+
+test("a user's own file gets its workspace only from --workspace", async () => {
+  const ledger = { command: process.execPath, args: ["${workspaceFolder}/ledger-server.js"] };
+  mkdirSync(path("home/.cursor"), { recursive: true });
+  writeFileSync(path("home/.cursor/mcp.json"), JSON.stringify({ mcpServers: { ledger } }));
+  const call = ["call", "echo", "--config", path("home/.cursor/mcp.json")];
+  const env = { ...process.env, HOME: path("home") };
+  expect(await tenon.run(call, "", { env })).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/workspace/),
+  });
+  const given = await tenon.run([...call, "--workspace", "test/inspector"], "", { env });
+  expect(given).toMatchObject({ code: 0 });
 });

@@ -2,8 +2,8 @@
 import { connect } from "mcp-tenon/node";
 
 const [first, ...args] = process.argv.slice(2);
-const client = await connect({
-  ...(first.startsWith("http") ? { url: first } : { command: first, args }),
+const target = first.startsWith("http") ? { url: first } : { command: first, args };
+const client = await connect(target, {
   elicit: () => ({ action: "accept", content: {} }),
   sample: () => ({ role: "assistant", content: { type: "text", text: "Hello." }, model: "none" }),
   roots: () => [{ uri: "file:///work" }],

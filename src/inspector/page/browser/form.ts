@@ -1,5 +1,6 @@
 import { isObject, stringify, type JsonObject } from "../../../conformance/json.js";
 import { messageOf } from "../../../protocol/text.js";
+import { indentJson } from "../../story/indent.js";
 import { parseTyped } from "../../typed-json.js";
 import { button, fill, h, type Child } from "./dom.js";
 import { objectFields, type FieldOptions } from "./fields.js";
@@ -37,7 +38,7 @@ export function schemaForm(schema: unknown, options: FormOptions): HTMLFormEleme
     raw.hidden = !toRaw;
     guided.hidden = toRaw || fields.element.hidden;
     fill(swapper, toRaw ? "Back to the form" : "Edit as JSON");
-    if (toRaw) raw.value = stringify(fields.read(), 2);
+    if (toRaw) raw.value = indentJson(stringify(fields.read()));
   }
 
   const swapper = button("Edit as JSON", () => void attempt(swap), "link");
