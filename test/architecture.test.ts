@@ -48,6 +48,7 @@ test("the checker shares only framing, process launch, patterns and the check of
     "jsonrpc/parse.ts",
     "jsonrpc/stringify.ts",
     "primitives/pattern.ts",
+    "primitives/schema-keywords.ts",
     "primitives/time-limit.ts",
     "protocol/options.ts",
     "protocol/text.ts",
