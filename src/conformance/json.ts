@@ -105,6 +105,7 @@ export function clip(text: string, length = 120): string {
 
 /** A value as JSON, digit for digit. Nesting that would exhaust the stack gives a placeholder. */
 export function stringify(value: unknown): string {
+  if (typeof value === "string" || typeof value === "number") return JSON.stringify(value);
   let marked = false;
   const mark = (_name: string, held: unknown): unknown => {
     if (typeof held !== "bigint" && !(held instanceof LongNumber)) return held;

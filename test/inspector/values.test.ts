@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { formatTranscript } from "mcp-tenon/conformance";
 import { describe, expect, test } from "vitest";
+import { listening } from "../../scripts/fixtures/processes.js";
 import { builtCli, client, handshake, LEDGER, LONG_ID, scratch, server } from "./support.js";
 import { transcriptOf } from "./support.js";
 
@@ -94,6 +95,16 @@ describe.concurrent("in a transcript", () => {
       answer(LONG_ID, numbers),
       expect.stringContaining("is not in the recording"),
     ]);
+  });
+
+  test("a request with a long id is replayed over HTTP", async ({ onTestFinished }) => {
+    const file = saved("posted", client(request(LONG_ID)), server(answer(LONG_ID, NEXT_ID)));
+    const { url, stop } = await listening(tenon.command("replay", file, "--serve", "--port", "0"));
+    onTestFinished(async () => void (await stop()));
+    expect(await tenon.run(["replay", file, "--url", url])).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("2 of the server's 2 messages"),
+    });
   });
 
   test("a secret that is a part of an id's digits leaves the id alone", async () => {
