@@ -1,6 +1,5 @@
 // A server's questions, asked at the terminal or answered from piped lines.
 import { createInterface, type Interface } from "node:readline";
-import { STATELESS } from "../conformance/revisions.js";
 import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import { Schemas } from "../primitives/schemas.js";
 import { resolveLimits } from "../protocol/limits.js";
@@ -125,14 +124,13 @@ export class Asker {
   }
 
   async #problemOf(name: string, value: unknown, field: JsonObject): Promise<string | undefined> {
-    if (typeof value === "bigint") {
-      // The library refuses an integer that a handler's number could not hold. This one is only sent on.
-      const { peerSchema } = await import("../conformance/json-schema.js");
-      const [miss] = peerSchema(field, STATELESS).misses?.(value) ?? [];
-      return miss && `${quote(name)} ${miss.message}`;
-    }
     const form = { type: "object", properties: { [name]: field } };
-    return (await this.#schemas.parser(form, "input").parse({ [name]: value })).problem;
+    try {
+      return (await this.#schemas.parser(form, "peer").parse({ [name]: value })).problem;
+    } catch {
+      // A field that cannot be judged here is the server's to check.
+      return undefined;
+    }
   }
 
   async #line(prompt: string): Promise<string> {

@@ -2,7 +2,7 @@
 import { isObject } from "../jsonrpc/json.js";
 import type { CallToolResult, Tool } from "../protocol/model.js";
 
-/** MCP Apps: https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx */
+/** This follows MCP Apps: https://github.com/modelcontextprotocol/ext-apps */
 export function isVisibleToModel({ _meta }: Tool): boolean {
   const visibility = isObject(_meta?.ui) ? _meta.ui.visibility : undefined;
   return visibility == null || [visibility].flat().includes("model");
