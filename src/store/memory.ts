@@ -1,54 +1,53 @@
-import { LOG_CHARS, type Store } from "./store.js";
+import { background } from "../primitives/async.js";
+import { LONGEST_TIMER_MS } from "../protocol/limits.js";
+import { Expiring } from "./expiring.js";
+import { MemoryLogs } from "./memory-logs.js";
+import type { Store } from "./store.js";
 
-/** What a log costs beyond its text. */
-const LOG_OVERHEAD = 512;
-
-/** A map whose entries expire. It needs no timer: writes pay for clearing out. */
-class Expiring<T> {
-  readonly slots = new Map<string, { value: T; expires: number }>();
-  #writesUntilSweep = 0;
-
-  constructor(private readonly onRemove?: (value: T) => void) {}
-
-  slot(key: string): { value: T; expires: number } | undefined {
-    const slot = this.slots.get(key);
-    if (!slot || slot.expires > Date.now()) return slot;
-    this.delete(key);
-    return undefined;
-  }
-
-  set(key: string, value: T, ttlMs: number): void {
-    if (--this.#writesUntilSweep < 0) this.sweep();
-    this.slots.delete(key);
-    this.slots.set(key, { value, expires: Date.now() + ttlMs });
-  }
-
-  delete(key: string): void {
-    const slot = this.slots.get(key);
-    this.slots.delete(key);
-    if (slot) this.onRemove?.(slot.value);
-  }
-
-  sweep(): void {
-    for (const key of this.slots.keys()) this.slot(key);
-    this.#writesUntilSweep = this.slots.size;
-  }
-}
+/** What expires within this time is freed in one go. */
+const SWEEP_MS = 100;
 
 /** The default store: this process's memory. */
 export function memoryStore(): Store {
-  let logChars = 0;
   const values = new Expiring<string>();
   const counters = new Expiring<number>();
-  const logs = new Expiring<{ entries: string[]; chars: number }>((log) => (logChars -= log.chars));
-  const sets = new Map<string, Expiring<true>>();
+  const logs = new MemoryLogs();
+  const sets = new Expiring<Expiring<true>>();
   const channels = new Map<string, Set<(message: string) => void>>();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  let timerDue = Infinity;
+
+  /** Keeps one timer set for the next expiry, and none while the store is empty. */
+  function watchExpiry(): void {
+    const due = Math.min(values.soonest, counters.soonest, logs.soonest, sets.soonest);
+    if (due >= timerDue && due !== Infinity) return;
+    clearTimeout(timer);
+    timerDue = due;
+    const wait = Math.min(Math.max(due - Date.now(), SWEEP_MS), LONGEST_TIMER_MS);
+    timer = due === Infinity ? undefined : background(setTimeout(sweep, wait));
+  }
+
+  function sweep(): void {
+    for (const map of [values, counters, logs, sets]) map.sweep();
+    timerDue = Infinity;
+    watchExpiry();
+  }
+
+  function keep<T>(map: Expiring<T>, key: string, value: T, ttlMs: number): void {
+    map.sweep();
+    map.set(key, value, ttlMs);
+    watchExpiry();
+  }
 
   return {
     shared: false,
     get: async (key) => values.slot(key)?.value,
-    set: async (key, value, ttlMs) => values.set(key, value, ttlMs),
-    delete: async (key) => values.delete(key),
+    set: async (key, value, ttlMs) => keep(values, key, value, ttlMs),
+
+    async delete(key) {
+      values.delete(key);
+      watchExpiry();
+    },
 
     async swap(key, expected, value) {
       const slot = values.slot(key);
@@ -58,48 +57,41 @@ export function memoryStore(): Store {
     },
 
     async touch(key, ttlMs) {
-      const slot = values.slot(key);
-      if (slot) slot.expires = Date.now() + ttlMs;
-      return slot?.value;
+      const value = values.slot(key)?.value;
+      if (value !== undefined) keep(values, key, value, ttlMs);
+      return value;
     },
 
     async increment(key, ttlMs) {
       const slot = counters.slot(key);
       if (slot) return { count: ++slot.value, remainingMs: slot.expires - Date.now() };
-      counters.set(key, 1, ttlMs);
+      keep(counters, key, 1, ttlMs);
       return { count: 1, remainingMs: ttlMs };
     },
 
     async admit(key, member, ttlMs, max) {
-      const set = sets.get(key) ?? new Expiring<true>();
-      sets.set(key, set);
-      if (set.slots.size >= max) set.sweep();
-      if (set.slots.size >= max) return false;
-      set.set(member, true, ttlMs);
+      const slot = sets.slot(key);
+      const set = slot?.value ?? new Expiring<true>();
+      if (!set.slot(member) && set.slots.size >= max) return false;
+      if (ttlMs > 0) set.set(member, true, ttlMs);
+      else set.delete(member);
+      if (set.slots.size === 0) sets.delete(key);
+      else sets.set(key, set, Math.max(ttlMs, (slot?.expires ?? 0) - Date.now()));
+      watchExpiry();
       return true;
     },
 
     async append(key, entry, ttlMs, max) {
-      const log = logs.slot(key)?.value ?? { entries: [], chars: 0 };
-      const grow = (chars: number): void => {
-        log.chars += chars;
-        logChars += chars;
-      };
-      grow(entry.length + (log.entries.length === 0 ? LOG_OVERHEAD : 0));
-      log.entries.push(entry);
-      while (log.entries.length > max || (log.chars > LOG_CHARS && log.entries.length > 1)) {
-        grow(-(log.entries.shift() ?? "").length);
-      }
-      logs.set(key, log, ttlMs);
-      // Logs hold what clients may never ask for again, so all together get no more room than one.
-      if (logChars <= LOG_CHARS) return;
-      for (const oldest of logs.slots.keys()) {
-        if (logChars <= LOG_CHARS / 2 || oldest === key) break;
-        logs.delete(oldest);
-      }
+      logs.append(key, entry, ttlMs, max);
+      watchExpiry();
     },
 
     entries: async (key) => [...(logs.slot(key)?.value.entries ?? [])],
+
+    pause() {
+      clearTimeout(timer);
+      timerDue = Infinity;
+    },
 
     async publish(channel, message) {
       for (const listener of [...(channels.get(channel) ?? [])]) listener(message);

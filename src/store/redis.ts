@@ -2,7 +2,7 @@
 import { LONGEST_TIMER_MS } from "../protocol/limits.js";
 import { vetNames } from "../protocol/options.js";
 import { Link } from "./redis-link.js";
-import { LOG_CHARS, type Store } from "./store.js";
+import { LOG_BYTES, type Store } from "./store.js";
 
 /** Where Redis is, and how to use it. */
 export interface RedisStoreOptions {
@@ -43,7 +43,9 @@ const ADMIT = `
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
-if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[3]) then return 0 end
+local known = redis.call('ZSCORE', KEYS[1], ARGV[1])
+if not known and redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[3]) then return 0 end
+if tonumber(ARGV[2]) <= 0 then redis.call('ZREM', KEYS[1], ARGV[1]) return 1 end
 redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
 if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 return 1`;
@@ -52,7 +54,7 @@ return 1`;
 const APPEND = `
 local count = redis.call('RPUSH', KEYS[1], ARGV[1])
 local bytes = #ARGV[1] + (count > 1 and redis.call('GET', KEYS[2]) or 0)
-while count > 1 and (count > tonumber(ARGV[3]) or bytes > ${LOG_CHARS}) do
+while count > 1 and (count > tonumber(ARGV[3]) or bytes > ${LOG_BYTES}) do
   bytes = bytes - #redis.call('LPOP', KEYS[1])
   count = count - 1
 end
@@ -62,6 +64,24 @@ redis.call('PEXPIRE', KEYS[1], ARGV[2])`;
 /** Replies that no amount of waiting will change. */
 const MISCONFIGURED = /^(NOAUTH|WRONGPASS|NOPERM|DENIED|ERR (AUTH|DB index))/;
 const STRAY_PERCENT = /%(?![\da-f]{2})/i;
+
+const ELSEWHERE = {
+  "in the url, as in redis://user:password@host:6379/0": [
+    "host",
+    "port",
+    "username",
+    "password",
+    "database",
+    "db",
+  ],
+  "in the url, which then begins with rediss://": ["tls"],
+  "in new Server({ ... })": ["secret", "limits", "store"],
+};
+
+/** What a command sends, near enough. */
+function lengthOf(words: string[]): number {
+  return words.reduce((sum, word) => sum + Buffer.byteLength(word), 0);
+}
 
 function readUrl(url: string): URL {
   const parsed = URL.canParse(url) && !STRAY_PERCENT.test(url) ? new URL(url) : undefined;
@@ -78,44 +98,87 @@ function readUrl(url: string): URL {
  * down it resolves all the same, because calls that need no store can be served meanwhile.
  */
 export async function redisStore(options: RedisStoreOptions): Promise<RedisStore> {
+  vetNames("redisStore", options, ["url", "prefix", "timeoutMs", "onError"], ELSEWHERE);
   const print = (error: Error): void => console.error(error.message);
   const { url, prefix = "tenon:", timeoutMs = 2000, onError: tell = print } = options ?? {};
   const { host, pathname } = readUrl(url);
-  vetNames("redisStore", options, ["url", "prefix", "timeoutMs", "onError"]);
   if (!(timeoutMs >= 1 && timeoutMs <= LONGEST_TIMER_MS))
     throw new RangeError(`timeoutMs must be between 1 and ${LONGEST_TIMER_MS}.`);
   const { createClient } = await import("redis").catch((cause: unknown) => {
     throw new Error('redisStore needs the package "redis". Run: npm install redis@5', { cause });
   });
-  const onError = (error: Error): void => void (async () => tell(error))().catch(console.error);
   const channels = new Map<string, Channel>();
   // Redis keeps the keys of its databases apart, but not their channels.
   const channelPrefix = `${prefix}${Number(pathname.slice(1))}:`;
   let started = false;
+  let reported: string | undefined;
 
-  const link = new Link({
+  /** An outage is one report, not one for each attempt and each connection. */
+  function onError(error: Error): void {
+    if (!started || error.message === reported) return;
+    reported = error.message;
+    (async () => tell(error))().catch(console.error);
+  }
+
+  const common = {
     name: host,
     timeoutMs,
     create: () =>
       createClient({ url, socket: { reconnectStrategy: false, connectTimeout: timeoutMs } }),
-    restore: ({ messages }) =>
-      Promise.all([...channels].map(([name, { hear }]) => messages.subscribe(name, hear))),
+  };
+  // A connection that has subscribed can do nothing else, so there are two. Redis hangs up on a
+  // subscriber that falls behind, and commands must not fail for that.
+  const commands: Link = new Link({
+    ...common,
     onUp() {
+      reported = undefined;
+      void messages.connect();
+    },
+    onError,
+  });
+  const messages: Link = new Link({
+    ...common,
+    async restore(client) {
+      // Subscribers catch up through commands, so there is no use in being back before those are.
+      await commands.use(async () => {});
+      await Promise.all([...channels].map(([name, { hear }]) => client.subscribe(name, hear)));
+    },
+    onUp() {
+      reported = undefined;
       for (const { subscribers } of channels.values())
         for (const { onRestored } of subscribers) onRestored?.();
     },
-    onError: (error) => started && onError(error),
+    onError: (error) => commands.upSince !== undefined && onError(error),
   });
-  const problem = await link.connect();
+  const close = async (): Promise<void> =>
+    void (await Promise.all([commands.close(), messages.close()]));
+  const problem = (await commands.connect()) ?? (await messages.connect());
   if (problem && MISCONFIGURED.test(problem.message)) {
-    await link.close();
+    await close();
     throw new Error(`Redis at ${host} refused the connection: ${problem.message}`);
   }
   started = true;
-  if (problem) await link.use(async () => {}).catch(onError);
+  if (problem) await (commands.upSince ? messages : commands).use(async () => {}).catch(onError);
 
-  const send = <T>(...words: (string | number)[]): Promise<T> =>
-    link.use(({ commands }) => commands.sendCommand<T>(words.map(String)));
+  function send<T>(...given: (string | number)[]): Promise<T> {
+    const words = given.map(String);
+    return commands.use((client) => client.sendCommand<T>(words), lengthOf(words));
+  }
+
+  /** Asks first how large a reply will be, so that a long transfer is not taken for silence. */
+  function read<T>(size: string[], ...words: (string | number)[]): Promise<T> {
+    return commands.use(async (client, expectBytes) => {
+      const sized = client.sendCommand(size).then((bytes) => expectBytes(Number(bytes)));
+      return (await Promise.all([client.sendCommand<T>(words.map(String)), sized]))[0];
+    });
+  }
+
+  const valueOf = async (
+    verb: string,
+    key: string,
+    ...more: (string | number)[]
+  ): Promise<string | undefined> =>
+    (await read<string | null>(["STRLEN", prefix + key], verb, prefix + key, ...more)) ?? undefined;
   // EVAL, not EVALSHA: loading a script again after a restart would put commands out of order.
   const run = <T>(script: string, keys: string[], ...args: (string | number)[]): Promise<T> =>
     send<T>("EVAL", script, keys.length, ...keys.map((key) => prefix + key), ...args);
@@ -123,9 +186,10 @@ export async function redisStore(options: RedisStoreOptions): Promise<RedisStore
   function open(name: string): Channel {
     const subscribers: Channel["subscribers"] = new Set();
     const hear = (message: string): void => {
+      messages.heard();
       for (const { listener } of [...subscribers]) listener(message);
     };
-    const live = link.use(({ messages }) => messages.subscribe(name, hear));
+    const live = messages.use((client) => client.subscribe(name, hear));
     const channel = { subscribers, hear, live };
     channels.set(name, channel);
     return channel;
@@ -134,13 +198,12 @@ export async function redisStore(options: RedisStoreOptions): Promise<RedisStore
   return {
     shared: true,
     get upSince() {
-      return link.upSince;
+      return commands.upSince;
     },
-    get: async (key) => (await send<string | null>("GET", prefix + key)) ?? undefined,
+    get: (key) => valueOf("GET", key),
     set: async (key, value, ttlMs) => void (await send("SET", prefix + key, value, "PX", ttlMs)),
     swap: async (key, expected, value) => (await run(SWAP, [key], expected, value)) === 1,
-    touch: async (key, ttlMs) =>
-      (await send<string | null>("GETEX", prefix + key, "PX", ttlMs)) ?? undefined,
+    touch: (key, ttlMs) => valueOf("GETEX", key, "PX", ttlMs),
     delete: async (key) => void (await send("DEL", prefix + key)),
 
     async increment(key, ttlMs) {
@@ -148,20 +211,24 @@ export async function redisStore(options: RedisStoreOptions): Promise<RedisStore
       return { count, remainingMs };
     },
 
-    admit: async (key, member, ttlMs, max) => (await run(ADMIT, [key], member, ttlMs, max)) === 1,
+    admit: async (key, member, ttlMs, max) =>
+      (await run(ADMIT, [key], member, Math.ceil(ttlMs), max)) === 1,
     append: async (key, entry, ttlMs, max) =>
       void (await run(APPEND, [key, `size:${key}`], entry, ttlMs, max)),
-    entries: (key) => send<string[]>("LRANGE", prefix + key, 0, -1),
+    entries: (key) =>
+      read<string[]>(["GET", `${prefix}size:${key}`], "LRANGE", prefix + key, 0, -1),
     publish: async (name, message) => void (await send("PUBLISH", channelPrefix + name, message)),
 
     async subscribe(bareName, listener, onRestored) {
+      if (commands.upSince !== undefined && messages.upSince === undefined)
+        await messages.connect();
       const name = channelPrefix + bareName;
       const { subscribers, hear, live } = channels.get(name) ?? open(name);
       const subscriber = { listener, onRestored };
       const leave = (): void => {
         if (!subscribers.delete(subscriber) || subscribers.size > 0) return;
         channels.delete(name);
-        link.use(({ messages }) => messages.unsubscribe(name, hear)).catch(() => {});
+        messages.use((client) => client.unsubscribe(name, hear)).catch(() => {});
       };
       subscribers.add(subscriber);
       try {
@@ -173,6 +240,6 @@ export async function redisStore(options: RedisStoreOptions): Promise<RedisStore
       return leave;
     },
 
-    close: () => link.close(),
+    close,
   };
 }

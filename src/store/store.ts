@@ -1,5 +1,5 @@
 /** Past this size a log's oldest entries give way, however few they are. */
-export const LOG_CHARS = 16 * 1024 * 1024;
+export const LOG_BYTES = 16 * 1024 * 1024;
 
 /**
  * State and a message bus for the instances of one server. Every key expires. While the store
@@ -20,7 +20,11 @@ export interface Store {
   delete(key: string): Promise<void>;
   /** Atomically adds one to a counter that expires `ttlMs` after its first increment. */
   increment(key: string, ttlMs: number): Promise<{ count: number; remainingMs: number }>;
-  /** Atomically adds a member that expires by itself to a set, unless it holds `max` already. */
+  /**
+   * Atomically adds a member that expires by itself to a set, unless it holds `max` already. A
+   * member that is in the set gets the new expiry, and a `ttlMs` of 0 frees its place at once. The
+   * time that this takes must not grow in proportion to the set.
+   */
   admit(key: string, member: string, ttlMs: number, max: number): Promise<boolean>;
   /**
    * Adds to a log that expires `ttlMs` after its last entry. It keeps the last `max`, or as many as
@@ -40,4 +44,6 @@ export interface Store {
     listener: (message: string) => void,
     onRestored?: () => void,
   ): Promise<() => void>;
+  /** For a store that is not shared: the server has closed, so no timer runs until the next write. */
+  pause?(): void;
 }

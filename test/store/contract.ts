@@ -75,6 +75,18 @@ export function storeContract(open: () => Promise<[Store, Store]>) {
     expect(await b.admit("set", "too many", LONG, 2)).toBe(false);
   });
 
+  it("gives a member of a set a new expiry, and frees its place at once for none", async () => {
+    await Promise.all([a.admit("set", "renewed", 300, 2), a.admit("set", "renewed", LONG, 1e9)]);
+    await a.admit("set", "shortened", LONG, 2);
+    expect(await a.admit("set", "shortened", 300, 2)).toBe(true);
+    await soon(async () => expect(await b.admit("set", "third", LONG, 2)).toBe(true));
+    expect(await b.admit("set", "fourth", LONG, 2)).toBe(false);
+    expect(await a.admit("set", "renewed", 0, Infinity)).toBe(true);
+    expect(await a.admit("set", "never in", 0, Infinity)).toBe(true);
+    expect(await b.admit("set", "fourth", LONG, 2)).toBe(true);
+    expect(await b.admit("set", "fifth", LONG, 2)).toBe(false);
+  });
+
   it("keeps the end of a log in order, until it expires", async () => {
     await times(10, (index) => a.append("log", `${index}`, LONG, 3));
     await a.append("log", "10", LONG, Infinity);

@@ -23,6 +23,14 @@ it("refuses an option that it does not have", async () => {
   );
 });
 
+it.each([
+  [{ host: "127.0.0.1", port: 0 }, 'no option "host". It belongs in the url'],
+  [{ uri: "redis://127.0.0.1:0" }, 'no option "uri". Did you mean "url"?'],
+  [{ url: "redis://127.0.0.1:0", secret: "s" }, "It belongs in new Server"],
+])("says where %j goes, before it asks for a url", async (options, message) => {
+  await expect(redisStore(options as never)).rejects.toThrow(message);
+});
+
 it.each([0, NaN, Infinity])("refuses a timeout of %d", async (timeoutMs) => {
   await expect(redisStore({ url: "redis://127.0.0.1:0", timeoutMs })).rejects.toThrow(/timeoutMs/);
 });

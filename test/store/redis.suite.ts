@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { redisStore, type RedisStoreOptions } from "mcp-tenon/redis";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { startRedis } from "../cluster/processes.js";
+import { startRelay } from "../cluster/relay.js";
 import { storeContract } from "./contract.js";
 
 const LONG = 600_000;
@@ -110,6 +111,43 @@ describe("the Redis store in trouble", () => {
     expect(store.upSince).toBeUndefined();
     redis.signal("SIGCONT");
     await soon(() => store.set("k", "v", LONG));
+  });
+
+  it("notices that only its subscriber's socket has stalled", async () => {
+    const relay = await startRelay((await ownRedis()).port);
+    const store = await open({ url: relay.url, timeoutMs: 500 });
+    const [heard, restored] = [vi.fn(), vi.fn()];
+    await store.subscribe("news", heard, restored);
+    const { upSince } = store;
+    relay.stallSubscribers();
+    await soon(async () => {
+      await store.get("busy");
+      expect(restored).toHaveBeenCalled();
+    });
+    await store.publish("news", "back");
+    await soon(() => expect(heard.mock.calls).toEqual([["back"]]));
+    expect(store.errors).toEqual([expect.stringContaining("did not answer within 500 ms")]);
+    expect(store.upSince).toBe(upSince);
+  });
+
+  it("goes on with commands when Redis hangs up on its subscriber", async () => {
+    const store = await open({ url: (await ownRedis()).url });
+    const restored = vi.fn();
+    await store.subscribe("news", () => {}, restored);
+    await store.publish("news", "x".repeat(34 * 2 ** 20));
+    while (restored.mock.calls.length === 0) await store.set("k", "v", LONG);
+    expect(await store.get("k")).toBe("v");
+  });
+
+  it("gives a large value the time that it takes to cross, either way", async () => {
+    const relay = await startRelay((await ownRedis()).port, { pauseMs: 10 });
+    const store = await open({ url: relay.url, timeoutMs: 500 });
+    const large = "x".repeat(8 * 2 ** 20);
+    await store.set("k", large, LONG);
+    await store.append("log", large, LONG, 1);
+    const read = [await store.get("k"), ...(await store.entries("log"))];
+    expect(read.map((text) => text?.length)).toEqual([large.length, large.length]);
+    expect(store.errors).toEqual([]);
   });
 
   it("opens while Redis is down, says so, and connects later", async () => {
