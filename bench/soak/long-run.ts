@@ -72,11 +72,12 @@ async function fillSessions(server: Child, url: URL, count: number): Promise<num
 
 /**
  * Finished streams are kept for resumption, in a log that swings between half its size and all of
- * it. One huge stream and one small one push all else out, so that heaps can be compared.
+ * it. Two streams of nearly half its size push all else out, and two huge ones then leave one of
+ * each, so that heaps can be compared.
  */
 async function emptyStreamLog(connection: RawHttp): Promise<void> {
   const session = await openSession(connection);
-  for (const bytes of [17 * MiB, 1]) {
+  for (const bytes of [8 * MiB - 65_536, 8 * MiB - 65_536, 17 * MiB, 17 * MiB]) {
     const body = call("handshake", 1, "blob", `{"bytes":${bytes}},"_meta":{"progressToken":1}`);
     const answer = await connection.send(session, body);
     assert(answer.body.length > bytes, answer.body.slice(0, 200));

@@ -16,14 +16,22 @@ export function notificationOf({ list, uri }: Change): {
   };
 }
 
+/** Word from another instance that some of its changes were lost. */
+const LOST = { lost: true } as const;
+
 /** Carries changes to everyone who listens, on this instance and on the others. */
 export class Changes {
-  readonly #listeners = new Set<(change: Change) => void>();
+  readonly #listeners = new Map<(change: Change) => void, (() => Iterable<Change>) | undefined>();
   readonly #changedLists = new Set<ListKind>();
-  readonly #bus: Bus<Change>;
+  readonly #bus: Bus<Change | typeof LOST>;
 
   constructor(store: Store, report: (error: unknown) => void) {
-    this.#bus = new Bus(store, "changes", (change) => this.#deliver(change), report);
+    this.#bus = new Bus<Change | typeof LOST>(store, "changes", {
+      hear: (news) => ("lost" in news ? this.#deliverAll() : this.#deliver(news)),
+      report,
+      onMissed: () => this.#deliverAll(),
+      onLost: () => this.#bus.announce(LOST),
+    });
   }
 
   /** Resolves once other instances' changes arrive here too. */
@@ -31,9 +39,12 @@ export class Changes {
     return this.#bus.join();
   }
 
-  /** Adds a listener, and gives the function that removes it. */
-  listen(listener: (change: Change) => void): () => void {
-    this.#listeners.add(listener);
+  /**
+   * Adds a listener, and gives the function that removes it. When it is not known what has changed
+   * on other instances, the listener hears of all that `followed` gives.
+   */
+  listen(listener: (change: Change) => void, followed?: () => Iterable<Change>): () => void {
+    this.#listeners.set(listener, followed);
     return () => this.#listeners.delete(listener);
   }
 
@@ -53,6 +64,11 @@ export class Changes {
   }
 
   #deliver(change: Change): void {
-    for (const listener of this.#listeners) listener(change);
+    for (const listener of this.#listeners.keys()) listener(change);
+  }
+
+  #deliverAll(): void {
+    for (const [listener, followed] of this.#listeners)
+      for (const change of followed?.() ?? []) if (this.#listeners.has(listener)) listener(change);
   }
 }

@@ -1,28 +1,38 @@
 // How the core keeps things in a store: versioned records, atomic edits, leases and retries.
 import { RpcError } from "../jsonrpc/errors.js";
-import { isObject } from "../jsonrpc/json.js";
+import { exceedsBytes, isObject } from "../jsonrpc/json.js";
 import { parseJson } from "../jsonrpc/parse.js";
 import { stringify } from "../jsonrpc/stringify.js";
 import { McpCode } from "../protocol/methods.js";
-import type { Store } from "../store/store.js";
+import { LOG_BYTES, type Store } from "../store/store.js";
 import { background, backoffMs } from "./async.js";
+import { textBytes } from "./budget.js";
 
 const FORMAT = 1;
 const LONGEST_PAUSE_MS = 500;
+const PUBLISHED_BYTES = 16_000;
+/** What a write that is under way costs beyond its text. */
+const WRITE_OVERHEAD = 1024;
 
 /** A record as it is stored or published. A value that JSON would lose throws a `ValueError`. */
 export function pack(record: object): string {
   return stringify({ version: FORMAT, ...record });
 }
 
-/** The record in some stored text. */
-export function unpack<T>(text: string): T {
+/** The record in some stored text. Some kinds of record have formats up to `newest`. */
+export function unpack<T>(text: string, newest = FORMAT): T {
   const record = parseJson(text);
-  if (isObject(record) && record.version === FORMAT) return record as T;
+  const version = isObject(record) ? record.version : undefined;
+  if (typeof version === "number" && version >= FORMAT && version <= newest) return record as T;
   throw new RpcError(
     McpCode.Unavailable,
-    `The store holds a record that is not in format ${FORMAT}. Upgrade this instance.`,
+    `The store holds a record that is not in format ${newest}. Upgrade this instance.`,
   );
+}
+
+/** Whether a record is too large to publish. Redis hangs up on a subscriber that is 32 MiB behind. */
+export function isLarge(text: string): boolean {
+  return exceedsBytes(text, PUBLISHED_BYTES);
 }
 
 /** Waits for a store's answer, and turns its failure into an error that a client can be told. */
@@ -83,28 +93,67 @@ export async function insist(patienceMs: number, write: () => Promise<unknown>):
   return false;
 }
 
-/** Writes texts in order. Through an outage it holds the last `max` different ones. */
+/**
+ * Writes texts in order. While the store is down, or a log's worth of bytes behind, it holds the
+ * last `max` different ones, as far as they fit in a log.
+ */
 export function outbox(
   write: (text: string) => Promise<unknown>,
   { max, patienceMs, onLoss }: { max: number; patienceMs: number; onLoss?: () => void },
 ): (text: string) => Promise<void> {
-  let held: Set<string> | undefined;
+  const held = new Set<string>();
+  let heldBytes = 0;
+  let writingBytes = 0;
+  let isHolding = false;
   let lost = false;
+  const hold = (text: string): void => {
+    if (!held.has(text)) heldBytes += textBytes(text);
+    held.add(text);
+    for (const oldest of held) {
+      if (held.size === 1 || (held.size <= max && heldBytes <= LOG_BYTES)) break;
+      lost = held.delete(oldest);
+      heldBytes -= textBytes(oldest);
+    }
+  };
+  const takeHeld = (): string[] => {
+    const texts = [...held];
+    held.clear();
+    heldBytes = 0;
+    return texts;
+  };
   const flush = async (): Promise<void> => {
-    for (const text of held ?? []) await write(text).then(() => held?.delete(text));
-    held = undefined;
+    while (held.size > 0) {
+      const [first = "", ...rest] = takeHeld();
+      const isDown = !(await succeeds(write(first)));
+      const written = isDown ? [] : await Promise.all(rest.map((text) => succeeds(write(text))));
+      const failed = isDown ? [first, ...rest] : rest.filter((_, index) => !written[index]);
+      if (failed.length === 0) continue;
+      [...failed, ...takeHeld()].forEach(hold);
+      throw new Error("The store did not take a write.");
+    }
+    isHolding = false;
   };
   const catchUp = async (): Promise<void> => {
     const flushed = await insist(patienceMs, flush);
-    if (!flushed) held = undefined;
-    if (lost || !flushed) onLoss?.();
+    if (!flushed) {
+      takeHeld();
+      isHolding = false;
+    }
+    const isIncomplete = lost || !flushed;
     lost = false;
+    if (isIncomplete) onLoss?.();
   };
   return async (text) => {
-    if (!held && (await succeeds(write(text)))) return;
-    if (!held) queueMicrotask(() => void catchUp());
-    held ??= new Set();
-    if (held.add(text).size > max) lost = dropOldest(held);
+    if (!isHolding && writingBytes < LOG_BYTES) {
+      const bytes = WRITE_OVERHEAD + textBytes(text);
+      writingBytes += bytes;
+      const written = await succeeds(write(text));
+      writingBytes -= bytes;
+      if (written) return;
+    }
+    hold(text);
+    if (!isHolding) queueMicrotask(() => void catchUp());
+    isHolding = true;
   };
 }
 

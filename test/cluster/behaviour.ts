@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { rateLimit, type CallToolResult, type ClientOptions } from "mcp-tenon";
 import { describe, expect, it, vi } from "vitest";
+import { sharedBounds } from "./bounds.js";
 import { soon, startPair, type Instance, type Lines } from "./pair.js";
 
 const handshake = { revisions: ["2025-11-25"] } satisfies ClientOptions;
@@ -30,6 +31,8 @@ function ping({ url }: Instance, session: Headers, authorization = "alice") {
 }
 
 export function sharedBehaviour(lines: Lines) {
+  sharedBounds(lines);
+
   describe("a handshake session", () => {
     it("is served by an instance that never saw its handshake, under the terms it has set", async () => {
       const { a, b, clientOf } = await startPair(lines);
@@ -63,14 +66,6 @@ export function sharedBehaviour(lines: Lines) {
       const { route } = await clientOf(a, handshake);
       await sleep(5500);
       expect(await ping(b, route.headers)).toBe(200);
-    });
-
-    it("gives way everywhere when it is the longest idle and room is needed", async () => {
-      const { a, b, clientOf } = await startPair(lines, { sessions: 1 });
-      const [old, young] = [await clientOf(a, handshake), await clientOf(a, handshake)];
-      expect([await ping(b, old.route.headers), await ping(b, young.route.headers)]).toEqual([
-        404, 200,
-      ]);
     });
 
     it("over HTTP+SSE is fed through the other instance", async () => {

@@ -1,38 +1,43 @@
-import { once } from "node:events";
-import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 import { redisStore } from "mcp-tenon/redis";
-import { afterAll, expect, onTestFinished } from "vitest";
+import { afterAll, expect, it, onTestFinished, vi } from "vitest";
 import { sharedBehaviour } from "./behaviour.js";
-import { soon, type Line } from "./pair.js";
+import { soon, startPair, type Line } from "./pair.js";
 import { startRedis } from "./processes.js";
+import { startRelay } from "./relay.js";
 
 const redis = await startRedis();
 afterAll(() => redis.remove());
 
 /** Redis through a relay, which can cut one instance off while the other stays connected. */
-async function line(prefix: string): Promise<Line> {
-  let up = true;
-  const sockets: Socket[] = [];
-  const relay = createServer({ noDelay: true }, (near) => {
-    if (!up) return void near.destroy();
-    const far = connect({ port: redis.port, host: "127.0.0.1", noDelay: true });
-    sockets.push(near, far);
-    for (const socket of [near, far]) socket.on("error", () => {});
-    near.pipe(far).pipe(near);
-  }).listen(0, "127.0.0.1");
-  await once(relay, "listening");
-  const url = `redis://127.0.0.1:${(relay.address() as AddressInfo).port}`;
-  const store = await redisStore({ url, prefix, onError() {} });
-  onTestFinished(() => store.close().then(() => void relay.close()));
-  const become = async (wanted: boolean) => {
-    up = wanted;
-    if (!up) for (const socket of sockets.splice(0)) socket.destroy();
-    await soon(() => expect(store.upSince !== undefined).toBe(wanted));
+async function line(prefix: string) {
+  const relay = await startRelay(redis.port);
+  const errors: Error[] = [];
+  const store = await redisStore({ url: relay.url, prefix, onError: (one) => errors.push(one) });
+  onTestFinished(store.close);
+  const become = async (up: boolean) => {
+    relay.become(up);
+    await soon(() => expect(store.upSince !== undefined).toBe(up));
   };
-  return { store, cut: () => become(false), mend: () => become(true) };
+  return { store, relay, errors, cut: () => become(false), mend: () => become(true) };
 }
 
-sharedBehaviour(async () => {
+async function lines() {
   const prefix = `${crypto.randomUUID()}:`;
-  return [await line(prefix), await line(prefix)];
-});
+  return [await line(prefix), await line(prefix)] as const satisfies readonly Line[];
+}
+
+sharedBehaviour(async () => [...(await lines())]);
+
+it.each(["2025-11-25", "2026-07-28"] as const)(
+  "a client of %s hears of a change while its instance's subscriber socket is stalled",
+  async (revision) => {
+    const [first, second] = await lines();
+    const { a, b, clientOf } = await startPair(async () => [first, second]);
+    const heard = vi.fn();
+    await (await clientOf(a, { revisions: [revision] })).client.subscribe("note://1", heard);
+    first.relay.stallSubscribers();
+    b.server.resourceUpdated("note://1");
+    await soon(() => expect(heard).toHaveBeenCalledOnce());
+    expect([first.errors.length, second.errors.length]).toEqual([1, 0]);
+  },
+);

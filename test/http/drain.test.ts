@@ -50,8 +50,9 @@ describe.each(Object.keys(MOUNTS))("closing %s", (mount) => {
     await close();
     expect(call.context.signal.aborted).toBe(true);
     const answer = await request;
+    // The call has run, and a proxy or a client may send it again after 503.
     expect([answer.status, await answer.text()]).toEqual([
-      503,
+      200,
       expect.stringContaining("limits.drainMs"),
     ]);
   });
@@ -72,6 +73,15 @@ describe("closing serveHttp", () => {
       expect(textOf(await answer.json())).toHaveLength(20_000_000);
     },
   );
+
+  test("waits beyond limits.shutdownMs for a reader that is still reading", async () => {
+    const { url, close, nextCall } = await start({ limits: { ...limits, shutdownMs: 1000 } });
+    const request = callTool(url, "hold");
+    (await nextCall()).finish("x".repeat(40_000_000));
+    const answer = await request;
+    void close();
+    expect(await answer.slowly(5)).toBe(Number(answer.headers["content-length"]));
+  });
 
   test("does not wait for ever on a reader that has stalled", async () => {
     const { url, close, nextCall } = await start();

@@ -1,6 +1,6 @@
 import { Server as NetServer } from "node:net";
 import { fetchHandler } from "mcp-tenon";
-import { serveHttp } from "mcp-tenon/node";
+import { nodeHandler, serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { callTool, send } from "./wire.js";
 import { ADAPTERS, start, workshop } from "./workshop.js";
@@ -106,9 +106,30 @@ describe("options", () => {
     [{ allowedHosts: "mcp.example" }, /allowedHosts takes a list/],
     [{ auth: "secret" }, /auth takes a protection/],
     [{ keepAliveMs: 0 }, /keepAliveMs must be/],
+    [{ legacySse: "false" }, /legacySse takes true or false/],
+    [{ limits: {} }, /no option "limits". It belongs in new Server/],
+    [{ store: {} }, /no option "store". It belongs in new Server/],
+    [{ secret: "s" }, /no option "secret". It belongs in new Server/],
   ])("%j is refused at once", async (options, message) => {
     expect(() => fetchHandler(workshop().server, options)).toThrow(message);
     await expect(start({ http: options })).rejects.toThrow(message);
+  });
+
+  test.each(["port", "host", "path"])(
+    "the handlers refuse %s, which they cannot honour",
+    (name) => {
+      for (const handler of [fetchHandler, nodeHandler])
+        expect(() => handler(workshop().server, { [name]: "/x" })).toThrow(
+          `${handler.name} has no option "${name}". It belongs to serveHttp`,
+        );
+    },
+  );
+
+  test("a misspelt name is refused before what follows from it", async () => {
+    await expect(serveHttp(workshop().server, { port: "abc", Auth: "none" })).rejects.toThrow(
+      'serveHttp has no option "Auth". Did you mean "auth"?',
+    );
+    await expect(serveHttp({ port: 0 })).rejects.toThrow("serveHttp takes a Server first");
   });
 });
 

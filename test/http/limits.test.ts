@@ -1,5 +1,6 @@
 import { setImmediate as turn } from "node:timers/promises";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
+import { byName } from "../cluster/pair.js";
 import {
   begin,
   callTool,
@@ -61,15 +62,42 @@ describe.each(ADAPTERS)("bodies through %s", (mount) => {
 
   test("all together keep to limits.receivingBytes, and a sender that vanishes frees its share", async () => {
     const { url } = await start({ mount, limits: { receivingBytes: 1000 } });
-    const status = async () => (await post(url, HELLO.padEnd(500))).status;
+    const status = async () => (await post(url, HELLO.padEnd(950))).status;
     const senders = [1, 2].map(() => begin(url, "POST", POST_HEADERS));
     for (const { outgoing } of senders) outgoing.write(" ".repeat(900));
     const refused = await Promise.race(senders);
     expect([refused.status, refused.headers["retry-after"]]).toEqual([503, "1"]);
     expect(await refused.text()).toContain("limits.receivingBytes");
-    expect(await status()).toBe(503);
     for (const sender of senders) sender.hangUp();
     await expect.poll(status, PATIENT).toBe(200);
+  });
+
+  /** Leaves one upload of this size hanging. Its twin's refusal shows that it has arrived. */
+  async function stalledUpload(url, bytes) {
+    const senders = [1, 2].map(() => begin(url, "POST", POST_HEADERS));
+    for (const { outgoing } of senders) outgoing.write(" ".repeat(bytes));
+    await Promise.race(senders);
+    return () => Promise.all(senders.map(async (sender) => (await sender).status));
+  }
+
+  test("a stalled upload gives way to a small request", async () => {
+    const { url } = await start({ mount, limits: { receivingBytes: 1000 } });
+    const statuses = await stalledUpload(url, 990);
+    expect((await post(url, HELLO)).status).toBe(200);
+    expect(await statuses()).toEqual([503, 503]);
+  });
+
+  test("the principal that holds the most gives way, however small its uploads are", async () => {
+    const { url } = await start({
+      mount,
+      limits: { receivingBytes: 1000 },
+      http: { auth: byName },
+    });
+    const headers = { ...POST_HEADERS, authorization: "mallory" };
+    const senders = Array.from({ length: 11 }, () => begin(url, "POST", headers));
+    for (const { outgoing } of senders) outgoing.write(" ".repeat(100));
+    await Promise.race(senders);
+    expect((await post(url, HELLO.padEnd(400), { authorization: "alice" })).status).toBe(200);
   });
 });
 
@@ -109,9 +137,6 @@ describe.each(ADAPTERS)("a reader that has stalled, through %s,", (mount) => {
   });
 
   test("is cut off in a session, and can resume", async () => {
-    // Hono prints the error of a stream that is broken off.
-    const printing = vi.spyOn(console, "error").mockReturnValue();
-    onTestFinished(() => printing.mockRestore());
     const { url, nextCall } = await start({ mount, limits });
     const session = await openSession(url);
     const stream = await session.call(1, "stream");
@@ -119,7 +144,7 @@ describe.each(ADAPTERS)("a reader that has stalled, through %s,", (mount) => {
     const call = await nextCall();
     await flood((step) => call.context.progress(step, NOTES, NOTE));
     call.finish("done");
-    const taken = await stream.messages().catch(() => []);
+    const taken = await stream.messages();
     expect(taken.length).toBeLessThan(NOTES / 2);
     expect(textOf((await (await session.get({ "last-event-id": id })).messages()).at(-1))).toBe(
       "done",

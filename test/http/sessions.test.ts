@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { memoryStore } from "../../src/store/memory.js";
 import {
   callTool,
   initialize,
@@ -231,7 +232,7 @@ describe("expiry", () => {
 });
 
 describe("resumption", () => {
-  test("keeps the last limits.replayEvents events, the answer among them", async () => {
+  test("keeps the last limits.replayEvents events, and tells of those before", async () => {
     const { url, nextCall } = await start({ limits: { replayEvents: 3 } });
     const session = await openSession(url);
     const stream = await session.call(1, "stream");
@@ -240,8 +241,44 @@ describe("resumption", () => {
     for (let step = 2; step <= 50; step++) call.context.progress(step);
     call.finish("done");
     await stream.messages();
-    const replayed = await (await session.get({ "last-event-id": id })).messages();
+    const [notice, ...replayed] = await (await session.get({ "last-event-id": id })).messages();
+    expect(notice).toMatchObject({
+      method: "notifications/message",
+      params: { level: "warning", data: expect.stringContaining("48 of its events") },
+    });
     expect(replayed.map((one) => one.params?.progress ?? textOf(one))).toEqual([49, 50, "done"]);
+  });
+
+  test("keeps a waiting answer through another caller's flood", async () => {
+    const { url, nextCall } = await start();
+    const [victim, flooder] = [await openSession(url), await openSession(url)];
+    const stream = await victim.call(1, "stream");
+    const { id } = await stream.event();
+    stream.hangUp();
+    (await nextCall()).finish("kept");
+    for (let count = 0; count < 40; count++) {
+      const answer = await flooder.call(count, "stream");
+      (await nextCall()).finish("x".repeat(2 ** 20));
+      await answer.text();
+    }
+    const resumed = await victim.get({ "last-event-id": id });
+    expect(textOf((await resumed.messages()).at(-1))).toBe("kept");
+  });
+
+  test("follows a running call whose log has been pushed out", async () => {
+    const store = memoryStore();
+    const appended = vi.spyOn(store, "append");
+    const { url, nextCall } = await start({ store });
+    const session = await openSession(url);
+    const stream = await session.call(1, "stream");
+    const { id } = await stream.event();
+    stream.hangUp();
+    const [key, entry] = appended.mock.lastCall;
+    await store.append(key, entry, 0, 1);
+    const resumed = await session.get({ "last-event-id": id });
+    (await nextCall()).finish("done");
+    const [notice, answer] = await resumed.messages();
+    expect([notice.method, textOf(answer)]).toEqual(["notifications/message", "done"]);
   });
 
   test("refuses an id that is made up, or from another session", async () => {

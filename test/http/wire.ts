@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { json, text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 
 export const STATELESS = "2026-07-28";
@@ -49,6 +50,12 @@ export function begin(url, method, headers) {
       hangUp,
       text: () => text(response),
       json: () => json(response),
+      /** Reads with a pause after each 64 KiB, and gives the length of the body. */
+      async slowly(pauseMs) {
+        let length = 0;
+        for await (const chunk of response) length += await sleep(pauseMs, chunk.length);
+        return length;
+      },
       comment: () => next((block) => "comment" in block),
       event: () => next((block) => "data" in block),
       message,
@@ -104,9 +111,9 @@ export const initialize = (protocolVersion) =>
   });
 
 /** Shakes hands, and gives the ways to use the session. */
-export async function openSession(url, revision = "2025-11-25") {
-  const id = (await post(url, initialize(revision))).headers["mcp-session-id"];
-  const own = { "mcp-session-id": id, "mcp-protocol-version": revision };
+export async function openSession(url, revision = "2025-11-25", authorization = undefined) {
+  const id = (await post(url, initialize(revision), { authorization })).headers["mcp-session-id"];
+  const own = { "mcp-session-id": id, "mcp-protocol-version": revision, authorization };
   const session = {
     id,
     post: (message, headers) => post(url, message, { ...own, ...headers }),

@@ -2,8 +2,9 @@ import { encode, isId, type Id } from "../../jsonrpc/codec.js";
 import { invalidParams } from "../../jsonrpc/errors.js";
 import type { JsonObject } from "../../jsonrpc/json.js";
 import { Pending } from "../../jsonrpc/pending.js";
-import { after, type MaybePromise } from "../../primitives/async.js";
-import { notificationOf } from "../../primitives/changes.js";
+import type { MaybePromise } from "../../primitives/async.js";
+import { textBytes, valueBytes } from "../../primitives/budget.js";
+import { notificationOf, type Change } from "../../primitives/changes.js";
 import type { Response } from "../../primitives/round.js";
 import { limitText } from "../../protocol/limits.js";
 import type { ListKind, LogLevel } from "../../protocol/model.js";
@@ -23,6 +24,10 @@ export interface SessionUpdate {
 }
 
 const LONGEST_URI = 8192;
+/** What a subscription costs beyond its URI. */
+const SUBSCRIPTION_OVERHEAD = 64;
+
+const costOf = (uri: string): number => SUBSCRIPTION_OVERHEAD + textBytes(uri);
 
 /**
  * What the server remembers about one pipe or one HTTP session. Each collection is made on first
@@ -38,7 +43,11 @@ export class Session {
   calls: Map<Id, Call> | undefined;
   /** Our questions that are open. */
   asked: Pending | undefined;
-  /** Stores an update for other instances, before it takes effect. */
+  /** The memory that the client's introduction and its subscriptions hold. */
+  bytes = 0;
+  /** Told what `bytes` is about to become at the client's request. It throws if there is no room. */
+  onResize: ((bytes: number) => void) | undefined;
+  /** Makes an update in place of `change`, and stores it for other instances. */
   persist: ((update: SessionUpdate) => Promise<void>) | undefined;
   onIdle: (() => void) | undefined;
   #questionCount = 0;
@@ -59,51 +68,77 @@ export class Session {
   }
 
   open(terms: Terms, lists: readonly ListKind[]): boolean {
-    if (!this.advance("initialize")) return false;
+    if (!step(this.phase, "initialize")) return false;
+    const bytes = valueBytes([terms.clientCapabilities, terms.clientInfo]);
+    this.onResize?.(bytes);
+    this.bytes = bytes;
+    this.advance("initialize");
     this.terms = terms;
     this.lists = lists;
     return this.advance("agreed");
   }
 
   update(update: SessionUpdate): MaybePromise<void> {
-    const { limits } = this.core;
     if ((update.subscribe?.length ?? 0) > LONGEST_URI) {
       throw invalidParams(`A URI to subscribe to is limited to ${LONGEST_URI} characters.`);
     }
-    if (update.subscribe && (this.subscriptions?.size ?? 0) >= limits.subscriptions) {
-      throw invalidParams(
-        `This session has as many subscriptions as ${limitText(limits, "subscriptions")}.`,
-      );
-    }
-    return after(this.persist?.(update), () => this.apply(update));
+    if ((update.unsubscribe?.length ?? 0) > LONGEST_URI) return;
+    return this.persist ? this.persist(update) : void this.change(update);
+  }
+
+  /** Makes an update within the limits. If it changes anything, gives the update that undoes it. */
+  change(update: SessionUpdate): SessionUpdate | undefined {
+    const { limits } = this.core;
+    const { logLevel, subscribe, unsubscribe } = update;
+    let undo: SessionUpdate | undefined;
+    if (subscribe !== undefined && !this.subscriptions?.has(subscribe)) {
+      if ((this.subscriptions?.size ?? 0) >= limits.subscriptions) {
+        throw invalidParams(
+          `This session has as many subscriptions as ${limitText(limits, "subscriptions")}.`,
+        );
+      }
+      this.onResize?.(this.bytes + costOf(subscribe));
+      undo = { unsubscribe: subscribe };
+    } else if (unsubscribe !== undefined && this.subscriptions?.has(unsubscribe)) {
+      this.onResize?.(this.bytes - costOf(unsubscribe));
+      undo = { subscribe: unsubscribe };
+    } else if (logLevel) undo = { logLevel: this.terms?.logLevel };
+    this.apply(update);
+    return undo;
   }
 
   apply({ logLevel, subscribe, unsubscribe }: SessionUpdate): void {
     if (logLevel && this.terms) this.terms.logLevel = logLevel;
-    if (subscribe !== undefined) (this.subscriptions ??= new Set()).add(subscribe);
-    if (unsubscribe !== undefined) this.subscriptions?.delete(unsubscribe);
+    if (subscribe !== undefined && !this.subscriptions?.has(subscribe)) {
+      (this.subscriptions ??= new Set()).add(subscribe);
+      this.bytes += costOf(subscribe);
+    }
+    if (unsubscribe !== undefined && this.subscriptions?.delete(unsubscribe))
+      this.bytes -= costOf(unsubscribe);
   }
 
   /** Sends the changes that this client follows to `push` from now on, or to nowhere. */
   pushTo(push: ((text: string) => unknown) | undefined): void {
     this.#stopListening?.();
-    this.#stopListening =
-      push &&
-      this.core.changes.listen((change) => {
-        const follows = change.list
-          ? this.phase === "ready" && this.lists?.includes(change.list)
-          : this.subscriptions?.has(change.uri);
-        if (follows) push(encode({ kind: "notification", ...notificationOf(change) }));
-      });
+    const listener = (change: Change): void => {
+      const follows = change.list
+        ? this.phase === "ready" && this.lists?.includes(change.list)
+        : this.subscriptions?.has(change.uri);
+      if (follows) push?.(encode({ kind: "notification", ...notificationOf(change) }));
+    };
+    this.#stopListening = push && this.core.changes.listen(listener, () => this.#followed());
   }
 
   /** The notifications that say that all which this client follows has changed. */
   everyChange(): string[] {
-    const lists = (this.lists ?? []).map((list) => ({ list }));
-    const uris = [...(this.subscriptions ?? [])].map((uri) => ({ uri }));
-    return [...lists, ...uris].map((change) =>
+    return this.#followed().map((change) =>
       encode({ kind: "notification", ...notificationOf(change) }),
     );
+  }
+
+  #followed(): Change[] {
+    const lists = (this.lists ?? []).map((list) => ({ list }));
+    return [...lists, ...[...(this.subscriptions ?? [])].map((uri) => ({ uri }))];
   }
 
   remember(call: Call): void {

@@ -30,13 +30,21 @@ function decodeValue(header: string): string | undefined {
   }
 }
 
+const CARRIED = new Set(["string", "number", "bigint", "boolean"]);
+
 /** An argument's value, if it is of a kind that a header can carry. */
-function valueAt(args: unknown, path: readonly string[]): string | number | boolean | undefined {
+function valueAt(args: unknown, path: readonly string[]): unknown {
   let value = args;
   for (const key of path) value = isObject(value) && Object.hasOwn(value, key) ? value[key] : null;
-  return typeof value === "string" || typeof value === "number" || typeof value === "boolean"
-    ? value
-    : undefined;
+  return CARRIED.has(typeof value) ? value : undefined;
+}
+
+/** Whether decimal text names a number. Past 2^53, `Number` would take a neighbour for it. */
+function names(decimal: string, value: number | bigint): boolean {
+  if (typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER)
+    return Number(decimal) === value;
+  const digits = decimal.replace(/\.0+$/, "").replace(/^(-?)0+(?=\d)/, "$1");
+  return (typeof value === "bigint" || Number.isFinite(value)) && digits === String(BigInt(value));
 }
 
 function subjectOf(method: string, params: JsonObject): string | undefined {
@@ -75,9 +83,9 @@ function agrees(header: string | undefined, value: unknown): boolean {
   if (header === undefined || value === undefined) return header === value;
   const text = decodeValue(header);
   // Half a surrogate pair does not survive UTF-8, so it is compared as it would be sent.
-  if (typeof value !== "number")
+  if (typeof value !== "number" && typeof value !== "bigint")
     return text === String(value) || header === encodeValue(String(value));
-  return text === String(value) || (DECIMAL.test(text ?? "") && Number(text) === value);
+  return text === String(value) || (text !== undefined && DECIMAL.test(text) && names(text, value));
 }
 
 /** Throws unless a request's headers say what its body says. */

@@ -2,23 +2,37 @@
 import { decode, encode, type Decoded } from "../../../jsonrpc/codec.js";
 import { isObject } from "../../../jsonrpc/json.js";
 import { atMost } from "../../../primitives/async.js";
-import type { Caller } from "../../../primitives/context.js";
+import { textBytes } from "../../../primitives/budget.js";
+import { principalOf, type Caller } from "../../../primitives/context.js";
 import { traitsOf } from "../../../protocol/revisions.js";
 import { textOf } from "../../../protocol/text.js";
 import type { Server } from "../../../session/server/server.js";
 import { unsupportedVersion } from "../../../session/server/terms.js";
 import { mediaType } from "../body.js";
+import { backlogOf, kindOf, type Backlog } from "./backlog.js";
 import { accepts, addHeaders, deny, pathOf, type Exchange } from "./exchange.js";
 import { Gate } from "./gate.js";
 import { HandshakeRoute } from "./handshake.js";
 import { Intake } from "./intake.js";
 import { LegacyRoute, pipeIdOf } from "./legacy-sse.js";
 import type { HttpOptions, Protection } from "./options.js";
+import { refuseFlawed } from "./parsed-body.js";
 import { Site, urlOf } from "./site.js";
 import { serveStateless, statedVersion } from "./stateless.js";
 
+const NAMED = new Set(["tools/call", "prompts/get"]);
+
+/** What a message asks for, as far as that decides the size of its answer. */
+function subjectOf(message: Decoded | Decoded[]): string | undefined {
+  if (Array.isArray(message)) return "batch";
+  if (message.kind !== "request") return undefined;
+  const name = isObject(message.params) ? message.params.name : undefined;
+  return typeof name === "string" && NAMED.has(message.method) ? name : message.method;
+}
+
 /** A server's HTTP endpoint, on any runtime. */
 export class Endpoint {
+  readonly backlog: Backlog;
   readonly #site: Site;
   readonly #gate: Gate;
   readonly #intake: Intake;
@@ -29,6 +43,7 @@ export class Endpoint {
   constructor({ core }: Server, options: HttpOptions, byAddress = false) {
     const site = (this.#site = new Site(core, options));
     const shakesHands = core.revisions.some(({ era }) => era === "handshake");
+    this.backlog = backlogOf(core);
     this.#gate = new Gate(options, byAddress);
     this.#intake = new Intake(core.limits);
     this.#handshake = shakesHands ? new HandshakeRoute(site) : undefined;
@@ -57,7 +72,12 @@ export class Endpoint {
       for (const reply of site.running) reply.each("abandon");
       this.#handshake?.close();
     };
-    return (this.#closing ??= Promise.all([drain(), this.#legacy?.close()]).then(() => {}));
+    const close = async (): Promise<void> => {
+      await Promise.all([drain(), this.#legacy?.close()]);
+      const { store } = site.core;
+      if (!store.shared) store.pause?.();
+    };
+    return (this.#closing ??= close());
   }
 
   #wellKnown(exchange: Exchange): void {
@@ -93,7 +113,11 @@ export class Endpoint {
     }
     const inSession = era === "handshake" || (sessionId && era !== "stateless");
     const handshake = inSession ? this.#handshake : undefined;
-    if (handshake && method === "GET") return handshake.get(exchange, caller);
+    if (handshake && method === "GET") {
+      if (this.#mustWait(exchange, caller, "GET"))
+        return this.#wait(exchange, caller, "", () => this.#route(exchange, caller));
+      return handshake.get(exchange, caller);
+    }
     if (handshake && method === "DELETE") return handshake.delete(exchange, caller);
     addHeaders(exchange, { allow: handshake ? "GET, POST, DELETE" : "POST" });
     deny(exchange, 405, "This is an MCP endpoint. POST a JSON-RPC message to it.");
@@ -105,26 +129,57 @@ export class Endpoint {
       return deny(exchange, 415, "The Content-Type must be application/json.");
     if (!accepts(exchange, "application/json") && !accepts(exchange, "text/event-stream"))
       return deny(exchange, 406, "Accept must allow application/json or text/event-stream.");
-    this.#intake.read(exchange, (text) => {
-      try {
-        this.#message(exchange, caller, text);
-      } catch (thrown) {
-        this.#site.fail(exchange, thrown);
-      }
-    });
+    this.#intake.read(exchange, principalOf(caller)?.id, (text, flaw) =>
+      this.#attempt(exchange, () => {
+        this.#site.options.onTraffic?.("client", text);
+        this.#message(exchange, caller, text, flaw);
+      }),
+    );
   }
 
-  #message(exchange: Exchange, caller: Caller, text: string): void {
+  #attempt(exchange: Exchange, serve: () => void): void {
+    try {
+      serve();
+    } catch (thrown) {
+      this.#site.fail(exchange, thrown);
+    }
+  }
+
+  /** Whether the server is full of unsent answers, some of them to requests like this one. */
+  #mustWait(exchange: Exchange, caller: Caller, subject: string): boolean {
+    return this.backlog.holdsBack((exchange.kind = kindOf(caller, subject)));
+  }
+
+  #wait(exchange: Exchange, caller: Caller, text: string, serve: () => void): void {
+    const leave = this.backlog.wait(exchange.kind ?? "", () => {
+      release();
+      this.#attempt(exchange, serve);
+    });
+    const release = this.#intake.hold(exchange, principalOf(caller)?.id, textBytes(text), leave);
+    exchange.onGone(release);
+  }
+
+  #message(exchange: Exchange, caller: Caller, text: string, flaw: string | undefined): void {
     const site = this.#site;
-    site.options.onTraffic?.("client", text);
+    const wait = (): void =>
+      this.#wait(exchange, caller, text, () => this.#message(exchange, caller, text, flaw));
     const pipeId = this.#legacy && pipeIdOf(exchange);
     if (this.#legacy && pipeId !== undefined) {
+      if (flaw) return deny(exchange, 400, `Invalid request: ${flaw}.`);
+      if (this.#mustWait(exchange, caller, pipeId)) return wait();
       this.#legacy
         .post(exchange, caller, pipeId, text)
         .catch((e: unknown) => site.fail(exchange, e));
       return;
     }
-    const message = decode(text, site.core.limits);
+    let message = decode(text, site.core.limits);
+    if (flaw) {
+      const refuse = (one: Decoded): Decoded => refuseFlawed(one, flaw);
+      message = Array.isArray(message) ? message.map(refuse) : refuse(message);
+    }
+    const subject = subjectOf(message);
+    if (subject !== undefined && !this.#closing && this.#mustWait(exchange, caller, subject))
+      return wait();
     const request = !Array.isArray(message) && message.kind === "request" ? message : undefined;
     // Answers and cancellations are still taken: running calls need them to finish.
     if (this.#closing && (request || Array.isArray(message))) return this.#unavailable(exchange);

@@ -1,11 +1,11 @@
 import { background } from "../../../primitives/async.js";
 import { formatSse, type SseEvent } from "../../sse.js";
-import type { Exchange, Outlet } from "./exchange.js";
+import type { Exchange } from "./exchange.js";
+import type { Output } from "./output.js";
 
 /** What the streams of one endpoint share. */
 export interface StreamSettings {
   keepAliveMs: number;
-  unsentBytes: number;
 }
 
 /** One connection that carries server-sent events. It is kept alive until either side ends it. */
@@ -13,14 +13,11 @@ export class EventStream {
   /** Told when the connection ends, whichever side ends it. */
   onEnd: (() => void) | undefined;
   /** Let go at the end: an idle session may keep this stream, and must not keep its socket. */
-  #outlet: Outlet | undefined;
+  #outlet: Output | undefined;
   #keepAlive: ReturnType<typeof setInterval> | undefined;
   #deadline: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(
-    exchange: Exchange,
-    private readonly settings: StreamSettings,
-  ) {
+  constructor(exchange: Exchange, settings: StreamSettings) {
     const outlet = (this.#outlet = exchange.stream());
     const beat = (): void => void (outlet.unsent === 0 && outlet.write(":\n\n"));
     this.#keepAlive = background(setInterval(beat, settings.keepAliveMs));
@@ -33,7 +30,13 @@ export class EventStream {
 
   /** Whether the reader has fallen as far behind as it may. */
   get stalled(): boolean {
-    return (this.#outlet?.unsent ?? 0) > this.settings.unsentBytes;
+    return this.#outlet?.behind ?? false;
+  }
+
+  /** Calls back once the reader has taken all that was written. The latest call counts. */
+  whenDrained(listener: () => void): void {
+    if (this.#outlet?.unsent) this.#outlet.onDrained = listener;
+    else listener();
   }
 
   write(event: SseEvent): void {

@@ -1,6 +1,7 @@
 // All that the endpoint needs from an HTTP server. The `node:http` and fetch adapters implement it.
 import { encode, type Id } from "../../../jsonrpc/codec.js";
 import { ErrorCode } from "../../../jsonrpc/errors.js";
+import type { Output } from "./output.js";
 
 /** Headers, by lower-case name. */
 export type HeaderMap = Record<string, string>;
@@ -9,8 +10,8 @@ export type HeaderMap = Record<string, string>;
 export interface BodySink {
   /** False means that no more is wanted. */
   chunk(bytes: Uint8Array): boolean;
-  /** `text` is the whole body, if something else has read it already. */
-  end(text?: string): void;
+  /** `text` is the whole body if something else has read it, and `flaw` what that may have spoilt. */
+  end(text?: string, flaw?: string): void;
   /** The client left before the end. */
   fail(): void;
   /** The body cannot be had, for this reason. */
@@ -20,16 +21,6 @@ export interface BodySink {
 /** Why a body is missing that a client has sent. */
 export const USED_UP = "The body could not be read. Has a middleware used it up?";
 
-/** The body of a response that stays open. */
-export interface Outlet {
-  /** How much has been written that the client has not taken. */
-  readonly unsent: number;
-  write(text: string): void;
-  end(): void;
-  /** Breaks the connection, and lets go of what is unsent. */
-  abort(): void;
-}
-
 /** One HTTP request and its response. */
 export interface Exchange {
   readonly method: string;
@@ -38,13 +29,15 @@ export interface Exchange {
   readonly secure: boolean;
   /** Sent with whichever response is given. */
   extraHeaders: HeaderMap | undefined;
+  /** Who asks for what, once that is known. Requests of one kind have answers of a like size. */
+  kind: string | undefined;
   /** `name` is in lower case. */
   header(name: string): string | undefined;
   read(sink: BodySink): void;
   /** A body is JSON. */
   respond(status: number, body?: string): void;
   /** Responds with 200 and an event stream. */
-  stream(): Outlet;
+  stream(): Output;
   /** Tells, at most once, that the client left before the response was complete. */
   onGone(listener: () => void): void;
 }

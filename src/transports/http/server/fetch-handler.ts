@@ -1,4 +1,5 @@
 import type { Server } from "../../../session/server/server.js";
+import type { Backlog } from "./backlog.js";
 import { Endpoint } from "./endpoint.js";
 import {
   STREAM_HEADERS,
@@ -6,9 +7,9 @@ import {
   type BodySink,
   type Exchange,
   type HeaderMap,
-  type Outlet,
 } from "./exchange.js";
-import type { HttpOptions } from "./options.js";
+import { vetHandlerOptions, type HttpOptions } from "./options.js";
+import { Output, piecesOf, Reader, SMALL_CHARS } from "./output.js";
 
 /** Serves MCP on whichever path it is mounted. */
 export interface FetchHandler {
@@ -16,6 +17,10 @@ export interface FetchHandler {
   /** Refuses new requests, lets running ones finish, and ends all streams. */
   close(): Promise<void>;
 }
+
+const utf8 = new TextEncoder();
+/** What the runtime spends on a chunk beyond its bytes. */
+const CHUNK_OVERHEAD = 256;
 
 async function pump(body: ReadableStream<Uint8Array> | null, sink: BodySink): Promise<void> {
   const reader = body?.getReader();
@@ -30,13 +35,16 @@ class FetchExchange implements Exchange {
   readonly target: string;
   readonly secure: boolean;
   extraHeaders: HeaderMap | undefined;
+  kind: string | undefined;
   readonly #host: string;
   readonly #onGone: (() => void)[] = [];
+  #output: Output | undefined;
   #state: "open" | "gone" | "complete" = "open";
 
   constructor(
     private readonly request: Request,
     private readonly resolve: (response: Response) => void,
+    private readonly backlog: Backlog,
   ) {
     const url = new URL(request.url);
     this.method = request.method;
@@ -54,35 +62,57 @@ class FetchExchange implements Exchange {
   }
 
   respond(status: number, body?: string): void {
-    this.#state = "complete";
+    if (this.#output) return this.#output.end();
     const headers = { ...(body && { "content-type": "application/json" }), ...this.extraHeaders };
-    this.resolve(new Response(body, { status, headers }));
+    if (body === undefined || body.length <= SMALL_CHARS) {
+      this.#state = "complete";
+      return this.resolve(new Response(body, { status, headers }));
+    }
+    const pieces = piecesOf(body);
+    const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+    const output = this.#open(status, { ...headers, "content-length": String(length) });
+    output.writePieces(pieces);
+    output.end();
   }
 
-  stream(): Outlet {
+  stream(): Output {
+    const output = this.#open(200, { ...STREAM_HEADERS, ...this.extraHeaders });
+    // Some runtimes hold the headers back until there is something in the body.
+    output.write(":\n\n");
+    return output;
+  }
+
+  #open(status: number, headers: HeaderMap): Output {
     let queue: ReadableStreamDefaultController<Uint8Array>;
     const body = new ReadableStream<Uint8Array>(
-      { start: (controller) => void (queue = controller), cancel: () => this.#gone() },
-      { highWaterMark: 0, size: (chunk) => chunk.length },
-    );
-    const encoder = new TextEncoder();
-    const whileOpen = (action: () => void, then = this.#state): void => {
-      if (this.#state !== "open") return;
-      this.#state = then;
-      action();
-    };
-    const write = (text: string): void => whileOpen(() => queue.enqueue(encoder.encode(text)));
-    this.resolve(new Response(body, { headers: { ...STREAM_HEADERS, ...this.extraHeaders } }));
-    // Some runtimes hold the headers back until there is something in the body.
-    write(":\n\n");
-    return {
-      get unsent() {
-        return -(queue.desiredSize ?? 0);
+      {
+        start: (controller) => void (queue = controller),
+        // Writing can call this, and the output must not be entered twice.
+        pull: () => queueMicrotask(() => (queue.desiredSize ?? 0) > 0 && output.resume()),
+        cancel: () => this.#gone(),
       },
-      write,
-      end: () => whileOpen(() => queue.close(), "complete"),
-      abort: () => whileOpen(() => queue.error(new Error("The reader has stalled.")), "complete"),
+      { highWaterMark: SMALL_CHARS, size: (chunk) => CHUNK_OVERHEAD + chunk.length },
+    );
+    const sink = {
+      reader: new Reader(),
+      write(piece: string | Uint8Array): boolean {
+        queue.enqueue(typeof piece === "string" ? utf8.encode(piece) : piece);
+        return (queue.desiredSize ?? 0) > 0;
+      },
+      end: () => {
+        this.#state = "complete";
+        queue.close();
+      },
+      abort: () => {
+        queue.error(new Error("The reader has stalled (limits.unsentBytes)."));
+        queueMicrotask(() => this.#gone());
+      },
     };
+    const output = new Output(this.backlog, sink, this.kind);
+    this.resolve(new Response(body, { status, headers }));
+    this.#output = output;
+    this.onGone(() => output.release());
+    return output;
   }
 
   onGone(listener: () => void): void {
@@ -96,6 +126,8 @@ class FetchExchange implements Exchange {
   #gone(): void {
     if (this.#state !== "open") return;
     this.#state = "gone";
+    // This comes first, as a listener might write.
+    this.#output?.release();
     // Nobody reads this, but the runtime waits for it.
     this.resolve(new Response(null, { status: 499 }));
     for (const listener of this.#onGone.splice(0)) listener();
@@ -104,8 +136,11 @@ class FetchExchange implements Exchange {
 
 /** A handler for runtimes that speak `Request` and `Response`: Hono, Bun, Deno, Workers. */
 export function fetchHandler(server: Server, options: HttpOptions = {}): FetchHandler {
+  vetHandlerOptions("fetchHandler", server, options);
   const endpoint = new Endpoint(server, options);
   const handle = (request: Request): Promise<Response> =>
-    new Promise((resolve) => endpoint.handle(new FetchExchange(request, resolve)));
+    new Promise((resolve) =>
+      endpoint.handle(new FetchExchange(request, resolve, endpoint.backlog)),
+    );
   return Object.assign(handle, { close: () => endpoint.close() });
 }

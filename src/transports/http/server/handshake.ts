@@ -8,7 +8,7 @@ import type { Reply } from "../../../session/seam.js";
 import { serve } from "../../../session/server/dispatch.js";
 import { unsupportedVersion } from "../../../session/server/terms.js";
 import { accepts, addHeaders, deny, type Exchange } from "./exchange.js";
-import { HttpSession } from "./http-session.js";
+import type { HttpSession } from "./http-session.js";
 import { HttpReply } from "./reply.js";
 import { Sessions } from "./sessions.js";
 import type { Site } from "./site.js";
@@ -29,13 +29,13 @@ export class HandshakeRoute {
   readonly #streams: Streams;
 
   constructor(private readonly site: Site) {
-    this.#sessions = new Sessions(site.core);
+    this.#sessions = new Sessions(site.core, site.table);
     this.#streams = new Streams(site, this.#sessions);
   }
 
   initialize(exchange: Exchange, caller: Caller, message: Decoded, text: string): void {
     const { site } = this;
-    const held = new HttpSession(site.core, crypto.randomUUID(), principalOf(caller)?.id);
+    const held = this.#sessions.create(crypto.randomUUID(), principalOf(caller)?.id);
     const answer = new HttpReply(site, exchange, caller);
     const succeed = async (result: string): Promise<void> => {
       await this.#sessions.add(held);
@@ -64,14 +64,16 @@ export class HandshakeRoute {
       const run = (): void =>
         serve(site.core, message, text, { reply, caller, session: held.session });
       if (id !== null || !site.core.store.shared) return run();
-      return this.#sessions.forward(held, message).then(run);
+      return held.during(this.#sessions.forward(held, message)).then(run);
     });
   }
 
   get(exchange: Exchange, caller: Caller): void {
     if (!accepts(exchange, "text/event-stream"))
       return deny(exchange, 406, "A GET opens an event stream: accept text/event-stream.");
-    this.#within(exchange, caller, null, (held) => this.#streams.open(exchange, held, caller));
+    this.#within(exchange, caller, null, (held) =>
+      held.during(this.#streams.open(exchange, held, caller)),
+    );
   }
 
   delete(exchange: Exchange, caller: Caller): void {

@@ -1,24 +1,9 @@
 import type { Decoded } from "../../../jsonrpc/codec.js";
-import type {
-  ClientCapabilities,
-  Implementation,
-  ListKind,
-  LogLevel,
-} from "../../../protocol/model.js";
 import { Session, type SessionUpdate } from "../../../session/server/session.js";
 import type { Core } from "../../../session/server/core.js";
 import type { EventStream } from "./event-stream.js";
-
-/** A session as a shared store holds it. */
-export interface SessionRecord {
-  owner: string | undefined;
-  revision: string;
-  clientCapabilities: ClientCapabilities;
-  clientInfo: Implementation | undefined;
-  logLevel: LogLevel | undefined;
-  lists: readonly ListKind[];
-  subscriptions: string[];
-}
+import type { Occupant, SessionTable } from "./session-table.js";
+import type { StoredSession } from "./stored-session.js";
 
 /** What one instance tells the others about a session. */
 export type SessionNews = { id: string } & (
@@ -34,23 +19,48 @@ export type SessionNews = { id: string } & (
 export const STANDALONE = "standalone";
 
 /** A handshake session, with what HTTP adds to it. */
-export class HttpSession {
+export class HttpSession implements Occupant {
   readonly session: Session;
   usedAt = Date.now();
-  /** The stored text that this copy was last made from. */
-  stored: string | undefined = undefined;
+  /** Only with a shared store. */
+  stored: StoredSession | undefined = undefined;
   #connections: Map<string, EventStream> | undefined = undefined;
+  #waits = 0;
 
   constructor(
     core: Core,
     readonly id: string,
     readonly owner: string | undefined,
+    private readonly table: SessionTable,
+    private readonly onEvicted: (held: HttpSession) => void,
   ) {
     this.session = new Session(core);
+    this.session.onIdle = () => table.touch(this);
+    this.session.onResize = (bytes) => this.resize(bytes);
   }
 
   get busy(): boolean {
-    return Boolean(this.#connections?.size || this.session.calls?.size);
+    return Boolean(this.#waits || this.#connections?.size || this.session.calls?.size);
+  }
+
+  /** Has the table count what this holds. Throws if there is no room for it. */
+  resize(bytes = this.session.bytes): void {
+    this.table.resize(this, bytes + (this.stored?.bytes ?? 0));
+  }
+
+  /** Keeps the session busy while a request waits for the store. */
+  async during<T>(wait: Promise<T>): Promise<T> {
+    this.#waits++;
+    try {
+      return await wait;
+    } finally {
+      this.#waits--;
+      this.table.touch(this);
+    }
+  }
+
+  evict(): void {
+    this.onEvicted(this);
   }
 
   /** Makes a connection the one that carries a stream. A message goes out on only one. */
@@ -59,7 +69,7 @@ export class HttpSession {
     const connections = (this.#connections ??= new Map()).set(stream, connection);
     connection.onEnd = () => {
       connections.delete(stream);
-      this.usedAt = Date.now();
+      this.table.touch(this);
       onEnd?.();
     };
     if (this.session.phase === "closed") connection.end();

@@ -1,10 +1,12 @@
 // HTTP+SSE, the first revision's transport: a GET opens a pipe, and POSTs feed it.
 import { decode } from "../../../jsonrpc/codec.js";
+import { RpcError } from "../../../jsonrpc/errors.js";
 import { Bus } from "../../../primitives/bus.js";
 import { principalOf, type Caller } from "../../../primitives/context.js";
 import { pack, reach, unpack } from "../../../primitives/records.js";
-import { limitText } from "../../../protocol/limits.js";
+import { McpCode } from "../../../protocol/methods.js";
 import { Pipe } from "../../../session/server/pipe.js";
+import { kindOf } from "./backlog.js";
 import { EventStream } from "./event-stream.js";
 import { deny, pathOf, type Exchange } from "./exchange.js";
 import type { Site } from "./site.js";
@@ -15,6 +17,9 @@ interface Post {
   text?: string;
   caller: Caller;
 }
+
+const UNCERTAIN =
+  "The server's shared store failed while it passed the message on. It may or may not have taken effect.";
 
 const keyOf = (id: string): string => `pipe:${id}`;
 
@@ -31,30 +36,35 @@ export class LegacyRoute {
   constructor(private readonly site: Site) {
     const { core } = site;
     const report = (error: unknown): void => void core.report(error, "use of the store");
-    this.#bus = new Bus(core.store, "pipes", (post) => this.#deliver(post), report);
+    this.#bus = new Bus<Post>(core.store, "pipes", {
+      hear: (post) => this.#deliver(post),
+      report,
+      parcels: { bytes: core.limits.receivingBytes, isOurs: (id) => this.#open.has(id) },
+    });
   }
 
   async get(exchange: Exchange, caller: Caller): Promise<void> {
-    const { core, options } = this.site;
+    const { core, table } = this.site;
     const { store, limits } = core;
-    if (this.#open.size >= limits.sessions)
-      return deny(exchange, 503, `As many streams are open as ${limitText(limits, "sessions")}.`);
     const id = crypto.randomUUID();
-    await this.#bus.join();
-    const record = pack({ owner: principalOf(caller)?.id });
-    await reach(store.set(keyOf(id), record, limits.sessionIdleMs));
+    const owner = principalOf(caller)?.id;
+    // The session lasts as long as its stream, so it is never idle.
+    const place = { owner, busy: true, usedAt: Date.now(), evict() {} };
+    table.add(place, 0);
+    try {
+      await this.#bus.join();
+      await reach(store.set(keyOf(id), pack({ owner }), limits.sessionIdleMs));
+    } catch (error) {
+      table.remove(place);
+      throw error;
+    }
+    exchange.kind = kindOf(caller, id);
     const stream = new EventStream(exchange, this.site);
-    const send = (data?: string): boolean => {
-      if (stream.stalled) stream.abort();
-      if (data === undefined || !stream.open) return stream.open;
-      options.onTraffic?.("server", data);
-      stream.write({ event: "message", data });
-      return true;
-    };
-    const pipe = new Pipe(core, { send, end: send }, caller);
+    const pipe = this.#pipeInto(stream, caller);
     this.#open.set(id, { pipe, stream });
     stream.onEnd = () => {
       this.#open.delete(id);
+      table.remove(place);
       pipe.close();
       store.delete(keyOf(id)).catch(() => {});
     };
@@ -70,7 +80,13 @@ export class LegacyRoute {
     if (!record) await this.#pass({ id, caller });
     if (!record || unpack<{ owner?: string }>(record).owner !== principalOf(caller)?.id)
       return deny(exchange, 404, "That session is unknown or has ended. Open a new stream.");
-    await this.#pass({ id, text, caller });
+    try {
+      await this.#pass({ id, text, caller });
+    } catch (error) {
+      if (!(error instanceof RpcError && error.code === McpCode.Unavailable)) throw error;
+      // A write that fails may have been made all the same, and 503 would invite a second one.
+      return deny(exchange, 500, UNCERTAIN);
+    }
     exchange.respond(202);
   }
 
@@ -82,9 +98,41 @@ export class LegacyRoute {
     await Promise.all(closing);
   }
 
+  #pipeInto(stream: EventStream, caller: Caller): Pipe {
+    const { core, options } = this.site;
+    let holdsAnswer = false;
+    const put = (data: string): boolean => {
+      if (!stream.open) return false;
+      options.onTraffic?.("server", data);
+      stream.write({ event: "message", data });
+      return true;
+    };
+    const pipe: Pipe = new Pipe(
+      core,
+      {
+        send(data) {
+          if (!stream.stalled) return put(data);
+          // A stream that is behind is given up, unless its reader may be busy with an answer.
+          if (!holdsAnswer) stream.abort();
+          return false;
+        },
+        end(data) {
+          if (data === undefined || !put(data)) return;
+          holdsAnswer = true;
+          stream.whenDrained(() => {
+            holdsAnswer = false;
+            pipe.resume();
+          });
+        },
+      },
+      caller,
+    );
+    return pipe;
+  }
+
   async #pass(post: Post): Promise<void> {
     if (this.#open.has(post.id)) this.#deliver(post);
-    else await this.#bus.tell(post);
+    else await this.#bus.tell(post, post.id, principalOf(post.caller)?.id);
   }
 
   #deliver({ id, text, caller }: Post): void {

@@ -8,7 +8,7 @@ import { Endpoint } from "./endpoint.js";
 import { deny, pathOf } from "./exchange.js";
 import { isLoopback, readList } from "./gate.js";
 import { NodeExchange } from "./node-handler.js";
-import type { HttpOptions } from "./options.js";
+import { vetListeningOptions, type HttpOptions } from "./options.js";
 
 /** Where to listen, and how to behave there. */
 export interface ServeHttpOptions extends HttpOptions {
@@ -55,6 +55,7 @@ export async function serveHttp(
   server: Server,
   options: ServeHttpOptions = {},
 ): Promise<Listening> {
+  vetListeningOptions(server, options);
   const { port = 3000, path = "/mcp", auth, legacySse } = options;
   const host = (options.host ?? "127.0.0.1").replace(/^\[(.*)\]$/, "$1");
   // Node would take any other text for the path of a socket file.
@@ -75,7 +76,7 @@ export async function serveHttp(
   const paths = new Set([bare, `${bare}/`, ...(legacySse ? ["/sse"] : [])]);
 
   const http = process.getBuiltinModule("node:http").createServer((request, response) => {
-    const exchange = new NodeExchange(request, response);
+    const exchange = new NodeExchange(request, response, endpoint.backlog);
     const asked = pathOf(exchange);
     if (paths.has(asked) || asked.startsWith("/.well-known/")) endpoint.handle(exchange);
     else deny(exchange, 404, `There is nothing here. The MCP endpoint is at ${path}.`);
@@ -100,7 +101,14 @@ export async function serveHttp(
     await endpoint.close();
     // A connection becomes idle once its last answer has been sent, and nothing announces that.
     const sweep = setInterval(() => http.closeIdleConnections(), SWEEP_MS);
-    await atMost(server.core.limits.shutdownMs, closed);
+    // Clients that are still reading get more time than those that have stopped.
+    const { shutdownMs, drainMs } = server.core.limits;
+    const deadline = Date.now() + drainMs;
+    let progress: number;
+    do {
+      progress = endpoint.backlog.progress;
+      await atMost(shutdownMs, closed);
+    } while (endpoint.backlog.progress > progress && Date.now() < deadline);
     clearInterval(sweep);
     http.closeAllConnections();
     await closed;

@@ -1,6 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+import { stringify } from "../../../jsonrpc/stringify.js";
 import type { Server } from "../../../session/server/server.js";
 import { withDebug } from "../../stdio/debug.js";
+import type { Backlog } from "./backlog.js";
 import { Endpoint } from "./endpoint.js";
 import {
   STREAM_HEADERS,
@@ -8,9 +11,10 @@ import {
   type BodySink,
   type Exchange,
   type HeaderMap,
-  type Outlet,
 } from "./exchange.js";
-import type { HttpOptions } from "./options.js";
+import { vetHandlerOptions, type HttpOptions } from "./options.js";
+import { Output, piecesOf, Reader, SMALL_CHARS } from "./output.js";
+import { flawOf } from "./parsed-body.js";
 
 /** Serves MCP on whichever path it is mounted. */
 export interface NodeHandler {
@@ -25,14 +29,34 @@ const LINGER_MS = 5000;
 /** Delivers a body that a middleware has read, and may have parsed. */
 function handOver(body: unknown, sink: BodySink): void {
   if (body === undefined) return sink.refuse(USED_UP);
-  let text: string;
+  if (typeof body === "string" || Buffer.isBuffer(body)) return sink.end(body.toString());
+  let text: string, flaw: string | undefined;
   try {
-    text =
-      typeof body === "string" || Buffer.isBuffer(body) ? body.toString() : JSON.stringify(body);
+    flaw = flawOf(body);
+    // The text of a flawed body only tells whom to refuse, and Infinity must not stop that.
+    text = flaw ? JSON.stringify(body) : stringify(body);
   } catch {
     return sink.refuse("The body nests too deeply, or is not JSON.");
   }
-  sink.end(text);
+  sink.end(text, flaw);
+}
+
+/** What the responses on one socket share. */
+interface Connection {
+  reader: Reader;
+  /** Node does not tell a response that waits behind another when its socket closes. */
+  onClose: Set<() => void>;
+}
+
+const connections = new WeakMap<Socket, Connection>();
+
+function connectionOf(socket: Socket): Connection {
+  const known = connections.get(socket);
+  if (known) return known;
+  const connection = { reader: new Reader(), onClose: new Set<() => void>() };
+  connections.set(socket, connection);
+  socket.once("close", () => connection.onClose.forEach((listener) => listener()));
+  return connection;
 }
 
 /** A `node:http` request and its response, which Express may have been through. */
@@ -40,10 +64,13 @@ export class NodeExchange implements Exchange {
   readonly method: string;
   readonly target: string;
   extraHeaders: HeaderMap | undefined = undefined;
+  kind: string | undefined = undefined;
+  #output: Output | undefined = undefined;
 
   constructor(
     private readonly request: IncomingMessage & { originalUrl?: string; body?: unknown },
     private readonly response: ServerResponse,
+    private readonly backlog: Backlog,
   ) {
     this.method = request.method ?? "";
     this.target = request.originalUrl ?? request.url ?? "/";
@@ -65,41 +92,66 @@ export class NodeExchange implements Exchange {
 
   respond(status: number, body?: string): void {
     const { request, response, extraHeaders } = this;
-    if (response.headersSent) return void response.end();
+    if (response.headersSent) return void (this.#output ?? response).end();
     const length = status === 204 ? undefined : { "content-length": 0 };
     const headers =
       body === undefined
         ? length
         : { "content-type": "application/json", "content-length": Buffer.byteLength(body) };
-    response.writeHead(status, extraHeaders ? { ...headers, ...extraHeaders } : headers).end(body);
+    response.writeHead(status, extraHeaders ? { ...headers, ...extraHeaders } : headers);
+    if (body === undefined || (body.length <= SMALL_CHARS && !this.#isQueued)) response.end(body);
+    else {
+      const output = this.#open();
+      output.writePieces(piecesOf(body));
+      output.end();
+    }
     if (request.complete) return;
     setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
   }
 
-  stream(): Outlet {
-    const { response } = this;
-    response.writeHead(200, { ...STREAM_HEADERS, ...this.extraHeaders }).flushHeaders();
-    return {
-      get unsent() {
-        return response.writableLength;
-      },
-      write: (text) => void response.write(text),
-      end: () => void response.end(),
-      abort: () => void response.destroy(),
-    };
+  stream(): Output {
+    this.response.writeHead(200, { ...STREAM_HEADERS, ...this.extraHeaders }).flushHeaders();
+    return this.#open();
   }
 
   onGone(listener: () => void): void {
-    const { response } = this;
-    if (response.destroyed) listener();
-    else response.once("close", () => response.writableEnded || listener());
+    const { request, response } = this;
+    if (response.destroyed || (this.#isQueued && request.socket.destroyed)) return listener();
+    response.once("close", () => response.writableEnded || listener());
+    if (!this.#isQueued) return;
+    const { onClose } = connectionOf(request.socket);
+    onClose.add(listener);
+    response.once("socket", () => onClose.delete(listener));
+  }
+
+  /** Whether the client sent this request before it had the response to an earlier one. */
+  get #isQueued(): boolean {
+    return this.response.socket === null && this.request.socket.bytesRead > 0;
+  }
+
+  #open(): Output {
+    const { request, response } = this;
+    const sink = {
+      reader: connectionOf(request.socket).reader,
+      write: (piece: string | Uint8Array) => response.write(piece) && !this.#isQueued,
+      end: () => void response.end(),
+      abort: () => void (this.#isQueued ? request.socket : response).destroy(),
+    };
+    const output = (this.#output = new Output(this.backlog, sink, this.kind));
+    response.on("drain", () => output.resume());
+    if (this.#isQueued) response.once("socket", () => queueMicrotask(() => output.resume()));
+    this.onGone(() => output.release());
+    // Something else may end the response, and then the client has not left.
+    response.once("close", () => output.release());
+    return output;
   }
 }
 
 /** A handler for `node:http` and Express, with or without `express.json()` before it. */
 export function nodeHandler(server: Server, options: HttpOptions = {}): NodeHandler {
+  vetHandlerOptions("nodeHandler", server, options);
   const endpoint = new Endpoint(server, { ...options, onTraffic: withDebug(options.onTraffic) });
   const handle = (request: IncomingMessage, response: ServerResponse): void =>
-    endpoint.handle(new NodeExchange(request, response));
+    endpoint.handle(new NodeExchange(request, response, endpoint.backlog));
   return Object.assign(handle, { close: () => endpoint.close() });
 }

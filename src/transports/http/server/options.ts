@@ -1,7 +1,10 @@
 import type { JsonObject } from "../../../jsonrpc/json.js";
 import type { MaybePromise } from "../../../primitives/async.js";
 import type { Principal } from "../../../primitives/context.js";
+import { SERVER_OPTIONS } from "../../../protocol/option-names.js";
+import { vetNames } from "../../../protocol/options.js";
 import type { TrafficListener } from "../../../session/seam.js";
+import type { Server } from "../../../session/server/server.js";
 
 /** Why a request is not let in. */
 export interface Denial {
@@ -44,4 +47,31 @@ export interface HttpOptions {
   /** Hangs up on a call's stream after this long, where the client can poll for the rest. */
   pollAfterMs?: number;
   onTraffic?: TrafficListener;
+}
+
+const HANDLER_OPTIONS = [
+  ...["auth", "allowedHosts", "allowedOrigins", "legacySse"],
+  ...["keepAliveMs", "pollAfterMs", "onTraffic"],
+];
+const ON_THE_SERVER = { "in new Server({ ... })": SERVER_OPTIONS };
+
+function vetServer(owner: string, server: Server): void {
+  if (typeof server?.core !== "object")
+    throw new TypeError(`${owner} takes a Server first, and then its options.`);
+}
+
+/** Refuses what `serveHttp` does not know. */
+export function vetListeningOptions(server: Server, options: HttpOptions): void {
+  vetServer("serveHttp", server);
+  vetNames("serveHttp", options, [...HANDLER_OPTIONS, "port", "host", "path"], ON_THE_SERVER);
+}
+
+/** Refuses what a handler does not know. It neither listens nor routes. */
+export function vetHandlerOptions(owner: string, server: Server, options: HttpOptions): void {
+  vetServer(owner, server);
+  vetNames(owner, options, HANDLER_OPTIONS, {
+    "to serveHttp, or to the call that makes your own HTTP server listen": ["port", "host"],
+    "to serveHttp: a handler serves whichever path it is mounted on": ["path"],
+    ...ON_THE_SERVER,
+  });
 }

@@ -20,6 +20,10 @@ const STATUS = new Map<number, number>([
   [McpCode.MissingCapability, 400],
   [McpCode.UnsupportedVersion, 400],
   [McpCode.InsufficientScope, 403],
+]);
+
+/** These tell a client that nothing was done, and that it may send the request again. */
+const NOT_RUN = new Map<number, number>([
   [McpCode.LimitReached, 429],
   [McpCode.Unavailable, 503],
 ]);
@@ -39,6 +43,7 @@ export class HttpReply implements Reply {
   #outflow: Outflow | undefined = undefined;
   #timer: ReturnType<typeof setTimeout> | undefined = undefined;
   #gone = false;
+  #hasBegun = false;
 
   constructor(
     private readonly site: Site,
@@ -82,8 +87,14 @@ export class HttpReply implements Reply {
     });
   }
 
+  /** A handler has begun, so no status may say any longer that the request did not run. */
+  began(): void {
+    this.#hasBegun = true;
+  }
+
   /** Tells all the work behind this response to do something. */
   each(action: keyof Work): void {
+    if (action === "abandon") this.began();
     for (const work of this.#works ?? []) work[action]("drainMs");
   }
 
@@ -114,11 +125,12 @@ export class HttpReply implements Reply {
       const challenge = site.protection.stepUp(error.scopes, principal, urlOf(exchange));
       addHeaders(exchange, { "www-authenticate": challenge });
     }
+    if (this.#hasBegun) return STATUS.get(error.code) ?? 200;
     if (isObject(error.data) && typeof error.data.retryAfterMs === "number") {
       addHeaders(exchange, { "retry-after": String(Math.ceil(error.data.retryAfterMs / 1000)) });
     }
     // In a session, 404 would mean that the session is gone.
     if (error.code === ErrorCode.MethodNotFound && !this.resumable) return this.refusal ?? 404;
-    return STATUS.get(error.code) ?? this.refusal ?? 200;
+    return STATUS.get(error.code) ?? NOT_RUN.get(error.code) ?? this.refusal ?? 200;
   }
 }

@@ -1,40 +1,62 @@
 // Handshake sessions. With a shared store, the store has the truth and each instance keeps copies.
-import { isId, type Decoded } from "../../../jsonrpc/codec.js";
+import { isId, type Decoded, type Id } from "../../../jsonrpc/codec.js";
 import { isObject } from "../../../jsonrpc/json.js";
 import { background, type MaybePromise } from "../../../primitives/async.js";
 import { Bus } from "../../../primitives/bus.js";
-import { editRecord, pack, reach, unpack } from "../../../primitives/records.js";
 import { traitsOf } from "../../../protocol/revisions.js";
 import type { Core } from "../../../session/server/core.js";
-import type { SessionUpdate } from "../../../session/server/session.js";
-import { HttpSession, type SessionNews, type SessionRecord } from "./http-session.js";
+import { HttpSession, type SessionNews } from "./http-session.js";
+import type { SessionTable } from "./session-table.js";
+import { readRecord, StoredSession } from "./stored-session.js";
 
-const keyOf = (id: string): string => `session:${id}`;
-/** How many busy sessions are passed over in search of an idle one, when room is needed. */
-const BUSY_PASSED = 100;
+const CANCELLED = "notifications/cancelled";
+/** Our questions have short ids, so an answer with a longer one is for nobody. */
+const QUESTION_ID_CHARS = 36;
 
-/** The sessions of one endpoint, the longest idle first. */
+/** Names a message for a call that runs elsewhere: the session, and for an answer the question. */
+const addressOf = (session: string, question?: Id): string => `${session} ${question ?? ""}`;
+
+/** The sessions of one endpoint. */
 export class Sessions {
   readonly #held = new Map<string, HttpSession>();
   readonly #bus: Bus<SessionNews>;
-  #newest: HttpSession | undefined;
+  #name: string | undefined;
+  /** The latest eviction, until the store knows of it. */
+  #leaving: Promise<void> | undefined;
   #renewing: ReturnType<typeof setInterval> | undefined;
 
-  constructor(private readonly core: Core) {
-    this.#bus = new Bus(core.store, "sessions", (news) => this.#hear(news), this.#report);
+  constructor(
+    private readonly core: Core,
+    private readonly table: SessionTable,
+  ) {
+    this.#bus = new Bus<SessionNews>(core.store, "sessions", {
+      hear: (news) => this.#hear(news),
+      report: this.#report,
+      onMissed: () => this.#renewBusy(),
+      parcels: { bytes: core.limits.receivingBytes, isOurs: (address) => this.#awaits(address) },
+    });
   }
 
-  /** Keeps a session whose handshake has succeeded. */
-  add(held: HttpSession): MaybePromise<void> {
-    const { store, limits } = this.core;
+  /** A session that has no place yet. */
+  create(id: string, owner: string | undefined): HttpSession {
+    return new HttpSession(this.core, id, owner, this.table, this.#evict);
+  }
+
+  /** Keeps a session whose handshake has succeeded, or rejects if there is no room for it. */
+  async add(held: HttpSession): Promise<void> {
     const { terms, lists = [] } = held.session;
-    if (!store.shared || !terms) return this.#hold(held);
+    this.#hold(held);
+    if (!held.stored || !terms) return;
     const { traits, ...stated } = terms;
     const { owner } = held;
     const record = { owner, revision: traits.revision, ...stated, lists, subscriptions: [] };
-    return reach(store.set(keyOf(held.id), pack(record), limits.sessionIdleMs)).then(() =>
-      this.#hold(held),
-    );
+    try {
+      await held.during(Promise.all([held.stored.create(record), this.#leaving]));
+      held.resize();
+    } catch (error) {
+      this.#evict(held);
+      throw error;
+    }
   }
 
   /** Another principal's session looks exactly like one that does not exist. */
@@ -42,16 +64,16 @@ export class Sessions {
     if (this.core.store.shared) return this.#fetch(id, owner);
     const held = this.#held.get(id);
     if (!held || held.owner !== owner) return undefined;
-    if (this.#hasExpired(held)) return void this.#drop(held);
-    this.#touch(held);
+    if (this.table.hasExpired(held)) return void this.#drop(held);
+    this.table.touch(held);
     return held;
   }
 
   async end(held: HttpSession): Promise<void> {
     this.#drop(held);
-    if (!this.core.store.shared) return;
-    await reach(this.core.store.delete(keyOf(held.id)));
-    await this.#bus.tell({ id: held.id, kind: "ended" });
+    if (!held.stored) return;
+    await held.stored.delete();
+    await Promise.all([this.#bus.tell({ id: held.id, kind: "ended" }), held.stored.leave()]);
   }
 
   /** Has other instances let go of a stream's connection. */
@@ -60,16 +82,20 @@ export class Sessions {
   }
 
   /** Passes on the answers and cancellations that are not for a call of this instance. */
-  async forward({ id, session }: HttpSession, decoded: Decoded | Decoded[]): Promise<void> {
+  async forward({ id, owner, session }: HttpSession, decoded: Decoded | Decoded[]): Promise<void> {
+    const pass = (message: Decoded, question?: Id): Promise<void> =>
+      this.#bus.tell({ id, kind: "message", message }, addressOf(id, question), owner);
     for (const message of [decoded].flat()) {
       if (message.kind === "request" || (message.kind === "invalid" && !message.isResponse))
         continue;
       if (message.kind === "notification") {
         const { requestId } = isObject(message.params) ? message.params : { requestId: null };
-        const cancels = message.method === "notifications/cancelled" && isId(requestId);
-        if (!cancels || session.calls?.has(requestId)) continue;
-      } else if (message.id == null || session.asked?.waiters.has(message.id)) continue;
-      await this.#bus.tell({ id, kind: "message", message });
+        if (message.method !== CANCELLED || !isId(requestId) || session.calls?.has(requestId))
+          continue;
+        await pass({ kind: "notification", method: CANCELLED, params: { requestId } });
+      } else if (message.id != null && String(message.id).length <= QUESTION_ID_CHARS) {
+        if (!session.asked?.waiters.has(message.id)) await pass(message, message.id);
+      }
     }
   }
 
@@ -81,95 +107,82 @@ export class Sessions {
 
   readonly #report = (error: unknown): void => void this.core.report(error, "use of the store");
 
-  #hasExpired(held: HttpSession): boolean {
-    return Date.now() - held.usedAt > this.core.limits.sessionIdleMs && !held.busy;
-  }
-
-  #touch(held: HttpSession): void {
-    held.usedAt = Date.now();
-    if (this.#newest === held) return;
-    this.#held.delete(held.id);
-    this.#held.set(held.id, (this.#newest = held));
-  }
+  /** Drops a copy, and with it the session unless another instance has a copy too. */
+  readonly #evict = (held: HttpSession): void => {
+    this.#drop(held);
+    // While the store is down the record stays, and expires by itself.
+    this.#leaving = held.stored?.leave().catch(() => {});
+  };
 
   #drop(held: HttpSession): void {
-    this.#held.delete(held.id);
-    if (this.#newest === held) this.#newest = undefined;
+    if (this.#held.get(held.id) === held) this.#held.delete(held.id);
+    this.table.remove(held);
     held.close();
   }
 
   #hold(held: HttpSession): void {
-    let passed = 0;
-    for (const oldest of this.#held.values()) {
-      if (this.#hasExpired(oldest)) this.#drop(oldest);
-      else if (this.#held.size < this.core.limits.sessions) break;
-      else if (oldest.busy && ++passed < Math.min(BUSY_PASSED, this.#held.size))
-        this.#touch(oldest);
-      else this.end(oldest).catch(this.#report);
-    }
-    this.#touch(held);
     const { store, limits } = this.core;
+    const { id, session } = held;
+    this.table.add(held, session.bytes);
+    this.#held.set(id, held);
     if (!store.shared) return;
-    held.session.persist = (update) => this.#persist(held, update);
+    const stored = new StoredSession(id, session, (this.#name ??= crypto.randomUUID()));
+    held.stored = stored;
+    session.persist = async (update) => {
+      if (await stored.sync(update)) await this.#bus.tell({ id, kind: "update", update });
+    };
     this.#renewing ??= background(setInterval(() => this.#renewBusy(), limits.sessionIdleMs / 4));
   }
 
   /** The store sees only requests, and would take a session with a stream or a call for idle. */
   #renewBusy(): void {
-    const { store, limits } = this.core;
-    for (const { id, busy } of this.#held.values())
-      if (busy) store.touch(keyOf(id), limits.sessionIdleMs).catch(() => {});
+    for (const { stored, busy } of this.#held.values()) if (busy) stored?.sync().catch(() => {});
   }
 
   async #fetch(id: string, owner: string | undefined): Promise<HttpSession | undefined> {
     const { core } = this;
     await Promise.all([this.#bus.join(), core.changes.join()]);
-    const stored = await reach(core.store.touch(keyOf(id), core.limits.sessionIdleMs));
-    const copy = this.#held.get(id);
-    if (stored === undefined) return copy && void this.#drop(copy);
-    if (copy?.stored === stored) {
-      if (copy.owner !== owner) return undefined;
-      this.#touch(copy);
-      return copy;
+    const record = this.#held.has(id) ? undefined : await readRecord(core.store, id);
+    let held = this.#held.get(id);
+    if (!held) {
+      const traits = traitsOf(record?.revision, core.revisions);
+      if (!record || record.owner !== owner || !traits) return undefined;
+      const { clientCapabilities, clientInfo, logLevel, lists } = record;
+      held = this.create(id, owner);
+      held.session.open({ traits, clientCapabilities, clientInfo, logLevel }, lists);
+      this.#hold(held);
     }
-    const record = unpack<SessionRecord>(stored);
-    const traits = traitsOf(record.revision, core.revisions);
-    if (record.owner !== owner || !traits) return undefined;
-    const held = copy ?? new HttpSession(core, id, owner);
-    const { clientCapabilities, clientInfo, logLevel, lists, subscriptions } = record;
-    held.session.open({ traits, clientCapabilities, clientInfo, logLevel }, lists);
+    if (held.owner !== owner || !held.stored) return undefined;
+    if (!(await held.during(held.stored.sync())) || held.session.phase === "closed") {
+      // Work that has begun is stopped only by word that the client has ended the session.
+      if (!held.session.calls?.size) this.#drop(held);
+      return undefined;
+    }
     // `notifications/initialized` may have gone to any instance.
     held.session.advance("initialized");
-    held.session.apply({ logLevel });
-    held.session.subscriptions = subscriptions.length > 0 ? new Set(subscriptions) : undefined;
-    held.stored = stored;
-    if (copy) this.#touch(held);
-    else this.#hold(held);
+    try {
+      held.resize();
+    } catch (error) {
+      // It has grown elsewhere. The client of a running call must still be able to reach it.
+      if (held.busy) return held;
+      this.#evict(held);
+      throw error;
+    }
     return held;
   }
 
-  async #persist({ id }: HttpSession, update: SessionUpdate): Promise<void> {
-    const { logLevel, subscribe, unsubscribe } = update;
-    await editRecord<SessionRecord>(this.core.store, keyOf(id), (record) => {
-      record.logLevel = logLevel ?? record.logLevel;
-      const others = record.subscriptions.filter((uri) => uri !== (subscribe ?? unsubscribe));
-      record.subscriptions = subscribe === undefined ? others : [...others, subscribe];
-    });
-    await this.#bus.tell({ id, kind: "update", update });
-  }
-
-  /** A read of the record from before the update may still be on its way, and would undo it. */
-  #update(held: HttpSession, update: SessionUpdate): void {
-    held.session.apply(update);
-    held.stored = undefined;
-    this.#fetch(held.id, held.owner).catch(() => {});
+  /** Whether a message with this address is for a call of this instance. */
+  #awaits(address: string): boolean {
+    const [id = "", question] = address.split(" ");
+    const session = this.#held.get(id)?.session;
+    return Boolean(question ? session?.asked?.waiters.has(question) : session?.calls?.size);
   }
 
   #hear(news: SessionNews): void {
     const held = this.#held.get(news.id);
     if (!held) return;
-    if (news.kind === "ended") this.#drop(held);
-    else if (news.kind === "update") this.#update(held, news.update);
+    if (news.kind === "ended") this.#evict(held);
+    else if (news.kind === "update") held.stored?.hear(news.update);
     else if (news.kind === "takeover") held.hangUp(news.stream);
     else if (news.message.kind === "notification" && isObject(news.message.params))
       held.session.notified(news.message.method, news.message.params);

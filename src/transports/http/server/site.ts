@@ -1,26 +1,12 @@
 import { RpcError } from "../../../jsonrpc/errors.js";
 import { isPromise, type MaybePromise } from "../../../primitives/async.js";
 import { McpCode } from "../../../protocol/methods.js";
-import { vetNames } from "../../../protocol/options.js";
 import type { Core } from "../../../session/server/core.js";
 import type { StreamSettings } from "./event-stream.js";
 import { addHeaders, deny, pathOf, type Exchange } from "./exchange.js";
 import type { HttpOptions, Protection } from "./options.js";
 import type { HttpReply } from "./reply.js";
-
-/** The last three are `serveHttp`'s. */
-const OPTIONS = [
-  "auth",
-  "allowedHosts",
-  "allowedOrigins",
-  "legacySse",
-  "keepAliveMs",
-  "pollAfterMs",
-  "onTraffic",
-  "port",
-  "host",
-  "path",
-];
+import { SessionTable } from "./session-table.js";
 
 /** The URL that a request was sent to, without its query. */
 export function urlOf(exchange: Exchange): string {
@@ -37,7 +23,8 @@ export class Site implements StreamSettings {
   readonly protection: Protection | undefined;
   readonly keepAliveMs: number;
   readonly pollAfterMs: number | undefined;
-  readonly unsentBytes: number;
+  /** The sessions of both transports that have them. */
+  readonly table: SessionTable;
   /** The responses that are waiting for their answers. */
   readonly running = new Set<HttpReply>();
   onIdle: (() => void) | undefined;
@@ -46,15 +33,16 @@ export class Site implements StreamSettings {
     readonly core: Core,
     readonly options: HttpOptions,
   ) {
-    vetNames("An HTTP endpoint", options, OPTIONS);
     const { auth = "none" } = options;
     if (auth !== "none" && typeof auth?.authenticate !== "function") {
       throw new TypeError('auth takes a protection from "mcp-tenon/auth", or "none".');
     }
+    if (options.legacySse !== undefined && typeof options.legacySse !== "boolean")
+      throw new TypeError("legacySse takes true or false.");
     this.protection = auth === "none" ? undefined : auth;
     this.keepAliveMs = readMs("keepAliveMs", options.keepAliveMs) ?? 15_000;
     this.pollAfterMs = readMs("pollAfterMs", options.pollAfterMs);
-    this.unsentBytes = core.limits.unsentBytes;
+    this.table = new SessionTable(core.limits);
   }
 
   /** A response has its answer. It counts as running until that is stored for resumption too. */
@@ -63,9 +51,10 @@ export class Site implements StreamSettings {
     if (this.running.delete(reply) && this.running.size === 0) this.onIdle?.();
   }
 
-  /** Answers a request whose serving threw. */
+  /** Answers a request whose serving threw before anything had been done for it. */
   fail(exchange: Exchange, thrown: unknown): void {
-    if (!(thrown instanceof RpcError && thrown.code === McpCode.Unavailable))
+    const passing: number[] = [McpCode.Unavailable, McpCode.LimitReached];
+    if (!(thrown instanceof RpcError && passing.includes(thrown.code)))
       return deny(exchange, 500, this.core.report(thrown, "an HTTP request"));
     addHeaders(exchange, { "retry-after": "1" });
     deny(exchange, 503, thrown.message);

@@ -2,6 +2,7 @@
 import type { Id } from "../../../jsonrpc/codec.js";
 import {
   holdLease,
+  isLarge,
   leaseRanOut,
   outbox,
   pack,
@@ -20,6 +21,8 @@ export interface LogEntry {
   /** The instance that writes the stream, and the request that it answers, for when it dies. */
   writer: string;
   request: Id | undefined;
+  /** In an announcement: the event is too large to be published, and is only in the log. */
+  inLog?: true;
 }
 
 /** How long a finished stream, or a standalone one that nobody reads, can still be resumed. */
@@ -29,6 +32,8 @@ const keyOf = (session: string, stream: string): string => `stream:${session}:${
 
 /** The logs of one endpoint's streams. */
 export class StreamLogs {
+  /** The streams of requests that this instance is writing, each as an entry with no event. */
+  readonly #writing = new Map<string, LogEntry>();
   #name: string | undefined;
   #lease: ReturnType<typeof holdLease> | undefined;
 
@@ -48,18 +53,26 @@ export class StreamLogs {
       this.#lease.held.catch(() => {});
     }
     let ttlMs = limits.requestTotalMs;
-    const write = outbox(
-      (entry) =>
-        Promise.all([
-          store.append(key, entry, ttlMs, limits.replayEvents),
-          store.publish(key, entry),
-        ]),
-      { max: limits.replayEvents, patienceMs: RESUME_MS },
-    );
+    const blank = { at: -1, data: "", last: false, writer, request };
+    const put = (text: string): Promise<unknown> =>
+      Promise.all([
+        store.append(key, text, ttlMs, limits.replayEvents),
+        store.publish(key, store.shared && isLarge(text) ? pack({ ...blank, inLog: true }) : text),
+      ]);
+    const write = store.shared
+      ? outbox(put, { max: limits.replayEvents, patienceMs: RESUME_MS })
+      : (text: string) => put(text).catch((error) => this.core.report(error, "use of the store"));
+    if (stream.startsWith("r")) this.#writing.set(key, blank);
     return (at, data, last) => {
       if (last) ttlMs = RESUME_MS;
-      return write(pack({ at, data, last, writer, request } satisfies LogEntry));
+      const written = write(pack({ at, data, last, writer, request } satisfies LogEntry));
+      return last ? written.finally(() => this.#writing.delete(key)) : written;
     };
+  }
+
+  /** Stands in for the entries of a stream that is still being written here, if none is kept. */
+  unfinished(session: string, stream: string): LogEntry | undefined {
+    return this.#writing.get(keyOf(session, stream));
   }
 
   /** The events that are still kept, oldest first. */

@@ -3,6 +3,7 @@ import { encode, type Id } from "../../../jsonrpc/codec.js";
 import { background } from "../../../primitives/async.js";
 import { principalOf, type Caller } from "../../../primitives/context.js";
 import { McpCode } from "../../../protocol/methods.js";
+import { LOG_LEVELS } from "../../../protocol/model.js";
 import { EventStream } from "./event-stream.js";
 import { deny, type Exchange } from "./exchange.js";
 import { STANDALONE, type HttpSession } from "./http-session.js";
@@ -19,6 +20,17 @@ const ORPHANED = {
   code: McpCode.Unavailable,
   message: "The server instance that ran this request stopped. The request may be partly done.",
 };
+
+const FORGOTTEN =
+  "That stream is unknown, or is no longer kept. Its request may or may not have taken effect.";
+
+/** Tells a client that it will never get some events of a stream, at a level that it wants. */
+function gapNotice({ session }: HttpSession, count: number): string {
+  const wanted = session.terms?.logLevel ?? "warning";
+  const level = LOG_LEVELS.indexOf(wanted) > LOG_LEVELS.indexOf("warning") ? wanted : "warning";
+  const data = `This stream resumes with a gap: ${count} of its events are no longer kept (limits.replayEvents, or the size of its log).`;
+  return encode({ kind: "notification", method: "notifications/message", params: { level, data } });
+}
 
 /** Opens and resumes the streams of one endpoint's sessions. */
 export class Streams {
@@ -59,8 +71,8 @@ export class Streams {
     const log = this.#logs.writer(held.id, stream, request);
     let at = 0;
     const emit = (data: string, last: boolean, retry?: number): Promise<unknown> => {
-      // A reader that has stalled can resume; what it has not taken is not held for it here.
-      if (connection.stalled) connection.abort();
+      // A reader that is behind can resume once it has taken what was written.
+      if (!last && connection.stalled) connection.end();
       if (data || !last) connection.write({ id: `${stream}_${at}`, retry, data });
       return log(at++, data, last);
     };
@@ -111,11 +123,12 @@ export class Streams {
     const { store, limits } = this.site.core;
     const everything = (): void => held.session.everyChange().forEach(push);
     const entries = await this.#logs.read(held.id, stream).catch(() => []);
-    const [first, last] = [entries[0], entries.at(-1)];
-    if (!first || !last || entries.some((entry) => entry.last)) return everything();
+    const last = entries.at(-1);
+    if (!last || entries.some((entry) => entry.last)) return everything();
     // Changes go to the new stream now. A client that gets no event of it will name this one again.
     void this.#logs.writer(held.id, stream, undefined)(last.at + 1, "", true);
-    if (first.at > after + 1) return everything();
+    const missed = new Set(entries.map(({ at }) => at).filter((at) => at > after));
+    if (missed.size < last.at - after) return everything();
     const writerStopped = (): Promise<boolean> => this.#logs.isOrphan(last, 0).catch(() => true);
     if (await writerStopped()) return everything();
     for (const { at, data } of entries) if (at > after) push(data);
@@ -135,20 +148,23 @@ export class Streams {
     const early: LogEntry[] = [];
     let hear = (entry: LogEntry): void => void early.push(entry);
     const unfollow = await logs.follow(held.id, stream, (entry) => hear(entry));
+    const unfinished = logs.unfinished(held.id, stream);
     const entries = await logs.read(held.id, stream).catch((error: unknown) => {
       unfollow();
       throw error;
     });
-    const [known] = entries;
+    const known = entries[0] ?? unfinished;
     if (!known) {
       unfollow();
-      return deny(exchange, 400, "That stream is unknown, or too old to be resumed.");
+      return deny(exchange, 400, FORGOTTEN);
     }
     const connection = new EventStream(exchange, this.site);
     let sent = after;
     const deliver = ({ at, data, last }: LogEntry): void => {
-      if (connection.stalled) connection.abort();
-      if (at > sent && data) connection.write({ id: `${stream}_${(sent = at)}`, data });
+      if (at > sent + 1)
+        connection.write({ id: `${stream}_${at - 1}`, data: gapNotice(held, at - sent - 1) });
+      if (at > sent && data) connection.write({ id: `${stream}_${at}`, data });
+      sent = Math.max(sent, at);
       if (last) connection.end();
     };
     // A dead writer announces nothing, and an outage loses announcements.
@@ -159,8 +175,24 @@ export class Streams {
       const data = encode({ kind: "error", id: known.request, error: ORPHANED });
       deliver({ ...known, at: sent + 1, data, last: true });
     };
+    // One look serves all that was announced before it began.
+    let wanted: { announced?: LogEntry } | undefined;
+    let looking = Promise.resolve();
+    const look = (announced?: LogEntry): void => {
+      if (!wanted) {
+        looking = looking
+          .then(async () => {
+            const latest = wanted?.announced;
+            wanted = undefined;
+            if (connection.open) await lookAgain();
+            // The log may have lost even this by now.
+            if (latest) deliver(latest);
+          })
+          .catch(() => connection.end());
+      }
+      wanted = { announced: announced ?? wanted?.announced };
+    };
     const { store, limits } = this.site.core;
-    const look = (): void => void lookAgain().catch(() => connection.end());
     const timer = store.shared ? background(setInterval(look, limits.leaseMs / 4)) : undefined;
     held.attach(stream, connection, () => {
       clearInterval(timer);
@@ -168,7 +200,12 @@ export class Streams {
     });
     this.sessions.takeOver(held, stream);
     this.#pollLater(held, connection);
-    hear = (entry) => (entry.at > sent + 1 ? look() : deliver(entry));
+    hear = (entry) => {
+      if (!entry.last && connection.stalled) connection.end();
+      else if (entry.inLog) look();
+      else if (entry.at > sent + 1) look(entry);
+      else deliver(entry);
+    };
     entries.forEach(deliver);
     early.splice(0).forEach(hear);
   }
