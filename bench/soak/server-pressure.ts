@@ -135,11 +135,11 @@ const floodedSocket = (era: Era, of: "progress" | "updates"): Scene => ({
       );
       await until("the subscriber's stream is open", () => subscriber.bytesRead > 0);
     }
-    const { args, count, allowance } = floodOf(lab, of);
+    const { args, count } = floodOf(lab, of);
     const body = session
       ? call(era, 2, "flood", `${args},"_meta":{"progressToken":1}`)
       : withProgress(call(era, 2, "flood", args));
-    const held = await within(server, allowance, async () => {
+    const held = await within(server, lab.limits.unsentBytes, async () => {
       caller.write(
         requestHead(url, "POST", session ?? statelessHeaders("flood"), body.length) + body,
       );
@@ -151,6 +151,29 @@ const floodedSocket = (era: Era, of: "progress" | "updates"): Scene => ({
     return `${many(count)} notifications, unread; ${held}`;
   },
 });
+
+const manySubscribers: Scene = {
+  name: "server-flood-http-subscribers",
+  async run(lab) {
+    const server = lab.server("http");
+    const url = await server.url();
+    const headers = statelessHeaders("", "subscriptions/listen");
+    const subscribers = await Promise.all(Array.from({ length: 6 }, () => dial(url)));
+    for (const socket of subscribers) {
+      socket.write(requestHead(url, "POST", headers, LISTEN.length) + LISTEN);
+      await until("the subscriber's stream is open", () => socket.bytesRead > 0);
+    }
+    const { args, count } = floodOf(lab, "updates");
+    const connection = new RawHttp(url);
+    const held = await within(server, lab.limits.unsentBytes, () =>
+      connection.send(statelessHeaders("flood"), call("stateless", 2, "flood", args)),
+    );
+    await expectServing(url);
+    for (const socket of subscribers) socket.destroy();
+    connection.close();
+    return `${many(count)} notifications, unread by six subscribers; ${held}`;
+  },
+};
 
 const endlessLine: Scene = {
   name: "server-endless-stdio",
@@ -204,6 +227,7 @@ export const SERVER_PRESSURE: Scene[] = [
     floodedSocket("stateless", of),
     floodedSocket("handshake", of),
   ]),
+  manySubscribers,
   endlessLine,
   endlessBody("large"),
   endlessBody("tiny"),

@@ -30,10 +30,8 @@ interface Envelope<T> {
   taken?: string;
 }
 
-/** What a bus needs from its owner. */
-export interface BusOptions<T> {
-  hear(message: T): void;
-  report(error: unknown): void;
+/** What the owner of a bus may add. */
+export interface BusOptions {
   /** This instance was cut off, and the log may not hold all that was sent meanwhile. */
   onMissed?(): void;
   /** Some of what this instance announced has reached no other. */
@@ -58,7 +56,7 @@ export class Bus<T> {
     patienceMs: Infinity,
     onLoss: () => {
       const problem = `Only the last ${LOG_ENTRIES} ${this.channel} reached other instances while the store was down or behind.`;
-      this.options.report(new Error(problem));
+      this.report(new Error(problem));
       this.options.onLost?.();
     },
   });
@@ -66,7 +64,9 @@ export class Bus<T> {
   constructor(
     private readonly store: Store,
     private readonly channel: string,
-    private readonly options: BusOptions<T>,
+    private readonly hear: (message: T) => void,
+    private readonly report: (error: unknown) => void,
+    private readonly options: BusOptions = {},
   ) {
     this.#budget = new Budget(options.parcels?.bytes ?? 0);
   }
@@ -157,7 +157,7 @@ export class Bus<T> {
     // A shorter log has expired or was lost with the store, and most often held nothing new.
     if (entries.length < LOG_ENTRIES) return;
     const problem = `This instance may have missed ${this.channel} while it was cut off from the store: only the last ${LOG_ENTRIES} are kept.`;
-    this.options.report(new Error(problem));
+    this.report(new Error(problem));
   }
 
   /** Hears a message unless it has been heard before, and gives what identifies it. */
@@ -174,16 +174,16 @@ export class Bus<T> {
       if (from !== this.#name) this.#open(envelope);
       return id;
     } catch (error) {
-      this.options.report(error);
+      this.report(error);
       return undefined;
     }
   }
 
   #open({ message, address = "", parcel }: Envelope<T>): void {
-    const { hear, report, parcels } = this.options;
+    const { hear, report, options } = this;
     const earlier = this.#arriving.get(address);
     if (message !== undefined && !earlier) return hear(message);
-    if (!parcels?.isOurs(address)) return;
+    if (!options.parcels?.isOurs(address)) return;
     const heard = Promise.resolve(earlier)
       .then(async () => hear(message ?? (await this.#fetch(parcel ?? ""))))
       .catch(report)

@@ -26,9 +26,9 @@ export class Changes {
   readonly #bus: Bus<Change | typeof LOST>;
 
   constructor(store: Store, report: (error: unknown) => void) {
-    this.#bus = new Bus<Change | typeof LOST>(store, "changes", {
-      hear: (news) => ("lost" in news ? this.#deliverAll() : this.#deliver(news)),
-      report,
+    const hear = (news: Change | typeof LOST): void =>
+      "lost" in news ? this.#deliverAll() : this.#deliver(news);
+    this.#bus = new Bus(store, "changes", hear, report, {
       onMissed: () => this.#deliverAll(),
       onLost: () => this.#bus.announce(LOST),
     });

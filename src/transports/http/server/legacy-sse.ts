@@ -36,9 +36,7 @@ export class LegacyRoute {
   constructor(private readonly site: Site) {
     const { core } = site;
     const report = (error: unknown): void => void core.report(error, "use of the store");
-    this.#bus = new Bus<Post>(core.store, "pipes", {
-      hear: (post) => this.#deliver(post),
-      report,
+    this.#bus = new Bus(core.store, "pipes", (post) => this.#deliver(post), report, {
       parcels: { bytes: core.limits.receivingBytes, isOurs: (id) => this.#open.has(id) },
     });
   }

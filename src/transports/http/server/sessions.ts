@@ -29,9 +29,7 @@ export class Sessions {
     private readonly core: Core,
     private readonly table: SessionTable,
   ) {
-    this.#bus = new Bus<SessionNews>(core.store, "sessions", {
-      hear: (news) => this.#hear(news),
-      report: this.#report,
+    this.#bus = new Bus(core.store, "sessions", (news) => this.#hear(news), this.#report, {
       onMissed: () => this.#renewBusy(),
       parcels: { bytes: core.limits.receivingBytes, isOurs: (address) => this.#awaits(address) },
     });
