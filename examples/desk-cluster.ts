@@ -13,6 +13,4 @@ console.log(url);
 process.once("SIGTERM", async () => {
   await close();
   await store.close();
-  // A task that still runs has nowhere to put its result, and is about to be reported as failed.
-  setTimeout(() => process.exit(1), 1000).unref();
 });

@@ -10,6 +10,7 @@ import { LISTS, type ListKind, type ServerCapabilities } from "../../protocol/mo
 import { isFinished } from "../../protocol/questions.js";
 import { requireTasks } from "./call-tool.js";
 import type { Call } from "./call.js";
+import { noRoom } from "./running-work.js";
 
 /** What following one resource, or one task, holds beside its name. */
 const URI_BYTES = 64;
@@ -66,7 +67,8 @@ export async function listen(call: Call): Promise<object> {
     filter.taskIds === undefined
       ? undefined
       : await ownTasks(call, readNames(call, "taskIds", filter.taskIds));
-  call.claim.grow(uris.size * URI_BYTES + (taskIds?.length ?? 0) * WATCH_BYTES);
+  const bytes = uris.size * URI_BYTES + (taskIds?.length ?? 0) * WATCH_BYTES;
+  if (!call.claim.grow(bytes)) throw noRoom(core.limits);
   if (core.store.shared) await core.changes.join();
   if (call.done) return {};
 

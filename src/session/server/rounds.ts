@@ -42,7 +42,11 @@ export async function askUntilDone(
     scope.signal.throwIfAborted();
     const journal = nextRound(call, outcome);
     const responses = await ask(outcome.questions);
-    call.claim.grow(valueBytes([...responses.values()]));
+    if (!call.claim.grow(valueBytes([...responses.values()]))) {
+      const limit = limitText(call.core.limits, "runningBytes");
+      const message = `The answers do not fit within ${limit}. The request may be partly done.`;
+      throw new RpcError(ErrorCode.InternalError, message);
+    }
     record(journal, responses);
     scope.signal.throwIfAborted();
     outcome = await new RunContext(call, scope, journal).run((context) =>

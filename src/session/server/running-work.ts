@@ -17,6 +17,14 @@ const LARGE_BYTES = 65_536;
 /** Large requests from callers that cannot be told apart are one party, and leave room for small ones. */
 const LARGE_AND_ANONYMOUS = Symbol("large and anonymous");
 
+/** The refusal of a request that has not begun. */
+export function noRoom(limits: Limits): RpcError {
+  return new RpcError(
+    McpCode.LimitReached,
+    `The requests that are running leave this caller no room within ${limitText(limits, "runningBytes")}.`,
+  );
+}
+
 /** The memory that one request holds, from its arrival until all that it started has ended. */
 export class Claim {
   /** What is stopped when the server closes. A task takes the place of the call that started it. */
@@ -40,11 +48,11 @@ export class Claim {
     promise.then(release, release);
   }
 
-  /** Claims more memory, or throws if there is none. */
-  grow(bytes: number): void {
-    if (this.#holds === 0) return;
-    this.owner.take(this.party, bytes);
+  /** Claims more memory. False if there is no room. */
+  grow(bytes: number): boolean {
+    if (this.#holds === 0 || !this.owner.budget.take(this.party, bytes)) return false;
     this.bytes += bytes;
+    return true;
   }
 
   /** Notes that the work was aborted. A handler that never ends is forgotten in the end. */
@@ -67,11 +75,11 @@ export class Claim {
 export class RunningWork {
   readonly running = new Set<Claim>();
   readonly #aborted = new Set<Claim>();
-  readonly #budget: Budget;
+  readonly budget: Budget;
   readonly #waiting = new Set<() => void>();
 
   constructor(readonly limits: Limits) {
-    this.#budget = new Budget(limits.runningBytes);
+    this.budget = new Budget(limits.runningBytes);
   }
 
   /** Makes room for a request, or throws. Whoever gets the claim releases it. */
@@ -82,16 +90,8 @@ export class RunningWork {
     const bytes = Math.min(REQUEST_BYTES + held, this.limits.runningBytes);
     const anonymous = bytes > LARGE_BYTES ? LARGE_AND_ANONYMOUS : session;
     const party = caller === "local" ? undefined : caller === "anonymous" ? anonymous : caller.id;
-    this.take(party, bytes);
+    if (!this.budget.take(party, bytes)) throw noRoom(this.limits);
     return new Claim(this, party, bytes);
-  }
-
-  take(party: unknown, bytes: number): void {
-    if (this.#budget.take(party, bytes)) return;
-    throw new RpcError(
-      McpCode.LimitReached,
-      `The requests that are running leave this caller no room within ${limitText(this.limits, "runningBytes")}.`,
-    );
   }
 
   aborted(claim: Claim): void {
@@ -100,7 +100,7 @@ export class RunningWork {
   }
 
   ended(claim: Claim): void {
-    this.#budget.release(claim.party, claim.bytes);
+    this.budget.release(claim.party, claim.bytes);
     this.#aborted.delete(claim);
     this.#stopped(claim);
   }

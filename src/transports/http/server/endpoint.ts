@@ -49,6 +49,7 @@ export class Endpoint {
     this.#handshake = shakesHands ? new HandshakeRoute(site) : undefined;
     this.#legacy = shakesHands && options.legacySse ? new LegacyRoute(site) : undefined;
     core.serving = true;
+    core.transports++;
   }
 
   /** Sooner or later the exchange is answered, exactly once. */
@@ -62,7 +63,10 @@ export class Endpoint {
     );
   }
 
-  /** Refuses new requests, lets running ones finish for `limits.drainMs`, and ends all streams. */
+  /**
+   * Refuses new requests, and ends all streams. Running work gets `limits.drainMs` to finish, and
+   * is then aborted and gets `limits.settleMs` to roll back.
+   */
   close(): Promise<void> {
     const site = this.#site;
     const drain = async (): Promise<void> => {
@@ -73,8 +77,12 @@ export class Endpoint {
       this.#handshake?.close();
     };
     const close = async (): Promise<void> => {
+      const { store, limits, work } = site.core;
+      const deadline = performance.now() + limits.drainMs;
+      const isLast = --site.core.transports === 0;
       await Promise.all([drain(), this.#legacy?.close()]);
-      const { store } = site.core;
+      if (isLast) await work.stop("tasks", "drainMs", Math.max(deadline - performance.now(), 0));
+      await work.settle();
       if (!store.shared) store.pause?.();
     };
     return (this.#closing ??= close());

@@ -88,6 +88,10 @@ export async function serveHttp(
       reject(new Error(`Cannot listen on ${host}:${port}: ${messageOf(cause)}`, { cause })),
     );
     http.listen(port, host, resolve);
+  }).catch((error: unknown) => {
+    // An endpoint that never opened must not count as open, or no later one would be the last.
+    server.core.transports--;
+    throw error;
   });
   http.on("error", (error) => server.core.report(error, "the HTTP server"));
   const url = `http://${addressOf(host)}:${(http.address() as AddressInfo).port}${pathname}`;
