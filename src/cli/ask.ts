@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "../jsonrpc/json.js";
 import { Schemas } from "../primitives/schemas.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { fieldsOf, type ElicitParams, type ElicitResult } from "../protocol/questions.js";
-import { messageOf, quote, textOf } from "../protocol/text.js";
+import { messageOf, textOf } from "../protocol/text.js";
 import { typedValue } from "./arguments.js";
 import { clearProgress, note } from "./status.js";
 import { paint, plain, plainLine } from "./terminal.js";

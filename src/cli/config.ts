@@ -1,13 +1,12 @@
 import { readConfig, type ConfiguredServer } from "../host/config.js";
+import { leavesOn } from "../host/entry.js";
 import { plainLine, quote, suggest } from "../protocol/text.js";
 import type { NamedServer } from "./target.js";
 
 function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): NamedServer {
   const { includeTools, excludeTools = [], ...target } = entry;
   if (!includeTools && excludeTools.length === 0) return { target };
-  const allows = (name: string): boolean =>
-    !excludeTools.includes(name) && includeTools?.includes(name) !== false;
-  return { target, allows };
+  return { target, allows: (name) => leavesOn(entry, name) };
 }
 
 /** Every server of a configuration that is not disabled, or what is wrong with its entry. */

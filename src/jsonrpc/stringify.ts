@@ -12,9 +12,15 @@ function isLiteral(value: object): boolean {
   return prototype === Object.prototype || !prototype || !Object.getPrototypeOf(prototype);
 }
 
+/** Whether JSON.stringify would write a number as the digits of an integer that it is not. */
+export function isRounded(value: unknown): value is number {
+  if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return false;
+  return Math.abs(value) < 1e21 && String(BigInt(value)) !== String(value);
+}
+
 function isPlainData(value: unknown, depth: number): boolean {
   if (typeof value === "string" || typeof value === "boolean" || value == null) return true;
-  if (typeof value !== "object") return Number.isFinite(value);
+  if (typeof value !== "object") return Number.isFinite(value) && !isRounded(value);
   if (depth > QUICK_DEPTH) return false;
   if (Array.isArray(value)) return value.every((item) => isPlainData(item, depth + 1));
   if (!isLiteral(value)) return false;
@@ -52,7 +58,11 @@ function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions
     path.length = holders.length;
     path.push(key);
     const value = replace ? replace(given) : given;
-    if (typeof value === "bigint") return `${(mark ??= `${crypto.randomUUID()}:`)}${value}`;
+    // With an exponent, no reader takes a rounded number for an exact id.
+    const literal = isRounded(value)
+      ? value.toExponential()
+      : typeof value === "bigint" && `${value}`;
+    if (literal) return `${(mark ??= `${crypto.randomUUID()}:`)}${literal}`;
     const kind = value === null && this[key] instanceof Date ? "an invalid Date" : lostKind(value);
     if (kind) {
       throw new ValueError(`${fieldName(path.slice(1))} is ${kind}, which JSON cannot express`);
@@ -61,8 +71,8 @@ function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions
     return value;
   }
   const text = JSON.stringify(root, check, indent);
-  // A bigint was written as a marked string, since a replacer has no way to write bare digits.
-  return mark ? text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1") : text;
+  // Those numbers were written as marked strings, since a replacer has no way to write bare digits.
+  return mark ? text.replace(new RegExp(`"${mark}([^"]+)"`, "g"), "$1") : text;
 }
 
 /**
@@ -81,6 +91,8 @@ export function copyJson<T>(value: T): T {
 }
 
 function sortKeys(value: unknown): unknown {
+  // Stored digests were made with the digits that JSON.stringify gives.
+  if (isRounded(value)) return BigInt(String(value));
   if (!isObject(value) || lostKind(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -24,11 +24,18 @@ function decimal(value: Numeric): [digits: bigint, exponent: number] {
   return [BigInt(whole + fraction), Number(exponent) - fraction.length];
 }
 
-function isMultiple(value: Numeric, step: Numeric): boolean {
+function dividesExactly(value: Numeric, step: Numeric): boolean {
   const [[digits, exponent], [stepDigits, stepExponent]] = [decimal(value), decimal(step)];
   const scale = (by: number): bigint => 10n ** BigInt(Math.max(by, 0));
   const shift = exponent - stepExponent;
   return (digits * scale(shift)) % (stepDigits * scale(-shift)) === 0n;
+}
+
+/** A computed fraction such as 1.1 * 3 is off in its last digits, so it is also tried without them. */
+function isMultiple(value: Numeric, step: Numeric): boolean {
+  if (dividesExactly(value, step)) return true;
+  if (typeof value === "bigint" || Math.abs(value) >= 1e9) return false;
+  return dividesExactly(Number(value.toPrecision(15)), step);
 }
 
 function numeric(

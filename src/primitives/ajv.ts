@@ -6,10 +6,10 @@ import { plainLine, quote, suggest } from "../protocol/text.js";
 import { KEYWORDS, originals } from "./ajv-keywords.js";
 import { valueBytes } from "./budget.js";
 import type { Pattern } from "./pattern.js";
-import { compileDefaults, type Compiler } from "./schema-defaults.js";
+import { compileDefaults, fillIn, type Compiler } from "./schema-defaults.js";
 import { normalize, type NormalSchema, type Subschema } from "./schema-normalize.js";
-import { holdsBigint, withNumbers } from "./schema-values.js";
-import type { Check } from "./schemas.js";
+import { holds, isBigint, withNumbers } from "./schema-values.js";
+import type { Check, SchemaUse } from "./schemas.js";
 import { withinTimeLimit } from "./time-limit.js";
 
 const PROBLEMS_SHOWN = 5;
@@ -55,7 +55,7 @@ function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolea
 }
 
 function passes(validate: ValidateFunction, value: unknown): boolean {
-  if (!holdsBigint(value)) return validate(value);
+  if (!holds(value, isBigint)) return validate(value);
   // The keywords find a bigint through what holds it, so the value itself gets a holder too.
   const parentData = withNumbers([value], originals) as unknown[];
   const [data] = parentData;
@@ -118,35 +118,43 @@ function report(errors: ErrorObject[]): string {
   return problems.slice(0, PROBLEMS_SHOWN).join(" ") + more;
 }
 
-async function compilePatterns(sources: ReadonlySet<string>): Promise<Patterns> {
-  if (sources.size === 0) return new Map();
-  const { compilePattern } = await import("./pattern.js");
-  return new Map([...sources].map((source) => [source, compilePattern(source)]));
+/** In Python and Rust, `\w` and `\d` also match beyond ASCII, so such a miss is no verdict. */
+function doubting(source: string, pattern: Pattern): Pattern {
+  if (!/\\[wdb]/.test(source)) return pattern;
+  const test = (text: string): boolean => {
+    if (pattern.test(text)) return true;
+    if (!/[^\0-\x7f]/.test(text)) return false;
+    throw new Error(
+      `the pattern ${quote(source)} may be meant for letters and digits beyond ASCII`,
+    );
+  };
+  return { ...pattern, test };
 }
 
-/** Compiles a schema into a check, which throws a `TimeLimitError` if it has no verdict in time. */
-export async function compile(
-  normal: NormalSchema,
-  { fillDefaults }: { fillDefaults: boolean },
-): Promise<Check> {
-  const patterns = await compilePatterns(normal.patterns);
+async function compilePatterns(sources: ReadonlySet<string>, use: SchemaUse): Promise<Patterns> {
+  if (sources.size === 0) return new Map();
+  const { compilePattern } = await import("./pattern.js");
+  const compile = (source: string): Pattern =>
+    use === "peer" ? doubting(source, compilePattern(source)) : compilePattern(source);
+  return new Map([...sources].map((source) => [source, compile(source)]));
+}
+
+/** Compiles a schema into a check, which throws a `CheckLimitError` if it is stopped. */
+export async function compile(normal: NormalSchema, use: SchemaUse): Promise<Check> {
+  const patterns = await compilePatterns(normal.patterns, use);
   const build = compilerFor(normal, patterns, false);
   const compiler: Compiler = {
     pattern: (source) => patterns.get(source) as Pattern,
     test: (schema) => passes.bind(undefined, build(schema)),
   };
   const quick = build(normal.root);
-  const fill = fillDefaults ? compileDefaults(normal, compiler) : undefined;
+  const fill = use === "input" ? compileDefaults(normal, compiler) : undefined;
   const mayBeSlow =
     normal.size > QUICK_SUBSCHEMAS || [...patterns.values()].some((one) => one.backtracks);
   const inTime = (value: unknown, judge: (value: unknown) => boolean): boolean =>
     mayBeSlow ? withinTimeLimit(valueBytes(value), () => judge(value)) : judge(value);
-  // A value that is valid as it was given stays so. Another may only lack what has a default.
-  const isValid = (value: unknown): boolean => {
-    const asGiven = passes(quick, value);
-    fill?.(value);
-    return asGiven || (fill !== undefined && passes(quick, value));
-  };
+  const fits = (value: unknown): boolean => passes(quick, value);
+  const isValid = (value: unknown): boolean => (fill ? fillIn(value, fill, fits) : fits(value));
   let thorough: ValidateFunction | undefined;
   return (value) => {
     if (inTime(value, isValid)) return undefined;
@@ -161,5 +169,5 @@ export async function compile(
 /** Compiles a small schema, since the first compilation takes far longer than those after it. */
 export async function warmUp(): Promise<void> {
   const schema = { type: "object", properties: { a: { type: "string" } }, required: ["a"] };
-  await compile(normalize(schema, "us"), { fillDefaults: true });
+  await compile(normalize(schema, "us"), "input");
 }

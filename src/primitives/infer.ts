@@ -7,7 +7,7 @@ export interface StandardSchema<Output = unknown> {
     readonly validate: (value: unknown) => StandardResult<Output> | Promise<StandardResult<Output>>;
     readonly jsonSchema: Record<
       "input" | "output",
-      (options: { target: "draft-2020-12"; libraryOptions?: JsonObject }) => JsonObject
+      (options: { target: "draft-2020-12" }) => JsonObject
     >;
   };
 }

@@ -3,9 +3,7 @@
 // lookahead or backreference, so a pattern with one runs on JavaScript's engine, under a time limit.
 import { RE2JS } from "re2js";
 import { nativePattern } from "./schema-keywords.js";
-import { TimeLimitError, withinTimeLimit } from "./time-limit.js";
-
-export { TimeLimitError as PatternError };
+import { withinTimeLimit } from "./time-limit.js";
 
 /** A pattern, ready for use. `test` throws if it has no verdict in time. */
 export interface Pattern {
@@ -27,9 +25,12 @@ function attempt<T>(compile: () => T): T | undefined {
   }
 }
 
-/** Python writes the end of the text as `\Z`, and RE2 as `\z`. */
+/** Python writes the end of the text as `\Z`, and `{0,3}` as `{,3}`. */
 function fromPython(source: string): string {
-  return source.replace(/\\./gs, (escape) => (escape === "\\Z" ? "\\z" : escape));
+  return source.replace(
+    /\\.|\{,(?=\d+\})/gs,
+    (part) => ({ "\\Z": "\\z", "{,": "{0," })[part] ?? part,
+  );
 }
 
 /** Compiles a pattern. Throws if no engine can read it. */

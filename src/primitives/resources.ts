@@ -135,6 +135,8 @@ export function findResource(
   return undefined;
 }
 
+const RESULT_FIELDS = new Set(["contents", "ttlMs", "cacheScope", "_meta", "resultType"]);
+
 /** Turns whatever a handler returned into a result, or nothing if there is no such resource. */
 export function toContents(
   { definition }: ResourceEntry,
@@ -153,7 +155,9 @@ export function toContents(
   if (
     isObject(returned) &&
     Array.isArray(returned.contents) &&
-    returned.contents.every(isResourceContents)
+    returned.contents.every(isResourceContents) &&
+    // Data may have an empty list called `contents` too.
+    (returned.contents.length > 0 || Object.keys(returned).every((key) => RESULT_FIELDS.has(key)))
   ) {
     vetCacheHints(returned);
     return { ...returned, contents: returned.contents.map(readContents) };

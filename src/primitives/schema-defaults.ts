@@ -1,12 +1,51 @@
 // Fills in the defaults of a schema, wherever they stand: behind a reference, or in the branch of a
 // union that the value takes. A default that does not fit its own schema, such as null for a string,
 // is left out, so that a handler is never given what its schema forbids.
-import { isObject } from "../jsonrpc/json.js";
+import { isObject, type JsonObject } from "../jsonrpc/json.js";
+import { valueBytes } from "./budget.js";
 import type { Pattern } from "./pattern.js";
 import type { NormalSchema, Subschema } from "./schema-normalize.js";
+import { CheckLimitError } from "./time-limit.js";
 
 /** Writes missing defaults into a value. */
-export type Fill = (value: unknown) => void;
+export type Fill = (value: unknown, write: Write) => void;
+
+type Write = (holder: JsonObject, name: string, value: unknown) => void;
+
+/** A list of empty objects is small on the wire, and large once each has its defaults. */
+const MOST_BYTES = 64 * 1024 * 1024;
+const MEMBER_BYTES = 48;
+/** Each default that is tried by itself costs a check of the whole value. */
+const MOST_TRIED = 32;
+
+const assign: Write = (holder, name, value) => void (holder[name] = value);
+
+/**
+ * Gives a value its defaults, and says whether it is then valid. A value that was valid as it was
+ * given stays so: a default that would break a rule between its fields is left out.
+ */
+export function fillIn(value: unknown, fill: Fill, fits: (value: unknown) => boolean): boolean {
+  const written: Parameters<Write>[] = [];
+  let bytes = 0;
+  fill(value, (holder, name, fallback) => {
+    if ((bytes += MEMBER_BYTES + valueBytes(fallback)) > MOST_BYTES)
+      throw new CheckLimitError("its defaults would take more than 64 MiB");
+    holder[name] = typeof fallback === "object" ? structuredClone(fallback) : fallback;
+    written.push([holder, name, holder[name]]);
+  });
+  if (fits(value)) return true;
+  for (const [holder, name] of written) delete holder[name];
+  if (written.length > 0 && fits(value)) {
+    for (const [holder, name, fallback] of written.slice(0, MOST_TRIED)) {
+      holder[name] = fallback;
+      if (!fits(value)) delete holder[name];
+    }
+    return true;
+  }
+  // What is wrong is told of the value with its defaults, so that none of them is called missing.
+  for (const one of written) assign(...one);
+  return written.length > 0 && fits(value);
+}
 
 /** What filling needs from a validator. */
 export interface Compiler {
@@ -17,7 +56,7 @@ export interface Compiler {
 function all(fills: (Fill | false | undefined)[]): Fill | undefined {
   const needed = fills.filter((fill) => typeof fill === "function");
   if (needed.length <= 1) return needed[0];
-  return (value) => needed.forEach((fill) => fill(value));
+  return (value, write) => needed.forEach((fill) => fill(value, write));
 }
 
 /** The function that fills in a schema's defaults, if it has any. */
@@ -35,7 +74,7 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
   function forReference(name: string): Fill | undefined {
     if (!named.has(name)) {
       // A recursive schema meets this stand-in, which calls the real one once that is made.
-      named.set(name, (value) => named.get(name)?.(value));
+      named.set(name, (value, write) => named.get(name)?.(value, write));
       named.set(name, forSchema(normal.named.get(name)));
     }
     return named.get(name);
@@ -47,20 +86,18 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
     if (fallback === undefined && !inner) return undefined;
     const fits = fallback === undefined ? undefined : compiler.test(schema);
     let known: { value: unknown } | undefined;
-    return (holder) => {
+    return (holder, write) => {
       if (!isObject(holder)) return;
-      if (Object.hasOwn(holder, name)) return inner?.(holder[name]);
+      if (Object.hasOwn(holder, name)) return inner?.(holder[name], write);
       if (!fits || name === "__proto__") return;
       if (!known) {
         // While a default is given its own defaults it counts as absent, or a tree would never end.
         known = { value: undefined };
         const value = structuredClone(fallback);
-        inner?.(value);
+        inner?.(value, assign);
         if (fits(value)) known.value = value;
       }
-      const { value } = known;
-      if (value !== undefined)
-        holder[name] = typeof value === "object" ? structuredClone(value) : value;
+      if (known.value !== undefined) write(holder, name, known.value);
     };
   }
 
@@ -72,11 +109,11 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
       fill: forSchema(one),
     }));
     if (!rest && !patterns.some(({ fill }) => fill)) return undefined;
-    return (holder) => {
+    return (holder, write) => {
       for (const [name, value] of Object.entries(isObject(holder) ? holder : {})) {
         const matching = patterns.filter(({ pattern }) => pattern.test(name));
-        for (const { fill } of matching) fill?.(value);
-        if (matching.length === 0 && !Object.hasOwn(properties, name)) rest?.(value);
+        for (const { fill } of matching) fill?.(value, write);
+        if (matching.length === 0 && !Object.hasOwn(properties, name)) rest?.(value, write);
       }
     };
   }
@@ -84,9 +121,9 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
   function forItems({ prefixItems = [], items }: Subschema): Fill | undefined {
     const [first, rest] = [prefixItems.map(forSchema), forSchema(items)];
     if (!rest && !first.some(Boolean)) return undefined;
-    return (list) =>
+    return (list, write) =>
       Array.isArray(list) &&
-      list.forEach((item, at) => (at < first.length ? first[at] : rest)?.(item));
+      list.forEach((item, at) => (at < first.length ? first[at] : rest)?.(item, write));
   }
 
   /** Fills by the first of these schemas whose condition the value meets. */
@@ -94,8 +131,8 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
     const fills = choices.map(([, schema]) => forSchema(schema));
     if (!fills.some(Boolean)) return undefined;
     const tests = choices.map(([condition]) => compiler.test(condition));
-    return (value) =>
-      typeof value === "object" && fills[tests.findIndex((meets) => meets(value))]?.(value);
+    return (value, write) =>
+      typeof value === "object" && fills[tests.findIndex((meets) => meets(value))]?.(value, write);
   }
 
   function forSchema(schema: Subschema | false | undefined): Fill | undefined {

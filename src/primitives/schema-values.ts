@@ -1,5 +1,6 @@
 // Walks a value beside its schema, to learn what the schema says of each place in it.
 import { fieldName, type JsonObject } from "../jsonrpc/json.js";
+import { isRounded } from "../jsonrpc/stringify.js";
 import { plainLine } from "../protocol/text.js";
 import { withBranches, type NormalSchema, type Subschema } from "./schema-normalize.js";
 
@@ -44,13 +45,19 @@ export function visitValues(normal: NormalSchema, root: unknown, visit: Visitor)
   return enter(root, withBranches([normal.root], normal));
 }
 
-/** Whether a value holds an integer that is too large for a number. */
-export function holdsBigint(value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return typeof value === "bigint";
-  if (Array.isArray(value)) return value.some(holdsBigint);
-  for (const key in value) if (holdsBigint((value as JsonObject)[key])) return true;
+/** Whether a value, or any plain value inside it, passes a test. */
+export function holds(value: unknown, test: (plain: unknown) => boolean): boolean {
+  if (typeof value !== "object" || value === null) return test(value);
+  if (Array.isArray(value)) return value.some((item) => holds(item, test));
+  for (const key in value) if (holds((value as JsonObject)[key], test)) return true;
   return false;
 }
+
+/** Whether a value is an integer that is too large for a number. */
+export const isBigint = (value: unknown): boolean => typeof value === "bigint";
+
+/** Whether it is that, or a number that was rounded before it came. */
+export const isInexact = (value: unknown): boolean => isBigint(value) || isRounded(value);
 
 /**
  * A field of type integer or number is a `number` to its handler, unless its format is int64 or
@@ -63,14 +70,17 @@ export function fitIntegers(
 ): { value: unknown; problem: string | undefined } {
   let problem: string | undefined;
   const value = visitValues(normal, given, (integer, schemas, path) => {
-    if (typeof integer !== "bigint") return undefined;
-    if (schemas.some(({ format }) => format === "int64" || format === "uint64")) return undefined;
+    if (!isInexact(integer)) return undefined;
+    const isInt64 = schemas.some(({ format }) => format === "int64" || format === "uint64");
+    if (isInt64 && isBigint(integer)) return undefined;
     const types = schemas.flatMap(({ type }) => type);
     if (types.includes("number") && `${Number(integer)}` === `${integer}`) return Number(integer);
     if (!types.includes("number") && !types.includes("integer")) return undefined;
-    const remedy = types.includes("string")
-      ? "Give it as a string."
-      : 'To take it, the schema needs format "int64", or type "string".';
+    const remedy = isInt64
+      ? "Write it out in digits, or give it as a bigint."
+      : types.includes("string")
+        ? "Give it as a string."
+        : 'To take it, the schema needs format "int64", or type "string".';
     problem ??= `${plainLine(fieldName(path))} is too large to be held exactly: the limit is ±${Number.MAX_SAFE_INTEGER}. ${remedy}`;
     return undefined;
   });

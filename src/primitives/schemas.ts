@@ -3,12 +3,18 @@ import { parseJson } from "../jsonrpc/parse.js";
 import { stringify } from "../jsonrpc/stringify.js";
 import { limitText, type Limits } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/model.js";
-import { messageOf } from "../protocol/text.js";
 import { after, background, isPromise, type MaybePromise } from "./async.js";
 import type { StandardSchema } from "./infer.js";
 import { nativePattern } from "./schema-keywords.js";
 import { normalize, type NormalSchema } from "./schema-normalize.js";
-import { fitIntegers, holdsBigint, withBigints, withNumbers } from "./schema-values.js";
+import {
+  fitIntegers,
+  holds,
+  isBigint,
+  isInexact,
+  withBigints,
+  withNumbers,
+} from "./schema-values.js";
 import {
   dropFlagged,
   isLibrarySchema,
@@ -16,7 +22,7 @@ import {
   toJsonSchema,
   type Parsed,
 } from "./standard-schema.js";
-import { TimeLimitError } from "./time-limit.js";
+import { CheckLimitError } from "./time-limit.js";
 
 /** Says what is wrong with a value, in words that a model can act on, or nothing if it is valid. */
 export type Check = (value: unknown) => string | undefined;
@@ -53,7 +59,7 @@ function refuseLibrarySchema(value: unknown): unknown {
 
 /** Runs a user's validator, which knows no bigint and may write defaults into what it is given. */
 function runOwnCheck(check: Check, value: unknown): Parsed {
-  const readable = holdsBigint(value) ? withNumbers(value, new WeakMap()) : value;
+  const readable = holds(value, isBigint) ? withNumbers(value, new WeakMap()) : value;
   const problem = check(readable);
   if (problem !== undefined) return { problem };
   return { value: readable === value ? value : withBigints(readable, value) };
@@ -81,13 +87,8 @@ export class Schemas {
     const run = (check: Check, value: unknown): Parsed => {
       ready = check;
       if (this.validator) return runOwnCheck(check, value);
-      try {
-        const problem = check(value);
-        return problem === undefined ? { value } : { problem };
-      } catch (error) {
-        if (use === "peer" || !(error instanceof TimeLimitError)) throw error;
-        return { problem: `The value was not found to fit its schema: ${messageOf(error)}.` };
-      }
+      const problem = check(value);
+      return problem === undefined ? { value } : { problem };
     };
     return parserOf(json, normal, use, (value) =>
       ready ? run(ready, value) : after(this.#compile(text, normal, use), (one) => run(one, value)),
@@ -131,7 +132,7 @@ export class Schemas {
     const options = { fillDefaults: use === "input" };
     const check = this.validator
       ? this.validator(JSON.parse(text) as JsonSchema, options)
-      : import("./ajv.js").then((ajv) => ajv.compile(normal, options));
+      : import("./ajv.js").then((ajv) => ajv.compile(normal, use));
     this.#cache.set(key, check);
     this.#cachedChars += key.length;
     if (isPromise(check)) {
@@ -150,10 +151,20 @@ function parserOf(
   use: SchemaUse,
   check: Parser["parse"],
 ): Parser {
+  const stopped = (error: unknown): Parsed => {
+    if (!(error instanceof CheckLimitError)) throw error;
+    return { problem: `The value was not found to fit its schema: ${error.message}.` };
+  };
   const parse: Parser["parse"] = (given) => {
-    if (use === "peer" || !holdsBigint(given)) return check(given);
-    const { value, problem } = fitIntegers(normal, given);
-    return problem !== undefined && use === "input" ? { problem } : check(value);
+    if (use === "peer") return check(given);
+    const fitted = holds(given, isInexact) ? fitIntegers(normal, given) : undefined;
+    if (fitted?.problem !== undefined && use === "input") return { problem: fitted.problem };
+    try {
+      const parsed = check(fitted ? fitted.value : given);
+      return isPromise(parsed) ? parsed.then(undefined, stopped) : parsed;
+    } catch (error) {
+      return stopped(error);
+    }
   };
   return { json, normal, parse };
 }

@@ -10,14 +10,11 @@ import type { StandardIssue, StandardSchema } from "./infer.js";
 import { nativePattern } from "./schema-keywords.js";
 import { withBranches, type NormalSchema, type Subschema } from "./schema-normalize.js";
 import { describing, visitValues } from "./schema-values.js";
-import { TimeLimitError, withinTimeLimit } from "./time-limit.js";
+import { CheckLimitError, withinTimeLimit } from "./time-limit.js";
 
 /** A checked value, or what is wrong with it. */
 export type Parsed = { value: unknown; problem?: undefined } | { problem: string };
 
-interface ZodCheck {
-  _zod?: { def?: { pattern?: unknown; checks?: ZodCheck[] } };
-}
 interface ZodCodec {
   safeEncodeAsync?(value: unknown): Promise<{ success: boolean; data?: unknown }>;
 }
@@ -42,6 +39,33 @@ function remedyFor(schema: StandardSchema): string {
     : 'Use zod 4.2 or later, or write zodToJsonSchema(schema), from the package "zod-to-json-schema"';
 }
 
+/** The regular expressions anywhere in a zod schema. zod keeps a schema's parts under `_zod.def`. */
+function zodPatterns(schema: object): RegExp[] {
+  const parts = new Set<unknown>("_zod" in schema ? [schema] : []);
+  for (const part of parts) {
+    if (typeof part !== "object" || part === null) continue;
+    const { def, innerType } = (part as { _zod?: JsonObject })._zod ?? { def: part };
+    // A default is the user's function, and is not called here.
+    for (const key of Object.keys(def ?? {}))
+      if (key !== "defaultValue") parts.add((def as JsonObject)[key]);
+    parts.add(innerType);
+  }
+  return [...parts].filter((part) => part instanceof RegExp);
+}
+
+/** Whether a pattern stands behind a pipe or a transformation, where the JSON Schema does not show it. */
+function hasHiddenPattern(schema: StandardSchema, use: string, normal: NormalSchema): boolean {
+  const sources = zodPatterns(schema).map(({ source }) => source);
+  try {
+    const other = use === "input" ? "output" : "input";
+    const json = schema["~standard"].jsonSchema[other]({ target: "draft-2020-12" });
+    visitSchemas(json, ({ pattern }) => typeof pattern === "string" && sources.push(pattern));
+  } catch {
+    // The other side of a transformation often has no JSON Schema.
+  }
+  return sources.some((source) => REPEATS.test(source) && !normal.patterns.has(source));
+}
+
 /** A library's schema as JSON Schema, and those of its patterns whose flags JSON Schema cannot state. */
 export function toJsonSchema(
   schema: StandardSchema,
@@ -50,16 +74,9 @@ export function toJsonSchema(
   const standard = schema["~standard"];
   if (!standard?.jsonSchema)
     throw new Error(`its library cannot give a JSON Schema. ${remedyFor(schema)}`);
-  const flagged = new Map<string, RegExp>();
-  const override = ({ zodSchema }: { zodSchema: ZodCheck }): void => {
-    for (const check of [zodSchema, ...(zodSchema._zod?.def?.checks ?? [])]) {
-      const pattern = check._zod?.def?.pattern;
-      if (pattern instanceof RegExp && /[imsv]/.test(pattern.flags))
-        flagged.set(pattern.source, pattern);
-    }
-  };
-  const libraryOptions = standard.vendor === "zod" ? { override } : undefined;
-  const json = standard.jsonSchema[use]({ target: "draft-2020-12", libraryOptions });
+  const json = standard.jsonSchema[use]({ target: "draft-2020-12" });
+  const withFlags = zodPatterns(schema).filter(({ flags }) => /[imsv]/.test(flags));
+  const flagged = new Map(withFlags.map((pattern) => [pattern.source, pattern]));
   return { json: { ...json }, flagged };
 }
 
@@ -110,7 +127,7 @@ function slowPatternCheck(
       }
       return undefined;
     } catch (error) {
-      if (!(error instanceof TimeLimitError)) throw error;
+      if (!(error instanceof CheckLimitError)) throw error;
       const { field = "The value", pattern } = trials[tried] ?? {};
       return `${plainLine(field)} was not found to match ${quote(pattern?.source)}: ${error.message}.`;
     }
@@ -162,12 +179,19 @@ export function libraryCheck(
     const again = encoded?.success && (await standard.validate(encoded.data));
     return again && !again.issues ? again : refuse(value, issues);
   };
+  // A hidden pattern cannot be tried alone, so there the whole check has the time limit.
+  let isLimited: boolean | undefined;
   return (value) => {
     const problem = slowPattern?.(value);
     if (problem) return { problem };
-    return after(standard.validate(value), (result) => {
-      if (!result.issues) return result;
-      return use === "output" ? asOutput(value, result.issues) : refuse(value, result.issues);
-    });
+    isLimited ??= hasHiddenPattern(schema, use, normal);
+    const validate = (): ReturnType<typeof standard.validate> => standard.validate(value);
+    return after(
+      isLimited ? withinTimeLimit(valueBytes(value), validate) : validate(),
+      (result) => {
+        if (!result.issues) return result;
+        return use === "output" ? asOutput(value, result.issues) : refuse(value, result.issues);
+      },
+    );
   };
 }

@@ -2,7 +2,8 @@
 // as well as its value, and later runs of the handler get the same again.
 import { PeerError, RpcError } from "../jsonrpc/errors.js";
 import { isObject, ValueError, type JsonObject } from "../jsonrpc/json.js";
-import { copyJson } from "../jsonrpc/stringify.js";
+import { parseJson } from "../jsonrpc/parse.js";
+import { copyJson, stringify } from "../jsonrpc/stringify.js";
 import { messageOf, quote } from "../protocol/text.js";
 import type { MaybePromise } from "./async.js";
 import { ToolError } from "./context.js";
@@ -18,11 +19,40 @@ interface Thrown {
 /** How a step ended. */
 export interface StepEntry {
   value?: unknown;
+  /** JSON has one kind of number. These of the value's numbers, counted from 0, were bigints. */
+  bigints?: number[];
   thrown?: Thrown;
 }
 
 /** Something with an effect, which is given an idempotency key. */
 export type Step = (idempotencyKey: string) => MaybePromise<unknown>;
+
+function entryOf(key: string, value: unknown): StepEntry {
+  const bigints: number[] = [];
+  let count = 0;
+  const replace = (one: unknown): unknown => {
+    if (typeof one === "bigint") bigints.push(count++);
+    else if (typeof one === "number") count++;
+    return one;
+  };
+  // Under its key, so that an error about the value names the step.
+  const copy = parseJson(stringify({ [key]: value }, { replace })) as JsonObject;
+  return { value: Object.values(copy)[0], bigints: bigints.length > 0 ? bigints : undefined };
+}
+
+/** A copy of a step's value, with each number of the type that the step gave it. */
+function valueOf({ value, bigints }: StepEntry): unknown {
+  const isBigint = new Set(bigints);
+  let count = 0;
+  const copy = (one: unknown): unknown => {
+    if (typeof one === "number" || typeof one === "bigint")
+      return isBigint.has(count++) ? BigInt(one) : Number(one);
+    if (Array.isArray(one)) return one.map(copy);
+    if (!isObject(one)) return one;
+    return Object.fromEntries(Object.entries(one).map(([name, member]) => [name, copy(member)]));
+  };
+  return copy(value);
+}
 
 function recordOf(error: unknown): Thrown {
   const isRpc = error instanceof RpcError && !(error instanceof PeerError);
@@ -82,9 +112,9 @@ export class Steps {
     if (!this.entries.has(key) && !this.#running.has(key))
       this.#running.set(key, this.#run(key, step));
     await this.#running.get(key);
-    const { value, thrown } = this.entries.get(key) ?? {};
-    if (thrown) throw errorOf(structuredClone(thrown));
-    return structuredClone(value);
+    const entry = this.entries.get(key) ?? {};
+    if (entry.thrown) throw errorOf(structuredClone(entry.thrown));
+    return valueOf(entry);
   }
 
   /** A task's `prepare` is over. The handler may take the very same steps again, to get their values. */
@@ -100,9 +130,7 @@ export class Steps {
 
   async #run(key: string, step: Step): Promise<void> {
     try {
-      const value = await step(`${this.callId}:${key}`);
-      // Under its key, so that an error about the value names the step.
-      this.entries.set(key, { value: copyJson({ [key]: value })[key] });
+      this.entries.set(key, entryOf(key, await step(`${this.callId}:${key}`)));
     } catch (error) {
       if (!wasUnwound(error)) this.entries.set(key, { thrown: recordOf(error) });
       throw error;

@@ -8,7 +8,7 @@ import { TASK_PROGRESS } from "../protocol/methods.js";
 import type { Progress } from "../protocol/model.js";
 import { isFinished, type Task } from "../protocol/questions.js";
 import { messageOf } from "../protocol/text.js";
-import { abortable, background } from "./async.js";
+import { abortable, background, sleep } from "./async.js";
 import { textBytes, valueBytes } from "./budget.js";
 import { insist } from "./records.js";
 import type { Response } from "./round.js";
@@ -27,6 +27,8 @@ export interface TaskServices {
 }
 
 const PROGRESS_MS = 100;
+/** A client polls at least every two seconds. */
+const ROOM_MS = 5000;
 const PROGRESS_CHARS = 1000;
 /** What a task's own fields and the message around them add to its result. */
 const WRAPPING_BYTES = 512;
@@ -124,7 +126,14 @@ export class TaskRun {
   }
 
   /** Stores how the work came out, unless the task has ended already. */
-  complete(outcome: Outcome): Promise<void> {
+  async complete(outcome: Outcome): Promise<void> {
+    // Results that come in a burst wait a little for the earlier ones to be collected.
+    const { room, limits } = this.services;
+    const bytes = "result" in outcome ? textBytes(stringify(outcome)) + WRAPPING_BYTES : 0;
+    for (let waited = 0; waited < ROOM_MS && bytes < limits.taskBytes; waited += PROGRESS_MS) {
+      if (this.#ending || room.resize(this.taskId, bytes)) break;
+      await sleep(PROGRESS_MS);
+    }
     if (this.#ending) return this.#ending;
     const problem =
       "error" in outcome
@@ -134,6 +143,13 @@ export class TaskRun {
       return this.#end({ status: "error" in outcome ? "failed" : "completed", ...outcome });
     this.services.report(new Error(`The task ${this.taskId} ran, but was not kept. ${problem}`));
     return this.#end(failure(`${problem} The task ran, and may have taken effect.`));
+  }
+
+  /** Ends a task that its caller was never told of. */
+  cancel(): void {
+    this.services.room.collect(this.taskId);
+    if (!this.#ending) void this.#end({ status: "cancelled" });
+    this.abort(new DOMException("The request was cancelled.", "AbortError"));
   }
 
   /** Aborts the work, and says why. The reason completes the words "The task was stopped, as". */

@@ -2,7 +2,7 @@
 // a schema whose references multiply. No timer can stop synchronous code, but the engine itself can.
 
 /** A check was stopped before it had a verdict. */
-export class TimeLimitError extends Error {}
+export class CheckLimitError extends Error {}
 
 const BASE_MS = 500;
 /** An honest check reads far more than this in a millisecond. */
@@ -38,7 +38,7 @@ export function withinTimeLimit<T>(bytes: number, check: () => T): T {
     return run(check, timeout) as T;
   } catch (error) {
     if ((error as { code?: unknown } | null)?.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-    throw new TimeLimitError(`checking it took more than ${timeout} ms`);
+    throw new CheckLimitError(`checking it took more than ${timeout} ms`);
   } finally {
     running = false;
   }

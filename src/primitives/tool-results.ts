@@ -21,11 +21,17 @@ function describesField(output: Parser | undefined, field: string): boolean {
   return schemas.some(({ properties = {} }) => Object.hasOwn(properties, field));
 }
 
+/** Whether a value is a block that says who may see it. As data, it would be shown to everyone. */
+function hasAudience(value: unknown): boolean {
+  return looksLikeBlock(value) && Object(value).annotations?.audience !== undefined;
+}
+
 /** Whether a value is meant as a result, rather than as data. */
 function isReadyResult(value: JsonObject, output: Parser | undefined): boolean {
   const { content, isError, structuredContent } = value;
   if (!Array.isArray(content) || !content.every(looksLikeBlock)) return false;
   if (structuredContent !== undefined) return !describesField(output, "structuredContent");
+  if (content.some(hasAudience) && !describesField(output, "content")) return true;
   if (isError) return content.length > 0 || !describesField(output, "isError");
   // A tool with an output schema owes data, so what can be data is.
   if (output && (content.length === 0 || describesField(output, "content"))) return false;
@@ -52,7 +58,9 @@ export function toResult(
   if (typeof returned === "string" && !output)
     return { content: [{ type: "text", text: returned }] };
   if (returned instanceof Error) throw returned;
-  const given = isObject(returned) ? returned : {};
+  const blocks = Array.isArray(returned) ? returned : [returned];
+  const isBare = !output && blocks.some(hasAudience) && blocks.every(looksLikeBlock);
+  const given: JsonObject = isBare ? { content: blocks } : isObject(returned) ? returned : {};
   const ready = isReadyResult(given, output);
   if (!ready && given.isError === true && !describesField(output, "isError"))
     return errorResult(stringify(returned));

@@ -21,7 +21,7 @@ function hintFor(name: string, known: OptionNames, elsewhere: OtherPlaces): stri
   const nested = known.flatMap((entry) => (typeof entry === "string" ? [] : Object.entries(entry)));
   const parent = nested.find(([, inner]) => namesIn(inner).includes(name));
   if (parent) return ` It belongs in ${quote(parent[0])}.`;
-  return suggest(name, namesIn(known)) || ` It has: ${namesIn(known).join(", ")}.`;
+  return suggest(name, namesIn(known)) || ` It has: ${namesIn(known).join(", ") || "none"}.`;
 }
 
 /** Refuses an option that is not known, at any depth, and says how it is spelled or where it goes. */
@@ -44,6 +44,7 @@ export function vetNames(
         `${owner} has no option ${quote(name)}.${hintFor(name, known, elsewhere)}`,
       );
     for (const member of [value].flat())
-      if (isObject(member)) vetNames(`${owner}, in ${quote(name)},`, member, inner);
+      if (isObject(member))
+        vetNames(`${owner.replace(/,$/, "")}, in ${quote(name)},`, member, inner);
   }
 }

@@ -49,6 +49,8 @@ export function implementationToWire(info: Implementation, traits: Traits): Impl
 export function errorToWire(error: ErrorObject, traits: Traits): ErrorObject {
   const { code, message, data } = error;
   if (code === McpCode.ResourceNotFound) return { code: traits.resourceNotFound, message, data };
+  // This code tells a client that nothing ran, and to send again. Only the transport may say so.
+  if (code === McpCode.HeaderMismatch) return { code: ErrorCode.InternalError, message, data };
   const isUndefined =
     code === McpCode.UrlElicitationRequired
       ? !traits.elicitationIds
@@ -73,6 +75,8 @@ export function toolToWire(tool: Tool, traits: Traits): Partial<Tool> {
   const statable = traits.structuredContent === "objects" && outputSchema?.type === "object";
   return {
     ...knownFields(tool, traits),
+    // A restriction is never dropped, since a host that knows it may speak an old revision.
+    ...(Object(tool._meta?.ui).visibility !== undefined && { _meta: tool._meta }),
     annotations: traits.toolAnnotations ? tool.annotations : undefined,
     inputSchema: withObjectProperties(inputSchema),
     outputSchema: statable ? withObjectProperties(outputSchema) : undefined,
@@ -122,7 +126,11 @@ export function toolResultToWire(result: CallToolResult, traits: Traits): CallTo
   const text =
     typeof structuredContent === "string" ? structuredContent : stringify(structuredContent);
   if (!blocks.some((block) => block.type === "text" && block.text === text)) {
-    blocks.push({ type: "text", text });
+    // It may say what a block says, so it is hidden from the model if one is.
+    const audience = blocks
+      .map(({ annotations }) => annotations?.audience)
+      .find((roles) => roles?.length && !roles.includes("assistant"));
+    blocks.push({ type: "text", text, annotations: audience && { audience } });
   }
   return { ...result, content: blocks, structuredContent: undefined };
 }

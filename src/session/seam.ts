@@ -13,6 +13,8 @@ export interface Reply {
   end(text?: string, error?: ErrorObject): void;
   /** Told when the answer is not immediate. */
   pending?(work: Work): void;
+  /** Told when a handler that may have effects is about to run. */
+  began?(): void;
 }
 
 /** A request that is still being served, as its transport sees it. */

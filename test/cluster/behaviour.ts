@@ -344,7 +344,7 @@ export function sharedBehaviour(lines: Lines) {
     it("changes wait for it up to a bound, and the operator hears of the rest", async () => {
       const { a, b, clientOf } = await startPair(lines);
       const heard = vi.fn();
-      await (await clientOf(a, stateless)).client.subscribe("note://1500", heard);
+      await (await clientOf(a, stateless)).client.subscribe("note://1", heard);
       await b.cut();
       for (let id = 1; id <= 1500; id++) b.server.resourceUpdated(`note://${id}`);
       await b.mend();
@@ -355,7 +355,7 @@ export function sharedBehaviour(lines: Lines) {
     it("the operator hears when an instance has missed more than is logged", async () => {
       const { a, b, clientOf } = await startPair(lines);
       const heard = vi.fn();
-      await (await clientOf(a, stateless)).client.subscribe("note://1500", heard);
+      await (await clientOf(a, stateless)).client.subscribe("note://1", heard);
       await a.cut();
       for (let id = 1; id <= 1500; id++) b.server.resourceUpdated(`note://${id}`);
       await soon(async () =>

@@ -7,7 +7,7 @@ const INFO = { name: "test", version: "1" };
 test.each([fetchHandler, nodeHandler, serveHttp])(
   "$name refuses a mistyped option",
   async (serve) => {
-    await expect(async () => serve(new Server(INFO), { port: 0, legacySSE: true })).rejects.toThrow(
+    await expect(async () => serve(new Server(INFO), { legacySSE: true })).rejects.toThrow(
       'no option "legacySSE". Did you mean "legacySse"?',
     );
   },

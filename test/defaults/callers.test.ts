@@ -2,7 +2,14 @@
 import { connect, serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { byName } from "../cluster/pair.js";
-import { clientOf, clientOfScript, deferred, newServer, textOf } from "../core/support.js";
+import {
+  clientOf,
+  clientOfScript,
+  deferred,
+  newServer,
+  STATELESS,
+  textOf,
+} from "../core/support.js";
 
 async function serve(server, options = { auth: byName }) {
   const { url, close } = await serveHttp(server, { port: 0, ...options });
@@ -133,6 +140,27 @@ describe("tasks", () => {
       for (const id of ids) expect(textOf(await alice.awaitTask(id))).toHaveLength(MiB);
     },
   );
+
+  test("that end in a burst wait for room, while their callers collect", async () => {
+    const all = deferred();
+    const server = newServer({ limits: { taskBytes: 4 * MiB } });
+    server.tool("build", { task: true }, () => all.promise);
+    const client = await clientOf(server);
+    const ids = await Promise.all(Array.from({ length: 6 }, () => start(client)));
+    all.resolve("x".repeat(MiB));
+    const results = await Promise.all(ids.map((id) => client.awaitTask(id)));
+    expect(results.map((result) => textOf(result).length)).toEqual(Array(6).fill(MiB));
+  });
+
+  test("count their steps while they wait for an answer", async () => {
+    const server = newServer({ limits: { runningBytes: MiB } });
+    server.tool("build", { task: true }, async (_, { once, roots }) => {
+      await once("draft", () => "x".repeat(2 * MiB));
+      return roots("where");
+    });
+    const client = await clientOf(server, STATELESS, { roots: () => [] });
+    await expect(client.callTool("build")).rejects.toThrow(/limits\.runningBytes.*partly done/);
+  });
 
   test("whose result cannot be kept say that they ran", async () => {
     const { server, errors } = reports({ taskBytes: MiB });

@@ -104,9 +104,21 @@ test.each([
   onTestFinished(() => client.close());
   const calling = client.startTool(name).catch(() => {});
   await notes.next((note) => note === "debit");
+  if (name === "transfer_task") await calling;
   await close();
   expect(notes.unread.sort()).toEqual([record, "rollback"]);
   await calling;
+});
+
+test("a task whose call is cancelled before its answer is rolled back", async () => {
+  const notes = mailbox();
+  const server = bank(notes.put);
+  server.use((_, next) => next().then(() => new Promise(() => {})));
+  const wire = await wireTo(server, STATELESS, TASKS);
+  const requestId = wire.start("tools/call", { name: "transfer_task" });
+  expect(await notes.next()).toBe("debit");
+  wire.send({ method: "notifications/cancelled", params: { requestId } });
+  expect([await notes.next(), await notes.next()].sort()).toEqual(["audit cancelled", "rollback"]);
 });
 
 test("draining a connection of one's own waits for the rollback", async () => {
@@ -123,7 +135,8 @@ describe("a task", () => {
   test("that shows progress outlasts limits.taskMs and the call's timeout", async () => {
     const server = newServer({ limits: { taskMs: 1000 } });
     server.tool("long", { task: true }, async (_, { progress }) => {
-      for (let step = 1; step <= 50; step++) await sleep(50).then(() => progress(step));
+      for (let step = 1; step <= 50; step++)
+        await sleep(50).then(() => progress(0, 1, `Queued for ${step}`));
       return "Done.";
     });
     const client = await clientOf(server);

@@ -56,6 +56,8 @@ test.each([
     () => inHandler(({ sample }) => sample("a", { messages: [], maxTokens: 1, system: "" })),
     /no option "system"/,
   ],
+  [() => memoryTransport(newServer(), { scopes: [] }), /no option "scopes"/],
+  [() => connect({ command: "node", env: new Map() }), /env takes a plain object/],
   [() => decode("{}", { dept: 1 }), /no option "dept"/],
 ])("a mistaken option is refused, with its spelling or place (%#)", async (use, message) => {
   await expect((async () => use())()).rejects.toThrow(message);

@@ -24,6 +24,7 @@ test.each([
   [-32042, "2025-06-18", -32603],
   [-32042, "2025-11-25", -32042],
   [-32050, STATELESS, -32603],
+  [-32020, STATELESS, -32603],
 ])("%i under %s is sent as %i", async (code, revision, sent) => {
   const server = newServer();
   server.method("x/fail", failing(code));
@@ -107,6 +108,18 @@ describe("a question", () => {
     const { call } = await toolOf({}, (_, context) => ask(context), STATELESS, options);
     expect(textOf(await call())).toMatch(cause);
     expect(callback).not.toHaveBeenCalled();
+  });
+
+  test("of another server's with an unpaired result is refused", async () => {
+    const options = { sample: vi.fn(), capabilities: { sampling: { tools: {} } } };
+    const { sent, emit } = await clientOfScript({}, options);
+    emit({
+      id: "q",
+      method: "sampling/createMessage",
+      params: { messages: [user(result)], maxTokens: 1 },
+    });
+    await expect.poll(() => sent.at(-1)).toMatchObject({ id: "q", error: { code: -32602 } });
+    expect(options.sample).not.toHaveBeenCalled();
   });
 
   test("has no format that a form cannot have", async () => {

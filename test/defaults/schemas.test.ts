@@ -14,7 +14,11 @@ const SENTENCE = "A perfectly ordinary sentence which ends in a stop.";
 test("every price in cents is a multiple of 0.01, and no half cent is", async () => {
   const schema = objectOf({ prices: { items: { multipleOf: 0.01 } } });
   const { below } = seeded(3);
-  const prices = [19.99, ...Array.from({ length: 1000 }, () => Number(`${below(1e9)}e-2`))];
+  const prices = [
+    19.99,
+    1.1 * 3,
+    ...Array.from({ length: 1000 }, () => Number(`${below(1e9)}e-2`)),
+  ];
   expect(await received(schema, { prices })).toEqual({ prices });
   expect(await received(schema, { prices: [19.995] })).toMatch(/multiple of 0.01/);
 });
@@ -40,11 +44,16 @@ describe("defaults", () => {
     expect(await received(objectOf({ a }, { $defs }), given)).toEqual(expected);
   });
 
-  test("one is no reason to refuse a valid value, and stands in for a required one", async () => {
-    const properties = { a: { default: 1 }, b: {} };
+  test("one that would break a rule is left out, and one stands in for a required field", async () => {
+    const properties = { a: { default: 1 }, b: {}, c: { default: 3 } };
     const oneOf = [{ required: ["a"] }, { required: ["b"] }];
-    expect(await received(objectOf(properties, { oneOf }), { b: 2 })).toEqual({ a: 1, b: 2 });
-    expect(await received(objectOf(properties, { required: ["a"] }), {})).toEqual({ a: 1 });
+    expect(await received(objectOf(properties, { oneOf }), { b: 2 })).toEqual({ b: 2, c: 3 });
+    expect(await received(objectOf(properties, { required: ["a"] }), {})).toEqual({ a: 1, c: 3 });
+  });
+
+  test("their memory is bounded", async () => {
+    const schema = objectOf({ rows: { items: objectOf({ a: { default: "x".repeat(100_000) } }) } });
+    expect(await received(schema, { rows: Array(1000).fill({}) })).toMatch(/more than 64 MiB/);
   });
 });
 
@@ -86,6 +95,15 @@ test("the longest lists that register can be used", async () => {
 test.each([
   ["with a lookahead", objectOf({ a: { pattern: "^(?=A)(\\w+\\s?)*$" } })],
   ["of zod's", z.object({ a: z.string().regex(new RegExp(SLOW)) })],
+  [
+    "of zod's behind a pipe",
+    z.object({
+      a: z
+        .string()
+        .pipe(z.string().regex(new RegExp(SLOW)))
+        .transform(String),
+    }),
+  ],
   ["of zod's with a flag", z.object({ a: z.string().regex(/^([A-Z]+\s?)*$/i) })],
 ])("a slow pattern %s is stopped", async (_, schema) => {
   expect(await received(schema, { a: SENTENCE.replace(".", " and goes on.") })).toMatch(
@@ -113,6 +131,7 @@ describe("a peer's output schema", () => {
     [{ pattern: "\\Aabc\\Z" }, "abc", "AabcZ"],
     [{ pattern: "^\\pL+$" }, "été", "pL1"],
     [{ pattern: "^[[:alpha:]]+$" }, "abc", "1"],
+    [{ pattern: "^a{,2}$" }, "aa", "aaa"],
     [{ pattern: SLOW }, "Two words", SENTENCE],
     [{ minimum: 1, exclusiveMinimum: true }, 2, 1, draft("draft-04")],
     [{ exclusiveMinimum: 1 }, 2, 1, draft("draft-06")],
@@ -137,6 +156,16 @@ describe("a peer's output schema", () => {
   ])("that cannot be judged passes, with a warning (%#)", async (schema) => {
     expect(await judged(schema, { a: SENTENCE.replace(".", " and goes on.") })).toBe("unjudged");
   });
+});
+
+test("a peer's \\w may be meant for any letter", async () => {
+  const outputSchema = objectOf({ name: { pattern: "^\\w+$" } });
+  const { client, warnings } = await clientOfScript({
+    "tools/list": () => ({ tools: [{ name: "t", inputSchema: objectOf({}), outputSchema }] }),
+    "tools/call": () => ({ content: [], structuredContent: { name: "José" } }),
+  });
+  expect((await client.callTool("t")).structuredContent).toEqual({ name: "José" });
+  expect(warnings).toEqual([expect.stringContaining("beyond ASCII")]);
 });
 
 describe("zod gives its own verdict", () => {

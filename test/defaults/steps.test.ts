@@ -34,6 +34,16 @@ describe.each(ERAS)("under %s", (revision) => {
     expect(pay).toHaveBeenCalledTimes(1);
   });
 
+  test("a step's numbers keep their types", async () => {
+    const value = { ns: 1_798_600_000_123_456_800, cents: [500n, 5, 2n ** 70n] };
+    const seen = [];
+    await run(async ({ once, elicit }) => {
+      seen.push(await once("a", () => value));
+      await elicit("b", form("?"));
+    });
+    expect(seen).toEqual([value, value]);
+  });
+
   test("a value that the journal would empty is named", async () => {
     const result = await run(({ once }) => once("rates", () => ({ all: new Map([["a", 1]]) })));
     expect([result.isError, textOf(result)]).toEqual([

@@ -4,7 +4,7 @@ import { decode, encode } from "mcp-tenon/jsonrpc";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { clientOf, ERAS, form, newServer, seeded, STATELESS, textOf } from "../core/support.js";
-import { callWithText, ID, objectOf, toolOf } from "./support.js";
+import { callWithText, ID, objectOf, received, toolOf } from "./support.js";
 
 async function seenBy(inputSchema, argumentsText) {
   let given;
@@ -44,6 +44,13 @@ describe("an integer that a number cannot hold", () => {
     const text = '{"a":6.02214076e23,"b":100000000000000000000,"c":1234567890123456800}';
     const schema = { type: "object", additionalProperties: { type: "number" } };
     expect(await seenBy(schema, text)).toEqual(JSON.parse(text));
+  });
+
+  test("one that was rounded before it was sent is refused as an id, and stays a measurement", async () => {
+    const schema = objectOf({ id: { type: "integer", format: "int64" }, size: { type: "number" } });
+    expect(await received(schema, { id: 2 ** 60 })).toMatch(/"id" is too large/);
+    const { call } = await toolOf({ inputSchema: schema }, (args) => args);
+    expect((await call({ size: 2 ** 60 })).structuredContent).toEqual({ size: 2 ** 60 });
   });
 
   test("is compared digit for digit", async () => {
@@ -131,6 +138,31 @@ describe("a handler's value", () => {
       expect([result.isError, result.structuredContent]).toEqual([undefined, value]);
     },
   );
+
+  const hidden = { type: "text", text: "Secret.", annotations: { audience: ["user"] } };
+
+  test.each([[hidden], [[hidden]], [{ content: [hidden], total: 1 }]])(
+    "keeps its audience (%#)",
+    async (value) => {
+      const result = await (await toolOf({}, () => value)).call();
+      expect([result.content, result.structuredContent]).toEqual([[hidden], undefined]);
+    },
+  );
+
+  test("keeps its restrictions under an old revision", async () => {
+    const _meta = { ui: { visibility: ["app"] } };
+    const value = { content: [hidden], structuredContent: { a: 1 } };
+    const { call, client } = await toolOf({ _meta }, () => value, "2024-11-05");
+    expect((await call()).content).toEqual([hidden, { ...hidden, text: '{"a":1}' }]);
+    expect(await client.listTools()).toMatchObject([{ _meta }]);
+  });
+
+  test("with an empty list called contents is a resource's data", async () => {
+    const server = newServer();
+    server.resource("box://1", {}, () => ({ owner: "Ann", contents: [] }));
+    const { contents } = await (await clientOf(server)).readResource("box://1");
+    expect(contents[0].text).toBe('{"owner":"Ann","contents":[]}');
+  });
 
   class Account {
     #balance = 5;

@@ -163,7 +163,13 @@ describe("--config", () => {
   const mcpServers = { files: { command: "node" }, off: { command: "x", disabled: true } };
 
   test("needs no --server for the only one in use", async () => {
-    expect(await targetFromConfig(saved({ mcpServers }), undefined)).toEqual(node);
+    expect(await targetFromConfig(saved({ mcpServers }), undefined)).toEqual({ target: node });
+  });
+
+  test("keeps off the tools that a wildcard turns off", async () => {
+    const file = saved({ mcpServers: { files: { command: "node", excludeTools: ["write_*"] } } });
+    const { allows } = await targetFromConfig(file, undefined);
+    expect(["read_file", "write_file"].filter(allows)).toEqual(["read_file"]);
   });
 
   test("says why a server cannot be chosen", async () => {
@@ -172,6 +178,9 @@ describe("--config", () => {
     await expect(targetFromConfig(file, "file")).rejects.toThrow('Did you mean "files"?');
     await expect(targetFromConfig(file, "off")).rejects.toThrow('"off" is disabled');
     await expect(targetFromConfig(file, "bad")).rejects.toThrow('needs a "command"');
-    expect(await targetsFromConfig(file)).toEqual({ files: node, bad: expect.any(Error) });
+    expect(await targetsFromConfig(file)).toEqual({
+      files: { target: node },
+      bad: expect.any(Error),
+    });
   });
 });

@@ -111,3 +111,15 @@ test("a subscription can be repeated at limits.subscriptions", async () => {
     { error: { message: expect.stringContaining("limits.subscriptions") } },
   ]);
 });
+
+test("the subscriptions of an HTTP+SSE session count too", async () => {
+  const { url } = await start({ limits: { sessionBytes: 10_000 }, http: { legacySse: true } });
+  const stream = await send(url, "GET");
+  const endpoint = new URL((await stream.event()).data, url);
+  await post(endpoint, HELLO);
+  await post(endpoint, rpc(1, "resources/subscribe", { uri: `note://${"x".repeat(8000)}` }));
+  expect([await stream.message(), await stream.message()]).toMatchObject([
+    { result: {} },
+    { error: { message: expect.stringContaining("limits.sessionBytes") } },
+  ]);
+});

@@ -30,6 +30,10 @@ export function app(validator = undefined) {
       context.signal.addEventListener("abort", () => resolve(++stopped)),
     );
   });
+  server.tool("large", {}, (_, context) => {
+    context.progress(1);
+    return "退款🙂".repeat(2_000_000);
+  });
   server.tool("stopped", {}, () => `${stopped}`);
   server.tool("greet", {}, async (_, context) => {
     const requestedSchema = { type: "object", properties: { name: { type: "string" } } };

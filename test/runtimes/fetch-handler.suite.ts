@@ -103,6 +103,14 @@ describe.each(RUNTIMES)("on $name", ({ variable, entry, args }) => {
       ]);
     });
 
+    test("a large answer arrives whole, as JSON and in a stream", async () => {
+      const client = await connected();
+      for (const options of [{}, { onProgress() {} }]) {
+        const text = textOf(await client.callTool("large", {}, options));
+        expect(text === "退款🙂".repeat(2_000_000)).toBe(true);
+      }
+    });
+
     test("a question is answered", async () => {
       expect(textOf(await (await connected()).callTool("greet"))).toBe("Hello, Ada.");
     });

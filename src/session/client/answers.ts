@@ -53,7 +53,9 @@ export function readQuestion(value: unknown, options: ClientOptions, traits: Tra
     throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${quote(method)}.${hint}`);
   }
   if (!isQuestion(value)) throw invalidParams(`The parameters of ${method} are malformed.`);
-  const problem = value.method === "sampling/createMessage" && toolUseProblem(value.params);
+  // The spec has a client refuse such a request. Inside a result there is no way to say so.
+  const isRequest = value.method === "sampling/createMessage" && traits.questions === "requests";
+  const problem = isRequest && toolUseProblem(value.params);
   if (problem) throw invalidParams(`In the messages of ${method}, ${problem}.`);
   const missing = missingCapabilities(value, declaredCapabilities(options, traits), traits);
   if (!missing) return value;

@@ -165,7 +165,12 @@ export class Client {
   }
 
   /** Follows a resource. Resolves once the server has agreed, with the function that stops it. */
-  subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
+  async subscribe(
+    uri: string,
+    listener: ResourceListener,
+    options?: never,
+  ): Promise<() => Promise<void>> {
+    vetNames("subscribe", options, []);
     return this.#conversation.subscriptions.subscribe(uri, listener);
   }
 

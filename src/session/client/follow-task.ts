@@ -90,6 +90,7 @@ export async function followTask(
   const openKeys = (task: Task): string[] =>
     isFinished(task) ? [] : Object.keys(task.inputRequests ?? {}).filter((k) => !answered.has(k));
   let progress: Progress | undefined;
+  let status: string | undefined;
   // A task is there to outlast `limits.requestMs`, so only a timeout given for this call bounds its silence.
   const { timeoutMs = Infinity } = options;
   let quietUntil = performance.now() + timeoutMs;
@@ -104,7 +105,9 @@ export async function followTask(
     const next = progressOf(task, progress);
     if (next) link.tell(options.onProgress, (progress = next));
     const now = performance.now();
-    if (next || openKeys(task).length > 0) quietUntil = now + timeoutMs;
+    if (next || task.statusMessage !== status || openKeys(task).length > 0)
+      quietUntil = now + timeoutMs;
+    status = task.statusMessage;
     if (isFinished(task) || now < Math.min(deadline, quietUntil)) return task;
     const problem =
       now < deadline

@@ -55,7 +55,8 @@ export class KnownTools {
         );
       } catch (error) {
         const outdated = error instanceof PeerError && error.code === McpCode.HeaderMismatch;
-        if (!outdated || repeated || hasBegun(error)) throw error;
+        const { mirroredHeaders } = this.conversation.agreement.traits;
+        if (!outdated || !mirroredHeaders || repeated || hasBegun(error)) throw error;
         this.forget();
       }
     }

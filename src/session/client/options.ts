@@ -98,6 +98,7 @@ export function vetted<T extends RequestOptions | undefined>(options: T): T {
     ...IN_TARGET,
     "in the options of the client": CLIENT_OPTIONS,
   });
+  if (Symbol.iterator in Object(options.meta)) throw new TypeError("meta takes a plain object.");
   if (options.timeoutMs === undefined || options.timeoutMs > 0) return options;
   throw new RangeError("timeoutMs must be a number above zero.");
 }

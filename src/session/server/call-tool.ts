@@ -47,6 +47,7 @@ function admit(
 function runHandler(call: Call, tool: ToolEntry, args: JsonObject, context: RunContext): unknown {
   // The call may have been cancelled while its arguments were being checked.
   context.throwIfAborted();
+  call.arrival.reply.began?.();
   const returned = tool.handler(args, context);
   const { timeoutMs } = tool;
   if (timeoutMs === undefined || !isPromise(returned)) return returned;
@@ -121,8 +122,9 @@ function runAsTask(call: Call, tool: ToolEntry, journal: Journal, run: TaskRun):
 async function startTask(call: Call, tool: ToolEntry, journal: Journal): Promise<object> {
   const { core, claim } = call;
   const { task, run } = await core.tasks.start(principalOf(call.arrival.caller)?.id);
-  // If the call has ended meanwhile, nobody will ever learn of this task.
-  if (call.done) return core.tasks.cancel(task.taskId).then(() => ({}));
+  // If the call ends before its answer, nobody will ever learn of this task.
+  if (call.done) run.cancel();
+  else call.signal.addEventListener("abort", () => run.cancel());
   const abandon = (limit: "shutdownMs" | "drainMs"): void =>
     void run.fail(`the server is shutting down, and it outlasted ${limitText(core.limits, limit)}`);
   claim.isTask = true;

@@ -87,12 +87,10 @@ export class RunContext implements Context {
   get progress(): Context["progress"] {
     return (progress, total, message) => {
       const scope = this.#scope;
-      if (
-        this.#round?.over ||
-        !Number.isFinite(progress) ||
-        progress <= (scope.highest ?? -Infinity)
-      )
-        return;
+      const highest = scope.highest ?? -Infinity;
+      if (this.#round?.over || !Number.isFinite(progress) || progress < highest) return;
+      // The spec has a notification's progress rise. A task has a status, which may say the same again.
+      if (progress === highest && scope === this.#call) return;
       scope.highest = progress;
       scope.progress({ progress, total: Number.isFinite(total) ? total : undefined, message });
     };

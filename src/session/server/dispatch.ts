@@ -76,6 +76,7 @@ function route(call: Call): MaybePromise<object> {
     const custom = core.custom.entries.get(method);
     if (!custom)
       throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${quote(method)}.`);
+    call.arrival.reply.began?.();
     return after(custom(params, new RunContext(call)), (result = {}) => {
       if (isObject(result)) return result;
       throw new TypeError(`The handler of ${method} must return an object or nothing.`);

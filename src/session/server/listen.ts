@@ -99,11 +99,14 @@ export async function listen(call: Call): Promise<object> {
       return stop;
     });
     stops.push(
-      core.changes.listen((change) => {
-        if (!(change.list ? lists.includes(change.list) : uris.has(change.uri))) return;
-        const { method, params } = notificationOf(change);
-        tell(method, params);
-      }),
+      core.changes.listen(
+        (change) => {
+          if (!(change.list ? lists.includes(change.list) : uris.has(change.uri))) return;
+          const { method, params } = notificationOf(change);
+          tell(method, params);
+        },
+        () => [...lists.map((list) => ({ list })), ...[...uris].map((uri) => ({ uri }))],
+      ),
     );
     const end = (): void => {
       for (const stop of stops) stop();

@@ -18,9 +18,11 @@ export class Pipe implements Connection {
     private readonly core: Core,
     reply: Reply,
     caller: Caller,
+    onResize?: Session["onResize"],
   ) {
     core.serving = true;
     this.#session = new Session(core);
+    this.#session.onResize = onResize;
     this.#session.pushTo((text) => reply.send(text) || this.#untold.add(text));
     this.#arrival = { reply, caller, session: this.#session };
     core.changes.join().catch((error: unknown) => core.report(error, "use of the store"));

@@ -38,17 +38,22 @@ export async function askUntilDone(
   first: object,
 ): Promise<object> {
   let outcome = first;
+  let claimed = 0;
+  const claimRoomFor = (journal: Journal): void => {
+    const more = Math.max(valueBytes(journal) - claimed, 0);
+    claimed += more;
+    if (call.claim.grow(more)) return;
+    const limit = limitText(call.core.limits, "runningBytes");
+    const message = `Its steps and answers do not fit within ${limit}. The request may be partly done.`;
+    throw new RpcError(ErrorCode.InternalError, message);
+  };
   while (outcome instanceof Asking) {
     scope.signal.throwIfAborted();
     const journal = nextRound(call, outcome);
-    const responses = await ask(outcome.questions);
-    if (!call.claim.grow(valueBytes([...responses.values()]))) {
-      const limit = limitText(call.core.limits, "runningBytes");
-      const message = `The answers do not fit within ${limit}. The request may be partly done.`;
-      throw new RpcError(ErrorCode.InternalError, message);
-    }
-    record(journal, responses);
+    claimRoomFor(journal);
+    record(journal, await ask(outcome.questions));
     scope.signal.throwIfAborted();
+    claimRoomFor(journal);
     outcome = await new RunContext(call, scope, journal).run((context) =>
       body(call.freshParams(), context),
     );

@@ -47,6 +47,7 @@ export function stdioTransport(target: StdioTarget): ClientTransport {
   vetNames("A target with a command", target, STDIO_TARGET, {
     "in the options of the client": CLIENT_OPTIONS,
   });
+  if (Symbol.iterator in Object(target.env)) throw new TypeError("env takes a plain object.");
   let starting: Promise<Launched> | undefined;
   let send: ClientTransport["send"] = () => {};
   let flush = (): void => {};

@@ -58,7 +58,7 @@ export class LegacyRoute {
     }
     exchange.kind = kindOf(caller, id);
     const stream = new EventStream(exchange, this.site);
-    const pipe = this.#pipeInto(stream, caller);
+    const pipe = this.#pipeInto(stream, caller, (bytes) => table.resize(place, bytes));
     this.#open.set(id, { pipe, stream });
     stream.onEnd = () => {
       this.#open.delete(id);
@@ -96,7 +96,7 @@ export class LegacyRoute {
     await Promise.all(closing);
   }
 
-  #pipeInto(stream: EventStream, caller: Caller): Pipe {
+  #pipeInto(stream: EventStream, caller: Caller, onResize: (bytes: number) => void): Pipe {
     const { core, options } = this.site;
     let holdsAnswer = false;
     const put = (data: string): boolean => {
@@ -124,6 +124,7 @@ export class LegacyRoute {
         },
       },
       caller,
+      onResize,
     );
     return pipe;
   }
