@@ -18,7 +18,8 @@ export function isRounded(value: unknown): value is number {
   return Math.abs(value) < 1e21 && String(BigInt(value)) !== String(value);
 }
 
-function isPlainData(value: unknown, depth: number): boolean {
+/** Whether JSON.stringify writes a value as it is. */
+export function isPlainData(value: unknown, depth = 0): boolean {
   if (typeof value === "string" || typeof value === "boolean" || value == null) return true;
   if (typeof value !== "object") return Number.isFinite(value) && !isRounded(value);
   if (depth > QUICK_DEPTH) return false;
@@ -80,7 +81,7 @@ function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions
  * would lose throws a `ValueError` that names its field. `undefined` is left out, or becomes null.
  */
 export function stringify(value: unknown, options?: StringifyOptions): string {
-  if (!options?.replace && isPlainData(value, 0))
+  if (!options?.replace && isPlainData(value))
     return JSON.stringify(value ?? null, undefined, options?.indent);
   return stringifyCarefully(value, options ?? {}) ?? "null";
 }

@@ -72,6 +72,7 @@ export function branchesOf(schema: Subschema, { named }: Pick<NormalSchema, "nam
 
 /** The keywords of a schema, with what an older dialect writes differently written as in 2020-12. */
 function modernKeywords(schema: JsonSchema, dialect: Dialect): JsonObject {
+  if (dialect === "2020-12" && !schema.dependencies && !Array.isArray(schema.items)) return schema;
   const { dependencies, ...keywords }: JsonObject = schema;
   for (const [first, names] of SINCE)
     if (!isAtLeast(dialect, first)) for (const name of names) delete keywords[name];
@@ -126,17 +127,19 @@ class Normalizer implements NormalSchema {
     this.size++;
     const { dialect, dynamicAnchors } = this.#references.resourceOf(schema);
     const scope = dynamicAnchors.size ? new Map([...dynamicAnchors, ...outerScope]) : outerScope;
-    const [$ref, ...more] = this.#targetsOf(schema, dialect, scope);
+    const targets = this.#targetsOf(schema, dialect, scope);
     // Before 2019-09 the keywords beside a `$ref` do not count. Users of draft-07 write them to be
     // enforced all the same, so in our own schemas they are.
-    const standsAlone = !isAtLeast(dialect, this.author === "us" ? "draft-07" : "2019-09");
-    const keywords = $ref && standsAlone ? { default: schema.default } : schema;
-    for (const [keyword, value] of Object.entries(modernKeywords(keywords, dialect))) {
+    const standsAlone =
+      targets.length > 0 && !isAtLeast(dialect, this.author === "us" ? "draft-07" : "2019-09");
+    const keywords = modernKeywords(standsAlone ? { default: schema.default } : schema, dialect);
+    for (const keyword in keywords) {
+      const value = keywords[keyword];
       const read = value === undefined ? value : this.#keyword(keyword, value, scope);
       if (read !== undefined) normal[keyword] = read;
     }
-    if ($ref) normal.$ref = $ref;
-    for (const other of more) (normal.allOf ??= []).push({ $ref: other });
+    if (targets[0]) normal.$ref = targets[0];
+    if (targets[1]) (normal.allOf ??= []).push({ $ref: targets[1] });
     // ajv passes over a property of this name, but not over a pattern that matches it.
     const prototype = Object.getOwnPropertyDescriptor(normal.properties ?? {}, "__proto__");
     if (prototype) (normal.patternProperties ??= {})["^__proto__$"] = prototype.value as Subschema;
@@ -165,13 +168,14 @@ class Normalizer implements NormalSchema {
     return Object.fromEntries(
       Object.entries(value as object).map(([name, one]) => [
         name,
-        inner(one, `the property ${quote(name)}`),
+        inner(one, `the property "${name}"`),
       ]),
     );
   }
 
   /** The names of what a schema refers to. A dynamic reference is resolved anew for each scope. */
   #targetsOf(schema: JsonSchema, dialect: Dialect, scope: DynamicScope): string[] {
+    if (!("$ref" in schema || "$dynamicRef" in schema || "$recursiveRef" in schema)) return [];
     const dynamic = dialect === "2019-09" ? "$recursiveRef" : "$dynamicRef";
     const keywords = isAtLeast(dialect, "2019-09") ? ["$ref", dynamic] : ["$ref"];
     return keywords.flatMap((keyword) => {

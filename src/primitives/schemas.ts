@@ -1,6 +1,6 @@
 import { exceedsBytes, isObject } from "../jsonrpc/json.js";
 import { parseJson } from "../jsonrpc/parse.js";
-import { stringify } from "../jsonrpc/stringify.js";
+import { isPlainData, stringify } from "../jsonrpc/stringify.js";
 import { limitText, type Limits } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/model.js";
 import { after, background, isPromise, type MaybePromise } from "./async.js";
@@ -112,7 +112,7 @@ export class Schemas {
 
   /** Takes a copy, so that what is listed stays what is checked. */
   #read(schema: JsonSchema, use: SchemaUse): Pick<Parser, "json" | "normal"> & { text: string } {
-    const text = stringify(schema, use === "peer" ? undefined : { replace: refuseLibrarySchema });
+    const text = stringify(schema, isPlainData(schema) ? {} : { replace: refuseLibrarySchema });
     if (exceedsBytes(text, this.limits.schemaBytes)) {
       throw new Error(`it is larger than ${limitText(this.limits, "schemaBytes")}`);
     }

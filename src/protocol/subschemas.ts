@@ -14,12 +14,13 @@ const DIRECT = new Set(
 
 /** The schemas that stand directly in a schema. */
 export function subschemasOf(schema: JsonSchema): JsonSchema[] {
-  return Object.entries(schema)
-    .flatMap(([keyword, value]) => {
-      if (BY_NAME.has(keyword)) return isObject(value) ? Object.values(value) : [];
-      return DIRECT.has(keyword) ? value : [];
-    })
-    .filter(isObject);
+  let found: unknown[] = [];
+  for (const keyword in schema) {
+    const value = schema[keyword];
+    if (DIRECT.has(keyword)) found = found.concat(value);
+    else if (BY_NAME.has(keyword) && isObject(value)) found = found.concat(Object.values(value));
+  }
+  return found.filter(isObject);
 }
 
 /** Visits a schema and all schemas in it. `path` is given while only `properties` led there. */

@@ -30,7 +30,9 @@ const FORM_FORMATS: unknown[] = ["email", "uri", "date", "date-time"];
 /** A definition, block or notification without the fields that a revision does not have. */
 export function knownFields<T extends object>(value: T, traits: Traits): T {
   const { unknownFields } = traits;
-  if (unknownFields.length === 0) return value;
+  const isTouched = (field: string): boolean =>
+    unknownFields.includes(field) || NESTED.includes(field);
+  if (unknownFields.length === 0 || !Object.keys(value).some(isTouched)) return value;
   const known = Object.entries(value)
     .filter(([field]) => !unknownFields.includes(field))
     .map(([field, one]) => [
@@ -120,9 +122,11 @@ export function toolResultToWire(result: CallToolResult, traits: Traits): CallTo
   const fits =
     structuredContent === undefined ||
     (traits.structuredContent === "objects" && isObject(structuredContent));
-  if (fits && traits.unknownFields.length === 0) return result;
   const blocks = content.map((block) => blockToWire(block, traits));
-  if (fits) return { ...result, content: blocks };
+  if (fits)
+    return blocks.every((block, at) => block === content[at])
+      ? result
+      : { ...result, content: blocks };
   const text =
     typeof structuredContent === "string" ? structuredContent : stringify(structuredContent);
   if (!blocks.some((block) => block.type === "text" && block.text === text)) {
