@@ -86,6 +86,21 @@ describe("on stdio", () => {
     expect(await server.ended).toBe(0);
   });
 
+  test("answers past limits.runningBytes give way to errors that say that the calls ran", async () => {
+    const server = start("statement", { runningBytes: size }, { size });
+    const params = { name: "statement", arguments: { size }, _meta: statelessMeta() };
+    for (const id of [2, 3, 4]) server.send({ id, method: "tools/call", params });
+    for (let count = 0; count < 4; count++) await server.noted("audit ok");
+    endInput(server);
+    const answers = (await text(server.child.stdout))
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    expect(answers.map(({ id }) => id).sort()).toEqual([1, 2, 3, 4]);
+    expect(textOf(answers[0].result)).toHaveLength(size);
+    expect(answers[2].error.message).toMatch(/limits\.runningBytes.*may have taken effect/);
+  });
+
   test("one that never reads it gets a failing exit code", async () => {
     const server = start("statement", { drainMs: 50 }, { size });
     await server.noted("audit ok");

@@ -156,6 +156,26 @@ describe.each([
     );
   });
 
+  test("the installed ajv checks the arguments, and is loaded only after the first list", async () => {
+    const script = `
+      import { createRequire } from "node:module";
+      import { setTimeout as sleep } from "node:timers/promises";
+      import { Client, memoryTransport, Server } from "mcp-tenon";
+      const { cache, resolve } = createRequire(import.meta.url);
+      const isLoaded = () => resolve("ajv/dist/2020.js") in cache;
+      const server = new Server({ name: "test", version: "1" });
+      server.tool("t", { inputSchema: { type: "object", required: ["a"] } }, () => "");
+      const client = await Client.connect(memoryTransport(server));
+      await client.listTools();
+      console.log(isLoaded());
+      while (!isLoaded()) await sleep(10);
+      cache[resolve("ajv/dist/2020.js")].exports.prototype.compile = () => () => true;
+      console.log((await client.callTool("t")).isError);`;
+    // With the installed copy made to accept everything, the missing argument passes.
+    const printed = await run(folder, process.execPath, "--input-type=module", "-e", script);
+    expect(printed).toBe("false\nundefined\n");
+  });
+
   test("every entry point has types and loads, without the optional peers", async () => {
     expect(existsSync(join(folder, "node_modules/jose"))).toBe(false);
     const lines = ENTRIES.map(
