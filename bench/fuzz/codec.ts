@@ -46,6 +46,24 @@ function message(random: Random): Record<string, unknown> {
   return Object.fromEntries(random.shuffled(Object.entries({ jsonrpc: "2.0", ...body })));
 }
 
+/** Whether JSON text has a number that is past 2^53, is no whole number, and names no double. */
+function hasUnholdable(text: string): boolean {
+  const numbers = text
+    .replace(/"(?:[^"\\]|\\.)*"/g, "")
+    .matchAll(/(\d+)(?:\.(\d+))?(?:e([+-]?\d+))?/gi);
+  return [...numbers].some(([literal, whole = "", fraction = "", exponent = "0"]) => {
+    const size = Number(literal);
+    if (literal === whole || size <= Number.MAX_SAFE_INTEGER) return false;
+    if (size === Infinity) return true;
+    const all = whole + fraction;
+    const { length } = all.replace(/^0+|0+$/g, "");
+    const isWhole = !/[1-9]/.test(all.slice(whole.length + Number(exponent)));
+    const digitsOf = (written: string): string =>
+      written.replace(/\.|e.*/g, "").replace(/^0+|0+$/g, "");
+    return !isWhole && (length > 17 || digitsOf(size.toPrecision(length)) !== digitsOf(all));
+  });
+}
+
 function expectAsGrammar(text: string): void {
   const value = parsed(text);
   const decoded = decode(text);
@@ -55,7 +73,7 @@ function expectAsGrammar(text: string): void {
   const all = [decoded].flat();
   assert.deepEqual(
     all.map(({ kind }) => kind),
-    values.map(kindOf),
+    value !== undefined && hasUnholdable(text) ? values.map(() => "invalid") : values.map(kindOf),
   );
   for (const [index, one] of all.entries()) {
     if (one.kind !== "invalid") continue;
