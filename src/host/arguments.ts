@@ -1,7 +1,14 @@
 // The arguments of a call, exactly as they were meant, or a refusal that says what is wrong with them.
-import { fieldName, isObject, ValueError, type JsonObject } from "../jsonrpc/json.js";
+import {
+  fieldName,
+  isLarge,
+  isObject,
+  pathTo,
+  ValueError,
+  type JsonObject,
+} from "../jsonrpc/json.js";
 import { parseJson } from "../jsonrpc/parse.js";
-import { stringify } from "../jsonrpc/stringify.js";
+import { isRounded, stringify } from "../jsonrpc/stringify.js";
 import type { Tool } from "../protocol/model.js";
 import { messageOf, plainLine } from "../protocol/text.js";
 import { Refusal } from "./failures.js";
@@ -24,28 +31,18 @@ const MAGNITUDE_DIGITS = 10;
  * Whether a number may stand for an integer whose last digits are lost. A magnitude such as 6.022e23
  * does not. A program may also mean a number such as 1e18, which a parser makes of its neighbours too.
  */
-function mayBeRounded(value: number, wasParsed: boolean): boolean {
+function mayBeRounded(value: unknown, wasParsed: boolean): boolean {
+  if (!isLarge(value)) return false;
   const size = Math.abs(value);
-  if (size <= Number.MAX_SAFE_INTEGER) return false;
   if (size >= EXPONENT_FROM)
     return wasParsed && Number(size.toPrecision(MAGNITUDE_DIGITS)) !== size;
-  return wasParsed || String(BigInt(value)) !== String(value);
-}
-
-function roundedPath(value: unknown, wasParsed: boolean): string[] | undefined {
-  if (typeof value === "number") return mayBeRounded(value, wasParsed) ? [] : undefined;
-  if (typeof value !== "object" || value === null) return undefined;
-  for (const [key, member] of Object.entries(value)) {
-    const path = roundedPath(member, wasParsed);
-    if (path) return [key, ...path];
-  }
-  return undefined;
+  return wasParsed || isRounded(value);
 }
 
 function textOf({ name, args, ending }: GivenCall): string {
   if (typeof args === "string") return args.trim() || "{}";
   const text = stringify(args ?? {});
-  const path = isObject(args) && roundedPath(args, ending !== undefined);
+  const path = isObject(args) && pathTo(args, (one) => mayBeRounded(one, ending !== undefined));
   if (!path) return text;
   const remedy = ending
     ? "Send it as a string if the tool takes one, or else tell the user."

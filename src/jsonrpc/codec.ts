@@ -89,15 +89,19 @@ export function refuseUnread(reason: string, head: string, tail = ""): Invalid {
   return invalid(id === undefined ? null : (JSON.parse(id) as Id), reason, RESPONSE.test(start));
 }
 
-/** Refuses a message, or each member of a batch, for a number in it that cannot be held. */
-function refuseValue(rounded: unknown, reason: string): Invalid | Invalid[] {
-  const refuse = (value: unknown): Invalid => {
-    const message = classify(value);
+/** Makes a message, or each member of a batch, invalid for a value in it that cannot be trusted. */
+export function refuseValue(decoded: Decoded | Decoded[], reason: string): Invalid | Invalid[] {
+  const refuse = (message: Decoded): Invalid => {
     if (message.kind === "invalid") return message;
     const id = "id" in message ? (message.id ?? null) : null;
     return invalid(id, reason, !("method" in message));
   };
-  return Array.isArray(rounded) ? rounded.map(refuse) : refuse(rounded);
+  return Array.isArray(decoded) ? decoded.map(refuse) : refuse(decoded);
+}
+
+function classifyAll(value: unknown): Decoded | Decoded[] {
+  if (!Array.isArray(value)) return classify(value);
+  return value.length === 0 ? invalid(null, "a batch must not be empty") : value.map(classify);
 }
 
 /** Decodes one message, or a batch as an array. Never throws: what is wrong comes back `invalid`. */
@@ -112,12 +116,12 @@ export function decode(text: string, options?: { depth?: number }): Decoded | De
   try {
     value = parseJson(json);
   } catch (thrown) {
-    if (thrown instanceof ValueError) return refuseValue(JSON.parse(json), thrown.message);
+    if (thrown instanceof ValueError)
+      return refuseValue(classifyAll(JSON.parse(json)), thrown.message);
     const error = { code: ErrorCode.ParseError, message: "Parse error: the message is not JSON." };
     return { kind: "invalid", id: null, error, isResponse: false };
   }
-  if (!Array.isArray(value)) return classify(value);
-  return value.length === 0 ? invalid(null, "a batch must not be empty") : value.map(classify);
+  return classifyAll(value);
 }
 
 /** Encodes a response around a result that is already JSON text. */

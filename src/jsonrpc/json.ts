@@ -16,6 +16,21 @@ export function fieldName(path: readonly PropertyKey[]): string {
   return JSON.stringify(name.length > 200 ? `…${name.slice(-200)}` : name);
 }
 
+/** Whether a value is a number past the range in which every integer can be held. */
+export function isLarge(value: unknown): value is number {
+  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
+/** The keys that lead to the first plain value that passes a test, or nothing if none does. */
+export function pathTo(value: unknown, test: (plain: unknown) => boolean): string[] | undefined {
+  if (typeof value !== "object" || value === null) return test(value) ? [] : undefined;
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    const path = pathTo((value as JsonObject)[key], test);
+    if (path) return [String(key), ...path];
+  }
+  return undefined;
+}
+
 /** Whether text takes more than `limit` bytes as UTF-8. Encodes only when it is a close call. */
 export function exceedsBytes(text: string, limit: number): boolean {
   if (text.length * 3 <= limit) return false;

@@ -1,6 +1,6 @@
 // Reads JSON without changing a number. `JSON.parse` rounds an id of 19 digits to a neighbour's, so
 // text that holds such a number is parsed a second time. All other text is parsed once.
-import { endOfString, fieldName, ValueError, type JsonObject } from "./json.js";
+import { endOfString, fieldName, isLarge, ValueError, type JsonObject } from "./json.js";
 
 /** Turning digits into a bigint takes more than linear time, so their number is bounded. */
 const MOST_DIGITS = 4096;
@@ -8,10 +8,7 @@ const MOST_DIGITS = 4096;
 const DOUBLE_DIGITS = 17;
 const LITERAL = /^(-?)(\d+)(?:\.(\d+))?(?:e([+-]?\d+))?$/i;
 
-function isLarge(value: unknown): value is number {
-  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-}
-
+/** Every message passes here, so this has a loop of its own rather than a callback to `pathTo`. */
 function holdsLarge(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return isLarge(value);
   if (Array.isArray(value)) return value.some(holdsLarge);

@@ -1,6 +1,6 @@
 // Writes JSON without losing a value. `JSON.stringify` throws on a bigint, and turns a Map, an Error
 // or NaN into `{}` or null without a word. Plain data goes straight to it, and the rest is looked at.
-import { fieldName, isObject, ValueError, type JsonObject } from "./json.js";
+import { fieldName, isLarge, isObject, ValueError, type JsonObject } from "./json.js";
 import { parseJson } from "./parse.js";
 
 /** A value that is deeper than this may be a circle, which the careful path reports. */
@@ -14,8 +14,7 @@ function isLiteral(value: object): boolean {
 
 /** Whether JSON.stringify would write a number as the digits of an integer that it is not. */
 export function isRounded(value: unknown): value is number {
-  if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return false;
-  return Math.abs(value) < 1e21 && String(BigInt(value)) !== String(value);
+  return isLarge(value) && Math.abs(value) < 1e21 && String(BigInt(value)) !== String(value);
 }
 
 /** Whether JSON.stringify writes a value as it is. */

@@ -1,14 +1,14 @@
 // The default validator. This file, and ajv with it, is loaded once the first list has been
 // answered, or when the first value is checked. It is given schemas in their normal form.
 import { Ajv2020, type ErrorObject, type ValidateFunction } from "ajv/dist/2020.js";
-import { isObject } from "../jsonrpc/json.js";
+import { isLarge, isObject, pathTo } from "../jsonrpc/json.js";
 import { plainLine, quote, suggest } from "../protocol/text.js";
 import { KEYWORDS, originals } from "./ajv-keywords.js";
 import { valueBytes } from "./budget.js";
 import type { Pattern } from "./pattern.js";
 import { compileDefaults, fillIn, type Compiler } from "./schema-defaults.js";
 import { normalize, type NormalSchema, type Subschema } from "./schema-normalize.js";
-import { holds, isBigint, withNumbers } from "./schema-values.js";
+import { isBigint, withNumbers } from "./schema-values.js";
 import type { Check, SchemaUse } from "./schemas.js";
 import { withinTimeLimit } from "./time-limit.js";
 
@@ -55,7 +55,7 @@ function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolea
 }
 
 function passes(validate: ValidateFunction, value: unknown): boolean {
-  if (!holds(value, isBigint)) return validate(value);
+  if (!pathTo(value, isBigint)) return validate(value);
   // The keywords find a bigint through what holds it, so the value itself gets a holder too.
   const parentData = withNumbers([value], originals) as unknown[];
   const [data] = parentData;
@@ -84,8 +84,7 @@ function describe({
   const field = (...more: string[]): string => quote([...steps, ...more].join("."));
   const subject = steps.length > 0 ? field() : "The value";
   // A number of this size may stand in for a bigint, whose digits it would misquote.
-  const isRounded = typeof data === "number" && Math.abs(data) > Number.MAX_SAFE_INTEGER;
-  const given = `, not ${isRounded ? "this large number" : quote(data)}`;
+  const given = `, not ${isLarge(data) ? "this large number" : quote(data)}`;
   switch (keyword) {
     case "required":
       return `${field(params.missingProperty)} is required.`;

@@ -45,14 +45,6 @@ export function visitValues(normal: NormalSchema, root: unknown, visit: Visitor)
   return enter(root, withBranches([normal.root], normal));
 }
 
-/** Whether a value, or any plain value inside it, passes a test. */
-export function holds(value: unknown, test: (plain: unknown) => boolean): boolean {
-  if (typeof value !== "object" || value === null) return test(value);
-  if (Array.isArray(value)) return value.some((item) => holds(item, test));
-  for (const key in value) if (holds((value as JsonObject)[key], test)) return true;
-  return false;
-}
-
 /** Whether a value is an integer that is too large for a number. */
 export const isBigint = (value: unknown): boolean => typeof value === "bigint";
 

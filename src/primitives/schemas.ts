@@ -1,4 +1,4 @@
-import { exceedsBytes, isObject } from "../jsonrpc/json.js";
+import { exceedsBytes, isObject, pathTo } from "../jsonrpc/json.js";
 import { parseJson } from "../jsonrpc/parse.js";
 import { isPlainData, stringify } from "../jsonrpc/stringify.js";
 import { limitText, type Limits } from "../protocol/limits.js";
@@ -7,14 +7,7 @@ import { after, background, isPromise, type MaybePromise } from "./async.js";
 import type { StandardSchema } from "./infer.js";
 import { nativePattern } from "./schema-keywords.js";
 import { normalize, type NormalSchema } from "./schema-normalize.js";
-import {
-  fitIntegers,
-  holds,
-  isBigint,
-  isInexact,
-  withBigints,
-  withNumbers,
-} from "./schema-values.js";
+import { fitIntegers, isBigint, isInexact, withBigints, withNumbers } from "./schema-values.js";
 import {
   dropFlagged,
   isLibrarySchema,
@@ -59,7 +52,7 @@ function refuseLibrarySchema(value: unknown): unknown {
 
 /** Runs a user's validator, which knows no bigint and may write defaults into what it is given. */
 function runOwnCheck(check: Check, value: unknown): Parsed {
-  const readable = holds(value, isBigint) ? withNumbers(value, new WeakMap()) : value;
+  const readable = pathTo(value, isBigint) ? withNumbers(value, new WeakMap()) : value;
   const problem = check(readable);
   if (problem !== undefined) return { problem };
   return { value: readable === value ? value : withBigints(readable, value) };
@@ -157,7 +150,7 @@ function parserOf(
   };
   const parse: Parser["parse"] = (given) => {
     if (use === "peer") return check(given);
-    const fitted = holds(given, isInexact) ? fitIntegers(normal, given) : undefined;
+    const fitted = pathTo(given, isInexact) ? fitIntegers(normal, given) : undefined;
     if (fitted?.problem !== undefined && use === "input") return { problem: fitted.problem };
     try {
       const parsed = check(fitted ? fitted.value : given);

@@ -28,11 +28,14 @@ export const SERVER_OPTIONS: OptionNames = [
   },
 ];
 
-/** The options of an HTTP endpoint, as far as a `Server` may be given them by mistake. */
-export const ENDPOINT_OPTIONS: OptionNames = [
-  ...["auth", "allowedHosts", "allowedOrigins", "legacySse", "keepAliveMs", "pollAfterMs"],
-  ...["port", "host", "path", "onTraffic"],
+/** The options of `nodeHandler` and `fetchHandler`. */
+export const HANDLER_OPTIONS: OptionNames = [
+  ...["auth", "allowedHosts", "allowedOrigins", "legacySse"],
+  ...["keepAliveMs", "pollAfterMs", "onTraffic"],
 ];
+
+/** The options of `serveHttp`. */
+export const ENDPOINT_OPTIONS: OptionNames = [...HANDLER_OPTIONS, "port", "host", "path"];
 
 /** The options of a client. */
 export const CLIENT_OPTIONS: OptionNames = [

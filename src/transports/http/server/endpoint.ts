@@ -1,5 +1,5 @@
 // One URL for every revision: admit the request, find out who calls, read it, and pick its era.
-import { decode, encode, type Decoded } from "../../../jsonrpc/codec.js";
+import { decode, encode, refuseValue, type Decoded } from "../../../jsonrpc/codec.js";
 import { isObject } from "../../../jsonrpc/json.js";
 import { atMost } from "../../../primitives/async.js";
 import { textBytes } from "../../../primitives/budget.js";
@@ -16,7 +16,6 @@ import { HandshakeRoute } from "./handshake.js";
 import { Intake } from "./intake.js";
 import { LegacyRoute, pipeIdOf } from "./legacy-sse.js";
 import type { HttpOptions, Protection } from "./options.js";
-import { refuseFlawed } from "./parsed-body.js";
 import { Site, urlOf } from "./site.js";
 import { serveStateless, statedVersion } from "./stateless.js";
 
@@ -180,11 +179,8 @@ export class Endpoint {
         .catch((e: unknown) => site.fail(exchange, e));
       return;
     }
-    let message = decode(text, site.core.limits);
-    if (flaw) {
-      const refuse = (one: Decoded): Decoded => refuseFlawed(one, flaw);
-      message = Array.isArray(message) ? message.map(refuse) : refuse(message);
-    }
+    const decoded = decode(text, site.core.limits);
+    const message = flaw ? refuseValue(decoded, flaw) : decoded;
     const subject = subjectOf(message);
     if (subject !== undefined && !this.#closing && this.#mustWait(exchange, caller, subject))
       return wait();

@@ -1,7 +1,11 @@
 import type { JsonObject } from "../../../jsonrpc/json.js";
 import type { MaybePromise } from "../../../primitives/async.js";
 import type { Principal } from "../../../primitives/context.js";
-import { SERVER_OPTIONS } from "../../../protocol/option-names.js";
+import {
+  ENDPOINT_OPTIONS,
+  HANDLER_OPTIONS,
+  SERVER_OPTIONS,
+} from "../../../protocol/option-names.js";
 import { vetNames } from "../../../protocol/options.js";
 import type { TrafficListener } from "../../../session/seam.js";
 import type { Server } from "../../../session/server/server.js";
@@ -49,10 +53,6 @@ export interface HttpOptions {
   onTraffic?: TrafficListener;
 }
 
-const HANDLER_OPTIONS = [
-  ...["auth", "allowedHosts", "allowedOrigins", "legacySse"],
-  ...["keepAliveMs", "pollAfterMs", "onTraffic"],
-];
 const ON_THE_SERVER = { "in new Server({ ... })": SERVER_OPTIONS };
 
 function vetServer(owner: string, server: Server): void {
@@ -63,7 +63,7 @@ function vetServer(owner: string, server: Server): void {
 /** Refuses what `serveHttp` does not know. */
 export function vetListeningOptions(server: Server, options: HttpOptions): void {
   vetServer("serveHttp", server);
-  vetNames("serveHttp", options, [...HANDLER_OPTIONS, "port", "host", "path"], ON_THE_SERVER);
+  vetNames("serveHttp", options, ENDPOINT_OPTIONS, ON_THE_SERVER);
 }
 
 /** Refuses what a handler does not know. It neither listens nor routes. */
