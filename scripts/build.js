@@ -19,9 +19,9 @@ const outdir = process.argv.find((arg) => arg.startsWith("--out="))?.slice(6) ??
 // late is one too. If each of them imports the whole core, it stays in one piece.
 const ENTRIES = [
   ...Object.values(library),
-  resolve("src/session/client/conversation.ts"),
-  resolve("src/primitives/ajv.ts"),
-  resolve("src/primitives/pattern.ts"),
+  resolve("src/session/client/session.ts"),
+  resolve("src/schema/ajv.ts"),
+  resolve("src/schema/pattern.ts"),
 ];
 const wholeCore = {
   name: "whole-core",

@@ -4,11 +4,11 @@ import { readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { readTranscript } from "mcp-tenon/conformance";
 import { format, resolveConfig } from "prettier";
 import { mermaidLines } from "../src/inspector/mermaid.js";
-import { indentJson } from "../src/inspector/story/indent.js";
-import { narrate } from "../src/inspector/story/narrate.js";
-import { PHASES } from "../src/inspector/story/story.js";
+import { indentJson } from "../src/inspector/explain/indent.js";
+import { narrate } from "../src/inspector/explain/narrate.js";
+import { PHASES } from "../src/inspector/explain/story.js";
 import { terminalLines } from "../src/inspector/terminal.js";
-import { LIFECYCLE } from "../src/session/lifecycle.js";
+import { LIFECYCLE } from "../src/protocol/lifecycle.js";
 
 export const PAGES = ["docs/guide.md", "docs/inspect.md"];
 

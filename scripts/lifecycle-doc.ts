@@ -1,6 +1,6 @@
 // Draws the lifecycle table into docs/architecture.md.
 import { readFileSync, writeFileSync } from "node:fs";
-import { LIFECYCLE } from "../src/session/lifecycle.js";
+import { LIFECYCLE } from "../src/protocol/lifecycle.js";
 
 export function lifecycleDiagram(): string {
   const arrows = Object.entries(LIFECYCLE).flatMap(([phase, events]) =>

@@ -2,7 +2,7 @@
 import { writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { format } from "prettier";
-import { REVISIONS } from "../src/conformance/revisions.js";
+import { SPEC_REVISIONS } from "../src/transcript/revisions.js";
 import { RULES } from "../src/conformance/rules/index.js";
 import { linkTo, SECTIONS } from "../src/conformance/rules/sections.js";
 
@@ -10,10 +10,10 @@ export const PAGE = new URL("../docs/rules.md", import.meta.url);
 
 function span(revisions) {
   const [first, last] = [revisions[0], revisions.at(-1)];
-  if (revisions.length === REVISIONS.length) return "all";
+  if (revisions.length === SPEC_REVISIONS.length) return "all";
   if (first === last) return first;
-  if (last === REVISIONS.at(-1)) return `from ${first}`;
-  return first === REVISIONS[0] ? `to ${last}` : `${first} to ${last}`;
+  if (last === SPEC_REVISIONS.at(-1)) return `from ${first}`;
+  return first === SPEC_REVISIONS[0] ? `to ${last}` : `${first} to ${last}`;
 }
 
 function row({ id, level, mustSince, side, revisions, says }) {

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import ts from "typescript";
 import { expect, test } from "vitest";
-import { VERSION } from "../src/protocol/version.js";
+import { VERSION } from "../src/util/version.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const { compilerOptions } = JSON.parse(readFileSync("tsconfig.json", "utf8"));

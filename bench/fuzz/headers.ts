@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { readChallenge, writeChallenge } from "../../src/auth/challenge.js";
 import { bearerChallenge } from "../../src/conformance/challenge.js";
 import { mirrorFlaw } from "../../src/conformance/mirrored.js";
-import { mirroredArguments } from "../../src/protocol/subschemas.js";
-import { mirroredHeaders, verifyMirrored } from "../../src/transports/http/mirrored.js";
+import { headerParametersOf } from "../../src/schema/subschemas.js";
+import { mcpHeaders, validateMcpHeaders } from "../../src/transports/http/mcp-headers.js";
 import type { Random } from "./random.js";
 import { expectLinear, type Target } from "./target.js";
 
@@ -16,7 +16,7 @@ const inputSchema = {
     inner: { properties: { count: marked("integer", "Count"), flag: marked("boolean", "Flag") } },
   },
 };
-const MARKS = mirroredArguments(inputSchema);
+const MARKS = headerParametersOf(inputSchema);
 const WORDS = ["=?base64?", "?=", "YQ==", "w6k=", "=", " ", "0", ".0", "true", "a"];
 
 export const mirrored: Target = {
@@ -30,7 +30,7 @@ export const mirrored: Target = {
     const params = note("params", { name: word(), arguments: { text: word(), inner } });
     function accepts(headers: Record<string, string>, body = params): boolean {
       try {
-        verifyMirrored({ header: (name) => headers[name] }, method, body, MARKS);
+        validateMcpHeaders({ header: (name) => headers[name] }, method, body, MARKS);
         return true;
       } catch (error) {
         assert.equal((error as { code?: number }).code, -32020);
@@ -41,10 +41,7 @@ export const mirrored: Target = {
       mirrorFlaw(headers, { method, params }, { inputSchema });
 
     // `Headers` trims and refuses values as the wire does.
-    const sent = note(
-      "sent",
-      Object.fromEntries(new Headers(mirroredHeaders(method, params, MARKS))),
-    );
+    const sent = note("sent", Object.fromEntries(new Headers(mcpHeaders(method, params, MARKS))));
     assert(accepts(sent), "The server refuses what the client sends.");
     assert.equal(flaw(sent), undefined);
     const other = note("other", String(Buffer.from(random.mutateText(params.name, WORDS))));
@@ -58,7 +55,7 @@ export const mirrored: Target = {
       expectLinear(random, note, value, (grown) => [
         accepts({ ...sent, [name]: grown }),
         flaw({ ...sent, [name]: grown }),
-        mirroredHeaders(method, { name: grown }, MARKS),
+        mcpHeaders(method, { name: grown }, MARKS),
       ]);
   },
 };

@@ -1,7 +1,7 @@
 // URI templates: what is expanded is matched again, and the syntax is that of RFC 6570.
 import assert from "node:assert/strict";
-import { matchableParts, matchTemplate } from "../../src/primitives/uri-match.js";
-import { expandTemplate, parseTemplate } from "../../src/primitives/uri-template.js";
+import { matchableParts, matchTemplate } from "../../src/schema/uri-match.js";
+import { expandTemplate, parseTemplate } from "../../src/schema/uri-template.js";
 import type { Random } from "./random.js";
 import { expectLinear, type Target } from "./target.js";
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
 import { mermaidLines } from "../../src/inspector/mermaid.js";
-import { narrate } from "../../src/inspector/story/narrate.js";
+import { narrate } from "../../src/inspector/explain/narrate.js";
 import { terminalLines } from "../../src/inspector/terminal.js";
 import { parsed } from "./codec.js";
 import type { Random } from "./random.js";

@@ -1,7 +1,7 @@
 // From an endpoint to its resource's metadata (RFC 9728), and on to its issuer's (RFC 8414).
-import type { JsonObject } from "../jsonrpc/json.js";
 import { NEWEST } from "../protocol/revisions.js";
-import { plainLine, quote } from "../protocol/text.js";
+import type { JsonObject } from "../util/json/values.js";
+import { printableLine, quote } from "../util/text.js";
 import { scopesIn } from "./challenge.js";
 import { AuthError, type AuthStep } from "./errors.js";
 import { request, vet, type Network } from "./requests.js";
@@ -93,7 +93,7 @@ export async function discoverIssuer(network: Network, issuer: string): Promise<
   const urls = issuerDocuments(await vet(network, step, issuer));
   const found = await firstOf(network, step, urls);
   if (!found) {
-    const tried = plainLine([...new Set(urls)].join(" or "), 600);
+    const tried = printableLine([...new Set(urls)].join(" or "), 600);
     throw new AuthError(step, issuer, `There is no metadata at ${tried}.`);
   }
   if (found.json.issuer !== issuer) throw foreignIssuer(found.url, found.json.issuer, issuer);

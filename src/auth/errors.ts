@@ -1,4 +1,4 @@
-import { plainLine } from "../protocol/text.js";
+import { printableLine } from "../util/text.js";
 
 /** The part of a login that failed. */
 export type AuthStep =
@@ -23,7 +23,7 @@ export class AuthError extends Error {
     /** OAuth's `error`, if the authorization server gave one. */
     readonly code?: string,
   ) {
-    const bare = plainLine(
+    const bare = printableLine(
       String(url)
         .replace(/[?#].*/s, "")
         .replace(/\/\/[^/]*@/, "//"),

@@ -1,5 +1,5 @@
-import { isObject } from "../jsonrpc/json.js";
-import { vetNames, type OtherPlaces } from "../protocol/options.js";
+import { isObject } from "../util/json/values.js";
+import { validateOptionNames, type OtherPlaces } from "../util/options.js";
 
 const KINDS = {
   "a string": (value: unknown) => typeof value === "string",
@@ -24,7 +24,7 @@ export function vetKinds<Options>(
   elsewhere?: OtherPlaces,
 ): void {
   if (!isObject(options)) throw new TypeError(`${owner} takes an object of options.`);
-  vetNames(owner, options, Object.keys(kinds), elsewhere);
+  validateOptionNames(owner, options, Object.keys(kinds), elsewhere);
   for (const [name, kind] of Object.entries<keyof typeof KINDS>(kinds)) {
     const value = options[name];
     if (value === "") throw new TypeError(`${name} is empty. Is its environment variable set?`);

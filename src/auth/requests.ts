@@ -1,9 +1,9 @@
 // Every request that OAuth makes: vetted, limited in time and size, and answered with JSON.
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { abortable } from "../primitives/async.js";
-import { messageOf, plainLine } from "../protocol/text.js";
-import { Body } from "../transports/http/body.js";
-import { fetchCarrier, type Fetch, type HttpAnswer } from "../transports/http/client/carrier.js";
+import { abortable } from "../util/async.js";
+import { BodyBuffer } from "../util/http/body.js";
+import { fetchAdapter, type Fetch, type HttpResponse } from "../util/http/client-adapter.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import { messageOf, printableLine } from "../util/text.js";
 import { objectionTo, type Perimeter } from "./addresses.js";
 import { AuthError, without, type AuthStep } from "./errors.js";
 
@@ -43,8 +43,8 @@ export async function vet(network: Network, step: AuthStep, named: string): Prom
   return url;
 }
 
-async function jsonOf(answer: HttpAnswer): Promise<JsonObject | undefined> {
-  const body = new Body();
+async function jsonOf(answer: HttpResponse): Promise<JsonObject | undefined> {
+  const body = new BodyBuffer();
   await answer.read((chunk) => {
     body.add(chunk);
     if (body.bytes > LONGEST_BODY) throw new Error("The answer is larger than 1 MiB");
@@ -69,7 +69,7 @@ export async function request(
   first: string,
   post?: Post,
 ): Promise<Answer> {
-  const carrier = fetchCarrier(network.fetch ?? ((url, init) => fetch(url, init)));
+  const carrier = fetchAdapter(network.fetch ?? ((url, init) => fetch(url, init)));
   const limit = new AbortController();
   const { signal } = limit;
   const late = (): void => limit.abort(new Error(`No answer came within ${TIMEOUT_S} s`));
@@ -98,7 +98,7 @@ export async function request(
     limit.abort();
     if (thrown instanceof AuthError || network.signal?.aborted) throw thrown;
     const problem = without(rootMessage(thrown), post?.secrets ?? []);
-    throw new AuthError(step, at, `${plainLine(problem)}.`);
+    throw new AuthError(step, at, `${printableLine(problem)}.`);
   } finally {
     clearTimeout(timer);
   }
@@ -107,7 +107,9 @@ export async function request(
 /** OAuth's `error` and `error_description`, as a sentence. */
 export function saidBy(fields: JsonObject | undefined, secrets: Post["secrets"] = []): string {
   const said = [fields?.error, fields?.error_description].filter((one) => typeof one === "string");
-  return said.length > 0 ? ` It said: ${plainLine(without(said.join(": "), secrets), 300)}` : "";
+  return said.length > 0
+    ? ` It said: ${printableLine(without(said.join(": "), secrets), 300)}`
+    : "";
 }
 
 /** Makes a POST, and gives the JSON of a success. */

@@ -1,9 +1,9 @@
 // Text typed at a terminal becomes the JSON value that a schema asks for.
-import { parse } from "../conformance/json.js";
-import { isNumber } from "../conformance/numbers.js";
 import { parseTyped } from "../inspector/typed-json.js";
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { quote } from "../protocol/text.js";
+import { readJson } from "../transcript/json.js";
+import { isNumber } from "../transcript/numbers.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
 
 /** Splits `key=value` words at their first equals sign. */
 export function splitPairs(words: string[]): [string, string][] {
@@ -57,7 +57,7 @@ function typesOf(branches: JsonObject[]): Set<unknown> {
 export function typedValue(name: string, text: string, schema: unknown, root: JsonObject): unknown {
   const branches = branchesOf(schema, root);
   const types = typesOf(branches);
-  const parsed = parse(text);
+  const parsed = readJson(text);
   const mayBeText = types.size === 0 || types.has("string");
   // Where text will do, a long number goes as text, which no server rounds.
   if (mayBeText && isNumber(parsed) && typeof parsed !== "number") return text;

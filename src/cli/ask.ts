@@ -1,13 +1,13 @@
 // A server's questions, asked at the terminal or answered from piped lines.
 import { createInterface, type Interface } from "node:readline";
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { Schemas } from "../primitives/schemas.js";
+import { fieldsOf, type ElicitParams, type ElicitResult } from "../protocol/input-requests.js";
 import { resolveLimits } from "../protocol/limits.js";
-import { fieldsOf, type ElicitParams, type ElicitResult } from "../protocol/questions.js";
-import { messageOf, textOf } from "../protocol/text.js";
+import { SchemaCompiler } from "../schema/compiler.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import { messageOf, printable, printableLine, textOf } from "../util/text.js";
 import { typedValue } from "./arguments.js";
 import { clearProgress, note } from "./status.js";
-import { paint, plain, plainLine } from "./terminal.js";
+import { paint } from "./terminal.js";
 
 const YES = /^(y|yes|true)$/i;
 const NO = /^(n|no|false)$/i;
@@ -47,7 +47,7 @@ function valueOf(name: string, text: string, field: JsonObject): unknown {
 
 /** Asks one question at a time. Input is opened at the first question, and not before. */
 export class Asker {
-  readonly #schemas = new Schemas(resolveLimits());
+  readonly #schemas = new SchemaCompiler(resolveLimits());
   #input?: { terminal: Interface; lines: AsyncIterator<string> };
   #turn: Promise<unknown> = Promise.resolve();
 
@@ -68,8 +68,8 @@ export class Asker {
 
   async #ask(params: ElicitParams, who: string): Promise<ElicitResult> {
     clearProgress();
-    const heading = paint("bold", `${plainLine(who)} asks:`, process.stderr);
-    process.stderr.write(`${heading} ${plain(params.message)}\n`);
+    const heading = paint("bold", `${printableLine(who)} asks:`, process.stderr);
+    process.stderr.write(`${heading} ${printable(params.message)}\n`);
     if (params.mode === "url") {
       const url = new URL(params.url);
       process.stderr.write(`  Open this page, on ${url.host}, in a browser:\n  ${url.href}\n`);
@@ -142,7 +142,7 @@ export class Asker {
       const terminal = createInterface({ input: process.stdin, terminal: false });
       this.#input = { terminal, lines: terminal[Symbol.asyncIterator]() };
     }
-    process.stderr.write(`  ${plainLine(prompt, 500)}`);
+    process.stderr.write(`  ${printableLine(prompt, 500)}`);
     const { done, value } = await this.#input.lines.next();
     if (done || !process.stdin.isTTY) process.stderr.write("\n");
     if (done) throw new InputEnded();

@@ -1,6 +1,6 @@
-import { vetTool } from "../inspector/tool-filter.js";
+import { validateTool } from "../inspector/tool-filter.js";
 import { mayHaveRun, UNCERTAIN } from "../inspector/uncertain.js";
-import { stringify } from "../jsonrpc/stringify.js";
+import { stringify } from "../util/json/stringify.js";
 import { splitPairs, typedArguments } from "./arguments.js";
 import { showBlock } from "./content.js";
 import { runOnTarget, SESSION_FLAGS, SESSION_HELP } from "./session.js";
@@ -23,7 +23,7 @@ export async function run(args: string[]): Promise<number> {
   if (name === undefined) throw new Error("Name the tool to call. tenon list shows the tools.");
   const pairs = splitPairs(words);
   return runOnTarget(line, async (client, options, allows) => {
-    vetTool(name, allows);
+    validateTool(name, allows);
     const tool = (await client.listTools(options)).find((listed) => listed.name === name);
     const typed = typedArguments(pairs, tool?.inputSchema ?? {});
     const result = await client.callTool(name, typed, options).catch((error: unknown) => {

@@ -1,5 +1,5 @@
 import { checkClient } from "../conformance/check-client.js";
-import { quote } from "../protocol/text.js";
+import { quote } from "../util/text.js";
 import { parseCommandLine, resolveTarget } from "./target.js";
 import { deliver, REPORT_FLAGS, REPORT_HELP } from "./verdict/deliver.js";
 

@@ -1,12 +1,12 @@
 import { checkServer } from "../conformance/check-server.js";
-import type { Calls } from "../conformance/drive/run.js";
-import { isObject, type JsonObject } from "../conformance/json.js";
 import { judge } from "../conformance/judge.js";
+import type { PlannedCalls } from "../conformance/probe-client/run.js";
 import { pinned, type Report } from "../conformance/report.js";
 import { loadTranscript } from "../inspector/command-line.js";
-import { vetTool } from "../inspector/tool-filter.js";
+import { validateTool } from "../inspector/tool-filter.js";
 import { parseTyped } from "../inspector/typed-json.js";
-import { messageOf, quote } from "../protocol/text.js";
+import { isRecord, type JsonRecord } from "../transcript/json.js";
+import { messageOf, quote } from "../util/text.js";
 import { withoutRepeats } from "./arguments.js";
 import { hasOwnToken, storedAuthorization } from "./credentials.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP, type Target } from "./target.js";
@@ -28,12 +28,12 @@ ${REPORT_HELP}
 
 ${TARGET_HELP}`;
 
-function parseCall(call: string): [string, JsonObject | true] {
+function parseCall(call: string): [string, JsonRecord | true] {
   const equals = call.indexOf("=");
   if (equals === -1) return [call, true];
   const name = call.slice(0, equals);
   const args = parseTyped(call.slice(equals + 1), name);
-  if (isObject(args)) return [name, args];
+  if (isRecord(args)) return [name, args];
   throw new Error(`--call ${quote(name)} needs a JSON object after "=", such as '{"id":"A1"}'.`);
 }
 
@@ -88,9 +88,9 @@ export async function run(args: string[]): Promise<number> {
     return deliver("check", args, values, ({ revision }) => judgeFile(transcript, revision));
   }
   if (values["no-calls"] && call.length > 0) throw new Error("Give either --call or --no-calls.");
-  const calls: Calls = !values["no-calls"] && withoutRepeats(call.map(parseCall), "--call");
+  const calls: PlannedCalls = !values["no-calls"] && withoutRepeats(call.map(parseCall), "--call");
   const { target: named, allows } = await resolveTarget(line);
-  for (const name of Object.keys(calls)) vetTool(name, allows);
+  for (const name of Object.keys(calls)) validateTool(name, allows);
   const [target, notes] = await loggedIn(named);
   return deliver("check", args, values, async (options) => {
     const report = await checkServer(target, { ...options, calls, allows, sse: values.sse });

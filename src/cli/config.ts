@@ -1,6 +1,6 @@
 import { readConfig, type ConfiguredServer } from "../host/config.js";
 import { leavesOn } from "../host/entry.js";
-import { plainLine, quote, suggest } from "../protocol/text.js";
+import { printableLine, quote, suggest } from "../util/text.js";
 import type { NamedServer } from "./target.js";
 
 function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): NamedServer {
@@ -36,7 +36,7 @@ export async function targetFromConfig(
   if (entry === "disabled") throw new Error(`${file}: server ${quote(name)} is disabled.`);
   if (entry) return serverOf(entry);
   if (names.length === 0) throw new Error(`${file} has no server that is enabled.`);
-  const choices = plainLine(names.map(quote).join(", "), 1000);
+  const choices = printableLine(names.map(quote).join(", "), 1000);
   throw new Error(
     server === undefined
       ? `${file} has several servers. Choose one with --server: ${choices}.`

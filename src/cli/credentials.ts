@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { OFFLINE } from "../auth/challenge.js";
 import { fileStore } from "../auth/client/file-store.js";
 import { userLogin } from "../auth/client/user-login.js";
-import { readUrl, shown, type Credentials } from "../transports/http/client/target.js";
+import { displayUrl, readUrl, type Credentials } from "../transports/http/client/target.js";
 import { resolveTarget, type CommandLine } from "./target.js";
 
 interface Endpoint {
@@ -46,7 +46,9 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
       const url = readUrl(target.url);
       if (survey.guessed) {
         const hint = 'Send its token with --header "Authorization: Bearer TOKEN".';
-        throw new Error(`${shown(url)} answered 401, and publishes no OAuth metadata. ${hint}`);
+        throw new Error(
+          `${displayUrl(url)} answered 401, and publishes no OAuth metadata. ${hint}`,
+        );
       }
       // Only words that mean nothing to a shell go into a command to be copied.
       const safe = (word: string): boolean => /^\w[\w:/.@+=-]*$/.test(word);
@@ -60,7 +62,7 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
       const kept = previous ? scopes.filter((one) => safe(one) && one !== OFFLINE) : [];
       const flags = kept.map((scope) => ` --scope ${scope}`).join("");
       const command = `tenon login --url ${safe(url.href) ? url.href : "URL"}${flags}`;
-      throw new Error(`${shown(url)} ${need}. Run: ${command}`);
+      throw new Error(`${displayUrl(url)} ${need}. Run: ${command}`);
     },
   });
 }

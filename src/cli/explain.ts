@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import { parseArgs } from "node:util";
 import { loadTranscript } from "../inspector/command-line.js";
+import { narrate } from "../inspector/explain/narrate.js";
 import { writeWhole } from "../inspector/files.js";
 import { mermaidLines } from "../inspector/mermaid.js";
-import { narrate } from "../inspector/story/narrate.js";
 import { terminalLines } from "../inspector/terminal.js";
 import { output } from "./output.js";
 import { paint, print } from "./terminal.js";

@@ -1,15 +1,15 @@
 import { setMaxListeners } from "node:events";
+import type { Client } from "../client.js";
 import type { ToolFilter } from "../inspector/tool-filter.js";
-import { isObject } from "../jsonrpc/json.js";
-import type { Described, Tool } from "../protocol/model.js";
-import { fieldsOf } from "../protocol/questions.js";
-import { messageOf } from "../protocol/text.js";
-import type { Client } from "../session/client/client.js";
+import { fieldsOf } from "../protocol/input-requests.js";
+import type { Described, Tool } from "../protocol/types.js";
 import type { RequestOptions } from "../session/client/options.js";
+import { isObject } from "../util/json/values.js";
+import { messageOf, printable, printableLine } from "../util/text.js";
 import { interruptible } from "./interrupts.js";
 import { runOnTarget, SESSION_FLAGS, SESSION_HELP, withClient } from "./session.js";
 import { parseCommandLine, type CommandLine } from "./target.js";
-import { paint, plain, plainLine, print, printJson } from "./terminal.js";
+import { paint, print, printJson } from "./terminal.js";
 
 export const help = `Usage: tenon list TARGET
 
@@ -45,14 +45,14 @@ function parametersOf({ inputSchema }: Tool): string[] {
 function section<T extends Described>(title: string, items: T[], head: (item: T) => string): void {
   if (items.length > 0) print(`\n${paint("bold", `${title} (${items.length})`)}`);
   for (const item of items) {
-    print(`  ${paint("cyan", plainLine(head(item), 400))}`);
+    print(`  ${paint("cyan", printableLine(head(item), 400))}`);
     const about = item.description ?? item.title;
-    if (typeof about === "string") print(`      ${plainLine(about.trim(), 300)}`);
+    if (typeof about === "string") print(`      ${printableLine(about.trim(), 300)}`);
   }
 }
 
 function show({ server, revision, tools, resources, resourceTemplates, prompts }: Offer): void {
-  const name = server ? plainLine(`${server.name} ${server.version}`) : "An unnamed server";
+  const name = server ? printableLine(`${server.name} ${server.version}`) : "An unnamed server";
   print(`${paint("bold", name)}, speaking MCP ${revision}`);
   section("Tools", tools, (tool) => `${tool.name}(${parametersOf(tool).join(", ")})`);
   section("Resources", resources, ({ uri, name }) => `${uri}  ${name}`);
@@ -92,8 +92,8 @@ async function listAll(line: CommandLine<typeof SESSION_FLAGS>, file: string): P
   else {
     if (servers.length === 0) print("The file has no servers that are enabled.");
     for (const [index, [name, offer]] of servers.entries()) {
-      print(`${index > 0 ? "\n" : ""}${paint("bold", `== ${plainLine(name)} ==`)}`);
-      if ("error" in offer) print(`${paint("red", "Error:")} ${plain(offer.error)}`);
+      print(`${index > 0 ? "\n" : ""}${paint("bold", `== ${printableLine(name)} ==`)}`);
+      if ("error" in offer) print(`${paint("red", "Error:")} ${printable(offer.error)}`);
       else show(offer);
     }
   }

@@ -1,13 +1,14 @@
 import { scopesIn } from "../auth/challenge.js";
-import { keyOf, memoryStore, type Login } from "../auth/client/store.js";
+import { loginKeyOf, memoryLoginStore, type Login } from "../auth/client/store.js";
 import { userLogin, type UserLoginOptions } from "../auth/client/user-login.js";
 import { AuthError } from "../auth/errors.js";
+import { connect } from "../connect.js";
 import { selectRevisions } from "../protocol/revisions.js";
-import { connect } from "../transports/connect.js";
-import { readUrl, shown } from "../transports/http/client/target.js";
+import { displayUrl, readUrl } from "../transports/http/client/target.js";
+import { printableLine } from "../util/text.js";
 import { credentialsPath, hasOwnToken, resolveEndpoint, sharedOptions } from "./credentials.js";
 import { parseCommandLine, type CommandLine } from "./target.js";
-import { plainLine, print } from "./terminal.js";
+import { print } from "./terminal.js";
 
 /** The text of `tenon login --help`. */
 export const help = `Usage: tenon login [OPTIONS] --url URL
@@ -62,10 +63,10 @@ export async function run(args: string[]): Promise<number> {
   if (hasOwnToken(target)) throw new Error("This target has an Authorization header already.");
   const { store, trustedOrigins } = sharedOptions();
   const url = readUrl(target.url);
-  const key = keyOf(url);
+  const key = loginKeyOf(url);
   const client = clientFor(values, await store.read(key));
   // The old login stays in place until the server has accepted the new one.
-  const draft = memoryStore();
+  const draft = memoryLoginStore();
   const unpublished = new AuthError("resource discovery", url, "It publishes no OAuth metadata.");
   let asked = true;
   const auth = userLogin({
@@ -99,11 +100,11 @@ export async function run(args: string[]): Promise<number> {
   }
   const login = await draft.read(key);
   if (!login) {
-    print(`${shown(url)} needs no login.`);
+    print(`${displayUrl(url)} needs no login.`);
     return 0;
   }
   await store.update(key, () => login);
-  print(`Logged in to ${shown(url)} at ${plainLine(login.issuer)}.`);
+  print(`Logged in to ${displayUrl(url)} at ${printableLine(login.issuer)}.`);
   print(`The tokens are in ${credentialsPath()}.`);
   return 0;
 }

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
-import { messageOf, quote, suggest } from "../protocol/text.js";
-import { VERSION } from "../protocol/version.js";
+import { messageOf, printable, quote, suggest } from "../util/text.js";
+import { VERSION } from "../util/version.js";
 import { Interrupted } from "./interrupts.js";
 import { flushOutput, output } from "./output.js";
-import { paint, plain, print } from "./terminal.js";
+import { paint, print } from "./terminal.js";
 
 interface Command {
   help: string;
@@ -68,6 +68,6 @@ try {
 } catch (error) {
   // The advice of `parseArgs` to put a stray flag after `--` would make it the server's command.
   const message = messageOf(error).replace(/ To specify a positional argument .*/s, "");
-  process.stderr.write(`${paint("red", "tenon:", process.stderr)} ${plain(message)}\n`);
+  process.stderr.write(`${paint("red", "tenon:", process.stderr)} ${printable(message)}\n`);
   process.exitCode = error instanceof Interrupted ? error.exitCode : 2;
 }

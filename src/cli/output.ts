@@ -1,7 +1,7 @@
 // A command's standard output. No command ends well unless all that it wrote there has arrived.
 import { fstatSync, writeFileSync } from "node:fs";
 import { Writable } from "node:stream";
-import { messageOf } from "../protocol/text.js";
+import { messageOf } from "../util/text.js";
 
 /** Node's own stream for a file takes a write that a full disk cut short for a whole one. */
 function fileOutput(): Writable {

@@ -1,9 +1,10 @@
+import { printableLine } from "../util/text.js";
 import { splitPairs, withoutRepeats } from "./arguments.js";
 import { showBlock } from "./content.js";
 import { runOnTarget, SESSION_FLAGS, SESSION_HELP } from "./session.js";
 import { clearProgress } from "./status.js";
 import { parseCommandLine } from "./target.js";
-import { paint, plainLine, print, printJson } from "./terminal.js";
+import { paint, print, printJson } from "./terminal.js";
 
 export const help = `Usage: tenon prompt NAME [KEY=VALUE...] TARGET
 
@@ -23,7 +24,7 @@ export async function run(args: string[]): Promise<number> {
     if (line.values.json) printJson(result);
     else {
       for (const { role, content } of result.messages)
-        print(`${paint("bold", plainLine(`${role}:`))} ${showBlock(content)}`);
+        print(`${paint("bold", printableLine(`${role}:`))} ${showBlock(content)}`);
     }
     return 0;
   });

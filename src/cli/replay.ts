@@ -1,14 +1,14 @@
-import { understand } from "../conformance/conversation.js";
-import { asText } from "../conformance/json.js";
-import type { ReadTranscript } from "../conformance/read-transcript.js";
+import { transportFor } from "../connect.js";
 import { loadTranscript, portNumber } from "../inspector/command-line.js";
+import { counted } from "../inspector/explain/story.js";
 import { ignoring, type Ignores } from "../inspector/replay/difference.js";
 import { replay } from "../inspector/replay/drive.js";
 import { mismatchLines, withoutRepeats, type Mismatch } from "../inspector/replay/mismatch.js";
 import { serveOnHttp, serveOnStdio } from "../inspector/replay/serve.js";
-import { counted } from "../inspector/story/story.js";
-import { vetTool } from "../inspector/tool-filter.js";
-import { transportFor } from "../transports/connect.js";
+import { validateTool } from "../inspector/tool-filter.js";
+import { asText } from "../transcript/json.js";
+import { pairTranscript } from "../transcript/pair-transcript.js";
+import type { ReadTranscript } from "../transcript/reader.js";
 import { credentialsFor } from "./credentials.js";
 import { serveUntilInterrupted } from "./interrupts.js";
 import { flushOutput, output } from "./output.js";
@@ -76,10 +76,10 @@ export async function run(args: string[]): Promise<number> {
 
   const { target: named, allows } = await resolveTarget(line);
   const recorded = allows
-    ? understand(transcript).sessions.flatMap(({ messages }) => messages)
+    ? pairTranscript(transcript).sessions.flatMap(({ messages }) => messages)
     : [];
   for (const { kind, method, params } of recorded)
-    if (kind === "request" && method === "tools/call") vetTool(asText(params.name), allows);
+    if (kind === "request" && method === "tools/call") validateTool(asText(params.name), allows);
   const target = "url" in named ? { ...named, auth: credentialsFor(named) } : named;
   const { compared, same, mismatches } = await replay(transcript, () => transportFor(target), {
     ignores,

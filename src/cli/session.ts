@@ -1,21 +1,21 @@
 // What `list`, `call`, `read` and `prompt` share: one connection, and how it ends.
-import { Redactor, secretsIn } from "../conformance/redact.js";
+import type { Client } from "../client.js";
+import { connect } from "../connect.js";
 import type { ToolFilter } from "../inspector/tool-filter.js";
 import { RpcError } from "../jsonrpc/errors.js";
-import { stringify } from "../jsonrpc/stringify.js";
 import { selectRevisions } from "../protocol/revisions.js";
-import { textOf } from "../protocol/text.js";
-import type { Client } from "../session/client/client.js";
 import { ClientError } from "../session/client/errors.js";
 import type { ClientOptions, RequestOptions } from "../session/client/options.js";
-import { connect } from "../transports/connect.js";
+import { Redactor, secretsIn } from "../transcript/redaction.js";
 import { LineReader } from "../transports/lines.js";
+import { stringify } from "../util/json/stringify.js";
+import { printable, textOf } from "../util/text.js";
 import { Asker } from "./ask.js";
 import { credentialsFor } from "./credentials.js";
 import { interruptible } from "./interrupts.js";
 import { clearProgress, note, showProgress } from "./status.js";
 import { resolveTarget, TARGET_HELP, type CommandLine, type Target } from "./target.js";
-import { paint, plain, printJson } from "./terminal.js";
+import { paint, printJson } from "./terminal.js";
 
 /** The flags of every command that connects as a client. */
 export const SESSION_FLAGS = {
@@ -70,7 +70,8 @@ export async function withClient<T>(
 ): Promise<T> {
   const asker = new Asker();
   const redactor = redactorFor(target);
-  const show = (text: string): unknown => process.stderr.write(`${plain(redactor.text(text))}\n`);
+  const show = (text: string): unknown =>
+    process.stderr.write(`${printable(redactor.text(text))}\n`);
   const stderr = new LineReader(STDERR_LINE_BYTES, { line: show, oversize: show });
   let client: Client | undefined;
   try {
@@ -122,7 +123,7 @@ export async function runOnTarget(
       if (line.values.json) printJson({ error: { code, message, data } });
       clearProgress();
       const label = paint("red", code === undefined ? "Error:" : `Error ${code}:`, process.stderr);
-      process.stderr.write(`${label} ${plain(message)}\n`);
+      process.stderr.write(`${label} ${printable(message)}\n`);
       if (data !== undefined && !line.values.json) note(stringify(data));
       return 1;
     }

@@ -1,6 +1,7 @@
 // What a command says beside its output, on stderr: progress, logs and warnings.
-import type { Progress } from "../protocol/model.js";
-import { paint, plainLine } from "./terminal.js";
+import type { Progress } from "../protocol/types.js";
+import { printableLine } from "../util/text.js";
+import { paint } from "./terminal.js";
 
 const BAR_WIDTH = 20;
 const { stderr } = process;
@@ -15,7 +16,7 @@ export function clearProgress(): void {
 /** Writes one dim line. */
 export function note(text: string): void {
   clearProgress();
-  stderr.write(`${paint("dim", plainLine(text), stderr)}\n`);
+  stderr.write(`${paint("dim", printableLine(text), stderr)}\n`);
 }
 
 /** Shows progress: a bar redrawn in place at a terminal, and one line a step elsewhere. */
@@ -25,6 +26,6 @@ export function showProgress({ progress, total, message = "" }: Progress): void 
   const share = total ? Number(progress) / Number(total) : 0;
   const filled = Math.round(BAR_WIDTH * Math.min(1, Math.max(0, share)));
   const bar = total ? `${"█".repeat(filled).padEnd(BAR_WIDTH, "░")} ` : "";
-  stderr.write(`\r\x1b[K${plainLine(bar + count).slice(0, (stderr.columns || 80) - 1)}`);
+  stderr.write(`\r\x1b[K${printableLine(bar + count).slice(0, (stderr.columns || 80) - 1)}`);
   barShown = true;
 }

@@ -1,10 +1,10 @@
 import { constants } from "node:os";
-import { Recorder } from "../conformance/recorder.js";
-import { secretsIn } from "../conformance/redact.js";
 import { portNumber, warn } from "../inspector/command-line.js";
 import { TranscriptFile } from "../inspector/tap/file.js";
 import { tapHttp } from "../inspector/tap/http.js";
 import { tapStdio } from "../inspector/tap/stdio.js";
+import { Recorder } from "../transcript/recorder.js";
+import { secretsIn } from "../transcript/redaction.js";
 import { serveUntilInterrupted } from "./interrupts.js";
 import { flushOutput, output } from "./output.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";

@@ -1,6 +1,6 @@
 import { parseArgs, type ParseArgsConfig } from "node:util";
 import type { ToolFilter } from "../inspector/tool-filter.js";
-import type { Command } from "../transports/stdio/launch.js";
+import type { Command } from "../util/process/launch.js";
 import { withoutRepeats } from "./arguments.js";
 
 /** A server to talk to: a command to start, or a URL. */

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
-import { stringify } from "../jsonrpc/stringify.js";
-import { plain, plainLine } from "../protocol/text.js";
+import { stringify } from "../util/json/stringify.js";
+import { printable } from "../util/text.js";
 import { output } from "./output.js";
 
 type Style = Parameters<typeof styleText>[0];
@@ -16,8 +16,6 @@ export function paint(
     : text;
 }
 
-export { plain, plainLine };
-
 /** Prints a line of the command's output. */
 export function print(line = ""): void {
   output.write(`${line}\n`);
@@ -25,5 +23,5 @@ export function print(line = ""): void {
 
 /** Prints a value as indented JSON in which no character can drive a terminal. */
 export function printJson(value: unknown): void {
-  print(plain(stringify(value, { indent: 2 })));
+  print(printable(stringify(value, { indent: 2 })));
 }

@@ -1,4 +1,4 @@
-import type { HeaderMap } from "./transcript.js";
+import type { RecordedHeaders } from "../transcript/format.js";
 
 /** Where RFC 9728 keeps a protected resource's metadata. */
 export const WELL_KNOWN = "/.well-known/oauth-protected-resource";
@@ -9,7 +9,7 @@ const ELEMENT = /(?:"(?:[^"\\]|\\.)*"?|[^,"])+/g;
 const WORD = /([^\s=]+)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"?|(\S*)))?/g;
 
 /** The parameters of a response's Bearer challenge, or `undefined` if it has none. */
-export function bearerChallenge(headers: HeaderMap = {}): Map<string, string> | undefined {
+export function bearerChallenge(headers: RecordedHeaders = {}): Map<string, string> | undefined {
   let bearer: Map<string, string> | undefined;
   for (const element of headers["www-authenticate"]?.match(ELEMENT) ?? []) {
     for (const [index, [, word = "", quoted, bare]] of [...element.matchAll(WORD)].entries()) {

@@ -1,14 +1,14 @@
-import type { Command } from "../transports/stdio/launch.js";
-import { pooled } from "./drive/time.js";
-import { clip } from "./json.js";
+import { clip } from "../transcript/json.js";
+import { Recorder } from "../transcript/recorder.js";
+import { secretsIn } from "../transcript/redaction.js";
+import { SPEC_REVISIONS } from "../transcript/revisions.js";
+import type { Command } from "../util/process/launch.js";
 import { judge } from "./judge.js";
+import { perform, type Performance } from "./mock-server/performance.js";
+import { AWKWARD, PLAIN } from "./mock-server/scenes.js";
 import { vetCheck, vetChoice } from "./options.js";
-import { Recorder } from "./recorder.js";
-import { secretsIn } from "./redact.js";
+import { pooled } from "./probe-client/time.js";
 import { FULL_NOTE, pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
-import { REVISIONS } from "./revisions.js";
-import { perform, type Performance } from "./stage/performance.js";
-import { AWKWARD, PLAIN } from "./stage/scenes.js";
 
 /** How many copies of the client run at once. */
 const WIDTH = 5;
@@ -51,7 +51,7 @@ export async function checkClient(
   const theatre = { client, recorder, timeoutMs, signal };
 
   const plain: Performance[] = [];
-  await pooled(only ? [only] : REVISIONS, WIDTH, async (revision) => {
+  await pooled(only ? [only] : SPEC_REVISIONS, WIDTH, async (revision) => {
     plain.push(await perform(theatre, PLAIN, { revision, transport }));
   });
   signal?.throwIfAborted();

@@ -1,16 +1,16 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
-import type { Command } from "../transports/stdio/launch.js";
-import { Examination } from "./drive/examination.js";
-import { Run, type Calls } from "./drive/run.js";
-import type { Site } from "./drive/web.js";
-import { clip, show } from "./json.js";
+import type { Transcript } from "../transcript/format.js";
+import { clip, show } from "../transcript/json.js";
+import { SPEC_REVISIONS, type SpecRevision } from "../transcript/revisions.js";
+import type { Command } from "../util/process/launch.js";
 import { judge } from "./judge.js";
 import { vetCheck, vetChoice, vetSent } from "./options.js";
+import { Examination } from "./probe-client/examination.js";
+import { Run, type PlannedCalls } from "./probe-client/run.js";
+import type { Site } from "./probe-client/web.js";
 import { credentials } from "./probes/http.js";
 import { nothingKnown } from "./probes/probe.js";
 import { FULL_NOTE, pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
-import { REVISIONS, type Revision } from "./revisions.js";
-import type { Transcript } from "./transcript.js";
 
 /** How to check a server. */
 export interface CheckServerOptions extends CheckOptions {
@@ -18,7 +18,7 @@ export interface CheckServerOptions extends CheckOptions {
    * Tools to call besides those that declare `readOnlyHint: true` and `openWorldHint: false`: each
    * with its arguments, or with `true` to have them made up. `false` calls no tool at all.
    */
-  calls?: Calls;
+  calls?: PlannedCalls;
   /** Speak HTTP+SSE, even if the URL also serves Streamable HTTP. */
   sse?: boolean;
   /** @internal Whether the user's configuration leaves a tool on. */
@@ -36,7 +36,7 @@ function vet({ url, headers = {} }: Site): void {
 }
 
 /** Runs the rules that need no token, on a server that lets nothing else through. */
-async function checkTheDoor(run: Run, site: Site, only?: Revision): Promise<void> {
+async function checkTheDoor(run: Run, site: Site, only?: SpecRevision): Promise<void> {
   const url = run.recorder.redactor.url(site.url);
   const tried = Object.keys(site.headers ?? {}).some((name) => /^authorization$/i.test(name));
   run.notes.add(
@@ -45,7 +45,7 @@ async function checkTheDoor(run: Run, site: Site, only?: Revision): Promise<void
       '--header "Authorization: Bearer TOKEN".',
   );
   run.discard(run.callers);
-  for (const revision of only ? [only] : REVISIONS.slice(-2)) {
+  for (const revision of only ? [only] : SPEC_REVISIONS.slice(-2)) {
     const caller = await run.connect(revision);
     await credentials.run({ caller, known: nothingKnown(), run });
   }
@@ -56,7 +56,7 @@ async function lookAround(
   run: Run,
   site: Site,
   examination: Examination,
-  only?: Revision,
+  only?: SpecRevision,
 ): Promise<"again" | undefined> {
   const visits = [...examination.openings.values()].flatMap(({ visit }) => visit ?? []);
   const { redactor } = run.recorder;

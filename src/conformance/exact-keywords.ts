@@ -1,8 +1,14 @@
 // ajv knows only doubles. It is given copies in which long numbers are rounded, and the keywords that
 // compare values are replaced by ones that look the exact values up.
 import type { Ajv, FuncKeywordDefinition } from "ajv";
-import { isObject, items, show, type JsonObject } from "./json.js";
-import { compareNumbers, isMultiple, isNumber, numberKey, type JsonNumber } from "./numbers.js";
+import { isRecord, items, show, type JsonRecord } from "../transcript/json.js";
+import {
+  compareNumbers,
+  isMultiple,
+  isNumber,
+  numberKey,
+  type JsonNumber,
+} from "../transcript/numbers.js";
 
 type Test = (value: unknown) => boolean;
 type Validate = ReturnType<NonNullable<FuncKeywordDefinition["compile"]>>;
@@ -26,14 +32,14 @@ export function rounded(value: unknown): unknown {
 }
 
 function exactMember(holder: object, name: string | number): unknown {
-  return ((originals.get(holder) ?? holder) as JsonObject)[name];
+  return ((originals.get(holder) ?? holder) as JsonRecord)[name];
 }
 
 /** The same text for values that JSON Schema takes to be equal. */
 function keyOf(value: unknown): string {
   if (isNumber(value)) return numberKey(value);
   if (Array.isArray(value)) return `[${value.map(keyOf).join()}]`;
-  if (!isObject(value)) return JSON.stringify(value);
+  if (!isRecord(value)) return JSON.stringify(value);
   const names = Object.keys(value).sort();
   return `{${names.map((name) => `${JSON.stringify(name)}:${keyOf(value[name])}`).join()}}`;
 }

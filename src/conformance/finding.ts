@@ -1,5 +1,5 @@
-import type { Revision } from "./revisions.js";
-import type { Side } from "./transcript.js";
+import type { Side } from "../transcript/format.js";
+import type { SpecRevision } from "../transcript/revisions.js";
 
 /** How firmly the spec asks for something. */
 export type Level = "must" | "should";
@@ -23,7 +23,7 @@ export interface Finding {
   rule: string;
   level: Level;
   status: Status;
-  revision: Revision;
+  revision: SpecRevision;
   side: Side;
   /** The rule's sentence, followed by what went wrong or why nothing was settled. */
   message: string;

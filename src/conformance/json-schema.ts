@@ -1,11 +1,11 @@
 import { Ajv, MissingRefError, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import { compilePattern } from "../primitives/pattern.js";
-import { withinTimeLimit } from "../primitives/time-limit.js";
+import { compilePattern } from "../schema/pattern.js";
+import { clip, isRecord, writeJson, type JsonRecord } from "../transcript/json.js";
+import type { SpecRevision } from "../transcript/revisions.js";
+import { withinTimeLimit } from "../util/time-limit.js";
 import { rounded, withExactKeywords } from "./exact-keywords.js";
-import { clip, isObject, stringify, type JsonObject } from "./json.js";
-import type { Revision } from "./revisions.js";
 
 /** A peer's JSON Schema. With neither member, it is beyond the checker. */
 export interface PeerSchema {
@@ -43,7 +43,7 @@ const metaValidators = new Map<unknown, Ajv>();
 const cache = new Map<string, PeerSchema>();
 let cached = 0;
 /** The keys of a schema in the cache, with and without a default dialect. */
-const keys = new WeakMap<JsonObject, Map<boolean, string>>();
+const keys = new WeakMap<JsonRecord, Map<boolean, string>>();
 
 /** One miss, in words. */
 export function describeMiss({ instancePath, message }: ErrorObject): string {
@@ -63,7 +63,7 @@ function guarded(validate: ValidateFunction, risky: boolean): PeerSchema["misses
     try {
       if (stalled) return undefined;
       // References can multiply without end, and so can the time of a pattern that looks ahead.
-      return risky ? withinTimeLimit(stringify(value).length, work) : work();
+      return risky ? withinTimeLimit(writeJson(value).length, work) : work();
     } catch {
       stalled = true;
       return undefined;
@@ -71,7 +71,7 @@ function guarded(validate: ValidateFunction, risky: boolean): PeerSchema["misses
   };
 }
 
-function compileIn(dialect: string, schema: JsonObject, text: string): PeerSchema {
+function compileIn(dialect: string, schema: JsonRecord, text: string): PeerSchema {
   const Dialect = DIALECTS.get(dialect);
   if (!Dialect) return {};
   const { $schema: _declared, $async: _async, ...exact } = schema;
@@ -93,7 +93,7 @@ function compileIn(dialect: string, schema: JsonObject, text: string): PeerSchem
   }
 }
 
-function compile(schema: JsonObject, hasDefault: boolean, text: string): PeerSchema {
+function compile(schema: JsonRecord, hasDefault: boolean, text: string): PeerSchema {
   if (typeof schema.$schema === "string") {
     return compileIn(schema.$schema.replace(/^https?:\/\/|#$/g, ""), schema, text);
   }
@@ -104,12 +104,12 @@ function compile(schema: JsonObject, hasDefault: boolean, text: string): PeerSch
 }
 
 /** Reads a schema in its declared dialect, or in the revision's default. Nothing is fetched. */
-export function peerSchema(schema: unknown, revision: Revision): PeerSchema {
-  if (!isObject(schema)) return {};
+export function peerSchema(schema: unknown, revision: SpecRevision): PeerSchema {
+  if (!isRecord(schema)) return {};
   // Before 2025-11-25 the spec named no default dialect, so any common one will do.
   const hasDefault = revision >= "2025-11-25";
   const known = keys.get(schema) ?? new Map<boolean, string>();
-  const key = known.get(hasDefault) ?? hasDefault + stringify(schema);
+  const key = known.get(hasDefault) ?? hasDefault + writeJson(schema);
   keys.set(schema, known.set(hasDefault, key));
   if (key.length > LARGEST_SCHEMA) return {};
   let read = cache.get(key);

@@ -1,14 +1,14 @@
-import { vetNames } from "../protocol/options.js";
-import { understand } from "./conversation.js";
+import type { Side, Transcript } from "../transcript/format.js";
+import { pairTranscript } from "../transcript/pair-transcript.js";
+import { SPEC_REVISIONS } from "../transcript/revisions.js";
+import { validateOptionNames } from "../util/options.js";
 import type { Finding } from "./finding.js";
 import { vetChoice } from "./options.js";
-import { REVISIONS } from "./revisions.js";
 import { RULES } from "./rules/index.js";
 import { levelOf, type Rule } from "./rules/rule.js";
 import { linkTo } from "./rules/sections.js";
 import { Verdict } from "./rules/verdict.js";
 import { View } from "./rules/view.js";
-import type { Side, Transcript } from "./transcript.js";
 
 /** What to judge. */
 export interface JudgeOptions {
@@ -44,12 +44,12 @@ function apply(rule: Rule, view: View): Finding {
 
 /** Judges a transcript: one finding for each rule, side and revision. Takes linear time. */
 export function judge(transcript: Transcript, options: JudgeOptions = {}): Finding[] {
-  vetNames("judge", options, ["side"]);
+  validateOptionNames("judge", options, ["side"]);
   vetChoice("judge", "side", options.side, ["server", "client"]);
-  const conversation = understand(transcript);
+  const conversation = pairTranscript(transcript);
   const subject = options.side ?? transcript.header.subject;
   const sides: Side[] = subject ? [subject] : ["server", "client"];
-  const revisions = REVISIONS.filter((revision) =>
+  const revisions = SPEC_REVISIONS.filter((revision) =>
     conversation.sessions.some((session) => session.revision === revision),
   );
   return revisions.flatMap((revision) =>

@@ -1,7 +1,7 @@
-import { asText, dig, isObject, items, members, show } from "./json.js";
-import { REDACTED } from "./redact.js";
-import { META } from "./revisions.js";
-import type { HeaderMap } from "./transcript.js";
+import type { RecordedHeaders } from "../transcript/format.js";
+import { asText, dig, isRecord, items, members, show } from "../transcript/json.js";
+import { REDACTED } from "../transcript/redaction.js";
+import { META } from "../transcript/revisions.js";
 
 /** A tool parameter that carries `x-mcp-header`. */
 export interface Marked {
@@ -29,7 +29,7 @@ const DEEPEST = 64;
 export function markedIn(root: unknown): Marked[] {
   const found: Marked[] = [];
   const visit = (schema: unknown, depth: number, path?: string[]): void => {
-    if (!isObject(schema) || depth > DEEPEST) return;
+    if (!isRecord(schema) || depth > DEEPEST) return;
     if ("x-mcp-header" in schema) {
       found.push({ name: schema["x-mcp-header"], type: schema.type, path });
     }
@@ -92,7 +92,11 @@ export function mirroredValues(body: unknown, tool?: unknown): Map<string, unkno
 }
 
 /** The first header that does not mirror the body, in words. */
-export function mirrorFlaw(headers: HeaderMap, body: unknown, tool?: unknown): string | undefined {
+export function mirrorFlaw(
+  headers: RecordedHeaders,
+  body: unknown,
+  tool?: unknown,
+): string | undefined {
   for (const [name, value] of mirroredValues(body, tool)) {
     const sent = headers[name];
     if (sent === undefined && value === undefined) continue;

@@ -1,7 +1,7 @@
 // What the checker's functions may be given. A name that was ignored would leave a check undone.
-import { stringify } from "../jsonrpc/stringify.js";
-import { vetNames } from "../protocol/options.js";
-import { isObject, members, show } from "./json.js";
+import { isRecord, members, show } from "../transcript/json.js";
+import { stringify } from "../util/json/stringify.js";
+import { validateOptionNames } from "../util/options.js";
 import type { CheckOptions } from "./report.js";
 
 const COMMAND = ["command", "args", "env", "cwd"];
@@ -20,14 +20,19 @@ export function vetChoice(owner: string, name: string, value: unknown, allowed: 
 /** Refuses a subject or options that a live check would not use as they were meant. */
 export function vetCheck(owner: keyof typeof OWN, subject: object, options: CheckOptions): void {
   const names = [...SHARED, ...OWN[owner]];
-  const isSite = owner === "checkServer" && isObject(subject) && "url" in subject;
-  vetNames(`${owner}, in its first argument,`, subject ?? null, isSite ? SITE : COMMAND, {
-    "in the second argument": names,
-    ...(isSite ? { 'with "command"': COMMAND } : { 'with the "url" of checkServer': SITE }),
-  });
+  const isSite = owner === "checkServer" && isRecord(subject) && "url" in subject;
+  validateOptionNames(
+    `${owner}, in its first argument,`,
+    subject ?? null,
+    isSite ? SITE : COMMAND,
+    {
+      "in the second argument": names,
+      ...(isSite ? { 'with "command"': COMMAND } : { 'with the "url" of checkServer': SITE }),
+    },
+  );
   // These are known only where they are given, so that no hint names them.
-  const internal = ["parts", "allows"].filter((name) => isObject(options) && name in options);
-  vetNames(owner, options, [...names, ...internal], {
+  const internal = ["parts", "allows"].filter((name) => isRecord(options) && name in options);
+  validateOptionNames(owner, options, [...names, ...internal], {
     "in the first argument": [...COMMAND, ...SITE],
     "to checkServer": OWN.checkServer,
     "to checkClient": OWN.checkClient,
@@ -41,10 +46,10 @@ export function vetCheck(owner: keyof typeof OWN, subject: object, options: Chec
 export function vetSent(calls: unknown, headers: unknown): void {
   // Only the refusal of a Map, NaN and the like is wanted here. The checker writes its own messages.
   stringify({ calls, headers });
-  if (calls && !isObject(calls))
+  if (calls && !isRecord(calls))
     throw new TypeError('checkServer takes false or an object, keyed by tool, as "calls".');
   for (const [name, args] of members(calls)) {
-    if (args && args !== true && !isObject(args))
+    if (args && args !== true && !isRecord(args))
       throw new TypeError(`checkServer takes true or an object as "calls.${name}".`);
   }
 }

@@ -1,12 +1,12 @@
+import type { Transcript } from "../transcript/format.js";
+import { asRevision, SPEC_REVISIONS, type SpecRevision } from "../transcript/revisions.js";
 import type { Finding } from "./finding.js";
-import { asRevision, REVISIONS, type Revision } from "./revisions.js";
-import type { Transcript } from "./transcript.js";
 
 /** The outcome of a live check. */
 export interface Report {
   findings: Finding[];
   /** The revisions that the subject was seen to speak and was checked in, oldest first. */
-  revisions: Revision[];
+  revisions: SpecRevision[];
   /** What was left unchecked, and how to have it checked. May quote the subject. */
   notes: string[];
   /** Everything that was said. The findings' entry numbers refer to it. */
@@ -34,7 +34,9 @@ export const TIMEOUT_MS = 10_000;
 export const FULL_NOTE = "The check stopped early: more was said than fits in memory.";
 
 /** The revision that the user named, if any. */
-export function pinned(revision: string | undefined): Revision | undefined {
+export function pinned(revision: string | undefined): SpecRevision | undefined {
   if (revision === undefined || asRevision(revision)) return asRevision(revision);
-  throw new Error(`Unknown revision "${revision}". The checker knows ${REVISIONS.join(", ")}.`);
+  throw new Error(
+    `Unknown revision "${revision}". The checker knows ${SPEC_REVISIONS.join(", ")}.`,
+  );
 }

@@ -1,16 +1,16 @@
 // The arguments of a call, exactly as they were meant, or a refusal that says what is wrong with them.
+import type { Tool } from "../protocol/types.js";
+import { parseJson } from "../util/json/parse.js";
+import { isRounded, stringify } from "../util/json/stringify.js";
 import {
   fieldName,
-  isLarge,
+  isLargeNumber,
   isObject,
   pathTo,
   ValueError,
   type JsonObject,
-} from "../jsonrpc/json.js";
-import { parseJson } from "../jsonrpc/parse.js";
-import { isRounded, stringify } from "../jsonrpc/stringify.js";
-import type { Tool } from "../protocol/model.js";
-import { messageOf, plainLine } from "../protocol/text.js";
+} from "../util/json/values.js";
+import { messageOf, printableLine } from "../util/text.js";
 import { Refusal } from "./failures.js";
 import { parametersOf } from "./parameters.js";
 
@@ -32,7 +32,7 @@ const MAGNITUDE_DIGITS = 10;
  * does not. A program may also mean a number such as 1e18, which a parser makes of its neighbours too.
  */
 function mayBeRounded(value: unknown, wasParsed: boolean): boolean {
-  if (!isLarge(value)) return false;
+  if (!isLargeNumber(value)) return false;
   const size = Math.abs(value);
   if (size >= EXPONENT_FROM)
     return wasParsed && Number(size.toPrecision(MAGNITUDE_DIGITS)) !== size;
@@ -77,7 +77,7 @@ export function readArguments(call: GivenCall, tool: Tool): JsonObject {
     if (error instanceof Refusal) throw error;
     if (error instanceof ValueError) throw new Refusal(`${name} was not run: ${error.message}.`);
     throw new Refusal(
-      `The arguments are not valid JSON (${plainLine(messageOf(error))}). ` +
+      `The arguments are not valid JSON (${printableLine(messageOf(error))}). ` +
         `Call ${name} again with one complete JSON object.`,
     );
   }

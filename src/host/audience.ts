@@ -1,6 +1,6 @@
 // What a server has marked as not for the model.
-import { isObject } from "../jsonrpc/json.js";
-import type { CallToolResult, Tool } from "../protocol/model.js";
+import type { CallToolResult, Tool } from "../protocol/types.js";
+import { isObject } from "../util/json/values.js";
 
 /** This follows MCP Apps: https://github.com/modelcontextprotocol/ext-apps */
 export function isVisibleToModel({ _meta }: Tool): boolean {

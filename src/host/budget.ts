@@ -1,8 +1,8 @@
 // How much of a result a model is given.
-import { stringify } from "../jsonrpc/stringify.js";
 import { assertBlock } from "../primitives/content.js";
-import type { CallToolResult, ContentBlock } from "../protocol/model.js";
-import { messageOf, plainLine } from "../protocol/text.js";
+import type { CallToolResult, ContentBlock } from "../protocol/types.js";
+import { stringify } from "../util/json/stringify.js";
+import { messageOf, printableLine } from "../util/text.js";
 import { isForUserOnly } from "./audience.js";
 import type { Settings } from "./options.js";
 
@@ -14,12 +14,12 @@ export function textOf(block: ContentBlock): string {
     return `[A link to the resource ${block.name}: ${block.uri}${about}]`;
   }
   if (block.type !== "resource") {
-    return `[The ${block.type} (${plainLine(block.mimeType, 80)}) cannot be shown here.]`;
+    return `[The ${block.type} (${printableLine(block.mimeType, 80)}) cannot be shown here.]`;
   }
   const { uri, text } = block.resource as { uri: string; text?: unknown };
   return typeof text === "string"
     ? `[The resource ${uri}:]\n${text}`
-    : `[The resource ${plainLine(uri)} is binary, and cannot be shown here.]`;
+    : `[The resource ${printableLine(uri)} is binary, and cannot be shown here.]`;
 }
 
 function bytesOf(block: ContentBlock): number {

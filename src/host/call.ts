@@ -1,12 +1,12 @@
 // One tool call, from a model's words to a result. Each refusal says what to do next.
-import type { JsonObject } from "../jsonrpc/json.js";
-import { stringify } from "../jsonrpc/stringify.js";
-import { abortable } from "../primitives/async.js";
+import type { Client } from "../client.js";
 import { errorResult } from "../primitives/tool-results.js";
-import type { CallToolResult } from "../protocol/model.js";
-import { messageOf, quote, suggest } from "../protocol/text.js";
-import type { Client } from "../session/client/client.js";
+import type { CallToolResult } from "../protocol/types.js";
 import type { RequestOptions } from "../session/client/options.js";
+import { abortable } from "../util/async.js";
+import { stringify } from "../util/json/stringify.js";
+import type { JsonObject } from "../util/json/values.js";
+import { messageOf, quote, suggest } from "../util/text.js";
 import { readArguments, type GivenCall } from "./arguments.js";
 import type { Catalogue, Found } from "./catalogue.js";
 import { explain, notRunning, Refusal } from "./failures.js";

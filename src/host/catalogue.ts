@@ -1,6 +1,6 @@
 // The tools and prompts of all servers, less what the allow-list and the pins keep back.
-import type { Prompt, Tool } from "../protocol/model.js";
-import { quote, suggest } from "../protocol/text.js";
+import type { Prompt, Tool } from "../protocol/types.js";
+import { quote, suggest } from "../util/text.js";
 import { isVisibleToModel } from "./audience.js";
 import { leavesOn } from "./entry.js";
 import type { Member } from "./member.js";

@@ -1,10 +1,10 @@
 // The list of servers that desktop hosts and editors keep.
 import { dirname, isAbsolute, resolve } from "node:path";
 import type { Node } from "jsonc-parser";
-import { vetNames } from "../protocol/options.js";
-import { messageOf, quote } from "../protocol/text.js";
 import { readHeaders, readUrl } from "../transports/http/client/target.js";
-import type { Command } from "../transports/stdio/launch.js";
+import { validateOptionNames } from "../util/options.js";
+import type { Command } from "../util/process/launch.js";
+import { messageOf, quote } from "../util/text.js";
 import type { ToolChoice } from "./entry.js";
 import { parseEnvFile } from "./env-file.js";
 import {
@@ -230,7 +230,7 @@ export async function readConfig(
   env: Variables = process.env,
   options: { workspace?: string } = {},
 ): Promise<Record<string, ConfiguredServer>> {
-  vetNames("readConfig", options, ["workspace"]);
+  validateOptionNames("readConfig", options, ["workspace"]);
   if (Object.keys(env).join() === "workspace") {
     throw new TypeError(
       "workspace belongs in the third argument: readConfig(file, env, { workspace }).",

@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { canonical, stringify } from "../jsonrpc/stringify.js";
+import { canonicalJson, stringify } from "../util/json/stringify.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
 
 /** Characters that a model reads and a person does not see. */
 const HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
@@ -14,7 +14,7 @@ function* changes(before: JsonObject, after: JsonObject, path: string): Generato
       Object.hasOwn(side, key) ? side[key] : undefined,
     );
     if (isObject(old) && isObject(now)) yield* changes(old, now, `${path}${key}.`);
-    else if (canonical(old) !== canonical(now)) {
+    else if (canonicalJson(old) !== canonicalJson(now)) {
       if (old !== undefined) yield `- ${path}${key}: ${stringify(old)}`;
       if (now !== undefined) yield `+ ${path}${key}: ${stringify(now)}`;
     }

@@ -1,11 +1,11 @@
 // One entry of a host's `servers`, whether it was written in code or came from `readConfig`.
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { CLIENT_OPTIONS, HTTP_TARGET, STDIO_TARGET } from "../protocol/option-names.js";
-import { vetNames } from "../protocol/options.js";
-import { quote } from "../protocol/text.js";
-import type { ClientTransport } from "../session/seam.js";
+import type { ClientTransport } from "../session/transport.js";
 import type { HttpTarget } from "../transports/http/client/target.js";
 import type { StdioTarget } from "../transports/stdio/client.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import { CLIENT_OPTIONS, HTTP_TARGET, STDIO_TARGET } from "../util/option-names.js";
+import { validateOptionNames } from "../util/options.js";
+import { quote } from "../util/text.js";
 import { fitsAny } from "./wildcard.js";
 
 /** The tools that a server's own entry turns on and off. `allow` can only narrow this. */
@@ -82,7 +82,7 @@ export function readEntry(server: string, given: unknown): ServerEntry {
   );
   if (isObject(given)) {
     const own = "url" in entry ? HTTP_TARGET : "command" in entry ? STDIO_TARGET : TARGET_NAMES;
-    vetNames(owner, entry, [...own, ...SWITCHES], ELSEWHERE);
+    validateOptionNames(owner, entry, [...own, ...SWITCHES], ELSEWHERE);
   }
   const choice = {
     includeTools: names(owner, entry, "includeTools"),

@@ -1,10 +1,10 @@
 // What a model is told of a call that gave no result. It hears that nothing was done only where that
 // is certain, because a model that believes it will make the same change a second time.
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
-import { isObject } from "../jsonrpc/json.js";
 import { McpCode } from "../protocol/methods.js";
-import { quote } from "../protocol/text.js";
 import { failedBy, hasBegun } from "../session/client/errors.js";
+import { isObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
 import type { Found } from "./catalogue.js";
 import { NotRunning } from "./member.js";
 

@@ -1,7 +1,7 @@
 // Function calling, as three model APIs spell it. The shapes are those of their own packages.
-import type { JsonObject } from "../jsonrpc/json.js";
-import type { CallToolResult, ContentBlock, Tool } from "../protocol/model.js";
-import { quote } from "../protocol/text.js";
+import type { CallToolResult, ContentBlock, Tool } from "../protocol/types.js";
+import type { JsonObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
 import { textOf } from "./budget.js";
 import type { Named } from "./options.js";
 import { parametersOf, type Parameters } from "./parameters.js";

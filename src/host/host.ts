@@ -1,4 +1,3 @@
-import type { JsonObject } from "../jsonrpc/json.js";
 import type {
   CallToolResult,
   GetPromptResult,
@@ -7,11 +6,12 @@ import type {
   Resource,
   ResourceTemplate,
   Tool,
-} from "../protocol/model.js";
-import { messageOf, quote, suggest } from "../protocol/text.js";
+} from "../protocol/types.js";
 import { ClientError } from "../session/client/errors.js";
 import type { RequestOptions } from "../session/client/options.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
+import type { JsonObject } from "../util/json/values.js";
+import { messageOf, quote, suggest } from "../util/text.js";
 import type { GivenCall } from "./arguments.js";
 import { forModel, isForUserOnly } from "./audience.js";
 import { withinBudget } from "./budget.js";
@@ -22,9 +22,9 @@ import type { Listing } from "./listing.js";
 import { Member, type ServerStatus } from "./member.js";
 import { callsIn } from "./model-response.js";
 import {
+  readCallOptions,
   selects,
   settle,
-  readCallOptions,
   type HostOptions,
   type Named,
   type Settings,

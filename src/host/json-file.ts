@@ -1,7 +1,7 @@
 // A JSON file that people edit: it may have comments, and a mistake in it is named by its line.
 import { readFile } from "node:fs/promises";
 import type { Node, ParseError } from "jsonc-parser";
-import { messageOf, quote } from "../protocol/text.js";
+import { messageOf, quote } from "../util/text.js";
 
 /** A parsed file. */
 export interface JsonFile {

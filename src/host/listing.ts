@@ -1,4 +1,4 @@
-import { atMost, isPromise } from "../primitives/async.js";
+import { isPromise, waitAtMost } from "../util/async.js";
 
 /** Each request may hold a whole list, and a server can announce changes faster than it answers. */
 const MOST_REQUESTS = 4;
@@ -50,7 +50,7 @@ export class Listing<T> {
     const caller = await this.#caller();
     if (!this.#refresh || this.#refresh.caller !== caller) this.#refresh = { caller, turn: 0 };
     const refresh = this.#refresh;
-    await (refresh.waited ??= atMost(this.waitMs, this.#load(refresh)));
+    await (refresh.waited ??= waitAtMost(this.waitMs, this.#load(refresh)));
     return this.#last && this.#last.caller === caller ? this.#last.items : refresh.items;
   }
 
@@ -65,7 +65,7 @@ export class Listing<T> {
     try {
       const given = this.source.caller();
       if (!isPromise(given)) return given;
-      await atMost(
+      await waitAtMost(
         this.waitMs,
         given.then((value) => (caller = value)),
       );

@@ -1,15 +1,15 @@
 // One server of a host: its client, which is replaced whenever the server is lost.
-import { abortable, atMost, backoffMs, sleep } from "../primitives/async.js";
-import type { ListKind, Prompt, Resource, ResourceTemplate, Tool } from "../protocol/model.js";
+import { Client } from "../client.js";
+import { transportFor } from "../connect.js";
 import type { Revision } from "../protocol/revisions.js";
-import { messageOf, plain, quote } from "../protocol/text.js";
-import { Client } from "../session/client/client.js";
+import type { ListKind, Prompt, Resource, ResourceTemplate, Tool } from "../protocol/types.js";
 import { ClientError, failedBy } from "../session/client/errors.js";
 import type { ClientOptions } from "../session/client/options.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
-import type { ClientTransport } from "../session/seam.js";
-import { transportFor } from "../transports/connect.js";
-import { withDebug } from "../transports/stdio/debug.js";
+import type { ClientTransport } from "../session/transport.js";
+import { withDebug } from "../transports/debug.js";
+import { abortable, backoffMs, sleep, waitAtMost } from "../util/async.js";
+import { messageOf, printable, quote } from "../util/text.js";
 import type { Route, ServerEntry, ToolChoice } from "./entry.js";
 import { Listing } from "./listing.js";
 import { masked } from "./mask.js";
@@ -169,7 +169,7 @@ export class Member {
     // A slice would keep the whole text in memory, so it is copied.
     const cut =
       whole.length > LONGEST_ERROR && `${structuredClone(whole.slice(0, LONGEST_ERROR))}…`;
-    const message = doing + plain(cut || whole);
+    const message = doing + printable(cut || whole);
     this.status.error = message;
     if (message !== this.#warned) this.#warn((this.#warned = message));
   }
@@ -199,7 +199,7 @@ export class Member {
     if (this.status.state !== "starting" && this.status.state !== "restarting") return;
     let wake = (): void => {};
     const woken = new Promise<void>((resolve) => this.#waiting.add((wake = resolve)));
-    await atMost(this.settings.waitMs, woken);
+    await waitAtMost(this.settings.waitMs, woken);
     this.#waiting.delete(wake);
   }
 

@@ -1,7 +1,7 @@
 // The calls in a model's response, and whether the model finished writing each. An API hands over a
 // call that was cut off like any other, and only the response's reason for stopping tells them apart.
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { quote } from "../protocol/text.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
 import type { GivenCall } from "./arguments.js";
 import { formatOf, FORMATS, type ModelCall, type ModelFormats } from "./formats.js";
 

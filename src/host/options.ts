@@ -1,12 +1,16 @@
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { stringify } from "../jsonrpc/stringify.js";
-import type { MaybePromise } from "../primitives/async.js";
 import { resolveLimits } from "../protocol/limits.js";
-import type { ContentBlock, Tool } from "../protocol/model.js";
-import { CLIENT_OPTIONS, REQUEST_OPTIONS } from "../protocol/option-names.js";
-import { vetNames } from "../protocol/options.js";
-import { messageOf, quote } from "../protocol/text.js";
-import { vetted, type ClientOptions, type RequestOptions } from "../session/client/options.js";
+import type { ContentBlock, Tool } from "../protocol/types.js";
+import {
+  validateRequestOptions,
+  type ClientOptions,
+  type RequestOptions,
+} from "../session/client/options.js";
+import type { MaybePromise } from "../util/async.js";
+import { stringify } from "../util/json/stringify.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import { CLIENT_OPTIONS, REQUEST_OPTIONS } from "../util/option-names.js";
+import { validateOptionNames } from "../util/options.js";
+import { messageOf, quote } from "../util/text.js";
 import { readEntry, type EntrySwitches, type Route, type ServerEntry } from "./entry.js";
 
 /** By server: `true` for all of its tools, or their names as the server gives them. */
@@ -100,7 +104,7 @@ function vetSelection(option: string, selection: unknown): void {
 
 /** A mistyped guard would be no guard, so an option that is not understood is refused. */
 export function settle(options: HostOptions): Settings {
-  vetNames("A host", options, HOST_OPTIONS, ELSEWHERE);
+  validateOptionNames("A host", options, HOST_OPTIONS, ELSEWHERE);
   if (!isRecord(options?.servers)) {
     throw new TypeError("A host needs servers by name, such as those from await readConfig(file).");
   }
@@ -141,17 +145,17 @@ export function settle(options: HostOptions): Settings {
 
 /** Checks what the option `client` has returned for a server. */
 export function vetClientOptionsOf(server: string, options: ClientOptions | undefined): void {
-  vetNames(`The client of ${quote(server)}`, options, CLIENT_OPTIONS, ELSEWHERE);
+  validateOptionNames(`The client of ${quote(server)}`, options, CLIENT_OPTIONS, ELSEWHERE);
   resolveLimits(options?.limits);
 }
 
 /** The options of one call, checked. An `AbortController` has their shape, and stands for its signal. */
 export function readCallOptions(owner: string, options: RequestOptions = {}): RequestOptions {
   if (options instanceof AbortController) return { signal: options.signal };
-  vetNames(owner, options, REQUEST_OPTIONS, ELSEWHERE);
+  validateOptionNames(owner, options, REQUEST_OPTIONS, ELSEWHERE);
   // A mistake that the client found later would read as a call that broke off.
   stringify({ meta: options.meta });
-  return vetted(options);
+  return validateRequestOptions(options);
 }
 
 /** Whether a selection has this tool or, with no tool given, has the server at all. */

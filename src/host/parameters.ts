@@ -1,8 +1,8 @@
 // A model API refuses a whole request over one tool's schema, so each is put in the plainest form.
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { stringify } from "../jsonrpc/stringify.js";
-import type { JsonSchema } from "../protocol/model.js";
-import { visitSchemas } from "../protocol/subschemas.js";
+import type { JsonSchema } from "../protocol/types.js";
+import { visitSchemas } from "../schema/subschemas.js";
+import { stringify } from "../util/json/stringify.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
 
 /** A JSON Schema whose root is an object with properties. */
 export interface Parameters {

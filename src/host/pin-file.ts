@@ -3,11 +3,11 @@ import { randomUUID } from "node:crypto";
 import { mkdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Node } from "jsonc-parser";
-import type { JsonObject } from "../jsonrpc/json.js";
-import { parseJson } from "../jsonrpc/parse.js";
-import { canonical, stringify } from "../jsonrpc/stringify.js";
-import { messageOf, quote } from "../protocol/text.js";
-import { lockFile } from "../store/file-lock.js";
+import { lockFile } from "../util/file-lock.js";
+import { parseJson } from "../util/json/parse.js";
+import { canonicalJson, stringify } from "../util/json/stringify.js";
+import type { JsonObject } from "../util/json/values.js";
+import { messageOf, quote } from "../util/text.js";
 import { memberOf, membersOf, readJsonFile, type JsonFile } from "./json-file.js";
 import { sha256 } from "./names.js";
 
@@ -46,7 +46,7 @@ function byKind(servers: (kind: PinKind) => PinTable[PinKind]): PinTable {
 
 /** The digest of a definition, whatever the order of its keys. */
 export function digestOf(definition: unknown): string {
-  return `sha256:${sha256(canonical(definition))}`;
+  return `sha256:${sha256(canonicalJson(definition))}`;
 }
 
 function valueOf(json: JsonFile, node: Node): unknown {
@@ -101,7 +101,7 @@ async function write(file: string, table: PinTable): Promise<void> {
   const content: JsonObject = { version: VERSION };
   for (const kind of KINDS) {
     const servers = [...table[kind]].map(([server, pins]) => [server, Object.fromEntries(pins)]);
-    content[SECTIONS[kind]] = parseJson(canonical(Object.fromEntries(servers)));
+    content[SECTIONS[kind]] = parseJson(canonicalJson(Object.fromEntries(servers)));
   }
   const mode = (await stat(file).catch(() => undefined))?.mode;
   const draft = `${file}.${randomUUID()}.tmp`;

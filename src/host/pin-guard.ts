@@ -1,6 +1,6 @@
 // Holds what each server offers against its pins, and withholds what differs.
-import type { Prompt, Tool } from "../protocol/model.js";
-import { quote } from "../protocol/text.js";
+import type { Prompt, Tool } from "../protocol/types.js";
+import { quote } from "../util/text.js";
 import type { Member } from "./member.js";
 import { catalogueName, sha256 } from "./names.js";
 import type { Named, Settings } from "./options.js";

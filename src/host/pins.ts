@@ -1,8 +1,8 @@
 // The tools, prompts and instructions that have been approved.
 import { resolve } from "node:path";
-import type { JsonObject } from "../jsonrpc/json.js";
-import { parseJson } from "../jsonrpc/parse.js";
-import { canonical } from "../jsonrpc/stringify.js";
+import { parseJson } from "../util/json/parse.js";
+import { canonicalJson } from "../util/json/stringify.js";
+import type { JsonObject } from "../util/json/values.js";
 import { difference } from "./difference.js";
 import {
   digestOf,
@@ -26,7 +26,7 @@ type Change = (table: PinTable) => void;
 /** The pin that approves a definition. */
 export function pinOf(kind: PinKind, given: object): Pin {
   const fields = PINNED_FIELDS[kind].map((field) => [field, (given as JsonObject)[field]]);
-  const text = canonical(Object.fromEntries(fields));
+  const text = canonicalJson(Object.fromEntries(fields));
   const definition = parseJson(text) as JsonObject;
   const mayHoldLarge = /\d{16}|\de\+/.test(text);
   return { digest: digestOf(definition), definition, ...(mayHoldLarge && { exact: true }) };
@@ -36,7 +36,7 @@ function approves(pinned: Pin, pin: Pin): boolean {
   if (pinned.digest === pin.digest) return true;
   if (pinned.exact || !pin.exact) return false;
   // A pin without the mark was made from rounded numbers, so it is compared with rounded numbers.
-  return pinned.digest === digestOf(JSON.parse(canonical(pin.definition)));
+  return pinned.digest === digestOf(JSON.parse(canonicalJson(pin.definition)));
 }
 
 /** A file of pins. */

@@ -1,7 +1,7 @@
 // The keys by which other hosts restrict one entry of their files. Each is honoured, or the entry is
 // refused. What the user trusted in the other host is never carried over.
 import type { Node } from "jsonc-parser";
-import { quote } from "../protocol/text.js";
+import { quote } from "../util/text.js";
 import type { ToolChoice } from "./entry.js";
 import { memberOf, membersOf } from "./json-file.js";
 import { fitsAny } from "./wildcard.js";

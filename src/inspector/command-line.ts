@@ -1,12 +1,12 @@
 // What the four commands that show the protocol have in common.
 import { constants } from "node:buffer";
-import { readTranscript, type ReadTranscript } from "../conformance/read-transcript.js";
-import { plainLine } from "../protocol/text.js";
+import { readTranscript, type ReadTranscript } from "../transcript/reader.js";
+import { printableLine } from "../util/text.js";
 import { readText } from "./files.js";
 
 /** Prints a remark on standard error, as one harmless line. */
 export function warn(text: string): void {
-  process.stderr.write(`tenon: ${plainLine(text, 1000)}\n`);
+  process.stderr.write(`tenon: ${printableLine(text, 1000)}\n`);
 }
 
 const WARNINGS_SHOWN = 20;
@@ -31,5 +31,5 @@ export async function loadTranscript(paths: string[]): Promise<ReadTranscript> {
 export function portNumber(value: string | undefined): number | undefined {
   if (value === undefined) return undefined;
   if (/^\d+$/.test(value) && Number(value) <= 65_535) return Number(value);
-  throw new Error(`--port takes a whole number up to 65535, not "${plainLine(value)}".`);
+  throw new Error(`--port takes a whole number up to 65535, not "${printableLine(value)}".`);
 }

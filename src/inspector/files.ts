@@ -2,8 +2,8 @@
 // readable than what they were made from.
 import { closeSync, constants, createReadStream, fchmodSync, fstatSync } from "node:fs";
 import { ftruncateSync, openSync, statSync, writeFileSync } from "node:fs";
-import { mebibytes } from "../conformance/memory.js";
-import { messageOf } from "../protocol/text.js";
+import { mebibytes } from "../transcript/memory.js";
+import { messageOf } from "../util/text.js";
 
 const OWNER_ONLY = 0o600;
 const OTHERS = 0o077;

@@ -1,5 +1,5 @@
-import { plainLine } from "../protocol/text.js";
-import type { Step } from "./story/story.js";
+import { printableLine } from "../util/text.js";
+import type { Step } from "./explain/story.js";
 
 const ARROWS: Partial<Record<Step["kind"], string>> = {
   request: "->>",
@@ -11,7 +11,7 @@ const ARROWS: Partial<Record<Step["kind"], string>> = {
 
 /** Text in which nothing means anything to Mermaid, to HTML or to a Markdown fence. */
 function label(text: string): string {
-  return plainLine(text, 72).replace(
+  return printableLine(text, 72).replace(
     /[^\p{L}\p{N} .,:/_()'"?!=…{}[\]-]/gu,
     (mark) => `#${mark.codePointAt(0)};`,
   );

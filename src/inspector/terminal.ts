@@ -1,6 +1,6 @@
-import { plain, plainLine } from "../protocol/text.js";
-import { indentJson } from "./story/indent.js";
-import { counted, duration, PHASES, type Step, type Story, type Terms } from "./story/story.js";
+import { printable, printableLine } from "../util/text.js";
+import { indentJson } from "./explain/indent.js";
+import { counted, duration, PHASES, type Step, type Story, type Terms } from "./explain/story.js";
 
 type Colour = "bold" | "dim" | "red" | "green" | "yellow" | "cyan" | "magenta";
 
@@ -24,7 +24,7 @@ const FATES = {
 };
 
 function safe(text: string): string {
-  return plainLine(text, 400);
+  return printableLine(text, 400);
 }
 
 /** Breaks a line between words. A word that is too long, such as a link, stays whole. */
@@ -100,7 +100,7 @@ function* details(
     for (const [name, value] of Object.entries(headers)) yield safe(`${name}: ${value}`);
   }
   if (messages && step.kind !== "remark" && step.text)
-    yield* plain(indentJson(step.text)).split("\n");
+    yield* printable(indentJson(step.text)).split("\n");
   for (const [label, text] of step.terms ? termsOf(step.terms) : []) {
     yield* say("green", safe(text), label.padEnd(LABEL));
   }

@@ -1,7 +1,7 @@
 // JSON that a person typed, in the terminal or on the page. It is sent as it was typed, or refused.
-import { endOfString, parse } from "../conformance/json.js";
-import { LongNumber, readNumber } from "../conformance/numbers.js";
-import { fieldName } from "../jsonrpc/json.js";
+import { readJson, skipString } from "../transcript/json.js";
+import { LongNumber, readNumber } from "../transcript/numbers.js";
+import { fieldName } from "../util/json/values.js";
 
 /** An object with the keys that it has had so far, or an array, and the member that is being read. */
 interface Level {
@@ -14,7 +14,7 @@ interface Level {
  * if a key is repeated or a number would lose digits.
  */
 export function parseTyped(text: string, name?: string): unknown {
-  const value = parse(text);
+  const value = readJson(text);
   if (value === undefined) return undefined;
   const levels: Level[] = [];
   const refuse = (problem: string): never => {
@@ -27,7 +27,7 @@ export function parseTyped(text: string, name?: string): unknown {
     const [token] = found;
     const level = levels.at(-1);
     if (token === '"') {
-      tokens.lastIndex = endOfString(text, found.index) + 1;
+      tokens.lastIndex = skipString(text, found.index) + 1;
       lastString = text.slice(found.index, tokens.lastIndex);
     } else if (token === "{") levels.push({ keys: new Set(), member: "" });
     else if (token === "[") levels.push({ member: 0 });
@@ -35,7 +35,7 @@ export function parseTyped(text: string, name?: string): unknown {
     else if (token === ",") {
       if (typeof level?.member === "number") level.member++;
     } else if (token === ":" && level?.keys) {
-      level.member = String(parse(lastString));
+      level.member = String(readJson(lastString));
       if (level.keys.has(level.member)) refuse("is given twice");
       level.keys.add(level.member);
     } else if (readNumber(token) instanceof LongNumber)

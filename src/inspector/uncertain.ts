@@ -1,7 +1,7 @@
 // A call that fails may have done its work all the same. The terminal and the page both say so.
 import { RpcError } from "../jsonrpc/errors.js";
-import { ValueError } from "../jsonrpc/json.js";
 import { ClientError, hasBegun } from "../session/client/errors.js";
+import { ValueError } from "../util/json/values.js";
 
 /** What is said of a call whose fate is not known. */
 export const UNCERTAIN = "The call may or may not have taken effect.";

@@ -1,7 +1,7 @@
+import { parseJson } from "../util/json/parse.js";
+import { stringify } from "../util/json/stringify.js";
+import { exceedsDepth, isObject, ValueError, type JsonObject } from "../util/json/values.js";
 import { ErrorCode, type ErrorObject } from "./errors.js";
-import { exceedsDepth, isObject, ValueError, type JsonObject } from "./json.js";
-import { parseJson } from "./parse.js";
-import { stringify } from "./stringify.js";
 
 /** A request id. Numbers are whole and within ±(2^53 − 1), so that they come back exactly. */
 export type Id = string | number;
@@ -105,7 +105,7 @@ function classifyAll(value: unknown): Decoded | Decoded[] {
 }
 
 /** Decodes one message, or a batch as an array. Never throws: what is wrong comes back `invalid`. */
-export function decode(text: string, options?: { depth?: number }): Decoded | Decoded[] {
+export function decodeMessage(text: string, options?: { depth?: number }): Decoded | Decoded[] {
   const depth = options?.depth ?? 1000;
   if (exceedsDepth(text, depth)) {
     return refuseUnread(`it nests deeper than the depth limit of ${depth}`, text, text);

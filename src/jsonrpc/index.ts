@@ -1,6 +1,6 @@
 // `mcp-tenon/jsonrpc`: the codec by itself.
-import { decode as decodeText, type Decoded } from "./codec.js";
-import { stringify as stringifyValue } from "./stringify.js";
+import { stringify as stringifyValue } from "../util/json/stringify.js";
+import { decodeMessage as decodeText, type Decoded } from "./codec.js";
 
 export { encode } from "./codec.js";
 export type { Decoded, Id, Invalid, Message, Params } from "./codec.js";

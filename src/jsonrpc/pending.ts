@@ -8,7 +8,7 @@ export interface Waiter {
 }
 
 /** The requests that one side has sent and that are not answered yet. */
-export class Pending<W extends Waiter = Waiter> {
+export class PendingRequests<W extends Waiter = Waiter> {
   readonly waiters = new Map<Id, W>();
 
   /** `onTaken` sees each waiter that stops waiting, for whatever reason. */

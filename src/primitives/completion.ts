@@ -1,6 +1,6 @@
-import type { Completion } from "../protocol/model.js";
-import { quote, textOf } from "../protocol/text.js";
-import type { MaybePromise } from "./async.js";
+import type { Completion } from "../protocol/types.js";
+import type { MaybePromise } from "../util/async.js";
+import { quote, textOf } from "../util/text.js";
 import type { RequestContext } from "./context.js";
 
 /** Suggests values for an argument: a list to filter by what is typed so far, or a function. */

@@ -1,6 +1,6 @@
-import { isObject, ValueError } from "../jsonrpc/json.js";
-import type { ContentBlock, ResourceContents } from "../protocol/model.js";
-import type { SamplingContent, SamplingMessage } from "../protocol/questions.js";
+import type { SamplingContent, SamplingMessage } from "../protocol/input-requests.js";
+import type { ContentBlock, ResourceContents } from "../protocol/types.js";
+import { isObject, ValueError } from "../util/json/values.js";
 
 const REQUIRED_TEXT = new Map<unknown, readonly string[]>([
   ["text", ["text"]],
@@ -40,7 +40,7 @@ export function readContents(contents: ResourceContents): ResourceContents {
 }
 
 /** Throws unless annotations are as the spec has them: a mistyped audience would show what is hidden. */
-export function vetAnnotations(annotations: unknown = {}): void {
+export function validateAnnotations(annotations: unknown = {}): void {
   const { audience = [], priority = 0 } = isObject(annotations) ? annotations : { priority: NaN };
   const isRoles =
     Array.isArray(audience) && audience.every((role) => role === "user" || role === "assistant");
@@ -66,7 +66,7 @@ export function assertBlock(given: unknown): asserts given is ContentBlock {
 /** A content block of our own, as it is sent. Throws unless it is all that the spec asks. */
 export function readBlock(block: unknown): ContentBlock {
   assertBlock(block);
-  vetAnnotations(block.annotations);
+  validateAnnotations(block.annotations);
   if (block.type === "image" || block.type === "audio")
     return { ...block, data: readBase64(block.data, `The "data" of ${block.type} content`) };
   return block.type === "resource" ? { ...block, resource: readContents(block.resource) } : block;

@@ -1,22 +1,22 @@
-import type { JsonObject } from "../jsonrpc/json.js";
 import { RpcError } from "../jsonrpc/errors.js";
-import { McpCode } from "../protocol/methods.js";
-import type {
-  ClientCapabilities,
-  Implementation,
-  JsonSchema,
-  LogLevel,
-} from "../protocol/model.js";
 import type {
   ElicitParams,
   ElicitResult,
   Root,
   SampleParams,
   SampleResult,
-} from "../protocol/questions.js";
+} from "../protocol/input-requests.js";
+import { McpCode } from "../protocol/methods.js";
 import type { Revision } from "../protocol/revisions.js";
-import type { MaybePromise } from "./async.js";
-import type { Infer, StandardSchema } from "./infer.js";
+import type {
+  ClientCapabilities,
+  Implementation,
+  JsonSchema,
+  LogLevel,
+} from "../protocol/types.js";
+import type { Infer, StandardSchema } from "../schema/infer.js";
+import type { MaybePromise } from "../util/async.js";
+import type { JsonObject } from "../util/json/values.js";
 
 /** The authenticated caller. */
 export interface Principal {

@@ -2,7 +2,7 @@
 // continue a list: a cursor holds a position, and fingerprints of the entries around it. If they
 // have moved, the page starts where nothing can have been skipped, at the cost of some repeats.
 import { invalidParams } from "../jsonrpc/errors.js";
-import { quote } from "../protocol/text.js";
+import { quote } from "../util/text.js";
 
 const CURSOR = /^from-([1-9]\d{0,9})\.(\w{1,7})\.(\w{1,7})\.(\w{1,7})$/;
 

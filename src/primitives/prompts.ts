@@ -1,24 +1,24 @@
 import { invalidParams } from "../jsonrpc/errors.js";
-import { isObject } from "../jsonrpc/json.js";
 import type {
   Described,
   GetPromptResult,
   Prompt,
   PromptArgument,
   PromptMessage,
-} from "../protocol/model.js";
-import { quote } from "../protocol/text.js";
-import type { MaybePromise } from "./async.js";
+} from "../protocol/types.js";
+import type { Flat } from "../schema/infer.js";
+import type { MaybePromise } from "../util/async.js";
+import { isObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
 import { defineCompleters, type Completer } from "./completion.js";
 import { readBlock } from "./content.js";
 import type { Context } from "./context.js";
-import type { Flat } from "./infer.js";
-import { vetOptions } from "./registry.js";
+import { validateDefinition } from "./registry.js";
 
-type Blanks = readonly PromptArgument[];
+type PromptArguments = readonly PromptArgument[];
 
 /** A prompt's definition in the spec's own field names, and how it is served. */
-export interface PromptOptions<Args extends Blanks = Blanks> extends Described {
+export interface PromptOptions<Args extends PromptArguments = PromptArguments> extends Described {
   arguments?: Args;
   /** Suggestions, by argument. */
   complete?: { readonly [Name in NoInfer<Args>[number]["name"]]?: Completer };
@@ -26,14 +26,14 @@ export interface PromptOptions<Args extends Blanks = Blanks> extends Described {
   scopes?: readonly string[];
 }
 
-type Filled<Args extends Blanks> = Flat<
+type Filled<Args extends PromptArguments> = Flat<
   { [Name in Extract<Args[number], { required: true }>["name"]]: string } & {
     [Name in Exclude<Args[number], { required: true }>["name"]]?: string;
   }
 >;
 
 /** Returns the text of one user message, a list of messages, or a ready result. */
-export type PromptHandler<Args extends Blanks = Blanks> = (
+export type PromptHandler<Args extends PromptArguments = PromptArguments> = (
   args: Filled<Args>,
   context: Context,
 ) => MaybePromise<string | PromptMessage[] | GetPromptResult>;
@@ -52,7 +52,7 @@ export function definePrompt(
   options: PromptOptions,
   handler: PromptHandler,
 ): PromptEntry {
-  vetOptions(options, [
+  validateDefinition(options, [
     { arguments: ["name", "title", "description", "required"] },
     "complete",
     "scopes",

@@ -1,9 +1,9 @@
 import { invalidParams } from "../jsonrpc/errors.js";
-import { isObject } from "../jsonrpc/json.js";
-import { stringify } from "../jsonrpc/stringify.js";
-import { DESCRIBED } from "../protocol/option-names.js";
-import { vetNames, type OptionNames } from "../protocol/options.js";
-import { messageOf, quote, suggest } from "../protocol/text.js";
+import { stringify } from "../util/json/stringify.js";
+import { isObject } from "../util/json/values.js";
+import { DESCRIBED } from "../util/option-names.js";
+import { validateOptionNames, type OptionNames } from "../util/options.js";
+import { messageOf, quote, suggest } from "../util/text.js";
 
 /** Something that was added to a server. */
 export interface Registration {
@@ -12,12 +12,12 @@ export interface Registration {
 }
 
 /** A mistyped option would otherwise leave, say, a tool's arguments unchecked. */
-export function vetOptions(options: unknown, own: OptionNames): void {
+export function validateDefinition(options: unknown, own: OptionNames): void {
   if (!isObject(options)) throw new Error("the second argument must be its options, or {}");
   const { scopes = [] } = options;
   if (!Array.isArray(scopes) || !scopes.every((scope) => typeof scope === "string"))
     throw new Error("scopes must be a list of strings");
-  vetNames("it", options, [...own, ...DESCRIBED]);
+  validateOptionNames("it", options, [...own, ...DESCRIBED]);
 }
 
 /** A server's tools, prompts, resources or templates, in the order in which they were added. */

@@ -1,21 +1,21 @@
-import { isObject } from "../jsonrpc/json.js";
-import { stringify } from "../jsonrpc/stringify.js";
-import { toBase64 } from "../protocol/encoding.js";
 import type {
   CacheHints,
   ReadResourceResult,
   Resource,
   ResourceTemplate,
-} from "../protocol/model.js";
-import { CACHE } from "../protocol/option-names.js";
-import type { MaybePromise } from "./async.js";
+} from "../protocol/types.js";
+import type { Flat } from "../schema/infer.js";
+import { matchableParts, matchTemplate, type Value } from "../schema/uri-match.js";
+import { parseTemplate, type Part } from "../schema/uri-template.js";
+import type { MaybePromise } from "../util/async.js";
+import { toBase64 } from "../util/encoding.js";
+import { stringify } from "../util/json/stringify.js";
+import { isObject } from "../util/json/values.js";
+import { CACHE } from "../util/option-names.js";
 import { defineCompleters, type Completer } from "./completion.js";
-import { isResourceContents, readContents, vetAnnotations } from "./content.js";
+import { isResourceContents, readContents, validateAnnotations } from "./content.js";
 import type { Context, RequestContext } from "./context.js";
-import type { Flat } from "./infer.js";
-import { vetOptions } from "./registry.js";
-import { matchableParts, matchTemplate, type Value } from "./uri-match.js";
-import { parseTemplate, type Part } from "./uri-template.js";
+import { validateDefinition } from "./registry.js";
 
 type Split<List> = List extends `${infer One},${infer Rest}` ? One | Split<Rest> : List;
 type NameOf<Spec> = Spec extends `${infer Name}${"*" | `:${number}`}` ? Name : Spec & string;
@@ -32,7 +32,7 @@ type OfTemplate<Uri> = Uri extends `${string}{${infer Text}}${infer Rest}`
   : unknown;
 
 /** The variables of a URI template, typed by its text. */
-export type Variables<Uri extends string> = string extends Uri
+export type TemplateVariables<Uri extends string> = string extends Uri
   ? Record<string, Value>
   : Flat<OfTemplate<Uri>>;
 
@@ -52,7 +52,7 @@ export interface ResourceOptions extends Omit<Resource, "uri" | "name"> {
 
 /** Returns text, bytes, a ready result, other JSON, or nothing for "not found". */
 export type ResourceHandler<Uri extends string = string> = (
-  variables: Variables<Uri>,
+  variables: TemplateVariables<Uri>,
   context: Context,
 ) => unknown;
 
@@ -66,7 +66,7 @@ export interface ResourceEntry extends Pick<ResourceOptions, "list" | "cache" | 
 }
 
 /** Throws unless cache hints are as the spec requires. */
-export function vetCacheHints(hints: CacheHints = {}): void {
+export function validateCacheHints(hints: CacheHints = {}): void {
   const { ttlMs = 0, cacheScope = "private" } = hints;
   if (
     typeof hints !== "object" ||
@@ -98,7 +98,7 @@ export function defineResource(
   options: ResourceOptions,
   handler: ResourceHandler,
 ): ResourceEntry {
-  vetOptions(options, OPTIONS);
+  validateDefinition(options, OPTIONS);
   const { list, complete, cache, scopes, name = uri, ...described } = options;
   const parts = parseTemplate(uri);
   const names = parts.flatMap((part) =>
@@ -108,8 +108,8 @@ export function defineResource(
   if (!/^([a-z][a-z\d+.-]*:|\{)/i.test(uri))
     throw new Error('a URI starts with a scheme, such as "docs://"');
   if (list && !isTemplate) throw new Error('only a template can have "list"');
-  vetCacheHints(cache);
-  vetAnnotations(options.annotations);
+  validateCacheHints(cache);
+  validateAnnotations(options.annotations);
   return {
     definition: isTemplate ? { ...described, uriTemplate: uri, name } : { ...described, uri, name },
     template: isTemplate ? matchableParts(parts) : undefined,
@@ -159,7 +159,7 @@ export function toContents(
     // Data may have an empty list called `contents` too.
     (returned.contents.length > 0 || Object.keys(returned).every((key) => RESULT_FIELDS.has(key)))
   ) {
-    vetCacheHints(returned);
+    validateCacheHints(returned);
     return { ...returned, contents: returned.contents.map(readContents) };
   }
   return {

@@ -1,12 +1,12 @@
 // Turns whatever a tool's handler returned into a result. A failure must never read as a success,
 // and data must never be taken for a result because it has a field called `content`.
-import { isObject, ValueError, type JsonObject } from "../jsonrpc/json.js";
-import { copyJson, stringify } from "../jsonrpc/stringify.js";
-import type { CallToolResult } from "../protocol/model.js";
-import { after, type MaybePromise } from "./async.js";
+import type { CallToolResult } from "../protocol/types.js";
+import type { SchemaParser } from "../schema/compiler.js";
+import { withBranches } from "../schema/normalize.js";
+import { andThen, type MaybePromise } from "../util/async.js";
+import { copyJson, stringify } from "../util/json/stringify.js";
+import { isObject, ValueError, type JsonObject } from "../util/json/values.js";
 import { looksLikeBlock, readBlock } from "./content.js";
-import { withBranches } from "./schema-normalize.js";
-import type { Parser } from "./schemas.js";
 
 const RESULT_FIELDS = new Set(["content", "structuredContent", "isError", "_meta", "resultType"]);
 
@@ -15,7 +15,7 @@ export function errorResult(text: string): CallToolResult {
   return { content: [{ type: "text", text }], isError: true };
 }
 
-function describesField(output: Parser | undefined, field: string): boolean {
+function describesField(output: SchemaParser | undefined, field: string): boolean {
   if (!output) return false;
   const schemas = withBranches([output.normal.root], output.normal);
   return schemas.some(({ properties = {} }) => Object.hasOwn(properties, field));
@@ -27,7 +27,7 @@ function hasAudience(value: unknown): boolean {
 }
 
 /** Whether a value is meant as a result, rather than as data. */
-function isReadyResult(value: JsonObject, output: Parser | undefined): boolean {
+function isReadyResult(value: JsonObject, output: SchemaParser | undefined): boolean {
   const { content, isError, structuredContent } = value;
   if (!Array.isArray(content) || !content.every(looksLikeBlock)) return false;
   if (structuredContent !== undefined) return !describesField(output, "structuredContent");
@@ -52,7 +52,7 @@ function readResult({ content, isError, ...rest }: JsonObject): CallToolResult {
 
 /** The result for a handler's value, held to the tool's output schema. */
 export function toResult(
-  output: Parser | undefined,
+  output: SchemaParser | undefined,
   returned: unknown,
 ): MaybePromise<CallToolResult> {
   if (typeof returned === "string" && !output)
@@ -73,7 +73,7 @@ export function toResult(
     );
   }
   // What is checked is what the client will see: a Date has become a string by then.
-  return after(output.parse(copyJson(value)), (parsed) => {
+  return andThen(output.parse(copyJson(value)), (parsed) => {
     if (parsed.problem === undefined) return withStructure(result, parsed.value);
     throw new TypeError(`The handler's result does not match the outputSchema: ${parsed.problem}`);
   });

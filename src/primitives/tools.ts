@@ -1,16 +1,15 @@
 import { invalidParams } from "../jsonrpc/errors.js";
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { LONGEST_TIMER_MS } from "../protocol/limits.js";
-import type { Described, JsonSchema, Tool, ToolAnnotations } from "../protocol/model.js";
-import type { OptionNames } from "../protocol/options.js";
-import type { Traits } from "../protocol/revisions.js";
-import { mirroredArguments, type MirroredArgument } from "../protocol/subschemas.js";
-import { messageOf } from "../protocol/text.js";
-import { after, type MaybePromise } from "./async.js";
+import type { RevisionFeatures } from "../protocol/revisions.js";
+import type { Described, JsonSchema, Tool, ToolAnnotations } from "../protocol/types.js";
+import type { SchemaCompiler, SchemaParser } from "../schema/compiler.js";
+import type { Infer, StandardSchema } from "../schema/infer.js";
+import { headerParametersOf, type HeaderParameter } from "../schema/subschemas.js";
+import { andThen, LONGEST_TIMER_MS, type MaybePromise } from "../util/async.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import type { OptionNames } from "../util/options.js";
+import { messageOf } from "../util/text.js";
 import { ToolError, type Context } from "./context.js";
-import type { Infer, StandardSchema } from "./infer.js";
-import { vetOptions } from "./registry.js";
-import type { Parser, Schemas } from "./schemas.js";
+import { validateDefinition } from "./registry.js";
 
 /** Plain JSON Schema (2020-12, unless it declares another dialect), or a Standard Schema such as zod's. */
 export type Schema = JsonSchema | StandardSchema;
@@ -46,9 +45,9 @@ export type ToolHandler<Input = JsonSchema> = (args: Arguments<Input>, context: 
 /** A registered tool. */
 export interface ToolEntry extends Pick<ToolOptions, "confirm" | "scopes" | "timeoutMs"> {
   definition: Tool;
-  input: Parser | undefined;
-  output: Parser | undefined;
-  mirrored: readonly MirroredArgument[];
+  input: SchemaParser | undefined;
+  output: SchemaParser | undefined;
+  mirrored: readonly HeaderParameter[];
   task: Exclude<ToolOptions["task"], boolean>;
   handler: ToolHandler;
 }
@@ -70,9 +69,9 @@ export function defineTool(
   name: string,
   options: ToolOptions<Schema>,
   handler: ToolHandler,
-  schemas: Schemas,
+  schemas: SchemaCompiler,
 ): ToolEntry {
-  vetOptions(options, OPTIONS);
+  validateDefinition(options, OPTIONS);
   const { inputSchema, outputSchema, confirm, scopes, timeoutMs, task } = options;
   const { title, description, icons, annotations, _meta } = options;
   if (confirm !== undefined && typeof confirm !== "function")
@@ -85,7 +84,10 @@ export function defineTool(
   if (timeoutMs !== undefined && !(timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS)) {
     throw new Error(`timeoutMs must be between 1 and ${LONGEST_TIMER_MS}`);
   }
-  const parser = (schema: Schema | undefined, use: "input" | "output"): Parser | undefined => {
+  const parser = (
+    schema: Schema | undefined,
+    use: "input" | "output",
+  ): SchemaParser | undefined => {
     try {
       return schema === undefined ? undefined : schemas.parser(schema, use);
     } catch (cause) {
@@ -114,7 +116,7 @@ export function defineTool(
     },
     input,
     output,
-    mirrored: mirroredArguments(json),
+    mirrored: headerParametersOf(json),
     task: task === true ? {} : task || undefined,
     confirm,
     scopes,
@@ -130,17 +132,17 @@ function describesObject(schema: JsonSchema): boolean {
 }
 
 /** The call's arguments, checked and with defaults filled in. */
-export function readArguments(
+export function readToolArguments(
   tool: ToolEntry,
   params: JsonObject,
-  traits: Traits,
+  features: RevisionFeatures,
 ): MaybePromise<JsonObject> {
   const args = params.arguments ?? {};
   if (!isObject(args)) throw invalidParams('"arguments" must be an object.');
   if (!tool.input) return args;
-  return after(tool.input.parse(args), (parsed) => {
+  return andThen(tool.input.parse(args), (parsed) => {
     if (parsed.problem === undefined) return parsed.value as JsonObject;
     const message = `Invalid arguments for ${tool.definition.name}: ${parsed.problem}`;
-    throw traits.badArguments === "tool error" ? new ToolError(message) : invalidParams(message);
+    throw features.badArguments === "tool error" ? new ToolError(message) : invalidParams(message);
   });
 }

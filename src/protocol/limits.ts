@@ -1,4 +1,5 @@
-import { vetNames } from "./options.js";
+import { LONGEST_TIMER_MS } from "../util/async.js";
+import { validateOptionNames } from "../util/options.js";
 
 const MiB = 1024 * 1024;
 const MINUTE = 60_000;
@@ -89,13 +90,10 @@ const DEFAULTS: Limits = {
   settleMs: 2500,
 };
 
-/** A longer timer would fire at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
 /** The defaults with a user's changes. */
 export function resolveLimits(given: Partial<Limits> = {}): Limits {
   const limits = { ...DEFAULTS };
-  vetNames("limits", given, Object.keys(DEFAULTS));
+  validateOptionNames("limits", given, Object.keys(DEFAULTS));
   for (const name of Object.keys(given) as (keyof Limits)[]) {
     const value = given[name] ?? DEFAULTS[name];
     if (typeof value !== "number" || !(value > 0))

@@ -1,5 +1,5 @@
-import type { ServerCapabilities } from "./model.js";
-import type { Traits } from "./revisions.js";
+import type { RevisionFeatures } from "./revisions.js";
+import type { ServerCapabilities } from "./types.js";
 
 /** The keys that the spec reserves in `_meta`. */
 export const Meta = {
@@ -34,9 +34,9 @@ export const McpCode = {
 /** What both roles need to know about a client's request. */
 export interface Method {
   /** The only era that has it. */
-  era?: Traits["era"];
+  era?: RevisionFeatures["era"];
   /** Whether a server with these capabilities offers it. */
-  offered?(capabilities: ServerCapabilities, traits: Traits): unknown;
+  offered?(capabilities: ServerCapabilities, features: RevisionFeatures): unknown;
   /** The parameter that names its subject: a required string, mirrored as `Mcp-Name`. */
   subject?: "name" | "uri" | "taskId";
   /** The array that its result must hold. */
@@ -86,7 +86,10 @@ export const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
   ],
   [
     "completion/complete",
-    { offered: (capabilities, traits) => capabilities.completions ?? !traits.declaresCompletions },
+    {
+      offered: (capabilities, features) =>
+        capabilities.completions ?? !features.declaresCompletions,
+    },
   ],
 ]);
 
@@ -94,11 +97,11 @@ export const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
 export function whyUnavailable(
   method: Method,
   capabilities: ServerCapabilities,
-  traits: Traits,
+  features: RevisionFeatures,
 ): string | undefined {
-  if (method.era && method.era !== traits.era)
-    return `revision ${traits.revision} does not have it`;
-  if (method.offered && !method.offered(capabilities, traits)) {
+  if (method.era && method.era !== features.era)
+    return `revision ${features.revision} does not have it`;
+  if (method.offered && !method.offered(capabilities, features)) {
     return "the server does not declare that capability";
   }
   return undefined;

@@ -1,10 +1,10 @@
-import type { ContentBlock } from "./model.js";
+import type { ContentBlock } from "./types.js";
 
 /** A revision of the protocol that Tenon speaks. */
 export type Revision = "2024-11-05" | "2025-03-26" | "2025-06-18" | "2025-11-25" | "2026-07-28";
 
 /** All that differs between revisions. Code reads these, and never compares dates. */
-export interface Traits {
+export interface RevisionFeatures {
   revision: Revision;
   /** Terms are agreed once by `initialize`, or brought along by each request. */
   era: "handshake" | "stateless";
@@ -41,7 +41,7 @@ export interface Traits {
   polledStreams: boolean;
 }
 
-const november2024: Traits = {
+const november2024: RevisionFeatures = {
   revision: "2024-11-05",
   era: "handshake",
   batches: false,
@@ -66,7 +66,7 @@ const november2024: Traits = {
   polledStreams: false,
 };
 
-const march2025: Traits = {
+const march2025: RevisionFeatures = {
   ...november2024,
   revision: "2025-03-26",
   batches: true,
@@ -76,7 +76,7 @@ const march2025: Traits = {
   declaresCompletions: true,
 };
 
-const june2025: Traits = {
+const june2025: RevisionFeatures = {
   ...march2025,
   revision: "2025-06-18",
   batches: false,
@@ -86,7 +86,7 @@ const june2025: Traits = {
   elicitation: "simple forms",
 };
 
-const november2025: Traits = {
+const november2025: RevisionFeatures = {
   ...june2025,
   revision: "2025-11-25",
   unknownFields: [],
@@ -99,7 +99,7 @@ const november2025: Traits = {
   polledStreams: true,
 };
 
-const july2026: Traits = {
+const july2026: RevisionFeatures = {
   ...november2025,
   revision: "2026-07-28",
   era: "stateless",
@@ -116,7 +116,7 @@ const july2026: Traits = {
 };
 
 /** The revision table, newest first. */
-export const REVISIONS: readonly Traits[] = [
+export const REVISIONS: readonly RevisionFeatures[] = [
   july2026,
   november2025,
   june2025,
@@ -128,18 +128,18 @@ export const REVISIONS: readonly Traits[] = [
 export const NEWEST = july2026;
 
 /** The row for a version that a peer names, if it is among these. */
-export function traitsOf(version: unknown, among = REVISIONS): Traits | undefined {
-  for (const traits of among) if (traits.revision === version) return traits;
+export function featuresOf(version: unknown, among = REVISIONS): RevisionFeatures | undefined {
+  for (const features of among) if (features.revision === version) return features;
   return undefined;
 }
 
 /** The rows that a user's option selects, newest first. */
-export function selectRevisions(wanted?: readonly string[]): readonly Traits[] {
+export function selectRevisions(wanted?: readonly string[]): readonly RevisionFeatures[] {
   if (!wanted) return REVISIONS;
-  const unknown = wanted.filter((version) => !traitsOf(version));
+  const unknown = wanted.filter((version) => !featuresOf(version));
   if (unknown.length > 0 || wanted.length === 0) {
-    const known = REVISIONS.map((traits) => traits.revision).join(", ");
+    const known = REVISIONS.map((features) => features.revision).join(", ");
     throw new RangeError(`Unknown revision "${unknown.join(", ")}". Choose from ${known}.`);
   }
-  return REVISIONS.filter((traits) => wanted.includes(traits.revision));
+  return REVISIONS.filter((features) => wanted.includes(features.revision));
 }

@@ -1,7 +1,16 @@
 // The one place where the model is turned into what an older revision can express.
 import { ErrorCode, type ErrorObject } from "../jsonrpc/errors.js";
-import { isObject, type JsonObject } from "../jsonrpc/json.js";
-import { stringify } from "../jsonrpc/stringify.js";
+import { stringify } from "../util/json/stringify.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import {
+  fieldsOf,
+  type ElicitParams,
+  type InputRequest,
+  type SampleParams,
+  type SamplingContent,
+} from "./input-requests.js";
+import { McpCode, TASKS } from "./methods.js";
+import type { RevisionFeatures } from "./revisions.js";
 import type {
   CallToolResult,
   ContentBlock,
@@ -11,16 +20,7 @@ import type {
   Prompt,
   ServerCapabilities,
   Tool,
-} from "./model.js";
-import {
-  fieldsOf,
-  type ElicitParams,
-  type Question,
-  type SampleParams,
-  type SamplingContent,
-} from "./questions.js";
-import { McpCode, TASKS } from "./methods.js";
-import type { Traits } from "./revisions.js";
+} from "./types.js";
 
 /** The fields that hold an object of the spec's, which has fields of its own. */
 const NESTED = ["annotations", "resource"];
@@ -28,8 +28,8 @@ const LAST_RESERVED_CODE = -32099;
 const FORM_FORMATS: unknown[] = ["email", "uri", "date", "date-time"];
 
 /** A definition, block or notification without the fields that a revision does not have. */
-export function knownFields<T extends object>(value: T, traits: Traits): T {
-  const { unknownFields } = traits;
+export function knownFields<T extends object>(value: T, features: RevisionFeatures): T {
+  const { unknownFields } = features;
   const isTouched = (field: string): boolean =>
     unknownFields.includes(field) || NESTED.includes(field);
   if (unknownFields.length === 0 || !Object.keys(value).some(isTouched)) return value;
@@ -37,26 +37,32 @@ export function knownFields<T extends object>(value: T, traits: Traits): T {
     .filter(([field]) => !unknownFields.includes(field))
     .map(([field, one]) => [
       field,
-      NESTED.includes(field) && isObject(one) ? knownFields(one, traits) : one,
+      NESTED.includes(field) && isObject(one) ? knownFields(one, features) : one,
     ]);
   return Object.fromEntries(known) as T;
 }
 
 /** How a server or client names itself. */
-export function implementationToWire(info: Implementation, traits: Traits): Implementation {
-  return knownFields(traits.selfDescription ? info : { ...info, description: undefined }, traits);
+export function implementationToWire(
+  info: Implementation,
+  features: RevisionFeatures,
+): Implementation {
+  return knownFields(
+    features.selfDescription ? info : { ...info, description: undefined },
+    features,
+  );
 }
 
 /** An error. A code that the revision has retired or does not define gives way to one that it has. */
-export function errorToWire(error: ErrorObject, traits: Traits): ErrorObject {
+export function errorToWire(error: ErrorObject, features: RevisionFeatures): ErrorObject {
   const { code, message, data } = error;
-  if (code === McpCode.ResourceNotFound) return { code: traits.resourceNotFound, message, data };
+  if (code === McpCode.ResourceNotFound) return { code: features.resourceNotFound, message, data };
   // This code tells a client that nothing ran, and to send again. Only the transport may say so.
   if (code === McpCode.HeaderMismatch) return { code: ErrorCode.InternalError, message, data };
   const isUndefined =
     code === McpCode.UrlElicitationRequired
-      ? !traits.elicitationIds
-      : traits.reservedCodes && code < McpCode.UnsupportedVersion && code >= LAST_RESERVED_CODE;
+      ? !features.elicitationIds
+      : features.reservedCodes && code < McpCode.UnsupportedVersion && code >= LAST_RESERVED_CODE;
   return isUndefined ? { code: ErrorCode.InternalError, message, data } : error;
 }
 
@@ -71,41 +77,44 @@ function withObjectProperties(schema: JsonSchema): JsonSchema {
 }
 
 /** A tool's definition. An output schema that cannot be stated is left out, with its content. */
-export function toolToWire(tool: Tool, traits: Traits): Partial<Tool> {
-  if (traits.structuredContent === "any") return tool;
+export function toolToWire(tool: Tool, features: RevisionFeatures): Partial<Tool> {
+  if (features.structuredContent === "any") return tool;
   const { inputSchema, outputSchema } = tool;
-  const statable = traits.structuredContent === "objects" && outputSchema?.type === "object";
+  const statable = features.structuredContent === "objects" && outputSchema?.type === "object";
   return {
-    ...knownFields(tool, traits),
+    ...knownFields(tool, features),
     // A restriction is never dropped, since a host that knows it may speak an old revision.
     ...(Object(tool._meta?.ui).visibility !== undefined && { _meta: tool._meta }),
-    annotations: traits.toolAnnotations ? tool.annotations : undefined,
+    annotations: features.toolAnnotations ? tool.annotations : undefined,
     inputSchema: withObjectProperties(inputSchema),
     outputSchema: statable ? withObjectProperties(outputSchema) : undefined,
   };
 }
 
 /** A prompt's definition. */
-export function promptToWire(prompt: Prompt, traits: Traits): object {
-  const args = prompt.arguments?.map((argument) => knownFields(argument, traits));
-  return { ...knownFields(prompt, traits), arguments: args };
+export function promptToWire(prompt: Prompt, features: RevisionFeatures): object {
+  const args = prompt.arguments?.map((argument) => knownFields(argument, features));
+  return { ...knownFields(prompt, features), arguments: args };
 }
 
 /** A server's capabilities. */
-export function capabilitiesToWire(all: ServerCapabilities, traits: Traits): ServerCapabilities {
+export function capabilitiesToWire(
+  all: ServerCapabilities,
+  features: RevisionFeatures,
+): ServerCapabilities {
   const extensions = Object.entries(all.extensions ?? {}).filter(
-    ([id]) => traits.tasks || id !== TASKS,
+    ([id]) => features.tasks || id !== TASKS,
   );
   return {
     ...all,
-    completions: traits.declaresCompletions ? all.completions : undefined,
+    completions: features.declaresCompletions ? all.completions : undefined,
     extensions: extensions.length > 0 ? Object.fromEntries(extensions) : undefined,
   };
 }
 
-function blockToWire(block: ContentBlock, traits: Traits): ContentBlock {
-  if (traits.contentKinds.includes(block.type)) return knownFields(block, traits);
-  const { annotations } = knownFields(block, traits);
+function blockToWire(block: ContentBlock, features: RevisionFeatures): ContentBlock {
+  if (features.contentKinds.includes(block.type)) return knownFields(block, features);
+  const { annotations } = knownFields(block, features);
   if (block.type === "audio") {
     const resource = { uri: "content:audio", mimeType: block.mimeType, blob: block.data };
     return { type: "resource", resource, annotations };
@@ -116,13 +125,16 @@ function blockToWire(block: ContentBlock, traits: Traits): ContentBlock {
 }
 
 /** A tool's result. Structured content that cannot be sent as such is sent as text. */
-export function toolResultToWire(result: CallToolResult, traits: Traits): CallToolResult {
-  if (traits.structuredContent === "any") return result;
+export function toolResultToWire(
+  result: CallToolResult,
+  features: RevisionFeatures,
+): CallToolResult {
+  if (features.structuredContent === "any") return result;
   const { content, structuredContent } = result;
   const fits =
     structuredContent === undefined ||
-    (traits.structuredContent === "objects" && isObject(structuredContent));
-  const blocks = content.map((block) => blockToWire(block, traits));
+    (features.structuredContent === "objects" && isObject(structuredContent));
+  const blocks = content.map((block) => blockToWire(block, features));
   if (fits)
     return blocks.every((block, at) => block === content[at])
       ? result
@@ -140,10 +152,13 @@ export function toolResultToWire(result: CallToolResult, traits: Traits): CallTo
 }
 
 /** A filled-in prompt. */
-export function promptResultToWire(result: GetPromptResult, traits: Traits): GetPromptResult {
+export function promptResultToWire(
+  result: GetPromptResult,
+  features: RevisionFeatures,
+): GetPromptResult {
   const messages = result.messages.map((message) => ({
     ...message,
-    content: blockToWire(message.content, traits),
+    content: blockToWire(message.content, features),
   }));
   return { ...result, messages };
 }
@@ -165,42 +180,45 @@ function fieldToWire({ format, items, ...field }: JsonObject): JsonObject {
   };
 }
 
-function elicitationToWire(params: ElicitParams, traits: Traits): JsonObject {
+function elicitationToWire(params: ElicitParams, features: RevisionFeatures): JsonObject {
   if (params.mode === "url") {
-    if (traits.elicitationIds) return { elicitationId: crypto.randomUUID(), ...params };
+    if (features.elicitationIds) return { elicitationId: crypto.randomUUID(), ...params };
     return { ...params, elicitationId: undefined };
   }
   const fields = fieldsOf(params.requestedSchema).map(
     ([name, field]) => [name, fieldToWire(field)] as const,
   );
-  const simple = traits.elicitation === "simple forms";
+  const simple = features.elicitation === "simple forms";
   const properties = fields.map(([name, field]) => [name, simple ? withEnumNames(field) : field]);
   const requestedSchema = { ...params.requestedSchema, properties: Object.fromEntries(properties) };
   return { ...params, mode: simple ? undefined : params.mode, requestedSchema };
 }
 
 /** One piece of a sampling message. Audio has no stand-in that a model could hear, so it is named. */
-export function samplingBlockToWire(block: SamplingContent, traits: Traits): SamplingContent {
-  if (block.type !== "audio" || traits.contentKinds.includes("audio")) return block;
+export function samplingBlockToWire(
+  block: SamplingContent,
+  features: RevisionFeatures,
+): SamplingContent {
+  if (block.type !== "audio" || features.contentKinds.includes("audio")) return block;
   return { type: "text", text: `[${block.mimeType} audio, which this revision cannot carry]` };
 }
 
-function samplingToWire(params: SampleParams, traits: Traits): JsonObject {
-  if (traits.samplingTools) return { ...params };
+function samplingToWire(params: SampleParams, features: RevisionFeatures): JsonObject {
+  if (features.samplingTools) return { ...params };
   const messages = params.messages.flatMap(({ role, content }) =>
-    [content].flat().map((block) => ({ role, content: samplingBlockToWire(block, traits) })),
+    [content].flat().map((block) => ({ role, content: samplingBlockToWire(block, features) })),
   );
   return { ...params, messages };
 }
 
 /** A question. */
-export function questionToWire(
-  question: Question,
-  traits: Traits,
+export function inputRequestToWire(
+  question: InputRequest,
+  features: RevisionFeatures,
 ): { method: string; params: JsonObject } {
   const { method } = question;
   if (method === "roots/list") return { method, params: {} };
   return method === "elicitation/create"
-    ? { method, params: elicitationToWire(question.params, traits) }
-    : { method, params: samplingToWire(question.params, traits) };
+    ? { method, params: elicitationToWire(question.params, features) }
+    : { method, params: samplingToWire(question.params, features) };
 }

@@ -1,10 +1,10 @@
-import { vetNames } from "../protocol/options.js";
-import type { ClientTransport, Connection } from "../session/seam.js";
-import type { Server } from "../session/server/server.js";
+import type { Server } from "../server.js";
+import type { ClientTransport, Connection } from "../session/transport.js";
+import { validateOptionNames } from "../util/options.js";
 
 /** Reaches a server in the same process. Messages still cross as JSON, and never synchronously. */
 export function memoryTransport(server: Server, options?: never): ClientTransport {
-  vetNames("memoryTransport", options, []);
+  validateOptionNames("memoryTransport", options, []);
   let connection: Connection | undefined;
   return {
     async start(inbox) {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { inspect } from "node:util";
 import { clientCredentials } from "mcp-tenon/auth";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { memoryStore } from "../../src/auth/client/store.js";
+import { memoryLoginStore } from "../../src/auth/client/store.js";
 import { failure, say } from "./support.js";
 import { makeWeb, REDIRECT } from "./web.js";
 
@@ -96,7 +96,7 @@ describe("the client id", () => {
   it("that was given goes to no other issuer, in this run or the next", async () => {
     const web = makeWeb();
     const given = { clientId: "app", clientSecret: "secret" };
-    const store = memoryStore();
+    const store = memoryLoginStore();
     const unbound = /names the issuer "https:\/\/sso.example".*secret was not sent/;
     await expect(web.connect(web.login(given))).rejects.toThrow(unbound);
     await expect(web.connect(clientCredentials({ ...given, fetch: web.fetch }))).rejects.toThrow(
@@ -139,7 +139,7 @@ describe("refreshing", () => {
 
   it("happens once between clients that share a store", async () => {
     const web = makeWeb();
-    const store = memoryStore();
+    const store = memoryLoginStore();
     const clients = [
       await web.connect(web.login({ store })),
       await web.connect(web.login({ store })),

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { objectionTo } from "../../src/auth/addresses.js";
 import { readChallenge, writeChallenge } from "../../src/auth/challenge.js";
-import { memoryStore } from "../../src/auth/client/store.js";
+import { memoryLoginStore } from "../../src/auth/client/store.js";
 import { ERAS, failure, say, seeded } from "./support.js";
 import { makeWeb } from "./web.js";
 
@@ -184,7 +184,7 @@ describe("a remote server", () => {
 
   it("keeps the private issuer of a stored login, to refresh, step up and log out", async () => {
     const issuer = "https://sso.internal";
-    const [web, store] = [makeWeb(undefined, issuer), memoryStore()];
+    const [web, store] = [makeWeb(undefined, issuer), memoryLoginStore()];
     web.metadata.revocation_endpoint = `${issuer}/revoke`;
     web.routes[`${issuer}/revoke`] = () => new Response();
     await web.connect(web.login({ issuer, store }));

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileStore, type LoginStore } from "mcp-tenon/auth";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { memoryStore } from "../../src/auth/client/store.js";
+import { memoryLoginStore } from "../../src/auth/client/store.js";
 import { say } from "./support.js";
 import { makeWeb } from "./web.js";
 
@@ -156,7 +156,7 @@ describe("the value for the header", () => {
   });
 
   it("comes from a read that began after it was asked for, and many callers share one", async () => {
-    const [web, store] = [makeWeb(), memoryStore()];
+    const [web, store] = [makeWeb(), memoryLoginStore()];
     const auth = web.login({ store });
     await web.connect(auth);
     const stale = await store.read(web.url);

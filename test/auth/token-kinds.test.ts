@@ -3,7 +3,7 @@ import { CompactSign, exportJWK, generateKeyPair } from "jose";
 import { protect } from "mcp-tenon/auth";
 import { serveHttp } from "mcp-tenon/node";
 import { expect, it } from "vitest";
-import { stringify } from "../../src/jsonrpc/stringify.js";
+import { stringify } from "../../src/util/json/stringify.js";
 import { closing, notes, stateless } from "./support.js";
 
 const [issuer, resource] = ["https://sso.example", "https://notes.example/mcp"];

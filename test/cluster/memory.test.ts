@@ -1,5 +1,5 @@
 import type { Store } from "mcp-tenon";
-import { memoryStore } from "../../src/store/memory.js";
+import { memoryStore } from "../../src/cluster/memory.js";
 import { sharedBehaviour } from "./behaviour.js";
 import type { Line } from "./pair.js";
 

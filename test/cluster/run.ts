@@ -24,7 +24,7 @@ async function store() {
     "run",
     "--mode",
     "suite",
-    "test/store",
+    
     "test/cluster",
   ];
   const { ok, stdout, stderr } = await run(process.execPath, ...args);

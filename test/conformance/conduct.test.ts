@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { checkClient, checkServer, judge } from "mcp-tenon/conformance";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { HANDSHAKE, MODERN, REVISIONS } from "../../src/conformance/revisions.js";
+import { HANDSHAKE, MODERN, SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { head, instead, result, to } from "./subjects/faults/make.js";
 import { broken, checkModelServer, modelCommand } from "./subjects/index.js";
 import { client, ENDING, handshake, server, subscription, transcriptOf } from "./written.js";
@@ -65,10 +65,10 @@ describe("calls", () => {
 
   test("in the oldest revision, the tools that a newer one shows to be safe", async () => {
     const stripped = result("tools/list", ({ tools }, _, peer) => {
-      if (peer.revision === REVISIONS[0]) tools.forEach((tool) => delete tool.annotations);
+      if (peer.revision === SPEC_REVISIONS[0]) tools.forEach((tool) => delete tool.annotations);
     });
     const report = await checkModelServer("http", HANDSHAKE, stripped, {
-      revision: REVISIONS[0],
+      revision: SPEC_REVISIONS[0],
       parts: CALLS,
     });
     const names = callsIn(report).map(({ name }) => name);
@@ -165,13 +165,13 @@ test("a server that cannot run twice at once is checked one connection at a time
   onTestFinished(() => rm(folder, { recursive: true }));
   const lock = JSON.stringify(join(folder, "lock"));
   const guard = `import fs from "node:fs"; fs.mkdirSync(${lock}); process.on("exit", () => fs.rmdirSync(${lock})); process.on("SIGTERM", () => process.exit());`;
-  const { command, args } = modelCommand(REVISIONS);
+  const { command, args } = modelCommand(SPEC_REVISIONS);
   const preload = ["--import", `data:text/javascript,${encodeURIComponent(guard)}`];
   const report = await checkServer(
     { command, args: [...preload, ...args] },
     { parts: ["lists", "second connection"] },
   );
-  expect([report.revisions, broken(report)]).toEqual([REVISIONS, []]);
+  expect([report.revisions, broken(report)]).toEqual([SPEC_REVISIONS, []]);
 });
 
 describe.concurrent("does not accuse a server that", () => {
@@ -234,8 +234,8 @@ test.each([
 
 test("waits for a slow copy of a server that is known to speak its era", async () => {
   const delays = (text) => text.includes(`"protocolVersion":"${HANDSHAKE[0]}"`) && sleep(4000);
-  const report = await checkModelServer("http", REVISIONS, { delays }, { parts: [] });
-  expect([report.revisions, broken(report)]).toEqual([REVISIONS, []]);
+  const report = await checkModelServer("http", SPEC_REVISIONS, { delays }, { parts: [] });
+  expect([report.revisions, broken(report)]).toEqual([SPEC_REVISIONS, []]);
 });
 
 test("says so when a server forgets each session at once", async () => {

@@ -1,14 +1,14 @@
 // The checker judges what was written, digit for digit, and takes only options that it knows.
 import { checkClient, checkServer, judge } from "mcp-tenon/conformance";
 import { describe, expect, test } from "vitest";
-import { sampleOf } from "../../src/conformance/drive/samples.js";
+import { sampleOf } from "../../src/conformance/probe-client/samples.js";
 import { peerSchema } from "../../src/conformance/json-schema.js";
-import { parse, stringify } from "../../src/conformance/json.js";
-import { Redactor } from "../../src/conformance/redact.js";
+import { readJson, writeJson } from "../../src/transcript/json.js";
+import { Redactor } from "../../src/transcript/redaction.js";
 
 const missesOf = (schema, value) =>
-  peerSchema(parse(schema), "2026-07-28")
-    .misses?.(parse(value))
+  peerSchema(readJson(schema), "2026-07-28")
+    .misses?.(readJson(value))
     ?.map(({ keyword }) => keyword);
 
 test.each([
@@ -17,7 +17,7 @@ test.each([
   '["1234567890123456789\\\\",9007199254740993,"\\"",0.30000000000000004,1e+21]',
   "9".repeat(5000),
 ])("JSON is written as it was read (%#)", (text) => {
-  expect(stringify(parse(text))).toBe(text);
+  expect(writeJson(readJson(text))).toBe(text);
 });
 
 test.each([
@@ -61,7 +61,7 @@ test.each([
   '{"type":"integer","maximum":-1234567890123456789}',
 ])("a made-up number fits %s", (number) => {
   const schema = `{"type":"object","properties":{"n":${number}},"required":["n"]}`;
-  expect(missesOf(schema, stringify(sampleOf(parse(schema), false)))).toEqual([]);
+  expect(missesOf(schema, writeJson(sampleOf(readJson(schema), false)))).toEqual([]);
 });
 
 test("a server's long id comes back to it, and is no fault", async () => {

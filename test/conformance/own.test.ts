@@ -2,7 +2,7 @@ import { checkClient, checkServer } from "mcp-tenon/conformance";
 import { protect } from "mcp-tenon/auth";
 import { serveHttp } from "mcp-tenon/node";
 import { afterAll, expect, test } from "vitest";
-import { HANDSHAKE, REVISIONS } from "../../src/conformance/revisions.js";
+import { HANDSHAKE, SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { bundle } from "./bundle.js";
 import { everyFeature } from "./peers/tenon-server.js";
 
@@ -22,7 +22,7 @@ const token = "a-token-for-this-test-only-0123456789";
 
 test("our server breaks no rule on stdio", async () => {
   const report = await checkServer({ command: process.execPath, args: [server.file] });
-  expectClean(report, REVISIONS, [
+  expectClean(report, SPEC_REVISIONS, [
     ...FEATURES,
     "tasks.final",
     "rounds.asks-again",
@@ -31,13 +31,19 @@ test("our server breaks no rule on stdio", async () => {
 });
 
 test.each([
-  ["Streamable HTTP", "/mcp", {}, REVISIONS, ["session.ended", "headers.mismatch", "tasks.final"]],
+  [
+    "Streamable HTTP",
+    "/mcp",
+    {},
+    SPEC_REVISIONS,
+    ["session.ended", "headers.mismatch", "tasks.final"],
+  ],
   ["HTTP+SSE", "/sse", { legacySse: true }, HANDSHAKE, ["sse.endpoint"]],
   [
     "protected HTTP with polling",
     "/mcp",
     { pollAfterMs: 30, auth: protect({ token }) },
-    REVISIONS,
+    SPEC_REVISIONS,
     ["auth.made-up-token"],
   ],
 ])("our server breaks no rule on %s", async (_, path, options, spoken, exercised) => {
@@ -56,7 +62,7 @@ test.each(["http", "stdio"])("our client breaks no rule on %s", async (transport
     { command: process.execPath, args: [client.file] },
     { transport },
   );
-  expectClean(report, REVISIONS, [
+  expectClean(report, SPEC_REVISIONS, [
     "message.client-copes",
     "rounds.state-echoed",
     "tasks.poll-interval",

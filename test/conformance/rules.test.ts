@@ -1,9 +1,9 @@
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { ORDEAL, SURVEY, TOUR, VERSION_OFFERS } from "../../src/conformance/probes/index.js";
-import { HANDSHAKE, MODERN, REVISIONS } from "../../src/conformance/revisions.js";
+import { HANDSHAKE, MODERN, SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { RULES } from "../../src/conformance/rules/index.js";
-import { AWKWARD } from "../../src/conformance/stage/scenes.js";
+import { AWKWARD } from "../../src/conformance/mock-server/scenes.js";
 import {
   broken,
   checkModelClient,
@@ -24,13 +24,13 @@ describe("a correct subject", () => {
   beforeAll(async () => {
     const calls = { grow: {} };
     reports = await Promise.all([
-      checkModelServer("stdio", REVISIONS),
-      checkModelServer("http", REVISIONS, { protected: true, calls }),
+      checkModelServer("stdio", SPEC_REVISIONS),
+      checkModelServer("http", SPEC_REVISIONS, { protected: true, calls }),
       checkModelServer("sse", HANDSHAKE.slice(0, 1)),
       checkModelServer("http", MODERN),
       checkModelServer("stdio", MODERN, { calls }),
-      checkModelClient("http", REVISIONS),
-      checkModelClient("stdio", REVISIONS),
+      checkModelClient("http", SPEC_REVISIONS),
+      checkModelClient("stdio", SPEC_REVISIONS),
     ]);
   });
 
@@ -40,13 +40,13 @@ describe("a correct subject", () => {
 
   test("is checked in exactly the revisions that it speaks", () => {
     const spoken = [
-      REVISIONS,
-      REVISIONS,
+      SPEC_REVISIONS,
+      SPEC_REVISIONS,
       HANDSHAKE.slice(0, 1),
       MODERN,
       MODERN,
-      REVISIONS,
-      REVISIONS,
+      SPEC_REVISIONS,
+      SPEC_REVISIONS,
     ];
     expect(reports.map(({ revisions }) => revisions)).toEqual(spoken);
   });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { sampleOf, spoiledSamples } from "../../src/conformance/drive/samples.js";
+import { sampleOf, spoiledSamples } from "../../src/conformance/probe-client/samples.js";
 import { peerSchema } from "../../src/conformance/json-schema.js";
 import { mutants } from "./mutate.js";
 

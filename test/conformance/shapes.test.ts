@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { beforeAll, describe, expect, test } from "vitest";
-import { understand } from "../../src/conformance/conversation.js";
-import { REVISIONS } from "../../src/conformance/revisions.js";
+import { pairTranscript } from "../../src/transcript/pair-transcript.js";
+import { SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { shapesOf } from "../../src/conformance/shapes/methods.js";
 import { inspect } from "../../src/conformance/shapes/shape.js";
 import { mutants } from "./mutate.js";
@@ -69,12 +69,13 @@ describe.skipIf(!MCP_SPEC_DIR)("the shapes agree with the official schema", () =
       "log levels",
       "cancelled call",
     ];
-    ({ sessions } = understand(
-      (await checkModelServer("stdio", REVISIONS, { calls: { grow: {} } }, { parts })).transcript,
+    ({ sessions } = pairTranscript(
+      (await checkModelServer("stdio", SPEC_REVISIONS, { calls: { grow: {} } }, { parts }))
+        .transcript,
     ));
   });
 
-  test.each(REVISIONS)("of %s, on a whole conversation", (revision) => {
+  test.each(SPEC_REVISIONS)("of %s, on a whole conversation", (revision) => {
     const { calls, resultOf, validator } = official(revision);
     const shapes = shapesOf(revision);
     const samples = new Map();

@@ -1,7 +1,7 @@
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
 import { describe, expect, test } from "vitest";
-import { Recorder } from "../../src/conformance/recorder.js";
-import { Redactor, secretsIn } from "../../src/conformance/redact.js";
+import { Recorder } from "../../src/transcript/recorder.js";
+import { Redactor, secretsIn } from "../../src/transcript/redaction.js";
 import { mutants, seeded } from "./mutate.js";
 import { checkModelClient, checkModelServer } from "./subjects/index.js";
 import { client, handshake, server, transcriptOf } from "./written.js";

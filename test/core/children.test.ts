@@ -39,7 +39,7 @@ beforeAll(async () => {
   mkdirSync(".cache", { recursive: true });
   folder = resolve(mkdtempSync(".cache/children-"));
   writeFileSync(join(folder, "child.js"), CHILD);
-  const source = "src/transports/stdio/launch.ts";
+  const source = "src/util/process/launch.ts";
   await build({
     entryPoints: { launch: source, copy: source, host: "src/host/index.ts" },
     outdir: folder,

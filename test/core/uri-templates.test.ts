@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { matchableParts, matchTemplate } from "../../src/primitives/uri-match.js";
-import { expandTemplate, parseTemplate } from "../../src/primitives/uri-template.js";
+import { matchableParts, matchTemplate } from "../../src/schema/uri-match.js";
+import { expandTemplate, parseTemplate } from "../../src/schema/uri-template.js";
 import { seeded } from "./support.js";
 
 const folder = process.env.URI_TEMPLATE_TESTS_DIR;

@@ -1,7 +1,7 @@
 // The public JSON Schema test suite, run through the input schemas of tools.
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parseJson } from "../../src/jsonrpc/parse.js";
+import { parseJson } from "../../src/util/json/parse.js";
 import { clientOf, newServer } from "../core/support.js";
 
 const folder = process.env.JSON_SCHEMA_TESTS_DIR;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { matchableParts, matchTemplate } from "../../src/primitives/uri-match.js";
-import { parseTemplate } from "../../src/primitives/uri-template.js";
+import { matchableParts, matchTemplate } from "../../src/schema/uri-match.js";
+import { parseTemplate } from "../../src/schema/uri-template.js";
 
 test("an exploded query may have a name that objects use", () => {
   const parts = matchableParts(parseTemplate("kb://faq{?filter*}"));

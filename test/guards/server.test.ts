@@ -6,7 +6,7 @@ import { connect, serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { supportDesk } from "../../examples/support-desk.js";
 import { tracing } from "../../examples/tracing.js";
-import { memoryStore } from "../../src/store/memory.js";
+import { memoryStore } from "../../src/cluster/memory.js";
 import { eventually, serverWith, text } from "../host/support.js";
 
 /** Takes the `Authorization` header for the caller's name. */

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { mirroredHeaders, verifyMirrored } from "../../src/transports/http/mirrored.js";
+import { mcpHeaders, validateMcpHeaders } from "../../src/transports/http/mcp-headers.js";
 import { initialize, openSession, post, rpc, send, STATELESS, terms } from "./wire.js";
 import { start } from "./workshop.js";
 
@@ -71,11 +71,11 @@ describe("a mirrored header", () => {
   const marked = [{ header: "Mcp-Param-Id", path: ["id"] }];
   const verify = (id, text) => () => {
     const headers = { "mcp-method": "ping", "mcp-param-id": text };
-    verifyMirrored({ header: (name) => headers[name] }, "ping", { arguments: { id } }, marked);
+    validateMcpHeaders({ header: (name) => headers[name] }, "ping", { arguments: { id } }, marked);
   };
 
   test("carries every digit of a bigint", () => {
-    const headers = mirroredHeaders("ping", { arguments: { id: BigInt(ID) } }, marked);
+    const headers = mcpHeaders("ping", { arguments: { id: BigInt(ID) } }, marked);
     expect(headers["mcp-param-id"]).toBe(ID);
     for (const text of [ID, `${ID}.0`]) expect(verify(BigInt(ID), text)).not.toThrow();
   });

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { memoryStore } from "../../src/store/memory.js";
+import { memoryStore } from "../../src/cluster/memory.js";
 import {
   callTool,
   initialize,

@@ -1,7 +1,7 @@
 // What a peer can make the tap, the inspector and the checker hold.
 import { describe, expect, test } from "vitest";
 import { Asking } from "../../src/inspector/live/asking.js";
-import { Chronicle } from "../../src/inspector/live/chronicle.js";
+import { Chronicle } from "../../src/inspector/live/live-transcript.js";
 import { wholeBody } from "../../src/inspector/tap/listen.js";
 import { builtCli, node } from "./support.js";
 

@@ -1,6 +1,6 @@
 // Each sentence and link must hold in the revision, and on the transport, that it is told under.
 import { describe, expect, test } from "vitest";
-import { narrate } from "../../src/inspector/story/narrate.js";
+import { narrate } from "../../src/inspector/explain/narrate.js";
 import { FIXTURES } from "../fixtures/catalogue.js";
 import { client, handshake, server, storyOf } from "./support.js";
 

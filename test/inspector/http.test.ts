@@ -6,9 +6,9 @@ import { formatTranscript, readTranscript } from "mcp-tenon/conformance";
 import { serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { supportDesk } from "../../examples/support-desk.js";
-import { Recorder } from "../../src/conformance/recorder.js";
+import { Recorder } from "../../src/transcript/recorder.js";
 import { serveInspector } from "../../src/inspector/live/server.js";
-import { narrate } from "../../src/inspector/story/narrate.js";
+import { narrate } from "../../src/inspector/explain/narrate.js";
 import { tapHttp } from "../../src/inspector/tap/http.js";
 
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000 });

@@ -6,9 +6,9 @@ import { supportDesk } from "../../examples/support-desk.js";
 import { greenhouse } from "../../scripts/fixtures/tenon-greenhouse.js";
 import { differences, ignoring } from "../../src/inspector/replay/difference.js";
 import { replay } from "../../src/inspector/replay/drive.js";
-import { Understudy } from "../../src/inspector/replay/understudy.js";
-import { recordTraffic } from "../../src/inspector/tap/record.js";
-import { transportFor } from "../../src/transports/connect.js";
+import { Understudy } from "../../src/inspector/replay/replay-server.js";
+import { recordTraffic } from "../../src/transcript/record-traffic.js";
+import { transportFor } from "../../src/connect.js";
 import { FIXTURES } from "../fixtures/catalogue.js";
 import { client, handshake, manyCalls, server, transcriptOf } from "./support.js";
 

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { parse } from "../../src/conformance/json.js";
+import { readJson } from "../../src/transcript/json.js";
 import { mermaidLines } from "../../src/inspector/mermaid.js";
-import { indentJson } from "../../src/inspector/story/indent.js";
-import { narrate } from "../../src/inspector/story/narrate.js";
+import { indentJson } from "../../src/inspector/explain/indent.js";
+import { narrate } from "../../src/inspector/explain/narrate.js";
 import { terminalLines } from "../../src/inspector/terminal.js";
 import { FIXTURES } from "../fixtures/catalogue.js";
 import {
@@ -254,7 +254,7 @@ test("any damage to a conversation still gives a story (seeded)", () => {
       .filter(() => pick(12) > 0)
       .map((entry) =>
         entry.kind === "message"
-          ? { ...entry, text: JSON.stringify(damage(parse(entry.text) ?? entry.text)) }
+          ? { ...entry, text: JSON.stringify(damage(readJson(entry.text) ?? entry.text)) }
           : entry,
       );
     const story = narrate({ header, entries: damaged });

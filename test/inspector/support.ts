@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { readTranscript } from "mcp-tenon/conformance";
 import { afterAll, beforeAll } from "vitest";
-import { narrate } from "../../src/inspector/story/narrate.js";
+import { narrate } from "../../src/inspector/explain/narrate.js";
 
 /** Gives paths in a folder that goes when the file's tests end. */
 export function scratch() {

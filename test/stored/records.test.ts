@@ -1,4 +1,4 @@
-import { memoryStore } from "../../src/store/memory.js";
+import { memoryStore } from "../../src/cluster/memory.js";
 import { storedRecords } from "./records.js";
 
 storedRecords(async (records) => {

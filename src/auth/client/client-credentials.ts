@@ -6,7 +6,7 @@ import { vetKinds, type Kinds } from "../options.js";
 import { issuerBinding } from "./identity.js";
 import { keepers, OAUTH_KINDS, type OAuthOptions } from "./keeper.js";
 import { overlayOf } from "./overlay.js";
-import { memoryStore } from "./store.js";
+import { memoryLoginStore } from "./store.js";
 import { emptyLogin } from "./survey.js";
 import { methodFor, requestTokens } from "./tokens.js";
 
@@ -80,7 +80,7 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
     throw new TypeError("clientCredentials needs a clientId, and a clientSecret or a privateKey.");
   const bind = issuerBinding(options);
 
-  const keeperOf = keepers(options, overlayOf(memoryStore()), async (attempt) => {
+  const keeperOf = keepers(options, overlayOf(memoryLoginStore()), async (attempt) => {
     const { network, survey, scopes } = attempt;
     const { metadata } = survey;
     if (survey.guessed) {

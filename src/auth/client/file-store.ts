@@ -1,7 +1,7 @@
 // Logins in one file, which only its owner can read and which several processes may share.
-import { isObject } from "../../jsonrpc/json.js";
-import { messageOf, quote } from "../../protocol/text.js";
-import { lockFile } from "../../store/file-lock.js";
+import { lockFile } from "../../util/file-lock.js";
+import { isObject } from "../../util/json/values.js";
+import { messageOf, quote } from "../../util/text.js";
 import type { Login, LoginStore } from "./store.js";
 
 const VERSION = 1;

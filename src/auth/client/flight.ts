@@ -1,4 +1,4 @@
-import { abortable } from "../../primitives/async.js";
+import { abortable } from "../../util/async.js";
 
 /** Work that several requests wait for. It is given up when the last of them is. */
 export class Flight<T> {

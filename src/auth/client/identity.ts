@@ -1,6 +1,6 @@
 // Getting a client id: one that was given, a metadata document's URL, or a dynamic registration.
-import { quote } from "../../protocol/text.js";
-import { isLoopback } from "../../transports/http/server/gate.js";
+import { isLoopback } from "../../transports/http/server/origin-guard.js";
+import { quote } from "../../util/text.js";
 import { covers, scopesIn } from "../challenge.js";
 import { listOf } from "../discovery.js";
 import { AuthError } from "../errors.js";

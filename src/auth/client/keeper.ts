@@ -1,8 +1,8 @@
 // Keeps one endpoint's token usable: refreshes it, steps it up, or gets a new one. One at a time.
-import { after, type MaybePromise } from "../../primitives/async.js";
-import { messageOf } from "../../protocol/text.js";
-import type { Fetch } from "../../transports/http/client/carrier.js";
 import type { Challenge } from "../../transports/http/client/target.js";
+import { andThen, type MaybePromise } from "../../util/async.js";
+import type { Fetch } from "../../util/http/client-adapter.js";
+import { messageOf } from "../../util/text.js";
 import { readOrigins, resolveName } from "../addresses.js";
 import { covers, readChallenge, readScopes, scopesIn, union } from "../challenge.js";
 import { endpointOf } from "../discovery.js";
@@ -11,7 +11,7 @@ import type { Kinds } from "../options.js";
 import type { Network } from "../requests.js";
 import { Flight } from "./flight.js";
 import type { Change, StoreOverlay, Warn } from "./overlay.js";
-import { keyOf, type Login } from "./store.js";
+import { loginKeyOf, type Login } from "./store.js";
 import { survey, type Survey } from "./survey.js";
 import { refresh, revoke } from "./tokens.js";
 
@@ -88,7 +88,7 @@ export class Keeper {
   /** The store is read each time, since another process may have logged out or changed the user. */
   authorization(warn?: Warn): MaybePromise<string | undefined> {
     this.#warn = warn ?? this.#warn;
-    return after(this.#read(), (login) => {
+    return andThen(this.#read(), (login) => {
       if (!login || !isDue(login) || Date.now() < this.#retryAt) return headerOf(login);
       this.#early ??= this.#refreshEarly(login).finally(() => (this.#early = undefined));
       return this.#early.then(headerOf);
@@ -126,7 +126,7 @@ export class Keeper {
   }
 
   #read(): MaybePromise<Login | undefined> {
-    return after(this.store.read(this.key, this.#warn), (stored) => {
+    return andThen(this.store.read(this.key, this.#warn), (stored) => {
       const { issuer = stored?.issuer } = this.options;
       return stored?.issuer === issuer ? stored : undefined;
     });
@@ -208,7 +208,7 @@ export function keepers(
   const resolve = fetch ? undefined : resolveName;
   const kept = new Map<string, Keeper>();
   return (endpoint) => {
-    const key = keyOf(endpoint);
+    const key = loginKeyOf(endpoint);
     let keeper = kept.get(key);
     if (keeper) return keeper;
     const given = [new URL(endpoint), ...(issuer ? [new URL(issuer)] : [])] as const;

@@ -1,8 +1,8 @@
 // How a program on the user's own machine gets the browser's answer (RFC 8252).
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { abortable } from "../../primitives/async.js";
-import { messageOf } from "../../protocol/text.js";
+import { abortable } from "../../util/async.js";
+import { messageOf } from "../../util/text.js";
 import { AuthError } from "../errors.js";
 
 /** A way to the user's browser and back, for one login. */

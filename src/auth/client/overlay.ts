@@ -1,8 +1,8 @@
 // A store can fail, and by then the issuer has taken the old refresh token back. So a change that the
 // store did not take is held in memory, over the login that it replaces. It counts for as long as the
 // store still shows that login, and gives way once another process has logged out or logged in.
-import { isPromise, type MaybePromise } from "../../primitives/async.js";
-import { messageOf, plainLine } from "../../protocol/text.js";
+import { isPromise, type MaybePromise } from "../../util/async.js";
+import { messageOf, printableLine } from "../../util/text.js";
 import { without } from "../errors.js";
 import type { Login, LoginStore } from "./store.js";
 
@@ -134,7 +134,7 @@ class Slot {
       one?.refreshToken,
       one?.client.secret,
     ]);
-    return plainLine(without(messageOf(error), secrets), 1000);
+    return printableLine(without(messageOf(error), secrets), 1000);
   }
 }
 

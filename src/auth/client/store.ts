@@ -1,5 +1,5 @@
-import type { MaybePromise } from "../../primitives/async.js";
 import { readUrl } from "../../transports/http/client/target.js";
+import type { MaybePromise } from "../../util/async.js";
 import { pathOf } from "../discovery.js";
 
 /** Who this client is to one issuer. */
@@ -46,13 +46,13 @@ export interface LoginStore {
 }
 
 /** An endpoint's name in a store. The query stays, as it may select a tenant. */
-export function keyOf(endpoint: string | URL): string {
+export function loginKeyOf(endpoint: string | URL): string {
   const url = readUrl(endpoint);
   return url.origin + pathOf(url) + url.search;
 }
 
 /** Logins that last as long as the process. */
-export function memoryStore(): LoginStore {
+export function memoryLoginStore(): LoginStore {
   const logins = new Map<string, Login | undefined>();
   const queues = new Map<string, Promise<unknown>>();
   return {

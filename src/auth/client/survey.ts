@@ -1,5 +1,5 @@
 // What a client has to find out before it can ask for a token.
-import { quote } from "../../protocol/text.js";
+import { quote } from "../../util/text.js";
 import { scopesIn } from "../challenge.js";
 import {
   discoverIssuer,

@@ -1,5 +1,5 @@
 // The token endpoint and the revocation endpoint, and how a client proves who it is to them.
-import { quote, textOf } from "../../protocol/text.js";
+import { quote, textOf } from "../../util/text.js";
 import { listOf, type IssuerMetadata } from "../discovery.js";
 import { AuthError, formEncode, type AuthStep } from "../errors.js";
 import { submit, type Network, type Post } from "../requests.js";

@@ -1,9 +1,9 @@
 // The authorization code grant with PKCE: a user consents in a browser.
-import type { MaybePromise } from "../../primitives/async.js";
-import { digest, toBase64 } from "../../protocol/encoding.js";
-import { quote } from "../../protocol/text.js";
 import type { Credentials } from "../../transports/http/client/target.js";
-import { isLoopback } from "../../transports/http/server/gate.js";
+import { isLoopback } from "../../transports/http/server/origin-guard.js";
+import type { MaybePromise } from "../../util/async.js";
+import { digest, toBase64 } from "../../util/encoding.js";
+import { quote } from "../../util/text.js";
 import { isSecure } from "../addresses.js";
 import { OFFLINE, union } from "../challenge.js";
 import { endpointOf, listOf, type IssuerMetadata } from "../discovery.js";
@@ -14,7 +14,7 @@ import { identify, issuerBinding, vetIdentity, type IdentityOptions } from "./id
 import { keepers, OAUTH_KINDS, type Attempt, type OAuthOptions } from "./keeper.js";
 import { loopbackBrowser, openBrowser, type Browser } from "./loopback.js";
 import { overlayOf, type Warn } from "./overlay.js";
-import { keyOf, memoryStore, type Login, type LoginStore } from "./store.js";
+import { loginKeyOf, memoryLoginStore, type Login, type LoginStore } from "./store.js";
 import { emptyLogin } from "./survey.js";
 import { formOf, requestTokens } from "./tokens.js";
 
@@ -134,7 +134,7 @@ async function logIn(attempt: Attempt, browser: Browser, options: IdentityOption
 /** Logs a user in when a server asks for it, and keeps the tokens fresh. Pass the result as `auth`. */
 export function userLogin(options: UserLoginOptions = {}): UserLogin {
   vetKinds("userLogin", options, KINDS, { "to clientCredentials": ["privateKey"] });
-  const { store = memoryStore(), redirectUri, authorize, open = openBrowser } = options;
+  const { store = memoryLoginStore(), redirectUri, authorize, open = openBrowser } = options;
   if (typeof store.read !== "function" || typeof store.update !== "function")
     throw new TypeError(
       "store needs the methods read and update. For a file, use fileStore(path).",
@@ -146,7 +146,7 @@ export function userLogin(options: UserLoginOptions = {}): UserLogin {
 
   /** An issuer that has forgotten a registration tells only the browser, so any failure may mean that. */
   const doubt = (attempt: Attempt): Promise<unknown> =>
-    logins.update(keyOf(attempt.network.given[0]), (login) =>
+    logins.update(loginKeyOf(attempt.network.given[0]), (login) =>
       login?.client.source === "registered"
         ? { ...login, client: { ...login.client, redirectUri: undefined } }
         : login,

@@ -1,6 +1,6 @@
-import type { MaybePromise } from "../../primitives/async.js";
 import type { Principal } from "../../primitives/context.js";
-import { messageOf } from "../../protocol/text.js";
+import type { MaybePromise } from "../../util/async.js";
+import { messageOf } from "../../util/text.js";
 import { without } from "../errors.js";
 
 /** Gives a token's principal, or the reason why it has none. Throws if it cannot tell. */

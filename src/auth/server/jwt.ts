@@ -1,9 +1,9 @@
 // Access tokens as JWTs (RFC 9068), checked against the keys that their issuer publishes.
 import type { errors, JWTVerifyGetKey, JWTVerifyOptions, JWTVerifyResult } from "jose";
-import type { JsonObject } from "../../jsonrpc/json.js";
-import { parseJson } from "../../jsonrpc/parse.js";
-import { messageOf } from "../../protocol/text.js";
-import type { Fetch } from "../../transports/http/client/carrier.js";
+import type { Fetch } from "../../util/http/client-adapter.js";
+import { parseJson } from "../../util/json/parse.js";
+import type { JsonObject } from "../../util/json/values.js";
+import { messageOf } from "../../util/text.js";
 import { scopesIn } from "../challenge.js";
 import { discoverIssuer, endpointOf } from "../discovery.js";
 import { loadJose } from "../jose.js";

@@ -1,7 +1,7 @@
 // The resource server: who may call, and what everyone else is told.
 import type { Principal } from "../../primitives/context.js";
-import type { Fetch } from "../../transports/http/client/carrier.js";
 import type { Denial, Protection } from "../../transports/http/server/options.js";
+import type { Fetch } from "../../util/http/client-adapter.js";
 import { isSecure, readOrigins } from "../addresses.js";
 import { covers, OFFLINE, readScopes, union, writeChallenge } from "../challenge.js";
 import { pathOf, RESOURCE_METADATA } from "../discovery.js";

@@ -1,7 +1,7 @@
 // An issuer signs ID, refresh and logout tokens with the key of its access tokens, and often for the
 // same audience. Few issuers use the type of RFC 9068, so a token is judged by the marks that it has.
 // https://www.rfc-editor.org/rfc/rfc8725#section-3.12
-import { isObject, type JsonObject } from "../../jsonrpc/json.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
 
 /** The claims in which issuers name a token's kind: Keycloak's `typ`, Cognito's `token_use` and others. */
 const KIND_CLAIMS = "typ type token_use token_usage token_type tokenType tokenName tty".split(" ");

@@ -1,6 +1,6 @@
 import type { Finding } from "../../conformance/finding.js";
-import { dig, objects, parse, show } from "../../conformance/json.js";
 import { readText } from "../../inspector/files.js";
+import { dig, objects, readJson, show } from "../../transcript/json.js";
 import type { Weighed } from "./faults.js";
 
 const MOST_BYTES = 32 * 1024 * 1024;
@@ -12,7 +12,7 @@ export type Expected = Partial<Record<"rule" | "revision" | "side", unknown>>;
 export async function readBaseline(path: string): Promise<Expected[]> {
   const text = await readText(path, MOST_BYTES, `the baseline ${path}`);
   // `trim` also drops a byte order mark.
-  const baseline = parse(text.trim());
+  const baseline = readJson(text.trim());
   const [version = 1, findings] = [dig(baseline, "version"), dig(baseline, "findings")];
   if (version !== 1) {
     throw new Error(

@@ -1,12 +1,12 @@
 // What `check` and `check-client` have in common: their flags, and what they do with a report.
-import { Redactor } from "../../conformance/redact.js";
 import type { CheckOptions, Report } from "../../conformance/report.js";
 import { RULES } from "../../conformance/rules/index.js";
-import { transcriptLines, type Transcript } from "../../conformance/transcript.js";
 import { writeWhole } from "../../inspector/files.js";
-import { messageOf, quote, suggest } from "../../protocol/text.js";
+import { transcriptLines, type Transcript } from "../../transcript/format.js";
+import { Redactor } from "../../transcript/redaction.js";
+import { messageOf, printableLine, quote, suggest } from "../../util/text.js";
 import { interruptible } from "../interrupts.js";
-import { paint, plainLine, print, printJson } from "../terminal.js";
+import { paint, print, printJson } from "../terminal.js";
 import { readBaseline, weigh } from "./baseline.js";
 import { counts, type Verdict } from "./faults.js";
 import { asJson, asJunit, asMarkdown, asText } from "./formats.js";
@@ -107,7 +107,7 @@ export async function deliver(
   const timeoutMs = milliseconds(flags.timeout);
   const baseline = flags.baseline === undefined ? [] : await readBaseline(flags.baseline);
   const onProgress = (line: string): void => {
-    if (!json) process.stderr.write(`${paint("dim", plainLine(line), process.stderr)}\n`);
+    if (!json) process.stderr.write(`${paint("dim", printableLine(line), process.stderr)}\n`);
   };
 
   const { transcript, revisions, ...report } = await (flags.transcript === undefined

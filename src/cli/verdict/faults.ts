@@ -1,10 +1,10 @@
 import type { Finding, Violation } from "../../conformance/finding.js";
-import { stringify } from "../../conformance/json.js";
 import { RULES } from "../../conformance/rules/index.js";
 import { SECTIONS } from "../../conformance/rules/sections.js";
 import { group } from "../../conformance/rules/view.js";
-import type { Entry, Flaw } from "../../conformance/transcript.js";
-import { plainLine } from "../terminal.js";
+import type { Entry, Flaw } from "../../transcript/format.js";
+import { writeJson } from "../../transcript/json.js";
+import { printableLine } from "../../util/text.js";
 
 const MOST_EXAMPLES = 3;
 const EXCERPT = 300;
@@ -67,7 +67,7 @@ function describe(entry: Entry | undefined): string {
       return `${entry.from}: ${FLAWS[entry.flaw]}`;
     default: {
       const { time: _time, connection: _connection, ...rest } = entry ?? {};
-      return stringify(rest);
+      return writeJson(rest);
     }
   }
 }
@@ -80,7 +80,7 @@ function messagesOf({ entry, related }: Violation, entries: Entry[], http: boole
   }
   return [...shown]
     .sort((a, b) => a - b)
-    .map((number) => plainLine(describe(entries[number]), EXCERPT));
+    .map((number) => printableLine(describe(entries[number]), EXCERPT));
 }
 
 /** The failures, each once, in the order of the spec. */
@@ -110,8 +110,8 @@ export function faultsOf({ findings, entries }: Verdict): Fault[] {
         known: same.every(({ known }) => known),
         examples: ways.slice(0, MOST_EXAMPLES).flatMap((way) =>
           way.slice(0, 1).map((violation) => ({
-            expected: plainLine(violation.expected, EXCERPT),
-            actual: plainLine(violation.actual, EXCERPT),
+            expected: printableLine(violation.expected, EXCERPT),
+            actual: printableLine(violation.actual, EXCERPT),
             messages: messagesOf(violation, entries, http),
           })),
         ),

@@ -1,11 +1,12 @@
 import { group } from "../../conformance/rules/view.js";
-import { paint, plainLine } from "../terminal.js";
+import { printableLine } from "../../util/text.js";
+import { paint } from "../terminal.js";
 import { counts, faultsOf, tally, type Fault, type Verdict } from "./faults.js";
 
 const LONGEST_LINE = 1000;
 const MOST_VIOLATIONS = 20;
 
-const line = (text: string): string => plainLine(text, LONGEST_LINE);
+const line = (text: string): string => printableLine(text, LONGEST_LINE);
 
 /** Why each rule that was neither passed nor failed anywhere stayed open. */
 function doubts({ findings }: Verdict): string[] {

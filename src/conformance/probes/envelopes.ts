@@ -1,8 +1,8 @@
-import type { Caller } from "../drive/caller.js";
-import { pause } from "../drive/time.js";
-import { items, stringify, type JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
-import { asRevision, META } from "../revisions.js";
+import { items, writeJson, type JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { asRevision, META } from "../../transcript/revisions.js";
+import type { Caller } from "../probe-client/caller.js";
+import { pause } from "../probe-client/time.js";
 import { offers, type Probe } from "./probe.js";
 
 /** How long a reaction may trail the answer to a later request. */
@@ -21,12 +21,12 @@ async function provoke(caller: Caller, text: string): Promise<void> {
 }
 
 /** The probe that sends one malformed message, made from a sound request. */
-function malformed(name: string, spoil: (request: JsonObject) => unknown): Probe {
+function malformed(name: string, spoil: (request: JsonRecord) => unknown): Probe {
   return {
     name,
     run({ caller }) {
       const spoiled = spoil(caller.request(caller.idle));
-      return provoke(caller, typeof spoiled === "string" ? spoiled : stringify(spoiled));
+      return provoke(caller, typeof spoiled === "string" ? spoiled : writeJson(spoiled));
     },
   };
 }
@@ -42,7 +42,7 @@ const notifications: Probe = {
     await caller.notify(MADE_UP.notification);
     await caller.fence();
     // Without an id it is a notification, whatever its method.
-    await provoke(caller, stringify({ ...caller.request(caller.idle), id: undefined }));
+    await provoke(caller, writeJson({ ...caller.request(caller.idle), id: undefined }));
     if (caller.stateless && caller.web) return;
     const done = caller.begin(caller.request(caller.idle));
     await done.answer;
@@ -74,11 +74,11 @@ const oddFraming: Probe = {
     if (!pipe || !caller.line.alive) return;
 
     const together = [caller.request(idle), caller.request(idle), caller.request(idle)];
-    pipe.sendTogether(together.map(stringify));
+    pipe.sendTogether(together.map(writeJson));
     await Promise.all(together.map((request) => caller.expect(request).answer));
     if (!caller.line.alive) return;
     const split = caller.request(idle, undefined, { id: `${UNICODE}-split` });
-    await Promise.all([caller.expect(split).answer, pipe.sendInPieces(stringify(split))]);
+    await Promise.all([caller.expect(split).answer, pipe.sendInPieces(writeJson(split))]);
   },
 };
 
@@ -135,12 +135,12 @@ const batch: Probe = {
   when: ({ caller }) => caller.revision > "2024-11-05",
   async run({ caller }) {
     const requests = [caller.request(caller.idle), caller.request(caller.idle)];
-    if (caller.revision !== "2025-03-26") return provoke(caller, stringify(requests));
+    if (caller.revision !== "2025-03-26") return provoke(caller, writeJson(requests));
     const notice = { jsonrpc: "2.0", method: MADE_UP.notification };
-    const visit = caller.send(stringify([...requests, notice]), undefined);
+    const visit = caller.send(writeJson([...requests, notice]), undefined);
     const ms = caller.patience.ms / 4;
     await Promise.all(requests.map((request) => caller.expect(request, visit, ms).answer));
-    await provoke(caller, stringify([notice]));
+    await provoke(caller, writeJson([notice]));
   },
 };
 
@@ -153,7 +153,7 @@ export const envelopeProbes: Probe[] = [
   missingParams,
   unknownVersion,
   batch,
-  malformed("not JSON", (request) => stringify(request).slice(0, -1)),
+  malformed("not JSON", (request) => writeJson(request).slice(0, -1)),
   malformed("no jsonrpc member", (request) => ({ ...request, jsonrpc: undefined })),
   malformed("wrong jsonrpc member", (request) => ({ ...request, jsonrpc: "1.0" })),
   malformed("null id", (request) => ({ ...request, id: null })),

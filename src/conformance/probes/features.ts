@@ -1,6 +1,6 @@
-import { pooled, within } from "../drive/time.js";
-import { dig, items, objects, type JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
+import { dig, items, objects, type JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { pooled, within } from "../probe-client/time.js";
 import { offers, spread, textsOf, WIDTH, type Bench, type Probe } from "./probe.js";
 import { converse } from "./rounds.js";
 
@@ -11,7 +11,7 @@ const variablesOf = (template: string): string[] =>
   [...template.matchAll(/\{[+#./;?&]?(\w+)/g)].map(([, name = ""]) => name);
 
 /** The first suggestion for an argument, which is likelier to be valid than anything made up. */
-async function suggestion({ caller }: Bench, ref: JsonObject, name: string): Promise<string> {
+async function suggestion({ caller }: Bench, ref: JsonRecord, name: string): Promise<string> {
   const { result } = await caller.ask("completion/complete", {
     ref,
     argument: { name, value: "" },

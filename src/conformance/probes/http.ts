@@ -1,13 +1,13 @@
+import type { JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { META } from "../../transcript/revisions.js";
 import { bearerChallenge, WELL_KNOWN } from "../challenge.js";
-import type { Caller } from "../drive/caller.js";
-import type { HeaderChanges } from "../drive/link.js";
-import { sampleOf } from "../drive/samples.js";
-import { pause, within } from "../drive/time.js";
-import type { Visit } from "../drive/visit.js";
-import type { JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
 import { markedIn, mirroredValues, wrap } from "../mirrored.js";
-import { META } from "../revisions.js";
+import type { Caller } from "../probe-client/caller.js";
+import type { HeaderChanges } from "../probe-client/link.js";
+import { sampleOf } from "../probe-client/samples.js";
+import { pause, within } from "../probe-client/time.js";
+import type { Visit } from "../probe-client/visit.js";
 import { initialize } from "./opening.js";
 import { textsOf, type Bench, type Probe } from "./probe.js";
 
@@ -89,13 +89,13 @@ const resumption: Probe = {
 };
 
 /** The requests that repeat a name or arguments in headers. */
-function namedRequests({ known }: Bench): [method: string, JsonObject, tool?: JsonObject][] {
+function namedRequests({ known }: Bench): [method: string, JsonRecord, tool?: JsonRecord][] {
   const [uri] = textsOf(known.resources, "uri");
   const [prompt] = textsOf(known.prompts, "name");
   const quickest = known.callable.toSorted((a, b) => Number(a.ms) - Number(b.ms));
   const marked = quickest.filter(({ tool }) => markedIn(tool.inputSchema).length > 0);
   const requests = [...new Set([...quickest.slice(0, 1), ...marked.slice(0, 3)])].map(
-    ({ name, tool, args, free }): [string, JsonObject, JsonObject?] => {
+    ({ name, tool, args, free }): [string, JsonRecord, JsonRecord?] => {
       const whole = free ? { ...sampleOf(tool.inputSchema, true), ...args } : args;
       return ["tools/call", { name, arguments: whole }, tool];
     },

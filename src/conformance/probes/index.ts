@@ -1,4 +1,4 @@
-import { pause } from "../drive/time.js";
+import { pause } from "../probe-client/time.js";
 import { envelopeProbes, missingTerms } from "./envelopes.js";
 import {
   eventStreams,

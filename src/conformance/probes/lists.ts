@@ -1,14 +1,14 @@
-import type { Caller, Manner } from "../drive/caller.js";
-import { asText, dig, objects, stringify, type JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
-import { LISTS, META, STATELESS, type List } from "../revisions.js";
+import { asText, dig, objects, writeJson, type JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { LIST_METHODS, META, STATELESS, type List } from "../../transcript/revisions.js";
+import type { Caller, Manner } from "../probe-client/caller.js";
 import { BARREN_PAGES } from "../rules/lists.js";
 import type { Bench, Probe } from "./probe.js";
 
 const MOST_PAGES = 500;
 
 /** Whether a tool says that it changes nothing and reaches nothing outside. */
-export function isSafe({ annotations }: JsonObject): boolean {
+export function isSafe({ annotations }: JsonRecord): boolean {
   return dig(annotations, "readOnlyHint") === true && dig(annotations, "openWorldHint") === false;
 }
 
@@ -17,8 +17,8 @@ async function walk(
   { caller, run }: Bench,
   list: List,
   manner?: Manner,
-): Promise<{ found: JsonObject[]; cursors: string[] }> {
-  const found = new Map<string, JsonObject>();
+): Promise<{ found: JsonRecord[]; cursors: string[] }> {
+  const found = new Map<string, JsonRecord>();
   const cursors: string[] = [];
   for (let barren = 0; cursors.length < MOST_PAGES && barren <= BARREN_PAGES;) {
     const cursor = cursors.at(-1);
@@ -28,7 +28,7 @@ async function walk(
       manner,
     );
     const before = found.size;
-    for (const item of objects(result?.[list.member])) found.set(stringify(item[list.key]), item);
+    for (const item of objects(result?.[list.member])) found.set(writeJson(item[list.key]), item);
     barren = found.size === before ? barren + 1 : 0;
     const next = result?.nextCursor;
     if (typeof next !== "string" || (barren > 0 && cursors.includes(next)) || run.full) break;
@@ -39,7 +39,7 @@ async function walk(
 
 /** The lists that turned out to hold something. */
 function filled({ known }: Bench): List[] {
-  return LISTS.filter(({ member }) => known[member].length > 0);
+  return LIST_METHODS.filter(({ member }) => known[member].length > 0);
 }
 
 async function walkAll(bench: Bench, manner?: Manner): Promise<void> {
@@ -51,7 +51,7 @@ export const lists: Probe = {
   name: "lists",
   async run(bench) {
     const { caller, known, run } = bench;
-    for (const list of LISTS) {
+    for (const list of LIST_METHODS) {
       const { found, cursors } = await walk(bench, list);
       known[list.member] = found;
       if (cursors.length === 0) continue;
@@ -76,7 +76,7 @@ export const lists: Probe = {
 export const toolsAnew: Probe = {
   name: "tools anew",
   when: ({ known }) => known.tools.length > 0,
-  run: (bench) => walk(bench, LISTS[0]),
+  run: (bench) => walk(bench, LIST_METHODS[0]),
 };
 
 /** Shows whether the lists keep their order, and whether a change was announced. */

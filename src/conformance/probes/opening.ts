@@ -1,10 +1,10 @@
-import { IDENTITY, type Caller, type Manner } from "../drive/caller.js";
-import type { Answer } from "../drive/line.js";
-import { within } from "../drive/time.js";
-import type { Visit } from "../drive/visit.js";
-import { dig, items, type JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
-import { asRevision, HANDSHAKE, META, STATELESS } from "../revisions.js";
+import { dig, items, type JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { asRevision, HANDSHAKE, META, STATELESS } from "../../transcript/revisions.js";
+import { IDENTITY, type Caller, type Manner } from "../probe-client/caller.js";
+import type { Answer } from "../probe-client/line.js";
+import { within } from "../probe-client/time.js";
+import type { Visit } from "../probe-client/visit.js";
 
 /** How an attempt to speak a revision went. */
 export interface Opening {
@@ -24,7 +24,7 @@ export interface Wait {
 async function first(
   caller: Caller,
   method: string,
-  params: JsonObject | undefined,
+  params: JsonRecord | undefined,
   { ms, enough }: Wait,
   manner?: Manner,
 ): Promise<Answer> {

@@ -1,14 +1,14 @@
-import type { Caller } from "../drive/caller.js";
-import type { Awaited } from "../drive/line.js";
-import type { Run } from "../drive/run.js";
-import { dig, type JsonObject } from "../json.js";
-import type { List } from "../revisions.js";
+import { dig, type JsonRecord } from "../../transcript/json.js";
+import type { List } from "../../transcript/revisions.js";
+import type { Caller } from "../probe-client/caller.js";
+import type { Awaited } from "../probe-client/line.js";
+import type { Run } from "../probe-client/run.js";
 
 /** A tool that may be called, and how its first call went. */
 export interface Callable {
   name: string;
-  tool: JsonObject;
-  args: JsonObject;
+  tool: JsonRecord;
+  args: JsonRecord;
   /** Whether it only reads. */
   safe: boolean;
   /** Whether the checker may make up other arguments for it. */
@@ -19,7 +19,7 @@ export interface Callable {
 }
 
 /** What has been learned of a server under one revision. */
-export interface Known extends Record<List["member"], JsonObject[]> {
+export interface Known extends Record<List["member"], JsonRecord[]> {
   /** Its capabilities. */
   offered?: unknown;
   /** The lists that have more than one page. */
@@ -74,6 +74,6 @@ export function spread<Item>(list: Item[], most: number, what: string, run: Run)
 }
 
 /** The string values of one member of each item. */
-export function textsOf(list: JsonObject[], member: string): string[] {
+export function textsOf(list: JsonRecord[], member: string): string[] {
   return list.map((item) => item[member]).filter((value) => typeof value === "string");
 }

@@ -1,8 +1,8 @@
-import { answersTo } from "../drive/answers.js";
-import type { Caller, Manner } from "../drive/caller.js";
-import type { Answer } from "../drive/line.js";
-import { members, type JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
+import { members, type JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { answersTo } from "../probe-client/answers.js";
+import type { Caller, Manner } from "../probe-client/caller.js";
+import type { Answer } from "../probe-client/line.js";
 import type { Probe } from "./probe.js";
 
 const MOST_ROUNDS = 6;
@@ -10,7 +10,7 @@ const MOST_ROUNDS = 6;
 const needsInput = ({ result }: Answer): boolean => result?.resultType === "input_required";
 
 /** The parameters that a faithful retry adds. */
-function retryOf({ result }: Answer, consents: boolean): JsonObject {
+function retryOf({ result }: Answer, consents: boolean): JsonRecord {
   const inputResponses = result?.inputRequests && answersTo(result, consents);
   return { inputResponses, requestState: result?.requestState };
 }
@@ -19,7 +19,7 @@ function retryOf({ result }: Answer, consents: boolean): JsonObject {
 export async function converse(
   caller: Caller,
   method: string,
-  params: JsonObject,
+  params: JsonRecord,
   manner: () => Manner = () => ({}),
 ): Promise<[Answer, Answer]> {
   const first = await caller.ask(method, params, manner());

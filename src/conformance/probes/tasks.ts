@@ -1,16 +1,16 @@
-import { answersTo } from "../drive/answers.js";
-import type { Caller } from "../drive/caller.js";
-import { pause } from "../drive/time.js";
-import { dig, type JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
-import { META, TASKS } from "../revisions.js";
+import { dig, type JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { META, TASKS } from "../../transcript/revisions.js";
+import { answersTo } from "../probe-client/answers.js";
+import type { Caller } from "../probe-client/caller.js";
+import { pause } from "../probe-client/time.js";
 import type { Probe } from "./probe.js";
 
 const FOLLOW_MS = 2500;
 const SHORTEST_POLL_MS = 50;
 
 /** Polls a task and answers its questions. One that takes too long is cancelled. */
-export async function followTask(caller: Caller, created: JsonObject): Promise<void> {
+export async function followTask(caller: Caller, created: JsonRecord): Promise<void> {
   const { taskId } = created;
   const deadline = performance.now() + FOLLOW_MS;
   const answered = new Set<string>();
@@ -38,7 +38,7 @@ export const tasks: Probe = {
   name: "tasks",
   when: ({ caller, known }) => caller.stateless && dig(known.offered, "extensions", TASKS),
   async run({ caller, known }) {
-    const askAll = async (taskId: unknown, meta?: JsonObject): Promise<void> => {
+    const askAll = async (taskId: unknown, meta?: JsonRecord): Promise<void> => {
       await caller.ask("tasks/get", { taskId }, { meta });
       await caller.ask("tasks/update", { taskId, inputResponses: {} }, { meta });
       await caller.ask("tasks/cancel", { taskId }, { meta });

@@ -1,9 +1,9 @@
-import type { Manner } from "../drive/caller.js";
-import { sampleOf, spoiledSamples } from "../drive/samples.js";
-import { pause, pooled, within } from "../drive/time.js";
-import { dig, items, members, type JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
-import { LOG_LEVELS, META } from "../revisions.js";
+import { dig, items, members, type JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { LOG_LEVELS, META } from "../../transcript/revisions.js";
+import type { Manner } from "../probe-client/caller.js";
+import { sampleOf, spoiledSamples } from "../probe-client/samples.js";
+import { pause, pooled, within } from "../probe-client/time.js";
 import { isSafe } from "./lists.js";
 import { offers, spread, WIDTH, type Bench, type Callable, type Probe } from "./probe.js";
 import { converse } from "./rounds.js";
@@ -67,7 +67,7 @@ async function withEach(
 async function call(
   { caller }: Bench,
   { name, tool, args }: Callable,
-  meta: () => JsonObject | undefined = () => undefined,
+  meta: () => JsonRecord | undefined = () => undefined,
 ): Promise<unknown> {
   const manner = (): Manner => ({ tool, meta: meta() });
   const [first, last] = await converse(caller, "tools/call", { name, arguments: args }, manner);
@@ -84,8 +84,8 @@ export const validCalls: Probe = {
   async run(bench) {
     const { caller, known } = bench;
     const level = caller.stateless && { [META.logLevel]: "debug" };
-    const meta = (): JsonObject => ({ progressToken: freshToken(), ...level });
-    const textual = (): JsonObject => ({ progressToken: String(freshToken()), ...level });
+    const meta = (): JsonRecord => ({ progressToken: freshToken(), ...level });
+    const textual = (): JsonRecord => ({ progressToken: String(freshToken()), ...level });
     known.callable = callablesOf(bench);
     await withEach(bench, known.callable, async (callable) => {
       const start = performance.now();

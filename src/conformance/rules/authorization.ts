@@ -1,18 +1,18 @@
+import { asText, dig, isRecord, items, show } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { MODERN, since } from "../../transcript/revisions.js";
+import type { RecordedExchange } from "../../transcript/types.js";
 import { bearerChallenge, WELL_KNOWN } from "../challenge.js";
-import { asText, dig, isObject, items, show } from "../json.js";
-import { MADE_UP } from "../made-up.js";
-import type { Exchange } from "../model.js";
-import { MODERN, since } from "../revisions.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
 
-const exchangesOf = ({ sessions }: View): Exchange[] =>
+const exchangesOf = ({ sessions }: View): RecordedExchange[] =>
   sessions.flatMap(({ exchanges }) => exchanges);
-const challengeOf = ({ response }: Exchange): Map<string, string> | undefined =>
+const challengeOf = ({ response }: RecordedExchange): Map<string, string> | undefined =>
   bearerChallenge(response?.headers);
 
 /** The 401s that are OAuth's. A server that names another scheme has its own way, as it may. */
-function challenges(view: View): Exchange[] {
+function challenges(view: View): RecordedExchange[] {
   return exchangesOf(view).filter((exchange) => {
     const { response, request } = exchange;
     const ownScheme = response?.headers["www-authenticate"] && !challengeOf(exchange);
@@ -21,7 +21,7 @@ function challenges(view: View): Exchange[] {
 }
 
 /** The answered requests for the resource's metadata. */
-function lookups(view: View): Exchange[] {
+function lookups(view: View): RecordedExchange[] {
   const named = new Set(challenges(view).map((one) => challengeOf(one)?.get("resource_metadata")));
   return exchangesOf(view).filter(
     ({ request, response }) =>
@@ -31,8 +31,8 @@ function lookups(view: View): Exchange[] {
   );
 }
 
-const documentIn = ({ response, frames }: Exchange): unknown =>
-  response?.status === 200 && isObject(frames[0]?.value) ? frames[0].value : undefined;
+const documentIn = ({ response, frames }: RecordedExchange): unknown =>
+  response?.status === 200 && isRecord(frames[0]?.value) ? frames[0].value : undefined;
 
 /** Whether a resource identifier is the endpoint, or a path above it. */
 function covers(resource: unknown, endpoint: string): boolean {

@@ -1,6 +1,13 @@
-import { dig, items, show } from "../json.js";
-import type { Message } from "../model.js";
-import { HANDSHAKE, LISTS, MODERN, since, STATELESS, type Revision } from "../revisions.js";
+import { dig, items, show } from "../../transcript/json.js";
+import {
+  HANDSHAKE,
+  LIST_METHODS,
+  MODERN,
+  since,
+  STATELESS,
+  type SpecRevision,
+} from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
 import { shapesOf } from "../shapes/methods.js";
 import { shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
@@ -29,14 +36,14 @@ const ANNOUNCES = new Map([
 const FROM_CLIENT =
   /^(initialize$|notifications\/(initialized|roots\/))|^(?!sampling|elicitation|roots|ping|notifications)/;
 
-function needs(method: string, revision: Revision): string[] | undefined {
+function needs(method: string, revision: SpecRevision): string[] | undefined {
   // Completion had no capability of its own at first.
   if (method === "completion/complete" && revision === "2024-11-05") return undefined;
   return NEEDS.get(method);
 }
 
 /** The regular requests that depend on a capability, and whether the server declared it. */
-function gated(view: View): { request: Message; name: string; declared: boolean }[] {
+function gated(view: View): { request: RecordedMessage; name: string; declared: boolean }[] {
   return view.calls(...NEEDS.keys()).flatMap((request) => {
     const path = needs(request.method, view.revision);
     const offered = view.offered(request.session);
@@ -45,8 +52,8 @@ function gated(view: View): { request: Message; name: string; declared: boolean 
   });
 }
 
-function hasSomething({ method, result }: Message): boolean {
-  const list = LISTS.find((one) => one.method === method);
+function hasSomething({ method, result }: RecordedMessage): boolean {
+  const list = LIST_METHODS.find((one) => one.method === method);
   const found = list ? result?.[list.member] : dig(result, "completion", "values");
   return items(found).length > 0;
 }

@@ -1,5 +1,5 @@
-import { show } from "../json.js";
-import type { Connection, Message } from "../model.js";
+import { show } from "../../transcript/json.js";
+import type { RecordedConnection, RecordedMessage } from "../../transcript/types.js";
 import { SCENES } from "../scene-names.js";
 import { rulesOf } from "./rule.js";
 import { group } from "./view.js";
@@ -13,11 +13,11 @@ const HARMLESS: unknown[] = [
   SCENES.headers,
 ];
 
-const messagesOf = (connections: Connection[]): Message[] =>
+const messagesOf = (connections: RecordedConnection[]): RecordedMessage[] =>
   connections.flatMap(({ sessions }) => sessions).flatMap(({ messages }) => messages);
 
 /** What a client asked for, in words. */
-function stepsOn(connections: Connection[]): string[] {
+function stepsOn(connections: RecordedConnection[]): string[] {
   return messagesOf(connections)
     .filter(
       ({ from, kind, method }) =>
@@ -26,7 +26,7 @@ function stepsOn(connections: Connection[]): string[] {
     .map(({ method, params }) => (params.name ? `${method} of ${show(params.name)}` : method));
 }
 
-function fateOn({ exits, lastStderr }: Connection): string {
+function fateOn({ exits, lastStderr }: RecordedConnection): string {
   const { client } = exits;
   const fate = client ? `an exit with ${client.signal ?? `code ${client.code}`}` : "silence";
   return lastStderr ? `${fate}, its last words being ${show(lastStderr)}` : fate;

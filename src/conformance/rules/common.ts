@@ -1,6 +1,6 @@
-import { dig, isObject, show } from "../json.js";
+import { dig, isRecord, show } from "../../transcript/json.js";
+import type { Frame, RecordedExchange, RecordedMessage } from "../../transcript/types.js";
 import { markingFlaw } from "../mirrored.js";
-import type { Exchange, Frame, Message } from "../model.js";
 import { inspectMessage } from "../shapes/inspect.js";
 import type { Topic } from "../shapes/shape.js";
 import type { Rule } from "./rule.js";
@@ -8,23 +8,23 @@ import { replyTo, type Verdict } from "./verdict.js";
 import type { View } from "./view.js";
 
 /** The code of the error with which a request or frame was answered, with or without its id. */
-export function codeOf(asked: Message | Frame): unknown {
+export function codeOf(asked: RecordedMessage | Frame): unknown {
   const reply = "frame" in asked ? (asked.response ?? asked.frame.replies[0]) : replyTo(asked);
   return dig(reply?.body, "error", "code");
 }
 
 /** The HTTP status with which a request was answered. */
-export function statusOf({ frame }: Message): number | undefined {
+export function statusOf({ frame }: RecordedMessage): number | undefined {
   return frame.exchange?.response?.status;
 }
 
 /** The status of an exchange. */
-export function statusIn({ response }: Exchange): number | undefined {
+export function statusIn({ response }: RecordedExchange): number | undefined {
   return response?.status;
 }
 
 /** Whether an exchange asks for a stream to be resumed. */
-export function isResumption({ request }: Exchange): boolean {
+export function isResumption({ request }: RecordedExchange): boolean {
   return "last-event-id" in request.headers;
 }
 
@@ -34,17 +34,17 @@ export function isRefusal(status: number | undefined): boolean {
 }
 
 /** The media type of a response, without its parameters. */
-export function mediaType({ response }: Exchange): string {
+export function mediaType({ response }: RecordedExchange): string {
   return response?.headers["content-type"]?.split(";")[0]?.trim().toLowerCase() ?? "";
 }
 
 /** Whether a response is an event stream. */
-export function isStream(exchange: Exchange): boolean {
+export function isStream(exchange: RecordedExchange): boolean {
   return exchange.response?.status === 200 && mediaType(exchange) === "text/event-stream";
 }
 
 /** Whether a request was answered, or can be said not to have been. */
-export function isDecided(request: Message): boolean {
+export function isDecided(request: RecordedMessage): boolean {
   const { exchange, replies, session } = request.frame;
   const { transport, exits, ended } = session.connection;
   const gone = request.from === "client" && exits.server && !ended.client;
@@ -54,24 +54,28 @@ export function isDecided(request: Message): boolean {
 }
 
 /** Whether a result is the method's own, and not a request for input or a task. */
-export function isComplete({ result }: Message): boolean {
-  return isObject(result) && !["input_required", "task"].some((type) => type === result.resultType);
+export function isComplete({ result }: RecordedMessage): boolean {
+  return isRecord(result) && !["input_required", "task"].some((type) => type === result.resultType);
 }
 
 /** Whether a request's error reads like a rate limit, which has no code of its own. */
-export function isRateLimit({ error }: Message): boolean {
+export function isRateLimit({ error }: RecordedMessage): boolean {
   return /\b(rate|limit|many|busy)/i.test(show(error?.message));
 }
 
 /** Whether it is known which headers a request needed. A call needs its tool's valid definition. */
-export function knowsHeaders({ method, definition }: Message): boolean {
+export function knowsHeaders({ method, definition }: RecordedMessage): boolean {
   return (
     method !== "tools/call" || (definition !== undefined && !markingFlaw(definition.inputSchema))
   );
 }
 
 /** Demands an error with one of these codes for each request. */
-export function expectError(verdict: Verdict, requests: Message[], ...codes: number[]): void {
+export function expectError(
+  verdict: Verdict,
+  requests: RecordedMessage[],
+  ...codes: number[]
+): void {
   for (const request of requests.filter(isDecided)) {
     const holds = codes.some((code) => code === codeOf(request));
     verdict.expect(holds, request, `error ${codes[0]} for ${show(request.method)}`);
@@ -81,7 +85,7 @@ export function expectError(verdict: Verdict, requests: Message[], ...codes: num
 /** The check for one topic of the shapes, over the judged side's messages that `picks` selects. */
 export function shapeCheck(
   topic: Topic,
-  picks: (message: Message, as: string) => boolean = () => true,
+  picks: (message: RecordedMessage, as: string) => boolean = () => true,
 ): Rule["check"] {
   return ({ inRevision, revision }: View, verdict: Verdict) => {
     for (const message of inRevision) {

@@ -1,5 +1,5 @@
-import { dig, show } from "../json.js";
-import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../revisions.js";
+import { dig, show } from "../../transcript/json.js";
+import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../../transcript/revisions.js";
 import { shapeOf } from "./common.js";
 import { asked, given, handshakes } from "./lifecycle.js";
 import { rulesOf } from "./rule.js";

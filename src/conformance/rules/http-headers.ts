@@ -1,8 +1,8 @@
-import { dig, show } from "../json.js";
+import { dig, show } from "../../transcript/json.js";
+import { asRevision, META, MODERN, since } from "../../transcript/revisions.js";
+import { alwaysMarksResults } from "../../transcript/spoken.js";
+import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
 import { markingFlaw, mirrorFlaw } from "../mirrored.js";
-import type { Exchange, Message } from "../model.js";
-import { asRevision, META, MODERN, since } from "../revisions.js";
-import { alwaysMarksResults } from "../spoken.js";
 import { codeOf, isRefusal, knowsHeaders, statusOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
@@ -16,15 +16,15 @@ const STATUS = new Map<unknown, number>([
   [-32022, 400],
 ]);
 
-const headersOf = ({ frame }: Message): Record<string, string> =>
+const headersOf = ({ frame }: RecordedMessage): Record<string, string> =>
   frame.exchange?.request.headers ?? {};
-const isPosted = ({ session, frame }: Message): boolean =>
+const isPosted = ({ session, frame }: RecordedMessage): boolean =>
   session.connection.transport === "http" && frame.exchange?.response !== undefined;
 
 /** The requests that follow a handshake, with the version agreed in it and the one that they name. */
 function afterHandshake({
   exchanges,
-}: View): { exchange: Exchange; agreed: string; sent?: string }[] {
+}: View): { exchange: RecordedExchange; agreed: string; sent?: string }[] {
   return exchanges.flatMap((exchange) => {
     const { session, entry, request } = exchange;
     const agreed = asRevision(session.initialize?.result?.protocolVersion);

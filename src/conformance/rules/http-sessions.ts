@@ -1,6 +1,6 @@
-import { show } from "../json.js";
-import type { Exchange, Placed, Session } from "../model.js";
-import { MODERN, SESSIONS } from "../revisions.js";
+import { show } from "../../transcript/json.js";
+import { MODERN, SESSIONS } from "../../transcript/revisions.js";
+import type { Placed, RecordedExchange, RecordedSession } from "../../transcript/types.js";
 import { isGuessable, isRefusal, isResumption, statusIn } from "./common.js";
 import { plainExchanges } from "./http.js";
 import { httpIrregularity, type Irregularity } from "./irregular.js";
@@ -9,7 +9,7 @@ import type { View } from "./view.js";
 
 const isModernOnly = ({ all }: View): boolean => all.spoken.size === 1;
 
-function postsWith(view: View, way: Irregularity): Exchange[] {
+function postsWith(view: View, way: Irregularity): RecordedExchange[] {
   return view.exchanges.filter(
     (one) =>
       one.request.method === "POST" &&
@@ -19,7 +19,7 @@ function postsWith(view: View, way: Irregularity): Exchange[] {
 }
 
 /** The sessions that were given an id, with the response that gave it. */
-function identified({ sessions }: View): { session: Session; id: string; head: Placed }[] {
+function identified({ sessions }: View): { session: RecordedSession; id: string; head: Placed }[] {
   return sessions.flatMap((session) => {
     const head = session.initialize?.frame.exchange?.response;
     return session.id === undefined || !head ? [] : [{ session, id: session.id, head }];

@@ -1,6 +1,6 @@
-import { show } from "../json.js";
-import type { Exchange, Frame, Placed, Session } from "../model.js";
-import { REVISIONS, SESSIONS, since } from "../revisions.js";
+import { show } from "../../transcript/json.js";
+import { SESSIONS, since, SPEC_REVISIONS } from "../../transcript/revisions.js";
+import type { Frame, Placed, RecordedExchange, RecordedSession } from "../../transcript/types.js";
 import { SCENES } from "../scene-names.js";
 import { isRefusal, isResumption, isStream, statusIn } from "./common.js";
 import { eventIds, plainExchanges } from "./http.js";
@@ -16,7 +16,7 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
     level: "must",
     says: "A GET opens an event stream or gets status 405.",
     check(view, verdict) {
-      const listening = new Set<Session>();
+      const listening = new Set<RecordedSession>();
       for (const exchange of plainExchanges(view, "GET")) {
         if (isResumption(exchange) || exchange.request.url.includes("/.well-known/")) continue;
         // A server may keep to one stream for each session.
@@ -105,7 +105,7 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
     says: "A client that resumes a stream names one of its events and, in 2025-11-25, first waits as `retry` says.",
     check({ sessions, revision }, verdict) {
       for (const { exchanges } of sessions) {
-        const streams = new Map<string, Exchange>();
+        const streams = new Map<string, RecordedExchange>();
         for (const exchange of exchanges) {
           const named = exchange.request.headers["last-event-id"];
           const broken = named === undefined ? undefined : streams.get(named);
@@ -127,7 +127,7 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
 ]);
 
 /** The rule of the HTTP+SSE transport. */
-export const httpSseRules = rulesOf("httpSse", { revisions: REVISIONS.slice(0, -1) }, [
+export const httpSseRules = rulesOf("httpSse", { revisions: SPEC_REVISIONS.slice(0, -1) }, [
   {
     id: "sse.endpoint",
     level: "must",

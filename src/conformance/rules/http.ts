@@ -1,21 +1,21 @@
-import { idKey } from "../envelope.js";
-import { dig, show } from "../json.js";
-import type { Exchange, Message } from "../model.js";
-import { MODERN, REVISIONS, SESSIONS, since, STREAMABLE } from "../revisions.js";
+import { idKey } from "../../transcript/envelope.js";
+import { dig, show } from "../../transcript/json.js";
+import { MODERN, SESSIONS, since, SPEC_REVISIONS, STREAMABLE } from "../../transcript/revisions.js";
+import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
 import { isRefusal, isStream, mediaType } from "./common.js";
 import { httpIrregularity, isForeign } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
 
 /** The answered exchanges with one HTTP method that nothing was wrong with. */
-export function plainExchanges(view: View, method: string): Exchange[] {
+export function plainExchanges(view: View, method: string): RecordedExchange[] {
   return view.exchanges.filter(
     (one) => one.request.method === method && one.response && !httpIrregularity(one, view.revision),
   );
 }
 
 /** The regular requests that came by Streamable HTTP and were not cancelled, with their exchanges. */
-function posted({ requests }: View): { request: Message; exchange: Exchange }[] {
+function posted({ requests }: View): { request: RecordedMessage; exchange: RecordedExchange }[] {
   return requests.flatMap((request) => {
     const { exchange, session } = request.frame;
     const overHttp = session.connection.transport === "http" && exchange?.response;
@@ -23,7 +23,7 @@ function posted({ requests }: View): { request: Message; exchange: Exchange }[] 
   });
 }
 
-function accepts({ request }: Exchange, type: string): boolean {
+function accepts({ request }: RecordedExchange, type: string): boolean {
   return request.headers.accept?.toLowerCase().includes(type) ?? false;
 }
 
@@ -31,7 +31,7 @@ function accepts({ request }: Exchange, type: string): boolean {
 export function eventIds({
   events,
   frames,
-}: Exchange): { entry: number; time: number; id: string }[] {
+}: RecordedExchange): { entry: number; time: number; id: string }[] {
   const all = [...events, ...frames.map((frame) => ({ ...frame, id: frame.eventId }))];
   return all
     .flatMap(({ entry, time, id }) => (id ? [{ entry, time, id }] : []))
@@ -39,7 +39,7 @@ export function eventIds({
 }
 
 /** The rule on `Origin`. */
-export const httpSecurityRules = rulesOf("httpSecurity", { revisions: REVISIONS }, [
+export const httpSecurityRules = rulesOf("httpSecurity", { revisions: SPEC_REVISIONS }, [
   {
     id: "http.origin",
     level: "must",
@@ -118,7 +118,9 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     level: "must",
     says: "A response travels on its request's POST or on a resumption of it, never on another stream.",
     check({ sessions, exchanges }, verdict) {
-      const origins = new Map(sessions.map((session) => [session, new Map<string, Exchange>()]));
+      const origins = new Map(
+        sessions.map((session) => [session, new Map<string, RecordedExchange>()]),
+      );
       for (const exchange of exchanges) {
         const known = origins.get(exchange.session);
         const resumed = exchange.request.headers["last-event-id"];

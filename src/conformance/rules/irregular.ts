@@ -1,8 +1,14 @@
-import { dig, isObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
+import { dig, isRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import {
+  asRevision,
+  LOG_LEVELS,
+  META,
+  STATELESS,
+  type SpecRevision,
+} from "../../transcript/revisions.js";
+import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
 import { mirrorFlaw } from "../mirrored.js";
-import type { Exchange, Message } from "../model.js";
-import { asRevision, LOG_LEVELS, META, STATELESS, type Revision } from "../revisions.js";
 import { inspectMessage } from "../shapes/inspect.js";
 
 /**
@@ -33,7 +39,7 @@ export function isTurnedAway(status = 0): boolean {
 }
 
 /** Whether an `initialize` was refused where a handshake already stood. */
-export function isRefusedRepeat({ method, error, session, frame }: Message): boolean {
+export function isRefusedRepeat({ method, error, session, frame }: RecordedMessage): boolean {
   if (method !== "initialize" || !error) return false;
   return session.connection.transport === "http"
     ? "mcp-session-id" in (frame.exchange?.request.headers ?? {})
@@ -41,11 +47,11 @@ export function isRefusedRepeat({ method, error, session, frame }: Message): boo
 }
 
 /** Whether an exchange came from an origin that no server can have reason to trust. */
-export function isForeign({ request }: Exchange): boolean {
+export function isForeign({ request }: RecordedExchange): boolean {
   return request.headers.origin?.includes(MADE_UP.domain) ?? false;
 }
 
-function sessionTrouble(exchange: Exchange): Irregularity | undefined {
+function sessionTrouble(exchange: RecordedExchange): Irregularity | undefined {
   const { session, request, response, entry, body } = exchange;
   const sent = request.headers["mcp-session-id"];
   if (session.id === undefined) return undefined;
@@ -60,7 +66,10 @@ function sessionTrouble(exchange: Exchange): Irregularity | undefined {
 }
 
 /** Why an HTTP request is not an ordinary one, whatever its body. */
-export function httpIrregularity(exchange: Exchange, revision: Revision): Irregularity | undefined {
+export function httpIrregularity(
+  exchange: RecordedExchange,
+  revision: SpecRevision,
+): Irregularity | undefined {
   const { request, response, session } = exchange;
   if (isForeign(exchange)) return "origin";
   if (isTurnedAway(response?.status)) return "turned-away";
@@ -73,12 +82,12 @@ export function httpIrregularity(exchange: Exchange, revision: Revision): Irregu
   return asRevision(version) ? undefined : "version-header";
 }
 
-function statelessIrregularity(request: Message): Irregularity | undefined {
+function statelessIrregularity(request: RecordedMessage): Irregularity | undefined {
   const meta = request.params._meta;
   const version = dig(meta, META.version);
   const level = dig(meta, META.logLevel);
   const { exchange, session } = request.frame;
-  if (typeof version !== "string" || !isObject(dig(meta, META.capabilities))) return "terms";
+  if (typeof version !== "string" || !isRecord(dig(meta, META.capabilities))) return "terms";
   const headers = session.connection.transport === "http" && exchange?.request.headers;
   if (headers && mirrorFlaw(headers, request.body, request.definition)) return "headers";
   if (version !== STATELESS) return "version";
@@ -86,7 +95,10 @@ function statelessIrregularity(request: Message): Irregularity | undefined {
 }
 
 /** Why a request is not an ordinary one, if it is not. */
-export function irregularityOf(request: Message, revision: Revision): Irregularity | undefined {
+export function irregularityOf(
+  request: RecordedMessage,
+  revision: SpecRevision,
+): Irregularity | undefined {
   const { frame, session, from, method } = request;
   const overHttp =
     from === "client" && frame.exchange && httpIrregularity(frame.exchange, revision);

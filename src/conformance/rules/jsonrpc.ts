@@ -1,6 +1,6 @@
-import { MADE_UP } from "../made-up.js";
-import type { Frame, Message } from "../model.js";
-import { since } from "../revisions.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { since } from "../../transcript/revisions.js";
+import type { Frame, RecordedMessage } from "../../transcript/types.js";
 import { codeOf, expectError, isDecided, isRefusal } from "./common.js";
 import { httpIrregularity } from "./irregular.js";
 import { rulesOf } from "./rule.js";
@@ -28,7 +28,7 @@ function isRefusedWith(frame: Frame, ...codes: number[]): boolean {
 const isUnparsable = ({ value }: Frame): boolean => value === undefined;
 const isBatch = ({ value, messages }: Frame): boolean =>
   Array.isArray(value) && messages.length > 0;
-const isSound = ({ kind, flaw }: Message): boolean => kind === "request" && !flaw;
+const isSound = ({ kind, flaw }: RecordedMessage): boolean => kind === "request" && !flaw;
 
 /** The rules that JSON-RPC 2.0 itself lays down. */
 export const jsonRpcRules = rulesOf("jsonrpc", {}, [

@@ -1,37 +1,38 @@
-import { dig, items, show, stringify } from "../json.js";
-import type { Message, Session } from "../model.js";
-import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../revisions.js";
+import { dig, items, show, writeJson } from "../../transcript/json.js";
+import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../../transcript/revisions.js";
+import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { codeOf, expectError, isDecided, shapeOf, statusOf } from "./common.js";
 import { isRefusedRepeat, isTurnedAway } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import { group, type View } from "./view.js";
 
-const isInitialized = ({ method }: Message): boolean => method === "notifications/initialized";
+const isInitialized = ({ method }: RecordedMessage): boolean =>
+  method === "notifications/initialized";
 /** The version that an `initialize` asked for. */
-export const asked = ({ params }: Message): unknown => params.protocolVersion;
+export const asked = ({ params }: RecordedMessage): unknown => params.protocolVersion;
 /** The version that it was given. */
-export const given = ({ result }: Message): unknown => result?.protocolVersion;
+export const given = ({ result }: RecordedMessage): unknown => result?.protocolVersion;
 
 /** Every `initialize` in the transcript, under whichever revision, that HTTP let through. */
-export function handshakes({ all }: View): Message[] {
+export function handshakes({ all }: View): RecordedMessage[] {
   return all.sessions
     .flatMap(({ initialize }) => initialize ?? [])
     .filter((request) => !isTurnedAway(statusOf(request)) && !isRefusedRepeat(request));
 }
 
 /** What one attempt to connect has in common. A staged client may take two processes for it. */
-function attemptOf({ session: { connection } }: Message): unknown {
+function attemptOf({ session: { connection } }: RecordedMessage): unknown {
   return connection.scene ? connection.scene + connection.intended : connection;
 }
 
 /** What the client did after the server's answer to `initialize`. */
-function afterwards({ initialize, messages }: Session): Message[] {
+function afterwards({ initialize, messages }: RecordedSession): RecordedMessage[] {
   const answered = initialize?.response?.entry ?? Infinity;
   return messages.filter(({ from, entry }) => from === "client" && entry > answered);
 }
 
 /** Whether the server named a version that no revision has. */
-function offersUnknown({ initialize }: Session): boolean {
+function offersUnknown({ initialize }: RecordedSession): boolean {
   return initialize?.result !== undefined && !asRevision(given(initialize));
 }
 
@@ -226,7 +227,7 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
       if (view.all.spoken.size !== 1 || !view.all.spoken.has(STATELESS)) return;
       for (const request of handshakes(view).filter(isDecided)) {
         const reply = request.response ?? request.frame.replies[0];
-        const names = stringify(reply?.body.error).includes(STATELESS);
+        const names = writeJson(reply?.body.error).includes(STATELESS);
         verdict.expect(names, request, `an error that names ${STATELESS}`);
       }
     },

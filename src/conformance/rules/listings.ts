@@ -1,19 +1,19 @@
-import { objects, stringify, type JsonObject } from "../json.js";
-import type { Message } from "../model.js";
-import type { List } from "../revisions.js";
+import { objects, writeJson, type JsonRecord } from "../../transcript/json.js";
+import type { List } from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
 import type { View } from "./view.js";
 
 /** One walk through a list, from its first page on. */
 export interface Listing {
   /** The requests for its pages, each of which has a result. */
-  pages: [Message, ...Message[]];
+  pages: [RecordedMessage, ...RecordedMessage[]];
   /** Whether the last of them has no `nextCursor`. */
   finished: boolean;
 }
 
 /** The names, URIs or templates on one page. */
-export function keysOn({ result }: Message, list: List): string[] {
-  return objects(result?.[list.member]).map((item) => stringify(item[list.key]));
+export function keysOn({ result }: RecordedMessage, list: List): string[] {
+  return objects(result?.[list.member]).map((item) => writeJson(item[list.key]));
 }
 
 /** The walks through one list that the transcript shows, in the order in which they began. */
@@ -42,7 +42,7 @@ export function listingsOf(view: View, list: List): Listing[] {
 export function finishedListings(
   view: View,
   list: List,
-): { first: Message; order: string; set: string }[] {
+): { first: RecordedMessage; order: string; set: string }[] {
   return listingsOf(view, list)
     .filter(({ finished }) => finished)
     .map(({ pages }) => {
@@ -52,7 +52,7 @@ export function finishedListings(
 }
 
 /** Every tool on every page. */
-export function listedTools(view: View): { tool: JsonObject; page: Message }[] {
+export function listedTools(view: View): { tool: JsonRecord; page: RecordedMessage }[] {
   return view
     .calls("tools/list")
     .flatMap((page) => objects(page.result?.tools).map((tool) => ({ tool, page })));

@@ -1,7 +1,7 @@
-import { asText, clip, dig, show, stringify, type JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
-import type { Message, Session } from "../model.js";
-import { LISTS, MODERN, type List } from "../revisions.js";
+import { asText, clip, dig, show, writeJson, type JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { LIST_METHODS, MODERN, type List } from "../../transcript/revisions.js";
+import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { isStream, shapeCheck } from "./common.js";
 import { finishedListings, keysOn, listingsOf } from "./listings.js";
 import { rulesOf, type Rule } from "./rule.js";
@@ -13,12 +13,12 @@ export const BARREN_PAGES = 50;
 const changeOf = (list: List): string => `notifications/${list.capability}/list_changed`;
 
 /** The sessions in which the server said that a list had changed. */
-function toldOfChange(view: View, list: List): Set<Session> {
+function toldOfChange(view: View, list: List): Set<RecordedSession> {
   return new Set(view.said(changeOf(list)).map(({ session }) => session));
 }
 
 /** The entry from which on the server had a way to announce a change, if it ever had. */
-function listeningSince(session: Session, list: List): number | undefined {
+function listeningSince(session: RecordedSession, list: List): number | undefined {
   if (session.stateless) {
     const wanted = `${list.capability}ListChanged`;
     return session.messages.find(
@@ -44,18 +44,18 @@ export function uniqueIn(list: List): Rule["check"] {
   };
 }
 
-function takesArguments(definition: JsonObject = {}): boolean {
+function takesArguments(definition: JsonRecord = {}): boolean {
   const { arguments: declared, inputSchema } = definition;
   const keywords = ["properties", "required", "$ref", "allOf", "anyOf", "oneOf"];
   return [declared, ...keywords.map((keyword) => dig(inputSchema, keyword))].some(
-    (held) => held !== undefined && !["{}", "[]"].includes(stringify(held)),
+    (held) => held !== undefined && !["{}", "[]"].includes(writeJson(held)),
   );
 }
 
 /** The check that what is listed is not refused in the very words that meet a made-up name. */
 export function listedExist(list: List, method: string): Rule["check"] {
-  const refusalOf = ({ error, result }: Message): string =>
-    stringify(error?.message ?? (result?.isError === true && result.content));
+  const refusalOf = ({ error, result }: RecordedMessage): string =>
+    writeJson(error?.message ?? (result?.isError === true && result.content));
   return (view, verdict) => {
     const uses = view.calls(method);
     const madeUp = uses.find(
@@ -130,20 +130,22 @@ export function sharedByAll(list: List): Rule["check"] {
 }
 
 /** The client's requests for a later page, each with the page that gave its cursor. */
-function continuations(requests: Message[]): { request: Message; given?: Message }[] {
+function continuations(
+  requests: RecordedMessage[],
+): { request: RecordedMessage; given?: RecordedMessage }[] {
   return [...group(requests, ({ session }) => session).values()].flatMap((ofSession) => {
-    const cursors = new Map<string, Message>();
+    const cursors = new Map<string, RecordedMessage>();
     return ofSession.flatMap((request) => {
       const { method, params, result } = request;
-      const given = cursors.get(method + stringify(params.cursor));
+      const given = cursors.get(method + writeJson(params.cursor));
       if (typeof result?.nextCursor === "string")
-        cursors.set(method + stringify(result.nextCursor), request);
+        cursors.set(method + writeJson(result.nextCursor), request);
       return params.cursor === undefined ? [] : [{ request, given }];
     });
   });
 }
 
-const METHODS = LISTS.map(({ method }) => method);
+const METHODS = LIST_METHODS.map(({ method }) => method);
 
 /** The rules on pages. */
 export const paginationRules = rulesOf("pagination", {}, [
@@ -152,7 +154,7 @@ export const paginationRules = rulesOf("pagination", {}, [
     level: "must",
     says: "Following `nextCursor` leads to the end of the list.",
     check(view, verdict) {
-      for (const list of LISTS) {
+      for (const list of LIST_METHODS) {
         for (const { pages, finished } of listingsOf(view, list)) {
           const [cursors, keys] = [new Set<unknown>(), new Set<string>()];
           let barren = 0;
@@ -182,9 +184,9 @@ export const paginationRules = rulesOf("pagination", {}, [
     level: "should",
     says: "A cursor that the server gave is accepted, and leads to the same page each time.",
     check(view, verdict) {
-      for (const list of LISTS) {
+      for (const list of LIST_METHODS) {
         const told = toldOfChange(view, list);
-        const pages = new Map<Message, Map<unknown, string>>();
+        const pages = new Map<RecordedMessage, Map<unknown, string>>();
         for (const { request, given } of continuations(view.calls(list.method))) {
           if (!given || told.has(request.session)) continue;
           const seen = pages.get(given) ?? new Map<unknown, string>();
@@ -285,7 +287,7 @@ export const cachingRules = rulesOf("caching", { revisions: MODERN }, [
     level: "must",
     says: "Every page of a list has the same `cacheScope`.",
     check(view, verdict) {
-      for (const { pages } of LISTS.flatMap((list) => listingsOf(view, list))) {
+      for (const { pages } of LIST_METHODS.flatMap((list) => listingsOf(view, list))) {
         const [first, ...later] = pages;
         const scope = first.result?.cacheScope;
         for (const page of later) {

@@ -1,28 +1,28 @@
-import { dig, show } from "../json.js";
-import type { Message, Session } from "../model.js";
-import { LOG_LEVELS, META, MODERN } from "../revisions.js";
+import { dig, show } from "../../transcript/json.js";
+import { LOG_LEVELS, META, MODERN } from "../../transcript/revisions.js";
+import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { expectError, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 
 /** A log message, with the rank of the least severe level that was asked for, or -1 for none. */
 interface Logged {
-  notice: Message;
+  notice: RecordedMessage;
   wanted: number;
 }
 
 const rank = (level: unknown): number => LOG_LEVELS.indexOf(level);
 /** A level that does not exist has a rule of its own, and asks for any message here. */
-function askedBy(request?: Message): number {
+function askedBy(request?: RecordedMessage): number {
   const level = dig(request?.params, "_meta", META.logLevel);
   return level === undefined ? -1 : Math.max(rank(level), 0);
 }
 
-const isLog = ({ from, method }: Message): boolean =>
+const isLog = ({ from, method }: RecordedMessage): boolean =>
   from === "server" && method === "notifications/message";
 
-function statelessLogs({ messages }: Session): Logged[] {
+function statelessLogs({ messages }: RecordedSession): Logged[] {
   const inFlight = LOG_LEVELS.map(() => 0);
-  const count = (request: Message | undefined, change: number): void => {
+  const count = (request: RecordedMessage | undefined, change: number): void => {
     const level = askedBy(request);
     if (level >= 0) inFlight[level] = (inFlight[level] ?? 0) + change;
   };
@@ -43,7 +43,7 @@ function statelessLogs({ messages }: Session): Logged[] {
   });
 }
 
-function sessionLogs({ messages, connection, id }: Session): Logged[] {
+function sessionLogs({ messages, connection, id }: RecordedSession): Logged[] {
   // Without a session, an HTTP server has nowhere to keep a level.
   if (connection.transport === "http" && id === undefined) return [];
   let wanted = -1;

@@ -1,14 +1,14 @@
-import { isOverheard } from "../conversation.js";
-import { idKey, isId } from "../envelope.js";
-import { dig, show } from "../json.js";
-import type { Message } from "../model.js";
-import { MODERN, since, STATELESS } from "../revisions.js";
+import { idKey, isRecordedId } from "../../transcript/envelope.js";
+import { dig, show } from "../../transcript/json.js";
+import { isPassiveRecording } from "../../transcript/pair-transcript.js";
+import { MODERN, since, STATELESS } from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
 import { isDecided, knowsHeaders, shapeCheck, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
 
 /** Why a request that has no response need not have had one yet, if there is a reason. */
-function excuse(request: Message, view: View, progressed: Set<string>): string | undefined {
+function excuse(request: RecordedMessage, view: View, progressed: Set<string>): string | undefined {
   const { exchange, session } = request.frame;
   const { flaws, exits } = session.connection;
   const large = ["resources/read", "tools/call"].includes(request.method);
@@ -35,7 +35,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     level: "must",
     says: "Every line on stdio, every message event and every JSON body is one JSON text.",
     check({ frames }, verdict) {
-      for (const frame of frames.filter((sent) => !isOverheard(sent))) {
+      for (const frame of frames.filter((sent) => !isPassiveRecording(sent))) {
         const actual = frame.text.trim() === "" ? "a blank line" : undefined;
         verdict.expect(frame.value !== undefined, frame, "a JSON-RPC message", actual);
       }
@@ -73,7 +73,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
       for (const frame of frames.filter(({ value }) => value !== undefined)) {
         const [first] = frame.messages;
         // Answering a batch in kind is judged with the other reactions to invalid requests.
-        if (isOverheard(frame) || Array.isArray(first?.request?.frame.value)) continue;
+        if (isPassiveRecording(frame) || Array.isArray(first?.request?.frame.value)) continue;
         verdict.expect(!Array.isArray(frame.value), frame, "one message");
       }
     },
@@ -110,7 +110,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
         const unread = response.id === undefined || response.id === null;
         const holds = response.request ?? (unread && (explained.has(response) || refusal));
         // An id such as 1.5 is the sender's fault, and may be echoed in the refusal.
-        const echoed = !isId(response.id) && !unread && explained.has(response);
+        const echoed = !isRecordedId(response.id) && !unread && explained.has(response);
         verdict.expect(
           holds || echoed,
           response,
@@ -154,7 +154,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     says: "A request's id is new to its session or, without sessions, unlike any still in flight.",
     check({ sessions, side, revision }, verdict) {
       for (const { messages } of sessions) {
-        const used = new Map<string, Message>();
+        const used = new Map<string, RecordedMessage>();
         for (const request of messages) {
           if (request.from !== side || request.kind !== "request" || request.flaw) continue;
           const earlier = used.get(idKey(request.id));

@@ -1,6 +1,6 @@
-import { dig, show } from "../json.js";
-import { META, MODERN, since } from "../revisions.js";
-import { alwaysMarksResults } from "../spoken.js";
+import { dig, show } from "../../transcript/json.js";
+import { META, MODERN, since } from "../../transcript/revisions.js";
+import { alwaysMarksResults } from "../../transcript/spoken.js";
 import { codeOf, isDecided, shapeCheck } from "./common.js";
 import { rulesOf } from "./rule.js";
 

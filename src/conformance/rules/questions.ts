@@ -1,7 +1,15 @@
+import {
+  asText,
+  dig,
+  isRecord,
+  members,
+  objects,
+  show,
+  type JsonRecord,
+} from "../../transcript/json.js";
+import { ELICITING, HANDSHAKE, since } from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
 import { describeMiss, peerSchema } from "../json-schema.js";
-import { asText, dig, isObject, members, objects, show, type JsonObject } from "../json.js";
-import type { Message } from "../model.js";
-import { ELICITING, HANDSHAKE, since } from "../revisions.js";
 import { inspectMessage } from "../shapes/inspect.js";
 import { namesSecret, shapeOf } from "./common.js";
 import { roundsOf } from "./rounds.js";
@@ -11,8 +19,8 @@ import type { View } from "./view.js";
 /** A question of either era. */
 interface Asked {
   /** The message that carries it. */
-  at: Message;
-  params: JsonObject;
+  at: RecordedMessage;
+  params: JsonRecord;
   /** The client's capabilities at the time. */
   declared: unknown;
 }
@@ -26,7 +34,7 @@ function asked(view: View, method: string): Asked[] {
       if (dig(question, "method") !== method || request.method.startsWith("tasks/")) return [];
       const params = dig(question, "params");
       return [
-        { at: request, params: isObject(params) ? params : {}, declared: view.declared(request) },
+        { at: request, params: isRecord(params) ? params : {}, declared: view.declared(request) },
       ];
     }),
   );
@@ -34,7 +42,10 @@ function asked(view: View, method: string): Asked[] {
 }
 
 /** The client's answers of either era, with the parameters of their questions. */
-function answers(view: View, method: string): { at: Message; params: unknown; answer: unknown }[] {
+function answers(
+  view: View,
+  method: string,
+): { at: RecordedMessage; params: unknown; answer: unknown }[] {
   const direct = view.calls(method).map((at) => ({ at, params: at.params, answer: at.result }));
   const embedded = roundsOf(view.sessions).flatMap(({ asked: first, retry }) =>
     members(first.result?.inputRequests)
@@ -64,8 +75,8 @@ function onlyIfDeclared(method: string, needs: (asked: Asked) => string[]): Rule
   };
 }
 
-const blocksOf = (message: JsonObject): JsonObject[] => objects([message.content].flat());
-const idsOf = (message: JsonObject | undefined, type: string, member: string): string =>
+const blocksOf = (message: JsonRecord): JsonRecord[] => objects([message.content].flat());
+const idsOf = (message: JsonRecord | undefined, type: string, member: string): string =>
   blocksOf(message ?? {})
     .filter((block) => block.type === type)
     .map((block) => show(block[member]))

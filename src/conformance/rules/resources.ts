@@ -1,17 +1,17 @@
-import { asText, dig, items, objects, show } from "../json.js";
-import { MADE_UP } from "../made-up.js";
-import type { Message } from "../model.js";
-import { HANDSHAKE, LISTS, MODERN, since, STATELESS } from "../revisions.js";
+import { asText, dig, items, objects, show } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { HANDSHAKE, LIST_METHODS, MODERN, since, STATELESS } from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
 import { expectError, shapeCheck, shapeOf } from "./common.js";
 import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./lists.js";
 import { rulesOf } from "./rule.js";
 import { isAfter } from "./utilities.js";
 import type { View } from "./view.js";
 
-const [, PROMPTS, RESOURCES] = LISTS;
+const [, PROMPTS, RESOURCES] = LIST_METHODS;
 
 /** The reads of a URI that cannot exist, unless a template is so open that it matches anything. */
-function missingReads(view: View): Message[] {
+function missingReads(view: View): RecordedMessage[] {
   const templates = view
     .calls("resources/templates/list")
     .flatMap(({ result }) => objects(result?.resourceTemplates));
@@ -128,7 +128,7 @@ export const resourceRules = rulesOf("resources", {}, [
       for (const { messages } of sessions) {
         // An update may name a part of what was subscribed to, so URIs are not compared.
         const subscribed = new Set<unknown>();
-        let ended: Message | undefined;
+        let ended: RecordedMessage | undefined;
         for (const message of messages) {
           const { kind, method, params, request } = message;
           if (kind === "request" && method === "resources/subscribe") subscribed.add(params.uri);

@@ -1,6 +1,6 @@
-import { asText, dig, members, show, stringify } from "../json.js";
-import type { Message, Session } from "../model.js";
-import { MODERN } from "../revisions.js";
+import { asText, dig, members, show, writeJson } from "../../transcript/json.js";
+import { MODERN } from "../../transcript/revisions.js";
+import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { isRateLimit, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 
@@ -8,33 +8,34 @@ const MAY_ASK = ["tools/call", "prompts/get", "resources/read"];
 
 /** A request that was answered with `input_required`, and a retry of it. */
 export interface Round {
-  asked: Message;
-  retry: Message;
+  asked: RecordedMessage;
+  retry: RecordedMessage;
 }
 
-const needsInput = ({ result }: Message): boolean => result?.resultType === "input_required";
-const isRetry = ({ params }: Message): boolean =>
+const needsInput = ({ result }: RecordedMessage): boolean =>
+  result?.resultType === "input_required";
+const isRetry = ({ params }: RecordedMessage): boolean =>
   params.inputResponses !== undefined || params.requestState !== undefined;
 const keysOf = (value: unknown): string[] => members(value).map(([key]) => key);
-const subjectOf = ({ method, params }: Message): string =>
-  method + stringify([params.name, params.uri, params.arguments ?? {}]);
+const subjectOf = ({ method, params }: RecordedMessage): string =>
+  method + writeJson([params.name, params.uri, params.arguments ?? {}]);
 
 /** Pairs each retry with the request that it repeats: by its state if it can, else by its subject. */
-export function roundsOf(sessions: Session[]): Round[] {
+export function roundsOf(sessions: RecordedSession[]): Round[] {
   return sessions.flatMap(({ messages }) => {
-    const open = new Map<string, Message>();
+    const open = new Map<string, RecordedMessage>();
     return messages.flatMap((message) => {
       const { kind, method, request, params } = message;
       if (kind === "response" && request && needsInput(request)) {
         open.set(subjectOf(request), request);
-        open.set(subjectOf(request) + stringify(request.result?.requestState), request);
+        open.set(subjectOf(request) + writeJson(request.result?.requestState), request);
       }
       // A staged client calls each tool once, so a second call is a retry whatever it carries.
       const mayRetry = isRetry(message) || message.session.connection.scene;
       if (kind !== "request" || !MAY_ASK.includes(method) || !mayRetry) return [];
       const subject = subjectOf(message);
       const byState =
-        !message.session.connection.scene && open.get(subject + stringify(params.requestState));
+        !message.session.connection.scene && open.get(subject + writeJson(params.requestState));
       const asked = byState || open.get(subject);
       return asked ? [{ asked, retry: message }] : [];
     });
@@ -42,7 +43,7 @@ export function roundsOf(sessions: Session[]): Round[] {
 }
 
 /** The rounds in which the state came back unchanged. */
-function faithful(sessions: Session[]): Round[] {
+function faithful(sessions: RecordedSession[]): Round[] {
   return roundsOf(sessions).filter(
     ({ asked, retry }) =>
       retry.response && retry.params.requestState === asked.result?.requestState,

@@ -1,6 +1,6 @@
+import type { Side } from "../../transcript/format.js";
+import { SPEC_REVISIONS, type SpecRevision } from "../../transcript/revisions.js";
 import type { Level } from "../finding.js";
-import { REVISIONS, type Revision } from "../revisions.js";
-import type { Side } from "../transcript.js";
 import type { SectionName } from "./sections.js";
 import type { Verdict } from "./verdict.js";
 import type { View } from "./view.js";
@@ -11,9 +11,9 @@ export interface Rule {
   id: string;
   level: Level;
   /** The revision in which a SHOULD became a MUST. */
-  mustSince?: Revision;
+  mustSince?: SpecRevision;
   side: Side | "both";
-  revisions: readonly Revision[];
+  revisions: readonly SpecRevision[];
   section: SectionName;
   /** The demand, in one sentence. */
   says: string;
@@ -29,7 +29,7 @@ export type Draft = Omit<Rule, "section" | "side" | "revisions"> & Shared;
 export function rulesOf(section: SectionName, shared: Shared, drafts: Draft[]): Rule[] {
   return drafts.map((draft) => ({
     side: "server",
-    revisions: REVISIONS,
+    revisions: SPEC_REVISIONS,
     section,
     ...shared,
     ...draft,
@@ -37,6 +37,6 @@ export function rulesOf(section: SectionName, shared: Shared, drafts: Draft[]): 
 }
 
 /** A rule's level in one revision. */
-export function levelOf({ level, mustSince }: Rule, revision: Revision): Level {
+export function levelOf({ level, mustSince }: Rule, revision: SpecRevision): Level {
   return mustSince && revision >= mustSince ? "must" : level;
 }

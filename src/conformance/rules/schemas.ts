@@ -1,5 +1,5 @@
+import { isRecord, show } from "../../transcript/json.js";
 import { peerSchema } from "../json-schema.js";
-import { isObject, show } from "../json.js";
 import { listedTools } from "./listings.js";
 import { rulesOf } from "./rule.js";
 
@@ -12,7 +12,7 @@ export const schemaRules = rulesOf("jsonSchema", {}, [
     check(view, verdict) {
       for (const { tool, page } of listedTools(view)) {
         for (const member of ["inputSchema", "outputSchema"].filter((name) =>
-          isObject(tool[name]),
+          isRecord(tool[name]),
         )) {
           const { flaw, misses } = peerSchema(tool[member], view.revision);
           const what = `the ${member} of ${show(tool.name)}`;

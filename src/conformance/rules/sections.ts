@@ -1,4 +1,4 @@
-import { STATELESS, type Revision } from "../revisions.js";
+import { STATELESS, type SpecRevision } from "../../transcript/revisions.js";
 
 /** A section of the spec, and where each era keeps it. */
 export interface Section {
@@ -6,7 +6,7 @@ export interface Section {
   /** A path below the revision's folder, or a whole URL. */
   path: string;
   /** The path in those revisions that keep it somewhere else. */
-  moved?: Partial<Record<Revision, string>>;
+  moved?: Partial<Record<SpecRevision, string>>;
   /** What the section asks for that no rule can see, and why. */
   unseen?: string;
 }
@@ -194,7 +194,7 @@ export const SECTIONS = {
 export type SectionName = keyof typeof SECTIONS;
 
 /** The address of a section in one revision. */
-export function linkTo(name: SectionName, revision: Revision): string {
+export function linkTo(name: SectionName, revision: SpecRevision): string {
   const { path, moved }: Section = SECTIONS[name];
   if (path.startsWith("https:")) return path;
   return `https://modelcontextprotocol.io/specification/${revision}/${moved?.[revision] ?? path}`;

@@ -1,8 +1,8 @@
-import type { Connection } from "../model.js";
-import { MODERN } from "../revisions.js";
+import { MODERN } from "../../transcript/revisions.js";
+import type { RecordedConnection } from "../../transcript/types.js";
 import { rulesOf } from "./rule.js";
 
-const isPipe = ({ transport }: Connection): boolean => transport === "stdio";
+const isPipe = ({ transport }: RecordedConnection): boolean => transport === "stdio";
 
 /** The rule on framing that is particular to stdio. */
 export const stdioRules = rulesOf("stdio", { side: "both" }, [

@@ -1,7 +1,7 @@
-import { idKey } from "../envelope.js";
-import { asText, dig, items, members, show } from "../json.js";
-import type { Message, Placed } from "../model.js";
-import { META, MODERN } from "../revisions.js";
+import { idKey } from "../../transcript/envelope.js";
+import { asText, dig, items, members, show } from "../../transcript/json.js";
+import { META, MODERN } from "../../transcript/revisions.js";
+import type { Placed, RecordedMessage } from "../../transcript/types.js";
 import { isDecided, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import { heardCancellations, isAfter } from "./utilities.js";
@@ -17,15 +17,15 @@ const ASKED_BY = new Map([
   ["notifications/tasks", "taskIds"],
 ]);
 
-const isListen = ({ kind, method }: Message): boolean =>
+const isListen = ({ kind, method }: RecordedMessage): boolean =>
   kind === "request" && method === "subscriptions/listen";
-const tagOf = ({ params, body }: Message): unknown =>
+const tagOf = ({ params, body }: RecordedMessage): unknown =>
   dig(body.result ?? params, "_meta", META.subscription);
 
 /** Each notification that is or ought to be part of a subscription, with the request that opened it. */
-function delivered({ sessions }: View): { notice: Message; listen?: Message }[] {
+function delivered({ sessions }: View): { notice: RecordedMessage; listen?: RecordedMessage }[] {
   return sessions.flatMap(({ messages }) => {
-    const listens = new Map<string, Message>();
+    const listens = new Map<string, RecordedMessage>();
     return messages.flatMap((notice) => {
       if (isListen(notice)) listens.set(idKey(notice.id), notice);
       if (notice.from !== "server" || notice.kind !== "notification") return [];
@@ -38,7 +38,7 @@ function delivered({ sessions }: View): { notice: Message; listen?: Message }[] 
   });
 }
 
-function asksFor({ params }: Message, { method, params: told }: Message): boolean {
+function asksFor({ params }: RecordedMessage, { method, params: told }: RecordedMessage): boolean {
   const wanted = dig(params, "notifications", ASKED_BY.get(method) ?? "");
   if (!Array.isArray(wanted)) return wanted === true;
   if (method === "notifications/tasks") return wanted.includes(told.taskId);
@@ -48,9 +48,9 @@ function asksFor({ params }: Message, { method, params: told }: Message): boolea
 
 /** How a server ended a subscription: with a result, a cancellation, both or neither. */
 interface Teardown {
-  listen: Message;
-  first: Message | Placed;
-  cancellation?: Message;
+  listen: RecordedMessage;
+  first: RecordedMessage | Placed;
+  cancellation?: RecordedMessage;
 }
 
 /** The acknowledged subscriptions that the server ended while the client still wanted them. */
@@ -76,7 +76,7 @@ function teardowns(view: View): Teardown[] {
 }
 
 /** The test that the server answered a request made after some moment, so had time to say more. */
-function goesOnAfter({ requests }: View): (listen: Message, moment: Placed) => boolean {
+function goesOnAfter({ requests }: View): (listen: RecordedMessage, moment: Placed) => boolean {
   const answered = requests.filter(({ response }) => response);
   const last = new Map(answered.map(({ session, entry }) => [session, entry]));
   return ({ session }, { entry }) => (last.get(session) ?? -1) > entry;

@@ -1,7 +1,7 @@
-import { dig, items, members, show, stringify, type JsonObject } from "../json.js";
-import { MADE_UP } from "../made-up.js";
-import type { Message } from "../model.js";
-import { MODERN, STATELESS, TASKS } from "../revisions.js";
+import { dig, items, members, show, writeJson, type JsonRecord } from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { MODERN, STATELESS, TASKS } from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
 import { shapesOf } from "../shapes/methods.js";
 import { inspect } from "../shapes/shape.js";
 import { expectError, isGuessable, shapeOf } from "./common.js";
@@ -14,22 +14,22 @@ const FINAL: unknown[] = ["completed", "failed", "cancelled"];
 const hasTasks = (capabilities: unknown): boolean =>
   Boolean(dig(capabilities, "extensions", TASKS));
 
-function created({ requests }: View): Message[] {
+function created({ requests }: View): RecordedMessage[] {
   return requests.filter(
     ({ result, method }) => result?.resultType === "task" && !METHODS.includes(method),
   );
 }
 
 /** Requests about tasks, to a server that has the extension, from clients that do or do not. */
-function about(view: View, declaring: boolean, ...methods: string[]): Message[] {
+function about(view: View, declaring: boolean, ...methods: string[]): RecordedMessage[] {
   if (!hasTasks(view.all.discovered?.capabilities)) return [];
   return view.calls(...methods).filter((request) => hasTasks(view.declared(request)) === declaring);
 }
 
-const isUnknown = ({ params }: Message): boolean => params.taskId === MADE_UP.task;
+const isUnknown = ({ params }: RecordedMessage): boolean => params.taskId === MADE_UP.task;
 
 /** What polling showed of each task, in order. */
-function histories(view: View): { poll: Message; task: JsonObject }[][] {
+function histories(view: View): { poll: RecordedMessage; task: JsonRecord }[][] {
   const polls = view
     .calls("tasks/get")
     .flatMap((poll) => (poll.result ? [{ poll, task: poll.result }] : []));
@@ -136,8 +136,8 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
         const meanings = new Map<string, string>();
         for (const { poll, task } of history) {
           for (const [key, question] of members(task.inputRequests)) {
-            const same = (meanings.get(key) ?? stringify(question)) === stringify(question);
-            meanings.set(key, stringify(question));
+            const same = (meanings.get(key) ?? writeJson(question)) === writeJson(question);
+            meanings.set(key, writeJson(question));
             verdict.expect(same, poll, "a new key", `${show(key)} for another question`);
           }
         }

@@ -1,21 +1,30 @@
 import { isDeepStrictEqual } from "node:util";
+import {
+  asText,
+  clip,
+  dig,
+  isRecord,
+  objects,
+  readJson,
+  show,
+  writeJson,
+} from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+import { REDACTED } from "../../transcript/redaction.js";
+import { LIST_METHODS, MODERN, since, STATELESS } from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
 import { describeMiss, peerSchema } from "../json-schema.js";
-import { asText, clip, dig, isObject, objects, parse, show, stringify } from "../json.js";
-import { MADE_UP } from "../made-up.js";
 import { markedIn, markingFlaw } from "../mirrored.js";
-import type { Message } from "../model.js";
-import { REDACTED } from "../redact.js";
-import { LISTS, MODERN, since, STATELESS } from "../revisions.js";
 import { isComplete, isRateLimit, namesSecret, shapeOf } from "./common.js";
 import { finishedListings, listedTools } from "./listings.js";
 import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./lists.js";
 import { rulesOf } from "./rule.js";
 import { group, type View } from "./view.js";
 
-const [TOOLS] = LISTS;
+const [TOOLS] = LIST_METHODS;
 
 /** Each call of a listed tool whose arguments can be judged, with the first thing wrong in them. */
-function judgedCalls(view: View): { call: Message; miss?: string }[] {
+function judgedCalls(view: View): { call: RecordedMessage; miss?: string }[] {
   return view.calls("tools/call").flatMap((call) => {
     if (call.frame.text.includes(REDACTED)) return [];
     const schema = peerSchema(call.definition?.inputSchema, view.revision);
@@ -29,16 +38,16 @@ function judgedCalls(view: View): { call: Message; miss?: string }[] {
 }
 
 /** The calls that ended in a result which is not an error, and that redaction has not altered. */
-function successes(view: View): Message[] {
+function successes(view: View): RecordedMessage[] {
   return view
     .calls("tools/call")
     .filter((call) => isComplete(call) && call.result?.isError !== true && !call.params.task)
     .filter(({ response }) => !response?.frame.text.includes(REDACTED));
 }
 
-const unknownCalls = (view: View): Message[] =>
+const unknownCalls = (view: View): RecordedMessage[] =>
   view.calls("tools/call").filter(({ params }) => params.name === MADE_UP.name);
-const isRefused = ({ error, result }: Message): boolean =>
+const isRefused = ({ error, result }: RecordedMessage): boolean =>
   Boolean(error) || result?.isError === true;
 
 /** The rules on tools. */
@@ -146,7 +155,7 @@ export const toolRules = rulesOf("tools", {}, [
     level: "should",
     says: "A tool that can be called with empty `arguments` can be called without them.",
     check(view, verdict) {
-      const empty = successes(view).filter(({ params }) => stringify(params.arguments) === "{}");
+      const empty = successes(view).filter(({ params }) => writeJson(params.arguments) === "{}");
       const served = new Map(empty.map((call) => [call.params.name, call]));
       for (const call of view.calls("tools/call")) {
         const twin = served.get(call.params.name);
@@ -246,9 +255,9 @@ export const toolRules = rulesOf("tools", {}, [
         const value = call.result?.structuredContent;
         if (value === undefined) continue;
         const texts = objects(call.result?.content).filter(({ type }) => type === "text");
-        const repeats = texts.some(({ text }) => isDeepStrictEqual(parse(asText(text)), value));
+        const repeats = texts.some(({ text }) => isDeepStrictEqual(readJson(asText(text)), value));
         // The spec's own example puts prose beside structured content that is not an object.
-        const prose = view.revision === STATELESS && !isObject(value) && texts.length > 0;
+        const prose = view.revision === STATELESS && !isRecord(value) && texts.length > 0;
         const actual = `the content ${show(call.result?.content)}`;
         verdict.expect(repeats || prose, call, "the same JSON in a text block", actual);
       }

@@ -1,9 +1,9 @@
-import { idKey } from "../envelope.js";
-import { dig, members, show } from "../json.js";
-import type { Message, Session } from "../model.js";
-import { compareNumbers, isNumber } from "../numbers.js";
-import { HANDSHAKE, MODERN } from "../revisions.js";
-import type { Side } from "../transcript.js";
+import { idKey } from "../../transcript/envelope.js";
+import type { Side } from "../../transcript/format.js";
+import { dig, members, show } from "../../transcript/json.js";
+import { compareNumbers, isNumber } from "../../transcript/numbers.js";
+import { HANDSHAKE, MODERN } from "../../transcript/revisions.js";
+import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
@@ -13,12 +13,15 @@ const IN_TRANSIT_MS = 25;
 /** Two HTTP streams are not ordered, so a message on one may trail the other by this much. */
 const ACROSS_STREAMS_MS = 500;
 
-const tokenOf = ({ params }: Message): unknown => dig(params, "_meta", "progressToken");
+const tokenOf = ({ params }: RecordedMessage): unknown => dig(params, "_meta", "progressToken");
 
 /** Each progress notification of the judged side, with the request that gave its token. */
-function progressOf({ sessions, side }: View): { notice: Message; request?: Message }[] {
+function progressOf({
+  sessions,
+  side,
+}: View): { notice: RecordedMessage; request?: RecordedMessage }[] {
   return sessions.flatMap(({ messages }) => {
-    const tokens = new Map<string, Message>();
+    const tokens = new Map<string, RecordedMessage>();
     return messages.flatMap((message) => {
       if (message.from !== side) {
         if (tokenOf(message) !== undefined) tokens.set(idKey(tokenOf(message)), message);
@@ -39,9 +42,12 @@ function progressOf({ sessions, side }: View): { notice: Message; request?: Mess
  * A cancellation may cross a response, so what follows it proves nothing at first. This gives, for
  * each cancelled request, the answer to a later request: by then the cancellation had been read.
  */
-export function heardCancellations({ messages }: Session, side: Side): Map<Message, Message> {
-  const heard = new Map<Message, Message>();
-  const waiting: Message[] = [];
+export function heardCancellations(
+  { messages }: RecordedSession,
+  side: Side,
+): Map<RecordedMessage, RecordedMessage> {
+  const heard = new Map<RecordedMessage, RecordedMessage>();
+  const waiting: RecordedMessage[] = [];
   let next = 0;
   for (const message of messages) {
     const { from, kind, method, request } = message;
@@ -58,7 +64,7 @@ export function heardCancellations({ messages }: Session, side: Side): Map<Messa
 }
 
 /** Whether a message came clearly after the moment at which a cancellation had been read. */
-export function isAfter(message: Message | undefined, heard: Message): boolean {
+export function isAfter(message: RecordedMessage | undefined, heard: RecordedMessage): boolean {
   if (!message || message.entry < heard.entry) return false;
   return heard.time === 0 || message.time - heard.time > IN_TRANSIT_MS;
 }
@@ -105,7 +111,7 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     level: "must",
     says: "Progress rises with every notification.",
     check(view, verdict) {
-      const latest = new Map<Message, Message>();
+      const latest = new Map<RecordedMessage, RecordedMessage>();
       for (const { notice, request } of progressOf(view)) {
         if (!request) continue;
         const previous = latest.get(request);
@@ -139,7 +145,7 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     says: "No two requests in flight share a progress token.",
     check({ sessions, side }, verdict) {
       for (const { messages } of sessions) {
-        const used = new Map<string, Message>();
+        const used = new Map<string, RecordedMessage>();
         for (const request of messages) {
           if (request.from !== side || tokenOf(request) === undefined) continue;
           const earlier = used.get(idKey(tokenOf(request)));

@@ -1,21 +1,21 @@
+import { clip, dig, show } from "../../transcript/json.js";
+import type { Frame, Placed, RecordedExchange, RecordedMessage } from "../../transcript/types.js";
 import type { Violation } from "../finding.js";
-import { clip, dig, show } from "../json.js";
-import type { Exchange, Frame, Message, Placed } from "../model.js";
 import type { View } from "./view.js";
 
 /** What a rule points at. For something that the other side sent, the reaction to it is meant. */
-export type Evidence = Message | Frame | Exchange | Placed;
+export type Evidence = RecordedMessage | Frame | RecordedExchange | Placed;
 
-const isMessage = (at: Evidence): at is Message => "frame" in at;
+const isMessage = (at: Evidence): at is RecordedMessage => "frame" in at;
 const isFrame = (at: Evidence): at is Frame => "replies" in at;
-const isExchange = (at: Evidence): at is Exchange => "events" in at;
+const isExchange = (at: Evidence): at is RecordedExchange => "events" in at;
 
 /** The first thing that was said in answer to a frame. */
-export function replyTo(frame: Frame): Message | undefined {
+export function replyTo(frame: Frame): RecordedMessage | undefined {
   return frame.replies[0] ?? frame.messages.find(({ response }) => response)?.response;
 }
 
-function describeResponse({ body }: Message): string {
+function describeResponse({ body }: RecordedMessage): string {
   if (body.error === undefined) return `the result ${show(body.result)}`;
   return `error ${show(dig(body, "error", "code"))} ${show(dig(body, "error", "message"))}`;
 }
@@ -65,9 +65,9 @@ export class Verdict {
   }
 
   #reaction(
-    cause: Frame | Exchange,
-    reply?: Message,
-    exchange?: Exchange,
+    cause: Frame | RecordedExchange,
+    reply?: RecordedMessage,
+    exchange?: RecordedExchange,
   ): { entry: number; cause: number; text: string } {
     const head = exchange?.response;
     const status = head && `HTTP ${head.status}`;

@@ -1,7 +1,14 @@
-import { dig } from "../json.js";
-import type { Connection, Conversation, Exchange, Frame, Message, Session } from "../model.js";
-import { META, type Revision } from "../revisions.js";
-import { opposite, type Side } from "../transcript.js";
+import { opposite, type Side } from "../../transcript/format.js";
+import { dig } from "../../transcript/json.js";
+import { META, type SpecRevision } from "../../transcript/revisions.js";
+import type {
+  Frame,
+  PairedTranscript,
+  RecordedConnection,
+  RecordedExchange,
+  RecordedMessage,
+  RecordedSession,
+} from "../../transcript/types.js";
 import { irregularityOf, type Irregularity } from "./irregular.js";
 
 /** Sorts items into groups, keeping their order. */
@@ -22,26 +29,26 @@ export function group<Key, Item>(
 /** What a rule looks at: one side's conduct under one revision. */
 export class View {
   readonly other: Side;
-  readonly sessions: Session[];
-  readonly connections: Connection[];
+  readonly sessions: RecordedSession[];
+  readonly connections: RecordedConnection[];
   /** What the judged side sent. */
   readonly frames: Frame[];
-  readonly sent: Message[];
+  readonly sent: RecordedMessage[];
   /** The same, less the answers to requests that may have been taken for the other era's. */
-  readonly inRevision: Message[];
+  readonly inRevision: RecordedMessage[];
   /** What the other side sent. */
   readonly received: Frame[];
   /** The exchanges of Streamable HTTP. */
-  readonly exchanges: Exchange[];
+  readonly exchanges: RecordedExchange[];
   /** The other side's regular requests. */
-  readonly requests: Message[];
-  readonly #byMethod: Map<string, Message[]>;
-  readonly #irregular: Map<Irregularity | undefined, Message[]>;
-  readonly #sentByMethod: Map<string, Message[]>;
+  readonly requests: RecordedMessage[];
+  readonly #byMethod: Map<string, RecordedMessage[]>;
+  readonly #irregular: Map<Irregularity | undefined, RecordedMessage[]>;
+  readonly #sentByMethod: Map<string, RecordedMessage[]>;
 
   constructor(
-    readonly all: Conversation,
-    readonly revision: Revision,
+    readonly all: PairedTranscript,
+    readonly revision: SpecRevision,
     readonly side: Side,
   ) {
     this.other = opposite(side);
@@ -59,7 +66,7 @@ export class View {
       .filter(({ kind }) => kind === "request");
     this.#irregular = group(asked, (request) => irregularityOf(request, revision));
     this.requests = this.#irregular.get(undefined) ?? [];
-    const ambiguous = new Set<Message | undefined>(
+    const ambiguous = new Set<RecordedMessage | undefined>(
       all.spoken.size > 1 ? [...this.irregular("terms"), ...this.irregular("headers")] : [],
     );
     this.inRevision = this.sent.filter(({ request }) => !ambiguous.has(request));
@@ -71,29 +78,29 @@ export class View {
   }
 
   /** The other side's regular requests with these methods that got a response. */
-  calls(...methods: string[]): Message[] {
+  calls(...methods: string[]): RecordedMessage[] {
     return methods
       .flatMap((method) => this.#byMethod.get(method) ?? [])
       .filter(({ response }) => response);
   }
 
   /** The other side's requests that were irregular in one way. */
-  irregular(way: Irregularity): Message[] {
+  irregular(way: Irregularity): RecordedMessage[] {
     return this.#irregular.get(way) ?? [];
   }
 
   /** The requests and notifications with these methods that the judged side sent. */
-  said(...methods: string[]): Message[] {
+  said(...methods: string[]): RecordedMessage[] {
     return methods.flatMap((method) => this.#sentByMethod.get(method) ?? []);
   }
 
   /** The server's capabilities in a session, or `undefined` if the transcript does not show them. */
-  offered(session: Session): unknown {
+  offered(session: RecordedSession): unknown {
     return (session.stateless ? this.all.discovered : session.initialize?.result)?.capabilities;
   }
 
   /** The client's capabilities when a message was sent. */
-  declared({ session, params }: Message): unknown {
+  declared({ session, params }: RecordedMessage): unknown {
     return session.stateless
       ? dig(params, "_meta", META.capabilities)
       : session.initialize?.params.capabilities;

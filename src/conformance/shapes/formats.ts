@@ -1,5 +1,5 @@
-import { isId } from "../envelope.js";
-import { isNumber } from "../numbers.js";
+import { isRecordedId } from "../../transcript/envelope.js";
+import { isNumber } from "../../transcript/numbers.js";
 import { formatted, is } from "./shape.js";
 
 // These expressions repeat nothing but character classes, so their time is linear on any text.
@@ -29,7 +29,7 @@ function isMetaKey(key: string): boolean {
 }
 
 /** A request id or a progress token. */
-export const id = is("a string or an integer", isId);
+export const id = is("a string or an integer", isRecordedId);
 
 /** A weight from 0 to 1. */
 export const fraction = is(

@@ -1,15 +1,15 @@
-import { isObject } from "../json.js";
-import type { Message } from "../model.js";
-import { STATELESS, type Revision } from "../revisions.js";
+import { isRecord } from "../../transcript/json.js";
+import { STATELESS, type SpecRevision } from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
 import { shapesOf } from "./methods.js";
 import { inspect, type Inspection } from "./shape.js";
 
 /** An inspection, and what the message was taken for: a method, `input_required`, `task`, `error`. */
 export type Inspected = Inspection & { as: string };
 
-const inspected = new WeakMap<Message, Inspected | undefined>();
+const inspected = new WeakMap<RecordedMessage, Inspected | undefined>();
 
-function look(message: Message, revision: Revision): Inspected | undefined {
+function look(message: RecordedMessage, revision: SpecRevision): Inspected | undefined {
   const { calls, results, errors, anyResult, inputRequired, createdTask } = shapesOf(revision);
   const { kind, method, body, request } = message;
   const { result, error } = body;
@@ -17,12 +17,12 @@ function look(message: Message, revision: Revision): Inspected | undefined {
     const shape = calls.get(method);
     return shape && { as: method, ...inspect(shape, body, method) };
   }
-  if (isObject(error)) {
+  if (isRecord(error)) {
     const shape = errors.get(error.code);
     return shape && { as: "error", ...inspect(shape, error, "error") };
   }
   // A request with `task` is answered in the manner of 2025-11-25's experiment.
-  if (!isObject(result) || !request || request.params.task) return undefined;
+  if (!isRecord(result) || !request || request.params.task) return undefined;
   const type = revision === STATELESS ? result.resultType : undefined;
   if (type === "input_required") return { as: type, ...inspect(inputRequired, result, "result") };
   if (type === "task" && method !== "tasks/get") {
@@ -32,7 +32,10 @@ function look(message: Message, revision: Revision): Inspected | undefined {
 }
 
 /** How a message measures up to its revision's shapes, if it has one there. */
-export function inspectMessage(message: Message, revision: Revision): Inspected | undefined {
+export function inspectMessage(
+  message: RecordedMessage,
+  revision: SpecRevision,
+): Inspected | undefined {
   if (!inspected.has(message)) inspected.set(message, look(message, revision));
   return inspected.get(message);
 }

@@ -1,6 +1,6 @@
-import { items } from "../json.js";
-import { isInteger } from "../numbers.js";
-import { LOG_LEVELS, META, STATELESS, type Revision } from "../revisions.js";
+import { items } from "../../transcript/json.js";
+import { isInteger } from "../../transcript/numbers.js";
+import { LOG_LEVELS, META, STATELESS, type SpecRevision } from "../../transcript/revisions.js";
 import * as format from "./formats.js";
 import { partsOf, type Parts } from "./parts.js";
 import { questionsOf } from "./questions.js";
@@ -155,7 +155,7 @@ function statelessRequests(parts: Parts, inputResponses: Shape): Signatures {
   };
 }
 
-function notifications({ from }: Parts, revision: Revision): Record<string, Fields> {
+function notifications({ from }: Parts, revision: SpecRevision): Record<string, Fields> {
   // 2025-11-25 alone lets the id be left out, for the sake of its tasks.
   const requestId = revision === "2025-11-25" ? "requestId?" : "requestId";
   return {
@@ -178,7 +178,7 @@ function notifications({ from }: Parts, revision: Revision): Record<string, Fiel
   };
 }
 
-function build(revision: Revision): Shapes {
+function build(revision: SpecRevision): Shapes {
   const parts = partsOf(revision);
   const { from, meta, implementation, clientCapabilities } = parts;
   const stateless = revision === STATELESS;
@@ -258,10 +258,10 @@ function build(revision: Revision): Shapes {
   };
 }
 
-const built = new Map<Revision, Shapes>();
+const built = new Map<SpecRevision, Shapes>();
 
 /** The messages as one revision defines them. */
-export function shapesOf(revision: Revision): Shapes {
+export function shapesOf(revision: SpecRevision): Shapes {
   const shapes = built.get(revision) ?? build(revision);
   built.set(revision, shapes);
   return shapes;

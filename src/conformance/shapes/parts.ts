@@ -1,5 +1,5 @@
-import { dig } from "../json.js";
-import { STATELESS, type Revision } from "../revisions.js";
+import { dig } from "../../transcript/json.js";
+import { STATELESS, type SpecRevision } from "../../transcript/revisions.js";
 import * as format from "./formats.js";
 import {
   all,
@@ -22,7 +22,7 @@ import {
 /** The pieces of which one revision's messages are made. */
 export interface Parts {
   /** The fields, if this revision lies between `first` and `last`. */
-  from(first: Revision, fields: Fields, last?: Revision): Fields;
+  from(first: SpecRevision, fields: Fields, last?: SpecRevision): Fields;
   /** A `_meta` object with these reserved keys. */
   meta(reserved?: Fields): Shape;
   role: Shape;
@@ -104,7 +104,7 @@ function toolFields(from: From): Fields {
 }
 
 /** The pieces as one revision defines them. */
-export function partsOf(revision: Revision): Parts {
+export function partsOf(revision: SpecRevision): Parts {
   const from: From = (first, fields, last = STATELESS) =>
     revision >= first && revision <= last ? fields : {};
   const meta = (reserved: Fields = {}): Shape => {

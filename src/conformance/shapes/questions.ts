@@ -1,4 +1,4 @@
-import { STATELESS, type Revision } from "../revisions.js";
+import { STATELESS, type SpecRevision } from "../../transcript/revisions.js";
 import * as format from "./formats.js";
 import type { Parts } from "./parts.js";
 import {
@@ -23,7 +23,7 @@ export interface Question {
   answer: Fields;
 }
 
-function formField({ from }: Parts, revision: Revision): Shape {
+function formField({ from }: Parts, revision: SpecRevision): Shape {
   const labelled = { "title?": string, "description?": string };
   const preset = (shape: Shape): Fields => from("2025-11-25", { "default?": shape });
   const text = { ...labelled, type: oneOf("string"), ...preset(string) };
@@ -64,7 +64,7 @@ function formField({ from }: Parts, revision: Revision): Shape {
   );
 }
 
-function elicitation(parts: Parts, revision: Revision): Question {
+function elicitation(parts: Parts, revision: SpecRevision): Question {
   const { from } = parts;
   const hasModes = revision >= "2025-11-25";
   const form = {
@@ -90,7 +90,7 @@ function elicitation(parts: Parts, revision: Revision): Question {
   };
 }
 
-function sampling(parts: Parts, revision: Revision): Question {
+function sampling(parts: Parts, revision: SpecRevision): Question {
   const { from, meta, role } = parts;
   const block = tagged("type", {
     ...parts.media,
@@ -133,7 +133,7 @@ function sampling(parts: Parts, revision: Revision): Question {
 }
 
 /** The questions of one revision, by method. */
-export function questionsOf(parts: Parts, revision: Revision): Map<string, Question> {
+export function questionsOf(parts: Parts, revision: SpecRevision): Map<string, Question> {
   const { from, meta } = parts;
   const root = object({
     uri: format.uri,

@@ -1,5 +1,5 @@
-import { clip, isObject, show } from "../json.js";
-import { isInteger, isNumber } from "../numbers.js";
+import { clip, isRecord, show } from "../../transcript/json.js";
+import { isInteger, isNumber } from "../../transcript/numbers.js";
 
 /** Which rule a demand on a value belongs to. `shape` is the rule of the message that holds it. */
 export type Topic =
@@ -74,7 +74,7 @@ export const boolean = is("true or false", (value) => typeof value === "boolean"
 /** Any value, so long as there is one. */
 export const anything = is("present", (value) => value !== undefined);
 /** Any object. */
-export const anyObject = is("an object", isObject);
+export const anyObject = is("an object", isRecord);
 
 /** One of a few strings. */
 export function oneOf(...allowed: unknown[]): Shape {
@@ -103,7 +103,7 @@ export function array(item: Shape): Shape {
 /** An object whose members all have one shape. */
 export function record(member: Shape, key?: Shape): Shape {
   return (value, path, into) => {
-    if (!isObject(value)) return note(into, "shape", path, "an object", value);
+    if (!isRecord(value)) return note(into, "shape", path, "an object", value);
     for (const [name, held] of Object.entries(value)) {
       key?.(name, `a key of ${path}`, into);
       member(held, `${path}.${clip(name, 60)}`, into);
@@ -119,7 +119,7 @@ export function object(fields: Fields): Shape {
     shape,
   }));
   return (value, path, into) => {
-    if (!isObject(value)) return note(into, "shape", path, "an object", value);
+    if (!isRecord(value)) return note(into, "shape", path, "an object", value);
     for (const { name, optional, shape } of listed) {
       if (!optional || value[name] !== undefined) shape(value[name], `${path}.${name}`, into);
     }
@@ -131,7 +131,7 @@ export function tagged(tag: string, shapes: Fields): Shape {
   const known = new Map<unknown, Shape>(Object.entries(shapes));
   const unknown = object({ [tag]: oneOf(...known.keys()) });
   return (value, path, into) =>
-    ((isObject(value) && known.get(value[tag])) || unknown)(value, path, into);
+    ((isRecord(value) && known.get(value[tag])) || unknown)(value, path, into);
 }
 
 /** A value that has one of these shapes. If it has none, the nearest miss is reported. */

@@ -1,7 +1,7 @@
-import { isObject, type JsonObject } from "../../conformance/json.js";
 import { RpcError } from "../../jsonrpc/errors.js";
-import { Budget, valueBytes } from "../../primitives/budget.js";
 import type { ClientOptions } from "../../session/client/options.js";
+import { isRecord, type JsonRecord } from "../../transcript/json.js";
+import { Budget, valueBytes } from "../../util/budget.js";
 import type { OpenQuestion, Update } from "./events.js";
 
 /** The code that the spec gives for a user's refusal to sample. */
@@ -15,7 +15,7 @@ const MOST_BYTES = 64 * 1024 * 1024;
 export class Asking {
   readonly #waiting = new Map<
     number,
-    { question: OpenQuestion; settle(answer: JsonObject): void }
+    { question: OpenQuestion; settle(answer: JsonRecord): void }
   >();
   readonly #memory = new Budget(MOST_BYTES);
   #count = 0;
@@ -34,7 +34,7 @@ export class Asking {
       elicit: async (params, { signal }) => {
         const { action, content } = await this.#ask("elicit", params, signal);
         if (action === "accept")
-          return { action, content: isObject(content) ? content : undefined };
+          return { action, content: isRecord(content) ? content : undefined };
         return { action: action === "decline" ? action : "cancel" };
       },
       sample: async (params, { signal }) => {
@@ -52,19 +52,19 @@ export class Asking {
   }
 
   /** Settles a question with what the page sent. */
-  answer(id: number, answer: JsonObject): void {
+  answer(id: number, answer: JsonRecord): void {
     const waiting = this.#waiting.get(id);
     if (!waiting) throw new Error("The server no longer waits for this answer.");
     waiting.settle(answer);
   }
 
-  #ask(kind: OpenQuestion["kind"], params: JsonObject, signal: AbortSignal): Promise<JsonObject> {
+  #ask(kind: OpenQuestion["kind"], params: JsonRecord, signal: AbortSignal): Promise<JsonRecord> {
     const bytes = valueBytes(params);
     if (this.#waiting.size >= MOST_OPEN || !this.#memory.take(undefined, bytes))
       throw new RpcError(INTERNAL_ERROR, "The inspector has no room for another open question.");
     const id = ++this.#count;
     return new Promise((resolve) => {
-      const settle = (answer: JsonObject): void => {
+      const settle = (answer: JsonRecord): void => {
         signal.removeEventListener("abort", withdraw);
         this.#waiting.delete(id);
         this.#memory.release(undefined, bytes);

@@ -1,6 +1,6 @@
-import { valueBytes } from "../../primitives/budget.js";
-import { messageOf } from "../../protocol/text.js";
 import type { RequestOptions } from "../../session/client/options.js";
+import { valueBytes } from "../../util/budget.js";
+import { messageOf } from "../../util/text.js";
 import { mayHaveRun, UNCERTAIN } from "../uncertain.js";
 import type { Call, Update } from "./events.js";
 

@@ -1,7 +1,7 @@
 import { checkServer } from "../../conformance/check-server.js";
 import type { Finding } from "../../conformance/finding.js";
-import { messageOf } from "../../protocol/text.js";
-import { problemOf } from "../story/narrate.js";
+import { messageOf } from "../../util/text.js";
+import { problemOf } from "../explain/narrate.js";
 import type { ToolFilter } from "../tool-filter.js";
 import type { Checked, Update } from "./events.js";
 import type { Subject } from "./session.js";

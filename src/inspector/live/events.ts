@@ -1,7 +1,7 @@
 // What the live page and its server say to each other.
-import type { JsonObject } from "../../conformance/json.js";
-import type { Progress, Prompt, Resource, ResourceTemplate, Tool } from "../../protocol/model.js";
-import type { Problem, Step, Story } from "../story/story.js";
+import type { Progress, Prompt, Resource, ResourceTemplate, Tool } from "../../protocol/types.js";
+import type { JsonRecord } from "../../transcript/json.js";
+import type { Problem, Step, Story } from "../explain/story.js";
 
 /** What a server offers, as it was last listed. */
 export interface Catalogue {
@@ -38,7 +38,7 @@ export interface Call {
 export interface OpenQuestion {
   id: number;
   kind: "elicit" | "sample" | "roots";
-  params: JsonObject;
+  params: JsonRecord;
 }
 
 /** The checker's verdict. A rule that is broken in several revisions is given once. */
@@ -66,9 +66,9 @@ export interface Update {
 /** What the page can ask for. Nothing here names a command or an address. */
 export type Action =
   | { action: "connect"; revision?: string }
-  | { action: "call" | "prompt"; key: string; name: string; args: JsonObject }
-  | { action: "read"; key: string; name: string; args?: JsonObject }
+  | { action: "call" | "prompt"; key: string; name: string; args: JsonRecord }
+  | { action: "read"; key: string; name: string; args?: JsonRecord }
   | { action: "follow" | "cancel"; key: string; name?: string }
-  | { action: "complete"; ref: JsonObject; name: string; value: string }
-  | { action: "answer"; id: number; answer: JsonObject }
+  | { action: "complete"; ref: JsonRecord; name: string; value: string }
+  | { action: "answer"; id: number; answer: JsonRecord }
   | { action: "check" };

@@ -1,10 +1,10 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { isObject, stringify } from "../../conformance/json.js";
-import { formatTranscript } from "../../conformance/transcript.js";
 import { resolveLimits } from "../../protocol/limits.js";
-import { messageOf } from "../../protocol/text.js";
+import { formatTranscript } from "../../transcript/format.js";
+import { isRecord, writeJson } from "../../transcript/json.js";
 import { formatSse } from "../../transports/sse.js";
+import { messageOf } from "../../util/text.js";
 import { listenOnLoopback, readBody, type Loopback } from "../loopback.js";
 import { pageOf } from "../page/html.js";
 import type { ToolFilter } from "../tool-filter.js";
@@ -27,7 +27,7 @@ function answer(response: ServerResponse, status: number, type: string, body: st
 function send(page: ServerResponse, update: Update): void {
   // A page that has stopped reading is dropped. It gets everything afresh when it comes back.
   if (page.writableLength > unsentBytes) page.destroy();
-  else page.write(formatSse({ data: stringify(update) }));
+  else page.write(formatSse({ data: writeJson(update) }));
 }
 
 /** Why a request may not be served, if it may not. */
@@ -69,16 +69,16 @@ export async function serveInspector(
         pages.add(response);
         // All of it together may be longer than a string can be.
         for (const [name, part] of Object.entries(bench.everything))
-          response.write(formatSse({ data: stringify({ [name]: part }) }));
+          response.write(formatSse({ data: writeJson({ [name]: part }) }));
         return;
       case "POST /action": {
         const action = parseTyped(await readBody(request, messageBytes));
-        if (!isObject(action)) throw new Error("An action is a JSON object.");
+        if (!isRecord(action)) throw new Error("An action is a JSON object.");
         return answer(
           response,
           200,
           "application/json",
-          stringify((await bench.act(action)) ?? null),
+          writeJson((await bench.act(action)) ?? null),
         );
       }
       default:

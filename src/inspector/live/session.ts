@@ -1,19 +1,19 @@
-import type { Recorder, Tape } from "../../conformance/recorder.js";
-import type { ListKind } from "../../protocol/model.js";
+import { Client } from "../../client.js";
 import { REVISIONS, selectRevisions } from "../../protocol/revisions.js";
-import { messageOf } from "../../protocol/text.js";
-import { Client } from "../../session/client/client.js";
+import type { ListKind } from "../../protocol/types.js";
 import type { ClientOptions } from "../../session/client/options.js";
-import type { TrafficListener } from "../../session/seam.js";
-import { nodeCarrier } from "../../transports/http/client/node-carrier.js";
+import type { TrafficListener } from "../../session/transport.js";
+import type { ConnectionRecorder, Recorder } from "../../transcript/recorder.js";
 import type { HttpTarget } from "../../transports/http/client/target.js";
 import { HttpTransport } from "../../transports/http/client/transport.js";
 import { stdioTransport } from "../../transports/stdio/client.js";
-import type { Command } from "../../transports/stdio/launch.js";
+import { nodeAdapter } from "../../util/http/node-adapter.js";
+import type { Command } from "../../util/process/launch.js";
+import { messageOf } from "../../util/text.js";
 import { stderrLines } from "../tap/listen.js";
 import type { ToolFilter } from "../tool-filter.js";
 import type { Catalogue, Link, Update } from "./events.js";
-import { overhear } from "./overhear.js";
+import { overhear } from "./record-http.js";
 
 /** The one server that an inspector may reach. */
 export type Subject = Command | (HttpTarget & { url: string });
@@ -86,7 +86,7 @@ export class Session {
     try {
       const all = { ...this.#listeners(tape), ...options, onClose: lost };
       const client = await ("url" in subject
-        ? Client.connect(new HttpTransport(subject, overhear(nodeCarrier(), recorder, tape)), all)
+        ? Client.connect(new HttpTransport(subject, overhear(nodeAdapter(), recorder, tape)), all)
         : Client.connect(stdioTransport({ ...subject, onStderr }), { ...all, onTraffic }));
       if (signal.aborted) return await client.close();
       this.#client = client;
@@ -102,7 +102,7 @@ export class Session {
     }
   }
 
-  #listeners(tape: Tape): ClientOptions {
+  #listeners(tape: ConnectionRecorder): ClientOptions {
     // However many changes are announced, each list is fetched once at a time, and once more after.
     const stale = new Set<ListKind>();
     const fetching = new Set<ListKind>();

@@ -1,28 +1,28 @@
-import { dig, isObject, type JsonObject } from "../../conformance/json.js";
-import { secretsIn } from "../../conformance/redact.js";
-import type { Transcript } from "../../conformance/transcript.js";
-import { abortable } from "../../primitives/async.js";
-import { expandTemplate } from "../../primitives/uri-template.js";
-import { quote } from "../../protocol/text.js";
-import type { Client, CompleteParams } from "../../session/client/client.js";
+import type { Client, CompleteParams } from "../../client.js";
+import { expandTemplate } from "../../schema/uri-template.js";
 import type { RequestOptions } from "../../session/client/options.js";
-import { vetTool, type ToolFilter } from "../tool-filter.js";
+import type { Transcript } from "../../transcript/format.js";
+import { dig, isRecord, type JsonRecord } from "../../transcript/json.js";
+import { secretsIn } from "../../transcript/redaction.js";
+import { abortable } from "../../util/async.js";
+import { quote } from "../../util/text.js";
+import { validateTool, type ToolFilter } from "../tool-filter.js";
 import { Asking } from "./asking.js";
 import { Calls } from "./calls.js";
 import { Checking } from "./checking.js";
-import { Chronicle } from "./chronicle.js";
 import type { Update } from "./events.js";
+import { Chronicle } from "./live-transcript.js";
 import { Session, type Subject } from "./session.js";
 
-function text(action: JsonObject, name: string): string {
+function text(action: JsonRecord, name: string): string {
   const value = action[name];
   if (typeof value !== "string") throw new Error(`This action needs "${name}", a string.`);
   return value;
 }
 
-function object(action: JsonObject, name: string): JsonObject {
+function object(action: JsonRecord, name: string): JsonRecord {
   const value = action[name];
-  if (!isObject(value)) throw new Error(`This action needs "${name}", an object.`);
+  if (!isRecord(value)) throw new Error(`This action needs "${name}", an object.`);
   return value;
 }
 
@@ -90,7 +90,7 @@ export class Workbench {
   }
 
   /** Does what the page asks. Most outcomes come later, as updates. */
-  async act(action: JsonObject): Promise<unknown> {
+  async act(action: JsonRecord): Promise<unknown> {
     switch (action.action) {
       case "connect":
         this.#calls.cancelAll();
@@ -123,9 +123,9 @@ export class Workbench {
     await Promise.all([this.#session.close(), this.#checking.close()]);
   }
 
-  #start(action: JsonObject): void {
+  #start(action: JsonRecord): void {
     const name = text(action, "name");
-    if (action.action === "call") vetTool(name, this.allows);
+    if (action.action === "call") validateTool(name, this.allows);
     const { client } = this.#session;
     const args = action.args === undefined ? undefined : object(action, "args");
     const uri = action.action === "read" && args ? expandTemplate(name, args) : name;

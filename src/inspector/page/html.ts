@@ -1,6 +1,6 @@
 import { constants } from "node:buffer";
 import { createHash } from "node:crypto";
-import type { Story } from "../story/story.js";
+import type { Story } from "../explain/story.js";
 import { pageAssets } from "./assets.js";
 
 /** What a page starts from. Without a story it is live, and gets one from its server. */

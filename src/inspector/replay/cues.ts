@@ -1,22 +1,22 @@
-import { idKey } from "../../conformance/envelope.js";
-import { dig, stringify } from "../../conformance/json.js";
-import type { Frame, Message, Session } from "../../conformance/model.js";
-import { META } from "../../conformance/revisions.js";
+import { idKey } from "../../transcript/envelope.js";
+import { dig, writeJson } from "../../transcript/json.js";
+import { META } from "../../transcript/revisions.js";
+import type { Frame, RecordedMessage, RecordedSession } from "../../transcript/types.js";
 
 /** Something that the recorded server said: a message, or a line that is none. */
 export interface Line {
-  said: Message | Frame;
+  said: RecordedMessage | Frame;
   /** The client's request that it belongs to. */
-  owner?: Message;
+  owner?: RecordedMessage;
 }
 
 /** The frames of some sessions, in the order in which they were recorded. */
-export function framesOf(sessions: Session[]): Frame[] {
+export function framesOf(sessions: RecordedSession[]): Frame[] {
   return sessions.flatMap(({ frames }) => frames).sort((a, b) => a.entry - b.entry);
 }
 
 /** Whether a request stays open to carry notifications, rather than waiting for its answer. */
-export function isListen({ method }: Message): boolean {
+export function isListen({ method }: RecordedMessage): boolean {
   return method === "subscriptions/listen";
 }
 
@@ -25,31 +25,31 @@ export function isListen({ method }: Message): boolean {
  * order, so a line follows the request that it belongs to rather than its place in the file. What
  * the server said before the client had spoken is under `undefined`.
  */
-export function cuesOf(frames: Frame[]): Map<Message | undefined, Line[]> {
-  const cues = new Map<Message | undefined, Line[]>();
-  const requests = new Map<string, Message>();
-  const open: Message[] = [];
+export function cuesOf(frames: Frame[]): Map<RecordedMessage | undefined, Line[]> {
+  const cues = new Map<RecordedMessage | undefined, Line[]>();
+  const requests = new Map<string, RecordedMessage>();
+  const open: RecordedMessage[] = [];
   /** For a request, the client's latest part in it: the request itself, or an answer to a question. */
-  const turns = new Map<Message, Message>();
-  const owners = new Map<Message, Message>();
-  let latest: Message | undefined;
+  const turns = new Map<RecordedMessage, RecordedMessage>();
+  const owners = new Map<RecordedMessage, RecordedMessage>();
+  let latest: RecordedMessage | undefined;
 
-  function ownerOf(message: Message): Message | undefined {
+  function ownerOf(message: RecordedMessage): RecordedMessage | undefined {
     const { kind, method, params, request, frame, entry } = message;
     if (kind === "response") return request;
     if (method === "notifications/progress")
-      return requests.get(`token${stringify(params.progressToken)}`);
+      return requests.get(`token${writeJson(params.progressToken)}`);
     const subscription = dig(params, "_meta", META.subscription);
     if (subscription !== undefined) return requests.get(`id${idKey(subscription)}`);
     const [posted] = frame.exchange?.body?.messages ?? [];
     if (posted?.kind === "request") return posted;
-    const isOver = ({ response, cancelled }: Message): boolean =>
+    const isOver = ({ response, cancelled }: RecordedMessage): boolean =>
       ((response ?? cancelled)?.entry ?? Infinity) < entry;
     while (open.length > 0 && isOver(open.at(-1)!)) open.pop();
     return open.at(-1);
   }
 
-  function heard(message: Message): void {
+  function heard(message: RecordedMessage): void {
     const { kind, id, params, request } = message;
     latest = message;
     const owner = kind === "response" && request && owners.get(request);
@@ -57,11 +57,11 @@ export function cuesOf(frames: Frame[]): Map<Message | undefined, Line[]> {
     if (kind !== "request") return;
     turns.set(message, message);
     requests.set(`id${idKey(id)}`, message);
-    requests.set(`token${stringify(dig(params, "_meta", "progressToken"))}`, message);
+    requests.set(`token${writeJson(dig(params, "_meta", "progressToken"))}`, message);
     if (!isListen(message)) open.push(message);
   }
 
-  function add(cue: Message | undefined, line: Line): void {
+  function add(cue: RecordedMessage | undefined, line: Line): void {
     const lines = cues.get(cue) ?? [];
     lines.push(line);
     cues.set(cue, lines);

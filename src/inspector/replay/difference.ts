@@ -1,5 +1,5 @@
-import { isObject, parse, stringify } from "../../conformance/json.js";
-import { REDACTED } from "../../conformance/redact.js";
+import { isRecord, readJson, writeJson } from "../../transcript/json.js";
+import { REDACTED } from "../../transcript/redaction.js";
 
 /** One place where two messages differ. A value that is absent is `undefined`. */
 export interface Difference {
@@ -32,7 +32,7 @@ export function ignoring(patterns: readonly string[]): Ignores {
 function byName(list: unknown[]): Map<string, unknown> | undefined {
   const named = new Map<string, unknown>();
   for (const item of list) {
-    if (isObject(item) && typeof item.name === "string") named.set(item.name, item);
+    if (isRecord(item) && typeof item.name === "string") named.set(item.name, item);
   }
   return named.size === list.length ? named : undefined;
 }
@@ -41,10 +41,10 @@ type Members = Map<string, unknown>;
 
 function membersOf(recorded: unknown, live: unknown): [Members, Members] | undefined {
   const entries = (value: object): Members => new Map(Object.entries(value));
-  if (isObject(recorded) && isObject(live)) return [entries(recorded), entries(live)];
+  if (isRecord(recorded) && isRecord(live)) return [entries(recorded), entries(live)];
   if (Array.isArray(recorded) && Array.isArray(live)) {
     // A list of plain values reads best whole.
-    if (![recorded, live].some((list) => list.some(isObject))) return undefined;
+    if (![recorded, live].some((list) => list.some(isRecord))) return undefined;
     const [before, after] = [byName(recorded), byName(live)];
     if (!before || !after) return [entries(recorded), entries(live)];
     const order = (own: Members, other: Members): string =>
@@ -54,7 +54,7 @@ function membersOf(recorded: unknown, live: unknown): [Members, Members] | undef
   }
   // Tools often return JSON as text, and its fields deserve the same treatment.
   if (typeof recorded !== "string" || typeof live !== "string") return undefined;
-  const [before, after] = [parse(recorded), parse(live)];
+  const [before, after] = [readJson(recorded), readJson(live)];
   return typeof before === "object" ? membersOf(before, after) : undefined;
 }
 
@@ -75,7 +75,7 @@ export function differences(recorded: unknown, live: unknown, ignores: Ignores):
       for (const name of new Set([...before.keys(), ...after.keys()])) {
         visit(path ? `${path}.${name}` : name, before.get(name), after.get(name), depth + 1);
       }
-    } else if (stringify(recorded) !== stringify(live) && !matchesRedacted(recorded, live)) {
+    } else if (writeJson(recorded) !== writeJson(live) && !matchesRedacted(recorded, live)) {
       found.push({ path, recorded, live });
     }
   };

@@ -1,14 +1,14 @@
-import { idKey, isId } from "../../conformance/envelope.js";
-import { dig, isObject, parse, stringify, type JsonObject } from "../../conformance/json.js";
-import { entryBytes } from "../../conformance/memory.js";
-import type { Frame, Message } from "../../conformance/model.js";
-import type { Transcript } from "../../conformance/transcript.js";
 import { resolveLimits } from "../../protocol/limits.js";
 import { ClientError } from "../../session/client/errors.js";
-import type { ClientTransport, Inbox } from "../../session/seam.js";
-import { duration } from "../story/story.js";
+import type { ClientTransport, Inbox } from "../../session/transport.js";
+import { idKey, isRecordedId } from "../../transcript/envelope.js";
+import type { Transcript } from "../../transcript/format.js";
+import { dig, isRecord, readJson, writeJson, type JsonRecord } from "../../transcript/json.js";
+import { entryBytes } from "../../transcript/memory.js";
+import type { Frame, RecordedMessage } from "../../transcript/types.js";
+import { duration } from "../explain/story.js";
 import type { Ignores } from "./difference.js";
-import { forLiveServer, learn, StandIns } from "./minted.js";
+import { forLiveServer, learn, StandIns } from "./dynamic-values.js";
 import type { Mismatch } from "./mismatch.js";
 import { keyOfTransportId, outgoingOf, transportId } from "./outgoing.js";
 import { scriptsOf, type Direction } from "./script.js";
@@ -28,7 +28,7 @@ export interface Replayed {
   mismatches: Mismatch[];
 }
 
-type Owed = Extract<Direction, { expect: Message }>;
+type Owed = Extract<Direction, { expect: RecordedMessage }>;
 
 /** How long a notification may trail the answer that it preceded in the recording. */
 const STRAGGLER_MS = 1000;
@@ -43,13 +43,13 @@ const bytesOf = (text: string): number => entryBytes({ kind: "message", from: "s
 class Driver {
   readonly tally: Tally;
   /** The requests that are under way, by id. */
-  readonly #open = new Map<string, Message>();
+  readonly #open = new Map<string, RecordedMessage>();
   /** The recorded answers, and how many questions of each method the recording has left. */
-  readonly #answers = new Set<Message>();
+  readonly #answers = new Set<RecordedMessage>();
   readonly #questions = new Map<unknown, number>();
   /** Requests that were given up or never answered, whose live answers mean nothing. */
   readonly #unawaited = new Set<string>();
-  readonly #liveIds = new Map<Message, unknown>();
+  readonly #liveIds = new Map<RecordedMessage, unknown>();
   /** Notifications that did not come once, and are not waited for again. */
   readonly #silent = new Set<string>();
   /** The memory that the live messages may still take. */
@@ -148,15 +148,15 @@ class Driver {
       const { kind, id, request, response, body } = message;
       if (kind === "request" && response && this.#answers.has(response))
         this.#unawaited.delete(idKey(id));
-      else if (kind === "request" && isId(id) && frame.replies.length === 0)
+      else if (kind === "request" && isRecordedId(id) && frame.replies.length === 0)
         this.#unawaited.add(idKey(id));
       if (kind === "request") this.#open.set(idKey(id), message);
       if (kind !== "response" || !request) return [forLiveServer(this.standIns, message)];
       return this.#liveIds.has(request) ? [{ ...body, id: this.#liveIds.get(request) }] : [];
     });
     if (bodies.length < messages.length && bodies.length === 0) return;
-    const live = stringify(Array.isArray(value) ? bodies : bodies[0]);
-    const recorded = stringify(
+    const live = writeJson(Array.isArray(value) ? bodies : bodies[0]);
+    const recorded = writeJson(
       Array.isArray(value) ? messages.map(({ body }) => body) : first?.body,
     );
     // The recorded text keeps what parsing loses, such as a key that is repeated.
@@ -170,25 +170,25 @@ class Driver {
   }
 
   /** Cancels as the live transport does it, which may not be how the recorded one did. */
-  async #cancel(request: Message): Promise<void> {
+  async #cancel(request: RecordedMessage): Promise<void> {
     const { id } = request;
     this.#giveUp(request);
-    if (this.transport.drop && isId(id)) return this.transport.drop(transportId(id));
+    if (this.transport.drop && isRecordedId(id)) return this.transport.drop(transportId(id));
     const method = "notifications/cancelled";
     await this.transport.send({
       method,
-      text: stringify({ jsonrpc: "2.0", method, params: { requestId: id } }),
+      text: writeJson({ jsonrpc: "2.0", method, params: { requestId: id } }),
     });
   }
 
-  #giveUp(request: Message): void {
+  #giveUp(request: RecordedMessage): void {
     const { id } = request;
     this.tally.excuseProgress(request);
     this.#open.delete(idKey(id));
     this.#unawaited.add(idKey(id));
   }
 
-  #hear(live: JsonObject): void {
+  #hear(live: JsonRecord): void {
     const { id, method } = live;
     if (method === undefined) return this.#hearAnswer(live);
     const left = this.#questions.get(method) ?? 0;
@@ -196,11 +196,11 @@ class Driver {
     if (id === undefined || left > 0) return this.tally.hear(live);
     const refusal = { error: { code: -32601, message: "The recording holds no answer to this." } };
     const answer = method === "ping" ? { result: {} } : refusal;
-    void this.transport.send({ text: stringify({ jsonrpc: "2.0", id, ...answer }) });
+    void this.transport.send({ text: writeJson({ jsonrpc: "2.0", id, ...answer }) });
     if (method !== "ping") this.tally.surplus(live);
   }
 
-  #hearAnswer(live: JsonObject): void {
+  #hearAnswer(live: JsonRecord): void {
     const key = idKey(live.id);
     const request = this.#open.get(key);
     if (request && isBehind(request, live)) {
@@ -224,7 +224,7 @@ class Driver {
         if (this.#over || this.#room < 0) return;
         if ((this.#room -= bytesOf(text)) < 0)
           return lose(new Error("The server said far more than the recording holds."));
-        for (const live of [parse(text)].flat().filter(isObject)) {
+        for (const live of [readJson(text)].flat().filter(isRecord)) {
           this.#heard = true;
           this.#hear(live);
         }
@@ -258,7 +258,7 @@ function isOutOfReach(error: Error): boolean {
 }
 
 /** Whether a poll found its task short of where the recorded poll found it. */
-function isBehind({ method, result }: Message, live: JsonObject): boolean {
+function isBehind({ method, result }: RecordedMessage, live: JsonRecord): boolean {
   const status = dig(live, "result", "status");
   if (method !== "tasks/get" || !result || !UNFINISHED.includes(status)) return false;
   return result.status !== "working" && result.status !== status;

@@ -1,7 +1,7 @@
-import { dig, stringify, type JsonObject } from "../../conformance/json.js";
-import type { Message } from "../../conformance/model.js";
-import { plainLine } from "../../protocol/text.js";
-import { words } from "../story/gist.js";
+import { dig, writeJson, type JsonRecord } from "../../transcript/json.js";
+import type { RecordedMessage } from "../../transcript/types.js";
+import { printableLine } from "../../util/text.js";
+import { words } from "../explain/summary.js";
 import type { Difference } from "./difference.js";
 
 /** Something that did not go as it was recorded. */
@@ -17,25 +17,27 @@ const SHOWN = 160;
 const CONTEXT = 40;
 
 /** A request or notification by its method and subject, such as `tools/call get_order`. */
-export function nameOf(body: JsonObject): string {
+export function nameOf(body: JsonRecord): string {
   const subject = dig(body, "params", "name") ?? dig(body, "params", "uri");
   return `${words(body.method ?? "an answer")} ${words(subject)}`.trim();
 }
 
 /** The same for any recorded message. */
-export function recordedName({ kind, body, request }: Message): string {
+export function recordedName({ kind, body, request }: RecordedMessage): string {
   return kind === "response" && request ? `the answer to ${nameOf(request.body)}` : nameOf(body);
 }
 
 /** Two values as lines, each cut to the part where they begin to differ. */
 function sideBySide({ recorded, live }: Difference): string[] {
   const [before = "", after = ""] = [recorded, live].map((value) =>
-    value === undefined ? "(absent)" : stringify(value),
+    value === undefined ? "(absent)" : writeJson(value),
   );
   let same = 0;
   while (same < before.length && before[same] === after[same]) same++;
   const from = same > SHOWN - CONTEXT ? same - CONTEXT : 0;
-  return [before, after].map((text) => (from > 0 ? "…" : "") + plainLine(text.slice(from), SHOWN));
+  return [before, after].map(
+    (text) => (from > 0 ? "…" : "") + printableLine(text.slice(from), SHOWN),
+  );
 }
 
 /** A mismatch as lines for a terminal. `lines` gives each entry's line in the file. */
@@ -46,11 +48,11 @@ export function mismatchLines(
 ): string[] {
   const where = entry === undefined ? "" : ` (line ${lines[entry]})`;
   return [
-    paint("bold", `✗ ${plainLine(what, 400)}${where}`),
+    paint("bold", `✗ ${printableLine(what, 400)}${where}`),
     ...differences.flatMap((difference) => {
       const [before, after] = sideBySide(difference);
       return [
-        ...(difference.path ? [`  ${plainLine(difference.path)}`] : []),
+        ...(difference.path ? [`  ${printableLine(difference.path)}`] : []),
         paint("red", `    - recorded  ${before}`),
         paint("green", `    + live      ${after}`),
       ];
@@ -63,7 +65,7 @@ export function withoutRepeats(mismatches: Mismatch[]): Mismatch[] {
   const seen = new Set<string>();
   return mismatches.flatMap((mismatch) => {
     const fresh = mismatch.differences.filter((difference) => {
-      const key = stringify(difference);
+      const key = writeJson(difference);
       return !seen.has(key) && seen.add(key);
     });
     const repeats = fresh.length === 0 && mismatch.differences.length > 0;

@@ -1,10 +1,10 @@
 // A recorded message in the form that a client's transport takes.
-import { idKey, isId } from "../../conformance/envelope.js";
-import { dig, isObject, type JsonObject } from "../../conformance/json.js";
-import type { Frame } from "../../conformance/model.js";
-import { META } from "../../conformance/revisions.js";
 import type { Id } from "../../jsonrpc/codec.js";
-import type { Outgoing } from "../../session/seam.js";
+import type { Outgoing } from "../../session/transport.js";
+import { idKey, isRecordedId } from "../../transcript/envelope.js";
+import { dig, isRecord, type JsonRecord } from "../../transcript/json.js";
+import { META } from "../../transcript/revisions.js";
+import type { Frame } from "../../transcript/types.js";
 
 const LONG_ID = "\0integer ";
 
@@ -22,17 +22,17 @@ export function keyOfTransportId(id: Id): string {
 export function outgoingOf(
   { messages, session }: Frame,
   text: string,
-  body?: JsonObject,
+  body?: JsonRecord,
 ): Outgoing {
   const { kind, id, method, params, definition } = messages[0] ?? {};
   const spoken = dig(params, "_meta", META.version) ?? session.revision;
   return {
     text,
     method: kind === "response" ? undefined : method,
-    params: isObject(body?.params) ? body.params : undefined,
-    id: kind === "request" && isId(id) ? transportId(id) : undefined,
+    params: isRecord(body?.params) ? body.params : undefined,
+    id: kind === "request" && isRecordedId(id) ? transportId(id) : undefined,
     // An unknown revision goes into the header too, or the server would refuse the mismatch instead.
     revision: method === "initialize" ? undefined : (spoken as Outgoing["revision"]),
-    inputSchema: isObject(definition?.inputSchema) ? definition.inputSchema : undefined,
+    inputSchema: isRecord(definition?.inputSchema) ? definition.inputSchema : undefined,
   };
 }

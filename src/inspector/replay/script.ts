@@ -1,12 +1,14 @@
 // A transcript as the client's script: what to do, and what should come of it, in order.
-import { understand } from "../../conformance/conversation.js";
-import type { Frame, Message, Session } from "../../conformance/model.js";
-import type { Transcript } from "../../conformance/transcript.js";
+import type { Transcript } from "../../transcript/format.js";
+import { pairTranscript } from "../../transcript/pair-transcript.js";
+import type { Frame, RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { cuesOf, framesOf } from "./cues.js";
 
 /** One direction of a script. `owner` is the client's request that a message belongs to. */
 export type Direction = { entry: number; time: number } & (
-  { send: Frame } | { hangUp: Message } | { expect: Message; owner?: Message }
+  | { send: Frame }
+  | { hangUp: RecordedMessage }
+  | { expect: RecordedMessage; owner?: RecordedMessage }
 );
 
 /** Whether HTTP turned a frame away unanswered, as for want of a token. It was sent again later. */
@@ -25,7 +27,7 @@ function* directionsFor(frame: Frame): Generator<Direction> {
   }
 }
 
-function scriptOf(sessions: Session[]): Direction[] {
+function scriptOf(sessions: RecordedSession[]): Direction[] {
   const frames = framesOf(sessions).filter((frame) => !wasTurnedAway(frame));
   const sent = frames.flatMap((frame) =>
     frame.from === "client" ? [...directionsFor(frame)] : [],
@@ -40,7 +42,9 @@ function scriptOf(sessions: Session[]): Direction[] {
 
 /** One script for each process that was recorded, and for each client of a URL. */
 export function scriptsOf(transcript: Transcript): Direction[][] {
-  const connections = new Set(understand(transcript).sessions.map(({ connection }) => connection));
+  const connections = new Set(
+    pairTranscript(transcript).sessions.map(({ connection }) => connection),
+  );
   return [...connections]
     .flatMap(({ transport, sessions }) =>
       transport === "http" ? sessions.map((session) => [session]) : [sessions],

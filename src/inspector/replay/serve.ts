@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import type { Writable } from "node:stream";
-import type { Transcript } from "../../conformance/transcript.js";
 import { resolveLimits } from "../../protocol/limits.js";
-import { messageOf } from "../../protocol/text.js";
+import type { Transcript } from "../../transcript/format.js";
 import { LineReader } from "../../transports/lines.js";
 import { formatSse } from "../../transports/sse.js";
+import { messageOf } from "../../util/text.js";
 import { isCrossSite, listenOnLoopback, readBody, type Loopback } from "../loopback.js";
-import { Understudy, type Outlet, type UnderstudyOptions } from "./understudy.js";
+import { Understudy, type Outlet, type UnderstudyOptions } from "./replay-server.js";
 
 type Options = Omit<UnderstudyOptions, "aside">;
 

@@ -1,15 +1,15 @@
-import { idKey, isId } from "../../conformance/envelope.js";
-import { clip, dig, stringify, type JsonObject } from "../../conformance/json.js";
-import type { Message } from "../../conformance/model.js";
+import { idKey, isRecordedId } from "../../transcript/envelope.js";
+import { clip, dig, writeJson, type JsonRecord } from "../../transcript/json.js";
+import type { RecordedMessage } from "../../transcript/types.js";
 import { differences, type Ignores } from "./difference.js";
-import { steady } from "./minted.js";
+import { steady } from "./dynamic-values.js";
 import { nameOf, recordedName, type Mismatch } from "./mismatch.js";
 
 /** Messages are matched in order within a key, so answers and notifications may overtake each other. */
-function keyOf(message: JsonObject): string {
+function keyOf(message: JsonRecord): string {
   const { id, method, params } = message;
   if (method === undefined) return `answer ${idKey(id)}`;
-  return `${stringify(method)} ${stringify(dig(params, "progressToken"))}`;
+  return `${writeJson(method)} ${writeJson(dig(params, "progressToken"))}`;
 }
 
 /** A queue for each key. It does not shift, which would take longer the longer a queue is. */
@@ -40,15 +40,15 @@ export class Tally {
   /** How many recorded messages have been compared, and how many of them were the same. */
   compared = 0;
   same = 0;
-  readonly #expected = new Queues<Message>();
-  readonly #early = new Queues<JsonObject>();
+  readonly #expected = new Queues<RecordedMessage>();
+  readonly #early = new Queues<JsonRecord>();
   readonly #excused = new Set<string>();
-  readonly #met = new Set<Message>();
-  readonly #awaited = new Set<Message>();
+  readonly #met = new Set<RecordedMessage>();
+  readonly #awaited = new Set<RecordedMessage>();
 
   constructor(
     private readonly ignores: Ignores,
-    private readonly onMatch: (recorded: Message, live: JsonObject) => void,
+    private readonly onMatch: (recorded: RecordedMessage, live: JsonRecord) => void,
   ) {}
 
   /** Whether anything that was recorded has yet to come. */
@@ -57,12 +57,12 @@ export class Tally {
   }
 
   /** Whether a recorded message has been accounted for. */
-  has(recorded: Message): boolean {
+  has(recorded: RecordedMessage): boolean {
     return this.#met.has(recorded);
   }
 
   /** The recording has come to this message. */
-  expect(recorded: Message): void {
+  expect(recorded: RecordedMessage): void {
     if (this.has(recorded)) return;
     if (!this.ignores(recorded.method)) this.#awaited.add(recorded);
     const key = keyOf(recorded.body);
@@ -72,20 +72,20 @@ export class Tally {
   }
 
   /** The live server has sent this message. */
-  hear(live: JsonObject): void {
+  hear(live: JsonRecord): void {
     const recorded = this.#expected.take(keyOf(live));
     if (recorded) this.compare(recorded, live);
     else this.#early.add(keyOf(live), live);
   }
 
   /** How far a request gets before it is given up is a matter of timing, so more progress is fine. */
-  excuseProgress({ params }: Message): void {
+  excuseProgress({ params }: RecordedMessage): void {
     const progressToken = dig(params, "_meta", "progressToken");
     this.#excused.add(keyOf({ method: "notifications/progress", params: { progressToken } }));
   }
 
   /** Sets two messages side by side. */
-  compare(recorded: Message, live: JsonObject): void {
+  compare(recorded: RecordedMessage, live: JsonRecord): void {
     // One that comes after it was given up has been counted as missing.
     if (this.has(recorded)) return;
     this.#met.add(recorded);
@@ -112,7 +112,7 @@ export class Tally {
   }
 
   /** Notes a recorded message that will not come. */
-  miss(recorded: Message, why?: string): void {
+  miss(recorded: RecordedMessage, why?: string): void {
     if (this.has(recorded)) return;
     this.#met.add(recorded);
     this.#awaited.delete(recorded);
@@ -122,10 +122,11 @@ export class Tally {
   }
 
   /** Notes a live message that the recording does not hold. */
-  surplus(live: JsonObject): void {
+  surplus(live: JsonRecord): void {
     if (typeof live.method === "string" && this.ignores(live.method)) return;
-    const content = clip(stringify(live.params ?? live.error ?? live.result));
-    const id = live.method === undefined && isId(live.id) ? ` to #${stringify(live.id)}` : "";
+    const content = clip(writeJson(live.params ?? live.error ?? live.result));
+    const id =
+      live.method === undefined && isRecordedId(live.id) ? ` to #${writeJson(live.id)}` : "";
     this.report(
       `${nameOf(live)}${id} is not in the recording${content === "nothing" ? "" : `: ${content}`}`,
     );

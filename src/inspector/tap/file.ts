@@ -1,5 +1,5 @@
 import { fstatSync, ftruncateSync, lstatSync, renameSync, writeFileSync } from "node:fs";
-import { messageOf } from "../../protocol/text.js";
+import { messageOf } from "../../util/text.js";
 import { openToWrite } from "../files.js";
 
 /** A transcript that is written as it happens. Only its owner can read it. */

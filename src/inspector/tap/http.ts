@@ -1,7 +1,7 @@
 import * as http from "node:http";
 import * as https from "node:https";
-import { headerMap, type Recorder, type Tape } from "../../conformance/recorder.js";
-import type { Side } from "../../conformance/transcript.js";
+import type { Side } from "../../transcript/format.js";
+import { headerMap, type ConnectionRecorder, type Recorder } from "../../transcript/recorder.js";
 import { isCrossSite, listenOnLoopback, type Loopback } from "../loopback.js";
 import { eventStream, wholeBody } from "./listen.js";
 
@@ -16,7 +16,7 @@ interface Passage {
   url: URL;
   headers: http.OutgoingHttpHeaders;
   exchange: number;
-  tape: Tape;
+  tape: ConnectionRecorder;
   /** Learns of another address at which the conversation goes on. */
   onEndpoint(url: string): void;
 }
@@ -117,7 +117,7 @@ export async function tapHttp(
   };
 
   let recorder: Recorder;
-  let tape: Tape;
+  let tape: ConnectionRecorder;
   const proxy = await listenOnLoopback(port, (request, response) => {
     if (addsCredentials && isCrossSite(request)) {
       response.writeHead(403, { "content-type": "text/plain" });
@@ -128,7 +128,7 @@ export async function tapHttp(
     url.pathname = asked.pathname;
     if (asked.search || pathOf(asked) !== pathOf(endpoint)) url.search = asked.search;
     // Other paths, such as those of OAuth, carry secrets in forms that the redactor does not know.
-    const noteOnly: Tape = (happening) => {
+    const noteOnly: ConnectionRecorder = (happening) => {
       if (happening.kind !== "response") return;
       const text = `${request.method} ${url.pathname} is not the endpoint, and got HTTP ${happening.status}.`;
       tape({ kind: "note", text });

@@ -1,10 +1,10 @@
-import { CHUNK_BYTES } from "../../conformance/memory.js";
-import { fromSse, type Tape } from "../../conformance/recorder.js";
-import type { Side } from "../../conformance/transcript.js";
-import { Budget } from "../../primitives/budget.js";
 import { resolveLimits } from "../../protocol/limits.js";
+import type { Side } from "../../transcript/format.js";
+import { CHUNK_BYTES } from "../../transcript/memory.js";
+import { fromSse, type ConnectionRecorder } from "../../transcript/recorder.js";
 import { LineReader } from "../../transports/lines.js";
 import { SseReader } from "../../transports/sse.js";
+import { Budget } from "../../util/budget.js";
 
 const { messageBytes, receivingBytes } = resolveLimits();
 const LF = 10;
@@ -41,7 +41,7 @@ class Claim {
 }
 
 /** Overhears one side of a stdio conversation. */
-export function messageLines(tape: Tape, from: Side): Listener {
+export function messageLines(tape: ConnectionRecorder, from: Side): Listener {
   const lines = new LineReader(messageBytes, {
     line: (text) => tape({ kind: "message", from, text }),
     oversize: () => tape({ kind: "flaw", from, flaw: "oversize" }),
@@ -69,13 +69,13 @@ export function messageLines(tape: Tape, from: Side): Listener {
 }
 
 /** Overhears a server's standard error. */
-export function stderrLines(tape: Tape): Listener {
+export function stderrLines(tape: ConnectionRecorder): Listener {
   const line = (text: string): void => tape({ kind: "stderr", from: "server", text });
   return new LineReader(messageBytes, { line, oversize: line });
 }
 
 /** Overhears an HTTP body that is one message. */
-export function wholeBody(tape: Tape, from: Side, exchange: number): BodyListener {
+export function wholeBody(tape: ConnectionRecorder, from: Side, exchange: number): BodyListener {
   const claim = new Claim();
   let chunks: Uint8Array[] | undefined = [];
   let size = 0;
@@ -102,7 +102,7 @@ export function wholeBody(tape: Tape, from: Side, exchange: number): BodyListene
 
 /** Overhears an event stream. `onEndpoint` learns where an HTTP+SSE client will post. */
 export function eventStream(
-  tape: Tape,
+  tape: ConnectionRecorder,
   exchange: number,
   onEndpoint?: (url: string) => void,
 ): BodyListener {

@@ -1,9 +1,9 @@
 import type { Readable, Writable } from "node:stream";
-import { CHUNK_BYTES } from "../../conformance/memory.js";
-import type { Recorder } from "../../conformance/recorder.js";
 import { resolveLimits } from "../../protocol/limits.js";
-import { messageOf } from "../../protocol/text.js";
-import { launch, type Command, type Exit } from "../../transports/stdio/launch.js";
+import { CHUNK_BYTES } from "../../transcript/memory.js";
+import type { Recorder } from "../../transcript/recorder.js";
+import { launch, type Command, type Exit } from "../../util/process/launch.js";
+import { messageOf } from "../../util/text.js";
 import { messageLines, stderrLines, type Listener } from "./listen.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2"] as const;

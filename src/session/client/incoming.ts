@@ -1,16 +1,16 @@
 // What a client does with each message from its server.
 import { isId, type Decoded, type Id, type Invalid, type Message } from "../../jsonrpc/codec.js";
 import { ErrorCode, PeerError, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
-import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { abortable } from "../../primitives/async.js";
-import { valueBytes } from "../../primitives/budget.js";
 import { limitText } from "../../protocol/limits.js";
 import { McpCode, Meta } from "../../protocol/methods.js";
-import { isLogLevel } from "../../protocol/model.js";
-import { messageOf, plainLine, quote } from "../../protocol/text.js";
-import { answer, readQuestion } from "./answers.js";
+import { isLogLevel } from "../../protocol/types.js";
+import { abortable } from "../../util/async.js";
+import { valueBytes } from "../../util/budget.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
+import { messageOf, printableLine, quote } from "../../util/text.js";
+import type { ClientConnection } from "./connection.js";
 import { ClientError } from "./errors.js";
-import type { Link } from "./link.js";
+import { answer, readQuestion } from "./input-responses.js";
 import type { OpenRequest } from "./requests.js";
 
 /** Sorts a server's messages into answers, notifications and questions. */
@@ -20,7 +20,7 @@ export class Incoming {
 
   #answeringBytes = 0;
 
-  constructor(private readonly link: Link) {}
+  constructor(private readonly connection: ClientConnection) {}
 
   receive(decoded: Decoded | Decoded[], text: string): void {
     if (!Array.isArray(decoded)) {
@@ -40,7 +40,7 @@ export class Incoming {
 
   /** Gives the response, if the message needs one. */
   #take(message: Decoded, text: string): Promise<Message | undefined> | undefined {
-    const { link } = this;
+    const { connection: link } = this;
     if (message.kind === "invalid") return this.#invalid(message, text);
     if (message.kind === "result" || message.kind === "error") {
       // An answer that nobody waits for is normal after a cancellation.
@@ -51,18 +51,18 @@ export class Incoming {
     const params = isObject(message.params) ? message.params : {};
     if (message.kind === "notification") this.#notified(message.method, params);
     else if (link.phase === "stateless" || message.id === null) {
-      link.warning(`The server sent a request that cannot be answered: ${plainLine(text)}`);
+      link.warning(`The server sent a request that cannot be answered: ${printableLine(text)}`);
     } else return this.#serve(message.id, message.method, params);
     return undefined;
   }
 
   #invalid({ id, error, isResponse }: Invalid, text: string): Promise<Message> | undefined {
-    const { link } = this;
+    const { connection: link } = this;
     if (isResponse && id !== null && link.awaits(id)) {
       link.failed(id, new ClientError("invalid", `The server's answer is wrong. ${error.message}`));
       return undefined;
     }
-    link.warning(`The server sent something that is not a message: ${plainLine(text)}`);
+    link.warning(`The server sent something that is not a message: ${printableLine(text)}`);
     const meantAsRequest = !isResponse && id !== null && text.includes('"method"');
     if (!meantAsRequest || link.phase === "stateless") return undefined;
     return Promise.resolve({ kind: "error", id, error });
@@ -70,17 +70,17 @@ export class Incoming {
 
   /** An error with no id. While the probe is the only request, it can mean no other. */
   #unaddressed({ code, message, data }: ErrorObject): void {
-    const { link } = this;
+    const { connection: link } = this;
     if (link.phase === "probing") link.requests.pending.failAll(new PeerError(code, message, data));
-    else link.warning(`The server reported an error for no request: ${plainLine(message)}`);
+    else link.warning(`The server reported an error for no request: ${printableLine(message)}`);
   }
 
   #open(id: unknown): OpenRequest | undefined {
-    return isId(id) ? this.link.requests.pending.waiters.get(id) : undefined;
+    return isId(id) ? this.connection.requests.pending.waiters.get(id) : undefined;
   }
 
   #notified(method: string, params: JsonObject): void {
-    const { link } = this;
+    const { connection: link } = this;
     if (method === "notifications/progress") this.#progress(params);
     else if (method === "notifications/cancelled") this.#cancelled(params.requestId);
     else if (method === "notifications/message" && isLogLevel(params.level)) {
@@ -100,7 +100,7 @@ export class Incoming {
     const request = this.#open(progressToken);
     if (!request || typeof progress !== "number") return;
     request.renewedAt = performance.now();
-    this.link.tell(request.options.onProgress, {
+    this.connection.tell(request.options.onProgress, {
       progress,
       ...(typeof total === "number" && { total }),
       ...(typeof message === "string" && { message }),
@@ -110,15 +110,15 @@ export class Incoming {
   /** A handshake server cancels its own requests. A stateless one can only end our listening. */
   #cancelled(id: unknown): void {
     if (!isId(id)) return;
-    if (this.link.phase !== "stateless") {
+    if (this.connection.phase !== "stateless") {
       this.#answering.get(id)?.abort(new DOMException("The server withdrew it.", "AbortError"));
     } else if (this.#open(id)?.options.onAcknowledged) {
-      this.link.requests.pending.take(id)?.resolve({});
+      this.connection.requests.pending.take(id)?.resolve({});
     }
   }
 
   async #serve(id: Id, method: string, params: JsonObject): Promise<Message | undefined> {
-    const { link } = this;
+    const { connection: link } = this;
     if (method === "ping") return { kind: "result", id, result: {} };
     if (this.#answering.size >= link.limits.inFlight || this.#answering.has(id)) {
       const limit = limitText(link.limits, "inFlight");
@@ -144,30 +144,31 @@ export class Incoming {
   }
 
   async #answer(method: string, params: JsonObject, signal: AbortSignal): Promise<object> {
-    const { link } = this;
-    const { options, traits } = link;
+    const { connection: link } = this;
+    const { options, features } = link;
     const custom = Object.hasOwn(options.methods ?? {}, method) && options.methods?.[method];
     if (custom) return (await abortable(Promise.resolve(custom(params, { signal })), signal)) ?? {};
-    if (!traits) throw new RpcError(ErrorCode.InvalidRequest, "The handshake is not finished.");
-    const question = readQuestion({ method, params }, options, traits);
-    return link.withUser(() => answer(question, options, traits, signal));
+    if (!features) throw new RpcError(ErrorCode.InvalidRequest, "The handshake is not finished.");
+    const question = readQuestion({ method, params }, options, features);
+    return link.withUser(() => answer(question, options, features, signal));
   }
 
   /** Only an error that a callback chose to send reaches the server. */
   #failure(id: Id | null, method: string, thrown: unknown): Message {
     if (thrown instanceof RpcError && !(thrown instanceof PeerError))
       return { kind: "error", id, error: thrown };
-    this.link.warning(`Answering ${quote(method)} failed: ${messageOf(thrown)}`);
+    this.connection.warning(`Answering ${quote(method)} failed: ${messageOf(thrown)}`);
     const error = { code: ErrorCode.InternalError, message: "The client could not answer." };
     return { kind: "error", id, error };
   }
 
   #respond(response: Message | Message[]): void {
     try {
-      this.link.respond(response);
+      this.connection.respond(response);
     } catch (unsendable) {
       for (const one of [response].flat()) {
-        if ("id" in one) this.link.respond(this.#failure(one.id ?? null, "a request", unsendable));
+        if ("id" in one)
+          this.connection.respond(this.#failure(one.id ?? null, "a request", unsendable));
       }
     }
   }

@@ -2,12 +2,12 @@
 // filter cannot be changed. So resources that are asked for together share a request, and once
 // there are a few requests, a new one takes over the resources of the smaller ones.
 import { PeerError } from "../../jsonrpc/errors.js";
-import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { backoffMs, sleep } from "../../primitives/async.js";
 import { McpCode } from "../../protocol/methods.js";
-import { messageOf, plainLine, quote } from "../../protocol/text.js";
-import type { Conversation } from "./conversation.js";
+import { backoffMs, sleep } from "../../util/async.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
+import { messageOf, printableLine, quote } from "../../util/text.js";
 import { ClientError, failedBy } from "./errors.js";
+import type { ClientSession } from "./session.js";
 
 interface Stream {
   /** The resources that are still followed through this stream. */
@@ -50,7 +50,7 @@ export class ListenStreams {
 
   /** `missed` hears of resources whose stream was down for a while. */
   constructor(
-    private readonly conversation: Conversation,
+    private readonly session: ClientSession,
     private readonly missed: (uris: string[]) => void,
   ) {}
 
@@ -87,7 +87,7 @@ export class ListenStreams {
     signal: AbortSignal | undefined,
     reopened: (granted: unknown) => void,
   ): Promise<unknown> {
-    const { link } = this.conversation;
+    const { connection: link } = this.session;
     return new Promise((resolve, reject) => {
       let acknowledged = false;
       const onAcknowledged = (granted: unknown): void => {
@@ -110,14 +110,14 @@ export class ListenStreams {
           if (!acknowledged)
             throw new ClientError("invalid", "subscriptions/listen ended unacknowledged.");
           if (performance.now() - openedAt > HEALTHY_MS) failures = 0;
-          const pause = this.conversation.whileOpen(signal);
+          const pause = this.session.whileOpen(signal);
           await sleep(backoffMs(failures), pause.signal).finally(pause.release);
         }
       };
       keepOpen().catch((error: unknown) => {
         reject(error);
         if (acknowledged && !signal?.aborted && link.phase !== "closed")
-          link.warning(`A subscription has ended for good: ${plainLine(messageOf(error))}`);
+          link.warning(`A subscription has ended for good: ${printableLine(messageOf(error))}`);
       });
     });
   }
@@ -148,7 +148,7 @@ export class ListenStreams {
     for (const stream of [...this.#streams].reverse()) {
       if (stream.uris.size > GROWTH * total) break;
       total += stream.uris.size;
-      if (total > this.conversation.link.limits.subscriptions) break;
+      if (total > this.session.connection.limits.subscriptions) break;
       small.push(stream);
     }
     return small;
@@ -161,7 +161,8 @@ export class ListenStreams {
     const { uris, stop } = stream;
     const reopened = (granted: unknown): void => {
       const covered = grantedUris(granted);
-      for (const uri of uris) if (!covered.has(uri)) this.conversation.link.warning(refusalOf(uri));
+      for (const uri of uris)
+        if (!covered.has(uri)) this.session.connection.warning(refusalOf(uri));
       this.missed([...uris].filter((uri) => covered.has(uri)));
     };
     this.#streams.push(stream);

@@ -1,29 +1,33 @@
 // Finding the era: ask `server/discover` first, and take almost any failure to mean "handshake".
 import { PeerError } from "../../jsonrpc/errors.js";
-import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { atMost } from "../../primitives/async.js";
 import { McpCode, Meta } from "../../protocol/methods.js";
-import type { Implementation, ServerCapabilities } from "../../protocol/model.js";
-import { traitsOf, type Traits } from "../../protocol/revisions.js";
-import { plainLine, quote, textOf } from "../../protocol/text.js";
+import { featuresOf, type RevisionFeatures } from "../../protocol/revisions.js";
+import type { Implementation, ServerCapabilities } from "../../protocol/types.js";
 import { implementationToWire } from "../../protocol/wire.js";
-import { declaredCapabilities } from "./answers.js";
+import { waitAtMost } from "../../util/async.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
+import { printableLine, quote, textOf } from "../../util/text.js";
+import type { ClientConnection } from "./connection.js";
 import { ClientError, failedBy } from "./errors.js";
-import type { Link } from "./link.js";
+import { declaredCapabilities } from "./input-responses.js";
 
 /** What a client has learned about its server. */
-export interface Agreement {
-  traits: Traits;
+export interface ServerDescription {
+  features: RevisionFeatures;
   info: Implementation | undefined;
   capabilities: ServerCapabilities;
   instructions: string | undefined;
 }
 
-function agreementOf(traits: Traits, result: JsonObject, info: unknown): Agreement {
+function agreementOf(
+  features: RevisionFeatures,
+  result: JsonObject,
+  info: unknown,
+): ServerDescription {
   const { capabilities, instructions } = result;
   const named = isObject(info) && typeof info.name === "string";
   return {
-    traits,
+    features,
     info: named
       ? { ...info, name: String(info.name), version: textOf(info.version ?? "") }
       : undefined,
@@ -32,11 +36,11 @@ function agreementOf(traits: Traits, result: JsonObject, info: unknown): Agreeme
   };
 }
 
-function noSharedRevision(theirs: unknown[], ours: readonly Traits[]): ClientError {
-  const spoken = ours.map((traits) => traits.revision).join(", ");
+function noSharedRevision(theirs: unknown[], ours: readonly RevisionFeatures[]): ClientError {
+  const spoken = ours.map((features) => features.revision).join(", ");
   return new ClientError(
     "unsupported",
-    `The server speaks ${plainLine(theirs.map(quote).join(", "))}, and this client ${spoken}.`,
+    `The server speaks ${printableLine(theirs.map(quote).join(", "))}, and this client ${spoken}.`,
   );
 }
 
@@ -57,110 +61,121 @@ function isSignOfHandshake(error: unknown): boolean {
 
 /** Gives the agreement, or nothing if the server lists only revisions with a handshake. */
 async function discover(
-  link: Link,
-  spoken: readonly Traits[],
+  connection: ClientConnection,
+  spoken: readonly RevisionFeatures[],
   signal: AbortSignal,
-): Promise<Agreement | undefined> {
-  const newestOf = (offered: unknown[]): Traits => {
-    const shared = spoken.find((traits) => offered.includes(traits.revision));
+): Promise<ServerDescription | undefined> {
+  const newestOf = (offered: unknown[]): RevisionFeatures => {
+    const shared = spoken.find((features) => offered.includes(features.revision));
     if (!shared) throw noSharedRevision(offered, spoken);
     return shared;
   };
-  const ask = (traits?: Traits): Promise<unknown> =>
-    link.request("server/discover", {}, { traits, signal });
+  const ask = (features?: RevisionFeatures): Promise<unknown> =>
+    connection.request("server/discover", {}, { features, signal });
   const result = await ask(spoken[0]).catch((error: unknown) => {
     const supportedVersions = offeredBy(error);
     if (!supportedVersions) throw error;
-    const traits = newestOf(supportedVersions);
-    return traits.era === "stateless" ? ask(traits) : { supportedVersions };
+    const features = newestOf(supportedVersions);
+    return features.era === "stateless" ? ask(features) : { supportedVersions };
   });
   if (!isObject(result) || !Array.isArray(result.supportedVersions)) {
     throw new ClientError("invalid", "The answer to server/discover lists no supportedVersions.");
   }
-  const traits = newestOf(result.supportedVersions);
-  if (traits.era === "handshake") return undefined;
-  return agreementOf(traits, result, isObject(result._meta) && result._meta[Meta.serverInfo]);
+  const features = newestOf(result.supportedVersions);
+  if (features.era === "handshake") return undefined;
+  return agreementOf(features, result, isObject(result._meta) && result._meta[Meta.serverInfo]);
 }
 
 async function initialize(
-  link: Link,
-  spoken: readonly Traits[],
+  connection: ClientConnection,
+  spoken: readonly RevisionFeatures[],
   signal?: AbortSignal,
-): Promise<Agreement> {
+): Promise<ServerDescription> {
   const ours = spoken.filter(({ era }) => era === "handshake");
   const [newest] = ours;
   if (!newest) throw new ClientError("unsupported", "This client speaks no handshake revision.");
-  link.advance("initialize");
+  connection.advance("initialize");
   const params = {
     protocolVersion: newest.revision,
-    capabilities: declaredCapabilities(link.options, newest),
-    clientInfo: implementationToWire(link.info, newest),
+    capabilities: declaredCapabilities(connection.options, newest),
+    clientInfo: implementationToWire(connection.info, newest),
   };
-  const result = await link.request("initialize", params, { signal }).catch((error: unknown) => {
-    const offered = offeredBy(error);
-    throw offered ? noSharedRevision(offered, spoken) : error;
-  });
+  const result = await connection
+    .request("initialize", params, { signal })
+    .catch((error: unknown) => {
+      const offered = offeredBy(error);
+      throw offered ? noSharedRevision(offered, spoken) : error;
+    });
   if (!isObject(result)) throw new ClientError("invalid", "The answer to initialize is no object.");
-  const traits = traitsOf(result.protocolVersion, ours);
-  if (!traits) throw noSharedRevision([result.protocolVersion], ours);
-  return agreementOf(traits, result, result.serverInfo);
+  const features = featuresOf(result.protocolVersion, ours);
+  if (!features) throw noSharedRevision([result.protocolVersion], ours);
+  return agreementOf(features, result, result.serverInfo);
 }
 
-async function conclude(link: Link, agreement: Agreement): Promise<Agreement> {
-  link.traits = agreement.traits;
-  if (agreement.traits.era === "stateless") link.advance("discovered");
+async function conclude(
+  connection: ClientConnection,
+  description: ServerDescription,
+): Promise<ServerDescription> {
+  connection.features = description.features;
+  if (description.features.era === "stateless") connection.advance("discovered");
   else {
-    link.advance("agreed");
-    await link.notify("notifications/initialized");
-    link.advance("initialized");
+    connection.advance("agreed");
+    await connection.notify("notifications/initialized");
+    connection.advance("initialized");
   }
-  return agreement;
+  return description;
 }
 
 /** A stateless server's capabilities as they are now: it may have gained some. */
-export function rediscovered(agreement: Agreement, { capabilities }: JsonObject): Agreement {
-  return isObject(capabilities) ? { ...agreement, capabilities } : agreement;
+export function rediscovered(
+  description: ServerDescription,
+  { capabilities }: JsonObject,
+): ServerDescription {
+  return isObject(capabilities) ? { ...description, capabilities } : description;
 }
 
 /** Opens a session, on a connection whose era is known. */
-export async function shakeHands(link: Link, spoken: readonly Traits[]): Promise<Agreement> {
-  link.traits = undefined;
+export async function handshake(
+  connection: ClientConnection,
+  spoken: readonly RevisionFeatures[],
+): Promise<ServerDescription> {
+  connection.features = undefined;
   try {
-    return await conclude(link, await initialize(link, spoken));
+    return await conclude(connection, await initialize(connection, spoken));
   } catch (error) {
-    link.advance("lost");
+    connection.advance("lost");
     throw error;
   }
 }
 
 async function probe(
-  link: Link,
-  spoken: readonly Traits[],
+  connection: ClientConnection,
+  spoken: readonly RevisionFeatures[],
   signal: AbortSignal,
-): Promise<Agreement> {
-  link.advance("discover");
+): Promise<ServerDescription> {
+  connection.advance("discover");
   let answered = false;
-  const probing = discover(link, spoken, signal)
+  const probing = discover(connection, spoken, signal)
     .catch((error: unknown) => {
       if (spoken.at(-1)?.era === "stateless" || !isSignOfHandshake(error)) throw error;
       if (failedBy(error, "closed")) throw error;
       return undefined;
     })
     .finally(() => (answered = true));
-  const maySaySilent = !link.transport.drop && spoken.at(-1)?.era === "handshake";
-  if (maySaySilent) await atMost(link.limits.probeMs, probing);
-  if (answered || !maySaySilent) return (await probing) ?? initialize(link, spoken, signal);
+  const maySaySilent = !connection.transport.drop && spoken.at(-1)?.era === "handshake";
+  if (maySaySilent) await waitAtMost(connection.limits.probeMs, probing);
+  if (answered || !maySaySilent) return (await probing) ?? initialize(connection, spoken, signal);
   // The server may be deaf to unknown methods, or merely slow to start: the first answer decides.
-  const shaking = initialize(link, spoken, signal);
+  const shaking = initialize(connection, spoken, signal);
   const late = probing.then(
-    (agreement) => agreement ?? shaking,
+    (description) => description ?? shaking,
     () => shaking,
   );
   return Promise.race([
     late,
     shaking.catch((error: unknown) => {
       if (!failedBy(error, "unsupported")) throw error;
-      return atMost(link.limits.probeMs, probing).then(() =>
+      return waitAtMost(connection.limits.probeMs, probing).then(() =>
         answered ? late : Promise.reject(error),
       );
     }),
@@ -168,18 +183,21 @@ async function probe(
 }
 
 /** Starts the transport, and agrees on the newest revision that both sides speak. */
-export async function negotiate(link: Link, spoken: readonly Traits[]): Promise<Agreement> {
-  await link.transport.start(link);
-  if (spoken[0]?.era === "handshake") return shakeHands(link, spoken);
+export async function negotiate(
+  connection: ClientConnection,
+  spoken: readonly RevisionFeatures[],
+): Promise<ServerDescription> {
+  await connection.transport.start(connection);
+  if (spoken[0]?.era === "handshake") return handshake(connection, spoken);
   const decided = new AbortController();
-  let agreement: Agreement;
+  let description: ServerDescription;
   try {
-    agreement = await probe(link, spoken, decided.signal).finally(() => decided.abort());
+    description = await probe(connection, spoken, decided.signal).finally(() => decided.abort());
   } catch (error) {
-    if (link.phase !== "new" || spoken.at(-1)?.era === "stateless") throw error;
+    if (connection.phase !== "new" || spoken.at(-1)?.era === "stateless") throw error;
     // Some servers exit when their first message is not `initialize`.
-    await link.transport.start(link);
-    return shakeHands(link, spoken);
+    await connection.transport.start(connection);
+    return handshake(connection, spoken);
   }
-  return conclude(link, agreement);
+  return conclude(connection, description);
 }

@@ -1,7 +1,11 @@
-import type { JsonObject } from "../../jsonrpc/json.js";
-import type { MaybePromise } from "../../primitives/async.js";
-import type { Validator } from "../../primitives/schemas.js";
+import type {
+  ElicitParams,
+  Root,
+  SampleParams,
+  SampleResult,
+} from "../../protocol/input-requests.js";
 import type { Limits } from "../../protocol/limits.js";
+import type { Revision } from "../../protocol/revisions.js";
 import type {
   ClientCapabilities,
   Implementation,
@@ -9,17 +13,18 @@ import type {
   LogLevel,
   LogMessage,
   Progress,
-} from "../../protocol/model.js";
+} from "../../protocol/types.js";
+import type { Validator } from "../../schema/compiler.js";
+import type { MaybePromise } from "../../util/async.js";
+import type { JsonObject } from "../../util/json/values.js";
 import {
   CLIENT_OPTIONS,
   HTTP_TARGET,
   REQUEST_OPTIONS,
   STDIO_TARGET,
-} from "../../protocol/option-names.js";
-import { vetNames } from "../../protocol/options.js";
-import type { ElicitParams, Root, SampleParams, SampleResult } from "../../protocol/questions.js";
-import type { Revision } from "../../protocol/revisions.js";
-import type { TrafficListener } from "../seam.js";
+} from "../../util/option-names.js";
+import { validateOptionNames } from "../../util/options.js";
+import type { TrafficListener } from "../transport.js";
 
 /** What a callback knows about the question that it answers. */
 export interface QuestionContext {
@@ -84,17 +89,17 @@ export interface RequestOptions {
 const IN_TARGET = { "in the target, beside its url or command": [...HTTP_TARGET, ...STDIO_TARGET] };
 
 /** Refuses a client's option that is not known. */
-export function vetClientOptions(options: ClientOptions): void {
-  vetNames("A client", options, CLIENT_OPTIONS, {
+export function validateClientOptions(options: ClientOptions): void {
+  validateOptionNames("A client", options, CLIENT_OPTIONS, {
     ...IN_TARGET,
     "in the options of a request": REQUEST_OPTIONS,
   });
 }
 
 /** Gives a request's options back, unless one of them is not known or cannot be used. */
-export function vetted<T extends RequestOptions | undefined>(options: T): T {
+export function validateRequestOptions<T extends RequestOptions | undefined>(options: T): T {
   if (options === undefined) return options;
-  vetNames("A request", options, REQUEST_OPTIONS, {
+  validateOptionNames("A request", options, REQUEST_OPTIONS, {
     ...IN_TARGET,
     "in the options of the client": CLIENT_OPTIONS,
   });

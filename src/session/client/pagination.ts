@@ -1,14 +1,14 @@
 // Reading a list to its end, within the limits on its pages and its size.
 import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
-import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { stringify } from "../../jsonrpc/stringify.js";
-import { valueBytes } from "../../primitives/budget.js";
 import { limitText } from "../../protocol/limits.js";
 import { METHODS } from "../../protocol/methods.js";
-import { quote } from "../../protocol/text.js";
-import type { Conversation } from "./conversation.js";
+import { valueBytes } from "../../util/budget.js";
+import { stringify } from "../../util/json/stringify.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
+import { quote } from "../../util/text.js";
 import { malformed } from "./errors.js";
 import type { RequestOptions } from "./options.js";
+import type { ClientSession } from "./session.js";
 
 /** One capability covers resources and templates, and many servers serve only one of the lists. */
 function lacksHalf(method: string, error: unknown): boolean {
@@ -17,16 +17,16 @@ function lacksHalf(method: string, error: unknown): boolean {
 }
 
 async function readPages(
-  conversation: Conversation,
+  session: ClientSession,
   method: string,
   options: RequestOptions | undefined,
 ): Promise<unknown[][]> {
-  const { limits } = conversation.link;
+  const { limits } = session.connection;
   const pages: unknown[][] = [];
   const seen = new Set<string>();
   let bytes = 0;
   for (let params: JsonObject = {}; ;) {
-    const page = await conversation
+    const page = await session
       .request(method, params, { repeatable: true, ...options })
       .catch((error: unknown) =>
         pages.length === 0 && lacksHalf(method, error) ? undefined : Promise.reject(error),
@@ -46,23 +46,21 @@ async function readPages(
 
 /** Every entry of a list, named by its field `key`. A server without the capability has none. */
 export async function listAll<T>(
-  conversation: Conversation,
+  session: ClientSession,
   method: string,
   key: string,
   options?: RequestOptions,
 ): Promise<T[]> {
-  if (!conversation.offers(method) && options?.fresh) await conversation.rediscover(options);
-  if (!conversation.offers(method)) return [];
+  if (!session.offers(method) && options?.fresh) await session.rediscover(options);
+  if (!session.offers(method)) return [];
   const isNamed = (entry: unknown): entry is JsonObject => {
     if (isObject(entry) && typeof entry[key] === "string") return true;
-    conversation.link.warning(
+    session.connection.warning(
       `An entry of ${method} has no "${key}", and is left out: ${quote(entry)}`,
     );
     return false;
   };
-  const pages = (await readPages(conversation, method, options)).map((page) =>
-    page.filter(isNamed),
-  );
+  const pages = (await readPages(session, method, options)).map((page) => page.filter(isNamed));
   if (pages.length < 2) return pages.flat() as T[];
   // A list that changes while it is read may repeat, on a later page, what an earlier one had.
   const earlier = new Set<string>();

@@ -1,6 +1,7 @@
 import type { Id } from "../../jsonrpc/codec.js";
-import { Pending, type Waiter } from "../../jsonrpc/pending.js";
-import { limitText, LONGEST_TIMER_MS, type Limits } from "../../protocol/limits.js";
+import { PendingRequests, type Waiter } from "../../jsonrpc/pending.js";
+import { limitText, type Limits } from "../../protocol/limits.js";
+import { LONGEST_TIMER_MS } from "../../util/async.js";
 import { ClientError } from "./errors.js";
 import type { RequestOptions } from "./options.js";
 
@@ -22,8 +23,8 @@ export class OpenRequest implements Waiter {
 }
 
 /** A client's open requests, with their deadlines and abort signals. */
-export class Requests {
-  readonly pending = new Pending<OpenRequest>((request) => {
+export class OpenRequests {
+  readonly pending = new PendingRequests<OpenRequest>((request) => {
     clearTimeout(request.timer);
     if (request.onAbort) request.options.signal?.removeEventListener("abort", request.onAbort);
   });

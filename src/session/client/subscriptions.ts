@@ -1,12 +1,12 @@
 // Following changes: a session is told what to send; a stateless server is listened to.
-import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { backoffMs, sleep } from "../../primitives/async.js";
 import { Meta } from "../../protocol/methods.js";
-import { LISTS, type ListKind } from "../../protocol/model.js";
-import { messageOf, plainLine } from "../../protocol/text.js";
-import type { Conversation } from "./conversation.js";
+import { LISTS, type ListKind } from "../../protocol/types.js";
+import { backoffMs, sleep } from "../../util/async.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
+import { messageOf, printableLine } from "../../util/text.js";
 import { ClientError } from "./errors.js";
 import { ListenStreams } from "./listen-streams.js";
+import type { ClientSession } from "./session.js";
 
 /** Hears that a resource has changed, or may have while the connection was down. */
 export type ResourceListener = (uri: string) => unknown;
@@ -26,18 +26,18 @@ export class Subscriptions {
   readonly #streams: ListenStreams;
   readonly #lanes: Promise<unknown>[] = [];
 
-  constructor(private readonly conversation: Conversation) {
-    this.#streams = new ListenStreams(conversation, (uris) => this.#updated(uris));
+  constructor(private readonly session: ClientSession) {
+    this.#streams = new ListenStreams(session, (uris) => this.#updated(uris));
   }
 
   /** Asks a new session or connection for all that this client wants to hear. */
   async open(): Promise<void> {
-    const { link, agreement } = this.conversation;
+    const { connection: link, description: agreement } = this.session;
     const asked: Promise<unknown>[] = [];
-    if (link.logLevel && this.conversation.offers("logging/setLevel")) {
+    if (link.logLevel && this.session.offers("logging/setLevel")) {
       asked.push(link.request("logging/setLevel", { level: link.logLevel }));
     }
-    if (agreement.traits.era === "handshake") {
+    if (agreement.features.era === "handshake") {
       // These have lanes of their own, since the others wait for the session to be open.
       const lanes: Promise<unknown>[] = [];
       for (const uri of this.#followed.keys())
@@ -50,13 +50,15 @@ export class Subscriptions {
     }
     for (const outcome of await Promise.allSettled(asked)) {
       if (outcome.status === "rejected" && link.phase !== "closed")
-        link.warning(`Some notifications will not come: ${plainLine(messageOf(outcome.reason))}`);
+        link.warning(
+          `Some notifications will not come: ${printableLine(messageOf(outcome.reason))}`,
+        );
     }
   }
 
   async subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
-    const { conversation } = this;
-    if (!conversation.agreement.capabilities.resources?.subscribe) {
+    const { session: conversation } = this;
+    if (!conversation.description.capabilities.resources?.subscribe) {
       throw new ClientError("unsupported", "The server does not declare resource subscriptions.");
     }
     const followed = this.#followed.get(uri) ?? this.#follow(uri);
@@ -67,7 +69,7 @@ export class Subscriptions {
       if (!followed.listeners.delete(entry) || followed.listeners.size > 0) return;
       this.#followed.delete(uri);
       this.#streams.remove(uri);
-      if (conversation.link.phase === "ready")
+      if (conversation.connection.phase === "ready")
         await conversation.request("resources/unsubscribe", { uri });
     };
   }
@@ -79,7 +81,7 @@ export class Subscriptions {
     // An update may name something inside the resource that was subscribed to.
     const id = isObject(_meta) ? _meta[Meta.subscriptionId] : undefined;
     const stream =
-      typeof id === "number" && this.conversation.link.requests.pending.waiters.get(id);
+      typeof id === "number" && this.session.connection.requests.pending.waiters.get(id);
     const within = withParents(uri);
     this.#updated(stream ? this.#streams.concerned(stream.options.signal, within) : within, uri);
   }
@@ -87,15 +89,15 @@ export class Subscriptions {
   /** Whatever was sent during a gap is gone, so everything counts as changed. */
   mayHaveMissed(): void {
     for (const list of LISTS) {
-      if (this.conversation.agreement.capabilities[list]) this.#listChanged(list);
+      if (this.session.description.capabilities[list]) this.#listChanged(list);
     }
     this.#updated([...this.#followed.keys()]);
   }
 
   /** A client that is waiting to hear something cannot wait for its next request to reconnect. */
   sessionLost(): void {
-    const { conversation } = this;
-    const { link } = conversation;
+    const { session: conversation } = this;
+    const { connection: link } = conversation;
     if (this.#followed.size === 0 && !link.options.onListChanged) return;
     const reconnect = async (): Promise<void> => {
       for (let failures = 0; link.phase === "new"; failures++) {
@@ -107,24 +109,24 @@ export class Subscriptions {
   }
 
   #listChanged(list: ListKind): void {
-    const { link } = this.conversation;
-    this.conversation.forget(list);
+    const { connection: link } = this.session;
+    this.session.forget(list);
     link.tell(link.options.onListChanged, list);
   }
 
   /** Tells the listeners of these resources that they have changed, or that `part` of them has. */
   #updated(uris: readonly string[], part?: string): void {
-    this.conversation.forget("resources/read");
+    this.session.forget("resources/read");
     for (const uri of uris) {
       for (const { listener } of this.#followed.get(uri)?.listeners ?? [])
-        this.conversation.link.tell(listener, part ?? uri);
+        this.session.connection.tell(listener, part ?? uri);
     }
   }
 
   #follow(uri: string): Followed {
-    const { conversation } = this;
+    const { session: conversation } = this;
     const starting =
-      conversation.agreement.traits.era === "handshake"
+      conversation.description.features.era === "handshake"
         ? inTurn(this.#lanes, () => conversation.request("resources/subscribe", { uri }))
         : this.#streams.add(uri);
     const started = starting.catch((error: unknown) => {

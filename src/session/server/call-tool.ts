@@ -1,38 +1,38 @@
-import type { JsonObject } from "../../jsonrpc/json.js";
-import { copyJson } from "../../jsonrpc/stringify.js";
-import { after, isPromise, type MaybePromise } from "../../primitives/async.js";
+import type { TaskOutcome, TaskRun } from "../../extensions/tasks/run.js";
 import { principalOf, requireScopes, ToolError } from "../../primitives/context.js";
-import { CapabilityError, type Journal } from "../../primitives/round.js";
-import type { Outcome, TaskRun } from "../../primitives/task-run.js";
+import { CapabilityError, type Journal } from "../../primitives/handler-run.js";
 import { errorResult, toResult } from "../../primitives/tool-results.js";
-import { readArguments, type ToolEntry } from "../../primitives/tools.js";
+import { readToolArguments, type ToolEntry } from "../../primitives/tools.js";
 import { limitText } from "../../protocol/limits.js";
 import { TASKS } from "../../protocol/methods.js";
-import { questionToWire, toolResultToWire } from "../../protocol/wire.js";
-import { isDeliberate, type Call, type Scope } from "./call.js";
-import { RunContext } from "./context.js";
-import { askUntilDone, withQuestions, type Ask, type Body } from "./rounds.js";
+import { inputRequestToWire, toolResultToWire } from "../../protocol/wire.js";
+import { andThen, isPromise, type MaybePromise } from "../../util/async.js";
+import { copyJson } from "../../util/json/stringify.js";
+import type { JsonObject } from "../../util/json/values.js";
+import { isDeliberate, type ExecutionScope, type ServerCall } from "./call.js";
+import { HandlerContext } from "./context.js";
+import { askUntilDone, withQuestions, type Ask, type HandlerBody } from "./multi-round-trip.js";
 
 /** Whether the client of this request can take a task. */
-export function takesTasks({ terms }: Call): boolean {
-  return terms.traits.tasks && Boolean(terms.clientCapabilities.extensions?.[TASKS]);
+export function takesTasks({ settings }: ServerCall): boolean {
+  return settings.features.tasks && Boolean(settings.clientCapabilities.extensions?.[TASKS]);
 }
 
 /** Refuses a client that cannot. */
-export function requireTasks(call: Call): void {
+export function requireTasks(call: ServerCall): void {
   if (!takesTasks(call)) throw new CapabilityError({ extensions: { [TASKS]: {} } });
 }
 
 /** Everything that comes before the handler: valid arguments, a yes, and the task's preparation. */
 function admit(
-  call: Call,
+  call: ServerCall,
   tool: ToolEntry,
   params: JsonObject,
-  context: RunContext,
+  context: HandlerContext,
 ): MaybePromise<JsonObject> {
-  const checked = readArguments(tool, params, call.terms.traits);
+  const checked = readToolArguments(tool, params, call.settings.features);
   if (!tool.confirm && !tool.task?.prepare) return checked;
-  return after(checked, async (args) => {
+  return andThen(checked, async (args) => {
     if (tool.confirm && !(await context.confirm(await tool.confirm(args)))) {
       throw new ToolError(
         `The user did not confirm, so ${tool.definition.name} was not run. Do not try again unless they ask.`,
@@ -44,7 +44,12 @@ function admit(
   });
 }
 
-function runHandler(call: Call, tool: ToolEntry, args: JsonObject, context: RunContext): unknown {
+function runHandler(
+  call: ServerCall,
+  tool: ToolEntry,
+  args: JsonObject,
+  context: HandlerContext,
+): unknown {
   // The call may have been cancelled while its arguments were being checked.
   context.throwIfAborted();
   call.arrival.reply.began?.();
@@ -67,28 +72,33 @@ function runHandler(call: Call, tool: ToolEntry, args: JsonObject, context: RunC
   });
 }
 
-function bodyOf(call: Call, tool: ToolEntry): Body {
+function bodyOf(call: ServerCall, tool: ToolEntry): HandlerBody {
   return (params, context) => {
     const args = admit(call, tool, params, context);
-    const returned = after(args, (ready) => runHandler(call, tool, ready, context));
-    const result = after(returned, (value) => toResult(tool.output, value));
-    return after(result, (ready) => toolResultToWire(ready, call.terms.traits));
+    const returned = andThen(args, (ready) => runHandler(call, tool, ready, context));
+    const result = andThen(returned, (value) => toResult(tool.output, value));
+    return andThen(result, (ready) => toolResultToWire(ready, call.settings.features));
   };
 }
 
 /** A tool's failure is a result that the model reads, unless it is a fault in the request itself. */
-function failureOf(call: Call, tool: ToolEntry, thrown: unknown): object {
+function failureOf(call: ServerCall, tool: ToolEntry, thrown: unknown): object {
   if (thrown instanceof ToolError) return errorResult(thrown.message);
-  if (thrown instanceof CapabilityError && call.terms.traits.era === "handshake")
+  if (thrown instanceof CapabilityError && call.settings.features.era === "handshake")
     return errorResult(thrown.message);
   if (isDeliberate(thrown)) throw thrown;
   return errorResult(call.core.report(thrown, `the tool ${tool.definition.name}`));
 }
 
 /** Runs the same body as a task. Its questions now travel inside the task. */
-function runAsTask(call: Call, tool: ToolEntry, journal: Journal, run: TaskRun): Promise<Outcome> {
+function runAsTask(
+  call: ServerCall,
+  tool: ToolEntry,
+  journal: Journal,
+  run: TaskRun,
+): Promise<TaskOutcome> {
   const body = bodyOf(call, tool);
-  const scope: Scope = {
+  const scope: ExecutionScope = {
     signal: run.signal,
     highest: undefined,
     abort: (reason) => run.abort(reason),
@@ -98,11 +108,14 @@ function runAsTask(call: Call, tool: ToolEntry, journal: Journal, run: TaskRun):
   const ask: Ask = (questions) =>
     run.ask(
       new Map(
-        [...questions].map(([key, question]) => [key, questionToWire(question, call.terms.traits)]),
+        [...questions].map(([key, question]) => [
+          key,
+          inputRequestToWire(question, call.settings.features),
+        ]),
       ),
     );
   const work = async (): Promise<object> => {
-    const first = await new RunContext(call, scope, journal).run((context) =>
+    const first = await new HandlerContext(call, scope, journal).run((context) =>
       body(call.freshParams(), context),
     );
     return askUntilDone(call, scope, body, ask, first);
@@ -119,7 +132,7 @@ function runAsTask(call: Call, tool: ToolEntry, journal: Journal, run: TaskRun):
     });
 }
 
-async function startTask(call: Call, tool: ToolEntry, journal: Journal): Promise<object> {
+async function startTask(call: ServerCall, tool: ToolEntry, journal: Journal): Promise<object> {
   const { core, claim } = call;
   const { task, run } = await core.tasks.start(principalOf(call.arrival.caller)?.id);
   // If the call ends before its answer, nobody will ever learn of this task.
@@ -135,7 +148,7 @@ async function startTask(call: Call, tool: ToolEntry, journal: Journal): Promise
 }
 
 /** Questions that come before the handler are asked in the call itself, as the extension advises. */
-async function callAsTask(call: Call, tool: ToolEntry): Promise<object> {
+async function callAsTask(call: ServerCall, tool: ToolEntry): Promise<object> {
   const outcome = await withQuestions(call, async (params, context) => {
     await admit(call, tool, params, context);
     return { admitted: await context.closeJournal() };
@@ -146,7 +159,7 @@ async function callAsTask(call: Call, tool: ToolEntry): Promise<object> {
 }
 
 /** Serves `tools/call`. */
-export function callTool(call: Call, name: string): MaybePromise<object> {
+export function callTool(call: ServerCall, name: string): MaybePromise<object> {
   const tool = call.core.tools.find(name);
   requireScopes(call.arrival.caller, tool.scopes);
   try {

@@ -1,31 +1,31 @@
 import { encode, encodeResult, type Id } from "../../jsonrpc/codec.js";
 import { ErrorCode, PeerError, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
-import { exceedsBytes, isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { parseJson } from "../../jsonrpc/parse.js";
-import { lostKind, stringify } from "../../jsonrpc/stringify.js";
 import { ToolError, type Caller } from "../../primitives/context.js";
-import { CapabilityError } from "../../primitives/round.js";
+import { CapabilityError } from "../../primitives/handler-run.js";
 import { limitText } from "../../protocol/limits.js";
 import { McpCode, Meta } from "../../protocol/methods.js";
-import { LOG_LEVELS, type LogMessage, type Progress } from "../../protocol/model.js";
-import { messageOf, plainLine } from "../../protocol/text.js";
+import { LOG_LEVELS, type LogMessage, type Progress } from "../../protocol/types.js";
 import { errorToWire, knownFields } from "../../protocol/wire.js";
-import type { Reply, Work } from "../seam.js";
-import { Serialized, type Core } from "./core.js";
+import { parseJson } from "../../util/json/parse.js";
+import { lostKind, stringify } from "../../util/json/stringify.js";
+import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
+import { messageOf, printableLine } from "../../util/text.js";
+import type { Reply, Work } from "../transport.js";
 import type { Claim } from "./running-work.js";
-import type { Session } from "./session.js";
-import type { Terms } from "./terms.js";
+import type { ServerSession } from "./session.js";
+import type { RequestSettings } from "./settings.js";
+import { Serialized, type ServerState } from "./state.js";
 
 /** How a message reached the server. */
-export interface Arrival {
+export interface RequestSource {
   reply: Reply;
   caller: Caller;
   /** Absent for a stateless HTTP request. */
-  session: Session | undefined;
+  session: ServerSession | undefined;
 }
 
 /** What a handler runs within: the call itself, or a task that has outlived it. */
-export interface Scope {
+export interface ExecutionScope {
   readonly signal: AbortSignal;
   /** The highest progress reported so far, over all runs of the handler. */
   highest: number | undefined;
@@ -42,7 +42,7 @@ function readable(value: unknown): unknown {
 }
 
 /** One request, from its arrival to its one answer. */
-export class Call implements Scope, Work {
+export class ServerCall implements ExecutionScope, Work {
   done = false;
   /** Something has looked at who is calling, so the result may be for them alone. */
   personal = false;
@@ -54,13 +54,13 @@ export class Call implements Scope, Work {
   #controller: AbortController | undefined = undefined;
 
   constructor(
-    readonly core: Core,
+    readonly core: ServerState,
     readonly id: Id,
     readonly method: string,
     readonly params: JsonObject,
     readonly meta: JsonObject,
-    readonly terms: Terms,
-    readonly arrival: Arrival,
+    readonly settings: RequestSettings,
+    readonly arrival: RequestSource,
     /** The request as text, from which a replay gets parameters that no handler has touched. */
     public source: string,
     readonly claim: Claim,
@@ -96,16 +96,16 @@ export class Call implements Scope, Work {
   progress(progress: Progress): void {
     const { progressToken } = this.meta;
     if (!["string", "number", "bigint"].includes(typeof progressToken)) return;
-    const params = { progressToken, ...knownFields(progress, this.terms.traits) };
+    const params = { progressToken, ...knownFields(progress, this.settings.features) };
     this.#notifyOr("notifications/progress", params, () => ({ message: undefined }));
   }
 
   log(message: LogMessage): void {
-    const wanted = this.terms.logLevel;
+    const wanted = this.settings.logLevel;
     if (wanted && LOG_LEVELS.indexOf(message.level) >= LOG_LEVELS.indexOf(wanted)) {
       this.#notifyOr("notifications/message", message, (error) => ({
         logger: undefined,
-        data: `A log message could not be sent: ${plainLine(messageOf(error))}`,
+        data: `A log message could not be sent: ${printableLine(messageOf(error))}`,
       }));
     }
   }
@@ -152,10 +152,10 @@ export class Call implements Scope, Work {
 
   /** What the client may be told about an exception. */
   errorFor(thrown: unknown): ErrorObject {
-    if (thrown instanceof CapabilityError && this.terms.traits.era === "handshake") {
+    if (thrown instanceof CapabilityError && this.settings.features.era === "handshake") {
       return { code: ErrorCode.InvalidRequest, message: thrown.message };
     }
-    if (isDeliberate(thrown)) return errorToWire(thrown, this.terms.traits);
+    if (isDeliberate(thrown)) return errorToWire(thrown, this.settings.features);
     const message =
       thrown instanceof ToolError ? thrown.message : this.core.report(thrown, this.method);
     return { code: ErrorCode.InternalError, message };
@@ -193,7 +193,7 @@ export class Call implements Scope, Work {
   /** A stateless result also says what kind it is, and who sent it. */
   #serialize(result: object): string {
     const ready = result instanceof Serialized;
-    if (this.terms.traits.era === "handshake") return ready ? result.json : stringify(result);
+    if (this.settings.features.era === "handshake") return ready ? result.json : stringify(result);
     if (!ready && ("_meta" in result || "resultType" in result)) {
       const { _meta, resultType = "complete" } = result as JsonObject;
       const meta = { [Meta.serverInfo]: this.core.info, ...(isObject(_meta) && _meta) };

@@ -1,31 +1,36 @@
 import { invalidParams, type RpcError } from "../../jsonrpc/errors.js";
-import { isObject, ValueError, type JsonObject } from "../../jsonrpc/json.js";
-import { isPromise, type MaybePromise } from "../../primitives/async.js";
 import { readMessage } from "../../primitives/content.js";
 import { principalOf, ToolError, type Context, type Principal } from "../../primitives/context.js";
-import { CapabilityError, newJournal, Round, type Journal } from "../../primitives/round.js";
+import {
+  CapabilityError,
+  HandlerRun,
+  newJournal,
+  type Journal,
+} from "../../primitives/handler-run.js";
 import type { Schema } from "../../primitives/tools.js";
+import {
+  isInputRequest,
+  missingCapabilities,
+  type ElicitParams,
+  type InputRequest,
+  type Root,
+  type SampleParams,
+  type SampleResult,
+} from "../../protocol/input-requests.js";
+import { formProblem, toolUseProblem } from "../../protocol/input-rules.js";
 import { McpCode } from "../../protocol/methods.js";
+import type { Revision } from "../../protocol/revisions.js";
 import {
   isLogLevel,
   LOG_LEVELS,
   type ClientCapabilities,
   type Implementation,
-} from "../../protocol/model.js";
-import { vetNames } from "../../protocol/options.js";
-import { formProblem, toolUseProblem } from "../../protocol/question-rules.js";
-import {
-  isQuestion,
-  missingCapabilities,
-  type ElicitParams,
-  type Question,
-  type Root,
-  type SampleParams,
-  type SampleResult,
-} from "../../protocol/questions.js";
-import type { Revision } from "../../protocol/revisions.js";
-import { quote } from "../../protocol/text.js";
-import { isDeliberate, type Call, type Scope } from "./call.js";
+} from "../../protocol/types.js";
+import { isPromise, type MaybePromise } from "../../util/async.js";
+import { isObject, ValueError, type JsonObject } from "../../util/json/values.js";
+import { validateOptionNames } from "../../util/options.js";
+import { quote } from "../../util/text.js";
+import { isDeliberate, type ExecutionScope, type ServerCall } from "./call.js";
 
 const CONFIRMATION = "tool_confirmation";
 const PAGE = "url_elicitation";
@@ -40,9 +45,9 @@ const SAMPLE_PARAMS = [
 ];
 
 /** A run that ended on open questions. */
-export class Asking {
+export class InputRequired {
   constructor(
-    readonly questions: ReadonlyMap<string, Question>,
+    readonly questions: ReadonlyMap<string, InputRequest>,
     readonly journal: Journal,
   ) {}
 }
@@ -51,14 +56,14 @@ export class Asking {
  * The context of one run of a handler. Its functions are getters, so that they cost nothing until
  * used and still work when taken out: `(args, { progress }) => …`.
  */
-export class RunContext implements Context {
-  readonly #call: Call;
-  readonly #scope: Scope;
+export class HandlerContext implements Context {
+  readonly #call: ServerCall;
+  readonly #scope: ExecutionScope;
   readonly #journal: Journal | undefined;
-  #round: Round | undefined;
+  #round: HandlerRun | undefined;
   #onStuck: (() => void) | undefined;
 
-  constructor(call: Call, scope: Scope = call, journal?: Journal) {
+  constructor(call: ServerCall, scope: ExecutionScope = call, journal?: Journal) {
     this.#call = call;
     this.#scope = scope;
     this.#journal = journal;
@@ -72,13 +77,13 @@ export class RunContext implements Context {
     return principalOf(this.#call.arrival.caller);
   }
   get revision(): Revision {
-    return this.#call.terms.traits.revision;
+    return this.#call.settings.features.revision;
   }
   get clientInfo(): Implementation | undefined {
-    return this.#call.terms.clientInfo;
+    return this.#call.settings.clientInfo;
   }
   get clientCapabilities(): ClientCapabilities {
-    return this.#call.terms.clientCapabilities;
+    return this.#call.settings.clientCapabilities;
   }
   get meta(): JsonObject {
     return this.#call.meta;
@@ -160,7 +165,7 @@ export class RunContext implements Context {
   }
 
   /** Runs a body. If it left questions open they are the outcome, whatever it returned or threw. */
-  run<T>(body: (context: RunContext) => MaybePromise<T>): MaybePromise<T | Asking> {
+  run<T>(body: (context: HandlerContext) => MaybePromise<T>): MaybePromise<T | InputRequired> {
     let outcome: MaybePromise<T>;
     try {
       outcome = body(this);
@@ -177,7 +182,7 @@ export class RunContext implements Context {
           .close()
           .then(
             (journal) =>
-              round.open.size > 0 ? resolve(new Asking(round.open, journal)) : otherwise(),
+              round.open.size > 0 ? resolve(new InputRequired(round.open, journal)) : otherwise(),
             reject,
           );
       };
@@ -194,7 +199,7 @@ export class RunContext implements Context {
   /** Whether a handler has thrown "visit these pages first" under a revision without that error. */
   #needsPages(thrown: unknown): thrown is RpcError {
     const isIt = isDeliberate(thrown) && thrown.code === McpCode.UrlElicitationRequired;
-    return isIt && !this.#call.terms.traits.elicitationIds;
+    return isIt && !this.#call.settings.features.elicitationIds;
   }
 
   /** Asks for the pages as questions, so that the handler runs again. If it still wants them, it fails. */
@@ -207,41 +212,42 @@ export class RunContext implements Context {
     throw new ToolError(message);
   }
 
-  #thisRound(): Round {
-    return (this.#round ??= new Round(this.#journal ?? newJournal(), () => this.#onStuck?.()));
+  #thisRound(): HandlerRun {
+    return (this.#round ??= new HandlerRun(this.#journal ?? newJournal(), () => this.#onStuck?.()));
   }
 
   /** An answer that a client offers unasked is taken; one given to other words is asked for again. */
   async #ask<T>(
     key: string,
-    question: Question,
+    question: InputRequest,
     stands = (_: unknown, asked: boolean): boolean => !asked,
   ): Promise<T> {
-    if (typeof key !== "string" || !isQuestion(question)) {
+    if (typeof key !== "string" || !isInputRequest(question)) {
       throw new TypeError(`A question takes a key, then the parameters of ${question.method}.`);
     }
-    const { clientCapabilities, traits } = this.#call.terms;
-    const missing = missingCapabilities(question, clientCapabilities, traits);
+    const { clientCapabilities, features } = this.#call.settings;
+    const missing = missingCapabilities(question, clientCapabilities, features);
     if (missing) throw new CapabilityError(missing);
     return this.#thisRound().ask(key, question, stands) as Promise<T>;
   }
 
   async #sample(key: string, given: SampleParams): Promise<SampleResult> {
-    vetNames("sample", given, SAMPLE_PARAMS);
+    validateOptionNames("sample", given, SAMPLE_PARAMS);
     const method = "sampling/createMessage";
-    if (!isQuestion({ method, params: given })) return this.#ask(key, { method, params: given });
+    if (!isInputRequest({ method, params: given }))
+      return this.#ask(key, { method, params: given });
     const problem = toolUseProblem(given);
     if (problem) throw new ValueError(`In the messages of ${quote(key)}, ${problem}`);
     // Where a client can declare that it includes context, one that has not is not asked for it.
-    const { traits, clientCapabilities } = this.#call.terms;
-    const unwanted = traits.samplingTools && !clientCapabilities.sampling?.context;
+    const { features, clientCapabilities } = this.#call.settings;
+    const unwanted = features.samplingTools && !clientCapabilities.sampling?.context;
     const includeContext = unwanted ? undefined : given.includeContext;
     const params = { ...given, messages: given.messages.map(readMessage), includeContext };
     return this.#ask(key, { method, params });
   }
 
   async #elicit(key: string, given: ElicitParams<Schema>): Promise<JsonObject> {
-    vetNames("elicit", given, ELICIT_PARAMS);
+    validateOptionNames("elicit", given, ELICIT_PARAMS);
     const schema = given?.mode === "url" ? undefined : given?.requestedSchema;
     const parser = schema && this.#call.core.schemas.parser(schema, "input");
     const form: JsonObject | undefined = parser && { ...parser.json, $schema: undefined };

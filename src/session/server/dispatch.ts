@@ -1,19 +1,19 @@
 // The way of a message: from the codec, through its terms and the method table, to a handler.
 import { encode, type Decoded, type Id } from "../../jsonrpc/codec.js";
 import { ErrorCode, invalidParams, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
-import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { after, isPromise, type MaybePromise } from "../../primitives/async.js";
 import { limitText } from "../../protocol/limits.js";
 import { McpCode, Meta, METHODS, whyUnavailable } from "../../protocol/methods.js";
-import { quote } from "../../protocol/text.js";
-import type { Reply } from "../seam.js";
-import { Call, isDeliberate, type Arrival } from "./call.js";
-import { RunContext } from "./context.js";
-import type { Core } from "./core.js";
+import { andThen, isPromise, type MaybePromise } from "../../util/async.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
+import { quote } from "../../util/text.js";
+import type { Reply } from "../transport.js";
+import { isDeliberate, ServerCall, type RequestSource } from "./call.js";
+import { HandlerContext } from "./context.js";
 import { HANDLERS } from "./handlers.js";
 import { throughMiddleware } from "./middleware.js";
-import type { Session } from "./session.js";
-import { negotiatedTerms, statedTerms, type Terms } from "./terms.js";
+import type { ServerSession } from "./session.js";
+import { negotiatedSettings, statedSettings, type RequestSettings } from "./settings.js";
+import type { ServerState } from "./state.js";
 
 const NO_META: JsonObject = Object.freeze({});
 
@@ -22,29 +22,32 @@ function invalidRequest(reason: string): ErrorObject {
 }
 
 /** Answers with an error before there is a call. */
-export function refuse({ reply, session }: Arrival, id: Id | null, error: ErrorObject): void {
-  reply.end(encode({ kind: "error", id: id ?? session?.terms?.traits.unreadableId, error }), error);
+export function refuse({ reply, session }: RequestSource, id: Id | null, error: ErrorObject): void {
+  reply.end(
+    encode({ kind: "error", id: id ?? session?.settings?.features.unreadableId, error }),
+    error,
+  );
 }
 
 /** The revision belongs to the request: what it states wins over what its connection remembers. */
 function termsFor(
-  core: Core,
+  core: ServerState,
   method: string,
   params: JsonObject,
   meta: JsonObject,
-  session?: Session,
-): Terms {
+  session?: ServerSession,
+): RequestSettings {
   const stated = meta[Meta.protocolVersion];
   const remembered = session?.agreedTerms();
   if (
     remembered &&
     method !== "initialize" &&
-    (stated ?? remembered.traits.revision) === remembered.traits.revision
+    (stated ?? remembered.features.revision) === remembered.features.revision
   ) {
     return remembered;
   }
   if (stated === undefined && method === "initialize")
-    return negotiatedTerms(params, core.revisions);
+    return negotiatedSettings(params, core.revisions);
   const handshake =
     stated === undefined &&
     method === "ping" &&
@@ -52,7 +55,7 @@ function termsFor(
   if (handshake && session) {
     // Either side may ping before the handshake.
     return {
-      traits: handshake,
+      features: handshake,
       clientCapabilities: {},
       clientInfo: undefined,
       logLevel: undefined,
@@ -65,11 +68,11 @@ function termsFor(
       `${quote(method)} is not available before initialize.`,
     );
   }
-  return statedTerms(meta, core.revisions);
+  return statedSettings(meta, core.revisions);
 }
 
-function route(call: Call): MaybePromise<object> {
-  const { core, method, params } = call;
+function route(call: ServerCall): MaybePromise<object> {
+  const { core: core, method, params } = call;
   const row = METHODS.get(method);
   const handler = HANDLERS.get(method);
   if (!row || !handler) {
@@ -77,12 +80,12 @@ function route(call: Call): MaybePromise<object> {
     if (!custom)
       throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${quote(method)}.`);
     call.arrival.reply.began?.();
-    return after(custom(params, new RunContext(call)), (result = {}) => {
+    return andThen(custom(params, new HandlerContext(call)), (result = {}) => {
       if (isObject(result)) return result;
       throw new TypeError(`The handler of ${method} must return an object or nothing.`);
     });
   }
-  const reason = whyUnavailable(row, core.capabilities, call.terms.traits);
+  const reason = whyUnavailable(row, core.capabilities, call.settings.features);
   if (reason)
     throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${method}, as ${reason}.`);
   const subject = row.subject ? params[row.subject] : "";
@@ -92,13 +95,13 @@ function route(call: Call): MaybePromise<object> {
 }
 
 function openCall(
-  core: Core,
+  core: ServerState,
   id: Id,
   method: string,
   params: unknown,
   source: string,
-  arrival: Arrival,
-): Call {
+  arrival: RequestSource,
+): ServerCall {
   const { session } = arrival;
   if (!isObject(params)) throw invalidParams('"params" must be an object.');
   const meta = params._meta ?? NO_META;
@@ -115,13 +118,23 @@ function openCall(
       `As many requests are running as ${limitText(core.limits, "inFlight")}.`,
     );
   }
-  const terms = termsFor(core, method, params, meta, session);
+  const settings = termsFor(core, method, params, meta, session);
   const claim = core.work.claim(arrival.caller, session, source, params);
-  return (claim.work = new Call(core, id, method, params, meta, terms, arrival, source, claim));
+  return (claim.work = new ServerCall(
+    core,
+    id,
+    method,
+    params,
+    meta,
+    settings,
+    arrival,
+    source,
+    claim,
+  ));
 }
 
-function runCall(call: Call): void {
-  const { core, arrival } = call;
+function runCall(call: ServerCall): void {
+  const { core: core, arrival: arrival } = call;
   let outcome: MaybePromise<object>;
   try {
     outcome = core.middleware.length === 0 ? route(call) : throughMiddleware(call, route);
@@ -140,14 +153,14 @@ function runCall(call: Call): void {
 }
 
 function serveRequest(
-  core: Core,
+  core: ServerState,
   id: Id,
   method: string,
   params: unknown,
   source: string,
-  arrival: Arrival,
+  arrival: RequestSource,
 ): void {
-  let call: Call;
+  let call: ServerCall;
   try {
     call = openCall(core, id, method, params, source, arrival);
   } catch (thrown) {
@@ -164,11 +177,11 @@ function serveRequest(
 }
 
 function serveNotification(
-  core: Core,
+  core: ServerState,
   method: string,
   params: unknown,
   source: string,
-  { caller, session }: Arrival,
+  { caller, session }: RequestSource,
 ): void {
   if (!isObject(params)) return;
   session?.notified(method, params);
@@ -185,11 +198,11 @@ function serveNotification(
 }
 
 /** Gathers the answers to a batch's members into one. */
-function serveBatch(core: Core, batch: Decoded[], arrival: Arrival): void {
-  const traits = arrival.session?.terms?.traits;
-  if (!traits?.batches) {
-    const why = traits
-      ? `revision ${traits.revision} has no batches`
+function serveBatch(core: ServerState, batch: Decoded[], arrival: RequestSource): void {
+  const features = arrival.session?.settings?.features;
+  if (!features?.batches) {
+    const why = features
+      ? `revision ${features.revision} has no batches`
       : "a batch needs a session whose revision has them";
     return refuse(arrival, null, invalidRequest(`${why}; send each message by itself`));
   }
@@ -228,10 +241,10 @@ function serveBatch(core: Core, batch: Decoded[], arrival: Arrival): void {
 
 /** Serves what the codec made of `source`. Sooner or later `arrival.reply` is ended, exactly once. */
 export function serve(
-  core: Core,
+  core: ServerState,
   message: Decoded | Decoded[],
   source: string,
-  arrival: Arrival,
+  arrival: RequestSource,
 ): void {
   if (Array.isArray(message)) return serveBatch(core, message, arrival);
   if (message.kind === "request") {

@@ -1,87 +1,89 @@
 import { ErrorCode, invalidParams, RpcError } from "../../jsonrpc/errors.js";
-import { isObject } from "../../jsonrpc/json.js";
-import { after, type MaybePromise } from "../../primitives/async.js";
 import { complete } from "../../primitives/completion.js";
 import { principalOf, requireScopes } from "../../primitives/context.js";
 import { getPrompt, readStrings } from "../../primitives/prompts.js";
 import { findResource, toContents } from "../../primitives/resources.js";
-import type { Task } from "../../protocol/questions.js";
-import { quote } from "../../protocol/text.js";
+import type { Task } from "../../protocol/input-requests.js";
 import {
   capabilitiesToWire,
   implementationToWire,
   knownFields,
   promptResultToWire,
 } from "../../protocol/wire.js";
+import { andThen, type MaybePromise } from "../../util/async.js";
+import { isObject } from "../../util/json/values.js";
+import { quote } from "../../util/text.js";
+import type { ServerCall } from "./call.js";
 import { callTool, requireTasks } from "./call-tool.js";
-import type { Call } from "./call.js";
-import { RunContext } from "./context.js";
-import { announcedLists, listen, requireAccess } from "./listen.js";
+import { HandlerContext } from "./context.js";
 import { cacheHints, listPrompts, listResources, listTemplates, listTools } from "./lists.js";
-import { readResponses, withQuestions } from "./rounds.js";
+import { readResponses, withQuestions } from "./multi-round-trip.js";
 import type { SessionUpdate } from "./session.js";
-import { readLogLevel } from "./terms.js";
+import { readLogLevel } from "./settings.js";
+import { announcedLists, listen, requireAccess } from "./subscriptions.js";
 
 /** Serves one method. `subject` is the name, URI or task id that the method table requires. */
-export type Handler = (call: Call, subject: string) => MaybePromise<object>;
+export type Handler = (call: ServerCall, subject: string) => MaybePromise<object>;
 
-function initialize({ core, terms, arrival }: Call): object {
+function initialize({ core: core, settings: terms, arrival: arrival }: ServerCall): object {
   if (!arrival.session?.open(terms, announcedLists(core.capabilities))) {
     throw new RpcError(ErrorCode.InvalidRequest, "This session is already initialized.");
   }
   return {
-    protocolVersion: terms.traits.revision,
-    capabilities: capabilitiesToWire(core.capabilities, terms.traits),
-    serverInfo: implementationToWire(core.info, terms.traits),
+    protocolVersion: terms.features.revision,
+    capabilities: capabilitiesToWire(core.capabilities, terms.features),
+    serverInfo: implementationToWire(core.info, terms.features),
     instructions: core.options.instructions,
   };
 }
 
-function discover(call: Call): object {
-  const { core, terms } = call;
+function discover(call: ServerCall): object {
+  const { core: core, settings: terms } = call;
   return {
-    supportedVersions: core.revisions.map((traits) => traits.revision),
-    capabilities: capabilitiesToWire(core.capabilities, terms.traits),
+    supportedVersions: core.revisions.map((features) => features.revision),
+    capabilities: capabilitiesToWire(core.capabilities, terms.features),
     instructions: core.options.instructions,
     ...cacheHints(call, core.options.cache, false),
   };
 }
 
-function updateSession(call: Call, update: SessionUpdate): MaybePromise<object> {
-  return after(call.arrival.session?.update(update), () => ({}));
+function updateSession(call: ServerCall, update: SessionUpdate): MaybePromise<object> {
+  return andThen(call.arrival.session?.update(update), () => ({}));
 }
 
-function readResource(call: Call, uri: string): MaybePromise<object> {
+function readResource(call: ServerCall, uri: string): MaybePromise<object> {
   const { caller } = call.arrival;
   const notFound = (): RpcError =>
-    new RpcError(call.terms.traits.resourceNotFound, `Resource not found: ${quote(uri)}.`, { uri });
+    new RpcError(call.settings.features.resourceNotFound, `Resource not found: ${quote(uri)}.`, {
+      uri,
+    });
   const found = findResource(call.core.resources.entries, uri);
   if (!found) throw notFound();
   const { resource, variables } = found;
   requireScopes(caller, resource.scopes);
   return withQuestions(call, (params, context) =>
-    after(resource.handler(structuredClone(variables), context), (returned) => {
+    andThen(resource.handler(structuredClone(variables), context), (returned) => {
       const result = toContents(resource, uri, returned);
       if (!result) throw notFound();
       // What was read with the help of answers must not be cached.
       const answered = (params.requestState ?? params.inputResponses) !== undefined;
       const personal = Boolean(resource.scopes ?? (call.personal && principalOf(caller)));
       const hints = answered ? undefined : { ...resource.cache, ...result };
-      const contents = result.contents.map((one) => knownFields(one, call.terms.traits));
+      const contents = result.contents.map((one) => knownFields(one, call.settings.features));
       return { ...result, contents, ...cacheHints(call, hints, personal) };
     }),
   );
 }
 
-function fillPrompt(call: Call, name: string): MaybePromise<object> {
+function fillPrompt(call: ServerCall, name: string): MaybePromise<object> {
   const prompt = call.core.prompts.find(name);
   requireScopes(call.arrival.caller, prompt.scopes);
   return withQuestions(call, async (params, context) =>
-    promptResultToWire(await getPrompt(prompt, params.arguments, context), call.terms.traits),
+    promptResultToWire(await getPrompt(prompt, params.arguments, context), call.settings.features),
   );
 }
 
-async function completeArgument(call: Call): Promise<object> {
+async function completeArgument(call: ServerCall): Promise<object> {
   const { ref, argument, context } = call.params;
   if (
     !isObject(argument) ||
@@ -105,12 +107,12 @@ async function completeArgument(call: Call): Promise<object> {
       entry.completers.get(argument.name),
       argument.value,
       others,
-      new RunContext(call),
+      new HandlerContext(call),
     ),
   };
 }
 
-function getTask(call: Call, taskId: string): Promise<Task> {
+function getTask(call: ServerCall, taskId: string): Promise<Task> {
   requireTasks(call);
   return call.core.tasks.get(taskId, principalOf(call.arrival.caller)?.id);
 }

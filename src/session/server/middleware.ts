@@ -1,13 +1,13 @@
-import { isObject, type JsonObject } from "../../jsonrpc/json.js";
-import { parseJson } from "../../jsonrpc/parse.js";
-import { copyJson, stringify } from "../../jsonrpc/stringify.js";
-import { isPromise, type MaybePromise } from "../../primitives/async.js";
+import type { Store } from "../../cluster/store.js";
 import type { RequestContext } from "../../primitives/context.js";
 import { METHODS } from "../../protocol/methods.js";
-import type { Store } from "../../store/store.js";
-import type { Call } from "./call.js";
-import { RunContext } from "./context.js";
-import { Serialized } from "./core.js";
+import { isPromise, type MaybePromise } from "../../util/async.js";
+import { parseJson } from "../../util/json/parse.js";
+import { copyJson, stringify } from "../../util/json/stringify.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
+import type { ServerCall } from "./call.js";
+import { HandlerContext } from "./context.js";
+import { Serialized } from "./state.js";
 
 /** A request, as middleware sees it. */
 export interface ServerRequest {
@@ -30,8 +30,8 @@ export type Middleware = (
 
 /** A handler may ignore its signal and never end, and middleware must still see its request end. */
 function whileWanted(
-  call: Call,
-  serve: (call: Call) => MaybePromise<object>,
+  call: ServerCall,
+  serve: (call: ServerCall) => MaybePromise<object>,
 ): MaybePromise<object> {
   if (call.done) throw call.signal.reason ?? new Error("The request has already been answered.");
   const outcome = serve(call);
@@ -45,7 +45,7 @@ function whileWanted(
 }
 
 /** Middleware may change a result in place, so what other callers will get too is copied for it. */
-function ownResult({ method }: Call, served: object): JsonObject {
+function ownResult({ method }: ServerCall, served: object): JsonObject {
   if (served instanceof Serialized) return parseJson(served.json) as JsonObject;
   const isShared = method === "initialize" || METHODS.get(method)?.cacheable;
   return (isShared ? copyJson(served) : served) as JsonObject;
@@ -53,14 +53,14 @@ function ownResult({ method }: Call, served: object): JsonObject {
 
 /** Serves a call through the server's middleware, the first added outermost. */
 export async function throughMiddleware(
-  call: Call,
-  serve: (call: Call) => MaybePromise<object>,
+  call: ServerCall,
+  serve: (call: ServerCall) => MaybePromise<object>,
 ): Promise<object> {
   const { middleware, store } = call.core;
   const request = {
     method: call.method,
     params: call.params,
-    context: new RunContext(call),
+    context: new HandlerContext(call),
     store,
   };
   let shared: string | undefined;

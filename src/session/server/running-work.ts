@@ -2,12 +2,12 @@
 // write the audit record, and a task goes on by itself. All of it is counted here, so that a server
 // knows what it holds, and does not close between a debit and its rollback.
 import { RpcError } from "../../jsonrpc/errors.js";
-import { atMost, background } from "../../primitives/async.js";
-import { Budget, textBytes, valueBytes } from "../../primitives/budget.js";
 import type { Caller } from "../../primitives/context.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
 import { McpCode } from "../../protocol/methods.js";
-import type { Work } from "../seam.js";
+import { unref, waitAtMost } from "../../util/async.js";
+import { Budget, textBytes, valueBytes } from "../../util/budget.js";
+import type { Work } from "../transport.js";
 
 /** What a request holds beside its parameters: promises, a signal, and perhaps a socket. */
 const REQUEST_BYTES = 4096;
@@ -60,7 +60,7 @@ export class Claim {
     if (this.#holds === 0 || this.#expiry) return;
     this.work = undefined;
     const { requestTotalMs } = this.owner.limits;
-    this.#expiry = background(setTimeout(() => this.release(this.#holds), requestTotalMs));
+    this.#expiry = unref(setTimeout(() => this.release(this.#holds), requestTotalMs));
     this.owner.aborted(this);
   }
 
@@ -140,7 +140,7 @@ export class RunningWork {
     const done = new Promise<void>((resolve) => {
       this.#waiting.add((look = () => void (isDone() && resolve())));
     });
-    await atMost(ms, done);
+    await waitAtMost(ms, done);
     this.#waiting.delete(look);
   }
 }

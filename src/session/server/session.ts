@@ -1,20 +1,20 @@
 import { encode, isId, type Id } from "../../jsonrpc/codec.js";
 import { invalidParams } from "../../jsonrpc/errors.js";
-import type { JsonObject } from "../../jsonrpc/json.js";
-import { Pending } from "../../jsonrpc/pending.js";
-import type { MaybePromise } from "../../primitives/async.js";
-import { textBytes, valueBytes } from "../../primitives/budget.js";
-import { notificationOf, type Change } from "../../primitives/changes.js";
-import type { Response } from "../../primitives/round.js";
+import { PendingRequests } from "../../jsonrpc/pending.js";
+import type { InputResponse } from "../../primitives/handler-run.js";
+import type { InputRequest } from "../../protocol/input-requests.js";
+import { step, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
 import { limitText } from "../../protocol/limits.js";
-import type { ListKind, LogLevel } from "../../protocol/model.js";
-import type { Question } from "../../protocol/questions.js";
-import { messageOf } from "../../protocol/text.js";
-import { questionToWire } from "../../protocol/wire.js";
-import { step, type LifecycleEvent, type Phase } from "../lifecycle.js";
-import type { Call } from "./call.js";
-import type { Core } from "./core.js";
-import type { Terms } from "./terms.js";
+import type { ListKind, LogLevel } from "../../protocol/types.js";
+import { inputRequestToWire } from "../../protocol/wire.js";
+import type { MaybePromise } from "../../util/async.js";
+import { textBytes, valueBytes } from "../../util/budget.js";
+import type { JsonObject } from "../../util/json/values.js";
+import { messageOf } from "../../util/text.js";
+import type { ServerCall } from "./call.js";
+import { notificationOf, type Change } from "./changes.js";
+import type { RequestSettings } from "./settings.js";
+import type { ServerState } from "./state.js";
 
 /** A change that a client makes to its session. */
 export interface SessionUpdate {
@@ -33,16 +33,16 @@ const costOf = (uri: string): number => SUBSCRIPTION_OVERHEAD + textBytes(uri);
  * What the server remembers about one pipe or one HTTP session. Each collection is made on first
  * use, because most sessions are idle and there may be thousands.
  */
-export class Session {
+export class ServerSession {
   phase: Phase = "new";
-  terms: Terms | undefined;
+  settings: RequestSettings | undefined;
   /** The lists whose changes this client was promised. */
   lists: readonly ListKind[] | undefined;
   subscriptions: Set<string> | undefined;
   /** The client's requests that are running. Ids are the client's own, so they are kept here. */
-  calls: Map<Id, Call> | undefined;
+  calls: Map<Id, ServerCall> | undefined;
   /** Our questions that are open. */
-  asked: Pending | undefined;
+  asked: PendingRequests | undefined;
   /** The memory that the client's introduction and its subscriptions hold. */
   bytes = 0;
   /** Told what `bytes` is about to become at the client's request. It throws if there is no room. */
@@ -53,7 +53,7 @@ export class Session {
   #questionCount = 0;
   #stopListening: (() => void) | undefined;
 
-  constructor(readonly core: Core) {}
+  constructor(readonly core: ServerState) {}
 
   /** Takes a step of the lifecycle. False if the event is not allowed now. */
   advance(event: LifecycleEvent): boolean {
@@ -63,17 +63,17 @@ export class Session {
   }
 
   /** The remembered terms, if the handshake has come far enough for requests. */
-  agreedTerms(): Terms | undefined {
-    return step(this.phase, "request") && this.terms;
+  agreedTerms(): RequestSettings | undefined {
+    return step(this.phase, "request") && this.settings;
   }
 
-  open(terms: Terms, lists: readonly ListKind[]): boolean {
+  open(settings: RequestSettings, lists: readonly ListKind[]): boolean {
     if (!step(this.phase, "initialize")) return false;
-    const bytes = valueBytes([terms.clientCapabilities, terms.clientInfo]);
+    const bytes = valueBytes([settings.clientCapabilities, settings.clientInfo]);
     this.onResize?.(bytes);
     this.bytes = bytes;
     this.advance("initialize");
-    this.terms = terms;
+    this.settings = settings;
     this.lists = lists;
     return this.advance("agreed");
   }
@@ -102,13 +102,13 @@ export class Session {
     } else if (unsubscribe !== undefined && this.subscriptions?.has(unsubscribe)) {
       this.onResize?.(this.bytes - costOf(unsubscribe));
       undo = { subscribe: unsubscribe };
-    } else if (logLevel) undo = { logLevel: this.terms?.logLevel };
+    } else if (logLevel) undo = { logLevel: this.settings?.logLevel };
     this.apply(update);
     return undo;
   }
 
   apply({ logLevel, subscribe, unsubscribe }: SessionUpdate): void {
-    if (logLevel && this.terms) this.terms.logLevel = logLevel;
+    if (logLevel && this.settings) this.settings.logLevel = logLevel;
     if (subscribe !== undefined && !this.subscriptions?.has(subscribe)) {
       (this.subscriptions ??= new Set()).add(subscribe);
       this.bytes += costOf(subscribe);
@@ -141,12 +141,12 @@ export class Session {
     return [...lists, ...[...(this.subscriptions ?? [])].map((uri) => ({ uri }))];
   }
 
-  remember(call: Call): void {
+  remember(call: ServerCall): void {
     if (this.phase === "closed") call.cancel();
     else (this.calls ??= new Map()).set(call.id, call);
   }
 
-  forget(call: Call): void {
+  forget(call: ServerCall): void {
     if (this.calls?.delete(call.id) && this.calls.size === 0) this.onIdle?.();
   }
 
@@ -158,20 +158,25 @@ export class Session {
   }
 
   /** Asks by sending real requests, all at once, where the answer to `call` will go. */
-  async ask(call: Call, questions: ReadonlyMap<string, Question>): Promise<Map<string, Response>> {
-    const responses = [...questions].map(async ([key, question]): Promise<[string, Response]> => {
-      try {
-        return [key, { answer: await this.#request(call, question) }];
-      } catch (error) {
-        return [key, { refusal: messageOf(error) }];
-      }
-    });
+  async ask(
+    call: ServerCall,
+    questions: ReadonlyMap<string, InputRequest>,
+  ): Promise<Map<string, InputResponse>> {
+    const responses = [...questions].map(
+      async ([key, question]): Promise<[string, InputResponse]> => {
+        try {
+          return [key, { answer: await this.#request(call, question) }];
+        } catch (error) {
+          return [key, { refusal: messageOf(error) }];
+        }
+      },
+    );
     return new Map(await Promise.all(responses));
   }
 
-  #request(call: Call, question: Question): Promise<unknown> {
+  #request(call: ServerCall, question: InputRequest): Promise<unknown> {
     const { limits, store } = this.core;
-    const asked = (this.asked ??= new Pending());
+    const asked = (this.asked ??= new PendingRequests());
     // Several instances may be asking in one session.
     const id = store.shared ? crypto.randomUUID() : ++this.#questionCount;
     const withdraw = (reason: string): void => {
@@ -188,7 +193,7 @@ export class Session {
     return new Promise((resolve, reject) => {
       asked.waiters.set(id, { resolve, reject });
       const taken = call.send(
-        encode({ kind: "request", id, ...questionToWire(question, call.terms.traits) }),
+        encode({ kind: "request", id, ...inputRequestToWire(question, call.settings.features) }),
       );
       if (!taken) withdraw("it is not reading a stream on which it could be asked");
     }).finally(() => {

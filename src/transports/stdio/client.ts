@@ -1,13 +1,13 @@
 import { refuseUnread } from "../../jsonrpc/codec.js";
 import { limitText } from "../../protocol/limits.js";
-import { CLIENT_OPTIONS, STDIO_TARGET } from "../../protocol/option-names.js";
-import { vetNames } from "../../protocol/options.js";
-import { plain } from "../../protocol/text.js";
 import { ClientError } from "../../session/client/errors.js";
-import type { ClientTransport, Inbox } from "../../session/seam.js";
+import type { ClientTransport, Inbox } from "../../session/transport.js";
+import { CLIENT_OPTIONS, STDIO_TARGET } from "../../util/option-names.js";
+import { validateOptionNames } from "../../util/options.js";
+import { launch, type Command, type Exit, type Launched } from "../../util/process/launch.js";
+import { LineWriter } from "../../util/process/line-writer.js";
+import { printable } from "../../util/text.js";
 import { LineReader } from "../lines.js";
-import { launch, type Command, type Exit, type Launched } from "./launch.js";
-import { LineWriter } from "./writer.js";
 
 /** A server to start, and where its stderr goes. */
 export interface StdioTarget extends Command {
@@ -19,7 +19,7 @@ const STDERR_KEPT = 2000;
 
 function exitError(command: string, { code, signal }: Exit, stderr: string): ClientError {
   const how = signal ? `was ended by ${signal}` : `exited with code ${code}`;
-  const said = stderr.trim() && ` The end of its stderr:\n${plain(stderr.trim())}`;
+  const said = stderr.trim() && ` The end of its stderr:\n${printable(stderr.trim())}`;
   return new ClientError("closed", `The server "${command}" ${how}.${said}`);
 }
 
@@ -44,7 +44,7 @@ function readerFor(inbox: Inbox): LineReader {
 
 /** Reaches a server by starting it. Closing ends its whole process tree. */
 export function stdioTransport(target: StdioTarget): ClientTransport {
-  vetNames("A target with a command", target, STDIO_TARGET, {
+  validateOptionNames("A target with a command", target, STDIO_TARGET, {
     "in the options of the client": CLIENT_OPTIONS,
   });
   if (Symbol.iterator in Object(target.env)) throw new TypeError("env takes a plain object.");

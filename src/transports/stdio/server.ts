@@ -1,15 +1,15 @@
 import { encode, refuseUnread } from "../../jsonrpc/codec.js";
 import { ErrorCode } from "../../jsonrpc/errors.js";
-import { atMost } from "../../primitives/async.js";
 import { limitText } from "../../protocol/limits.js";
-import { ENDPOINT_OPTIONS, SERVER_OPTIONS } from "../../protocol/option-names.js";
-import { vetNames } from "../../protocol/options.js";
-import type { TrafficListener } from "../../session/seam.js";
-import { Pipe } from "../../session/server/pipe.js";
-import type { Server } from "../../session/server/server.js";
+import type { Server } from "../../server.js";
+import { ServerConnection } from "../../session/server/connection.js";
+import type { TrafficListener } from "../../session/transport.js";
+import { waitAtMost } from "../../util/async.js";
+import { ENDPOINT_OPTIONS, SERVER_OPTIONS } from "../../util/option-names.js";
+import { validateOptionNames } from "../../util/options.js";
+import { LineWriter } from "../../util/process/line-writer.js";
+import { withDebug } from "../debug.js";
 import { LineReader } from "../lines.js";
-import { withDebug } from "./debug.js";
-import { LineWriter } from "./writer.js";
 
 /** How a server behaves on stdio. */
 export interface StdioOptions {
@@ -37,11 +37,11 @@ function takeStdout(): NodeJS.WriteStream["write"] {
 
 /** Serves the client that started this process. When the client leaves, the process exits. */
 export async function serveStdio(server: Server, options: StdioOptions = {}): Promise<void> {
-  vetNames("serveStdio", options, ["onClose", "onTraffic"], {
+  validateOptionNames("serveStdio", options, ["onClose", "onTraffic"], {
     "in the options of new Server": SERVER_OPTIONS,
     "in the options of serveHttp": ENDPOINT_OPTIONS,
   });
-  const { core } = server;
+  const { core: core } = server;
   const { limits } = core;
   const { stdin, stdout, stderr } = process;
   const write = takeStdout();
@@ -63,7 +63,11 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
     const error = { code: ErrorCode.InternalError, message };
     return put(id === null ? text : encode({ kind: "error", id, error }));
   };
-  const pipe = new Pipe(core, { send: (text) => !isStalled() && put(text), end: answer }, "local");
+  const pipe = new ServerConnection(
+    core,
+    { send: (text) => !isStalled() && put(text), end: answer },
+    "local",
+  );
   core.transports++;
 
   // Lines that were read before the client stalled wait here, so that its answers cannot pile up.
@@ -104,14 +108,14 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
     await core.work.settle();
     writer.flush();
     const written = new Promise((flushed) => write("", flushed));
-    if (canAnswer) await atMost(limits.drainMs, written);
+    if (canAnswer) await waitAtMost(limits.drainMs, written);
     if (canAnswer && stdout.writableLength > 0) {
       const limit = limitText(limits, "drainMs");
       failed(new Error(`The client did not read the last answers within ${limit}.`), "stdio");
     }
     await (async () => options.onClose?.())().catch((error: unknown) => failed(error, "onClose"));
     // The last lines of the log may be the audit records of the calls that were stopped.
-    await atMost(limits.shutdownMs, new Promise((flushed) => stderr.write("", flushed)));
+    await waitAtMost(limits.shutdownMs, new Promise((flushed) => stderr.write("", flushed)));
     process.exit();
   }
 

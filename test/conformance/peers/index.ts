@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { createServer } from "node:net";
 import { fileURLToPath } from "node:url";
 import { checkServer } from "mcp-tenon/conformance";
-import { launch } from "../../../src/transports/stdio/launch.js";
+import { launch } from "../../../src/util/process/launch.js";
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const installed = (name, file) => path(`../../../node_modules/${name}/${file}`);

@@ -1,4 +1,4 @@
-import { parse, stringify } from "../../../conformance/json.js";
+import { readJson, writeJson } from "../../../transcript/json.js";
 import type { Action } from "../../live/events.js";
 
 /** The address of one of the inspector's own paths, with the token that this page was given. */
@@ -11,10 +11,10 @@ export async function act<Answer = unknown>(action: Action): Promise<Answer> {
   const response = await fetch(address("/action"), {
     method: "POST",
     headers: { "content-type": "application/json" },
-    body: stringify(action),
+    body: writeJson(action),
   });
   if (!response.ok) throw new Error(await response.text());
-  return parse(await response.text()) as Answer;
+  return readJson(await response.text()) as Answer;
 }
 
 /** The same for a button, whose failure the page's stream of events shows anyway. */

@@ -1,7 +1,7 @@
-import { dig, objects, stringify, type JsonObject } from "../../../conformance/json.js";
-import type { Prompt, Resource, ResourceTemplate, Tool } from "../../../protocol/model.js";
+import type { Prompt, Resource, ResourceTemplate, Tool } from "../../../protocol/types.js";
+import { dig, objects, writeJson, type JsonRecord } from "../../../transcript/json.js";
+import { words } from "../../explain/summary.js";
 import type { Call } from "../../live/events.js";
-import { words } from "../../story/gist.js";
 import { act, tell } from "./api.js";
 import { button, fill, h, tag, type Child } from "./dom.js";
 import { schemaForm } from "./form.js";
@@ -23,13 +23,13 @@ const HINTS = [
 ] as const;
 
 /** A schema for blanks that all take text. */
-function blanks(list: JsonObject[]): JsonObject {
+function blanks(list: JsonRecord[]): JsonRecord {
   const fields = list.map(({ name, description }) => [name, { type: "string", description }]);
   const required = list.filter((blank) => blank.required).map(({ name }) => name);
   return { properties: Object.fromEntries(fields), required };
 }
 
-function completer(ref: JsonObject): (name: string, value: string) => Promise<string[]> {
+function completer(ref: JsonRecord): (name: string, value: string) => Promise<string[]> {
   return (name, value) => act<string[]>({ action: "complete", ref, name, value }).catch(() => []);
 }
 
@@ -143,7 +143,7 @@ function itemOf({ key, name, definition, tags, form }: Offer, group: string): It
   element.addEventListener("toggle", open, { once: true });
   return {
     element,
-    made: stringify(definition),
+    made: writeJson(definition),
     show(call) {
       fill(outcome, outcomeOf(call));
       stop.hidden = !call.running;
@@ -169,7 +169,7 @@ export class Shelf {
     this.#items = new Map();
     for (const offer of offers) {
       const kept = earlier.get(offer.key);
-      const item = kept?.made === stringify(offer.definition) ? kept : itemOf(offer, this.noun);
+      const item = kept?.made === writeJson(offer.definition) ? kept : itemOf(offer, this.noun);
       const call = calls.get(offer.key);
       if (call && item !== kept) item.show(call);
       this.#items.set(offer.key, item);

@@ -1,5 +1,5 @@
-import { layOut } from "../../story/indent.js";
-import { counted } from "../../story/story.js";
+import { layOut } from "../../explain/indent.js";
+import { counted } from "../../explain/story.js";
 import { button, h } from "./dom.js";
 
 /** Past this length, colouring and laying out a text would hold the page up. */

@@ -1,5 +1,12 @@
-import type { Head, Problem, Step, Story, Terms } from "../../story/story.js";
-import { duration, PHASES } from "../../story/story.js";
+import {
+  duration,
+  PHASES,
+  type Head,
+  type Problem,
+  type Step,
+  type Story,
+  type Terms,
+} from "../../explain/story.js";
 import { codeBlock } from "./code.js";
 import { button, h, link, tag, type Child } from "./dom.js";
 

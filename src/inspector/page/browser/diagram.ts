@@ -1,4 +1,4 @@
-import { duration, type Step, type Story } from "../../story/story.js";
+import { duration, type Step, type Story } from "../../explain/story.js";
 import { classes, fill, h, tag, type Child } from "./dom.js";
 
 /** The height of a row, which diagram.css also states. Only the rows in view exist. */

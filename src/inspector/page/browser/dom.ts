@@ -1,4 +1,4 @@
-import { plain } from "../../../protocol/text.js";
+import { printable } from "../../../util/text.js";
 
 /** What an element may hold. A string is always text, never markup. */
 export type Child = Node | string | false | undefined | null | Child[];
@@ -12,7 +12,7 @@ function nodesOf(children: Child[]): (Node | string)[] {
   return children.flatMap((child) => {
     if (Array.isArray(child)) return nodesOf(child);
     if (!child) return [];
-    return [typeof child === "string" ? plain(child) : child];
+    return [typeof child === "string" ? printable(child) : child];
   });
 }
 

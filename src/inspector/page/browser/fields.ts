@@ -2,16 +2,16 @@
 import {
   asText,
   dig,
-  isObject,
+  isRecord,
   items,
   members,
   objects,
   show,
-  stringify,
-} from "../../../conformance/json.js";
-import type { JsonObject } from "../../../conformance/json.js";
-import { isNumber } from "../../../conformance/numbers.js";
-import { words } from "../../story/gist.js";
+  writeJson,
+  type JsonRecord,
+} from "../../../transcript/json.js";
+import { isNumber } from "../../../transcript/numbers.js";
+import { words } from "../../explain/summary.js";
 import { parseTyped } from "../../typed-json.js";
 import { fill, h, type Child } from "./dom.js";
 
@@ -34,18 +34,18 @@ const DEEPEST = 3;
 let lists = 0;
 
 /** A schema with its local `$ref` followed and an "or null" taken off. */
-function simplified(schema: unknown, root: unknown): JsonObject {
-  if (!isObject(schema)) return {};
+function simplified(schema: unknown, root: unknown): JsonRecord {
+  if (!isRecord(schema)) return {};
   const choices = objects(schema.anyOf ?? schema.oneOf).filter(({ type }) => type !== "null");
-  const { $ref, ...own }: JsonObject = choices.length === 1 ? { ...choices[0], ...schema } : schema;
+  const { $ref, ...own }: JsonRecord = choices.length === 1 ? { ...choices[0], ...schema } : schema;
   const target =
     typeof $ref === "string" && $ref[0] === "#" && dig(root, ...$ref.split("/").slice(1));
-  const whole = isObject(target) ? { ...target, ...own } : own;
+  const whole = isRecord(target) ? { ...target, ...own } : own;
   const types = [whole.type].flat().filter((type) => type !== "null");
   return { ...whole, type: types.length === 1 ? types[0] : undefined };
 }
 
-function choicesOf(schema: JsonObject): { value: unknown; label: string }[] {
+function choicesOf(schema: JsonRecord): { value: unknown; label: string }[] {
   const titled = objects(schema.oneOf ?? schema.anyOf);
   if (titled.length > 0 && titled.every((choice) => "const" in choice)) {
     return titled.map((choice) => ({
@@ -60,7 +60,7 @@ function choicesOf(schema: JsonObject): { value: unknown; label: string }[] {
   }));
 }
 
-function oneOf(schema: JsonObject, blank: string, initial: unknown): Field {
+function oneOf(schema: JsonRecord, blank: string, initial: unknown): Field {
   const choices = choicesOf(schema);
   const options = choices.map(({ value, label }) =>
     h("option", { selected: value === initial }, label),
@@ -69,7 +69,7 @@ function oneOf(schema: JsonObject, blank: string, initial: unknown): Field {
   return { element, read: () => choices[element.selectedIndex - 1]?.value };
 }
 
-function manyOf(item: JsonObject, initial: unknown): Field {
+function manyOf(item: JsonRecord, initial: unknown): Field {
   const boxes = choicesOf(item).map(({ value, label }) => {
     const box = h("input", { type: "checkbox", checked: items(initial).includes(value) });
     return { value, box, label: h("label", "", box, label) };
@@ -107,7 +107,7 @@ function typed(
 ): Field {
   const isText = type === "string";
   const oneLine = isText || type === "number" || type === "integer";
-  const value = initial === undefined ? "" : isText ? asText(initial) : stringify(initial);
+  const value = initial === undefined ? "" : isText ? asText(initial) : writeJson(initial);
   const element =
     isText && !suggests
       ? growingText(placeholder, value)

@@ -1,4 +1,4 @@
-import type { Step, Topic } from "../../story/story.js";
+import type { Step, Topic } from "../../explain/story.js";
 import { button, fill, h } from "./dom.js";
 
 type Group = Topic | "problems";

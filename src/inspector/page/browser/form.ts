@@ -1,6 +1,6 @@
-import { isObject, stringify, type JsonObject } from "../../../conformance/json.js";
-import { messageOf } from "../../../protocol/text.js";
-import { indentJson } from "../../story/indent.js";
+import { isRecord, writeJson, type JsonRecord } from "../../../transcript/json.js";
+import { messageOf } from "../../../util/text.js";
+import { indentJson } from "../../explain/indent.js";
 import { parseTyped } from "../../typed-json.js";
 import { button, fill, h, type Child } from "./dom.js";
 import { objectFields, type FieldOptions } from "./fields.js";
@@ -8,7 +8,7 @@ import { objectFields, type FieldOptions } from "./fields.js";
 /** What a form does. */
 export interface FormOptions extends Omit<FieldOptions, "root"> {
   verb: string;
-  submit(values: JsonObject): Promise<unknown>;
+  submit(values: JsonRecord): Promise<unknown>;
   /** More buttons. */
   others?: Child;
 }
@@ -20,9 +20,9 @@ export function schemaForm(schema: unknown, options: FormOptions): HTMLFormEleme
   const raw = h("textarea", { hidden: true, ariaLabel: "JSON", spellcheck: false });
   const notice = h("p", { className: "notice bad", role: "alert" });
 
-  function read(): JsonObject {
+  function read(): JsonRecord {
     const values = raw.hidden ? fields.read() : parseTyped(raw.value);
-    if (!isObject(values)) throw new Error('This must be a JSON object, such as {"id": "A1"}.');
+    if (!isRecord(values)) throw new Error('This must be a JSON object, such as {"id": "A1"}.');
     return values;
   }
   async function attempt(action: () => unknown): Promise<void> {
@@ -38,7 +38,7 @@ export function schemaForm(schema: unknown, options: FormOptions): HTMLFormEleme
     raw.hidden = !toRaw;
     guided.hidden = toRaw || fields.element.hidden;
     fill(swapper, toRaw ? "Back to the form" : "Edit as JSON");
-    if (toRaw) raw.value = indentJson(stringify(fields.read()));
+    if (toRaw) raw.value = indentJson(writeJson(fields.read()));
   }
 
   const swapper = button("Edit as JSON", () => void attempt(swap), "link");

@@ -1,7 +1,7 @@
 // What `tenon inspect` adds to the page.
-import { parse } from "../../../conformance/json.js";
+import { readJson } from "../../../transcript/json.js";
+import { counted, type Step } from "../../explain/story.js";
 import type { Call, Checked, Link, Update } from "../../live/events.js";
-import { counted, type Step } from "../../story/story.js";
 import { address, tell } from "./api.js";
 import { promptOffer, resourceOffer, Shelf, templateOffer, toolOffer } from "./catalogue.js";
 import { problemCard } from "./detail.js";
@@ -151,7 +151,7 @@ export function goLive(viewer: Viewer): Record<"controls" | "switcher" | "workbe
   }
 
   const events = new EventSource(address("/events"));
-  events.onmessage = ({ data }: MessageEvent<string>) => take(parse(data) as Update);
+  events.onmessage = ({ data }: MessageEvent<string>) => take(readJson(data) as Update);
   events.onerror = () =>
     showLink({
       ...link,

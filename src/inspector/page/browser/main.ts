@@ -1,5 +1,5 @@
 // The page's entry point. It runs in a browser, bundled by `assets.ts`.
-import { counted, type Story } from "../../story/story.js";
+import { counted, type Story } from "../../explain/story.js";
 import type { PageData } from "../html.js";
 import { button, h, tag, type Child } from "./dom.js";
 import { goLive } from "./live.js";

@@ -1,7 +1,7 @@
-import { asText, dig, objects, stringify, type JsonObject } from "../../../conformance/json.js";
+import { asText, dig, objects, writeJson, type JsonRecord } from "../../../transcript/json.js";
+import { duration } from "../../explain/story.js";
+import { words } from "../../explain/summary.js";
 import type { Call } from "../../live/events.js";
-import { words } from "../../story/gist.js";
-import { duration } from "../../story/story.js";
 import { codeBlock } from "./code.js";
 import { h, tag, type Child } from "./dom.js";
 
@@ -14,12 +14,12 @@ function media(mimeType: unknown, data: unknown): Child {
 }
 
 /** A block of content, or a resource's contents. */
-export function blockView(block: JsonObject): Child {
+export function blockView(block: JsonRecord): Child {
   const { text, data, blob, mimeType, resource } = block;
   if (typeof text === "string") return codeBlock(text);
   if (typeof (data ?? blob) === "string") return media(mimeType, data ?? blob);
   if (typeof dig(resource, "text") === "string") return codeBlock(String(dig(resource, "text")));
-  return codeBlock(stringify(block));
+  return codeBlock(writeJson(block));
 }
 
 /** The messages of a prompt, or of a request for sampling. */
@@ -32,7 +32,7 @@ export function messagesView(messages: unknown): Child {
 /** JSON that is folded away until it is wanted. */
 export function folded(title: string, value: unknown): HTMLElement {
   const details = h("details", "more", h("summary", "", title));
-  details.addEventListener("toggle", () => details.append(codeBlock(stringify(value))), {
+  details.addEventListener("toggle", () => details.append(codeBlock(writeJson(value))), {
     once: true,
   });
   return details;

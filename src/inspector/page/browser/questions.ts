@@ -1,6 +1,6 @@
-import { asText, dig, members, type JsonObject } from "../../../conformance/json.js";
+import { asText, dig, members, type JsonRecord } from "../../../transcript/json.js";
+import { words } from "../../explain/summary.js";
 import type { OpenQuestion } from "../../live/events.js";
-import { words } from "../../story/gist.js";
 import { act, tell } from "./api.js";
 import { button, h, link, type Child } from "./dom.js";
 import { schemaForm } from "./form.js";
@@ -12,12 +12,12 @@ const TITLES = {
   roots: "The server asks for your folders",
 };
 
-function oneText(name: string, description: string): JsonObject {
+function oneText(name: string, description: string): JsonRecord {
   return { properties: { [name]: { type: "string", description } } };
 }
 
 function body({ id, kind, params }: OpenQuestion): Child {
-  const answer = (answer: JsonObject): Promise<unknown> => act({ action: "answer", id, answer });
+  const answer = (answer: JsonRecord): Promise<unknown> => act({ action: "answer", id, answer });
   const refusal = (label: string, action: string): Child =>
     button(label, () => tell({ action: "answer", id, answer: { action } }));
   if (kind === "roots") {

@@ -1,4 +1,4 @@
-import type { Lead, Story } from "../../story/story.js";
+import type { Lead, Story } from "../../explain/story.js";
 import { detailOf, legend } from "./detail.js";
 import { Diagram } from "./diagram.js";
 import { button, fill, h, type Child } from "./dom.js";

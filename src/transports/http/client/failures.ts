@@ -1,8 +1,8 @@
 // A failure names the URL, the status and the likely cause.
-import { isObject } from "../../../jsonrpc/json.js";
-import { messageOf, plainLine } from "../../../protocol/text.js";
 import { ClientError } from "../../../session/client/errors.js";
-import { shown } from "./target.js";
+import { isObject } from "../../../util/json/values.js";
+import { messageOf, printableLine } from "../../../util/text.js";
+import { displayUrl } from "./target.js";
 
 const LIKELY_CAUSES = new Map<number, string>([
   [401, "It wants credentials, or refuses those that were sent."],
@@ -39,8 +39,8 @@ function saidIn(body: string): string {
 /** A response that is not a JSON-RPC answer. */
 export function statusFailure(url: URL, status: number, body: string): ClientError {
   const cause = LIKELY_CAUSES.get(status) ?? (status >= 500 ? "The server failed." : "");
-  const said = plainLine(saidIn(body).trim(), 300);
-  const parts = [`${shown(url)} answered ${status}.`, cause, said && `It said: ${said}`];
+  const said = printableLine(saidIn(body).trim(), 300);
+  const parts = [`${displayUrl(url)} answered ${status}.`, cause, said && `It said: ${said}`];
   return new ClientError("http", parts.filter(Boolean).join(" "), { status });
 }
 
@@ -56,11 +56,11 @@ function codeOf(cause: unknown): string {
 /** A connection that could not be made, or that broke. */
 export function networkFailure(url: URL, what: string, cause?: unknown): ClientError {
   if (cause instanceof ClientError) return cause;
-  const said = cause ? plainLine(messageOf(rootOf(cause)).trim() || codeOf(cause)) : "";
-  const detail = said.replaceAll(url.href, shown(url)).replace(/\.$/, "");
+  const said = cause ? printableLine(messageOf(rootOf(cause)).trim() || codeOf(cause)) : "";
+  const detail = said.replaceAll(url.href, displayUrl(url)).replace(/\.$/, "");
   const stop = detail.endsWith("?") ? "" : ".";
   const hint = HINTS.get(codeOf(cause));
-  const message = `${shown(url)} ${what}${detail && `: ${detail}`}${stop}${hint ? ` ${hint}` : ""}`;
+  const message = `${displayUrl(url)} ${what}${detail && `: ${detail}`}${stop}${hint ? ` ${hint}` : ""}`;
   return new ClientError("network", message, { cause });
 }
 

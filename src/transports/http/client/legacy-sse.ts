@@ -1,17 +1,20 @@
 // HTTP+SSE, the first revision's transport: a GET opens the way back, and names where to POST.
 import { ClientError } from "../../../session/client/errors.js";
 import { networkFailure } from "./failures.js";
-import type { Remote } from "./remote.js";
+import type { HttpClient } from "./http-client.js";
 import { isEventStream } from "./streams.js";
-import { shown } from "./target.js";
+import { displayUrl } from "./target.js";
 
 /** Opens the stream and gives the URL for messages, or nothing if the server is not of that kind. */
-export async function openLegacy(remote: Remote, signal: AbortSignal): Promise<URL | undefined> {
-  const { inbox, url } = remote;
+export async function openLegacy(
+  client: HttpClient,
+  signal: AbortSignal,
+): Promise<URL | undefined> {
+  const { inbox, url } = client;
   const headers = { accept: "text/event-stream" };
-  const answer = await remote.send({ method: "GET", headers, signal });
+  const answer = await client.send({ method: "GET", headers, signal });
   if (answer.status === 401 || answer.status === 403 || answer.status >= 500)
-    throw await remote.failure(answer);
+    throw await client.failure(answer);
   if (!isEventStream(answer)) return void answer.discard();
   return new Promise((resolve, reject) => {
     let endpoint: URL | undefined;
@@ -20,13 +23,13 @@ export async function openLegacy(remote: Remote, signal: AbortSignal): Promise<U
       const { message } = networkFailure(url, "ended its event stream", cause);
       inbox.closed(new ClientError("closed", message, { cause }));
     };
-    const reading = remote.events(answer, ({ event = "message", data }) => {
+    const reading = client.events(answer, ({ event = "message", data }) => {
       if (!data?.trim()) return;
       if (endpoint) return event === "message" ? inbox.message(data) : undefined;
       const named =
         event === "endpoint" && URL.canParse(data, answer.url) && new URL(data, answer.url);
       if (!named || named.origin !== url.origin) {
-        const message = `${shown(url)} opened a stream, but named no endpoint on its own origin.`;
+        const message = `${displayUrl(url)} opened a stream, but named no endpoint on its own origin.`;
         throw new ClientError("invalid", message);
       }
       resolve((endpoint = named));

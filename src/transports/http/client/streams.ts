@@ -1,15 +1,18 @@
 // Reading event streams, and picking them up again where they broke off.
 import type { Id } from "../../../jsonrpc/codec.js";
-import { backoffMs, sleep } from "../../../primitives/async.js";
-import { messageOf } from "../../../protocol/text.js";
 import { ClientError, failedBy } from "../../../session/client/errors.js";
-import { mediaType } from "../body.js";
-import type { HttpAnswer } from "./carrier.js";
+import { backoffMs, sleep } from "../../../util/async.js";
+import { mediaType } from "../../../util/http/body.js";
+import type { HttpResponse } from "../../../util/http/client-adapter.js";
+import { messageOf } from "../../../util/text.js";
 import { networkFailure } from "./failures.js";
-import type { Arrived, Remote } from "./remote.js";
+import type { HttpClient, ReceivedResponse } from "./http-client.js";
 
 /** Opens a stream of the session with a GET. */
-export type Reopen = (lastEventId: string | undefined, signal: AbortSignal) => Promise<Arrived>;
+export type Reopen = (
+  lastEventId: string | undefined,
+  signal: AbortSignal,
+) => Promise<ReceivedResponse>;
 
 /** How often in a row a request's stream may fail to reopen before it counts as dead. */
 const ATTEMPTS = 3;
@@ -18,7 +21,7 @@ const SHORTEST_RETRY_MS = 10;
 const HEALTHY_MS = 10_000;
 
 /** Whether a response is an open event stream. */
-export function isEventStream(answer: HttpAnswer): boolean {
+export function isEventStream(answer: HttpResponse): boolean {
   return answer.status === 200 && mediaType(answer.header("content-type")) === "text/event-stream";
 }
 
@@ -27,17 +30,17 @@ class Cursor {
   lastEventId: string | undefined;
   retryMs: number | undefined;
 
-  constructor(private readonly remote: Remote) {}
+  constructor(private readonly client: HttpClient) {}
 
   /** Reads one connection to its end, and gives what broke it, if anything did. */
-  read(answer: HttpAnswer, afterMessage?: () => void): Promise<unknown> {
-    return this.remote
+  read(answer: HttpResponse, afterMessage?: () => void): Promise<unknown> {
+    return this.client
       .events(answer, ({ event, data, id, retry }) => {
         // An id that no header could carry is of no use.
         if (id !== undefined) this.lastEventId = /^[\x20-\x7e]+$/.test(id) ? id : undefined;
         this.retryMs = retry ?? this.retryMs;
         if (!data?.trim() || (event && event !== "message")) return;
-        this.remote.inbox.message(data);
+        this.client.inbox.message(data);
         afterMessage?.();
       })
       .catch((error: unknown) => error);
@@ -50,14 +53,14 @@ class Cursor {
 
 /** Reads the stream of a request until the answer has come. Throws if it never will. */
 export async function readAnswer(
-  remote: Remote,
+  client: HttpClient,
   id: Id,
-  first: HttpAnswer,
+  first: HttpResponse,
   { signal, reopen, onAnswer }: { signal: AbortSignal; reopen?: Reopen; onAnswer: () => void },
 ): Promise<void> {
-  const { inbox, url } = remote;
-  const cursor = new Cursor(remote);
-  const read = (answer: HttpAnswer): Promise<unknown> =>
+  const { inbox, url } = client;
+  const cursor = new Cursor(client);
+  const read = (answer: HttpResponse): Promise<unknown> =>
     cursor.read(answer, () => inbox.awaits(id) || onAnswer());
   let cause = await read(first);
   for (let failures = 0; inbox.awaits(id);) {
@@ -74,7 +77,7 @@ export async function readAnswer(
       const alive = cursor.lastEventId !== before || (cursor.retryMs !== undefined && !cause);
       failures = alive ? 0 : failures + 1;
     } else {
-      if (answer) cause = await remote.failure(answer);
+      if (answer) cause = await client.failure(answer);
       if (answer?.status === 404) cause = new Error("it has forgotten the session");
       failures = answer && answer.status < 500 ? ATTEMPTS : failures + 1;
     }
@@ -83,12 +86,12 @@ export async function readAnswer(
 
 /** Keeps a session's standalone stream open, if the server offers one. Rejects once aborted. */
 export async function keepStandalone(
-  remote: Remote,
+  client: HttpClient,
   reopen: Reopen,
   { signal, onSettled, onLost }: { signal: AbortSignal; onSettled(): void; onLost(): void },
 ): Promise<void> {
-  const { inbox } = remote;
-  const cursor = new Cursor(remote);
+  const { inbox } = client;
+  const cursor = new Cursor(client);
   let offered = false;
   for (let failures = 0, first = true; ; failures++, first = false) {
     const { lastEventId } = cursor;
@@ -110,7 +113,7 @@ export async function keepStandalone(
       const polled = cursor.retryMs !== undefined && !broke;
       if (polled || performance.now() - openedAt > HEALTHY_MS) failures = 0;
     } else if (answer) {
-      const failure = await remote.failure(answer);
+      const failure = await client.failure(answer);
       const passing = answer.status >= 500 || answer.status === 409 || answer.status === 429;
       // A server with no route for GET says 404 too, so that counts only once there was a stream.
       if (offered && answer.status === 404) return onLost();

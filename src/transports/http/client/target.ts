@@ -1,5 +1,5 @@
-import type { MaybePromise } from "../../../primitives/async.js";
-import type { Fetch } from "./carrier.js";
+import type { MaybePromise } from "../../../util/async.js";
+import type { Fetch } from "../../../util/http/client-adapter.js";
 
 /** A server's refusal of the credentials that a request carried. */
 export interface Challenge {
@@ -34,7 +34,7 @@ export interface HttpTarget {
 }
 
 /** A URL as an error may show it. Its query may hold a key. */
-export function shown(url: URL): string {
+export function displayUrl(url: URL): string {
   return url.origin + url.pathname;
 }
 

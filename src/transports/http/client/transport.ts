@@ -1,31 +1,31 @@
-import { decode, encode, type Id } from "../../../jsonrpc/codec.js";
-import { atMost, background, backoffMs, sleep } from "../../../primitives/async.js";
+import { decodeMessage, encode, type Id } from "../../../jsonrpc/codec.js";
 import { limitText } from "../../../protocol/limits.js";
 import { McpCode } from "../../../protocol/methods.js";
-import type { JsonSchema } from "../../../protocol/model.js";
-import { CLIENT_OPTIONS, HTTP_TARGET } from "../../../protocol/option-names.js";
-import { vetNames } from "../../../protocol/options.js";
-import { traitsOf } from "../../../protocol/revisions.js";
-import { mirroredArguments, type MirroredArgument } from "../../../protocol/subschemas.js";
-import { messageOf, quote } from "../../../protocol/text.js";
+import { featuresOf } from "../../../protocol/revisions.js";
+import type { JsonSchema } from "../../../protocol/types.js";
+import { headerParametersOf, type HeaderParameter } from "../../../schema/subschemas.js";
 import { ClientError } from "../../../session/client/errors.js";
-import type { ClientTransport, Inbox, Outgoing } from "../../../session/seam.js";
-import { mediaType } from "../body.js";
-import { mirroredHeaders } from "../mirrored.js";
-import { fetchCarrier, type Carrier } from "./carrier.js";
+import type { ClientTransport, Inbox, Outgoing } from "../../../session/transport.js";
+import { backoffMs, sleep, unref, waitAtMost } from "../../../util/async.js";
+import { mediaType } from "../../../util/http/body.js";
+import { fetchAdapter, type HttpAdapter } from "../../../util/http/client-adapter.js";
+import { CLIENT_OPTIONS, HTTP_TARGET } from "../../../util/option-names.js";
+import { validateOptionNames } from "../../../util/options.js";
+import { messageOf, quote } from "../../../util/text.js";
+import { mcpHeaders } from "../mcp-headers.js";
+import { HttpClient, type IssuedSession, type ReceivedResponse } from "./http-client.js";
 import { openLegacy } from "./legacy-sse.js";
-import { Remote, type Arrived, type SessionTicket } from "./remote.js";
 import { isEventStream, keepStandalone, readAnswer, type Reopen } from "./streams.js";
-import { shown, type HttpTarget } from "./target.js";
+import { displayUrl, type HttpTarget } from "./target.js";
 
 /** How long to wait for something that a server need not do: open a stream, or end one. */
 const COURTESY_MS = 1000;
-const NO_ARGUMENTS: readonly MirroredArgument[] = [];
+const NO_ARGUMENTS: readonly HeaderParameter[] = [];
 
 /** Streamable HTTP under every revision, falling back to HTTP+SSE. */
 export class HttpTransport implements ClientTransport {
-  #remote!: Remote;
-  #session: SessionTicket | undefined;
+  #remote!: HttpClient;
+  #session: IssuedSession | undefined;
   #revision: string | undefined;
   /** Where messages go, if the server turned out to speak HTTP+SSE. */
   #legacy: URL | undefined;
@@ -33,20 +33,20 @@ export class HttpTransport implements ClientTransport {
   #standalone: AbortController | undefined;
   /** The exchanges that are under way, by request id if they have one. */
   readonly #flights = new Map<Id | Outgoing, AbortController>();
-  readonly #marked = new WeakMap<JsonSchema, readonly MirroredArgument[]>();
+  readonly #marked = new WeakMap<JsonSchema, readonly HeaderParameter[]>();
   readonly #deliveries = new Set<Promise<void>>();
 
   constructor(
     private readonly target: HttpTarget,
-    private readonly carrier: Carrier,
+    private readonly adapter: HttpAdapter,
   ) {
-    vetNames("A target with a url", target, HTTP_TARGET, {
+    validateOptionNames("A target with a url", target, HTTP_TARGET, {
       "in the options of the client": CLIENT_OPTIONS,
     });
   }
 
   async start(inbox: Inbox): Promise<void> {
-    this.#remote = new Remote(this.target, this.carrier, inbox);
+    this.#remote = new HttpClient(this.target, this.adapter, inbox);
   }
 
   send(message: Outgoing): Promise<void> {
@@ -73,7 +73,7 @@ export class HttpTransport implements ClientTransport {
 
   async close(): Promise<void> {
     // A cancellation that was sent just before closing should still arrive.
-    if (this.#deliveries.size > 0) await atMost(COURTESY_MS, Promise.all(this.#deliveries));
+    if (this.#deliveries.size > 0) await waitAtMost(COURTESY_MS, Promise.all(this.#deliveries));
     const session = this.#session;
     this.#session = undefined;
     this.#standalone?.abort();
@@ -86,7 +86,7 @@ export class HttpTransport implements ClientTransport {
         () => {},
       );
     }
-    this.carrier.close?.();
+    this.adapter.close?.();
   }
 
   async #fly(message: Outgoing): Promise<void> {
@@ -127,7 +127,7 @@ export class HttpTransport implements ClientTransport {
   }
 
   async #post(message: Outgoing, flight: AbortController): Promise<void> {
-    const remote = this.#remote;
+    const client = this.#remote;
     const { id, method, text } = message;
     const { signal } = flight;
     if (method === "initialize") this.#session = undefined;
@@ -138,30 +138,30 @@ export class HttpTransport implements ClientTransport {
       body: text,
       signal,
     } as const;
-    const answer = await remote.send(request, session, this.#legacy);
+    const answer = await client.send(request, session, this.#legacy);
     if (answer.status < 200 || answer.status > 299)
       return this.#refused(message, answer, session, flight);
     const issued = method === "initialize" && answer.header("mcp-session-id");
     if (issued) this.#session = { id: issued, origin: answer.url.origin };
     if (id === undefined || this.#legacy) {
       if (isEventStream(answer)) answer.discard();
-      else await remote.text(answer);
+      else await client.text(answer);
       if (method === "notifications/initialized" && !this.#legacy) await this.#listen(message);
     } else if (isEventStream(answer)) {
       let lingering: ReturnType<typeof setTimeout> | undefined;
       const onAnswer = (): void =>
-        void (lingering ??= background(setTimeout(() => flight.abort(), COURTESY_MS)));
-      const resumes = !traitsOf(message.revision)?.dropCancels;
+        void (lingering ??= unref(setTimeout(() => flight.abort(), COURTESY_MS)));
+      const resumes = !featuresOf(message.revision)?.dropCancels;
       const reopen = resumes ? this.#reopener(this.#session) : undefined;
-      await readAnswer(remote, id, answer, { signal, reopen, onAnswer }).finally(() =>
+      await readAnswer(client, id, answer, { signal, reopen, onAnswer }).finally(() =>
         clearTimeout(lingering),
       );
     } else {
-      const body = await remote.text(answer);
-      if (/^\s*[[{]/.test(body)) remote.inbox.message(body);
-      if (!remote.inbox.awaits(id)) return;
+      const body = await client.text(answer);
+      if (/^\s*[[{]/.test(body)) client.inbox.message(body);
+      if (!client.inbox.awaits(id)) return;
       const type = quote(mediaType(answer.header("content-type")));
-      const problem = `${shown(remote.url)} answered ${answer.status} with ${body ? type : "an empty body"}, but no answer to ${method}. Is it an MCP endpoint?`;
+      const problem = `${displayUrl(client.url)} answered ${answer.status} with ${body ? type : "an empty body"}, but no answer to ${method}. Is it an MCP endpoint?`;
       throw new ClientError("invalid", problem, { status: answer.status });
     }
   }
@@ -169,33 +169,33 @@ export class HttpTransport implements ClientTransport {
   /** An error status: a lost session, a JSON-RPC error, a server of the old transport, or a failure. */
   async #refused(
     message: Outgoing,
-    answer: Arrived,
-    session: SessionTicket | undefined,
+    answer: ReceivedResponse,
+    session: IssuedSession | undefined,
     flight: AbortController,
   ): Promise<void> {
-    const remote = this.#remote;
+    const client = this.#remote;
     const { id, method } = message;
     const { status } = answer;
-    const body = await remote.refusal(answer);
+    const body = await client.refusal(answer);
     if (status === 404 && session) {
       this.#lose(session);
-      const problem = `${shown(remote.url)} answered 404: it has forgotten the session.`;
+      const problem = `${displayUrl(client.url)} answered 404: it has forgotten the session.`;
       throw new ClientError("session", problem, { status });
     }
-    const said = decode(body, remote.inbox.limits);
+    const said = decodeMessage(body, client.inbox.limits);
     const error = !Array.isArray(said) && said.kind === "error" ? said : undefined;
     const opening = method === "server/discover" || method === "initialize";
     const isAboutHttp = status === 401 || (opening && status !== 400);
     if (id !== undefined && error && !isAboutHttp) {
-      if (error.id === id) return remote.inbox.message(body);
+      if (error.id === id) return client.inbox.message(body);
       if (error.error.code === McpCode.UnsupportedVersion)
-        return remote.inbox.message(encode({ ...error, id }));
+        return client.inbox.message(encode({ ...error, id }));
     }
     if (method === "initialize" && !this.#legacy && [400, 404, 405].includes(status)) {
-      this.#legacy = await openLegacy(remote, this.#newStandalone());
+      this.#legacy = await openLegacy(client, this.#newStandalone());
       if (this.#legacy) return this.#post(message, flight);
     }
-    throw await remote.failure(answer, body);
+    throw await client.failure(answer, body);
   }
 
   #headers({ method, params = {}, revision, inputSchema }: Outgoing): Record<string, string> {
@@ -204,18 +204,18 @@ export class HttpTransport implements ClientTransport {
       accept: "application/json, text/event-stream",
     };
     if (revision) headers["mcp-protocol-version"] = revision;
-    if (method === undefined || !traitsOf(revision)?.mirroredHeaders) return headers;
+    if (method === undefined || !featuresOf(revision)?.mirroredHeaders) return headers;
     let marked = inputSchema ? this.#marked.get(inputSchema) : NO_ARGUMENTS;
     if (inputSchema && !marked)
-      this.#marked.set(inputSchema, (marked = mirroredArguments(inputSchema)));
-    return Object.assign(headers, mirroredHeaders(method, params, marked ?? NO_ARGUMENTS));
+      this.#marked.set(inputSchema, (marked = headerParametersOf(inputSchema)));
+    return Object.assign(headers, mcpHeaders(method, params, marked ?? NO_ARGUMENTS));
   }
 
   #versionHeader(): Record<string, string> {
     return this.#revision ? { "mcp-protocol-version": this.#revision } : {};
   }
 
-  #reopener(session: SessionTicket | undefined): Reopen {
+  #reopener(session: IssuedSession | undefined): Reopen {
     return (lastEventId, signal) => {
       const headers: Record<string, string> = {
         accept: "text/event-stream",
@@ -245,11 +245,11 @@ export class HttpTransport implements ClientTransport {
         })
         .finally(onSettled);
     });
-    return atMost(COURTESY_MS, settled);
+    return waitAtMost(COURTESY_MS, settled);
   }
 
   /** Several requests may find out at once, some after the next session has begun. */
-  #lose(session: SessionTicket | undefined): void {
+  #lose(session: IssuedSession | undefined): void {
     if (this.#session !== session) return;
     this.#standalone?.abort();
     this.#remote.inbox.sessionLost();
@@ -258,5 +258,5 @@ export class HttpTransport implements ClientTransport {
 
 /** Reaches a server over HTTP with `fetch`, on any runtime. */
 export function httpTransport(target: HttpTarget): ClientTransport {
-  return new HttpTransport(target, fetchCarrier(target.fetch ?? ((url, init) => fetch(url, init))));
+  return new HttpTransport(target, fetchAdapter(target.fetch ?? ((url, init) => fetch(url, init))));
 }

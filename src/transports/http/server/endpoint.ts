@@ -1,22 +1,28 @@
 // One URL for every revision: admit the request, find out who calls, read it, and pick its era.
-import { decode, encode, refuseValue, type Decoded } from "../../../jsonrpc/codec.js";
-import { isObject } from "../../../jsonrpc/json.js";
-import { atMost } from "../../../primitives/async.js";
-import { textBytes } from "../../../primitives/budget.js";
+import { decodeMessage, encode, refuseValue, type Decoded } from "../../../jsonrpc/codec.js";
 import { principalOf, type Caller } from "../../../primitives/context.js";
-import { traitsOf } from "../../../protocol/revisions.js";
-import { textOf } from "../../../protocol/text.js";
-import type { Server } from "../../../session/server/server.js";
-import { unsupportedVersion } from "../../../session/server/terms.js";
-import { mediaType } from "../body.js";
-import { backlogOf, kindOf, type Backlog } from "./backlog.js";
-import { accepts, addHeaders, deny, pathOf, type Exchange } from "./exchange.js";
-import { Gate } from "./gate.js";
+import { featuresOf } from "../../../protocol/revisions.js";
+import type { Server } from "../../../server.js";
+import { unsupportedVersion } from "../../../session/server/settings.js";
+import { waitAtMost } from "../../../util/async.js";
+import { textBytes } from "../../../util/budget.js";
+import { backlogOf, kindOf, type Backlog } from "../../../util/http/backlog.js";
+import { mediaType } from "../../../util/http/body.js";
+import { BodyReader } from "../../../util/http/body-reader.js";
+import {
+  accepts,
+  addHeaders,
+  deny,
+  pathOf,
+  type HttpExchange,
+} from "../../../util/http/exchange.js";
+import { isObject } from "../../../util/json/values.js";
+import { textOf } from "../../../util/text.js";
+import { EndpointState, urlOf } from "./endpoint-state.js";
 import { HandshakeRoute } from "./handshake.js";
-import { Intake } from "./intake.js";
 import { LegacyRoute, pipeIdOf } from "./legacy-sse.js";
 import type { HttpOptions, Protection } from "./options.js";
-import { Site, urlOf } from "./site.js";
+import { OriginGuard } from "./origin-guard.js";
 import { serveStateless, statedVersion } from "./stateless.js";
 
 const NAMED = new Set(["tools/call", "prompts/get"]);
@@ -32,19 +38,19 @@ function subjectOf(message: Decoded | Decoded[]): string | undefined {
 /** A server's HTTP endpoint, on any runtime. */
 export class Endpoint {
   readonly backlog: Backlog;
-  readonly #site: Site;
-  readonly #gate: Gate;
-  readonly #intake: Intake;
+  readonly #site: EndpointState;
+  readonly #gate: OriginGuard;
+  readonly #intake: BodyReader;
   readonly #handshake: HandshakeRoute | undefined;
   readonly #legacy: LegacyRoute | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor({ core }: Server, options: HttpOptions, byAddress = false) {
-    const site = (this.#site = new Site(core, options));
+  constructor({ core: core }: Server, options: HttpOptions, byAddress = false) {
+    const site = (this.#site = new EndpointState(core, options));
     const shakesHands = core.revisions.some(({ era }) => era === "handshake");
     this.backlog = backlogOf(core);
-    this.#gate = new Gate(options, byAddress);
-    this.#intake = new Intake(core.limits);
+    this.#gate = new OriginGuard(options, byAddress);
+    this.#intake = new BodyReader(core.limits);
     this.#handshake = shakesHands ? new HandshakeRoute(site) : undefined;
     this.#legacy = shakesHands && options.legacySse ? new LegacyRoute(site) : undefined;
     core.serving = true;
@@ -52,7 +58,7 @@ export class Endpoint {
   }
 
   /** Sooner or later the exchange is answered, exactly once. */
-  handle(exchange: Exchange): void {
+  handle(exchange: HttpExchange): void {
     const site = this.#site;
     if (!this.#gate.admits(exchange)) return;
     if (exchange.target.startsWith("/.well-known/")) return this.#wellKnown(exchange);
@@ -71,7 +77,7 @@ export class Endpoint {
     const drain = async (): Promise<void> => {
       const idle = new Promise<void>((resolve) => (site.onIdle = resolve));
       for (const reply of site.running) reply.each("windDown");
-      if (site.running.size > 0) await atMost(site.core.limits.drainMs, idle);
+      if (site.running.size > 0) await waitAtMost(site.core.limits.drainMs, idle);
       for (const reply of site.running) reply.each("abandon");
       this.#handshake?.close();
     };
@@ -87,13 +93,13 @@ export class Endpoint {
     return (this.#closing ??= close());
   }
 
-  #wellKnown(exchange: Exchange): void {
+  #wellKnown(exchange: HttpExchange): void {
     const document = exchange.method === "GET" && this.#site.protection?.metadata(urlOf(exchange));
     if (document) exchange.respond(200, JSON.stringify(document));
     else deny(exchange, 404, `There is nothing at ${pathOf(exchange)}.`);
   }
 
-  async #authenticate(exchange: Exchange, protection: Protection): Promise<void> {
+  async #authenticate(exchange: HttpExchange, protection: Protection): Promise<void> {
     let verdict;
     try {
       verdict = await protection.authenticate(exchange.header("authorization"), urlOf(exchange));
@@ -106,11 +112,11 @@ export class Endpoint {
     deny(exchange, status, message);
   }
 
-  #route(exchange: Exchange, caller: Caller): void {
+  #route(exchange: HttpExchange, caller: Caller): void {
     const { method } = exchange;
     if (method === "POST") return this.#post(exchange, caller);
     if (this.#closing) return this.#unavailable(exchange);
-    const era = traitsOf(exchange.header("mcp-protocol-version"))?.era;
+    const era = featuresOf(exchange.header("mcp-protocol-version"))?.era;
     const sessionId = exchange.header("mcp-session-id");
     if (this.#legacy && method === "GET" && !sessionId && era !== "stateless") {
       this.#legacy
@@ -130,7 +136,7 @@ export class Endpoint {
     deny(exchange, 405, "This is an MCP endpoint. POST a JSON-RPC message to it.");
   }
 
-  #post(exchange: Exchange, caller: Caller): void {
+  #post(exchange: HttpExchange, caller: Caller): void {
     // A page can send other types to any origin without asking first.
     if (mediaType(exchange.header("content-type")) !== "application/json")
       return deny(exchange, 415, "The Content-Type must be application/json.");
@@ -144,7 +150,7 @@ export class Endpoint {
     );
   }
 
-  #attempt(exchange: Exchange, serve: () => void): void {
+  #attempt(exchange: HttpExchange, serve: () => void): void {
     try {
       serve();
     } catch (thrown) {
@@ -153,11 +159,11 @@ export class Endpoint {
   }
 
   /** Whether the server is full of unsent answers, some of them to requests like this one. */
-  #mustWait(exchange: Exchange, caller: Caller, subject: string): boolean {
+  #mustWait(exchange: HttpExchange, caller: Caller, subject: string): boolean {
     return this.backlog.holdsBack((exchange.kind = kindOf(caller, subject)));
   }
 
-  #wait(exchange: Exchange, caller: Caller, text: string, serve: () => void): void {
+  #wait(exchange: HttpExchange, caller: Caller, text: string, serve: () => void): void {
     const leave = this.backlog.wait(exchange.kind ?? "", () => {
       release();
       this.#attempt(exchange, serve);
@@ -166,7 +172,7 @@ export class Endpoint {
     exchange.onGone(release);
   }
 
-  #message(exchange: Exchange, caller: Caller, text: string, flaw: string | undefined): void {
+  #message(exchange: HttpExchange, caller: Caller, text: string, flaw: string | undefined): void {
     const site = this.#site;
     const wait = (): void =>
       this.#wait(exchange, caller, text, () => this.#message(exchange, caller, text, flaw));
@@ -179,7 +185,7 @@ export class Endpoint {
         .catch((e: unknown) => site.fail(exchange, e));
       return;
     }
-    const decoded = decode(text, site.core.limits);
+    const decoded = decodeMessage(text, site.core.limits);
     const message = flaw ? refuseValue(decoded, flaw) : decoded;
     const subject = subjectOf(message);
     if (subject !== undefined && !this.#closing && this.#mustWait(exchange, caller, subject))
@@ -200,15 +206,15 @@ export class Endpoint {
   }
 
   /** Whether a message is served with no session: it is stateless, or too broken to need one. */
-  #standsAlone(exchange: Exchange, message: Decoded | Decoded[], stated: unknown): boolean {
+  #standsAlone(exchange: HttpExchange, message: Decoded | Decoded[], stated: unknown): boolean {
     const sessionId = exchange.header("mcp-session-id");
     if (!sessionId && !Array.isArray(message) && message.kind === "invalid") return true;
     if (this.#site.core.revisions[0]?.era === "handshake") return false;
-    if (traitsOf(exchange.header("mcp-protocol-version"))?.era === "stateless") return true;
-    return stated !== undefined && !(sessionId && traitsOf(stated)?.era === "handshake");
+    if (featuresOf(exchange.header("mcp-protocol-version"))?.era === "stateless") return true;
+    return stated !== undefined && !(sessionId && featuresOf(stated)?.era === "handshake");
   }
 
-  #unavailable(exchange: Exchange): void {
+  #unavailable(exchange: HttpExchange): void {
     addHeaders(exchange, { "retry-after": "1" });
     deny(exchange, 503, "The server is shutting down.");
   }

@@ -1,7 +1,7 @@
-import { background } from "../../../primitives/async.js";
+import { unref } from "../../../util/async.js";
+import type { HttpExchange } from "../../../util/http/exchange.js";
+import type { ResponseStream } from "../../../util/http/response-stream.js";
 import { formatSse, type SseEvent } from "../../sse.js";
-import type { Exchange } from "./exchange.js";
-import type { Output } from "./output.js";
 
 /** What the streams of one endpoint share. */
 export interface StreamSettings {
@@ -13,14 +13,14 @@ export class EventStream {
   /** Told when the connection ends, whichever side ends it. */
   onEnd: (() => void) | undefined;
   /** Let go at the end: an idle session may keep this stream, and must not keep its socket. */
-  #outlet: Output | undefined;
+  #outlet: ResponseStream | undefined;
   #keepAlive: ReturnType<typeof setInterval> | undefined;
   #deadline: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(exchange: Exchange, settings: StreamSettings) {
+  constructor(exchange: HttpExchange, settings: StreamSettings) {
     const outlet = (this.#outlet = exchange.stream());
     const beat = (): void => void (outlet.unsent === 0 && outlet.write(":\n\n"));
-    this.#keepAlive = background(setInterval(beat, settings.keepAliveMs));
+    this.#keepAlive = unref(setInterval(beat, settings.keepAliveMs));
     exchange.onGone(() => queueMicrotask(() => this.#finish()));
   }
 
@@ -47,7 +47,7 @@ export class EventStream {
   at(moment: number | undefined, action: () => void): void {
     clearTimeout(this.#deadline);
     const wait = (moment ?? Infinity) - Date.now();
-    if (this.open && wait < 2 ** 31) this.#deadline = background(setTimeout(action, wait));
+    if (this.open && wait < 2 ** 31) this.#deadline = unref(setTimeout(action, wait));
   }
 
   end(): void {

@@ -1,15 +1,20 @@
-import type { Server } from "../../../session/server/server.js";
-import type { Backlog } from "./backlog.js";
-import { Endpoint } from "./endpoint.js";
+import type { Server } from "../../../server.js";
+import type { Backlog } from "../../../util/http/backlog.js";
 import {
   STREAM_HEADERS,
   USED_UP,
   type BodySink,
-  type Exchange,
   type HeaderMap,
-} from "./exchange.js";
-import { vetHandlerOptions, type HttpOptions } from "./options.js";
-import { Output, piecesOf, Reader, SMALL_CHARS } from "./output.js";
+  type HttpExchange,
+} from "../../../util/http/exchange.js";
+import {
+  piecesOf,
+  ReadProgress,
+  ResponseStream,
+  SMALL_CHARS,
+} from "../../../util/http/response-stream.js";
+import { Endpoint } from "./endpoint.js";
+import { validateHandlerOptions, type HttpOptions } from "./options.js";
 
 /** Serves MCP on whichever path it is mounted. */
 export interface FetchHandler {
@@ -30,7 +35,7 @@ async function pump(body: ReadableStream<Uint8Array> | null, sink: BodySink): Pr
   sink.end();
 }
 
-class FetchExchange implements Exchange {
+class FetchExchange implements HttpExchange {
   readonly method: string;
   readonly target: string;
   readonly secure: boolean;
@@ -38,7 +43,7 @@ class FetchExchange implements Exchange {
   kind: string | undefined;
   readonly #host: string;
   readonly #onGone: (() => void)[] = [];
-  #output: Output | undefined;
+  #output: ResponseStream | undefined;
   #state: "open" | "gone" | "complete" = "open";
 
   constructor(
@@ -75,14 +80,14 @@ class FetchExchange implements Exchange {
     output.end();
   }
 
-  stream(): Output {
+  stream(): ResponseStream {
     const output = this.#open(200, { ...STREAM_HEADERS, ...this.extraHeaders });
     // Some runtimes hold the headers back until there is something in the body.
     output.write(":\n\n");
     return output;
   }
 
-  #open(status: number, headers: HeaderMap): Output {
+  #open(status: number, headers: HeaderMap): ResponseStream {
     let queue: ReadableStreamDefaultController<Uint8Array>;
     const body = new ReadableStream<Uint8Array>(
       {
@@ -94,7 +99,7 @@ class FetchExchange implements Exchange {
       { highWaterMark: SMALL_CHARS, size: (chunk) => CHUNK_OVERHEAD + chunk.length },
     );
     const sink = {
-      reader: new Reader(),
+      reader: new ReadProgress(),
       write(piece: string | Uint8Array): boolean {
         queue.enqueue(typeof piece === "string" ? utf8.encode(piece) : piece);
         return (queue.desiredSize ?? 0) > 0;
@@ -108,7 +113,7 @@ class FetchExchange implements Exchange {
         queueMicrotask(() => this.#gone());
       },
     };
-    const output = new Output(this.backlog, sink, this.kind);
+    const output = new ResponseStream(this.backlog, sink, this.kind);
     this.resolve(new Response(body, { status, headers }));
     this.#output = output;
     this.onGone(() => output.release());
@@ -136,7 +141,7 @@ class FetchExchange implements Exchange {
 
 /** A handler for runtimes that speak `Request` and `Response`: Hono, Bun, Deno, Workers. */
 export function fetchHandler(server: Server, options: HttpOptions = {}): FetchHandler {
-  vetHandlerOptions("fetchHandler", server, options);
+  validateHandlerOptions("fetchHandler", server, options);
   const endpoint = new Endpoint(server, options);
   const handle = (request: Request): Promise<Response> =>
     new Promise((resolve) =>

@@ -1,17 +1,17 @@
 // Streamable HTTP in the handshake era: `initialize` opens a session, which later requests name.
+import { Sessions } from "../../../cluster/shared-sessions.js";
 import { encode, type Decoded, type Id } from "../../../jsonrpc/codec.js";
-import { isPromise } from "../../../primitives/async.js";
 import { principalOf, type Caller } from "../../../primitives/context.js";
-import { traitsOf } from "../../../protocol/revisions.js";
-import { quote } from "../../../protocol/text.js";
-import type { Reply } from "../../../session/seam.js";
+import { featuresOf } from "../../../protocol/revisions.js";
 import { serve } from "../../../session/server/dispatch.js";
-import { unsupportedVersion } from "../../../session/server/terms.js";
-import { accepts, addHeaders, deny, type Exchange } from "./exchange.js";
-import type { HttpSession } from "./http-session.js";
+import type { HeldSession } from "../../../session/server/held-session.js";
+import { unsupportedVersion } from "../../../session/server/settings.js";
+import type { Reply } from "../../../session/transport.js";
+import { isPromise } from "../../../util/async.js";
+import { accepts, addHeaders, deny, type HttpExchange } from "../../../util/http/exchange.js";
+import { quote } from "../../../util/text.js";
+import type { EndpointState } from "./endpoint-state.js";
 import { HttpReply } from "./reply.js";
-import { Sessions } from "./sessions.js";
-import type { Site } from "./site.js";
 import { Streams } from "./streams.js";
 
 const NO_SESSION =
@@ -28,12 +28,12 @@ export class HandshakeRoute {
   readonly #sessions: Sessions;
   readonly #streams: Streams;
 
-  constructor(private readonly site: Site) {
+  constructor(private readonly site: EndpointState) {
     this.#sessions = new Sessions(site.core, site.table);
     this.#streams = new Streams(site, this.#sessions);
   }
 
-  initialize(exchange: Exchange, caller: Caller, message: Decoded, text: string): void {
+  initialize(exchange: HttpExchange, caller: Caller, message: Decoded, text: string): void {
     const { site } = this;
     const held = this.#sessions.create(crypto.randomUUID(), principalOf(caller)?.id);
     const answer = new HttpReply(site, exchange, caller);
@@ -53,7 +53,7 @@ export class HandshakeRoute {
     serve(site.core, message, text, { reply, caller, session: held.session });
   }
 
-  post(exchange: Exchange, caller: Caller, message: Decoded | Decoded[], text: string): void {
+  post(exchange: HttpExchange, caller: Caller, message: Decoded | Decoded[], text: string): void {
     const { site } = this;
     const id = !Array.isArray(message) && message.kind === "request" ? message.id : null;
     this.#within(exchange, caller, id, (held) => {
@@ -68,7 +68,7 @@ export class HandshakeRoute {
     });
   }
 
-  get(exchange: Exchange, caller: Caller): void {
+  get(exchange: HttpExchange, caller: Caller): void {
     if (!accepts(exchange, "text/event-stream"))
       return deny(exchange, 406, "A GET opens an event stream: accept text/event-stream.");
     this.#within(exchange, caller, null, (held) =>
@@ -76,7 +76,7 @@ export class HandshakeRoute {
     );
   }
 
-  delete(exchange: Exchange, caller: Caller): void {
+  delete(exchange: HttpExchange, caller: Caller): void {
     this.#within(exchange, caller, null, async (held) => {
       await this.#sessions.end(held);
       exchange.respond(200);
@@ -90,16 +90,16 @@ export class HandshakeRoute {
 
   /** Runs an action in the session that a request names, or refuses the request. */
   #within(
-    exchange: Exchange,
+    exchange: HttpExchange,
     caller: Caller,
     id: Id | null,
-    action: (held: HttpSession) => void | Promise<void>,
+    action: (held: HeldSession) => void | Promise<void>,
   ): void {
     const { site } = this;
     const { revisions } = site.core;
     const version = exchange.header("mcp-protocol-version");
     const sessionId = exchange.header("mcp-session-id");
-    if (version !== undefined && !traitsOf(version, revisions)) {
+    if (version !== undefined && !featuresOf(version, revisions)) {
       // An error of the stateless era would tell a client not to fall back to the handshake.
       if (revisions[0]?.era === "handshake")
         return deny(exchange, 400, `Unsupported MCP-Protocol-Version ${quote(version)}.`, id);
@@ -107,7 +107,7 @@ export class HandshakeRoute {
       return exchange.respond(400, encode({ kind: "error", id: id ?? undefined, error }));
     }
     if (!sessionId) return deny(exchange, 400, NO_SESSION, id);
-    const proceed = (held: HttpSession | undefined): void | Promise<void> =>
+    const proceed = (held: HeldSession | undefined): void | Promise<void> =>
       held
         ? action(held)
         : deny(exchange, 404, "That session is unknown or has ended. Send initialize again.", id);

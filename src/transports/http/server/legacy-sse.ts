@@ -1,15 +1,15 @@
 // HTTP+SSE, the first revision's transport: a GET opens a pipe, and POSTs feed it.
-import { decode } from "../../../jsonrpc/codec.js";
+import { Bus } from "../../../cluster/bus.js";
+import { decodeRecord, encodeRecord, storeCall } from "../../../cluster/records.js";
+import { decodeMessage } from "../../../jsonrpc/codec.js";
 import { RpcError } from "../../../jsonrpc/errors.js";
-import { Bus } from "../../../primitives/bus.js";
 import { principalOf, type Caller } from "../../../primitives/context.js";
-import { pack, reach, unpack } from "../../../primitives/records.js";
 import { McpCode } from "../../../protocol/methods.js";
-import { Pipe } from "../../../session/server/pipe.js";
-import { kindOf } from "./backlog.js";
+import { ServerConnection } from "../../../session/server/connection.js";
+import { kindOf } from "../../../util/http/backlog.js";
+import { deny, pathOf, type HttpExchange } from "../../../util/http/exchange.js";
+import type { EndpointState } from "./endpoint-state.js";
 import { EventStream } from "./event-stream.js";
-import { deny, pathOf, type Exchange } from "./exchange.js";
-import type { Site } from "./site.js";
 
 interface Post {
   id: string;
@@ -24,16 +24,16 @@ const UNCERTAIN =
 const keyOf = (id: string): string => `pipe:${id}`;
 
 /** The pipe that a POST is addressed to, if it is addressed to one. */
-export function pipeIdOf({ target }: Exchange): string | undefined {
+export function pipeIdOf({ target }: HttpExchange): string | undefined {
   return /[?&]sessionId=([^&]*)/.exec(target)?.[1];
 }
 
 /** Serves clients of the deprecated transport. */
 export class LegacyRoute {
-  readonly #open = new Map<string, { pipe: Pipe; stream: EventStream }>();
+  readonly #open = new Map<string, { pipe: ServerConnection; stream: EventStream }>();
   readonly #bus: Bus<Post>;
 
-  constructor(private readonly site: Site) {
+  constructor(private readonly site: EndpointState) {
     const { core } = site;
     const report = (error: unknown): void => void core.report(error, "use of the store");
     this.#bus = new Bus(core.store, "pipes", (post) => this.#deliver(post), report, {
@@ -41,7 +41,7 @@ export class LegacyRoute {
     });
   }
 
-  async get(exchange: Exchange, caller: Caller): Promise<void> {
+  async get(exchange: HttpExchange, caller: Caller): Promise<void> {
     const { core, table } = this.site;
     const { store, limits } = core;
     const id = crypto.randomUUID();
@@ -51,7 +51,7 @@ export class LegacyRoute {
     table.add(place, 0);
     try {
       await this.#bus.join();
-      await reach(store.set(keyOf(id), pack({ owner }), limits.sessionIdleMs));
+      await storeCall(store.set(keyOf(id), encodeRecord({ owner }), limits.sessionIdleMs));
     } catch (error) {
       table.remove(place);
       throw error;
@@ -72,11 +72,11 @@ export class LegacyRoute {
     stream.write({ event: "endpoint", data: `${path}?sessionId=${id}` });
   }
 
-  async post(exchange: Exchange, caller: Caller, id: string, text: string): Promise<void> {
+  async post(exchange: HttpExchange, caller: Caller, id: string, text: string): Promise<void> {
     const { store, limits } = this.site.core;
-    const record = await reach(store.touch(keyOf(id), limits.sessionIdleMs));
+    const record = await storeCall(store.touch(keyOf(id), limits.sessionIdleMs));
     if (!record) await this.#pass({ id, caller });
-    if (!record || unpack<{ owner?: string }>(record).owner !== principalOf(caller)?.id)
+    if (!record || decodeRecord<{ owner?: string }>(record).owner !== principalOf(caller)?.id)
       return deny(exchange, 404, "That session is unknown or has ended. Open a new stream.");
     try {
       await this.#pass({ id, text, caller });
@@ -96,7 +96,11 @@ export class LegacyRoute {
     await Promise.all(closing);
   }
 
-  #pipeInto(stream: EventStream, caller: Caller, onResize: (bytes: number) => void): Pipe {
+  #pipeInto(
+    stream: EventStream,
+    caller: Caller,
+    onResize: (bytes: number) => void,
+  ): ServerConnection {
     const { core, options } = this.site;
     let holdsAnswer = false;
     const put = (data: string): boolean => {
@@ -105,7 +109,7 @@ export class LegacyRoute {
       stream.write({ event: "message", data });
       return true;
     };
-    const pipe: Pipe = new Pipe(
+    const pipe: ServerConnection = new ServerConnection(
       core,
       {
         send(data) {
@@ -131,12 +135,12 @@ export class LegacyRoute {
 
   async #pass(post: Post): Promise<void> {
     if (this.#open.has(post.id)) this.#deliver(post);
-    else await this.#bus.tell(post, post.id, principalOf(post.caller)?.id);
+    else await this.#bus.publish(post, post.id, principalOf(post.caller)?.id);
   }
 
   #deliver({ id, text, caller }: Post): void {
     const open = this.#open.get(id);
     if (text === undefined) open?.stream.end();
-    else open?.pipe.serve(decode(text, this.site.core.limits), text, caller);
+    else open?.pipe.serve(decodeMessage(text, this.site.core.limits), text, caller);
   }
 }

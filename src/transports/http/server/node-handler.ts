@@ -1,20 +1,25 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
-import { stringify } from "../../../jsonrpc/stringify.js";
-import type { Server } from "../../../session/server/server.js";
-import { withDebug } from "../../stdio/debug.js";
-import type { Backlog } from "./backlog.js";
-import { Endpoint } from "./endpoint.js";
+import type { Server } from "../../../server.js";
+import type { Backlog } from "../../../util/http/backlog.js";
 import {
   STREAM_HEADERS,
   USED_UP,
   type BodySink,
-  type Exchange,
   type HeaderMap,
-} from "./exchange.js";
-import { vetHandlerOptions, type HttpOptions } from "./options.js";
-import { Output, piecesOf, Reader, SMALL_CHARS } from "./output.js";
-import { flawOf } from "./parsed-body.js";
+  type HttpExchange,
+} from "../../../util/http/exchange.js";
+import { flawOf } from "../../../util/http/parsed-body.js";
+import {
+  piecesOf,
+  ReadProgress,
+  ResponseStream,
+  SMALL_CHARS,
+} from "../../../util/http/response-stream.js";
+import { stringify } from "../../../util/json/stringify.js";
+import { withDebug } from "../../debug.js";
+import { Endpoint } from "./endpoint.js";
+import { validateHandlerOptions, type HttpOptions } from "./options.js";
 
 /** Serves MCP on whichever path it is mounted. */
 export interface NodeHandler {
@@ -43,7 +48,7 @@ function handOver(body: unknown, sink: BodySink): void {
 
 /** What the responses on one socket share. */
 interface Connection {
-  reader: Reader;
+  reader: ReadProgress;
   /** Node does not tell a response that waits behind another when its socket closes. */
   onClose: Set<() => void>;
 }
@@ -53,19 +58,19 @@ const connections = new WeakMap<Socket, Connection>();
 function connectionOf(socket: Socket): Connection {
   const known = connections.get(socket);
   if (known) return known;
-  const connection = { reader: new Reader(), onClose: new Set<() => void>() };
+  const connection = { reader: new ReadProgress(), onClose: new Set<() => void>() };
   connections.set(socket, connection);
   socket.once("close", () => connection.onClose.forEach((listener) => listener()));
   return connection;
 }
 
 /** A `node:http` request and its response, which Express may have been through. */
-export class NodeExchange implements Exchange {
+export class NodeExchange implements HttpExchange {
   readonly method: string;
   readonly target: string;
   extraHeaders: HeaderMap | undefined = undefined;
   kind: string | undefined = undefined;
-  #output: Output | undefined = undefined;
+  #output: ResponseStream | undefined = undefined;
 
   constructor(
     private readonly request: IncomingMessage & { originalUrl?: string; body?: unknown },
@@ -109,7 +114,7 @@ export class NodeExchange implements Exchange {
     setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
   }
 
-  stream(): Output {
+  stream(): ResponseStream {
     this.response.writeHead(200, { ...STREAM_HEADERS, ...this.extraHeaders }).flushHeaders();
     return this.#open();
   }
@@ -129,7 +134,7 @@ export class NodeExchange implements Exchange {
     return this.response.socket === null && this.request.socket.bytesRead > 0;
   }
 
-  #open(): Output {
+  #open(): ResponseStream {
     const { request, response } = this;
     const sink = {
       reader: connectionOf(request.socket).reader,
@@ -137,7 +142,7 @@ export class NodeExchange implements Exchange {
       end: () => void response.end(),
       abort: () => void (this.#isQueued ? request.socket : response).destroy(),
     };
-    const output = (this.#output = new Output(this.backlog, sink, this.kind));
+    const output = (this.#output = new ResponseStream(this.backlog, sink, this.kind));
     response.on("drain", () => output.resume());
     if (this.#isQueued) response.once("socket", () => queueMicrotask(() => output.resume()));
     this.onGone(() => output.release());
@@ -149,7 +154,7 @@ export class NodeExchange implements Exchange {
 
 /** A handler for `node:http` and Express, with or without `express.json()` before it. */
 export function nodeHandler(server: Server, options: HttpOptions = {}): NodeHandler {
-  vetHandlerOptions("nodeHandler", server, options);
+  validateHandlerOptions("nodeHandler", server, options);
   const endpoint = new Endpoint(server, { ...options, onTraffic: withDebug(options.onTraffic) });
   const handle = (request: IncomingMessage, response: ServerResponse): void =>
     endpoint.handle(new NodeExchange(request, response, endpoint.backlog));

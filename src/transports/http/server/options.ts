@@ -1,14 +1,10 @@
-import type { JsonObject } from "../../../jsonrpc/json.js";
-import type { MaybePromise } from "../../../primitives/async.js";
 import type { Principal } from "../../../primitives/context.js";
-import {
-  ENDPOINT_OPTIONS,
-  HANDLER_OPTIONS,
-  SERVER_OPTIONS,
-} from "../../../protocol/option-names.js";
-import { vetNames } from "../../../protocol/options.js";
-import type { TrafficListener } from "../../../session/seam.js";
-import type { Server } from "../../../session/server/server.js";
+import type { Server } from "../../../server.js";
+import type { TrafficListener } from "../../../session/transport.js";
+import type { MaybePromise } from "../../../util/async.js";
+import type { JsonObject } from "../../../util/json/values.js";
+import { ENDPOINT_OPTIONS, HANDLER_OPTIONS, SERVER_OPTIONS } from "../../../util/option-names.js";
+import { validateOptionNames } from "../../../util/options.js";
 
 /** Why a request is not let in. */
 export interface Denial {
@@ -55,21 +51,21 @@ export interface HttpOptions {
 
 const ON_THE_SERVER = { "in new Server({ ... })": SERVER_OPTIONS };
 
-function vetServer(owner: string, server: Server): void {
+function validateServer(owner: string, server: Server): void {
   if (typeof server?.core !== "object")
     throw new TypeError(`${owner} takes a Server first, and then its options.`);
 }
 
 /** Refuses what `serveHttp` does not know. */
-export function vetListeningOptions(server: Server, options: HttpOptions): void {
-  vetServer("serveHttp", server);
-  vetNames("serveHttp", options, ENDPOINT_OPTIONS, ON_THE_SERVER);
+export function validateListeningOptions(server: Server, options: HttpOptions): void {
+  validateServer("serveHttp", server);
+  validateOptionNames("serveHttp", options, ENDPOINT_OPTIONS, ON_THE_SERVER);
 }
 
 /** Refuses what a handler does not know. It neither listens nor routes. */
-export function vetHandlerOptions(owner: string, server: Server, options: HttpOptions): void {
-  vetServer(owner, server);
-  vetNames(owner, options, HANDLER_OPTIONS, {
+export function validateHandlerOptions(owner: string, server: Server, options: HttpOptions): void {
+  validateServer(owner, server);
+  validateOptionNames(owner, options, HANDLER_OPTIONS, {
     "to serveHttp, or to the call that makes your own HTTP server listen": ["port", "host"],
     "to serveHttp: a handler serves whichever path it is mounted on": ["path"],
     ...ON_THE_SERVER,

@@ -1,12 +1,12 @@
 import { ErrorCode, type ErrorObject } from "../../../jsonrpc/errors.js";
-import { isObject } from "../../../jsonrpc/json.js";
-import { background, type MaybePromise } from "../../../primitives/async.js";
 import { principalOf, ScopeError, type Caller } from "../../../primitives/context.js";
 import { McpCode } from "../../../protocol/methods.js";
-import type { Reply, Work } from "../../../session/seam.js";
+import type { Reply, Work } from "../../../session/transport.js";
+import { unref, type MaybePromise } from "../../../util/async.js";
+import { accepts, addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
+import { isObject } from "../../../util/json/values.js";
+import { urlOf, type EndpointState } from "./endpoint-state.js";
 import { EventStream } from "./event-stream.js";
-import { accepts, addHeaders, type Exchange } from "./exchange.js";
-import { urlOf, type Site } from "./site.js";
 
 /** Where the messages of a response go once it has become a stream. */
 export interface Outflow {
@@ -46,8 +46,8 @@ export class HttpReply implements Reply {
   #hasBegun = false;
 
   constructor(
-    private readonly site: Site,
-    private readonly exchange: Exchange,
+    private readonly site: EndpointState,
+    private readonly exchange: HttpExchange,
     private readonly caller: Caller,
   ) {}
 
@@ -80,7 +80,7 @@ export class HttpReply implements Reply {
     this.#works = [work];
     site.running.add(this);
     const patience = Math.min(site.keepAliveMs, (this.resumable && site.pollAfterMs) ?? Infinity);
-    if (!this.#outflow) this.#timer = background(setTimeout(() => this.#open(), patience));
+    if (!this.#outflow) this.#timer = unref(setTimeout(() => this.#open(), patience));
     this.exchange.onGone(() => {
       this.#gone = true;
       if (!this.resumable) this.each("cancel");

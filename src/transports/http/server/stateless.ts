@@ -1,16 +1,16 @@
 // Streamable HTTP in the stateless era: each POST stands alone, and its headers repeat its body.
 import type { Decoded, Message } from "../../../jsonrpc/codec.js";
 import { RpcError } from "../../../jsonrpc/errors.js";
-import { isObject } from "../../../jsonrpc/json.js";
 import type { Caller } from "../../../primitives/context.js";
 import { Meta } from "../../../protocol/methods.js";
-import type { Core } from "../../../session/server/core.js";
 import { refuse, serve } from "../../../session/server/dispatch.js";
-import { statedTerms } from "../../../session/server/terms.js";
-import { headerMismatch, verifyMirrored } from "../mirrored.js";
-import { accepts, deny, type Exchange } from "./exchange.js";
+import { statedSettings } from "../../../session/server/settings.js";
+import type { ServerState } from "../../../session/server/state.js";
+import { accepts, deny, type HttpExchange } from "../../../util/http/exchange.js";
+import { isObject } from "../../../util/json/values.js";
+import { headerMismatch, validateMcpHeaders } from "../mcp-headers.js";
+import type { EndpointState } from "./endpoint-state.js";
 import { HttpReply } from "./reply.js";
-import type { Site } from "./site.js";
 
 /** The version that a message states in its `_meta`, if it states one. */
 export function statedVersion(message: Decoded | Decoded[]): unknown {
@@ -21,22 +21,26 @@ export function statedVersion(message: Decoded | Decoded[]): unknown {
 }
 
 /** Throws for what the spec refuses with 400. */
-function vet(core: Core, exchange: Exchange, request: Extract<Message, { kind: "request" }>): void {
+function vet(
+  core: ServerState,
+  exchange: HttpExchange,
+  request: Extract<Message, { kind: "request" }>,
+): void {
   const { method } = request;
   const params = isObject(request.params) ? request.params : {};
   const stated = statedVersion(request);
   const header = exchange.header("mcp-protocol-version");
   if (typeof stated === "string" && header !== stated)
     throw headerMismatch("MCP-Protocol-Version", header, stated);
-  statedTerms(isObject(params._meta) ? params._meta : {}, core.revisions);
+  statedSettings(isObject(params._meta) ? params._meta : {}, core.revisions);
   const tool = method === "tools/call" ? core.tools.entries.get(params.name as string) : undefined;
-  verifyMirrored(exchange, method, params, tool?.mirrored ?? []);
+  validateMcpHeaders(exchange, method, params, tool?.mirrored ?? []);
 }
 
 /** Serves a POST that belongs to no session. */
 export function serveStateless(
-  site: Site,
-  exchange: Exchange,
+  site: EndpointState,
+  exchange: HttpExchange,
   caller: Caller,
   message: Decoded | Decoded[],
   text: string,

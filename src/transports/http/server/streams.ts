@@ -1,16 +1,16 @@
 // The streams of a handshake session. An event's id names its stream and its place in it.
+import { RESUME_MS, StreamLogs, type LogEntry } from "../../../cluster/shared-events.js";
+import type { Sessions } from "../../../cluster/shared-sessions.js";
 import { encode, type Id } from "../../../jsonrpc/codec.js";
-import { background } from "../../../primitives/async.js";
 import { principalOf, type Caller } from "../../../primitives/context.js";
 import { McpCode } from "../../../protocol/methods.js";
-import { LOG_LEVELS } from "../../../protocol/model.js";
+import { LOG_LEVELS } from "../../../protocol/types.js";
+import { STANDALONE, type HeldSession } from "../../../session/server/held-session.js";
+import { unref } from "../../../util/async.js";
+import { deny, type HttpExchange } from "../../../util/http/exchange.js";
+import type { EndpointState } from "./endpoint-state.js";
 import { EventStream } from "./event-stream.js";
-import { deny, type Exchange } from "./exchange.js";
-import { STANDALONE, type HttpSession } from "./http-session.js";
 import type { Outflow } from "./reply.js";
-import type { Sessions } from "./sessions.js";
-import type { Site } from "./site.js";
-import { RESUME_MS, StreamLogs, type LogEntry } from "./stream-log.js";
 
 /** `r` marks the stream of a request, and `s` a standalone one. */
 const EVENT_ID = /^([rs][\da-f-]{36})_(\d{1,15})$/;
@@ -25,8 +25,8 @@ const FORGOTTEN =
   "That stream is unknown, or is no longer kept. Its request may or may not have taken effect.";
 
 /** Tells a client that it will never get some events of a stream, at a level that it wants. */
-function gapNotice({ session }: HttpSession, count: number): string {
-  const wanted = session.terms?.logLevel ?? "warning";
+function gapNotice({ session }: HeldSession, count: number): string {
+  const wanted = session.settings?.logLevel ?? "warning";
   const level = LOG_LEVELS.indexOf(wanted) > LOG_LEVELS.indexOf("warning") ? wanted : "warning";
   const data = `This stream resumes with a gap: ${count} of its events are no longer kept (limits.replayEvents, or the size of its log).`;
   return encode({ kind: "notification", method: "notifications/message", params: { level, data } });
@@ -37,14 +37,14 @@ export class Streams {
   readonly #logs: StreamLogs;
 
   constructor(
-    private readonly site: Site,
+    private readonly site: EndpointState,
     private readonly sessions: Sessions,
   ) {
     this.#logs = new StreamLogs(site.core);
   }
 
   /** The stream that answers a POST. */
-  forRequest(held: HttpSession, connection: EventStream, request: Id | undefined): Outflow {
+  forRequest(held: HeldSession, connection: EventStream, request: Id | undefined): Outflow {
     const stream = `r${crypto.randomUUID()}`;
     held.attach(stream, connection);
     const outflow = this.#write(held, stream, connection, request);
@@ -53,7 +53,7 @@ export class Streams {
   }
 
   /** Serves a GET: the standalone stream, or the rest of a stream that was cut. */
-  async open(exchange: Exchange, held: HttpSession, caller: Caller): Promise<void> {
+  async open(exchange: HttpExchange, held: HeldSession, caller: Caller): Promise<void> {
     const lastEventId = exchange.header("last-event-id");
     const [, stream, at] = EVENT_ID.exec(lastEventId ?? "") ?? [];
     if (lastEventId && !stream) return deny(exchange, 400, "The Last-Event-ID is not one of ours.");
@@ -67,7 +67,7 @@ export class Streams {
     this.#logs.close();
   }
 
-  #write(held: HttpSession, stream: string, connection: EventStream, request?: Id): Outflow {
+  #write(held: HeldSession, stream: string, connection: EventStream, request?: Id): Outflow {
     const log = this.#logs.writer(held.id, stream, request);
     let at = 0;
     const emit = (data: string, last: boolean, retry?: number): Promise<unknown> => {
@@ -76,7 +76,7 @@ export class Streams {
       if (data || !last) connection.write({ id: `${stream}_${at}`, retry, data });
       return log(at++, data, last);
     };
-    if (held.session.terms?.traits.polledStreams) void emit("", false, RETRY_MS);
+    if (held.session.settings?.features.polledStreams) void emit("", false, RETRY_MS);
     return {
       send(data) {
         void emit(data, false);
@@ -90,14 +90,18 @@ export class Streams {
     };
   }
 
-  #pollLater(held: HttpSession, connection: EventStream): void {
+  #pollLater(held: HeldSession, connection: EventStream): void {
     const { pollAfterMs } = this.site;
-    if (pollAfterMs === undefined || !held.session.terms?.traits.polledStreams) return;
+    if (pollAfterMs === undefined || !held.session.settings?.features.polledStreams) return;
     connection.at(Date.now() + pollAfterMs, () => connection.end());
   }
 
   /** Changes are logged for a while after the connection ends, in case the client comes back. */
-  #openStandalone(exchange: Exchange, held: HttpSession, caller: Caller): (text: string) => void {
+  #openStandalone(
+    exchange: HttpExchange,
+    held: HeldSession,
+    caller: Caller,
+  ): (text: string) => void {
     const connection = new EventStream(exchange, this.site);
     const outflow = this.#write(held, `s${crypto.randomUUID()}`, connection);
     let endedAt = Infinity;
@@ -115,7 +119,7 @@ export class Streams {
 
   /** Sends what a standalone stream carried after an event. If that is not known in full, all has changed. */
   async #catchUp(
-    held: HttpSession,
+    held: HeldSession,
     stream: string,
     after: number,
     push: (text: string) => void,
@@ -134,13 +138,13 @@ export class Streams {
     for (const { at, data } of entries) if (at > after) push(data);
     // A writer that has only just stopped still holds its lease.
     const lookAgain = (): void => void writerStopped().then((stopped) => stopped && everything());
-    if (store.shared) background(setTimeout(lookAgain, limits.leaseMs));
+    if (store.shared) unref(setTimeout(lookAgain, limits.leaseMs));
   }
 
   /** Replays a request's stream from the log, then follows it, whichever instance writes it. */
   async #resume(
-    exchange: Exchange,
-    held: HttpSession,
+    exchange: HttpExchange,
+    held: HeldSession,
     stream: string,
     after: number,
   ): Promise<void> {
@@ -193,7 +197,7 @@ export class Streams {
       wanted = { announced: announced ?? wanted?.announced };
     };
     const { store, limits } = this.site.core;
-    const timer = store.shared ? background(setInterval(look, limits.leaseMs / 4)) : undefined;
+    const timer = store.shared ? unref(setInterval(look, limits.leaseMs / 4)) : undefined;
     held.attach(stream, connection, () => {
       clearInterval(timer);
       unfollow();

@@ -1,0 +1,46 @@
+import { dig, members, type JsonRecord } from "../../transcript/json.js";
+import { STATELESS, TASKS, type SpecRevision } from "../../transcript/revisions.js";
+import { sampleOf } from "./samples.js";
+
+/** The capabilities of a client that can be asked anything. */
+export function everyCapability(revision: SpecRevision): JsonRecord {
+  const modes = revision >= "2025-11-25" ? { form: {}, url: {} } : {};
+  return {
+    roots: {},
+    sampling: {},
+    ...(revision >= "2025-06-18" && { elicitation: modes }),
+    ...(revision === STATELESS && { extensions: { [TASKS]: {} } }),
+  };
+}
+
+/** The checker's answer to a server's question. It has no roots, and opens no URL. */
+export function answerTo(
+  method: unknown,
+  params: unknown,
+  consents: boolean,
+): JsonRecord | undefined {
+  switch (method) {
+    case "ping":
+      return {};
+    case "roots/list":
+      return { roots: [] };
+    case "sampling/createMessage":
+      return { role: "assistant", content: { type: "text", text: "Yes." }, model: "tenon-check" };
+    case "elicitation/create":
+      return consents && dig(params, "mode") !== "url"
+        ? { action: "accept", content: sampleOf(dig(params, "requestedSchema"), true) }
+        : { action: "decline" };
+    default:
+      return undefined;
+  }
+}
+
+/** The answers to the `inputRequests` of a result or a task. */
+export function answersTo(asking: JsonRecord | undefined, consents: boolean): JsonRecord {
+  return Object.fromEntries(
+    members(asking?.inputRequests).map(([key, question]) => [
+      key,
+      answerTo(dig(question, "method"), dig(question, "params"), consents),
+    ]),
+  );
+}

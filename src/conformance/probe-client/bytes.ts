@@ -1,0 +1,73 @@
+import type { Flaw } from "../../transcript/format.js";
+import { LineReader } from "../../transports/lines.js";
+
+/** The largest message that is recorded. */
+export const MESSAGE_BYTES = 16 * 1024 * 1024;
+
+const STDERR_BYTES = 2000;
+const FIRST_STDERR_LINES = 50;
+const LAST_STDERR_LINES = 10;
+
+/** Takes a stream of bytes. */
+export interface ByteSink {
+  push(chunk: Uint8Array): void;
+  end(): void;
+}
+
+/** Watches a stream, and reports once if it is not UTF-8. */
+export function encodingWatch(report: (flaw: Flaw) => void): (chunk: Uint8Array) => void {
+  let decoder: TextDecoder | undefined = new TextDecoder("utf-8", { fatal: true });
+  return (chunk) => {
+    try {
+      decoder?.decode(chunk, { stream: true });
+    } catch {
+      decoder = undefined;
+      report("encoding");
+    }
+  };
+}
+
+/** Cuts one side of a pipe into lines, and reports what is wrong with its bytes. */
+export function messageLines(line: (text: string) => void, report: (flaw: Flaw) => void): ByteSink {
+  const lines = new LineReader(MESSAGE_BYTES, { line, oversize: () => report("oversize") });
+  const watch = encodingWatch(report);
+  let unfinished = false;
+  return {
+    push(chunk) {
+      watch(chunk);
+      unfinished = chunk.at(-1) !== 10;
+      lines.push(chunk);
+    },
+    end() {
+      lines.end();
+      if (unfinished) report("unterminated");
+    },
+  };
+}
+
+/** Passes on the first lines of standard error at once, and the last ones when it ends. */
+export function stderrLines(record: (text: string) => void): ByteSink {
+  const last: string[] = [];
+  let seen = 0;
+  const line = (text: string): void => {
+    if (++seen <= FIRST_STDERR_LINES) record(text);
+    else if (last.push(text) > LAST_STDERR_LINES) last.shift();
+  };
+  const lines = new LineReader(STDERR_BYTES, { line, oversize: line });
+  return {
+    push: (chunk) => lines.push(chunk),
+    end() {
+      lines.end();
+      last.splice(0).forEach(record);
+    },
+  };
+}
+
+/** Bytes in pieces: the first cut falls inside a character if there is one to cut. */
+export function awkwardPieces(text: string): Uint8Array[] {
+  const bytes = Buffer.from(text);
+  const inside = bytes.findIndex((byte) => byte >= 0xc0) + 1;
+  const cuts = [...new Set([0, 1, inside, bytes.length >> 1, bytes.length - 1, bytes.length])];
+  cuts.sort((a, b) => a - b);
+  return cuts.slice(1).map((cut, index) => bytes.subarray(cuts[index], cut));
+}

@@ -1,0 +1,210 @@
+import {
+  asText,
+  dig,
+  isRecord,
+  items,
+  members,
+  objects,
+  type JsonRecord,
+} from "../../transcript/json.js";
+import { MADE_UP } from "../../transcript/made-up.js";
+
+const DEEPEST = 6;
+/** No sample has more values than this, nor a longer string or array. */
+const LARGEST = 1000;
+/** No tool is called with more invalid arguments than this. */
+const MOST_SPOILED = 30;
+const FORMATS = new Map<unknown, string>([
+  ["date", "2026-01-01"],
+  ["date-time", "2026-01-01T00:00:00Z"],
+  ["time", "00:00:00Z"],
+  ["duration", "PT1S"],
+  ["email", `check@${MADE_UP.domain}`],
+  ["hostname", MADE_UP.domain],
+  ["uri", `https://${MADE_UP.domain}/`],
+  ["url", `https://${MADE_UP.domain}/`],
+  ["uuid", "00000000-0000-4000-8000-000000000000"],
+]);
+
+interface Walk {
+  root: unknown;
+  /** Whether optional properties are filled in too. */
+  whole: boolean;
+  left: number;
+}
+
+const numberAt = (schema: JsonRecord, keyword: string): number | undefined =>
+  typeof schema[keyword] === "number" ? schema[keyword] : undefined;
+
+/** A schema with its local reference followed, and its first alternative chosen. */
+function flatten(schema: unknown, root: unknown, depth = 0): JsonRecord {
+  if (!isRecord(schema) || depth > DEEPEST) return {};
+  const { $ref, allOf, anyOf, oneOf, ...own } = schema;
+  const local = typeof $ref === "string" && $ref.startsWith("#");
+  const choice = objects(anyOf ?? oneOf).find(({ type }) => type !== "null");
+  const parts = [local && dig(root, ...$ref.split("/").slice(1)), items(allOf)[0], choice];
+  return Object.assign({}, ...parts.map((part) => flatten(part, root, depth + 1)), own);
+}
+
+function typeOf(schema: JsonRecord): unknown {
+  const named = [schema.type].flat().find((type) => type !== "null") ?? schema.type;
+  return named ?? (schema.properties ? "object" : undefined);
+}
+
+/** For a parameter that sets how long to work: long enough to be cancelled, short to wait for. */
+function briefTime(name: string, { description }: JsonRecord): number | undefined {
+  const words = `${name.replace(/([a-z])([A-Z])|_/g, "$1 $2")} ${typeof description === "string" ? description : ""}`;
+  if (/timeout|limit/i.test(name)) return undefined;
+  if (/\b(ms|millis\w*)\b/i.test(words)) return 250;
+  return /\b(secs?|seconds?|duration|delay)\b/i.test(words) ? 1 : undefined;
+}
+
+/** The integer nearest to zero that a schema allows, if its bounds lie beyond the doubles. */
+function longIntegerFor(schema: JsonRecord): bigint | undefined {
+  const { minimum, exclusiveMinimum, maximum, exclusiveMaximum, multipleOf } = schema;
+  const low = typeof exclusiveMinimum === "bigint" ? exclusiveMinimum + 1n : minimum;
+  const high = typeof exclusiveMaximum === "bigint" ? exclusiveMaximum - 1n : maximum;
+  const step = Number.isInteger(multipleOf) ? BigInt(multipleOf as number) || 1n : 1n;
+  if (typeof low === "bigint" && low > 0n) return low + ((step - (low % step)) % step);
+  if (typeof high === "bigint" && high < 0n) return high - ((step + (high % step)) % step);
+  return undefined;
+}
+
+/** The result of arithmetic on decimals, without the error that doubles add: 0.3 for 3 × 0.1. */
+function tidy(value: number): number {
+  return Number.isInteger(value) ? value : Number(value.toPrecision(15));
+}
+
+function numberFor(schema: JsonRecord, wanted: number): number {
+  const step = numberAt(schema, "multipleOf");
+  const above = numberAt(schema, "exclusiveMinimum") ?? -Infinity;
+  const below = numberAt(schema, "exclusiveMaximum") ?? Infinity;
+  const low = numberAt(schema, "minimum") ?? above + 1;
+  const high = numberAt(schema, "maximum") ?? below - 1;
+  if (low > high) return (Math.max(above, low - 1) + Math.min(below, high + 1)) / 2;
+  const value = Math.min(Math.max(wanted, low), high);
+  return step ? tidy(Math.ceil(tidy(value / step)) * step) : value;
+}
+
+function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
+  if (walk.left-- <= 0 || depth > DEEPEST) return null;
+  const schema = flatten(raw, walk.root);
+  const type = typeOf(schema);
+  const [suggested] = [
+    schema.const,
+    items(schema.examples)[0],
+    schema.default,
+    ...items(schema.enum),
+  ].filter((value) => value !== undefined && value !== null);
+  if (type === "number" || type === "integer") {
+    const brief = schema.enum || "const" in schema ? undefined : briefTime(name, schema);
+    return brief === undefined && suggested !== undefined
+      ? suggested
+      : (longIntegerFor(schema) ?? numberFor(schema, brief ?? 3));
+  }
+  if (suggested !== undefined) return suggested;
+  if (type === "boolean") return true;
+  if (type === "null") return null;
+  if (type === "array") {
+    const count = Math.min(
+      numberAt(schema, "minItems") || 1,
+      numberAt(schema, "maxItems") ?? LARGEST,
+    );
+    const held = Array.isArray(schema.prefixItems)
+      ? schema.prefixItems
+      : Array.from({ length: Math.min(count, walk.left) }, () => schema.items);
+    return held.flatMap((item) => (walk.left > 0 ? [build(item, "", walk, depth + 1)] : []));
+  }
+  if (type === "object") {
+    const required = new Set(items(schema.required));
+    const filled = members(schema.properties).filter(
+      ([key, property]) =>
+        required.has(key) ||
+        (depth === 0 && walk.whole) ||
+        (/^(number|integer)$/.test(asText(dig(property, "type"))) &&
+          briefTime(key, flatten(property, walk.root))),
+    );
+    return Object.fromEntries(
+      filled.map(([key, held]) => [key, build(held, key, walk, depth + 1)]),
+    );
+  }
+  const shortest = Math.min(numberAt(schema, "minLength") ?? 0, LARGEST);
+  const text = FORMATS.get(schema.format) ?? "tenon".padEnd(shortest, "n");
+  return text.slice(0, numberAt(schema, "maxLength"));
+}
+
+/** Harmless arguments that are likely to fit an object's schema: the required ones, or all. */
+export function sampleOf(schema: unknown, whole: boolean): JsonRecord {
+  const value = build(schema, "", { root: schema, whole, left: LARGEST }, 0);
+  return isRecord(value) ? value : {};
+}
+
+/** Values that break one demand each of a property's schema, by the keyword that makes it. */
+function missesOf(schema: JsonRecord, root: unknown): [string, unknown][] {
+  const type = typeOf(schema);
+  const beyond = (keyword: string, make: (limit: number) => unknown): [string, unknown] => {
+    const limit = numberAt(schema, keyword);
+    const sized = /Length|Items/.test(keyword) && !(Number(limit) > 0 && Number(limit) < LARGEST);
+    return [keyword, limit === undefined || sized ? undefined : make(limit)];
+  };
+  const copies = (count: number): unknown[] =>
+    Array(count).fill(build(schema.items, "", { root, whole: false, left: LARGEST / count }, 1));
+  // These are values that no server could mean to convert, as it might "3" to 3.
+  const misses: [string, unknown][] = [
+    [`type ${asText(type)}`, type && (type === "string" ? { tenon: "check" } : "tenon")],
+    ["enum", (schema.enum ?? schema.const) === undefined ? undefined : MADE_UP.name],
+    ["integer", type === "integer" ? 1.5 : undefined],
+    ["pattern", schema.pattern === undefined ? undefined : "? ?"],
+    beyond("minimum", (limit) => limit - 1),
+    beyond("maximum", (limit) => limit + 1),
+    beyond("exclusiveMinimum", (limit) => limit),
+    beyond("exclusiveMaximum", (limit) => limit),
+    beyond("multipleOf", (step) => tidy(numberFor(schema, step) + step / 2)),
+    beyond("minLength", (limit) => "n".repeat(limit - 1)),
+    beyond("maxLength", (limit) => "n".repeat(limit + 1)),
+    beyond("minItems", () => []),
+    beyond("maxItems", (limit) => copies(limit + 1)),
+    ["uniqueItems", schema.uniqueItems === true ? copies(2) : undefined],
+  ];
+  return misses.filter(([, value]) => value !== undefined);
+}
+
+/** Variants of a valid object, each with the keyword that it is meant to break. */
+function spoil(
+  raw: unknown,
+  valid: JsonRecord,
+  root: unknown,
+  depth: number,
+): [string, JsonRecord][] {
+  const schema = flatten(raw, root);
+  const changed = (name: string, value: unknown): JsonRecord => ({ ...valid, [name]: value });
+  const lacking = items(schema.required)
+    .slice(0, MOST_SPOILED)
+    .map((name): [string, JsonRecord] => ["required", changed(asText(name), undefined)]);
+  const wrong = members(schema.properties)
+    .slice(0, MOST_SPOILED)
+    .flatMap(([name, held]) => {
+      const property = flatten(held, root);
+      const misses = missesOf(property, root);
+      const [item] = missesOf(flatten(property.items, root), root);
+      if (item) misses.push(["items", [item[1]]]);
+      const inner = valid[name] ?? build(held, name, { root, whole: false, left: LARGEST }, 1);
+      if (depth === 0 && isRecord(inner)) {
+        for (const [way, value] of spoil(held, inner, root, 1))
+          misses.push([`inner ${way}`, value]);
+      }
+      return misses.map(([way, value]): [string, JsonRecord] => [way, changed(name, value)]);
+    });
+  return [...lacking, ...wrong];
+}
+
+/**
+ * Variants of valid arguments, each of which is likely to break the schema in one place. A server
+ * may check one property and forget the next, so each is tried; every keyword comes once at first.
+ */
+export function spoiledSamples(schema: unknown, valid: JsonRecord): JsonRecord[] {
+  const seen = new Set<string>();
+  const all = spoil(schema, valid, schema, 0);
+  const firsts = all.filter(([way]) => seen.size < seen.add(way).size);
+  return [...new Set([...firsts, ...all])].slice(0, MOST_SPOILED).map(([, args]) => args);
+}

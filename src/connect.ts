@@ -1,0 +1,28 @@
+import { Client } from "./client.js";
+import { validateClientOptions, type ClientOptions } from "./session/client/options.js";
+import type { ClientTransport } from "./session/transport.js";
+import { withDebug } from "./transports/debug.js";
+import type { HttpTarget } from "./transports/http/client/target.js";
+import { httpTransport, HttpTransport } from "./transports/http/client/transport.js";
+import { stdioTransport, type StdioTarget } from "./transports/stdio/client.js";
+import { nodeAdapter } from "./util/http/node-adapter.js";
+
+/** The transport that starts or reaches a server. */
+export function transportFor(target: StdioTarget | HttpTarget): ClientTransport {
+  if ("url" in target && target.url !== undefined)
+    return target.fetch ? httpTransport(target) : new HttpTransport(target, nodeAdapter());
+  if ("command" in target && typeof target.command === "string") return stdioTransport(target);
+  throw new TypeError(
+    "connect takes { command, args } to start a server, or { url } to reach one.",
+  );
+}
+
+/** Starts or reaches a server, and connects a client to it. */
+export async function connect(
+  target: StdioTarget | HttpTarget,
+  options: ClientOptions = {},
+): Promise<Client> {
+  validateClientOptions(options);
+  const onTraffic = withDebug(options.onTraffic);
+  return Client.connect(transportFor({ ...target }), { ...options, onTraffic });
+}

@@ -1,0 +1,159 @@
+// The client's side of the tasks extension: poll, answer what is asked, and take the result.
+import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
+import { isFinished, type Task } from "../../protocol/input-requests.js";
+import { limitText } from "../../protocol/limits.js";
+import { McpCode, TASK_PROGRESS } from "../../protocol/methods.js";
+import type { CallToolResult, Progress } from "../../protocol/types.js";
+import { afterBegun, ClientError, failedBy } from "../../session/client/errors.js";
+import { answerAll } from "../../session/client/input-responses.js";
+import type { RequestOptions } from "../../session/client/options.js";
+import type { ClientSession } from "../../session/client/session.js";
+import { backoffMs, sleep, waitAtMost } from "../../util/async.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
+import { quote, textOf } from "../../util/text.js";
+
+const STATUSES: unknown[] = ["working", "input_required", "completed", "cancelled", "failed"];
+const DEFAULT_POLL_MS = 1000;
+const SHORTEST_POLL_MS = 10;
+
+/** The task in a server's result. */
+export function readTask(result: JsonObject): Task {
+  const { resultType, ...task } = result;
+  if (typeof task.taskId === "string" && STATUSES.includes(task.status))
+    return task as unknown as Task;
+  throw new ClientError(
+    "invalid",
+    'The server sent a task without a "taskId" or a known "status".',
+  );
+}
+
+function isPassing(error: unknown): boolean {
+  if (error instanceof PeerError)
+    return error.code === McpCode.Unavailable || error.code === McpCode.LimitReached;
+  if (failedBy(error, "http")) return error.status === 429 || (error.status ?? 0) >= 500;
+  return failedBy(error, "network");
+}
+
+/** A task outlives an outage, and its requests are safe to repeat. */
+async function insist(
+  session: ClientSession,
+  method: string,
+  params: JsonObject,
+  { signal, timeoutMs, meta }: RequestOptions,
+): Promise<JsonObject> {
+  const deadline = performance.now() + (timeoutMs ?? session.connection.limits.requestMs);
+  for (let failures = 0; ; failures++) {
+    try {
+      return await session.request(method, params, { signal, timeoutMs, meta });
+    } catch (error) {
+      if (!isPassing(error) || performance.now() > deadline) throw error;
+      await sleep(Math.min(backoffMs(failures), 2000), signal);
+    }
+  }
+}
+
+function outcomeOf({ taskId, status, result, error, statusMessage }: Task): CallToolResult {
+  if (status === "cancelled")
+    throw new ClientError("cancelled", `The task ${quote(taskId)} was cancelled.`);
+  if (status === "failed") {
+    const message = error?.message ?? statusMessage ?? "The task failed.";
+    throw new PeerError(error?.code ?? ErrorCode.InternalError, textOf(message), error?.data);
+  }
+  if (isObject(result) && Array.isArray(result.content ?? [])) return { content: [], ...result };
+  throw new ClientError("invalid", `The task ${quote(taskId)} completed without a tool's result.`);
+}
+
+/** Any server's status message is progress of a sort; ours adds the figures. */
+function progressOf({ _meta, statusMessage }: Task, last?: Progress): Progress | undefined {
+  const stated = _meta?.[TASK_PROGRESS];
+  if (isObject(stated) && typeof stated.progress === "number") {
+    return stated.progress === last?.progress ? undefined : (stated as unknown as Progress);
+  }
+  if (typeof statusMessage !== "string" || statusMessage === last?.message) return undefined;
+  return { progress: (last?.progress ?? 0) + 1, message: statusMessage };
+}
+
+/** Polls a task to its end. `created` is the task as the call gave it, if it is at hand. */
+export async function followTask(
+  session: ClientSession,
+  taskId: string,
+  options: RequestOptions,
+  created?: Task,
+): Promise<CallToolResult> {
+  const { connection: link, description: agreement } = session;
+  const { signal, release } = session.whileOpen(options.signal);
+  const send = (method: string, params?: JsonObject): Promise<JsonObject> =>
+    insist(session, method, { taskId, ...params }, { ...options, signal });
+  const deadline = performance.now() + link.limits.requestTotalMs;
+  const answered = new Set<string>();
+  // A question stays listed until the server has seen its answer.
+  const openKeys = (task: Task): string[] =>
+    isFinished(task) ? [] : Object.keys(task.inputRequests ?? {}).filter((k) => !answered.has(k));
+  let progress: Progress | undefined;
+  let status: string | undefined;
+  // A task is there to outlast `limits.requestMs`, so only a timeout given for this call bounds its silence.
+  const { timeoutMs = Infinity } = options;
+  let quietUntil = performance.now() + timeoutMs;
+
+  function pauseMs({ pollIntervalMs: ms }: Task): number {
+    const wanted = typeof ms === "number" ? Math.max(ms, SHORTEST_POLL_MS) : DEFAULT_POLL_MS;
+    return Math.min(wanted, Math.min(deadline, quietUntil) - performance.now());
+  }
+
+  async function poll(): Promise<Task> {
+    const task = readTask(await send("tasks/get"));
+    const next = progressOf(task, progress);
+    if (next) link.tell(options.onProgress, (progress = next));
+    const now = performance.now();
+    if (next || task.statusMessage !== status || openKeys(task).length > 0)
+      quietUntil = now + timeoutMs;
+    status = task.statusMessage;
+    if (isFinished(task) || now < Math.min(deadline, quietUntil)) return task;
+    const problem =
+      now < deadline
+        ? `showed no progress within ${timeoutMs} ms`
+        : `did not finish within ${limitText(link.limits, "requestTotalMs")}`;
+    throw new ClientError("timeout", `The task ${quote(taskId)} ${problem}.`);
+  }
+
+  /** Polls on while the user thinks: the task may end, or another client may answer first. */
+  async function answerWhileOpen(task: Task, keys: string[]): Promise<Task> {
+    const questions = Object.fromEntries(keys.map((key) => [key, task.inputRequests?.[key]]));
+    const areOpen = (open: Set<string>): boolean => keys.every((key) => open.has(key));
+    const withdrawn = new AbortController();
+    const until = AbortSignal.any([signal, withdrawn.signal]);
+    let thinking = true;
+    const answers = answerAll(questions, link.options, agreement.features, until).finally(
+      () => (thinking = false),
+    );
+    try {
+      for (;;) {
+        await waitAtMost(pauseMs(task), answers);
+        if (!thinking) break;
+        task = await poll();
+        if (!areOpen(new Set(openKeys(task)))) return task;
+      }
+    } finally {
+      if (thinking) withdrawn.abort(new DOMException("The question has closed.", "AbortError"));
+    }
+    await send("tasks/update", { inputResponses: await answers });
+    for (const key of keys) answered.add(key);
+    quietUntil = performance.now() + timeoutMs;
+    return task;
+  }
+
+  try {
+    if (created?.status === "working") await sleep(pauseMs(created), signal);
+    let task = await poll();
+    while (!isFinished(task)) {
+      const keys = openKeys(task);
+      if (keys.length > 0) task = await answerWhileOpen(task, keys);
+      else task = await sleep(pauseMs(task), signal).then(poll);
+    }
+    return outcomeOf(task);
+  } catch (error) {
+    throw afterBegun(error);
+  } finally {
+    release();
+  }
+}

@@ -1,0 +1,157 @@
+import type { SectionName } from "../../conformance/rules/sections.js";
+import { clip, dig, isRecord, show } from "../../transcript/json.js";
+import { isPassiveRecording } from "../../transcript/pair-transcript.js";
+import { EARLY_TASKS, STATELESS } from "../../transcript/revisions.js";
+import type { Frame, RecordedMessage } from "../../transcript/types.js";
+import { revisionFor, revisionsWith, specFor } from "./links.js";
+import {
+  EARLY_TASK_STATUSES,
+  ERRORS,
+  MEANINGS,
+  PREDATES_DISCOVERY,
+  STATUSES,
+  TASK_STATUSES,
+} from "./meanings.js";
+import type { Step, Topic } from "./story.js";
+import { gistOf, taskMade, words } from "./summary.js";
+
+/** What can be said of a step without looking at its neighbours. */
+export type Told = Omit<Step, "time" | "heads" | "problems">;
+
+interface Reading {
+  meaning: string;
+  title?: string;
+  topic?: Topic;
+  section?: SectionName;
+  failed?: boolean;
+}
+
+const STATELESS_ERRORS: readonly unknown[] = [-32020, -32021, -32022];
+
+function readSent({ kind, method, params, request, session }: RecordedMessage): Reading {
+  const { revision, stateless, initialize } = session;
+  if (revision && (stateless || initialize) && !revisionsWith(method).includes(revision)) {
+    return {
+      meaning: `This is a method of ${revisionFor(session, method)}, which ${revision} does not have.`,
+    };
+  }
+  if (method !== "tasks/update" && (params.inputResponses ?? params.requestState) !== undefined) {
+    const brings = params.inputResponses ? "the answers to its questions" : "the server's state";
+    const meaning = `The client sends the same request again, now with ${brings}.`;
+    return { meaning, topic: "questions", section: "rounds" };
+  }
+  if (params.cursor !== undefined && method.endsWith("/list")) {
+    const meaning = "The client hands back the cursor, unread, to get the next page of the list.";
+    return { meaning, section: "pagination" };
+  }
+  if (method === "notifications/cancelled" && request?.method === "subscriptions/listen") {
+    return {
+      meaning: "Cancelling the open request ends the subscription.",
+      section: "subscriptions",
+    };
+  }
+  const owed = kind === "request" ? "it is owed an answer" : "nothing answers it";
+  return {
+    meaning:
+      MEANINGS.get(method)?.sent ?? `MCP does not define this ${kind}; like any other, ${owed}.`,
+  };
+}
+
+function readError({ method: answered, body, frame, session }: RecordedMessage): Reading {
+  const code = dig(body, "error", "code");
+  const title = `error ${words(code)}`.trim();
+  const exchange = frame.from === "server" ? frame.exchange : undefined;
+  const method = answered || (exchange?.body?.messages[0]?.method ?? "");
+  const status = exchange?.response?.status ?? 200;
+  const deniesAccess = status === 401 || status === 403;
+  const aboutEra = status <= 400 || code === -32601;
+  if (
+    method === "server/discover" &&
+    aboutEra &&
+    !deniesAccess &&
+    !STATELESS_ERRORS.includes(code)
+  ) {
+    return { title, meaning: PREDATES_DISCOVERY, topic: "lifecycle", section: "versions" };
+  }
+  // Servers also use -32002 for ends of their own, such as "not initialized".
+  const byCode = code === -32002 && !method.startsWith("resources/") ? undefined : ERRORS.get(code);
+  // Where HTTP turns a request away, the code in the body is often a mere filler.
+  const byStatus = STATUSES.get(status);
+  if (byStatus && (deniesAccess || !byCode || (code === -32600 && status !== 400))) {
+    const section = status === 401 ? "authorization" : "httpSending";
+    const named = `HTTP ${status}, ${title}`;
+    return { title: named, meaning: byStatus, failed: true, topic: "transport", section };
+  }
+  const meaning = byCode ?? "The request failed, with a code that its receiver defines.";
+  const section =
+    session.stateless && revisionFor(session, method) === STATELESS ? "errorCodes" : "messages";
+  return { title, meaning, failed: true, section };
+}
+
+function readResult({ method, body: { result }, request, session }: RecordedMessage): Reading {
+  if (!request) return { meaning: "This answers no request that the recording holds." };
+  if (dig(result, "resultType") === "input_required") {
+    const must = dig(result, "inputRequests") ? "get these answers and ask again" : "ask again";
+    const meaning = `The server cannot finish yet: the client must ${must}.`;
+    return { title: "input required", meaning, topic: "questions", section: "rounds" };
+  }
+  if (taskMade(request, result)) {
+    const meaning = "The work will take a while, so the server hands back a task to poll instead.";
+    return { title: "task", meaning, topic: "tasks", section: "tasks" };
+  }
+  if (dig(result, "isError") === true) {
+    const meaning =
+      "The tool failed; that comes as a result, so that the model can read it and try again.";
+    return { title: "tool error", meaning, failed: true };
+  }
+  const status = method === "tasks/get" ? dig(result, "status") : undefined;
+  const early = revisionFor(session, method) === EARLY_TASKS;
+  if (early && method === "tasks/cancel") {
+    return { meaning: "The task now counts as cancelled, even if its work goes on." };
+  }
+  const statuses = early ? EARLY_TASK_STATUSES : TASK_STATUSES;
+  const meaning = statuses.get(status) ?? MEANINGS.get(method)?.answered;
+  return { meaning: meaning ?? "The request succeeded.", failed: status === "failed" };
+}
+
+/** Tells one JSON-RPC message. */
+export function tellMessage(message: RecordedMessage): Told {
+  const { from, kind, method, body, id, session } = message;
+  if (kind === "unknown") return tellJunk(message.frame);
+  const isError = kind === "response" && body.error !== undefined;
+  const reading = (kind !== "response" ? readSent : isError ? readError : readResult)(message);
+  const known = MEANINGS.get(method);
+  return {
+    kind: kind !== "response" ? kind : isError ? "error" : "result",
+    from,
+    topic: reading.topic ?? known?.topic ?? "utilities",
+    title: reading.title ?? (kind === "response" ? "result" : clip(method) || "no method"),
+    id: id === undefined ? undefined : clip(show(id), 32),
+    gist: gistOf(message),
+    meaning: reading.meaning,
+    spec: specFor(reading.section ?? known?.section ?? "messages", session, method),
+    failed: reading.failed,
+  };
+}
+
+/** Tells a line or body that holds no JSON-RPC message. */
+export function tellJunk(frame: Frame): Told {
+  const { from, text, value, session } = frame;
+  const onStdout = from === "server" && session.connection.transport === "stdio";
+  let title = value === undefined ? "not JSON" : "not JSON-RPC";
+  if (text.trim() === "") title = "blank line";
+  else if (isPassiveRecording(frame) || (isRecord(value) && frame.exchange))
+    title = "not a message";
+  return {
+    kind: "junk",
+    from,
+    topic: "transport",
+    title,
+    gist: clip(text),
+    meaning: onStdout
+      ? "Standard output is for messages alone; logs and banners belong on standard error."
+      : "This is no JSON-RPC message, so its receiver cannot act on it.",
+    spec: specFor(onStdout ? "stdio" : "messages", session),
+    failed: true,
+  };
+}

@@ -1,0 +1,175 @@
+import {
+  clip,
+  dig,
+  isRecord,
+  items,
+  members,
+  objects,
+  show,
+  type JsonRecord,
+} from "../../transcript/json.js";
+import { LIST_METHODS, META } from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
+import { counted } from "./story.js";
+
+const NAMES_SHOWN = 8;
+
+/** A peer's value as words: a string as it is, anything else as JSON. */
+export function words(value: unknown): string {
+  if (value === undefined) return "";
+  return typeof value === "string" ? clip(value) : show(value);
+}
+
+function joined(parts: unknown[], between = " "): string {
+  return parts.map(words).filter(Boolean).join(between);
+}
+
+/** The task that a result hands back. The early form nests it, and makes one only when asked to. */
+export function taskMade(
+  request: RecordedMessage | undefined,
+  result: unknown,
+): JsonRecord | undefined {
+  const nested = request?.params.task && dig(result, "task");
+  const made = dig(result, "resultType") === "task" ? result : nested;
+  return isRecord(made) ? made : undefined;
+}
+
+/** The first few of some names. */
+export function someOf(names: unknown[]): string {
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
+  return joined(names.slice(0, NAMES_SHOWN), ", ") + more;
+}
+
+function content(blocks: unknown): string {
+  const parts = objects([blocks].flat()).slice(0, NAMES_SHOWN);
+  return joined(
+    parts.map((block) => {
+      const named = block.uri ?? dig(block, "resource", "uri") ?? block.name ?? block.mimeType;
+      return block.text ?? `[${joined([block.type ?? "bytes", named])}]`;
+    }),
+  );
+}
+
+function questions(requests: unknown): string {
+  const asked = members(requests).map(([, request]) => {
+    const method = words(dig(request, "method"));
+    return joined([method, sentGist(method, dig(request, "params"))], ": ");
+  });
+  return someOf(asked);
+}
+
+function answer(result: unknown): string {
+  if (!isRecord(result)) return words(result);
+  if (result.roots) return someOf(objects(result.roots).map(({ uri }) => uri));
+  return result.action ? joined([result.action, result.content]) : content(result.content);
+}
+
+function answers(responses: unknown): string {
+  return someOf(members(responses).map(([key, result]) => `${key}: ${answer(result)}`));
+}
+
+function task(state: JsonRecord): string {
+  const detail =
+    questions(state.inputRequests) ||
+    content(dig(state, "result", "content")) ||
+    (dig(state, "error", "message") ?? state.statusMessage);
+  return joined([state.status, detail], ": ");
+}
+
+function filter(notifications: unknown): string {
+  return someOf(
+    members(notifications).flatMap(([name, value]) => (value === true ? [name] : items(value))),
+  );
+}
+
+function withoutMeta(value: JsonRecord): string {
+  const { _meta, resultType, ...rest } = value;
+  return Object.keys(rest).length > 0 ? show(rest) : "";
+}
+
+function sentGist(method: string, params: unknown): string {
+  if (!isRecord(params)) return "";
+  switch (method) {
+    case "initialize":
+      return joined(["proposes", params.protocolVersion]);
+    case "server/discover":
+      return joined(["proposes", dig(params, "_meta", META.version) ?? "nothing"]);
+    case "tools/call":
+    case "prompts/get":
+    case "resources/read":
+    case "tasks/update": {
+      const subject = params.name ?? params.uri ?? params.taskId;
+      const given = members(params.arguments).length > 0 ? params.arguments : undefined;
+      const answered = answers(params.inputResponses);
+      return joined([subject, answered ? `with ${answered}` : given]);
+    }
+    case "completion/complete":
+      return `${words(dig(params, "argument", "name"))}: ${show(dig(params, "argument", "value"))}`;
+    case "elicitation/create":
+      return joined([params.message, params.url]);
+    case "sampling/createMessage":
+      return content(objects(params.messages).at(-1)?.content);
+    case "subscriptions/listen":
+    case "notifications/subscriptions/acknowledged":
+      return filter(params.notifications);
+    case "notifications/progress":
+      return joined([joined([params.progress, params.total], " of "), params.message], ": ");
+    case "notifications/cancelled":
+      return joined([`#${show(params.requestId)}`, params.reason], ": ");
+    case "notifications/message":
+      return joined([params.level, params.data], ": ");
+    case "notifications/tasks":
+    case "notifications/tasks/status":
+      return task(params);
+    default:
+      if (params.cursor !== undefined) return "the next page";
+      return words(params.uri ?? params.taskId ?? params.level) || withoutMeta(params);
+  }
+}
+
+function resultGist({ method, request }: RecordedMessage, result: JsonRecord): string {
+  if (result.resultType === "input_required") return questions(result.inputRequests);
+  const made = taskMade(request, result);
+  if (made) return joined([made.taskId, task(made)], " is ");
+  const list = LIST_METHODS.find((one) => one.method === method);
+  if (list) {
+    const names = objects(result[list.member]).map((item) => item[list.key]);
+    const count = counted(
+      names.length,
+      list.key === "uriTemplate" ? "template" : list.capability.slice(0, -1),
+    );
+    const more = result.nextCursor === undefined ? "" : ", with more to come";
+    return `${count}${more}${names.length > 0 ? ": " : ""}${someOf(names)}`;
+  }
+  switch (method) {
+    case "initialize":
+      return joined(["picks", result.protocolVersion]);
+    case "server/discover":
+      return `speaks ${someOf(items(result.supportedVersions))}`;
+    case "tools/call":
+    case "tasks/result":
+      return content(result.content) || words(result.structuredContent);
+    case "resources/read":
+      return content(result.contents);
+    case "prompts/get":
+      return content(objects(result.messages).map((message) => message.content));
+    case "completion/complete":
+      return someOf(items(dig(result, "completion", "values"))) || "no suggestions";
+    case "elicitation/create":
+    case "sampling/createMessage":
+    case "roots/list":
+      return answer(result);
+    case "tasks/get":
+      return task(result);
+    default:
+      return withoutMeta(result);
+  }
+}
+
+/** The part of a message that matters, in a few words. */
+export function gistOf(message: RecordedMessage): string {
+  const { kind, method, params, body } = message;
+  if (kind !== "response") return clip(sentGist(method, params), 200);
+  if (body.error !== undefined) return words(dig(body, "error", "message") ?? body.error);
+  return clip(isRecord(body.result) ? resultGist(message, body.result) : words(body.result), 200);
+}

@@ -1,0 +1,150 @@
+// What a transport shows besides messages.
+import type { SectionName } from "../../conformance/rules/sections.js";
+import type { Entry, EntryOf, Flaw, TransportName } from "../../transcript/format.js";
+import { clip } from "../../transcript/json.js";
+import type { RecordedExchange } from "../../transcript/types.js";
+import { specFor } from "./links.js";
+import { PREDATES_DISCOVERY, STATUSES } from "./meanings.js";
+import type { Told } from "./messages.js";
+import { duration, type Head } from "./story.js";
+
+/** Each transport's name, and how it carries messages. */
+export const TRANSPORTS: Readonly<Record<TransportName, [name: string, meaning: string]>> = {
+  stdio: ["stdio", "The client starts the server, and they trade lines of JSON over its pipes."],
+  http: ["Streamable HTTP", "Each message is a POST, answered with JSON or a stream of events."],
+  sse: ["HTTP+SSE", "The client posts its messages, and hears the server on one long stream."],
+  other: ["", "The messages were recorded without their transport."],
+};
+
+const FLAWS: Readonly<Record<Flaw, string>> = {
+  encoding: "Some of these bytes are not UTF-8.",
+  unterminated: "The output stopped in the middle of a line.",
+  oversize: "A message was too large to record, and is missing here.",
+  flood: "There was more output than the recorder keeps.",
+};
+
+/** The signals with which a host or a user ends a process. Any other is a crash. */
+const ASKED_TO_END = /^SIG(TERM|INT|HUP)$/;
+
+/** The head of an HTTP request or response. */
+export function headOf(entry: EntryOf<"request" | "response">): Head {
+  const line = entry.kind === "request" ? `${entry.method} ${entry.url}` : `HTTP ${entry.status}`;
+  return { line, headers: entry.headers };
+}
+
+function requestMeaning({ request: { method, headers }, session }: RecordedExchange): string {
+  if (method !== "GET" && method !== "DELETE") return "An HTTP request that carries no message.";
+  if (session.stateless) return "The stateless era has no use for this HTTP method.";
+  if (method === "DELETE") return "The client ends its session, so that the server can forget it.";
+  if (headers["last-event-id"])
+    return "The client resumes a broken stream after the last event it saw.";
+  return session.connection.transport === "sse"
+    ? "The client opens the stream on which it will hear all that the server says."
+    : "The client opens a stream for what the server says of its own accord.";
+}
+
+function sectionFor(method: string): SectionName {
+  return method === "DELETE" ? "httpSessions" : method === "GET" ? "httpListening" : "httpSending";
+}
+
+/** Tells an HTTP request without a body. */
+export function tellRequest(exchange: RecordedExchange): Told {
+  const { method, url } = exchange.request;
+  return {
+    kind: "http",
+    from: "client",
+    topic: "transport",
+    title: clip(method),
+    gist: clip(URL.parse(url)?.pathname ?? url),
+    meaning: requestMeaning(exchange),
+    spec: specFor(sectionFor(method), exchange.session),
+  };
+}
+
+/** Tells an HTTP response that brings no message. */
+export function tellResponse(
+  { status, headers }: EntryOf<"response">,
+  exchange: RecordedExchange,
+): Told {
+  const { method } = exchange.request;
+  const fine = method === "GET" ? "The stream is open." : "The server has done as it was asked.";
+  const failure =
+    status >= 500 || status === 408
+      ? "The server or a proxy failed; the request may or may not have taken effect."
+      : "The request was not served.";
+  const other = status < 400 ? "The server sends the client elsewhere." : failure;
+  const repeats = status === 307 || status === 308;
+  const probe = exchange.body?.messages[0]?.method === "server/discover" && status === 400;
+  return {
+    kind: "http",
+    from: "server",
+    topic: "transport",
+    title: `HTTP ${status}`,
+    gist: clip(headers["www-authenticate"] ?? headers.location ?? ""),
+    meaning: probe ? PREDATES_DISCOVERY : (STATUSES.get(status) ?? (status < 300 ? fine : other)),
+    spec: specFor(status === 401 ? "authorization" : sectionFor(method), exchange.session),
+    failed: status >= 300 && !repeats && !probe && (status !== 405 || method === "POST"),
+  };
+}
+
+function remark(title: string, gist: string, meaning: string, more?: Partial<Told>): Told {
+  return { kind: "remark", topic: "transport", title, gist: clip(gist, 300), meaning, ...more };
+}
+
+/** Whether an exchange carried a request and ended without its answer. */
+export function wasCutShort({ body }: RecordedExchange): boolean {
+  return Boolean(body?.messages.some(({ kind, response }) => kind === "request" && !response));
+}
+
+function tellEnd({ from, error }: EntryOf<"end">, exchange?: RecordedExchange): Told | undefined {
+  if (error !== undefined) {
+    const more = { from, failed: true, text: error };
+    return remark("connection fails", error, "Nothing more can come this way.", more);
+  }
+  if (!exchange) {
+    const meaning = "Closing the server's input is how a client asks it to exit.";
+    return from === "client" ? remark("closes the pipe", "", meaning, { from }) : undefined;
+  }
+  if (from === "server" || !wasCutShort(exchange)) return undefined;
+  const meaning = exchange.session.stateless
+    ? "Closing a request's stream cancels the request."
+    : "The client stops reading this stream, which by itself cancels nothing.";
+  const spec = specFor("cancellation", exchange.session);
+  return remark("hangs up", exchange.body?.messages[0]?.method ?? "", meaning, { from, spec });
+}
+
+/** Tells any other entry, unless it is too slight to mention. */
+export function tellHappening(entry: Entry, exchange?: RecordedExchange): Told | undefined {
+  const from = "from" in entry ? entry.from : undefined;
+  switch (entry.kind) {
+    case "open": {
+      const [name, meaning] = TRANSPORTS[entry.transport];
+      return remark(name ? `connects over ${name}` : "connects", entry.target ?? "", meaning);
+    }
+    case "end":
+      return tellEnd(entry, exchange);
+    case "exit": {
+      const how = entry.signal ? `on ${entry.signal}` : `with code ${entry.code}`;
+      const failed = entry.signal ? !ASKED_TO_END.test(entry.signal) : Boolean(entry.code);
+      return remark("exits", how, "The process has ended.", { from, failed });
+    }
+    case "stderr": {
+      const meaning = "A line of the process's own log, which is no part of the protocol.";
+      return remark("stderr", entry.text, meaning, { from, topic: "stderr", text: entry.text });
+    }
+    case "event": {
+      const meaning = "The server says where the client must post its messages.";
+      if (entry.event !== "endpoint" || !exchange) return undefined;
+      const spec = specFor("httpSse", exchange.session);
+      return remark("endpoint", entry.data ?? "", meaning, { kind: "http", from: "server", spec });
+    }
+    case "flaw":
+      return remark(`${entry.flaw} output`, "", FLAWS[entry.flaw], { from, failed: true });
+    case "timeout":
+      return remark("silence", duration(entry.ms), "The recorder stopped waiting.", { from });
+    case "note":
+      return remark("note", entry.text, "A remark by the recorder.", { text: entry.text });
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,112 @@
+import { storeCall } from "../cluster/records.js";
+import { RpcError } from "../jsonrpc/errors.js";
+import { McpCode } from "../protocol/methods.js";
+import type { Middleware } from "../session/server/middleware.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import { validateOptionNames } from "../util/options.js";
+
+function isNames(value: unknown): boolean {
+  return Array.isArray(value) && value.every((name) => typeof name === "string");
+}
+
+/** How many requests a caller may make. */
+export interface RateLimitOptions {
+  limit: number;
+  windowMs: number;
+  /** The methods that count. The default is `tools/call`. */
+  methods?: readonly string[];
+}
+
+/** Limits each principal, over all instances that share a store. Callers without one share a count. */
+export function rateLimit({
+  limit,
+  windowMs,
+  methods = ["tools/call"],
+  ...others
+}: RateLimitOptions): Middleware {
+  validateOptionNames("rateLimit", others, ["limit", "windowMs", "methods"]);
+  if (!isNames(methods) || methods.length === 0) {
+    throw new TypeError('rateLimit takes methods as a list, such as ["tools/call"].');
+  }
+  if (!Number.isInteger(limit) || !Number.isInteger(windowMs) || limit < 1 || windowMs < 1) {
+    throw new RangeError("rateLimit needs a whole limit and windowMs, each 1 or more.");
+  }
+  return async ({ method, context, store }, next) => {
+    if (!methods.includes(method)) return next();
+    const key = `rate:${JSON.stringify([limit, windowMs, methods, context.principal?.id])}`;
+    const { count, remainingMs } = await storeCall(store.increment(key, windowMs));
+    if (count <= limit) return next();
+    throw new RpcError(
+      McpCode.LimitReached,
+      `The rate limit of ${limit} requests in ${windowMs} ms is reached. Try again in ${remainingMs} ms.`,
+      { retryAfterMs: remainingMs },
+    );
+  };
+}
+
+/** What happened in one `tools/call` request. */
+export interface AuditRecord {
+  version: 1;
+  time: string;
+  principal: string | undefined;
+  tool: string;
+  arguments: unknown;
+  outcome: "ok" | "tool_error" | "error" | "cancelled" | "input_required" | "task";
+  durationMs: number;
+}
+
+/** Where audit records go, and what they leave out. */
+export interface AuditOptions {
+  /** The call is answered once this has finished, and fails if this does. */
+  write: (record: AuditRecord) => unknown;
+  /** Names of fields whose values are replaced, at any depth. Case, `-` and `_` do not matter. */
+  redact?: readonly string[];
+}
+
+function outcomeOf({ resultType, isError }: JsonObject): AuditRecord["outcome"] {
+  if (resultType === "input_required" || resultType === "task") return resultType;
+  return isError ? "tool_error" : "ok";
+}
+
+/** Writes one record for each tool call. Results and error messages are not recorded. */
+export function audit({ write, redact = [], ...others }: AuditOptions): Middleware {
+  validateOptionNames("audit", others, ["write", "redact"]);
+  if (typeof write !== "function" || !isNames(redact)) {
+    throw new TypeError('audit needs a write function, and redact must be a list: ["password"].');
+  }
+  const folded = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
+  const secret = new Set(redact.map(folded));
+  const redacted = (value: unknown): unknown => {
+    // Records are written with JSON.stringify, which throws on a bigint.
+    if (typeof value === "bigint") return String(value);
+    if (Array.isArray(value)) return value.map(redacted);
+    if (!isObject(value)) return value;
+    const fields = Object.entries(value);
+    return Object.fromEntries(
+      fields.map(([name, one]) => [name, secret.has(folded(name)) ? "[redacted]" : redacted(one)]),
+    );
+  };
+  return async ({ method, params, context }, next) => {
+    if (method !== "tools/call") return next();
+    const started = Date.now();
+    const given = params.arguments ?? {};
+    // Arguments sent as a string of JSON have no fields to redact, but hold the same secrets.
+    const args = isObject(given) ? redacted(given) : "[not an object]";
+    let outcome: AuditRecord["outcome"] = "error";
+    try {
+      const result = await next();
+      outcome = outcomeOf(result);
+      return result;
+    } finally {
+      await write({
+        version: 1,
+        time: new Date(started).toISOString(),
+        principal: context.principal?.id,
+        tool: typeof params.name === "string" ? params.name : "",
+        arguments: args,
+        outcome: context.signal.aborted && outcome !== "tool_error" ? "cancelled" : outcome,
+        durationMs: Date.now() - started,
+      });
+    }
+  };
+}

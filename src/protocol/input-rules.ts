@@ -1,0 +1,49 @@
+// What the spec asks of a question beyond its shape: a flat form, and tool uses that have their results.
+import { isObject, type JsonObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
+import { fieldsOf, type SampleParams, type SamplingContent } from "./input-requests.js";
+import type { JsonSchema } from "./types.js";
+
+const PRIMITIVES: unknown[] = ["string", "number", "integer", "boolean"];
+
+function isChoiceOfStrings(items: unknown): boolean {
+  if (!isObject(items)) return false;
+  const titled = Array.isArray(items.anyOf) && items.anyOf.map((one) => Object(one).const);
+  const choices = titled || items.enum;
+  return Array.isArray(choices) && choices.every((choice) => typeof choice === "string");
+}
+
+/** What keeps a schema from being a form, if anything does. */
+export function formProblem(form: JsonSchema): string | undefined {
+  const rule = `must be an object whose fields each have a type: ${PRIMITIVES.join(", ")}, or array with an enum of strings as its items`;
+  if (form.type !== "object") return rule;
+  const nested = fieldsOf(form).find(([, { type, items }]) =>
+    type === "array" ? !isChoiceOfStrings(items) : !PRIMITIVES.includes(type),
+  );
+  return nested && `${rule}, unlike ${quote(nested[0])}`;
+}
+
+/** What a filled-in form holds that no form can, if anything. */
+export function contentProblem(content: JsonObject): string | undefined {
+  const isFlat = (value: unknown): boolean =>
+    Array.isArray(value) ? value.every((item) => typeof item === "string") : !isObject(value);
+  const name = Object.keys(content).find((key) => !isFlat(content[key]));
+  return name && `${quote(name)} must be text, a number, a boolean or a list of texts.`;
+}
+
+/** What is wrong with the tool uses and results in a conversation, if anything. */
+export function toolUseProblem({ messages }: SampleParams): string | undefined {
+  let open = new Set<string>();
+  for (const [at, { role, content }] of messages.entries()) {
+    const blocks: SamplingContent[] = [content].flat();
+    const results = blocks.filter((block) => block.type === "tool_result");
+    if (results.length > 0 && (role !== "user" || results.length < blocks.length))
+      return `message ${at} has a tool_result, so it must be the user's and hold nothing else`;
+    const stray = results.find(({ toolUseId }) => !open.delete(toolUseId));
+    if (stray) return `the tool_result ${quote(stray.toolUseId)} answers no tool_use before it`;
+    if (open.size > 0) break;
+    open = new Set(blocks.flatMap((block) => (block.type === "tool_use" ? block.id : [])));
+  }
+  if (open.size === 0) return undefined;
+  return `the tool_use ${quote([...open][0])} has no tool_result in the message after it`;
+}

@@ -1,0 +1,172 @@
+// The default validator. This file, and ajv with it, is loaded once the first list has been
+// answered, or when the first value is checked. It is given schemas in their normal form.
+import { Ajv2020, type ErrorObject, type ValidateFunction } from "ajv/dist/2020.js";
+import { valueBytes } from "../util/budget.js";
+import { isLargeNumber, isObject, pathTo } from "../util/json/values.js";
+import { printableLine, quote, suggest } from "../util/text.js";
+import { withinTimeLimit } from "../util/time-limit.js";
+import { KEYWORDS, originals } from "./ajv-keywords.js";
+import type { Check, SchemaUse } from "./check.js";
+import { compileDefaults, fillIn, type Compiler } from "./defaults.js";
+import { normalize, type NormalSchema, type Subschema } from "./normalize.js";
+import type { Pattern } from "./pattern.js";
+import { isBigint, withNumbers } from "./values.js";
+
+const PROBLEMS_SHOWN = 5;
+const CHOICES_SHOWN = 30;
+/** Listing every problem costs memory for each, so larger values get only their first. */
+const FULL_REPORT_BYTES = 65_536;
+/** A few references can stand for billions of subschemas. Past this many, a check has a time limit. */
+const QUICK_SUBSCHEMAS = 2000;
+
+type Patterns = ReadonlyMap<string, Pattern>;
+
+/** An instance for each schema, so that a dropped check is freed. */
+function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolean) {
+  // ajv tells patterns apart by their text.
+  const regExp = (source: string): Pattern & object =>
+    Object.assign({ toString: () => source }, patterns.get(source));
+  const ajv = new Ajv2020({
+    strict: false,
+    meta: false,
+    validateSchema: false,
+    validateFormats: false,
+    ownProperties: true,
+    inlineRefs: false,
+    logger: false,
+    verbose: true,
+    code: { optimize: false, regExp: Object.assign(regExp, { code: "" }) },
+    allErrors,
+  });
+  ajv.removeKeyword("format");
+  for (const definition of KEYWORDS)
+    ajv.removeKeyword(definition.keyword as string).addKeyword(definition);
+  for (const [name, schema] of normal.named) ajv.addSchema(schema, name);
+  return (schema: Subschema): ValidateFunction => {
+    try {
+      return ajv.compile(schema);
+    } catch (cause) {
+      if (!(cause instanceof EvalError)) throw cause;
+      throw new Error("This runtime forbids the code that ajv generates. Pass a validator.", {
+        cause,
+      });
+    }
+  };
+}
+
+function passes(validate: ValidateFunction, value: unknown): boolean {
+  if (!pathTo(value, isBigint)) return validate(value);
+  // The keywords find a bigint through what holds it, so the value itself gets a holder too.
+  const parentData = withNumbers([value], originals) as unknown[];
+  const [data] = parentData;
+  const place = { instancePath: "", rootData: parentData, dynamicAnchors: {} };
+  return validate(data, { ...place, parentData, parentDataProperty: 0 });
+}
+
+function listed(choices: unknown[]): string {
+  const more = choices.length > CHOICES_SHOWN ? ", …" : "";
+  return choices.slice(0, CHOICES_SHOWN).map(quote).join(", ") + more;
+}
+
+function describe({
+  instancePath,
+  keyword,
+  params,
+  message,
+  schema,
+  data,
+  parentSchema,
+}: ErrorObject): string {
+  const steps = instancePath
+    .split("/")
+    .slice(1)
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+  const field = (...more: string[]): string => quote([...steps, ...more].join("."));
+  const subject = steps.length > 0 ? field() : "The value";
+  // A number of this size may stand in for a bigint, whose digits it would misquote.
+  const given = `, not ${isLargeNumber(data) ? "this large number" : quote(data)}`;
+  switch (keyword) {
+    case "required":
+      return `${field(params.missingProperty)} is required.`;
+    case "additionalProperties":
+    case "unevaluatedProperties": {
+      const name: string = params.additionalProperty ?? params.unevaluatedProperty;
+      const known = Object.keys(isObject(parentSchema?.properties) ? parentSchema.properties : {});
+      const allowed = known.length > 0 ? ` Allowed: ${listed(known)}.` : "";
+      return `${field(name)} is not a known field.${allowed}${suggest(name, known)}`;
+    }
+    case "enum": {
+      const choices = schema as unknown[];
+      if (choices.length === 0) return `${subject} is not allowed.`;
+      return `${subject} must be one of ${listed(choices)}${given}.${suggest(data, choices)}`;
+    }
+    case "const":
+      return `${subject} must be ${quote(schema)}${given}.`;
+    case "type":
+      return `${subject} must be of type ${[params.type].flat().join(" or ")}${given}.`;
+    default:
+      return `${subject} ${printableLine(message ?? "is not valid")}.`;
+  }
+}
+
+function report(errors: ErrorObject[]): string {
+  // That a value fails `then` or `else` only repeats what is said of its fields.
+  const telling = errors.filter(({ keyword }) => keyword !== "if").slice(0, 4 * PROBLEMS_SHOWN);
+  const problems = [...new Set((telling.length > 0 ? telling : errors).map(describe))];
+  const more = problems.length > PROBLEMS_SHOWN ? " There are more problems." : "";
+  return problems.slice(0, PROBLEMS_SHOWN).join(" ") + more;
+}
+
+/** In Python and Rust, `\w` and `\d` also match beyond ASCII, so such a miss is no verdict. */
+function doubting(source: string, pattern: Pattern): Pattern {
+  if (!/\\[wdb]/.test(source)) return pattern;
+  const test = (text: string): boolean => {
+    if (pattern.test(text)) return true;
+    if (!/[^\0-\x7f]/.test(text)) return false;
+    throw new Error(
+      `the pattern ${quote(source)} may be meant for letters and digits beyond ASCII`,
+    );
+  };
+  return { ...pattern, test };
+}
+
+async function compilePatterns(sources: ReadonlySet<string>, use: SchemaUse): Promise<Patterns> {
+  if (sources.size === 0) return new Map();
+  const { compilePattern } = await import("./pattern.js");
+  const compile = (source: string): Pattern =>
+    use === "peer" ? doubting(source, compilePattern(source)) : compilePattern(source);
+  return new Map([...sources].map((source) => [source, compile(source)]));
+}
+
+/** Compiles a schema into a check, which throws a `CheckLimitError` if it is stopped. */
+export async function compile(normal: NormalSchema, use: SchemaUse): Promise<Check> {
+  const patterns = await compilePatterns(normal.patterns, use);
+  const build = compilerFor(normal, patterns, false);
+  const compiler: Compiler = {
+    pattern: (source) => patterns.get(source) as Pattern,
+    test: (schema) => passes.bind(undefined, build(schema)),
+  };
+  const quick = build(normal.root);
+  const fill = use === "input" ? compileDefaults(normal, compiler) : undefined;
+  const mayBeSlow =
+    normal.size > QUICK_SUBSCHEMAS || [...patterns.values()].some((one) => one.backtracks);
+  const inTime = (value: unknown, judge: (value: unknown) => boolean): boolean =>
+    mayBeSlow ? withinTimeLimit(valueBytes(value), () => judge(value)) : judge(value);
+  const fits = (value: unknown): boolean => passes(quick, value);
+  const isValid = (value: unknown): boolean => (fill ? fillIn(value, fill, fits) : fits(value));
+  let thorough: ValidateFunction | undefined;
+  return (value) => {
+    if (inTime(value, isValid)) return undefined;
+    if (normal.size > QUICK_SUBSCHEMAS || valueBytes(value) > FULL_REPORT_BYTES)
+      return report(quick.errors ?? []);
+    const validate = (thorough ??= compilerFor(normal, patterns, true)(normal.root));
+    inTime(value, (one) => passes(validate, one));
+    return report(validate.errors ?? []);
+  };
+}
+
+/** Compiles a small schema, since the first compilation takes far longer than those after it. */
+export async function warmUp(): Promise<void> {
+  const schema = { type: "object", properties: { a: { type: "string" } }, required: ["a"] };
+  await compile(normalize(schema, "us"), "input");
+}

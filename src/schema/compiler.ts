@@ -1,0 +1,157 @@
+import { limitText, type Limits } from "../protocol/limits.js";
+import type { JsonSchema } from "../protocol/types.js";
+import { andThen, isPromise, unref, type MaybePromise } from "../util/async.js";
+import { BoundedMap } from "../util/bounded-map.js";
+import { parseJson } from "../util/json/parse.js";
+import { isPlainData, stringify } from "../util/json/stringify.js";
+import { exceedsBytes, isObject, pathTo } from "../util/json/values.js";
+import { CheckLimitError } from "../util/time-limit.js";
+import type { Check, SchemaUse } from "./check.js";
+import type { StandardSchema } from "./infer.js";
+import { nativePattern } from "./keywords.js";
+import { normalize, type NormalSchema } from "./normalize.js";
+import {
+  dropFlagged,
+  isLibrarySchema,
+  libraryCheck,
+  toJsonSchema,
+  type Parsed,
+} from "./standard-schema.js";
+import { fitIntegers, isBigint, isInexact, withBigints, withNumbers } from "./values.js";
+
+/**
+ * Turns a JSON Schema into a check. The default is ajv; pass another where code generation is
+ * forbidden. With `fillDefaults`, the check should write missing defaults into the value.
+ */
+export type Validator = (
+  schema: JsonSchema,
+  options: { fillDefaults: boolean },
+) => MaybePromise<Check>;
+
+/** A schema, ready for use. */
+export interface SchemaParser {
+  json: JsonSchema;
+  normal: NormalSchema;
+  parse(value: unknown): MaybePromise<Parsed>;
+}
+
+const CACHED_CHARS = 4 * 1024 * 1024;
+/** Compiled code outweighs a short schema's text, so no more than 500 checks are kept. */
+const LEAST_CHARS = CACHED_CHARS / 500;
+
+function refuseLibrarySchema(value: unknown): unknown {
+  if (!isLibrarySchema(value)) return value;
+  throw new Error("a library's schema stands inside it. Give a whole schema: z.object({ … })");
+}
+
+/** Runs a user's validator, which knows no bigint and may write defaults into what it is given. */
+function runOwnCheck(check: Check, value: unknown): Parsed {
+  const readable = pathTo(value, isBigint) ? withNumbers(value, new WeakMap()) : value;
+  const problem = check(readable);
+  if (problem !== undefined) return { problem };
+  return { value: readable === value ? value : withBigints(readable, value) };
+}
+
+/** Makes parsers from schemas. Nothing is loaded or compiled until a value needs checking. */
+export class SchemaCompiler {
+  readonly #cache = new BoundedMap<string, MaybePromise<Check>>(CACHED_CHARS);
+  #needsAjv = false;
+
+  constructor(
+    private readonly limits: Limits,
+    private readonly validator?: Validator,
+  ) {}
+
+  /** Throws at once if the schema cannot be used. */
+  parser(schema: JsonSchema | StandardSchema, use: SchemaUse): SchemaParser {
+    if (use !== "peer" && isLibrarySchema(schema)) return this.#libraryParser(schema, use);
+    if (!isObject(schema)) throw new Error("it must be an object");
+    const { text, json, normal } = this.#read(schema, use);
+    if (use !== "peer") normal.patterns.forEach(nativePattern);
+    this.#needsAjv = !this.validator;
+    let ready: Check | undefined;
+    const run = (check: Check, value: unknown): Parsed => {
+      ready = check;
+      if (this.validator) return runOwnCheck(check, value);
+      const problem = check(value);
+      return problem === undefined ? { value } : { problem };
+    };
+    return parserOf(json, normal, use, (value) =>
+      ready
+        ? run(ready, value)
+        : andThen(this.#compile(text, normal, use), (one) => run(one, value)),
+    );
+  }
+
+  /** Loads ajv soon, if a schema will need it, so that the first call does not wait for that. */
+  preload(): void {
+    if (!this.#needsAjv) return;
+    this.#needsAjv = false;
+    // If loading fails, it fails again for the first call, which reports it.
+    unref(setTimeout(() => import("./ajv.js").then((ajv) => ajv.warmUp()).catch(() => {}), 1));
+  }
+
+  #libraryParser(schema: StandardSchema, use: "input" | "output"): SchemaParser {
+    const converted = toJsonSchema(schema, use);
+    const { json, normal } = this.#read(converted.json, use);
+    dropFlagged(json, converted.flagged);
+    return parserOf(json, normal, use, libraryCheck(schema, use, normal, converted.flagged));
+  }
+
+  /** Takes a copy, so that what is listed stays what is checked. */
+  #read(
+    schema: JsonSchema,
+    use: SchemaUse,
+  ): Pick<SchemaParser, "json" | "normal"> & { text: string } {
+    const text = stringify(schema, isPlainData(schema) ? {} : { replace: refuseLibrarySchema });
+    if (exceedsBytes(text, this.limits.schemaBytes)) {
+      throw new Error(`it is larger than ${limitText(this.limits, "schemaBytes")}`);
+    }
+    const json = parseJson(text) as JsonSchema;
+    return { text, json, normal: normalize(json, use === "peer" ? "peer" : "us") };
+  }
+
+  /** Equal schemas share one check, however often they are listed. */
+  #compile(text: string, normal: NormalSchema, use: SchemaUse): MaybePromise<Check> {
+    const key = use + text;
+    const cached = this.#cache.get(key);
+    if (cached) return cached;
+    const options = { fillDefaults: use === "input" };
+    const check = this.validator
+      ? this.validator(JSON.parse(text) as JsonSchema, options)
+      : import("./ajv.js").then((ajv) => ajv.compile(normal, use));
+    const weight = Math.max(key.length, LEAST_CHARS);
+    this.#cache.set(key, check, weight);
+    if (isPromise(check)) {
+      check.then(
+        (ready) => this.#cache.has(key) && this.#cache.set(key, ready, weight),
+        () => {},
+      );
+    }
+    return check;
+  }
+}
+
+function parserOf(
+  json: JsonSchema,
+  normal: NormalSchema,
+  use: SchemaUse,
+  check: SchemaParser["parse"],
+): SchemaParser {
+  const stopped = (error: unknown): Parsed => {
+    if (!(error instanceof CheckLimitError)) throw error;
+    return { problem: `The value was not found to fit its schema: ${error.message}.` };
+  };
+  const parse: SchemaParser["parse"] = (given) => {
+    if (use === "peer") return check(given);
+    const fitted = pathTo(given, isInexact) ? fitIntegers(normal, given) : undefined;
+    if (fitted?.problem !== undefined && use === "input") return { problem: fitted.problem };
+    try {
+      const parsed = check(fitted ? fitted.value : given);
+      return isPromise(parsed) ? parsed.then(undefined, stopped) : parsed;
+    } catch (error) {
+      return stopped(error);
+    }
+  };
+  return { json, normal, parse };
+}

@@ -1,0 +1,87 @@
+import type { JsonObject } from "../util/json/values.js";
+
+/** A schema from a library such as zod 4: a Standard Schema that can give its JSON Schema. */
+export interface StandardSchema<Output = unknown> {
+  readonly "~standard": {
+    readonly vendor?: string;
+    readonly validate: (value: unknown) => StandardResult<Output> | Promise<StandardResult<Output>>;
+    readonly jsonSchema: Record<
+      "input" | "output",
+      (options: { target: "draft-2020-12" }) => JsonObject
+    >;
+  };
+}
+
+type StandardResult<Output> =
+  | { readonly value: Output; readonly issues?: undefined }
+  | { readonly issues: readonly StandardIssue[] };
+
+/** One complaint of a Standard Schema. */
+export interface StandardIssue {
+  readonly message: string;
+  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+}
+
+/** One object type in place of an intersection, so that editors show it whole. */
+export type Flat<T> = { [Key in keyof T]: T[Key] };
+
+/** A default of null is filled in only where the schema allows null. */
+type HasDefault<Schema> = Schema extends { default: null }
+  ? null extends Infer<Schema>
+    ? true
+    : false
+  : Schema extends { default: unknown }
+    ? true
+    : false;
+
+/** Properties that a handler can count on: required ones, and those that a default fills in. */
+type Present<Schema, Properties> =
+  | (Schema extends { required: readonly (infer Name)[] } ? Name : never)
+  | {
+      [Key in keyof Properties]: HasDefault<Properties[Key]> extends true ? Key : never;
+    }[keyof Properties];
+
+type ObjectOf<Schema> = Schema extends { properties: infer P }
+  ? Flat<
+      { -readonly [Key in keyof P & Present<Schema, P>]: Infer<P[Key]> } & {
+        -readonly [Key in Exclude<keyof P, Present<Schema, P>>]?: Infer<P[Key]>;
+      }
+    >
+  : JsonObject;
+
+type OfType<Type, Schema> = Type extends "string"
+  ? string
+  : Type extends "number" | "integer"
+    ? Schema extends { format: "int64" | "uint64" }
+      ? number | bigint
+      : number
+    : Type extends "boolean"
+      ? boolean
+      : Type extends "null"
+        ? null
+        : Type extends "array"
+          ? (Schema extends { items: infer Item } ? Infer<Item> : unknown)[]
+          : Type extends "object"
+            ? ObjectOf<Schema>
+            : Schema extends { properties: unknown }
+              ? JsonObject
+              : unknown;
+
+/** The type of the values that a schema accepts; `unknown` where the schema is beyond this. */
+export type Infer<Schema> = Schema extends { nullable: true }
+  ? Described<Schema> | null
+  : Described<Schema>;
+
+type Described<Schema> =
+  Schema extends StandardSchema<infer Output>
+    ? Output
+    : Schema extends { const: infer Value }
+      ? Value
+      : Schema extends { enum: readonly (infer Value)[] }
+        ? Value
+        : Schema extends { type: infer Type }
+          ? OfType<Type extends readonly (infer One)[] ? One : Type, Schema>
+          : Schema extends
+                { anyOf: readonly (infer Option)[] } | { oneOf: readonly (infer Option)[] }
+            ? Infer<Option>
+            : unknown;

@@ -1,0 +1,73 @@
+import type { JsonSchema } from "../protocol/types.js";
+import { isObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
+
+const BY_NAME = new Set(
+  "properties patternProperties $defs definitions dependentSchemas dependencies".split(" "),
+);
+const DIRECT = new Set(
+  (
+    "items prefixItems additionalItems unevaluatedItems contains additionalProperties " +
+    "unevaluatedProperties propertyNames allOf anyOf oneOf not if then else contentSchema"
+  ).split(" "),
+);
+
+/** The schemas that stand directly in a schema. */
+export function subschemasOf(schema: JsonSchema): JsonSchema[] {
+  let found: unknown[] = [];
+  for (const keyword in schema) {
+    const value = schema[keyword];
+    if (DIRECT.has(keyword)) found = found.concat(value);
+    else if (BY_NAME.has(keyword) && isObject(value)) found = found.concat(Object.values(value));
+  }
+  return found.filter(isObject);
+}
+
+/** Visits a schema and all schemas in it. `path` is given while only `properties` led there. */
+export function visitSchemas(
+  schema: JsonSchema,
+  visit: (schema: JsonSchema, path: readonly string[] | undefined) => void,
+): void {
+  const enter = (node: unknown, path?: readonly string[]): void => {
+    if (!isObject(node)) return;
+    visit(node, path);
+    for (const keyword in node) {
+      const value = node[keyword];
+      if (BY_NAME.has(keyword) && isObject(value)) {
+        for (const name in value) {
+          enter(value[name], path && keyword === "properties" ? [...path, name] : undefined);
+        }
+      } else if (DIRECT.has(keyword)) {
+        for (const member of [value].flat()) enter(member);
+      }
+    }
+  };
+  enter(schema, []);
+}
+
+/** An argument that HTTP requests repeat in a header. */
+export interface HeaderParameter {
+  header: string;
+  path: readonly string[];
+}
+
+const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+const MIRRORABLE: unknown[] = ["string", "integer", "boolean"];
+
+/** The arguments that a tool's schema marks with `x-mcp-header`. Throws if a mark is not allowed. */
+export function headerParametersOf(inputSchema: JsonSchema): HeaderParameter[] {
+  const found = new Map<string, HeaderParameter>();
+  visitSchemas(inputSchema, ({ "x-mcp-header": name, type }, path) => {
+    if (name === undefined) return;
+    const refuse = (reason: string): Error => new Error(`x-mcp-header ${quote(name)} ${reason}`);
+    if (typeof name !== "string" || !TOKEN.test(name)) throw refuse("is not a valid header name");
+    if (!path?.length) throw refuse('must be on a property reached through "properties" alone');
+    const types = [type].flat().filter((one) => one !== "null");
+    if (types.length === 0 || !types.every((one) => MIRRORABLE.includes(one))) {
+      throw refuse("must be on a string, integer or boolean");
+    }
+    if (found.has(name.toLowerCase())) throw refuse("is used twice");
+    found.set(name.toLowerCase(), { header: `Mcp-Param-${name}`, path });
+  });
+  return [...found.values()];
+}

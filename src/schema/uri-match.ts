@@ -1,0 +1,199 @@
+// Recovers a template's variables from a URI. A regular expression could backtrack for ever on a
+// hostile URI, so a table is filled instead, in time proportional to the URI's length.
+import { textOf } from "../util/text.js";
+import type { Operator, Part, Variable } from "./uri-template.js";
+
+/** A matched variable. Only an exploded one (`{/path*}`) is a list or an object. */
+export type Value = string | string[] | Record<string, string>;
+
+/** A `joined` one may open with its separator: without `a`, `{?a}{&b}` expands to `&b=1`. */
+type Expression = Exclude<Part, string> & { joined?: true };
+
+function opensWith({ operator, joined }: Expression, mark: string | undefined): boolean {
+  return mark === operator.first || (joined === true && mark === operator.separator);
+}
+
+/** Gives each path segment a part of its own, and joins `{?a}{&b}` so that order does not matter. */
+export function matchableParts(parts: readonly Part[]): Part[] {
+  const result: (string | Expression)[] = [];
+  for (const part of parts) {
+    const previous = result.at(-1);
+    if (typeof part === "string") result.push(part);
+    else if (part.operator.first === "/" || part.operator.first === ".") {
+      result.push(...part.variables.map((variable) => ({ ...part, variables: [variable] })));
+    } else if (
+      typeof previous === "object" &&
+      part.operator.named &&
+      part.operator.first === previous.operator.separator
+    ) {
+      result[result.length - 1] = {
+        ...previous,
+        joined: true,
+        variables: [...previous.variables, ...part.variables],
+      };
+    } else result.push(part);
+  }
+  return result;
+}
+
+/**
+ * Which ASCII characters an expression may cover. Strictly, those that expansion writes; leniently,
+ * all but the URI's structure, since people type `users://ann@example.com` unescaped.
+ */
+function alphabet({ operator, variables }: Expression, strict: boolean): (code: number) => boolean {
+  if (operator.reserved) return () => true;
+  const explode = variables.some((variable) => variable.explode);
+  const own = explode || operator.named ? `=${operator.separator}` : "";
+  const structure = operator.separator === "&" ? "#" : "/?#";
+  return (code) => {
+    const mark = String.fromCharCode(code);
+    if (own.includes(mark)) return true;
+    if (mark === "." && operator.first === ".") return !strict;
+    return strict ? WRITTEN[code] === true : !structure.includes(mark);
+  };
+}
+
+const WRITTEN = Array.from({ length: 128 }, (_, code) =>
+  /[\w.~%,-]/.test(String.fromCharCode(code)),
+);
+
+/** The text that each part covers, or nothing if the parts cannot cover the URI. */
+function cut(parts: readonly Part[], uri: string, strict: boolean): string[] | undefined {
+  // fits[i][at]: the parts from i on can cover the URI from `at` to its end.
+  const fits = Array.from({ length: parts.length + 1 }, () => new Uint8Array(uri.length + 1));
+  fits[parts.length]![uri.length] = 1;
+  for (let index = parts.length - 1; index >= 0; index--) {
+    const [part, here, rest] = [parts[index]!, fits[index]!, fits[index + 1]!];
+    if (typeof part === "string") {
+      for (let at = 0; at <= uri.length; at++) {
+        if (rest[at + part.length] && uri.startsWith(part, at)) here[at] = 1;
+      }
+      continue;
+    }
+    const covers = alphabet(part, strict);
+    const { first } = part.operator;
+    let bodyFits = false;
+    for (let at = uri.length; at >= 0; at--) {
+      const opens = bodyFits && opensWith(part, uri[at]);
+      bodyFits = rest[at] === 1 || (bodyFits && covers(uri.charCodeAt(at)));
+      if (first === "" ? bodyFits : opens || rest[at]) here[at] = 1;
+    }
+  }
+  if (!fits[0]![0]) return undefined;
+
+  let at = 0;
+  return parts.map((part, index) => {
+    const start = at;
+    at =
+      typeof part === "string" ? at + part.length : endOf(part, parts[index + 1], fits[index + 1]!);
+    return uri.slice(start, at);
+  });
+
+  /** As far as possible, but leaving an optional `{.ext}` or `{?query}` its text if it has any. */
+  function endOf(part: Expression, next: Part | undefined, rest: Uint8Array): number {
+    if (part.operator.first !== "" && !opensWith(part, uri[at])) return at;
+    const covers = alphabet(part, strict);
+    const nextOpens = typeof next === "object" ? next.operator.first : "";
+    let longest = at;
+    let beforeNext: number | undefined;
+    for (let end = at + part.operator.first.length; end <= uri.length; end++) {
+      if (rest[end]) longest = end;
+      if (rest[end] && uri[end] === nextOpens) beforeNext = end;
+      if (!covers(uri.charCodeAt(end))) break;
+    }
+    return beforeNext ?? longest;
+  }
+}
+
+function splitPair(item: string): [string, string] {
+  const equals = item.includes("=") ? item.indexOf("=") : item.length;
+  return [decodeURIComponent(item.slice(0, equals)), decodeURIComponent(item.slice(equals + 1))];
+}
+
+function readNamed(variables: Variable[], items: string[]): [Variable, Value][] | undefined {
+  const lists = new Map(variables.map(({ name }) => [decodeURIComponent(name), [] as string[]]));
+  const others: [string, string][] = [];
+  for (const [name, value] of items.filter(Boolean).map(splitPair)) {
+    if (lists.has(name)) lists.get(name)?.push(value);
+    else others.push([name, value]);
+  }
+  const found: [Variable, Value][] = [];
+  for (const variable of variables) {
+    const list = lists.get(decodeURIComponent(variable.name)) ?? [];
+    if (list.length > 1 && !variable.explode) return undefined;
+    if (list[0] !== undefined) found.push([variable, variable.explode ? list : list[0]]);
+    else if (variable.explode && others.length > 0)
+      found.push([variable, Object.fromEntries(others.splice(0))]);
+  }
+  return others.length === 0 ? found : undefined;
+}
+
+function readPositional(
+  operator: Operator,
+  variables: Variable[],
+  items: string[],
+): [Variable, Value][] {
+  const exploded = variables.findIndex((variable) => variable.explode);
+  const takesSurplus = exploded === -1 ? variables.length - 1 : exploded;
+  const surplus = Math.max(0, items.length - variables.length);
+  return variables.slice(0, items.length).map((variable, index) => {
+    const own = items.splice(0, index === takesSurplus ? surplus + 1 : 1);
+    if (!variable.explode) return [variable, decodeURIComponent(own.join(operator.separator))];
+    const isObject = own.every((item) => item.includes("="));
+    return [
+      variable,
+      isObject ? Object.fromEntries(own.map(splitPair)) : own.map(decodeURIComponent),
+    ];
+  });
+}
+
+/** A list reads as an expression without `*` writes it, so that two uses of a variable compare. */
+function flat(value: Value): string {
+  return Array.isArray(value) ? value.join() : textOf(value);
+}
+
+function read(parts: readonly Part[], texts: string[]): Record<string, Value> | undefined {
+  const values = new Map<string, Value>();
+  const prefixes: [Variable, Value][] = [];
+  for (const [index, part] of parts.entries()) {
+    const text = texts[index] ?? "";
+    if (typeof part === "string" || (text === "" && part.operator.first !== "")) continue;
+    const { operator, variables } = part;
+    const items = text.slice(operator.first.length).split(operator.separator);
+    const found = operator.named
+      ? readNamed(variables, items)
+      : readPositional(operator, variables, items);
+    if (!found) return undefined;
+    for (const [variable, value] of found) {
+      if (variable.maxLength) prefixes.push([variable, value]);
+      else if (flat(values.get(variable.name) ?? value) !== flat(value)) return undefined;
+      else values.set(variable.name, value);
+    }
+  }
+  for (const [{ name, maxLength }, prefix] of prefixes) {
+    const whole = values.get(name) ?? prefix;
+    if ([...flat(whole)].slice(0, maxLength).join("") !== prefix) return undefined;
+    values.set(name, whole);
+  }
+  return Object.fromEntries(values);
+}
+
+/** The variables with which `matchableParts` expand to this URI, or nothing if there are none. */
+export function matchTemplate(
+  parts: readonly Part[],
+  given: string,
+): Record<string, Value> | undefined {
+  try {
+    // A template's literal text is held escaped, as expansion writes it.
+    const uri = given.replace(/[^!-~]+/g, encodeURIComponent);
+    if (typeof parts[0] === "string" && !uri.startsWith(parts[0])) return undefined;
+    const attempt = (strict: boolean): Record<string, Value> | undefined => {
+      const texts = cut(parts, uri, strict);
+      return texts && read(parts, texts);
+    };
+    return attempt(true) ?? attempt(false);
+  } catch {
+    // A percent sign that does not start valid UTF-8 is no expansion of anything.
+    return undefined;
+  }
+}

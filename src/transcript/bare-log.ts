@@ -1,0 +1,50 @@
+import { opposite, type Side } from "./format.js";
+import { dig, readJson, writeJson } from "./json.js";
+
+const FROM_SERVER =
+  /^(sampling\/|elicitation\/|roots\/list$|notifications\/(message|progress|resources|tools|prompts|subscriptions|elicitation|tasks))/;
+
+/** The first words of a log line that name its sender, as `MCP_DEBUG=1` and desktop hosts write them. */
+const SENDER = /\b(client|server) (?:→|->)|\bfrom (client|server)\b/i;
+const OPENING = /(?:\[\s*)?\{\s*"/;
+const TOKENS = /"(?:[^"\\]|\\.)*"?|[[\]{}]/g;
+
+/** The JSON in a line that has other text around it, with its sender if the line names one. */
+export function framedJson(row: string): { text: string; value: unknown; from?: Side } | undefined {
+  const start = row.search(OPENING);
+  if (start <= 0) return undefined;
+  const rest = row.slice(start);
+  let depth = 0;
+  for (const { 0: token, index } of rest.matchAll(TOKENS)) {
+    if (token === "{" || token === "[") depth++;
+    else if (!token.startsWith('"') && --depth === 0) {
+      const text = rest.slice(0, index + 1);
+      const [, before, after] = SENDER.exec(row.slice(0, start)) ?? [];
+      const from = (before ?? after)?.toLowerCase() as Side | undefined;
+      return { text, value: readJson(text), from };
+    }
+  }
+  return undefined;
+}
+
+/**
+ * A bare log does not say who sent each line. The method tells, and a response comes from the side
+ * that did not ask. A ping, a cancellation and an unknown method are taken to be the client's.
+ */
+export function senderGuesser(): (value: unknown) => Side {
+  const waiting = new Map<string, Side[]>();
+  const guess = (message: unknown): Side => {
+    const method = dig(message, "method");
+    const id = dig(message, "id");
+    const askers = waiting.get(writeJson(id)) ?? [];
+    // Both sides may have the same id open. The later request is nested, so it is answered first.
+    if (typeof method !== "string") return opposite(askers.pop() ?? "client");
+    const from = FROM_SERVER.test(method) ? "server" : "client";
+    if (id !== undefined) {
+      askers.push(from);
+      waiting.set(writeJson(id), askers);
+    }
+    return from;
+  };
+  return (value) => (Array.isArray(value) ? (value.map(guess)[0] ?? "client") : guess(value));
+}

@@ -1,0 +1,201 @@
+import { idKey, toMessage } from "./envelope.js";
+import { opposite, type Entry, type Transcript } from "./format.js";
+import { dig, items, readJson } from "./json.js";
+import { isInteger } from "./numbers.js";
+import { Pairing } from "./pairing.js";
+import { asRevision, HANDSHAKE, META, STATELESS } from "./revisions.js";
+import { startSession } from "./session.js";
+import { assignRevisions } from "./spoken.js";
+import type {
+  Frame,
+  Numbered,
+  PairedTranscript,
+  RecordedConnection,
+  RecordedExchange,
+  RecordedMessage,
+  RecordedSession,
+} from "./types.js";
+
+/** A connection while it is being read. */
+interface Reading {
+  connection: RecordedConnection;
+  current?: RecordedSession;
+  handshake?: RecordedSession;
+  stateless?: RecordedSession;
+  byId: Map<string, RecordedSession>;
+  exchanges: Map<number, RecordedExchange>;
+  /** The latest request of each side with each id. */
+  requests: Map<string, RecordedMessage>;
+}
+
+/** The session to which a client's frame or bodiless HTTP request belongs. */
+function sessionFor(reading: Reading, value: unknown, head?: Numbered<"request">): RecordedSession {
+  const meta = dig(value, "params", "_meta");
+  const header = head?.headers["mcp-protocol-version"];
+  const named = reading.byId.get(head?.headers["mcp-session-id"] ?? "");
+  const bringsTerms = [META.version, META.capabilities].some((key) => dig(meta, key) !== undefined);
+  if (dig(value, "method") === "initialize") {
+    if (!reading.handshake || reading.handshake.initialize) {
+      const { followsHandshake, initialize } = reading.handshake ?? {};
+      reading.handshake = startSession(reading.connection, false);
+      reading.handshake.followsHandshake = followsHandshake || initialize?.result !== undefined;
+    }
+    return reading.handshake;
+  }
+  if (named && !bringsTerms) return named;
+  const stateless =
+    bringsTerms ||
+    header === STATELESS ||
+    (!asRevision(header, HANDSHAKE) &&
+      (reading.current?.stateless ?? reading.connection.intended === STATELESS));
+  return stateless
+    ? (reading.stateless ??= startSession(reading.connection, true))
+    : (reading.handshake ??= startSession(reading.connection, false));
+}
+
+/** The bodies of HTTP requests, which decide where the head that precedes them belongs. */
+function requestBodies(entries: readonly Entry[]): Map<string, unknown> {
+  const bodies = new Map<string, unknown>();
+  for (const entry of entries) {
+    if (entry.kind !== "message" || entry.from !== "client" || entry.exchange === undefined)
+      continue;
+    bodies.set(`${entry.connection}/${entry.exchange}`, readJson(entry.text));
+  }
+  return bodies;
+}
+
+function toFrame(reading: Reading, entry: Numbered<"message">): Frame {
+  const { from, text, eventId } = entry;
+  const value = readJson(text);
+  const exchange = reading.exchanges.get(entry.exchange ?? NaN);
+  // With HTTP+SSE, one stream opened before the handshake carries all that the server says.
+  const own = reading.connection.transport === "sse" && from === "server" ? undefined : exchange;
+  const session =
+    own?.session ??
+    (from === "client" ? sessionFor(reading, value) : reading.current) ??
+    sessionFor(reading, undefined);
+  const frame: Frame = {
+    entry: entry.entry,
+    time: entry.time,
+    from,
+    text,
+    value,
+    messages: [],
+    session,
+    exchange,
+    eventId,
+    replies: [],
+  };
+  const elements = Array.isArray(value) || value === undefined ? items(value) : [value];
+  if (!isPassiveRecording(frame))
+    frame.messages = elements.map((element) => toMessage(element, frame));
+  if (from === "client") reading.current = session;
+  if (exchange && from === "client") exchange.body ??= frame;
+  else exchange?.frames.push(frame);
+  session.frames.push(frame);
+  for (const message of frame.messages) {
+    session.messages.push(message);
+    if (message.kind === "request") reading.requests.set(from + idKey(message.id), message);
+    if (message.method === "initialize" && from === "client") session.initialize ??= message;
+  }
+  return frame;
+}
+
+function takeResponse(
+  reading: Reading,
+  exchange: RecordedExchange,
+  head: Numbered<"response">,
+): void {
+  const { session, request } = exchange;
+  const id = head.headers["mcp-session-id"];
+  exchange.response = head;
+  if (id !== undefined && session.initialize?.frame.exchange === exchange) {
+    session.id = id;
+    reading.byId.set(id, session);
+  }
+  const namesSession = session.id !== undefined && request.headers["mcp-session-id"] === session.id;
+  if (request.method === "DELETE" && namesSession && head.status < 300) {
+    session.deleted ??= exchange;
+  }
+}
+
+function takeTimeout(
+  reading: Reading,
+  timeout: Numbered<"timeout">,
+  exchange?: RecordedExchange,
+): void {
+  const request = reading.requests.get(opposite(timeout.from) + idKey(timeout.id));
+  if (exchange) exchange.timeout ??= timeout;
+  else if (timeout.id === undefined) reading.connection.lingered ??= timeout;
+  else if (request) request.timeout ??= timeout;
+}
+
+/** Keeps the last line that names an error or, failing that, the last line. */
+function takeStderr(connection: RecordedConnection, line: string): void {
+  const names = (text = ""): boolean => /^[\w.]*(error|exception|panic)\b/i.test(text);
+  if (line.trim() && (names(line) || !names(connection.lastStderr))) connection.lastStderr = line;
+}
+
+/** Parses, pairs and sorts a transcript's messages, in time linear in their number. */
+export function pairTranscript({ entries }: Transcript): PairedTranscript {
+  const readings = new Map<number, Reading>();
+  const pairings = new Map<RecordedConnection | RecordedSession, Pairing>();
+  const bodies = requestBodies(entries);
+  const conversation: PairedTranscript = { sessions: [], spoken: new Set() };
+
+  for (const [number, recorded] of entries.entries()) {
+    const entry = { ...recorded, entry: number };
+    const reading: Reading = readings.get(entry.connection) ?? {
+      connection: { transport: "other", sessions: [], ended: {}, exits: {}, flaws: [] },
+      byId: new Map(),
+      exchanges: new Map(),
+      requests: new Map(),
+    };
+    readings.set(entry.connection, reading);
+    const { connection } = reading;
+    const exchange = "exchange" in entry ? reading.exchanges.get(entry.exchange ?? NaN) : undefined;
+
+    if (entry.kind === "open") {
+      connection.transport = entry.transport;
+      connection.intended = asRevision(entry.revision);
+      connection.scene = entry.scene;
+    } else if (entry.kind === "request") {
+      const body = bodies.get(`${entry.connection}/${entry.exchange}`);
+      const session = (reading.current = sessionFor(reading, body, entry));
+      const { time } = entry;
+      const opened = { entry: number, time, request: entry, session, frames: [], events: [] };
+      reading.exchanges.set(entry.exchange, opened);
+      session.exchanges.push(opened);
+    } else if (entry.kind === "message") {
+      const frame = toFrame(reading, entry);
+      const idSpace = connection.transport === "http" ? frame.session : connection;
+      const pairing = pairings.get(idSpace) ?? new Pairing();
+      pairings.set(idSpace, pairing);
+      if (!isPassiveRecording(frame)) pairing.add(frame);
+    } else if (entry.kind === "response" && exchange) takeResponse(reading, exchange, entry);
+    else if (entry.kind === "event" && exchange) {
+      exchange.events.push(entry);
+      // A proxy learns that it carries HTTP+SSE only when this event passes.
+      if (entry.event === "endpoint") connection.transport = "sse";
+    } else if (entry.kind === "end" && exchange) exchange.end ??= entry;
+    else if (entry.kind === "end") connection.ended[entry.from] ??= entry;
+    else if (entry.kind === "exit") connection.exits[entry.from] ??= entry;
+    else if (entry.kind === "timeout") takeTimeout(reading, entry, exchange);
+    else if (entry.kind === "flaw") connection.flaws.push(entry);
+    else if (entry.kind === "stderr") takeStderr(connection, entry.text);
+  }
+  conversation.sessions = [...readings.values()].flatMap(({ connection }) => connection.sessions);
+  assignRevisions(conversation);
+  return conversation;
+}
+
+/** Whether a frame is an HTTP body that makes no claim to be JSON-RPC, such as an error page. */
+export function isPassiveRecording({ exchange, from, session, value }: Frame): boolean {
+  if (from === "client" || !exchange?.response) return false;
+  const { status, headers } = exchange.response;
+  if (status < 300 && headers["content-type"]?.includes("text/event-stream")) return false;
+  const carriesMessages =
+    session.connection.transport === "http" && exchange.request.method === "POST" && status < 300;
+  const answers = dig(value, "id") !== undefined && isInteger(dig(value, "error", "code"));
+  return !carriesMessages && !answers && dig(value, "jsonrpc") === undefined;
+}

@@ -1,0 +1,120 @@
+import { idKey, isRecordedId } from "./envelope.js";
+import { opposite } from "./format.js";
+import { dig, isRecord, objects } from "./json.js";
+import type { Frame, RecordedMessage } from "./types.js";
+
+const DEFINES = new Map([
+  ["tools/list", { member: "tools", used: "tools/call" }],
+  ["prompts/list", { member: "prompts", used: "prompts/get" }],
+]);
+
+/** Requests that share an id, oldest first, and how many of them have been answered. */
+interface Queue {
+  requests: RecordedMessage[];
+  answered: number;
+}
+
+/** One side's frames that have no usable id, for which a response without one may be meant. */
+class Suspects {
+  readonly #malformed: Frame[] = [];
+  #next = 0;
+  #notification: Frame | undefined;
+
+  add(frame: Frame): void {
+    const [first] = frame.messages;
+    if (first?.kind === "response") return;
+    if (!first || first.flaw || Array.isArray(frame.value)) this.#malformed.push(frame);
+    else if (first.kind === "notification") this.#notification = frame;
+  }
+
+  /** The answer to a request suggests that what came before it was passed over in silence. */
+  clearUpTo(entry: number): void {
+    while ((this.#malformed[this.#next]?.entry ?? Infinity) <= entry) this.#next++;
+    if ((this.#notification?.entry ?? Infinity) <= entry) this.#notification = undefined;
+  }
+
+  take({ body }: RecordedMessage): Frame | undefined {
+    if (this.#next < this.#malformed.length) return this.#malformed[this.#next++];
+    const code = dig(body, "error", "code");
+    const last = this.#malformed.at(-1);
+    const overtaken = last?.replies.length === 0 ? last : undefined;
+    return code === -32700 || code === -32600
+      ? (overtaken ?? this.#notification)
+      : (this.#notification ?? overtaken);
+  }
+}
+
+/** Matches responses to requests within one id space: a pipe, or an HTTP session. */
+export class Pairing {
+  readonly #requests = new Map<string, Queue>();
+  readonly #suspects = { client: new Suspects(), server: new Suspects() };
+
+  /** Takes the next frame. */
+  add(frame: Frame): void {
+    this.#suspects[frame.from].add(frame);
+    for (const message of frame.messages) {
+      if (message.kind === "request") this.#request(message);
+      else if (message.kind === "response") this.#response(message);
+      else if (message.method === "notifications/cancelled") this.#cancellation(message);
+    }
+  }
+
+  #request(request: RecordedMessage): void {
+    const key = request.from + idKey(request.id);
+    const queue = this.#requests.get(key) ?? { requests: [], answered: 0 };
+    queue.requests.push(request);
+    this.#requests.set(key, queue);
+    const { name } = request.params;
+    if (typeof name === "string") {
+      request.definition = request.session.listed.get(`${request.method}:${name}`);
+    }
+  }
+
+  #cancellation(notice: RecordedMessage): void {
+    const request = this.#requests.get(notice.from + idKey(notice.params.requestId));
+    const target = request?.requests.at(-1);
+    if (target) target.cancelled ??= notice;
+    notice.request = target;
+  }
+
+  #response(response: RecordedMessage): void {
+    const asker = opposite(response.from);
+    const posted = asker === "client" ? response.frame.exchange?.body : undefined;
+    if (!isRecordedId(response.id)) {
+      // The refusal of a GET or a DELETE answers no message.
+      if (!posted && asker === "client" && (response.frame.exchange?.response?.status ?? 0) >= 300)
+        return;
+      (posted ?? this.#suspects[asker].take(response))?.replies.push(response);
+      return;
+    }
+    // Stateless HTTP clients reuse ids, so the request in the same exchange comes first.
+    const [own] = posted?.messages ?? [];
+    const request =
+      own?.kind === "request" && own.id === response.id
+        ? own
+        : this.#oldestOpen(asker + idKey(response.id));
+    if (!request) return;
+    this.#suspects[asker].clearUpTo(request.entry);
+    response.request = request;
+    response.method = request.method;
+    if (!request.response) settle(request, response);
+  }
+
+  #oldestOpen(key: string): RecordedMessage | undefined {
+    const queue = this.#requests.get(key);
+    while (queue?.requests[queue.answered]?.response) queue.answered++;
+    return queue?.requests[queue.answered] ?? queue?.requests.at(-1);
+  }
+}
+
+function settle(request: RecordedMessage, response: RecordedMessage): void {
+  const { result, error } = response.body;
+  request.response = response;
+  if (isRecord(error)) request.error = error;
+  else if (isRecord(result)) request.result = result;
+  const defines = DEFINES.get(request.method);
+  for (const definition of defines ? objects(request.result?.[defines.member]) : []) {
+    if (typeof definition.name !== "string") continue;
+    request.session.listed.set(`${defines?.used}:${definition.name}`, definition);
+  }
+}

@@ -1,0 +1,199 @@
+import { framedJson, senderGuesser } from "./bare-log.js";
+import {
+  TRANSCRIPT_VERSION,
+  type Entry,
+  type Side,
+  type Transcript,
+  type TranscriptHeader,
+} from "./format.js";
+import { dig, isRecord, readJson, show, type JsonRecord } from "./json.js";
+import { ENTRY_BYTES, entryBytes, heapShare, mebibytes, structureBytes } from "./memory.js";
+import { Redactor } from "./redaction.js";
+
+/** A line that could not be read as it stood. Lines count from 1. */
+export interface ReadWarning {
+  line: number;
+  message: string;
+}
+
+/** A transcript read from text. */
+export interface ReadTranscript extends Transcript {
+  /** The line of the text on which each entry stood. */
+  lines: number[];
+  warnings: ReadWarning[];
+  /** Whether the text was a bare log, with no times and with senders guessed. */
+  bare: boolean;
+}
+
+type Test = (value: unknown) => boolean;
+
+const string: Test = (value) => typeof value === "string";
+const number: Test = (value) => typeof value === "number";
+const among =
+  (...allowed: string[]): Test =>
+  (value) =>
+    allowed.some((one) => one === value);
+const optional =
+  (test: Test): Test =>
+  (value) =>
+    value === undefined || value === null || test(value);
+const from = among("client", "server");
+const headers: Test = (value) => isRecord(value) && Object.values(value).every(string);
+const [text, count] = [optional(string), optional(number)];
+
+const FIELDS = new Map<unknown, Record<string, Test>>([
+  [
+    "open",
+    {
+      transport: among("stdio", "http", "sse", "other"),
+      target: text,
+      revision: text,
+      scene: text,
+    },
+  ],
+  ["message", { from, text: string, exchange: count, eventId: text }],
+  ["request", { exchange: number, method: string, url: string, headers }],
+  ["response", { exchange: number, status: number, headers }],
+  ["event", { exchange: number, event: text, data: text, id: text, retry: count }],
+  ["end", { from, exchange: count, error: text }],
+  ["exit", { from, code: count, signal: text }],
+  ["stderr", { from, text: string }],
+  ["flaw", { from, flaw: among("encoding", "unterminated", "oversize", "flood"), exchange: count }],
+  ["timeout", { from, ms: number, exchange: count }],
+  ["note", { text: string }],
+]);
+
+/** Why a value is not an entry, or `undefined` if it is one. */
+function entryProblem(value: JsonRecord): string | undefined {
+  const fields = FIELDS.get(value.kind);
+  if (!fields) return `has the unknown kind ${show(value.kind)}`;
+  if (!number(value.time) || !number(value.connection)) return "lacks its time or connection";
+  const bad = Object.entries(fields).find(([name, test]) => !test(value[name]));
+  return bad && `has a missing or bad "${bad[0]}"`;
+}
+
+function readHeader(value: JsonRecord): TranscriptHeader {
+  const { version, started, source, subject } = value;
+  if (typeof version !== "number") {
+    throw new Error(
+      `This transcript's header has the version ${show(version)}, which is no number.`,
+    );
+  }
+  if (version > TRANSCRIPT_VERSION) {
+    throw new Error(
+      `This transcript has format version ${show(version)}, and this tenon reads up to version ` +
+        `${TRANSCRIPT_VERSION}. A newer tenon wrote it: upgrade mcp-tenon to read it.`,
+    );
+  }
+  return {
+    format: "tenon-transcript",
+    version,
+    ...(typeof started === "string" && { started }),
+    ...(typeof source === "string" && { source }),
+    ...((subject === "client" || subject === "server") && { subject }),
+  };
+}
+
+function looksLikeJsonRpc(value: unknown): boolean {
+  const first: unknown = Array.isArray(value) ? value[0] : value;
+  return isRecord(first) && ["jsonrpc", "method", "result", "error"].some((name) => name in first);
+}
+
+/** The rest of the heap is left for collecting garbage and for writing a report. */
+const HEAP_SHARE = 0.8;
+
+/** Refuses a transcript that would end the process for want of memory. */
+function vetMemory(bytes: number, most: number): void {
+  if (bytes <= most) return;
+  throw new RangeError(
+    `This transcript is too large: it needs more than the ${mebibytes(most)} of memory that are ` +
+      "at hand. Split it by lines, or give Node more with NODE_OPTIONS=--max-old-space-size=MIB.",
+  );
+}
+
+function countLines(content: string): number {
+  let count = 1;
+  for (let at = content.indexOf("\n"); at !== -1; at = content.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
+/**
+ * Reads a transcript, or a bare log with one JSON-RPC message a line. What cannot be read is left
+ * out with a warning. Throws if the format is newer than this code, if nothing can be read, or if
+ * it could not be judged in the memory that Node has.
+ */
+export function readTranscript(content: string): ReadTranscript {
+  const most = heapShare(HEAP_SHARE);
+  let bytes = content.length + countLines(content) * ENTRY_BYTES;
+  vetMemory(bytes, most);
+  const rows = content.split("\n");
+  const read: ReadTranscript = {
+    header: { format: "tenon-transcript", version: TRANSCRIPT_VERSION },
+    entries: [],
+    lines: [],
+    warnings: [],
+    bare: true,
+  };
+  const sender = senderGuesser();
+  const redactor = new Redactor();
+  let headed = false;
+
+  function logged(text: string, value: unknown, named?: Side): Entry {
+    const guessed = sender(value);
+    return {
+      time: 0,
+      connection: 1,
+      kind: "message",
+      from: named ?? guessed,
+      text: redactor.text(text),
+    };
+  }
+
+  /** Takes one row, or says why not. */
+  function take(row: string, isLast: boolean): Entry | string | undefined {
+    const value = readJson(row);
+    if (value === undefined) {
+      const framed = read.bare ? framedJson(row) : undefined;
+      if (framed && looksLikeJsonRpc(framed.value))
+        return logged(framed.text, framed.value, framed.from);
+      return isLast ? "is cut off" : "is not JSON";
+    }
+    if (isRecord(value) && dig(value, "format") === "tenon-transcript") {
+      if (headed) return "is a second header";
+      read.header = readHeader(value);
+      read.bare = false;
+      headed = true;
+      return undefined;
+    }
+    if (isRecord(value) && "kind" in value && !("jsonrpc" in value)) {
+      const problem = entryProblem(value);
+      if (problem) return problem;
+      read.bare = false;
+      return value as Entry;
+    }
+    if (!read.bare) return "is not a transcript entry";
+    if (!looksLikeJsonRpc(value)) return "is not a JSON-RPC message";
+    return logged(row, value);
+  }
+
+  for (const [index, untrimmed] of rows.entries()) {
+    // `trim` also drops a byte order mark and the CR of a CRLF.
+    const row = untrimmed.trim();
+    vetMemory(bytes + structureBytes(row), most);
+    const taken = row === "" ? undefined : take(row, index === rows.length - 1);
+    if (typeof taken === "string") {
+      read.warnings.push({ line: index + 1, message: `Line ${index + 1} ${taken}; skipped.` });
+    } else if (taken) {
+      vetMemory((bytes += entryBytes(taken) - ENTRY_BYTES), most);
+      read.entries.push(taken);
+      read.lines.push(index + 1);
+    }
+  }
+  if (!headed && read.entries.length === 0) {
+    const cause = content.includes("\0")
+      ? "It is binary or UTF-16: save it as UTF-8."
+      : "Expected JSON Lines: a transcript, or one JSON-RPC message a line.";
+    throw new Error(`No message could be read from this file. ${cause}`);
+  }
+  return read;
+}

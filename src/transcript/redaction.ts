@@ -1,0 +1,139 @@
+import type { Happening, RecordedHeaders } from "./format.js";
+import { MADE_UP } from "./made-up.js";
+import { SecretSet } from "./secret-set.js";
+
+/** What stands in a transcript where a credential was. */
+export const REDACTED = "[redacted]";
+
+const HINT =
+  "auth(?!or(?!i))|cookie|credential|key|passw|passphrase|secret|signature|token|(?<![a-z])(?:pat|pass|jwt)(?![a-z])";
+const SECRET_NAME = new RegExp(HINT, "i");
+/** A name such as `API_TOKEN` leaves no doubt. `AUTH_MODE` and `MAX_TOKENS` do. */
+const SURE_NAME =
+  /passw|passphrase|secret|(?:authorization|cookie|key|pat|pass|jwt|token|bearer|basic)$/i;
+/** A credential inside a longer value: `X-Api-Key: …`, `Password=…;`, `{"token":"…"}`. Not a port. */
+const INSIDE = new RegExp(
+  `(\\bBearer +|(?:${HINT})[\\w-]{0,40}["']?(?!:\\d+(?:/|$)) ?[:=] ?["']?(?:(?:Bearer|Basic|Token) +)?)([^\\s"';&]+)`,
+  "gi",
+);
+const USER_INFO = /:\/\/([^/@\s]+)@/g;
+const PUBLIC_HEADER = /^(www-authenticate$|access-control-|mcp-|keep-alive$)/;
+const FIELDS = "(?:access|refresh|id)_token|client_secret|password|api_?key";
+const SECRET_FIELD = new RegExp(`("(?:${FIELDS})"\\s*:\\s*")[^"\\\\]*(?:\\\\.[^"\\\\]*)*"`, "gi");
+// The same, in JSON that a text block carries as a string.
+const QUOTED_SECRET_FIELD = new RegExp(`(\\\\"(?:${FIELDS})\\\\": ?\\\\")[^"\\\\]*\\\\"`, "gi");
+/** A header that repeats such a field. */
+const MIRRORED_FIELD = new RegExp(`^mcp-param-(?:${FIELDS.replace(/_\??/g, "[-_]?")})$`);
+const URL_HEADER = /^(location|content-location|referer)$/;
+
+/** Hunting for a setting such as `required` or `10000000` would tear holes in messages. */
+function isSetting(name: string, value: string): boolean {
+  return !SURE_NAME.test(name.replace(/\W+$/, "")) && /^([a-z]+|\d+)$/i.test(value);
+}
+
+/** Takes credentials out of what is recorded, and remembers them in case a peer repeats one. */
+export class Redactor {
+  readonly #secrets = new SecretSet();
+
+  constructor(secrets: Iterable<string> = []) {
+    for (const secret of secrets) this.#hide(secret);
+  }
+
+  /** A copy that is safe to store. */
+  happening(happening: Happening): Happening {
+    switch (happening.kind) {
+      case "open":
+        return { ...happening, target: happening.target && this.url(happening.target) };
+      case "request":
+        return {
+          ...happening,
+          headers: this.#headers(happening.headers),
+          url: this.url(happening.url),
+        };
+      case "response":
+        return { ...happening, headers: this.#headers(happening.headers) };
+      case "event":
+        return { ...happening, data: happening.data && this.url(happening.data) };
+      case "end":
+        return { ...happening, error: happening.error && this.url(happening.error) };
+      case "message":
+      case "stderr":
+      case "note":
+        return { ...happening, text: this.text(happening.text) };
+      default:
+        return happening;
+    }
+  }
+
+  /** Text without the secrets seen so far, and without the values of password and token fields. */
+  text(text: string): string {
+    const safe = text
+      .replace(SECRET_FIELD, `$1${REDACTED}"`)
+      .replace(QUOTED_SECRET_FIELD, `$1${REDACTED}\\"`);
+    return this.#secrets.replace(safe, REDACTED);
+  }
+
+  /** A URL without its user information and secret query values. */
+  url(url: string): string {
+    const safe = url
+      .replace(USER_INFO, (_, user: string) => {
+        const hidden = this.#hide(user);
+        this.#hide(passwordIn(user));
+        return `://${hidden}@`;
+      })
+      .replace(/([?&][^=&?\s]+=)([^&#\s]*)/g, (whole, name: string, value: string) =>
+        SECRET_NAME.test(name) ? name + this.#hide(value, name) : whole,
+      );
+    return this.text(safe);
+  }
+
+  /** A command's words without the values of flags such as `--token`. */
+  words(words: readonly string[]): string[] {
+    return words.map((word, index) => {
+      const [, name = "", value = ""] = /^([\w-]+=)(.*)$/s.exec(word) ?? [];
+      if (SECRET_NAME.test(name)) return name + this.#hide(value, name);
+      const flag = words[index - 1] ?? "";
+      const isValue = /^--?[\w-]+$/.test(flag) && !word.startsWith("-");
+      if (isValue && SECRET_NAME.test(flag)) return this.#hide(word, flag);
+      return this.url(
+        word.replace(
+          INSIDE,
+          (_, label: string, secret: string) => label + this.#hide(secret, label),
+        ),
+      );
+    });
+  }
+
+  #headers(headers: RecordedHeaders): RecordedHeaders {
+    const safe = Object.entries(headers).map(([anyCase, value]) => {
+      const name = anyCase.toLowerCase();
+      if (URL_HEADER.test(name)) return [name, this.url(value)];
+      if (MIRRORED_FIELD.test(name)) return [name, REDACTED];
+      if (PUBLIC_HEADER.test(name) || !SECRET_NAME.test(name)) return [name, this.text(value)];
+      const scheme = name.endsWith("authorization") ? (/^\w+ +/.exec(value)?.[0] ?? "") : "";
+      return [name, scheme + this.#hide(value.slice(scheme.length))];
+    });
+    return Object.fromEntries(safe);
+  }
+
+  #hide(secret: string, name?: string): string {
+    if (secret === MADE_UP.token || secret === REDACTED) return secret;
+    if (!(name && isSetting(name, secret))) this.#secrets.add(secret);
+    return REDACTED;
+  }
+}
+
+function passwordIn(userInfo: string): string {
+  return userInfo.slice(userInfo.indexOf(":") + 1);
+}
+
+/** The credentials in variables or headers: whole values by their names, and parts of others. */
+export function secretsIn(named: Readonly<Record<string, string | undefined>> = {}): string[] {
+  return Object.entries(named).flatMap(([name, value = ""]) => [
+    ...(SECRET_NAME.test(name) && !isSetting(name, value) ? [value] : []),
+    ...[...value.matchAll(USER_INFO)].map(([, user = ""]) => passwordIn(user)),
+    ...[...value.matchAll(INSIDE)].flatMap(([, label = "", secret = ""]) =>
+      isSetting(label, secret) ? [] : secret,
+    ),
+  ]);
+}

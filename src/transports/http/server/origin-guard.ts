@@ -1,0 +1,99 @@
+// Keeps web pages out. DNS rebinding gives a page a foreign Host; a cross-site call, a foreign Origin.
+import { addHeaders, deny, type HttpExchange } from "../../../util/http/exchange.js";
+import { quote } from "../../../util/text.js";
+import type { HttpOptions } from "./options.js";
+
+const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\]|::1)$/i;
+const ADDRESS = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
+const HOST = /^([\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?$/;
+const EXPOSED = "Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-After";
+const ALLOWED =
+  "Accept, Authorization, Content-Type, Last-Event-ID, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
+
+/** Whether a host name or address is this machine's own. */
+export function isLoopback(name: string): boolean {
+  return LOOPBACK.test(name);
+}
+
+/** An option that holds a list. */
+export function readList(option: string, list: readonly string[] = []): readonly string[] {
+  if (Array.isArray(list) && list.every((entry) => typeof entry === "string")) return list;
+  throw new TypeError(`${option} takes a list of strings.`);
+}
+
+function readOrigin(origin: string): string {
+  if (origin === "*") return origin;
+  const url = URL.canParse(origin) ? new URL(origin) : undefined;
+  if (url?.host && !url.host.includes("*")) return `${url.protocol}//${url.host}`;
+  throw new TypeError(`allowedOrigins takes origins like "https://app.example", not "${origin}".`);
+}
+
+function readHost(host: string): string {
+  if (host === "*" || HOST.test(host.toLowerCase())) return host.toLowerCase();
+  throw new TypeError(`allowedHosts takes names like "mcp.example", not "${host}".`);
+}
+
+/** Checks `Host` and `Origin`, and speaks CORS to the origins that are named. */
+export class OriginGuard {
+  readonly #hosts: ReadonlySet<string>;
+  readonly #origins: ReadonlySet<string>;
+  #lastHost: string | undefined;
+
+  /** `byAddress` lets in a `Host` that is an IP address, which rebinding cannot produce. */
+  constructor(
+    { allowedHosts, allowedOrigins }: HttpOptions,
+    private readonly byAddress: boolean,
+  ) {
+    this.#hosts = new Set(readList("allowedHosts", allowedHosts).map(readHost));
+    this.#origins = new Set(readList("allowedOrigins", allowedOrigins).map(readOrigin));
+  }
+
+  /** True if the request may go on. Otherwise it has been answered. */
+  admits(exchange: HttpExchange): boolean {
+    const host = exchange.header("host") ?? "";
+    if (host !== this.#lastHost && !this.#knows(host.toLowerCase())) {
+      deny(exchange, 403, `The Host ${quote(host)} is not in this server's allowedHosts.`);
+      return false;
+    }
+    this.#lastHost = host;
+    const origin = exchange.header("origin");
+    if (origin === undefined) return true;
+    if (this.#origins.has(origin) || this.#origins.has("*")) return this.#cors(exchange, origin);
+    if (this.#isOwn(origin, host.toLowerCase())) return true;
+    deny(exchange, 403, `The Origin ${quote(origin)} is not in this server's allowedOrigins.`);
+    return false;
+  }
+
+  #knows(host: string): boolean {
+    const name = HOST.exec(host)?.[1];
+    if (name === undefined) return false;
+    const named = this.#hosts.has(name) || this.#hosts.has(host) || this.#hosts.has("*");
+    return named || isLoopback(name) || (this.byAddress && ADDRESS.test(name));
+  }
+
+  /** Under `allowedHosts: ["*"]`, a page that has rebound its name would look like our own. */
+  #isOwn(origin: string, host: string): boolean {
+    if (!URL.canParse(origin)) return false;
+    const url = new URL(origin);
+    if (isLoopback(url.hostname)) return isLoopback(HOST.exec(host)?.[1] ?? "");
+    return url.host === host && !this.#hosts.has("*");
+  }
+
+  #cors(exchange: HttpExchange, origin: string): boolean {
+    addHeaders(exchange, {
+      "access-control-allow-origin": origin,
+      "access-control-expose-headers": EXPOSED,
+      vary: "Origin",
+    });
+    if (exchange.method !== "OPTIONS") return true;
+    // `Mcp-Param-*` cannot be listed in advance, and the origin is trusted.
+    const asked = exchange.header("access-control-request-headers")?.match(/[\w!#$%&'*+.^`|~-]+/g);
+    addHeaders(exchange, {
+      "access-control-allow-methods": "GET, POST, DELETE",
+      "access-control-allow-headers": [ALLOWED, ...(asked ?? [])].join(", "),
+      "access-control-max-age": "7200",
+    });
+    exchange.respond(204);
+    return false;
+  }
+}

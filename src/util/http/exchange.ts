@@ -1,0 +1,90 @@
+// All that the endpoint needs from an HTTP server. The `node:http` and fetch adapters implement it.
+import { encode, type Id } from "../../jsonrpc/codec.js";
+import { ErrorCode } from "../../jsonrpc/errors.js";
+import type { ResponseStream } from "./response-stream.js";
+
+/** Headers, by lower-case name. */
+export type HeaderMap = Record<string, string>;
+
+/** Where a request's body is delivered. */
+export interface BodySink {
+  /** False means that no more is wanted. */
+  chunk(bytes: Uint8Array): boolean;
+  /** `text` is the whole body if something else has read it, and `flaw` what that may have spoilt. */
+  end(text?: string, flaw?: string): void;
+  /** The client left before the end. */
+  fail(): void;
+  /** The body cannot be had, for this reason. */
+  refuse(reason: string): void;
+}
+
+/** Why a body is missing that a client has sent. */
+export const USED_UP = "The body could not be read. Has a middleware used it up?";
+
+/** One HTTP request and its response. */
+export interface HttpExchange {
+  readonly method: string;
+  /** The path and query, as the client wrote them. */
+  readonly target: string;
+  readonly secure: boolean;
+  /** Sent with whichever response is given. */
+  extraHeaders: HeaderMap | undefined;
+  /** Who asks for what, once that is known. Requests of one kind have answers of a like size. */
+  kind: string | undefined;
+  /** `name` is in lower case. */
+  header(name: string): string | undefined;
+  read(sink: BodySink): void;
+  /** A body is JSON. */
+  respond(status: number, body?: string): void;
+  /** Responds with 200 and an event stream. */
+  stream(): ResponseStream;
+  /** Tells, at most once, that the client left before the response was complete. */
+  onGone(listener: () => void): void;
+}
+
+/** The headers of an event stream. Proxies must pass each event on as it comes. */
+export const STREAM_HEADERS: Readonly<HeaderMap> = {
+  "content-type": "text/event-stream",
+  "cache-control": "no-cache, no-transform",
+  "x-accel-buffering": "no",
+};
+
+/** Adds headers to whichever response is given. */
+export function addHeaders(exchange: HttpExchange, headers: HeaderMap): void {
+  exchange.extraHeaders = { ...exchange.extraHeaders, ...headers };
+}
+
+/** Refuses a request for a reason that belongs to HTTP, in words that a JSON-RPC client can show. */
+export function deny(
+  exchange: HttpExchange,
+  status: number,
+  message: string,
+  id?: Id | null,
+): void {
+  const error = {
+    code: status < 500 ? ErrorCode.InvalidRequest : ErrorCode.InternalError,
+    message,
+  };
+  exchange.respond(status, encode({ kind: "error", id: id ?? undefined, error }));
+}
+
+/** The path of a request, without its query. */
+export function pathOf({ target }: HttpExchange): string {
+  const query = target.indexOf("?");
+  return query === -1 ? target : target.slice(0, query);
+}
+
+/** Whether a request's `Accept` allows a media type. No header allows all. */
+export function accepts(
+  exchange: HttpExchange,
+  type: "application/json" | "text/event-stream",
+): boolean {
+  const accept = exchange.header("accept");
+  if (!accept || accept === "application/json, text/event-stream") return true;
+  const ranges = accept.toLowerCase().replace(/[ \t]/g, "").split(",");
+  for (const wanted of [type, type.replace(/\/.*/, "/*"), "*/*"]) {
+    const range = ranges.find((one) => one.split(";", 1)[0] === wanted);
+    if (range) return !/;q=0(\.0*)?(;|$)/.test(range);
+  }
+  return false;
+}
