@@ -1,53 +1,56 @@
-// The JSON-RPC codec, against the same grammar written as schemas.
+// Compares the JSON-RPC codec with the same grammar written as schemas.
 import assert from "node:assert/strict";
+import fc from "fast-check";
 import { decode, encode, type Decoded } from "mcp-tenon/jsonrpc";
-import { z } from "zod";
-import type { Random } from "./random.js";
-import { expectLinear, type Target } from "./target.js";
+import {
+  awkwardJson,
+  awkwardText,
+  listOf,
+  record,
+  shrinkBySlices,
+  sometimes,
+  weighted,
+} from "./arbitraries.js";
+import { idSchema, kindOf, tryParse } from "./json-rpc.js";
+import { expectLinear, repetition } from "./linear-time.js";
+import { editMessage, messageEdit } from "./mutations.js";
+import { defineTarget } from "./target.js";
 
-const absent = z.never().optional();
-const present = z.custom((value) => value !== undefined);
-const jsonrpc = z.literal("2.0");
-const id = z.union([z.string(), z.int(), z.null()]);
-const params = z.union([z.array(z.unknown()), z.object({})]).optional();
-const error = z.object({ code: z.number().refine(Number.isInteger), message: z.string() });
-const GRAMMAR = Object.entries({
-  request: z.object({ jsonrpc, id, method: z.string(), params }),
-  notification: z.object({ jsonrpc, id: absent, method: z.string(), params }),
-  result: z.object({ jsonrpc, id, method: absent, result: present, error: absent }),
-  error: z.object({ jsonrpc, id: id.optional(), method: absent, result: absent, error }),
-});
+const MEMBERS = ["jsonrpc", "id", "method", "params", "result", "error"];
+const id = fc.oneof(fc.constantFrom(0, -7, "1"), fc.nat(1e9), awkwardText());
+const method = awkwardText();
+const params = fc.oneof(fc.tuple(awkwardJson()), record({ id: awkwardJson() }));
+const error = record({ code: fc.constant(-32000), message: awkwardText(), data: awkwardJson() });
+const body = fc.oneof(
+  record({ id, method, params }),
+  record({ method, params }),
+  record({ id, result: awkwardJson() }),
+  record({ id, error }),
+);
 
-/** What a value is in JSON-RPC 2.0. */
-export const kindOf = (value: unknown): string =>
-  GRAMMAR.find(([, schema]) => schema.safeParse(value).success)?.[0] ?? "invalid";
+/** A valid message, with its members in any order. */
+const message = fc
+  .tuple(body, fc.shuffledSubarray(MEMBERS, { minLength: MEMBERS.length }))
+  .map(([members, order]): Record<string, unknown> => {
+    const entries = Object.entries({ jsonrpc: "2.0", ...members });
+    return Object.fromEntries(entries.sort(([a], [b]) => order.indexOf(a) - order.indexOf(b)));
+  });
 
-/** The value of a JSON text, or nothing. */
-export function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text.replace(/^\ufeff/, ""));
-  } catch {
-    return undefined;
-  }
-}
+/** The text of a value, on one line or indented. */
+const serialized = (value: fc.Arbitrary<unknown>) =>
+  fc
+    .tuple(value, fc.constantFrom(0, 0, 1))
+    .map(([json, indent]) => JSON.stringify(json, null, indent));
+
+const damagedText = fc
+  .tuple(serialized(weighted<unknown>([3, message], [1, listOf(message, 0, 3)])), messageEdit)
+  .map(([text, edit]) => editMessage(text, edit));
 
 const depthOf = (value: unknown): number =>
   typeof value === "object" && value ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;
 
-function message(random: Random): Record<string, unknown> {
-  const id = random.pick([0, -7, random.below(1e9), "1", random.text()]);
-  const [method, params] = [random.text(), random.pick([[random.json()], { id: random.json() }])];
-  const body = random.pick([
-    { id, method, params },
-    { method, params },
-    { id, result: random.json() },
-    { id, error: { code: -32000, message: random.text(), data: random.json() } },
-  ]);
-  return Object.fromEntries(random.shuffled(Object.entries({ jsonrpc: "2.0", ...body })));
-}
-
-/** Whether JSON text has a number that is past 2^53, is no whole number, and names no double. */
-function hasUnholdable(text: string): boolean {
+/** Whether JSON text has a number past 2^53 that neither a bigint nor a double can hold. */
+function hasInexactNumber(text: string): boolean {
   const numbers = text
     .replace(/"(?:[^"\\]|\\.)*"/g, "")
     .matchAll(/(\d+)(?:\.(\d+))?(?:e([+-]?\d+))?/gi);
@@ -65,7 +68,7 @@ function hasUnholdable(text: string): boolean {
 }
 
 function expectAsGrammar(text: string): void {
-  const value = parsed(text);
+  const value = tryParse(text);
   const decoded = decode(text);
   const isBatch = Array.isArray(value) && value.length > 0;
   assert.equal(Array.isArray(decoded), isBatch);
@@ -73,37 +76,47 @@ function expectAsGrammar(text: string): void {
   const all = [decoded].flat();
   assert.deepEqual(
     all.map(({ kind }) => kind),
-    value !== undefined && hasUnholdable(text) ? values.map(() => "invalid") : values.map(kindOf),
+    value !== undefined && hasInexactNumber(text)
+      ? values.map(() => "invalid")
+      : values.map(kindOf),
   );
   for (const [index, one] of all.entries()) {
     if (one.kind !== "invalid") continue;
     assert.equal(one.error.code, value === undefined ? -32700 : -32600);
-    assert.equal(one.id, id.safeParse(values[index]?.id).data ?? null);
+    assert.equal(one.id, idSchema.safeParse(values[index]?.id).data ?? null);
   }
 }
 
-export const codec: Target = {
+function expectRoundTrip(text: string): void {
+  const decoded = decode(text) as Decoded;
+  assert(decoded.kind !== "invalid", "A valid message was refused.");
+  assert.deepEqual(JSON.parse(encode(decoded)), JSON.parse(text));
+  assert.doesNotMatch(encode([decoded, decoded]), /[\r\n]/);
+}
+
+/** A message that is too deep is not parsed, so its id is read from the two ends of its text. */
+function expectDepthLimit(text: string, depth: number): void {
+  const value = JSON.parse(text);
+  const limited = decode(text, { depth }) as Decoded;
+  assert.equal(limited.kind === "invalid", depthOf(value) > depth);
+  if (limited.kind === "invalid" && (limited.id !== null || typeof value.id === "number")) {
+    const isHidden = /\\/.test(JSON.stringify(value.method ?? ""));
+    assert(limited.id === value.id || (limited.id === null && isHidden), `Id ${limited.id}.`);
+  }
+}
+
+export const codec = defineTarget({
   name: "codec",
-  run(random, note) {
-    const value = message(random);
-    const text = note("text", JSON.stringify(value, null, random.pick([0, 0, 1])));
-    const decoded = decode(text) as Decoded;
-    assert(decoded.kind !== "invalid", "A valid message was refused.");
-    assert.deepEqual(JSON.parse(encode(decoded)), value);
-    assert.doesNotMatch(encode([decoded, decoded]), /[\r\n]/);
-
-    // A message that is too deep is not parsed, and its id is read off its ends.
-    const depth = note("depth", 1 + random.below(4));
-    const limited = decode(text, { depth }) as Decoded;
-    assert.equal(limited.kind === "invalid", depthOf(value) > depth);
-    if (limited.kind === "invalid" && (limited.id !== null || typeof value.id === "number")) {
-      const isHidden = /\\/.test(JSON.stringify(value.method ?? ""));
-      assert(limited.id === value.id || (limited.id === null && isHidden), `Id ${limited.id}.`);
-    }
-
-    const whole = random.oneIn(4) ? JSON.stringify(random.list(0, 3, () => message(random))) : text;
-    const mutated = note("mutated", random.mutateMessage(whole));
-    expectAsGrammar(mutated);
-    if (random.oneIn(20)) expectLinear(random, note, mutated, decode);
+  input: record({
+    valid: serialized(message),
+    depth: fc.integer({ min: 1, max: 4 }),
+    damaged: shrinkBySlices(damagedText),
+    repeat: sometimes(20, repetition),
+  }),
+  check({ valid, depth, damaged, repeat }, note) {
+    expectRoundTrip(valid);
+    expectDepthLimit(valid, depth);
+    expectAsGrammar(damaged);
+    if (repeat) expectLinear(repeat, note, damaged, decode);
   },
-};
+});

@@ -1,39 +1,32 @@
-// The two stream readers. However the bytes are cut, each gives what a model gives for them whole.
+// The line reader and the SSE reader. However the bytes are cut into chunks, each must deliver what
+// a simple model finds in the whole stream.
 import assert from "node:assert/strict";
+import fc from "fast-check";
 import { LineReader } from "../../src/transports/lines.js";
 import { formatSse, SseReader, type SseEvent } from "../../src/transports/sse.js";
-import type { Random } from "./random.js";
-import { expectLinear, type Target } from "./target.js";
+import {
+  awkwardJson,
+  awkwardText,
+  chunkSizes,
+  itemAt,
+  listOf,
+  position,
+  record,
+  shrinkBySlices,
+  sometimes,
+  splitBytes,
+  weighted,
+} from "./arbitraries.js";
+import { expectLinear, repetition } from "./linear-time.js";
+import { byteEdit, editText, textEdits, toBytes } from "./mutations.js";
+import { defineTarget } from "./target.js";
 
-const EDGE = 1024;
-const SSE_WORDS = [
-  "data",
-  "data: ",
-  "data:",
-  "id: ",
-  "event: ",
-  "retry: ",
-  "12",
-  ": ",
-  "\n",
-  "\n\n",
-  "\r",
-  "\r\n",
-];
+/** How much of each end of an oversize line the reader reports. */
+const EDGE_BYTES = 1024;
+const SSE_FIELDS = ["data", "data: ", "data:", "id: ", "event: ", "retry: "];
+const SSE_WORDS = [...SSE_FIELDS, "12", ": ", "\n", "\n\n", "\r", "\r\n"];
 
-/** Text as UTF-8, now and then with one byte spoiled. */
-function bytesOf(random: Random, text: string): Buffer {
-  const bytes = Buffer.from(text);
-  if (random.oneIn(4)) bytes[random.below(bytes.length)] = random.below(256);
-  return bytes;
-}
-
-function trickled(text: string): Uint8Array[] {
-  const bytes = Buffer.from(text);
-  return Array.from({ length: Math.ceil(bytes.length / 16) }, (_, at) =>
-    bytes.subarray(16 * at, 16 * at + 16),
-  );
-}
+const inSmallChunks = (text: string): Uint8Array[] => splitBytes(Buffer.from(text), [16]);
 
 function readLines(chunks: Uint8Array[], limit: number): string[][] {
   const seen: string[][] = [];
@@ -47,26 +40,39 @@ function readLines(chunks: Uint8Array[], limit: number): string[][] {
   return seen;
 }
 
-export const lines: Target = {
+/** Up to five lines, in each of which a short text is repeated. */
+function linesText(repeats: fc.Arbitrary<number>): fc.Arbitrary<string> {
+  const line = fc
+    .tuple(awkwardText(), repeats, fc.constantFrom("\n", "\r\n", "\r", ""))
+    .map(([text, count, end]) => text.replace(/[\r\n]/g, "").repeat(count) + end);
+  return listOf(line, 0, 5).map((list) => list.join(""));
+}
+
+export const lines = defineTarget({
   name: "lines",
-  run(random, note) {
-    const isLong = random.oneIn(8);
-    const line = (): string =>
-      random
-        .text()
-        .replace(/[\r\n]/g, "")
-        .repeat(isLong ? random.below(2000) : 1);
-    const text = random.list(0, 5, () => line() + random.pick(["\n", "\r\n", "\r", ""])).join("");
-    const bytes = bytesOf(random, text);
-    const rows = note("latin1", bytes.toString("latin1"))
+  input: record({
+    text: shrinkBySlices(weighted([7, linesText(fc.constant(1))], [1, linesText(fc.nat(2000))])),
+    byteEdit,
+    maxBytes: weighted<number | { line: number; minus: number }>(
+      [1, fc.constant(1e6)],
+      [1, fc.integer({ min: 1, max: 20 })],
+      [2, record({ line: position, minus: fc.nat(3) })],
+    ),
+    chunkSizes,
+    repeat: sometimes(200, repetition),
+  }),
+  check({ text, byteEdit, maxBytes, chunkSizes, repeat }, note) {
+    const bytes = toBytes(text, byteEdit);
+    const rows = bytes
+      .toString("latin1")
       .split("\n")
       .map((row) => Buffer.from(row, "latin1"));
-    const nearARow = Math.max(1, random.pick(rows).length - random.below(4));
-    const limit = note("limit", random.pick([nearARow, nearARow, 1 + random.below(20), 1e6]));
-    const chunks = random.chunks(bytes);
-    note("chunks", chunks.map(({ length }) => length).join());
+    const limit =
+      typeof maxBytes === "number"
+        ? maxBytes
+        : note("limit", Math.max(1, itemAt(rows, maxBytes.line).length - maxBytes.minus));
 
-    const seen = readLines(chunks, limit);
+    const seen = readLines(splitBytes(bytes, chunkSizes), limit);
     for (const [index, row] of rows.entries()) {
       const isEnded = index < rows.length - 1;
       if (row.length <= limit) {
@@ -74,20 +80,20 @@ export const lines: Target = {
           assert.deepEqual(seen.shift(), ["line", String(row).replace(/\r$/, "")]);
         continue;
       }
-      // The two ends of a line that is too long say whom to answer. Either may cut a character.
+      // An oversize line's id is read from its two ends. Either end may cut a character.
       const [kind, head = ""] = seen.shift() ?? [];
       assert.equal(kind, "oversize");
       assert(String(row).startsWith(head.slice(0, -1)), `The line does not start with ${head}`);
-      assert(Buffer.byteLength(head) >= Math.min(limit, EDGE), `The head is only ${head}`);
-      if (isEnded) assert.deepEqual(seen.shift(), ["skipped", String(row.subarray(-EDGE))]);
+      assert(Buffer.byteLength(head) >= Math.min(limit, EDGE_BYTES), `The head is only ${head}`);
+      if (isEnded) assert.deepEqual(seen.shift(), ["skipped", String(row.subarray(-EDGE_BYTES))]);
     }
     assert.deepEqual(seen, []);
-    if (random.oneIn(200))
-      expectLinear(random, note, text, (grown) => readLines(trickled(grown), 1e6), 512_000);
+    if (repeat)
+      expectLinear(repeat, note, text, (long) => readLines(inSmallChunks(long), 1e6), 512_000);
   },
-};
+});
 
-/** The HTML standard's "interpreting an event stream", on a whole stream. */
+/** Follows "Interpreting an event stream" of the HTML standard, on a whole stream. */
 function modelEvents(stream: string): SseEvent[] {
   const events: SseEvent[] = [];
   let event: SseEvent = {};
@@ -116,36 +122,50 @@ function readEvents(chunks: Uint8Array[], limit = 1e6): (SseEvent | "oversize")[
   return seen;
 }
 
-export const sse: Target = {
-  name: "sse",
-  run(random, note) {
-    const events = note(
-      "events",
-      random.list(1, 3, (index) => ({
-        event: "message",
-        id: String(index),
-        retry: random.below(9999),
-        data: JSON.stringify(random.json()),
-      })),
-    );
-    const written = events.map(formatSse).join("");
-    assert.deepEqual(readEvents(random.chunks(Buffer.from(written))), events);
+const events = listOf(fc.tuple(fc.nat(9999), awkwardJson()), 1, 3).map((list) =>
+  list.map(([retry, data], id) => ({
+    event: "message",
+    id: String(id),
+    retry,
+    data: JSON.stringify(data),
+  })),
+);
 
-    const text = random.oneIn(2)
-      ? random.mutateText(written, SSE_WORDS)
-      : random.text(SSE_WORDS, 40);
-    const bytes = bytesOf(random, random.pick(["", "", "\ufeff"]) + text);
-    note("latin1", bytes.toString("latin1"));
-    const chunks = random.chunks(bytes);
-    note("chunks", chunks.map(({ length }) => length).join());
+const damagedStream = fc
+  .tuple(
+    fc.constantFrom("", "", "\ufeff"),
+    fc.oneof(
+      awkwardText(SSE_WORDS, 40),
+      fc
+        .tuple(events, textEdits(SSE_WORDS))
+        .map(([list, edits]) => editText(list.map(formatSse).join(""), edits)),
+    ),
+  )
+  .map((parts) => parts.join(""));
+
+export const sse = defineTarget({
+  name: "sse",
+  input: record({
+    events,
+    text: shrinkBySlices(damagedStream),
+    byteEdit,
+    limit: fc.integer({ min: 1, max: 30 }),
+    chunkSizes,
+    repeat: sometimes(200, repetition),
+  }),
+  check({ events, text, byteEdit, limit, chunkSizes, repeat }, note) {
+    const written = Buffer.from(events.map(formatSse).join(""));
+    assert.deepEqual(readEvents(splitBytes(written, chunkSizes)), events);
+
+    const bytes = toBytes(text, byteEdit);
+    const chunks = splitBytes(bytes, chunkSizes);
     assert.deepEqual(readEvents(chunks), modelEvents(String(bytes)));
 
-    const limit = note("limit", 1 + random.below(30));
     const limited = readEvents(chunks, limit);
     assert.deepEqual(limited, readEvents([bytes], limit));
     for (const event of limited) assert(event === "oversize" || (event.data ?? "").length <= limit);
     if (!limited.includes("oversize")) assert.deepEqual(limited, modelEvents(String(bytes)));
-    if (random.oneIn(200))
-      expectLinear(random, note, text, (grown) => readEvents(trickled(grown)), 512_000);
+    if (repeat)
+      expectLinear(repeat, note, text, (long) => readEvents(inSmallChunks(long)), 512_000);
   },
-};
+});

@@ -1,109 +1,157 @@
-// Headers. The library and the checker each have a reader of their own, and both are tried.
+// The `Mcp-*` headers and `WWW-Authenticate`. The library and the checker each have a reader of
+// their own, and both are tried.
 import assert from "node:assert/strict";
+import fc from "fast-check";
 import { readChallenge, writeChallenge } from "../../src/auth/challenge.js";
 import { bearerChallenge } from "../../src/conformance/challenge.js";
 import { mirrorFlaw } from "../../src/conformance/mirrored.js";
 import { headerParametersOf } from "../../src/schema/subschemas.js";
 import { mcpHeaders, validateMcpHeaders } from "../../src/transports/http/mcp-headers.js";
-import type { Random } from "./random.js";
-import { expectLinear, type Target } from "./target.js";
+import {
+  awkwardText,
+  itemAt,
+  listOf,
+  position,
+  record,
+  sometimes,
+  weighted,
+  wellFormed,
+} from "./arbitraries.js";
+import { expectLinear, repetition } from "./linear-time.js";
+import { editText, textEdits } from "./mutations.js";
+import { defineTarget } from "./target.js";
 
 const method = "tools/call";
-const marked = (type: string, name: string): object => ({ type, "x-mcp-header": name });
+const inHeader = (type: string, name: string): object => ({ type, "x-mcp-header": name });
 const inputSchema = {
   properties: {
-    text: marked("string", "Text"),
-    inner: { properties: { count: marked("integer", "Count"), flag: marked("boolean", "Flag") } },
+    text: inHeader("string", "Text"),
+    inner: {
+      properties: { count: inHeader("integer", "Count"), flag: inHeader("boolean", "Flag") },
+    },
   },
 };
-const MARKS = headerParametersOf(inputSchema);
+const PARAMETERS = headerParametersOf(inputSchema);
 const WORDS = ["=?base64?", "?=", "YQ==", "w6k=", "=", " ", "0", ".0", "true", "a"];
 
-export const mirrored: Target = {
+const word = awkwardText(WORDS, 4).map(wellFormed);
+const inner = record({
+  count: fc.constantFrom(0, -3, 42, 2 ** 53 - 1, null),
+  flag: fc.constantFrom(true, false, undefined),
+});
+
+export const mcpHeaderReaders = defineTarget({
   name: "mirrored",
-  run(random, note) {
-    const word = (): string => String(Buffer.from(random.text(WORDS, 4)));
-    const inner = {
-      count: random.pick([0, -3, 42, 2 ** 53 - 1, null]),
-      flag: random.pick([true, false, undefined]),
-    };
-    const params = note("params", { name: word(), arguments: { text: word(), inner } });
+  input: record({
+    params: record({ name: word, arguments: record({ text: word, inner }) }),
+    nameEdits: textEdits(WORDS),
+    header: position,
+    headerEdits: textEdits(WORDS),
+    repeat: sometimes(50, repetition),
+  }),
+  check({ params, nameEdits, header, headerEdits, repeat }, note) {
     function accepts(headers: Record<string, string>, body = params): boolean {
       try {
-        validateMcpHeaders({ header: (name) => headers[name] }, method, body, MARKS);
+        validateMcpHeaders({ header: (name) => headers[name] }, method, body, PARAMETERS);
         return true;
       } catch (error) {
         assert.equal((error as { code?: number }).code, -32020);
         return false;
       }
     }
-    const flaw = (headers: Record<string, string>): string | undefined =>
+    const violation = (headers: Record<string, string>): string | undefined =>
       mirrorFlaw(headers, { method, params }, { inputSchema });
 
     // `Headers` trims and refuses values as the wire does.
-    const sent = note("sent", Object.fromEntries(new Headers(mcpHeaders(method, params, MARKS))));
+    const sent = note(
+      "sent",
+      Object.fromEntries(new Headers(mcpHeaders(method, params, PARAMETERS))),
+    );
     assert(accepts(sent), "The server refuses what the client sends.");
-    assert.equal(flaw(sent), undefined);
-    const other = note("other", String(Buffer.from(random.mutateText(params.name, WORDS))));
-    assert.equal(accepts(sent, { ...params, name: other }), other === params.name);
+    assert.equal(violation(sent), undefined);
+    const otherName = note("otherName", wellFormed(editText(params.name, nameEdits)));
+    assert.equal(accepts(sent, { ...params, name: otherName }), otherName === params.name);
 
-    const name = random.pick([...Object.keys(sent), "mcp-param-count", "mcp-param-flag"]);
-    const value = random.mutateText(sent[name] ?? "", WORDS);
+    const name = itemAt([...Object.keys(sent), "mcp-param-count", "mcp-param-flag"], header);
+    const value = editText(sent[name] ?? "", headerEdits);
     const changed = note("changed", { ...sent, [name]: value });
-    if (accepts(changed)) assert.equal(flaw(changed), undefined);
-    if (random.oneIn(50))
-      expectLinear(random, note, value, (grown) => [
-        accepts({ ...sent, [name]: grown }),
-        flaw({ ...sent, [name]: grown }),
-        mcpHeaders(method, { name: grown }, MARKS),
+    if (accepts(changed)) assert.equal(violation(changed), undefined);
+    if (repeat)
+      expectLinear(repeat, note, value, (long) => [
+        accepts({ ...sent, [name]: long }),
+        violation({ ...sent, [name]: long }),
+        mcpHeaders(method, { name: long }, PARAMETERS),
       ]);
   },
-};
+});
 
 const NAMES = ["realm", "scope", "error", "error_description", "resource_metadata", "x-scope"];
 const CHALLENGE_WORDS = [...'", =\\', "Bearer", "scope=", "Basic ", "https://a.test/b?c=d"];
 
-/** One challenge in the grammar of RFC 9110, section 11, with the parameters that it means. */
-function challenge(random: Random, scheme: string): { text: string; means: Map<string, string> } {
-  const means = new Map<string, string>();
-  if (scheme === "Negotiate")
-    return { text: `${scheme} YWJj${random.pick(["", "=", "=="])}`, means };
-  const space = (): string => random.pick(["", "", " ", "\t"]);
-  const pairs = random
-    .shuffled(NAMES)
-    .slice(0, random.below(4))
-    .map((name) => {
-      const value = random.text(CHALLENGE_WORDS).replace(/[^ -~]/g, "");
-      means.set(name, value);
-      const written = /^[\w.-]+$/.test(value) && random.oneIn(2) ? value : JSON.stringify(value);
-      return `${random.pick([name, name.toUpperCase()])}${space()}=${space()}${written}`;
-    });
-  return { text: `${scheme} ${pairs.join(`${space()},${space()}`)}`.trim(), means };
+const space = fc.constantFrom("", "", " ", "\t");
+
+/** A challenge in the grammar of RFC 9110, section 11, and the parameters that it stands for. */
+interface Challenge {
+  text: string;
+  parameters: Map<string, string>;
 }
 
-export const challenges: Target = {
+const parameter = record({
+  name: fc.constantFrom(...NAMES),
+  value: awkwardText(CHALLENGE_WORDS).map((text) => text.replace(/[^ -~]/g, "")),
+  isUpperCase: fc.boolean(),
+  prefersToken: fc.boolean(),
+  spaces: fc.tuple(space, space),
+}).map(({ name, value, isUpperCase, prefersToken, spaces }) => {
+  const written = prefersToken && /^[\w.-]+$/.test(value) ? value : JSON.stringify(value);
+  return {
+    name,
+    value,
+    text: (isUpperCase ? name.toUpperCase() : name) + spaces.join("=") + written,
+  };
+});
+
+function challenge(...schemes: string[]): fc.Arbitrary<Challenge> {
+  const parameters = fc.uniqueArray(parameter, { maxLength: 3, selector: ({ name }) => name });
+  return fc
+    .tuple(fc.constantFrom(...schemes), parameters, space, space)
+    .map(([scheme, list, before, after]) => ({
+      text: `${scheme} ${list.map(({ text }) => text).join(`${before},${after}`)}`.trim(),
+      parameters: new Map(list.map(({ name, value }) => [name, value])),
+    }));
+}
+
+const otherChallenge = weighted(
+  [2, challenge("Basic", "DPoP").map(({ text }) => text)],
+  [1, fc.constantFrom("", "=", "==").map((padding) => `Negotiate YWJj${padding}`)],
+);
+
+export const challenges = defineTarget({
   name: "challenges",
-  run(random, note) {
-    const bearer = challenge(random, random.pick(["Bearer", "bearer", "BEARER"]));
+  input: record({
+    bearer: challenge("Bearer", "bearer", "BEARER"),
+    others: listOf(otherChallenge, 0, 2),
+    /** Where the Bearer challenge stands among the others, unless it is left out. */
+    bearerAt: fc.option(fc.nat(2), { freq: 5 }),
+    edits: textEdits(CHALLENGE_WORDS),
+    repeat: sometimes(50, repetition),
+  }),
+  check({ bearer, others, bearerAt, edits, repeat }, note) {
     assert.deepEqual(
-      readChallenge(writeChallenge(note("parameters", Object.fromEntries(bearer.means)))),
-      new Map([...bearer.means].filter(([, value]) => value !== "")),
+      readChallenge(writeChallenge(Object.fromEntries(bearer.parameters))),
+      new Map([...bearer.parameters].filter(([, value]) => value !== "")),
     );
-    const others = random.list(0, 2, () =>
-      challenge(random, random.pick(["Basic", "DPoP", "Negotiate"])),
-    );
-    const all = random.shuffled(random.oneIn(5) ? others : [bearer, ...others]);
-    const header = note("header", all.map(({ text }) => text).join(", "));
-    const meant = all.includes(bearer) ? bearer.means : undefined;
+    const all = bearerAt === null ? others : others.toSpliced(bearerAt, 0, bearer.text);
+    const header = note("header", all.join(", "));
+    const damaged = note("damaged", editText(header, edits));
     const readers = [
       readChallenge,
       (text: string) => bearerChallenge({ "www-authenticate": text }),
     ];
-    const mutated = note("mutated", random.mutateText(header, CHALLENGE_WORDS));
     for (const read of readers) {
-      assert.deepEqual(read(header), meant);
-      if (read(mutated)) assert.match(mutated, /bearer/i);
-      if (random.oneIn(50)) expectLinear(random, note, mutated, read);
+      assert.deepEqual(read(header), bearerAt === null ? undefined : bearer.parameters);
+      if (read(damaged)) assert.match(damaged, /bearer/i);
+      if (repeat) expectLinear(repeat, note, damaged, read);
     }
   },
-};
+});

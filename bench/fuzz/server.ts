@@ -1,46 +1,56 @@
-// Random sequences of messages against a real server, on a pipe and over HTTP.
+// Sends sequences of messages to a real server, over a direct connection and over HTTP.
 import assert from "node:assert/strict";
-import { setImmediate as turn } from "node:timers/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import fc from "fast-check";
 import { fetchHandler } from "mcp-tenon";
-import { kindOf, parsed } from "./codec.js";
+import {
+  listOf,
+  oneIn,
+  record,
+  shrinkBySlices,
+  sometimes,
+  weighted,
+  wellFormed,
+} from "./arbitraries.js";
+import { kindOf, tryParse } from "./json-rpc.js";
 import {
   anyMessage,
-  eventually,
   initialize,
   request,
   REVISIONS,
-  subject,
-  VERSION,
-  type Wire,
-} from "./subject.js";
-import type { Target } from "./target.js";
+  VERSION_KEY,
+  type Message,
+} from "./messages.js";
+import { editText, textEdits } from "./mutations.js";
+import { defineTarget } from "./target.js";
+import { eventually, testServer } from "./test-server.js";
 
-const BATCHES = "2025-03-26";
+const BATCH_REVISION = "2025-03-26";
 const keyOf = (id: unknown): unknown =>
   typeof id === "string" || Number.isSafeInteger(id) ? id : null;
 const echo = (id: string, stateless: boolean): string =>
   request(id, "tools/call", { name: "echo", arguments: { n: 7 } }, stateless);
 
-/** The answers that a server owes, by id. Those to messages with no usable id are under `null`. */
-class Debts {
-  readonly #owed = new Map<unknown, number>();
+/** Counts the requests that await an answer, by id. Those with no usable id count under `null`. */
+class PendingRequests {
+  readonly #counts = new Map<unknown, number>();
   readonly #cancelled = new Set<unknown>();
 
   sent(text: string, revision?: string): void {
-    const value = parsed(text);
-    const isBatch = Array.isArray(value) && value.length > 0 && revision === BATCHES;
-    for (const one of (isBatch ? value : [value]) as (Wire | undefined)[]) {
+    const value = tryParse(text);
+    const isBatch = Array.isArray(value) && value.length > 0 && revision === BATCH_REVISION;
+    for (const one of (isBatch ? value : [value]) as (Message | undefined)[]) {
       const isResponse =
         one?.method === undefined && (one?.result !== undefined || one?.error !== undefined);
       if (kindOf(one) !== "notification" && !isResponse) this.#add(one?.id, 1);
-      else if (one?.method === "notifications/cancelled" && this.#owed.get(one.params?.requestId))
+      else if (one?.method === "notifications/cancelled" && this.#counts.get(one.params?.requestId))
         this.#cancelled.add(one.params?.requestId);
     }
   }
 
-  /** Takes what the server sent, and gives the answers in it. */
-  received(text: string): Wire[] {
-    const messages: Wire[] = [JSON.parse(text)].flat();
+  /** Takes what the server sent, and returns the answers in it. */
+  received(text: string): Message[] {
+    const messages: Message[] = [JSON.parse(text)].flat();
     for (const one of messages) assert.notEqual(kindOf(one), "invalid", text);
     const answers = messages.filter(({ method }) => method === undefined);
     for (const { id, error } of answers) {
@@ -50,33 +60,48 @@ class Debts {
     return answers;
   }
 
-  expectPaid(): void {
-    const unpaid = [...this.#owed].filter(([id, count]) => count > 0 && !this.#cancelled.has(id));
-    assert.deepEqual(unpaid, [], `No answer to ${unpaid.map(([id]) => JSON.stringify(id))}.`);
+  expectAllAnswered(): void {
+    const unanswered = [...this.#counts].filter(
+      ([id, count]) => count > 0 && !this.#cancelled.has(id),
+    );
+    assert.deepEqual(
+      unanswered,
+      [],
+      `No answer to ${unanswered.map(([id]) => JSON.stringify(id))}.`,
+    );
   }
 
   #add(id: unknown, change: number): number {
-    const count = (this.#owed.get(keyOf(id)) ?? 0) + change;
-    this.#owed.set(keyOf(id), count);
+    const count = (this.#counts.get(keyOf(id)) ?? 0) + change;
+    this.#counts.set(keyOf(id), count);
     return count;
   }
 }
 
-export const server: Target = {
+/** Messages in the order sent. After one that `waits`, the server gets a turn of the event loop. */
+const messageSequence = listOf(fc.tuple(anyMessage, oneIn(4)), 0, 30).map((steps) =>
+  steps.map(([write, waits], at) => ({ text: write(at + 1), waits })),
+);
+
+export const server = defineTarget({
   name: "server",
-  async run(random, note) {
-    const { server, expectClean } = subject();
+  input: record({
+    handshake: fc.option(fc.constantFrom(...REVISIONS), { freq: 4 }),
+    messages: shrinkBySlices(messageSequence),
+  }),
+  async check({ handshake, messages }, note) {
+    const { server, expectClean } = testServer();
     const traffic = note<string[]>("traffic", []);
-    const debts = new Debts();
-    const answers = new Map<unknown, Wire>();
+    const pending = new PendingRequests();
+    const answers = new Map<unknown, Message>();
     const unread: string[] = [];
     let revision: string | undefined;
-    const hear = (text?: string): boolean => text === undefined || unread.push(text) > 0;
-    const connection = server.accept({ send: hear, end: hear });
+    const enqueue = (text?: string): boolean => text === undefined || unread.push(text) > 0;
+    const connection = server.accept({ send: enqueue, end: enqueue });
     function read(): void {
       for (const text of unread.splice(0)) {
         traffic.push(`< ${text}`);
-        for (const answer of debts.received(text)) {
+        for (const answer of pending.received(text)) {
           answers.set(answer.id, answer);
           if (!answer.result?.protocolVersion) continue;
           assert.equal(revision, undefined, "A second handshake was accepted.");
@@ -86,15 +111,15 @@ export const server: Target = {
     }
     function send(text: string): void {
       traffic.push(`> ${text}`);
-      debts.sent(text, revision);
+      pending.sent(text, revision);
       connection.receive(text);
       read();
     }
 
-    if (!random.oneIn(4)) send(initialize(0, random.pick(REVISIONS)));
-    for (let n = 1, last = random.below(30); n <= last; n++) {
-      send(anyMessage(random, n));
-      if (random.oneIn(4)) await turn().then(read);
+    if (handshake) send(initialize(0, handshake));
+    for (const { text, waits } of messages) {
+      send(text);
+      if (waits) await nextTurn().then(read);
     }
     // Whatever went before, a stateless call is served, and any other only after a handshake.
     for (const stateless of [true, false]) {
@@ -109,15 +134,15 @@ export const server: Target = {
     await connection.drain();
     await expectClean();
     read();
-    debts.expectPaid();
+    pending.expectAllAnswered();
   },
-};
+});
 
 /** The headers that a stateless client would send with a message. */
-function mirrorOf(text: string): Record<string, string> {
-  const { method, params } = (parsed(text) ?? {}) as Wire;
+function mcpHeadersOf(text: string): Record<string, string> {
+  const { method, params } = (tryParse(text) ?? {}) as Message;
   const all = {
-    "mcp-protocol-version": params?._meta?.[VERSION],
+    "mcp-protocol-version": params?._meta?.[VERSION_KEY],
     "mcp-method": method,
     "mcp-name": params?.name ?? params?.uri,
   };
@@ -126,24 +151,50 @@ function mirrorOf(text: string): Record<string, string> {
   );
 }
 
-export const http: Target = {
+const BASE_HEADERS = {
+  "content-type": "application/json",
+  accept: "application/json, text/event-stream",
+};
+const SESSION_HEADERS = ["mcp-session-id", "mcp-protocol-version", "last-event-id"];
+const EDITED_HEADERS = [...Object.keys(BASE_HEADERS), ...SESSION_HEADERS, "origin", "host"];
+
+const httpRequest = record({
+  method: weighted<string>(
+    [5, fc.constant("POST")],
+    [1, fc.constantFrom("GET", "GET", "DELETE", "OPTIONS", "PUT")],
+  ),
+  write: anyMessage,
+  headerEdit: sometimes(
+    4,
+    record({ name: fc.constantFrom(...EDITED_HEADERS), edits: textEdits() }),
+  ),
+  waits: fc.boolean(),
+  disconnects: oneIn(10),
+});
+const requestSequence = listOf(httpRequest, 0, 20).map((requests) =>
+  requests.map(({ write, ...rest }, at) => ({
+    ...rest,
+    body: rest.method === "POST" ? wellFormed(write(at + 1)) : undefined,
+  })),
+);
+
+export const http = defineTarget({
   name: "http",
-  async run(random, note) {
-    const { server, expectClean } = subject();
+  input: record({
+    revision: fc.constantFrom(...REVISIONS.slice(1)),
+    requests: shrinkBySlices(requestSequence),
+  }),
+  async check({ revision, requests }, note) {
+    const { server, expectClean } = testServer();
     const handle = fetchHandler(server);
     const traffic = note<string[]>("traffic", []);
-    const revision = random.pick(REVISIONS.slice(1));
-    const plain = {
-      "content-type": "application/json",
-      accept: "application/json, text/event-stream",
-    };
     function send(
       method: string,
       given: Record<string, string>,
       body?: string,
       signal?: AbortSignal,
     ) {
-      const sendable = Object.entries({ ...plain, ...given }).map(
+      const sendable = Object.entries({ ...BASE_HEADERS, ...given }).map(
         ([name, value]): [string, string] => [name, value.replace(/[^ -~\x80-\xff]/g, "")],
       );
       traffic.push(`> ${method} ${JSON.stringify(given)} ${body}`);
@@ -157,51 +208,45 @@ export const http: Target = {
       "mcp-protocol-version": revision,
     };
 
-    const exchanges: Promise<void>[] = [];
+    const exchanges: Promise<unknown>[] = [];
+    const failures: unknown[] = [];
     let mayCancel = false;
-    for (let n = 1, last = random.below(20); n <= last; n++) {
-      const method = random.oneIn(6)
-        ? random.pick(["GET", "GET", "DELETE", "OPTIONS", "PUT"])
-        : "POST";
-      const body = method === "POST" ? String(Buffer.from(anyMessage(random, n))) : undefined;
-      const headers: Record<string, string> = body?.includes(VERSION)
-        ? mirrorOf(body)
+    for (const [index, { method, body, headerEdit, waits, disconnects }] of requests.entries()) {
+      const headers: Record<string, string> = body?.includes(VERSION_KEY)
+        ? mcpHeadersOf(body)
         : { ...session };
-      if (random.oneIn(4)) {
-        const name = random.pick([
-          ...Object.keys({ ...plain, ...session }),
-          "last-event-id",
-          "origin",
-          "host",
-        ]);
-        headers[name] = random.mutateText({ ...plain, ...headers }[name] ?? "");
+      if (headerEdit) {
+        const all: Record<string, string> = { ...BASE_HEADERS, ...headers };
+        headers[headerEdit.name] = editText(all[headerEdit.name] ?? "", headerEdit.edits);
       }
       mayCancel ||= method === "DELETE" || Boolean(body?.includes("cancelled"));
-      const leaving = new AbortController();
-      const check = async (response: Response): Promise<void> => {
-        const piped = response.body?.pipeThrough(new TransformStream(), leaving);
+      const disconnect = new AbortController();
+      const expectValid = async (response: Response): Promise<void> => {
+        const piped = response.body?.pipeThrough(new TransformStream(), disconnect);
         const text = await new Response(piped).text().catch(() => undefined);
-        if (leaving.signal.aborted) return;
+        if (disconnect.signal.aborted) return;
         assert(text !== undefined, "The response broke off.");
-        traffic.push(`< ${n}: ${response.status} ${text}`);
+        traffic.push(`< ${index + 1}: ${response.status} ${text}`);
         assert(response.status < 500 || response.status === 503, `Status ${response.status}.`);
-        if (response.status >= 400) return assert.equal(kindOf(parsed(text)), "error");
+        if (response.status >= 400) return assert.equal(kindOf(tryParse(text)), "error");
         if (body === undefined) return;
-        const debts = new Debts();
-        debts.sent(body, revision);
+        const pending = new PendingRequests();
+        pending.sent(body, revision);
         for (const [message] of text.matchAll(/(?<=^|^data: )[[{][^\n]*/gm))
-          debts.received(message);
-        if (!mayCancel) debts.expectPaid();
+          pending.received(message);
+        if (!mayCancel) pending.expectAllAnswered();
       };
-      exchanges.push(send(method, headers, body, leaving.signal).then(check));
-      if (random.oneIn(2)) await turn();
-      if (random.oneIn(10)) leaving.abort();
+      const exchange = send(method, headers, body, disconnect.signal).then(expectValid);
+      exchanges.push(exchange.catch((error) => failures.push(error)));
+      if (waits) await nextTurn();
+      if (disconnects) disconnect.abort();
     }
     const last = echo("last", true);
-    const { result }: Wire = await (await send("POST", mirrorOf(last), last)).json();
-    assert.equal(result?.content?.[0]?.text, "7");
+    const { result }: Message = await (await send("POST", mcpHeadersOf(last), last)).json();
     await handle.close();
     await Promise.all(exchanges);
+    if (failures.length > 0) throw failures[0];
+    assert.equal(result?.content?.[0]?.text, "7");
     await expectClean();
   },
-};
+});

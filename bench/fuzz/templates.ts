@@ -1,9 +1,13 @@
-// URI templates: what is expanded is matched again, and the syntax is that of RFC 6570.
+// URI templates. Matching an expanded template gives its values back, and the syntax is RFC 6570's.
+// Spec: https://www.rfc-editor.org/rfc/rfc6570
 import assert from "node:assert/strict";
+import fc, { type Arbitrary } from "fast-check";
 import { matchableParts, matchTemplate } from "../../src/schema/uri-match.js";
 import { expandTemplate, parseTemplate } from "../../src/schema/uri-template.js";
-import type { Random } from "./random.js";
-import { expectLinear, type Target } from "./target.js";
+import { awkwardText, listOf, record, sometimes, weighted, wellFormed } from "./arbitraries.js";
+import { expectLinear, repetition } from "./linear-time.js";
+import { editText, textEdits } from "./mutations.js";
+import { defineTarget } from "./target.js";
 
 const VARSPEC = String.raw`(\w|%[\da-f]{2})+(\.(\w|%[\da-f]{2})+)*(\*|:[1-9]\d{0,3})?`;
 const GRAMMAR = new RegExp(String.raw`^([^{}]|\{[+#./;?&]?${VARSPEC}(,${VARSPEC})*\})*$`, "i");
@@ -12,55 +16,77 @@ const WORDS = [..."{}+#./;?&*:,=%", "%41", "a", ":3", "{b}"];
 const match = (template: string, uri: string): ReturnType<typeof matchTemplate> =>
   matchTemplate(matchableParts(parseTemplate(template)), uri);
 
-/** A template that can be read in only one way, and values for it. */
-function unambiguous(random: Random): { template: string; values: Record<string, unknown> } {
-  const values: Record<string, unknown> = {};
-  let count = 0;
-  const word = (): string => String(Buffer.from(`w${random.text()}`));
-  function variable(value: unknown): string {
-    const name = `v${count++}`;
-    if (value !== undefined) values[name] = value;
-    return Array.isArray(value) ? `${name}*` : name;
-  }
-  const some = (make: () => unknown): string => random.list(1, 3, () => variable(make())).join();
-  const named = (): unknown => random.pick([undefined, "", word(), random.list(1, 3, word)]);
-  const pieces = [
-    () => `{${some(word)}}`,
-    () => `x{/${some(word)}}`,
-    () => `x{/${variable(random.list(1, 3, word))}}`,
-    () => `x{;${some(named)}}`,
-    () => `{${variable(word())}}{.${variable(word().replaceAll(".", ""))}}`,
-  ];
-  const endings = [
-    () => "",
-    () => `{?${some(named)}}`,
-    () => `{?${some(named)}}{&${some(named)}}`,
-    () => `/{+${variable(word().replaceAll("%", ""))}}`,
-    () => `{#${variable(word().replaceAll("%", ""))}}`,
-  ];
-  const path = random.list(1, 3, () => random.pick(pieces)()).join(random.pick(["/@/", "/退!/"]));
-  return { template: `kb://${path}/!${random.pick(endings)()}`, values };
-}
+/** Literal text, or an expression with a value for each of its variables. */
+type Part = string | { operator: string; values: unknown[] };
 
-export const templates: Target = {
+const word = awkwardText().map((text) => wellFormed(`w${text}`));
+const wordWithout = (mark: string) => word.map((text) => text.replaceAll(mark, ""));
+const words = listOf(word, 1, 3);
+const namedValues = listOf(fc.oneof(fc.constantFrom(undefined, ""), word, words), 1, 3);
+const expression = (operator: string, values: Arbitrary<unknown[]>): Arbitrary<Part> =>
+  record({ operator: fc.constant(operator), values });
+
+const segment = weighted<Part[]>(
+  [1, fc.tuple(expression("", words))],
+  [1, fc.tuple(fc.constant("x"), expression("/", words))],
+  [1, fc.tuple(fc.constant("x"), expression("/", fc.tuple(words)))],
+  [1, fc.tuple(fc.constant("x"), expression(";", namedValues))],
+  [1, fc.tuple(expression("", fc.tuple(word)), expression(".", fc.tuple(wordWithout("."))))],
+);
+const ending = weighted<Part[]>(
+  [1, fc.constant([])],
+  [1, fc.tuple(expression("?", namedValues))],
+  [1, fc.tuple(expression("?", namedValues), expression("&", namedValues))],
+  [1, fc.tuple(fc.constant("/"), expression("+", fc.tuple(wordWithout("%"))))],
+  [1, fc.tuple(expression("#", fc.tuple(wordWithout("%"))))],
+);
+
+/** A template that can be read in only one way, and values for it. */
+const unambiguous = fc
+  .tuple(listOf(segment, 1, 3), fc.constantFrom("/@/", "/退!/"), ending)
+  .map(([segments, separator, last]) => {
+    const values: Record<string, unknown> = {};
+    let count = 0;
+    function variable(value: unknown): string {
+      const name = `v${count++}`;
+      if (value !== undefined) values[name] = value;
+      return Array.isArray(value) ? `${name}*` : name;
+    }
+    const writePart = (part: Part): string =>
+      typeof part === "string" ? part : `{${part.operator}${part.values.map(variable).join()}}`;
+    const write = (parts: Part[]): string => parts.map(writePart).join("");
+    return { template: `kb://${segments.map(write).join(separator)}/!${write(last)}`, values };
+  });
+
+export const templates = defineTarget({
   name: "templates",
-  run(random, note) {
-    const { template, values } = note("case", unambiguous(random));
+  input: record({
+    valid: unambiguous,
+    uriEdits: textEdits(WORDS),
+    templateEdits: textEdits(WORDS),
+    repeatDamaged: sometimes(100, repetition),
+    repeatValid: sometimes(100, repetition),
+  }),
+  check(
+    { valid: { template, values }, uriEdits, templateEdits, repeatDamaged, repeatValid },
+    note,
+  ) {
     const uri = note("uri", expandTemplate(template, values));
     assert.match(uri, /^([\w.~:/?#[\]@!$&'()*+,;=-]|%[\dA-F]{2})*$/);
     assert.deepEqual(match(template, uri), values);
     assert.equal(match(template, `x${uri}`), undefined);
 
-    // Whatever a damaged URI is taken to say, it says the same once it is written out properly.
-    const damaged = note("damaged", random.mutateText(uri, WORDS));
-    const found = match(template, damaged);
+    // The values that are read from a damaged URI must survive being expanded and matched again.
+    const damagedUri = note("damagedUri", editText(uri, uriEdits));
+    const found = match(template, damagedUri);
     if (found && !/\{[+#.]/.test(template) && !JSON.stringify(found).includes('":{'))
       assert.deepEqual(match(template, expandTemplate(template, found)), found);
 
-    const mutated = note("mutated", random.mutateText(template, WORDS));
-    if (!GRAMMAR.test(mutated)) return assert.throws(() => parseTemplate(mutated), SyntaxError);
-    match(mutated, damaged);
-    if (random.oneIn(100)) expectLinear(random, note, damaged, (grown) => match(mutated, grown));
-    if (random.oneIn(100)) expectLinear(random, note, uri, (grown) => match(template, grown));
+    const damaged = note("damagedTemplate", editText(template, templateEdits));
+    if (!GRAMMAR.test(damaged)) return assert.throws(() => parseTemplate(damaged), SyntaxError);
+    match(damaged, damagedUri);
+    if (repeatDamaged)
+      expectLinear(repeatDamaged, note, damagedUri, (long) => match(damaged, long));
+    if (repeatValid) expectLinear(repeatValid, note, uri, (long) => match(template, long));
   },
-};
+});

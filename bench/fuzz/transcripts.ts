@@ -1,13 +1,25 @@
-// Damaged copies of the recorded transcripts, through the reader, the judge and the narrator.
+// Damaged copies of the recorded transcripts are read, judged and explained.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
+import fc from "fast-check";
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
 import { mermaidLines } from "../../src/inspector/mermaid.js";
 import { narrate } from "../../src/inspector/explain/narrate.js";
 import { terminalLines } from "../../src/inspector/terminal.js";
-import { parsed } from "./codec.js";
-import type { Random } from "./random.js";
-import { expectLinear, type Target } from "./target.js";
+import {
+  itemAt,
+  listOf,
+  oneIn,
+  position,
+  record,
+  shrinkBySlices,
+  sometimes,
+  type ValueOf,
+} from "./arbitraries.js";
+import { tryParse } from "./json-rpc.js";
+import { expectLinear, repetition } from "./linear-time.js";
+import { editMessage, messageEdit, nest, nesting } from "./mutations.js";
+import { defineTarget } from "./target.js";
 
 const FOLDER = new URL("../../spec-fixtures/", import.meta.url);
 const FIXTURES = readdirSync(FOLDER, { recursive: true, encoding: "utf8" })
@@ -16,25 +28,53 @@ const FIXTURES = readdirSync(FOLDER, { recursive: true, encoding: "utf8" })
   .map((name) => readFileSync(new URL(name, FOLDER), "utf8").trim().split("\n"));
 
 const messageIn = (row: string): string | undefined => {
-  const text = (parsed(row) as { text?: unknown } | undefined)?.text;
+  const text = (tryParse(row) as { text?: unknown } | undefined)?.text;
   return typeof text === "string" ? text : undefined;
 };
 
-function damage(random: Random, rows: string[]): void {
-  const at = random.below(rows.length);
+const fixture = fc.nat(FIXTURES.length - 1).map((index) => FIXTURES[index]!);
+
+/** A change to one row of a transcript, or to the message in that row. */
+const rowEdit = fc.oneof(
+  { arbitrary: record({ kind: fc.constant("remove") }), weight: 1 },
+  {
+    arbitrary: record({ kind: fc.constant("insert"), from: sometimes(2, fixture), row: position }),
+    weight: 1,
+  },
+  { arbitrary: record({ kind: fc.constant("row"), edit: messageEdit }), weight: 2 },
+  {
+    arbitrary: record({
+      kind: fc.constant("message"),
+      edit: messageEdit,
+      nesting: sometimes(100, nesting),
+    }),
+    weight: 6,
+  },
+);
+
+function editRow(rows: string[], at: number, change: ValueOf<typeof rowEdit>): void {
   const row = rows[at] ?? "";
-  const [kind, message] = [random.below(10), messageIn(row)];
-  if (kind === 0) rows.splice(at, 1);
-  else if (kind === 1)
-    rows.splice(at, 0, random.pick(random.pick([rows, random.pick(FIXTURES)])) ?? "");
-  else if (kind <= 3 || message === undefined) rows[at] = random.mutateMessage(row);
+  const message = messageIn(row);
+  if (change.kind === "remove") rows.splice(at, 1);
+  else if (change.kind === "insert")
+    rows.splice(at, 0, itemAt(change.from ?? rows, change.row) ?? "");
+  else if (change.kind === "row" || message === undefined) rows[at] = editMessage(row, change.edit);
   else {
-    const text = random.oneIn(100)
-      ? random.deepened(message, 20_000)
-      : random.mutateMessage(message);
-    rows[at] = JSON.stringify({ ...(parsed(row) as object), text });
+    const text = change.nesting
+      ? nest(message, change.nesting, 20_000)
+      : editMessage(message, change.edit);
+    rows[at] = JSON.stringify({ ...(tryParse(row) as object), text });
   }
 }
+
+/** The rows of a fixture, or only the bare messages in them, after up to eight edits. */
+const damagedRows = fc
+  .tuple(fixture, oneIn(6), listOf(fc.tuple(position, rowEdit), 1, 8))
+  .map(([original, isBare, edits]) => {
+    const rows = isBare ? original.flatMap((row) => messageIn(row) ?? []) : [...original];
+    for (const [at, edit] of edits) editRow(rows, at % (rows.length || 1), edit);
+    return rows;
+  });
 
 function read(text: string): ReturnType<typeof readTranscript> | undefined {
   try {
@@ -56,13 +96,15 @@ function explain(text: string): string[] {
   return [...terminalLines(story, options), ...mermaidLines(story.steps)];
 }
 
-export const transcripts: Target = {
+export const transcripts = defineTarget({
   name: "transcripts",
-  run(random, note) {
-    const fixture = random.pick(FIXTURES);
-    const rows = random.oneIn(6) ? fixture.flatMap((row) => messageIn(row) ?? []) : [...fixture];
-    for (let edits = 1 + random.below(8); edits > 0; edits--) damage(random, rows);
-    const text = note("rows", rows).join("\n");
+  input: record({
+    rows: shrinkBySlices(damagedRows),
+    repeatText: sometimes(100, repetition),
+    repeatRows: sometimes(500, repetition),
+  }),
+  check({ rows, repeatText, repeatRows }, note) {
+    const text = rows.join("\n");
     const transcript = read(text);
     if (!transcript) return;
     const { header, entries, warnings, bare } = transcript;
@@ -85,14 +127,8 @@ export const transcripts: Target = {
     for (const line of explain(text))
       assert.doesNotMatch(line, /[^\P{Cc}\t]|\u202e|\[object Object\]/u);
 
-    if (random.oneIn(100)) expectLinear(random, note, text, explain);
-    if (random.oneIn(500))
-      expectLinear(
-        random,
-        note,
-        rows.map((row) => `${row}\n`),
-        explain,
-        2e6,
-      );
+    const endedRows = rows.map((row) => `${row}\n`);
+    if (repeatText) expectLinear(repeatText, note, text, explain);
+    if (repeatRows) expectLinear(repeatRows, note, endedRows, explain, 2e6);
   },
-};
+});
