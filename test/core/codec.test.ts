@@ -1,6 +1,8 @@
+import fc from "fast-check";
 import { decode, encode } from "mcp-tenon/jsonrpc";
 import { describe, expect, test } from "vitest";
-import { seeded } from "./support.js";
+import { position, record, shrinkBySlices, weighted } from "../../bench/fuzz/arbitraries.js";
+import { json, text } from "./arbitraries.js";
 
 describe("decoding", () => {
   test.each([
@@ -56,27 +58,25 @@ describe("decoding", () => {
 });
 
 describe("properties", () => {
-  const messageFrom = ({ pick, text, json, below }) => {
-    const id = pick([0, -1, below(1e9), Number.MAX_SAFE_INTEGER, text(), "1"]);
-    return pick([
-      { kind: "request", id, method: text(), params: { value: json() } },
-      { kind: "notification", method: text(), params: [json()] },
-      { kind: "result", id, result: json() },
-      { kind: "error", id, error: { code: below(99) - 50, message: text(), data: json() } },
-    ]);
-  };
+  const id = fc.oneof(fc.constantFrom(0, -1, Number.MAX_SAFE_INTEGER, "1"), fc.nat(1e9), text());
+  const error = record({ code: fc.integer({ min: -50, max: 50 }), message: text(), data: json });
+  const message = fc.oneof(
+    record({ kind: fc.constant("request"), id, method: text(), params: record({ value: json }) }),
+    record({ kind: fc.constant("notification"), method: text(), params: fc.tuple(json) }),
+    record({ kind: fc.constant("result"), id, result: json }),
+    record({ kind: fc.constant("error"), id, error }),
+  );
 
   test("a message or a batch comes back exactly, on one line", () => {
-    const random = seeded(1);
-    for (let run = 0; run < 3000; run++) {
-      const value = run % 4 ? messageFrom(random) : [messageFrom(random), messageFrom(random)];
+    const messageOrBatch = weighted([3, message], [1, fc.tuple(message, message)]);
+    const property = fc.property(messageOrBatch, (value) => {
       expect(encode(value)).not.toMatch(/[\r\n]/);
       expect(decode(encode(value))).toEqual(value);
-    }
+    });
+    fc.assert(property, { seed: 1, numRuns: 3000 });
   });
 
   test("damaged text never throws, and is a parse error exactly when it is not JSON", () => {
-    const random = seeded(2);
     const isJson = (text) => {
       try {
         return (JSON.parse(text), true);
@@ -84,12 +84,21 @@ describe("properties", () => {
         return false;
       }
     };
-    for (let run = 0; run < 10_000; run++) {
-      const whole = encode(messageFrom(random));
-      const at = random.below(whole.length);
-      const text = whole.slice(0, at) + random.text(2) + whole.slice(at + random.below(6));
+    const damaged = fc
+      .tuple(
+        message.map((value) => encode(value)),
+        position,
+        fc.nat(5),
+        text(2),
+      )
+      .map(([whole, at, length, inserted]) => {
+        const start = at % whole.length;
+        return whole.slice(0, start) + inserted + whole.slice(start + length);
+      });
+    const property = fc.property(shrinkBySlices(damaged), (text) => {
       const decoded = decode(text);
       expect(decoded.kind === "invalid" && decoded.error.code === -32700).toBe(!isJson(text));
-    }
+    });
+    fc.assert(property, { seed: 2, numRuns: 10_000 });
   });
 });

@@ -1,7 +1,9 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { chunkSizes, listOf, record, splitBytes, stringOf } from "../../bench/fuzz/arbitraries.js";
 import { LineReader } from "../../src/transports/lines.js";
 import { formatSse, SseReader } from "../../src/transports/sse.js";
-import { seeded } from "./support.js";
+import { text } from "./arbitraries.js";
 
 function linesOf(chunks, limit = 1e6) {
   const seen = [];
@@ -28,21 +30,19 @@ const bytes = (text) => new TextEncoder().encode(text);
 
 describe("lines", () => {
   test("text survives any split, with LF or CRLF, and raw U+2028 ends nothing", () => {
-    const random = seeded(3);
-    for (let run = 0; run < 1000; run++) {
-      const lines = random.many(6, () => random.text(20));
-      const stream = lines.map((line) => line + random.pick(["\n", "\r\n"])).join("");
-      expect(linesOf(random.split(bytes(stream)))).toEqual(lines);
-    }
+    const line = record({ text: text(20), end: fc.constantFrom("\n", "\r\n") });
+    const property = fc.property(listOf(line, 0, 6), chunkSizes, (lines, sizes) => {
+      const stream = bytes(lines.map(({ text, end }) => text + end).join(""));
+      expect(linesOf(splitBytes(stream, sizes))).toEqual(lines.map(({ text }) => text));
+    });
+    fc.assert(property, { seed: 3, numRuns: 1000 });
   });
 
   test("any bytes give the same lines however they are split, and only long lines are lost", () => {
-    const random = seeded(4);
-    for (let run = 0; run < 2000; run++) {
-      const stream = Buffer.from(
-        random.many(120, () => random.pick([10, 13, 97, 98, 0xe9, 0x80, 255])),
-      );
-      const lines = linesOf(random.split(stream), 12);
+    const byte = fc.constantFrom(97, 98, 10, 13, 0xe9, 0x80, 255);
+    const property = fc.property(listOf(byte, 0, 120), chunkSizes, (values, sizes) => {
+      const stream = Buffer.from(values);
+      const lines = linesOf(splitBytes(stream, sizes), 12);
       expect(lines).toEqual(linesOf([stream], 12));
       const lengths = stream
         .toString("latin1")
@@ -51,7 +51,8 @@ describe("lines", () => {
       expect(lines.filter((line) => line === null).length).toBe(
         lengths.filter((n) => n > 12).length,
       );
-    }
+    });
+    fc.assert(property, { seed: 4, numRuns: 2000 });
   });
 
   test("a last line with no line end counts", () => {
@@ -61,22 +62,27 @@ describe("lines", () => {
 
 describe("event streams", () => {
   test("events survive any split and any line end", () => {
-    const random = seeded(5);
-    for (let run = 0; run < 1000; run++) {
-      const events = random.many(4, () => ({ id: random.text(), data: random.text(20) }));
-      const stream = events.map((event) => `: comment\n${formatSse(event)}`).join("");
-      const ended = stream.replaceAll("\n", random.pick(["\n", "\r\n", "\r"]));
-      expect(eventsOf(random.split(bytes(random.pick(["", "\uFEFF"]) + ended)))).toEqual(events);
-    }
+    const input = record({
+      events: listOf(record({ id: text(), data: text(20) }), 0, 4),
+      lineEnd: fc.constantFrom("\n", "\r\n", "\r"),
+      byteOrderMark: fc.constantFrom("", "\uFEFF"),
+      sizes: chunkSizes,
+    });
+    const property = fc.property(input, ({ events, lineEnd, byteOrderMark, sizes }) => {
+      const written = events.map((event) => `: comment\n${formatSse(event)}`).join("");
+      const stream = bytes(byteOrderMark + written.replaceAll("\n", lineEnd));
+      expect(eventsOf(splitBytes(stream, sizes))).toEqual(events);
+    });
+    fc.assert(property, { seed: 5, numRuns: 1000 });
   });
 
   test("any text gives the same events however it is split", () => {
-    const random = seeded(6);
     const words = ["data", "id", "retry", "event", ":", " ", "\n", "\n", "\r", "7", "é", "\0"];
-    for (let run = 0; run < 2000; run++) {
-      const stream = bytes(random.many(60, () => random.pick(words)).join(""));
-      expect(eventsOf(random.split(stream), 16)).toEqual(eventsOf([stream], 16));
-    }
+    const property = fc.property(stringOf(words, 0, 60), chunkSizes, (text, sizes) => {
+      const stream = bytes(text);
+      expect(eventsOf(splitBytes(stream, sizes), 16)).toEqual(eventsOf([stream], 16));
+    });
+    fc.assert(property, { seed: 6, numRuns: 2000 });
   });
 
   test("data lines are joined, and an oversize event costs only itself", () => {

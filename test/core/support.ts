@@ -119,30 +119,3 @@ export async function clientOfScript(script, options = {}, capabilities = { tool
   onTestFinished(() => client.close());
   return { client, sent, warnings, emit };
 }
-
-/** A seeded source of small random things (mulberry32). */
-export function seeded(seed) {
-  const below = (bound) => {
-    seed = (seed + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(seed ^ (seed >>> 15), seed | 1);
-    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
-    return ((mixed ^ (mixed >>> 14)) >>> 0) % bound;
-  };
-  const pick = (choices) => choices[below(choices.length)];
-  const many = (most, make) => Array.from({ length: below(most + 1) }, make);
-  const pieces = ["a", "Z", "0", " ", '"', "\\", "\u2028", "é", "退", "😀", "{", "]", ":", "\t"];
-  const text = (most = 8) => many(most, () => pick(pieces)).join("");
-  const json = (depth = 3) =>
-    pick([
-      () => pick([null, true, false, 0, -1, 1.5, 2 ** 53]),
-      () => text(),
-      () => (depth > 0 ? many(3, () => json(depth - 1)) : []),
-      () => Object.fromEntries(depth > 0 ? many(3, () => [text(), json(depth - 1)]) : []),
-    ])();
-  function split(bytes) {
-    const chunks = [];
-    for (let at = 0; at < bytes.length;) chunks.push(bytes.slice(at, (at += below(pick([3, 40])))));
-    return chunks;
-  }
-  return { below, pick, many, text, json, split };
-}

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { listOf, record, stringOf } from "../../bench/fuzz/arbitraries.js";
 import { matchableParts, matchTemplate } from "../../src/schema/uri-match.js";
 import { expandTemplate, parseTemplate } from "../../src/schema/uri-template.js";
-import { seeded } from "./support.js";
 
 const folder = process.env.URI_TEMPLATE_TESTS_DIR;
 const match = (template, uri) => matchTemplate(matchableParts(parseTemplate(template)), uri);
@@ -41,9 +42,7 @@ describe.skipIf(!folder)("the public RFC 6570 test files", () => {
 });
 
 test("matching recovers the variables of unambiguous templates", () => {
-  const random = seeded(7);
-  const marks = [..."aZ0 /?#&=%,;:+é退😀"];
-  const word = () => random.pick(marks) + random.many(5, () => random.pick(marks)).join("");
+  const word = stringOf([..."aZ0 /?#&=%,;:+é退😀"], 1, 6);
   const templates = [
     "x://{a}/{b}",
     "x://r{/a,b}",
@@ -52,17 +51,16 @@ test("matching recovers the variables of unambiguous templates", () => {
     "x://r{;a,b}",
     "x://{a,b}",
   ];
-  for (let run = 0; run < 3000; run++) {
-    const template = random.pick(templates);
-    const variables = { a: word(), b: word() };
-    expect(match(template, expandTemplate(template, variables)), template).toEqual(variables);
-  }
-  for (let run = 0; run < 500; run++) {
-    const variables = { path: [word(), ...random.many(3, word)], tag: [word(), word()] };
-    expect(
-      match("x://r{/path*}{?tag*}", expandTemplate("x://r{/path*}{?tag*}", variables)),
-    ).toEqual(variables);
-  }
+  const expectRecovered = (template, variables) => {
+    expect(match(template, expandTemplate(template, variables))).toEqual(variables);
+  };
+  const strings = record({ a: word, b: word });
+  const plain = fc.property(fc.constantFrom(...templates), strings, expectRecovered);
+  fc.assert(plain, { seed: 7, numRuns: 3000 });
+
+  const lists = record({ path: listOf(word, 1, 4), tag: listOf(word, 2, 2) });
+  const exploded = fc.property(fc.constant("x://r{/path*}{?tag*}"), lists, expectRecovered);
+  fc.assert(exploded, { seed: 7, numRuns: 500 });
 });
 
 test("a URI that would make a regular expression backtrack for ever is refused", () => {

@@ -1,6 +1,8 @@
 // A list may change between its pages, and an entry that nobody touched is listed all the same.
+import fc from "fast-check";
 import { expect, test } from "vitest";
-import { clientOfScript, newServer, seeded, STATELESS, wireTo } from "../core/support.js";
+import { listOf, position, record } from "../../bench/fuzz/arbitraries.js";
+import { clientOfScript, newServer, STATELESS, wireTo } from "../core/support.js";
 
 async function listWhile(server, between) {
   const wire = await wireTo(server, STATELESS);
@@ -20,23 +22,30 @@ test("the first of 1,500 resources is removed between pages", async () => {
 });
 
 test("rows are removed, added and moved to the end between the pages of a callback", async () => {
-  const { below } = seeded(5);
-  for (let run = 0; run < 300; run++) {
+  const change = record({
+    removeAt: position,
+    count: fc.nat(4),
+    /** Where a new row goes. With none, the removed rows come back at the end. */
+    insertAt: fc.option(position, { freq: 2 }),
+  });
+  const property = fc.asyncProperty(listOf(change, 0, 6), async (changes) => {
     const rows = Array.from({ length: 20 }, (_, n) => `row://${n}`);
     const untouched = new Set(rows);
     const server = newServer({ pageSize: 4 });
     const list = () => rows.map((uri) => ({ uri, name: "row" }));
     server.resource("row://{id}", { list }, () => "");
-    let changes = 0;
+    let page = 0;
     const listed = await listWhile(server, () => {
-      if (++changes > 6) return;
-      const taken = rows.splice(below(rows.length), below(5));
+      if (page >= changes.length) return;
+      const { removeAt, count, insertAt } = changes[page++];
+      const taken = rows.splice(removeAt % rows.length, count);
       for (const uri of taken) untouched.delete(uri);
-      if (below(2)) rows.push(...taken);
-      else rows.splice(below(rows.length), 0, `row://new${changes}`);
+      if (insertAt === null) rows.push(...taken);
+      else rows.splice(insertAt % (rows.length + 1), 0, `row://new${page}`);
     });
     expect([...untouched].filter((uri) => !listed.includes(uri))).toEqual([]);
-  }
+  });
+  await fc.assert(property, { seed: 5, numRuns: 600 });
 });
 
 test("a client drops what an earlier page had, and bounds a list's size", async () => {

@@ -1,10 +1,12 @@
 // A schema that registers can be used, and a peer's schema never costs a result.
+import fc from "fast-check";
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import * as mini from "zod/mini";
 import { z as z3 } from "zod/v3";
-import { clientOfScript, newServer, seeded, textOf } from "../core/support.js";
+import { listOf } from "../../bench/fuzz/arbitraries.js";
+import { clientOfScript, newServer, textOf } from "../core/support.js";
 import { objectOf, received, toolOf } from "./support.js";
 
 const register = (inputSchema) => () => newServer().tool("t", { inputSchema }, () => "");
@@ -13,13 +15,11 @@ const SENTENCE = "A perfectly ordinary sentence which ends in a stop.";
 
 test("every price in cents is a multiple of 0.01, and no half cent is", async () => {
   const schema = objectOf({ prices: { items: { multipleOf: 0.01 } } });
-  const { below } = seeded(3);
-  const prices = [
-    19.99,
-    1.1 * 3,
-    ...Array.from({ length: 1000 }, () => Number(`${below(1e9)}e-2`)),
-  ];
-  expect(await received(schema, { prices })).toEqual({ prices });
+  const price = fc.nat(1e9).map((cents) => Number(`${cents}e-2`));
+  const property = fc.asyncProperty(listOf(price, 1, 100), async (prices) => {
+    expect(await received(schema, { prices })).toEqual({ prices });
+  });
+  await fc.assert(property, { seed: 3, numRuns: 30, examples: [[[19.99, 1.1 * 3]]] });
   expect(await received(schema, { prices: [19.995] })).toMatch(/multiple of 0.01/);
 });
 

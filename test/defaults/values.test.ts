@@ -1,9 +1,12 @@
 // What a user or a peer gives arrives as it was given, or there is an error that names the field.
+import fc from "fast-check";
 import { audit, ToolError } from "mcp-tenon";
 import { decode, encode } from "mcp-tenon/jsonrpc";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { clientOf, ERAS, form, newServer, seeded, STATELESS, textOf } from "../core/support.js";
+import { listOf, stringOf, weighted } from "../../bench/fuzz/arbitraries.js";
+import { text } from "../core/arbitraries.js";
+import { clientOf, ERAS, form, newServer, STATELESS, textOf } from "../core/support.js";
 import { callWithText, ID, objectOf, received, toolOf } from "./support.js";
 
 async function seenBy(inputSchema, argumentsText) {
@@ -95,19 +98,29 @@ describe("an integer that a number cannot hold", () => {
   });
 
   test("the codec gives back the text of any integer, wherever it stands", () => {
-    const { below, many, text, pick } = seeded(12);
-    const integer = () => `${pick(["", "-"])}${1 + below(9)}${many(40, () => below(10)).join("")}`;
-    const json = (depth) =>
-      pick([
-        integer,
-        () => JSON.stringify(text() + integer()),
-        () => `[${depth ? many(3, () => json(depth - 1)) : ""}]`,
-        () => `{${JSON.stringify(`k${text()}`)}:${depth ? json(depth - 1) : integer()}}`,
-      ])();
-    for (let run = 0; run < 2000; run++) {
-      const message = `{"jsonrpc":"2.0","id":1,"result":${json(4)}}`;
-      expect(encode(decode(message))).toBe(message);
+    const integer = fc
+      .tuple(
+        fc.constantFrom("", "-"),
+        fc.integer({ min: 1, max: 9 }),
+        stringOf([..."0123456789"], 0, 40),
+      )
+      .map((parts) => parts.join(""));
+    const digitsInString = fc.tuple(text(), integer).map((parts) => JSON.stringify(parts.join("")));
+    const key = text().map((name) => JSON.stringify(`k${name}`));
+    function jsonText(depth) {
+      const member = depth > 0 ? jsonText(depth - 1) : integer;
+      return weighted(
+        [1, integer],
+        [1, digitsInString],
+        [1, listOf(member, 0, 3).map((items) => `[${items}]`)],
+        [1, fc.tuple(key, member).map((pair) => `{${pair.join(":")}}`)],
+      );
     }
+    const property = fc.property(jsonText(4), (result) => {
+      const message = `{"jsonrpc":"2.0","id":1,"result":${result}}`;
+      expect(encode(decode(message))).toBe(message);
+    });
+    fc.assert(property, { seed: 12, numRuns: 2000 });
   });
 });
 

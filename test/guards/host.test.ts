@@ -1,16 +1,10 @@
+import fc from "fast-check";
 import type { CallToolResult } from "mcp-tenon";
 import { Host, type ApprovalRequest } from "mcp-tenon/host";
 import { describe, expect, test, vi } from "vitest";
+import { listOf, stringOf } from "../../bench/fuzz/arbitraries.js";
 import { withinBudget } from "../../src/host/budget.js";
-import {
-  chooser,
-  eventually,
-  names,
-  rawServer,
-  serverWith,
-  started,
-  text,
-} from "../host/support.js";
+import { eventually, names, rawServer, serverWith, started, text } from "../host/support.js";
 
 describe("the allow-list", () => {
   test("keeps a server from starting, and a tool from being seen or run", async () => {
@@ -183,11 +177,9 @@ describe("the budget", () => {
   });
 
   test("keeps a prefix of whole characters, and counts the rest exactly", () => {
-    const { below, word } = chooser(11);
-    for (let round = 0; round < 2000; round++) {
-      const texts = Array.from({ length: below(5) }, () => word(["a", "é", "😀"], 8));
+    const blocks = listOf(stringOf(["a", "é", "😀"], 0, 8), 0, 4);
+    const property = fc.property(blocks, fc.nat(29), (texts, resultChars) => {
       const given: CallToolResult = { content: texts.map((text) => ({ type: "text", text })) };
-      const resultChars = below(30);
       const [kept, note] = text(withinBudget(given, { resultChars, mediaBytes: 0 }))
         .replaceAll("\n", "")
         .split("[");
@@ -195,6 +187,7 @@ describe("the budget", () => {
       expect(whole.startsWith(kept!) && !/\p{Cs}/u.test(kept!)).toBe(true);
       expect([0, 1]).toContain(Math.min(resultChars, whole.length) - kept!.length);
       expect(Number(note?.match(/last (\d+)/)?.[1] ?? 0)).toBe(whole.length - kept!.length);
-    }
+    });
+    fc.assert(property, { seed: 11, numRuns: 2000 });
   });
 });

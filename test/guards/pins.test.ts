@@ -3,8 +3,10 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { chooser, names, rawServer, scratch, serverWith, started, text } from "../host/support.js";
+import { jsonOf, listOf, record, stringOf } from "../../bench/fuzz/arbitraries.js";
+import { names, rawServer, scratch, serverWith, started, text } from "../host/support.js";
 
 vi.mock("node:fs/promises", async (original) => {
   const real = await original<typeof import("node:fs/promises")>();
@@ -141,22 +143,19 @@ test("tools whose pins cannot be saved are withheld", async () => {
 });
 
 test("whatever a definition holds, its pin reads back as the same", async () => {
-  const { state, start } = setUp();
-  const { below, pick, word } = chooser(5);
   const pieces = ["__proto__", "1", '"', "\\", "//", "/*", "\0", "\u2028", "\ufeff", "\ud83d", "é"];
-  const value = (depth: number): unknown => {
-    if (depth === 0) return pick([null, true, -0, 1e21, 1e-7, word(pieces, 3)]);
-    const members = Array.from({ length: below(4) }, () => [word(pieces, 1), value(depth - 1)]);
-    return below(3) ? Object.fromEntries(members) : members;
-  };
-  state.tools = Array.from({ length: 200 }, (_, index) => ({
-    name: `${index}:${word(pieces, 2)}`,
-    inputSchema: value(below(4)),
-  }));
+  const leaf = fc.oneof(fc.constantFrom(null, true, -0, 1e21, 1e-7), stringOf(pieces, 0, 3));
+  const inputSchema = jsonOf(leaf, stringOf(pieces, 0, 1), 3);
+  const tool = record({ name: stringOf(pieces, 0, 2), inputSchema });
+  const property = fc.asyncProperty(listOf(tool, 1, 80), async (tools) => {
+    const { state, start } = setUp();
+    state.tools = tools.map((one, index) => ({ ...one, name: `${index}:${one.name}` }));
+    await (await start()).tools();
+    expect(await (await start()).toolsFor("openai")).toHaveLength(tools.length);
+  });
   const deep = JSON.parse(`${'{"items":'.repeat(990)}{}${"}".repeat(990)}`);
-  state.tools.push({ name: "deep", inputSchema: deep });
-  await (await start()).tools();
-  expect(await (await start()).toolsFor("openai")).toHaveLength(201);
+  const examples = [[[{ name: "deep", inputSchema: deep }]]];
+  await fc.assert(property, { seed: 5, numRuns: 16, examples });
 });
 
 test("processes that pin at the same instant keep each other's pins", async () => {
