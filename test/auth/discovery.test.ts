@@ -1,8 +1,10 @@
+import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { record, stringOf } from "../../bench/fuzz/arbitraries.js";
 import { objectionTo } from "../../src/auth/addresses.js";
 import { readChallenge, writeChallenge } from "../../src/auth/challenge.js";
 import { memoryLoginStore } from "../../src/auth/client/store.js";
-import { ERAS, failure, say, seeded } from "./support.js";
+import { ERAS, failure, say } from "./support.js";
 import { makeWeb } from "./web.js";
 
 const ROOT = "https://notes.example/.well-known/oauth-protected-resource";
@@ -243,15 +245,18 @@ describe("a challenge", () => {
   });
 
   it("is read back as it was written, whatever stands around it", () => {
-    const random = seeded(9728);
     const pieces = ['"', "\\", ",", " ", "=", "Bearer", "scope", "a"];
-    const text = () => Array.from({ length: 1 + random(8) }, () => pieces[random(8)]).join("");
-    for (let round = 0; round < 2000; round++) {
-      const parameters = { error: text(), scope: text() };
-      const other = writeChallenge({ realm: text() }).replace("Bearer", "Basic");
-      const read = readChallenge(`${other}, ${writeChallenge(parameters)}, ${other}`);
-      expect(Object.fromEntries(read!)).toEqual(parameters);
-    }
+    const text = stringOf(pieces, 1, 8);
+    const property = fc.property(
+      record({ error: text, scope: text }),
+      text,
+      (parameters, realm) => {
+        const other = writeChallenge({ realm }).replace("Bearer", "Basic");
+        const read = readChallenge(`${other}, ${writeChallenge(parameters)}, ${other}`);
+        expect(Object.fromEntries(read!)).toEqual(parameters);
+      },
+    );
+    fc.assert(property, { seed: 9728, numRuns: 2000 });
   });
 
   it("cannot be made to hold a line break", () => {

@@ -1,9 +1,10 @@
+import fc from "fast-check";
 import { inspect } from "node:util";
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 import { fetchHandler } from "mcp-tenon";
 import { protect, type ProtectOptions } from "mcp-tenon/auth";
 import { describe, expect, it } from "vitest";
-import { closing, notes, seeded, stateless } from "./support.js";
+import { closing, notes, stateless } from "./support.js";
 
 const issuer = "https://sso.example";
 const resource = "https://notes.example/a/mcp";
@@ -103,14 +104,14 @@ describe("JWTs", () => {
   it("get 401 however they are damaged", async () => {
     const { call, ran } = jwtSite();
     const token = await sign();
-    const random = seeded(6);
-    for (let round = 0; round < 200; round++) {
-      // The last character of a signature has bits that carry nothing.
-      const at = random(token.length - 2);
-      const damaged =
-        token.slice(0, at) + ['"', ".", "e", "=", ""][random(5)] + token.slice(at + 1);
+    // The last character of a signature has bits that carry nothing.
+    const position = fc.noBias(fc.nat(token.length - 3));
+    const replacement = fc.constantFrom('"', ".", "e", "=", "");
+    const property = fc.asyncProperty(position, replacement, async (at, character) => {
+      const damaged = token.slice(0, at) + character + token.slice(at + 1);
       if (damaged !== token) expect((await call(damaged)).status, damaged).toBe(401);
-    }
+    });
+    await fc.assert(property, { seed: 6, numRuns: 200 });
     expect(ran).toEqual([]);
   });
 

@@ -61,11 +61,3 @@ export function stateless(method: string, params: Record<string, unknown>, autho
     body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { ...params, _meta } }),
   };
 }
-
-/** Repeatable random integers below a bound. */
-export function seeded(seed: number) {
-  return (below: number) => {
-    seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0;
-    return Math.floor((seed / 2 ** 32) * below);
-  };
-}

@@ -1,8 +1,10 @@
+import fc from "fast-check";
 import { memoryTransport, RpcError } from "mcp-tenon";
 import { describe, expect, test, vi } from "vitest";
+import { listOf, shrinkBySlices, stringOf } from "../../bench/fuzz/arbitraries.js";
 import { supportDesk } from "../../examples/support-desk.js";
 import { catalogueName } from "../../src/host/names.js";
-import { chooser, eventually, names, rawServer, serverWith, started, text } from "./support.js";
+import { eventually, names, rawServer, serverWith, started, text } from "./support.js";
 
 describe("names", () => {
   test("are the same in every release, since conversations keep them", () => {
@@ -11,17 +13,21 @@ describe("names", () => {
   });
 
   test("suit all three APIs, and no two pairs share one", () => {
-    const { word } = chooser(3);
     const pieces = ["a", "b", "_", "_", "-", ".", " ", "1", "é", "😀", "\n", "x".repeat(31)];
-    const owners = new Map<string, string>();
-    for (let round = 0; round < 20_000; round++) {
-      const [server, tool] = [word(pieces, 4), word(pieces, 4)];
-      const name = catalogueName(server, tool);
-      const pair = JSON.stringify([server, tool]);
-      expect(name).toMatch(/^[A-Za-z_][\w-]{0,63}$/);
-      expect(owners.get(name) ?? pair).toBe(pair);
-      owners.set(name, pair);
-    }
+    const word = fc.noBias(stringOf(pieces, 0, 4));
+    // Two pairs collide only rarely, so the property is given one long list of them.
+    const manyPairs = shrinkBySlices(fc.noShrink(listOf(fc.tuple(word, word), 20_000, 20_000)));
+    const property = fc.property(manyPairs, (pairs) => {
+      const owners = new Map<string, string>();
+      for (const [server, tool] of pairs) {
+        const name = catalogueName(server, tool);
+        const pair = JSON.stringify([server, tool]);
+        expect(name).toMatch(/^[A-Za-z_][\w-]{0,63}$/);
+        expect(owners.get(name) ?? pair).toBe(pair);
+        owners.set(name, pair);
+      }
+    });
+    fc.assert(property, { seed: 3, numRuns: 1 });
   });
 
   test("lead each call to its own server, however alike they are", async () => {

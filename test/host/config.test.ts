@@ -1,9 +1,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import fc from "fast-check";
 import { readConfig } from "mcp-tenon/host";
 import { describe, expect, test } from "vitest";
 import { targetFromConfig, targetsFromConfig } from "../../src/cli/config.js";
-import { chooser, saved, scratch } from "./support.js";
+import { saved, scratch } from "./support.js";
 
 const url = "http://127.0.0.1:1/mcp";
 const node = { command: "node", args: [], env: {} };
@@ -142,19 +143,19 @@ describe("a file that cannot be read is refused with the cause", () => {
   });
 
   test("whatever the damage, each error names the file", async () => {
-    const { below, pick } = chooser(7);
     const file = saved("");
     let errors = 0;
-    for (let round = 0; round < 500; round++) {
-      const at = below(HAND_WRITTEN.length);
-      const piece = pick(["", '"', "{", "}", "[", "]", ",", ":", "\\", "null", "${", "/*", "1"]);
-      writeFileSync(file, HAND_WRITTEN.slice(0, at) + piece + HAND_WRITTEN.slice(at + below(9)));
+    const position = fc.noBias(fc.nat(HAND_WRITTEN.length - 1));
+    const pieces = fc.constantFrom("", ...'"{}[],:\\', "null", "${", "/*", "1");
+    const property = fc.asyncProperty(position, fc.nat(8), pieces, async (at, length, piece) => {
+      writeFileSync(file, HAND_WRITTEN.slice(0, at) + piece + HAND_WRITTEN.slice(at + length));
       const outcomes = await readConfig(file, {}).then(Object.values, (error) => [error]);
       for (const error of outcomes.filter((one) => one instanceof Error)) {
         expect(error.message.startsWith(file), error.message).toBe(true);
         errors++;
       }
-    }
+    });
+    await fc.assert(property, { seed: 7, numRuns: 500 });
     expect(errors).toBeGreaterThan(200);
   });
 });

@@ -62,12 +62,3 @@ export const text = ({ content }: CallToolResult): string =>
 export const names = (entries: { name: string }[]): string[] => entries.map(({ name }) => name);
 
 export const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 100_000 });
-
-/** Seeded choices. */
-export function chooser(seed: number) {
-  const below = (limit: number) => (seed = (seed * 48271) % 0x7fffffff) % limit;
-  const pick = <T>(items: readonly T[]): T => items[below(items.length)]!;
-  const word = (pieces: readonly string[], longest: number) =>
-    Array.from({ length: below(longest + 1) }, () => pick(pieces)).join("");
-  return { below, pick, word };
-}
