@@ -1,4 +1,4 @@
-// Reading the flags that the benchmark, the soak and the fuzzers share.
+// Helpers for the command-line flags of the benchmark, the soak and the fuzzers.
 
 /** Ends the run with a message about its flags. */
 export function usageError(message: string): never {

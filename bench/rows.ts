@@ -1,15 +1,22 @@
 // The rows of the table, and what Tenon is to reach in each.
-import type { Era } from "./drive/messages.js";
-import { clientCpu, coldStart, growth, largeArgument, serverCpu, sessionHeap } from "./rigs.js";
-import type { Rig, Transport } from "./rigs.js";
-import type { Ability } from "./subjects.js";
+import type { Era } from "./drivers/messages.js";
+import {
+  clientCpu,
+  coldStart,
+  growth,
+  largeArgument,
+  serverCpu,
+  sessionHeap,
+} from "./measurements.js";
+import type { Measurement, Transport } from "./measurements.js";
+import type { Feature } from "./subjects.js";
 
 export interface Target {
-  /** At most this many times the floor. */
+  /** Tenon's figure is at most this many times that of subjects/floor.js. */
   floor?: number;
   /** The best peer's figure is at least this many times ours. */
   ahead?: number;
-  /** At most this, in the row's unit. */
+  /** Tenon's figure is at most this, in the row's unit. */
   most?: number;
 }
 
@@ -17,8 +24,8 @@ export interface Row {
   name: string;
   title: string;
   unit: string;
-  needs: Ability[];
-  rig: Rig;
+  needs: Feature[];
+  measurement: Measurement;
   target: Target;
   /** Only Tenon and the floor take part. */
   withoutPeers?: boolean;
@@ -35,7 +42,7 @@ const serverRows = (transport: Transport, target: Target): Row[] =>
     title: `Server CPU per call, ${LABEL[transport]}, ${era}`,
     unit: "µs",
     needs: [transport, era],
-    rig: serverCpu(transport, era),
+    measurement: serverCpu(transport, era),
     target,
   }));
 
@@ -45,7 +52,7 @@ const clientRows = (transport: Transport): Row[] =>
     title: `Client CPU per call, ${LABEL[transport]}, ${era}`,
     unit: "µs",
     needs: ["client", era],
-    rig: clientCpu(transport, era),
+    measurement: clientCpu(transport, era),
     target: { ahead: 2 },
   }));
 
@@ -54,7 +61,7 @@ const spawnRow = (first: "list" | "call", what: string, target: Target): Row => 
   title: `Spawn to first ${what}`,
   unit: "ms",
   needs: ["stdio"],
-  rig: coldStart(first),
+  measurement: coldStart(first),
   target,
   samples: (rounds) => 3 * rounds,
 });
@@ -67,7 +74,7 @@ export const ROWS: Row[] = [
     title: "Stateless HTTP call, 1,000 tools over 10",
     unit: "×",
     needs: ["http", "stateless"],
-    rig: growth(serverCpu("http", "stateless", 1000), serverCpu("http", "stateless", 10)),
+    measurement: growth(serverCpu("http", "stateless", 1000), serverCpu("http", "stateless", 10)),
     target: { most: 1.2 },
     withoutPeers: true,
   },
@@ -78,7 +85,7 @@ export const ROWS: Row[] = [
     title: "CPU for a 32 MB argument",
     unit: "ms",
     needs: ["stdio"],
-    rig: largeArgument(32),
+    measurement: largeArgument(32),
     target: { floor: 1.5 },
   },
   {
@@ -86,7 +93,7 @@ export const ROWS: Row[] = [
     title: "CPU per byte, 32 MB over 8 MB",
     unit: "×",
     needs: ["stdio"],
-    rig: growth(largeArgument(32), largeArgument(8), 1 / 4),
+    measurement: growth(largeArgument(32), largeArgument(8), 1 / 4),
     target: { most: 1.5 },
     withoutPeers: true,
   },
@@ -95,7 +102,7 @@ export const ROWS: Row[] = [
     title: "Heap per idle session",
     unit: "kB",
     needs: ["sessions"],
-    rig: sessionHeap,
+    measurement: sessionHeap,
     target: { most: 2 },
     samples: () => 1,
   },

@@ -1,12 +1,13 @@
-// The benchmark. Progress goes to stderr, and the table to stdout. docs/performance.md has the method.
+// Runs the benchmark. Progress goes to stderr, and the table to stdout. docs/performance.md
+// describes the method.
 import { cpus, loadavg } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { Child } from "./drive/child.js";
-import { ROOT, stage } from "./drive/stage.js";
+import { Child } from "./drivers/child.js";
+import { ROOT, installPackage } from "./drivers/install.js";
 import { pick, positive } from "./options.js";
 import { hottest } from "./profile.js";
-import type { Trial } from "./rigs.js";
+import type { Trial } from "./measurements.js";
 import { ROWS, type Row } from "./rows.js";
 import { isPeer, SUBJECTS, type Subject } from "./subjects.js";
 import { figure, median, table, verdict, type Samples } from "./table.js";
@@ -38,7 +39,7 @@ const subjects = pick(SUBJECTS, flags.subjects);
 const rounds = Math.ceil(positive("rounds", flags.rounds));
 const seconds = positive("seconds", flags.seconds);
 const load = loadavg()[0]!;
-const cwd = stage("bench/subjects");
+const cwd = installPackage("bench/subjects");
 const PROFILES = join(ROOT, ".cache", "profiles");
 
 function trialOf(row: Row, subject: Subject, children: Child[]): Trial {
@@ -64,23 +65,27 @@ function trialOf(row: Row, subject: Subject, children: Child[]): Trial {
 }
 
 async function measure(row: Row): Promise<Samples> {
-  const able = subjects
+  const eligible = subjects
     .filter(({ can }) => row.needs.every((need) => can.includes(need)))
     .filter(({ name }) => !(row.withoutPeers && isPeer(name)));
-  const samples: Samples = new Map(able.map(({ name }) => [name, []]));
+  const samples: Samples = new Map(eligible.map(({ name }) => [name, []]));
   const children: Child[] = [];
-  const blame = (name: string) => (cause: unknown) => {
+  const rethrowFor = (name: string) => (cause: unknown) => {
     throw new Error(`${name} failed in the row ${row.name}.`, { cause });
   };
-  const turns = [];
-  for (const subject of able) {
+  const samplers = [];
+  for (const subject of eligible) {
     const { name } = subject;
-    turns.push({ name, take: await row.rig(trialOf(row, subject, children)).catch(blame(name)) });
+    samplers.push({
+      name,
+      sample: await row.measurement(trialOf(row, subject, children)).catch(rethrowFor(name)),
+    });
   }
   for (let round = 0; round < (row.samples?.(rounds) ?? rounds); round++) {
-    for (const { name, take } of turns) samples.get(name)!.push(await take().catch(blame(name)));
+    for (const { name, sample } of samplers)
+      samples.get(name)!.push(await sample().catch(rethrowFor(name)));
     // Each round starts with another subject, so that a drifting machine favours none.
-    turns.push(...turns.splice(0, 1));
+    samplers.push(...samplers.splice(0, 1));
   }
   for (const child of children.toReversed()) await child.stop();
   return samples;

@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "./drive/stage.js";
+import { ROOT } from "./drivers/install.js";
 
 /** What a row needs of a subject. */
-export type Ability = "stdio" | "http" | "handshake" | "stateless" | "sessions" | "client";
+export type Feature = "stdio" | "http" | "handshake" | "stateless" | "sessions" | "client";
 
+/** A library, in one configuration, that the benchmark measures. */
 export interface Subject {
   name: string;
   /** Its heading in the table. Subjects that share one share a cell. */
@@ -12,7 +13,7 @@ export interface Subject {
   /** Its script in bench/subjects, and further arguments. */
   script: string;
   args?: string[];
-  can: Ability[];
+  can: Feature[];
 }
 
 function release(name: string): string {
@@ -22,7 +23,7 @@ function release(name: string): string {
   return version.replace(/\.\d+$/, "");
 }
 
-function official(script: string, library: string, can: Ability[]): Subject[] {
+function official(script: string, library: string, can: Feature[]): Subject[] {
   const column = `Official ${release(library)}`;
   return [
     { name: script, column, script, can: [...can, "client"] },
@@ -30,20 +31,20 @@ function official(script: string, library: string, can: Ability[]): Subject[] {
   ];
 }
 
-const OLD: Ability[] = ["stdio", "http", "handshake", "sessions"];
-const BOTH: Ability[] = [...OLD, "stateless"];
+const HANDSHAKE_ERA: Feature[] = ["stdio", "http", "handshake", "sessions"];
+const BOTH_ERAS: Feature[] = [...HANDSHAKE_ERA, "stateless"];
 
 export const SUBJECTS: Subject[] = [
-  { name: "tenon", column: "Tenon", script: "tenon", can: [...BOTH, "client"] },
+  { name: "tenon", column: "Tenon", script: "tenon", can: [...BOTH_ERAS, "client"] },
   {
     name: "floor",
     column: "Floor",
     script: "floor",
     can: ["stdio", "http", "handshake", "stateless"],
   },
-  ...official("official-1", "@modelcontextprotocol/sdk", OLD),
-  ...official("official-2", "@modelcontextprotocol/server", BOTH),
-  { name: "tmcp", column: `tmcp ${release("tmcp")}`, script: "tmcp", can: BOTH },
+  ...official("official-1", "@modelcontextprotocol/sdk", HANDSHAKE_ERA),
+  ...official("official-2", "@modelcontextprotocol/server", BOTH_ERAS),
+  { name: "tmcp", column: `tmcp ${release("tmcp")}`, script: "tmcp", can: BOTH_ERAS },
   {
     name: "mcp-lite",
     column: `mcp-lite ${release("mcp-lite")}`,

@@ -3,10 +3,10 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { formatTranscript, readTranscript } from "mcp-tenon/conformance";
-import { OWN_CASES } from "./fixtures/own-cases.js";
+import { SPEC_CASES } from "./fixtures/spec-cases.js";
 import { scenariosOf } from "./fixtures/scenarios.js";
 import { release, SDKS } from "./fixtures/sdks.js";
-import { tapScenario } from "./fixtures/tapped.js";
+import { tapScenario } from "./fixtures/tap-scenario.js";
 
 function recordedFrom(revision, { tasks }) {
   if (SDKS[revision]) return `${release(SDKS[revision])} as client and server`;
@@ -43,10 +43,10 @@ function written(revision, { about, subject, lines }) {
     const text = typeof message === "string" ? message : JSON.stringify(message);
     return { kind: "message", from, text };
   });
-  const happenings = [{ kind: "open", transport: "stdio" }, ...messages];
+  const events = [{ kind: "open", transport: "stdio" }, ...messages];
   return {
     header: { format: "tenon-transcript", version: 1, source, subject },
-    entries: happenings.map((happening) => ({ time: 0, connection: 1, ...happening })),
+    entries: events.map((event) => ({ time: 0, connection: 1, ...event })),
   };
 }
 
@@ -59,7 +59,8 @@ for (const revision of wanted.length > 0 ? wanted : Object.keys(SDKS)) {
     console.log(`${path}: ${transcript.entries.length} entries`);
   };
   mkdirSync(join("spec-fixtures", revision), { recursive: true });
-  for (const [name, ownCase] of Object.entries(OWN_CASES)) save(name, written(revision, ownCase));
+  for (const [name, specCase] of Object.entries(SPEC_CASES))
+    save(name, written(revision, specCase));
   for (const [name, scenario] of scenariosOf(revision))
     save(name, await recorded(revision, scenario));
 }

@@ -1,47 +1,48 @@
-// A client under a server that stops reading, floods it, or never finishes a message.
+// Tests a client against a server that stops reading, floods it, or never finishes a message.
 import assert from "node:assert/strict";
-import { many, mib, order, within, type Scene } from "./lab.js";
+import { formatCount, formatMiB } from "../format.js";
+import { askWithLongTimeout, expectBoundedMemory, type Scenario } from "./harness.js";
 
 const CALLS_IN_LIMIT = 128;
 
-const deafServer: Scene = {
+const stalledServer: Scenario = {
   name: "client-stalled-stdio",
-  async run(lab) {
-    const { unsentBytes } = lab.limits;
-    const { child, call } = await lab.client("stdio");
-    await call("deaf");
-    const pile = (count: number): Promise<string[]> =>
-      order(child, "pile", { count, padding: unsentBytes / CALLS_IN_LIMIT });
-    const held = await within(child, unsentBytes, async () => {
-      assert.deepEqual(await pile(CALLS_IN_LIMIT - 2), []);
-      const refusals = await pile(9 * CALLS_IN_LIMIT + 2);
+  async run(harness) {
+    const { unsentBytes } = harness.limits;
+    const { child, call } = await harness.client("stdio");
+    await call("stop_reading");
+    const startCalls = (count: number): Promise<string[]> =>
+      askWithLongTimeout(child, "startCalls", { count, padding: unsentBytes / CALLS_IN_LIMIT });
+    const peak = await expectBoundedMemory(child, unsentBytes, async () => {
+      assert.deepEqual(await startCalls(CALLS_IN_LIMIT - 2), []);
+      const refusals = await startCalls(9 * CALLS_IN_LIMIT + 2);
       assert(refusals.length > 8.9 * CALLS_IN_LIMIT, `Only ${refusals.length} calls were refused.`);
       for (const refusal of refusals) assert.match(refusal, /limits\.unsentBytes/);
     });
     await child.ask("close");
-    return `${mib(10 * unsentBytes)} of calls, refused past the limit; ${held}`;
+    return `${formatMiB(10 * unsentBytes)} of calls, refused past the limit; ${peak}`;
   },
 };
 
-const flood = (transport: "stdio" | "http"): Scene => ({
+const flood = (transport: "stdio" | "http"): Scenario => ({
   name: `client-flood-${transport}`,
-  async run(lab) {
-    const { child, call } = await lab.client(transport);
-    const count = lab.quick ? 100_000 : 2_000_000;
-    const held = await within(child, 0, async () =>
+  async run(harness) {
+    const { child, call } = await harness.client(transport);
+    const count = harness.quick ? 100_000 : 2_000_000;
+    const peak = await expectBoundedMemory(child, 0, async () =>
       assert.equal(await call("flood", { count }), "Flooded."),
     );
     assert.equal(await child.ask("notifications"), count);
-    return `${many(count)} notifications, all delivered; ${held}`;
+    return `${formatCount(count)} notifications, all delivered; ${peak}`;
   },
 });
 
 /** Each answer to a request of the server's is a POST, and this server leaves them all hanging. */
-const pingFlood: Scene = {
+const pingFlood: Scenario = {
   name: "client-flood-http-requests",
-  async run(lab) {
+  async run(harness) {
     const inFlight = 50;
-    const { child, call } = await lab.client("http", {}, { inFlight });
+    const { child, call } = await harness.client("http", {}, { inFlight });
     const open = Number(await call("pings", { count: 10 * inFlight, least: inFlight - 1 }));
     assert(open <= inFlight, `${open} connections were open, over ${inFlight}.`);
     assert.equal(await call("echo"), "Here.");
@@ -50,21 +51,21 @@ const pingFlood: Scene = {
   },
 };
 
-const endless = (name: string, transport: "stdio" | "http", tool: string, args = {}): Scene => ({
+const endless = (name: string, transport: "stdio" | "http", tool: string, args = {}): Scenario => ({
   name: `client-endless-${name}`,
-  async run(lab) {
-    const { messageBytes } = lab.limits;
-    const { child, call } = await lab.client(transport);
-    const held = await within(child, messageBytes, async () => {
+  async run(harness) {
+    const { messageBytes } = harness.limits;
+    const { child, call } = await harness.client(transport);
+    const peak = await expectBoundedMemory(child, messageBytes, async () => {
       assert.match(await call(tool, { ...args, bytes: 10 * messageBytes }), /limits\.messageBytes/);
       assert.equal(await call("echo"), "Here.");
     });
-    return `an answer of ${mib(10 * messageBytes)}, refused; ${held}`;
+    return `an answer of ${formatMiB(10 * messageBytes)}, refused; ${peak}`;
   },
 });
 
-export const CLIENT_PRESSURE: Scene[] = [
-  deafServer,
+export const CLIENT_PRESSURE: Scenario[] = [
+  stalledServer,
   flood("stdio"),
   flood("http"),
   pingFlood,

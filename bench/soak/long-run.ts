@@ -1,34 +1,42 @@
-// A million mixed calls: Tenon's clients against Tenon's servers, with trouble on the side.
+// Tenon's clients make a million mixed calls to Tenon's servers, while other connections are cut
+// or abandoned. The calls come in ten rounds, and the heaps are compared after each.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { connect, createServer, type AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Child } from "../drive/child.js";
-import { openSession, statelessHeaders } from "../drive/http.js";
-import { call } from "../drive/messages.js";
-import { RawHttp, requestHead } from "../drive/socket.js";
-import { many, mib, MiB, order, until, type Counts, type Scene, type State } from "./lab.js";
-import { dial, withProgress } from "./peers.js";
+import type { Child } from "../drivers/child.js";
+import { openSession, statelessHeaders } from "../drivers/http.js";
+import { call } from "../drivers/messages.js";
+import { RawHttp, requestHead } from "../drivers/raw-http.js";
+import { formatCount, formatMiB, MiB } from "../format.js";
+import {
+  askWithLongTimeout,
+  until,
+  type ServerCounts,
+  type Scenario,
+  type ProcessState,
+} from "./harness.js";
+import { openSocket, withProgress } from "./raw-clients.js";
 
 const HEAP_MIB = 160;
-const LEGS = 10;
-/** Legs after which the compiler and the caches have settled. */
-const WARM_LEGS = 3;
+const ROUNDS = 10;
+/** After this many rounds, the compiler and the caches have settled. */
+const WARM_ROUNDS = 3;
 const ALLOWED_GROWTH = 2 * MiB;
 const CUT_EVERY = 40;
 
 /** A proxy that cuts a connection in the middle of every fortieth chunk from the server. */
 async function flakyProxy(to: URL): Promise<{ url: string; cutting: boolean; close(): void }> {
   let chunks = 0;
-  const listener = createServer({ noDelay: true }, (near) => {
-    const far = connect({ port: Number(to.port), host: to.hostname, noDelay: true });
-    near.on("error", () => {}).on("close", () => far.destroy());
-    far.on("error", () => {}).on("close", () => near.end());
-    near.pipe(far);
-    far.on("data", (chunk) => {
-      if (!proxy.cutting || ++chunks % CUT_EVERY !== 0) return void near.write(chunk);
-      near.end(chunk.subarray(0, chunk.length >> 1));
-      far.destroy();
+  const listener = createServer({ noDelay: true }, (downstream) => {
+    const upstream = connect({ port: Number(to.port), host: to.hostname, noDelay: true });
+    downstream.on("error", () => {}).on("close", () => upstream.destroy());
+    upstream.on("error", () => {}).on("close", () => downstream.end());
+    downstream.pipe(upstream);
+    upstream.on("data", (chunk) => {
+      if (!proxy.cutting || ++chunks % CUT_EVERY !== 0) return void downstream.write(chunk);
+      downstream.end(chunk.subarray(0, chunk.length >> 1));
+      upstream.destroy();
     });
   });
   await once(listener.listen(0, "127.0.0.1").unref(), "listening");
@@ -37,37 +45,37 @@ async function flakyProxy(to: URL): Promise<{ url: string; cutting: boolean; clo
   return proxy;
 }
 
-/** Opens a session and its stream, and walks away from both. */
+/** Opens a session and its stream, and abandons both. */
 async function abandonSession(url: URL, connection: RawHttp): Promise<void> {
   const session = await openSession(connection);
-  const listening = await dial(url);
+  const listening = await openSocket(url);
   listening.write(requestHead(url, "GET", session, 0));
   await once(listening, "data");
   listening.resetAndDestroy();
 }
 
-/** Walks away: in the middle of a body, in the middle of a call, and from an open session. */
-async function walkAway(url: URL, connection: RawHttp): Promise<void> {
+/** Resets three connections: in the middle of a body, during a call, and in an open session. */
+async function resetConnections(url: URL, connection: RawHttp): Promise<void> {
   const body = withProgress(call("stateless", 1, "hang", "{}"));
   const whole = requestHead(url, "POST", statelessHeaders("hang"), body.length) + body;
-  const [halfway, calling] = await Promise.all([dial(url), dial(url)]);
+  const [halfway, calling] = await Promise.all([openSocket(url), openSocket(url)]);
   halfway.write(whole.slice(0, -20));
   calling.write(whole);
   await Promise.all([once(calling, "data"), abandonSession(url, connection)]);
   for (const socket of [halfway, calling]) socket.resetAndDestroy();
 }
 
-/** Abandons many sessions, and gives the bytes that each has added. */
+/** Abandons many sessions, and returns the bytes that each has added. */
 async function fillSessions(server: Child, url: URL, count: number): Promise<number> {
-  const before = await server.ask<State>("state");
+  const before = await server.ask<ProcessState>("state");
   let left = count;
-  async function lane(): Promise<void> {
+  async function worker(): Promise<void> {
     const connection = new RawHttp(url);
-    while (left-- > 0) await server.during(abandonSession(url, connection));
+    while (left-- > 0) await server.waitFor(abandonSession(url, connection));
     connection.close();
   }
-  await Promise.all(Array.from({ length: 16 }, lane));
-  return ((await server.ask<State>("state")).held - before.held) / count;
+  await Promise.all(Array.from({ length: 16 }, worker));
+  return ((await server.ask<ProcessState>("state")).held - before.held) / count;
 }
 
 /**
@@ -84,13 +92,13 @@ async function emptyStreamLog(connection: RawHttp): Promise<void> {
   }
 }
 
-function expectIdle({ running, unexpected }: Counts): void {
+function expectIdle({ running, unexpected }: ServerCounts): void {
   assert.deepEqual({ running, unexpected }, { running: 0, unexpected: [] });
 }
 
-/** With no timer left and nothing open, a process ends by itself once its parent lets go. */
+/** With no timer left and nothing open, a process ends by itself once its parent disconnects. */
 async function expectNothingLeft(name: string, child: Child): Promise<void> {
-  const { timers, handles } = await child.ask<State>("state");
+  const { timers, handles } = await child.ask<ProcessState>("state");
   const left = { name, timers, handles: handles.filter((handle) => handle !== "PipeWrap") };
   assert.deepEqual(left, { name, timers: 0, handles: [] });
   child.process.disconnect();
@@ -98,64 +106,73 @@ async function expectNothingLeft(name: string, child: Child): Promise<void> {
   assert.equal(await Promise.race([child.exited, stuck]), 0, `${name} did not end by itself.`);
 }
 
-export const longRun: Scene = {
+export const longRun: Scenario = {
   name: "long-run",
-  async run(lab) {
-    const server = lab.server("http", { messageBytes: 64 * MiB }, HEAP_MIB);
+  async run(harness) {
+    const server = harness.server("http", { messageBytes: 64 * MiB }, HEAP_MIB);
     const url = await server.url();
     const proxy = await flakyProxy(url);
     const connection = new RawHttp(url);
     // The table of sessions starts full, so that filling it is not taken for a leak.
-    await fillSessions(server, url, lab.limits.sessions / 2);
-    const sessionBytes = await fillSessions(server, url, lab.limits.sessions / 2);
-    const crowd = lab.start(["crowd.js", url.href, proxy.url], HEAP_MIB);
-    await crowd.hear();
+    await fillSessions(server, url, harness.limits.sessions / 2);
+    const sessionBytes = await fillSessions(server, url, harness.limits.sessions / 2);
+    const clientProcess = harness.start(["long-run-clients.js", url.href, proxy.url], HEAP_MIB);
+    await clientProcess.nextMessage();
     proxy.cutting = true;
 
-    const calls = (lab.quick ? 30_000 : 1_000_000) / LEGS;
+    const calls = (harness.quick ? 30_000 : 1_000_000) / ROUNDS;
     const heaps: number[][] = [];
     let counts: Record<string, number> = {};
     let dropped = 0;
-    for (let leg = 1; leg <= LEGS; leg++) {
-      const trouble = async (): Promise<void> => {
-        for (; dropped < (leg * calls) / 100; dropped += 3)
-          await server.during(walkAway(url, connection));
+    for (let round = 1; round <= ROUNDS; round++) {
+      const keepResetting = async (): Promise<void> => {
+        for (; dropped < (round * calls) / 100; dropped += 3)
+          await server.waitFor(resetConnections(url, connection));
       };
-      [counts] = await Promise.all([order<typeof counts>(crowd, "run", { calls }), trouble()]);
+      [counts] = await Promise.all([
+        askWithLongTimeout<typeof counts>(clientProcess, "run", { calls }),
+        keepResetting(),
+      ]);
       await until(
         "no handler runs",
-        async () => (await server.ask<Counts>("counts")).running === 0,
+        async () => (await server.ask<ServerCounts>("counts")).running === 0,
       );
       await emptyStreamLog(connection);
-      const piped = await crowd.ask<(State & Counts)[]>("pipedStates");
-      [...piped, await server.ask<Counts>("counts")].forEach(expectIdle);
-      const states = [await server.ask<State>("state"), await crowd.ask<State>("state"), ...piped];
+      const stdioServers = await clientProcess.ask<(ProcessState & ServerCounts)[]>("stdioStates");
+      [...stdioServers, await server.ask<ServerCounts>("counts")].forEach(expectIdle);
+      const states = [
+        await server.ask<ProcessState>("state"),
+        await clientProcess.ask<ProcessState>("state"),
+        ...stdioServers,
+      ];
       heaps.push(states.map(({ held }) => held));
-      console.error(`  ${many(counts.calls!)} calls: ${heaps.at(-1)!.map(mib).join(", ")}`);
+      console.error(
+        `  ${formatCount(counts.calls!)} calls: ${heaps.at(-1)!.map(formatMiB).join(", ")}`,
+      );
     }
 
     const names = ["HTTP server", "clients", "stateless stdio server", "handshake stdio server"];
     const changes = names.map((name, index) => {
-      const [warm, last] = [heaps[WARM_LEGS - 1]![index]!, heaps.at(-1)![index]!];
-      const change = `${name} ${mib(warm)} to ${mib(last)}`;
+      const [warm, last] = [heaps[WARM_ROUNDS - 1]![index]!, heaps.at(-1)![index]!];
+      const change = `${name} ${formatMiB(warm)} to ${formatMiB(last)}`;
       assert(last - warm <= ALLOWED_GROWTH, `The heap is not flat: ${change}.`);
       return change;
     });
     proxy.cutting = false;
-    const pids = await crowd.ask<number[]>("close");
+    const pids = await clientProcess.ask<number[]>("close");
     for (const pid of pids) assert.throws(() => process.kill(pid, 0), `Process ${pid} lives on.`);
-    await expectNothingLeft("clients", crowd);
+    await expectNothingLeft("clients", clientProcess);
     proxy.close();
     connection.close();
     await server.ask("close");
     await expectNothingLeft("HTTP server", server);
     const { answered, cancelled, cut, clients } = counts;
-    lab.calls = counts.calls!;
+    harness.calls = counts.calls!;
     return (
-      `${many(lab.calls)} calls by ${many(clients!)} clients; ${many(answered!)} requests answered ` +
-      `once and ${many(cancelled!)} cancelled; ${many(cut!)} calls cut off, ${many(dropped)} ` +
+      `${formatCount(harness.calls)} calls by ${formatCount(clients!)} clients; ${formatCount(answered!)} requests answered ` +
+      `once and ${formatCount(cancelled!)} cancelled; ${formatCount(cut!)} calls cut off, ${formatCount(dropped)} ` +
       `connections reset, ${pids.length} server processes ended; heaps: ${changes.join(", ")}; ` +
-      `${many(sessionBytes)} bytes for each abandoned session`
+      `${formatCount(sessionBytes)} bytes for each abandoned session`
     );
   },
 };

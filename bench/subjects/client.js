@@ -1,4 +1,4 @@
-// A client under test: `node client.js LIBRARY REVISION TARGET_JSON`. Its parent says when to call.
+// A client under test: `node client.js LIBRARY REVISION TARGET_JSON`. It calls on command.
 const [library, revision, targetJson] = process.argv.slice(2);
 const target = JSON.parse(targetJson);
 const INFO = { name: "bench", version: "1.0.0" };
@@ -42,7 +42,7 @@ process.on("message", async ({ ask, ms, inFlight }) => {
   if (ask !== "calls") return;
   const until = performance.now() + ms;
   let calls = 0;
-  async function lane() {
+  async function worker() {
     // Reading the clock for every call would be counted as the client's work.
     while (calls % 16 !== 0 || performance.now() < until) {
       const a = calls++;
@@ -50,7 +50,7 @@ process.on("message", async ({ ask, ms, inFlight }) => {
       if (content[0].text !== String(a + 1)) throw new Error(`${a} + 1 is not ${content[0].text}.`);
     }
   }
-  await Promise.all(Array.from({ length: inFlight }, lane));
+  await Promise.all(Array.from({ length: inFlight }, worker));
   process.send(calls);
 });
 process.send("ready");

@@ -1,4 +1,5 @@
-// The least that Node can do and still give the right answers: parse, add, stringify. No checks.
+// The baseline, which the table calls the floor. It does the least that gives the right answers: it
+// parses, adds and stringifies, and checks nothing.
 import { INFO, listen, listing, textResult, TOOLS, transport, withBody } from "./workload.js";
 
 const tools = new Map(TOOLS.map(({ name, run }) => [name, run]));

@@ -1,4 +1,4 @@
-// The official SDK, version 1. With the argument `low`, on its low-level API.
+// The official SDK, version 1. With the argument `low`, it uses the low-level API.
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";

@@ -1,4 +1,4 @@
-// The official SDK, version 2. With the argument `low`, on its low-level API.
+// The official SDK, version 2. With the argument `low`, it uses the low-level API.
 import { createMcpHandler, McpServer, Server } from "@modelcontextprotocol/server";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { highLevel, lowLevel, sessionListener } from "./official.js";
@@ -11,9 +11,9 @@ const stateless = process.argv.includes("stateless");
 
 if (transport === "stdio") {
   const options = { maxBufferSize: MESSAGE_BYTES };
-  const pipe = new StdioServerTransport(process.stdin, process.stdout, options);
-  if (stateless) serveStdio(makeServer, { transport: pipe });
-  else await makeServer().connect(pipe);
+  const stdio = new StdioServerTransport(process.stdin, process.stdout, options);
+  if (stateless) serveStdio(makeServer, { transport: stdio });
+  else await makeServer().connect(stdio);
 } else if (stateless) {
   const handler = createMcpHandler(makeServer, { legacy: "reject", responseMode: "json" });
   const { toNodeHandler } = await import("@modelcontextprotocol/node");

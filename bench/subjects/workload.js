@@ -40,7 +40,7 @@ export const listing = () =>
 /** Listens on loopback and prints the endpoint's address. */
 export function listen(listener) {
   const http = process.getBuiltinModule("node:http").createServer(listener);
-  // Connections rest while the other subjects take their turns.
+  // Connections stay idle while the other subjects are measured, and must not time out.
   http.keepAliveTimeout = 0;
   http.listen(0, "127.0.0.1", () => console.log(`http://127.0.0.1:${http.address().port}/mcp`));
 }

@@ -1,9 +1,9 @@
 // A conversation between an official client and an official server, from the tap to the replay.
 import { describe, expect, onTestFinished, test } from "vitest";
-import { officialVisitor } from "../../scripts/fixtures/official-client.js";
+import { connectOfficialClient } from "../../scripts/fixtures/official-client.js";
 import { asTarget, listening, script } from "../../scripts/fixtures/processes.js";
 import { SCENARIOS } from "../../scripts/fixtures/scenarios.js";
-import { serverFor } from "../../scripts/fixtures/tapped.js";
+import { serverFor } from "../../scripts/fixtures/tap-scenario.js";
 import { builtCli, read, scratch } from "./support.js";
 
 const tenon = builtCli();
@@ -16,7 +16,7 @@ async function served(command) {
 }
 
 async function visit(revision, target) {
-  const visitor = await officialVisitor(revision, target);
+  const visitor = await connectOfficialClient(revision, target);
   await SCENARIOS.http.run(visitor, revision).finally(visitor.close);
 }
 

@@ -1,5 +1,5 @@
-// One client under test, which does as its parent says.
-import { answer } from "./probe.js";
+// A client under test. Its parent sends it commands.
+import { handleCommands } from "./process-state.js";
 import { setImmediate as turn } from "node:timers/promises";
 import { connect } from "mcp-tenon/node";
 
@@ -13,7 +13,7 @@ const outcomeOf = (call) =>
     (error) => `failed: ${error.message.slice(0, 300)}`,
   );
 
-answer({
+handleCommands({
   async connect({ target, limits }) {
     client = await connect(target, {
       limits,
@@ -25,7 +25,7 @@ answer({
   call: ({ tool, args, padding = 0 }) =>
     outcomeOf(client.callTool(tool, { ...args, text: "x".repeat(padding) })),
   /** Starts calls without waiting for them, and gives the outcomes that there are so far. */
-  async pile({ count, padding }) {
+  async startCalls({ count, padding }) {
     const outcomes = [];
     const text = "x".repeat(padding);
     for (let started = 0; started < count; started++) {

@@ -1,5 +1,5 @@
 // The server under test: `node server.js stdio|http LIMITS_JSON`.
-import { answer, state } from "./probe.js";
+import { handleCommands, state } from "./process-state.js";
 import { once } from "node:events";
 import { setImmediate as turn, setTimeout as sleep } from "node:timers/promises";
 import { Server, ToolError } from "mcp-tenon";
@@ -81,5 +81,5 @@ server.prompt("greet", { arguments: [{ name: "who", required: true }] }, ({ who 
 const listening = await (transport === "http"
   ? serveHttp(server, { port: 0 })
   : serveStdio(server));
-answer({ counts: () => counts, close: () => listening.close() });
+handleCommands({ counts: () => counts, close: () => listening.close() });
 if (listening) console.log(listening.url);

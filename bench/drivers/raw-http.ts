@@ -1,4 +1,4 @@
-// HTTP/1.1 on a bare socket, because `node:http` as a client is slower than the floor as a server.
+// HTTP/1.1 on a bare socket. As a client, `node:http` would be slower than the fastest server here.
 import { connect, type Socket } from "node:net";
 
 export interface HttpAnswer {
@@ -8,7 +8,7 @@ export interface HttpAnswer {
   body: string;
 }
 
-/** A chunked body, once all of it has come. */
+/** Decodes a chunked body, or returns undefined if some of it has yet to arrive. */
 function unchunk(text: string, start: number): string | undefined {
   let body = "";
   for (let at = start; ;) {

@@ -1,24 +1,24 @@
 // How each kind of figure is taken from one subject.
-import { Child } from "./drive/child.js";
-import { HttpDriver } from "./drive/http.js";
-import { addition, call, expectSum, expectText, request, REVISION } from "./drive/messages.js";
-import type { Era } from "./drive/messages.js";
-import { StdioDriver } from "./drive/stdio.js";
+import { Child } from "./drivers/child.js";
+import { HttpDriver } from "./drivers/http.js";
+import { addition, call, expectSum, expectText, request, REVISION } from "./drivers/messages.js";
+import type { Era } from "./drivers/messages.js";
+import { StdioDriver } from "./drivers/stdio.js";
 import type { Subject } from "./subjects.js";
 
 export type Transport = "stdio" | "http";
 
-/** One subject's part in one row. */
+/** What a measurement is given for one subject in one row of the table. */
 export interface Trial {
   subject: Subject;
   /** The length of one round. */
   ms: number;
-  /** Starts Node in the staged folder. The child is stopped when the row is done. */
+  /** Starts Node in the temporary project. The child is stopped when the row is done. */
   start(args: string[], options?: { metered?: boolean; helper?: boolean }): Child;
 }
 
-/** Gets a subject ready and warm, and gives the function that takes one sample. */
-export type Rig = (trial: Trial) => Promise<() => Promise<number>>;
+/** Starts a subject and warms it up. Resolves with the function that takes one sample. */
+export type Measurement = (trial: Trial) => Promise<() => Promise<number>>;
 
 const TOOLS = 100;
 const IN_FLIGHT = { stdio: 64, http: 16 };
@@ -60,7 +60,7 @@ async function warm(round: () => Promise<number>): Promise<void> {
   }
 }
 
-export function serverCpu(transport: Transport, era: Era, tools = TOOLS): Rig {
+export function serverCpu(transport: Transport, era: Era, tools = TOOLS): Measurement {
   return async (trial) => {
     const { child, driver } = await serve(trial, transport, era, tools);
     const round = (): Promise<number> => driver.load(trial.ms, IN_FLIGHT[transport]);
@@ -69,8 +69,8 @@ export function serverCpu(transport: Transport, era: Era, tools = TOOLS): Rig {
   };
 }
 
-/** The client calls the floor, which runs in a process of its own. */
-export function clientCpu(transport: Transport, era: Era): Rig {
+/** Measures a client while it calls subjects/floor.js, which runs in a process of its own. */
+export function clientCpu(transport: Transport, era: Era): Measurement {
   return async ({ subject, ms, start }) => {
     const args = ["floor.js", transport, String(TOOLS)];
     const target =
@@ -78,7 +78,7 @@ export function clientCpu(transport: Transport, era: Era): Rig {
         ? { url: await start(args, { helper: true }).url() }
         : { command: process.execPath, args };
     const child = start(["client.js", subject.script, REVISION[era], JSON.stringify(target), era]);
-    await child.hear();
+    await child.nextMessage();
     const round = (): Promise<number> => child.ask("calls", { ms, inFlight: IN_FLIGHT[transport] });
     await warm(round);
     return () => cpuPerUnit(child, round);
@@ -86,7 +86,7 @@ export function clientCpu(transport: Transport, era: Era): Rig {
 }
 
 /** Wall time from the spawn, through the handshake, to the first answer of this kind. */
-export function coldStart(first: "list" | "call"): Rig {
+export function coldStart(first: "list" | "call"): Measurement {
   return async ({ subject, start }) => {
     async function sample(): Promise<number> {
       const began = performance.now();
@@ -108,7 +108,7 @@ export function coldStart(first: "list" | "call"): Rig {
 }
 
 /** Milliseconds of CPU for one call on stdio with a string of this many megabytes. */
-export function largeArgument(megabytes: number): Rig {
+export function largeArgument(megabytes: number): Measurement {
   return async (trial) => {
     const { child, driver } = await serve(trial, "stdio", "handshake");
     const text = "Lorem ipsum dolor sit amet, elit. ".repeat(megabytes * 32_000);
@@ -125,7 +125,7 @@ export function largeArgument(megabytes: number): Rig {
 }
 
 /** Kilobytes of heap, after garbage collection, for each idle HTTP session. */
-export const sessionHeap: Rig = async (trial) => async () => {
+export const sessionHeap: Measurement = async (trial) => async () => {
   const args = argsOf(trial.subject, "http", TOOLS);
   const child = trial.start(["--expose-gc", "--no-flush-bytecode", ...args, "sessions"]);
   const driver = new HttpDriver(child, "handshake", await child.url());
@@ -141,10 +141,10 @@ export const sessionHeap: Rig = async (trial) => async () => {
   return (after - before) / SESSIONS / 1000;
 };
 
-/** One rig's figure over another's, times a scale. */
-export function growth(large: Rig, small: Rig, scale = 1): Rig {
+/** Divides one measurement's figure by another's, and multiplies by `scale`. */
+export function growth(large: Measurement, small: Measurement, scale = 1): Measurement {
   return async (trial) => {
-    const [over, under] = [await large(trial), await small(trial)];
-    return async () => (scale * (await over())) / (await under());
+    const [numerator, denominator] = [await large(trial), await small(trial)];
+    return async () => (scale * (await numerator())) / (await denominator());
   };
 }

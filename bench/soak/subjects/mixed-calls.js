@@ -75,11 +75,11 @@ async function list(client) {
 
 async function subscription(client, n) {
   const uri = `soak://item/${n}`;
-  let hear;
-  const heard = new Promise((resolve) => (hear = resolve));
-  const unsubscribe = await client.subscribe(uri, hear);
+  let onUpdate;
+  const updated = new Promise((resolve) => (onUpdate = resolve));
+  const unsubscribe = await client.subscribe(uri, onUpdate);
   await client.callTool("touch", { uri });
-  await heard;
+  await updated;
   await unsubscribe();
 }
 

@@ -29,7 +29,7 @@ function held() {
 
 let peak = 0;
 
-/** Bytes held after garbage collection, now and at most since `watch`, and what is still open. */
+/** Reports the bytes held after garbage collection, their peak since `watch`, and what is open. */
 export function state() {
   const now = held();
   const handles = process.getActiveResourcesInfo().filter((name) => name !== "Immediate");
@@ -49,8 +49,8 @@ function watch() {
   return peak;
 }
 
-/** Answers the parent's questions with these functions. A failure ends the process. */
-export function answer(functions) {
+/** Handles the parent's commands with these functions. A failure ends the process. */
+export function handleCommands(functions) {
   const all = { state, watch, ...functions };
   process.on("message", async ({ ask, ...details }) =>
     process.send((await all[ask](details)) ?? 0),

@@ -1,9 +1,10 @@
-// The clients of the long run: `node crowd.js URL FLAKY_URL`. The second address cuts connections.
-import { answer } from "./probe.js";
+// The clients of the long run: `node long-run-clients.js URL FLAKY_URL`. The second address is a
+// proxy that cuts connections.
+import { handleCommands } from "./process-state.js";
 import assert from "node:assert/strict";
 import { connect } from "mcp-tenon/node";
-import { Ledger, totals } from "./ledger.js";
-import { add, mixed, progress } from "./mix.js";
+import { RequestTracker, totals } from "./request-tracker.js";
+import { add, mixed, progress } from "./mixed-calls.js";
 
 const [url, flakyUrl] = process.argv.slice(2);
 const STATELESS = "2026-07-28";
@@ -20,39 +21,39 @@ const elicit = ({ message }) => ({ action: "accept", content: { b: Number(messag
 const stateOf = async (client) => JSON.parse((await client.callTool("state")).content[0].text);
 
 async function open(target, revision, options) {
-  const ledger = new Ledger(Boolean(target.url) && revision === STATELESS);
+  const tracker = new RequestTracker(Boolean(target.url) && revision === STATELESS);
   const warnings = [];
   const client = await connect(target, {
     revisions: [revision],
     elicit,
-    onTraffic: ledger.onTraffic,
+    onTraffic: tracker.onTraffic,
     onWarning: (warning) => warnings.push(warning),
     ...options,
   });
   counts.clients++;
   if (target.command) pids.push((await stateOf(client)).pid);
-  function balance() {
-    ledger.balance();
+  function expectSettled() {
+    tracker.expectSettled();
     assert.deepEqual(warnings, []);
   }
-  return { client, balance };
+  return { client, expectSettled };
 }
 
-/** Runs a number of jobs, so many at a time. */
-async function inLanes(total, lanes, job) {
+/** Runs `total` jobs, `concurrency` of them at a time. */
+async function runConcurrently(total, concurrency, job) {
   let left = total;
-  const lane = async () => {
+  const worker = async () => {
     while (left-- > 0) await job(sequence++);
   };
-  await Promise.all(Array.from({ length: lanes }, lane));
+  await Promise.all(Array.from({ length: concurrency }, worker));
 }
 
 /** These live for the whole run, so that whatever they leak adds up. */
-const residents = await Promise.all(
+const longLived = await Promise.all(
   [stdio, { url }].flatMap((target) =>
     REVISIONS.slice(0, 2).map(async (revision) => ({
       ...(await open(target, revision)),
-      piped: target === stdio,
+      isStdio: target === stdio,
     })),
   ),
 );
@@ -62,16 +63,19 @@ const flaky = await Promise.all(
   ),
 );
 
-async function visit(n) {
-  const { client, balance } = await open({ url }, REVISIONS[counts.clients % REVISIONS.length]);
+async function useShortLivedClient(n) {
+  const { client, expectSettled } = await open(
+    { url },
+    REVISIONS[counts.clients % REVISIONS.length],
+  );
   await Promise.all([add(client, n), progress(client, n)]);
   counts.calls += 2;
-  balance();
+  expectSettled();
   await client.close();
 }
 
-/** A server process is started, and is closed or dies with a call still running. */
-async function visitByPipe() {
+/** Starts a server process, and closes it or has it exit while a call is still running. */
+async function useShortLivedServer() {
   const { client } = await open(stdio, REVISIONS[pids.length % REVISIONS.length]);
   const hanging = assert.rejects(client.callTool("hang"), { kind: "closed" });
   if (pids.length % 2 === 0) await assert.rejects(client.callTool("exit"), /code 3/);
@@ -89,25 +93,25 @@ async function callThroughCuts(n) {
   counts.calls++;
 }
 
-answer({
+handleCommands({
   async run({ calls }) {
     await Promise.all([
-      ...residents.map(({ client, piped }) =>
-        inLanes(calls * (piped ? 0.4 : 0.09), piped ? 32 : 8, (n) => {
+      ...longLived.map(({ client, isStdio }) =>
+        runConcurrently(calls * (isStdio ? 0.4 : 0.09), isStdio ? 32 : 8, (n) => {
           counts.calls++;
           return mixed(client, n);
         }),
       ),
-      inLanes(calls * 0.005, 2, visit),
-      inLanes(calls * 0.01, 8, callThroughCuts),
-      inLanes(2, 1, visitByPipe),
+      runConcurrently(calls * 0.005, 2, useShortLivedClient),
+      runConcurrently(calls * 0.01, 8, callThroughCuts),
+      runConcurrently(2, 1, useShortLivedServer),
     ]);
-    for (const { balance } of residents) balance();
+    for (const { expectSettled } of longLived) expectSettled();
     return { ...counts, ...totals };
   },
-  pipedStates: () => Promise.all(residents.filter((r) => r.piped).map((r) => stateOf(r.client))),
+  stdioStates: () => Promise.all(longLived.filter((r) => r.isStdio).map((r) => stateOf(r.client))),
   async close() {
-    await Promise.all([...residents, ...flaky].map(({ client }) => client.close()));
+    await Promise.all([...longLived, ...flaky].map(({ client }) => client.close()));
     return pids;
   },
 });

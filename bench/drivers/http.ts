@@ -1,13 +1,13 @@
 import type { Child } from "./child.js";
 import { addition, expectSum, INITIALIZE, INITIALIZED, REVISION } from "./messages.js";
 import type { Answer, Era } from "./messages.js";
-import { messagesOf, RawHttp } from "./socket.js";
+import { messagesOf, RawHttp } from "./raw-http.js";
 
 /** The headers of a stateless call. */
 export const statelessHeaders = (name: string, method = "tools/call"): string =>
   `mcp-protocol-version: ${REVISION.stateless}\r\nmcp-method: ${method}\r\nmcp-name: ${name}\r\n`;
 
-/** Shakes hands, and gives the headers of the session's requests. */
+/** Makes the handshake, and returns the headers for the session's requests. */
 export async function openSession(connection: RawHttp): Promise<string> {
   const { status, head, body } = await connection.send("", INITIALIZE);
   if (status !== 200) throw new Error(`initialize got ${status}: ${body}`);
@@ -36,25 +36,25 @@ export class HttpDriver {
 
   async open(): Promise<void> {
     if (this.era === "stateless") return;
-    this.#headers = await this.child.during(openSession(this.#connection(0)));
+    this.#headers = await this.child.waitFor(openSession(this.#connection(0)));
   }
 
   async send(message: string): Promise<Answer | undefined> {
-    const answer = await this.child.during(this.#connection(0).send(this.#headers, message));
+    const answer = await this.child.waitFor(this.#connection(0).send(this.#headers, message));
     return messagesOf<Answer>(answer).at(-1);
   }
 
   /** Opens sessions and leaves them idle. */
   async abandonSessions(count: number): Promise<void> {
     for (let made = 0; made < count; made++)
-      await this.child.during(openSession(this.#connection(0)));
+      await this.child.waitFor(openSession(this.#connection(0)));
   }
 
-  /** Keeps connections busy for a time, checks each answer, and gives their number. */
+  /** Keeps connections busy for a time, checks each answer, and returns the number of calls. */
   async load(ms: number, connections: number): Promise<number> {
     const until = performance.now() + ms;
     const first = this.#nextId;
-    const lane = async (_: unknown, index: number): Promise<void> => {
+    const worker = async (_: unknown, index: number): Promise<void> => {
       const connection = this.#connection(index);
       do {
         const id = this.#nextId++;
@@ -62,7 +62,7 @@ export class HttpDriver {
         expectSum(messagesOf<Answer>(answer).at(-1), id);
       } while (performance.now() < until);
     };
-    await this.child.during(Promise.all(Array.from({ length: connections }, lane)));
+    await this.child.waitFor(Promise.all(Array.from({ length: connections }, worker)));
     return this.#nextId - first;
   }
 

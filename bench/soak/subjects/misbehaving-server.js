@@ -1,5 +1,5 @@
 // A server that misbehaves on request, and shares no code with Tenon:
-// `node rogue.js stdio|http SETTINGS_JSON`. Each tool is one misbehaviour.
+// `node misbehaving-server.js stdio|http SETTINGS_JSON`. Each tool is one misbehaviour.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";
@@ -27,7 +27,7 @@ async function repeat(output, text, count) {
 // A tool gets the output, the text that goes around a message on it, and the request.
 const TOOLS = {
   echo: () => textResult("Here."),
-  deaf() {
+  stop_reading() {
     process.stdin.pause();
     setInterval(() => {}, 1000);
     return textResult("Not listening.");
@@ -43,14 +43,14 @@ const TOOLS = {
     await sleep(1000);
     return textResult(String(unanswered.size));
   },
-  /** An answer of exactly this many bytes. */
+  /** Sends an answer of exactly this many bytes. */
   async large(output, [open, close], { bytes }, id) {
     const [head, tail] = json({ id, result: textResult("|") }).split("|");
     output.write(open + head);
     await repeat(output, "x", bytes - head.length - tail.length);
     output.write(tail + close);
   },
-  /** One event of very many short lines. */
+  /** Sends one event of very many short lines. */
   lines: (output, _, { bytes }) => repeat(output, "data: x\n", bytes / 2),
   deep(output, [open, close], { depth }, id) {
     const nested = "[".repeat(depth - 2) + "]".repeat(depth - 2);
@@ -75,7 +75,7 @@ async function serve({ id, method, params }, output, frame) {
     if (result) send({ result });
   } else if (method === "initialize") {
     if (statelessOnly) return;
-    const serverInfo = { name: "rogue", version: "1.0.0" };
+    const serverInfo = { name: "misbehaving", version: "1.0.0" };
     send({ result: { protocolVersion: "2025-11-25", capabilities, serverInfo } });
   } else if (method === "server/discover" && discoverMs) {
     // The client has been waiting since it started this process.
@@ -92,7 +92,8 @@ async function serve({ id, method, params }, output, frame) {
 const unanswered = new Set();
 
 if (transport === "stdio") {
-  // One answer at a time, or the next would land inside a long one. Only the probe may be overtaken.
+  // Answers are written one at a time, or the next would land inside a long one. Only the answer to
+  // `server/discover` may be overtaken.
   let queue = Promise.resolve();
   process.stdout.on("error", () => process.exit());
   createInterface(process.stdin)

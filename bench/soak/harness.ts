@@ -1,20 +1,20 @@
-// What every scene works with: processes under a heap cap, and the limits that they run under.
+// What every scenario works with: processes under a heap cap, and the limits that they run under.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Limits } from "mcp-tenon";
 import { resolveLimits } from "../../src/protocol/limits.js";
-import { Child } from "../drive/child.js";
+import { Child } from "../drivers/child.js";
+import { formatMiB, MiB } from "../format.js";
 
-export const MiB = 2 ** 20;
-
-export interface Scene {
+/** One test of the soak. The flag `--scenes` selects it by name. */
+export interface Scenario {
   name: string;
-  /** Throws if Tenon fails it. Gives what was measured, in words. */
-  run(lab: Lab): Promise<string>;
+  /** Throws if Tenon fails the test. Resolves with a description of what was measured. */
+  run(harness: Harness): Promise<string>;
 }
 
-/** What a process says about itself (subjects/probe.js). */
-export interface State {
+/** What a process reports about itself, through subjects/process-state.js. */
+export interface ProcessState {
   held: number;
   peak: number;
   timers: number;
@@ -22,7 +22,7 @@ export interface State {
 }
 
 /** What the server under test has counted (subjects/server.js). */
-export interface Counts {
+export interface ServerCounts {
   running: number;
   blobs: number;
   flooded: number;
@@ -38,30 +38,27 @@ const SIZES = [
   "pages",
 ] as const;
 const QUICK_DIVISOR = 16;
-/** Long enough for the longest step on a busy machine. */
-const PATIENCE_MS = 1_200_000;
+/** This must cover the longest step on a busy machine. */
+const TIMEOUT_MS = 1_200_000;
 
-export const mib = (bytes: number): string => `${(bytes / MiB).toFixed(1)} MiB`;
-export const many = (count: number): string => Math.round(count).toLocaleString("en-US");
-
-/** Asks a child for something that takes long. */
-export function order<T>(child: Child, ask: string, details: object): Promise<T> {
-  return child.ask<T>(ask, details, PATIENCE_MS);
+export function askWithLongTimeout<T>(child: Child, ask: string, details: object): Promise<T> {
+  return child.ask<T>(ask, details, TIMEOUT_MS);
 }
 
-/** Waits until something is so. */
-export async function until(what: string, isSo: () => unknown): Promise<void> {
-  const deadline = performance.now() + PATIENCE_MS;
-  while (!(await isSo())) {
-    assert(performance.now() < deadline, `Waited in vain until ${what}.`);
+/** Polls until the condition holds. `what` describes it for the error message. */
+export async function until(what: string, condition: () => unknown): Promise<void> {
+  const deadline = performance.now() + TIMEOUT_MS;
+  while (!(await condition())) {
+    assert(performance.now() < deadline, `Timed out waiting until ${what}.`);
     await sleep(25);
   }
 }
 
-export class Lab {
+/** Starts the processes of one scenario, and stops them when it is over. */
+export class Harness {
   /** The defaults or, in a quick run, a sixteenth of those that are sizes. */
   readonly limits = resolveLimits();
-  /** The mixed calls that the scene has made. */
+  /** The mixed calls that the scenario has made. */
   calls = 0;
   readonly #changed: Partial<Limits> = {};
   readonly #children: Child[] = [];
@@ -85,9 +82,9 @@ export class Lab {
     return this.start(["server.js", transport, all], heapMiB);
   }
 
-  /** A client that is connected to subjects/rogue.js. */
+  /** Starts a Tenon client, and connects it to subjects/misbehaving-server.js. */
   async client(transport: "stdio" | "http", settings = {}, limits?: Partial<Limits>) {
-    const args = ["rogue.js", transport, JSON.stringify(settings)];
+    const args = ["misbehaving-server.js", transport, JSON.stringify(settings)];
     const target =
       transport === "http"
         ? { url: await this.start(args).url() }
@@ -95,10 +92,10 @@ export class Lab {
     const child = this.start(["client.js"]);
     const revision = await child.ask<string>("connect", {
       target,
-      limits: { ...this.#changed, requestMs: PATIENCE_MS, ...limits },
+      limits: { ...this.#changed, requestMs: TIMEOUT_MS, ...limits },
     });
     const call = (tool: string, args = {}, padding = 0): Promise<string> =>
-      order<string>(child, "call", { tool, args, padding });
+      askWithLongTimeout<string>(child, "call", { tool, args, padding });
     return { child, revision, call };
   }
 
@@ -107,16 +104,16 @@ export class Lab {
   }
 }
 
-/** Runs some abuse, and fails if a process was seen to hold more than twice `limit` meanwhile. */
-export async function within(
+/** Runs a load, and fails if the child's memory grows by more than twice `limit` plus 8 MiB. */
+export async function expectBoundedMemory(
   child: Child,
   limit: number,
-  abuse: () => Promise<unknown>,
+  load: () => Promise<unknown>,
 ): Promise<string> {
   const before = await child.ask("watch");
-  await abuse();
-  const grown = (await child.ask<State>("state")).peak - before;
+  await load();
+  const grown = (await child.ask<ProcessState>("state")).peak - before;
   const allowed = 2 * limit + 8 * MiB;
-  assert(grown <= allowed, `It held ${mib(grown)} more, and may hold ${mib(allowed)}.`);
-  return `peak ${mib(grown)}`;
+  assert(grown <= allowed, `It held ${formatMiB(grown)} more, and may hold ${formatMiB(allowed)}.`);
+  return `peak ${formatMiB(grown)}`;
 }

@@ -3,32 +3,32 @@ import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { createInterface } from "node:readline";
 import type { Writable } from "node:stream";
-import type { Child } from "../drive/child.js";
-import { addition, call, expectSum, type Answer } from "../drive/messages.js";
-import { statelessHeaders } from "../drive/http.js";
-import { messagesOf, RawHttp } from "../drive/socket.js";
-import { until } from "./lab.js";
+import type { Child } from "../drivers/child.js";
+import { addition, call, expectSum, type Answer } from "../drivers/messages.js";
+import { statelessHeaders } from "../drivers/http.js";
+import { messagesOf, RawHttp } from "../drivers/raw-http.js";
+import { until } from "./harness.js";
 
 const BLOCK = Buffer.alloc(65_536, "x");
 
-/** Writes so many bytes of filler, as fast as they are read, or until nobody reads. */
-export async function pour(output: Writable, bytes: number): Promise<void> {
+/** Writes filler as fast as it is read. It stops early if the stream is destroyed. */
+export async function writeFiller(output: Writable, bytes: number): Promise<void> {
   for (let left = bytes; left > 0 && !output.destroyed; left -= BLOCK.length)
     await new Promise((written) => output.write(BLOCK.subarray(0, left), written));
 }
 
-/** A call of `length`, cut where filler brings it to exactly this many bytes. */
+/** The two ends of a call of `length`, and how much filler makes it exactly `bytes` long. */
 export function padded(id: number, bytes: number): { head: string; filler: number; tail: string } {
   const [head = "", tail = ""] = call("stateless", id, "length", '{"text":"|"}').split("|");
   return { head, filler: bytes - head.length - tail.length, tail };
 }
 
-/** A stateless call that asks for progress. */
+/** Adds a progress token to a stateless call. */
 export const withProgress = (message: string): string =>
   message.replace('"_meta":{', '"_meta":{"progressToken":1,');
 
 /** A stateless client on a server's standard streams. It reads nothing until `listen`. */
-export class PipePeer {
+export class RawStdioClient {
   /** Answers by id, with long texts cut short. */
   readonly answers = new Map<number | undefined, Answer>();
   readonly methods = new Map<string, number>();
@@ -54,7 +54,7 @@ export class PipePeer {
   }
 
   async answer(id: number): Promise<Answer> {
-    await this.child.during(until(`request ${id} is answered`, () => this.answers.has(id)));
+    await this.child.waitFor(until(`request ${id} is answered`, () => this.answers.has(id)));
     if (this.#repeated !== undefined) throw new Error(`${this.#repeated} was answered twice.`);
     return this.answers.get(id)!;
   }
@@ -70,15 +70,15 @@ export class PipePeer {
   }
 }
 
-/** A socket that reads nothing until asked to. */
-export async function dial(url: URL): Promise<Socket> {
+/** Opens a socket, which reads nothing until it has a `data` listener. */
+export async function openSocket(url: URL): Promise<Socket> {
   const socket = connect(Number(url.port), url.hostname);
   await once(socket, "connect");
   return socket.on("error", () => {});
 }
 
-/** Starts reading, and gives a function that tells the start of what has come. */
-export function overhear(socket: Socket): () => string {
+/** Starts reading, and returns a function that gives the first few kilobytes received. */
+export function captureStart(socket: Socket): () => string {
   let text = "";
   socket.on("data", (chunk) => (text += text.length < 4096 ? chunk.toString("latin1") : ""));
   return () => text;

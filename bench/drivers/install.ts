@@ -1,4 +1,4 @@
-// A folder in which `mcp-tenon` is a real build, installed as a user's would be.
+// Makes a temporary project in which `mcp-tenon` is a real build, installed as a user's would be.
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -6,10 +6,11 @@ import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
-/** Builds the package and copies a folder of scripts beside it. All is removed at exit. */
-export function stage(scripts: string): string {
+/** Builds the package, copies a folder of scripts beside it, and returns the project's folder. */
+export function installPackage(scripts: string): string {
   mkdirSync(join(ROOT, ".cache"), { recursive: true });
-  const folder = mkdtempSync(join(ROOT, ".cache", "stage-"));
+  const folder = mkdtempSync(join(ROOT, ".cache", "project-"));
+  // The folder is removed however the run ends.
   process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
   process.once("SIGINT", () => process.exit(130));
   process.once("SIGTERM", () => process.exit(143));

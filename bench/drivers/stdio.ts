@@ -28,12 +28,12 @@ export class StdioDriver {
 
   send(message: string): Promise<Answer> {
     this.child.process.stdin.write(`${message}\n`);
-    return this.child.during(
+    return this.child.waitFor(
       new Promise((resolve) => (this.#onAnswers = ([one]) => resolve(one!))),
     );
   }
 
-  /** Keeps calls in flight for a time, checks each answer, and gives their number. */
+  /** Keeps calls in flight for a time, checks each answer, and returns the number of calls. */
   load(ms: number, inFlight: number): Promise<number> {
     const until = performance.now() + ms;
     const first = this.#nextId;
@@ -61,6 +61,6 @@ export class StdioDriver {
       };
     });
     refill();
-    return this.child.during(done);
+    return this.child.waitFor(done);
   }
 }

@@ -1,12 +1,12 @@
 // Counts from the wire that each request is answered exactly once, or cancelled.
 import assert from "node:assert/strict";
 
-/** An answer may cross its cancellation. After this many more, one counts as unasked. */
+/** An answer may cross its cancellation, so this many cancelled ids are remembered. */
 const CANCELLATIONS_KEPT = 2000;
 
 export const totals = { answered: 0, cancelled: 0 };
 
-export class Ledger {
+export class RequestTracker {
   #open = new Map();
   #cancelled = new Set();
   #faults = [];
@@ -27,8 +27,8 @@ export class Ledger {
     }
   };
 
-  /** Throws unless the books balance. Call it when no call is running. */
-  balance() {
+  /** Throws unless each request was answered once or cancelled. Call it when no call is running. */
+  expectSettled() {
     for (const [id, name] of this.#open) {
       const cancellable = ["hang", "steps", "subscriptions/listen"].includes(name);
       if (this.silentCancels && cancellable) this.#cancel(id);

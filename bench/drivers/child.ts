@@ -1,20 +1,23 @@
 import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 
-const PATIENCE_MS = 180_000;
+const TIMEOUT_MS = 180_000;
 const running = new Set<ChildProcessWithoutNullStreams>();
 process.once("exit", () => running.forEach((child) => child.kill("SIGKILL")));
 
-/** A Node process with a bare environment: `NODE_EXTRA_CA_CERTS` alone adds 50 ms to a start. */
+/**
+ * A child process of Node. Its environment is empty, because `NODE_EXTRA_CA_CERTS` alone adds 50 ms
+ * to a start.
+ */
 export class Child {
   readonly process: ChildProcessWithoutNullStreams;
-  /** Gives the exit code or the signal. */
+  /** Resolves with the exit code or the signal. */
   readonly exited: Promise<number | string>;
   stderr = "";
   readonly #waiting = new Set<(error: Error) => void>();
-  #death: Error | undefined;
+  #exitError: Error | undefined;
 
-  /** With `channel`, the child can be asked things. */
+  /** With `channel`, the child gets an IPC channel, which `ask` and `nextMessage` need. */
   constructor(args: string[], { cwd, channel }: { cwd: string; channel: boolean }) {
     const stdio = ["pipe", "pipe", "pipe", ...(channel ? ["ipc"] : [])] as "pipe"[];
     const child = spawn(process.execPath, args, { cwd, env: {}, stdio });
@@ -29,43 +32,45 @@ export class Child {
       return signal ?? code;
     });
     child.once("close", (code, signal) => {
-      this.#death = new Error(`${args.join(" ")} ended with ${signal ?? code}.\n${this.stderr}`);
-      for (const fail of this.#waiting) fail(this.#death);
+      this.#exitError = new Error(
+        `${args.join(" ")} ended with ${signal ?? code}.\n${this.stderr}`,
+      );
+      for (const fail of this.#waiting) fail(this.#exitError);
     });
   }
 
   /** Waits for something that needs the child, and fails if the child dies or stalls. */
-  during<T>(work: Promise<T>, patienceMs = PATIENCE_MS): Promise<T> {
+  waitFor<T>(work: Promise<T>, timeoutMs = TIMEOUT_MS): Promise<T> {
     return new Promise<T>((resolve, reject) => {
-      const leave = (): void => {
+      const cleanUp = (): void => {
         clearTimeout(timer);
         this.#waiting.delete(fail);
       };
       const fail = (error: Error): void => {
-        leave();
+        cleanUp();
         reject(error);
       };
-      const timer = setTimeout(() => fail(new Error(`Stalled for ${patienceMs} ms.`)), patienceMs);
+      const timer = setTimeout(() => fail(new Error(`Stalled for ${timeoutMs} ms.`)), timeoutMs);
       this.#waiting.add(fail);
-      work.then(resolve, reject).finally(leave);
-      if (this.#death) fail(this.#death);
+      work.then(resolve, reject).finally(cleanUp);
+      if (this.#exitError) fail(this.#exitError);
     });
   }
 
-  /** The child's next message. */
-  async hear<T = number>(patienceMs?: number): Promise<T> {
-    const [message] = await this.during(once(this.process, "message"), patienceMs);
+  async nextMessage<T = number>(timeoutMs?: number): Promise<T> {
+    const [message] = await this.waitFor(once(this.process, "message"), timeoutMs);
     return message;
   }
 
-  ask<T = number>(ask: string, details?: object, patienceMs?: number): Promise<T> {
+  /** Sends the child a command, and waits for its reply. */
+  ask<T = number>(ask: string, details?: object, timeoutMs?: number): Promise<T> {
     this.process.send({ ask, ...details });
-    return this.hear<T>(patienceMs);
+    return this.nextMessage<T>(timeoutMs);
   }
 
   /** The address that an HTTP server prints once it listens. */
   async url(): Promise<URL> {
-    const [line] = await this.during(once(this.process.stdout, "data"));
+    const [line] = await this.waitFor(once(this.process.stdout, "data"));
     return new URL(String(line).trim());
   }
 
