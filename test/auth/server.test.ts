@@ -1,5 +1,5 @@
-import fc from "fast-check";
 import { inspect } from "node:util";
+import fc from "fast-check";
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 import { fetchHandler } from "mcp-tenon";
 import { protect, type ProtectOptions } from "mcp-tenon/auth";

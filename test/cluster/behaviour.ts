@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { rateLimit, type CallToolResult, type ClientOptions } from "mcp-tenon";
 import { describe, expect, it, vi } from "vitest";
 import { sharedBounds } from "./bounds.js";
-import { soon, startPair, type Instance, type Lines } from "./pair.js";
+import { soon, startPair, type Instance, type ConnectPair } from "./pair.js";
 
 const handshake = { revisions: ["2025-11-25"] } satisfies ClientOptions;
 const stateless = { revisions: ["2026-07-28"], tasks: false } satisfies ClientOptions;
@@ -30,12 +30,12 @@ function ping({ url }: Instance, session: Headers, authorization = "alice") {
   return fetch(url, { method: "POST", headers, body }).then(({ status }) => status);
 }
 
-export function sharedBehaviour(lines: Lines) {
-  sharedBounds(lines);
+export function sharedBehaviour(connectPair: ConnectPair) {
+  sharedBounds(connectPair);
 
   describe("a handshake session", () => {
-    it("is served by an instance that never saw its handshake, under the terms it has set", async () => {
-      const { a, b, clientOf } = await startPair(lines);
+    it("is served by an instance that never saw its handshake, with the settings it has made", async () => {
+      const { a, b, clientOf } = await startPair(connectPair);
       const logs: unknown[] = [];
       const onLog = ({ data }: { data: unknown }) => logs.push(data);
       const { client, route } = await clientOf(a, { ...handshake, onLog });
@@ -48,7 +48,7 @@ export function sharedBehaviour(lines: Lines) {
     });
 
     it("is only its owner's, and once ended is gone everywhere with its calls", async () => {
-      const { a, b, clientOf } = await startPair(lines);
+      const { a, b, clientOf } = await startPair(connectPair);
       const { client, route } = await clientOf(a, handshake);
       void failure(client.callTool("hold"));
       const { signal } = await heldOn(a);
@@ -62,14 +62,14 @@ export function sharedBehaviour(lines: Lines) {
     });
 
     it("is not idle while it has a stream or a call", async () => {
-      const { a, b, clientOf } = await startPair(lines, { sessionIdleMs: 5000 });
+      const { a, b, clientOf } = await startPair(connectPair, { sessionIdleMs: 5000 });
       const { route } = await clientOf(a, handshake);
       await sleep(5500);
       expect(await ping(b, route.headers)).toBe(200);
     });
 
     it("over HTTP+SSE is fed through the other instance", async () => {
-      const { a, b } = await startPair(lines, {}, { legacySse: true });
+      const { a, b } = await startPair(connectPair, {}, { legacySse: true });
       const stream = await fetch(a.url, { headers: { accept: "text/event-stream" } });
       const reader = stream.body!.pipeThrough(new TextDecoderStream()).getReader();
       let received = "";
@@ -93,7 +93,7 @@ export function sharedBehaviour(lines: Lines) {
     });
 
     it("over HTTP+SSE has its stream ended once the store has forgotten it", async () => {
-      const { a, b } = await startPair(lines, {}, { legacySse: true });
+      const { a, b } = await startPair(connectPair, {}, { legacySse: true });
       const stream = await fetch(a.url, { headers: { accept: "text/event-stream" } });
       const reader = stream.body!.pipeThrough(new TextDecoderStream()).getReader();
       const [, path, id] = /data: (.*=(.*))/.exec((await reader.read()).value!)!;
@@ -105,7 +105,7 @@ export function sharedBehaviour(lines: Lines) {
     });
 
     it("has its cancellation passed to the instance that runs the call", async () => {
-      const { a, b, clientOf } = await startPair(lines);
+      const { a, b, clientOf } = await startPair(connectPair);
       const { client, route } = await clientOf(a, handshake);
       const stop = new AbortController();
       void failure(client.callTool("hold", {}, { signal: stop.signal }));
@@ -116,7 +116,7 @@ export function sharedBehaviour(lines: Lines) {
     });
 
     it("keeps apart the questions that two instances ask at once", async () => {
-      const { a, b, clientOf } = await startPair(lines);
+      const { a, b, clientOf } = await startPair(connectPair);
       const answers: ((name: string) => void)[] = [];
       const elicit = async () => ({
         ...ada,
@@ -138,7 +138,7 @@ export function sharedBehaviour(lines: Lines) {
 
   describe("a stream", () => {
     async function cutMidCall(limits = {}) {
-      const { a, b, clientOf } = await startPair(lines, limits);
+      const { a, b, clientOf } = await startPair(connectPair, limits);
       const { client, route } = await clientOf(a, handshake);
       const seen: number[] = [];
       const call = client.callTool("hold", {}, { onProgress: (one) => seen.push(one.progress) });
@@ -163,7 +163,7 @@ export function sharedBehaviour(lines: Lines) {
       await a.cut();
       work.progress(2);
       work.finish("done");
-      await a.mend();
+      await a.reconnect();
       expect(await text(call)).toBe("done");
       expect(seen).toEqual([1, 2]);
     });
@@ -174,7 +174,7 @@ export function sharedBehaviour(lines: Lines) {
       await soon(() => expect(seen).toEqual([1, 2]));
       await b.cut();
       work.progress(3);
-      await b.mend();
+      await b.reconnect();
       work.finish("done");
       expect(await text(call)).toBe("done");
       expect(seen).toEqual([1, 2, 3]);
@@ -188,57 +188,57 @@ export function sharedBehaviour(lines: Lines) {
     });
 
     it("tells of a change that came just after its instance died", async () => {
-      const { a, b, clientOf } = await startPair(lines, LEASE);
+      const { a, b, clientOf } = await startPair(connectPair, LEASE);
       const { client, route } = await clientOf(a, handshake);
-      const heard = vi.fn();
-      await client.subscribe("note://1", heard);
+      const updates = vi.fn();
+      await client.subscribe("note://1", updates);
       route.to = b;
       await a.die();
       b.server.resourceUpdated("note://1");
-      await soon(() => expect(heard).toHaveBeenCalled());
+      await soon(() => expect(updates).toHaveBeenCalled());
     });
   });
 
   describe.each(ERAS)("a %s client", (_, era) => {
-    it("hears of changes on either instance, once each", async () => {
-      const { a, b, clientOf } = await startPair(lines);
-      const heard: string[] = [];
-      const onListChanged = (list: string) => heard.push(list);
+    it("is notified of changes on either instance, once each", async () => {
+      const { a, b, clientOf } = await startPair(connectPair);
+      const updates: string[] = [];
+      const onListChanged = (list: string) => updates.push(list);
       const { client, route } = await clientOf(a, { ...era, onListChanged });
       route.to = b;
-      await client.subscribe("note://1", (uri) => heard.push(uri));
+      await client.subscribe("note://1", (uri) => updates.push(uri));
       route.to = a;
       await client.ping();
       for (const [round, { server }] of [a, b].entries()) {
         server.resourceUpdated("note://2");
         server.resourceUpdated("note://1");
         server.listChanged("tools");
-        await soon(() => expect(heard).toHaveLength(2 * round + 2));
+        await soon(() => expect(updates).toHaveLength(2 * round + 2));
       }
-      expect(heard.sort()).toEqual(["note://1", "note://1", "tools", "tools"]);
+      expect(updates.sort()).toEqual(["note://1", "note://1", "tools", "tools"]);
     });
 
     it.each(["listener", "announcer"])(
-      "hears of a change while the %s was cut off",
+      "is notified of a change while the %s was cut off",
       async (who) => {
-        const { a, b, clientOf } = await startPair(lines);
+        const { a, b, clientOf } = await startPair(connectPair);
         const { client } = await clientOf(a, era);
-        const heard: string[] = [];
+        const updates: string[] = [];
         for (const id of [1, 2, 3])
-          await client.subscribe(`note://${id}`, (uri) => heard.push(uri));
+          await client.subscribe(`note://${id}`, (uri) => updates.push(uri));
         b.server.resourceUpdated("note://1");
-        await soon(() => expect(heard).toHaveLength(1));
+        await soon(() => expect(updates).toHaveLength(1));
         const lonely = who === "listener" ? a : b;
         await lonely.cut();
         b.server.resourceUpdated("note://2");
-        await lonely.mend();
+        await lonely.reconnect();
         b.server.resourceUpdated("note://3");
-        await soon(() => expect(heard.sort()).toEqual(["note://1", "note://2", "note://3"]));
+        await soon(() => expect(updates.sort()).toEqual(["note://1", "note://2", "note://3"]));
       },
     );
 
     it("may answer a question to the other instance", async () => {
-      const { a, b, clientOf } = await startPair(lines);
+      const { a, b, clientOf } = await startPair(connectPair);
       const elicit = () => ((route.to = b), ada);
       const { client, route } = await clientOf(a, { ...era, elicit });
       const ending = era === handshake ? "a" : "b";
@@ -246,7 +246,7 @@ export function sharedBehaviour(lines: Lines) {
     });
 
     it("has one rate limit over both instances", async () => {
-      const { a, b, clientOf } = await startPair(lines);
+      const { a, b, clientOf } = await startPair(connectPair);
       for (const { server } of [a, b]) server.use(rateLimit({ limit: 2, windowMs: 600_000 }));
       const { client, route } = await clientOf(a, era);
       await client.callTool("where");
@@ -260,7 +260,7 @@ export function sharedBehaviour(lines: Lines) {
 
   describe("a task", () => {
     async function started(tool: string, limits = {}) {
-      const { a, b, clientOf } = await startPair(lines, limits);
+      const { a, b, clientOf } = await startPair(connectPair, limits);
       const elicit = () => ada;
       const { task } = await (await clientOf(a, { elicit })).client.startTool(tool);
       const { client } = await clientOf(b, { elicit });
@@ -306,7 +306,7 @@ export function sharedBehaviour(lines: Lines) {
       const { a, b, client, taskId } = await started("hold", LEASE);
       await a.die();
       await expect(client.awaitTask(taskId)).rejects.toThrow(/stopped responding.*not run again/);
-      await a.mend();
+      await a.reconnect();
       await soon(() => expect(a.held[0]?.signal.aborted).toBe(true));
       a.held[0]!.finish("late");
       expect((await client.getTask(taskId)).status).toBe("failed");
@@ -319,16 +319,16 @@ export function sharedBehaviour(lines: Lines) {
       const result = text(client.awaitTask(taskId));
       a.held[0]!.finish("done");
       await sleep(2100);
-      await b.mend();
+      await b.reconnect();
       expect((await client.getTask(taskId)).status).toBe("working");
-      await a.mend();
+      await a.reconnect();
       expect(await result).toBe("done");
     });
   });
 
   describe("while the store is down", () => {
     it("stateless calls work, the others say why not, and all recovers", async () => {
-      const { a, clientOf } = await startPair(lines);
+      const { a, clientOf } = await startPair(connectPair);
       const [old, modern] = [await clientOf(a, handshake), await clientOf(a)];
       await a.cut();
       expect(await text(modern.client.callTool("where"))).toBe("a");
@@ -336,61 +336,61 @@ export function sharedBehaviour(lines: Lines) {
       expect(await failure(old.client.callTool("where"))).toMatch(UNAVAILABLE);
       expect(await failure(clientOf(a, handshake))).toMatch(UNAVAILABLE);
       expect(a.held).toEqual([]);
-      await a.mend();
+      await a.reconnect();
       expect(await text(old.client.callTool("where"))).toBe("a");
       expect((await modern.client.startTool("hold")).task?.status).toBe("working");
     });
 
-    it("changes wait for it up to a bound, and the operator hears of the rest", async () => {
-      const { a, b, clientOf } = await startPair(lines);
-      const heard = vi.fn();
-      await (await clientOf(a, stateless)).client.subscribe("note://1", heard);
+    it("changes wait for it up to a bound, and the operator is told of the rest", async () => {
+      const { a, b, clientOf } = await startPair(connectPair);
+      const updates = vi.fn();
+      await (await clientOf(a, stateless)).client.subscribe("note://1", updates);
       await b.cut();
       for (let id = 1; id <= 1500; id++) b.server.resourceUpdated(`note://${id}`);
-      await b.mend();
-      await soon(() => expect(heard).toHaveBeenCalledOnce());
+      await b.reconnect();
+      await soon(() => expect(updates).toHaveBeenCalledOnce());
       await soon(() => expect(b.errors.join()).toMatch(/Only the last 1000 changes/));
     });
 
-    it("the operator hears when an instance has missed more than is logged", async () => {
-      const { a, b, clientOf } = await startPair(lines);
-      const heard = vi.fn();
-      await (await clientOf(a, stateless)).client.subscribe("note://1", heard);
+    it("the operator is told when an instance has missed more than is logged", async () => {
+      const { a, b, clientOf } = await startPair(connectPair);
+      const updates = vi.fn();
+      await (await clientOf(a, stateless)).client.subscribe("note://1", updates);
       await a.cut();
       for (let id = 1; id <= 1500; id++) b.server.resourceUpdated(`note://${id}`);
       await soon(async () =>
         expect((await b.store.entries("bus:changes")).at(-1)).toMatch("/1500"),
       );
-      await a.mend();
-      await soon(() => expect(heard).toHaveBeenCalledOnce());
+      await a.reconnect();
+      await soon(() => expect(updates).toHaveBeenCalledOnce());
       await soon(() => expect(a.errors.join()).toMatch(/may have missed changes/));
     });
 
     it("an answer waits for the instance that asked", async () => {
-      const { a, b, clientOf } = await startPair(lines);
+      const { a, b, clientOf } = await startPair(connectPair);
       const published = vi.spyOn(b.store, "publish");
       const elicit = () => a.cut().then(() => ((route.to = b), ada));
       const { client, route } = await clientOf(a, { ...handshake, elicit });
       const call = text(client.callTool("ask"));
       await soon(() => expect(published).toHaveResolved());
-      await a.mend();
+      await a.reconnect();
       expect(await call).toBe("Ada from a to a");
     });
 
     it("an answer that was refused is sent again", async () => {
-      const { a, clientOf } = await startPair(lines);
+      const { a, clientOf } = await startPair(connectPair);
       const looked = vi.spyOn(a.store, "touch");
       const elicit = () => a.cut().then(() => (looked.mockClear(), ada));
       const { client } = await clientOf(a, { ...handshake, elicit });
       const call = text(client.callTool("ask", {}, { timeoutMs: 20_000 }));
       await soon(() => expect(looked.mock.settledResults[0]?.type).toBe("rejected"));
-      await a.mend();
+      await a.reconnect();
       expect(await call).toBe("Ada from a to a");
     });
   });
 
   it("an ordinary stateless call does not touch the store", async () => {
-    const { a, clientOf } = await startPair(lines);
+    const { a, clientOf } = await startPair(connectPair);
     const methods = Object.keys(a.store).filter(
       (name) => typeof a.store[name as "get"] === "function",
     );
@@ -406,7 +406,7 @@ export function sharedBehaviour(lines: Lines) {
   });
 
   it("a record in another format is refused by name", async () => {
-    const { a, b, clientOf } = await startPair(lines);
+    const { a, b, clientOf } = await startPair(connectPair);
     const { task } = await (await clientOf(a)).client.startTool("hold");
     await b.store.set(`task:${task!.taskId}`, JSON.stringify({ version: 2 }), 600_000);
     const { client } = await clientOf(b);

@@ -2,14 +2,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
 import { initialize, openSession, post, rpc, send, textOf } from "../http/wire.js";
-import { byName, soon, startPair, type Instance, type Lines } from "./pair.js";
+import { byName, soon, startPair, type Instance, type ConnectPair } from "./pair.js";
 import released from "./released-records.json" with { type: "json" };
 
 const MiB = 2 ** 20;
 const times = <T>(length: number, make: (index: number) => T) =>
   Promise.all(Array.from({ length }, (_, index) => make(index)));
 
-/** The same session, used through one instance. */
+/** Returns functions that use an existing session through one instance. */
 function through({ url }: Instance, id: string) {
   const own = { "mcp-session-id": id, "mcp-protocol-version": "2025-11-25" };
   const ask = (message: unknown) => post(url, message, own);
@@ -22,14 +22,14 @@ function through({ url }: Instance, id: string) {
   };
 }
 
-/** Those of these URIs whose change a new stream of the session is told of. */
+/** Updates these resources, and returns those that a new stream of the session is notified of. */
 async function followed(instance: Instance, id: string, uris: string[]) {
   const stream = await through(instance, id).get();
   for (const uri of uris) instance.server.resourceUpdated(uri);
   instance.server.listChanged("tools");
-  const heard: string[] = [];
-  for (let uri; (uri = (await stream.message()).params.uri);) heard.push(uri);
-  return heard;
+  const received: string[] = [];
+  for (let uri; (uri = (await stream.message()).params.uri);) received.push(uri);
+  return received;
 }
 
 /** Counts the characters that go to and from the store's values. */
@@ -38,15 +38,15 @@ function meter({ store }: Instance) {
   return () => JSON.stringify(spies.map(({ mock }) => [mock.calls, mock.settledResults])).length;
 }
 
-async function openPipe({ url }: Instance) {
+async function openLegacyStream({ url }: Instance) {
   const stream = await send(url, "GET");
   return { stream, path: (await stream.event()).data as string };
 }
 
-export function sharedBounds(lines: Lines) {
+export function sharedBounds(connectPair: ConnectPair) {
   describe("when room for a session is needed", () => {
     it("the longest idle gives way everywhere", async () => {
-      const { a, b } = await startPair(lines, { sessions: 1 });
+      const { a, b } = await startPair(connectPair, { sessions: 1 });
       const [old, young] = [await openSession(a.url), await openSession(a.url)];
       expect([await through(b, old.id).status(), await through(b, young.id).status()]).toEqual([
         404, 200,
@@ -54,7 +54,7 @@ export function sharedBounds(lines: Lines) {
     });
 
     it("one that is busy on the other instance lives on", async () => {
-      const { a, b } = await startPair(lines, { sessions: 4 });
+      const { a, b } = await startPair(connectPair, { sessions: 4 });
       const { id } = await openSession(a.url);
       const call = rpc(1, "tools/call", { name: "hold", _meta: { progressToken: 1 } });
       const stream = await through(b, id).ask(call);
@@ -65,7 +65,7 @@ export function sharedBounds(lines: Lines) {
     });
 
     it("one that both have dropped ends", async () => {
-      const { a, b } = await startPair(lines, { sessions: 1 });
+      const { a, b } = await startPair(connectPair, { sessions: 1 });
       const { id } = await openSession(a.url);
       await through(b, id).status();
       for (const { url } of [a, b]) await openSession(url);
@@ -84,7 +84,7 @@ export function sharedBounds(lines: Lines) {
     }
 
     async function startAsking(limits = {}) {
-      const pair = await startPair(lines, limits, { legacySse: true });
+      const pair = await startPair(connectPair, limits, { legacySse: true });
       pair.a.server.tool("size", {}, async (_, { elicit }) => {
         const { content } = await elicit("text", { message: "Text?", requestedSchema: FORM });
         return `${String(content?.text).length}`;
@@ -121,7 +121,7 @@ export function sharedBounds(lines: Lines) {
     });
 
     it("may be a result of 34 MiB on a resumed stream", async () => {
-      const { a, b } = await startPair(lines);
+      const { a, b } = await startPair(connectPair);
       const longest = longestPublished(a);
       const session = await openSession(a.url);
       const { id } = await (await session.call(1, "hold")).event();
@@ -134,7 +134,7 @@ export function sharedBounds(lines: Lines) {
     it("keeps its place in HTTP+SSE although it is large", async () => {
       const { a, b } = await startAsking();
       const longest = longestPublished(b);
-      const { stream, path } = await openPipe(a);
+      const { stream, path } = await openLegacyStream(a);
       for (const [id, padding] of [34 * MiB, 0, 20_000, 0].entries())
         await post(new URL(path, b.url), JSON.stringify(rpc(id, "ping")) + " ".repeat(padding));
       for (const id of [0, 1, 2, 3]) expect((await stream.message()).id).toBe(id);
@@ -157,8 +157,8 @@ export function sharedBounds(lines: Lines) {
     it("is not served with claims that JSON would empty", async () => {
       const principal = { id: "ann", scopes: [], claims: { denied: new Set(["pay"]) } };
       const auth = { ...byName, authenticate: () => ({ principal }) };
-      const { a, b } = await startPair(lines, {}, { legacySse: true, auth });
-      const answer = await post(new URL((await openPipe(a)).path, b.url), rpc(1, "ping"));
+      const { a, b } = await startPair(connectPair, {}, { legacySse: true, auth });
+      const answer = await post(new URL((await openLegacyStream(a)).path, b.url), rpc(1, "ping"));
       expect([answer.status, b.errors.join()]).toEqual([
         500,
         expect.stringContaining("claims.denied"),
@@ -167,7 +167,7 @@ export function sharedBounds(lines: Lines) {
 
     it("is not said to be worth sending again once it may have been passed on", async () => {
       const { a, b } = await startAsking();
-      const { stream, path } = await openPipe(a);
+      const { stream, path } = await openLegacyStream(a);
       vi.spyOn(b.store, "append").mockRejectedValue(new Error("No answer."));
       const answer = await post(new URL(path, b.url), initialize("2024-11-05"));
       expect((await stream.message()).id).toBe(0);
@@ -183,7 +183,7 @@ export function sharedBounds(lines: Lines) {
     const uriOf = (index: number) => `note://${index}/${"x".repeat(200)}`;
 
     it.each([1, 100])("cost the store a constant each, made %i at a time", async (atOnce) => {
-      const { a, b } = await startPair(lines);
+      const { a, b } = await startPair(connectPair);
       const { id } = await openSession(a.url);
       const uris = await times(400, uriOf);
       const meters = [meter(a), meter(b)];
@@ -196,7 +196,7 @@ export function sharedBounds(lines: Lines) {
     });
 
     it("are the same for an instance that comes late, however they came about", async () => {
-      const { a, b } = await startPair(lines);
+      const { a, b } = await startPair(connectPair);
       const { id } = await openSession(a.url);
       const uris = await times(100, uriOf);
       await times(100, (index) => through(a, id).follow(uriOf(index)));
@@ -206,7 +206,7 @@ export function sharedBounds(lines: Lines) {
     });
 
     it("last as long as the session", async () => {
-      const { a, b } = await startPair(lines, { sessionIdleMs: 2000 });
+      const { a, b } = await startPair(connectPair, { sessionIdleMs: 2000 });
       const { id } = await openSession(a.url);
       await through(a, id).get();
       const uris = await times(40, uriOf);
@@ -216,7 +216,7 @@ export function sharedBounds(lines: Lines) {
     });
 
     it("keep to limits.subscriptions when they come at once", async () => {
-      const { a, b } = await startPair(lines, { subscriptions: 5 });
+      const { a, b } = await startPair(connectPair, { subscriptions: 5 });
       const { id } = await openSession(a.url);
       const answers = await times(20, (index) =>
         through(index % 2 ? a : b, id).follow(uriOf(index)),
@@ -227,7 +227,7 @@ export function sharedBounds(lines: Lines) {
     it.each(["listener", "announcer"])(
       "all count as changed when the %s was cut off for more than is logged",
       async (who) => {
-        const { a, b } = await startPair(lines);
+        const { a, b } = await startPair(connectPair);
         const session = through(a, (await openSession(a.url)).id);
         await session.follow("note://1");
         const stream = await session.get();
@@ -238,7 +238,7 @@ export function sharedBounds(lines: Lines) {
           await soon(async () =>
             expect((await b.store.entries("bus:changes")).at(-1)).toMatch("/1500"),
           );
-        await lonely.mend();
+        await lonely.reconnect();
         let uri;
         while (!uri) uri = (await stream.message()).params.uri;
         expect(uri).toBe("note://1");
@@ -247,7 +247,7 @@ export function sharedBounds(lines: Lines) {
   });
 
   it("a session and its stream, as version 0.1.0 stored them, still open", async () => {
-    const { a, b } = await startPair(lines);
+    const { a, b } = await startPair(connectPair);
     const { id, session, stream, events } = released;
     await a.store.set(`session:${id}`, session, 600_000);
     for (const event of events) await a.store.append(`stream:${id}:${stream}`, event, 600_000, 10);

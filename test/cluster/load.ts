@@ -88,8 +88,8 @@ export class Load {
   async #attempt(client: Client, tool: string, onTask: () => void) {
     const [token, began, phase] = [crypto.randomUUID(), performance.now(), this.phase];
     const signal = AbortSignal.timeout(HANG_MS);
-    const heard = [token];
-    const onProgress = ({ message }: Progress) => heard.push(`${message}`);
+    const received = [token];
+    const onProgress = ({ message }: Progress) => received.push(`${message}`);
     let taskId: string | undefined;
     const call = async (): Promise<CallToolResult> => {
       const { task, result } = await client.startTool(tool, { token }, { signal, onProgress });
@@ -100,8 +100,8 @@ export class Load {
     };
     const verdict = await call().then(
       ({ content: [block] }) => {
-        heard.push(block?.type === "text" ? block.text : "no text");
-        const other = heard.find((text) => text !== token);
+        received.push(block?.type === "text" ? block.text : "no text");
+        const other = received.find((text) => text !== token);
         return { outcome: other === undefined ? "answered" : "wrong", detail: `${other}` } as const;
       },
       ({ message }) => ({ outcome: signal.aborted ? "hung" : "error", detail: message }) as const,

@@ -1,10 +1,10 @@
 import type { Store } from "mcp-tenon";
 import { memoryStore } from "../../src/cluster/memory.js";
 import { sharedBehaviour } from "./behaviour.js";
-import type { Line } from "./pair.js";
+import type { StoreConnection } from "./pair.js";
 
 /** A memory store, as an instance would see it across a network. */
-function lineTo({ shared: _, subscribe, ...methods }: Store): Line {
+function connectTo({ shared: _, subscribe, ...methods }: Store): StoreConnection {
   let up = true;
   const restorers = new Set<() => void>();
   const listen: Store["subscribe"] = async (channel, listener, onRestored) => {
@@ -16,7 +16,7 @@ function lineTo({ shared: _, subscribe, ...methods }: Store): Line {
   const guarded = Object.entries({ ...methods, subscribe: listen }).map(([name, method]) => [
     name,
     async (...args: unknown[]) => {
-      if (!up) throw new Error("The line is cut.");
+      if (!up) throw new Error("The connection is cut.");
       return Reflect.apply(method as () => unknown, undefined, args);
     },
   ]);
@@ -24,7 +24,7 @@ function lineTo({ shared: _, subscribe, ...methods }: Store): Line {
   return {
     store,
     cut: async () => void (up = false),
-    async mend() {
+    async reconnect() {
       up = true;
       store.upSince = Date.now();
       restorers.forEach((restore) => restore());
@@ -34,5 +34,5 @@ function lineTo({ shared: _, subscribe, ...methods }: Store): Line {
 
 sharedBehaviour(async () => {
   const store = memoryStore();
-  return [lineTo(store), lineTo(store)];
+  return [connectTo(store), connectTo(store)];
 });

@@ -1,4 +1,4 @@
-// Two instances of one server in this process, each with a line to the store that can be cut.
+// Two instances of one server in this process. Each one's connection to the store can be cut.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -7,19 +7,19 @@ import type { ClientOptions, HttpOptions, Limits, Protection, Store } from "mcp-
 import { connect, nodeHandler } from "mcp-tenon/node";
 import { onTestFinished, vi } from "vitest";
 
-/** One instance's way to the store. */
-export interface Line {
+/** One instance's connection to the store. */
+export interface StoreConnection {
   store: Store;
   cut(): Promise<void>;
-  mend(): Promise<void>;
+  reconnect(): Promise<void>;
 }
 
-/** Gives two lines to the same fresh data. */
-export type Lines = () => Promise<[Line, Line]>;
+/** Opens two connections to the same empty store. */
+export type ConnectPair = () => Promise<[StoreConnection, StoreConnection]>;
 
 export const soon = <T>(check: () => T) => vi.waitFor(check, { timeout: 30_000, interval: 10 });
 
-/** Takes the token for the caller's name. */
+/** Authenticates every caller, and uses the Authorization header as the principal's id. */
 export const byName: Protection = {
   authenticate: (header) => ({ principal: { id: header ?? "nobody", scopes: [] } }),
   stepUp: () => "Bearer",
@@ -31,8 +31,13 @@ export const nameForm = {
   requestedSchema: { type: "object", properties: { name: { type: "string" } } },
 } as const;
 
-async function startInstance(name: string, line: Line, limits: Partial<Limits>, http: HttpOptions) {
-  const { store } = line;
+async function startInstance(
+  name: string,
+  connection: StoreConnection,
+  limits: Partial<Limits>,
+  http: HttpOptions,
+) {
+  const { store } = connection;
   const errors: unknown[] = [];
   const shared = { name: "pair", version: "1", secret: "s".repeat(32), limits };
   const server = new Server({ ...shared, store, onError: (error) => errors.push(error) });
@@ -66,19 +71,19 @@ async function startInstance(name: string, line: Line, limits: Partial<Limits>, 
     hangUp();
   });
   const url = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/mcp`;
-  /** To everyone else, this is what death looks like. */
-  const die = () => line.cut().then(hangUp);
-  return { ...line, server, url, errors, held, hangUp, die, close: handler.close };
+  /** Cuts every connection, so that the instance seems to have crashed. */
+  const die = () => connection.cut().then(hangUp);
+  return { ...connection, server, url, errors, held, hangUp, die, close: handler.close };
 }
 
 export type Instance = Awaited<ReturnType<typeof startInstance>>;
 
 export async function startPair(
-  lines: Lines,
+  connectPair: ConnectPair,
   limits: Partial<Limits> = {},
   http: HttpOptions = {},
 ) {
-  const [first, second] = await lines();
+  const [first, second] = await connectPair();
   const a = await startInstance("a", first, { drainMs: 50, ...limits }, http);
   const b = await startInstance("b", second, { drainMs: 50, ...limits }, http);
 

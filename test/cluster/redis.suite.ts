@@ -1,7 +1,7 @@
 import { redisStore } from "mcp-tenon/redis";
 import { afterAll, expect, it, onTestFinished, vi } from "vitest";
 import { sharedBehaviour } from "./behaviour.js";
-import { soon, startPair, type Line } from "./pair.js";
+import { soon, startPair, type StoreConnection } from "./pair.js";
 import { startRedis } from "./processes.js";
 import { startRelay } from "./relay.js";
 
@@ -9,7 +9,7 @@ const redis = await startRedis();
 afterAll(() => redis.remove());
 
 /** Redis through a relay, which can cut one instance off while the other stays connected. */
-async function line(prefix: string) {
+async function connectOne(prefix: string) {
   const relay = await startRelay(redis.port);
   const errors: Error[] = [];
   const store = await redisStore({ url: relay.url, prefix, onError: (one) => errors.push(one) });
@@ -18,26 +18,29 @@ async function line(prefix: string) {
     relay.become(up);
     await soon(() => expect(store.upSince !== undefined).toBe(up));
   };
-  return { store, relay, errors, cut: () => become(false), mend: () => become(true) };
+  return { store, relay, errors, cut: () => become(false), reconnect: () => become(true) };
 }
 
-async function lines() {
+async function connectPair() {
   const prefix = `${crypto.randomUUID()}:`;
-  return [await line(prefix), await line(prefix)] as const satisfies readonly Line[];
+  return [
+    await connectOne(prefix),
+    await connectOne(prefix),
+  ] as const satisfies readonly StoreConnection[];
 }
 
-sharedBehaviour(async () => [...(await lines())]);
+sharedBehaviour(async () => [...(await connectPair())]);
 
 it.each(["2025-11-25", "2026-07-28"] as const)(
-  "a client of %s hears of a change while its instance's subscriber socket is stalled",
+  "a client of %s is notified of a change while its instance's subscriber socket is stalled",
   async (revision) => {
-    const [first, second] = await lines();
+    const [first, second] = await connectPair();
     const { a, b, clientOf } = await startPair(async () => [first, second]);
-    const heard = vi.fn();
-    await (await clientOf(a, { revisions: [revision] })).client.subscribe("note://1", heard);
+    const received = vi.fn();
+    await (await clientOf(a, { revisions: [revision] })).client.subscribe("note://1", received);
     first.relay.stallSubscribers();
     b.server.resourceUpdated("note://1");
-    await soon(() => expect(heard).toHaveBeenCalledOnce());
+    await soon(() => expect(received).toHaveBeenCalledOnce());
     expect([first.errors.length, second.errors.length]).toEqual([1, 0]);
   },
 );

@@ -1,9 +1,9 @@
-// A relay before Redis, which can cut one instance off, slow it down, or stall one of its sockets.
+// A TCP relay in front of Redis, which can cut one instance off, slow it down, or stall one of its sockets.
 import { once } from "node:events";
 import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
 
-/** With `pauseMs`, it rests that long after each chunk. */
+/** With `pauseMs`, it pauses that long after each chunk. */
 export async function startRelay(port: number, { pauseMs = 0 } = {}) {
   let up = true;
   const sockets: Socket[] = [];

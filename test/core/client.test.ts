@@ -186,11 +186,11 @@ test.each([
 test("an update inside a subscribed resource reaches its listener", async () => {
   const script = { "resources/subscribe": () => ({}) };
   const { client, emit } = await clientOfScript(script, {}, { resources: { subscribe: true } });
-  const heard = [];
-  await client.subscribe("file:///dir", (uri) => heard.push(uri));
+  const received = [];
+  await client.subscribe("file:///dir", (uri) => received.push(uri));
   for (const uri of ["file:///dir", "file:///dirt", "file:///dir/a"])
     emit({ method: "notifications/resources/updated", params: { uri } });
-  expect(heard).toEqual(["file:///dir", "file:///dir/a"]);
+  expect(received).toEqual(["file:///dir", "file:///dir/a"]);
 });
 
 test("a callback's exception stays with the client", async () => {

@@ -17,7 +17,7 @@ describe("decoding", () => {
     ['{"jsonrpc":"2.0","id":1.5,"method":"m"}', -32600, null],
     ['{"jsonrpc":"2.0","id":9007199254740993,"method":"m"}', -32600, null],
     ['{"jsonrpc":"2.0","id":{},"method":"m"}', -32600, null],
-  ])("%s earns %d", (text, code, id) => {
+  ])("%s gets the error %d", (text, code, id) => {
     expect(decode(text)).toMatchObject({ kind: "invalid", id, error: { code }, isResponse: false });
   });
 

@@ -1,6 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { chunkSizes, listOf, record, splitBytes, stringOf } from "../../bench/fuzz/arbitraries.js";
+import {
+  chunkSizesUpTo,
+  listOf,
+  record,
+  splitBytes,
+  stringOf,
+} from "../../bench/fuzz/arbitraries.js";
 import { LineReader } from "../../src/transports/lines.js";
 import { formatSse, SseReader } from "../../src/transports/sse.js";
 import { text } from "./arbitraries.js";
@@ -26,6 +32,7 @@ function eventsOf(chunks, limit = 1e6) {
   return seen;
 }
 
+const chunkSizes = chunkSizesUpTo(2, 39);
 const bytes = (text) => new TextEncoder().encode(text);
 
 describe("lines", () => {

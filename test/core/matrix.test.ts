@@ -61,5 +61,5 @@ test.each(pairs)("%s over %s", async (revision, transport) => {
   await client.subscribe("x://text", changes.put);
   changes.unread.length = 0;
   await call("change");
-  for (const change of ["tools", "x://text"]) await changes.next((heard) => heard === change);
+  for (const change of ["tools", "x://text"]) await changes.next((received) => received === change);
 });

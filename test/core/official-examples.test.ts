@@ -107,11 +107,11 @@ async function handlerGets(answer) {
 }
 
 async function clientHears({ method, params }) {
-  const heard = mailbox();
-  const onNotification = (...args) => heard.put(args);
+  const received = mailbox();
+  const onNotification = (...args) => received.put(args);
   const { emit, warnings } = await statelessClient({}, { onNotification });
   emit({ method, params });
-  expect([await heard.next(), warnings]).toEqual([[method, params], []]);
+  expect([await received.next(), warnings]).toEqual([[method, params], []]);
 }
 
 async function clientThrows(error) {

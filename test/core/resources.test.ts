@@ -79,8 +79,8 @@ describe.each(ERAS)("changes under %s", (revision) => {
   test("only subscribed resources are reported, until the subscription ends", async () => {
     const server = newServer();
     server.resource("x://{name}", {}, () => "");
-    const heard = [];
-    const onNotification = (_, { uri }) => uri && heard.push(uri);
+    const received = [];
+    const onNotification = (_, { uri }) => uri && received.push(uri);
     const client = await clientOf(server, revision, { onNotification });
     const stop = await client.subscribe("x://a", () => {});
     for (const uri of ["x://b", "x://a"]) server.resourceUpdated(uri);
@@ -89,7 +89,7 @@ describe.each(ERAS)("changes under %s", (revision) => {
     await client.ping();
     server.resourceUpdated("x://a");
     await client.ping();
-    expect(heard).toEqual(["x://a"]);
+    expect(received).toEqual(["x://a"]);
   });
 
   test("many additions make one notification, and a removal another", async () => {
@@ -154,8 +154,12 @@ describe("prompts and completion", () => {
     const server = newServer();
     const cities = Array.from({ length: 150 }, (_, n) => `city${n}`);
     const complete = { city: cities, street: (typed, { city }) => [`${city} ${typed}`] };
-    const blanks = [{ name: "city", required: true }, { name: "street" }];
-    server.prompt("visit", { arguments: blanks, complete }, ({ city }) => `Visit ${city}.`);
+    const promptArguments = [{ name: "city", required: true }, { name: "street" }];
+    server.prompt(
+      "visit",
+      { arguments: promptArguments, complete },
+      ({ city }) => `Visit ${city}.`,
+    );
     return server;
   }
 

@@ -73,8 +73,8 @@ describe("batches", () => {
 
 describe("negotiation", () => {
   test.each(HANDSHAKES)("initialize agrees on %s", async (revision) => {
-    const { greeting } = await wireTo(newServer(), revision);
-    expect(greeting.result.protocolVersion).toBe(revision);
+    const { handshake } = await wireTo(newServer(), revision);
+    expect(handshake.result.protocolVersion).toBe(revision);
   });
 
   test("an unknown version gets the newest with a handshake, and only one initialize is taken", async () => {
@@ -100,7 +100,7 @@ describe("negotiation", () => {
     });
   });
 
-  test("one pipe carries both eras at once", async () => {
+  test("one connection carries both eras at once", async () => {
     const wire = await wireTo(withTools().server, "2025-06-18");
     expect((await wire.ask("tools/list", { _meta: statelessMeta() })).result.ttlMs).toBe(0);
     expect((await wire.ask("tools/list")).result).not.toHaveProperty("ttlMs");
@@ -195,12 +195,12 @@ describe("progress and logging", () => {
 
 test("custom methods and notifications reach their handlers", async () => {
   const server = newServer();
-  const heard = deferred();
+  const received = deferred();
   server.method("example/double", ({ n }) => ({ n: 2 * n }));
-  server.notification("example/note", heard.resolve);
+  server.notification("example/note", received.resolve);
   const wire = await wireTo(server, STATELESS);
   expect((await wire.ask("example/double", { n: 4 })).result).toMatchObject({ n: 8 });
   wire.send({ method: "example/note", params: { a: 1 } });
-  expect(await heard.promise).toEqual({ a: 1 });
+  expect(await received.promise).toEqual({ a: 1 });
   expect(() => server.method("tools/list", () => {})).toThrow(/spec defines it/);
 });

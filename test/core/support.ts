@@ -27,7 +27,7 @@ export function deferred() {
   return parts;
 }
 
-/** Things as they arrive, each taken once by the first `next` that matches. */
+/** A queue of items. Each is taken once, by the first `next` whose predicate matches it. */
 export function mailbox() {
   const unread = [];
   let arrived = deferred();
@@ -45,7 +45,7 @@ export function mailbox() {
   };
 }
 
-/** Our client on a server in this process, closed with the test. */
+/** Connects a Tenon client to a server in this process, until the test ends. */
 export async function clientOf(server, revision = STATELESS, options = {}) {
   const client = await Client.connect(memoryTransport(server), {
     revisions: [revision],
@@ -55,7 +55,7 @@ export async function clientOf(server, revision = STATELESS, options = {}) {
   return client;
 }
 
-/** A raw pipe into a server. With a handshake revision it is already initialized. */
+/** Opens a raw connection to a server. With a handshake revision it is already initialized. */
 export async function wireTo(server, revision, capabilities = {}) {
   const inbox = mailbox();
   const put = (text) => (text !== undefined && inbox.put(JSON.parse(text)), true);
@@ -80,7 +80,7 @@ export async function wireTo(server, revision, capabilities = {}) {
   };
   if (HANDSHAKES.includes(revision)) {
     const clientInfo = { name: "raw", version: "1" };
-    wire.greeting = await wire.ask("initialize", {
+    wire.handshake = await wire.ask("initialize", {
       protocolVersion: revision,
       capabilities,
       clientInfo,
@@ -90,7 +90,10 @@ export async function wireTo(server, revision, capabilities = {}) {
   return wire;
 }
 
-/** Our client against a handshake server that is a table: method to (params, id, emit) => result. */
+/**
+ * Connects a Tenon client to a fake server of a handshake revision. `script` maps each method to a
+ * function `(params, id, emit) => result`.
+ */
 export async function clientOfScript(script, options = {}, capabilities = { tools: {} }) {
   const sent = [];
   const warnings = [];

@@ -106,7 +106,7 @@ describe("tasks", () => {
   }
   const start = async (client, args) => (await client.startTool("build", args)).task.taskId;
 
-  test("that were collected leave their places to the next", async () => {
+  test("that were collected no longer count against the limit", async () => {
     const client = await clientOf(reports({ tasks: 3 }).server);
     for (let n = 0; n < 10; n++) expect(textOf(await client.callTool("build"))).toBe("x");
   });
@@ -182,14 +182,16 @@ describe("many subscriptions of a stateless client", () => {
       return next().finally(() => open--);
     });
     const client = await (await serve(server))("alice");
-    const heard = [];
+    const received = [];
     const uris = Array.from({ length: count }, (_, n) => `row://${n}`);
-    const stops = await subscribeAll(uris, (uri) => client.subscribe(uri, () => heard.push(uri)));
+    const stops = await subscribeAll(uris, (uri) =>
+      client.subscribe(uri, () => received.push(uri)),
+    );
     const soon = (read) => expect.poll(read, { timeout: 20_000 });
     await soon(() => open).toBeLessThanOrEqual(6);
     await stops[1]();
     for (const uri of uris) server.resourceUpdated(uri);
-    await soon(() => heard.toSorted()).toEqual(uris.toSpliced(1, 1).sort());
+    await soon(() => received.toSorted()).toEqual(uris.toSpliced(1, 1).sort());
     await Promise.all(stops.map((stop) => stop()));
     await soon(() => open).toBe(0);
   }

@@ -18,10 +18,10 @@ import {
 import { bank } from "./bank.js";
 
 const TASKS = { extensions: { "io.modelcontextprotocol/tasks": {} } };
-const PATIENT = { shutdownMs: 10, drainMs: 10, settleMs: 60_000 };
+const LONG_SETTLE = { shutdownMs: 10, drainMs: 10, settleMs: 60_000 };
 
 describe("on stdio", () => {
-  function start(name, limits = PATIENT, args = {}) {
+  function start(name, limits = LONG_SETTLE, args = {}) {
     const child = spawn(process.execPath, [
       "--import",
       "tsx",
@@ -69,7 +69,7 @@ describe("on stdio", () => {
   });
 
   test("a tool that ignores its signal holds the exit only for limits.settleMs", async () => {
-    const server = start("stuck", { ...PATIENT, settleMs: 500 });
+    const server = start("stuck", { ...LONG_SETTLE, settleMs: 500 });
     await server.noted("debit");
     endInput(server);
     expect([await server.ended, server.notes.unread]).toEqual([0, ["audit cancelled"]]);
@@ -114,7 +114,7 @@ test.each([
   ["transfer_task", "audit task"],
 ])("closing an HTTP endpoint waits for %s to roll back", async (name, record) => {
   const notes = mailbox();
-  const { url, close } = await serveHttp(bank(notes.put, PATIENT), { port: 0 });
+  const { url, close } = await serveHttp(bank(notes.put, LONG_SETTLE), { port: 0 });
   const client = await connect({ url });
   onTestFinished(() => client.close());
   const calling = client.startTool(name).catch(() => {});
@@ -138,7 +138,7 @@ test("a task whose call is cancelled before its answer is rolled back", async ()
 
 test("draining a connection of one's own waits for the rollback", async () => {
   const notes = mailbox();
-  const wire = await wireTo(bank(notes.put, PATIENT), STATELESS);
+  const wire = await wireTo(bank(notes.put, LONG_SETTLE), STATELESS);
   wire.start("tools/call", { name: "transfer" });
   await notes.next();
   await wire.connection.drain();

@@ -54,7 +54,7 @@ test("an old revision gets no field that it lacks", async () => {
   const server = newServer({ description: "A server." });
   server.tool("t", { annotations: { readOnlyHint: true } }, () => ({ content }));
   const wire = await wireTo(server, "2024-11-05");
-  expect(wire.greeting.result.serverInfo).toEqual({ name: "test", version: "1" });
+  expect(wire.handshake.result.serverInfo).toEqual({ name: "test", version: "1" });
   expect((await wire.ask("tools/list")).result.tools[0]).not.toHaveProperty("annotations");
   expect((await wire.ask("tools/call", { name: "t" })).result.content).toEqual([
     { type: "text", text: "a", annotations: { priority: 1 } },

@@ -1,4 +1,4 @@
-// What the fuzzers and the soak have found, each reduced to one input.
+// Regression tests for the bugs that the fuzzers and the soak have found.
 import { execFileSync } from "node:child_process";
 import { Client, httpTransport } from "mcp-tenon";
 import { describe, expect, test } from "vitest";

@@ -26,7 +26,7 @@ test("a session follows no more than limits.subscriptions", async () => {
   await client.subscribe("note://c", () => {});
 });
 
-test("nor does a listen request", async () => {
+test("a listen request follows no more than limits.subscriptions", async () => {
   const wire = await wireTo(notes(), STATELESS);
   const resourceSubscriptions = ["note://a", "note://b", "note://c"];
   const { error } = await wire.ask("subscriptions/listen", {

@@ -62,10 +62,10 @@ describe.each(["2026-07-28", "2025-06-18"] as const)("under %s", (revision) => {
     const client = await local(server);
     expect(text(await client.callTool("refund_order", { id: "A1" }))).toContain("Refunded");
     expect(text(await client.callTool("export_tickets", { msPerTicket: 0 }))).toContain("T3");
-    const heard = vi.fn();
-    await client.subscribe("kb://policies/refunds", heard);
+    const received = vi.fn();
+    await client.subscribe("kb://policies/refunds", received);
     server.resourceUpdated("kb://policies/refunds");
-    await eventually(() => expect(heard).toHaveBeenCalled());
+    await eventually(() => expect(received).toHaveBeenCalled());
   });
 
   test("the rate limit stops one principal on every instance, until its window ends", async () => {

@@ -1,23 +1,23 @@
 import { once } from "node:events";
 import { describe, expect, test } from "vitest";
 import {
-  CARRIERS,
+  HTTP_CLIENTS,
   DONE,
   failureOf,
-  PATIENT,
+  LONG_WAIT,
   scripted,
   SESSION_SERVER,
   STATELESS_SERVER,
-} from "./scripted.js";
+} from "./scripted-server.js";
 import { STATELESS, textOf } from "./wire.js";
-import { start } from "./workshop.js";
+import { start } from "./test-server.js";
 
 /** A server of the first transport, whose stream opens with `first`. */
 function legacyServer(first = "event: endpoint\ndata: /messages?id=7\n\n") {
-  let pipe;
+  let eventStream;
   return scripted({
     GET({ stream, response }) {
-      pipe = response;
+      eventStream = response;
       stream(first);
     },
     otherwise({ id, method, path, status, message }) {
@@ -25,13 +25,13 @@ function legacyServer(first = "event: endpoint\ndata: /messages?id=7\n\n") {
       status(202, "Accepted");
       const hello = { protocolVersion: "2024-11-05", capabilities: { tools: {} } };
       const result = { initialize: hello, "tools/list": { tools: [] } }[method];
-      if (method === "tools/call") pipe.destroy();
-      else if (id) pipe.write(`event: message\ndata: ${message({ result })}\n\n`);
+      if (method === "tools/call") eventStream.destroy();
+      else if (id) eventStream.write(`event: message\ndata: ${message({ result })}\n\n`);
     },
   });
 }
 
-describe.each(CARRIERS)("finding the era, over %s", (_, connect) => {
+describe.each(HTTP_CLIENTS)("finding the era, over %s", (_, connect) => {
   test("a stateless server gets no handshake, GET or DELETE", async () => {
     const { url, methods } = await scripted(STATELESS_SERVER);
     const client = await connect({ url });
@@ -99,7 +99,7 @@ describe.each(CARRIERS)("finding the era, over %s", (_, connect) => {
   );
 });
 
-describe.each(CARRIERS)("a session, over %s,", (_, connect) => {
+describe.each(HTTP_CLIENTS)("a session, over %s,", (_, connect) => {
   test("is named with its revision in each request, and deleted on close", async () => {
     const { url, seen, methods } = await scripted(SESSION_SERVER);
     const client = await connect({ url });
@@ -159,7 +159,7 @@ describe.each(CARRIERS)("a session, over %s,", (_, connect) => {
     const { url, asked } = await scripted({ ...SESSION_SERVER, "tools/call": () => stop.abort() });
     await failureOf((await connect({ url })).callTool("any", {}, { signal: stop.signal }));
     await expect
-      .poll(() => asked("notifications/cancelled")[0]?.params.requestId, PATIENT)
+      .poll(() => asked("notifications/cancelled")[0]?.params.requestId, LONG_WAIT)
       .toBe(asked("tools/call")[0].id);
   });
 
@@ -190,11 +190,11 @@ describe.each(CARRIERS)("a session, over %s,", (_, connect) => {
       await before.close();
       const after = await start({ http: { port: Number(new URL(before.url).port) } });
       // The first update stands for whatever was missed.
-      await expect.poll(() => updates.length, PATIENT).toBeGreaterThan(0);
+      await expect.poll(() => updates.length, LONG_WAIT).toBeGreaterThan(0);
       expect(textOf(await client.callTool("echo", { text: "back" }))).toBe("back");
       updates.length = 0;
       after.server.resourceUpdated("note://a");
-      await expect.poll(() => updates, PATIENT).toContain("note://a");
+      await expect.poll(() => updates, LONG_WAIT).toContain("note://a");
     },
   );
 });

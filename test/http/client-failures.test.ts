@@ -1,9 +1,15 @@
 import { describe, expect, test } from "vitest";
-import { CARRIERS, failureOf, scripted, SESSION_SERVER, STATELESS_SERVER } from "./scripted.js";
+import {
+  HTTP_CLIENTS,
+  failureOf,
+  scripted,
+  SESSION_SERVER,
+  STATELESS_SERVER,
+} from "./scripted-server.js";
 import { STATELESS, textOf } from "./wire.js";
-import { start } from "./workshop.js";
+import { start } from "./test-server.js";
 
-describe.each(CARRIERS)("a failure, over %s,", (_, connect) => {
+describe.each(HTTP_CLIENTS)("a failure, over %s,", (_, connect) => {
   test.each([
     [401, "credentials"],
     [403, "Origin"],
@@ -144,7 +150,7 @@ describe.each(CARRIERS)("a failure, over %s,", (_, connect) => {
   });
 });
 
-test.each(CARRIERS)("a fetch of the user's own replaces %s", async (_, connect) => {
+test.each(HTTP_CLIENTS)("a fetch of the user's own replaces %s", async (_, connect) => {
   const { url, seen } = await scripted(SESSION_SERVER);
   const own = (url, init) => fetch(url, { ...init, headers: { ...init.headers, via: "mine" } });
   await (await connect({ url, fetch: own })).close();

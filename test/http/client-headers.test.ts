@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import {
-  CARRIERS,
+  HTTP_CLIENTS,
   DONE,
   failureOf,
-  PATIENT,
+  LONG_WAIT,
   scripted,
   SESSION_SERVER,
   STATELESS_SERVER,
-} from "./scripted.js";
+} from "./scripted-server.js";
 import { STATELESS, textOf } from "./wire.js";
-import { start } from "./workshop.js";
+import { start } from "./test-server.js";
 
 const marked = (name, header, type = "string") => ({
   name,
@@ -23,7 +23,7 @@ const redirect =
 const SECRETS = { "X-Api-Key": "key-secret" };
 const auth = { authorization: () => "Bearer token-secret", challenged: async () => false };
 
-describe.each(CARRIERS)("mirrored headers, over %s", (_, connect) => {
+describe.each(HTTP_CLIENTS)("Mcp-* headers, over %s", (_, connect) => {
   test.each([
     ["us-west1", "us-west1"],
     ["Hello, 世界", "=?base64?SGVsbG8sIOS4lueVjA==?="],
@@ -51,7 +51,7 @@ describe.each(CARRIERS)("mirrored headers, over %s", (_, connect) => {
     });
   });
 
-  test("our server agrees with whatever our client mirrors", async () => {
+  test("our server agrees with whatever our client puts in headers", async () => {
     const client = await connect(await start());
     for (const region of ["\uFEFFa", "a\tb", "\t", "é", "\0", "a,b", "=?base64?=", "\ud83d"]) {
       const args = { region, shard: 2 ** 53 - 1, plan: { dry: true } };
@@ -60,7 +60,7 @@ describe.each(CARRIERS)("mirrored headers, over %s", (_, connect) => {
     expect((await client.readResource("note://退款")).contents[0].text).toBe("About 退款");
   });
 
-  test("a tool with a forbidden mark is left out, by name", async () => {
+  test("a tool with a forbidden x-mcp-header is left out, by name", async () => {
     const tools = [
       marked("spaced", "A B"),
       marked("fraction", "N", "number"),
@@ -100,7 +100,7 @@ describe.each(CARRIERS)("mirrored headers, over %s", (_, connect) => {
   });
 });
 
-describe.each(CARRIERS)("credentials, over %s,", (_, connect) => {
+describe.each(HTTP_CLIENTS)("credentials, over %s,", (_, connect) => {
   test("go with every request", async () => {
     const { url, seen } = await scripted(SESSION_SERVER);
     await (await connect({ url, headers: SECRETS, auth })).close();
@@ -170,7 +170,7 @@ describe.each(CARRIERS)("credentials, over %s,", (_, connect) => {
 });
 
 describe("cache hints", () => {
-  const [[, connect]] = CARRIERS;
+  const [[, connect]] = HTTP_CLIENTS;
   const reads =
     (hints) =>
     ({ result, params, count }) =>
@@ -211,7 +211,7 @@ describe("cache hints", () => {
       Promise.all([deaf, told].map(async (client) => (await client.listTools()).length));
     const [before] = await counts();
     server.tool("new", {}, () => "");
-    await expect.poll(() => changed, PATIENT).toEqual(["tools"]);
+    await expect.poll(() => changed, LONG_WAIT).toEqual(["tools"]);
     expect(await counts()).toEqual([before, before + 1]);
   });
 });

@@ -1,17 +1,17 @@
 import { setImmediate as turn } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import {
-  CARRIERS,
+  HTTP_CLIENTS,
   DONE,
   EVENT_STREAM,
   failureOf,
-  PATIENT,
+  LONG_WAIT,
   scripted,
   SESSION_SERVER,
   STATELESS_SERVER,
-} from "./scripted.js";
+} from "./scripted-server.js";
 import { textOf } from "./wire.js";
-import { start } from "./workshop.js";
+import { start } from "./test-server.js";
 
 const notice = (method, params) =>
   `data: ${JSON.stringify({ jsonrpc: "2.0", method: `notifications/${method}`, params })}\n\n`;
@@ -31,7 +31,7 @@ const acknowledgement = ({ id, params }) =>
 /** A timer may fire a moment early by the clock. */
 const SLACK_MS = 5;
 
-describe.each(CARRIERS)("event streams, over %s", (_, connect) => {
+describe.each(HTTP_CLIENTS)("event streams, over %s", (_, connect) => {
   test.each([
     ["LF", "\n"],
     ["CRLF", "\r\n"],
@@ -80,11 +80,11 @@ describe.each(CARRIERS)("event streams, over %s", (_, connect) => {
         );
       },
     });
-    const heard = [];
-    const client = await connect({ url }, { onWarning: (warning) => heard.push(warning) });
-    await client.callTool("any", {}, { onProgress: ({ progress }) => heard.push(progress) });
+    const received = [];
+    const client = await connect({ url }, { onWarning: (warning) => received.push(warning) });
+    await client.callTool("any", {}, { onProgress: ({ progress }) => received.push(progress) });
     await client.ping();
-    expect(heard).toEqual([expect.stringContaining("junk"), 1]);
+    expect(received).toEqual([expect.stringContaining("junk"), 1]);
   });
 
   test("a cut stream is resumed from its last id, no sooner than retry says", async () => {
@@ -120,7 +120,7 @@ describe.each(CARRIERS)("event streams, over %s", (_, connect) => {
       { onProgress: ({ progress }) => steps.push(progress) },
     );
     const call = await nextCall();
-    await expect.poll(() => steps, PATIENT).toEqual([1]);
+    await expect.poll(() => steps, LONG_WAIT).toEqual([1]);
     call.context.progress(2);
     call.finish("polled");
     expect([textOf(await result), steps]).toEqual(["polled", [1, 2]]);
@@ -208,7 +208,7 @@ describe.each(CARRIERS)("event streams, over %s", (_, connect) => {
     });
     const changed = [];
     await connect({ url }, { onListChanged: (list) => changed.push(list) });
-    await expect.poll(() => changed, PATIENT).toEqual(["tools"]);
+    await expect.poll(() => changed, LONG_WAIT).toEqual(["tools"]);
     expect(asked("GET")[1].headers["last-event-id"]).toBe("41");
   });
 
@@ -222,7 +222,7 @@ describe.each(CARRIERS)("event streams, over %s", (_, connect) => {
     });
     const changed = [];
     await connect({ url }, { onListChanged: (list) => changed.push(list) });
-    await expect.poll(() => changed, PATIENT).toEqual(["tools"]);
+    await expect.poll(() => changed, LONG_WAIT).toEqual(["tools"]);
   });
 
   test("a listen stream is re-opened with growing pauses, and what it missed is reported", async () => {
@@ -236,7 +236,7 @@ describe.each(CARRIERS)("event streams, over %s", (_, connect) => {
     });
     const changed = [];
     await connect({ url }, { onListChanged: (list) => changed.push(list) });
-    await expect.poll(() => changed, PATIENT).toEqual(["tools"]);
+    await expect.poll(() => changed, LONG_WAIT).toEqual(["tools"]);
     const times = asked("subscriptions/listen").map(({ at }) => at);
     for (const [index, least] of [75, 150, 300].entries())
       expect(times[index + 1] - times[index]).toBeGreaterThan(least - SLACK_MS);
@@ -250,6 +250,6 @@ describe.each(CARRIERS)("event streams, over %s", (_, connect) => {
     });
     const warnings = [];
     await connect({ url }, { onListChanged() {}, onWarning: (warning) => warnings.push(warning) });
-    await expect.poll(() => warnings, PATIENT).toEqual([expect.stringContaining("answered 401")]);
+    await expect.poll(() => warnings, LONG_WAIT).toEqual([expect.stringContaining("answered 401")]);
   });
 });

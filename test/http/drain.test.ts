@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { callTool, openSession, stateless, textOf } from "./wire.js";
-import { MOUNTS, start } from "./workshop.js";
+import { MOUNTS, start } from "./test-server.js";
 
 /** Longer than a test may take, so that a close that waits them out fails. */
 const limits = { drainMs: 150_000, shutdownMs: 150_000 };

@@ -2,7 +2,7 @@
 import { RpcError } from "mcp-tenon";
 import { expect, test } from "vitest";
 import { callTool, stateless } from "./wire.js";
-import { start } from "./workshop.js";
+import { start } from "./test-server.js";
 
 test.each([
   [-32601, 404],

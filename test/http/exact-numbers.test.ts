@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { mcpHeaders, validateMcpHeaders } from "../../src/transports/http/mcp-headers.js";
-import { initialize, openSession, post, rpc, send, STATELESS, terms } from "./wire.js";
-import { start } from "./workshop.js";
+import { initialize, openSession, post, rpc, send, STATELESS, requestMeta } from "./wire.js";
+import { start } from "./test-server.js";
 
 const ID = "1234567890123456789";
 const mount = "Express behind express.json()";
@@ -28,7 +28,7 @@ describe("behind express.json()", () => {
     async (digits) => {
       const { url, handler } = await startDeleting();
       const answers = [
-        await post(url, withNumber(call(terms()), digits), HEADERS),
+        await post(url, withNumber(call(requestMeta()), digits), HEADERS),
         await (await openSession(url)).post(withNumber(call(), digits)),
       ];
       for (const answer of answers)
@@ -42,7 +42,7 @@ describe("behind express.json()", () => {
 
   test("the largest safe integer is served", async () => {
     const { url, handler } = await startDeleting();
-    await post(url, withNumber(call(terms()), "9007199254740991"), HEADERS);
+    await post(url, withNumber(call(requestMeta()), "9007199254740991"), HEADERS);
     expect(handler.mock.calls).toMatchObject([[{ rows: [{ id: 9007199254740991 }] }, {}]]);
   });
 
@@ -67,7 +67,7 @@ describe("behind express.json()", () => {
   });
 });
 
-describe("a mirrored header", () => {
+describe("an Mcp-Param header", () => {
   const marked = [{ header: "Mcp-Param-Id", path: ["id"] }];
   const verify = (id, text) => () => {
     const headers = { "mcp-method": "ping", "mcp-param-id": text };

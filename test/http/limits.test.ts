@@ -13,9 +13,9 @@ import {
   stateless,
   textOf,
 } from "./wire.js";
-import { ADAPTERS, start } from "./workshop.js";
+import { ADAPTERS, start } from "./test-server.js";
 
-const PATIENT = { timeout: 60_000 };
+const LONG_WAIT = { timeout: 60_000 };
 const HELLO = JSON.stringify(initialize("2025-11-25"));
 /** Together these are several times what a loopback socket buffers. */
 const [NOTE, NOTES] = ["x".repeat(16_000), 2000];
@@ -69,7 +69,7 @@ describe.each(ADAPTERS)("bodies through %s", (mount) => {
     expect([refused.status, refused.headers["retry-after"]]).toEqual([503, "1"]);
     expect(await refused.text()).toContain("limits.receivingBytes");
     for (const sender of senders) sender.hangUp();
-    await expect.poll(status, PATIENT).toBe(200);
+    await expect.poll(status, LONG_WAIT).toBe(200);
   });
 
   /** Leaves one upload of this size hanging. Its twin's refusal shows that it has arrived. */

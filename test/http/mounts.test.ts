@@ -4,7 +4,7 @@ import { fetchHandler } from "mcp-tenon";
 import { connect, nodeHandler } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { callTool, initialize, post, POST_HEADERS, rpc, send, STATELESS, textOf } from "./wire.js";
-import { listening, MOUNTS, start, workshop } from "./workshop.js";
+import { listening, MOUNTS, start, testServer } from "./test-server.js";
 
 const HELLO = JSON.stringify(initialize("2025-11-25"));
 
@@ -95,7 +95,7 @@ describe("a body that is not plain text on the wire", () => {
     ["raw", express.raw({ type: "*/*" })],
     ["text", express.text({ type: "*/*" })],
   ])("is taken from express.%s()", async (_, parser) => {
-    const url = await listening(express().use(parser, nodeHandler(workshop().server)));
+    const url = await listening(express().use(parser, nodeHandler(testServer().server)));
     expect(textOf(await (await callTool(url, "echo", { text: "é" })).json())).toBe("é");
   });
 
@@ -122,10 +122,10 @@ describe("a body that is not plain text on the wire", () => {
       body: HELLO,
     });
     await request.text();
-    const fromFetch = await fetchHandler(workshop().server)(request);
+    const fromFetch = await fetchHandler(testServer().server)(request);
     const swallow = (request, _, next) => request.resume().on("end", next);
     const fromNode = await post(
-      await listening(express().use(swallow, nodeHandler(workshop().server))),
+      await listening(express().use(swallow, nodeHandler(testServer().server))),
       HELLO,
     );
     for (const answer of [fromFetch, fromNode])
@@ -137,7 +137,7 @@ describe("a body that is not plain text on the wire", () => {
 });
 
 describe("HTTP+SSE", () => {
-  async function openPipe(url) {
+  async function openLegacyStream(url) {
     const stream = await send(url, "GET", { accept: "text/event-stream" });
     const endpoint = new URL((await stream.event()).data, url);
     await post(endpoint, initialize("2024-11-05"));
@@ -154,7 +154,7 @@ describe("HTTP+SSE", () => {
 
   test("is also at /sse, and its work and session end with its stream", async () => {
     const { url, nextCall } = await start({ http: { legacySse: true } });
-    const { stream, endpoint } = await openPipe(new URL("/sse", url));
+    const { stream, endpoint } = await openLegacyStream(new URL("/sse", url));
     await post(endpoint, rpc(1, "tools/call", { name: "hold" }));
     const call = await nextCall();
     stream.hangUp();
@@ -163,7 +163,9 @@ describe("HTTP+SSE", () => {
   });
 
   test("answers a malformed message on the stream, and serves the next", async () => {
-    const { stream, endpoint } = await openPipe((await start({ http: { legacySse: true } })).url);
+    const { stream, endpoint } = await openLegacyStream(
+      (await start({ http: { legacySse: true } })).url,
+    );
     await post(endpoint, "{");
     await post(endpoint, rpc(2, "ping"));
     expect([await stream.message(), await stream.message()]).toMatchObject([
@@ -174,7 +176,7 @@ describe("HTTP+SSE", () => {
 
   test("holds no more streams than limits.sessions", async () => {
     const { url } = await start({ http: { legacySse: true }, limits: { sessions: 1 } });
-    await openPipe(url);
+    await openLegacyStream(url);
     const refused = await send(url, "GET", { accept: "text/event-stream" });
     expect([refused.status, await refused.text()]).toEqual([
       503,

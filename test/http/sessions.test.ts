@@ -10,7 +10,7 @@ import {
   SESSION_REVISIONS,
   textOf,
 } from "./wire.js";
-import { ADAPTERS, start } from "./workshop.js";
+import { ADAPTERS, start } from "./test-server.js";
 
 function fakeClock() {
   vi.useFakeTimers({ toFake: ["Date"] });

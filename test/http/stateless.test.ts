@@ -7,10 +7,10 @@ import {
   send,
   stateless,
   STATELESS,
-  terms,
+  requestMeta,
   textOf,
 } from "./wire.js";
-import { ADAPTERS, start } from "./workshop.js";
+import { ADAPTERS, start } from "./test-server.js";
 
 const base64 = (text) => `=?base64?${Buffer.from(text).toString("base64")}?=`;
 const listen = (url, notifications, headers) =>
@@ -133,7 +133,7 @@ describe.each(ADAPTERS)("stateless requests through %s", (mount) => {
   });
 });
 
-describe("mirrored values", () => {
+describe("values in Mcp-* headers", () => {
   test.each([
     [{ region: "é" }, { "mcp-param-region": "é" }],
     [{ shard: 16 }, { "mcp-param-shard": "0x10" }],
@@ -162,8 +162,8 @@ describe("statuses", () => {
     ["text that is not JSON", "{", 400, -32700],
     ["an empty body", "", 400, -32700],
     ["no jsonrpc member", { id: 9, method: "tools/list" }, 400, -32600],
-    ["a null id", { ...list(terms()), id: null }, 400, -32600],
-    ["a batch", [list(terms())], 400, -32600],
+    ["a null id", { ...list(requestMeta()), id: null }, 400, -32600],
+    ["a batch", [list(requestMeta())], 400, -32600],
     ["a response", { jsonrpc: "2.0", id: 1, result: {} }, 400, -32600],
     ["no _meta", list(), 400, -32602],
     [
@@ -181,7 +181,7 @@ describe("statuses", () => {
 
   test("an unknown version gets 400 and the list of supported ones", async () => {
     const { url } = await start();
-    const answer = await post(url, list(terms("2099-01-01")), {
+    const answer = await post(url, list(requestMeta("2099-01-01")), {
       ...headers,
       "mcp-protocol-version": "2099-01-01",
     });
@@ -206,11 +206,11 @@ describe("statuses", () => {
 
   test("a notification gets 202 and no body", async () => {
     const { url, server } = await start();
-    const heard = new Promise((resolve) => server.notification("shop/opened", resolve));
+    const received = new Promise((resolve) => server.notification("shop/opened", resolve));
     const answer = await post(url, rpc(undefined, "shop/opened", { at: 9 }), {
       "mcp-protocol-version": STATELESS,
     });
-    expect([answer.status, await answer.text(), await heard]).toEqual([202, "", { at: 9 }]);
+    expect([answer.status, await answer.text(), await received]).toEqual([202, "", { at: 9 }]);
   });
 
   test("listening without accepting a stream gets 406", async () => {

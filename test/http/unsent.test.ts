@@ -15,25 +15,25 @@ import {
   send,
   stateless,
   STATELESS,
-  terms,
+  requestMeta,
   textOf,
 } from "./wire.js";
-import { ADAPTERS, start, workshop } from "./workshop.js";
+import { ADAPTERS, start, testServer } from "./test-server.js";
 
 const MiB = 2 ** 20;
 const LIMIT = 8 * MiB;
 const limits = { unsentBytes: LIMIT };
-const PATIENT = { timeout: 30_000, interval: 250 };
+const LONG_WAIT = { timeout: 30_000, interval: 250 };
 const times = (length, make) => Promise.all(Array.from({ length }, (_, index) => make(index)));
 
 async function startWithBlobs(options) {
   // Hono prints the error of a stream that is broken off.
   const printing = vi.spyOn(console, "error").mockReturnValue();
   onTestFinished(() => printing.mockRestore());
-  const shop = await start({ limits, ...options });
+  const started = await start({ limits, ...options });
   const served = vi.fn();
-  shop.server.tool("blob", {}, ({ bytes }) => (served(), "x".repeat(bytes)));
-  return { ...shop, served };
+  started.server.tool("blob", {}, ({ bytes }) => (served(), "x".repeat(bytes)));
+  return { ...started, served };
 }
 
 const listenTo = (url, uri) =>
@@ -77,7 +77,7 @@ describe.each(ADAPTERS)("through %s", (mount) => {
     expect(textOf(await (await callTool(url, "echo", { text: "at once" })).json())).toBe("at once");
     expect(served).toHaveBeenCalledOnce();
     await Promise.all(requests);
-    await expect.poll(() => heldBytes() - before, PATIENT).toBeLessThan(LIMIT);
+    await expect.poll(() => heldBytes() - before, LONG_WAIT).toBeLessThan(LIMIT);
     await expect(first.text()).rejects.toThrow("aborted");
   });
 
@@ -87,7 +87,7 @@ describe.each(ADAPTERS)("through %s", (mount) => {
     const before = heldBytes();
     (await nextCall()).finish("x".repeat(4 * LIMIT));
     await turn();
-    await expect.poll(() => heldBytes() - before, PATIENT).toBeLessThan(LIMIT);
+    await expect.poll(() => heldBytes() - before, LONG_WAIT).toBeLessThan(LIMIT);
   });
 
   test("a slow reader gets all of an answer far past the limit, while a stalled one is cut", async () => {
@@ -114,9 +114,9 @@ describe.each(ADAPTERS)("through %s", (mount) => {
 });
 
 test("the limit is one for all the endpoints of a server", async () => {
-  const { server } = workshop({ limits });
+  const { server } = testServer({ limits });
   const uri = `note://${"x".repeat(4000)}`;
-  const params = { notifications: { resourceSubscriptions: [uri] }, _meta: terms() };
+  const params = { notifications: { resourceSubscriptions: [uri] }, _meta: requestMeta() };
   const method = "subscriptions/listen";
   const headers = { ...POST_HEADERS, "mcp-protocol-version": STATELESS, "mcp-method": method };
   const init = { method: "POST", headers, body: JSON.stringify(rpc(1, method, params)) };
@@ -153,7 +153,7 @@ test("requests sent back to back on one connection are all answered", async () =
   const socket = connect(Number(new URL(url).port), "127.0.0.1");
   onTestFinished(() => void socket.destroy());
   for (let id = 0; id < 60; id++) {
-    const params = { name: "blob", arguments: { bytes: id % 3 ? 10 : MiB }, _meta: terms() };
+    const params = { name: "blob", arguments: { bytes: id % 3 ? 10 : MiB }, _meta: requestMeta() };
     const body = JSON.stringify(rpc(id, "tools/call", params));
     socket.write(
       `POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n` +

@@ -84,14 +84,14 @@ export function post(url, message, headers = {}) {
 
 export const rpc = (id, method, params) => ({ jsonrpc: "2.0", id, method, params });
 
-export const terms = (version = STATELESS) => ({
+export const requestMeta = (version = STATELESS) => ({
   "io.modelcontextprotocol/protocolVersion": version,
   "io.modelcontextprotocol/clientCapabilities": {},
 });
 
 /** A stateless request, with the headers that it needs unless `headers` replaces them. */
 export function stateless(url, method, params = {}, headers = {}) {
-  const _meta = { ...terms(), progressToken: "p", ...params._meta };
+  const _meta = { ...requestMeta(), progressToken: "p", ...params._meta };
   return post(url, rpc(1, method, { ...params, _meta }), {
     "mcp-protocol-version": STATELESS,
     "mcp-method": method,

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { networkInterfaces } from "node:os";
 import { afterAll, beforeAll, describe, vi } from "vitest";
-import { PATIENT } from "./kitchen.js";
+import { LONG_WAIT } from "./kitchen.js";
 import { scriptOf, testEverything } from "./reference.js";
 
 async function freePort() {
@@ -38,7 +38,7 @@ describe.each([
       stdio: "ignore",
     });
     url = `http://127.0.0.1:${port}${path}`;
-    await vi.waitFor(() => fetch(new URL("/", url)), PATIENT);
+    await vi.waitFor(() => fetch(new URL("/", url)), LONG_WAIT);
   });
 
   afterAll(() => void child?.kill("SIGKILL"));

@@ -1,5 +1,5 @@
 // What both sides of these tests offer and answer, whichever library they are built on.
-export const PATIENT = { timeout: 60_000 };
+export const LONG_WAIT = { timeout: 60_000 };
 export const MENU = "kitchen://menu";
 export const PHOTO = Uint8Array.of(0, 255, 128);
 

@@ -1,7 +1,7 @@
 // The official clients drive our server.
 import { serveHttp } from "mcp-tenon/node";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { GUESTS, MENU, NAMED, PATIENT, ROOTS, textOf, WEIGH } from "./kitchen.js";
+import { GUESTS, MENU, NAMED, LONG_WAIT, ROOTS, textOf, WEIGH } from "./kitchen.js";
 import { commandFor, methodNamer, SDKS, STATELESS } from "./sdks.js";
 import { tenonKitchen } from "./tenon-kitchen.js";
 
@@ -22,7 +22,7 @@ const PAIRS = SDKS.flatMap((sdk) => sdk.transports.map((kind) => [sdk.name, kind
 describe.each(PAIRS)("the client of %s over %s", (_, kind, sdk) => {
   const { revision } = sdk;
   const elicits = revision >= "2025-06-18";
-  const heard = [];
+  const received = [];
   const errors = [];
   let client, transport, endpoint;
 
@@ -46,7 +46,7 @@ describe.each(PAIRS)("the client of %s over %s", (_, kind, sdk) => {
     if (elicits) client.setRequestHandler(named("elicitation/create"), () => GUESTS);
     for (const method of ["message", "tools/list_changed", "resources/updated"]) {
       client.setNotificationHandler(named(`notifications/${method}`), ({ params }) => {
-        heard.push(params?.uri ?? params?.data ?? method);
+        received.push(params?.uri ?? params?.data ?? method);
       });
     }
     client.onerror = (error) => errors.push(error);
@@ -122,13 +122,13 @@ describe.each(PAIRS)("the client of %s over %s", (_, kind, sdk) => {
     expect(outcome).toMatch(elicits ? "A table for 4" : /elicitation/);
   });
 
-  test("hears of changes", async () => {
+  test("is notified of changes", async () => {
     if (revision === STATELESS)
       await client.listen({ toolsListChanged: true, resourceSubscriptions: [MENU] });
     else await client.subscribeResource({ uri: MENU });
     await call("restock");
     await expect
-      .poll(() => heard, PATIENT)
+      .poll(() => received, LONG_WAIT)
       .toEqual(expect.arrayContaining(["tools/list_changed", MENU]));
   });
 
@@ -136,7 +136,7 @@ describe.each(PAIRS)("the client of %s over %s", (_, kind, sdk) => {
     expect(errors).toEqual([]);
   });
 
-  test("hears a log message and progress, and cancels the work", async () => {
+  test("receives a log message and progress, and cancels the work", async () => {
     if (revision !== STATELESS) await client.setLoggingLevel("info");
     const _meta =
       revision === STATELESS ? { "io.modelcontextprotocol/logLevel": "info" } : undefined;
@@ -146,8 +146,8 @@ describe.each(PAIRS)("the client of %s over %s", (_, kind, sdk) => {
       "Enough.",
     );
     expect(onprogress.mock.calls).toMatchObject([[{ progress: 1, total: 2 }]]);
-    await expect.poll(async () => textOf(await call("stopped")), PATIENT).toBe("1");
-    expect(heard).toContain("The pot is hot.");
+    await expect.poll(async () => textOf(await call("stopped")), LONG_WAIT).toBe("1");
+    expect(received).toContain("The pot is hot.");
   });
 });
 

@@ -6,7 +6,7 @@ import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { connect } from "mcp-tenon/node";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { GUESTS, MENU, NAMED, PATIENT, ROOTS, textOf } from "./kitchen.js";
+import { GUESTS, MENU, NAMED, LONG_WAIT, ROOTS, textOf } from "./kitchen.js";
 import { sdkListener } from "./sdk-kitchen.js";
 import { commandFor, SDKS, STATELESS } from "./sdks.js";
 
@@ -25,7 +25,7 @@ const PAIRS = SDKS.flatMap((sdk) =>
 );
 
 describe.each(PAIRS)("a server on %s over %s", (name, kind, sdk) => {
-  const heard = [];
+  const received = [];
   const warnings = [];
   let client, endpoint;
 
@@ -35,10 +35,10 @@ describe.each(PAIRS)("a server on %s over %s", (name, kind, sdk) => {
       roots: () => ROOTS,
       sample: () => NAMED,
       elicit: () => GUESTS,
-      onLog: ({ data }) => heard.push(data),
-      onListChanged: (list) => heard.push(list),
+      onLog: ({ data }) => received.push(data),
+      onListChanged: (list) => received.push(list),
       onWarning: (warning) => warnings.push(warning),
-      limits: { probeMs: PATIENT.timeout },
+      limits: { probeMs: LONG_WAIT.timeout },
     });
   });
 
@@ -81,21 +81,21 @@ describe.each(PAIRS)("a server on %s over %s", (name, kind, sdk) => {
       expect(textOf(await client.callTool("invite"))).toBe("A table for 4");
   });
 
-  test("is heard when something changes", async () => {
-    await client.subscribe(MENU, (uri) => heard.push(uri));
+  test("has its change notifications delivered", async () => {
+    await client.subscribe(MENU, (uri) => received.push(uri));
     await client.callTool("restock");
-    await expect.poll(() => heard.toSorted(), PATIENT).toEqual([MENU, "tools"]);
+    await expect.poll(() => received.toSorted(), LONG_WAIT).toEqual([MENU, "tools"]);
   });
 
-  test("is heard when it logs and makes progress, and stops when cancelled", async () => {
+  test("has its logs and progress delivered, and stops when cancelled", async () => {
     const stop = new AbortController();
     const onProgress = vi.fn(() => stop.abort(new Error("Enough.")));
     await expect(
       client.callTool("simmer", {}, { signal: stop.signal, onProgress }),
     ).rejects.toThrow("Enough.");
     expect(onProgress.mock.calls).toMatchObject([[{ progress: 1, total: 2 }]]);
-    await expect.poll(async () => textOf(await client.callTool("stopped")), PATIENT).toBe("1");
-    expect(heard).toContain("The pot is hot.");
+    await expect.poll(async () => textOf(await client.callTool("stopped")), LONG_WAIT).toBe("1");
+    expect(received).toContain("The pot is hot.");
   });
 
   test("has caused no warning", () => {

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connect } from "mcp-tenon/node";
 import { expect, onTestFinished, test } from "vitest";
-import { GUESTS, NAMED, PATIENT, ROOTS, textOf } from "./kitchen.js";
+import { GUESTS, NAMED, LONG_WAIT, ROOTS, textOf } from "./kitchen.js";
 
 export const scriptOf = (name) => `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`;
 
@@ -73,7 +73,7 @@ export function testEverything(target) {
     const updated = [];
     await client.subscribe(uri, (uri) => updated.push(uri));
     await said("toggle-subscriber-updates");
-    await expect.poll(() => updated, PATIENT).toContain(uri);
+    await expect.poll(() => updated, LONG_WAIT).toContain(uri);
     await said("toggle-subscriber-updates");
     expect((await client.readResource(uri)).contents[0].uri).toBe(uri);
     expect(JSON.stringify(await client.getPrompt("args-prompt", { city: "Lyon" }))).toContain(

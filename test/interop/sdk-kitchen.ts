@@ -1,4 +1,4 @@
-// The kitchen on an official SDK. With an SDK's name as its argument, it serves itself on stdio.
+// The example server `kitchen` on an official SDK. Run with an SDK's name, it serves stdio.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { HOW_MANY, MENU, NAME_IT, WEIGH } from "./kitchen.js";
@@ -132,11 +132,12 @@ export async function sdkListener(sdk, kind) {
   const make = await kitchenMaker(sdk);
   if (kind === "sse") {
     const { SSEServerTransport } = await sdk.server("sse");
-    let pipe;
+    let sseTransport;
     return (request, response) => {
-      if (request.url.startsWith("/messages")) return pipe.handlePostMessage(request, response);
+      if (request.url.startsWith("/messages"))
+        return sseTransport.handlePostMessage(request, response);
       if (request.method !== "GET") return response.writeHead(404).end();
-      return make().connect((pipe = new SSEServerTransport("/messages", response)));
+      return make().connect((sseTransport = new SSEServerTransport("/messages", response)));
     };
   }
   const Transport = sdk.mode

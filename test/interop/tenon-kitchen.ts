@@ -1,4 +1,4 @@
-// The kitchen on Tenon. With the argument `stdio` it serves itself.
+// The example server `kitchen` on Tenon. Run with the argument `stdio`, it serves stdio.
 import { once } from "node:events";
 import { Server, ToolError } from "mcp-tenon";
 import { serveStdio } from "mcp-tenon/node";

@@ -1,4 +1,4 @@
-// Files and sealed state that release 7fe0542 wrote still open, and nothing in them is lost.
+// Files and `requestState` that release 7fe0542 wrote still open, and nothing in them is lost.
 import { execFile } from "node:child_process";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -85,7 +85,7 @@ it("audit records of the same calls still have every field, with the same value"
   expect(opened.records.slice(0, stored.length)).toMatchObject(stored);
 });
 
-describe("sealed state", () => {
+describe("requestState", () => {
   const { writtenAt, params, chargeKey, requestState } = JSON.parse(textOf("sealed.json"));
   const retry = { ...params, requestState, inputResponses: { town: answer("Turin") } };
 

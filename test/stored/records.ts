@@ -158,7 +158,7 @@ export function storedRecords(load: (records: Dumped[]) => Promise<Store>) {
       expect(await stream.text()).toMatch(/^id: ?s/m);
     });
 
-    it("of pipes delivers a message", async () => {
+    it("of HTTP+SSE sessions delivers a message", async () => {
       const { send, miss } = await upgraded();
       const { event, message } = readerOf(await send("GET", {}));
       const idOf = (url: string) => new URL(url, ENDPOINT).searchParams.get("sessionId")!;
@@ -169,7 +169,7 @@ export function storedRecords(load: (records: Dumped[]) => Promise<Store>) {
     });
   });
 
-  it("a legacy pipe takes its owner's messages, and nobody else's", async () => {
+  it("an HTTP+SSE session takes its owner's messages, and nobody else's", async () => {
     const { send } = await upgraded();
     const post = (authorization: string) =>
       send("POST", { authorization }, { id: 9, method: "ping" }, pipeUrl);

@@ -268,13 +268,13 @@ describe("listening to tasks", () => {
     const { clientOf, start, run } = await taskServer();
     const own = await start();
     const foreign = (await (await clientOf({}, "bob")).startTool("hold")).task!.taskId;
-    const heard: Record<string, unknown>[] = [];
+    const received: Record<string, unknown>[] = [];
     const client = await clientOf({
-      onNotification: (method, params) => heard.push({ method, ...params }),
+      onNotification: (method, params) => received.push({ method, ...params }),
     });
     const notifications = { taskIds: [own, foreign, "unknown"] };
     client.request("subscriptions/listen", { notifications }).catch(() => {});
-    await soon(() => expect(heard).toHaveLength(2));
+    await soon(() => expect(received).toHaveLength(2));
     (await run(1)).finish("private");
     (await run(0)).finish("done");
     const about = {
@@ -283,7 +283,7 @@ describe("listening to tasks", () => {
       pollIntervalMs: expect.any(Number),
     };
     await soon(() =>
-      expect(heard).toMatchObject([
+      expect(received).toMatchObject([
         { method: "notifications/subscriptions/acknowledged", notifications: { taskIds: [own] } },
         { ...about, status: "working" },
         { ...about, status: "completed", result: saying("done") },

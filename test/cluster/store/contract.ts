@@ -105,34 +105,34 @@ export function storeContract(open: () => Promise<[Store, Store]>) {
   });
 
   it("publishes in order to every subscriber of the channel, its own included", async () => {
-    const heard = { a: [] as string[], b: [] as string[], other: [] as string[] };
-    await a.subscribe("news", (text) => heard.a.push(text));
-    await b.subscribe("news", (text) => heard.b.push(text));
-    await b.subscribe("new*", (text) => heard.other.push(text));
+    const received = { a: [] as string[], b: [] as string[], other: [] as string[] };
+    await a.subscribe("news", (text) => received.a.push(text));
+    await b.subscribe("news", (text) => received.b.push(text));
+    await b.subscribe("new*", (text) => received.other.push(text));
     const sent = Array.from({ length: 200 }, (_, index) => `消息 ${index}`);
     await Promise.all(sent.map((text) => a.publish("news", text)));
-    await soon(() => expect(heard).toEqual({ a: sent, b: sent, other: [] }));
+    await soon(() => expect(received).toEqual({ a: sent, b: sent, other: [] }));
   });
 
   it("ends only the subscription that was left, even with the same listener", async () => {
-    const heard: string[] = [];
-    const listener = (text: string) => void heard.push(text);
+    const received: string[] = [];
+    const listener = (text: string) => void received.push(text);
     const [leave] = await times(2, () => b.subscribe("news", listener));
     leave!();
     leave!();
     await a.publish("news", "one");
     await a.publish("news", "two");
-    await soon(() => expect(heard).toEqual(["one", "two"]));
+    await soon(() => expect(received).toEqual(["one", "two"]));
   });
 
   it("is live for a subscriber that comes just as the last one leaves", async () => {
     let leave = () => {};
     for (let round = 0; round < 20; round++) {
-      const heard = vi.fn();
+      const received = vi.fn();
       leave();
-      leave = await b.subscribe("news", heard);
+      leave = await b.subscribe("news", received);
       await a.publish("news", `${round}`);
-      await soon(() => expect(heard.mock.calls).toEqual([[`${round}`]]));
+      await soon(() => expect(received.mock.calls).toEqual([[`${round}`]]));
     }
   });
 }

@@ -39,14 +39,14 @@ describe("the Redis store", () => {
     const { url } = redis;
     const stores = [await open({ url }), await open({ url, prefix: "other:" })];
     stores.push(await open({ url: `${url}/1` }));
-    const heard = stores.map((): string[] => []);
+    const received = stores.map((): string[] => []);
     for (const [index, store] of stores.entries()) {
       await store.set("k", `${index}`, LONG);
-      await store.subscribe("news", (text) => heard[index]!.push(text));
+      await store.subscribe("news", (text) => received[index]!.push(text));
     }
     for (const store of [...stores, ...stores])
       await store.publish("news", (await store.get("k"))!);
-    await soon(() => expect(heard.map(String)).toEqual(["0,0", "1,1", "2,2"]));
+    await soon(() => expect(received.map(String)).toEqual(["0,0", "1,1", "2,2"]));
   });
 
   it("does not take a stall of its own process for an outage", async () => {
@@ -84,21 +84,21 @@ describe("the Redis store in trouble", () => {
   it("refuses while Redis is down, then has its data and subscriptions back", async () => {
     const redis = await ownRedis("--requirepass", "hunter2");
     const store = await open({ url: redis.url.replace("//", "//:hunter2@") });
-    const [heard, restored] = [vi.fn(), vi.fn()];
-    await store.subscribe("news", heard, restored);
+    const [received, restored] = [vi.fn(), vi.fn()];
+    await store.subscribe("news", received, restored);
     await store.set("k", "kept", LONG);
     const { upSince } = store;
     await redis.stop("SIGKILL");
     await expect(store.get("k")).rejects.toThrow(`Redis at 127.0.0.1:${redis.port} cannot be used`);
     await expect(store.set("k", "refused", LONG)).rejects.toThrow(/cannot be used/);
-    await expect(store.subscribe("other", heard)).rejects.toThrow(/cannot be used/);
+    await expect(store.subscribe("other", received)).rejects.toThrow(/cannot be used/);
     await redis.start();
     await soon(() => expect(restored).toHaveBeenCalledOnce());
     expect(await store.get("k")).toBe("kept");
     expect(store.upSince).toBeGreaterThan(upSince!);
     await store.publish("other", "unheard");
     await store.publish("news", "back");
-    await soon(() => expect(heard.mock.calls).toEqual([["back"]]));
+    await soon(() => expect(received.mock.calls).toEqual([["back"]]));
     expect(store.errors).not.toEqual([]);
     expect(store.errors.join()).not.toContain("hunter2");
   });
@@ -116,8 +116,8 @@ describe("the Redis store in trouble", () => {
   it("notices that only its subscriber's socket has stalled", async () => {
     const relay = await startRelay((await ownRedis()).port);
     const store = await open({ url: relay.url, timeoutMs: 500 });
-    const [heard, restored] = [vi.fn(), vi.fn()];
-    await store.subscribe("news", heard, restored);
+    const [received, restored] = [vi.fn(), vi.fn()];
+    await store.subscribe("news", received, restored);
     const { upSince } = store;
     relay.stallSubscribers();
     await soon(async () => {
@@ -125,7 +125,7 @@ describe("the Redis store in trouble", () => {
       expect(restored).toHaveBeenCalled();
     });
     await store.publish("news", "back");
-    await soon(() => expect(heard.mock.calls).toEqual([["back"]]));
+    await soon(() => expect(received.mock.calls).toEqual([["back"]]));
     expect(store.errors).toEqual([expect.stringContaining("did not answer within 500 ms")]);
     expect(store.upSince).toBe(upSince);
   });

@@ -11,8 +11,8 @@ import { onTestFinished } from "vitest";
 const object = (properties) => ({ inputSchema: { type: "object", properties } });
 const NAME = { type: "object", properties: { name: { type: "string" } }, required: ["name"] };
 
-export function workshop(options = {}) {
-  const server = new Server({ name: "workshop", version: "1.0.0", ...options });
+export function testServer(options = {}) {
+  const server = new Server({ name: "test", version: "1.0.0", ...options });
   const held = [];
   const arrivals = new EventEmitter();
   const hold = (context) =>
@@ -82,10 +82,10 @@ export const MOUNTS = {
 /** One mount for each adapter. */
 export const ADAPTERS = ["serveHttp", "Hono"];
 
-/** Serves a workshop until the test ends. `http` holds the HTTP options, and the rest the server's. */
+/** Serves a `testServer` until the test ends. `http` holds the options for HTTP. */
 export async function start({ mount = "serveHttp", http = {}, limits = {}, ...options } = {}) {
-  const shop = workshop({ ...options, limits: { drainMs: 50, ...limits } });
-  const { url, close } = await MOUNTS[mount](shop.server, http);
+  const made = testServer({ ...options, limits: { drainMs: 50, ...limits } });
+  const { url, close } = await MOUNTS[mount](made.server, http);
   onTestFinished(close);
-  return { ...shop, url, close };
+  return { ...made, url, close };
 }

@@ -4,9 +4,9 @@ import { Client, httpTransport } from "mcp-tenon";
 import { connect } from "mcp-tenon/node";
 import { onTestFinished } from "vitest";
 import { STATELESS } from "./wire.js";
-import { listening } from "./workshop.js";
+import { listening } from "./test-server.js";
 
-export const PATIENT = { timeout: 60_000 };
+export const LONG_WAIT = { timeout: 60_000 };
 export const DONE = { content: [{ type: "text", text: "done" }] };
 export const EVENT_STREAM = { "content-type": "text/event-stream" };
 const capabilities = { tools: { listChanged: true }, resources: { subscribe: true } };
@@ -64,8 +64,8 @@ const CONNECTORS = {
   fetch: (target, options) => Client.connect(httpTransport(target), options),
 };
 
-/** For each carrier, its name and a way to connect until the test ends. */
-export const CARRIERS = Object.entries(CONNECTORS).map(([name, connector]) => [
+/** For each HTTP client, its name and a function that connects with it until the test ends. */
+export const HTTP_CLIENTS = Object.entries(CONNECTORS).map(([name, connector]) => [
   name,
   async ({ url, headers, auth, fetch }, options = {}) => {
     // No timeout fits in a test, so a failure that waits for one fails the test.

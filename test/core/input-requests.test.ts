@@ -147,7 +147,7 @@ describe.each(ERAS)("under %s", (revision) => {
   });
 });
 
-describe("sealed state", () => {
+describe("requestState", () => {
   async function desk(options) {
     const server = newServer(options);
     const keys = [];

@@ -3,12 +3,12 @@ import { fetchHandler } from "mcp-tenon";
 import { nodeHandler, serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { callTool, send } from "./wire.js";
-import { ADAPTERS, start, workshop } from "./workshop.js";
+import { ADAPTERS, start, testServer } from "./test-server.js";
 
 const APP = "https://app.example";
 const statusWith = async (url, headers) => (await callTool(url, "echo", {}, headers)).status;
 
-describe.each(ADAPTERS)("the gate of %s", (mount) => {
+describe.each(ADAPTERS)("the origin guard of %s", (mount) => {
   test.each([
     [{ host: "localhost:8080" }, 200],
     [{ host: "[::1]:8080" }, 200],
@@ -111,7 +111,7 @@ describe("options", () => {
     [{ store: {} }, /no option "store". It belongs in new Server/],
     [{ secret: "s" }, /no option "secret". It belongs in new Server/],
   ])("%j is refused at once", async (options, message) => {
-    expect(() => fetchHandler(workshop().server, options)).toThrow(message);
+    expect(() => fetchHandler(testServer().server, options)).toThrow(message);
     await expect(start({ http: options })).rejects.toThrow(message);
   });
 
@@ -119,14 +119,14 @@ describe("options", () => {
     "the handlers refuse %s, which they cannot honour",
     (name) => {
       for (const handler of [fetchHandler, nodeHandler])
-        expect(() => handler(workshop().server, { [name]: "/x" })).toThrow(
+        expect(() => handler(testServer().server, { [name]: "/x" })).toThrow(
           `${handler.name} has no option "${name}". It belongs to serveHttp`,
         );
     },
   );
 
   test("a misspelt name is refused before what follows from it", async () => {
-    await expect(serveHttp(workshop().server, { port: "abc", Auth: "none" })).rejects.toThrow(
+    await expect(serveHttp(testServer().server, { port: "abc", Auth: "none" })).rejects.toThrow(
       'serveHttp has no option "Auth". Did you mean "auth"?',
     );
     await expect(serveHttp({ port: 0 })).rejects.toThrow("serveHttp takes a Server first");
@@ -173,7 +173,7 @@ describe("where serveHttp listens", () => {
 
   test("a port that is taken is named", async () => {
     const port = Number(new URL((await start()).url).port);
-    await expect(serveHttp(workshop().server, { port })).rejects.toThrow(
+    await expect(serveHttp(testServer().server, { port })).rejects.toThrow(
       `Cannot listen on 127.0.0.1:${port}`,
     );
   });

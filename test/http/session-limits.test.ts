@@ -1,8 +1,8 @@
-// Who gives way when `limits.sessions` or `limits.sessionBytes` is reached.
+// Which sessions are evicted when `limits.sessions` or `limits.sessionBytes` is reached.
 import { expect, onTestFinished, test, vi } from "vitest";
 import { byName } from "../cluster/pair.js";
 import { initialize, openSession, post, rpc, send, textOf } from "./wire.js";
-import { start } from "./workshop.js";
+import { start } from "./test-server.js";
 
 const HELLO = initialize("2025-11-25");
 const auth = { auth: byName };
@@ -77,7 +77,7 @@ test("sessions that look abandoned do not keep a principal from its half", async
   expect(await statuses(await openMany(url, 3, "service"))).toEqual([200, 200, 200]);
 });
 
-test("large introductions give way to each other, by the memory that they take", async () => {
+test("sessions with a large initialize request evict each other, by the memory that they take", async () => {
   const { url } = await start({ limits: { sessionBytes: 4 * 2 ** 20 } });
   const small = await openSession(url);
   const capabilities = { experimental: { list: Array(20_000).fill({}) } };
