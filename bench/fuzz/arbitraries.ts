@@ -77,12 +77,12 @@ export function awkwardJson(depth = 3): Arbitrary<unknown> {
   return jsonOf(leaf, awkwardText(["id", "name", "type", "toString"], 1), depth);
 }
 
-const SIZES = [1, 7, 63, 20_000].map((max) => fc.nat(max));
-
-/** Sizes for `splitBytes`, from empty chunks to large ones. A list mixes one or two scales. */
-export const chunkSizes: Arbitrary<number[]> = fc.oneof(
-  ...SIZES.flatMap((one) => SIZES.map((other) => listOf(fc.oneof(one, other), 0, 40))),
-);
+/** Sizes for `splitBytes`, zero among them. Each list keeps to one or two of the given maxima. */
+export function chunkSizesUpTo(...maxima: number[]): Arbitrary<number[]> {
+  const sizes = maxima.map((max) => fc.nat(max));
+  const mixes = sizes.flatMap((one) => sizes.map((other) => fc.oneof(one, other)));
+  return fc.oneof(...mixes.map((size) => listOf(size, 0, 40)));
+}
 
 /** Cuts bytes into chunks of the given sizes, in rotation. With no size above 0, there is one. */
 export function splitBytes(bytes: Uint8Array, sizes: readonly number[]): Uint8Array[] {

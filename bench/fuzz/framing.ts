@@ -7,7 +7,7 @@ import { formatSse, SseReader, type SseEvent } from "../../src/transports/sse.js
 import {
   awkwardJson,
   awkwardText,
-  chunkSizes,
+  chunkSizesUpTo,
   itemAt,
   listOf,
   position,
@@ -26,6 +26,7 @@ const EDGE_BYTES = 1024;
 const SSE_FIELDS = ["data", "data: ", "data:", "id: ", "event: ", "retry: "];
 const SSE_WORDS = [...SSE_FIELDS, "12", ": ", "\n", "\n\n", "\r", "\r\n"];
 
+const chunkSizes = chunkSizesUpTo(1, 7, 63, 20_000);
 const inSmallChunks = (text: string): Uint8Array[] => splitBytes(Buffer.from(text), [16]);
 
 function readLines(chunks: Uint8Array[], limit: number): string[][] {

@@ -12,7 +12,10 @@ const SHRINK_MS = 60_000;
 export interface FuzzOptions {
   seed: number;
   seconds: number;
-  /** The path that a finding printed. Only that case is run. */
+  /**
+   * The path that a finding printed. That case is then repeated until it fails or time is up. One
+   * try is not enough: the first has different timing, as Tenon loads code when it is first needed.
+   */
   path?: string;
 }
 
@@ -54,7 +57,8 @@ export async function fuzz(
   target: Target,
   { seed, seconds, path }: FuzzOptions,
 ): Promise<{ cases: number; finding?: Finding }> {
-  let deadline = path === undefined ? performance.now() + 1000 * seconds : 0;
+  const isReplay = path !== undefined;
+  let deadline = performance.now() + 1000 * seconds;
   let isFirst = true;
   let failedNotes: Finding["notes"] | undefined;
   const property = fc.asyncProperty(target.input, async (input) => {
@@ -63,15 +67,16 @@ export async function fuzz(
     isFirst = false;
     const notes: Finding["notes"] = {};
     try {
-      await runCase(() => target.check(input, (name, value) => (notes[name] = value)));
+      do await runCase(() => target.check(input, (name, value) => (notes[name] = value)));
+      while (isReplay && performance.now() <= deadline);
     } catch (error) {
       if (!failedNotes) deadline = performance.now() + SHRINK_MS;
       failedNotes = notes;
       throw error;
     }
   });
-  const endOnFailure = path !== undefined;
-  const run = await fc.check(property, { seed, path, endOnFailure, numRuns: Infinity });
+
+  const run = await fc.check(property, { seed, path, endOnFailure: isReplay, numRuns: Infinity });
   if (!failedNotes) return { cases: run.numRuns };
   const finding = {
     path: run.counterexamplePath!,

@@ -29,7 +29,7 @@ const HELP = `npm run fuzz -- [flags]
   --seconds N     for each target; the default is 10
   --targets A,B*  ${TARGETS.map(({ name }) => name).join(", ")}
   --seed N        decides which cases are generated; the default is 1
-  --path P        replays the one case that a finding names, given its target and seed`;
+  --path P        repeats the one case that a finding names, given its target and seed`;
 
 function readFlags() {
   try {
