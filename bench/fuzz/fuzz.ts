@@ -28,9 +28,6 @@ export interface Finding {
   error: unknown;
 }
 
-let uncaught: unknown[] = [];
-process.on("uncaughtException", (error) => uncaught.push(error));
-
 // Only a script's timeout can interrupt a loop that never ends.
 const interruptible = new Script("globalThis.fuzzCase()");
 
@@ -40,17 +37,20 @@ async function runCase(fuzzCase: () => void | Promise<void>): Promise<void> {
   const stuck = new Promise((_, reject) => {
     timer = setTimeout(() => reject(new Error("The case never finished.")), STUCK_MS);
   });
-  uncaught = [];
+  const errors: unknown[] = [];
+  const onError = (error: unknown): void => void errors.push(error);
+  process.on("uncaughtException", onError);
   try {
     Object.assign(globalThis, { fuzzCase });
     await Promise.race([interruptible.runInThisContext({ timeout: STUCK_MS }), stuck]);
   } catch (error) {
-    uncaught.push(error);
+    onError(error);
   }
   clearTimeout(timer);
   // Node reports an unhandled rejection at the end of the turn.
   await nextTurn();
-  if (uncaught.length > 0) throw uncaught[0];
+  process.off("uncaughtException", onError);
+  if (errors.length > 0) throw errors[0];
 }
 
 export async function fuzz(
@@ -77,6 +77,7 @@ export async function fuzz(
   });
 
   const run = await fc.check(property, { seed, path, endOnFailure: isReplay, numRuns: Infinity });
+  if (isFirst) throw new Error(`The path ${path} leads to no case of this target and seed.`);
   if (!failedNotes) return { cases: run.numRuns };
   const finding = {
     path: run.counterexamplePath!,
