@@ -15,24 +15,6 @@ const { conformance, ...library } = Object.fromEntries(
 );
 const outdir = process.argv.find((arg) => arg.startsWith("--out="))?.slice(6) ?? "dist";
 
-// esbuild makes a chunk for each set of entry points that share a file, and a file that is loaded
-// late is one too. If each of them imports the whole core, it stays in one piece.
-const ENTRIES = [
-  ...Object.values(library),
-  resolve("src/session/client/session.ts"),
-  resolve("src/schema/ajv.ts"),
-  resolve("src/schema/pattern.ts"),
-];
-const wholeCore = {
-  name: "whole-core",
-  setup(bundler) {
-    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-      if (!ENTRIES.includes(path) || path === library.index) return undefined;
-      return { contents: `import ${JSON.stringify(library.index)};${read(path)}`, loader: "ts" };
-    });
-  },
-};
-
 // The inspector's page is bundled now, so that the package does not need esbuild.
 const finishedPage = {
   name: "finished-page",
@@ -65,11 +47,10 @@ const ours = (entryPoints, ...plugins) =>
     splitting: true,
     packages: "external",
     external: ["node:*"],
-    ignoreAnnotations: plugins.includes(wholeCore),
   });
 
 rmSync(outdir, { recursive: true, force: true });
-await ours(library, wholeCore);
+await ours(library);
 // These two hand no objects to the rest, so each can have its own copy of what it shares.
 await ours({ conformance });
 await ours({ cli: "src/cli/main.ts" }, finishedPage);

@@ -1,5 +1,12 @@
-import { followTask, readTask } from "./extensions/tasks/client.js";
-import type { Task } from "./protocol/input-requests.js";
+import {
+  createdTask,
+  finishOwnTask,
+  followTask,
+  readTask,
+  tasksForClient,
+  type TaskClientOptions,
+} from "./extensions/tasks/client.js";
+import type { Task } from "./extensions/tasks/protocol.js";
 import type { Revision } from "./protocol/revisions.js";
 import type {
   CallToolResult,
@@ -14,19 +21,24 @@ import type {
   ServerCapabilities,
   Tool,
 } from "./protocol/types.js";
-import { ClientError, failedBy } from "./session/client/errors.js";
+import { ClientError } from "./session/client/errors.js";
 import {
   validateClientOptions,
   validateRequestOptions,
-  type ClientOptions,
+  type BaseClientOptions,
   type RequestOptions,
 } from "./session/client/options.js";
-import type { ClientSession } from "./session/client/session.js";
-import type { ResourceListener } from "./session/client/subscriptions.js";
+import { listAll } from "./session/client/pagination.js";
+import { ClientSession } from "./session/client/session.js";
+import { Subscriptions, type ResourceListener } from "./session/client/subscriptions.js";
+import { ToolCache } from "./session/client/tool-cache.js";
 import type { ClientTransport } from "./session/transport.js";
-import { abortable, waitAtMost } from "./util/async.js";
+import { abortable } from "./util/async.js";
 import { isObject, type JsonObject } from "./util/json/values.js";
 import { validateOptionNames } from "./util/options.js";
+
+/** Who a client is, what it can answer, and what it wants to hear. */
+export interface ClientOptions extends BaseClientOptions, TaskClientOptions {}
 
 /** What a completion is wanted for. */
 export interface CompleteParams {
@@ -42,59 +54,69 @@ const COMPLETE_PARAMS = [
 
 /** An MCP client, connected to one server. It behaves the same under every revision. */
 export class Client {
-  readonly #conversation: ClientSession;
+  readonly #session: ClientSession;
+  readonly #tools: ToolCache;
+  readonly #subscriptions: Subscriptions;
 
-  private constructor(session: ClientSession) {
-    this.#conversation = session;
+  private constructor(transport: ClientTransport, options: ClientOptions) {
+    this.#session = new ClientSession(transport, options, [tasksForClient(options)]);
+    this.#tools = new ToolCache(this.#session);
+    this.#subscriptions = new Subscriptions(this.#session);
   }
 
-  /** Connects over a transport, and agrees on the newest revision that both sides speak. */
+  /**
+   * Connects over a transport, and agrees on the newest revision that both sides speak.
+   *
+   * @example
+   * const client = await Client.connect(memoryTransport(server));
+   * const result = await client.callTool("greet");
+   * await client.close();
+   */
   static async connect(transport: ClientTransport, options: ClientOptions = {}): Promise<Client> {
     validateClientOptions(options);
-    // Loaded here, so that a program that only serves starts without it.
-    const { ClientSession } = await import("./session/client/session.js");
     options.signal?.throwIfAborted();
-    const session = new ClientSession(transport, options);
+    const client = new Client(transport, options);
     try {
-      await abortable(session.open(), options.signal);
+      await abortable(client.#session.open(), options.signal);
     } catch (error) {
-      await session.connection.close();
+      await client.close();
       throw error;
     }
-    return new Client(session);
+    return client;
   }
 
   get revision(): Revision {
-    return this.#conversation.description.features.revision;
+    return this.#session.description.features.revision;
   }
 
   /** How the server names itself. A stateless server need not. */
   get serverInfo(): Implementation | undefined {
-    return this.#conversation.description.info;
+    return this.#session.description.info;
   }
 
   get serverCapabilities(): ServerCapabilities {
-    return this.#conversation.description.capabilities;
+    return this.#session.description.capabilities;
   }
 
   /** What the server wants a model to know about using it. */
   get instructions(): string | undefined {
-    return this.#conversation.description.instructions;
+    return this.#session.description.instructions;
   }
 
   /** Every tool, from every page. */
   async listTools(options?: RequestOptions): Promise<Tool[]> {
-    return this.#conversation.tools.list(validateRequestOptions(options));
+    return this.#tools.list(validateRequestOptions(options));
   }
 
   /** Every resource, from every page. */
   async listResources(options?: RequestOptions): Promise<Resource[]> {
-    return this.#conversation.list("resources/list", "uri", validateRequestOptions(options));
+    return listAll(this.#session, "resources/list", "uri", validateRequestOptions(options));
   }
 
   /** Every resource template, from every page. */
   async listResourceTemplates(options?: RequestOptions): Promise<ResourceTemplate[]> {
-    return this.#conversation.list(
+    return listAll(
+      this.#session,
       "resources/templates/list",
       "uriTemplate",
       validateRequestOptions(options),
@@ -103,7 +125,7 @@ export class Client {
 
   /** Every prompt, from every page. */
   async listPrompts(options?: RequestOptions): Promise<Prompt[]> {
-    return this.#conversation.list("prompts/list", "name", validateRequestOptions(options));
+    return listAll(this.#session, "prompts/list", "name", validateRequestOptions(options));
   }
 
   /** Calls a tool, answers its questions, follows its task, and checks its output. */
@@ -112,12 +134,12 @@ export class Client {
     args: JsonObject = {},
     options: RequestOptions = {},
   ): Promise<CallToolResult> {
-    const { tools } = this.#conversation;
-    const answer = await tools.call(name, args, validateRequestOptions(options));
-    const result = this.#isTask(answer)
-      ? await this.#finish(readTask(answer), options)
+    const answer = await this.#tools.call(name, args, validateRequestOptions(options));
+    const task = createdTask(this.#session, answer);
+    const result = task
+      ? await finishOwnTask(this.#session, task, options)
       : (answer as unknown as CallToolResult);
-    if (tools.hasOutputSchema(name)) await tools.check(name, result, options);
+    if (this.#tools.hasOutputSchema(name)) await this.#tools.check(name, result, options);
     return result;
   }
 
@@ -127,32 +149,32 @@ export class Client {
     args: JsonObject = {},
     options: RequestOptions = {},
   ): Promise<{ task: Task; result?: undefined } | { task?: undefined; result: CallToolResult }> {
-    const { tools } = this.#conversation;
-    const answer = await tools.call(name, args, validateRequestOptions(options));
-    if (this.#isTask(answer)) return { task: readTask(answer) };
+    const answer = await this.#tools.call(name, args, validateRequestOptions(options));
+    const task = createdTask(this.#session, answer);
+    if (task) return { task };
     const result = answer as unknown as CallToolResult;
-    await tools.check(name, result, options);
+    await this.#tools.check(name, result, options);
     return { result };
   }
 
   /** Follows a task to its result. Aborting stops the wait, and leaves the task running. */
   async awaitTask(taskId: string, options: RequestOptions = {}): Promise<CallToolResult> {
-    return followTask(this.#conversation, taskId, validateRequestOptions(options));
+    return followTask(this.#session, taskId, validateRequestOptions(options));
   }
 
   /** A task as it stands. */
   async getTask(taskId: string, options?: RequestOptions): Promise<Task> {
-    return readTask(await this.#read("tasks/get", { taskId }, options));
+    return readTask(await this.#repeatable("tasks/get", { taskId }, options));
   }
 
   /** Asks the server to stop a task. */
   async cancelTask(taskId: string, options?: RequestOptions): Promise<void> {
-    await this.#read("tasks/cancel", { taskId }, options);
+    await this.#repeatable("tasks/cancel", { taskId }, options);
   }
 
   /** Reads a resource. */
   readResource(uri: string, options?: RequestOptions): Promise<ReadResourceResult> {
-    return this.#read("resources/read", { uri }, options);
+    return this.#repeatable("resources/read", { uri }, options);
   }
 
   /** Has a prompt filled in. */
@@ -161,13 +183,13 @@ export class Client {
     args: Record<string, string> = {},
     options?: RequestOptions,
   ): Promise<GetPromptResult> {
-    return this.#read("prompts/get", { name, arguments: args }, options);
+    return this.#repeatable("prompts/get", { name, arguments: args }, options);
   }
 
   /** Suggestions for a prompt's argument or a template's variable. */
   async complete(params: CompleteParams, options?: RequestOptions): Promise<Completion> {
     validateOptionNames("complete", params, COMPLETE_PARAMS);
-    const { completion } = await this.#read("completion/complete", { ...params }, options);
+    const { completion } = await this.#repeatable("completion/complete", { ...params }, options);
     if (isObject(completion) && Array.isArray(completion.values))
       return { ...completion, values: completion.values };
     throw new ClientError("invalid", "The server's answer to completion/complete has no values.");
@@ -180,27 +202,27 @@ export class Client {
     options?: never,
   ): Promise<() => Promise<void>> {
     validateOptionNames("subscribe", options, []);
-    return this.#conversation.subscriptions.subscribe(uri, listener);
+    return this.#subscriptions.subscribe(uri, listener);
   }
 
   /** Sets the mildest level of log message wanted. */
   async setLogLevel(level: LogLevel): Promise<void> {
-    if (this.#conversation.offers("logging/setLevel"))
-      await this.#read("logging/setLevel", { level });
-    this.#conversation.connection.logLevel = level;
+    if (this.#session.offers("logging/setLevel"))
+      await this.#repeatable("logging/setLevel", { level });
+    this.#session.connection.logLevel = level;
   }
 
   /** Tells the server that `roots` now answers differently. A stateless server asks each time anyway. */
   async rootsChanged(): Promise<void> {
-    const { connection } = this.#conversation;
+    const { connection } = this.#session;
     if (connection.phase === "ready" && connection.options.roots)
       await connection.notify("notifications/roots/list_changed");
   }
 
   /** Resolves if the server answers. The stateless era has no ping, so discovery stands in. */
   async ping(options?: RequestOptions): Promise<void> {
-    const method = this.#conversation.offers("ping") ? "ping" : "server/discover";
-    await this.#read(method, {}, { ...validateRequestOptions(options), fresh: true });
+    const method = this.#session.offers("ping") ? "ping" : "server/discover";
+    await this.#repeatable(method, {}, { ...validateRequestOptions(options), fresh: true });
   }
 
   /** Makes any request, such as one that the spec does not define. */
@@ -209,42 +231,26 @@ export class Client {
     params: JsonObject = {},
     options?: RequestOptions,
   ): Promise<JsonObject> {
-    return this.#conversation.request(method, params, validateRequestOptions(options));
+    return this.#session.request(method, params, validateRequestOptions(options));
   }
 
   /** Sends any notification. */
   notify(method: string, params?: JsonObject): Promise<void> {
-    return this.#conversation.connection.notify(method, params);
+    return this.#session.connection.notify(method, params);
   }
 
   /** Fails what is still open, and ends the session or the server's process. */
   close(): Promise<void> {
-    return this.#conversation.connection.close();
+    return this.#session.connection.close();
   }
 
   /** A request with no effect, or the same effect twice as once. */
-  async #read<T = JsonObject>(
+  async #repeatable<T = JsonObject>(
     method: string,
     params: JsonObject,
     options?: RequestOptions,
   ): Promise<T> {
     const sent = { repeatable: true, ...validateRequestOptions(options) };
-    return this.#conversation.request(method, params, sent) as Promise<T>;
-  }
-
-  #isTask(answer: JsonObject): boolean {
-    return answer.resultType === "task" && this.#conversation.description.features.tasks;
-  }
-
-  /** The caller never sees this task, so if the call is given up nobody else could stop it. */
-  async #finish(task: Task, options: RequestOptions): Promise<CallToolResult> {
-    try {
-      return await followTask(this.#conversation, task.taskId, options, task);
-    } catch (error) {
-      // The caller may close the client next, which would cut the cancellation off.
-      if (!failedBy(error, "cancelled", "closed"))
-        await waitAtMost(1000, this.cancelTask(task.taskId));
-      throw error;
-    }
+    return this.#session.request(method, params, sent) as Promise<T>;
   }
 }

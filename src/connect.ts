@@ -1,5 +1,5 @@
-import { Client } from "./client.js";
-import { validateClientOptions, type ClientOptions } from "./session/client/options.js";
+import { Client, type ClientOptions } from "./client.js";
+import { validateClientOptions } from "./session/client/options.js";
 import type { ClientTransport } from "./session/transport.js";
 import { withDebug } from "./transports/debug.js";
 import type { HttpTarget } from "./transports/http/client/target.js";
@@ -17,7 +17,13 @@ export function transportFor(target: StdioTarget | HttpTarget): ClientTransport 
   );
 }
 
-/** Starts or reaches a server, and connects a client to it. */
+/**
+ * Starts or reaches a server, and connects a client to it.
+ *
+ * @example
+ * const local = await connect({ command: "node", args: ["server.js"] });
+ * const remote = await connect({ url: "https://example.com/mcp" });
+ */
 export async function connect(
   target: StdioTarget | HttpTarget,
   options: ClientOptions = {},

@@ -1,6 +1,7 @@
 // `mcp-tenon`: everything that runs on any JavaScript runtime.
 export { Server } from "./server.js";
-export { audit, rateLimit } from "./middleware/audit.js";
+export { audit } from "./middleware/audit.js";
+export { rateLimit } from "./middleware/rate-limit.js";
 export { ToolError } from "./primitives/context.js";
 export { Client } from "./client.js";
 export { ClientError } from "./session/client/errors.js";
@@ -9,17 +10,23 @@ export { fetchHandler } from "./transports/http/server/fetch-handler.js";
 export { httpTransport } from "./transports/http/client/transport.js";
 export { memoryTransport } from "./transports/memory.js";
 
-export type { ServerOptions } from "./session/server/state.js";
-export type { AuditOptions, AuditRecord, RateLimitOptions } from "./middleware/audit.js";
-export type { Middleware, ServerRequest } from "./session/server/middleware.js";
-export type { Context, Principal, RequestContext } from "./primitives/context.js";
+export type { ToolOptions } from "./server.js";
+export type { ServerOptions } from "./server-options.js";
+export type { ClientOptions } from "./client.js";
+export type { AuditOptions, AuditRecord } from "./middleware/audit.js";
+export type { RateLimitOptions } from "./middleware/rate-limit.js";
+export type { Middleware, ServerRequest } from "./middleware/middleware.js";
+export type { Context, RequestContext } from "./primitives/context.js";
+export type { Principal } from "./protocol/caller.js";
 export type { PromptOptions } from "./primitives/prompts.js";
 export type { Registration } from "./primitives/registry.js";
 export type { ResourceOptions } from "./primitives/resources.js";
 export type { Validator } from "./schema/compiler.js";
-export type { ToolOptions } from "./primitives/tools.js";
-export type { ClientOptions, RequestOptions } from "./session/client/options.js";
+export type { RequestOptions } from "./session/client/options.js";
 export type { ClientTransport, Connection, Inbox, Outgoing, Reply } from "./session/transport.js";
+export type { ServerBinding } from "./session/server/binding.js";
+export type { RequestSource } from "./session/server/call.js";
+export type { Task } from "./extensions/tasks/protocol.js";
 export type { FetchHandler } from "./transports/http/server/fetch-handler.js";
 export type { HttpOptions, Protection } from "./transports/http/server/options.js";
 export type { Credentials, HttpTarget } from "./transports/http/client/target.js";
@@ -52,5 +59,4 @@ export type {
   Root,
   SampleParams,
   SampleResult,
-  Task,
 } from "./protocol/input-requests.js";

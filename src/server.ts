@@ -1,108 +1,182 @@
-import { definePrompt, type PromptHandler, type PromptOptions } from "./primitives/prompts.js";
+// The public `Server`. It puts the parts together: the pipeline of `session/server/`, the registry
+// as its provider, the extensions, and the stores of one process or of a cluster.
+import { memoryStore } from "./cluster/memory.js";
+import { changeFeedFor, storesFor } from "./cluster/setup.js";
+import type { Store } from "./cluster/store.js";
+import { tasksForServer, type TaskToolOptions } from "./extensions/tasks/server.js";
+import type { Middleware } from "./middleware/middleware.js";
+import type { PromptHandler, PromptOptions } from "./primitives/prompts.js";
 import type { Registration } from "./primitives/registry.js";
-import {
-  defineResource,
-  type ResourceHandler,
-  type ResourceOptions,
-} from "./primitives/resources.js";
-import { defineTool, type Schema, type ToolHandler, type ToolOptions } from "./primitives/tools.js";
-import { METHODS, TASKS } from "./protocol/methods.js";
+import type { ResourceHandler, ResourceOptions } from "./primitives/resources.js";
+import type { BaseToolOptions, Schema, ToolHandler } from "./primitives/tools.js";
+import { resolveLimits } from "./protocol/limits.js";
+import { selectRevisions } from "./protocol/revisions.js";
 import { LISTS, type JsonSchema, type ListKind, type PromptArgument } from "./protocol/types.js";
+import { SchemaCompiler } from "./schema/compiler.js";
+import { errorReporter, validateServerOptions, type ServerOptions } from "./server-options.js";
+import { methodOf } from "./session/extension.js";
+import { ServerBinding, type Servable, type StoreFactory } from "./session/server/binding.js";
 import { ServerConnection } from "./session/server/connection.js";
-import type { Middleware } from "./session/server/middleware.js";
-import { ServerState, type CustomHandler, type ServerOptions } from "./session/server/state.js";
+import { RegistryProvider, type CustomHandler } from "./session/server/registry/provider.js";
+import { RequestStateCodec } from "./session/server/request-state.js";
+import { RunningWork } from "./session/server/running-work.js";
+import type { ServerState } from "./session/server/state.js";
 import type { Connection, Reply } from "./session/transport.js";
 import type { JsonObject } from "./util/json/values.js";
 
-/** An MCP server. One serves every client, revision and transport at once. */
-export class Server {
+/** A tool's definition in the spec's own field names, and how it is run. */
+export interface ToolOptions<Input extends Schema = JsonSchema>
+  extends BaseToolOptions<Input>, TaskToolOptions<Input> {}
+
+/**
+ * An MCP server. One serves every client, revision and transport at once.
+ *
+ * @example
+ * const server = new Server({ name: "greeter", version: "1.0.0" });
+ * server.tool("greet", {}, () => "Hello!");
+ * await serveStdio(server);
+ */
+export class Server implements Servable {
   /** @internal */
-  readonly core: ServerState;
+  readonly state: ServerState;
+  readonly #registry: RegistryProvider;
+  readonly #store: Store;
+  readonly #stores: StoreFactory;
+  readonly #bindings = new Set<ServerBinding>();
+  /** Until there is a transport, registering is setting up and not a change to announce. */
+  #isServing = false;
 
   constructor(options: ServerOptions) {
-    this.core = new ServerState(options);
+    validateServerOptions(options);
+    const { name, version, title, description, icons, websiteUrl, cache } = options;
+    const limits = resolveLimits(options.limits);
+    const revisions = selectRevisions(options.revisions);
+    const report = errorReporter(options);
+    const store = (this.#store = options.store ?? memoryStore());
+    const changes = changeFeedFor(store, report);
+    const extensions = [tasksForServer(store, limits, report)];
+    this.#stores = storesFor(options.store, { store, limits, revisions, changes, report });
+    this.#registry = new RegistryProvider({
+      schemas: new SchemaCompiler(limits, options.validator),
+      extensions,
+      capabilities: options.capabilities,
+      pageSize: options.pageSize ?? 1000,
+      cache,
+      onListChanged: (list) => this.#isServing && changes.listChanged(list),
+    });
+    this.state = {
+      info: { name, version, title, description, icons, websiteUrl },
+      instructions: options.instructions,
+      revisions,
+      limits,
+      cache,
+      middleware: [],
+      provider: this.#registry,
+      extensions,
+      requestState: new RequestStateCodec(options.secret),
+      changes,
+      work: new RunningWork(limits),
+      report,
+    };
   }
 
-  /** Adds a tool, which a model may call. */
+  /**
+   * Adds a tool, which a model may call.
+   *
+   * @example
+   * server.tool(
+   *   "shout",
+   *   { inputSchema: { type: "object", properties: { text: { type: "string" } }, required: ["text"] } },
+   *   ({ text }) => text.toUpperCase(),
+   * );
+   */
   tool<const Input extends Schema = JsonSchema>(
     name: string,
     options: ToolOptions<Input>,
     handler: ToolHandler<Input>,
   ): Registration {
-    const { tools, schemas, capabilities } = this.core;
-    return tools.add(name, handler, () => {
-      const tool = defineTool(
-        name,
-        options as ToolOptions<Schema>,
-        handler as ToolHandler,
-        schemas,
-      );
-      if (tool.task) capabilities.extensions = { ...capabilities.extensions, [TASKS]: {} };
-      return tool;
-    });
+    return this.#registry.addTool(name, options as ToolOptions<Schema>, handler as ToolHandler);
   }
 
-  /** Adds a resource, or a family of them if the URI is an RFC 6570 template. */
+  /**
+   * Adds a resource, or a family of them if the URI is an RFC 6570 template.
+   *
+   * @example
+   * server.resource("notes://{id}", { name: "note" }, ({ id }) => `This is note ${id}.`);
+   */
   resource<Uri extends string>(
     uri: Uri,
     options: ResourceOptions,
     handler: ResourceHandler<Uri>,
   ): Registration {
-    return this.core.resources.add(uri, handler, () =>
-      this.#declareCompletions(defineResource(uri, options, handler as ResourceHandler)),
-    );
+    return this.#registry.addResource(uri, options, handler as ResourceHandler);
   }
 
-  /** Adds a prompt, which a user may pick. */
+  /**
+   * Adds a prompt, which a user may pick.
+   *
+   * @example
+   * server.prompt("review", { arguments: [{ name: "code", required: true }] }, ({ code }) => `Review ${code}`);
+   */
   prompt<const Args extends readonly PromptArgument[] = []>(
     name: string,
     options: PromptOptions<Args>,
     handler: PromptHandler<Args>,
   ): Registration {
-    return this.core.prompts.add(name, handler, () =>
-      this.#declareCompletions(definePrompt(name, options, handler as PromptHandler)),
-    );
+    return this.#registry.addPrompt(name, options, handler as PromptHandler);
   }
 
   /** Serves a request that the spec does not define. */
   method(name: string, handler: CustomHandler): Registration {
-    return this.core.custom.add(name, handler, () => {
-      if (METHODS.has(name))
-        throw new Error("the spec defines it; wrap it with server.use instead");
-      return handler;
+    return this.#registry.methods.add(name, handler, () => {
+      if (!methodOf(name, this.state.extensions)) return handler;
+      throw new Error("the spec defines it; wrap it with server.use instead");
     });
   }
 
-  /** Hears a client's notification, such as `notifications/roots/list_changed`. */
+  /** Listens for a client's notification, such as `notifications/roots/list_changed`. */
   notification(name: string, listener: (params: JsonObject) => unknown): Registration {
-    return this.core.notified.add(name, listener, () => listener);
+    return this.#registry.notifications.add(name, listener, () => listener);
   }
 
-  /** Wraps every request. */
+  /**
+   * Wraps every request. The middleware that is added first is outermost.
+   *
+   * @example
+   * server.use(({ method }, next) => {
+   *   console.error(method);
+   *   return next();
+   * });
+   */
   use(middleware: Middleware): void {
     if (typeof middleware !== "function") throw new TypeError("use takes a function.");
-    this.core.middleware.push(middleware);
+    const store = this.#store;
+    this.state.middleware.push((request, next) =>
+      middleware(Object.assign(request, { store }), next),
+    );
   }
 
   /** Tells a resource's subscribers that it has changed. */
   resourceUpdated(uri: string): void {
     if (typeof uri !== "string") throw new TypeError("resourceUpdated takes the URI as a string.");
-    this.core.changes.announce({ uri });
+    this.state.changes.announce({ uri });
   }
 
-  /** Tells clients that a list has changed in a way that the server cannot see, as in a `list` callback. */
+  /** Tells clients that a list has changed where the server cannot see it, as in a `list` callback. */
   listChanged(list: ListKind): void {
     if (!LISTS.includes(list)) throw new TypeError(`listChanged takes one of ${LISTS.join(", ")}.`);
-    this.core.changes.listChanged(list);
+    this.state.changes.listChanged(list);
   }
 
-  /** Opens a connection for a transport of your own. Its client is trusted as on stdio. */
+  /** Opens one connection for a transport of your own. Its client is trusted as on stdio. */
   accept(reply: Reply): Connection {
-    return new ServerConnection(this.core, reply, "local");
+    this.#isServing = true;
+    return new ServerConnection(this.state, reply, {});
   }
 
-  #declareCompletions<Entry extends { completers: { size: number } }>(entry: Entry): Entry {
-    if (entry.completers.size > 0) this.core.capabilities.completions ??= {};
-    return entry;
+  /** Starts a transport that has callers, many connections or an orderly end. */
+  bind(): ServerBinding {
+    this.#isServing = true;
+    return new ServerBinding(this.state, this.#stores, this.#bindings);
   }
 }

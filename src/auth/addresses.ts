@@ -1,6 +1,6 @@
 // A server names the URLs that its client goes on to fetch. It must not be able to name one that
 // lies closer to the client than the server itself does (RFC 9728, section 7.7).
-import { isLoopback } from "../transports/http/server/origin-guard.js";
+import { isLoopback } from "../util/http/loopback.js";
 
 /** How close a host is, from the farthest. Cloud metadata services are link-local. */
 const ZONES = ["public", "private", "loopback", "link-local"] as const;

@@ -1,11 +1,11 @@
 // What `list`, `call`, `read` and `prompt` share: one connection, and how it ends.
-import type { Client } from "../client.js";
+import type { Client, ClientOptions } from "../client.js";
 import { connect } from "../connect.js";
 import type { ToolFilter } from "../inspector/tool-filter.js";
 import { RpcError } from "../jsonrpc/errors.js";
 import { selectRevisions } from "../protocol/revisions.js";
 import { ClientError } from "../session/client/errors.js";
-import type { ClientOptions, RequestOptions } from "../session/client/options.js";
+import type { RequestOptions } from "../session/client/options.js";
 import { Redactor, secretsIn } from "../transcript/redaction.js";
 import { LineReader } from "../transports/lines.js";
 import { stringify } from "../util/json/stringify.js";

@@ -3,14 +3,14 @@
 // would crowd the log and every instance's connection. It is stored as a parcel, and only its
 // address is published, so that the one instance that it is for can fetch it.
 import { RpcError } from "../jsonrpc/errors.js";
-import { McpCode } from "../protocol/methods.js";
+import { McpCode } from "../protocol/errors.js";
 import { unref } from "../util/async.js";
+import { BoundedMap } from "../util/bounded-map.js";
 import { Budget, textBytes } from "../util/budget.js";
 import { parseJson } from "../util/json/parse.js";
 import { stringify } from "../util/json/stringify.js";
 import {
   decodeRecord,
-  dropOldest,
   encodeRecord,
   isTooLargeToPublish,
   outbox,
@@ -53,7 +53,8 @@ export class Bus<T> {
   #name: string | undefined;
   #serial = 0;
   #joined: Promise<void> | undefined;
-  readonly #heard = new Set<string>();
+  /** The log and the channel may order two senders differently, so more ids are kept than entries. */
+  readonly #received = new BoundedMap<string, true>(3 * LOG_ENTRIES);
   readonly #budget: Budget;
   /** The parcels of this instance that wait, each with the function that frees its room. */
   readonly #parcels = new Map<string, () => void>();
@@ -155,7 +156,7 @@ export class Bus<T> {
 
   /** Nothing was missed if the log reaches back to something from before the outage. */
   async #catchUp(mark: string): Promise<void> {
-    const known = new Set(this.#heard);
+    const known = new Set(this.#received.keys());
     let entries: string[] = [];
     await retryWrite(
       LOG_MS,
@@ -179,9 +180,8 @@ export class Bus<T> {
       if (taken !== undefined) this.#parcels.get(taken)?.();
       if (serial === 0) return undefined;
       const id = `${from}:${serial}`;
-      if (this.#heard.has(id)) return id;
-      // The log and the channel may order two senders differently, hence the margin.
-      if (this.#heard.add(id).size > 2 * LOG_ENTRIES) dropOldest(this.#heard);
+      if (this.#received.has(id)) return id;
+      this.#received.set(id, true);
       if (from !== this.#name) this.#open(envelope);
       return id;
     } catch (error) {
@@ -191,15 +191,15 @@ export class Bus<T> {
   }
 
   #open({ message, address = "", parcel }: Envelope<T>): void {
-    const { onMessage: hear, report, options } = this;
+    const { onMessage, report, options } = this;
     const earlier = this.#arriving.get(address);
-    if (message !== undefined && !earlier) return hear(message);
+    if (message !== undefined && !earlier) return onMessage(message);
     if (!options.parcels?.isOurs(address)) return;
-    const heard = Promise.resolve(earlier)
-      .then(async () => hear(message ?? (await this.#fetch(parcel ?? ""))))
+    const delivered = Promise.resolve(earlier)
+      .then(async () => onMessage(message ?? (await this.#fetch(parcel ?? ""))))
       .catch(report)
-      .finally(() => this.#arriving.get(address) === heard && this.#arriving.delete(address));
-    this.#arriving.set(address, heard);
+      .finally(() => this.#arriving.get(address) === delivered && this.#arriving.delete(address));
+    this.#arriving.set(address, delivered);
   }
 
   async #fetch(parcel: string): Promise<T> {

@@ -1,41 +1,22 @@
-import { LONGEST_TIMER_MS, unref } from "../util/async.js";
+import { textBytes } from "../util/budget.js";
 import { ExpiringMap } from "../util/expiring-map.js";
 import { MemoryLogs } from "../util/memory-logs.js";
+import { Sweeper } from "../util/sweeper.js";
 import type { Store } from "./store.js";
-
-/** What expires within this time is freed in one go. */
-const SWEEP_MS = 100;
 
 /** The default store: this process's memory. */
 export function memoryStore(): Store {
   const values = new ExpiringMap<string>();
   const counters = new ExpiringMap<number>();
-  const logs = new MemoryLogs();
+  const logs = new MemoryLogs(textBytes);
   const sets = new ExpiringMap<ExpiringMap<true>>();
   const channels = new Map<string, Set<(message: string) => void>>();
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  let timerDue = Infinity;
-
-  /** Keeps one timer set for the next expiry, and none while the store is empty. */
-  function watchExpiry(): void {
-    const due = Math.min(values.soonest, counters.soonest, logs.soonest, sets.soonest);
-    if (due >= timerDue && due !== Infinity) return;
-    clearTimeout(timer);
-    timerDue = due;
-    const wait = Math.min(Math.max(due - Date.now(), SWEEP_MS), LONGEST_TIMER_MS);
-    timer = due === Infinity ? undefined : unref(setTimeout(sweep, wait));
-  }
-
-  function sweep(): void {
-    for (const map of [values, counters, logs, sets]) map.sweep();
-    timerDue = Infinity;
-    watchExpiry();
-  }
+  const sweeper = new Sweeper([values, counters, logs, sets]);
 
   function keep<T>(map: ExpiringMap<T>, key: string, value: T, ttlMs: number): void {
     map.sweep();
     map.set(key, value, ttlMs);
-    watchExpiry();
+    sweeper.watch();
   }
 
   return {
@@ -45,7 +26,7 @@ export function memoryStore(): Store {
 
     async delete(key) {
       values.delete(key);
-      watchExpiry();
+      sweeper.watch();
     },
 
     async swap(key, expected, value) {
@@ -76,21 +57,18 @@ export function memoryStore(): Store {
       else set.delete(member);
       if (set.slots.size === 0) sets.delete(key);
       else sets.set(key, set, Math.max(ttlMs, (slot?.expires ?? 0) - Date.now()));
-      watchExpiry();
+      sweeper.watch();
       return true;
     },
 
     async append(key, entry, ttlMs, max) {
       logs.append(key, entry, ttlMs, max);
-      watchExpiry();
+      sweeper.watch();
     },
 
-    entries: async (key) => [...(logs.slot(key)?.value.entries ?? [])],
+    entries: async (key) => logs.entries(key),
 
-    pause() {
-      clearTimeout(timer);
-      timerDue = Infinity;
-    },
+    pause: () => sweeper.pause(),
 
     async publish(channel, message) {
       for (const listener of [...(channels.get(channel) ?? [])]) listener(message);

@@ -1,12 +1,14 @@
 // How the core keeps things in a store: versioned records, atomic edits, leases and retries.
 import { RpcError } from "../jsonrpc/errors.js";
-import { McpCode } from "../protocol/methods.js";
-import { backoffMs, unref } from "../util/async.js";
+import { McpCode } from "../protocol/errors.js";
+import { unref } from "../util/async.js";
 import { textBytes } from "../util/budget.js";
 import { parseJson } from "../util/json/parse.js";
 import { stringify } from "../util/json/stringify.js";
 import { exceedsBytes, isObject } from "../util/json/values.js";
-import { LOG_BYTES, type Store } from "./store.js";
+import { LOG_BYTES } from "../util/memory-logs.js";
+import { retry } from "../util/retry.js";
+import type { Store } from "./store.js";
 
 const FORMAT = 1;
 const LONGEST_PAUSE_MS = 500;
@@ -83,17 +85,10 @@ export async function leaseRanOut(store: Store, key: string, graceMs: number): P
 }
 
 /** Repeats a write until the store takes it, or `patienceMs` is over. It keeps no process alive. */
-export async function retryWrite(
-  patienceMs: number,
-  write: () => Promise<unknown>,
-): Promise<boolean> {
-  const deadline = Date.now() + patienceMs;
-  for (let failures = 0; Date.now() < deadline; failures++) {
-    if (await succeeds(write())) return true;
-    const pause = Math.min(backoffMs(failures), LONGEST_PAUSE_MS);
-    await new Promise((resolve) => unref(setTimeout(resolve, pause)));
-  }
-  return false;
+export function retryWrite(patienceMs: number, write: () => Promise<unknown>): Promise<boolean> {
+  return succeeds(
+    retry(write, { patienceMs, longestPauseMs: LONGEST_PAUSE_MS, inBackground: true }),
+  );
 }
 
 /**
@@ -158,11 +153,6 @@ export function outbox(
     if (!isHolding) queueMicrotask(() => void catchUp());
     isHolding = true;
   };
-}
-
-/** Takes the oldest member out of a set. */
-export function dropOldest(set: Set<string>): boolean {
-  return set.delete(set.values().next().value ?? "");
 }
 
 function succeeds(operation: Promise<unknown>): Promise<boolean> {

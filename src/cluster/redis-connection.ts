@@ -1,6 +1,6 @@
 // A connection to Redis. An outage is noticed quickly, nothing queues up during one, and it heals.
 import type { createClient } from "redis";
-import { backoffMs } from "../util/async.js";
+import { Backoff } from "../util/retry.js";
 import { messageOf } from "../util/text.js";
 
 type Client = ReturnType<typeof createClient>;
@@ -37,7 +37,7 @@ export class RedisConnection {
   #client: Client | undefined;
   #attempt: Promise<Error | undefined> | undefined;
   #problem = new Error("it is not connected yet");
-  #failures = 0;
+  readonly #backoff = new Backoff(LONGEST_PAUSE_MS);
   #silentBeats = 0;
   #closed = false;
   #retry: ReturnType<typeof setTimeout> | undefined;
@@ -109,7 +109,7 @@ export class RedisConnection {
     }
     if (this.#client !== client) return this.#problem;
     this.upSince = Date.now();
-    this.#failures = 0;
+    this.#backoff.reset();
     onUp();
     return undefined;
   }
@@ -145,7 +145,7 @@ export class RedisConnection {
     for (const { fail } of this.#waiting.values()) fail(problem);
     if (client.isOpen) client.destroy();
     if (this.#closed) return;
-    const pause = Math.min(backoffMs(this.#failures++), LONGEST_PAUSE_MS);
+    const pause = this.#backoff.nextMs();
     this.#retry = setTimeout(() => void this.connect(), pause);
     this.options.onError(this.#unusable(problem));
   }

@@ -1,8 +1,9 @@
 // `mcp-tenon/redis`: the store for many instances, on Redis's own expiry, scripts and pub/sub.
 import { LONGEST_TIMER_MS } from "../util/async.js";
+import { LOG_BYTES } from "../util/memory-logs.js";
 import { validateOptionNames } from "../util/options.js";
 import { RedisConnection } from "./redis-connection.js";
-import { LOG_BYTES, type Store } from "./store.js";
+import type { Store } from "./store.js";
 
 /** Where Redis is, and how to use it. */
 export interface RedisStoreOptions {

@@ -1,24 +1,58 @@
-// Handshake sessions. With a shared store, the store has the truth and each instance keeps copies.
+// Handshake sessions on many instances. The store has the true session, and each instance that is
+// asked about it keeps a copy. Calls run on the instance that received them, so the responses and
+// cancellations that arrive elsewhere cross the bus.
 import { isId, type Decoded, type Id } from "../jsonrpc/codec.js";
 import { featuresOf } from "../protocol/revisions.js";
-import { HeldSession, type SessionNews } from "../session/server/held-session.js";
-import type { ServerState } from "../session/server/state.js";
-import { unref, type MaybePromise } from "../util/async.js";
-import type { SessionTable } from "../util/fair-table.js";
+import type { SessionUpdate } from "../session/server/session.js";
+import { HeldSession } from "../session/server/stores/held-session.js";
+import type { SessionStore } from "../session/server/stores/session-store.js";
+import { unref } from "../util/async.js";
+import type { FairTable } from "../util/fair-table.js";
 import { isObject } from "../util/json/values.js";
 import { Bus } from "./bus.js";
-import { readRecord, StoredSession } from "./stored-session.js";
+import { storeReporter, type ClusterEnvironment } from "./environment.js";
+import { readSessionRecord, StoredSession } from "./stored-session.js";
+
+/** What one instance tells the others about a session. */
+type SessionNews = { id: string } & (
+  | { kind: "update"; update: SessionUpdate }
+  /** This is a response or a cancellation for a call that runs elsewhere. */
+  | { kind: "message"; message: Decoded }
+  /** A newer connection carries this stream now. */
+  | { kind: "takeover"; stream: string }
+  | { kind: "ended" }
+);
 
 const CANCELLED = "notifications/cancelled";
-/** Our questions have short ids, so an answer with a longer one is for nobody. */
-const QUESTION_ID_CHARS = 36;
+/** The server's requests have short ids, so a response with a longer one is for nobody. */
+const REQUEST_ID_CHARS = 36;
 
-/** Names a message for a call that runs elsewhere: the session, and for an answer the question. */
-const addressOf = (session: string, question?: Id): string => `${session} ${question ?? ""}`;
+/** Addresses a message by its session and, if it is a response, by the request that it answers. */
+const addressOf = (session: string, request?: Id): string => `${session} ${request ?? ""}`;
 
-/** The sessions of one endpoint. */
-export class Sessions {
-  readonly #held = new Map<string, HeldSession>();
+/** This instance's copy of a session. */
+class SessionCopy extends HeldSession {
+  /** It is absent until the handshake has succeeded. */
+  stored: StoredSession | undefined;
+  onUpdated: ((update: SessionUpdate) => Promise<void>) | undefined;
+
+  /** Several instances may be sending requests in one session, so a counter would not do. */
+  override newRequestId(): Id {
+    return crypto.randomUUID();
+  }
+
+  override resize(bytes = this.bytes): void {
+    super.resize(bytes + (this.stored?.bytes ?? 0));
+  }
+
+  protected override async commit(update: SessionUpdate): Promise<void> {
+    if (await this.stored?.sync(update)) await this.onUpdated?.(update);
+  }
+}
+
+/** The sessions of one transport, shared with the other instances. */
+export class SharedSessionStore implements SessionStore {
+  readonly #copies = new Map<string, SessionCopy>();
   readonly #bus: Bus<SessionNews>;
   #name: string | undefined;
   /** The latest eviction, until the store knows of it. */
@@ -26,63 +60,86 @@ export class Sessions {
   #renewing: ReturnType<typeof setInterval> | undefined;
 
   constructor(
-    private readonly core: ServerState,
-    private readonly table: SessionTable,
+    private readonly server: ClusterEnvironment,
+    private readonly table: FairTable,
   ) {
-    this.#bus = new Bus(core.store, "sessions", (news) => this.#hear(news), this.#report, {
+    const { store, limits, report } = server;
+    this.#bus = new Bus(store, "sessions", (news) => this.#onNews(news), storeReporter(report), {
       onMissed: () => this.#renewBusy(),
-      parcels: { bytes: core.limits.receivingBytes, isOurs: (address) => this.#awaits(address) },
+      parcels: { bytes: limits.receivingBytes, isOurs: (address) => this.#awaits(address) },
     });
   }
 
-  /** A session that has no place yet. */
-  create(id: string, owner: string | undefined): HeldSession {
-    return new HeldSession(this.core, id, owner, this.table, this.#evict);
+  create(id: string, owner: string | undefined): SessionCopy {
+    const session: SessionCopy = new SessionCopy(this.server, id, owner, this.table, () =>
+      this.#evict(session),
+    );
+    session.onUpdated = (update) => this.#bus.publish({ id, kind: "update", update });
+    return session;
   }
 
-  /** Keeps a session whose handshake has succeeded, or rejects if there is no room for it. */
-  async add(held: HeldSession): Promise<void> {
-    const { settings: terms, lists = [] } = held.session;
-    this.#hold(held);
-    if (!held.stored || !terms) return;
-    const { features: traits, ...stated } = terms;
-    const { owner } = held;
-    const record = { owner, revision: traits.revision, ...stated, lists, subscriptions: [] };
+  async add(session: SessionCopy): Promise<void> {
+    const { owner, settings, lists = [] } = session;
+    const stored = this.#hold(session);
+    if (!settings) return;
+    const { features, ...stated } = settings;
+    const record = { owner, revision: features.revision, ...stated, lists, subscriptions: [] };
     try {
-      await held.during(Promise.all([held.stored.create(record), this.#leaving]));
-      held.resize();
+      await session.during(Promise.all([stored.create(record), this.#leaving]));
+      session.resize();
     } catch (error) {
-      this.#evict(held);
+      this.#evict(session);
       throw error;
     }
   }
 
-  /** Another principal's session looks exactly like one that does not exist. */
-  find(id: string, owner: string | undefined): MaybePromise<HeldSession | undefined> {
-    if (this.core.store.shared) return this.#fetch(id, owner);
-    const held = this.#held.get(id);
-    if (!held || held.owner !== owner) return undefined;
-    if (this.table.hasExpired(held)) return void this.#drop(held);
-    this.table.touch(held);
-    return held;
+  async find(id: string, owner: string | undefined): Promise<SessionCopy | undefined> {
+    const { store, changes, revisions } = this.server;
+    await Promise.all([this.#bus.join(), changes.ready()]);
+    const record = this.#copies.has(id) ? undefined : await readSessionRecord(store, id);
+    let session = this.#copies.get(id);
+    if (!session) {
+      const features = featuresOf(record?.revision, revisions);
+      if (!record || record.owner !== owner || !features) return undefined;
+      const { clientCapabilities, clientInfo, logLevel, lists } = record;
+      session = this.create(id, owner);
+      session.initialize({ features, clientCapabilities, clientInfo, logLevel }, lists);
+      this.#hold(session);
+    }
+    if (session.owner !== owner || !session.stored) return undefined;
+    if (!(await session.during(session.stored.sync())) || session.phase === "closed") {
+      // Work that has begun is stopped only by word that the client has ended the session.
+      if (!session.calls?.size) this.#drop(session);
+      return undefined;
+    }
+    // The client may have sent this notification to any instance.
+    session.onNotification("notifications/initialized");
+    try {
+      session.resize();
+    } catch (error) {
+      // It has grown elsewhere. The client of a running call must still be able to reach it.
+      if (session.busy) return session;
+      this.#evict(session);
+      throw error;
+    }
+    return session;
   }
 
-  async end(held: HeldSession): Promise<void> {
-    this.#drop(held);
-    if (!held.stored) return;
-    await held.stored.delete();
-    await Promise.all([this.#bus.publish({ id: held.id, kind: "ended" }), held.stored.leave()]);
+  async end(session: SessionCopy): Promise<void> {
+    const { id, stored } = session;
+    this.#drop(session);
+    await stored?.delete();
+    await Promise.all([this.#bus.publish({ id, kind: "ended" }), stored?.leave()]);
   }
 
-  /** Has other instances let go of a stream's connection. */
   takeOver({ id }: HeldSession, stream: string): void {
-    this.#bus.publish({ id, kind: "takeover", stream }).catch(this.#report);
+    this.#bus.publish({ id, kind: "takeover", stream }).catch(storeReporter(this.server.report));
   }
 
-  /** Passes on the answers and cancellations that are not for a call of this instance. */
-  async forward({ id, owner, session }: HeldSession, decoded: Decoded | Decoded[]): Promise<void> {
-    const pass = (message: Decoded, question?: Id): Promise<void> =>
-      this.#bus.publish({ id, kind: "message", message }, addressOf(id, question), owner);
+  async forward(session: HeldSession, decoded: Decoded | Decoded[]): Promise<void> {
+    const { id, owner } = session;
+    const pass = (message: Decoded, request?: Id): Promise<void> =>
+      this.#bus.publish({ id, kind: "message", message }, addressOf(id, request), owner);
     for (const message of [decoded].flat()) {
       if (message.kind === "request" || (message.kind === "invalid" && !message.isResponse))
         continue;
@@ -91,100 +148,61 @@ export class Sessions {
         if (message.method !== CANCELLED || !isId(requestId) || session.calls?.has(requestId))
           continue;
         await pass({ kind: "notification", method: CANCELLED, params: { requestId } });
-      } else if (message.id != null && String(message.id).length <= QUESTION_ID_CHARS) {
-        if (!session.asked?.waiters.has(message.id)) await pass(message, message.id);
+      } else if (message.id != null && String(message.id).length <= REQUEST_ID_CHARS) {
+        if (!session.sentRequests?.waiters.has(message.id)) await pass(message, message.id);
       }
     }
   }
 
-  /** Lets go of this instance's copies. Stored sessions live on. */
+  /** Lets go of this instance's copies. The stored sessions live on. */
   close(): void {
     clearInterval(this.#renewing);
-    for (const held of this.#held.values()) this.#drop(held);
+    for (const session of this.#copies.values()) this.#drop(session);
   }
-
-  readonly #report = (error: unknown): void => void this.core.report(error, "use of the store");
 
   /** Drops a copy, and with it the session unless another instance has a copy too. */
-  readonly #evict = (held: HeldSession): void => {
-    this.#drop(held);
+  #evict(session: SessionCopy): void {
+    this.#drop(session);
     // While the store is down the record stays, and expires by itself.
-    this.#leaving = held.stored?.leave().catch(() => {});
-  };
-
-  #drop(held: HeldSession): void {
-    if (this.#held.get(held.id) === held) this.#held.delete(held.id);
-    this.table.remove(held);
-    held.close();
+    this.#leaving = session.stored?.leave().catch(() => {});
   }
 
-  #hold(held: HeldSession): void {
-    const { store, limits } = this.core;
-    const { id, session } = held;
-    this.table.add(held, session.bytes);
-    this.#held.set(id, held);
-    if (!store.shared) return;
-    const stored = new StoredSession(id, session, (this.#name ??= crypto.randomUUID()));
-    held.stored = stored;
-    session.persist = async (update) => {
-      if (await stored.sync(update)) await this.#bus.publish({ id, kind: "update", update });
-    };
-    this.#renewing ??= unref(setInterval(() => this.#renewBusy(), limits.sessionIdleMs / 4));
+  #drop(session: SessionCopy): void {
+    if (this.#copies.get(session.id) === session) this.#copies.delete(session.id);
+    this.table.remove(session);
+    session.close();
+  }
+
+  #hold(session: SessionCopy): StoredSession {
+    const { server } = this;
+    this.table.add(session, session.bytes);
+    this.#copies.set(session.id, session);
+    this.#renewing ??= unref(setInterval(() => this.#renewBusy(), server.limits.sessionIdleMs / 4));
+    this.#name ??= crypto.randomUUID();
+    return (session.stored = new StoredSession(server, session.id, session, this.#name));
   }
 
   /** The store sees only requests, and would take a session with a stream or a call for idle. */
   #renewBusy(): void {
-    for (const { stored, busy } of this.#held.values()) if (busy) stored?.sync().catch(() => {});
-  }
-
-  async #fetch(id: string, owner: string | undefined): Promise<HeldSession | undefined> {
-    const { core } = this;
-    await Promise.all([this.#bus.join(), core.changes.join()]);
-    const record = this.#held.has(id) ? undefined : await readRecord(core.store, id);
-    let held = this.#held.get(id);
-    if (!held) {
-      const features = featuresOf(record?.revision, core.revisions);
-      if (!record || record.owner !== owner || !features) return undefined;
-      const { clientCapabilities, clientInfo, logLevel, lists } = record;
-      held = this.create(id, owner);
-      held.session.open({ features, clientCapabilities, clientInfo, logLevel }, lists);
-      this.#hold(held);
-    }
-    if (held.owner !== owner || !held.stored) return undefined;
-    if (!(await held.during(held.stored.sync())) || held.session.phase === "closed") {
-      // Work that has begun is stopped only by word that the client has ended the session.
-      if (!held.session.calls?.size) this.#drop(held);
-      return undefined;
-    }
-    // `notifications/initialized` may have gone to any instance.
-    held.session.advance("initialized");
-    try {
-      held.resize();
-    } catch (error) {
-      // It has grown elsewhere. The client of a running call must still be able to reach it.
-      if (held.busy) return held;
-      this.#evict(held);
-      throw error;
-    }
-    return held;
+    for (const { stored, busy } of this.#copies.values()) if (busy) stored?.sync().catch(() => {});
   }
 
   /** Whether a message with this address is for a call of this instance. */
   #awaits(address: string): boolean {
-    const [id = "", question] = address.split(" ");
-    const session = this.#held.get(id)?.session;
-    return Boolean(question ? session?.asked?.waiters.has(question) : session?.calls?.size);
+    const [id = "", request] = address.split(" ");
+    const session = this.#copies.get(id);
+    return Boolean(request ? session?.sentRequests?.waiters.has(request) : session?.calls?.size);
   }
 
-  #hear(news: SessionNews): void {
-    const held = this.#held.get(news.id);
-    if (!held) return;
-    if (news.kind === "ended") this.#evict(held);
-    else if (news.kind === "update") held.stored?.hear(news.update);
-    else if (news.kind === "takeover") held.hangUp(news.stream);
+  #onNews(news: SessionNews): void {
+    const session = this.#copies.get(news.id);
+    if (!session) return;
+    if (news.kind === "ended") this.#evict(session);
+    else if (news.kind === "update") session.stored?.onUpdate(news.update);
+    else if (news.kind === "takeover") session.hangUp(news.stream);
     else if (news.message.kind === "notification" && isObject(news.message.params))
-      held.session.notified(news.message.method, news.message.params);
+      session.onNotification(news.message.method, news.message.params);
     else if (news.message.kind !== "request" && news.message.kind !== "notification")
-      held.session.asked?.settle(news.message);
+      session.sentRequests?.settle(news.message);
   }
 }

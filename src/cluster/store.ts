@@ -1,6 +1,3 @@
-/** Past this size a log's oldest entries give way, however few they are. */
-export const LOG_BYTES = 16 * 1024 * 1024;
-
 /**
  * State and a message bus for the instances of one server. Every key expires. While the store
  * cannot be reached, each method rejects quickly. Keys of values, counters, logs and sets are

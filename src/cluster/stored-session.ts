@@ -5,6 +5,7 @@
 import type { ClientCapabilities, Implementation, ListKind, LogLevel } from "../protocol/types.js";
 import type { ServerSession, SessionUpdate } from "../session/server/session.js";
 import { textBytes } from "../util/budget.js";
+import type { ClusterEnvironment } from "./environment.js";
 import { decodeRecord, encodeRecord, storeCall } from "./records.js";
 import type { Store } from "./store.js";
 
@@ -20,14 +21,14 @@ export interface SessionRecord extends Page {
   owner: string | undefined;
   revision: string;
   clientCapabilities: ClientCapabilities;
-  clientInfo: Implementation | undefined;
-  logLevel: LogLevel | undefined;
+  clientInfo?: Implementation;
+  logLevel?: LogLevel;
   lists: readonly ListKind[];
   /** When the first of its pages was written, and the length of all of them. */
   paged?: { at: number; chars: number };
 }
 
-interface Ticket {
+interface SyncRequest {
   update: SessionUpdate | undefined;
   resolve(exists: boolean): void;
   reject(error: unknown): void;
@@ -41,7 +42,10 @@ const keyOf = (id: string): string => `session:${id}`;
 const pageKeyOf = (page: string): string => `subscriptions:${page}`;
 
 /** The record of a session, if the store has one. */
-export async function readRecord(store: Store, id: string): Promise<SessionRecord | undefined> {
+export async function readSessionRecord(
+  store: Store,
+  id: string,
+): Promise<SessionRecord | undefined> {
   const text = await storeCall(store.get(keyOf(id)));
   return text === undefined ? undefined : decodeRecord<SessionRecord>(text, PAGED_FORMAT);
 }
@@ -59,6 +63,15 @@ function withUpdates(record: SessionRecord, updates: SessionUpdate[]): SessionRe
   return { ...record, logLevel, subscriptions: [...added], unsubscribed };
 }
 
+/** Gives the update that would undo another, or nothing if that one would change nothing. */
+function undoOf(update: SessionUpdate, session: ServerSession): SessionUpdate | undefined {
+  const { logLevel, subscribe, unsubscribe } = update;
+  const follows = (uri: string): boolean => session.subscriptions?.has(uri) ?? false;
+  if (subscribe !== undefined && !follows(subscribe)) return { unsubscribe: subscribe };
+  if (unsubscribe !== undefined && follows(unsubscribe)) return { subscribe: unsubscribe };
+  return logLevel && { logLevel: session.settings?.logLevel };
+}
+
 /** The stored form of one session. */
 export class StoredSession {
   /** The record that the copy was last made from. */
@@ -68,11 +81,12 @@ export class StoredSession {
   /** The pages that the copy has taken in, oldest first. */
   #pages: string[] = [];
   /** Updates that other instances told of during a read, which may be older than they are. */
-  #heard: SessionUpdate[] = [];
-  #tickets: Ticket[] | undefined;
+  #received: SessionUpdate[] = [];
+  #requests: SyncRequest[] | undefined;
   #heldAt = 0;
 
   constructor(
+    private readonly server: ClusterEnvironment,
     private readonly id: string,
     private readonly session: ServerSession,
     private readonly instance: string,
@@ -84,7 +98,7 @@ export class StoredSession {
   }
 
   async create(record: SessionRecord): Promise<void> {
-    const { store, limits } = this.session.core;
+    const { store, limits } = this.server;
     const written = store.set(
       keyOf(this.id),
       (this.#text = encodeRecord(record)),
@@ -96,28 +110,28 @@ export class StoredSession {
   /** Brings the copy up to date, and makes an update to both. False if the session has ended. */
   sync(update?: SessionUpdate): Promise<boolean> {
     return new Promise((resolve, reject) => {
-      const isRunning = this.#tickets !== undefined;
-      (this.#tickets ??= []).push({ update, resolve, reject });
+      const isRunning = this.#requests !== undefined;
+      (this.#requests ??= []).push({ update, resolve, reject });
       if (!isRunning) void this.#run();
     });
   }
 
   /** Another instance has stored an update. */
-  hear(update: SessionUpdate): void {
+  onUpdate(update: SessionUpdate): void {
     this.session.apply(update);
-    this.#heard.push(update);
+    this.#received.push(update);
     this.#isStale = true;
     this.sync().catch(() => {});
   }
 
   async delete(): Promise<void> {
-    await storeCall(this.session.core.store.delete(keyOf(this.id)));
+    await storeCall(this.server.store.delete(keyOf(this.id)));
     this.#deletePages(this.#pages);
   }
 
   /** This instance has dropped its copy. The session ends unless another instance has one. */
   async leave(): Promise<void> {
-    const { store, limits } = this.session.core;
+    const { store, limits } = this.server;
     const isHeld = async (): Promise<boolean> => !(await store.admit(this.#holders, "", 0, 1));
     await store.admit(this.#holders, this.instance, 0, Infinity);
     const [held, text] = await Promise.all([isHeld(), store.get(keyOf(this.id))]);
@@ -134,7 +148,7 @@ export class StoredSession {
 
   /** Lists this instance among those that have a copy. */
   async #hold(): Promise<void> {
-    const { store, limits } = this.session.core;
+    const { store, limits } = this.server;
     const now = Date.now();
     if (now - this.#heldAt < limits.sessionIdleMs / 2) return;
     await storeCall(store.admit(this.#holders, this.instance, 2 * limits.sessionIdleMs, Infinity));
@@ -142,25 +156,25 @@ export class StoredSession {
   }
 
   async #run(): Promise<void> {
-    for (let tickets; (tickets = this.#tickets?.splice(0))?.length;) {
+    for (let requests; (requests = this.#requests?.splice(0))?.length;) {
       try {
         let exists: boolean | undefined;
-        while (exists === undefined) exists = await this.#attempt(tickets);
-        for (const { resolve } of tickets) resolve(exists);
+        while (exists === undefined) exists = await this.#attempt(requests);
+        for (const { resolve } of requests) resolve(exists);
       } catch (error) {
-        for (const { reject } of tickets) reject(error);
+        for (const { reject } of requests) reject(error);
       }
     }
-    this.#tickets = undefined;
+    this.#requests = undefined;
   }
 
   /** Whether the session exists, or nothing if another instance got in between. */
-  async #attempt(tickets: Ticket[]): Promise<boolean | undefined> {
-    const { store, limits } = this.session.core;
+  async #attempt(requests: SyncRequest[]): Promise<boolean | undefined> {
+    const { store, limits } = this.server;
     if (this.session.phase === "closed") return false;
     if (this.#isStale) this.#text = undefined;
     this.#isStale = false;
-    this.#heard = [];
+    this.#received = [];
     await this.#hold();
     const text = await storeCall(store.touch(keyOf(this.id), limits.sessionIdleMs));
     if (text === undefined) return false;
@@ -177,13 +191,16 @@ export class StoredSession {
     const isAging = Date.now() - this.#pagedAt > limits.sessionIdleMs / 2;
     const updates: SessionUpdate[] = [];
     const undoing: SessionUpdate[] = [];
-    for (const ticket of tickets) {
+    for (const request of requests) {
       try {
-        const undo = ticket.update && this.session.change(ticket.update);
-        if (ticket.update && undo && undoing.push(undo)) updates.push(ticket.update);
+        const undo = request.update && undoOf(request.update, this.session);
+        if (!request.update || !undo) continue;
+        this.session.applyWithinLimits(request.update);
+        updates.push(request.update);
+        undoing.push(undo);
       } catch (error) {
-        ticket.update = undefined;
-        ticket.reject(error);
+        request.update = undefined;
+        request.reject(error);
       }
     }
     if (updates.length === 0 && !isAging) return true;
@@ -204,7 +221,7 @@ export class StoredSession {
     const names: string[] = [];
     let { page } = record;
     while (page !== undefined && page !== this.#pages.at(-1)) {
-      const text = await storeCall(session.core.store.get(pageKeyOf(page)));
+      const text = await storeCall(this.server.store.get(pageKeyOf(page)));
       if (text === undefined) return false;
       const layer = decodeRecord<Page>(text);
       names.push(page);
@@ -220,7 +237,7 @@ export class StoredSession {
       for (const subscribe of subscriptions) session.apply({ subscribe });
       for (const unsubscribe of unsubscribed) session.apply({ unsubscribe });
     }
-    for (const update of [{ logLevel: record.logLevel }, ...this.#heard]) session.apply(update);
+    for (const update of [{ logLevel: record.logLevel }, ...this.#received]) session.apply(update);
     this.#pagedAt = record.paged?.at ?? Infinity;
     return true;
   }
@@ -228,7 +245,7 @@ export class StoredSession {
   /** Stores updates that the copy already has. False if the record is no longer `before`. */
   async #write(before: string, updates: SessionUpdate[], isAging: boolean): Promise<boolean> {
     const { session } = this;
-    const { store, limits } = session.core;
+    const { store, limits } = this.server;
     const record = withUpdates(decodeRecord<SessionRecord>(before, PAGED_FORMAT), updates);
     const { subscriptions, unsubscribed, page: previous, paged } = record;
     const changes = encodeRecord({ subscriptions, unsubscribed, page: previous });
@@ -254,13 +271,13 @@ export class StoredSession {
   }
 
   async #swap(before: string, after: string): Promise<boolean> {
-    const swapped = await storeCall(this.session.core.store.swap(keyOf(this.id), before, after));
+    const swapped = await storeCall(this.server.store.swap(keyOf(this.id), before, after));
     if (swapped) this.#text = after;
     return swapped;
   }
 
   /** A page that cannot be deleted now expires later. */
   #deletePages(pages: string[]): void {
-    for (const page of pages) this.session.core.store.delete(pageKeyOf(page)).catch(() => {});
+    for (const page of pages) this.server.store.delete(pageKeyOf(page)).catch(() => {});
   }
 }

@@ -1,7 +1,7 @@
 // What a model is told of a call that gave no result. It hears that nothing was done only where that
 // is certain, because a model that believes it will make the same change a second time.
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
-import { McpCode } from "../protocol/methods.js";
+import { McpCode } from "../protocol/errors.js";
 import { failedBy, hasBegun } from "../session/client/errors.js";
 import { isObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";

@@ -1,14 +1,14 @@
 // One server of a host: its client, which is replaced whenever the server is lost.
-import { Client } from "../client.js";
+import { Client, type ClientOptions } from "../client.js";
 import { transportFor } from "../connect.js";
 import type { Revision } from "../protocol/revisions.js";
 import type { ListKind, Prompt, Resource, ResourceTemplate, Tool } from "../protocol/types.js";
 import { ClientError, failedBy } from "../session/client/errors.js";
-import type { ClientOptions } from "../session/client/options.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
 import type { ClientTransport } from "../session/transport.js";
 import { withDebug } from "../transports/debug.js";
-import { abortable, backoffMs, sleep, waitAtMost } from "../util/async.js";
+import { abortable, waitAtMost } from "../util/async.js";
+import { Backoff } from "../util/retry.js";
 import { messageOf, printable, quote } from "../util/text.js";
 import type { Route, ServerEntry, ToolChoice } from "./entry.js";
 import { Listing } from "./listing.js";
@@ -250,7 +250,7 @@ export class Member {
       }
       await client?.close().catch(() => {});
       if (!restarting && !isOutage(ended)) return;
-      await sleep(backoffMs(failures), signal).catch(() => {});
+      await new Backoff().wait(signal).catch(() => {});
     }
   }
 

@@ -1,10 +1,7 @@
+import type { ClientOptions } from "../client.js";
 import { resolveLimits } from "../protocol/limits.js";
 import type { ContentBlock, Tool } from "../protocol/types.js";
-import {
-  validateRequestOptions,
-  type ClientOptions,
-  type RequestOptions,
-} from "../session/client/options.js";
+import { validateRequestOptions, type RequestOptions } from "../session/client/options.js";
 import type { MaybePromise } from "../util/async.js";
 import { stringify } from "../util/json/stringify.js";
 import { isObject, type JsonObject } from "../util/json/values.js";

@@ -124,27 +124,19 @@ export function decodeMessage(text: string, options?: { depth?: number }): Decod
   return classifyAll(value);
 }
 
-/** Encodes a response around a result that is already JSON text. */
-export function encodeResult(id: Id | null, json: string): string {
-  return `{"jsonrpc":"2.0","id":${typeof id === "string" ? JSON.stringify(id) : id},"result":${json}}`;
-}
-
 /** Encodes a message or a batch on one line. Throws if it holds a value that JSON cannot express. */
 export function encode(message: Message | readonly Message[]): string {
   if (!("kind" in message)) return `[${message.map(encode).join(",")}]`;
   const jsonrpc = "2.0";
   switch (message.kind) {
-    case "request":
-      return stringify({
-        jsonrpc,
-        id: message.id,
-        method: message.method,
-        params: message.params,
-      });
+    case "request": {
+      const { id, method, params } = message;
+      return stringify({ jsonrpc, id, method, params });
+    }
     case "notification":
       return stringify({ jsonrpc, method: message.method, params: message.params });
     case "result":
-      return encodeResult(message.id, stringify(message.result));
+      return stringify({ jsonrpc, id: message.id, result: message.result ?? null });
     case "error": {
       const { code, message: text, data } = message.error;
       return stringify({ jsonrpc, id: message.id, error: { code, message: text, data } });

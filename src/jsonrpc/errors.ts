@@ -34,3 +34,13 @@ export class PeerError extends RpcError {}
 export function invalidParams(message: string, data?: unknown): RpcError {
   return new RpcError(ErrorCode.InvalidParams, message, data);
 }
+
+/** Makes the error for a request that breaks the rules of JSON-RPC or of its session. */
+export function invalidRequest(reason: string): RpcError {
+  return new RpcError(ErrorCode.InvalidRequest, `Invalid request: ${reason}.`);
+}
+
+/** Whether an exception is a JSON-RPC error that this side chose to send. */
+export function isOwnError(thrown: unknown): thrown is RpcError {
+  return thrown instanceof RpcError && !(thrown instanceof PeerError);
+}

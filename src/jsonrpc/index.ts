@@ -1,6 +1,6 @@
 // `mcp-tenon/jsonrpc`: the codec by itself.
 import { stringify as stringifyValue } from "../util/json/stringify.js";
-import { decodeMessage as decodeText, type Decoded } from "./codec.js";
+import { decodeMessage, type Decoded } from "./codec.js";
 
 export { encode } from "./codec.js";
 export type { Decoded, Id, Invalid, Message, Params } from "./codec.js";
@@ -12,7 +12,7 @@ export { ErrorCode, RpcError, type ErrorObject } from "./errors.js";
  */
 export function decode(text: string, options: { depth?: number } = {}): Decoded | Decoded[] {
   const stray = Object.keys(options).find((name) => name !== "depth");
-  if (stray === undefined) return decodeText(text, options);
+  if (stray === undefined) return decodeMessage(text, options);
   throw new TypeError(`decode has no option ${JSON.stringify(stray)}. It has: depth.`);
 }
 

@@ -1,48 +1,6 @@
-import { storeCall } from "../cluster/records.js";
-import { RpcError } from "../jsonrpc/errors.js";
-import { McpCode } from "../protocol/methods.js";
-import type { Middleware } from "../session/server/middleware.js";
-import { isObject, type JsonObject } from "../util/json/values.js";
+import { isObject, isStringList, type JsonObject } from "../util/json/values.js";
 import { validateOptionNames } from "../util/options.js";
-
-function isNames(value: unknown): boolean {
-  return Array.isArray(value) && value.every((name) => typeof name === "string");
-}
-
-/** How many requests a caller may make. */
-export interface RateLimitOptions {
-  limit: number;
-  windowMs: number;
-  /** The methods that count. The default is `tools/call`. */
-  methods?: readonly string[];
-}
-
-/** Limits each principal, over all instances that share a store. Callers without one share a count. */
-export function rateLimit({
-  limit,
-  windowMs,
-  methods = ["tools/call"],
-  ...others
-}: RateLimitOptions): Middleware {
-  validateOptionNames("rateLimit", others, ["limit", "windowMs", "methods"]);
-  if (!isNames(methods) || methods.length === 0) {
-    throw new TypeError('rateLimit takes methods as a list, such as ["tools/call"].');
-  }
-  if (!Number.isInteger(limit) || !Number.isInteger(windowMs) || limit < 1 || windowMs < 1) {
-    throw new RangeError("rateLimit needs a whole limit and windowMs, each 1 or more.");
-  }
-  return async ({ method, context, store }, next) => {
-    if (!methods.includes(method)) return next();
-    const key = `rate:${JSON.stringify([limit, windowMs, methods, context.principal?.id])}`;
-    const { count, remainingMs } = await storeCall(store.increment(key, windowMs));
-    if (count <= limit) return next();
-    throw new RpcError(
-      McpCode.LimitReached,
-      `The rate limit of ${limit} requests in ${windowMs} ms is reached. Try again in ${remainingMs} ms.`,
-      { retryAfterMs: remainingMs },
-    );
-  };
-}
+import type { Middleware } from "./middleware.js";
 
 /** What happened in one `tools/call` request. */
 export interface AuditRecord {
@@ -71,7 +29,7 @@ function outcomeOf({ resultType, isError }: JsonObject): AuditRecord["outcome"] 
 /** Writes one record for each tool call. Results and error messages are not recorded. */
 export function audit({ write, redact = [], ...others }: AuditOptions): Middleware {
   validateOptionNames("audit", others, ["write", "redact"]);
-  if (typeof write !== "function" || !isNames(redact)) {
+  if (typeof write !== "function" || !isStringList(redact)) {
     throw new TypeError('audit needs a write function, and redact must be a list: ["password"].');
   }
   const folded = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");

@@ -1,5 +1,7 @@
+import { invalidParams } from "../jsonrpc/errors.js";
 import type { Completion } from "../protocol/types.js";
 import type { MaybePromise } from "../util/async.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
 import { quote, textOf } from "../util/text.js";
 import type { RequestContext } from "./context.js";
 
@@ -23,6 +25,22 @@ export function defineCompleters(
   const stray = Object.keys(completers).find((name) => !names.includes(name));
   if (stray !== undefined) throw new Error(`it has no argument ${quote(stray)} to complete`);
   return new Map(Object.entries(completers));
+}
+
+/** Reads which argument of which prompt or template a client wants values for. */
+export function readCompletionRequest({ ref, argument }: JsonObject): {
+  ref: { name: string } | { uri: string };
+  name: string;
+  value: string;
+} {
+  const { name, value } = isObject(argument) ? argument : ({} as JsonObject);
+  if (typeof name !== "string" || typeof value !== "string")
+    throw invalidParams('"argument" needs a string "name" and a string "value".');
+  if (isObject(ref) && ref.type === "ref/prompt" && typeof ref.name === "string")
+    return { ref: { name: ref.name }, name, value };
+  if (isObject(ref) && ref.type === "ref/resource" && typeof ref.uri === "string")
+    return { ref: { uri: ref.uri }, name, value };
+  throw invalidParams('"ref" must be a ref/prompt with a "name", or a ref/resource with a "uri".');
 }
 
 /** Runs a completer. An argument without one has no suggestions. */

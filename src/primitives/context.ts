@@ -1,4 +1,4 @@
-import { RpcError } from "../jsonrpc/errors.js";
+import type { Principal } from "../protocol/caller.js";
 import type {
   ElicitParams,
   ElicitResult,
@@ -6,7 +6,6 @@ import type {
   SampleParams,
   SampleResult,
 } from "../protocol/input-requests.js";
-import { McpCode } from "../protocol/methods.js";
 import type { Revision } from "../protocol/revisions.js";
 import type {
   ClientCapabilities,
@@ -17,20 +16,6 @@ import type {
 import type { Infer, StandardSchema } from "../schema/infer.js";
 import type { MaybePromise } from "../util/async.js";
 import type { JsonObject } from "../util/json/values.js";
-
-/** The authenticated caller. */
-export interface Principal {
-  /** Stable and unique: sessions, tasks and sealed state belong to it. */
-  id: string;
-  scopes: readonly string[];
-  /** When the credential runs out, in milliseconds since 1970. Open streams are ended then. */
-  expiresAt?: number;
-  /** Whatever else the verifier knows. */
-  claims?: Readonly<JsonObject>;
-}
-
-/** Who sent a request: a principal, nobody in particular, or the user who owns this process. */
-export type Caller = Principal | "anonymous" | "local";
 
 /** What is known about the request being served. */
 export interface RequestContext {
@@ -73,29 +58,4 @@ export interface Context extends RequestContext {
 /** A failure that the model should read. Any other exception's message stays on the server. */
 export class ToolError extends Error {
   override name = "ToolError";
-}
-
-/** The caller's token does not cover what it asked for. */
-export class ScopeError extends RpcError {
-  constructor(readonly scopes: readonly string[]) {
-    super(McpCode.InsufficientScope, `This needs a token with the scopes: ${scopes.join(", ")}.`, {
-      requiredScopes: scopes,
-    });
-  }
-}
-
-/** Whether a caller may use something that needs these scopes. */
-export function mayUse(caller: Caller, scopes: readonly string[] | undefined): boolean {
-  if (!scopes || caller === "local") return true;
-  return scopes.every((scope) => caller !== "anonymous" && caller.scopes.includes(scope));
-}
-
-/** Refuses a caller that lacks a scope. */
-export function requireScopes(caller: Caller, scopes: readonly string[] | undefined): void {
-  if (scopes && !mayUse(caller, scopes)) throw new ScopeError(scopes);
-}
-
-/** The principal behind a request, if there is one. */
-export function principalOf(caller: Caller): Principal | undefined {
-  return typeof caller === "string" ? undefined : caller;
 }

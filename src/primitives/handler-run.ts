@@ -1,8 +1,10 @@
 // One run of a handler that asks questions. Nothing here knows how a question travels.
-import { invalidParams, RpcError } from "../jsonrpc/errors.js";
-import { responseProblem, type InputRequest } from "../protocol/input-requests.js";
-import { McpCode } from "../protocol/methods.js";
-import type { ClientCapabilities } from "../protocol/types.js";
+import { invalidParams } from "../jsonrpc/errors.js";
+import {
+  responseProblem,
+  type InputRequest,
+  type InputResponse,
+} from "../protocol/input-requests.js";
 import { sleep } from "../util/async.js";
 import { digest } from "../util/encoding.js";
 import { canonicalJson } from "../util/json/stringify.js";
@@ -11,41 +13,37 @@ import { ToolError } from "./context.js";
 import { ignoreUnhandledSignals, InputRequiredSignal } from "./input-required.js";
 import { OnceSteps, type OnceStep, type StepEntry } from "./once.js";
 
-/** What a client said to a question, or why it would not. */
-export type InputResponse =
-  { answer: unknown; refusal?: undefined } | { answer?: undefined; refusal: string };
-
 /** All that a call remembers from one run of its handler to the next. It is plain JSON. */
 export interface Journal {
   /** Makes idempotency keys unique to the call. */
   id: string;
-  rounds: number;
-  progress?: number;
   /** `asked` is the question's digest. It is absent if the client answered before we asked. */
   questions: [key: string, entry: { asked?: string; response?: InputResponse }][];
   steps: [key: string, entry: StepEntry][];
 }
 
-/** The journal of a call that has only just begun. */
-export function newJournal(): Journal {
-  return { id: crypto.randomUUID(), rounds: 0, questions: [], steps: [] };
-}
-
-/** Writes responses next to the questions that are waiting for them. Others are ignored. */
-export function recordResponses(
-  journal: Journal,
-  responses: ReadonlyMap<string, InputResponse>,
-): void {
-  for (const [key, entry] of journal.questions) entry.response ??= responses.get(key);
-}
-
-/** A request needs something that the client did not declare. */
-export class CapabilityError extends RpcError {
-  constructor(requiredCapabilities: ClientCapabilities) {
-    const message = `This needs a client with the capability ${JSON.stringify(requiredCapabilities)}.`;
-    super(McpCode.MissingCapability, message, { requiredCapabilities });
+/**
+ * Gives the journal for a run of a handler: the last run's, with the client's responses written
+ * beside the input requests that wait for them. Other responses are ignored. A client may also
+ * respond before it is asked, and a new journal then starts with those responses.
+ */
+export function journalWith(
+  last: Journal | undefined,
+  responses: ReadonlyMap<string, InputResponse> = new Map(),
+): Journal {
+  if (last) {
+    for (const [key, entry] of last.questions) entry.response ??= responses.get(key);
+    return last;
   }
+  const questions: Journal["questions"] = [...responses].map(([key, response]) => [
+    key,
+    { response },
+  ]);
+  return { id: crypto.randomUUID(), questions, steps: [] };
 }
+
+/** Says whether a response counts although it was given to other words, or was not asked for. */
+export type ResponseTest = (answer: unknown, wasAsked: boolean) => boolean;
 
 /** An answered key returns at once, so a loop around one would spin for ever. */
 const MOST_REPEATS = 100;
@@ -74,11 +72,7 @@ export class HandlerRun {
   }
 
   /** The answer, if the journal has one. `stands` says if one given to other words, or none, counts. */
-  async ask(
-    key: string,
-    question: InputRequest,
-    stands: (answer: unknown, asked: boolean) => boolean,
-  ): Promise<unknown> {
+  async ask(key: string, question: InputRequest, counts: ResponseTest): Promise<unknown> {
     if (this.over) return this.#suspend();
     const text = canonicalJson(question);
     const seen = this.#seen.get(key) ?? { text, times: 0 };
@@ -96,7 +90,7 @@ export class HandlerRun {
       const hashing = digest(text);
       this.#comparing.push(hashing);
       const now = await hashing;
-      if (now === entry.asked || stands(answer, entry.asked !== undefined)) {
+      if (now === entry.asked || counts(answer, entry.asked !== undefined)) {
         entry.asked = now;
         if (refusal !== undefined)
           throw new ToolError(`The client did not answer ${quote(key)}: ${refusal}`);

@@ -1,6 +1,6 @@
 // The steps of `context.once`. A step runs once however it ends, so the journal keeps its exception
 // as well as its value, and later runs of the handler get the same again.
-import { PeerError, RpcError } from "../jsonrpc/errors.js";
+import { isOwnError, RpcError } from "../jsonrpc/errors.js";
 import type { MaybePromise } from "../util/async.js";
 import { parseJson } from "../util/json/parse.js";
 import { copyJson, stringify } from "../util/json/stringify.js";
@@ -55,7 +55,6 @@ function valueOf({ value, bigints }: StepEntry): unknown {
 }
 
 function recordOf(error: unknown): Thrown {
-  const isRpc = error instanceof RpcError && !(error instanceof PeerError);
   const own: JsonObject = isObject(error) ? { ...error, name: error.name } : {};
   const fields = Object.entries(own).flatMap(([name, value]) => {
     try {
@@ -65,7 +64,7 @@ function recordOf(error: unknown): Thrown {
       return [];
     }
   });
-  const kind = error instanceof ToolError ? "tool" : isRpc ? "rpc" : "other";
+  const kind = error instanceof ToolError ? "tool" : isOwnError(error) ? "rpc" : "other";
   return { kind, message: messageOf(error), fields: Object.fromEntries(fields) };
 }
 

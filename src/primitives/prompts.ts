@@ -87,14 +87,14 @@ export async function getPrompt(
   args: unknown,
   context: Context,
 ): Promise<GetPromptResult> {
-  const { name, description, arguments: blanks = [] } = prompt.definition;
+  const { name, description, arguments: declared = [] } = prompt.definition;
   const given = readStrings(args);
-  const missing = blanks.filter((blank) => blank.required && !Object.hasOwn(given, blank.name));
+  const missing = declared.filter((one) => one.required && !Object.hasOwn(given, one.name));
   if (missing.length > 0) {
-    const names = missing.map((blank) => quote(blank.name)).join(", ");
+    const names = missing.map((one) => quote(one.name)).join(", ");
     throw invalidParams(`The prompt ${quote(name)} needs a value for ${names}.`);
   }
-  const returned = await prompt.handler(given, context);
+  const returned = await prompt.handler({ ...given }, context);
   if (typeof returned === "string") {
     return { description, messages: [{ role: "user", content: { type: "text", text: returned } }] };
   }

@@ -1,6 +1,6 @@
 import { invalidParams } from "../jsonrpc/errors.js";
 import { stringify } from "../util/json/stringify.js";
-import { isObject } from "../util/json/values.js";
+import { isObject, isStringList } from "../util/json/values.js";
 import { DESCRIBED } from "../util/option-names.js";
 import { validateOptionNames, type OptionNames } from "../util/options.js";
 import { messageOf, quote, suggest } from "../util/text.js";
@@ -15,8 +15,7 @@ export interface Registration {
 export function validateDefinition(options: unknown, own: OptionNames): void {
   if (!isObject(options)) throw new Error("the second argument must be its options, or {}");
   const { scopes = [] } = options;
-  if (!Array.isArray(scopes) || !scopes.every((scope) => typeof scope === "string"))
-    throw new Error("scopes must be a list of strings");
+  if (!isStringList(scopes)) throw new Error("scopes must be a list of strings");
   validateOptionNames("it", options, [...own, ...DESCRIBED]);
 }
 
@@ -26,7 +25,7 @@ export class Registry<Entry> {
 
   constructor(
     private readonly noun: string,
-    private readonly onChange: () => void,
+    private readonly onChange: () => void = () => {},
   ) {}
 
   /** Adds what `define` builds. Whatever goes wrong there is reported under the entry's name. */

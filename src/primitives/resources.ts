@@ -1,3 +1,4 @@
+import { validateCacheHints } from "../protocol/cache-hints.js";
 import type {
   CacheHints,
   ReadResourceResult,
@@ -63,21 +64,6 @@ export interface ResourceEntry extends Pick<ResourceOptions, "list" | "cache" | 
   template: readonly Part[] | undefined;
   completers: Map<string, Completer | undefined>;
   handler: ResourceHandler;
-}
-
-/** Throws unless cache hints are as the spec requires. */
-export function validateCacheHints(hints: CacheHints = {}): void {
-  const { ttlMs = 0, cacheScope = "private" } = hints;
-  if (
-    typeof hints !== "object" ||
-    !Number.isSafeInteger(ttlMs) ||
-    ttlMs < 0 ||
-    !["public", "private"].includes(cacheScope)
-  ) {
-    throw new RangeError(
-      'cache takes a whole ttlMs of 0 or more, and a cacheScope "public" or "private"',
-    );
-  }
 }
 
 const OPTIONS = [

@@ -5,7 +5,7 @@ import type { SchemaCompiler, SchemaParser } from "../schema/compiler.js";
 import type { Infer, StandardSchema } from "../schema/infer.js";
 import { headerParametersOf, type HeaderParameter } from "../schema/subschemas.js";
 import { andThen, LONGEST_TIMER_MS, type MaybePromise } from "../util/async.js";
-import { isObject, type JsonObject } from "../util/json/values.js";
+import { copyTree, isObject, type JsonObject } from "../util/json/values.js";
 import type { OptionNames } from "../util/options.js";
 import { messageOf } from "../util/text.js";
 import { ToolError, type Context } from "./context.js";
@@ -18,7 +18,7 @@ export type Schema = JsonSchema | StandardSchema;
 export type Arguments<Input> = unknown extends Infer<Input> ? JsonObject : Infer<Input>;
 
 /** A tool's definition in the spec's own field names, and how it is run. */
-export interface ToolOptions<Input extends Schema = JsonSchema> extends Described {
+export interface BaseToolOptions<Input extends Schema = JsonSchema> extends Described {
   inputSchema?: Input;
   outputSchema?: Schema;
   annotations?: ToolAnnotations;
@@ -28,27 +28,21 @@ export interface ToolOptions<Input extends Schema = JsonSchema> extends Describe
   scopes?: readonly string[];
   /** How long one run of the handler may take. Time spent waiting for answers does not count. */
   timeoutMs?: number;
-  /** Runs the call as a task for clients that declare the extension. */
-  task?:
-    | boolean
-    | {
-        /** Refuses other clients, rather than giving them an ordinary call. */
-        required?: boolean;
-        /** Runs before the task is created. The handler gets its answers under the same keys. */
-        prepare?: (args: Arguments<Input>, context: Context) => unknown;
-      };
 }
 
 /** Returns text, a ready result, or any other JSON value, which becomes structured content. */
 export type ToolHandler<Input = JsonSchema> = (args: Arguments<Input>, context: Context) => unknown;
 
 /** A registered tool. */
-export interface ToolEntry extends Pick<ToolOptions, "confirm" | "scopes" | "timeoutMs"> {
+export interface ToolEntry extends Pick<BaseToolOptions, "confirm" | "scopes" | "timeoutMs"> {
   definition: Tool;
+  /** Compiles the forms that the handler asks the user to fill in. */
+  schemas: SchemaCompiler;
   input: SchemaParser | undefined;
   output: SchemaParser | undefined;
-  mirrored: readonly HeaderParameter[];
-  task: Exclude<ToolOptions["task"], boolean>;
+  headerParameters: readonly HeaderParameter[];
+  /** An extension may set this step, which runs after the confirmation and before the handler. */
+  prepare?: ToolHandler;
   handler: ToolHandler;
 }
 
@@ -60,24 +54,22 @@ const OPTIONS: OptionNames = [
   "confirm",
   "scopes",
   "timeoutMs",
-  { task: ["required", "prepare"] },
   "execution",
 ];
 
 /** Checks a registration and builds its entry. */
 export function defineTool(
   name: string,
-  options: ToolOptions<Schema>,
+  options: BaseToolOptions<Schema>,
   handler: ToolHandler,
   schemas: SchemaCompiler,
+  extensionOptions: OptionNames,
 ): ToolEntry {
-  validateDefinition(options, OPTIONS);
-  const { inputSchema, outputSchema, confirm, scopes, timeoutMs, task } = options;
+  validateDefinition(options, [...OPTIONS, ...extensionOptions]);
+  const { inputSchema, outputSchema, confirm, scopes, timeoutMs } = options;
   const { title, description, icons, annotations, _meta } = options;
   if (confirm !== undefined && typeof confirm !== "function")
     throw new Error("confirm must be a function that gives the question");
-  if (task !== undefined && typeof task !== "boolean" && !isObject(task))
-    throw new Error("task must be true, or { required, prepare }");
   if (!/^[\w.-]{1,128}$/.test(name)) {
     throw new Error('a name is up to 128 letters, digits, "_", "-" and "."');
   }
@@ -114,10 +106,10 @@ export function defineTool(
       inputSchema: json,
       outputSchema: output?.json,
     },
+    schemas,
     input,
     output,
-    mirrored: headerParametersOf(json),
-    task: task === true ? {} : task || undefined,
+    headerParameters: headerParametersOf(json),
     confirm,
     scopes,
     timeoutMs,
@@ -134,10 +126,11 @@ function describesObject(schema: JsonSchema): boolean {
 /** The call's arguments, checked and with defaults filled in. */
 export function readToolArguments(
   tool: ToolEntry,
-  params: JsonObject,
+  given: unknown,
   features: RevisionFeatures,
 ): MaybePromise<JsonObject> {
-  const args = params.arguments ?? {};
+  // Defaults and handlers change the arguments, and a later run must get them as they came.
+  const args = copyTree(given ?? {});
   if (!isObject(args)) throw invalidParams('"arguments" must be an object.');
   if (!tool.input) return args;
   return andThen(tool.input.parse(args), (parsed) => {

@@ -1,5 +1,4 @@
 // What a server may ask of a client, and what comes back.
-import type { ErrorObject } from "../jsonrpc/errors.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import type { RevisionFeatures } from "./revisions.js";
 import type { ClientCapabilities, ContentBlock, JsonSchema, Role, Tool } from "./types.js";
@@ -68,25 +67,9 @@ export type InputRequest =
   | { method: "sampling/createMessage"; params: SampleParams }
   | { method: "roots/list"; params?: JsonObject };
 
-/** A long-running call, as the tasks extension describes it. */
-export interface Task {
-  taskId: string;
-  status: "working" | "input_required" | "completed" | "cancelled" | "failed";
-  statusMessage?: string;
-  createdAt: string;
-  lastUpdatedAt: string;
-  ttlMs: number | null;
-  pollIntervalMs?: number;
-  inputRequests?: Record<string, InputRequest>;
-  result?: JsonObject;
-  error?: ErrorObject;
-  _meta?: JsonObject;
-}
-
-/** Whether a task has reached a state that it never leaves. */
-export function isFinished(task: Task): boolean {
-  return task.status !== "working" && task.status !== "input_required";
-}
+/** A client's response to an input request, or the reason why it gave none. */
+export type InputResponse =
+  { answer: unknown; refusal?: undefined } | { answer?: undefined; refusal: string };
 
 /** The fields of a form, by name. */
 export function fieldsOf(schema: JsonSchema): [string, JsonObject][] {

@@ -1,5 +1,5 @@
 // What the spec asks of a question beyond its shape: a flat form, and tool uses that have their results.
-import { isObject, type JsonObject } from "../util/json/values.js";
+import { isObject, isStringList, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 import { fieldsOf, type SampleParams, type SamplingContent } from "./input-requests.js";
 import type { JsonSchema } from "./types.js";
@@ -10,7 +10,7 @@ function isChoiceOfStrings(items: unknown): boolean {
   if (!isObject(items)) return false;
   const titled = Array.isArray(items.anyOf) && items.anyOf.map((one) => Object(one).const);
   const choices = titled || items.enum;
-  return Array.isArray(choices) && choices.every((choice) => typeof choice === "string");
+  return isStringList(choices);
 }
 
 /** What keeps a schema from being a form, if anything does. */

@@ -37,3 +37,10 @@ export const LIFECYCLE: Readonly<Record<Phase, Partial<Record<LifecycleEvent, Ph
 export function step(phase: Phase, event: LifecycleEvent): Phase | undefined {
   return LIFECYCLE[phase][event];
 }
+
+/** Gives the phase that an event leads to, and throws if the event is not allowed now. */
+export function takeStep(phase: Phase, event: LifecycleEvent): Phase {
+  const next = step(phase, event);
+  if (next) return next;
+  throw new Error(`The lifecycle does not allow "${event}" in the phase "${phase}".`);
+}

@@ -17,7 +17,7 @@ export interface RevisionFeatures {
   selfDescription: boolean;
   structuredContent: "none" | "objects" | "any";
   /** How a server asks: by a request of its own, or by answering `input_required`. */
-  questions: "requests" | "results";
+  inputRequests: "server requests" | "input_required";
   elicitation: "none" | "simple forms" | "forms and URLs";
   /** URL elicitations carry an `elicitationId`. */
   elicitationIds: boolean;
@@ -32,9 +32,8 @@ export interface RevisionFeatures {
   /** The id of an error for a message whose id could not be read. */
   unreadableId: null | undefined;
   cacheHints: boolean;
-  tasks: boolean;
   /** HTTP requests repeat their method, name and marked arguments in headers. */
-  mirroredHeaders: boolean;
+  mcpHeaders: boolean;
   /** A dropped response stream cancels its request; otherwise the stream can be resumed. */
   dropCancels: boolean;
   /** An event stream opens with an empty event, and the server may hang up on it and be polled. */
@@ -50,7 +49,7 @@ const november2024: RevisionFeatures = {
   toolAnnotations: false,
   selfDescription: false,
   structuredContent: "none",
-  questions: "requests",
+  inputRequests: "server requests",
   elicitation: "none",
   elicitationIds: false,
   samplingTools: false,
@@ -60,8 +59,7 @@ const november2024: RevisionFeatures = {
   badArguments: "protocol error",
   unreadableId: null,
   cacheHints: false,
-  tasks: false,
-  mirroredHeaders: false,
+  mcpHeaders: false,
   dropCancels: false,
   polledStreams: false,
 };
@@ -104,13 +102,12 @@ const july2026: RevisionFeatures = {
   revision: "2026-07-28",
   era: "stateless",
   structuredContent: "any",
-  questions: "results",
+  inputRequests: "input_required",
   elicitationIds: false,
   resourceNotFound: -32602,
   reservedCodes: true,
   cacheHints: true,
-  tasks: true,
-  mirroredHeaders: true,
+  mcpHeaders: true,
   dropCancels: true,
   polledStreams: false,
 };
@@ -129,8 +126,7 @@ export const NEWEST = july2026;
 
 /** The row for a version that a peer names, if it is among these. */
 export function featuresOf(version: unknown, among = REVISIONS): RevisionFeatures | undefined {
-  for (const features of among) if (features.revision === version) return features;
-  return undefined;
+  return among.find(({ revision }) => revision === version);
 }
 
 /** The rows that a user's option selects, newest first. */

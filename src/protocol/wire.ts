@@ -2,6 +2,7 @@
 import { ErrorCode, type ErrorObject } from "../jsonrpc/errors.js";
 import { stringify } from "../util/json/stringify.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
+import { McpCode } from "./errors.js";
 import {
   fieldsOf,
   type ElicitParams,
@@ -9,7 +10,7 @@ import {
   type SampleParams,
   type SamplingContent,
 } from "./input-requests.js";
-import { McpCode, TASKS } from "./methods.js";
+import { METHODS } from "./methods.js";
 import type { RevisionFeatures } from "./revisions.js";
 import type {
   CallToolResult,
@@ -77,7 +78,7 @@ function withObjectProperties(schema: JsonSchema): JsonSchema {
 }
 
 /** A tool's definition. An output schema that cannot be stated is left out, with its content. */
-export function toolToWire(tool: Tool, features: RevisionFeatures): Partial<Tool> {
+function toolToWire(tool: Tool, features: RevisionFeatures): Partial<Tool> {
   if (features.structuredContent === "any") return tool;
   const { inputSchema, outputSchema } = tool;
   const statable = features.structuredContent === "objects" && outputSchema?.type === "object";
@@ -92,24 +93,17 @@ export function toolToWire(tool: Tool, features: RevisionFeatures): Partial<Tool
 }
 
 /** A prompt's definition. */
-export function promptToWire(prompt: Prompt, features: RevisionFeatures): object {
+function promptToWire(prompt: Prompt, features: RevisionFeatures): object {
   const args = prompt.arguments?.map((argument) => knownFields(argument, features));
   return { ...knownFields(prompt, features), arguments: args };
 }
 
-/** A server's capabilities. */
+/** Converts a server's capabilities. */
 export function capabilitiesToWire(
   all: ServerCapabilities,
   features: RevisionFeatures,
 ): ServerCapabilities {
-  const extensions = Object.entries(all.extensions ?? {}).filter(
-    ([id]) => features.tasks || id !== TASKS,
-  );
-  return {
-    ...all,
-    completions: features.declaresCompletions ? all.completions : undefined,
-    extensions: extensions.length > 0 ? Object.fromEntries(extensions) : undefined,
-  };
+  return features.declaresCompletions ? all : { ...all, completions: undefined };
 }
 
 function blockToWire(block: ContentBlock, features: RevisionFeatures): ContentBlock {
@@ -125,10 +119,7 @@ function blockToWire(block: ContentBlock, features: RevisionFeatures): ContentBl
 }
 
 /** A tool's result. Structured content that cannot be sent as such is sent as text. */
-export function toolResultToWire(
-  result: CallToolResult,
-  features: RevisionFeatures,
-): CallToolResult {
+function toolResultToWire(result: CallToolResult, features: RevisionFeatures): CallToolResult {
   if (features.structuredContent === "any") return result;
   const { content, structuredContent } = result;
   const fits =
@@ -152,15 +143,33 @@ export function toolResultToWire(
 }
 
 /** A filled-in prompt. */
-export function promptResultToWire(
-  result: GetPromptResult,
-  features: RevisionFeatures,
-): GetPromptResult {
+function promptResultToWire(result: GetPromptResult, features: RevisionFeatures): GetPromptResult {
   const messages = result.messages.map((message) => ({
     ...message,
     content: blockToWire(message.content, features),
   }));
   return { ...result, messages };
+}
+
+/** The fields of results that list definitions or contents, and how each entry is converted. */
+const ENTRY_TO_WIRE: Record<string, (entry: never, features: RevisionFeatures) => object> = {
+  tools: toolToWire,
+  prompts: promptToWire,
+  resources: knownFields,
+  resourceTemplates: knownFields,
+  contents: knownFields,
+};
+
+/** Converts the complete result of a request. */
+export function resultToWire(method: string, result: object, features: RevisionFeatures): object {
+  if (method === "tools/call") return toolResultToWire(result as CallToolResult, features);
+  if (method === "prompts/get") return promptResultToWire(result as GetPromptResult, features);
+  const field = METHODS.get(method)?.resultList;
+  const toWire = field && ENTRY_TO_WIRE[field];
+  if (!toWire) return result;
+  const { ttlMs, cacheScope, ...fields } = result as JsonObject;
+  const entries = (fields[field] as never[]).map((entry) => toWire(entry, features));
+  return { ...fields, [field]: entries, ...(features.cacheHints && { ttlMs, cacheScope }) };
 }
 
 /** Titled choices were first written as two parallel lists. */

@@ -17,6 +17,9 @@ export interface Reply {
   began?(): void;
 }
 
+/** The limits on how long running work may take to finish, on stdio and over HTTP. */
+export type ClosingLimit = "shutdownMs" | "drainMs";
+
 /** A request that is still being served, as its transport sees it. */
 export interface Work {
   /** Nobody will read the answer: stop. */
@@ -24,7 +27,7 @@ export interface Work {
   /** The server is shutting down: a subscription ends now, and other work may finish. */
   windDown(): void;
   /** The time that this limit gave it to finish is up: answer with an error and stop. */
-  abandon(limit: "shutdownMs" | "drainMs"): void;
+  abandon(limit: ClosingLimit): void;
 }
 
 /** One client's pipe into a server. */
@@ -50,6 +53,8 @@ export interface Outgoing {
   id?: Id;
   /** Absent until one is chosen. */
   revision?: Revision;
+  /** For an extension's method, this names the parameter that `Mcp-Name` repeats. */
+  subjectField?: string;
   /** The input schema of the tool being called, if it is known. */
   inputSchema?: Readonly<JsonObject>;
 }

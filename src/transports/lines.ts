@@ -1,3 +1,5 @@
+import { concat } from "../util/encoding.js";
+
 /** Where a `LineReader` delivers. */
 export interface LineSink {
   /** One line, without its line end. Blank lines are delivered too. */
@@ -13,18 +15,6 @@ const EDGE_BYTES = 1024;
 const SMALL_CHUNK = 4096;
 // A byte order mark is data here: the reader of each line decides what it means.
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
-
-/** Joins byte chunks into one array. */
-export function concat(chunks: readonly Uint8Array[]): Uint8Array {
-  if (chunks.length === 1 && chunks[0]) return chunks[0];
-  const whole = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
-  let offset = 0;
-  for (const chunk of chunks) {
-    whole.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return whole;
-}
 
 function endOf(chunks: readonly Uint8Array[]): Uint8Array {
   return concat(chunks.map((chunk) => chunk.subarray(-EDGE_BYTES))).subarray(-EDGE_BYTES);

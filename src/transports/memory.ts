@@ -1,9 +1,9 @@
-import type { Server } from "../server.js";
+import type { Servable } from "../session/server/binding.js";
 import type { ClientTransport, Connection } from "../session/transport.js";
 import { validateOptionNames } from "../util/options.js";
 
 /** Reaches a server in the same process. Messages still cross as JSON, and never synchronously. */
-export function memoryTransport(server: Server, options?: never): ClientTransport {
+export function memoryTransport(server: Servable, options?: never): ClientTransport {
   validateOptionNames("memoryTransport", options, []);
   let connection: Connection | undefined;
   return {

@@ -48,8 +48,3 @@ export async function waitAtMost(ms: number, promise: PromiseLike<unknown>): Pro
   await Promise.race([promise, sleep(ms, settled.signal)]).catch(() => {});
   settled.abort();
 }
-
-/** The pause before the next of a series of attempts: doubling up to 10 s, with jitter. */
-export function backoffMs(failures: number): number {
-  return Math.min(100 * 2 ** failures, 10_000) * (0.75 + Math.random() / 2);
-}

@@ -2,9 +2,6 @@
 // session ever gives way. A principal may hold half of either limit, and beyond that replaces its
 // own sessions. When the table is full, room comes from a session that looks abandoned, then from a
 // principal that holds more than the one in need, and then from that one's own.
-import { RpcError } from "../jsonrpc/errors.js";
-import { limitText, type Limits } from "../protocol/limits.js";
-import { McpCode } from "../protocol/methods.js";
 
 /** A session, as the table sees it. */
 export interface TableEntry {
@@ -14,6 +11,13 @@ export interface TableEntry {
   usedAt: number;
   /** It has lost its place. */
   evict(): void;
+}
+
+/** How many entries a table holds, how much memory they may take, and how long one may be idle. */
+export interface TableBounds {
+  count: number;
+  bytes: number;
+  idleMs: number;
 }
 
 /** All the sessions of one owner. */
@@ -36,7 +40,7 @@ const ORDINARY_BYTES = 8192;
 const ABANDONED = 1 / 24;
 
 /** Decides which sessions are kept. The cost of a decision does not depend on their number. */
-export class SessionTable {
+export class FairTable {
   #bytes = 0;
   #newest: TableEntry | undefined;
   readonly #sizes = new Map<TableEntry, number>();
@@ -45,100 +49,94 @@ export class SessionTable {
   /** Shares by the logarithm of their weight. */
   readonly #ranks: (Set<Share> | undefined)[] = [];
 
-  constructor(private readonly limits: Limits) {}
+  constructor(
+    private readonly bounds: TableBounds,
+    private readonly refusal: (
+      tooLarge: "entry" | "owner" | "table",
+      bound: "count" | "bytes",
+    ) => Error,
+  ) {}
 
   /** Gives a new session a place, or throws. */
-  add(session: TableEntry, bytes: number): void {
+  add(entry: TableEntry, bytes: number): void {
     for (let old; (old = this.#firstIdle(this.#idle)) && this.hasExpired(old);) this.#evict(old);
-    this.#place(session, EMPTY_BYTES + bytes);
+    this.#place(entry, EMPTY_BYTES + bytes);
   }
 
   /** Notes what a session is about to hold, or throws if there is no room for it to grow. */
-  resize(session: TableEntry, bytes: number): void {
-    const size = this.#sizes.get(session);
-    if (size !== undefined && size !== EMPTY_BYTES + bytes)
-      this.#place(session, EMPTY_BYTES + bytes);
+  resize(entry: TableEntry, bytes: number): void {
+    const size = this.#sizes.get(entry);
+    if (size !== undefined && size !== EMPTY_BYTES + bytes) this.#place(entry, EMPTY_BYTES + bytes);
   }
 
-  hasExpired(session: TableEntry): boolean {
-    return Date.now() - session.usedAt > this.limits.sessionIdleMs && !session.busy;
+  hasExpired(entry: TableEntry): boolean {
+    return Date.now() - entry.usedAt > this.bounds.idleMs && !entry.busy;
   }
 
   /** A session is being used, or has stopped being busy. */
-  touch(session: TableEntry): void {
-    session.usedAt = Date.now();
-    const size = this.#sizes.get(session);
-    if (size === undefined || this.#newest === session) return;
-    this.#unlist(session);
-    const share = this.#shareOf(session);
-    this.#idle.add((this.#newest = session));
-    share.idle.add(session);
-    const { sessionBytes, sessions } = this.limits;
-    if (size > Math.max(sessionBytes / sessions, ORDINARY_BYTES)) share.bulky.add(session);
+  touch(entry: TableEntry): void {
+    entry.usedAt = Date.now();
+    const size = this.#sizes.get(entry);
+    if (size === undefined || this.#newest === entry) return;
+    this.#unlist(entry);
+    const share = this.#shareOf(entry);
+    this.#idle.add((this.#newest = entry));
+    share.idle.add(entry);
+    const { count: mostEntries, bytes: mostBytes } = this.bounds;
+    if (size > Math.max(mostBytes / mostEntries, ORDINARY_BYTES)) share.bulky.add(entry);
     this.#rank(share);
   }
 
-  remove(session: TableEntry): void {
-    const size = this.#sizes.get(session);
+  remove(entry: TableEntry): void {
+    const size = this.#sizes.get(entry);
     if (size === undefined) return;
-    const share = this.#shareOf(session);
+    const share = this.#shareOf(entry);
     share.count--;
     share.bytes -= size;
     this.#bytes -= size;
-    this.#sizes.delete(session);
-    this.#unlist(session);
-    if (share.count === 0) this.#shares.delete(session.owner);
+    this.#sizes.delete(entry);
+    this.#unlist(entry);
+    if (share.count === 0) this.#shares.delete(entry.owner);
   }
 
-  #place(session: TableEntry, size: number): void {
-    const before = this.#sizes.get(session);
+  #place(entry: TableEntry, size: number): void {
+    const before = this.#sizes.get(entry);
     const [count, bytes] = [before === undefined ? 1 : 0, size - (before ?? 0)];
-    if (before !== undefined) this.#unlist(session);
+    if (before !== undefined) this.#unlist(entry);
     try {
-      if (bytes > 0) this.#makeRoom(session, count, bytes, size);
-      const share = this.#shareOf(session);
-      this.#shares.set(session.owner, share);
+      if (bytes > 0) this.#makeRoom(entry, count, bytes, size);
+      const share = this.#shareOf(entry);
+      this.#shares.set(entry.owner, share);
       share.count += count;
       share.bytes += bytes;
       this.#bytes += bytes;
-      this.#sizes.set(session, size);
+      this.#sizes.set(entry, size);
     } finally {
-      this.touch(session);
+      this.touch(entry);
     }
   }
 
-  #makeRoom(session: TableEntry, count: number, bytes: number, size: number): void {
-    const { sessions, sessionBytes } = this.limits;
-    if (size > sessionBytes / 2)
-      throw this.#refusal("sessionBytes", "One session may hold half of");
+  #makeRoom(entry: TableEntry, count: number, bytes: number, size: number): void {
+    const { count: mostEntries, bytes: mostBytes } = this.bounds;
+    if (size > mostBytes / 2) throw this.refusal("entry", "bytes");
     for (;;) {
-      const share = this.#shareOf(session);
-      const isCapped = session.owner !== undefined && share.count > 0;
-      const overBytes = isCapped && share.bytes + bytes > sessionBytes / 2;
-      const overShare = overBytes || (isCapped && count > 0 && share.count + 1 > sessions / 2);
-      const needsBytes = overShare ? overBytes : this.#bytes + bytes > sessionBytes;
-      if (!overShare && !needsBytes && this.#sizes.size + count <= sessions) return;
+      const share = this.#shareOf(entry);
+      const isCapped = entry.owner !== undefined && share.count > 0;
+      const overBytes = isCapped && share.bytes + bytes > mostBytes / 2;
+      const overShare = overBytes || (isCapped && count > 0 && share.count + 1 > mostEntries / 2);
+      const needsBytes = overShare ? overBytes : this.#bytes + bytes > mostBytes;
+      if (!overShare && !needsBytes && this.#sizes.size + count <= mostEntries) return;
       const victim =
         (overShare ? undefined : this.#idleOfOthers(share, needsBytes)) ??
         this.#idleOf(share, needsBytes);
       if (victim) this.#evict(victim);
-      else {
-        const holds = overShare
-          ? "This caller's busy sessions take half of"
-          : "Sessions in use fill";
-        throw this.#refusal(needsBytes ? "sessionBytes" : "sessions", holds);
-      }
+      else throw this.refusal(overShare ? "owner" : "table", needsBytes ? "bytes" : "count");
     }
-  }
-
-  #refusal(limit: "sessions" | "sessionBytes", what: string): RpcError {
-    return new RpcError(McpCode.LimitReached, `${what} ${limitText(this.limits, limit)}.`);
   }
 
   #idleOfOthers(needy: Share, needsBytes: boolean): TableEntry | undefined {
     const oldest = this.#firstIdle(this.#idle);
-    if (!oldest || Date.now() - oldest.usedAt > this.limits.sessionIdleMs * ABANDONED)
-      return oldest;
+    if (!oldest || Date.now() - oldest.usedAt > this.bounds.idleMs * ABANDONED) return oldest;
     for (let rank = this.#ranks.length - 1; rank > this.#rankOf(needy); rank--) {
       for (const share of this.#ranks[rank] ?? []) {
         const victim = this.#idleOf(share, needsBytes);
@@ -152,25 +150,25 @@ export class SessionTable {
     return (needsBytes ? this.#firstIdle(share.bulky) : undefined) ?? this.#firstIdle(share.idle);
   }
 
-  #firstIdle(sessions: Set<TableEntry>): TableEntry | undefined {
-    for (const session of sessions) {
-      if (!session.busy) return session;
-      this.#unlist(session);
+  #firstIdle(entries: Set<TableEntry>): TableEntry | undefined {
+    for (const entry of entries) {
+      if (!entry.busy) return entry;
+      this.#unlist(entry);
     }
     return undefined;
   }
 
-  #evict(session: TableEntry): void {
-    this.remove(session);
-    session.evict();
+  #evict(entry: TableEntry): void {
+    this.remove(entry);
+    entry.evict();
   }
 
-  #unlist(session: TableEntry): void {
-    const share = this.#shareOf(session);
-    if (this.#newest === session) this.#newest = undefined;
-    this.#idle.delete(session);
-    share.idle.delete(session);
-    share.bulky.delete(session);
+  #unlist(entry: TableEntry): void {
+    const share = this.#shareOf(entry);
+    if (this.#newest === entry) this.#newest = undefined;
+    this.#idle.delete(entry);
+    share.idle.delete(entry);
+    share.bulky.delete(entry);
     this.#rank(share);
   }
 
@@ -182,8 +180,8 @@ export class SessionTable {
   /** A share weighs as much as the limit of which it takes more. */
   #rankOf({ count, bytes }: Share): number {
     if (count === 0) return -1;
-    const { sessions, sessionBytes } = this.limits;
-    const byBytes = (bytes / sessionBytes) * Math.min(sessions, Number.MAX_SAFE_INTEGER);
+    const { count: mostEntries, bytes: mostBytes } = this.bounds;
+    const byBytes = (bytes / mostBytes) * Math.min(mostEntries, Number.MAX_SAFE_INTEGER);
     return Math.floor(Math.log2(Math.max(count, byBytes)));
   }
 

@@ -1,16 +1,17 @@
 // The logs of the memory store. They hold what clients may never ask for again, so all of them
 // together get no more room than one, apart from the latest log that is large by itself.
-import { LOG_BYTES } from "../cluster/store.js";
 import { textBytes } from "./budget.js";
 import { ExpiringMap } from "./expiring-map.js";
 
+/** Past this size a log's oldest entries give way, however few they are. */
+export const LOG_BYTES = 16 * 1024 * 1024;
 /** What a log costs beyond its key and its entries. */
 const LOG_OVERHEAD = 512;
 /** What an entry's places in its log cost. */
 const ENTRY_OVERHEAD = 32;
 
-interface Log {
-  entries: string[];
+interface Log<Entry = unknown> {
+  entries: Entry[];
   sizes: number[];
   bytes: number;
   /** The number of the append that last added to it. */
@@ -18,11 +19,11 @@ interface Log {
 }
 
 /** Logs that are bounded in bytes of memory. */
-export class MemoryLogs extends ExpiringMap<Log> {
+export class MemoryLogs<Entry> extends ExpiringMap<Log<Entry>> {
   readonly #all: { bytes: number; large?: Log };
   #appends = 0;
 
-  constructor() {
+  constructor(private readonly bytesOf: (entry: Entry) => number) {
     const all: { bytes: number; large?: Log } = { bytes: 0 };
     super((log) => {
       all.bytes -= log.bytes;
@@ -31,9 +32,9 @@ export class MemoryLogs extends ExpiringMap<Log> {
     this.#all = all;
   }
 
-  append(key: string, entry: string, ttlMs: number, max: number): void {
+  append(key: string, entry: Entry, ttlMs: number, max: number): void {
     const log = this.slot(key)?.value ?? { entries: [], sizes: [], bytes: 0, written: 0 };
-    const size = textBytes(entry) + ENTRY_OVERHEAD;
+    const size = this.bytesOf(entry) + ENTRY_OVERHEAD;
     this.#grow(log, size + (log.bytes === 0 ? LOG_OVERHEAD + textBytes(key) : 0));
     log.entries.push(entry);
     log.sizes.push(size);
@@ -45,6 +46,11 @@ export class MemoryLogs extends ExpiringMap<Log> {
     this.set(key, log, ttlMs);
     if (log.bytes > LOG_BYTES / 2) this.#all.large = log;
     if (this.#counted > LOG_BYTES) this.#clearHalf();
+  }
+
+  /** Gives a copy of a log's entries, oldest first. */
+  entries(key: string): Entry[] {
+    return [...(this.slot(key)?.value.entries ?? [])];
   }
 
   get #counted(): number {

@@ -1,5 +1,5 @@
 // Getting a client id: one that was given, a metadata document's URL, or a dynamic registration.
-import { isLoopback } from "../../transports/http/server/origin-guard.js";
+import { isLoopback } from "../../util/http/loopback.js";
 import { quote } from "../../util/text.js";
 import { covers, scopesIn } from "../challenge.js";
 import { listOf } from "../discovery.js";

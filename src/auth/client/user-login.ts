@@ -1,8 +1,8 @@
 // The authorization code grant with PKCE: a user consents in a browser.
 import type { Credentials } from "../../transports/http/client/target.js";
-import { isLoopback } from "../../transports/http/server/origin-guard.js";
 import type { MaybePromise } from "../../util/async.js";
 import { digest, toBase64 } from "../../util/encoding.js";
+import { isLoopback } from "../../util/http/loopback.js";
 import { quote } from "../../util/text.js";
 import { isSecure } from "../addresses.js";
 import { OFFLINE, union } from "../challenge.js";

@@ -1,4 +1,4 @@
-import type { Principal } from "../../primitives/context.js";
+import type { Principal } from "../../protocol/caller.js";
 import type { MaybePromise } from "../../util/async.js";
 import { messageOf } from "../../util/text.js";
 import { without } from "../errors.js";

@@ -1,5 +1,5 @@
 // The resource server: who may call, and what everyone else is told.
-import type { Principal } from "../../primitives/context.js";
+import type { Principal } from "../../protocol/caller.js";
 import type { Denial, Protection } from "../../transports/http/server/options.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
 import { isSecure, readOrigins } from "../addresses.js";

@@ -1,16 +1,23 @@
 // The client's side of the tasks extension: poll, answer what is asked, and take the result.
 import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
-import { isFinished, type Task } from "../../protocol/input-requests.js";
 import { limitText } from "../../protocol/limits.js";
-import { McpCode, TASK_PROGRESS } from "../../protocol/methods.js";
 import type { CallToolResult, Progress } from "../../protocol/types.js";
-import { afterBegun, ClientError, failedBy } from "../../session/client/errors.js";
-import { answerAll } from "../../session/client/input-responses.js";
+import { afterBegun, ClientError, failedBy, isRetryable } from "../../session/client/errors.js";
+import { respondToAll } from "../../session/client/input-responses.js";
 import type { RequestOptions } from "../../session/client/options.js";
 import type { ClientSession } from "../../session/client/session.js";
-import { backoffMs, sleep, waitAtMost } from "../../util/async.js";
+import type { ClientExtension } from "../../session/extension.js";
+import { sleep, waitAtMost } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
+import { retry } from "../../util/retry.js";
 import { quote, textOf } from "../../util/text.js";
+import { isFinished, TASK_PROGRESS, TASKS_EXTENSION, type Task } from "./protocol.js";
+
+/** What the extension adds to a client's options. */
+export interface TaskClientOptions {
+  /** With false, the tasks extension is not declared, so that long calls stay ordinary calls. */
+  tasks?: boolean;
+}
 
 const STATUSES: unknown[] = ["working", "input_required", "completed", "cancelled", "failed"];
 const DEFAULT_POLL_MS = 1000;
@@ -27,29 +34,47 @@ export function readTask(result: JsonObject): Task {
   );
 }
 
-function isPassing(error: unknown): boolean {
-  if (error instanceof PeerError)
-    return error.code === McpCode.Unavailable || error.code === McpCode.LimitReached;
-  if (failedBy(error, "http")) return error.status === 429 || (error.status ?? 0) >= 500;
-  return failedBy(error, "network");
+/** Makes the extension for one client. */
+export function tasksForClient({ tasks = true }: TaskClientOptions): ClientExtension {
+  return { ...TASKS_EXTENSION, isDeclared: tasks };
 }
 
-/** A task outlives an outage, and its requests are safe to repeat. */
-async function insist(
+/** Gives the task in the answer to `tools/call`, if the call has become one. */
+export function createdTask(session: ClientSession, answer: JsonObject): Task | undefined {
+  const hasTasks = session.description.features.era === TASKS_EXTENSION.era;
+  return hasTasks && answer.resultType === "task" ? readTask(answer) : undefined;
+}
+
+/** Follows a task that the caller never sees, and cancels it if the wait is given up. */
+export async function finishOwnTask(
+  session: ClientSession,
+  task: Task,
+  options: RequestOptions,
+): Promise<CallToolResult> {
+  const { taskId } = task;
+  try {
+    return await followTask(session, taskId, options, task);
+  } catch (error) {
+    // The caller may close the client next, which would cut the cancellation off.
+    if (!failedBy(error, "cancelled", "closed"))
+      await waitAtMost(1000, session.request("tasks/cancel", { taskId }, { repeatable: true }));
+    throw error;
+  }
+}
+
+/** A task outlives an outage of its server, and the requests about it are safe to repeat. */
+function requestThroughOutage(
   session: ClientSession,
   method: string,
   params: JsonObject,
   { signal, timeoutMs, meta }: RequestOptions,
 ): Promise<JsonObject> {
-  const deadline = performance.now() + (timeoutMs ?? session.connection.limits.requestMs);
-  for (let failures = 0; ; failures++) {
-    try {
-      return await session.request(method, params, { signal, timeoutMs, meta });
-    } catch (error) {
-      if (!isPassing(error) || performance.now() > deadline) throw error;
-      await sleep(Math.min(backoffMs(failures), 2000), signal);
-    }
-  }
+  return retry(() => session.request(method, params, { signal, timeoutMs, meta }), {
+    when: isRetryable,
+    patienceMs: timeoutMs ?? session.connection.limits.requestMs,
+    longestPauseMs: 2000,
+    signal,
+  });
 }
 
 function outcomeOf({ taskId, status, result, error, statusMessage }: Task): CallToolResult {
@@ -74,17 +99,28 @@ function progressOf({ _meta, statusMessage }: Task, last?: Progress): Progress |
 }
 
 /** Polls a task to its end. `created` is the task as the call gave it, if it is at hand. */
-export async function followTask(
+export function followTask(
   session: ClientSession,
   taskId: string,
   options: RequestOptions,
   created?: Task,
 ): Promise<CallToolResult> {
-  const { connection: link, description: agreement } = session;
-  const { signal, release } = session.whileOpen(options.signal);
+  return session.connection.whileOpen(options.signal, (signal) =>
+    pollTask(session, taskId, { ...options, signal }, created),
+  );
+}
+
+async function pollTask(
+  session: ClientSession,
+  taskId: string,
+  options: RequestOptions & { signal: AbortSignal },
+  created: Task | undefined,
+): Promise<CallToolResult> {
+  const { connection, description } = session;
+  const { signal } = options;
   const send = (method: string, params?: JsonObject): Promise<JsonObject> =>
-    insist(session, method, { taskId, ...params }, { ...options, signal });
-  const deadline = performance.now() + link.limits.requestTotalMs;
+    requestThroughOutage(session, method, { taskId, ...params }, options);
+  const deadline = performance.now() + connection.limits.requestTotalMs;
   const answered = new Set<string>();
   // A question stays listed until the server has seen its answer.
   const openKeys = (task: Task): string[] =>
@@ -103,7 +139,7 @@ export async function followTask(
   async function poll(): Promise<Task> {
     const task = readTask(await send("tasks/get"));
     const next = progressOf(task, progress);
-    if (next) link.tell(options.onProgress, (progress = next));
+    if (next) connection.callListener(options.onProgress, (progress = next));
     const now = performance.now();
     if (next || task.statusMessage !== status || openKeys(task).length > 0)
       quietUntil = now + timeoutMs;
@@ -112,7 +148,7 @@ export async function followTask(
     const problem =
       now < deadline
         ? `showed no progress within ${timeoutMs} ms`
-        : `did not finish within ${limitText(link.limits, "requestTotalMs")}`;
+        : `did not finish within ${limitText(connection.limits, "requestTotalMs")}`;
     throw new ClientError("timeout", `The task ${quote(taskId)} ${problem}.`);
   }
 
@@ -123,9 +159,12 @@ export async function followTask(
     const withdrawn = new AbortController();
     const until = AbortSignal.any([signal, withdrawn.signal]);
     let thinking = true;
-    const answers = answerAll(questions, link.options, agreement.features, until).finally(
-      () => (thinking = false),
-    );
+    const answers = respondToAll(
+      questions,
+      connection.options,
+      description.features,
+      until,
+    ).finally(() => (thinking = false));
     try {
       for (;;) {
         await waitAtMost(pauseMs(task), answers);
@@ -153,7 +192,5 @@ export async function followTask(
     return outcomeOf(task);
   } catch (error) {
     throw afterBegun(error);
-  } finally {
-    release();
   }
 }

@@ -5,8 +5,8 @@ import { Bus } from "../../cluster/bus.js";
 import { storeCall } from "../../cluster/records.js";
 import type { Store } from "../../cluster/store.js";
 import { RpcError } from "../../jsonrpc/errors.js";
+import { McpCode } from "../../protocol/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
-import { McpCode } from "../../protocol/methods.js";
 import { Budget } from "../../util/budget.js";
 
 interface Entry {

@@ -9,10 +9,10 @@ import {
 } from "../../cluster/records.js";
 import type { Store } from "../../cluster/store.js";
 import { ErrorCode } from "../../jsonrpc/errors.js";
-import type { InputResponse } from "../../primitives/handler-run.js";
-import { isFinished, type Task } from "../../protocol/input-requests.js";
+import type { InputResponse } from "../../protocol/input-requests.js";
 import type { Limits } from "../../protocol/limits.js";
 import { unref } from "../../util/async.js";
+import { isFinished, type Task } from "./protocol.js";
 import { taskKeyOf } from "./quota.js";
 
 /** A task as the store holds it. */
@@ -70,7 +70,7 @@ export class TaskRecords {
   }
 
   /** An edit that the task cannot do without: it outwaits an outage, as long as the task may live. */
-  async insist(taskId: string, edit: TaskEdit): Promise<void> {
+  async editDurably(taskId: string, edit: TaskEdit): Promise<void> {
     await retryWrite(this.limits.taskMs, () => this.edit(taskId, edit));
   }
 

@@ -2,16 +2,15 @@
 // Whatever ends it early says why, in its record for the caller and in the log for the operator.
 import { retryWrite } from "../../cluster/records.js";
 import { ErrorCode, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
-import type { InputResponse } from "../../primitives/handler-run.js";
-import { isFinished, type Task } from "../../protocol/input-requests.js";
+import type { InputResponse } from "../../protocol/input-requests.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
-import { TASK_PROGRESS } from "../../protocol/methods.js";
 import type { Progress } from "../../protocol/types.js";
 import { abortable, sleep, unref } from "../../util/async.js";
 import { textBytes, valueBytes } from "../../util/budget.js";
 import { stringify } from "../../util/json/stringify.js";
 import { exceedsBytes, type JsonObject } from "../../util/json/values.js";
 import { messageOf } from "../../util/text.js";
+import { isFinished, TASK_PROGRESS, type Task } from "./protocol.js";
 import type { TaskQuota } from "./quota.js";
 import { finishTask, taskFailure, type TaskRecord, type TaskRecords } from "./records.js";
 
@@ -21,7 +20,7 @@ export type TaskOutcome = { result: JsonObject } | { error: ErrorObject };
 /** What the tasks of one server share. */
 export interface TaskServices {
   records: TaskRecords;
-  room: TaskQuota;
+  quota: TaskQuota;
   limits: Limits;
   report(error: unknown): void;
 }
@@ -61,7 +60,7 @@ export class TaskRun {
     readonly taskId: string,
     private readonly releaseLease: () => void,
   ) {
-    this.#unfollow = services.records.follow(taskId, (record) => this.#heard(record));
+    this.#unfollow = services.records.follow(taskId, (record) => this.#onRecordRead(record));
     this.#deadline = unref(setTimeout(this.#onDeadline, services.limits.taskMs));
   }
 
@@ -121,17 +120,17 @@ export class TaskRun {
       };
     });
     this.#activeAt = performance.now();
-    await records.insist(this.taskId, pose);
+    await records.editDurably(this.taskId, pose);
     return abortable(answered, this.signal);
   }
 
   /** Stores how the work came out, unless the task has ended already. */
   async complete(outcome: TaskOutcome): Promise<void> {
     // Results that come in a burst wait a little for the earlier ones to be collected.
-    const { room, limits } = this.services;
+    const { quota, limits } = this.services;
     const bytes = "result" in outcome ? textBytes(stringify(outcome)) + WRAPPING_BYTES : 0;
     for (let waited = 0; waited < ROOM_MS && bytes < limits.taskBytes; waited += PROGRESS_MS) {
-      if (this.#ending || room.resize(this.taskId, bytes)) break;
+      if (this.#ending || quota.resize(this.taskId, bytes)) break;
       await sleep(PROGRESS_MS);
     }
     if (this.#ending) return this.#ending;
@@ -147,7 +146,7 @@ export class TaskRun {
 
   /** Ends a task that its caller was never told of. */
   cancel(): void {
-    this.services.room.collect(this.taskId);
+    this.services.quota.collect(this.taskId);
     if (!this.#ending) void this.#end({ status: "cancelled" });
     this.abort(new DOMException("The request was cancelled.", "AbortError"));
   }
@@ -162,8 +161,8 @@ export class TaskRun {
     return ending;
   }
 
-  #heard(record: TaskRecord | undefined): void {
-    const { room, limits } = this.services;
+  #onRecordRead(record: TaskRecord | undefined): void {
+    const { quota, limits } = this.services;
     if (!record) return void this.fail("its record has gone from the store");
     const { task, responses } = record;
     if (isFinished(task)) {
@@ -172,22 +171,22 @@ export class TaskRun {
         new DOMException("The task was cancelled, or counts as lost.", "AbortError"),
       );
     }
-    if (room.resize(this.taskId, valueBytes([task.inputRequests, responses])))
+    if (quota.resize(this.taskId, valueBytes([task.inputRequests, responses])))
       this.#onRecord?.(record);
     else void this.fail(`its answers do not fit within ${limitText(limits, "taskBytes")}`);
   }
 
   readonly #onDeadline = (): void => {
-    const { records, room, limits } = this.services;
+    const { records, quota, limits } = this.services;
     const left = Math.ceil(this.#activeAt + limits.taskMs - performance.now());
     if (left <= 0) {
       // Its caller may be long gone, so it does not keep its place until somebody looks.
-      room.collect(this.taskId);
+      quota.collect(this.taskId);
       return void this.fail(`it had no progress or answer for ${limitText(limits, "taskMs")}`);
     }
     this.#deadline = unref(setTimeout(this.#onDeadline, left));
     void retryWrite(left, async () => {
-      if (!this.#ending) await room.renew(this.taskId, runningTtlMs(limits));
+      if (!this.#ending) await quota.renew(this.taskId, runningTtlMs(limits));
       await records.edit(this.taskId, ({ task }) => {
         task.ttlMs = Date.now() - Date.parse(task.createdAt) + limits.taskMs;
       });
@@ -202,7 +201,7 @@ export class TaskRun {
 
   /** Why these parts cannot be kept and sent, if they cannot. Once stored, they would jam the task. */
   #makeRoomFor(what: string, parts: unknown[]): string | undefined {
-    const { room, limits } = this.services;
+    const { quota, limits } = this.services;
     let text: string;
     try {
       text = stringify([parts, this.#latest]);
@@ -211,27 +210,27 @@ export class TaskRun {
     }
     if (exceedsBytes(text, limits.messageBytes - WRAPPING_BYTES))
       return `The ${what} is larger than ${limitText(limits, "messageBytes")}.`;
-    if (room.resize(this.taskId, textBytes(text))) return undefined;
+    if (quota.resize(this.taskId, textBytes(text))) return undefined;
     return `The ${what} does not fit within ${limitText(limits, "taskBytes")}.`;
   }
 
   #end(ending: Partial<Task>): Promise<void> {
-    const { records, room, limits } = this.services;
+    const { records, quota, limits } = this.services;
     const { taskId } = this;
     this.#unfollow();
     clearTimeout(this.#progressTimer);
     clearTimeout(this.#deadline);
-    if (!ending.result && !ending.error?.data) room.resize(taskId, valueBytes(ending));
+    if (!ending.result && !ending.error?.data) quota.resize(taskId, valueBytes(ending));
     const store = async (): Promise<void> => {
-      await room.renew(taskId, limits.taskMs);
-      room.end(taskId);
+      await quota.renew(taskId, limits.taskMs);
+      quota.end(taskId);
       await records.edit(taskId, (record) => {
         this.#showProgress(record);
         finishTask(record, ending);
       });
     };
     return (this.#ending ??= retryWrite(limits.taskMs, store).then((stored) => {
-      if (!stored) room.forget(taskId);
+      if (!stored) quota.forget(taskId);
       this.releaseLease();
     }));
   }

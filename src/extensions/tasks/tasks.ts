@@ -2,11 +2,11 @@
 import { encodeRecord, holdLease, storeCall } from "../../cluster/records.js";
 import type { Store } from "../../cluster/store.js";
 import { invalidParams } from "../../jsonrpc/errors.js";
-import type { InputResponse } from "../../primitives/handler-run.js";
-import { isFinished, type Task } from "../../protocol/input-requests.js";
+import type { InputResponse } from "../../protocol/input-requests.js";
 import type { Limits } from "../../protocol/limits.js";
 import { stringify } from "../../util/json/stringify.js";
 import { quote } from "../../util/text.js";
+import { isFinished, type Task } from "./protocol.js";
 import { taskKeyOf, TaskQuota } from "./quota.js";
 import { finishTask, TaskRecords } from "./records.js";
 import { runningTtlMs, TaskRun, type TaskServices } from "./run.js";
@@ -29,16 +29,16 @@ export class Tasks {
     report: (error: unknown) => void,
   ) {
     const records = new TaskRecords(store, limits);
-    this.#services = { records, room: new TaskQuota(store, limits, report), limits, report };
+    this.#services = { records, quota: new TaskQuota(store, limits, report), limits, report };
   }
 
   /** Resolves once the task is stored. Its caller does the work, and completes the run. */
   async start(owner: string | undefined): Promise<{ task: Task; run: TaskRun }> {
     const { store } = this;
-    const { room, limits } = this.#services;
+    const { quota, limits } = this.#services;
     const taskId = crypto.randomUUID();
     const ttlMs = runningTtlMs(limits);
-    await room.admit(taskId, owner, ttlMs);
+    await quota.admit(taskId, owner, ttlMs);
     const now = new Date().toISOString();
     const task: Task = {
       taskId,
@@ -55,8 +55,8 @@ export class Tasks {
       );
     } catch (error) {
       lease.release();
-      room.collect(taskId);
-      room.forget(taskId);
+      quota.collect(taskId);
+      quota.forget(taskId);
       throw error;
     }
     return {
@@ -75,7 +75,7 @@ export class Tasks {
 
   /** Notes that a task is being given to its caller. If it has ended, it needs its place no longer. */
   collect(task: Task): Task {
-    if (isFinished(task)) this.#services.room.collect(task.taskId);
+    if (isFinished(task)) this.#services.quota.collect(task.taskId);
     return task;
   }
 

@@ -1,5 +1,5 @@
+import type { ClientOptions } from "../../client.js";
 import { RpcError } from "../../jsonrpc/errors.js";
-import type { ClientOptions } from "../../session/client/options.js";
 import { isRecord, type JsonRecord } from "../../transcript/json.js";
 import { Budget, valueBytes } from "../../util/budget.js";
 import type { OpenQuestion, Update } from "./events.js";

@@ -1,7 +1,6 @@
-import { Client } from "../../client.js";
+import { Client, type ClientOptions } from "../../client.js";
 import { REVISIONS, selectRevisions } from "../../protocol/revisions.js";
 import type { ListKind } from "../../protocol/types.js";
-import type { ClientOptions } from "../../session/client/options.js";
 import type { TrafficListener } from "../../session/transport.js";
 import type { ConnectionRecorder, Recorder } from "../../transcript/recorder.js";
 import type { HttpTarget } from "../../transports/http/client/target.js";

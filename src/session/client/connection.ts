@@ -1,137 +1,183 @@
-import { decodeMessage, encode, type Id, type Message } from "../../jsonrpc/codec.js";
-import { step, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
+// A client's end of one transport. It sends single messages, and keeps the requests that wait for
+// answers. Every request is a step of the lifecycle, so nothing is sent that the table forbids.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#meta
+import { encode, type Message } from "../../jsonrpc/codec.js";
+import { step, takeStep, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
 import { limitText, resolveLimits, type Limits } from "../../protocol/limits.js";
-import { Meta, METHODS } from "../../protocol/methods.js";
+import { Meta } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
-import type { Implementation, JsonSchema, LogLevel } from "../../protocol/types.js";
-import { parseJson } from "../../util/json/parse.js";
-import { stringify } from "../../util/json/stringify.js";
+import type {
+  ClientCapabilities,
+  Implementation,
+  JsonSchema,
+  LogLevel,
+} from "../../protocol/types.js";
+import { jsonFields } from "../../util/json/stringify.js";
 import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf } from "../../util/text.js";
 import { VERSION } from "../../util/version.js";
-import type { ClientTransport, Inbox, Outgoing } from "../transport.js";
+import { methodOf, type ClientExtension } from "../extension.js";
+import type { ClientTransport, Outgoing } from "../transport.js";
 import { ClientError } from "./errors.js";
-import { Incoming } from "./incoming.js";
 import { declaredCapabilities } from "./input-responses.js";
-import type { ClientOptions } from "./options.js";
+import type { BaseClientOptions } from "./options.js";
 import { OpenRequest, OpenRequests } from "./requests.js";
 
 /** How a request is sent, beyond what its caller can ask for. */
 export type SendOptions = OpenRequest["options"] & {
+  /** The input schema of the tool being called, from which HTTP makes its headers. */
   inputSchema?: JsonSchema;
   /** The revision to state, while none is agreed. */
   features?: RevisionFeatures;
 };
 
-/** What the rest of the client wants to know of. */
-export interface LinkEvents {
-  notified(method: string, params: JsonObject): void;
-  stale(): void;
-  sessionLost(): void;
-}
-
 const WARNINGS_PRINTED = 20;
 
-/** A client's end of one transport: it sends single messages, and is where they come back. */
-export class ClientConnection implements Inbox {
+/** A client's connection to its server. */
+export class ClientConnection {
   readonly limits: Limits;
   readonly info: Implementation;
   readonly requests: OpenRequests;
   /** Aborts, with the reason, when the connection has ended for good. */
   readonly ended = new AbortController();
-  phase: Phase = "new";
+  /** The revision that is agreed. */
   features: RevisionFeatures | undefined;
-  #logLevel: LogLevel | undefined;
-  /** The members that end each stateless request's `_meta`, serialized once. */
-  #terms: { features: RevisionFeatures; json: string } | undefined;
+  logLevel: LogLevel | undefined;
+  /** Negotiation has succeeded at least once. */
+  hasConnected = false;
+  #phase: Phase = "new";
+  /** Why the session or the server's process was last lost. */
+  #loss: unknown;
   #lastId = 0;
   #warnings = 0;
-  #connected = false;
-  readonly #incoming = new Incoming(this);
+  readonly #waits = new Set<AbortController>();
+  readonly #capabilities = new Map<RevisionFeatures, ClientCapabilities>();
 
   constructor(
     readonly transport: ClientTransport,
-    readonly options: ClientOptions,
-    readonly events: LinkEvents,
+    readonly options: BaseClientOptions,
+    readonly extensions: readonly ClientExtension[],
   ) {
-    const {
-      name = "mcp-tenon",
-      version = VERSION,
-      title,
-      description,
-      icons,
-      websiteUrl,
-    } = options;
+    const { name = "mcp-tenon", version = VERSION } = options;
+    const { title, description, icons, websiteUrl } = options;
     this.info = { name, version, title, description, icons, websiteUrl };
     this.limits = resolveLimits(options.limits);
     this.requests = new OpenRequests(this.limits, (request, reason) =>
-      this.#withdraw(request, reason),
+      this.#cancel(request, reason),
     );
-    this.#logLevel = options.logLevel ?? (options.onLog && "info");
+    this.logLevel = options.logLevel ?? (options.onLog && "info");
   }
 
-  get logLevel(): LogLevel | undefined {
-    return this.#logLevel;
+  get phase(): Phase {
+    return this.#phase;
   }
 
-  set logLevel(level: LogLevel | undefined) {
-    this.#logLevel = level;
-    this.#terms = undefined;
-  }
-
-  /** Takes a step of the lifecycle, if it is allowed now. */
+  /** Takes a step of the lifecycle. If a loss or the end has made it illegal, that is the error. */
   advance(event: LifecycleEvent): void {
-    this.phase = step(this.phase, event) ?? this.phase;
-    this.#connected ||= this.phase === "ready" || this.phase === "stateless";
+    if (this.#phase === "closed") throw this.ended.signal.reason;
+    if (this.#loss && !step(this.#phase, event)) throw this.#loss;
+    this.#phase = takeStep(this.#phase, event);
+    this.hasConnected ||= this.#phase === "ready" || this.#phase === "stateless";
   }
 
-  /** Sends one request, and gives its result as it came. */
+  /** The server has forgotten the session, or its process has gone, so negotiation starts over. */
+  lose(reason: unknown): void {
+    if (this.#phase === "new" || this.#phase === "closed") return;
+    this.advance("lost");
+    this.#loss = reason;
+  }
+
+  /** Ends the connection for good, and fails all that waits for it. */
+  end(reason: Error): void {
+    if (this.#phase === "closed") return;
+    this.advance("close");
+    this.ended.abort(reason);
+    for (const wait of this.#waits) wait.abort(reason);
+    this.requests.pending.failAll(reason);
+  }
+
+  async close(): Promise<void> {
+    this.end(new ClientError("closed", "The client is closed."));
+    await this.transport.close();
+  }
+
+  /** Gives what this client declares under a revision. */
+  capabilitiesUnder(features: RevisionFeatures): ClientCapabilities {
+    const known = this.#capabilities.get(features);
+    if (known) return known;
+    const declared = declaredCapabilities(this.options, features, this.extensions);
+    this.#capabilities.set(features, declared);
+    return declared;
+  }
+
+  /** Sends an ordinary request, and gives its result as it came. */
   request(method: string, params: JsonObject, options: SendOptions = {}): Promise<unknown> {
+    return this.sendRequest(method, params, options, "request");
+  }
+
+  /** Sends a request. Negotiation takes its own steps, and so gives no `event`. */
+  sendRequest(
+    method: string,
+    given: JsonObject,
+    options: SendOptions,
+    event?: LifecycleEvent,
+  ): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      if (this.phase === "closed") throw this.ended.signal.reason;
+      if (event) this.advance(event);
+      else this.ended.signal.throwIfAborted();
       options.signal?.throwIfAborted();
       const id = ++this.#lastId;
-      const features = options.features ?? this.features;
-      const json = this.#withMeta(id, method, params, options, features);
-      const text = `{"jsonrpc":"2.0","id":${id},"method":${JSON.stringify(method)},"params":${json}}`;
-      this.#vetSize(text);
+      const { features = this.features, inputSchema } = options;
+      const row = methodOf(method, this.extensions);
+      // A call always asks for progress, since progress renews its timeout.
+      const progressToken = options.onProgress || row?.mayRequireInput ? id : undefined;
+      const params = this.#withMeta(given, options.meta, progressToken, features);
+      const text = this.#encode({ kind: "request", id, method, params });
       this.requests.add(new OpenRequest(id, method, options, resolve, reject));
-      const { inputSchema } = options;
-      void this.#post({ text, method, params, id, revision: features?.revision, inputSchema });
+      const [revision, subjectField] = [features?.revision, row?.subject];
+      void this.#send({ text, id, method, params: given, revision, subjectField, inputSchema });
     });
   }
 
   async notify(method: string, params?: JsonObject): Promise<void> {
-    if (this.phase === "closed") throw this.ended.signal.reason;
-    const text = encode({ kind: "notification", method, params });
-    this.#vetSize(text);
-    await this.#post({ text, method, params, revision: this.features?.revision });
+    this.ended.signal.throwIfAborted();
+    const text = this.#encode({ kind: "notification", method, params });
+    const subjectField = methodOf(method, this.extensions)?.subject;
+    await this.#send({ text, method, params, revision: this.features?.revision, subjectField });
   }
 
   /** Answers a server's request, or a batch of them. */
   respond(response: Message | Message[]): void {
-    const text = encode(response);
-    this.#vetSize(text);
-    if (this.phase !== "closed") void this.#post({ text, revision: this.features?.revision });
+    const text = this.#encode(response);
+    if (this.#phase !== "closed") void this.#send({ text, revision: this.features?.revision });
+  }
+
+  /** Runs a wait with a signal that aborts when the caller's does, or when the connection ends. */
+  async whileOpen<T>(
+    signal: AbortSignal | undefined,
+    wait: (either: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    // `AbortSignal.any` would leave a trace of each wait on the connection's long-lived signal.
+    const either = new AbortController();
+    const abort = (): void => either.abort(signal?.reason);
+    for (const source of [signal, this.ended.signal])
+      if (source?.aborted) either.abort(source.reason);
+    signal?.addEventListener("abort", abort);
+    this.#waits.add(either);
+    try {
+      return await wait(either.signal);
+    } finally {
+      signal?.removeEventListener("abort", abort);
+      this.#waits.delete(either);
+    }
   }
 
   /** Calls a listener of the user's, whose failure must not cost the connection. */
-  tell<Args extends unknown[]>(listener?: (...args: Args) => unknown, ...args: Args): void {
+  callListener<Args extends unknown[]>(listener?: (...args: Args) => unknown, ...args: Args): void {
     if (!listener) return;
     (async () => listener(...args))().catch((error: unknown) =>
       this.warning(`A listener threw: ${messageOf(error)}`),
     );
-  }
-
-  async close(): Promise<void> {
-    this.#end(new ClientError("closed", "The client is closed."));
-    await this.transport.close();
-  }
-
-  message(text: string): void {
-    if (this.phase === "closed") return;
-    this.tell(this.options.onTraffic, "server", text);
-    this.#incoming.receive(decodeMessage(text, this.limits), text);
   }
 
   warning(text: string): void {
@@ -142,97 +188,43 @@ export class ClientConnection implements Inbox {
     }
   }
 
-  failed(id: Id, error: Error): void {
-    this.requests.pending.take(id)?.reject(error);
+  /** Adds `_meta` to a request's parameters. A stateless request states its settings there. */
+  #withMeta(
+    params: JsonObject,
+    meta: JsonObject | undefined,
+    progressToken: number | undefined,
+    features: RevisionFeatures | undefined,
+  ): JsonObject {
+    const own = isObject(params._meta) ? { ...params._meta, ...meta } : meta;
+    const settings = features?.era === "stateless" && {
+      [Meta.protocolVersion]: features.revision,
+      [Meta.clientCapabilities]: this.capabilitiesUnder(features),
+      [Meta.clientInfo]: this.info,
+      [Meta.logLevel]: this.logLevel,
+    };
+    if (!own && !settings && !progressToken) return params;
+    const _meta = own ? { ...settings, ...own, progressToken } : { progressToken, ...settings };
+    return { ...jsonFields(params), _meta };
   }
 
-  awaits(id: Id): boolean {
-    return this.requests.pending.waiters.has(id);
-  }
-
-  withUser<T>(wait: () => Promise<T>): Promise<T> {
-    return this.requests.withUser(wait);
-  }
-
-  stale(): void {
-    this.events.stale();
-  }
-
-  sessionLost(): void {
-    if (this.phase !== "ready") return;
-    this.advance("lost");
-    this.#incoming.withdrawAll(new ClientError("session", "The session has ended."));
-    this.events.sessionLost();
-  }
-
-  closed(error: Error): void {
-    if (this.phase === "closed") return;
-    if (this.#connected) {
-      this.#end(error);
-      return this.tell(this.options.onClose, error);
-    }
-    this.advance("lost");
-    this.requests.pending.failAll(error);
-  }
-
-  #end(error: Error): void {
-    this.advance("close");
-    this.ended.abort(error);
-    this.requests.pending.failAll(error);
-    this.#incoming.withdrawAll(error);
-  }
-
-  #vetSize(text: string): void {
-    if (!exceedsBytes(text, this.limits.messageBytes)) return;
+  #encode(message: Message | Message[]): string {
+    const text = encode(message);
+    if (!exceedsBytes(text, this.limits.messageBytes)) return text;
     const limit = limitText(this.limits, "messageBytes");
     throw new ClientError("invalid", `The message is larger than ${limit}, and was not sent.`);
   }
 
-  #post(message: Outgoing): void | Promise<void> {
-    this.tell(this.options.onTraffic, "client", message.text);
+  #send(message: Outgoing): void | Promise<void> {
+    this.callListener(this.options.onTraffic, "client", message.text);
     return this.transport.send(message);
   }
 
-  /** The parameters as JSON. Calls always ask for progress, since it renews their timeout. */
-  #withMeta(
-    id: number,
-    method: string,
-    params: JsonObject,
-    { meta, onProgress }: SendOptions,
-    features: RevisionFeatures | undefined,
-  ): string {
-    const own = isObject(params._meta) ? { ...params._meta, ...meta } : meta;
-    const progressToken = onProgress || METHODS.get(method)?.asks ? id : undefined;
-    const settings = features?.era === "stateless" ? this.#termsJson(features) : "";
-    if (own) {
-      const _meta = { ...(parseJson(`{${settings}}`) as JsonObject), ...own, progressToken };
-      return stringify({ ...params, _meta });
-    }
-    const json = stringify(params);
-    const members = progressToken ? `"progressToken":${id}${settings && ","}${settings}` : settings;
-    if (!members) return json;
-    return `${json.slice(0, -1)}${json === "{}" ? "" : ","}"_meta":{${members}}}`;
-  }
-
-  #termsJson(features: RevisionFeatures): string {
-    if (this.#terms?.features !== features) {
-      const json = stringify({
-        [Meta.protocolVersion]: features.revision,
-        [Meta.clientCapabilities]: declaredCapabilities(this.options, features),
-        [Meta.clientInfo]: this.info,
-        [Meta.logLevel]: this.#logLevel,
-      });
-      this.#terms = { features, json: json.slice(1, -1) };
-    }
-    return this.#terms.json;
-  }
-
-  #withdraw({ id, method }: OpenRequest, reason: string): void {
+  /** Tells the server that a request is no longer wanted, in the way that its revision expects. */
+  #cancel({ id, method }: OpenRequest, reason: string): void {
     const dropCancels = this.transport.drop && this.features?.dropCancels;
-    const opening = method === "initialize" || !this.features;
-    if (!dropCancels && !opening && this.phase !== "new") {
+    const isOpening = method === "initialize" || !this.features;
+    if (!dropCancels && !isOpening && this.#phase !== "new")
       this.notify("notifications/cancelled", { requestId: id, reason }).catch(() => {});
-    }
     this.transport.drop?.(id);
   }
 }

@@ -1,3 +1,6 @@
+import { PeerError } from "../../jsonrpc/errors.js";
+import { isTemporaryCode } from "../../protocol/errors.js";
+
 /** Why a request failed, when the server did not answer it with an error of its own. */
 export type ClientErrorKind =
   /** No answer came in time. */
@@ -41,6 +44,17 @@ export function malformed(method: string, problem: string): ClientError {
 /** Whether something thrown is a client error of one of these kinds. */
 export function failedBy(error: unknown, ...kinds: ClientErrorKind[]): error is ClientError {
   return error instanceof ClientError && kinds.includes(error.kind);
+}
+
+/**
+ * Whether a failure may pass by itself: the network failed, or the server is busy or restarting. It
+ * does not say whether the request is safe to send again, which only its sender knows.
+ */
+export function isRetryable(error: unknown): boolean {
+  if (error instanceof PeerError) return isTemporaryCode(error.code);
+  if (!failedBy(error, "http")) return failedBy(error, "network");
+  const { status = 0 } = error;
+  return status === 429 || (status >= 500 && status !== 501);
 }
 
 const afterBeginning = new WeakSet<object>();

@@ -12,7 +12,6 @@ import {
 } from "../../protocol/input-requests.js";
 import { contentProblem, toolUseProblem } from "../../protocol/input-rules.js";
 import { resolveLimits } from "../../protocol/limits.js";
-import { TASKS } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
 import type { ClientCapabilities } from "../../protocol/types.js";
 import { samplingBlockToWire } from "../../protocol/wire.js";
@@ -21,8 +20,9 @@ import { abortable } from "../../util/async.js";
 import { copyJson } from "../../util/json/stringify.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf, quote } from "../../util/text.js";
+import type { ClientExtension } from "../extension.js";
 import { ClientError } from "./errors.js";
-import type { ClientOptions } from "./options.js";
+import type { BaseClientOptions } from "./options.js";
 
 const CALLBACKS = new Map<unknown, "elicit" | "sample" | "roots">([
   ["elicitation/create", "elicit"],
@@ -32,13 +32,15 @@ const CALLBACKS = new Map<unknown, "elicit" | "sample" | "roots">([
 
 /** What a client declares under a revision: what its callbacks can answer, and what its user adds. */
 export function declaredCapabilities(
-  options: ClientOptions,
+  options: BaseClientOptions,
   features: RevisionFeatures,
+  known: readonly ClientExtension[] = [],
 ): ClientCapabilities {
-  const { elicit, sample, roots, capabilities = {}, tasks = true } = options;
+  const { elicit, sample, roots, capabilities = {} } = options;
   const modes = features.elicitation === "forms and URLs" && capabilities.elicitation;
+  const declared = known.filter(({ isDeclared, era }) => isDeclared && era === features.era);
   const extensions = {
-    ...(tasks && features.tasks && { [TASKS]: {} }),
+    ...Object.fromEntries(declared.map(({ id }) => [id, {}])),
     ...capabilities.extensions,
   };
   return {
@@ -51,9 +53,9 @@ export function declaredCapabilities(
 }
 
 /** The question in a server's value. Throws unless it is one that this client offered to answer. */
-export function readQuestion(
+export function readInputRequest(
   value: unknown,
-  options: ClientOptions,
+  options: BaseClientOptions,
   features: RevisionFeatures,
 ): InputRequest {
   const method = isObject(value) ? value.method : undefined;
@@ -64,7 +66,8 @@ export function readQuestion(
   }
   if (!isInputRequest(value)) throw invalidParams(`The parameters of ${method} are malformed.`);
   // The spec has a client refuse such a request. Inside a result there is no way to say so.
-  const isRequest = value.method === "sampling/createMessage" && features.questions === "requests";
+  const isRequest =
+    value.method === "sampling/createMessage" && features.inputRequests === "server requests";
   const problem = isRequest && toolUseProblem(value.params);
   if (problem) throw invalidParams(`In the messages of ${method}, ${problem}.`);
   const missing = missingCapabilities(value, declaredCapabilities(options, features), features);
@@ -76,7 +79,7 @@ export function readQuestion(
 async function filledIn(
   params: ElicitParams,
   { action, content: entered }: JsonObject,
-  { limits, validator }: ClientOptions,
+  { limits, validator }: BaseClientOptions,
 ): Promise<JsonObject> {
   if (action !== "accept" || params.mode === "url") return { action };
   const form = params.requestedSchema;
@@ -100,7 +103,7 @@ async function filledIn(
 
 async function callBack(
   question: InputRequest,
-  { elicit, sample, roots }: ClientOptions,
+  { elicit, sample, roots }: BaseClientOptions,
   features: RevisionFeatures,
   signal: AbortSignal,
 ): Promise<unknown> {
@@ -119,9 +122,9 @@ async function callBack(
 }
 
 /** Puts a question to the user's callback. */
-export async function answer(
+export async function respondTo(
   question: InputRequest,
-  options: ClientOptions,
+  options: BaseClientOptions,
   features: RevisionFeatures,
   signal: AbortSignal,
 ): Promise<JsonObject> {
@@ -141,7 +144,7 @@ export async function answer(
 /** Puts the pages that an error lists to the user. False unless all can be asked, and are accepted. */
 export async function visitPages(
   data: unknown,
-  options: ClientOptions,
+  options: BaseClientOptions,
   features: RevisionFeatures,
   signal: AbortSignal,
 ): Promise<boolean> {
@@ -151,21 +154,21 @@ export async function visitPages(
   for (const params of pages) {
     const question = { method: "elicitation/create", params };
     if (!isInputRequest(question) || !isObject(params) || params.mode !== "url") return false;
-    if ((await answer(question, options, features, signal)).action !== "accept") return false;
+    if ((await respondTo(question, options, features, signal)).action !== "accept") return false;
   }
   return pages.length > 0;
 }
 
 /** Answers a set of `inputRequests`, under their keys. If one fails, the others are withdrawn. */
-export async function answerAll(
+export async function respondToAll(
   requests: JsonObject,
-  options: ClientOptions,
+  options: BaseClientOptions,
   features: RevisionFeatures,
   signal?: AbortSignal,
 ): Promise<JsonObject> {
   const questions = Object.entries(requests).map(([key, request]): [string, InputRequest] => {
     try {
-      return [key, readQuestion(request, options, features)];
+      return [key, readInputRequest(request, options, features)];
     } catch (cause) {
       const message = `The server's question ${quote(key)} cannot be answered. ${messageOf(cause)}`;
       throw new ClientError("invalid", message, { cause });
@@ -175,7 +178,7 @@ export async function answerAll(
   const either = signal ? AbortSignal.any([signal, failed.signal]) : failed.signal;
   const answers = questions.map(async ([key, question]) => [
     key,
-    await answer(question, options, features, either),
+    await respondTo(question, options, features, either),
   ]);
   try {
     return Object.fromEntries(await Promise.all(answers));

@@ -2,11 +2,11 @@
 // filter cannot be changed. So resources that are asked for together share a request, and once
 // there are a few requests, a new one takes over the resources of the smaller ones.
 import { PeerError } from "../../jsonrpc/errors.js";
-import { McpCode } from "../../protocol/methods.js";
-import { backoffMs, sleep } from "../../util/async.js";
+import { sleep } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
+import { Backoff } from "../../util/retry.js";
 import { messageOf, printableLine, quote } from "../../util/text.js";
-import { ClientError, failedBy } from "./errors.js";
+import { ClientError, failedBy, isRetryable } from "./errors.js";
 import type { ClientSession } from "./session.js";
 
 interface Stream {
@@ -23,16 +23,14 @@ interface Wanted {
   reject(error: unknown): void;
 }
 
-/** A stream that lasted this long was healthy, and its end starts the backoff afresh. */
-const HEALTHY_MS = 10_000;
 const FEW_STREAMS = 4;
 /** A stream is taken over by one that is at least a quarter of its size, which keeps the cost low. */
 const GROWTH = 4;
 
+/** A subscription is opened again after any failure, unless the server has refused it for good. */
 function isFinal(error: unknown): boolean {
   if (failedBy(error, "http")) return error.status === 401 || error.status === 403;
-  const passing: number[] = [McpCode.Unavailable, McpCode.LimitReached];
-  return error instanceof PeerError ? !passing.includes(error.code) : failedBy(error, "closed");
+  return error instanceof PeerError ? !isRetryable(error) : failedBy(error, "closed");
 }
 
 function grantedUris(granted: unknown): Set<unknown> {
@@ -87,7 +85,7 @@ export class ListenStreams {
     signal: AbortSignal | undefined,
     reopened: (granted: unknown) => void,
   ): Promise<unknown> {
-    const { connection: link } = this.session;
+    const { connection } = this.session;
     return new Promise((resolve, reject) => {
       let acknowledged = false;
       const onAcknowledged = (granted: unknown): void => {
@@ -96,9 +94,9 @@ export class ListenStreams {
         resolve(granted);
       };
       const keepOpen = async (): Promise<void> => {
-        for (let failures = 0; ; failures++) {
+        for (const backoff = new Backoff(); ;) {
           const openedAt = performance.now();
-          await link
+          await connection
             .request(
               "subscriptions/listen",
               { notifications: filter() },
@@ -109,15 +107,16 @@ export class ListenStreams {
             });
           if (!acknowledged)
             throw new ClientError("invalid", "subscriptions/listen ended unacknowledged.");
-          if (performance.now() - openedAt > HEALTHY_MS) failures = 0;
-          const pause = this.session.whileOpen(signal);
-          await sleep(backoffMs(failures), pause.signal).finally(pause.release);
+          backoff.resetIfHealthy(openedAt);
+          await connection.whileOpen(signal, (either) => backoff.wait(either));
         }
       };
       keepOpen().catch((error: unknown) => {
         reject(error);
-        if (acknowledged && !signal?.aborted && link.phase !== "closed")
-          link.warning(`A subscription has ended for good: ${printableLine(messageOf(error))}`);
+        if (acknowledged && !signal?.aborted && connection.phase !== "closed")
+          connection.warning(
+            `A subscription has ended for good: ${printableLine(messageOf(error))}`,
+          );
       });
     });
   }

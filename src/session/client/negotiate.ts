@@ -1,15 +1,16 @@
 // Finding the era: ask `server/discover` first, and take almost any failure to mean "handshake".
 import { PeerError } from "../../jsonrpc/errors.js";
-import { McpCode, Meta } from "../../protocol/methods.js";
+import { McpCode } from "../../protocol/errors.js";
+import { Meta } from "../../protocol/methods.js";
 import { featuresOf, type RevisionFeatures } from "../../protocol/revisions.js";
 import type { Implementation, ServerCapabilities } from "../../protocol/types.js";
 import { implementationToWire } from "../../protocol/wire.js";
 import { waitAtMost } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { printableLine, quote, textOf } from "../../util/text.js";
+import type { Inbox } from "../transport.js";
 import type { ClientConnection } from "./connection.js";
 import { ClientError, failedBy } from "./errors.js";
-import { declaredCapabilities } from "./input-responses.js";
 
 /** What a client has learned about its server. */
 export interface ServerDescription {
@@ -19,7 +20,7 @@ export interface ServerDescription {
   instructions: string | undefined;
 }
 
-function agreementOf(
+function describeServer(
   features: RevisionFeatures,
   result: JsonObject,
   info: unknown,
@@ -71,7 +72,7 @@ async function discover(
     return shared;
   };
   const ask = (features?: RevisionFeatures): Promise<unknown> =>
-    connection.request("server/discover", {}, { features, signal });
+    connection.sendRequest("server/discover", {}, { features, signal });
   const result = await ask(spoken[0]).catch((error: unknown) => {
     const supportedVersions = offeredBy(error);
     if (!supportedVersions) throw error;
@@ -83,7 +84,7 @@ async function discover(
   }
   const features = newestOf(result.supportedVersions);
   if (features.era === "handshake") return undefined;
-  return agreementOf(features, result, isObject(result._meta) && result._meta[Meta.serverInfo]);
+  return describeServer(features, result, isObject(result._meta) && result._meta[Meta.serverInfo]);
 }
 
 async function initialize(
@@ -97,11 +98,11 @@ async function initialize(
   connection.advance("initialize");
   const params = {
     protocolVersion: newest.revision,
-    capabilities: declaredCapabilities(connection.options, newest),
+    capabilities: connection.capabilitiesUnder(newest),
     clientInfo: implementationToWire(connection.info, newest),
   };
   const result = await connection
-    .request("initialize", params, { signal })
+    .sendRequest("initialize", params, { signal })
     .catch((error: unknown) => {
       const offered = offeredBy(error);
       throw offered ? noSharedRevision(offered, spoken) : error;
@@ -109,7 +110,7 @@ async function initialize(
   if (!isObject(result)) throw new ClientError("invalid", "The answer to initialize is no object.");
   const features = featuresOf(result.protocolVersion, ours);
   if (!features) throw noSharedRevision([result.protocolVersion], ours);
-  return agreementOf(features, result, result.serverInfo);
+  return describeServer(features, result, result.serverInfo);
 }
 
 async function conclude(
@@ -126,14 +127,6 @@ async function conclude(
   return description;
 }
 
-/** A stateless server's capabilities as they are now: it may have gained some. */
-export function rediscovered(
-  description: ServerDescription,
-  { capabilities }: JsonObject,
-): ServerDescription {
-  return isObject(capabilities) ? { ...description, capabilities } : description;
-}
-
 /** Opens a session, on a connection whose era is known. */
 export async function handshake(
   connection: ClientConnection,
@@ -143,7 +136,7 @@ export async function handshake(
   try {
     return await conclude(connection, await initialize(connection, spoken));
   } catch (error) {
-    connection.advance("lost");
+    connection.lose(error);
     throw error;
   }
 }
@@ -162,18 +155,18 @@ async function probe(
       return undefined;
     })
     .finally(() => (answered = true));
-  const maySaySilent = !connection.transport.drop && spoken.at(-1)?.era === "handshake";
-  if (maySaySilent) await waitAtMost(connection.limits.probeMs, probing);
-  if (answered || !maySaySilent) return (await probing) ?? initialize(connection, spoken, signal);
+  const mayStaySilent = !connection.transport.drop && spoken.at(-1)?.era === "handshake";
+  if (mayStaySilent) await waitAtMost(connection.limits.probeMs, probing);
+  if (answered || !mayStaySilent) return (await probing) ?? initialize(connection, spoken, signal);
   // The server may be deaf to unknown methods, or merely slow to start: the first answer decides.
-  const shaking = initialize(connection, spoken, signal);
+  const initializing = initialize(connection, spoken, signal);
   const late = probing.then(
-    (description) => description ?? shaking,
-    () => shaking,
+    (description) => description ?? initializing,
+    () => initializing,
   );
   return Promise.race([
     late,
-    shaking.catch((error: unknown) => {
+    initializing.catch((error: unknown) => {
       if (!failedBy(error, "unsupported")) throw error;
       return waitAtMost(connection.limits.probeMs, probing).then(() =>
         answered ? late : Promise.reject(error),
@@ -185,9 +178,10 @@ async function probe(
 /** Starts the transport, and agrees on the newest revision that both sides speak. */
 export async function negotiate(
   connection: ClientConnection,
+  inbox: Inbox,
   spoken: readonly RevisionFeatures[],
 ): Promise<ServerDescription> {
-  await connection.transport.start(connection);
+  await connection.transport.start(inbox);
   if (spoken[0]?.era === "handshake") return handshake(connection, spoken);
   const decided = new AbortController();
   let description: ServerDescription;
@@ -196,7 +190,7 @@ export async function negotiate(
   } catch (error) {
     if (connection.phase !== "new" || spoken.at(-1)?.era === "stateless") throw error;
     // Some servers exit when their first message is not `initialize`.
-    await connection.transport.start(connection);
+    await connection.transport.start(inbox);
     return handshake(connection, spoken);
   }
   return conclude(connection, description);

@@ -33,7 +33,7 @@ export interface QuestionContext {
 }
 
 /** Who a client is, what it can answer, and what it wants to hear. */
-export interface ClientOptions extends Partial<Implementation> {
+export interface BaseClientOptions extends Partial<Implementation> {
   /** The revisions to speak. The default is all, and the newest that the server shares is used. */
   revisions?: readonly Revision[];
   /** Declared over those that follow from the callbacks: URL mode, sampling with tools, extensions. */
@@ -51,8 +51,6 @@ export interface ClientOptions extends Partial<Implementation> {
   methods?: Readonly<
     Record<string, (params: JsonObject, context: QuestionContext) => MaybePromise<object | void>>
   >;
-  /** False stops the tasks extension being declared, so that long calls stay ordinary calls. */
-  tasks?: boolean;
   /** The mildest level of log message wanted. With `onLog` the default is "info". */
   logLevel?: LogLevel;
   onLog?: (message: LogMessage) => unknown;
@@ -89,7 +87,7 @@ export interface RequestOptions {
 const IN_TARGET = { "in the target, beside its url or command": [...HTTP_TARGET, ...STDIO_TARGET] };
 
 /** Refuses a client's option that is not known. */
-export function validateClientOptions(options: ClientOptions): void {
+export function validateClientOptions(options: BaseClientOptions): void {
   validateOptionNames("A client", options, CLIENT_OPTIONS, {
     ...IN_TARGET,
     "in the options of a request": REQUEST_OPTIONS,

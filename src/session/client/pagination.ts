@@ -32,7 +32,7 @@ async function readPages(
         pages.length === 0 && lacksHalf(method, error) ? undefined : Promise.reject(error),
       );
     if (!page) return pages;
-    pages.push(page[METHODS.get(method)?.holds ?? ""] as unknown[]);
+    pages.push(page[METHODS.get(method)?.resultList ?? ""] as unknown[]);
     const { nextCursor: cursor } = page;
     if (typeof cursor !== "string") return pages;
     if (seen.has(cursor)) throw malformed(method, `repeats the cursor ${quote(cursor)}`);

@@ -1,3 +1,4 @@
+import { BoundedMap } from "../../util/bounded-map.js";
 import { textBytes } from "../../util/budget.js";
 import { parseJson } from "../../util/json/parse.js";
 import { stringify } from "../../util/json/stringify.js";
@@ -9,7 +10,6 @@ const OVERHEAD = 256;
 
 interface Entry {
   json: string;
-  bytes: number;
   expires: number;
   isPublic: boolean;
   caller: unknown;
@@ -22,40 +22,29 @@ interface Entry {
 export class ResultCache {
   /** Rises with each invalidation: a result that was on its way meanwhile may be out of date. */
   generation = 0;
-  readonly #entries = new Map<string, Entry>();
-  #bytes = 0;
+  readonly #entries = new BoundedMap<string, Entry>(CACHED_BYTES);
 
   get(key: string, caller: unknown): JsonObject | undefined {
     const entry = this.#entries.get(key);
     if (entry && entry.expires > performance.now() && (entry.isPublic || entry.caller === caller))
       return parseJson(entry.json) as JsonObject;
-    this.#delete(key);
+    this.#entries.delete(key);
     return undefined;
   }
 
   set(key: string, result: JsonObject, generation: number, caller: unknown): void {
-    this.#delete(key);
+    this.#entries.delete(key);
     const { ttlMs, cacheScope } = result;
     if (typeof ttlMs !== "number" || ttlMs <= 0 || generation !== this.generation) return;
     const json = stringify(result);
     const bytes = textBytes(key) + textBytes(json) + OVERHEAD;
     const expires = performance.now() + ttlMs;
-    this.#entries.set(key, { json, bytes, expires, isPublic: cacheScope === "public", caller });
-    this.#bytes += bytes;
-    if (this.#bytes <= CACHED_BYTES) return;
-    for (const oldest of this.#entries.keys()) {
-      if (this.#bytes > CACHED_BYTES / 2) this.#delete(oldest);
-    }
+    this.#entries.set(key, { json, expires, isPublic: cacheScope === "public", caller }, bytes);
   }
 
   /** Forgets the results whose keys, which begin with the method, begin like this. */
   forget(prefix = ""): void {
     this.generation++;
-    for (const key of this.#entries.keys()) if (key.startsWith(prefix)) this.#delete(key);
-  }
-
-  #delete(key: string): void {
-    this.#bytes -= this.#entries.get(key)?.bytes ?? 0;
-    this.#entries.delete(key);
+    for (const key of this.#entries.keys()) if (key.startsWith(prefix)) this.#entries.delete(key);
   }
 }

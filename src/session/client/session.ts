@@ -1,120 +1,134 @@
-// One request as its caller sees it, which may take several on the wire.
-import { PeerError } from "../../jsonrpc/errors.js";
-import { limitText } from "../../protocol/limits.js";
-import { McpCode, METHODS, whyUnavailable, type Method } from "../../protocol/methods.js";
+// All that a client knows about its server, and one request as its caller sees it. `exchange.ts`
+// may have to send that request several times.
+import { whyUnavailable } from "../../protocol/methods.js";
 import { selectRevisions, type RevisionFeatures } from "../../protocol/revisions.js";
 import type { ListKind } from "../../protocol/types.js";
-import { abortable, backoffMs, sleep } from "../../util/async.js";
 import { stringify } from "../../util/json/stringify.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { quote } from "../../util/text.js";
+import { methodOf, type ClientExtension } from "../extension.js";
 import type { ClientTransport } from "../transport.js";
-import { ClientConnection, type SendOptions } from "./connection.js";
-import { afterBegun, ClientError, failedBy, malformed } from "./errors.js";
-import { answerAll, visitPages } from "./input-responses.js";
-import { handshake, negotiate, rediscovered, type ServerDescription } from "./negotiate.js";
-import type { ClientOptions, RequestOptions } from "./options.js";
-import { listAll } from "./pagination.js";
+import { ClientConnection } from "./connection.js";
+import { ClientError, malformed } from "./errors.js";
+import { exchange, type ExchangeOptions } from "./exchange.js";
+import { ClientInbox, type InboxListener } from "./inbox.js";
+import { handshake, negotiate, type ServerDescription } from "./negotiate.js";
+import type { BaseClientOptions, RequestOptions } from "./options.js";
 import { ResultCache } from "./result-cache.js";
-import { Subscriptions } from "./subscriptions.js";
-import { ToolCache } from "./tool-cache.js";
 
-const CUSTOM: Method = {};
+/** Follows what happens to a session, to keep the client's subscriptions alive. */
+export interface SessionObserver extends InboxListener {
+  /** The session or connection is new, and knows nothing yet of what the client wants to hear. */
+  onOpened(): Promise<void>;
+}
+
+/** This stands for the caller when it is not known whose result is being cached. */
 const NOBODY = Symbol("nobody");
 
-/** Everything that a client holds about its server. */
+/** A client's session with its server, in either era. */
 export class ClientSession {
   readonly connection: ClientConnection;
-  readonly tools = new ToolCache(this);
-  readonly subscriptions = new Subscriptions(this);
+  observer: SessionObserver | undefined;
+  /** Rises whenever the server's tools may have changed. */
+  toolsVersion = 0;
   readonly #cache = new ResultCache();
   readonly #spoken: readonly RevisionFeatures[];
-  readonly #waits = new Set<AbortController>();
-  #agreement: ServerDescription | undefined;
+  #description: ServerDescription | undefined;
   #reopening: Promise<void> | undefined;
 
-  constructor(transport: ClientTransport, options: ClientOptions) {
+  constructor(
+    transport: ClientTransport,
+    options: BaseClientOptions,
+    extensions: readonly ClientExtension[],
+  ) {
     this.#spoken = selectRevisions(options.revisions);
-    this.connection = new ClientConnection(transport, options, {
-      notified: (method, params) => this.subscriptions.notified(method, params),
-      stale: () => this.#agreement && this.subscriptions.mayHaveMissed(),
-      sessionLost: () => this.subscriptions.sessionLost(),
-    });
-    const { signal } = this.connection.ended;
-    signal.addEventListener("abort", () =>
-      this.#waits.forEach((wait) => wait.abort(signal.reason)),
-    );
+    this.connection = new ClientConnection(transport, options, extensions);
   }
 
   get description(): ServerDescription {
-    if (!this.#agreement) throw new ClientError("closed", "The client is not connected.");
-    return this.#agreement;
+    if (!this.#description) throw new ClientError("closed", "The client is not connected.");
+    return this.#description;
   }
 
   async open(): Promise<void> {
-    this.#agreement = await negotiate(this.connection, this.#spoken);
-    await this.subscriptions.open();
+    const inbox = new ClientInbox(this.connection, {
+      onNotification: (method, params) => this.observer?.onNotification(method, params),
+      onGap: () => this.#description && this.observer?.onGap(),
+      onSessionLost: () => this.observer?.onSessionLost(),
+    });
+    this.#description = await negotiate(this.connection, inbox, this.#spoken);
+    await this.observer?.onOpened();
   }
 
-  /** Shakes hands again after the server has forgotten the session. All callers share one try. */
-  reopen(): Promise<void> {
-    if (this.connection.phase !== "new") return this.#reopening ?? Promise.resolve();
+  /** Repeats the handshake if the server has forgotten the session. All callers share one try. */
+  reopen(): Promise<void> | undefined {
+    if (this.connection.phase !== "new") return this.#reopening;
     const reopen = async (): Promise<void> => {
-      this.#agreement = await handshake(this.connection, this.#spoken);
-      await this.subscriptions.open();
-      this.subscriptions.mayHaveMissed();
+      this.#description = await handshake(this.connection, this.#spoken);
+      await this.observer?.onOpened();
+      this.observer?.onGap();
     };
     return (this.#reopening ??= reopen().finally(() => (this.#reopening = undefined)));
   }
 
-  /** Whether the server offers a method, under the revision agreed. */
+  /** Whether the server offers a method under the agreed revision. */
   offers(method: string): boolean {
-    const { capabilities, features } = this.description;
-    return !whyUnavailable(METHODS.get(method) ?? CUSTOM, capabilities, features);
+    return !this.#whyUnavailable(method);
   }
 
   /** Forgets what was learned from a list, or from reading resources. */
   forget(what: ListKind | "resources/read"): void {
     this.#cache.forget(what);
-    if (what === "tools") this.tools.forget();
+    if (what === "tools") this.toolsVersion++;
   }
 
-  /** Makes a request, answers the questions that it brings, and gives the result or its task. */
+  /** Asks a stateless server again what it offers, since it may have gained capabilities. */
+  async rediscover({ signal, timeoutMs }: RequestOptions): Promise<void> {
+    if (!this.offers("server/discover")) return;
+    const options = { signal, timeoutMs, repeatable: true };
+    const { capabilities } = await this.request("server/discover", {}, options);
+    if (isObject(capabilities)) this.#description = { ...this.description, capabilities };
+    this.toolsVersion++;
+  }
+
+  /** Makes a request that the server offers, unless its result is still fresh, and checks that. */
   async request(
     method: string,
     params: JsonObject,
-    options: SendOptions = {},
+    options: ExchangeOptions = {},
   ): Promise<JsonObject> {
-    const row = METHODS.get(method) ?? CUSTOM;
-    if (!this.offers(method) && row.offered) await this.rediscover(options);
-    const { capabilities, features } = this.description;
-    const reason = whyUnavailable(row, capabilities, features);
+    const { connection } = this;
+    const row = methodOf(method, connection.extensions);
+    if (row?.isOffered && !this.offers(method)) await this.rediscover(options);
+    const reason = this.#whyUnavailable(method);
     if (reason) throw new ClientError("unsupported", `${method} cannot be used, as ${reason}.`);
-    const cacheable = row.cacheable && features.cacheHints && !options.meta;
-    const key = cacheable ? `${method} ${stringify(params)}` : undefined;
-    const { transport } = this.connection;
+
+    const { features } = this.description;
+    const { transport } = connection;
+    const isCacheable = row?.cacheable && features.cacheHints && !options.meta;
+    const key = isCacheable ? `${method} ${stringify(params)}` : undefined;
     const caller = key && transport.caller ? await transport.caller() : undefined;
     const { generation } = this.#cache;
     const cached =
-      key && !options.fresh && this.connection.phase !== "closed" && this.#cache.get(key, caller);
+      key && !options.fresh && connection.phase !== "closed" && this.#cache.get(key, caller);
     if (cached) return cached;
 
-    let result = await this.#send(method, params, options);
-    let rounds = 0;
-    try {
-      while (features.questions === "results" && result.resultType === "input_required") {
-        const answers = await this.#answer(method, result, ++rounds, options);
-        result = await this.#send(method, { ...params, ...answers }, options);
-      }
-    } catch (error) {
-      throw afterBegun(error);
+    const { result, rounds } = await exchange(
+      connection,
+      () => this.reopen(),
+      method,
+      params,
+      options,
+    );
+    const { resultType = "complete" } = features.era === "stateless" ? result : {};
+    if (resultType !== "complete") {
+      if (connection.extensions.some((one) => one.resultTypes.get(method) === resultType))
+        return result;
+      throw malformed(method, `is of type ${quote(resultType)}`);
     }
-    const { resultType = "complete" } = features.questions === "results" ? result : {};
-    if (resultType === "task" && method === "tools/call") return result;
-    if (resultType !== "complete") throw malformed(method, `is of type ${quote(resultType)}`);
     if (method === "tools/call") result.content ??= [];
-    if (row.holds && !Array.isArray(result[row.holds]))
-      throw malformed(method, `has no list "${row.holds}"`);
+    if (row?.resultList && !Array.isArray(result[row.resultList]))
+      throw malformed(method, `has no list "${row.resultList}"`);
     if (!key || rounds > 0) return result;
     // If the credentials changed while the request was under way, nobody knows whose result it is.
     const isSame = !result.ttlMs || !transport.caller || (await transport.caller()) === caller;
@@ -122,100 +136,9 @@ export class ClientSession {
     return result;
   }
 
-  /** Every entry of a list, from every page. */
-  list<T>(method: string, key: string, options?: RequestOptions): Promise<T[]> {
-    return listAll(this, method, key, options);
-  }
-
-  /** A signal that aborts when the caller's does, or when the connection ends. */
-  whileOpen(signal: AbortSignal | undefined): { signal: AbortSignal; release(): void } {
-    const both = new AbortController();
-    const abort = (): void => both.abort(signal?.reason);
-    for (const source of [signal, this.connection.ended.signal]) {
-      if (source?.aborted) both.abort(source.reason);
-    }
-    signal?.addEventListener("abort", abort);
-    this.#waits.add(both);
-    const release = (): void => {
-      signal?.removeEventListener("abort", abort);
-      this.#waits.delete(both);
-    };
-    return { signal: both.signal, release };
-  }
-
-  /** Before a stateless server is said to lack something, it is asked again. */
-  async rediscover({ signal, timeoutMs }: RequestOptions): Promise<void> {
-    if (!this.offers("server/discover")) return;
-    const result = await this.request(
-      "server/discover",
-      {},
-      { signal, timeoutMs, repeatable: true },
-    );
-    this.#agreement = rediscovered(this.description, result);
-    this.tools.forget();
-  }
-
-  /** Whether an error asked for pages to be visited, and the user has agreed to them all. */
-  async #visited(error: unknown, options: RequestOptions): Promise<boolean> {
-    if (!(error instanceof PeerError) || error.code !== McpCode.UrlElicitationRequired)
-      return false;
-    const { signal, release } = this.whileOpen(options.signal);
-    return visitPages(
-      error.data,
-      this.connection.options,
-      this.description.features,
-      signal,
-    ).finally(release);
-  }
-
-  /**
-   * Sends once, and once more if the session was gone, the user had to visit a page first, or the
-   * stream died and the caller allows it.
-   */
-  async #send(method: string, params: JsonObject, options: SendOptions): Promise<JsonObject> {
-    for (let repeated = false, mayHaveRun = false; ; repeated = true) {
-      if (this.#reopening || this.connection.phase === "new") {
-        await abortable(this.reopen(), options.signal);
-      }
-      let result: unknown;
-      try {
-        result = await this.connection.request(method, params, options);
-      } catch (error) {
-        const again =
-          failedBy(error, "session") || (options.repeatable && failedBy(error, "network"));
-        if (mayHaveRun) throw afterBegun(error);
-        mayHaveRun = !failedBy(error, "session");
-        if (!repeated && (again || (await this.#visited(error, options)))) continue;
-        throw error;
-      }
-      if (isObject(result)) return result;
-      throw malformed(method, "is not an object");
-    }
-  }
-
-  /** The parameters that a retry adds. The state is opaque, and goes back exactly as it came. */
-  async #answer(
-    method: string,
-    { inputRequests, requestState }: JsonObject,
-    round: number,
-    options: RequestOptions,
-  ): Promise<JsonObject> {
-    const { connection: link } = this;
-    if (round > link.limits.rounds)
-      throw malformed(method, `asks more rounds than ${limitText(link.limits, "rounds")}`);
-    const asks = isObject(inputRequests) && Object.keys(inputRequests).length > 0;
-    if (!asks && typeof requestState !== "string")
-      throw malformed(method, "needs input, but has neither inputRequests nor requestState");
-    const { signal, release } = this.whileOpen(options.signal);
-    try {
-      // State alone means "not yet", so the server gets a moment.
-      if (!asks) await sleep(Math.min(backoffMs(round - 2), 1000), signal);
-      const inputResponses = asks
-        ? await answerAll(inputRequests, link.options, this.description.features, signal)
-        : undefined;
-      return { inputResponses, requestState };
-    } finally {
-      release();
-    }
+  #whyUnavailable(method: string): string | undefined {
+    const { capabilities, features } = this.description;
+    const row = methodOf(method, this.connection.extensions);
+    return row && whyUnavailable(row, capabilities, features);
   }
 }

@@ -1,12 +1,12 @@
 // Following changes: a session is told what to send; a stateless server is listened to.
 import { Meta } from "../../protocol/methods.js";
 import { LISTS, type ListKind } from "../../protocol/types.js";
-import { backoffMs, sleep } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
+import { Backoff } from "../../util/retry.js";
 import { messageOf, printableLine } from "../../util/text.js";
 import { ClientError } from "./errors.js";
 import { ListenStreams } from "./listen-streams.js";
-import type { ClientSession } from "./session.js";
+import type { ClientSession, SessionObserver } from "./session.js";
 
 /** Hears that a resource has changed, or may have while the connection was down. */
 export type ResourceListener = (uri: string) => unknown;
@@ -21,44 +21,45 @@ const LONGEST_PARENT = 2048;
 const LANES = 6;
 
 /** What a client follows. It is all restored after a lost session or a dropped stream. */
-export class Subscriptions {
+export class Subscriptions implements SessionObserver {
   readonly #followed = new Map<string, Followed>();
   readonly #streams: ListenStreams;
   readonly #lanes: Promise<unknown>[] = [];
 
   constructor(private readonly session: ClientSession) {
     this.#streams = new ListenStreams(session, (uris) => this.#updated(uris));
+    session.observer = this;
   }
 
   /** Asks a new session or connection for all that this client wants to hear. */
-  async open(): Promise<void> {
-    const { connection: link, description: agreement } = this.session;
+  async onOpened(): Promise<void> {
+    const { connection, description } = this.session;
     const asked: Promise<unknown>[] = [];
-    if (link.logLevel && this.session.offers("logging/setLevel")) {
-      asked.push(link.request("logging/setLevel", { level: link.logLevel }));
+    if (connection.logLevel && this.session.offers("logging/setLevel")) {
+      asked.push(connection.request("logging/setLevel", { level: connection.logLevel }));
     }
-    if (agreement.features.era === "handshake") {
+    if (description.features.era === "handshake") {
       // These have lanes of their own, since the others wait for the session to be open.
       const lanes: Promise<unknown>[] = [];
       for (const uri of this.#followed.keys())
-        asked.push(inTurn(lanes, () => link.request("resources/subscribe", { uri })));
-    } else if (link.options.onListChanged) {
-      const lists = LISTS.filter((list) => agreement.capabilities[list]?.listChanged);
+        asked.push(inLane(lanes, () => connection.request("resources/subscribe", { uri })));
+    } else if (connection.options.onListChanged) {
+      const lists = LISTS.filter((list) => description.capabilities[list]?.listChanged);
       const filter = Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true]));
       const missed = (): void => lists.forEach((list) => this.#listChanged(list));
       if (lists.length > 0) asked.push(this.#streams.listen(() => filter, undefined, missed));
     }
     for (const outcome of await Promise.allSettled(asked)) {
-      if (outcome.status === "rejected" && link.phase !== "closed")
-        link.warning(
+      if (outcome.status === "rejected" && connection.phase !== "closed")
+        connection.warning(
           `Some notifications will not come: ${printableLine(messageOf(outcome.reason))}`,
         );
     }
   }
 
   async subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
-    const { session: conversation } = this;
-    if (!conversation.description.capabilities.resources?.subscribe) {
+    const { session } = this;
+    if (!session.description.capabilities.resources?.subscribe) {
       throw new ClientError("unsupported", "The server does not declare resource subscriptions.");
     }
     const followed = this.#followed.get(uri) ?? this.#follow(uri);
@@ -69,12 +70,12 @@ export class Subscriptions {
       if (!followed.listeners.delete(entry) || followed.listeners.size > 0) return;
       this.#followed.delete(uri);
       this.#streams.remove(uri);
-      if (conversation.connection.phase === "ready")
-        await conversation.request("resources/unsubscribe", { uri });
+      if (session.connection.phase === "ready")
+        await session.request("resources/unsubscribe", { uri });
     };
   }
 
-  notified(method: string, { uri, _meta }: JsonObject): void {
+  onNotification(method: string, { uri, _meta }: JsonObject): void {
     const list = LISTS.find((one) => method === `notifications/${one}/list_changed`);
     if (list) return this.#listChanged(list);
     if (method !== "notifications/resources/updated" || typeof uri !== "string") return;
@@ -87,7 +88,7 @@ export class Subscriptions {
   }
 
   /** Whatever was sent during a gap is gone, so everything counts as changed. */
-  mayHaveMissed(): void {
+  onGap(): void {
     for (const list of LISTS) {
       if (this.session.description.capabilities[list]) this.#listChanged(list);
     }
@@ -95,23 +96,23 @@ export class Subscriptions {
   }
 
   /** A client that is waiting to hear something cannot wait for its next request to reconnect. */
-  sessionLost(): void {
-    const { session: conversation } = this;
-    const { connection: link } = conversation;
-    if (this.#followed.size === 0 && !link.options.onListChanged) return;
+  onSessionLost(): void {
+    const { session } = this;
+    const { connection } = session;
+    if (this.#followed.size === 0 && !connection.options.onListChanged) return;
     const reconnect = async (): Promise<void> => {
-      for (let failures = 0; link.phase === "new"; failures++) {
-        await sleep(backoffMs(failures), link.ended.signal);
-        await conversation.reopen().catch(() => {});
+      for (const backoff = new Backoff(); connection.phase === "new";) {
+        await backoff.wait(connection.ended.signal);
+        await session.reopen()?.catch(() => {});
       }
     };
     reconnect().catch(() => {});
   }
 
   #listChanged(list: ListKind): void {
-    const { connection: link } = this.session;
+    const { connection } = this.session;
     this.session.forget(list);
-    link.tell(link.options.onListChanged, list);
+    connection.callListener(connection.options.onListChanged, list);
   }
 
   /** Tells the listeners of these resources that they have changed, or that `part` of them has. */
@@ -119,15 +120,15 @@ export class Subscriptions {
     this.session.forget("resources/read");
     for (const uri of uris) {
       for (const { listener } of this.#followed.get(uri)?.listeners ?? [])
-        this.session.connection.tell(listener, part ?? uri);
+        this.session.connection.callListener(listener, part ?? uri);
     }
   }
 
   #follow(uri: string): Followed {
-    const { session: conversation } = this;
+    const { session } = this;
     const starting =
-      conversation.description.features.era === "handshake"
-        ? inTurn(this.#lanes, () => conversation.request("resources/subscribe", { uri }))
+      session.description.features.era === "handshake"
+        ? inLane(this.#lanes, () => session.request("resources/subscribe", { uri }))
         : this.#streams.add(uri);
     const started = starting.catch((error: unknown) => {
       this.#followed.delete(uri);
@@ -140,7 +141,7 @@ export class Subscriptions {
 }
 
 /** Makes a request once the one that is `LANES` places ahead of it has ended. */
-function inTurn(lanes: Promise<unknown>[], request: () => Promise<unknown>): Promise<unknown> {
+function inLane(lanes: Promise<unknown>[], request: () => Promise<unknown>): Promise<unknown> {
   const ahead = lanes.length < LANES ? undefined : lanes.shift();
   const made = ahead ? ahead.then(request, request) : request();
   lanes.push(made);

@@ -1,72 +1,105 @@
-import { encode, encodeResult, type Id } from "../../jsonrpc/codec.js";
-import { ErrorCode, PeerError, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
-import { ToolError, type Caller } from "../../primitives/context.js";
-import { CapabilityError } from "../../primitives/handler-run.js";
-import { limitText } from "../../protocol/limits.js";
-import { McpCode, Meta } from "../../protocol/methods.js";
-import { LOG_LEVELS, type LogMessage, type Progress } from "../../protocol/types.js";
+// One request on a server, from its arrival to its one answer. Progress and log messages go out
+// through it, on the way that the answer will take.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/progress
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/cancellation
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/logging
+import { encode, type Id } from "../../jsonrpc/codec.js";
+import { ErrorCode, isOwnError, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
+import { ToolError } from "../../primitives/context.js";
+import type { Caller } from "../../protocol/caller.js";
+import { CapabilityError, McpCode } from "../../protocol/errors.js";
+import { limitText, type Limits } from "../../protocol/limits.js";
+import { Meta } from "../../protocol/methods.js";
+import {
+  LOG_LEVELS,
+  type Implementation,
+  type LogMessage,
+  type Progress,
+} from "../../protocol/types.js";
 import { errorToWire, knownFields } from "../../protocol/wire.js";
-import { parseJson } from "../../util/json/parse.js";
-import { lostKind, stringify } from "../../util/json/stringify.js";
+import type { HeaderParameter } from "../../schema/subschemas.js";
+import { isPromise, type MaybePromise } from "../../util/async.js";
+import { jsonFields, readable, stringify } from "../../util/json/stringify.js";
 import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf, printableLine } from "../../util/text.js";
-import type { Reply, Work } from "../transport.js";
+import type { ClosingLimit, Reply, Work } from "../transport.js";
 import type { Claim } from "./running-work.js";
 import type { ServerSession } from "./session.js";
 import type { RequestSettings } from "./settings.js";
-import { Serialized, type ServerState } from "./state.js";
 
-/** How a message reached the server. */
+/** What a call needs from its server. */
+export interface CallEnvironment {
+  readonly info: Implementation;
+  readonly limits: Limits;
+  /** Hands an exception to the operator, and gives the notice that a client may see instead. */
+  report(error: unknown, during: string): string;
+}
+
+/** What a transport knows about a message, beside the message itself. */
 export interface RequestSource {
   reply: Reply;
   caller: Caller;
-  /** Absent for a stateless HTTP request. */
-  session: ServerSession | undefined;
+  /** A stateless HTTP request has no session. */
+  session?: ServerSession;
+  /** Sees a request once its settings are known, and throws an `RpcError` to refuse it. */
+  validate?(request: RequestFacts): void;
 }
 
-/** What a handler runs within: the call itself, or a task that has outlived it. */
+/** What a transport needs to check a request against its headers. */
+export interface RequestFacts {
+  method: string;
+  params: JsonObject;
+  /** The parameter that names what the request concerns, if its method has one. */
+  subjectField: string | undefined;
+  headerParameters: readonly HeaderParameter[];
+}
+
+/** What a handler runs within: the call itself, or an extension's work that has outlived it. */
 export interface ExecutionScope {
   readonly signal: AbortSignal;
-  /** The highest progress reported so far, over all runs of the handler. */
-  highest: number | undefined;
+  /** Nobody waits for the handler any longer. */
+  readonly done: boolean;
   abort(reason: unknown): void;
   progress(progress: Progress): void;
   log(message: LogMessage): void;
 }
 
-/** A log is for people, so what JSON cannot express is put as they would read it. */
-function readable(value: unknown): unknown {
-  if (value instanceof Error) return { ...value, name: value.name, message: value.message };
-  if (value instanceof Map || value instanceof Set) return [...value];
-  return lostKind(value) ?? value;
+/** Answers with an error before there is a call. */
+export function refuse({ reply, session }: RequestSource, id: Id | null, error: ErrorObject): void {
+  const shownId = id ?? session?.settings?.features.unreadableId;
+  reply.end(encode({ kind: "error", id: shownId, error }), error);
 }
 
-/** One request, from its arrival to its one answer. */
+/** A request that is being served. */
 export class ServerCall implements ExecutionScope, Work {
+  /** The request has been answered or cancelled. */
   done = false;
-  /** Something has looked at who is calling, so the result may be for them alone. */
-  personal = false;
-  highest: number | undefined = undefined;
-  /** Set by a request that would otherwise never end. */
+  /** Something has looked at who is calling, so the result may be for that caller alone. */
+  dependsOnCaller = false;
+  /** How many rounds of input requests there have been, those of earlier retries included. */
+  rounds = 0;
+  /** The highest progress reported so far, over all those rounds. */
+  highestProgress: number | undefined = undefined;
+  /** A request that would otherwise never end sets this, to hear that the server is closing. */
   onWindDown: (() => void) | undefined = undefined;
-  /** Take back the questions that this request has open. */
+  /** These take back the input requests that are still open when the call ends. */
   withdrawals: Set<(reason: string) => void> | undefined = undefined;
   #controller: AbortController | undefined = undefined;
 
   constructor(
-    readonly core: ServerState,
+    readonly server: CallEnvironment,
     readonly id: Id,
     readonly method: string,
-    readonly params: JsonObject,
+    public params: JsonObject,
     readonly meta: JsonObject,
     readonly settings: RequestSettings,
-    readonly arrival: RequestSource,
-    /** The request as text, from which a replay gets parameters that no handler has touched. */
-    public source: string,
+    readonly source: RequestSource,
     readonly claim: Claim,
-  ) {}
+  ) {
+    claim.work = this;
+  }
 
-  /** Made on first use: most handlers never look, and a signal costs more than a whole call. */
+  /** The signal is made on first use. Most handlers never look, and it costs more than a call. */
   get signal(): AbortSignal {
     return (this.#controller ??= new AbortController()).signal;
   }
@@ -76,68 +109,31 @@ export class ServerCall implements ExecutionScope, Work {
     (this.#controller ??= new AbortController()).abort(reason);
   }
 
-  freshParams(): JsonObject {
-    return (parseJson(this.source.trimStart()) as { params: JsonObject }).params;
-  }
-
-  /** Sends a message that belongs to this request. False if nobody is taking it. */
-  send(text: string): boolean {
-    const { limits } = this.core;
-    if (exceedsBytes(text, limits.messageBytes)) {
-      throw new RangeError(`A message is larger than ${limitText(limits, "messageBytes")}.`);
-    }
-    return !this.done && this.arrival.reply.send(text);
-  }
-
-  notify(method: string, params: object): boolean {
-    return this.send(encode({ kind: "notification", method, params: { ...params } }));
-  }
-
-  progress(progress: Progress): void {
-    const { progressToken } = this.meta;
-    if (!["string", "number", "bigint"].includes(typeof progressToken)) return;
-    const params = { progressToken, ...knownFields(progress, this.settings.features) };
-    this.#notifyOr("notifications/progress", params, () => ({ message: undefined }));
-  }
-
-  log(message: LogMessage): void {
-    const wanted = this.settings.logLevel;
-    if (wanted && LOG_LEVELS.indexOf(message.level) >= LOG_LEVELS.indexOf(wanted)) {
-      this.#notifyOr("notifications/message", message, (error) => ({
-        logger: undefined,
-        data: `A log message could not be sent: ${printableLine(messageOf(error))}`,
-      }));
-    }
-  }
-
-  /** Sends a report on the work. One that cannot be sent is mended or dropped, and never harms the call. */
-  #notifyOr(method: string, params: object, mend: (error: unknown) => object): void {
-    const textOf = (sent: object): string =>
-      stringify({ jsonrpc: "2.0", method, params: sent }, { replace: readable });
-    try {
-      this.send(textOf(params));
-    } catch (error) {
-      const mended = textOf({ ...params, ...mend(error) });
-      if (!exceedsBytes(mended, this.core.limits.messageBytes)) this.send(mended);
-    }
+  /** Answers with a result, now or when it is ready. */
+  answerWith(outcome: MaybePromise<object>): void {
+    if (!isPromise(outcome)) return this.succeed(outcome);
+    // Only a request that has to wait can be cancelled, so only such a one is ever remembered.
+    this.source.session?.remember(this);
+    this.source.reply.pending?.(this);
+    outcome.then(
+      (result) => this.succeed(result),
+      (thrown: unknown) => this.fail(thrown),
+    );
+    this.claim.hold(outcome);
   }
 
   succeed(result: object): void {
     if (this.done) return;
+    const { limits } = this.server;
     let text: string;
     try {
-      text = encodeResult(this.id, this.#serialize(result));
+      text = encode({ kind: "result", id: this.id, result: this.#withEnvelope(result) });
     } catch (error) {
       return this.fail(error);
     }
-    const { limits } = this.core;
     if (!exceedsBytes(text, limits.messageBytes)) return this.#end(text);
-    this.fail(
-      new RpcError(
-        ErrorCode.InternalError,
-        `The result is larger than ${limitText(limits, "messageBytes")}. The request was served, and may have taken effect.`,
-      ),
-    );
+    const message = `The result is larger than ${limitText(limits, "messageBytes")}. The request was served, and may have taken effect.`;
+    this.fail(new RpcError(ErrorCode.InternalError, message));
   }
 
   fail(thrown: unknown): void {
@@ -150,18 +146,18 @@ export class ServerCall implements ExecutionScope, Work {
     }
   }
 
-  /** What the client may be told about an exception. */
+  /** Gives what the client may be told about an exception. */
   errorFor(thrown: unknown): ErrorObject {
-    if (thrown instanceof CapabilityError && this.settings.features.era === "handshake") {
+    const { features } = this.settings;
+    if (thrown instanceof CapabilityError && features.era === "handshake")
       return { code: ErrorCode.InvalidRequest, message: thrown.message };
-    }
-    if (isDeliberate(thrown)) return errorToWire(thrown, this.settings.features);
+    if (isOwnError(thrown)) return errorToWire(thrown, features);
     const message =
-      thrown instanceof ToolError ? thrown.message : this.core.report(thrown, this.method);
+      thrown instanceof ToolError ? thrown.message : this.server.report(thrown, this.method);
     return { code: ErrorCode.InternalError, message };
   }
 
-  /** A cancelled request gets no answer. */
+  /** Ends the request without an answer, as the spec requires of one that is cancelled. */
   cancel(): void {
     if (this.done) return;
     this.#end();
@@ -172,41 +168,70 @@ export class ServerCall implements ExecutionScope, Work {
     this.onWindDown?.();
   }
 
-  abandon(limit: "shutdownMs" | "drainMs"): void {
+  abandon(limit: ClosingLimit): void {
     if (this.done) return;
-    const waited = limitText(this.core.limits, limit);
-    const error = new RpcError(
-      McpCode.Unavailable,
-      `The server is shutting down, and the request outlasted ${waited}. It may be partly done.`,
-    );
+    const message = `The server is shutting down, and the request outlasted ${limitText(this.server.limits, limit)}. It may be partly done.`;
+    const error = new RpcError(McpCode.Unavailable, message);
     this.fail(error);
     this.abort(error);
+  }
+
+  /** Sends a message that belongs to this request. It gives false if nobody is taking it. */
+  send(text: string): boolean {
+    const { limits } = this.server;
+    if (exceedsBytes(text, limits.messageBytes))
+      throw new RangeError(`A message is larger than ${limitText(limits, "messageBytes")}.`);
+    return !this.done && this.source.reply.send(text);
+  }
+
+  notify(method: string, params: JsonObject): boolean {
+    return this.send(encode({ kind: "notification", method, params }));
+  }
+
+  /** Reports progress if the client asked for it. The spec requires each value to be higher. */
+  progress(progress: Progress): void {
+    if (progress.progress <= (this.highestProgress ?? -Infinity)) return;
+    this.highestProgress = progress.progress;
+    const { progressToken } = this.meta;
+    if (!["string", "number", "bigint"].includes(typeof progressToken)) return;
+    const params = { progressToken, ...knownFields(progress, this.settings.features) };
+    this.#report("notifications/progress", params, () => ({ message: undefined }));
+  }
+
+  log(message: LogMessage): void {
+    const wanted = this.settings.logLevel;
+    if (!wanted || LOG_LEVELS.indexOf(message.level) < LOG_LEVELS.indexOf(wanted)) return;
+    this.#report("notifications/message", message, (error) => ({
+      logger: undefined,
+      data: `A log message could not be sent: ${printableLine(messageOf(error))}`,
+    }));
+  }
+
+  /** Sends progress or a log message. If that fails, it sends a `fallback`, and the call goes on. */
+  #report(method: string, params: object, fallback: (error: unknown) => object): void {
+    const encoded = (sent: object): string =>
+      stringify({ jsonrpc: "2.0", method, params: sent }, { replace: readable });
+    try {
+      this.send(encoded(params));
+    } catch (error) {
+      const text = encoded({ ...params, ...fallback(error) });
+      if (!exceedsBytes(text, this.server.limits.messageBytes)) this.send(text);
+    }
   }
 
   #end(text?: string, error?: ErrorObject): void {
     this.withdrawals?.forEach((withdraw) => withdraw("the request that needed it has ended"));
     this.done = true;
-    this.arrival.reply.end(text, error);
-    this.arrival.session?.forget(this);
+    this.source.reply.end(text, error);
+    this.source.session?.forget(this);
   }
 
-  /** A stateless result also says what kind it is, and who sent it. */
-  #serialize(result: object): string {
-    const ready = result instanceof Serialized;
-    if (this.settings.features.era === "handshake") return ready ? result.json : stringify(result);
-    if (!ready && ("_meta" in result || "resultType" in result)) {
-      const { _meta, resultType = "complete" } = result as JsonObject;
-      const meta = { [Meta.serverInfo]: this.core.info, ...(isObject(_meta) && _meta) };
-      return stringify({ ...result, resultType, _meta: meta });
-    }
-    const json = ready ? result.json : stringify(result);
-    return json === "{}"
-      ? `{${this.core.resultTail}`
-      : `${json.slice(0, -1)},${this.core.resultTail}`;
+  /** A stateless result also says what type it is of, and which server sent it. */
+  #withEnvelope(result: object): object {
+    if (this.settings.features.era === "handshake") return result;
+    const fields = jsonFields(result);
+    const { resultType = "complete", _meta } = fields;
+    const meta = { [Meta.serverInfo]: this.server.info, ...(isObject(_meta) && _meta) };
+    return { ...fields, resultType, _meta: meta };
   }
-}
-
-/** Whether an exception is a JSON-RPC error that this side chose to send. */
-export function isDeliberate(thrown: unknown): thrown is RpcError {
-  return thrown instanceof RpcError && !(thrown instanceof PeerError);
 }

@@ -1,56 +1,62 @@
-import { decodeMessage, type Decoded } from "../../jsonrpc/codec.js";
-import type { Caller } from "../../primitives/context.js";
+import { decodeMessage, type Invalid } from "../../jsonrpc/codec.js";
+import type { Caller } from "../../protocol/caller.js";
 import { waitAtMost } from "../../util/async.js";
-import type { Connection, Reply } from "../transport.js";
+import type { ClosingLimit, Connection, Reply } from "../transport.js";
 import type { RequestSource } from "./call.js";
-import { serve } from "./dispatch.js";
+import { serve } from "./pipeline.js";
 import { ServerSession } from "./session.js";
 import type { ServerState } from "./state.js";
 
-/** A connection on which all messages share one way back, as on stdio. */
+/** Who is at the other end of a connection, and what its session may hold. */
+export interface ConnectionOptions {
+  /** The default is "local", the user who owns this process, as on stdio. */
+  caller?: Caller;
+  /** Hears how much memory the session is about to hold, and throws to refuse that. */
+  onResize?: (bytes: number) => void;
+}
+
+/** One client's connection, on which all messages share one way back, as on stdio. */
 export class ServerConnection implements Connection {
+  readonly #state: ServerState;
   readonly #session: ServerSession;
-  readonly #arrival: RequestSource;
-  /** Changes that a stalled reader was not told of. Each is kept once, so they are bounded. */
-  readonly #untold = new Set<string>();
+  readonly #source: RequestSource;
+  /** The changes that a stalled reader has missed. Each is kept once, so they are bounded. */
+  readonly #missed = new Set<string>();
 
-  constructor(
-    private readonly core: ServerState,
-    reply: Reply,
-    caller: Caller,
-    onResize?: ServerSession["onResize"],
-  ) {
-    core.serving = true;
-    this.#session = new ServerSession(core);
+  constructor(state: ServerState, reply: Reply, { caller = "local", onResize }: ConnectionOptions) {
+    this.#state = state;
+    this.#session = new ServerSession(state);
     this.#session.onResize = onResize;
-    this.#session.pushTo((text) => reply.send(text) || this.#untold.add(text));
-    this.#arrival = { reply, caller, session: this.#session };
-    core.changes.join().catch((error: unknown) => core.report(error, "use of the store"));
+    this.#session.pushTo((text) => reply.send(text) || this.#missed.add(text));
+    this.#source = { reply, caller, session: this.#session };
+    state.changes.ready()?.catch((error: unknown) => state.report(error, "use of the store"));
   }
 
-  receive(text: string): void {
-    this.serve(decodeMessage(text, this.core.limits), text);
-  }
-
-  serve(message: Decoded | Decoded[], source: string, caller?: Caller): void {
+  receive(text: string, caller?: Caller): void {
     if (this.#session.phase === "closed") return;
-    serve(this.core, message, source, caller ? { ...this.#arrival, caller } : this.#arrival);
+    const source = caller ? { ...this.#source, caller } : this.#source;
+    serve(this.#state, decodeMessage(text, this.#state.limits), source);
   }
 
-  /** The reader has caught up. */
+  /** Answers a message that the transport could not read, such as one that is too large. */
+  reject(message: Invalid): void {
+    if (this.#session.phase !== "closed") serve(this.#state, message, this.#source);
+  }
+
+  /** Sends the changes that were missed, once the reader has caught up. */
   resume(): void {
-    for (const text of this.#untold) if (this.#arrival.reply.send(text)) this.#untold.delete(text);
+    for (const text of this.#missed) if (this.#source.reply.send(text)) this.#missed.delete(text);
   }
 
-  async drain(limit: "shutdownMs" | "drainMs" = "shutdownMs"): Promise<void> {
+  async drain(limit: ClosingLimit = "shutdownMs"): Promise<void> {
     const session = this.#session;
-    const { limits } = this.core;
+    const { limits, work } = this.#state;
     for (const call of session.calls?.values() ?? []) call.windDown();
     if (session.calls?.size)
       await waitAtMost(limits[limit], new Promise<void>((idle) => (session.onIdle = idle)));
     for (const call of session.calls?.values() ?? []) call.abandon(limit);
     this.close();
-    await this.core.work.settle();
+    await work.settle();
   }
 
   close(): void {

@@ -1,83 +1,67 @@
-import type { Store } from "../../cluster/store.js";
+// The middleware step of the pipeline. Each layer wraps the rest, and sees the result in the form
+// in which the client will get it.
 import type { RequestContext } from "../../primitives/context.js";
 import { METHODS } from "../../protocol/methods.js";
 import { isPromise, type MaybePromise } from "../../util/async.js";
-import { parseJson } from "../../util/json/parse.js";
 import { copyJson, stringify } from "../../util/json/stringify.js";
-import { isObject, type JsonObject } from "../../util/json/values.js";
+import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
+import type { Outcome } from "../provider.js";
 import type { ServerCall } from "./call.js";
-import { HandlerContext } from "./context.js";
-import { Serialized } from "./state.js";
+import { CallContext } from "./call-context.js";
 
 /** A request, as middleware sees it. */
-export interface ServerRequest {
+export interface PipelineRequest {
   readonly method: string;
-  /** Not validated yet. Changes made to it before `next` reach the handler. */
+  /** The parameters are not validated yet. Changes made to them before `next` reach the handler. */
   readonly params: JsonObject;
   readonly context: RequestContext;
-  /** The server's store, for state that its instances share. */
-  readonly store: Store;
 }
 
-/**
- * Wraps every request. Return `next()`'s result or another; throw an `RpcError` to refuse.
- * `next()` rejects if the request fails or is cancelled.
- */
-export type Middleware = (
-  request: ServerRequest,
+/** One layer around the rest of the pipeline. */
+export type PipelineMiddleware = (
+  request: PipelineRequest,
   next: () => Promise<JsonObject>,
 ) => MaybePromise<JsonObject>;
 
-/** A handler may ignore its signal and never end, and middleware must still see its request end. */
-function whileWanted(
-  call: ServerCall,
-  serve: (call: ServerCall) => MaybePromise<object>,
-): MaybePromise<object> {
-  if (call.done) throw call.signal.reason ?? new Error("The request has already been answered.");
-  const outcome = serve(call);
-  if (!isPromise(outcome)) return outcome;
-  call.claim.hold(outcome);
-  return new Promise((resolve, reject) => {
-    // A tool's timeout aborts too, but that request still has an answer coming.
-    call.signal.addEventListener("abort", () => call.done && reject(call.signal.reason));
-    outcome.then(resolve, reject);
-  });
-}
-
-/** Middleware may change a result in place, so what other callers will get too is copied for it. */
-function ownResult({ method }: ServerCall, served: object): JsonObject {
-  if (served instanceof Serialized) return parseJson(served.json) as JsonObject;
-  const isShared = method === "initialize" || METHODS.get(method)?.cacheable;
-  return (isShared ? copyJson(served) : served) as JsonObject;
-}
-
-/** Serves a call through the server's middleware, the first added outermost. */
+/** Serves a call through the layers, and then through `route`. */
 export async function throughMiddleware(
+  layers: readonly PipelineMiddleware[],
   call: ServerCall,
-  serve: (call: ServerCall) => MaybePromise<object>,
+  route: () => Outcome,
 ): Promise<object> {
-  const { middleware, store } = call.core;
-  const request = {
-    method: call.method,
-    params: call.params,
-    context: new HandlerContext(call),
-    store,
-  };
-  let shared: string | undefined;
+  const { method, params } = call;
+  const request = { method, params, context: new CallContext(call) };
+  let publicResult: string | undefined;
   const enter = async (index: number): Promise<JsonObject> => {
-    const layer = middleware[index];
+    const layer = layers[index];
     if (layer) return layer(request, () => enter(index + 1));
-    call.source = stringify({ params: call.params });
-    const served = await whileWanted(call, serve);
-    const result = ownResult(call, served);
-    if (result.cacheScope === "public") shared = stringify(result);
+    // A handler may run again later, and must not see what middleware changes in the meantime.
+    call.params = copyTree(params);
+    const served = await untilCancelled(call, route);
+    // Middleware may change a result in place, so it gets a copy of what others will get too.
+    const isReused = method === "initialize" || METHODS.get(method)?.cacheable;
+    const result = (isReused ? copyJson(served) : served) as JsonObject;
+    if (result.cacheScope === "public") publicResult = stringify(result);
     return result;
   };
   const result = await enter(0);
   if (!isObject(result))
     throw new TypeError("Middleware must return a result, such as the one from next().");
-  // Middleware that filters lists may do so by caller, even where it leaves this caller's list whole.
-  const personal =
-    shared !== undefined && (request.context.principal || stringify(result) !== shared);
-  return personal ? { ...result, cacheScope: "private" } : result;
+  // Middleware that filters lists may do so by caller, even where it leaves this caller's whole.
+  const isPrivate =
+    publicResult !== undefined && (request.context.principal || stringify(result) !== publicResult);
+  return isPrivate ? { ...result, cacheScope: "private" } : result;
+}
+
+/** A handler may ignore its signal and never end, and middleware must still see its request end. */
+function untilCancelled(call: ServerCall, route: () => Outcome): Outcome {
+  if (call.done) throw call.signal.reason ?? new Error("The request has already been answered.");
+  const outcome = route();
+  if (!isPromise(outcome)) return outcome;
+  call.claim.hold(outcome);
+  return new Promise((resolve, reject) => {
+    // A tool's timeout aborts the signal too, but that request still has an answer coming.
+    call.signal.addEventListener("abort", () => call.done && reject(call.signal.reason));
+    outcome.then(resolve, reject);
+  });
 }

@@ -1,98 +1,77 @@
-// The three ways in which a question travels. The handler runs the same way under each.
+// Multi round-trip requests: what happens when a provider needs input from the client.
+//
+// A stateless client gets the input requests in an `input_required` result, with the provider's
+// state sealed as `requestState`, and the server forgets the call. The client sends its request
+// again with `inputResponses` and that state, and `readRetry` opens them for the provider.
+//
+// A client with a session is sent each input request as a JSON-RPC request (`server-requests.ts`).
+// The call stays open, and `askUntilDone` makes the rounds that a stateless client would make.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 import { ErrorCode, invalidParams, RpcError } from "../../jsonrpc/errors.js";
-import { principalOf } from "../../primitives/context.js";
-import {
-  newJournal,
-  recordResponses,
-  type InputResponse,
-  type Journal,
-} from "../../primitives/handler-run.js";
-import type { InputRequest } from "../../protocol/input-requests.js";
+import { principalOf } from "../../protocol/caller.js";
+import type { InputRequest, InputResponse } from "../../protocol/input-requests.js";
 import { limitText } from "../../protocol/limits.js";
 import { inputRequestToWire } from "../../protocol/wire.js";
-import { andThen, isPromise, type MaybePromise } from "../../util/async.js";
 import { valueBytes } from "../../util/budget.js";
 import { digest } from "../../util/encoding.js";
 import { canonicalJson } from "../../util/json/stringify.js";
-import { isObject, type JsonObject } from "../../util/json/values.js";
+import { isObject } from "../../util/json/values.js";
 import { quote } from "../../util/text.js";
+import { InputRequired, type Retry } from "../provider.js";
 import type { ExecutionScope, ServerCall } from "./call.js";
-import { HandlerContext, InputRequired } from "./context.js";
+import type { RequestStateCodec } from "./request-state.js";
 
-/** What is run, and run again, for one request. */
-export type HandlerBody = (params: JsonObject, context: HandlerContext) => MaybePromise<object>;
-
-/** Puts questions to the client while the server waits. */
+/** Puts input requests to the client while the server waits. */
 export type Ask = (
-  questions: ReadonlyMap<string, InputRequest>,
-) => Promise<Map<string, InputResponse>>;
+  inputRequests: ReadonlyMap<string, InputRequest>,
+) => Promise<ReadonlyMap<string, InputResponse>>;
 
-function nextRound(call: ServerCall, { journal, questions }: InputRequired): Journal {
-  const { limits } = call.core;
-  if (journal.rounds < limits.rounds) return { ...journal, rounds: journal.rounds + 1 };
-  throw new RpcError(
-    ErrorCode.InternalError,
-    `The handler asks more rounds of questions than ${limitText(limits, "rounds")}, last ${quote([...questions.keys()][0])}. If a question's text differs on each run, make it inside context.once.`,
-  );
+/** What the server adds to a provider's state, so that a retry counts on where it left off. */
+interface Counters {
+  rounds: number;
+  progress: number | undefined;
 }
 
-/** Keeps the journal in memory, and asks and replays until the handler is through. */
-export async function askUntilDone(
+/** Makes the result that hands the input requests, and the sealed state, to a stateless client. */
+export async function inputRequiredResult(
+  codec: RequestStateCodec,
   call: ServerCall,
-  scope: ExecutionScope,
-  body: HandlerBody,
-  ask: Ask,
-  first: object,
+  required: InputRequired,
 ): Promise<object> {
-  let outcome = first;
-  let claimed = 0;
-  const claimRoomFor = (journal: Journal): void => {
-    const more = Math.max(valueBytes(journal) - claimed, 0);
-    claimed += more;
-    if (call.claim.grow(more)) return;
-    const limit = limitText(call.core.limits, "runningBytes");
-    const message = `Its steps and answers do not fit within ${limit}. The request may be partly done.`;
-    throw new RpcError(ErrorCode.InternalError, message);
-  };
-  while (outcome instanceof InputRequired) {
-    scope.signal.throwIfAborted();
-    const journal = nextRound(call, outcome);
-    claimRoomFor(journal);
-    recordResponses(journal, await ask(outcome.questions));
-    scope.signal.throwIfAborted();
-    claimRoomFor(journal);
-    outcome = await new HandlerContext(call, scope, journal).run((context) =>
-      body(call.freshParams(), context),
-    );
-  }
-  return outcome;
-}
-
-/** What sealed state is good for: this caller, this method, and these very arguments. */
-async function bindingOf(call: ServerCall): Promise<string> {
-  const { name, uri, arguments: args } = call.freshParams();
-  return digest(
-    canonicalJson([principalOf(call.arrival.caller)?.id, call.method, name, uri, args ?? {}]),
-  );
-}
-
-/** Hands the questions and the sealed journal to the client, and forgets both. */
-async function inputRequired(call: ServerCall, asking: InputRequired): Promise<object> {
-  const { sealer, limits } = call.core;
-  const journal = { ...nextRound(call, asking), progress: call.highest };
-  const requests = [...asking.questions].map(([key, question]) => [
+  countRound(call, required);
+  const counters: Counters = { rounds: call.rounds, progress: call.highestProgress };
+  const state = { ...required.state, ...counters };
+  const inputRequests = [...required.inputRequests].map(([key, request]) => [
     key,
-    inputRequestToWire(question, call.settings.features),
+    inputRequestToWire(request, call.settings.features),
   ]);
   return {
     resultType: "input_required",
-    inputRequests: Object.fromEntries(requests),
-    requestState: await sealer.seal(journal, await bindingOf(call), limits.questionMs),
+    inputRequests: Object.fromEntries(inputRequests),
+    requestState: await codec.seal(state, await bindingOf(call), call.server.limits.questionMs),
   };
 }
 
-/** A client's `inputResponses`. */
-export function readResponses(inputResponses: unknown): Map<string, InputResponse> {
+/** Whether a request is a stateless client's retry. */
+export function isRetry({ params, settings }: ServerCall): boolean {
+  const bringsInput = params.requestState !== undefined || params.inputResponses !== undefined;
+  return bringsInput && settings.features.inputRequests === "input_required";
+}
+
+/** Reads the responses that a retry brings, and opens its state. */
+export async function readRetry(codec: RequestStateCodec, call: ServerCall): Promise<Retry> {
+  const { requestState, inputResponses = {} } = call.params;
+  const responses = readInputResponses(inputResponses);
+  if (requestState === undefined) return { state: undefined, responses };
+  const state = await codec.open<Counters>(requestState, await bindingOf(call));
+  if (call.done) throw call.signal.reason;
+  call.rounds = state.rounds;
+  call.highestProgress = state.progress;
+  return { state, responses };
+}
+
+/** Reads a client's `inputResponses`. */
+export function readInputResponses(inputResponses: unknown): Map<string, InputResponse> {
   if (!isObject(inputResponses)) throw invalidParams('"inputResponses" must be an object.');
   const responses = new Map<string, InputResponse>();
   for (const [key, answer] of Object.entries(inputResponses)) {
@@ -103,47 +82,44 @@ export function readResponses(inputResponses: unknown): Map<string, InputRespons
   return responses;
 }
 
-/** The journal that a retried request carries. */
-async function carriedJournal(call: ServerCall): Promise<Journal> {
-  const { requestState, inputResponses = {} } = call.params;
-  const responses = readResponses(inputResponses);
-  if (requestState === undefined) {
-    return {
-      ...newJournal(),
-      questions: [...responses].map(([key, response]) => [key, { response }]),
-    };
-  }
-  const journal = await call.core.sealer.open<Journal>(requestState, await bindingOf(call));
-  recordResponses(journal, responses);
-  call.highest = journal.progress;
-  return journal;
-}
-
-function runFrom(
+/** Asks the client and resumes the provider, round after round, until there is a result. */
+export async function askUntilDone(
   call: ServerCall,
-  body: HandlerBody,
-  journal: Journal | undefined,
-): MaybePromise<object> {
-  const first = new HandlerContext(call, call, journal).run((context) =>
-    body(call.params, context),
-  );
-  if (!isPromise(first)) return first;
-  return first.then((outcome) => {
-    if (!(outcome instanceof InputRequired)) return outcome;
-    const { session } = call.arrival;
-    if (call.settings.features.questions === "results" || !session)
-      return inputRequired(call, outcome);
-    return askUntilDone(call, call, body, (questions) => session.ask(call, questions), outcome);
-  });
+  scope: ExecutionScope,
+  first: object,
+  ask: Ask,
+): Promise<object> {
+  // The state waits in memory here, so it counts towards what the request holds.
+  let claimed = 0;
+  const claimRoomFor = (held: unknown[]): void => {
+    const more = Math.max(valueBytes(held) - claimed, 0);
+    claimed += more;
+    if (call.claim.grow(more)) return;
+    const message = `Its steps and answers do not fit within ${limitText(call.server.limits, "runningBytes")}. The request may be partly done.`;
+    throw new RpcError(ErrorCode.InternalError, message);
+  };
+  let outcome = first;
+  while (outcome instanceof InputRequired) {
+    scope.signal.throwIfAborted();
+    countRound(call, outcome);
+    claimRoomFor([outcome.state]);
+    const responses = await ask(outcome.inputRequests);
+    scope.signal.throwIfAborted();
+    claimRoomFor([outcome.state, ...responses.values()]);
+    outcome = await outcome.resume(responses);
+  }
+  return outcome;
 }
 
-/** Serves a request whose handler may ask questions, in the way that its revision asks them. */
-export function withQuestions(call: ServerCall, body: HandlerBody): MaybePromise<object> {
-  const { requestState, inputResponses } = call.params;
-  const isRetry = requestState !== undefined || inputResponses !== undefined;
-  if (!isRetry || call.settings.features.questions !== "results")
-    return runFrom(call, body, undefined);
-  return andThen(carriedJournal(call), (journal) =>
-    call.done ? {} : runFrom(call, body, journal),
-  );
+function countRound(call: ServerCall, { inputRequests }: InputRequired): void {
+  const { limits } = call.server;
+  if (call.rounds++ < limits.rounds) return;
+  const message = `The handler asks more rounds of questions than ${limitText(limits, "rounds")}, last ${quote([...inputRequests.keys()][0])}. If a question's text differs on each run, make it inside context.once.`;
+  throw new RpcError(ErrorCode.InternalError, message);
+}
+
+/** Sealed state is good for one caller, one method and the very same arguments. */
+function bindingOf({ source, method, params }: ServerCall): Promise<string> {
+  const { name, uri, arguments: args } = params;
+  return digest(canonicalJson([principalOf(source.caller)?.id, method, name, uri, args ?? {}]));
 }

@@ -2,17 +2,15 @@
 // write the audit record, and a task goes on by itself. All of it is counted here, so that a server
 // knows what it holds, and does not close between a debit and its rollback.
 import { RpcError } from "../../jsonrpc/errors.js";
-import type { Caller } from "../../primitives/context.js";
+import type { Caller } from "../../protocol/caller.js";
+import { McpCode } from "../../protocol/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
-import { McpCode } from "../../protocol/methods.js";
 import { unref, waitAtMost } from "../../util/async.js";
-import { Budget, textBytes, valueBytes } from "../../util/budget.js";
-import type { Work } from "../transport.js";
+import { Budget, valueBytes } from "../../util/budget.js";
+import type { ClosingLimit, Work } from "../transport.js";
 
 /** What a request holds beside its parameters: promises, a signal, and perhaps a socket. */
 const REQUEST_BYTES = 4096;
-/** A request this short is not worth weighing. */
-const SHORT_CHARS = 512;
 const LARGE_BYTES = 65_536;
 /** Large requests from callers that cannot be told apart are one party, and leave room for small ones. */
 const LARGE_AND_ANONYMOUS = Symbol("large and anonymous");
@@ -29,7 +27,8 @@ export function noRoom(limits: Limits): RpcError {
 export class Claim {
   /** What is stopped when the server closes. A task takes the place of the call that started it. */
   work: Work | undefined = undefined;
-  isTask = false;
+  /** The work goes on after its request has been answered. */
+  isDetached = false;
   #holds = 1;
   #expiry: ReturnType<typeof setTimeout> | undefined = undefined;
 
@@ -83,9 +82,9 @@ export class RunningWork {
   }
 
   /** Makes room for a request, or throws. Whoever gets the claim releases it. */
-  claim(caller: Caller, session: object | undefined, source: string, params: unknown): Claim {
-    const held =
-      source.length <= SHORT_CHARS ? 8 * source.length : textBytes(source) + valueBytes(params);
+  claim(caller: Caller, session: object | undefined, params: unknown): Claim {
+    // A handler gets a copy of its arguments.
+    const held = 2 * valueBytes(params);
     // A request that is within `messageBytes` is served if it is alone.
     const bytes = Math.min(REQUEST_BYTES + held, this.limits.runningBytes);
     const anonymous = bytes > LARGE_BYTES ? LARGE_AND_ANONYMOUS : session;
@@ -107,11 +106,12 @@ export class RunningWork {
 
   /** Gives work `ms` to finish, and then aborts it in the name of a limit. */
   async stop(
-    which: "all" | "tasks",
-    limit: "shutdownMs" | "drainMs",
+    which: "all" | "detached",
+    limit: ClosingLimit,
     ms = this.limits[limit],
   ): Promise<void> {
-    const chosen = (): Claim[] => [...this.running].filter((one) => which === "all" || one.isTask);
+    const chosen = (): Claim[] =>
+      [...this.running].filter((one) => which === "all" || one.isDetached);
     const left = new Set(chosen());
     for (const { work } of left) work?.windDown();
     await this.#until(ms, () => {

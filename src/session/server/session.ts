@@ -1,20 +1,21 @@
+// What a server remembers about one client between its requests. After `initialize`, that is the
+// negotiated settings and the subscriptions. A stateless client on stdio has a session too, which
+// stays in the phase "new" and only keeps track of its running requests.
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle
 import { encode, isId, type Id } from "../../jsonrpc/codec.js";
-import { invalidParams } from "../../jsonrpc/errors.js";
-import { PendingRequests } from "../../jsonrpc/pending.js";
-import type { InputResponse } from "../../primitives/handler-run.js";
-import type { InputRequest } from "../../protocol/input-requests.js";
-import { step, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
-import { limitText } from "../../protocol/limits.js";
+import { invalidParams, invalidRequest, RpcError } from "../../jsonrpc/errors.js";
+import type { PendingRequests } from "../../jsonrpc/pending.js";
+import { McpCode } from "../../protocol/errors.js";
+import { step, takeStep, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
+import { limitText, type Limits } from "../../protocol/limits.js";
 import type { ListKind, LogLevel } from "../../protocol/types.js";
-import { inputRequestToWire } from "../../protocol/wire.js";
 import type { MaybePromise } from "../../util/async.js";
 import { textBytes, valueBytes } from "../../util/budget.js";
 import type { JsonObject } from "../../util/json/values.js";
-import { messageOf } from "../../util/text.js";
-import type { ServerCall } from "./call.js";
-import { notificationOf, type Change } from "./changes.js";
+import { quote } from "../../util/text.js";
+import type { Work } from "../transport.js";
+import { everyChangeOf, notificationOf, type Change, type ChangeFeed } from "./changes.js";
 import type { RequestSettings } from "./settings.js";
-import type { ServerState } from "./state.js";
 
 /** A change that a client makes to its session. */
 export interface SessionUpdate {
@@ -23,88 +24,120 @@ export interface SessionUpdate {
   unsubscribe?: string;
 }
 
+/** What a session needs from its server. */
+export interface SessionEnvironment {
+  readonly limits: Limits;
+  readonly changes: ChangeFeed;
+}
+
+/** A client's request that is running. */
+type RunningCall = Work & { id: Id; method: string };
+
 const LONGEST_URI = 8192;
 /** What a subscription costs beyond its URI. */
 const SUBSCRIPTION_OVERHEAD = 64;
 
 const costOf = (uri: string): number => SUBSCRIPTION_OVERHEAD + textBytes(uri);
 
-/**
- * What the server remembers about one pipe or one HTTP session. Each collection is made on first
- * use, because most sessions are idle and there may be thousands.
- */
+/** Each collection is made on first use, because there may be thousands of idle sessions. */
 export class ServerSession {
   phase: Phase = "new";
   settings: RequestSettings | undefined;
   /** The lists whose changes this client was promised. */
   lists: readonly ListKind[] | undefined;
   subscriptions: Set<string> | undefined;
-  /** The client's requests that are running. Ids are the client's own, so they are kept here. */
-  calls: Map<Id, ServerCall> | undefined;
-  /** Our questions that are open. */
-  asked: PendingRequests | undefined;
-  /** The memory that the client's introduction and its subscriptions hold. */
+  /** The client's running requests. Clients choose their own ids, so these are kept per session. */
+  calls: Map<Id, RunningCall> | undefined;
+  /** The server's requests that the client has not answered yet. */
+  sentRequests: PendingRequests | undefined;
+  /** The memory that the client's settings and subscriptions hold. */
   bytes = 0;
-  /** Told what `bytes` is about to become at the client's request. It throws if there is no room. */
+  /** Hears what `bytes` is about to become, and throws if there is no room for that. */
   onResize: ((bytes: number) => void) | undefined;
-  /** Makes an update in place of `change`, and stores it for other instances. */
-  persist: ((update: SessionUpdate) => Promise<void>) | undefined;
+  /** Hears that the last running request has ended. */
   onIdle: (() => void) | undefined;
-  #questionCount = 0;
+  #lastRequestId = 0;
   #stopListening: (() => void) | undefined;
 
-  constructor(readonly core: ServerState) {}
+  constructor(private readonly server: SessionEnvironment) {}
 
-  /** Takes a step of the lifecycle. False if the event is not allowed now. */
-  advance(event: LifecycleEvent): boolean {
-    const next = step(this.phase, event);
-    if (next) this.phase = next;
-    return next !== undefined;
+  /** Whether the lifecycle allows an event now. */
+  allows(event: LifecycleEvent): boolean {
+    return step(this.phase, event) !== undefined;
   }
 
-  /** The remembered terms, if the handshake has come far enough for requests. */
-  agreedTerms(): RequestSettings | undefined {
-    return step(this.phase, "request") && this.settings;
+  /** Gives the remembered settings, if the handshake has come far enough for requests. */
+  negotiated(): RequestSettings | undefined {
+    return this.allows("request") ? this.settings : undefined;
   }
 
-  open(settings: RequestSettings, lists: readonly ListKind[]): boolean {
-    if (!step(this.phase, "initialize")) return false;
+  /** Takes the server's two steps of the handshake: `initialize` has come, and is being answered. */
+  initialize(settings: RequestSettings, lists: readonly ListKind[]): void {
+    const phase = takeStep(takeStep(this.phase, "initialize"), "agreed");
     const bytes = valueBytes([settings.clientCapabilities, settings.clientInfo]);
     this.onResize?.(bytes);
-    this.bytes = bytes;
-    this.advance("initialize");
-    this.settings = settings;
-    this.lists = lists;
-    return this.advance("agreed");
+    Object.assign(this, { phase, settings, lists, bytes });
   }
 
+  /** A notification cannot be refused, so one that the lifecycle does not allow is ignored. */
+  onNotification(method: string, { requestId }: JsonObject = {}): void {
+    if (method === "notifications/initialized")
+      this.phase = step(this.phase, "initialized") ?? this.phase;
+    if (method !== "notifications/cancelled" || !isId(requestId)) return;
+    const call = this.calls?.get(requestId);
+    if (call?.method !== "initialize") call?.cancel();
+  }
+
+  /** Throws unless the client may start another request with this id. */
+  admit(id: Id): void {
+    const { limits } = this.server;
+    if (this.calls?.has(id))
+      throw invalidRequest(`the id ${quote(id)} belongs to a request that is still running`);
+    if ((this.calls?.size ?? 0) < limits.inFlight) return;
+    const message = `As many requests are running as ${limitText(limits, "inFlight")}.`;
+    throw new RpcError(McpCode.LimitReached, message);
+  }
+
+  remember(call: RunningCall): void {
+    if (this.phase === "closed") call.cancel();
+    else (this.calls ??= new Map()).set(call.id, call);
+  }
+
+  forget(call: RunningCall): void {
+    if (this.calls?.delete(call.id) && this.calls.size === 0) this.onIdle?.();
+  }
+
+  /** Gives the id for the server's next request. */
+  newRequestId(): Id {
+    return ++this.#lastRequestId;
+  }
+
+  /** Serves `logging/setLevel`, `resources/subscribe` or `resources/unsubscribe`. */
   update(update: SessionUpdate): MaybePromise<void> {
-    if ((update.subscribe?.length ?? 0) > LONGEST_URI) {
+    if ((update.subscribe?.length ?? 0) > LONGEST_URI)
       throw invalidParams(`A URI to subscribe to is limited to ${LONGEST_URI} characters.`);
-    }
-    if ((update.unsubscribe?.length ?? 0) > LONGEST_URI) return;
-    return this.persist ? this.persist(update) : void this.change(update);
+    if ((update.unsubscribe?.length ?? 0) <= LONGEST_URI) return this.commit(update);
   }
 
-  /** Makes an update within the limits. If it changes anything, gives the update that undoes it. */
-  change(update: SessionUpdate): SessionUpdate | undefined {
-    const { limits } = this.core;
-    const { logLevel, subscribe, unsubscribe } = update;
-    let undo: SessionUpdate | undefined;
+  /** Makes an update last. A session that is stored elsewhere too overrides this. */
+  protected commit(update: SessionUpdate): MaybePromise<void> {
+    this.applyWithinLimits(update);
+  }
+
+  /** Makes an update, or throws if the limits leave no room for it. */
+  applyWithinLimits(update: SessionUpdate): void {
+    const { limits } = this.server;
+    const { subscribe, unsubscribe } = update;
     if (subscribe !== undefined && !this.subscriptions?.has(subscribe)) {
       if ((this.subscriptions?.size ?? 0) >= limits.subscriptions) {
-        throw invalidParams(
-          `This session has as many subscriptions as ${limitText(limits, "subscriptions")}.`,
-        );
+        const limit = limitText(limits, "subscriptions");
+        throw invalidParams(`This session has as many subscriptions as ${limit}.`);
       }
       this.onResize?.(this.bytes + costOf(subscribe));
-      undo = { unsubscribe: subscribe };
     } else if (unsubscribe !== undefined && this.subscriptions?.has(unsubscribe)) {
       this.onResize?.(this.bytes - costOf(unsubscribe));
-      undo = { subscribe: unsubscribe };
-    } else if (logLevel) undo = { logLevel: this.settings?.logLevel };
+    }
     this.apply(update);
-    return undo;
   }
 
   apply({ logLevel, subscribe, unsubscribe }: SessionUpdate): void {
@@ -117,94 +150,25 @@ export class ServerSession {
       this.bytes -= costOf(unsubscribe);
   }
 
-  /** Sends the changes that this client follows to `push` from now on, or to nowhere. */
+  /** From now on, sends the changes that this client follows to `push`, or to nowhere. */
   pushTo(push: ((text: string) => unknown) | undefined): void {
     this.#stopListening?.();
     const listener = (change: Change): void => {
       const follows = change.list
         ? this.phase === "ready" && this.lists?.includes(change.list)
         : this.subscriptions?.has(change.uri);
-      if (follows) push?.(encode({ kind: "notification", ...notificationOf(change) }));
+      if (follows) push?.(encode(notificationOf(change)));
     };
-    this.#stopListening = push && this.core.changes.listen(listener, () => this.#followed());
+    this.#stopListening = push && this.server.changes.listen(listener, () => this.followed());
   }
 
-  /** The notifications that say that all which this client follows has changed. */
-  everyChange(): string[] {
-    return this.#followed().map((change) =>
-      encode({ kind: "notification", ...notificationOf(change) }),
-    );
-  }
-
-  #followed(): Change[] {
-    const lists = (this.lists ?? []).map((list) => ({ list }));
-    return [...lists, ...[...(this.subscriptions ?? [])].map((uri) => ({ uri }))];
-  }
-
-  remember(call: ServerCall): void {
-    if (this.phase === "closed") call.cancel();
-    else (this.calls ??= new Map()).set(call.id, call);
-  }
-
-  forget(call: ServerCall): void {
-    if (this.calls?.delete(call.id) && this.calls.size === 0) this.onIdle?.();
-  }
-
-  notified(method: string, { requestId }: JsonObject): void {
-    if (method === "notifications/initialized") this.advance("initialized");
-    if (method !== "notifications/cancelled" || !isId(requestId)) return;
-    const call = this.calls?.get(requestId);
-    if (call?.method !== "initialize") call?.cancel();
-  }
-
-  /** Asks by sending real requests, all at once, where the answer to `call` will go. */
-  async ask(
-    call: ServerCall,
-    questions: ReadonlyMap<string, InputRequest>,
-  ): Promise<Map<string, InputResponse>> {
-    const responses = [...questions].map(
-      async ([key, question]): Promise<[string, InputResponse]> => {
-        try {
-          return [key, { answer: await this.#request(call, question) }];
-        } catch (error) {
-          return [key, { refusal: messageOf(error) }];
-        }
-      },
-    );
-    return new Map(await Promise.all(responses));
-  }
-
-  #request(call: ServerCall, question: InputRequest): Promise<unknown> {
-    const { limits, store } = this.core;
-    const asked = (this.asked ??= new PendingRequests());
-    // Several instances may be asking in one session.
-    const id = store.shared ? crypto.randomUUID() : ++this.#questionCount;
-    const withdraw = (reason: string): void => {
-      const waiter = asked.take(id);
-      if (waiter) call.notify("notifications/cancelled", { requestId: id, reason });
-      waiter?.reject(new Error(reason));
-    };
-    const timer = setTimeout(
-      withdraw,
-      limits.questionMs,
-      `no answer came within ${limitText(limits, "questionMs")}`,
-    );
-    const withdrawals = (call.withdrawals ??= new Set()).add(withdraw);
-    return new Promise((resolve, reject) => {
-      asked.waiters.set(id, { resolve, reject });
-      const taken = call.send(
-        encode({ kind: "request", id, ...inputRequestToWire(question, call.settings.features) }),
-      );
-      if (!taken) withdraw("it is not reading a stream on which it could be asked");
-    }).finally(() => {
-      asked.take(id);
-      clearTimeout(timer);
-      withdrawals.delete(withdraw);
-    });
+  /** Gives one change for each list and each resource that this client follows. */
+  followed(): Change[] {
+    return everyChangeOf(this.lists ?? [], this.subscriptions ?? []);
   }
 
   close(): void {
-    this.advance("close");
+    if (this.phase !== "closed") this.phase = takeStep(this.phase, "close");
     this.pushTo(undefined);
     for (const call of this.calls?.values() ?? []) call.cancel();
   }

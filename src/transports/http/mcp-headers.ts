@@ -1,6 +1,7 @@
 // A stateless request repeats parts of its body in headers, so that gateways need not parse it.
 import { RpcError } from "../../jsonrpc/errors.js";
-import { McpCode, METHODS } from "../../protocol/methods.js";
+import { McpCode } from "../../protocol/errors.js";
+import { METHODS } from "../../protocol/methods.js";
 import type { HeaderParameter } from "../../schema/subschemas.js";
 import { fromBase64, toBase64 } from "../../util/encoding.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
@@ -40,15 +41,19 @@ function valueAt(args: unknown, path: readonly string[]): unknown {
 }
 
 /** Whether decimal text names a number. Past 2^53, `Number` would take a neighbour for it. */
-function names(decimal: string, value: number | bigint): boolean {
+function isDecimalOf(decimal: string, value: number | bigint): boolean {
   if (typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER)
     return Number(decimal) === value;
   const digits = decimal.replace(/\.0+$/, "").replace(/^(-?)0+(?=\d)/, "$1");
   return (typeof value === "bigint" || Number.isFinite(value)) && digits === String(BigInt(value));
 }
 
-function subjectOf(method: string, params: JsonObject): string | undefined {
-  const field = METHODS.get(method)?.subject;
+function subjectOf(
+  method: string,
+  params: JsonObject,
+  extensionField?: string,
+): string | undefined {
+  const field = extensionField ?? METHODS.get(method)?.subject;
   const subject = field && params[field];
   return typeof subject === "string" ? subject : undefined;
 }
@@ -57,12 +62,13 @@ function subjectOf(method: string, params: JsonObject): string | undefined {
 export function mcpHeaders(
   method: string,
   params: JsonObject,
-  marked: readonly HeaderParameter[],
+  parameters: readonly HeaderParameter[],
+  subjectField?: string,
 ): Record<string, string> {
   const headers: Record<string, string> = { "mcp-method": method };
-  const subject = subjectOf(method, params);
+  const subject = subjectOf(method, params, subjectField);
   if (subject !== undefined) headers["mcp-name"] = encodeValue(subject);
-  for (const { header, path } of marked) {
+  for (const { header, path } of parameters) {
     const value = valueAt(params.arguments, path);
     if (value !== undefined) headers[header.toLowerCase()] = encodeValue(String(value));
   }
@@ -85,7 +91,9 @@ function agrees(header: string | undefined, value: unknown): boolean {
   // Half a surrogate pair does not survive UTF-8, so it is compared as it would be sent.
   if (typeof value !== "number" && typeof value !== "bigint")
     return text === String(value) || header === encodeValue(String(value));
-  return text === String(value) || (text !== undefined && DECIMAL.test(text) && names(text, value));
+  return (
+    text === String(value) || (text !== undefined && DECIMAL.test(text) && isDecimalOf(text, value))
+  );
 }
 
 /** Throws unless a request's headers say what its body says. */
@@ -93,15 +101,16 @@ export function validateMcpHeaders(
   request: { header(name: string): string | undefined },
   method: string,
   params: JsonObject,
-  marked: readonly HeaderParameter[],
+  parameters: readonly HeaderParameter[],
+  subjectField?: string,
 ): void {
   const stated = request.header("mcp-method");
   if (stated !== method) throw headerMismatch("Mcp-Method", stated, method);
-  const subject = subjectOf(method, params);
+  const subject = subjectOf(method, params, subjectField);
   const name = request.header("mcp-name");
   if (subject !== undefined && !agrees(name, subject))
     throw headerMismatch("Mcp-Name", name, subject);
-  for (const { header, path } of marked) {
+  for (const { header, path } of parameters) {
     const given = request.header(header.toLowerCase());
     const value = valueAt(params.arguments, path);
     if (!agrees(given, value)) throw headerMismatch(header, given, value);

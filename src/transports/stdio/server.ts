@@ -1,13 +1,13 @@
 import { encode, refuseUnread } from "../../jsonrpc/codec.js";
 import { ErrorCode } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
-import type { Server } from "../../server.js";
-import { ServerConnection } from "../../session/server/connection.js";
+import type { Servable } from "../../session/server/binding.js";
 import type { TrafficListener } from "../../session/transport.js";
 import { waitAtMost } from "../../util/async.js";
 import { ENDPOINT_OPTIONS, SERVER_OPTIONS } from "../../util/option-names.js";
 import { validateOptionNames } from "../../util/options.js";
 import { LineWriter } from "../../util/process/line-writer.js";
+import { onTerminationSignals, reserveStdout } from "../../util/process/own-process.js";
 import { withDebug } from "../debug.js";
 import { LineReader } from "../lines.js";
 
@@ -20,31 +20,21 @@ export interface StdioOptions {
 
 /** An answer this short holds no more than the error that would take its place. */
 const SMALL_ANSWER_CHARS = 1024;
-/** The signals with which a terminal ends a process, and the exit code that a shell expects of each. */
-const TERMINAL_SIGNALS = { SIGINT: 130, SIGHUP: 129 };
 
-let serving = false;
-
-/** Keeps stdout for the protocol: whatever else is written to it goes to stderr. */
-function takeStdout(): NodeJS.WriteStream["write"] {
-  if (serving) throw new Error("serveStdio was called twice, but a process has only one stdin.");
-  serving = true;
-  const write = process.stdout.write.bind(process.stdout);
-  process.stdout.write = (...args: unknown[]) =>
-    Reflect.apply(process.stderr.write, process.stderr, args) as boolean;
-  return write;
-}
+let isServing = false;
 
 /** Serves the client that started this process. When the client leaves, the process exits. */
-export async function serveStdio(server: Server, options: StdioOptions = {}): Promise<void> {
+export async function serveStdio(server: Servable, options: StdioOptions = {}): Promise<void> {
   validateOptionNames("serveStdio", options, ["onClose", "onTraffic"], {
     "in the options of new Server": SERVER_OPTIONS,
     "in the options of serveHttp": ENDPOINT_OPTIONS,
   });
-  const { core: core } = server;
-  const { limits } = core;
   const { stdin, stdout, stderr } = process;
-  const write = takeStdout();
+  if (isServing) throw new Error("serveStdio was called twice, but a process has only one stdin.");
+  isServing = true;
+  const write = reserveStdout();
+  const binding = server.bind();
+  const { limits } = binding;
   const onTraffic = withDebug(options.onTraffic);
   const writer = new LineWriter(stdout, write);
   const isStalled = (): boolean => writer.unsentBytes > limits.unsentBytes;
@@ -63,19 +53,14 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
     const error = { code: ErrorCode.InternalError, message };
     return put(id === null ? text : encode({ kind: "error", id, error }));
   };
-  const pipe = new ServerConnection(
-    core,
-    { send: (text) => !isStalled() && put(text), end: answer },
-    "local",
-  );
-  core.transports++;
+  const connection = binding.accept({ send: (text) => !isStalled() && put(text), end: answer });
 
   // Lines that were read before the client stalled wait here, so that its answers cannot pile up.
   const waiting: string[] = [];
   const take = (line: string): void => {
     if (waiting.length > 0 || isStalled()) return void (waiting.push(line) && stdin.pause());
     onTraffic?.("client", line);
-    pipe.receive(line);
+    connection.receive(line);
   };
   const tooLarge = `it is larger than ${limitText(limits, "messageBytes")}`;
   let unanswered: string | undefined;
@@ -84,18 +69,18 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
     oversize(head) {
       const refusal = refuseUnread(tooLarge, head);
       unanswered = refusal.id === null ? head : undefined;
-      pipe.serve(refusal, "");
+      connection.reject(refusal);
     },
     // Some clients write the id last, and would otherwise wait for their timeout.
     skipped(tail) {
       const refusal =
         unanswered === undefined ? undefined : refuseUnread(tooLarge, unanswered, tail);
-      if (refusal && refusal.id !== null) pipe.serve(refusal, "");
+      if (refusal && refusal.id !== null) connection.reject(refusal);
     },
   });
 
   const failed = (error: unknown, during: string): void => {
-    core.report(error, during);
+    binding.report(error, during);
     process.exitCode = 1;
   };
   let canAnswer = true;
@@ -103,9 +88,9 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
   async function leave(): Promise<void> {
     if (leaving) return;
     leaving = true;
-    await core.work.stop("all", "shutdownMs");
-    pipe.close();
-    await core.work.settle();
+    await binding.stopAll();
+    connection.close();
+    await connection.drain();
     writer.flush();
     const written = new Promise((flushed) => write("", flushed));
     if (canAnswer) await waitAtMost(limits.drainMs, written);
@@ -127,7 +112,7 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
     void leave();
   });
   stdout.on("drain", () => {
-    pipe.resume();
+    connection.resume();
     waiting.splice(0).forEach(take);
     if (waiting.length === 0) stdin.resume();
   });
@@ -138,19 +123,8 @@ export async function serveStdio(server: Server, options: StdioOptions = {}): Pr
   stdin.on("error", () => void leave());
   stdin.on("end", () => {
     reader.end();
-    for (const line of waiting.splice(0)) pipe.receive(line);
+    for (const line of waiting.splice(0)) connection.receive(line);
     void leave();
   });
-  process.once("SIGTERM", () => void leave());
-  let interrupted = false;
-  for (const [signal, code] of Object.entries(TERMINAL_SIGNALS)) {
-    process.prependListener(signal as NodeJS.Signals, () => {
-      // A program that handles the signal itself stays in control. A second one does not wait.
-      if (process.listenerCount(signal) > 1) return;
-      if (interrupted) process.exit(code);
-      interrupted = true;
-      process.exitCode = code;
-      void leave();
-    });
-  }
+  onTerminationSignals(() => void leave());
 }

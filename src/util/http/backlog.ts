@@ -2,10 +2,7 @@
 // limit, a client with more than an equal share gets no more notifications. Past it, those who have
 // stopped reading are cut off. An answer to a client that reads is never dropped, so while such
 // answers fill the limit, more requests of the same kind wait for their turn.
-import { principalOf, type Caller } from "../../primitives/context.js";
-import type { ServerState } from "../../session/server/state.js";
 import { unref } from "../async.js";
-import type { ReadProgress, ResponseStream } from "./response-stream.js";
 
 /** Time is counted in beats, so that a stall of our own event loop is not taken for a client's. */
 const BEAT_MS = 100;
@@ -16,18 +13,20 @@ const LONG_PATIENCE_BEATS = 100;
 /** Clients are timed above this part of the limit, and notifications leave as much for answers. */
 const MARGIN = 1 / 8;
 
-const backlogs = new WeakMap<ServerState, Backlog>();
-
-/** The one backlog of a server, however many endpoints it has. */
-export function backlogOf(core: ServerState): Backlog {
-  const backlog = backlogs.get(core) ?? new Backlog(core.limits.unsentBytes);
-  backlogs.set(core, backlog);
-  return backlog;
+/** What a client has been seen to take, in the beats of the backlog. */
+export class ReadProgress {
+  lastBeat = -1;
+  /** In how many different beats it took something. */
+  beats = 0;
 }
 
-/** Names the requests that one caller makes for one thing. */
-export function kindOf(caller: Caller, subject: string): string {
-  return `${principalOf(caller)?.id ?? ""} ${subject}`;
+/** A response that may hold bytes which its client has not taken. */
+export interface Holder {
+  readonly unsent: number;
+  /** The kind of request that it answers. */
+  readonly kind: string | undefined;
+  readonly reader: ReadProgress;
+  abort(): void;
 }
 
 /** The responses whose clients have not taken all that was written. */
@@ -36,27 +35,27 @@ export class Backlog {
   progress = 0;
   #bytes = 0;
   /** Each with the beat at which it began to wait. */
-  readonly #holders = new Map<ResponseStream, number>();
+  readonly #holders = new Map<Holder, number>();
   readonly #kinds = new Map<string | undefined, number>();
   readonly #waiting = new Map<() => void, string>();
   /** Those that had stopped reading at this beat, the first to be cut at the end. */
-  #stalled: ResponseStream[] | undefined;
+  #stalled: Holder[] | undefined;
   #beat = 0;
   #turns = 1;
   #timer: ReturnType<typeof setInterval> | undefined;
 
   constructor(private readonly limit: number) {}
 
-  resized(output: ResponseStream, before: number): void {
-    this.#bytes += output.unsent - before;
-    if (before === 0 || output.unsent === 0) {
-      const count = (this.#kinds.get(output.kind) ?? 0) + (before === 0 ? 1 : -1);
-      if (count > 0) this.#kinds.set(output.kind, count);
-      else this.#kinds.delete(output.kind);
-      if (before === 0) this.#holders.set(output, this.#beat);
-      else this.#holders.delete(output);
+  resized(response: Holder, before: number): void {
+    this.#bytes += response.unsent - before;
+    if (before === 0 || response.unsent === 0) {
+      const count = (this.#kinds.get(response.kind) ?? 0) + (before === 0 ? 1 : -1);
+      if (count > 0) this.#kinds.set(response.kind, count);
+      else this.#kinds.delete(response.kind);
+      if (before === 0) this.#holders.set(response, this.#beat);
+      else this.#holders.delete(response);
     }
-    if (output.unsent > before) this.#cutDownTo(this.limit, output);
+    if (response.unsent > before) this.#cutDownTo(this.limit, response);
     this.#keepTime();
   }
 
@@ -67,11 +66,11 @@ export class Backlog {
   }
 
   /** Whether a response holds more than its share, when room is short and cannot be made. */
-  isBehind(output: ResponseStream): boolean {
+  isBehind(response: Holder): boolean {
     const room = this.limit * (1 - MARGIN);
-    if (output.unsent === 0) return false;
-    this.#cutDownTo(room, output);
-    return this.#bytes > room && output.unsent >= room / this.#holders.size;
+    if (response.unsent === 0) return false;
+    this.#cutDownTo(room, response);
+    return this.#bytes > room && response.unsent >= room / this.#holders.size;
   }
 
   /** Whether a request of this kind has to wait. */
@@ -112,21 +111,21 @@ export class Backlog {
   }
 
   /** For how many beats a client that counts as stalled has taken nothing. Zero for any other. */
-  #stalledFor(output: ResponseStream): number {
-    const { lastBeat, beats } = output.reader;
-    const quiet = this.#beat - Math.max(lastBeat, this.#holders.get(output) ?? this.#beat);
+  #stalledFor(response: Holder): number {
+    const { lastBeat, beats } = response.reader;
+    const quiet = this.#beat - Math.max(lastBeat, this.#holders.get(response) ?? this.#beat);
     return quiet > (beats >= PROVEN_BEATS ? LONG_PATIENCE_BEATS : PATIENCE_BEATS) ? quiet : 0;
   }
 
-  #cutDownTo(bytes: number, spared?: ResponseStream): void {
+  #cutDownTo(bytes: number, spared?: Holder): void {
     if (this.#bytes <= bytes) return;
-    const waste = (output: ResponseStream): number => output.unsent * this.#stalledFor(output);
+    const waste = (response: Holder): number => response.unsent * this.#stalledFor(response);
     const stalled = (this.#stalled ??= [...this.#holders.keys()]
-      .filter((output) => waste(output) > 0)
+      .filter((response) => waste(response) > 0)
       .sort((a, b) => waste(a) - waste(b)));
     while (this.#bytes > bytes && stalled.length > 0) {
-      const output = stalled.pop();
-      if (output && output !== spared && waste(output) > 0) output.abort();
+      const response = stalled.pop();
+      if (response && response !== spared && waste(response) > 0) response.abort();
     }
   }
 }

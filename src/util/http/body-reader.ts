@@ -1,7 +1,6 @@
-import { limitText, type Limits } from "../../protocol/limits.js";
 import { exceedsBytes } from "../json/values.js";
 import { BodyBuffer } from "./body.js";
-import { addHeaders, deny, type HttpExchange } from "./exchange.js";
+import type { HttpExchange } from "./exchange.js";
 
 /** A body that is being received, or that waits for its turn. */
 interface Upload {
@@ -15,6 +14,13 @@ interface Upload {
   drop(): void;
 }
 
+/** Answers a request whose body is not taken. 413 and 503 stand for the two limits. */
+export type BodyRefusal = (
+  exchange: HttpExchange,
+  status: 400 | 413 | 415 | 503,
+  reason?: string,
+) => void;
+
 /** An upload that has been silent for this long gives way before those that go on. */
 const STALLED_MS = 1000;
 
@@ -27,7 +33,10 @@ export class BodyReader {
   #receiving = 0;
   readonly #uploads = new Set<Upload>();
 
-  constructor(private readonly limits: Limits) {}
+  constructor(
+    private readonly limits: { messageBytes: number; receivingBytes: number },
+    private readonly refuse: BodyRefusal,
+  ) {}
 
   /** Calls back with the body, unless the request is refused or its client leaves. */
   read(
@@ -37,7 +46,7 @@ export class BodyReader {
   ): void {
     const { limits } = this;
     if (Number(exchange.header("content-length")) > limits.messageBytes)
-      return this.#tooLarge(exchange);
+      return this.refuse(exchange, 413);
     const encoding = exchange.header("content-encoding")?.toLowerCase() ?? "identity";
     let body: BodyBuffer | undefined = new BodyBuffer();
     const upload = { exchange, party, bytes: 0, at: 0, drop: () => (body = undefined) };
@@ -49,20 +58,20 @@ export class BodyReader {
         if (encoding === "identity" && body.bytes <= limits.messageBytes)
           return this.#grow(upload, bytes.length);
         release();
-        if (encoding === "identity") this.#tooLarge(exchange);
-        else deny(exchange, 415, "The body must have no Content-Encoding.");
+        if (encoding === "identity") this.refuse(exchange, 413);
+        else this.refuse(exchange, 415, "The body must have no Content-Encoding.");
         return false;
       },
       end: (given, flaw) => {
         const text = given ?? body?.takeText();
         release();
         if (given !== undefined && exceedsBytes(given, limits.messageBytes))
-          this.#tooLarge(exchange);
+          this.refuse(exchange, 413);
         else if (text !== undefined) then(text, flaw);
       },
       fail: release,
       refuse: (reason) => {
-        if (body) deny(exchange, 400, reason);
+        if (body) this.refuse(exchange, 400, reason);
         release();
       },
     });
@@ -89,7 +98,7 @@ export class BodyReader {
     while (this.#receiving > this.limits.receivingBytes) {
       const victim = this.#victim(upload);
       this.#release(victim);
-      this.#tooBusy(victim.exchange);
+      this.refuse(victim.exchange, 503);
     }
     return this.#uploads.has(upload);
   }
@@ -112,15 +121,5 @@ export class BodyReader {
   #release(upload: Upload): void {
     if (this.#uploads.delete(upload)) this.#receiving -= upload.bytes;
     upload.drop();
-  }
-
-  #tooLarge(exchange: HttpExchange): void {
-    deny(exchange, 413, `The body is larger than ${limitText(this.limits, "messageBytes")}.`);
-  }
-
-  #tooBusy(exchange: HttpExchange): void {
-    addHeaders(exchange, { "retry-after": "1" });
-    const limit = limitText(this.limits, "receivingBytes");
-    deny(exchange, 503, `The bodies being received are together larger than ${limit}.`);
   }
 }

@@ -1,4 +1,4 @@
-import { concat } from "../../transports/lines.js";
+import { concat } from "../encoding.js";
 
 const SMALL_CHUNK = 4096;
 const utf8 = new TextDecoder();

@@ -1,6 +1,4 @@
 // All that the endpoint needs from an HTTP server. The `node:http` and fetch adapters implement it.
-import { encode, type Id } from "../../jsonrpc/codec.js";
-import { ErrorCode } from "../../jsonrpc/errors.js";
 import type { ResponseStream } from "./response-stream.js";
 
 /** Headers, by lower-case name. */
@@ -54,20 +52,6 @@ export function addHeaders(exchange: HttpExchange, headers: HeaderMap): void {
   exchange.extraHeaders = { ...exchange.extraHeaders, ...headers };
 }
 
-/** Refuses a request for a reason that belongs to HTTP, in words that a JSON-RPC client can show. */
-export function deny(
-  exchange: HttpExchange,
-  status: number,
-  message: string,
-  id?: Id | null,
-): void {
-  const error = {
-    code: status < 500 ? ErrorCode.InvalidRequest : ErrorCode.InternalError,
-    message,
-  };
-  exchange.respond(status, encode({ kind: "error", id: id ?? undefined, error }));
-}
-
 /** The path of a request, without its query. */
 export function pathOf({ target }: HttpExchange): string {
   const query = target.indexOf("?");
@@ -87,4 +71,9 @@ export function accepts(
     if (range) return !/;q=0(\.0*)?(;|$)/.test(range);
   }
   return false;
+}
+
+/** The URL that a request was sent to, without its query. */
+export function urlOf(exchange: HttpExchange): string {
+  return `${exchange.secure ? "https" : "http"}://${exchange.header("host")}${pathOf(exchange)}`;
 }

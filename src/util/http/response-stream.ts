@@ -1,6 +1,6 @@
 // The body of one response, handed to the runtime a piece at a time. What the client has not taken
 // waits here as bytes, where it can be counted, and where it shows whether the client is reading.
-import type { Backlog } from "./backlog.js";
+import type { Backlog, ReadProgress } from "./backlog.js";
 
 /** Where an adapter puts a response's body. */
 export interface ResponseSink {
@@ -11,13 +11,6 @@ export interface ResponseSink {
   end(): void;
   /** Breaks the connection. */
   abort(): void;
-}
-
-/** What a client has been seen to take, in the beats of the backlog. */
-export class ReadProgress {
-  lastBeat = -1;
-  /** In how many different beats it took something. */
-  beats = 0;
 }
 
 /** A body up to this length is not worth pacing: it costs no more than its connection does. */

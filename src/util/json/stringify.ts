@@ -101,3 +101,15 @@ function sortKeys(value: unknown): unknown {
 export function canonicalJson(value: unknown): string {
   return stringify(value, { replace: sortKeys });
 }
+
+/** Gives an object whose own fields are those that JSON would write, so that it can be spread. */
+export function jsonFields(value: object): JsonObject {
+  return ("toJSON" in value || lostKind(value) ? copyJson(value) : value) as JsonObject;
+}
+
+/** A `replace` for logs, which are for people: what JSON would lose is put as they would read it. */
+export function readable(value: unknown): unknown {
+  if (value instanceof Error) return { ...value, name: value.name, message: value.message };
+  if (value instanceof Map || value instanceof Set) return [...value];
+  return lostKind(value) ?? value;
+}

@@ -59,3 +59,20 @@ export function exceedsDepth(text: string, limit: number): boolean {
   }
   return false;
 }
+
+/**
+ * Copies the plain objects and arrays in a value. Strings are shared, which `structuredClone` does
+ * not do, so the cost does not grow with their length.
+ */
+export function copyTree<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(copyTree) as T;
+  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  const copy: JsonObject = { ...value };
+  for (const key in copy) if (typeof copy[key] === "object") copy[key] = copyTree(copy[key]);
+  return copy as T;
+}
+
+/** Whether a value is a list of strings. */
+export function isStringList(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every((item) => typeof item === "string");
+}

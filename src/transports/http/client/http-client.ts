@@ -4,8 +4,8 @@ import type { Inbox } from "../../../session/transport.js";
 import { waitAtMost } from "../../../util/async.js";
 import { BodyBuffer, mediaType } from "../../../util/http/body.js";
 import type { HttpAdapter, HttpRequest, HttpResponse } from "../../../util/http/client-adapter.js";
+import { isLoopback } from "../../../util/http/loopback.js";
 import { SseReader, type SseEvent } from "../../sse.js";
-import { isLoopback } from "../server/origin-guard.js";
 import { networkFailure, statusFailure, unanswered } from "./failures.js";
 import { displayUrl, readHeaders, readUrl, type HttpTarget } from "./target.js";
 

@@ -1,9 +1,10 @@
 // Reading event streams, and picking them up again where they broke off.
 import type { Id } from "../../../jsonrpc/codec.js";
-import { ClientError, failedBy } from "../../../session/client/errors.js";
-import { backoffMs, sleep } from "../../../util/async.js";
+import { failedBy, isRetryable } from "../../../session/client/errors.js";
+import { sleep } from "../../../util/async.js";
 import { mediaType } from "../../../util/http/body.js";
 import type { HttpResponse } from "../../../util/http/client-adapter.js";
+import { Backoff } from "../../../util/retry.js";
 import { messageOf } from "../../../util/text.js";
 import { networkFailure } from "./failures.js";
 import type { HttpClient, ReceivedResponse } from "./http-client.js";
@@ -17,8 +18,6 @@ export type Reopen = (
 /** How often in a row a request's stream may fail to reopen before it counts as dead. */
 const ATTEMPTS = 3;
 const SHORTEST_RETRY_MS = 10;
-/** A stream that lasted this long was healthy, and its end starts the backoff afresh. */
-const HEALTHY_MS = 10_000;
 
 /** Whether a response is an open event stream. */
 export function isEventStream(answer: HttpResponse): boolean {
@@ -26,7 +25,7 @@ export function isEventStream(answer: HttpResponse): boolean {
 }
 
 /** One stream, over as many connections as it takes. */
-class Cursor {
+class ResumableStream {
   lastEventId: string | undefined;
   retryMs: number | undefined;
 
@@ -59,27 +58,30 @@ export async function readAnswer(
   { signal, reopen, onAnswer }: { signal: AbortSignal; reopen?: Reopen; onAnswer: () => void },
 ): Promise<void> {
   const { inbox, url } = client;
-  const cursor = new Cursor(client);
+  const stream = new ResumableStream(client);
   const read = (answer: HttpResponse): Promise<unknown> =>
-    cursor.read(answer, () => inbox.awaits(id) || onAnswer());
+    stream.read(answer, () => inbox.awaits(id) || onAnswer());
   let cause = await read(first);
+  const backoff = new Backoff();
   for (let failures = 0; inbox.awaits(id);) {
-    const before = cursor.lastEventId;
+    const before = stream.lastEventId;
     if (!reopen || before === undefined || failures >= ATTEMPTS || failedBy(cause, "invalid")) {
       const broke = failedBy(cause, "http", "network") ? new Error(cause.message) : cause;
       throw networkFailure(url, "ended the stream before the answer came", broke);
     }
-    await cursor.pause(failures > 0 ? backoffMs(failures - 1) : 0, signal);
+    await stream.pause(failures > 0 ? backoff.nextMs() : 0, signal);
     const answer = await reopen(before, signal).catch((error: unknown) => void (cause = error));
     if (answer && isEventStream(answer)) {
       cause = await read(answer);
       // A server that gave a `retry` may hang up with no news as often as it likes.
-      const alive = cursor.lastEventId !== before || (cursor.retryMs !== undefined && !cause);
+      const alive = stream.lastEventId !== before || (stream.retryMs !== undefined && !cause);
       failures = alive ? 0 : failures + 1;
+      if (alive) backoff.reset();
     } else {
       if (answer) cause = await client.failure(answer);
+      const isFinal = answer && !isRetryable(cause);
       if (answer?.status === 404) cause = new Error("it has forgotten the session");
-      failures = answer && answer.status < 500 ? ATTEMPTS : failures + 1;
+      failures = isFinal ? ATTEMPTS : failures + 1;
     }
   }
 }
@@ -91,12 +93,13 @@ export async function keepStandalone(
   { signal, onSettled, onLost }: { signal: AbortSignal; onSettled(): void; onLost(): void },
 ): Promise<void> {
   const { inbox } = client;
-  const cursor = new Cursor(client);
+  const stream = new ResumableStream(client);
   let offered = false;
-  for (let failures = 0, first = true; ; failures++, first = false) {
-    const { lastEventId } = cursor;
+  const backoff = new Backoff();
+  for (let first = true; ; first = false) {
+    const { lastEventId } = stream;
     const answer = await reopen(lastEventId, signal).catch((error: unknown) => {
-      if (error instanceof ClientError && error.kind === "network") return undefined;
+      if (failedBy(error, "network")) return undefined;
       throw error;
     });
     onSettled();
@@ -104,25 +107,27 @@ export async function keepStandalone(
       if (!first && lastEventId === undefined) inbox.stale();
       offered = true;
       const openedAt = performance.now();
-      const broke = await cursor.read(answer);
+      const broke = await stream.read(answer);
       if (failedBy(broke, "invalid")) {
         inbox.warning(messageOf(broke));
         // Resuming would only bring the same message again.
-        cursor.lastEventId = undefined;
+        stream.lastEventId = undefined;
       }
-      const polled = cursor.retryMs !== undefined && !broke;
-      if (polled || performance.now() - openedAt > HEALTHY_MS) failures = 0;
+      const polled = stream.retryMs !== undefined && !broke;
+      if (polled) backoff.reset();
+      else backoff.resetIfHealthy(openedAt);
     } else if (answer) {
       const failure = await client.failure(answer);
-      const passing = answer.status >= 500 || answer.status === 409 || answer.status === 429;
+      // A 409 says that the server has not yet noticed the end of the last connection.
+      const isTemporary = isRetryable(failure) || answer.status === 409;
       // A server with no route for GET says 404 too, so that counts only once there was a stream.
       if (offered && answer.status === 404) return onLost();
-      if (!passing && lastEventId === undefined) {
+      if (!isTemporary && lastEventId === undefined) {
         if (offered) inbox.warning(`Notifications have stopped. ${failure.message}`);
         return;
       }
-      if (!passing) cursor.lastEventId = undefined;
+      if (!isTemporary) stream.lastEventId = undefined;
     }
-    await cursor.pause(backoffMs(failures), signal);
+    await stream.pause(backoff.nextMs(), signal);
   }
 }

@@ -1,16 +1,17 @@
 import { decodeMessage, encode, type Id } from "../../../jsonrpc/codec.js";
+import { McpCode } from "../../../protocol/errors.js";
 import { limitText } from "../../../protocol/limits.js";
-import { McpCode } from "../../../protocol/methods.js";
 import { featuresOf } from "../../../protocol/revisions.js";
 import type { JsonSchema } from "../../../protocol/types.js";
 import { headerParametersOf, type HeaderParameter } from "../../../schema/subschemas.js";
-import { ClientError } from "../../../session/client/errors.js";
+import { ClientError, failedBy, isRetryable } from "../../../session/client/errors.js";
 import type { ClientTransport, Inbox, Outgoing } from "../../../session/transport.js";
-import { backoffMs, sleep, unref, waitAtMost } from "../../../util/async.js";
+import { unref, waitAtMost } from "../../../util/async.js";
 import { mediaType } from "../../../util/http/body.js";
 import { fetchAdapter, type HttpAdapter } from "../../../util/http/client-adapter.js";
 import { CLIENT_OPTIONS, HTTP_TARGET } from "../../../util/option-names.js";
 import { validateOptionNames } from "../../../util/options.js";
+import { retry } from "../../../util/retry.js";
 import { messageOf, quote } from "../../../util/text.js";
 import { mcpHeaders } from "../mcp-headers.js";
 import { HttpClient, type IssuedSession, type ReceivedResponse } from "./http-client.js";
@@ -20,11 +21,11 @@ import { displayUrl, type HttpTarget } from "./target.js";
 
 /** How long to wait for something that a server need not do: open a stream, or end one. */
 const COURTESY_MS = 1000;
-const NO_ARGUMENTS: readonly HeaderParameter[] = [];
+const NO_PARAMETERS: readonly HeaderParameter[] = [];
 
 /** Streamable HTTP under every revision, falling back to HTTP+SSE. */
 export class HttpTransport implements ClientTransport {
-  #remote!: HttpClient;
+  #client!: HttpClient;
   #session: IssuedSession | undefined;
   #revision: string | undefined;
   /** Where messages go, if the server turned out to speak HTTP+SSE. */
@@ -32,8 +33,8 @@ export class HttpTransport implements ClientTransport {
   /** Ends the stream that belongs to no request. */
   #standalone: AbortController | undefined;
   /** The exchanges that are under way, by request id if they have one. */
-  readonly #flights = new Map<Id | Outgoing, AbortController>();
-  readonly #marked = new WeakMap<JsonSchema, readonly HeaderParameter[]>();
+  readonly #exchanges = new Map<Id | Outgoing, AbortController>();
+  readonly #headerParameters = new WeakMap<JsonSchema, readonly HeaderParameter[]>();
   readonly #deliveries = new Set<Promise<void>>();
 
   constructor(
@@ -46,29 +47,29 @@ export class HttpTransport implements ClientTransport {
   }
 
   async start(inbox: Inbox): Promise<void> {
-    this.#remote = new HttpClient(this.target, this.adapter, inbox);
+    this.#client = new HttpClient(this.target, this.adapter, inbox);
   }
 
   send(message: Outgoing): Promise<void> {
-    const { inbox } = this.#remote;
+    const { inbox } = this.#client;
     // Each answer takes a connection, and a server can ask without end and accept none.
     if (message.method === undefined && this.#deliveries.size >= inbox.limits.inFlight) {
       const limit = limitText(inbox.limits, "inFlight");
       inbox.warning(`An answer was not sent: the server has not accepted as many as ${limit}.`);
       return Promise.resolve();
     }
-    const flight = this.#fly(message);
-    if (message.id !== undefined) return flight;
-    this.#deliveries.add(flight);
-    return flight.finally(() => this.#deliveries.delete(flight));
+    const sending = this.#exchange(message);
+    if (message.id !== undefined) return sending;
+    this.#deliveries.add(sending);
+    return sending.finally(() => this.#deliveries.delete(sending));
   }
 
   caller(): unknown {
-    return this.#remote.caller();
+    return this.#client.caller();
   }
 
   drop(id: Id): void {
-    this.#flights.get(id)?.abort();
+    this.#exchanges.get(id)?.abort();
   }
 
   async close(): Promise<void> {
@@ -77,11 +78,11 @@ export class HttpTransport implements ClientTransport {
     const session = this.#session;
     this.#session = undefined;
     this.#standalone?.abort();
-    for (const flight of this.#flights.values()) flight.abort();
+    for (const controller of this.#exchanges.values()) controller.abort();
     if (session) {
       const signal = AbortSignal.timeout(COURTESY_MS);
       const request = { method: "DELETE", headers: this.#versionHeader(), signal } as const;
-      await this.#remote.send(request, session).then(
+      await this.#client.send(request, session).then(
         (answer) => answer.discard(),
         () => {},
       );
@@ -89,47 +90,46 @@ export class HttpTransport implements ClientTransport {
     this.adapter.close?.();
   }
 
-  async #fly(message: Outgoing): Promise<void> {
-    const { inbox } = this.#remote;
+  async #exchange(message: Outgoing): Promise<void> {
+    const { inbox } = this.#client;
     const { id, method } = message;
-    const flight = new AbortController();
-    this.#flights.set(id ?? message, flight);
-    const limit = id === undefined && setTimeout(() => flight.abort(), inbox.limits.requestMs);
+    const controller = new AbortController();
+    this.#exchanges.set(id ?? message, controller);
+    const limit = id === undefined && setTimeout(() => controller.abort(), inbox.limits.requestMs);
     try {
-      const vital = method === undefined || method === "notifications/cancelled";
-      await (vital ? this.#insist(message, flight) : this.#post(message, flight));
+      const mustArrive = method === undefined || method === "notifications/cancelled";
+      await (mustArrive
+        ? this.#postUntilDelivered(message, controller)
+        : this.#post(message, controller));
     } catch (thrown) {
       const error = thrown instanceof Error ? thrown : new Error(String(thrown));
       if (id !== undefined) inbox.failed(id, error);
-      else if (!flight.signal.aborted)
+      else if (!controller.signal.aborted)
         inbox.warning(`${method ?? "An answer"} was not delivered. ${messageOf(error)}`);
     } finally {
       if (limit) clearTimeout(limit);
-      this.#flights.delete(id ?? message);
+      this.#exchanges.delete(id ?? message);
     }
   }
 
   /** A call waits for its answer or cancellation, and both are safe to repeat through an outage. */
-  async #insist(message: Outgoing, flight: AbortController): Promise<void> {
-    for (let failures = 0; ; failures++) {
-      try {
-        return await this.#post(message, flight);
-      } catch (error) {
-        const passing =
-          error instanceof ClientError && (error.kind === "network" || (error.status ?? 0) > 501);
-        if (!passing) throw error;
-        const notice = `${message.method ?? "An answer"} was not delivered, and is sent again.`;
-        if (failures === 0 && !flight.signal.aborted)
-          this.#remote.inbox.warning(`${notice} ${error.message}`);
-        await sleep(Math.min(backoffMs(failures), 1000), flight.signal);
-      }
-    }
+  async #postUntilDelivered(message: Outgoing, controller: AbortController): Promise<void> {
+    const when = (error: unknown, failures: number): boolean => {
+      // A 500 says that the message did arrive, and would fail in the same way again.
+      if (!isRetryable(error) || (failedBy(error, "http") && error.status === 500)) return false;
+      const notice = `${message.method ?? "An answer"} was not delivered, and is sent again.`;
+      if (failures === 0 && !controller.signal.aborted)
+        this.#client.inbox.warning(`${notice} ${messageOf(error)}`);
+      return true;
+    };
+    const { signal } = controller;
+    await retry(() => this.#post(message, controller), { when, signal, longestPauseMs: 1000 });
   }
 
-  async #post(message: Outgoing, flight: AbortController): Promise<void> {
-    const client = this.#remote;
+  async #post(message: Outgoing, controller: AbortController): Promise<void> {
+    const client = this.#client;
     const { id, method, text } = message;
-    const { signal } = flight;
+    const { signal } = controller;
     if (method === "initialize") this.#session = undefined;
     const session = this.#session;
     const request = {
@@ -140,17 +140,18 @@ export class HttpTransport implements ClientTransport {
     } as const;
     const answer = await client.send(request, session, this.#legacy);
     if (answer.status < 200 || answer.status > 299)
-      return this.#refused(message, answer, session, flight);
+      return this.#onErrorStatus(message, answer, session, controller);
     const issued = method === "initialize" && answer.header("mcp-session-id");
     if (issued) this.#session = { id: issued, origin: answer.url.origin };
     if (id === undefined || this.#legacy) {
       if (isEventStream(answer)) answer.discard();
       else await client.text(answer);
-      if (method === "notifications/initialized" && !this.#legacy) await this.#listen(message);
+      if (method === "notifications/initialized" && !this.#legacy)
+        await this.#openStandalone(message);
     } else if (isEventStream(answer)) {
       let lingering: ReturnType<typeof setTimeout> | undefined;
       const onAnswer = (): void =>
-        void (lingering ??= unref(setTimeout(() => flight.abort(), COURTESY_MS)));
+        void (lingering ??= unref(setTimeout(() => controller.abort(), COURTESY_MS)));
       const resumes = !featuresOf(message.revision)?.dropCancels;
       const reopen = resumes ? this.#reopener(this.#session) : undefined;
       await readAnswer(client, id, answer, { signal, reopen, onAnswer }).finally(() =>
@@ -167,23 +168,23 @@ export class HttpTransport implements ClientTransport {
   }
 
   /** An error status: a lost session, a JSON-RPC error, a server of the old transport, or a failure. */
-  async #refused(
+  async #onErrorStatus(
     message: Outgoing,
     answer: ReceivedResponse,
     session: IssuedSession | undefined,
-    flight: AbortController,
+    controller: AbortController,
   ): Promise<void> {
-    const client = this.#remote;
+    const client = this.#client;
     const { id, method } = message;
     const { status } = answer;
     const body = await client.refusal(answer);
     if (status === 404 && session) {
-      this.#lose(session);
+      this.#onSessionLost(session);
       const problem = `${displayUrl(client.url)} answered 404: it has forgotten the session.`;
       throw new ClientError("session", problem, { status });
     }
-    const said = decodeMessage(body, client.inbox.limits);
-    const error = !Array.isArray(said) && said.kind === "error" ? said : undefined;
+    const decoded = decodeMessage(body, client.inbox.limits);
+    const error = !Array.isArray(decoded) && decoded.kind === "error" ? decoded : undefined;
     const opening = method === "server/discover" || method === "initialize";
     const isAboutHttp = status === 401 || (opening && status !== 400);
     if (id !== undefined && error && !isAboutHttp) {
@@ -193,22 +194,31 @@ export class HttpTransport implements ClientTransport {
     }
     if (method === "initialize" && !this.#legacy && [400, 404, 405].includes(status)) {
       this.#legacy = await openLegacy(client, this.#newStandalone());
-      if (this.#legacy) return this.#post(message, flight);
+      if (this.#legacy) return this.#post(message, controller);
     }
     throw await client.failure(answer, body);
   }
 
-  #headers({ method, params = {}, revision, inputSchema }: Outgoing): Record<string, string> {
+  #headers({
+    method,
+    params = {},
+    revision,
+    inputSchema,
+    subjectField,
+  }: Outgoing): Record<string, string> {
     const headers: Record<string, string> = {
       "content-type": "application/json",
       accept: "application/json, text/event-stream",
     };
     if (revision) headers["mcp-protocol-version"] = revision;
-    if (method === undefined || !featuresOf(revision)?.mirroredHeaders) return headers;
-    let marked = inputSchema ? this.#marked.get(inputSchema) : NO_ARGUMENTS;
-    if (inputSchema && !marked)
-      this.#marked.set(inputSchema, (marked = headerParametersOf(inputSchema)));
-    return Object.assign(headers, mcpHeaders(method, params, marked ?? NO_ARGUMENTS));
+    if (method === undefined || !featuresOf(revision)?.mcpHeaders) return headers;
+    let parameters = inputSchema ? this.#headerParameters.get(inputSchema) : NO_PARAMETERS;
+    if (inputSchema && !parameters)
+      this.#headerParameters.set(inputSchema, (parameters = headerParametersOf(inputSchema)));
+    return Object.assign(
+      headers,
+      mcpHeaders(method, params, parameters ?? NO_PARAMETERS, subjectField),
+    );
   }
 
   #versionHeader(): Record<string, string> {
@@ -222,7 +232,7 @@ export class HttpTransport implements ClientTransport {
         ...this.#versionHeader(),
       };
       if (lastEventId !== undefined) headers["last-event-id"] = lastEventId;
-      return this.#remote.send({ method: "GET", headers, signal }, session);
+      return this.#client.send({ method: "GET", headers, signal }, session);
     };
   }
 
@@ -232,16 +242,16 @@ export class HttpTransport implements ClientTransport {
   }
 
   /** Opens the standalone stream, and waits a little, so that no early notification is missed. */
-  #listen({ revision }: Outgoing): Promise<void> {
+  #openStandalone({ revision }: Outgoing): Promise<void> {
     const session = this.#session;
     const signal = this.#newStandalone();
     this.#revision = revision;
     const settled = new Promise<void>((onSettled) => {
-      const onLost = (): void => this.#lose(session);
-      keepStandalone(this.#remote, this.#reopener(session), { signal, onSettled, onLost })
+      const onLost = (): void => this.#onSessionLost(session);
+      keepStandalone(this.#client, this.#reopener(session), { signal, onSettled, onLost })
         .catch((error: unknown) => {
           if (!signal.aborted)
-            this.#remote.inbox.warning(`Notifications will not come. ${messageOf(error)}`);
+            this.#client.inbox.warning(`Notifications will not come. ${messageOf(error)}`);
         })
         .finally(onSettled);
     });
@@ -249,10 +259,10 @@ export class HttpTransport implements ClientTransport {
   }
 
   /** Several requests may find out at once, some after the next session has begun. */
-  #lose(session: IssuedSession | undefined): void {
+  #onSessionLost(session: IssuedSession | undefined): void {
     if (this.#session !== session) return;
     this.#standalone?.abort();
-    this.#remote.inbox.sessionLost();
+    this.#client.inbox.sessionLost();
   }
 }
 

@@ -1,62 +1,73 @@
 import { RpcError } from "../../../jsonrpc/errors.js";
-import { McpCode } from "../../../protocol/methods.js";
-import type { ServerState } from "../../../session/server/state.js";
-import { isPromise, type MaybePromise } from "../../../util/async.js";
-import { SessionTable } from "../../../util/fair-table.js";
-import { addHeaders, deny, pathOf, type HttpExchange } from "../../../util/http/exchange.js";
-import type { StreamSettings } from "./event-stream.js";
+import { principalOf, type Caller } from "../../../protocol/caller.js";
+import { isTemporaryCode } from "../../../protocol/errors.js";
+import type { Servable, ServerBinding, TransportStores } from "../../../session/server/binding.js";
+import type { Work } from "../../../session/transport.js";
+import { isPromise, LONGEST_TIMER_MS, waitAtMost, type MaybePromise } from "../../../util/async.js";
+import type { HttpExchange } from "../../../util/http/exchange.js";
+import { deny, denyForNow } from "./deny.js";
 import type { HttpOptions, Protection } from "./options.js";
-import type { HttpReply } from "./reply.js";
 
-/** The URL that a request was sent to, without its query. */
-export function urlOf(exchange: HttpExchange): string {
-  return `${exchange.secure ? "https" : "http"}://${exchange.header("host")}${pathOf(exchange)}`;
+/** A response that is waiting for its answer. */
+export interface RunningReply {
+  /** Tells all the work behind the response to do something. */
+  each(action: keyof Work): void;
+}
+
+/** Names the requests that one caller makes for one thing, whose answers are of a like size. */
+export function kindOf(caller: Caller, subject: string): string {
+  return `${principalOf(caller)?.id ?? ""} ${subject}`;
 }
 
 function readMs(name: string, value: number | undefined): number | undefined {
-  if (value === undefined || (value >= 1 && value < 2 ** 31)) return value;
-  throw new RangeError(`${name} must be between 1 and ${2 ** 31 - 1}.`);
+  if (value === undefined || (value >= 1 && value <= LONGEST_TIMER_MS)) return value;
+  throw new RangeError(`${name} must be between 1 and ${LONGEST_TIMER_MS}.`);
 }
 
 /** What all parts of one endpoint share. */
-export class EndpointState implements StreamSettings {
+export class EndpointState {
+  readonly server: ServerBinding;
+  readonly stores: TransportStores;
   readonly protection: Protection | undefined;
   readonly keepAliveMs: number;
   readonly pollAfterMs: number | undefined;
-  /** The sessions of both transports that have them. */
-  readonly table: SessionTable;
-  /** The responses that are waiting for their answers. */
-  readonly running = new Set<HttpReply>();
-  onIdle: (() => void) | undefined;
+  readonly running = new Set<RunningReply>();
+  #onIdle: (() => void) | undefined;
 
   constructor(
-    readonly core: ServerState,
+    server: Servable,
     readonly options: HttpOptions,
   ) {
     const { auth = "none" } = options;
-    if (auth !== "none" && typeof auth?.authenticate !== "function") {
+    if (auth !== "none" && typeof auth?.authenticate !== "function")
       throw new TypeError('auth takes a protection from "mcp-tenon/auth", or "none".');
-    }
     if (options.legacySse !== undefined && typeof options.legacySse !== "boolean")
       throw new TypeError("legacySse takes true or false.");
     this.protection = auth === "none" ? undefined : auth;
     this.keepAliveMs = readMs("keepAliveMs", options.keepAliveMs) ?? 15_000;
     this.pollAfterMs = readMs("pollAfterMs", options.pollAfterMs);
-    this.table = new SessionTable(core.limits);
+    this.server = server.bind();
+    this.stores = this.server.openStores();
   }
 
   /** A response has its answer. It counts as running until that is stored for resumption too. */
-  finished(reply: HttpReply, stored: MaybePromise<void>): void {
+  finished(reply: RunningReply, stored: MaybePromise<void>): void {
     if (isPromise(stored)) return void stored.then(() => this.finished(reply, undefined));
-    if (this.running.delete(reply) && this.running.size === 0) this.onIdle?.();
+    if (this.running.delete(reply) && this.running.size === 0) this.#onIdle?.();
+  }
+
+  /** Gives the running requests `limits.drainMs` to finish, and answers the rest with an error. */
+  async drain(): Promise<void> {
+    const idle = new Promise<void>((resolve) => (this.#onIdle = resolve));
+    for (const reply of this.running) reply.each("windDown");
+    if (this.running.size > 0) await waitAtMost(this.server.limits.drainMs, idle);
+    for (const reply of this.running) reply.each("abandon");
   }
 
   /** Answers a request whose serving threw before anything had been done for it. */
   fail(exchange: HttpExchange, thrown: unknown): void {
-    const passing: number[] = [McpCode.Unavailable, McpCode.LimitReached];
-    if (!(thrown instanceof RpcError && passing.includes(thrown.code)))
-      return deny(exchange, 500, this.core.report(thrown, "an HTTP request"));
-    addHeaders(exchange, { "retry-after": "1" });
-    deny(exchange, 503, thrown.message);
+    if (thrown instanceof RpcError && isTemporaryCode(thrown.code))
+      denyForNow(exchange, thrown.message);
+    else deny(exchange, 500, this.server.report(thrown, "an HTTP request"));
   }
 }

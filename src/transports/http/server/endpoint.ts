@@ -1,70 +1,75 @@
 // One URL for every revision: admit the request, find out who calls, read it, and pick its era.
 import { decodeMessage, encode, refuseValue, type Decoded } from "../../../jsonrpc/codec.js";
-import { principalOf, type Caller } from "../../../primitives/context.js";
+import { principalOf, type Caller } from "../../../protocol/caller.js";
+import { unsupportedVersion } from "../../../protocol/errors.js";
 import { featuresOf } from "../../../protocol/revisions.js";
-import type { Server } from "../../../server.js";
-import { unsupportedVersion } from "../../../session/server/settings.js";
-import { waitAtMost } from "../../../util/async.js";
+import type { Servable } from "../../../session/server/binding.js";
 import { textBytes } from "../../../util/budget.js";
-import { backlogOf, kindOf, type Backlog } from "../../../util/http/backlog.js";
+import { Backlog } from "../../../util/http/backlog.js";
 import { mediaType } from "../../../util/http/body.js";
 import { BodyReader } from "../../../util/http/body-reader.js";
 import {
   accepts,
   addHeaders,
-  deny,
   pathOf,
+  urlOf,
   type HttpExchange,
 } from "../../../util/http/exchange.js";
 import { isObject } from "../../../util/json/values.js";
 import { textOf } from "../../../util/text.js";
-import { EndpointState, urlOf } from "./endpoint-state.js";
+import { bodyRefusal, deny, denyForNow } from "./deny.js";
+import { EndpointState, kindOf } from "./endpoint-state.js";
 import { HandshakeRoute } from "./handshake.js";
-import { LegacyRoute, pipeIdOf } from "./legacy-sse.js";
+import { connectionIdOf, LegacyRoute } from "./legacy-sse.js";
 import type { HttpOptions, Protection } from "./options.js";
 import { OriginGuard } from "./origin-guard.js";
 import { serveStateless, statedVersion } from "./stateless.js";
 
+const SHUTTING_DOWN = "The server is shutting down.";
 const NAMED = new Set(["tools/call", "prompts/get"]);
 
 /** What a message asks for, as far as that decides the size of its answer. */
-function subjectOf(message: Decoded | Decoded[]): string | undefined {
+function answerKindOf(message: Decoded | Decoded[]): string | undefined {
   if (Array.isArray(message)) return "batch";
   if (message.kind !== "request") return undefined;
   const name = isObject(message.params) ? message.params.name : undefined;
   return typeof name === "string" && NAMED.has(message.method) ? name : message.method;
 }
 
+/** A server has one backlog, however many endpoints it has. */
+const backlogs = new WeakMap<Servable, Backlog>();
+
 /** A server's HTTP endpoint, on any runtime. */
 export class Endpoint {
   readonly backlog: Backlog;
-  readonly #site: EndpointState;
-  readonly #gate: OriginGuard;
-  readonly #intake: BodyReader;
+  readonly state: EndpointState;
+  readonly #originGuard: OriginGuard;
+  readonly #bodies: BodyReader;
   readonly #handshake: HandshakeRoute | undefined;
   readonly #legacy: LegacyRoute | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor({ core: core }: Server, options: HttpOptions, byAddress = false) {
-    const site = (this.#site = new EndpointState(core, options));
-    const shakesHands = core.revisions.some(({ era }) => era === "handshake");
-    this.backlog = backlogOf(core);
-    this.#gate = new OriginGuard(options, byAddress);
-    this.#intake = new BodyReader(core.limits);
-    this.#handshake = shakesHands ? new HandshakeRoute(site) : undefined;
-    this.#legacy = shakesHands && options.legacySse ? new LegacyRoute(site) : undefined;
-    core.serving = true;
-    core.transports++;
+  /** `byAddress` lets in a `Host` that is an IP address. */
+  constructor(server: Servable, options: HttpOptions, byAddress = false) {
+    this.#originGuard = new OriginGuard(options, byAddress);
+    const state = (this.state = new EndpointState(server, options));
+    const { limits, revisions } = state.server;
+    const hasSessions = revisions.some(({ era }) => era === "handshake");
+    this.backlog = backlogs.get(server) ?? new Backlog(limits.unsentBytes);
+    backlogs.set(server, this.backlog);
+    this.#bodies = new BodyReader(limits, bodyRefusal(limits));
+    this.#handshake = hasSessions ? new HandshakeRoute(state) : undefined;
+    this.#legacy = hasSessions && options.legacySse ? new LegacyRoute(state) : undefined;
   }
 
   /** Sooner or later the exchange is answered, exactly once. */
   handle(exchange: HttpExchange): void {
-    const site = this.#site;
-    if (!this.#gate.admits(exchange)) return;
+    const { state } = this;
+    if (!this.#originGuard.admits(exchange)) return;
     if (exchange.target.startsWith("/.well-known/")) return this.#wellKnown(exchange);
-    if (!site.protection) return this.#route(exchange, "anonymous");
-    this.#authenticate(exchange, site.protection).catch((thrown: unknown) =>
-      site.fail(exchange, thrown),
+    if (!state.protection) return this.#route(exchange, "anonymous");
+    this.#authenticate(exchange, state.protection).catch((thrown: unknown) =>
+      state.fail(exchange, thrown),
     );
   }
 
@@ -73,28 +78,18 @@ export class Endpoint {
    * is then aborted and gets `limits.settleMs` to roll back.
    */
   close(): Promise<void> {
-    const site = this.#site;
+    const { state } = this;
     const drain = async (): Promise<void> => {
-      const idle = new Promise<void>((resolve) => (site.onIdle = resolve));
-      for (const reply of site.running) reply.each("windDown");
-      if (site.running.size > 0) await waitAtMost(site.core.limits.drainMs, idle);
-      for (const reply of site.running) reply.each("abandon");
+      await state.drain();
       this.#handshake?.close();
     };
-    const close = async (): Promise<void> => {
-      const { store, limits, work } = site.core;
-      const deadline = performance.now() + limits.drainMs;
-      const isLast = --site.core.transports === 0;
-      await Promise.all([drain(), this.#legacy?.close()]);
-      if (isLast) await work.stop("tasks", "drainMs", Math.max(deadline - performance.now(), 0));
-      await work.settle();
-      if (!store.shared) store.pause?.();
-    };
-    return (this.#closing ??= close());
+    return (this.#closing ??= state.server.close(() =>
+      Promise.all([drain(), this.#legacy?.close()]),
+    ));
   }
 
   #wellKnown(exchange: HttpExchange): void {
-    const document = exchange.method === "GET" && this.#site.protection?.metadata(urlOf(exchange));
+    const document = exchange.method === "GET" && this.state.protection?.metadata(urlOf(exchange));
     if (document) exchange.respond(200, JSON.stringify(document));
     else deny(exchange, 404, `There is nothing at ${pathOf(exchange)}.`);
   }
@@ -104,7 +99,7 @@ export class Endpoint {
     try {
       verdict = await protection.authenticate(exchange.header("authorization"), urlOf(exchange));
     } catch (error) {
-      return deny(exchange, 503, this.#site.core.report(error, "authentication"));
+      return deny(exchange, 503, this.state.server.report(error, "authentication"));
     }
     if ("principal" in verdict) return this.#route(exchange, verdict.principal);
     const { status, message, challenge } = verdict.denial;
@@ -115,13 +110,13 @@ export class Endpoint {
   #route(exchange: HttpExchange, caller: Caller): void {
     const { method } = exchange;
     if (method === "POST") return this.#post(exchange, caller);
-    if (this.#closing) return this.#unavailable(exchange);
+    if (this.#closing) return denyForNow(exchange, SHUTTING_DOWN);
     const era = featuresOf(exchange.header("mcp-protocol-version"))?.era;
     const sessionId = exchange.header("mcp-session-id");
     if (this.#legacy && method === "GET" && !sessionId && era !== "stateless") {
       this.#legacy
         .get(exchange, caller)
-        .catch((error: unknown) => this.#site.fail(exchange, error));
+        .catch((error: unknown) => this.state.fail(exchange, error));
       return;
     }
     const inSession = era === "handshake" || (sessionId && era !== "stateless");
@@ -142,9 +137,9 @@ export class Endpoint {
       return deny(exchange, 415, "The Content-Type must be application/json.");
     if (!accepts(exchange, "application/json") && !accepts(exchange, "text/event-stream"))
       return deny(exchange, 406, "Accept must allow application/json or text/event-stream.");
-    this.#intake.read(exchange, principalOf(caller)?.id, (text, flaw) =>
+    this.#bodies.read(exchange, principalOf(caller)?.id, (text, flaw) =>
       this.#attempt(exchange, () => {
-        this.#site.options.onTraffic?.("client", text);
+        this.state.options.onTraffic?.("client", text);
         this.#message(exchange, caller, text, flaw);
       }),
     );
@@ -154,7 +149,7 @@ export class Endpoint {
     try {
       serve();
     } catch (thrown) {
-      this.#site.fail(exchange, thrown);
+      this.state.fail(exchange, thrown);
     }
   }
 
@@ -168,54 +163,50 @@ export class Endpoint {
       release();
       this.#attempt(exchange, serve);
     });
-    const release = this.#intake.hold(exchange, principalOf(caller)?.id, textBytes(text), leave);
+    const release = this.#bodies.hold(exchange, principalOf(caller)?.id, textBytes(text), leave);
     exchange.onGone(release);
   }
 
   #message(exchange: HttpExchange, caller: Caller, text: string, flaw: string | undefined): void {
-    const site = this.#site;
+    const { state } = this;
     const wait = (): void =>
       this.#wait(exchange, caller, text, () => this.#message(exchange, caller, text, flaw));
-    const pipeId = this.#legacy && pipeIdOf(exchange);
-    if (this.#legacy && pipeId !== undefined) {
+    const connectionId = this.#legacy && connectionIdOf(exchange);
+    if (this.#legacy && connectionId !== undefined) {
       if (flaw) return deny(exchange, 400, `Invalid request: ${flaw}.`);
-      if (this.#mustWait(exchange, caller, pipeId)) return wait();
+      if (this.#mustWait(exchange, caller, connectionId)) return wait();
       this.#legacy
-        .post(exchange, caller, pipeId, text)
-        .catch((e: unknown) => site.fail(exchange, e));
+        .post(exchange, caller, connectionId, text)
+        .catch((e: unknown) => state.fail(exchange, e));
       return;
     }
-    const decoded = decodeMessage(text, site.core.limits);
+    const decoded = decodeMessage(text, state.server.limits);
     const message = flaw ? refuseValue(decoded, flaw) : decoded;
-    const subject = subjectOf(message);
+    const subject = answerKindOf(message);
     if (subject !== undefined && !this.#closing && this.#mustWait(exchange, caller, subject))
       return wait();
     const request = !Array.isArray(message) && message.kind === "request" ? message : undefined;
     // Answers and cancellations are still taken: running calls need them to finish.
-    if (this.#closing && (request || Array.isArray(message))) return this.#unavailable(exchange);
+    if (this.#closing && (request || Array.isArray(message)))
+      return denyForNow(exchange, SHUTTING_DOWN);
     const stated = statedVersion(message);
     if (request?.method === "initialize" && request.id !== null && stated === undefined) {
-      if (this.#handshake) return this.#handshake.initialize(exchange, caller, request, text);
+      if (this.#handshake) return this.#handshake.initialize(exchange, caller, request);
       const wanted = textOf(isObject(request.params) ? request.params.protocolVersion : undefined);
-      const error = unsupportedVersion(wanted, site.core.revisions);
+      const error = unsupportedVersion(wanted, state.server.revisions);
       return exchange.respond(400, encode({ kind: "error", id: request.id, error }));
     }
-    if (this.#handshake && !this.#standsAlone(exchange, message, stated))
-      return this.#handshake.post(exchange, caller, message, text);
-    serveStateless(site, exchange, caller, message, text);
+    if (this.#handshake && !this.#needsNoSession(exchange, message, stated))
+      return this.#handshake.post(exchange, caller, message);
+    serveStateless(state, exchange, caller, message);
   }
 
   /** Whether a message is served with no session: it is stateless, or too broken to need one. */
-  #standsAlone(exchange: HttpExchange, message: Decoded | Decoded[], stated: unknown): boolean {
+  #needsNoSession(exchange: HttpExchange, message: Decoded | Decoded[], stated: unknown): boolean {
     const sessionId = exchange.header("mcp-session-id");
     if (!sessionId && !Array.isArray(message) && message.kind === "invalid") return true;
-    if (this.#site.core.revisions[0]?.era === "handshake") return false;
+    if (this.state.server.revisions[0]?.era === "handshake") return false;
     if (featuresOf(exchange.header("mcp-protocol-version"))?.era === "stateless") return true;
     return stated !== undefined && !(sessionId && featuresOf(stated)?.era === "handshake");
-  }
-
-  #unavailable(exchange: HttpExchange): void {
-    addHeaders(exchange, { "retry-after": "1" });
-    deny(exchange, 503, "The server is shutting down.");
   }
 }

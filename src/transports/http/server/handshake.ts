@@ -1,102 +1,102 @@
 // Streamable HTTP in the handshake era: `initialize` opens a session, which later requests name.
-import { Sessions } from "../../../cluster/shared-sessions.js";
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports#session-management
 import { encode, type Decoded, type Id } from "../../../jsonrpc/codec.js";
-import { principalOf, type Caller } from "../../../primitives/context.js";
+import { principalOf, type Caller } from "../../../protocol/caller.js";
+import { unsupportedVersion } from "../../../protocol/errors.js";
 import { featuresOf } from "../../../protocol/revisions.js";
-import { serve } from "../../../session/server/dispatch.js";
-import type { HeldSession } from "../../../session/server/held-session.js";
-import { unsupportedVersion } from "../../../session/server/settings.js";
+import type { HeldSession } from "../../../session/server/stores/held-session.js";
+import type { SessionStore } from "../../../session/server/stores/session-store.js";
 import type { Reply } from "../../../session/transport.js";
-import { isPromise } from "../../../util/async.js";
-import { accepts, addHeaders, deny, type HttpExchange } from "../../../util/http/exchange.js";
+import { andThen, isPromise } from "../../../util/async.js";
+import { accepts, addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
 import { quote } from "../../../util/text.js";
+import { deny } from "./deny.js";
 import type { EndpointState } from "./endpoint-state.js";
 import { HttpReply } from "./reply.js";
-import { Streams } from "./streams.js";
+import { SessionStreams } from "./streams.js";
 
 const NO_SESSION =
   "The request has no Mcp-Session-Id. Send initialize first, or state a stateless revision in _meta and in MCP-Protocol-Version.";
 
 /** Whether a body holds a well-formed request. */
-export function holdsRequest(message: Decoded | Decoded[]): boolean {
+function holdsRequest(message: Decoded | Decoded[]): boolean {
   if (Array.isArray(message)) return message.some(holdsRequest);
   return message.kind === "request" && message.id !== null;
 }
 
 /** Serves the clients that open with a handshake. */
 export class HandshakeRoute {
-  readonly #sessions: Sessions;
-  readonly #streams: Streams;
+  readonly #sessions: SessionStore;
+  readonly #streams: SessionStreams;
 
-  constructor(private readonly site: EndpointState) {
-    this.#sessions = new Sessions(site.core, site.table);
-    this.#streams = new Streams(site, this.#sessions);
+  constructor(private readonly endpoint: EndpointState) {
+    this.#sessions = endpoint.stores.sessions;
+    this.#streams = new SessionStreams(endpoint);
   }
 
-  initialize(exchange: HttpExchange, caller: Caller, message: Decoded, text: string): void {
-    const { site } = this;
-    const held = this.#sessions.create(crypto.randomUUID(), principalOf(caller)?.id);
-    const answer = new HttpReply(site, exchange, caller);
+  /** Serves `initialize` in a new session, which is kept only if the handshake succeeds. */
+  initialize(exchange: HttpExchange, caller: Caller, message: Decoded): void {
+    const { endpoint } = this;
+    const session = this.#sessions.create(crypto.randomUUID(), principalOf(caller)?.id);
+    const response = new HttpReply(endpoint, exchange, caller);
     const succeed = async (result: string): Promise<void> => {
-      await this.#sessions.add(held);
-      addHeaders(exchange, { "mcp-session-id": held.id });
-      answer.end(result);
+      await this.#sessions.add(session);
+      addHeaders(exchange, { "mcp-session-id": session.id });
+      response.end(result);
     };
     // The session's id goes in a header, so nothing may be sent before the answer.
     const reply: Reply = {
       send: () => false,
       end(result, error) {
-        if (error || result === undefined) return answer.end(result, error);
-        succeed(result).catch((thrown: unknown) => site.fail(exchange, thrown));
+        if (error || result === undefined) return response.end(result, error);
+        succeed(result).catch((thrown: unknown) => endpoint.fail(exchange, thrown));
       },
     };
-    serve(site.core, message, text, { reply, caller, session: held.session });
+    endpoint.server.serve(message, { reply, caller, session });
   }
 
-  post(exchange: HttpExchange, caller: Caller, message: Decoded | Decoded[], text: string): void {
-    const { site } = this;
+  post(exchange: HttpExchange, caller: Caller, message: Decoded | Decoded[]): void {
+    const { endpoint } = this;
     const id = !Array.isArray(message) && message.kind === "request" ? message.id : null;
-    this.#within(exchange, caller, id, (held) => {
-      const reply = new HttpReply(site, exchange, caller);
-      reply.resumable = (stream) => this.#streams.forRequest(held, stream, id ?? undefined);
+    this.#inSession(exchange, caller, id, (session) => {
+      const reply = new HttpReply(endpoint, exchange, caller);
+      reply.resumable = (events) => this.#streams.forRequest(session, events, id);
       reply.expectsAnswer = holdsRequest(message);
-      if (id === null) reply.refusal = 400;
-      const run = (): void =>
-        serve(site.core, message, text, { reply, caller, session: held.session });
-      if (id !== null || !site.core.store.shared) return run();
-      return held.during(this.#sessions.forward(held, message)).then(run);
+      if (id === null) reply.refusalStatus = 400;
+      const serve = (): void => endpoint.server.serve(message, { reply, caller, session });
+      const forwarding = id === null && this.#sessions.forward?.(session, message);
+      return forwarding ? session.during(forwarding).then(serve) : serve();
     });
   }
 
   get(exchange: HttpExchange, caller: Caller): void {
     if (!accepts(exchange, "text/event-stream"))
       return deny(exchange, 406, "A GET opens an event stream: accept text/event-stream.");
-    this.#within(exchange, caller, null, (held) =>
-      held.during(this.#streams.open(exchange, held, caller)),
+    this.#inSession(exchange, caller, null, (session) =>
+      session.during(this.#streams.open(exchange, session, caller)),
     );
   }
 
   delete(exchange: HttpExchange, caller: Caller): void {
-    this.#within(exchange, caller, null, async (held) => {
-      await this.#sessions.end(held);
+    this.#inSession(exchange, caller, null, async (session) => {
+      await this.#sessions.end(session);
       exchange.respond(200);
     });
   }
 
   close(): void {
     this.#sessions.close();
-    this.#streams.close();
+    this.endpoint.stores.events.close();
   }
 
   /** Runs an action in the session that a request names, or refuses the request. */
-  #within(
+  #inSession(
     exchange: HttpExchange,
     caller: Caller,
     id: Id | null,
-    action: (held: HeldSession) => void | Promise<void>,
+    action: (session: HeldSession) => void | Promise<void>,
   ): void {
-    const { site } = this;
-    const { revisions } = site.core;
+    const { revisions } = this.endpoint.server;
     const version = exchange.header("mcp-protocol-version");
     const sessionId = exchange.header("mcp-session-id");
     if (version !== undefined && !featuresOf(version, revisions)) {
@@ -107,12 +107,12 @@ export class HandshakeRoute {
       return exchange.respond(400, encode({ kind: "error", id: id ?? undefined, error }));
     }
     if (!sessionId) return deny(exchange, 400, NO_SESSION, id);
-    const proceed = (held: HeldSession | undefined): void | Promise<void> =>
-      held
-        ? action(held)
-        : deny(exchange, 404, "That session is unknown or has ended. Send initialize again.", id);
-    const found = this.#sessions.find(sessionId, principalOf(caller)?.id);
-    const outcome = isPromise(found) ? found.then(proceed) : proceed(found);
-    outcome?.then(undefined, (thrown: unknown) => site.fail(exchange, thrown));
+    const outcome = andThen(this.#sessions.find(sessionId, principalOf(caller)?.id), (session) =>
+      session
+        ? action(session)
+        : deny(exchange, 404, "That session is unknown or has ended. Send initialize again.", id),
+    );
+    if (isPromise(outcome))
+      outcome.then(undefined, (thrown: unknown) => this.endpoint.fail(exchange, thrown));
   }
 }

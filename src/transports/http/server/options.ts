@@ -1,5 +1,5 @@
-import type { Principal } from "../../../primitives/context.js";
-import type { Server } from "../../../server.js";
+import type { Principal } from "../../../protocol/caller.js";
+import type { Servable } from "../../../session/server/binding.js";
 import type { TrafficListener } from "../../../session/transport.js";
 import type { MaybePromise } from "../../../util/async.js";
 import type { JsonObject } from "../../../util/json/values.js";
@@ -51,19 +51,23 @@ export interface HttpOptions {
 
 const ON_THE_SERVER = { "in new Server({ ... })": SERVER_OPTIONS };
 
-function validateServer(owner: string, server: Server): void {
-  if (typeof server?.core !== "object")
+function validateServer(owner: string, server: Servable): void {
+  if (typeof server?.bind !== "function" || typeof server === "function")
     throw new TypeError(`${owner} takes a Server first, and then its options.`);
 }
 
 /** Refuses what `serveHttp` does not know. */
-export function validateListeningOptions(server: Server, options: HttpOptions): void {
+export function validateListeningOptions(server: Servable, options: HttpOptions): void {
   validateServer("serveHttp", server);
   validateOptionNames("serveHttp", options, ENDPOINT_OPTIONS, ON_THE_SERVER);
 }
 
 /** Refuses what a handler does not know. It neither listens nor routes. */
-export function validateHandlerOptions(owner: string, server: Server, options: HttpOptions): void {
+export function validateHandlerOptions(
+  owner: string,
+  server: Servable,
+  options: HttpOptions,
+): void {
   validateServer(owner, server);
   validateOptionNames(owner, options, HANDLER_OPTIONS, {
     "to serveHttp, or to the call that makes your own HTTP server listen": ["port", "host"],

@@ -1,23 +1,20 @@
 // Keeps web pages out. DNS rebinding gives a page a foreign Host; a cross-site call, a foreign Origin.
-import { addHeaders, deny, type HttpExchange } from "../../../util/http/exchange.js";
+import { addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
+import { isLoopback } from "../../../util/http/loopback.js";
+import { isStringList } from "../../../util/json/values.js";
 import { quote } from "../../../util/text.js";
+import { deny } from "./deny.js";
 import type { HttpOptions } from "./options.js";
 
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\]|::1)$/i;
 const ADDRESS = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
 const HOST = /^([\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?$/;
 const EXPOSED = "Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-After";
 const ALLOWED =
   "Accept, Authorization, Content-Type, Last-Event-ID, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
 
-/** Whether a host name or address is this machine's own. */
-export function isLoopback(name: string): boolean {
-  return LOOPBACK.test(name);
-}
-
 /** An option that holds a list. */
 export function readList(option: string, list: readonly string[] = []): readonly string[] {
-  if (Array.isArray(list) && list.every((entry) => typeof entry === "string")) return list;
+  if (isStringList(list)) return list;
   throw new TypeError(`${option} takes a list of strings.`);
 }
 

@@ -1,15 +1,15 @@
 import { ErrorCode, type ErrorObject } from "../../../jsonrpc/errors.js";
-import { principalOf, ScopeError, type Caller } from "../../../primitives/context.js";
-import { McpCode } from "../../../protocol/methods.js";
+import { principalOf, type Caller } from "../../../protocol/caller.js";
+import { McpCode, ScopeError } from "../../../protocol/errors.js";
 import type { Reply, Work } from "../../../session/transport.js";
 import { unref, type MaybePromise } from "../../../util/async.js";
-import { accepts, addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
+import { accepts, addHeaders, urlOf, type HttpExchange } from "../../../util/http/exchange.js";
 import { isObject } from "../../../util/json/values.js";
-import { urlOf, type EndpointState } from "./endpoint-state.js";
+import type { EndpointState, RunningReply } from "./endpoint-state.js";
 import { EventStream } from "./event-stream.js";
 
 /** Where the messages of a response go once it has become a stream. */
-export interface Outflow {
+export interface ReplyStream {
   send(text: string): boolean;
   end(text: string | undefined): MaybePromise<void>;
 }
@@ -32,55 +32,58 @@ const NOT_RUN = new Map<number, number>([
  * The response to one POST. It commits late: an answer that comes first is plain JSON with the
  * right status, and a message before the answer, or a long wait, opens an event stream.
  */
-export class HttpReply implements Reply {
+export class HttpReply implements Reply, RunningReply {
   /** The status of an error, where the request was wrong before it reached a handler. */
-  refusal: number | undefined = undefined;
+  refusalStatus: number | undefined = undefined;
   /** Whether the body held a request, which must be answered with JSON or a stream. */
   expectsAnswer = false;
   /** Opens a resumable stream. Absent in the stateless era, where a drop cancels. */
-  resumable: ((stream: EventStream) => Outflow) | undefined = undefined;
+  resumable: ((events: EventStream) => ReplyStream) | undefined = undefined;
   #works: Work[] | undefined = undefined;
-  #outflow: Outflow | undefined = undefined;
+  #stream: ReplyStream | undefined = undefined;
   #timer: ReturnType<typeof setTimeout> | undefined = undefined;
   #gone = false;
   #hasBegun = false;
 
   constructor(
-    private readonly site: EndpointState,
+    private readonly endpoint: EndpointState,
     private readonly exchange: HttpExchange,
     private readonly caller: Caller,
   ) {}
 
   send(text: string): boolean {
     const sent = this.#open()?.send(text) ?? false;
-    if (sent) this.site.options.onTraffic?.("server", text);
+    if (sent) this.endpoint.options.onTraffic?.("server", text);
     return sent;
   }
 
   end(text?: string, error?: ErrorObject): void {
-    const { exchange, site } = this;
+    const { exchange, endpoint } = this;
     clearTimeout(this.#timer);
-    if (text !== undefined) site.options.onTraffic?.("server", text);
+    if (text !== undefined) endpoint.options.onTraffic?.("server", text);
     const status = error ? this.#statusOf(error) : 200;
     // A cancelled request gets no answer, so its response is a stream that ends at once.
     const asStream =
       text === undefined
         ? this.expectsAnswer
         : status === 200 && !accepts(exchange, "application/json");
-    const outflow = this.#outflow ?? (asStream ? this.#open() : undefined);
+    const stream = this.#stream ?? (asStream ? this.#open() : undefined);
     let ending: MaybePromise<void> = undefined;
-    if (outflow) ending = outflow.end(text);
+    if (stream) ending = stream.end(text);
     else if (!this.#gone) exchange.respond(text === undefined ? 202 : status, text);
-    if (this.#works) site.finished(this, ending);
+    if (this.#works) endpoint.finished(this, ending);
   }
 
   pending(work: Work): void {
     if (this.#works) return void this.#works.push(work);
-    const { site } = this;
+    const { endpoint } = this;
     this.#works = [work];
-    site.running.add(this);
-    const patience = Math.min(site.keepAliveMs, (this.resumable && site.pollAfterMs) ?? Infinity);
-    if (!this.#outflow) this.#timer = unref(setTimeout(() => this.#open(), patience));
+    endpoint.running.add(this);
+    const patience = Math.min(
+      endpoint.keepAliveMs,
+      (this.resumable && endpoint.pollAfterMs) ?? Infinity,
+    );
+    if (!this.#stream) this.#timer = unref(setTimeout(() => this.#open(), patience));
     this.exchange.onGone(() => {
       this.#gone = true;
       if (!this.resumable) this.each("cancel");
@@ -98,31 +101,31 @@ export class HttpReply implements Reply {
     for (const work of this.#works ?? []) work[action]("drainMs");
   }
 
-  #open(): Outflow | undefined {
-    if (this.#outflow || this.#gone || !accepts(this.exchange, "text/event-stream"))
-      return this.#outflow;
-    const stream = new EventStream(this.exchange, this.site);
-    if (this.resumable) return (this.#outflow = this.resumable(stream));
+  #open(): ReplyStream | undefined {
+    if (this.#stream || this.#gone || !accepts(this.exchange, "text/event-stream"))
+      return this.#stream;
+    const events = new EventStream(this.exchange, this.endpoint.keepAliveMs);
+    if (this.resumable) return (this.#stream = this.resumable(events));
     // A subscription must not outlive the credential that it was opened with.
-    stream.at(principalOf(this.caller)?.expiresAt, () => this.each("windDown"));
-    return (this.#outflow = {
+    events.at(principalOf(this.caller)?.expiresAt, () => this.each("windDown"));
+    return (this.#stream = {
       send(data) {
-        if (stream.stalled) return false;
-        stream.write({ data });
+        if (events.stalled) return false;
+        events.write({ data });
         return true;
       },
       end(data) {
-        if (data !== undefined) stream.write({ data });
-        stream.end();
+        if (data !== undefined) events.write({ data });
+        events.end();
       },
     });
   }
 
   #statusOf(error: ErrorObject): number {
-    const { exchange, site } = this;
+    const { exchange, endpoint } = this;
     const principal = principalOf(this.caller);
-    if (error instanceof ScopeError && principal && site.protection) {
-      const challenge = site.protection.stepUp(error.scopes, principal, urlOf(exchange));
+    if (error instanceof ScopeError && principal && endpoint.protection) {
+      const challenge = endpoint.protection.stepUp(error.scopes, principal, urlOf(exchange));
       addHeaders(exchange, { "www-authenticate": challenge });
     }
     if (this.#hasBegun) return STATUS.get(error.code) ?? 200;
@@ -130,7 +133,8 @@ export class HttpReply implements Reply {
       addHeaders(exchange, { "retry-after": String(Math.ceil(error.data.retryAfterMs / 1000)) });
     }
     // In a session, 404 would mean that the session is gone.
-    if (error.code === ErrorCode.MethodNotFound && !this.resumable) return this.refusal ?? 404;
-    return STATUS.get(error.code) ?? NOT_RUN.get(error.code) ?? this.refusal ?? 200;
+    if (error.code === ErrorCode.MethodNotFound && !this.resumable)
+      return this.refusalStatus ?? 404;
+    return STATUS.get(error.code) ?? NOT_RUN.get(error.code) ?? this.refusalStatus ?? 200;
   }
 }

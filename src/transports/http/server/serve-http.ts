@@ -1,14 +1,13 @@
-import type { Server as HttpServer } from "node:http";
-import type { AddressInfo, Socket } from "node:net";
-import type { Server } from "../../../server.js";
-import { waitAtMost } from "../../../util/async.js";
-import { deny, pathOf } from "../../../util/http/exchange.js";
-import { messageOf } from "../../../util/text.js";
+import type { Servable } from "../../../session/server/binding.js";
+import { pathOf } from "../../../util/http/exchange.js";
+import { isLoopback } from "../../../util/http/loopback.js";
+import { NodeExchange } from "../../../util/http/node-exchange.js";
+import { NodeHttpServer } from "../../../util/http/node-server.js";
 import { withDebug } from "../../debug.js";
+import { deny } from "./deny.js";
 import { Endpoint } from "./endpoint.js";
-import { NodeExchange } from "./node-handler.js";
 import { validateListeningOptions, type HttpOptions } from "./options.js";
-import { isLoopback, readList } from "./origin-guard.js";
+import { readList } from "./origin-guard.js";
 
 /** Where to listen, and how to behave there. */
 export interface ServeHttpOptions extends HttpOptions {
@@ -28,31 +27,15 @@ export interface Listening {
   close(): Promise<void>;
 }
 
-/** Longer than a load balancer keeps an idle connection, so that it is the one to close it. */
-const IDLE_CONNECTION_MS = 75_000;
-const SWEEP_MS = 10;
-
 function addressOf(host: string): string {
   if (host === "0.0.0.0") return "127.0.0.1";
   if (host === "::") return "[::1]";
   return host.includes(":") ? `[${host}]` : host;
 }
 
-/** Node takes a connection for idle once its response is complete, and would cut off the unsent part. */
-function spareUnsent(http: HttpServer): void {
-  const sockets = new Set<Socket>();
-  http.on("connection", (socket) => {
-    sockets.add(socket.once("close", () => sockets.delete(socket)));
-  });
-  const closeIdle = http.closeIdleConnections.bind(http);
-  http.closeIdleConnections = () => {
-    if ([...sockets].every((socket) => socket.writableLength === 0)) closeIdle();
-  };
-}
-
 /** Serves every revision on one URL. */
 export async function serveHttp(
-  server: Server,
+  server: Servable,
   options: ServeHttpOptions = {},
 ): Promise<Listening> {
   validateListeningOptions(server, options);
@@ -75,47 +58,29 @@ export async function serveHttp(
   const bare = pathname.replace(/\/$/, "");
   const paths = new Set([bare, `${bare}/`, ...(legacySse ? ["/sse"] : [])]);
 
-  const http = process.getBuiltinModule("node:http").createServer((request, response) => {
+  const { server: binding, stores } = endpoint.state;
+  const http = new NodeHttpServer((request, response) => {
     const exchange = new NodeExchange(request, response, endpoint.backlog);
     const asked = pathOf(exchange);
     if (paths.has(asked) || asked.startsWith("/.well-known/")) endpoint.handle(exchange);
     else deny(exchange, 404, `There is nothing here. The MCP endpoint is at ${path}.`);
   });
-  http.keepAliveTimeout = IDLE_CONNECTION_MS;
-  spareUnsent(http);
-  await new Promise<void>((resolve, reject) => {
-    http.once("error", (cause) =>
-      reject(new Error(`Cannot listen on ${host}:${port}: ${messageOf(cause)}`, { cause })),
-    );
-    http.listen(port, host, resolve);
-  }).catch((error: unknown) => {
-    // An endpoint that never opened must not count as open, or no later one would be the last.
-    server.core.transports--;
+  const onError = (error: Error): unknown => binding.report(error, "the HTTP server");
+  const boundPort = await http.listen(host, port, onError).catch((error: unknown) => {
+    binding.release();
     throw error;
   });
-  http.on("error", (error) => server.core.report(error, "the HTTP server"));
-  const url = `http://${addressOf(host)}:${(http.address() as AddressInfo).port}${pathname}`;
+  const url = `http://${addressOf(host)}:${boundPort}${pathname}`;
   if (auth !== "none") auth?.listening?.(url);
 
   async function close(): Promise<void> {
-    // A running call may need an answer from its client, and only a shared store brings one from
-    // another instance. Without one, the port stays open until the calls are done.
-    if (!server.core.store.shared) await endpoint.close();
-    const closed = new Promise((resolve) => http.close(resolve));
+    // A running call may need a response from its client. Unless the session store can forward one
+    // from elsewhere, the port stays open until the calls are done.
+    if (!stores.sessions.forward) await endpoint.close();
+    http.stopListening();
     await endpoint.close();
-    // A connection becomes idle once its last answer has been sent, and nothing announces that.
-    const sweep = setInterval(() => http.closeIdleConnections(), SWEEP_MS);
-    // Clients that are still reading get more time than those that have stopped.
-    const { shutdownMs, drainMs } = server.core.limits;
-    const deadline = Date.now() + drainMs;
-    let progress: number;
-    do {
-      progress = endpoint.backlog.progress;
-      await waitAtMost(shutdownMs, closed);
-    } while (endpoint.backlog.progress > progress && Date.now() < deadline);
-    clearInterval(sweep);
-    http.closeAllConnections();
-    await closed;
+    const { shutdownMs, drainMs } = binding.limits;
+    await http.endConnections(endpoint.backlog, shutdownMs, drainMs);
   }
   let closing: Promise<void> | undefined;
   return { url, close: () => (closing ??= close()) };

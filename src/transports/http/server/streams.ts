@@ -1,82 +1,91 @@
-// The streams of a handshake session. An event's id names its stream and its place in it.
-import { RESUME_MS, StreamLogs, type LogEntry } from "../../../cluster/shared-events.js";
-import type { Sessions } from "../../../cluster/shared-sessions.js";
+// The event streams of a handshake session. A POST may be answered with a stream, and a GET opens
+// the standalone stream, which carries the notifications that belong to no request. An event's id
+// names its stream and its place in it, so a GET with `Last-Event-ID` can resume either kind.
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports#listening-for-messages-from-the-server
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports#resumability-and-redelivery
 import { encode, type Id } from "../../../jsonrpc/codec.js";
-import { principalOf, type Caller } from "../../../primitives/context.js";
-import { McpCode } from "../../../protocol/methods.js";
+import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { LOG_LEVELS } from "../../../protocol/types.js";
-import { STANDALONE, type HeldSession } from "../../../session/server/held-session.js";
-import { unref } from "../../../util/async.js";
-import { deny, type HttpExchange } from "../../../util/http/exchange.js";
+import { notificationOf } from "../../../session/server/changes.js";
+import {
+  RESUME_MS,
+  type EventStore,
+  type StreamEvent,
+} from "../../../session/server/stores/event-store.js";
+import { STANDALONE, type HeldSession } from "../../../session/server/stores/held-session.js";
+import type { HttpExchange } from "../../../util/http/exchange.js";
+import { deny } from "./deny.js";
 import type { EndpointState } from "./endpoint-state.js";
 import { EventStream } from "./event-stream.js";
-import type { Outflow } from "./reply.js";
+import type { ReplyStream } from "./reply.js";
 
-/** `r` marks the stream of a request, and `s` a standalone one. */
+/** The name of a request's stream begins with `r`, and that of a standalone stream with `s`. */
 const EVENT_ID = /^([rs][\da-f-]{36})_(\d{1,15})$/;
 /** How long a client should wait before it reconnects. */
 const RETRY_MS = 500;
-const ORPHANED = {
-  code: McpCode.Unavailable,
-  message: "The server instance that ran this request stopped. The request may be partly done.",
-};
 
 const FORGOTTEN =
   "That stream is unknown, or is no longer kept. Its request may or may not have taken effect.";
 
+const keyOf = (session: HeldSession, stream: string): string => `${session.id}:${stream}`;
+
 /** Tells a client that it will never get some events of a stream, at a level that it wants. */
-function gapNotice({ session }: HeldSession, count: number): string {
-  const wanted = session.settings?.logLevel ?? "warning";
+function gapNotice({ settings }: HeldSession, count: number): string {
+  const wanted = settings?.logLevel ?? "warning";
   const level = LOG_LEVELS.indexOf(wanted) > LOG_LEVELS.indexOf("warning") ? wanted : "warning";
   const data = `This stream resumes with a gap: ${count} of its events are no longer kept (limits.replayEvents, or the size of its log).`;
   return encode({ kind: "notification", method: "notifications/message", params: { level, data } });
 }
 
 /** Opens and resumes the streams of one endpoint's sessions. */
-export class Streams {
-  readonly #logs: StreamLogs;
+export class SessionStreams {
+  readonly #events: EventStore;
 
-  constructor(
-    private readonly site: EndpointState,
-    private readonly sessions: Sessions,
-  ) {
-    this.#logs = new StreamLogs(site.core);
+  constructor(private readonly endpoint: EndpointState) {
+    this.#events = endpoint.stores.events;
   }
 
-  /** The stream that answers a POST. */
-  forRequest(held: HeldSession, connection: EventStream, request: Id | undefined): Outflow {
+  /** Makes the stream that answers a POST. A batch has no one `request`. */
+  forRequest(session: HeldSession, connection: EventStream, request: Id | null): ReplyStream {
     const stream = `r${crypto.randomUUID()}`;
-    held.attach(stream, connection);
-    const outflow = this.#write(held, stream, connection, request);
-    this.#pollLater(held, connection);
-    return outflow;
+    session.attach(stream, connection);
+    const writer = this.#writer(session, stream, connection, request);
+    this.#pollLater(session, connection);
+    return writer;
   }
 
   /** Serves a GET: the standalone stream, or the rest of a stream that was cut. */
-  async open(exchange: HttpExchange, held: HeldSession, caller: Caller): Promise<void> {
+  async open(exchange: HttpExchange, session: HeldSession, caller: Caller): Promise<void> {
     const lastEventId = exchange.header("last-event-id");
     const [, stream, at] = EVENT_ID.exec(lastEventId ?? "") ?? [];
     if (lastEventId && !stream) return deny(exchange, 400, "The Last-Event-ID is not one of ours.");
-    if (stream?.startsWith("r")) return this.#resume(exchange, held, stream, Number(at));
-    const push = this.#openStandalone(exchange, held, caller);
+    if (stream?.startsWith("r")) return this.#resume(exchange, session, stream, Number(at));
+    const push = this.#openStandalone(exchange, session, caller);
     if (!stream) return;
-    await this.#catchUp(held, stream, Number(at), push);
+    const pushEveryChange = (): void =>
+      session.followed().forEach((change) => push(encode(notificationOf(change))));
+    const missed = await this.#missedChanges(keyOf(session, stream), Number(at), pushEveryChange);
+    if (missed) missed.forEach(push);
+    else pushEveryChange();
   }
 
-  close(): void {
-    this.#logs.close();
-  }
-
-  #write(held: HeldSession, stream: string, connection: EventStream, request?: Id): Outflow {
-    const log = this.#logs.writer(held.id, stream, request);
+  /** Gives what writes a stream's events, both to its connection and to the event store. */
+  #writer(
+    session: HeldSession,
+    stream: string,
+    connection: EventStream,
+    request?: Id | null,
+  ): ReplyStream {
+    const log = this.#events.writer(keyOf(session, stream), request);
     let at = 0;
     const emit = (data: string, last: boolean, retry?: number): Promise<unknown> => {
       // A reader that is behind can resume once it has taken what was written.
       if (!last && connection.stalled) connection.end();
       if (data || !last) connection.write({ id: `${stream}_${at}`, retry, data });
-      return log(at++, data, last);
+      return log({ at: at++, data, last });
     };
-    if (held.session.settings?.features.polledStreams) void emit("", false, RETRY_MS);
+    // An empty first event gives the client an id to resume from.
+    if (session.settings?.features.polledStreams) void emit("", false, RETRY_MS);
     return {
       send(data) {
         void emit(data, false);
@@ -90,127 +99,82 @@ export class Streams {
     };
   }
 
-  #pollLater(held: HeldSession, connection: EventStream): void {
-    const { pollAfterMs } = this.site;
-    if (pollAfterMs === undefined || !held.session.settings?.features.polledStreams) return;
+  /** Hangs up after `pollAfterMs`, if the client's revision has it poll for the rest. */
+  #pollLater(session: HeldSession, connection: EventStream): void {
+    const { pollAfterMs } = this.endpoint;
+    if (pollAfterMs === undefined || !session.settings?.features.polledStreams) return;
     connection.at(Date.now() + pollAfterMs, () => connection.end());
   }
 
   /** Changes are logged for a while after the connection ends, in case the client comes back. */
   #openStandalone(
     exchange: HttpExchange,
-    held: HeldSession,
+    session: HeldSession,
     caller: Caller,
   ): (text: string) => void {
-    const connection = new EventStream(exchange, this.site);
-    const outflow = this.#write(held, `s${crypto.randomUUID()}`, connection);
+    const connection = new EventStream(exchange, this.endpoint.keepAliveMs);
+    const writer = this.#writer(session, `s${crypto.randomUUID()}`, connection);
     let endedAt = Infinity;
     const push = (text: string): void => {
-      if (Date.now() - endedAt < RESUME_MS) return void outflow.send(text);
-      held.session.pushTo(undefined);
-      void outflow.end(undefined);
+      if (Date.now() - endedAt < RESUME_MS) return void writer.send(text);
+      session.pushTo(undefined);
+      void writer.end(undefined);
     };
-    held.attach(STANDALONE, connection, () => (endedAt = Date.now()));
-    this.sessions.takeOver(held, STANDALONE);
-    if (connection.open) held.session.pushTo(push);
+    session.attach(STANDALONE, connection, () => (endedAt = Date.now()));
+    this.endpoint.stores.sessions.takeOver?.(session, STANDALONE);
+    if (connection.open) session.pushTo(push);
     connection.at(principalOf(caller)?.expiresAt, () => connection.end());
     return push;
   }
 
-  /** Sends what a standalone stream carried after an event. If that is not known in full, all has changed. */
-  async #catchUp(
-    held: HeldSession,
-    stream: string,
+  /**
+   * Gives what an earlier standalone stream carried after an event, or nothing if that is not known
+   * in full. `onDoubt` is called if it turns out later that it was not.
+   */
+  async #missedChanges(
+    key: string,
     after: number,
-    push: (text: string) => void,
-  ): Promise<void> {
-    const { store, limits } = this.site.core;
-    const everything = (): void => held.session.everyChange().forEach(push);
-    const entries = await this.#logs.read(held.id, stream).catch(() => []);
-    const last = entries.at(-1);
-    if (!last || entries.some((entry) => entry.last)) return everything();
+    onDoubt: () => void,
+  ): Promise<string[] | undefined> {
+    const events = await this.#events.read(key).catch(() => []);
+    const last = events.at(-1);
+    if (!last || events.some((event) => event.last)) return undefined;
     // Changes go to the new stream now. A client that gets no event of it will name this one again.
-    void this.#logs.writer(held.id, stream, undefined)(last.at + 1, "", true);
-    const missed = new Set(entries.map(({ at }) => at).filter((at) => at > after));
-    if (missed.size < last.at - after) return everything();
-    const writerStopped = (): Promise<boolean> => this.#logs.isOrphan(last, 0).catch(() => true);
-    if (await writerStopped()) return everything();
-    for (const { at, data } of entries) if (at > after) push(data);
-    // A writer that has only just stopped still holds its lease.
-    const lookAgain = (): void => void writerStopped().then((stopped) => stopped && everything());
-    if (store.shared) unref(setTimeout(lookAgain, limits.leaseMs));
+    void this.#events.writer(key)({ at: last.at + 1, data: "", last: true });
+    const missed = events.filter(({ at }) => at > after);
+    if (new Set(missed.map(({ at }) => at)).size < last.at - after) return undefined;
+    if ((await this.#events.writerLives?.(last, onDoubt)) === false) return undefined;
+    return missed.map(({ data }) => data);
   }
 
-  /** Replays a request's stream from the log, then follows it, whichever instance writes it. */
+  /** Sends the events of a request's stream that the client has missed, and then each new one. */
   async #resume(
     exchange: HttpExchange,
-    held: HeldSession,
+    session: HeldSession,
     stream: string,
     after: number,
   ): Promise<void> {
-    const logs = this.#logs;
-    const early: LogEntry[] = [];
-    let hear = (entry: LogEntry): void => void early.push(entry);
-    const unfollow = await logs.follow(held.id, stream, (entry) => hear(entry));
-    const unfinished = logs.unfinished(held.id, stream);
-    const entries = await logs.read(held.id, stream).catch((error: unknown) => {
-      unfollow();
-      throw error;
-    });
-    const known = entries[0] ?? unfinished;
-    if (!known) {
-      unfollow();
-      return deny(exchange, 400, FORGOTTEN);
-    }
-    const connection = new EventStream(exchange, this.site);
-    let sent = after;
-    const deliver = ({ at, data, last }: LogEntry): void => {
-      if (at > sent + 1)
-        connection.write({ id: `${stream}_${at - 1}`, data: gapNotice(held, at - sent - 1) });
-      if (at > sent && data) connection.write({ id: `${stream}_${at}`, data });
-      sent = Math.max(sent, at);
-      if (last) connection.end();
+    const resumption = await this.#events.resume(keyOf(session, stream));
+    if (!resumption) return deny(exchange, 400, FORGOTTEN);
+    const connection = new EventStream(exchange, this.endpoint.keepAliveMs);
+    session.attach(stream, connection, resumption.stop);
+    this.endpoint.stores.sessions.takeOver?.(session, stream);
+    this.#pollLater(session, connection);
+    if (!connection.open) return;
+    const reader = {
+      position: after,
+      get stalled(): boolean {
+        return connection.stalled;
+      },
+      write({ at, data, last }: StreamEvent): void {
+        const gap = at - reader.position - 1;
+        if (gap > 0) connection.write({ id: `${stream}_${at - 1}`, data: gapNotice(session, gap) });
+        if (gap >= 0 && data) connection.write({ id: `${stream}_${at}`, data });
+        reader.position = Math.max(reader.position, at);
+        if (last) connection.end();
+      },
+      end: () => connection.end(),
     };
-    // A dead writer announces nothing, and an outage loses announcements.
-    const lookAgain = async (): Promise<void> => {
-      const orphaned = await logs.isOrphan(known);
-      (await logs.read(held.id, stream)).forEach(deliver);
-      if (!orphaned) return;
-      const data = encode({ kind: "error", id: known.request, error: ORPHANED });
-      deliver({ ...known, at: sent + 1, data, last: true });
-    };
-    // One look serves all that was announced before it began.
-    let wanted: { announced?: LogEntry } | undefined;
-    let looking = Promise.resolve();
-    const look = (announced?: LogEntry): void => {
-      if (!wanted) {
-        looking = looking
-          .then(async () => {
-            const latest = wanted?.announced;
-            wanted = undefined;
-            if (connection.open) await lookAgain();
-            // The log may have lost even this by now.
-            if (latest) deliver(latest);
-          })
-          .catch(() => connection.end());
-      }
-      wanted = { announced: announced ?? wanted?.announced };
-    };
-    const { store, limits } = this.site.core;
-    const timer = store.shared ? unref(setInterval(look, limits.leaseMs / 4)) : undefined;
-    held.attach(stream, connection, () => {
-      clearInterval(timer);
-      unfollow();
-    });
-    this.sessions.takeOver(held, stream);
-    this.#pollLater(held, connection);
-    hear = (entry) => {
-      if (!entry.last && connection.stalled) connection.end();
-      else if (entry.inLog) look();
-      else if (entry.at > sent + 1) look(entry);
-      else deliver(entry);
-    };
-    entries.forEach(deliver);
-    early.splice(0).forEach(hear);
+    resumption.start(reader);
   }
 }

@@ -1,0 +1,50 @@
+// A Provider stands at the end of the server's pipeline, and has the tools, resources and prompts.
+// It answers in the types of the newest revision, and knows nothing of transports, of sessions or of
+// how an input request travels. A server's own registry is one provider. Another server could be one.
+import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
+import type { ServerCapabilities } from "../protocol/types.js";
+import type { HeaderParameter } from "../schema/subschemas.js";
+import type { MaybePromise } from "../util/async.js";
+import type { JsonObject } from "../util/json/values.js";
+import type { ServerCall } from "./server/call.js";
+
+/** What a provider answers with: a result, an extension's result, or `InputRequired`. */
+export type Outcome = MaybePromise<object>;
+
+/** A provider's answer when it cannot go on without input from the client. */
+export class InputRequired {
+  constructor(
+    /** What the client is asked, under keys that the provider chooses. */
+    readonly inputRequests: ReadonlyMap<string, InputRequest>,
+    /** The JSON that the provider needs to go on. A stateless client's retry brings it back. */
+    readonly state: object,
+    /** Goes on in this process, when the server has gathered the responses itself. */
+    readonly resume: (responses: ReadonlyMap<string, InputResponse>) => Outcome,
+  ) {}
+}
+
+/** What a stateless client brings when it sends a request again with its input. */
+export interface Retry {
+  /** The `state` of the last `InputRequired`. It is absent if the client responds unasked. */
+  state: object | undefined;
+  responses: ReadonlyMap<string, InputResponse>;
+}
+
+/** Lists, calls, reads, completes and subscribes for the caller of each request. */
+export interface Provider {
+  readonly capabilities: ServerCapabilities;
+  /** Gives one page of the list that `call.method` names. */
+  list(call: ServerCall): Outcome;
+  callTool(call: ServerCall, name: string, retry?: Retry): Outcome;
+  getPrompt(call: ServerCall, name: string, retry?: Retry): Outcome;
+  readResource(call: ServerCall, uri: string, retry?: Retry): Outcome;
+  complete(call: ServerCall): Outcome;
+  /** Throws unless the caller may hear of changes to these resources. */
+  subscribe(call: ServerCall, uris: Iterable<string>): MaybePromise<void>;
+  /** Serves a request that neither the spec nor an extension defines. */
+  request(call: ServerCall): Outcome;
+  /** Gives the listener for a client's notification, if there is one. */
+  listenerFor(method: string): ((params: JsonObject) => unknown) | undefined;
+  /** Gives the arguments of a tool that an HTTP request must repeat in headers. */
+  headerParameters(tool: string): readonly HeaderParameter[];
+}

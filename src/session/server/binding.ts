@@ -1,0 +1,96 @@
+// The server's side of the transport interface. A transport gets a binding from `server.bind()`,
+// and has no other way into the server. That holds for Tenon's own transports and for a user's.
+import type { Decoded } from "../../jsonrpc/codec.js";
+import type { Limits } from "../../protocol/limits.js";
+import type { RevisionFeatures } from "../../protocol/revisions.js";
+import type { Connection, Reply } from "../transport.js";
+import type { RequestSource } from "./call.js";
+import { ServerConnection, type ConnectionOptions } from "./connection.js";
+import { serve } from "./pipeline.js";
+import type { ServerState } from "./state.js";
+import type { ConnectionStore } from "./stores/connection-store.js";
+import type { EventStore } from "./stores/event-store.js";
+import type { SessionStore } from "./stores/session-store.js";
+
+/** What a transport is given: a `Server`. */
+export interface Servable {
+  bind(): ServerBinding;
+  accept(reply: Reply): Connection;
+}
+
+/** Where a transport with sessions keeps what has to outlast a request. */
+export interface TransportStores {
+  sessions: SessionStore;
+  events: EventStore;
+  connections: ConnectionStore;
+}
+
+/** Gives each transport its stores. */
+export interface StoreFactory {
+  open(): TransportStores;
+  /** A transport has closed, so no timer should run until something is stored again. */
+  pause(): void;
+}
+
+/** One transport's hold on a server, from its start until it closes. */
+export class ServerBinding {
+  readonly limits: Readonly<Limits>;
+  /** The revisions that the server speaks, newest first. */
+  readonly revisions: readonly RevisionFeatures[];
+  readonly #state: ServerState;
+  readonly #stores: StoreFactory;
+  readonly #open: Set<ServerBinding>;
+
+  /** @internal */
+  constructor(state: ServerState, stores: StoreFactory, open: Set<ServerBinding>) {
+    this.limits = state.limits;
+    this.revisions = state.revisions;
+    this.#state = state;
+    this.#stores = stores;
+    this.#open = open.add(this);
+  }
+
+  /** Serves one decoded message or batch. Sooner or later `source.reply` is ended, exactly once. */
+  serve(message: Decoded | Decoded[], source: RequestSource): void {
+    serve(this.#state, message, source);
+  }
+
+  /** Opens a connection, on which all messages share one way back. */
+  accept(reply: Reply, options: ConnectionOptions = {}): ServerConnection {
+    return new ServerConnection(this.#state, reply, options);
+  }
+
+  /** Gives stores for sessions that are spread over many requests, as over HTTP. */
+  openStores(): TransportStores {
+    return this.#stores.open();
+  }
+
+  /** Hands an exception to the operator, and gives the notice that a client may see instead. */
+  report(error: unknown, during: string): string {
+    return this.#state.report(error, during);
+  }
+
+  /** The process is about to exit: all work gets `limits.shutdownMs` to finish, and is aborted. */
+  stopAll(): Promise<void> {
+    return this.#state.work.stop("all", "shutdownMs");
+  }
+
+  /** Lets go of a server that this transport has never served. */
+  release(): void {
+    this.#open.delete(this);
+  }
+
+  /**
+   * Closes, once `drain` has ended the transport's own requests. The last transport to close also
+   * stops the work that has outlived its request. Aborted work then gets time to roll back.
+   */
+  async close(drain?: () => Promise<unknown>): Promise<void> {
+    const { work, limits } = this.#state;
+    const deadline = performance.now() + limits.drainMs;
+    const isLast = this.#open.delete(this) && this.#open.size === 0;
+    await drain?.();
+    if (isLast) await work.stop("detached", "drainMs", Math.max(deadline - performance.now(), 0));
+    await work.settle();
+    this.#stores.pause();
+  }
+}

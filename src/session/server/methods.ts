@@ -1,0 +1,104 @@
+// What serves each row of the method table. The server answers for itself and for the session, and
+// passes all that concerns tools, resources and prompts to its provider.
+import { ErrorCode, RpcError } from "../../jsonrpc/errors.js";
+import { cacheHints } from "../../protocol/cache-hints.js";
+import type { RevisionFeatures } from "../../protocol/revisions.js";
+import type { ServerCapabilities } from "../../protocol/types.js";
+import { capabilitiesToWire, implementationToWire } from "../../protocol/wire.js";
+import { andThen } from "../../util/async.js";
+import type { Outcome, Retry } from "../provider.js";
+import type { ServerCall } from "./call.js";
+import type { SessionUpdate } from "./session.js";
+import { readLogLevel } from "./settings.js";
+import type { ServerState } from "./state.js";
+import { announcedLists, listen } from "./subscriptions.js";
+
+/** Serves a method of the spec or of an extension. `subject` is the name or URI that it concerns. */
+export function serveMethod(
+  state: ServerState,
+  call: ServerCall,
+  subject: string,
+  retry?: Retry,
+): Outcome {
+  const { provider } = state;
+  switch (call.method) {
+    case "tools/call":
+      return provider.callTool(call, subject, retry);
+    case "prompts/get":
+      return provider.getPrompt(call, subject, retry);
+    case "resources/read":
+      return provider.readResource(call, subject, retry);
+    case "completion/complete":
+      return provider.complete(call);
+    case "tools/list":
+    case "prompts/list":
+    case "resources/list":
+    case "resources/templates/list":
+      return provider.list(call);
+
+    case "initialize":
+      return initialize(state, call);
+    case "ping":
+      return {};
+    case "logging/setLevel":
+      return updateSession(call, { logLevel: readLogLevel(call.params.level) });
+    case "resources/subscribe":
+      return andThen(provider.subscribe(call, [subject]), () =>
+        updateSession(call, { subscribe: subject }),
+      );
+    case "resources/unsubscribe":
+      return updateSession(call, { unsubscribe: subject });
+
+    case "server/discover":
+      return discover(state, call);
+    case "subscriptions/listen":
+      return listen(state, call);
+  }
+  const extension = state.extensions.find(({ methods }) => methods.has(call.method));
+  return extension ? extension.serve(call, subject) : provider.request(call);
+}
+
+/**
+ * Serves the handshake. The revision was chosen with the call's settings, in `settings.ts`, and the
+ * session now remembers them for the requests that follow.
+ * Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle#initialization
+ */
+function initialize(state: ServerState, { settings, source }: ServerCall): object {
+  const { features } = settings;
+  if (!source.session?.allows("initialize"))
+    throw new RpcError(ErrorCode.InvalidRequest, "This session is already initialized.");
+  source.session.initialize(settings, announcedLists(state.provider.capabilities));
+  return {
+    protocolVersion: features.revision,
+    capabilities: capabilitiesUnder(state, features),
+    serverInfo: implementationToWire(state.info, features),
+    instructions: state.instructions,
+  };
+}
+
+/**
+ * Tells a stateless client what `initialize` would have, and remembers nothing.
+ * Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/discover
+ */
+function discover(state: ServerState, { settings }: ServerCall): object {
+  return {
+    supportedVersions: state.revisions.map(({ revision }) => revision),
+    capabilities: capabilitiesUnder(state, settings.features),
+    instructions: state.instructions,
+    ...cacheHints(state.cache, false),
+  };
+}
+
+/** Gives the server's capabilities, without the extensions of another era. */
+function capabilitiesUnder(state: ServerState, features: RevisionFeatures): ServerCapabilities {
+  const all = state.provider.capabilities;
+  const declared = Object.entries(all.extensions ?? {}).filter(
+    ([id]) => !state.extensions.some((one) => one.id === id && one.era !== features.era),
+  );
+  const extensions = declared.length > 0 ? Object.fromEntries(declared) : undefined;
+  return capabilitiesToWire({ ...all, extensions }, features);
+}
+
+function updateSession({ source }: ServerCall, update: SessionUpdate): Outcome {
+  return andThen(source.session?.update(update), () => ({}));
+}

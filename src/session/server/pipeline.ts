@@ -1,0 +1,158 @@
+// Every message that a server receives takes this one way, whatever its transport and revision:
+//
+//   decode → settings → middleware → Provider → encode
+//
+// The transport has decoded the message. `serveRequest` resolves its settings, once, and makes a
+// `ServerCall` of it. `route` looks the method up, has it served, and converts the result to the
+// client's revision. The call then encodes the answer. No step waits unless a handler does, so a
+// synchronous tool is answered before `serve` returns.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#messages
+import type { Decoded, Message } from "../../jsonrpc/codec.js";
+import {
+  ErrorCode,
+  invalidParams,
+  invalidRequest,
+  isOwnError,
+  RpcError,
+} from "../../jsonrpc/errors.js";
+import { whyUnavailable } from "../../protocol/methods.js";
+import { resultToWire } from "../../protocol/wire.js";
+import { andThen } from "../../util/async.js";
+import { isObject } from "../../util/json/values.js";
+import { methodOf } from "../extension.js";
+import { InputRequired, type Outcome } from "../provider.js";
+import { serveBatch } from "./batch.js";
+import { refuse, ServerCall, type RequestSource } from "./call.js";
+import { serveMethod } from "./methods.js";
+import { throughMiddleware } from "./middleware.js";
+import {
+  askUntilDone,
+  inputRequiredResult,
+  isRetry,
+  readRetry,
+  type Ask,
+} from "./multi-round-trip.js";
+import { sendInputRequests } from "./server-requests.js";
+import { resolveSettings } from "./settings.js";
+import type { ServerState } from "./state.js";
+
+type RequestMessage = Extract<Message, { kind: "request" }>;
+
+/** Serves a message or a batch. Sooner or later `source.reply` is ended, exactly once. */
+export function serve(
+  state: ServerState,
+  message: Decoded | Decoded[],
+  source: RequestSource,
+): void {
+  if (Array.isArray(message)) {
+    return serveBatch(message, source, state.limits, (member, reply) =>
+      serve(state, member, { ...source, reply }),
+    );
+  }
+  if (message.kind === "request") return serveRequest(state, message, source);
+  if (message.kind === "invalid" && !message.isResponse)
+    return refuse(source, message.id, message.error);
+  if (message.kind === "notification")
+    serveNotification(state, message.method, message.params ?? {}, source);
+  else source.session?.sentRequests?.settle(message);
+  source.reply.end();
+}
+
+function serveRequest(state: ServerState, request: RequestMessage, source: RequestSource): void {
+  let call: ServerCall;
+  try {
+    call = openCall(state, request, source);
+  } catch (thrown) {
+    const error = isOwnError(thrown)
+      ? thrown
+      : { code: ErrorCode.InternalError, message: state.report(thrown, "a request") };
+    return refuse(source, request.id, error);
+  }
+  try {
+    call.answerWith(
+      state.middleware.length === 0
+        ? route(state, call)
+        : throughMiddleware(state.middleware, call, () => route(state, call)),
+    );
+  } catch (thrown) {
+    // After the answer, only the transport can have thrown, and it is the one to hear of that.
+    if (call.done) throw thrown;
+    call.fail(thrown);
+  } finally {
+    call.claim.release();
+  }
+}
+
+/** Checks a request's envelope, resolves its settings, and makes room for it. */
+function openCall(state: ServerState, request: RequestMessage, source: RequestSource): ServerCall {
+  const { id, method, params = {} } = request;
+  const { caller, session } = source;
+  if (id === null) throw invalidRequest('"id" must not be null');
+  if (!isObject(params)) throw invalidParams('"params" must be an object.');
+  const meta = params._meta ?? {};
+  if (!isObject(meta)) throw invalidParams('"_meta" must be an object.');
+  session?.admit(id);
+  const settings = resolveSettings(method, params, meta, state.revisions, session);
+  source.validate?.({
+    method,
+    params,
+    subjectField: methodOf(method, state.extensions)?.subject,
+    headerParameters:
+      method === "tools/call" ? state.provider.headerParameters(params.name as string) : [],
+  });
+  const claim = state.work.claim(caller, session, params);
+  return new ServerCall(state, id, method, params, meta, settings, source, claim);
+}
+
+/** Has a call served, by the method table or else by the provider's own methods. */
+function route(state: ServerState, call: ServerCall): Outcome {
+  const { method, params } = call;
+  const row = methodOf(method, state.extensions);
+  if (!row) return state.provider.request(call);
+  const reason = whyUnavailable(row, state.provider.capabilities, call.settings.features);
+  if (reason)
+    throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${method}, as ${reason}.`);
+  const subject = row.subject ? params[row.subject] : "";
+  if (typeof subject !== "string")
+    throw invalidParams(`${method} needs a string "${row.subject}".`);
+  const outcome =
+    row.mayRequireInput && isRetry(call)
+      ? readRetry(state.requestState, call).then((retry) =>
+          serveMethod(state, call, subject, retry),
+        )
+      : serveMethod(state, call, subject);
+  return andThen(outcome, (answer) => finish(state, call, answer));
+}
+
+/** Turns a provider's answer into a result that the client's revision can express. */
+function finish(state: ServerState, call: ServerCall, answer: object): Outcome {
+  const { features } = call.settings;
+  if (answer instanceof InputRequired) {
+    const { session } = call.source;
+    if (features.inputRequests === "input_required" || !session)
+      return inputRequiredResult(state.requestState, call, answer);
+    const ask: Ask = (inputRequests) => sendInputRequests(call, session, inputRequests);
+    return askUntilDone(call, call, answer, ask).then((result) => finish(state, call, result));
+  }
+  return resultToWire(call.method, answer, features);
+}
+
+function serveNotification(
+  state: ServerState,
+  method: string,
+  params: unknown,
+  { caller, session }: RequestSource,
+): void {
+  if (!isObject(params)) return;
+  session?.onNotification(method, params);
+  const listener = state.provider.listenerFor(method);
+  if (!listener) return;
+  const run = async (): Promise<void> => {
+    const claim = state.work.claim(caller, session, params);
+    const running = (async () => listener(params))();
+    claim.hold(running);
+    claim.release();
+    await running;
+  };
+  run().catch((error: unknown) => state.report(error, method));
+}

@@ -1,0 +1,134 @@
+// One attempt to run a handler to its end. Most handlers ask for nothing, and what they return
+// passes straight through `settle`. The first `elicit`, `sample`, `roots` or `once` starts a
+// `HandlerRun`, which replays the journal. If that leaves input requests open, the outcome is
+// `InputRequired`, whatever the handler returned or threw, and the next attempt has the responses.
+import { isOwnError, type RpcError } from "../../../jsonrpc/errors.js";
+import { ToolError } from "../../../primitives/context.js";
+import {
+  HandlerRun,
+  journalWith,
+  type Journal,
+  type ResponseTest,
+} from "../../../primitives/handler-run.js";
+import { CapabilityError, McpCode } from "../../../protocol/errors.js";
+import {
+  isInputRequest,
+  missingCapabilities,
+  type ElicitParams,
+  type InputRequest,
+} from "../../../protocol/input-requests.js";
+import type { SchemaCompiler } from "../../../schema/compiler.js";
+import { isPromise } from "../../../util/async.js";
+import { isObject } from "../../../util/json/values.js";
+import { InputRequired, type Outcome, type Retry } from "../../provider.js";
+import type { ExecutionScope, ServerCall } from "../call.js";
+
+/** What an attempt needs beside its call. */
+export interface AttemptOptions {
+  schemas: SchemaCompiler;
+  scope: ExecutionScope;
+  /** The earlier attempt's journal and the client's responses, unless this is the first attempt. */
+  retry: Retry | undefined;
+  /** Makes the next attempt. */
+  again(retry: Retry): Outcome;
+}
+
+/** Throws unless a handler has given a key and a well-formed input request. */
+export function validateInputRequest(key: string, request: InputRequest): void {
+  const { method } = request;
+  if (typeof key !== "string" || !isInputRequest(request))
+    throw new TypeError(`A question takes a key, then the parameters of ${method}.`);
+}
+
+/** One attempt to run a handler. */
+export class HandlerAttempt {
+  readonly schemas: SchemaCompiler;
+  readonly scope: ExecutionScope;
+  #run: HandlerRun | undefined;
+  #onStuck: (() => void) | undefined;
+
+  constructor(
+    readonly call: ServerCall,
+    private readonly options: AttemptOptions,
+  ) {
+    this.schemas = options.schemas;
+    this.scope = options.scope;
+  }
+
+  /** The replay of the journal, which begins when the handler first needs it. */
+  get run(): HandlerRun {
+    const { retry } = this.options;
+    return (this.#run ??= new HandlerRun(
+      journalWith(retry?.state as Journal | undefined, retry?.responses),
+      () => this.#onStuck?.(),
+    ));
+  }
+
+  /** Whether the attempt has ended on open input requests. */
+  get over(): boolean {
+    return this.#run?.over ?? false;
+  }
+
+  /**
+   * Gives the response to an input request, or stops the handler until there is one. By default a
+   * response that the client offered unasked counts, and one that it gave to other words does not.
+   */
+  async ask<T>(key: string, request: InputRequest, counts: ResponseTest = wasUnasked): Promise<T> {
+    validateInputRequest(key, request);
+    const { clientCapabilities, features } = this.call.settings;
+    const missing = missingCapabilities(request, clientCapabilities, features);
+    if (missing) throw new CapabilityError(missing);
+    return this.run.ask(key, request, counts) as Promise<T>;
+  }
+
+  /** Gives the outcome of the attempt, when the handler has returned this. */
+  settle(returned: Outcome): Outcome {
+    if (!isPromise(returned) && !this.#run) return returned;
+    return new Promise((resolve, reject) => {
+      const stopped = (otherwise: () => void): void => {
+        if (!this.#run) return otherwise();
+        this.#inputRequired(this.#run).then((open) => (open ? resolve(open) : otherwise()), reject);
+      };
+      const fail = (error: unknown): void => stopped(() => reject(error));
+      this.#onStuck = () => stopped(() => {});
+      Promise.resolve(returned).then(
+        (value) => stopped(() => resolve(value)),
+        (error: unknown) =>
+          this.#wantsVisit(error) ? this.#visit(error).catch(fail) : fail(error),
+      );
+    });
+  }
+
+  /** Gives the outcome of the attempt, when the handler has thrown before returning anything. */
+  settleThrown(thrown: unknown): Outcome {
+    if (!this.#run && !this.#wantsVisit(thrown)) throw thrown;
+    return this.settle(Promise.reject(thrown));
+  }
+
+  async #inputRequired(run: HandlerRun): Promise<InputRequired | undefined> {
+    const state = await run.close();
+    if (run.open.size === 0) return undefined;
+    this.scope.signal.throwIfAborted();
+    return new InputRequired(run.open, state, (responses) =>
+      this.options.again({ state, responses }),
+    );
+  }
+
+  /** Whether a handler has thrown "visit these pages first" under a revision without that error. */
+  #wantsVisit(thrown: unknown): thrown is RpcError {
+    const isThatError = isOwnError(thrown) && thrown.code === McpCode.UrlElicitationRequired;
+    return isThatError && !this.call.settings.features.elicitationIds;
+  }
+
+  /** Asks for the visits as input requests. If the next attempt still wants them, it fails. */
+  async #visit({ message, data }: RpcError): Promise<never> {
+    const pages = isObject(data) && Array.isArray(data.elicitations) ? data.elicitations : [];
+    const asked = pages.map((params: ElicitParams, at) =>
+      this.ask(`url_elicitation_${at + 1}`, { method: "elicitation/create", params }, () => true),
+    );
+    await Promise.all(asked);
+    throw new ToolError(message);
+  }
+}
+
+const wasUnasked: ResponseTest = (_answer, wasAsked) => !wasAsked;
