@@ -22,12 +22,7 @@ import type {
   Tool,
 } from "./protocol/types.js";
 import { ClientError } from "./session/client/errors.js";
-import {
-  validateClientOptions,
-  validateRequestOptions,
-  type BaseClientOptions,
-  type RequestOptions,
-} from "./session/client/options.js";
+import type { BaseClientOptions, RequestOptions } from "./session/client/options.js";
 import { listAll } from "./session/client/pagination.js";
 import { ClientSession } from "./session/client/session.js";
 import { Subscriptions, type ResourceListener } from "./session/client/subscriptions.js";
@@ -35,6 +30,8 @@ import { ToolCache } from "./session/client/tool-cache.js";
 import type { ClientTransport } from "./session/transport.js";
 import { abortable } from "./util/async.js";
 import { isObject, type JsonObject } from "./util/json/values.js";
+import { validateClientOptions, validateRequestOptions } from "./util/option-checks.js";
+import { COMPLETE_PARAMS } from "./util/option-names.js";
 import { validateOptionNames } from "./util/options.js";
 
 /** Who a client is, what it can answer, and what it wants to hear. */
@@ -46,11 +43,6 @@ export interface CompleteParams {
   argument: { name: string; value: string };
   context?: { arguments?: Record<string, string> };
 }
-
-const COMPLETE_PARAMS = [
-  { ref: ["type", "name", "title", "uri"], argument: ["name", "value"], context: ["arguments"] },
-  "_meta",
-];
 
 /** An MCP client, connected to one server. It behaves the same under every revision. */
 export class Client {

@@ -1,11 +1,11 @@
 import { Client, type ClientOptions } from "./client.js";
-import { validateClientOptions } from "./session/client/options.js";
 import type { ClientTransport } from "./session/transport.js";
 import { withDebug } from "./transports/debug.js";
 import type { HttpTarget } from "./transports/http/client/target.js";
 import { httpTransport, HttpTransport } from "./transports/http/client/transport.js";
 import { stdioTransport, type StdioTarget } from "./transports/stdio/client.js";
 import { nodeAdapter } from "./util/http/node-adapter.js";
+import { validateClientOptions } from "./util/option-checks.js";
 
 /** The transport that starts or reaches a server. */
 export function transportFor(target: StdioTarget | HttpTarget): ClientTransport {

@@ -19,10 +19,10 @@ import { ServerBinding, type Servable, type StoreFactory } from "./session/serve
 import { ServerConnection } from "./session/server/connection.js";
 import { RegistryProvider, type CustomHandler } from "./session/server/registry/provider.js";
 import { RequestStateCodec } from "./session/server/request-state.js";
-import { RunningWork } from "./session/server/running-work.js";
 import type { ServerState } from "./session/server/state.js";
 import type { Connection, Reply } from "./session/transport.js";
 import type { JsonObject } from "./util/json/values.js";
+import { RunningWork } from "./util/running-work.js";
 
 /** A tool's definition in the spec's own field names, and how it is run. */
 export interface ToolOptions<Input extends Schema = JsonSchema>

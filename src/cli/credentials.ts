@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { OFFLINE } from "../auth/challenge.js";
 import { fileStore } from "../auth/client/file-store.js";
 import { userLogin } from "../auth/client/user-login.js";
-import { displayUrl, readUrl, type Credentials } from "../transports/http/client/target.js";
+import type { Credentials } from "../transports/http/client/target.js";
+import { displayUrl, readUrl } from "../util/http/urls.js";
 import { resolveTarget, type CommandLine } from "./target.js";
 
 interface Endpoint {

@@ -1,6 +1,6 @@
 import { portNumber } from "../inspector/command-line.js";
 import { serveInspector } from "../inspector/live/server.js";
-import { readHeaders, readUrl } from "../transports/http/client/target.js";
+import { readHeaders, readUrl } from "../util/http/urls.js";
 import { credentialsFor } from "./credentials.js";
 import { serveUntilInterrupted } from "./interrupts.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";

@@ -4,7 +4,7 @@ import { userLogin, type UserLoginOptions } from "../auth/client/user-login.js";
 import { AuthError } from "../auth/errors.js";
 import { connect } from "../connect.js";
 import { selectRevisions } from "../protocol/revisions.js";
-import { displayUrl, readUrl } from "../transports/http/client/target.js";
+import { displayUrl, readUrl } from "../util/http/urls.js";
 import { printableLine } from "../util/text.js";
 import { credentialsPath, hasOwnToken, resolveEndpoint, sharedOptions } from "./credentials.js";
 import { parseCommandLine, type CommandLine } from "./target.js";

@@ -1,6 +1,6 @@
 import { userLogin } from "../auth/client/user-login.js";
 import { AuthError } from "../auth/errors.js";
-import { displayUrl, readUrl } from "../transports/http/client/target.js";
+import { displayUrl, readUrl } from "../util/http/urls.js";
 import { resolveEndpoint, sharedOptions } from "./credentials.js";
 import { parseCommandLine } from "./target.js";
 import { print } from "./terminal.js";

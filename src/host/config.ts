@@ -1,7 +1,7 @@
 // The list of servers that desktop hosts and editors keep.
 import { dirname, isAbsolute, resolve } from "node:path";
 import type { Node } from "jsonc-parser";
-import { readHeaders, readUrl } from "../transports/http/client/target.js";
+import { readHeaders, readUrl } from "../util/http/urls.js";
 import { validateOptionNames } from "../util/options.js";
 import type { Command } from "../util/process/launch.js";
 import { messageOf, quote } from "../util/text.js";

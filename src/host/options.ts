@@ -1,10 +1,11 @@
 import type { ClientOptions } from "../client.js";
 import { resolveLimits } from "../protocol/limits.js";
 import type { ContentBlock, Tool } from "../protocol/types.js";
-import { validateRequestOptions, type RequestOptions } from "../session/client/options.js";
+import type { RequestOptions } from "../session/client/options.js";
 import type { MaybePromise } from "../util/async.js";
 import { stringify } from "../util/json/stringify.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
+import { validateRequestOptions } from "../util/option-checks.js";
 import { CLIENT_OPTIONS, REQUEST_OPTIONS } from "../util/option-names.js";
 import { validateOptionNames } from "../util/options.js";
 import { messageOf, quote } from "../util/text.js";

@@ -124,6 +124,8 @@ export function decodeMessage(text: string, options?: { depth?: number }): Decod
   return classifyAll(value);
 }
 
+const ENVELOPE = { isEnvelope: true };
+
 /** Encodes a message or a batch on one line. Throws if it holds a value that JSON cannot express. */
 export function encode(message: Message | readonly Message[]): string {
   if (!("kind" in message)) return `[${message.map(encode).join(",")}]`;
@@ -131,12 +133,12 @@ export function encode(message: Message | readonly Message[]): string {
   switch (message.kind) {
     case "request": {
       const { id, method, params } = message;
-      return stringify({ jsonrpc, id, method, params });
+      return stringify({ jsonrpc, id, method, params }, ENVELOPE);
     }
     case "notification":
       return stringify({ jsonrpc, method: message.method, params: message.params });
     case "result":
-      return stringify({ jsonrpc, id: message.id, result: message.result ?? null });
+      return stringify({ jsonrpc, id: message.id, result: message.result ?? null }, ENVELOPE);
     case "error": {
       const { code, message: text, data } = message.error;
       return stringify({ jsonrpc, id: message.id, error: { code, message: text, data } });

@@ -9,6 +9,7 @@ import type {
 import type { Flat } from "../schema/infer.js";
 import type { MaybePromise } from "../util/async.js";
 import { isObject } from "../util/json/values.js";
+import { PROMPT_OPTIONS } from "../util/option-names.js";
 import { quote } from "../util/text.js";
 import { defineCompleters, type Completer } from "./completion.js";
 import { readBlock } from "./content.js";
@@ -52,11 +53,7 @@ export function definePrompt(
   options: PromptOptions,
   handler: PromptHandler,
 ): PromptEntry {
-  validateDefinition(options, [
-    { arguments: ["name", "title", "description", "required"] },
-    "complete",
-    "scopes",
-  ]);
+  validateDefinition(options, PROMPT_OPTIONS);
   const { complete, scopes, ...described } = options;
   const names = (options.arguments ?? []).map((argument) => argument.name);
   if (new Set(names).size < names.length || names.some((one) => typeof one !== "string")) {

@@ -5,37 +5,18 @@ import type {
   Resource,
   ResourceTemplate,
 } from "../protocol/types.js";
-import type { Flat } from "../schema/infer.js";
 import { matchableParts, matchTemplate, type Value } from "../schema/uri-match.js";
 import { parseTemplate, type Part } from "../schema/uri-template.js";
+import type { TemplateVariables } from "../schema/uri-variables.js";
 import type { MaybePromise } from "../util/async.js";
 import { toBase64 } from "../util/encoding.js";
 import { stringify } from "../util/json/stringify.js";
 import { isObject } from "../util/json/values.js";
-import { CACHE } from "../util/option-names.js";
+import { RESOURCE_OPTIONS } from "../util/option-names.js";
 import { defineCompleters, type Completer } from "./completion.js";
 import { isResourceContents, readContents, validateAnnotations } from "./content.js";
 import type { Context, RequestContext } from "./context.js";
 import { validateDefinition } from "./registry.js";
-
-type Split<List> = List extends `${infer One},${infer Rest}` ? One | Split<Rest> : List;
-type NameOf<Spec> = Spec extends `${infer Name}${"*" | `:${number}`}` ? Name : Spec & string;
-type Fields<Specs> = {
-  [Spec in Specs & string as NameOf<Spec>]: Spec extends `${string}*`
-    ? Exclude<Value, string>
-    : string;
-};
-type OfExpression<Text> = Text extends `${"?" | "&" | ";" | "/" | "." | "#"}${infer List}`
-  ? Partial<Fields<Split<List>>>
-  : Fields<Split<Text extends `+${infer List}` ? List : Text>>;
-type OfTemplate<Uri> = Uri extends `${string}{${infer Text}}${infer Rest}`
-  ? OfExpression<Text> & OfTemplate<Rest>
-  : unknown;
-
-/** The variables of a URI template, typed by its text. */
-export type TemplateVariables<Uri extends string> = string extends Uri
-  ? Record<string, Value>
-  : Flat<OfTemplate<Uri>>;
 
 /** A resource's or template's definition in the spec's own field names, and how it is served. */
 export interface ResourceOptions extends Omit<Resource, "uri" | "name"> {
@@ -66,25 +47,13 @@ export interface ResourceEntry extends Pick<ResourceOptions, "list" | "cache" | 
   handler: ResourceHandler;
 }
 
-const OPTIONS = [
-  "uri",
-  "uriTemplate",
-  "mimeType",
-  "size",
-  { annotations: ["audience", "priority", "lastModified"] },
-  "list",
-  "complete",
-  CACHE,
-  "scopes",
-];
-
 /** Checks a registration and builds its entry. */
 export function defineResource(
   uri: string,
   options: ResourceOptions,
   handler: ResourceHandler,
 ): ResourceEntry {
-  validateDefinition(options, OPTIONS);
+  validateDefinition(options, RESOURCE_OPTIONS);
   const { list, complete, cache, scopes, name = uri, ...described } = options;
   const parts = parseTemplate(uri);
   const names = parts.flatMap((part) =>

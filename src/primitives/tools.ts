@@ -6,6 +6,7 @@ import type { Infer, StandardSchema } from "../schema/infer.js";
 import { headerParametersOf, type HeaderParameter } from "../schema/subschemas.js";
 import { andThen, LONGEST_TIMER_MS, type MaybePromise } from "../util/async.js";
 import { copyTree, isObject, type JsonObject } from "../util/json/values.js";
+import { TOOL_OPTIONS } from "../util/option-names.js";
 import type { OptionNames } from "../util/options.js";
 import { messageOf } from "../util/text.js";
 import { ToolError, type Context } from "./context.js";
@@ -46,17 +47,6 @@ export interface ToolEntry extends Pick<BaseToolOptions, "confirm" | "scopes" | 
   handler: ToolHandler;
 }
 
-/** `execution` is in definitions that other servers list, and means nothing here. */
-const OPTIONS: OptionNames = [
-  "inputSchema",
-  "outputSchema",
-  { annotations: ["title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"] },
-  "confirm",
-  "scopes",
-  "timeoutMs",
-  "execution",
-];
-
 /** Checks a registration and builds its entry. */
 export function defineTool(
   name: string,
@@ -65,7 +55,7 @@ export function defineTool(
   schemas: SchemaCompiler,
   extensionOptions: OptionNames,
 ): ToolEntry {
-  validateDefinition(options, [...OPTIONS, ...extensionOptions]);
+  validateDefinition(options, [...TOOL_OPTIONS, ...extensionOptions]);
   const { inputSchema, outputSchema, confirm, scopes, timeoutMs } = options;
   const { title, description, icons, annotations, _meta } = options;
   if (confirm !== undefined && typeof confirm !== "function")

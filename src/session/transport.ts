@@ -4,6 +4,7 @@ import type { ErrorObject } from "../jsonrpc/errors.js";
 import type { Limits } from "../protocol/limits.js";
 import type { Revision } from "../protocol/revisions.js";
 import type { JsonObject } from "../util/json/values.js";
+import type { Work } from "../util/running-work.js";
 
 /** The place where the answer to one message goes. On a pipe, all messages share one. */
 export interface Reply {
@@ -15,19 +16,6 @@ export interface Reply {
   pending?(work: Work): void;
   /** Told when a handler that may have effects is about to run. */
   began?(): void;
-}
-
-/** The limits on how long running work may take to finish, on stdio and over HTTP. */
-export type ClosingLimit = "shutdownMs" | "drainMs";
-
-/** A request that is still being served, as its transport sees it. */
-export interface Work {
-  /** Nobody will read the answer: stop. */
-  cancel(): void;
-  /** The server is shutting down: a subscription ends now, and other work may finish. */
-  windDown(): void;
-  /** The time that this limit gave it to finish is up: answer with an error and stop. */
-  abandon(limit: ClosingLimit): void;
 }
 
 /** One client's pipe into a server. */

@@ -48,3 +48,18 @@ export async function waitAtMost(ms: number, promise: PromiseLike<unknown>): Pro
   await Promise.race([promise, sleep(ms, settled.signal)]).catch(() => {});
   settled.abort();
 }
+
+/** Runs actions with no more than `width` of them under way at a time. */
+export class Lanes {
+  readonly #running: Promise<unknown>[] = [];
+
+  constructor(private readonly width: number) {}
+
+  /** Starts an action once the one that is `width` places ahead of it has ended. */
+  run<T>(action: () => Promise<T>): Promise<T> {
+    const ahead = this.#running.length < this.width ? undefined : this.#running.shift();
+    const started = ahead ? ahead.then(action, action) : action();
+    this.#running.push(started);
+    return started;
+  }
+}

@@ -10,7 +10,7 @@ export const DESCRIBED: OptionNames = ["name", "title", "description", ICONS, "_
 const IMPLEMENTATION = ["name", "version", "title", "description", ICONS, "websiteUrl"];
 
 /** Cache hints, as the option `cache`. */
-export const CACHE = { cache: ["ttlMs", "cacheScope"] };
+const CACHE = { cache: ["ttlMs", "cacheScope"] };
 
 /** Other servers and clients declare `tasks`, and a relay may pass on what they declare. */
 const OPEN_CAPABILITIES = ["extensions", "experimental", "tasks"];
@@ -66,3 +66,60 @@ export const STDIO_TARGET: OptionNames = ["command", "args", "env", "cwd", "onSt
 
 /** What names a server to reach. */
 export const HTTP_TARGET: OptionNames = ["url", "headers", "auth", "fetch"];
+
+/** The options of a tool. Other servers list `execution` in their definitions, and it is ignored. */
+export const TOOL_OPTIONS: OptionNames = [
+  "inputSchema",
+  "outputSchema",
+  { annotations: ["title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"] },
+  "confirm",
+  "scopes",
+  "timeoutMs",
+  "execution",
+];
+
+/** The options of a resource or a template. */
+export const RESOURCE_OPTIONS: OptionNames = [
+  "uri",
+  "uriTemplate",
+  "mimeType",
+  "size",
+  { annotations: ["audience", "priority", "lastModified"] },
+  "list",
+  "complete",
+  CACHE,
+  "scopes",
+];
+
+/** The options of a prompt. */
+export const PROMPT_OPTIONS: OptionNames = [
+  { arguments: ["name", "title", "description", "required"] },
+  "complete",
+  "scopes",
+];
+
+/** The parameters of `context.elicit`. */
+export const ELICIT_PARAMS: OptionNames = [
+  "mode",
+  "message",
+  "requestedSchema",
+  "url",
+  "elicitationId",
+  "_meta",
+];
+
+/** The parameters of `context.sample`. */
+export const SAMPLE_PARAMS: OptionNames = [
+  ...["messages", "maxTokens", "systemPrompt", "temperature", "stopSequences", "includeContext"],
+  ...["metadata", "tools", "_meta"],
+  {
+    toolChoice: ["mode"],
+    modelPreferences: ["hints", "costPriority", "speedPriority", "intelligencePriority"],
+  },
+];
+
+/** The parameters of `client.complete`. */
+export const COMPLETE_PARAMS: OptionNames = [
+  { ref: ["type", "name", "title", "uri"], argument: ["name", "value"], context: ["arguments"] },
+  "_meta",
+];

@@ -1,5 +1,5 @@
-import { readUrl } from "../../transports/http/client/target.js";
 import type { MaybePromise } from "../../util/async.js";
+import { readUrl } from "../../util/http/urls.js";
 import { pathOf } from "../discovery.js";
 
 /** Who this client is to one issuer. */

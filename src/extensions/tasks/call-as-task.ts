@@ -8,11 +8,11 @@ import { inputRequestToWire, resultToWire } from "../../protocol/wire.js";
 import { InputRequired, type Outcome, type Retry } from "../../session/provider.js";
 import type { ExecutionScope, ServerCall } from "../../session/server/call.js";
 import { askUntilDone, type Ask } from "../../session/server/multi-round-trip.js";
-import { runHandler } from "../../session/server/registry/run-handler.js";
+import { runHandler } from "../../session/server/registry/handler-context.js";
 import { prepareTool, runTool } from "../../session/server/registry/run-tool.js";
-import type { ClosingLimit } from "../../session/transport.js";
 import { andThen } from "../../util/async.js";
 import { copyJson } from "../../util/json/stringify.js";
+import type { ClosingLimit } from "../../util/running-work.js";
 import type { TaskOutcome, TaskRun } from "./run.js";
 import type { Tasks } from "./tasks.js";
 

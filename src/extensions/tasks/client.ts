@@ -3,7 +3,6 @@ import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
 import type { CallToolResult, Progress } from "../../protocol/types.js";
 import { afterBegun, ClientError, failedBy, isRetryable } from "../../session/client/errors.js";
-import { respondToAll } from "../../session/client/input-responses.js";
 import type { RequestOptions } from "../../session/client/options.js";
 import type { ClientSession } from "../../session/client/session.js";
 import type { ClientExtension } from "../../session/extension.js";
@@ -116,7 +115,7 @@ async function pollTask(
   options: RequestOptions & { signal: AbortSignal },
   created: Task | undefined,
 ): Promise<CallToolResult> {
-  const { connection, description } = session;
+  const { connection } = session;
   const { signal } = options;
   const send = (method: string, params?: JsonObject): Promise<JsonObject> =>
     requestThroughOutage(session, method, { taskId, ...params }, options);
@@ -159,12 +158,10 @@ async function pollTask(
     const withdrawn = new AbortController();
     const until = AbortSignal.any([signal, withdrawn.signal]);
     let thinking = true;
-    const answers = respondToAll(
-      questions,
-      connection.options,
-      description.features,
-      until,
-    ).finally(() => (thinking = false));
+    const answers = connection
+      .responder()
+      .respondToAll(questions, until)
+      .finally(() => (thinking = false));
     try {
       for (;;) {
         await waitAtMost(pauseMs(task), answers);

@@ -2,16 +2,12 @@
 // answers. Every request is a step of the lifecycle, so nothing is sent that the table forbids.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#meta
 import { encode, type Message } from "../../jsonrpc/codec.js";
+import { ErrorCode, RpcError } from "../../jsonrpc/errors.js";
 import { step, takeStep, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
 import { limitText, resolveLimits, type Limits } from "../../protocol/limits.js";
 import { Meta } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
-import type {
-  ClientCapabilities,
-  Implementation,
-  JsonSchema,
-  LogLevel,
-} from "../../protocol/types.js";
+import type { Implementation, JsonSchema, LogLevel } from "../../protocol/types.js";
 import { jsonFields } from "../../util/json/stringify.js";
 import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf } from "../../util/text.js";
@@ -19,7 +15,7 @@ import { VERSION } from "../../util/version.js";
 import { methodOf, type ClientExtension } from "../extension.js";
 import type { ClientTransport, Outgoing } from "../transport.js";
 import { ClientError } from "./errors.js";
-import { declaredCapabilities } from "./input-responses.js";
+import { InputResponder } from "./input-responder.js";
 import type { BaseClientOptions } from "./options.js";
 import { OpenRequest, OpenRequests } from "./requests.js";
 
@@ -51,7 +47,7 @@ export class ClientConnection {
   #lastId = 0;
   #warnings = 0;
   readonly #waits = new Set<AbortController>();
-  readonly #capabilities = new Map<RevisionFeatures, ClientCapabilities>();
+  readonly #responders = new Map<RevisionFeatures, InputResponder>();
 
   constructor(
     readonly transport: ClientTransport,
@@ -101,13 +97,13 @@ export class ClientConnection {
     await this.transport.close();
   }
 
-  /** Gives what this client declares under a revision. */
-  capabilitiesUnder(features: RevisionFeatures): ClientCapabilities {
-    const known = this.#capabilities.get(features);
-    if (known) return known;
-    const declared = declaredCapabilities(this.options, features, this.extensions);
-    this.#capabilities.set(features, declared);
-    return declared;
+  /** Gives what declares and answers input requests, by default under the agreed revision. */
+  responder(features = this.features): InputResponder {
+    if (!features) throw new RpcError(ErrorCode.InvalidRequest, "The handshake is not finished.");
+    const responder =
+      this.#responders.get(features) ?? new InputResponder(this.options, features, this.extensions);
+    this.#responders.set(features, responder);
+    return responder;
   }
 
   /** Sends an ordinary request, and gives its result as it came. */
@@ -115,7 +111,7 @@ export class ClientConnection {
     return this.sendRequest(method, params, options, "request");
   }
 
-  /** Sends a request. Negotiation takes its own steps, and so gives no `event`. */
+  /** Sends a request as a step of the lifecycle. `server/discover` may be repeated within its step. */
   sendRequest(
     method: string,
     given: JsonObject,
@@ -198,7 +194,7 @@ export class ClientConnection {
     const own = isObject(params._meta) ? { ...params._meta, ...meta } : meta;
     const settings = features?.era === "stateless" && {
       [Meta.protocolVersion]: features.revision,
-      [Meta.clientCapabilities]: this.capabilitiesUnder(features),
+      [Meta.clientCapabilities]: this.responder(features).capabilities,
       [Meta.clientInfo]: this.info,
       [Meta.logLevel]: this.logLevel,
     };

@@ -5,14 +5,12 @@
 import { PeerError } from "../../jsonrpc/errors.js";
 import { McpCode } from "../../protocol/errors.js";
 import { limitText } from "../../protocol/limits.js";
-import { NEWEST } from "../../protocol/revisions.js";
 import type { JsonSchema } from "../../protocol/types.js";
 import { abortable } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { Backoff } from "../../util/retry.js";
 import type { ClientConnection, SendOptions } from "./connection.js";
 import { afterBegun, failedBy, malformed } from "./errors.js";
-import { respondToAll, visitPages } from "./input-responses.js";
 import type { RequestOptions } from "./options.js";
 
 /** How a request is made, beyond how it is sent. */
@@ -69,7 +67,11 @@ export async function exchange(
           continue;
         }
         if (!reason || wasResent) throw error;
-        if (reason === "visit required" && !(await visit(connection, error, options))) throw error;
+        if (reason === "visit required") {
+          const visit = (signal: AbortSignal): Promise<boolean> =>
+            connection.responder().visitPages((error as PeerError).data, signal);
+          if (!(await connection.whileOpen(options.signal, visit))) throw error;
+        }
         wasResent = true;
         mayHaveRun ||= reason !== "session lost";
         continue;
@@ -96,7 +98,6 @@ function gatherInput(
   backoff: Backoff,
   { signal }: RequestOptions,
 ): Promise<JsonObject> {
-  const { options, features = NEWEST } = connection;
   const asks = isObject(inputRequests) && Object.keys(inputRequests).length > 0;
   if (!asks && typeof requestState !== "string")
     throw malformed(method, "needs input, but has neither inputRequests nor requestState");
@@ -104,19 +105,8 @@ function gatherInput(
     // State without input requests means "not yet", so the server is given a moment.
     if (!asks) return backoff.wait(either).then(() => ({ requestState }));
     return {
-      inputResponses: await respondToAll(inputRequests, options, features, either),
+      inputResponses: await connection.responder().respondToAll(inputRequests, either),
       requestState,
     };
   });
-}
-
-/** Puts the pages that an error lists to the user, and says whether all were accepted. */
-function visit(
-  connection: ClientConnection,
-  error: unknown,
-  { signal }: RequestOptions,
-): Promise<boolean> {
-  const { options, features = NEWEST } = connection;
-  const { data } = error as PeerError;
-  return connection.whileOpen(signal, (either) => visitPages(data, options, features, either));
 }

@@ -1,8 +1,12 @@
-// Finding the era: ask `server/discover` first, and take almost any failure to mean "handshake".
+// A client does not know its server's era. It sends `server/discover` first, and takes almost any
+// failure to mean the handshake era, since old servers answer an unknown method with any error,
+// with silence, or by exiting. It then sends `initialize`. Each `advance` is a step of the lifecycle.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning#backward-compatibility-with-initialization-based-versions
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle#initialization
 import { PeerError } from "../../jsonrpc/errors.js";
 import { McpCode } from "../../protocol/errors.js";
 import { Meta } from "../../protocol/methods.js";
-import { featuresOf, type RevisionFeatures } from "../../protocol/revisions.js";
+import { featuresOf, selectRevisions, type RevisionFeatures } from "../../protocol/revisions.js";
 import type { Implementation, ServerCapabilities } from "../../protocol/types.js";
 import { implementationToWire } from "../../protocol/wire.js";
 import { waitAtMost } from "../../util/async.js";
@@ -38,160 +42,151 @@ function describeServer(
 }
 
 function noSharedRevision(theirs: unknown[], ours: readonly RevisionFeatures[]): ClientError {
-  const spoken = ours.map((features) => features.revision).join(", ");
-  return new ClientError(
-    "unsupported",
-    `The server speaks ${printableLine(theirs.map(quote).join(", "))}, and this client ${spoken}.`,
-  );
+  const spoken = ours.map(({ revision }) => revision).join(", ");
+  const message = `The server speaks ${printableLine(theirs.map(quote).join(", "))}, and this client ${spoken}.`;
+  return new ClientError("unsupported", message);
 }
 
-/** The versions that a stateless server lists when it refuses ours. */
-function offeredBy(error: unknown): unknown[] | undefined {
+/** Gives the versions that a stateless server lists when it refuses the client's. */
+function versionsOfferedBy(error: unknown): unknown[] | undefined {
   if (!(error instanceof PeerError) || error.code !== McpCode.UnsupportedVersion) return undefined;
-  return isObject(error.data) && Array.isArray(error.data.supported)
-    ? error.data.supported
-    : undefined;
+  const supported = isObject(error.data) && error.data.supported;
+  return Array.isArray(supported) ? supported : undefined;
 }
 
 /** A demand for credentials, a busy server or a broken one says nothing about the era. */
 function isSignOfHandshake(error: unknown): boolean {
-  if (error instanceof PeerError || failedBy(error, "invalid", "closed")) return true;
+  if (error instanceof PeerError || failedBy(error, "invalid")) return true;
   const status = failedBy(error, "http") ? (error.status ?? 0) : 500;
   return status < 500 && ![401, 403, 407, 429].includes(status);
 }
 
-/** Gives the agreement, or nothing if the server lists only revisions with a handshake. */
-async function discover(
-  connection: ClientConnection,
-  spoken: readonly RevisionFeatures[],
-  signal: AbortSignal,
-): Promise<ServerDescription | undefined> {
-  const newestOf = (offered: unknown[]): RevisionFeatures => {
-    const shared = spoken.find((features) => offered.includes(features.revision));
-    if (!shared) throw noSharedRevision(offered, spoken);
-    return shared;
-  };
-  const ask = (features?: RevisionFeatures): Promise<unknown> =>
-    connection.sendRequest("server/discover", {}, { features, signal });
-  const result = await ask(spoken[0]).catch((error: unknown) => {
-    const supportedVersions = offeredBy(error);
-    if (!supportedVersions) throw error;
-    const features = newestOf(supportedVersions);
-    return features.era === "stateless" ? ask(features) : { supportedVersions };
-  });
-  if (!isObject(result) || !Array.isArray(result.supportedVersions)) {
-    throw new ClientError("invalid", "The answer to server/discover lists no supportedVersions.");
+/** Agrees with a server on the newest revision that both sides speak. */
+export class Negotiation {
+  readonly #spoken: readonly RevisionFeatures[];
+  readonly #withHandshake: readonly RevisionFeatures[];
+
+  constructor(private readonly connection: ClientConnection) {
+    this.#spoken = selectRevisions(connection.options.revisions);
+    this.#withHandshake = this.#spoken.filter(({ era }) => era === "handshake");
   }
-  const features = newestOf(result.supportedVersions);
-  if (features.era === "handshake") return undefined;
-  return describeServer(features, result, isObject(result._meta) && result._meta[Meta.serverInfo]);
-}
 
-async function initialize(
-  connection: ClientConnection,
-  spoken: readonly RevisionFeatures[],
-  signal?: AbortSignal,
-): Promise<ServerDescription> {
-  const ours = spoken.filter(({ era }) => era === "handshake");
-  const [newest] = ours;
-  if (!newest) throw new ClientError("unsupported", "This client speaks no handshake revision.");
-  connection.advance("initialize");
-  const params = {
-    protocolVersion: newest.revision,
-    capabilities: connection.capabilitiesUnder(newest),
-    clientInfo: implementationToWire(connection.info, newest),
-  };
-  const result = await connection
-    .sendRequest("initialize", params, { signal })
-    .catch((error: unknown) => {
-      const offered = offeredBy(error);
-      throw offered ? noSharedRevision(offered, spoken) : error;
-    });
-  if (!isObject(result)) throw new ClientError("invalid", "The answer to initialize is no object.");
-  const features = featuresOf(result.protocolVersion, ours);
-  if (!features) throw noSharedRevision([result.protocolVersion], ours);
-  return describeServer(features, result, result.serverInfo);
-}
-
-async function conclude(
-  connection: ClientConnection,
-  description: ServerDescription,
-): Promise<ServerDescription> {
-  connection.features = description.features;
-  if (description.features.era === "stateless") connection.advance("discovered");
-  else {
-    connection.advance("agreed");
-    await connection.notify("notifications/initialized");
-    connection.advance("initialized");
-  }
-  return description;
-}
-
-/** Opens a session, on a connection whose era is known. */
-export async function handshake(
-  connection: ClientConnection,
-  spoken: readonly RevisionFeatures[],
-): Promise<ServerDescription> {
-  connection.features = undefined;
-  try {
-    return await conclude(connection, await initialize(connection, spoken));
-  } catch (error) {
-    connection.lose(error);
-    throw error;
-  }
-}
-
-async function probe(
-  connection: ClientConnection,
-  spoken: readonly RevisionFeatures[],
-  signal: AbortSignal,
-): Promise<ServerDescription> {
-  connection.advance("discover");
-  let answered = false;
-  const probing = discover(connection, spoken, signal)
-    .catch((error: unknown) => {
-      if (spoken.at(-1)?.era === "stateless" || !isSignOfHandshake(error)) throw error;
-      if (failedBy(error, "closed")) throw error;
-      return undefined;
-    })
-    .finally(() => (answered = true));
-  const mayStaySilent = !connection.transport.drop && spoken.at(-1)?.era === "handshake";
-  if (mayStaySilent) await waitAtMost(connection.limits.probeMs, probing);
-  if (answered || !mayStaySilent) return (await probing) ?? initialize(connection, spoken, signal);
-  // The server may be deaf to unknown methods, or merely slow to start: the first answer decides.
-  const initializing = initialize(connection, spoken, signal);
-  const late = probing.then(
-    (description) => description ?? initializing,
-    () => initializing,
-  );
-  return Promise.race([
-    late,
-    initializing.catch((error: unknown) => {
-      if (!failedBy(error, "unsupported")) throw error;
-      return waitAtMost(connection.limits.probeMs, probing).then(() =>
-        answered ? late : Promise.reject(error),
-      );
-    }),
-  ]);
-}
-
-/** Starts the transport, and agrees on the newest revision that both sides speak. */
-export async function negotiate(
-  connection: ClientConnection,
-  inbox: Inbox,
-  spoken: readonly RevisionFeatures[],
-): Promise<ServerDescription> {
-  await connection.transport.start(inbox);
-  if (spoken[0]?.era === "handshake") return handshake(connection, spoken);
-  const decided = new AbortController();
-  let description: ServerDescription;
-  try {
-    description = await probe(connection, spoken, decided.signal).finally(() => decided.abort());
-  } catch (error) {
-    if (connection.phase !== "new" || spoken.at(-1)?.era === "stateless") throw error;
-    // Some servers exit when their first message is not `initialize`.
+  /** Starts the transport, finds the server's era, and agrees on a revision. */
+  async open(inbox: Inbox): Promise<ServerDescription> {
+    const { connection } = this;
     await connection.transport.start(inbox);
-    return handshake(connection, spoken);
+    if (this.#spoken[0]?.era === "handshake") return this.handshake();
+    const decided = new AbortController();
+    let description: ServerDescription;
+    try {
+      description = await this.#probe(decided.signal).finally(() => decided.abort());
+    } catch (error) {
+      if (connection.phase !== "new" || this.#withHandshake.length === 0) throw error;
+      // Some servers exit when their first message is not `initialize`.
+      await connection.transport.start(inbox);
+      return this.handshake();
+    }
+    return this.#conclude(description);
   }
-  return conclude(connection, description);
+
+  /** Opens a session with a server that is known to be of the handshake era. */
+  async handshake(): Promise<ServerDescription> {
+    this.connection.features = undefined;
+    try {
+      return await this.#conclude(await this.#initialize());
+    } catch (error) {
+      this.connection.lose(error);
+      throw error;
+    }
+  }
+
+  /** Tries `server/discover`, and falls back to `initialize`. */
+  async #probe(signal: AbortSignal): Promise<ServerDescription> {
+    const { transport, limits } = this.connection;
+    const mayFallBack = this.#withHandshake.length > 0;
+    let isAnswered = false;
+    const discovering = this.#discover(signal)
+      .catch((error: unknown) =>
+        mayFallBack && isSignOfHandshake(error) ? undefined : Promise.reject(error),
+      )
+      .finally(() => (isAnswered = true));
+    // Over HTTP every request gets a response, so only a server on stdio can stay silent.
+    const mayStaySilent = !transport.drop && mayFallBack;
+    if (mayStaySilent) await waitAtMost(limits.probeMs, discovering);
+    if (isAnswered || !mayStaySilent) return (await discovering) ?? this.#initialize(signal);
+    // The server may ignore unknown methods, or merely be slow to start. The first answer decides.
+    const initializing = this.#initialize(signal);
+    const discoveredLate = discovering
+      .catch(() => undefined)
+      .then((found) => found ?? initializing);
+    const initialized = initializing.catch(async (error: unknown) => {
+      // A stateless server refuses `initialize`, and its answer to the probe may be about to come.
+      if (failedBy(error, "unsupported")) await waitAtMost(limits.probeMs, discovering);
+      if (failedBy(error, "unsupported") && isAnswered) return discoveredLate;
+      throw error;
+    });
+    return Promise.race([discoveredLate, initialized]);
+  }
+
+  /** Describes a stateless server, or gives nothing if the revision to use has a handshake. */
+  async #discover(signal: AbortSignal): Promise<ServerDescription | undefined> {
+    const newestOf = (offered: unknown[]): RevisionFeatures => {
+      const shared = this.#spoken.find(({ revision }) => offered.includes(revision));
+      if (!shared) throw noSharedRevision(offered, this.#spoken);
+      return shared;
+    };
+    const ask = (features?: RevisionFeatures): Promise<unknown> =>
+      this.connection.sendRequest("server/discover", {}, { features, signal });
+    this.connection.advance("discover");
+    const result = await ask(this.#spoken[0]).catch((error: unknown) => {
+      const supportedVersions = versionsOfferedBy(error);
+      if (!supportedVersions) throw error;
+      const features = newestOf(supportedVersions);
+      return features.era === "stateless" ? ask(features) : { supportedVersions };
+    });
+    if (!isObject(result) || !Array.isArray(result.supportedVersions))
+      throw new ClientError("invalid", "The answer to server/discover lists no supportedVersions.");
+    const features = newestOf(result.supportedVersions);
+    if (features.era === "handshake") return undefined;
+    return describeServer(
+      features,
+      result,
+      isObject(result._meta) && result._meta[Meta.serverInfo],
+    );
+  }
+
+  /** Sends `initialize` with the newest revision that has it, and accepts any that the client speaks. */
+  async #initialize(signal?: AbortSignal): Promise<ServerDescription> {
+    const { connection } = this;
+    const [newest] = this.#withHandshake;
+    if (!newest) throw new ClientError("unsupported", "This client speaks no handshake revision.");
+    const params = {
+      protocolVersion: newest.revision,
+      capabilities: connection.responder(newest).capabilities,
+      clientInfo: implementationToWire(connection.info, newest),
+    };
+    const sent = connection.sendRequest("initialize", params, { signal }, "initialize");
+    const result = await sent.catch((error: unknown) => {
+      const offered = versionsOfferedBy(error);
+      throw offered ? noSharedRevision(offered, this.#spoken) : error;
+    });
+    if (!isObject(result))
+      throw new ClientError("invalid", "The answer to initialize is no object.");
+    const features = featuresOf(result.protocolVersion, this.#withHandshake);
+    if (!features) throw noSharedRevision([result.protocolVersion], this.#withHandshake);
+    return describeServer(features, result, result.serverInfo);
+  }
+
+  /** Takes the last steps, after which ordinary requests are allowed. */
+  async #conclude(description: ServerDescription): Promise<ServerDescription> {
+    const { connection } = this;
+    connection.features = description.features;
+    if (description.features.era === "stateless") connection.advance("discovered");
+    else {
+      connection.advance("agreed");
+      await connection.notify("notifications/initialized");
+      connection.advance("initialized");
+    }
+    return description;
+  }
 }

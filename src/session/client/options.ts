@@ -17,13 +17,6 @@ import type {
 import type { Validator } from "../../schema/compiler.js";
 import type { MaybePromise } from "../../util/async.js";
 import type { JsonObject } from "../../util/json/values.js";
-import {
-  CLIENT_OPTIONS,
-  HTTP_TARGET,
-  REQUEST_OPTIONS,
-  STDIO_TARGET,
-} from "../../util/option-names.js";
-import { validateOptionNames } from "../../util/options.js";
 import type { TrafficListener } from "../transport.js";
 
 /** What a callback knows about the question that it answers. */
@@ -82,26 +75,4 @@ export interface RequestOptions {
   repeatable?: boolean;
   /** Asks the server even if an earlier result is still fresh. */
   fresh?: boolean;
-}
-
-const IN_TARGET = { "in the target, beside its url or command": [...HTTP_TARGET, ...STDIO_TARGET] };
-
-/** Refuses a client's option that is not known. */
-export function validateClientOptions(options: BaseClientOptions): void {
-  validateOptionNames("A client", options, CLIENT_OPTIONS, {
-    ...IN_TARGET,
-    "in the options of a request": REQUEST_OPTIONS,
-  });
-}
-
-/** Gives a request's options back, unless one of them is not known or cannot be used. */
-export function validateRequestOptions<T extends RequestOptions | undefined>(options: T): T {
-  if (options === undefined) return options;
-  validateOptionNames("A request", options, REQUEST_OPTIONS, {
-    ...IN_TARGET,
-    "in the options of the client": CLIENT_OPTIONS,
-  });
-  if (Symbol.iterator in Object(options.meta)) throw new TypeError("meta takes a plain object.");
-  if (options.timeoutMs === undefined || options.timeoutMs > 0) return options;
-  throw new RangeError("timeoutMs must be a number above zero.");
 }

@@ -2,7 +2,7 @@
 // those that the user has added with the option `methods`.
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/utilities/ping
 import type { Id, Message } from "../../jsonrpc/codec.js";
-import { ErrorCode, isOwnError, RpcError } from "../../jsonrpc/errors.js";
+import { ErrorCode, isOwnError } from "../../jsonrpc/errors.js";
 import { McpCode } from "../../protocol/errors.js";
 import { limitText } from "../../protocol/limits.js";
 import { abortable } from "../../util/async.js";
@@ -10,7 +10,6 @@ import { valueBytes } from "../../util/budget.js";
 import type { JsonObject } from "../../util/json/values.js";
 import { messageOf, quote } from "../../util/text.js";
 import type { ClientConnection } from "./connection.js";
-import { readInputRequest, respondTo } from "./input-responses.js";
 
 /** Answers a server's requests, within the client's limits. */
 export class ServerRequests {
@@ -71,12 +70,12 @@ export class ServerRequests {
   }
 
   async #answer(method: string, params: JsonObject, signal: AbortSignal): Promise<object> {
-    const { options, features, requests } = this.connection;
+    const { options, requests } = this.connection;
     const custom = Object.hasOwn(options.methods ?? {}, method) && options.methods?.[method];
     if (custom) return (await abortable(Promise.resolve(custom(params, { signal })), signal)) ?? {};
-    if (!features) throw new RpcError(ErrorCode.InvalidRequest, "The handshake is not finished.");
-    const request = readInputRequest({ method, params }, options, features);
-    return requests.withUser(() => respondTo(request, options, features, signal));
+    const responder = this.connection.responder();
+    const request = responder.read({ method, params });
+    return requests.withUser(() => responder.respond(request, signal));
   }
 
   /** Only an error that a callback chose to send reaches the server. */

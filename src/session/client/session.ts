@@ -1,7 +1,6 @@
 // All that a client knows about its server, and one request as its caller sees it. `exchange.ts`
 // may have to send that request several times.
 import { whyUnavailable } from "../../protocol/methods.js";
-import { selectRevisions, type RevisionFeatures } from "../../protocol/revisions.js";
 import type { ListKind } from "../../protocol/types.js";
 import { stringify } from "../../util/json/stringify.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
@@ -12,7 +11,7 @@ import { ClientConnection } from "./connection.js";
 import { ClientError, malformed } from "./errors.js";
 import { exchange, type ExchangeOptions } from "./exchange.js";
 import { ClientInbox, type InboxListener } from "./inbox.js";
-import { handshake, negotiate, type ServerDescription } from "./negotiate.js";
+import { Negotiation, type ServerDescription } from "./negotiate.js";
 import type { BaseClientOptions, RequestOptions } from "./options.js";
 import { ResultCache } from "./result-cache.js";
 
@@ -32,7 +31,7 @@ export class ClientSession {
   /** Rises whenever the server's tools may have changed. */
   toolsVersion = 0;
   readonly #cache = new ResultCache();
-  readonly #spoken: readonly RevisionFeatures[];
+  readonly #negotiation: Negotiation;
   #description: ServerDescription | undefined;
   #reopening: Promise<void> | undefined;
 
@@ -41,8 +40,8 @@ export class ClientSession {
     options: BaseClientOptions,
     extensions: readonly ClientExtension[],
   ) {
-    this.#spoken = selectRevisions(options.revisions);
     this.connection = new ClientConnection(transport, options, extensions);
+    this.#negotiation = new Negotiation(this.connection);
   }
 
   get description(): ServerDescription {
@@ -56,7 +55,7 @@ export class ClientSession {
       onGap: () => this.#description && this.observer?.onGap(),
       onSessionLost: () => this.observer?.onSessionLost(),
     });
-    this.#description = await negotiate(this.connection, inbox, this.#spoken);
+    this.#description = await this.#negotiation.open(inbox);
     await this.observer?.onOpened();
   }
 
@@ -64,7 +63,7 @@ export class ClientSession {
   reopen(): Promise<void> | undefined {
     if (this.connection.phase !== "new") return this.#reopening;
     const reopen = async (): Promise<void> => {
-      this.#description = await handshake(this.connection, this.#spoken);
+      this.#description = await this.#negotiation.handshake();
       await this.observer?.onOpened();
       this.observer?.onGap();
     };

@@ -1,6 +1,7 @@
 // Following changes: a session is told what to send; a stateless server is listened to.
 import { Meta } from "../../protocol/methods.js";
 import { LISTS, type ListKind } from "../../protocol/types.js";
+import { Lanes } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { Backoff } from "../../util/retry.js";
 import { messageOf, printableLine } from "../../util/text.js";
@@ -24,7 +25,7 @@ const LANES = 6;
 export class Subscriptions implements SessionObserver {
   readonly #followed = new Map<string, Followed>();
   readonly #streams: ListenStreams;
-  readonly #lanes: Promise<unknown>[] = [];
+  readonly #lanes = new Lanes(LANES);
 
   constructor(private readonly session: ClientSession) {
     this.#streams = new ListenStreams(session, (uris) => this.#updated(uris));
@@ -40,9 +41,9 @@ export class Subscriptions implements SessionObserver {
     }
     if (description.features.era === "handshake") {
       // These have lanes of their own, since the others wait for the session to be open.
-      const lanes: Promise<unknown>[] = [];
+      const lanes = new Lanes(LANES);
       for (const uri of this.#followed.keys())
-        asked.push(inLane(lanes, () => connection.request("resources/subscribe", { uri })));
+        asked.push(lanes.run(() => connection.request("resources/subscribe", { uri })));
     } else if (connection.options.onListChanged) {
       const lists = LISTS.filter((list) => description.capabilities[list]?.listChanged);
       const filter = Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true]));
@@ -128,7 +129,7 @@ export class Subscriptions implements SessionObserver {
     const { session } = this;
     const starting =
       session.description.features.era === "handshake"
-        ? inLane(this.#lanes, () => session.request("resources/subscribe", { uri }))
+        ? this.#lanes.run(() => session.request("resources/subscribe", { uri }))
         : this.#streams.add(uri);
     const started = starting.catch((error: unknown) => {
       this.#followed.delete(uri);
@@ -138,14 +139,6 @@ export class Subscriptions implements SessionObserver {
     this.#followed.set(uri, followed);
     return followed;
   }
-}
-
-/** Makes a request once the one that is `LANES` places ahead of it has ended. */
-function inLane(lanes: Promise<unknown>[], request: () => Promise<unknown>): Promise<unknown> {
-  const ahead = lanes.length < LANES ? undefined : lanes.shift();
-  const made = ahead ? ahead.then(request, request) : request();
-  lanes.push(made);
-  return made;
 }
 
 /** A URI and all that it lies within. */

@@ -21,9 +21,9 @@ import type { HeaderParameter } from "../../schema/subschemas.js";
 import { isPromise, type MaybePromise } from "../../util/async.js";
 import { jsonFields, readable, stringify } from "../../util/json/stringify.js";
 import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
+import type { Claim, ClosingLimit, Work } from "../../util/running-work.js";
 import { messageOf, printableLine } from "../../util/text.js";
-import type { ClosingLimit, Reply, Work } from "../transport.js";
-import type { Claim } from "./running-work.js";
+import type { Reply } from "../transport.js";
 import type { ServerSession } from "./session.js";
 import type { RequestSettings } from "./settings.js";
 

@@ -1,7 +1,8 @@
 import { decodeMessage, type Invalid } from "../../jsonrpc/codec.js";
 import type { Caller } from "../../protocol/caller.js";
 import { waitAtMost } from "../../util/async.js";
-import type { ClosingLimit, Connection, Reply } from "../transport.js";
+import type { ClosingLimit } from "../../util/running-work.js";
+import type { Connection, Reply } from "../transport.js";
 import type { RequestSource } from "./call.js";
 import { serve } from "./pipeline.js";
 import { ServerSession } from "./session.js";

@@ -21,6 +21,7 @@ import { andThen } from "../../util/async.js";
 import { isObject } from "../../util/json/values.js";
 import { methodOf } from "../extension.js";
 import { InputRequired, type Outcome } from "../provider.js";
+import { claimFor } from "./admission.js";
 import { serveBatch } from "./batch.js";
 import { refuse, ServerCall, type RequestSource } from "./call.js";
 import { serveMethod } from "./methods.js";
@@ -86,7 +87,7 @@ function serveRequest(state: ServerState, request: RequestMessage, source: Reque
 /** Checks a request's envelope, resolves its settings, and makes room for it. */
 function openCall(state: ServerState, request: RequestMessage, source: RequestSource): ServerCall {
   const { id, method, params = {} } = request;
-  const { caller, session } = source;
+  const { session } = source;
   if (id === null) throw invalidRequest('"id" must not be null');
   if (!isObject(params)) throw invalidParams('"params" must be an object.');
   const meta = params._meta ?? {};
@@ -100,7 +101,7 @@ function openCall(state: ServerState, request: RequestMessage, source: RequestSo
     headerParameters:
       method === "tools/call" ? state.provider.headerParameters(params.name as string) : [],
   });
-  const claim = state.work.claim(caller, session, params);
+  const claim = claimFor(state, source, params);
   return new ServerCall(state, id, method, params, meta, settings, source, claim);
 }
 
@@ -141,14 +142,14 @@ function serveNotification(
   state: ServerState,
   method: string,
   params: unknown,
-  { caller, session }: RequestSource,
+  source: RequestSource,
 ): void {
   if (!isObject(params)) return;
-  session?.onNotification(method, params);
+  source.session?.onNotification(method, params);
   const listener = state.provider.listenerFor(method);
   if (!listener) return;
   const run = async (): Promise<void> => {
-    const claim = state.work.claim(caller, session, params);
+    const claim = claimFor(state, source, params);
     const running = (async () => listener(params))();
     claim.hold(running);
     claim.release();

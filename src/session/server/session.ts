@@ -12,8 +12,8 @@ import type { ListKind, LogLevel } from "../../protocol/types.js";
 import type { MaybePromise } from "../../util/async.js";
 import { textBytes, valueBytes } from "../../util/budget.js";
 import type { JsonObject } from "../../util/json/values.js";
+import type { Work } from "../../util/running-work.js";
 import { quote } from "../../util/text.js";
-import type { Work } from "../transport.js";
 import { everyChangeOf, notificationOf, type Change, type ChangeFeed } from "./changes.js";
 import type { RequestSettings } from "./settings.js";
 

@@ -1,12 +1,12 @@
 import type { RevisionFeatures } from "../../protocol/revisions.js";
 import type { CacheHints } from "../../protocol/types.js";
+import type { RunningWork } from "../../util/running-work.js";
 import type { ServerExtension } from "../extension.js";
 import type { Provider } from "../provider.js";
 import type { CallEnvironment } from "./call.js";
 import type { ChangeFeed } from "./changes.js";
 import type { PipelineMiddleware } from "./middleware.js";
 import type { RequestStateCodec } from "./request-state.js";
-import type { RunningWork } from "./running-work.js";
 
 /** All that the pipeline needs from a server. None of it belongs to one client. */
 export interface ServerState extends CallEnvironment {

@@ -7,9 +7,9 @@ import { limitText } from "../../protocol/limits.js";
 import { Meta } from "../../protocol/methods.js";
 import { LISTS, type ListKind, type ServerCapabilities } from "../../protocol/types.js";
 import { isObject, isStringList } from "../../util/json/values.js";
+import { noRoom } from "./admission.js";
 import type { ServerCall } from "./call.js";
 import { everyChangeOf, notificationOf, type Change } from "./changes.js";
-import { noRoom } from "./running-work.js";
 import type { ServerState } from "./state.js";
 
 /** What following one resource holds beside its URI. */

@@ -2,8 +2,7 @@ import { refuseUnread } from "../../jsonrpc/codec.js";
 import { limitText } from "../../protocol/limits.js";
 import { ClientError } from "../../session/client/errors.js";
 import type { ClientTransport, Inbox } from "../../session/transport.js";
-import { CLIENT_OPTIONS, STDIO_TARGET } from "../../util/option-names.js";
-import { validateOptionNames } from "../../util/options.js";
+import { validateStdioTarget } from "../../util/option-checks.js";
 import { launch, type Command, type Exit, type Launched } from "../../util/process/launch.js";
 import { LineWriter } from "../../util/process/line-writer.js";
 import { printable } from "../../util/text.js";
@@ -44,10 +43,7 @@ function readerFor(inbox: Inbox): LineReader {
 
 /** Reaches a server by starting it. Closing ends its whole process tree. */
 export function stdioTransport(target: StdioTarget): ClientTransport {
-  validateOptionNames("A target with a command", target, STDIO_TARGET, {
-    "in the options of the client": CLIENT_OPTIONS,
-  });
-  if (Symbol.iterator in Object(target.env)) throw new TypeError("env takes a plain object.");
+  validateStdioTarget(target);
   let starting: Promise<Launched> | undefined;
   let send: ClientTransport["send"] = () => {};
   let flush = (): void => {};

@@ -4,8 +4,7 @@ import { limitText } from "../../protocol/limits.js";
 import type { Servable } from "../../session/server/binding.js";
 import type { TrafficListener } from "../../session/transport.js";
 import { waitAtMost } from "../../util/async.js";
-import { ENDPOINT_OPTIONS, SERVER_OPTIONS } from "../../util/option-names.js";
-import { validateOptionNames } from "../../util/options.js";
+import { validateStdioOptions } from "../../util/option-checks.js";
 import { LineWriter } from "../../util/process/line-writer.js";
 import { onTerminationSignals, reserveStdout } from "../../util/process/own-process.js";
 import { withDebug } from "../debug.js";
@@ -25,10 +24,7 @@ let isServing = false;
 
 /** Serves the client that started this process. When the client leaves, the process exits. */
 export async function serveStdio(server: Servable, options: StdioOptions = {}): Promise<void> {
-  validateOptionNames("serveStdio", options, ["onClose", "onTraffic"], {
-    "in the options of new Server": SERVER_OPTIONS,
-    "in the options of serveHttp": ENDPOINT_OPTIONS,
-  });
+  validateStdioOptions(options);
   const { stdin, stdout, stderr } = process;
   if (isServing) throw new Error("serveStdio was called twice, but a process has only one stdin.");
   isServing = true;

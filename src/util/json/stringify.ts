@@ -46,9 +46,12 @@ export interface StringifyOptions {
   indent?: number;
   /** Gives what is written in place of each value, before that is checked. */
   replace?: (value: unknown) => unknown;
+  /** The value is an envelope around the user's own, so errors leave the first key out of a field's name. */
+  isEnvelope?: boolean;
 }
 
-function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions): string {
+function stringifyCarefully(root: unknown, options: StringifyOptions): string {
+  const { indent, replace, isEnvelope } = options;
   // The objects that are being written, outermost first, and the keys that lead to the latest.
   const holders: unknown[] = [];
   const path: string[] = [];
@@ -65,7 +68,8 @@ function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions
     if (literal) return `${(mark ??= `${crypto.randomUUID()}:`)}${literal}`;
     const kind = value === null && this[key] instanceof Date ? "an invalid Date" : lostKind(value);
     if (kind) {
-      throw new ValueError(`${fieldName(path.slice(1))} is ${kind}, which JSON cannot express`);
+      const field = fieldName(path.slice(isEnvelope ? 2 : 1));
+      throw new ValueError(`${field} is ${kind}, which JSON cannot express`);
     }
     if (typeof value === "object" && value !== null) holders.push(value);
     return value;

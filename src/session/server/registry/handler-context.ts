@@ -14,21 +14,15 @@ import type {
   SampleResult,
 } from "../../../protocol/input-requests.js";
 import { formProblem, toolUseProblem } from "../../../protocol/input-rules.js";
+import type { SchemaCompiler } from "../../../schema/compiler.js";
 import { ValueError, type JsonObject } from "../../../util/json/values.js";
+import { ELICIT_PARAMS, SAMPLE_PARAMS } from "../../../util/option-names.js";
 import { validateOptionNames } from "../../../util/options.js";
 import { quote } from "../../../util/text.js";
+import type { Outcome, Retry } from "../../provider.js";
+import type { ServerCall } from "../call.js";
 import { CallContext } from "../call-context.js";
-import { validateInputRequest, type HandlerAttempt } from "./handler-attempt.js";
-
-const ELICIT_PARAMS = ["mode", "message", "requestedSchema", "url", "elicitationId", "_meta"];
-const SAMPLE_PARAMS = [
-  ...["messages", "maxTokens", "systemPrompt", "temperature", "stopSequences", "includeContext"],
-  ...["metadata", "tools", "_meta"],
-  {
-    toolChoice: ["mode"],
-    modelPreferences: ["hints", "costPriority", "speedPriority", "intelligencePriority"],
-  },
-];
+import { HandlerAttempt, validateInputRequest } from "./handler-attempt.js";
 
 /** The context of one run of a handler. */
 export class HandlerContext extends CallContext implements Context {
@@ -90,6 +84,22 @@ export class HandlerContext extends CallContext implements Context {
     const includeContext = isUnwanted ? undefined : given.includeContext;
     const params = { ...given, messages: given.messages.map(readMessage), includeContext };
     return this.#attempt.ask(key, { method, params });
+  }
+}
+
+/** Runs the handler of a resource or a prompt, and runs it again for each round of input. */
+export function runHandler(
+  call: ServerCall,
+  schemas: SchemaCompiler,
+  retry: Retry | undefined,
+  handler: (context: Context, attempt: HandlerAttempt) => Outcome,
+): Outcome {
+  const again = (next: Retry): Outcome => runHandler(call, schemas, next, handler);
+  const attempt = new HandlerAttempt(call, { schemas, scope: call, retry, again });
+  try {
+    return attempt.settle(handler(new HandlerContext(attempt), attempt));
+  } catch (thrown) {
+    return attempt.settleThrown(thrown);
   }
 }
 

@@ -1,6 +1,5 @@
 // The four lists of a registry, a page at a time.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
-import { pageOf } from "../../../primitives/pagination.js";
 import type { Registry } from "../../../primitives/registry.js";
 import type { ResourceEntry } from "../../../primitives/resources.js";
 import { cacheHints } from "../../../protocol/cache-hints.js";
@@ -10,6 +9,7 @@ import type { CacheHints, Resource } from "../../../protocol/types.js";
 import type { Outcome } from "../../provider.js";
 import type { ServerCall } from "../call.js";
 import { CallContext } from "../call-context.js";
+import { pageOf } from "./pagination.js";
 
 /** How lists are cut into pages, and for how long they stay fresh. */
 export interface ListOptions {

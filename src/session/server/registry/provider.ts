@@ -39,8 +39,8 @@ import type { ServerExtension, ToolRunner } from "../../extension.js";
 import type { Outcome, Provider, Retry } from "../../provider.js";
 import type { ServerCall } from "../call.js";
 import { CallContext } from "../call-context.js";
+import { runHandler } from "./handler-context.js";
 import { listPage, type ListOptions } from "./lists.js";
-import { runHandler } from "./run-handler.js";
 import { runTool } from "./run-tool.js";
 
 /** Serves a request that the spec does not define. */

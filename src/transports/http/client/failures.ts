@@ -1,8 +1,9 @@
 // A failure names the URL, the status and the likely cause.
 import { ClientError } from "../../../session/client/errors.js";
+import { describeNetworkError, isHangUp } from "../../../util/http/network-errors.js";
+import { displayUrl } from "../../../util/http/urls.js";
 import { isObject } from "../../../util/json/values.js";
-import { messageOf, printableLine } from "../../../util/text.js";
-import { displayUrl } from "./target.js";
+import { printableLine } from "../../../util/text.js";
 
 const LIKELY_CAUSES = new Map<number, string>([
   [401, "It wants credentials, or refuses those that were sent."],
@@ -17,16 +18,7 @@ const LIKELY_CAUSES = new Map<number, string>([
   [504, "A proxy gave up waiting for the server behind it."],
 ]);
 
-const PLAIN_HTTP = "Does it speak plain http?";
-const HINTS = new Map<string, string>([
-  ["ECONNREFUSED", "Is the server running?"],
-  ["EPROTO", PLAIN_HTTP],
-  ["ERR_SSL_WRONG_VERSION_NUMBER", PLAIN_HTTP],
-  ["ERR_SSL_PACKET_LENGTH_TOO_LONG", PLAIN_HTTP],
-]);
-const HANG_UPS = ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"];
-
-function saidIn(body: string): string {
+function messageIn(body: string): string {
   try {
     const parsed: unknown = JSON.parse(body);
     const error = isObject(parsed) ? parsed.error : undefined;
@@ -39,35 +31,19 @@ function saidIn(body: string): string {
 /** A response that is not a JSON-RPC answer. */
 export function statusFailure(url: URL, status: number, body: string): ClientError {
   const cause = LIKELY_CAUSES.get(status) ?? (status >= 500 ? "The server failed." : "");
-  const said = printableLine(saidIn(body).trim(), 300);
+  const said = printableLine(messageIn(body).trim(), 300);
   const parts = [`${displayUrl(url)} answered ${status}.`, cause, said && `It said: ${said}`];
   return new ClientError("http", parts.filter(Boolean).join(" "), { status });
-}
-
-function rootOf(cause: unknown): unknown {
-  return cause instanceof Error && cause.cause ? rootOf(cause.cause) : cause;
-}
-
-function codeOf(cause: unknown): string {
-  const root = rootOf(cause);
-  return isObject(root) ? String(root.code) : "";
 }
 
 /** A connection that could not be made, or that broke. */
 export function networkFailure(url: URL, what: string, cause?: unknown): ClientError {
   if (cause instanceof ClientError) return cause;
-  const said = cause ? printableLine(messageOf(rootOf(cause)).trim() || codeOf(cause)) : "";
-  const detail = said.replaceAll(url.href, displayUrl(url)).replace(/\.$/, "");
-  const stop = detail.endsWith("?") ? "" : ".";
-  const hint = HINTS.get(codeOf(cause));
-  const message = `${displayUrl(url)} ${what}${detail && `: ${detail}`}${stop}${hint ? ` ${hint}` : ""}`;
-  return new ClientError("network", message, { cause });
+  return new ClientError("network", describeNetworkError(url, what, cause), { cause });
 }
 
 /** A request that got no response. If the connection was made, the server may have acted on it. */
 export function unanswered(url: URL, cause: unknown): ClientError {
-  const what = HANG_UPS.includes(codeOf(cause))
-    ? "hung up without an answer"
-    : "could not be reached";
+  const what = isHangUp(cause) ? "hung up without an answer" : "could not be reached";
   return networkFailure(url, what, cause);
 }

@@ -4,10 +4,10 @@ import type { Inbox } from "../../../session/transport.js";
 import { waitAtMost } from "../../../util/async.js";
 import { BodyBuffer, mediaType } from "../../../util/http/body.js";
 import type { HttpAdapter, HttpRequest, HttpResponse } from "../../../util/http/client-adapter.js";
-import { isLoopback } from "../../../util/http/loopback.js";
+import { displayUrl, mayFollow, readHeaders, readUrl } from "../../../util/http/urls.js";
 import { SseReader, type SseEvent } from "../../sse.js";
 import { networkFailure, statusFailure, unanswered } from "./failures.js";
-import { displayUrl, readHeaders, readUrl, type HttpTarget } from "./target.js";
+import type { HttpTarget } from "./target.js";
 
 /** A response, the URL that gave it after any redirects, and the `Authorization` that it answers. */
 export type ReceivedResponse = HttpResponse & { url: URL; authorization: string | undefined };
@@ -18,9 +18,8 @@ export interface IssuedSession {
   origin: string;
 }
 
-const REDIRECTS = 5;
 const CHALLENGES = 4;
-/** How long an error page may take: its status has already said what matters. */
+/** How long an error page may take: its status has already text what matters. */
 const ERROR_PAGE_MS = 1000;
 /** A shorter header value would also match ordinary words. */
 const SHORTEST_SECRET = 8;
@@ -55,18 +54,18 @@ export class HttpClient {
     url = this.url,
   ): Promise<ReceivedResponse> {
     const { auth } = this.target;
-    if (!auth) return this.#follow(url, request, session, undefined);
+    if (!auth) return this.#sendFollowingRedirects(url, request, session, undefined);
     const { href, origin } = this.url;
     for (let attempt = 1; ; attempt++) {
       const sent = await auth.authorization(href, this.#warn);
-      const answer = await this.#follow(url, request, session, sent);
-      const { status } = answer;
-      if (status !== 401 && status !== 403) return answer;
+      const response = await this.#sendFollowingRedirects(url, request, session, sent);
+      const { status } = response;
+      if (status !== 401 && status !== 403) return response;
       // Leaving is no reason to have the user log in.
-      if (answer.url.origin !== origin || attempt > CHALLENGES || request.method === "DELETE")
-        return answer;
-      const header = answer.header("www-authenticate");
-      const failure = await this.failure(answer);
+      if (response.url.origin !== origin || attempt > CHALLENGES || request.method === "DELETE")
+        return response;
+      const header = response.header("www-authenticate");
+      const failure = await this.failure(response);
       const { signal } = request;
       const met = await this.inbox.withUser(() =>
         auth.challenged({ url: href, status, header, sent, attempt, signal }),
@@ -77,10 +76,10 @@ export class HttpClient {
   }
 
   /** A whole body, within the limit. */
-  async text(answer: HttpResponse): Promise<string> {
+  async text(response: HttpResponse): Promise<string> {
     const body = new BodyBuffer();
     try {
-      await answer.read((chunk) => {
+      await response.read((chunk) => {
         body.add(chunk);
         if (body.bytes > this.inbox.limits.messageBytes) throw this.#tooLarge();
       });
@@ -91,34 +90,34 @@ export class HttpClient {
   }
 
   /** Reads an event stream to its end. */
-  async events(answer: HttpResponse, event: (event: SseEvent) => void): Promise<void> {
+  async events(response: HttpResponse, event: (event: SseEvent) => void): Promise<void> {
     const oversize = (): never => {
       throw this.#tooLarge();
     };
     const reader = new SseReader(this.inbox.limits.messageBytes, { event, oversize });
-    await answer.read((chunk) => reader.push(chunk));
+    await response.read((chunk) => reader.push(chunk));
   }
 
   /** The body of a response that is not the one wanted, if it can be had. */
-  async refusal(answer: HttpResponse): Promise<string> {
-    const reading = this.text(answer).catch(() => "");
-    if (mediaType(answer.header("content-type")) === "application/json") return reading;
-    let said = "";
+  async refusal(response: HttpResponse): Promise<string> {
+    const reading = this.text(response).catch(() => "");
+    if (mediaType(response.header("content-type")) === "application/json") return reading;
+    let text = "";
     await waitAtMost(
       ERROR_PAGE_MS,
-      reading.then((text) => (said = text)),
+      reading.then((text) => (text = text)),
     );
-    answer.discard();
-    return said;
+    response.discard();
+    return text;
   }
 
   /** The error for such a response. A server may repeat the credential that it refuses. */
-  async failure(answer: ReceivedResponse, body?: string): Promise<ClientError> {
-    let said = body ?? (await this.refusal(answer));
-    const token = answer.authorization?.replace(/^\S+ +/, "");
+  async failure(response: ReceivedResponse, body?: string): Promise<ClientError> {
+    let text = body ?? (await this.refusal(response));
+    const token = response.authorization?.replace(/^\S+ +/, "");
     const own = Object.values(this.#headers).filter(({ length }) => length >= SHORTEST_SECRET);
-    for (const secret of [token, ...own]) if (secret) said = said.replaceAll(secret, "[secret]");
-    return statusFailure(answer.url, answer.status, said);
+    for (const secret of [token, ...own]) if (secret) text = text.replaceAll(secret, "[secret]");
+    return statusFailure(response.url, response.status, text);
   }
 
   #tooLarge(): ClientError {
@@ -129,40 +128,35 @@ export class HttpClient {
     );
   }
 
-  async #follow(
+  async #sendFollowingRedirects(
     first: URL,
     request: HttpRequest,
     session: IssuedSession | undefined,
     authorization: string | undefined,
   ): Promise<ReceivedResponse> {
-    let home = true;
-    let ticket = session;
+    let isOwnOrigin = true;
+    let issued = session;
     for (let url = first, hops = 0; ; hops++) {
       const { origin } = url;
       // Once another origin has had a say in where we go, credentials stay behind for good.
-      home &&= origin === this.url.origin;
-      const headers = { ...(home && this.#headers), ...request.headers };
-      if (home && authorization) headers.authorization = authorization;
-      if (ticket?.origin === origin) headers["mcp-session-id"] = ticket.id;
-      else if (!home) ticket = undefined;
-      let answer: HttpResponse;
+      isOwnOrigin &&= origin === this.url.origin;
+      const headers = { ...(isOwnOrigin && this.#headers), ...request.headers };
+      if (isOwnOrigin && authorization) headers.authorization = authorization;
+      if (issued?.origin === origin) headers["mcp-session-id"] = issued.id;
+      else if (!isOwnOrigin) issued = undefined;
+      let response: HttpResponse;
       try {
-        answer = await this.adapter.send(url, { ...request, headers });
+        response = await this.adapter.send(url, { ...request, headers });
       } catch (cause) {
         throw unanswered(url, cause);
       }
-      const { status } = answer;
-      const location = status >= 300 && status < 400 && answer.header("location");
+      const { status } = response;
+      const location = status >= 300 && status < 400 && response.header("location");
       if (!location || !URL.canParse(location, url))
-        return Object.assign(answer, { url, authorization: headers.authorization });
-      answer.discard();
+        return Object.assign(response, { url, authorization: headers.authorization });
+      response.discard();
       const next = new URL(location, url);
-      const keepsRequest = status === 307 || status === 308 || request.method === "GET";
-      const keepsSecurity = next.protocol === "https:" || next.protocol === url.protocol;
-      // A server must not be able to send our request on to an address that only we can reach.
-      const keepsHost =
-        next.hostname === url.hostname || [url, next].every((one) => isLoopback(one.hostname));
-      if (!keepsRequest || !keepsSecurity || !keepsHost || hops >= REDIRECTS) {
+      if (!mayFollow({ from: url, to: next, status, method: request.method, hops })) {
         const message = `${displayUrl(url)} answered ${status}, a redirect to ${displayUrl(next)} that cannot be followed. If that is the endpoint, use its URL.`;
         throw new ClientError("http", message, { status });
       }

@@ -1,9 +1,9 @@
 // HTTP+SSE, the first revision's transport: a GET opens the way back, and names where to POST.
 import { ClientError } from "../../../session/client/errors.js";
+import { displayUrl } from "../../../util/http/urls.js";
 import { networkFailure } from "./failures.js";
 import type { HttpClient } from "./http-client.js";
 import { isEventStream } from "./streams.js";
-import { displayUrl } from "./target.js";
 
 /** Opens the stream and gives the URL for messages, or nothing if the server is not of that kind. */
 export async function openLegacy(

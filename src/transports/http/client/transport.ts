@@ -9,15 +9,15 @@ import type { ClientTransport, Inbox, Outgoing } from "../../../session/transpor
 import { unref, waitAtMost } from "../../../util/async.js";
 import { mediaType } from "../../../util/http/body.js";
 import { fetchAdapter, type HttpAdapter } from "../../../util/http/client-adapter.js";
-import { CLIENT_OPTIONS, HTTP_TARGET } from "../../../util/option-names.js";
-import { validateOptionNames } from "../../../util/options.js";
+import { displayUrl } from "../../../util/http/urls.js";
+import { validateHttpTarget } from "../../../util/option-checks.js";
 import { retry } from "../../../util/retry.js";
 import { messageOf, quote } from "../../../util/text.js";
 import { mcpHeaders } from "../mcp-headers.js";
 import { HttpClient, type IssuedSession, type ReceivedResponse } from "./http-client.js";
 import { openLegacy } from "./legacy-sse.js";
 import { isEventStream, keepStandalone, readAnswer, type Reopen } from "./streams.js";
-import { displayUrl, type HttpTarget } from "./target.js";
+import type { HttpTarget } from "./target.js";
 
 /** How long to wait for something that a server need not do: open a stream, or end one. */
 const COURTESY_MS = 1000;
@@ -41,9 +41,7 @@ export class HttpTransport implements ClientTransport {
     private readonly target: HttpTarget,
     private readonly adapter: HttpAdapter,
   ) {
-    validateOptionNames("A target with a url", target, HTTP_TARGET, {
-      "in the options of the client": CLIENT_OPTIONS,
-    });
+    validateHttpTarget(target);
   }
 
   async start(inbox: Inbox): Promise<void> {

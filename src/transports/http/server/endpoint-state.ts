@@ -2,9 +2,9 @@ import { RpcError } from "../../../jsonrpc/errors.js";
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { isTemporaryCode } from "../../../protocol/errors.js";
 import type { Servable, ServerBinding, TransportStores } from "../../../session/server/binding.js";
-import type { Work } from "../../../session/transport.js";
 import { isPromise, LONGEST_TIMER_MS, waitAtMost, type MaybePromise } from "../../../util/async.js";
 import type { HttpExchange } from "../../../util/http/exchange.js";
+import type { Work } from "../../../util/running-work.js";
 import { deny, denyForNow } from "./deny.js";
 import type { HttpOptions, Protection } from "./options.js";
 

@@ -1,7 +1,8 @@
 import type { Servable } from "../../../session/server/binding.js";
 import { FetchExchange } from "../../../util/http/fetch-exchange.js";
+import { validateHandlerOptions } from "../../../util/option-checks.js";
 import { Endpoint } from "./endpoint.js";
-import { validateHandlerOptions, type HttpOptions } from "./options.js";
+import type { HttpOptions } from "./options.js";
 
 /** Serves MCP on whichever path it is mounted. */
 export interface FetchHandler {

@@ -1,9 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Servable } from "../../../session/server/binding.js";
 import { NodeExchange } from "../../../util/http/node-exchange.js";
+import { validateHandlerOptions } from "../../../util/option-checks.js";
 import { withDebug } from "../../debug.js";
 import { Endpoint } from "./endpoint.js";
-import { validateHandlerOptions, type HttpOptions } from "./options.js";
+import type { HttpOptions } from "./options.js";
 
 /** Serves MCP on whichever path it is mounted. */
 export interface NodeHandler {

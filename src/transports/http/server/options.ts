@@ -1,10 +1,7 @@
 import type { Principal } from "../../../protocol/caller.js";
-import type { Servable } from "../../../session/server/binding.js";
 import type { TrafficListener } from "../../../session/transport.js";
 import type { MaybePromise } from "../../../util/async.js";
 import type { JsonObject } from "../../../util/json/values.js";
-import { ENDPOINT_OPTIONS, HANDLER_OPTIONS, SERVER_OPTIONS } from "../../../util/option-names.js";
-import { validateOptionNames } from "../../../util/options.js";
 
 /** Why a request is not let in. */
 export interface Denial {
@@ -47,31 +44,4 @@ export interface HttpOptions {
   /** Hangs up on a call's stream after this long, where the client can poll for the rest. */
   pollAfterMs?: number;
   onTraffic?: TrafficListener;
-}
-
-const ON_THE_SERVER = { "in new Server({ ... })": SERVER_OPTIONS };
-
-function validateServer(owner: string, server: Servable): void {
-  if (typeof server?.bind !== "function" || typeof server === "function")
-    throw new TypeError(`${owner} takes a Server first, and then its options.`);
-}
-
-/** Refuses what `serveHttp` does not know. */
-export function validateListeningOptions(server: Servable, options: HttpOptions): void {
-  validateServer("serveHttp", server);
-  validateOptionNames("serveHttp", options, ENDPOINT_OPTIONS, ON_THE_SERVER);
-}
-
-/** Refuses what a handler does not know. It neither listens nor routes. */
-export function validateHandlerOptions(
-  owner: string,
-  server: Servable,
-  options: HttpOptions,
-): void {
-  validateServer(owner, server);
-  validateOptionNames(owner, options, HANDLER_OPTIONS, {
-    "to serveHttp, or to the call that makes your own HTTP server listen": ["port", "host"],
-    "to serveHttp: a handler serves whichever path it is mounted on": ["path"],
-    ...ON_THE_SERVER,
-  });
 }

@@ -1,10 +1,11 @@
 import { ErrorCode, type ErrorObject } from "../../../jsonrpc/errors.js";
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { McpCode, ScopeError } from "../../../protocol/errors.js";
-import type { Reply, Work } from "../../../session/transport.js";
+import type { Reply } from "../../../session/transport.js";
 import { unref, type MaybePromise } from "../../../util/async.js";
 import { accepts, addHeaders, urlOf, type HttpExchange } from "../../../util/http/exchange.js";
 import { isObject } from "../../../util/json/values.js";
+import type { Work } from "../../../util/running-work.js";
 import type { EndpointState, RunningReply } from "./endpoint-state.js";
 import { EventStream } from "./event-stream.js";
 

@@ -3,10 +3,11 @@ import { pathOf } from "../../../util/http/exchange.js";
 import { isLoopback } from "../../../util/http/loopback.js";
 import { NodeExchange } from "../../../util/http/node-exchange.js";
 import { NodeHttpServer } from "../../../util/http/node-server.js";
+import { validateListeningOptions } from "../../../util/option-checks.js";
 import { withDebug } from "../../debug.js";
 import { deny } from "./deny.js";
 import { Endpoint } from "./endpoint.js";
-import { validateListeningOptions, type HttpOptions } from "./options.js";
+import type { HttpOptions } from "./options.js";
 import { readList } from "./origin-guard.js";
 
 /** Where to listen, and how to behave there. */

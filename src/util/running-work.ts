@@ -1,27 +1,27 @@
 // Work outlives its answer. A cancelled handler still has to roll back, its middleware still has to
 // write the audit record, and a task goes on by itself. All of it is counted here, so that a server
 // knows what it holds, and does not close between a debit and its rollback.
-import { RpcError } from "../../jsonrpc/errors.js";
-import type { Caller } from "../../protocol/caller.js";
-import { McpCode } from "../../protocol/errors.js";
-import { limitText, type Limits } from "../../protocol/limits.js";
-import { unref, waitAtMost } from "../../util/async.js";
-import { Budget, valueBytes } from "../../util/budget.js";
-import type { ClosingLimit, Work } from "../transport.js";
+import { unref, waitAtMost } from "./async.js";
+import { Budget } from "./budget.js";
 
-/** What a request holds beside its parameters: promises, a signal, and perhaps a socket. */
-const REQUEST_BYTES = 4096;
-const LARGE_BYTES = 65_536;
-/** Large requests from callers that cannot be told apart are one party, and leave room for small ones. */
-const LARGE_AND_ANONYMOUS = Symbol("large and anonymous");
+/** The limits on how long running work may take to finish, on stdio and over HTTP. */
+export type ClosingLimit = "shutdownMs" | "drainMs";
 
-/** The refusal of a request that has not begun. */
-export function noRoom(limits: Limits): RpcError {
-  return new RpcError(
-    McpCode.LimitReached,
-    `The requests that are running leave this caller no room within ${limitText(limits, "runningBytes")}.`,
-  );
+/** A request that is still being served, as its transport sees it. */
+export interface Work {
+  /** Nobody will read the answer: stop. */
+  cancel(): void;
+  /** The server is shutting down: a subscription ends now, and other work may finish. */
+  windDown(): void;
+  /** The time that this limit gave it to finish is up: answer with an error and stop. */
+  abandon(limit: ClosingLimit): void;
 }
+
+/** The limits that running work is held to. */
+export type WorkLimits = Record<
+  ClosingLimit | "runningBytes" | "requestTotalMs" | "settleMs",
+  number
+>;
 
 /** The memory that one request holds, from its arrival until all that it started has ended. */
 export class Claim {
@@ -77,20 +77,13 @@ export class RunningWork {
   readonly budget: Budget;
   readonly #waiting = new Set<() => void>();
 
-  constructor(readonly limits: Limits) {
+  constructor(readonly limits: WorkLimits) {
     this.budget = new Budget(limits.runningBytes);
   }
 
-  /** Makes room for a request, or throws. Whoever gets the claim releases it. */
-  claim(caller: Caller, session: object | undefined, params: unknown): Claim {
-    // A handler gets a copy of its arguments.
-    const held = 2 * valueBytes(params);
-    // A request that is within `messageBytes` is served if it is alone.
-    const bytes = Math.min(REQUEST_BYTES + held, this.limits.runningBytes);
-    const anonymous = bytes > LARGE_BYTES ? LARGE_AND_ANONYMOUS : session;
-    const party = caller === "local" ? undefined : caller === "anonymous" ? anonymous : caller.id;
-    if (!this.budget.take(party, bytes)) throw noRoom(this.limits);
-    return new Claim(this, party, bytes);
+  /** Makes room for some work, if there is any. Whoever gets the claim releases it. */
+  claim(party: unknown, bytes: number): Claim | undefined {
+    return this.budget.take(party, bytes) ? new Claim(this, party, bytes) : undefined;
   }
 
   aborted(claim: Claim): void {

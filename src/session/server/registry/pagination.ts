@@ -1,8 +1,8 @@
 // Pages of a list that may change between them. The server keeps nothing, so that any instance can
 // continue a list: a cursor holds a position, and fingerprints of the entries around it. If they
 // have moved, the page starts where nothing can have been skipped, at the cost of some repeats.
-import { invalidParams } from "../jsonrpc/errors.js";
-import { quote } from "../util/text.js";
+import { invalidParams } from "../../../jsonrpc/errors.js";
+import { quote } from "../../../util/text.js";
 
 const CURSOR = /^from-([1-9]\d{0,9})\.(\w{1,7})\.(\w{1,7})\.(\w{1,7})$/;
 
