@@ -2,11 +2,11 @@
 
 const TOKEN = "[\\w!#$%&'*+.^`|~-]+";
 /** A parameter, a scheme, or one character of anything else. A quote left open runs to the end. */
-const PART = new RegExp(
+const CHALLENGE_PART = new RegExp(
   `(${TOKEN})(?:[ \\t]*=[ \\t]*(?:"((?:[^"\\\\]|\\\\.)*)"?|([^\\s,]*)))?|[^]`,
   "g",
 );
-const SCOPE = /^[\x21\x23-\x5b\x5d-\x7e]+$/;
+const SCOPE_SYNTAX = /^[\x21\x23-\x5b\x5d-\x7e]+$/;
 
 /** The scope that asks an issuer for a refresh token. It is no concern of a resource. */
 export const OFFLINE = "offline_access";
@@ -15,7 +15,7 @@ export const OFFLINE = "offline_access";
 export function readChallenge(header: string): Map<string, string> | undefined {
   let bearer: Map<string, string> | undefined;
   let afterComma = true;
-  for (const [part, name, quoted, bare] of header.matchAll(PART)) {
+  for (const [part, name, quoted, bare] of header.matchAll(CHALLENGE_PART)) {
     if (name === undefined) {
       afterComma ||= part === ",";
       continue;
@@ -51,14 +51,17 @@ export function union(...lists: (readonly string[] | undefined)[]): string[] {
 }
 
 /** Whether `held` has every scope of `wanted`. */
-export function covers(held: readonly string[], wanted: readonly string[]): boolean {
+export function hasAllScopes(held: readonly string[], wanted: readonly string[]): boolean {
   const set = new Set(held);
   return wanted.every((scope) => set.has(scope));
 }
 
 /** Scopes from an option. */
 export function readScopes(option: string, given: readonly string[] = []): readonly string[] {
-  if (Array.isArray(given) && given.every((one) => typeof one === "string" && SCOPE.test(one)))
+  if (
+    Array.isArray(given) &&
+    given.every((one) => typeof one === "string" && SCOPE_SYNTAX.test(one))
+  )
     return given;
   throw new TypeError(`${option} takes a list of scopes without spaces, like ["orders:read"].`);
 }

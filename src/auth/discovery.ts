@@ -4,10 +4,10 @@ import type { JsonObject } from "../util/json/values.js";
 import { printableLine, quote } from "../util/text.js";
 import { scopesIn } from "./challenge.js";
 import { AuthError, type AuthStep } from "./errors.js";
-import { request, vet, type Network } from "./requests.js";
+import { oauthRequest, validateUrl, type OAuthNetwork } from "./requests.js";
 
 /** Where a protected resource keeps its metadata, before the resource's own path. */
-export const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
+export const RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource";
 
 /** An authorization server's metadata, under the names of RFC 8414. */
 export type IssuerMetadata = JsonObject & { issuer: string };
@@ -21,19 +21,19 @@ export interface ResourceMetadata {
 }
 
 /** A URL's path without a final slash, and so empty at the root. */
-export function pathOf(url: URL): string {
+export function trimmedPath(url: URL): string {
   return url.pathname.replace(/\/$/, "");
 }
 
 /** The first of some documents that exists. An outage is no sign that one does not. */
-async function firstOf(
-  network: Network,
+async function fetchFirstDocument(
+  network: OAuthNetwork,
   step: AuthStep,
   urls: string[],
 ): Promise<{ url: string; json: JsonObject } | undefined> {
   let outage: AuthError | undefined;
   for (const url of new Set(urls)) {
-    const { status, json } = await request(network, step, url);
+    const { status, json } = await oauthRequest(network, step, url);
     if (status === 200 && json) return { url, json };
     if (status >= 500 || status === 429)
       outage ??= new AuthError(step, url, `It answered ${status}.`);
@@ -43,25 +43,32 @@ async function firstOf(
 }
 
 /** A resource is the endpoint or a path above it. Otherwise a server could get another's tokens. */
-function describes(resource: string, endpoint: URL): boolean {
+function containsEndpoint(resource: string, endpoint: URL): boolean {
   if (!URL.canParse(resource) || resource.includes("#")) return false;
   const url = new URL(resource);
-  return url.origin === endpoint.origin && `${endpoint.pathname}/`.startsWith(`${pathOf(url)}/`);
+  return (
+    url.origin === endpoint.origin && `${endpoint.pathname}/`.startsWith(`${trimmedPath(url)}/`)
+  );
 }
 
 /** The endpoint's metadata, from the URL that its challenge named or else from a well-known one. */
 export async function discoverResource(
-  network: Network,
+  network: OAuthNetwork,
   endpoint: URL,
-  named?: string,
+  metadataUrl?: string,
 ): Promise<ResourceMetadata | undefined> {
   const step = "resource discovery";
-  const root = endpoint.origin + RESOURCE_METADATA;
-  const found = await firstOf(network, step, named ? [named] : [root + pathOf(endpoint), root]);
-  if (!found && named) throw new AuthError(step, named, "There is no JSON document there.");
+  const root = endpoint.origin + RESOURCE_METADATA_PATH;
+  const found = await fetchFirstDocument(
+    network,
+    step,
+    metadataUrl ? [metadataUrl] : [root + trimmedPath(endpoint), root],
+  );
+  if (!found && metadataUrl)
+    throw new AuthError(step, metadataUrl, "There is no JSON document there.");
   if (!found) return undefined;
   const { resource, authorization_servers: listed, scopes_supported: scopes } = found.json;
-  if (typeof resource !== "string" || !describes(resource, endpoint)) {
+  if (typeof resource !== "string" || !containsEndpoint(resource, endpoint)) {
     const problem = `It describes the resource ${quote(resource)}, not ${endpoint.origin}${endpoint.pathname}.`;
     throw new AuthError(step, found.url, problem);
   }
@@ -72,9 +79,9 @@ export async function discoverResource(
   return { resource, issuers: [first, ...others], scopes: scopesIn(scopes) };
 }
 
-function issuerDocuments(issuer: URL): string[] {
+function issuerMetadataUrls(issuer: URL): string[] {
   const { origin } = issuer;
-  const path = pathOf(issuer);
+  const path = trimmedPath(issuer);
   return [
     `${origin}/.well-known/oauth-authorization-server${path}`,
     `${origin}/.well-known/openid-configuration${path}`,
@@ -82,49 +89,52 @@ function issuerDocuments(issuer: URL): string[] {
   ];
 }
 
-function foreignIssuer(url: string, found: unknown, expected: string): AuthError {
+function issuerMismatchError(url: string, found: unknown, expected: string): AuthError {
   const problem = `It names the issuer ${quote(found)}, which is not exactly ${quote(expected)}.`;
   return new AuthError("issuer discovery", url, problem);
 }
 
 /** An issuer's metadata. */
-export async function discoverIssuer(network: Network, issuer: string): Promise<IssuerMetadata> {
+export async function discoverIssuer(
+  network: OAuthNetwork,
+  issuer: string,
+): Promise<IssuerMetadata> {
   const step = "issuer discovery";
-  const urls = issuerDocuments(await vet(network, step, issuer));
-  const found = await firstOf(network, step, urls);
+  const urls = issuerMetadataUrls(await validateUrl(network, step, issuer));
+  const found = await fetchFirstDocument(network, step, urls);
   if (!found) {
     const tried = printableLine([...new Set(urls)].join(" or "), 600);
     throw new AuthError(step, issuer, `There is no metadata at ${tried}.`);
   }
-  if (found.json.issuer !== issuer) throw foreignIssuer(found.url, found.json.issuer, issuer);
+  if (found.json.issuer !== issuer) throw issuerMismatchError(found.url, found.json.issuer, issuer);
   return { ...found.json, issuer };
 }
 
 /** Before resources had metadata, a server was its own issuer. This is that issuer's, if it has any. */
 export async function discoverOwnIssuer(
-  network: Network,
+  network: OAuthNetwork,
   { origin }: URL,
 ): Promise<IssuerMetadata | undefined> {
   // The revision that had this arrangement asks for the header.
   const headers = { "mcp-protocol-version": NEWEST.revision };
-  const urls = issuerDocuments(new URL(origin));
-  const found = await firstOf({ ...network, headers }, "issuer discovery", urls);
+  const urls = issuerMetadataUrls(new URL(origin));
+  const found = await fetchFirstDocument({ ...network, headers }, "issuer discovery", urls);
   if (!found) return undefined;
   // No identifier was given to compare with, but a server can speak only for its own origin.
   const { issuer } = found.json;
   if (typeof issuer === "string" && `${issuer}/`.startsWith(`${origin}/`))
     return { ...found.json, issuer };
-  throw foreignIssuer(found.url, issuer, origin);
+  throw issuerMismatchError(found.url, issuer, origin);
 }
 
 /** A URL that an issuer's metadata has to have. */
-export function endpointOf(metadata: IssuerMetadata, field: string): string {
+export function requiredEndpoint(metadata: IssuerMetadata, field: string): string {
   const url = metadata[field];
   if (typeof url === "string") return url;
   throw new AuthError("issuer discovery", metadata.issuer, `Its metadata has no ${field}.`);
 }
 
 /** The strings in a list of an issuer's metadata. */
-export function listOf(metadata: IssuerMetadata, field: string): string[] {
+export function metadataList(metadata: IssuerMetadata, field: string): string[] {
   return scopesIn(metadata[field]);
 }

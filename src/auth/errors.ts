@@ -23,25 +23,25 @@ export class AuthError extends Error {
     /** OAuth's `error`, if the authorization server gave one. */
     readonly code?: string,
   ) {
-    const bare = printableLine(
+    const safeUrl = printableLine(
       String(url)
         .replace(/[?#].*/s, "")
         .replace(/\/\/[^/]*@/, "//"),
       300,
     );
-    super(`OAuth ${step} failed at ${bare}: ${problem}`);
-    this.url = bare;
+    super(`OAuth ${step} failed at ${safeUrl}: ${problem}`);
+    this.url = safeUrl;
   }
 }
 
 /** Text that may repeat a secret, as an error from a peer or from the user's code can. */
-export function without(text: string, secrets: readonly (string | undefined)[]): string {
-  let rest = text;
+export function redactSecrets(text: string, secrets: readonly (string | undefined)[]): string {
+  let redacted = text;
   for (const secret of secrets) {
     if (!secret) continue;
-    rest = rest.replaceAll(secret, "[secret]").replaceAll(formEncode(secret), "[secret]");
+    redacted = redacted.replaceAll(secret, "[secret]").replaceAll(formEncode(secret), "[secret]");
   }
-  return rest;
+  return redacted;
 }
 
 /** A value as `application/x-www-form-urlencoded` writes it. */

@@ -1,7 +1,7 @@
 import { isObject } from "../util/json/values.js";
 import { validateOptionNames, type OtherPlaces } from "../util/options.js";
 
-const KINDS = {
+const TYPE_TESTS = {
   "a string": (value: unknown) => typeof value === "string",
   "a function": (value: unknown) => typeof value === "function",
   "a list": Array.isArray,
@@ -11,23 +11,24 @@ const KINDS = {
 };
 
 /** What each of some options has to be, if it is given. */
-export type Kinds<Options> = Record<keyof Options, keyof typeof KINDS>;
+export type OptionTypes<Options> = Record<keyof Options, keyof typeof TYPE_TESTS>;
 
 /**
  * A mistyped `scopes` would let more callers in, and a mistyped `issuer` would let a secret out.
  * No value is repeated, as it may be that secret.
  */
-export function vetKinds<Options>(
+export function validateOptionTypes<Options>(
   owner: string,
   options: Options,
-  kinds: Kinds<Options>,
+  types: OptionTypes<Options>,
   elsewhere?: OtherPlaces,
 ): void {
   if (!isObject(options)) throw new TypeError(`${owner} takes an object of options.`);
-  validateOptionNames(owner, options, Object.keys(kinds), elsewhere);
-  for (const [name, kind] of Object.entries<keyof typeof KINDS>(kinds)) {
+  validateOptionNames(owner, options, Object.keys(types), elsewhere);
+  for (const [name, type] of Object.entries<keyof typeof TYPE_TESTS>(types)) {
     const value = options[name];
     if (value === "") throw new TypeError(`${name} is empty. Is its environment variable set?`);
-    if (value !== undefined && !KINDS[kind](value)) throw new TypeError(`${name} must be ${kind}.`);
+    if (value !== undefined && !TYPE_TESTS[type](value))
+      throw new TypeError(`${name} must be ${type}.`);
   }
 }

@@ -11,11 +11,11 @@ import {
   type JsonObject,
 } from "../util/json/values.js";
 import { messageOf, printableLine } from "../util/text.js";
-import { Refusal } from "./failures.js";
+import { CallRefusedError } from "./failures.js";
 import { parametersOf } from "./parameters.js";
 
 /** A call, before any guard has seen it. */
-export interface GivenCall {
+export interface UncheckedCall {
   name: string;
   /** JSON text, or a value. */
   args: unknown;
@@ -39,7 +39,7 @@ function mayBeRounded(value: unknown, wasParsed: boolean): boolean {
   return wasParsed || isRounded(value);
 }
 
-function textOf({ name, args, ending }: GivenCall): string {
+function argumentsText({ name, args, ending }: UncheckedCall): string {
   if (typeof args === "string") return args.trim() || "{}";
   const text = stringify(args ?? {});
   const path = isObject(args) && pathTo(args, (one) => mayBeRounded(one, ending !== undefined));
@@ -47,7 +47,7 @@ function textOf({ name, args, ending }: GivenCall): string {
   const remedy = ending
     ? "Send it as a string if the tool takes one, or else tell the user."
     : "Pass it as a bigint.";
-  throw new Refusal(
+  throw new CallRefusedError(
     `${name} was not run: ${fieldName(path)} is an integer past 2^53, ` +
       `which may have lost digits before it reached the host. ${remedy}`,
   );
@@ -61,26 +61,29 @@ function takesArguments({ inputSchema }: Tool): boolean {
 }
 
 /** A copy, so that what is approved is what is sent. Some models write no arguments as "" or null. */
-export function readArguments(call: GivenCall, tool: Tool): JsonObject {
+export function readCallArguments(call: UncheckedCall, tool: Tool): JsonObject {
   const { name, args: given, ending } = call;
   const isEmpty = given == null || (typeof given === "string" && given.trim() === "");
   if (isEmpty && ending === "unknown" && takesArguments(tool)) {
-    throw new Refusal(
+    throw new CallRefusedError(
       `${name} was not run: its arguments are empty, so the call may have been cut off. ` +
         "Call it again with one complete JSON object, or with {} for no arguments.",
     );
   }
   let args: unknown;
   try {
-    args = parseJson(textOf(call));
+    args = parseJson(argumentsText(call));
   } catch (error) {
-    if (error instanceof Refusal) throw error;
-    if (error instanceof ValueError) throw new Refusal(`${name} was not run: ${error.message}.`);
-    throw new Refusal(
+    if (error instanceof CallRefusedError) throw error;
+    if (error instanceof ValueError)
+      throw new CallRefusedError(`${name} was not run: ${error.message}.`);
+    throw new CallRefusedError(
       `The arguments are not valid JSON (${printableLine(messageOf(error))}). ` +
         `Call ${name} again with one complete JSON object.`,
     );
   }
   if (args === null || isObject(args)) return args ?? {};
-  throw new Refusal(`The arguments must be one JSON object. Call ${name} again with named fields.`);
+  throw new CallRefusedError(
+    `The arguments must be one JSON object. Call ${name} again with named fields.`,
+  );
 }

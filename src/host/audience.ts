@@ -8,7 +8,7 @@ export function isVisibleToModel({ _meta }: Tool): boolean {
   return visibility == null || [visibility].flat().includes("model");
 }
 
-function leavesOutModel(holder: unknown): boolean {
+function excludesModel(holder: unknown): boolean {
   if (!isObject(holder) || !isObject(holder.annotations)) return false;
   const audience = [holder.annotations.audience ?? []].flat();
   return audience.length > 0 && !audience.includes("assistant");
@@ -16,11 +16,11 @@ function leavesOutModel(holder: unknown): boolean {
 
 /** Whether a block's `audience` leaves out the model. An embedded resource may hold the mark itself. */
 export function isForUserOnly(block: unknown): boolean {
-  return leavesOutModel(block) || (isObject(block) && leavesOutModel(block.resource));
+  return excludesModel(block) || (isObject(block) && excludesModel(block.resource));
 }
 
 /** A result less what is for the user alone. Its structured content goes too, as it may say the same. */
-export function forModel(result: CallToolResult): CallToolResult {
+export function withoutUserContent(result: CallToolResult): CallToolResult {
   const content = result.content.filter((block) => !isForUserOnly(block));
   if (content.length === result.content.length) return result;
   if (content.length === 0) {

@@ -4,10 +4,10 @@ import type { CallToolResult, ContentBlock } from "../protocol/types.js";
 import { stringify } from "../util/json/stringify.js";
 import { messageOf, printableLine } from "../util/text.js";
 import { isForUserOnly } from "./audience.js";
-import type { Settings } from "./options.js";
+import type { HostSettings } from "./options.js";
 
 /** A block as text. One that is not text is described. */
-export function textOf(block: ContentBlock): string {
+export function blockAsText(block: ContentBlock): string {
   if (block.type === "text") return block.text;
   if (block.type === "resource_link") {
     const about = typeof block.description === "string" ? ` (${block.description})` : "";
@@ -22,7 +22,7 @@ export function textOf(block: ContentBlock): string {
     : `[The resource ${printableLine(uri)} is binary, and cannot be shown here.]`;
 }
 
-function bytesOf(block: ContentBlock): number {
+function mediaBytesOf(block: ContentBlock): number {
   if (block.type === "image" || block.type === "audio") {
     return Buffer.byteLength(block.data, "base64");
   }
@@ -30,7 +30,7 @@ function bytesOf(block: ContentBlock): number {
   return typeof blob === "string" ? Buffer.byteLength(blob, "base64") : 0;
 }
 
-function readable(block: unknown): ContentBlock {
+function validBlockOrNote(block: unknown): ContentBlock {
   try {
     assertBlock(block);
     return block;
@@ -40,52 +40,53 @@ function readable(block: unknown): ContentBlock {
 }
 
 /** The start of a text, not ending in half a character. */
-function startOf(text: string, length: number): string {
+function truncate(text: string, length: number): string {
   return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }
 
 /** Cuts a result to the budget, and ends it with a note on what was left out. */
 export function withinBudget(
   result: CallToolResult,
-  { resultChars, mediaBytes }: Pick<Settings, "resultChars" | "mediaBytes">,
+  { resultChars, mediaBytes }: Pick<HostSettings, "resultChars" | "mediaBytes">,
 ): CallToolResult {
   const { structuredContent, ...rest } = result;
   const structured = structuredContent === undefined ? "" : stringify(structuredContent);
-  const blocks = result.content.map(readable).filter((block) => textOf(block) !== "");
+  const blocks = result.content.map(validBlockOrNote).filter((block) => blockAsText(block) !== "");
   // A model is given only the content, and a server need not repeat structured content there.
   if (structured && !blocks.some((block) => block.type === "text" || isForUserOnly(block))) {
     blocks.push({ type: "text", text: structured });
   }
 
   const content: ContentBlock[] = [];
-  const room = { chars: resultChars, bytes: mediaBytes };
-  const lost = { chars: 0, bytes: 0, media: 0 };
+  const remaining = { chars: resultChars, bytes: mediaBytes };
+  const omitted = { chars: 0, bytes: 0, media: 0 };
   for (const block of blocks) {
-    const text = textOf(block);
-    const bytes = bytesOf(block);
-    if (text.length <= room.chars && bytes <= room.bytes) {
+    const text = blockAsText(block);
+    const bytes = mediaBytesOf(block);
+    if (text.length <= remaining.chars && bytes <= remaining.bytes) {
       content.push(block);
-      room.chars -= text.length;
-      room.bytes -= bytes;
+      remaining.chars -= text.length;
+      remaining.bytes -= bytes;
     } else if (bytes > 0) {
-      lost.media++;
-      lost.bytes += bytes;
+      omitted.media++;
+      omitted.bytes += bytes;
     } else {
-      const kept = startOf(text, room.chars);
-      const mark = isForUserOnly(block) && { annotations: { audience: ["user"] as const } };
-      if (kept) content.push({ type: "text", text: kept, ...mark });
-      lost.chars += text.length - kept.length;
-      room.chars = 0;
+      const kept = truncate(text, remaining.chars);
+      const audience = isForUserOnly(block) && { annotations: { audience: ["user"] as const } };
+      if (kept) content.push({ type: "text", text: kept, ...audience });
+      omitted.chars += text.length - kept.length;
+      remaining.chars = 0;
     }
   }
 
-  const tooStructured = structured.length > resultChars;
+  const isStructuredTooLarge = structured.length > resultChars;
   const leftOut = [
-    lost.chars > 0 && `the last ${lost.chars} characters of text (the limit is ${resultChars})`,
-    lost.media > 0 && `${lost.media} of its images or other files (${lost.bytes} bytes)`,
-    tooStructured && `its structured form (${structured.length} characters)`,
+    omitted.chars > 0 &&
+      `the last ${omitted.chars} characters of text (the limit is ${resultChars})`,
+    omitted.media > 0 && `${omitted.media} of its images or other files (${omitted.bytes} bytes)`,
+    isStructuredTooLarge && `its structured form (${structured.length} characters)`,
   ].filter(Boolean);
-  if (lost.chars === 0 && lost.media === 0 && tooStructured) {
+  if (omitted.chars === 0 && omitted.media === 0 && isStructuredTooLarge) {
     const text = `[The content above is complete. Left out for its size: ${leftOut[0]}.]`;
     content.push({ type: "text", text });
   } else if (leftOut.length > 0) {
@@ -94,5 +95,5 @@ export function withinBudget(
       "If you need the rest, ask for less at a time, with a filter, a range or a page.]";
     content.push({ type: "text", text });
   }
-  return { ...(tooStructured ? rest : result), content };
+  return { ...(isStructuredTooLarge ? rest : result), content };
 }

@@ -3,75 +3,82 @@ import type { Prompt, Tool } from "../protocol/types.js";
 import { quote, suggest } from "../util/text.js";
 import { isVisibleToModel } from "./audience.js";
 import { leavesOn } from "./entry.js";
-import type { Member } from "./member.js";
+import type { Upstream } from "./upstream.js";
 import { catalogueName } from "./names.js";
-import { selects, type Named, type Settings } from "./options.js";
+import { isSelected, type CatalogueItem, type HostSettings } from "./options.js";
 import type { PinGuard, Withheld, WithheldTool } from "./pin-guard.js";
-import { fits } from "./wildcard.js";
+import { matchesWildcard } from "./wildcard.js";
 
 /** A tool of the catalogue, with its server. */
-export type Found = { member: Member; tool: Named<Tool> | WithheldTool };
+export type CatalogueTool = { upstream: Upstream; tool: CatalogueItem<Tool> | WithheldTool };
 
 /** Names a server's tools or prompts. Of two that it gives the same name, the first counts. */
-function named<T extends { name: string }>(member: Member, items: T[]): Named<T>[] {
-  const entries = new Map<string, Named<T>>();
-  let twice: string | undefined;
+function toCatalogueItems<T extends { name: string }>(
+  upstream: Upstream,
+  items: T[],
+): CatalogueItem<T>[] {
+  const entries = new Map<string, CatalogueItem<T>>();
+  let duplicate: string | undefined;
   for (const item of items) {
-    const name = catalogueName(member.name, item.name);
-    if (entries.has(name)) twice ??= item.name;
-    else entries.set(name, { name, server: member.name, definition: structuredClone(item) });
+    const name = catalogueName(upstream.name, item.name);
+    if (entries.has(name)) duplicate ??= item.name;
+    else entries.set(name, { name, server: upstream.name, definition: structuredClone(item) });
   }
-  if (twice !== undefined) member.report(`It lists ${quote(twice)} twice.`);
+  if (duplicate !== undefined) upstream.recordError(`It lists ${quote(duplicate)} twice.`);
   return [...entries.values()];
 }
 
 /** The tools and prompts of a host. */
-export class Catalogue {
-  readonly #checked = new WeakSet<Member>();
+export class HostCatalogue {
+  readonly #namesChecked = new WeakSet<Upstream>();
 
   constructor(
-    private readonly members: readonly Member[],
-    private readonly settings: Settings,
-    private readonly pins: PinGuard | undefined,
+    private readonly upstreams: readonly Upstream[],
+    private readonly settings: HostSettings,
+    private readonly pinGuard: PinGuard | undefined,
   ) {}
 
   /** The tools that are allowed, withheld ones included, in the order of the servers. */
-  async all(members = this.members): Promise<Found[]> {
-    const lists = await this.#lists("tool", members, (member) => member.tools.latest());
-    return lists.flatMap(({ member, listed }) => {
-      this.#checkNames(member, listed);
-      const allowed = listed.filter(({ definition }) => this.#allows(member, definition));
-      const tools = this.pins?.check("tool", member, allowed) ?? allowed;
-      return tools.map((tool) => ({ member, tool }));
+  async tools(upstreams = this.upstreams): Promise<CatalogueTool[]> {
+    const lists = await this.#fetchLists("tool", upstreams, (upstream) => upstream.tools.latest());
+    return lists.flatMap(({ upstream, listed }) => {
+      this.#warnOfUnknownNames(upstream, listed);
+      const allowed = listed.filter(({ definition }) => this.#allows(upstream, definition));
+      const tools = this.pinGuard?.markWithheld("tool", upstream, allowed) ?? allowed;
+      return tools.map((tool) => ({ upstream, tool }));
     });
   }
 
   /** The prompts, withheld ones included, in the order of the servers. */
-  async prompts(members = this.members): Promise<(Named<Prompt> | Withheld<"prompt", Prompt>)[]> {
-    const lists = await this.#lists("prompt", members, (member) => member.prompts.latest());
+  async prompts(
+    upstreams = this.upstreams,
+  ): Promise<(CatalogueItem<Prompt> | Withheld<"prompt", Prompt>)[]> {
+    const lists = await this.#fetchLists("prompt", upstreams, (upstream) =>
+      upstream.prompts.latest(),
+    );
     return lists.flatMap(
-      ({ member, listed }) => this.pins?.check("prompt", member, listed) ?? listed,
+      ({ upstream, listed }) => this.pinGuard?.markWithheld("prompt", upstream, listed) ?? listed,
     );
   }
 
   /** A tool as it stands now. Only the server that last had it is asked, if there is one. */
-  async find(name: string): Promise<Found | undefined> {
+  async findTool(name: string): Promise<CatalogueTool | undefined> {
     const owner = this.ownerOf(name);
-    return (await this.all(owner && [owner])).find(({ tool }) => tool.name === name);
+    return (await this.tools(owner && [owner])).find(({ tool }) => tool.name === name);
   }
 
   /** The server that last listed an allowed tool, whether or not it is running. */
-  ownerOf(name: string): Member | undefined {
-    return this.members.find((member) =>
-      member.tools.items.some(
-        (tool) => catalogueName(member.name, tool.name) === name && this.#allows(member, tool),
+  ownerOf(name: string): Upstream | undefined {
+    return this.upstreams.find((upstream) =>
+      upstream.tools.items.some(
+        (tool) => catalogueName(upstream.name, tool.name) === name && this.#allows(upstream, tool),
       ),
     );
   }
 
   /** The server that a name is of, if it is down: another's tool of that name is no substitute. */
-  absentOwnerOf(name: string): Member | undefined {
-    return this.members.find(
+  unavailableOwnerOf(name: string): Upstream | undefined {
+    return this.upstreams.find(
       ({ name: server, status: { state }, tools }) =>
         (state === "failed" || state === "starting") &&
         tools.items.length === 0 &&
@@ -79,47 +86,54 @@ export class Catalogue {
     );
   }
 
-  #allows(member: Member, tool: Tool): boolean {
-    if (!isVisibleToModel(tool) || !leavesOn(member.choice, tool.name)) return false;
-    return !this.settings.allow || selects(this.settings.allow, member.name, tool.name);
+  #allows(upstream: Upstream, tool: Tool): boolean {
+    if (!isVisibleToModel(tool) || !leavesOn(upstream.toolFilter, tool.name)) return false;
+    return !this.settings.allow || isSelected(this.settings.allow, upstream.name, tool.name);
   }
 
   /** A name in a guard that matches no tool is most likely mistyped, or has the catalogue's prefix. */
-  #checkNames(member: Member, listed: Named<Tool>[]): void {
-    if (listed.length === 0 || this.#checked.has(member)) return;
-    this.#checked.add(member);
-    const own = new Set(listed.map(({ definition }) => definition.name));
+  #warnOfUnknownNames(upstream: Upstream, listed: CatalogueItem<Tool>[]): void {
+    if (listed.length === 0 || this.#namesChecked.has(upstream)) return;
+    this.#namesChecked.add(upstream);
+    const serverNames = new Set(listed.map(({ definition }) => definition.name));
     const { allow, trusted } = this.settings;
-    const { includeTools, excludeTools } = member.choice;
+    const { includeTools, excludeTools } = upstream.toolFilter;
     const lists = {
-      allow: allow?.[member.name],
-      trusted: trusted?.[member.name],
+      allow: allow?.[upstream.name],
+      trusted: trusted?.[upstream.name],
       includeTools,
       excludeTools,
     };
     for (const [option, names] of Object.entries(lists)) {
       if (!Array.isArray(names)) continue;
       const takesPatterns = option.endsWith("Tools");
-      for (const name of names.filter((one) => !own.has(one))) {
-        if (takesPatterns && listed.some(({ definition }) => fits(definition.name, name))) continue;
+      for (const name of names.filter((one) => !serverNames.has(one))) {
+        if (
+          takesPatterns &&
+          listed.some(({ definition }) => matchesWildcard(definition.name, name))
+        )
+          continue;
         const meant = listed.find((tool) => tool.name === name)?.definition.name ?? name;
         this.settings.warn(
-          `Server ${quote(member.name)} has no tool ${quote(name)}, which ${option} names.${suggest(meant, own)}`,
+          `Server ${quote(upstream.name)} has no tool ${quote(name)}, which ${option} names.${suggest(meant, serverNames)}`,
         );
       }
     }
   }
 
-  async #lists<T extends { name: string }>(
+  async #fetchLists<T extends { name: string }>(
     kind: "tool" | "prompt",
-    members: readonly Member[],
-    list: (member: Member) => Promise<T[] | undefined>,
-  ): Promise<{ member: Member; listed: Named<T>[] }[]> {
-    const offering = members.filter((member) => member.offering);
+    upstreams: readonly Upstream[],
+    list: (upstream: Upstream) => Promise<T[] | undefined>,
+  ): Promise<{ upstream: Upstream; listed: CatalogueItem<T>[] }[]> {
+    const available = upstreams.filter((upstream) => upstream.isInCatalogue);
     const lists = await Promise.all(
-      offering.map(async (member) => ({ member, items: await list(member) })),
+      available.map(async (upstream) => ({ upstream, items: await list(upstream) })),
     );
-    await this.pins?.meet(kind, lists);
-    return lists.map(({ member, items = [] }) => ({ member, listed: named(member, items) }));
+    await this.pinGuard?.pinFirstSeen(kind, lists);
+    return lists.map(({ upstream, items = [] }) => ({
+      upstream,
+      listed: toCatalogueItems(upstream, items),
+    }));
   }
 }

@@ -5,25 +5,25 @@ import { readHeaders, readUrl } from "../transports/http/client/target.js";
 import { validateOptionNames } from "../util/options.js";
 import type { Command } from "../util/process/launch.js";
 import { messageOf, quote } from "../util/text.js";
-import type { ToolChoice } from "./entry.js";
+import type { ToolFilter } from "./entry.js";
 import { parseEnvFile } from "./env-file.js";
 import {
   memberOf,
   membersOf,
   readJsonFile,
-  readText,
+  readUtf8File,
   serverSections,
   type JsonFile,
 } from "./json-file.js";
-import { OtherSettings } from "./other-settings.js";
-import { isTurnedOff, refuseOtherRestrictions, toolChoiceOf } from "./restrictions.js";
-import { expand, NO_WORKSPACE } from "./variables.js";
-import { liesInHome, workspaceOf, type Variables } from "./workspace.js";
+import { OtherHostSettings } from "./other-host-settings.js";
+import { isEntryDisabled, rejectUnsupportedRestrictions, readToolFilter } from "./restrictions.js";
+import { expandVariables, NO_WORKSPACE } from "./variables.js";
+import { isDirectlyInHome, workspaceOf, type EnvVariables } from "./workspace.js";
 
-type Remote = { url: string; headers: Record<string, string> };
+type RemoteServer = { url: string; headers: Record<string, string> };
 
 /** One entry of a configuration: how to reach the server, or why it is not to be reached. */
-export type ConfiguredServer = ((Command | Remote) & ToolChoice) | Error | "disabled";
+export type ConfiguredServer = ((Command | RemoteServer) & ToolFilter) | Error | "disabled";
 
 /** The spellings of `type`, without case and punctuation, and whether each is reached by a URL. */
 const IS_REMOTE = new Map([
@@ -39,59 +39,59 @@ const URL_KEYS = ["url", "serverUrl", "httpUrl"];
 const UNESCAPED = "holds a control character. Double each backslash";
 
 /** A file, and what its entries are read with. */
-interface Source {
+interface ConfigSource {
   file: string;
   json: JsonFile;
-  env: Variables;
+  env: EnvVariables;
   workspace: string | undefined;
-  others: OtherSettings;
+  otherHosts: OtherHostSettings;
 }
 
 /** Reads one server's entry. No error repeats a value, as any may be a secret. */
-class Entry {
-  #fromEnvFile: Variables = {};
+class EntryReader {
+  #fromEnvFile: EnvVariables = {};
   /** The members of "env" that have been read, and those that are being read, outermost first. */
   readonly #variables = new Map<string, string>();
   readonly #reading: string[] = [];
   /** It names its place already, so it passes unchanged through a value that needed this one. */
-  #lastMistake: Error | undefined;
+  #lastError: Error | undefined;
 
   constructor(
-    private readonly source: Source,
+    private readonly source: ConfigSource,
     private readonly name: string,
     private readonly node: Node,
   ) {}
 
   async read(): Promise<ConfiguredServer> {
     const { node, name } = this;
-    const { others } = this.source;
-    const mistake = this.mistake.bind(this);
-    if (node.type !== "object") throw mistake("its entry must be an object");
-    if (isTurnedOff(node, mistake) || others.turnsOff(name)) return "disabled";
-    refuseOtherRestrictions(node, mistake);
+    const { otherHosts } = this.source;
+    const errorAt = this.errorAt.bind(this);
+    if (node.type !== "object") throw errorAt("its entry must be an object");
+    if (isEntryDisabled(node, errorAt) || otherHosts.disables(name)) return "disabled";
+    rejectUnsupportedRestrictions(node, errorAt);
     this.#fromEnvFile = await this.#envFile();
     const target = this.#target();
-    if (others.denies(name, target)) return "disabled";
-    return { ...target, ...toolChoiceOf(node, others.toolsOff(name), mistake) };
+    if (otherHosts.denies(name, target)) return "disabled";
+    return { ...target, ...readToolFilter(node, otherHosts.disabledTools(name), errorAt) };
   }
 
-  mistake(problem: string, at = this.node): Error {
+  errorAt(problem: string, at = this.node): Error {
     const sentence = problem.endsWith(".") ? problem : `${problem}.`;
-    const place = `${this.source.json.where(at)}: server ${quote(this.name)}`;
-    return (this.#lastMistake = new Error(`${place}: ${sentence}`));
+    const place = `${this.source.json.locationOf(at)}: server ${quote(this.name)}`;
+    return (this.#lastError = new Error(`${place}: ${sentence}`));
   }
 
-  #target(): Command | Remote {
+  #target(): Command | RemoteServer {
     const command = this.#member("command");
     const urlKey = URL_KEYS.find((key) => this.#member(key));
     const remote = this.#declaredRemote();
     if (command && urlKey && remote === undefined) {
-      throw this.mistake(`it has both "command" and "${urlKey}". Remove one, or set "type"`);
+      throw this.errorAt(`it has both "command" and "${urlKey}". Remove one, or set "type"`);
     }
     if (command && remote !== true) return this.#command(command);
     if (urlKey && remote !== false) return this.#remote(urlKey);
-    if (remote === undefined) throw this.mistake('it needs a "command" or a "url"');
-    throw this.mistake(`its "type" needs a "${remote ? "url" : "command"}"`);
+    if (remote === undefined) throw this.errorAt('it needs a "command" or a "url"');
+    throw this.errorAt(`its "type" needs a "${remote ? "url" : "command"}"`);
   }
 
   #member(key: string): Node | undefined {
@@ -105,33 +105,33 @@ class Entry {
     const spelling = String(node.value).toLowerCase();
     const remote = IS_REMOTE.get(spelling.replace(/[-_ ]/g, ""));
     if (remote !== undefined) return remote;
-    throw this.mistake('"type" must be "stdio", "http" or "sse"', node);
+    throw this.errorAt('"type" must be "stdio", "http" or "sse"', node);
   }
 
   #command(node: Node): Command {
     const args = this.#member("args");
     const cwd = this.#member("cwd");
     if (args && args.type !== "array") {
-      throw this.mistake('"args" must be a list, such as ["--port", "8080"]', args);
+      throw this.errorAt('"args" must be a list, such as ["--port", "8080"]', args);
     }
     return {
       command: this.#path(node, '"command"'),
-      args: (args?.children ?? []).map((arg) => this.#text(arg, 'an item of "args"')),
-      env: { ...this.#fromEnvFile, ...this.#table("env") },
-      ...(cwd && { cwd: this.#wholePath(cwd, '"cwd"') }),
+      args: (args?.children ?? []).map((arg) => this.#expandedText(arg, 'an item of "args"')),
+      env: { ...this.#fromEnvFile, ...this.#stringMap("env") },
+      ...(cwd && { cwd: this.#absolutePath(cwd, '"cwd"') }),
     };
   }
 
-  async #envFile(): Promise<Variables> {
+  async #envFile(): Promise<EnvVariables> {
     const node = this.#member("envFile");
     if (!node) return {};
-    const file = this.#wholePath(node, '"envFile"');
-    const text = await readText(file).catch((error: unknown) => {
-      throw this.mistake(messageOf(error), node);
+    const file = this.#absolutePath(node, '"envFile"');
+    const text = await readUtf8File(file).catch((error: unknown) => {
+      throw this.errorAt(messageOf(error), node);
     });
-    if (text === undefined) throw this.mistake(`its "envFile" ${file} does not exist`, node);
-    if (text.includes("\0")) throw this.mistake(`${file} holds a null character`, node);
-    return this.#at(node, "", () => parseEnvFile(text, file));
+    if (text === undefined) throw this.errorAt(`its "envFile" ${file} does not exist`, node);
+    if (text.includes("\0")) throw this.errorAt(`${file} holds a null character`, node);
+    return this.#locateErrors(node, "", () => parseEnvFile(text, file));
   }
 
   /**
@@ -147,31 +147,34 @@ class Entry {
 
   #envMember(name: string, node: Node): string {
     const what = `${quote(name)} in "env"`;
-    if (this.#reading.includes(name)) throw this.mistake(`${what} depends on itself`, node);
+    if (this.#reading.includes(name)) throw this.errorAt(`${what} depends on itself`, node);
     this.#reading.push(name);
-    const value = this.#variables.get(name) ?? this.#text(node, what);
+    const value = this.#variables.get(name) ?? this.#expandedText(node, what);
     this.#reading.pop();
     this.#variables.set(name, value);
     return value;
   }
 
-  #remote(key: string): Remote {
+  #remote(key: string): RemoteServer {
     const node = this.#member(key) ?? this.node;
-    const remote = { url: this.#text(node, `"${key}"`), headers: this.#table("headers") };
-    this.#at(node, "", () => readUrl(remote.url));
+    const remote = {
+      url: this.#expandedText(node, `"${key}"`),
+      headers: this.#stringMap("headers"),
+    };
+    this.#locateErrors(node, "", () => readUrl(remote.url));
     const headers = this.#member("headers");
-    this.#at(headers, "", () => readHeaders(remote.headers));
+    this.#locateErrors(headers, "", () => readHeaders(remote.headers));
     // Text pasted from a web page often has one, and the server would only answer 401.
     if (Object.values(remote.headers).some((value) => value.trim().includes("\u00a0"))) {
-      throw this.mistake("a header holds a no-break space. Type a plain space there", headers);
+      throw this.errorAt("a header holds a no-break space. Type a plain space there", headers);
     }
     return remote;
   }
 
-  #table(key: string): Record<string, string> {
+  #stringMap(key: string): Record<string, string> {
     const node = this.#member(key);
     if (node && node.type !== "object") {
-      throw this.mistake(`"${key}" must be an object, such as { "NAME": "value" }`, node);
+      throw this.errorAt(`"${key}" must be an object, such as { "NAME": "value" }`, node);
     }
     const set = [...new Map(membersOf(node))].filter(([, value]) => value.type !== "null");
     return Object.fromEntries(
@@ -179,43 +182,45 @@ class Entry {
         name,
         key === "env"
           ? this.#envMember(name, value)
-          : this.#text(value, `${quote(name)} in "${key}"`),
+          : this.#expandedText(value, `${quote(name)} in "${key}"`),
       ]),
     );
   }
 
-  #wholePath(node: Node, what: string): string {
+  #absolutePath(node: Node, what: string): string {
     const { file, workspace, env } = this.source;
     const path = this.#path(node, what);
-    if (workspace || isAbsolute(path) || liesInHome(file, env))
+    if (workspace || isAbsolute(path) || isDirectlyInHome(file, env))
       return resolve(workspace ?? dirname(file), path);
-    throw this.mistake(`${what} is relative to the workspace, ${NO_WORKSPACE}`, node);
+    throw this.errorAt(`${what} is relative to the workspace, ${NO_WORKSPACE}`, node);
   }
 
   /** `"C:\tools\node"` is valid JSON, with a tab and a line break in it. */
   #path(node: Node, what: string): string {
-    const path = this.#text(node, what).trim();
-    if (path === "") throw this.mistake(`${what} is empty`, node);
+    const path = this.#expandedText(node, what).trim();
+    if (path === "") throw this.errorAt(`${what} is empty`, node);
     if (!/\p{Cc}/u.test(path)) return path;
-    throw this.mistake(`${what} ${UNESCAPED}`, node);
+    throw this.errorAt(`${what} ${UNESCAPED}`, node);
   }
 
   /** A number keeps its spelling: `3.10` is a version, and a long id has more digits than a double. */
-  #text(node: Node, what: string): string {
+  #expandedText(node: Node, what: string): string {
     if (node.type === "number" || node.type === "boolean") return this.source.json.source(node);
-    if (node.type !== "string") throw this.mistake(`${what} must be a string`, node);
+    if (node.type !== "string") throw this.errorAt(`${what} must be a string`, node);
     const scope = { ...this.source, variable: (name: string) => this.#variable(name) };
-    const text = this.#at(node, `${what} `, () => expand(String(node.value), scope));
-    if (text.includes("\0")) throw this.mistake(`${what} holds a null character`, node);
-    if (/^[A-Za-z]:[\b\f\n\r\t]/.test(text)) throw this.mistake(`${what} ${UNESCAPED}`, node);
+    const text = this.#locateErrors(node, `${what} `, () =>
+      expandVariables(String(node.value), scope),
+    );
+    if (text.includes("\0")) throw this.errorAt(`${what} holds a null character`, node);
+    if (/^[A-Za-z]:[\b\f\n\r\t]/.test(text)) throw this.errorAt(`${what} ${UNESCAPED}`, node);
     return text;
   }
 
-  #at<T>(node: Node | undefined, subject: string, read: () => T): T {
+  #locateErrors<T>(node: Node | undefined, subject: string, read: () => T): T {
     try {
       return read();
     } catch (error) {
-      throw error === this.#lastMistake ? error : this.mistake(subject + messageOf(error), node);
+      throw error === this.#lastError ? error : this.errorAt(subject + messageOf(error), node);
     }
   }
 }
@@ -227,7 +232,7 @@ class Entry {
  */
 export async function readConfig(
   file: string,
-  env: Variables = process.env,
+  env: EnvVariables = process.env,
   options: { workspace?: string } = {},
 ): Promise<Record<string, ConfiguredServer>> {
   validateOptionNames("readConfig", options, ["workspace"]);
@@ -249,19 +254,20 @@ export async function readConfig(
       : "";
     throw new Error(`${file} has neither "mcpServers" nor "servers".${hint}`);
   }
-  const odd = sections.find(({ type }) => type !== "object");
-  if (odd) throw new Error(`${json.where(odd)}: the servers must be an object, keyed by name.`);
+  const malformed = sections.find(({ type }) => type !== "object");
+  if (malformed)
+    throw new Error(`${json.locationOf(malformed)}: the servers must be an object, keyed by name.`);
 
   const workspace = given === undefined ? workspaceOf(file, env) : resolve(given);
-  const others = await OtherSettings.read(file, json, workspace, env);
+  const otherHosts = await OtherHostSettings.read(file, json, workspace, env);
   const servers = new Map<string, ConfiguredServer>();
   const seen = new Map<string, Node>();
   for (const [name, node] of sections.flatMap(membersOf)) {
-    const entry = new Entry({ file, json, env, workspace, others }, name, node);
+    const entry = new EntryReader({ file, json, env, workspace, otherHosts }, name, node);
     const earlier = seen.get(name);
     seen.set(name, node);
     try {
-      if (earlier) throw entry.mistake(`the name is also used at ${json.where(earlier)}`);
+      if (earlier) throw entry.errorAt(`the name is also used at ${json.locationOf(earlier)}`);
       servers.set(name, await entry.read());
     } catch (error) {
       servers.set(name, error as Error);

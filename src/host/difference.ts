@@ -4,16 +4,16 @@ import { isObject, type JsonObject } from "../util/json/values.js";
 /** Characters that a model reads and a person does not see. */
 const HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
-function visible(text: string): string {
-  return text.replace(HIDDEN, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+function escapeHidden(text: string): string {
+  return text.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
-function* changes(before: JsonObject, after: JsonObject, path: string): Generator<string> {
+function* changedLines(before: JsonObject, after: JsonObject, path: string): Generator<string> {
   for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) {
     const [old, now] = [before, after].map((side) =>
       Object.hasOwn(side, key) ? side[key] : undefined,
     );
-    if (isObject(old) && isObject(now)) yield* changes(old, now, `${path}${key}.`);
+    if (isObject(old) && isObject(now)) yield* changedLines(old, now, `${path}${key}.`);
     else if (canonicalJson(old) !== canonicalJson(now)) {
       if (old !== undefined) yield `- ${path}${key}: ${stringify(old)}`;
       if (now !== undefined) yield `+ ${path}${key}: ${stringify(now)}`;
@@ -22,6 +22,6 @@ function* changes(before: JsonObject, after: JsonObject, path: string): Generato
 }
 
 /** The fields that differ, as `-` and `+` lines that are safe to print and hide nothing. */
-export function difference(before: JsonObject, after: JsonObject): string {
-  return Array.from(changes(before, after, ""), visible).join("\n");
+export function describeDifference(before: JsonObject, after: JsonObject): string {
+  return Array.from(changedLines(before, after, ""), escapeHidden).join("\n");
 }

@@ -6,16 +6,16 @@ import { isObject, type JsonObject } from "../util/json/values.js";
 import { CLIENT_OPTIONS, HTTP_TARGET, STDIO_TARGET } from "../util/option-names.js";
 import { validateOptionNames } from "../util/options.js";
 import { quote } from "../util/text.js";
-import { fitsAny } from "./wildcard.js";
+import { matchesAnyWildcard } from "./wildcard.js";
 
 /** The tools that a server's own entry turns on and off. `allow` can only narrow this. */
-export interface ToolChoice {
+export interface ToolFilter {
   includeTools?: readonly string[];
   excludeTools?: readonly string[];
 }
 
 /** What an entry may say besides how to reach its server. */
-export interface EntrySwitches extends ToolChoice {
+export interface EntryOptions extends ToolFilter {
   /** Added to `excludeTools`. */
   disabledTools?: readonly string[];
   disabled?: boolean;
@@ -23,12 +23,12 @@ export interface EntrySwitches extends ToolChoice {
 }
 
 /** How to reach a server. A function gives a new transport for each connection. */
-export type Route = StdioTarget | HttpTarget | (() => ClientTransport);
+export type UpstreamTarget = StdioTarget | HttpTarget | (() => ClientTransport);
 
 /** An entry that has been checked. */
-export type ServerEntry = { route: Route; choice: ToolChoice } | Error | "disabled";
+export type ServerEntry = { target: UpstreamTarget; toolFilter: ToolFilter } | Error | "disabled";
 
-const SWITCHES = ["includeTools", "excludeTools", "disabledTools", "disabled", "enabled"];
+const ENTRY_OPTIONS = ["includeTools", "excludeTools", "disabledTools", "disabled", "enabled"];
 const TARGET_NAMES = [...STDIO_TARGET, ...HTTP_TARGET];
 const ELSEWHERE = {
   'in an entry with a "command"': STDIO_TARGET,
@@ -40,26 +40,26 @@ const ELSEWHERE = {
 
 /** Whether an entry leaves a tool on. `*` in one of its names stands for any text. */
 export function leavesOn(
-  { includeTools = ["*"], excludeTools = [] }: ToolChoice,
+  { includeTools = ["*"], excludeTools = [] }: ToolFilter,
   tool: string,
 ): boolean {
-  return fitsAny(tool, includeTools) && !fitsAny(tool, excludeTools);
+  return matchesAnyWildcard(tool, includeTools) && !matchesAnyWildcard(tool, excludeTools);
 }
 
 /** An entry less what only a host understands, as `connect` takes it. */
-function targetOf<Target extends object>(entry: Target & EntrySwitches): Target {
+function targetOf<Target extends object>(entry: Target & EntryOptions): Target {
   const { includeTools, excludeTools, disabledTools, disabled, enabled, ...target } = entry;
   return target as Target;
 }
 
-function flag(owner: string, entry: JsonObject, key: string): boolean | undefined {
+function readFlag(owner: string, entry: JsonObject, key: string): boolean | undefined {
   if (entry[key] == null) return undefined;
   const word = String(entry[key]).toLowerCase();
   if (word === "true" || word === "false") return word === "true";
   throw new TypeError(`${owner}: "${key}" must be true or false.`);
 }
 
-function names(owner: string, entry: JsonObject, key: string): string[] | undefined {
+function readNames(owner: string, entry: JsonObject, key: string): string[] | undefined {
   const list = entry[key];
   if (list == null) return undefined;
   if (Array.isArray(list) && list.every((name) => typeof name === "string")) return [...list];
@@ -67,7 +67,7 @@ function names(owner: string, entry: JsonObject, key: string): string[] | undefi
 }
 
 /** Checks an entry. A name that is not understood may be a restriction, so it is refused. */
-export function readEntry(server: string, given: unknown): ServerEntry {
+export function readServerEntry(server: string, given: unknown): ServerEntry {
   if (given === "disabled" || given instanceof Error) return given;
   const owner = `The server ${quote(server)}`;
   if (typeof given !== "function" && Object.prototype.toString.call(given) !== "[object Object]") {
@@ -82,14 +82,18 @@ export function readEntry(server: string, given: unknown): ServerEntry {
   );
   if (isObject(given)) {
     const own = "url" in entry ? HTTP_TARGET : "command" in entry ? STDIO_TARGET : TARGET_NAMES;
-    validateOptionNames(owner, entry, [...own, ...SWITCHES], ELSEWHERE);
+    validateOptionNames(owner, entry, [...own, ...ENTRY_OPTIONS], ELSEWHERE);
   }
-  const choice = {
-    includeTools: names(owner, entry, "includeTools"),
+  const toolFilter = {
+    includeTools: readNames(owner, entry, "includeTools"),
     excludeTools: ["excludeTools", "disabledTools"].flatMap(
-      (key) => names(owner, entry, key) ?? [],
+      (key) => readNames(owner, entry, key) ?? [],
     ),
   };
-  if (flag(owner, entry, "disabled") || flag(owner, entry, "enabled") === false) return "disabled";
-  return { route: (typeof given === "function" ? given : targetOf(entry)) as Route, choice };
+  if (readFlag(owner, entry, "disabled") || readFlag(owner, entry, "enabled") === false)
+    return "disabled";
+  return {
+    target: (typeof given === "function" ? given : targetOf(entry)) as UpstreamTarget,
+    toolFilter,
+  };
 }

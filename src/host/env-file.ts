@@ -9,7 +9,7 @@ const QUOTED =
 const WINDOWS_PATH = /^[A-Za-z]:\\/;
 const REST = /[^\n]*/y;
 
-function unescaped(text: string): string {
+function unescapeValue(text: string): string {
   return text.replaceAll("\\n", "\n").replaceAll('\\"', '"');
 }
 
@@ -24,24 +24,25 @@ export function parseEnvFile(source: string, file: string): Record<string, strin
     if (found) at = pattern.lastIndex;
     return found;
   };
-  const mistake = (problem: string): Error =>
+  const errorHere = (problem: string): Error =>
     new Error(`${file}:${text.slice(0, at).split("\n").length}: ${problem}`);
 
   for (take(SKIPPED); at < text.length; take(SKIPPED)) {
     const name = take(NAME)?.[1];
-    if (!name) throw mistake("this line is neither NAME=value nor a comment that begins with #");
+    if (!name) throw errorHere("this line is neither NAME=value nor a comment that begins with #");
     const quoted = take(QUOTED);
     if (quoted) {
       const [, escaped, ...literals] = quoted;
       const inner = escaped ?? literals.find((one) => one !== undefined) ?? "";
       const hasEscapes = escaped !== undefined && !WINDOWS_PATH.test(inner);
-      variables.set(name, hasEscapes ? unescaped(inner) : inner);
+      variables.set(name, hasEscapes ? unescapeValue(inner) : inner);
       continue;
     }
     // A # within a word, as in a password or a URL, begins no comment.
     const value = (take(REST)?.[0] ?? "").replace(/\s#.*/s, "").trim();
-    if (/^["'`]/.test(value)) throw mistake(`the value of ${name} does not end at a closing quote`);
-    if (/^[“”„‘’]/.test(value)) throw mistake(`the value of ${name} needs straight quotes`);
+    if (/^["'`]/.test(value))
+      throw errorHere(`the value of ${name} does not end at a closing quote`);
+    if (/^[“”„‘’]/.test(value)) throw errorHere(`the value of ${name} needs straight quotes`);
     variables.set(name, value);
   }
   return Object.fromEntries(variables);

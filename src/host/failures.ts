@@ -5,16 +5,16 @@ import { McpCode } from "../protocol/methods.js";
 import { failedBy, hasBegun } from "../session/client/errors.js";
 import { isObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
-import type { Found } from "./catalogue.js";
-import { NotRunning } from "./member.js";
+import type { CatalogueTool } from "./catalogue.js";
+import { NotRunningError } from "./upstream.js";
 
 /** Why a call was never sent, in words for the model. */
-export class Refusal extends Error {}
+export class CallRefusedError extends Error {}
 
 const UNCERTAIN = "It may or may not have taken effect. Check before you repeat a change.";
 
 /** The words for a call that was not sent because its server is down. */
-export function notRunning(server: string): string {
+export function notRunningMessage(server: string): string {
   return `The server ${quote(server)} is not running, so nothing was done. Try again later, or tell the user.`;
 }
 
@@ -22,12 +22,12 @@ export function notRunning(server: string): string {
  * No code proves that a handler did not run: servers also send -32602 for a bad answer to a question,
  * and for their own invalid output. These two errors say what to do next, and need no warning.
  */
-function asksForAnotherTry({ code, message, data }: RpcError): boolean {
+function invitesRetry({ code, message, data }: RpcError): boolean {
   if (code === McpCode.LimitReached) return isObject(data) && "retryAfterMs" in data;
   return code === ErrorCode.InvalidParams && /\binvalid arguments for\b/i.test(message);
 }
 
-function explainStatus(server: string, status: number | undefined, begun: boolean): string {
+function describeHttpStatus(server: string, status: number | undefined, begun: boolean): string {
   const problem =
     status === 429 ? `${server} is busy` : `${server} did not accept this host's credentials`;
   if (begun) return `${problem}, and the call had already begun. ${UNCERTAIN}`;
@@ -38,28 +38,31 @@ function explainStatus(server: string, status: number | undefined, begun: boolea
 }
 
 /** What a crashed process wrote, and where a server lives, are for `status()` and not for a model. */
-export function explain(error: unknown, { member, tool }: Found): string {
-  if (error instanceof Refusal) return error.message;
-  if (error instanceof NotRunning) return notRunning(member.name);
+export function describeCallFailure(
+  error: unknown,
+  { upstream: member, tool }: CatalogueTool,
+): string {
+  if (error instanceof CallRefusedError) return error.message;
+  if (error instanceof NotRunningError) return notRunningMessage(member.name);
   const server = `The server ${quote(member.name)}`;
   if (error instanceof RpcError) {
-    const said = member.masked(error.message);
+    const detail = member.maskSecrets(error.message);
     // The warning comes first, so that the budget cannot cut it off a long message.
-    return asksForAnotherTry(error) && !hasBegun(error)
-      ? `${server} answered with an error: ${said}`
-      : `${server} ended the call with an error. ${UNCERTAIN} The error: ${said}`;
+    return invitesRetry(error) && !hasBegun(error)
+      ? `${server} answered with an error: ${detail}`
+      : `${server} ended the call with an error. ${UNCERTAIN} The error: ${detail}`;
   }
   if (failedBy(error, "closed")) return `${server} stopped during the call. ${UNCERTAIN}`;
   if (failedBy(error, "cancelled")) return `${server} cancelled the call. ${UNCERTAIN}`;
-  member.report(error, `${tool.name} failed: `);
+  member.recordError(error, `${tool.name} failed: `);
   if (failedBy(error, "timeout")) return `${server} did not answer in time. ${UNCERTAIN}`;
   if (failedBy(error, "invalid", "unsupported")) {
     // Some servers take their key as a part of the URL's path.
-    const said = error.message.replace(/^https?:\/\/\S+/, () => server);
-    return `${member.masked(said).slice(0, 2000)} ${UNCERTAIN}`;
+    const detail = error.message.replace(/^https?:\/\/\S+/, () => server);
+    return `${member.maskSecrets(detail).slice(0, 2000)} ${UNCERTAIN}`;
   }
   if (failedBy(error, "http") && [401, 403, 429].includes(error.status ?? 0)) {
-    return explainStatus(server, error.status, hasBegun(error));
+    return describeHttpStatus(server, error.status, hasBegun(error));
   }
   return `The call to the server ${quote(member.name)} broke off. ${UNCERTAIN}`;
 }

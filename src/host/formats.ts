@@ -2,15 +2,15 @@
 import type { CallToolResult, ContentBlock, Tool } from "../protocol/types.js";
 import type { JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
-import { textOf } from "./budget.js";
-import type { Named } from "./options.js";
-import { parametersOf, type Parameters } from "./parameters.js";
+import { blockAsText } from "./budget.js";
+import type { CatalogueItem } from "./options.js";
+import { parametersOf, type ParametersSchema } from "./parameters.js";
 
 const ANTHROPIC_IMAGES = ["image/jpeg", "image/png", "image/gif", "image/webp"] as const;
 const GEMINI_IMAGES = ["image/jpeg", "image/png", "image/webp"];
-const GEMINI_DECLARATIONS = 512;
+const GEMINI_MAX_FUNCTIONS = 512;
 
-type Heading = { name: string; description?: string };
+type NameAndDescription = { name: string; description?: string };
 type AnthropicImage = (typeof ANTHROPIC_IMAGES)[number];
 type AnthropicBlock =
   | { type: "text"; text: string }
@@ -26,7 +26,7 @@ type GeminiCandidate = { content?: ModelFormats["gemini"]["message"]; finishReas
 export interface ModelFormats {
   /** Chat Completions, which compatible endpoints also speak. */
   openai: {
-    tool: { type: "function"; function: Heading & { parameters: Parameters } };
+    tool: { type: "function"; function: NameAndDescription & { parameters: ParametersSchema } };
     message: {
       role: "assistant";
       tool_calls?: readonly { id: string; function?: { name: string; arguments: string } }[] | null;
@@ -36,7 +36,7 @@ export interface ModelFormats {
     reply: { role: "tool"; tool_call_id: string; content: string };
   };
   anthropic: {
-    tool: Heading & { input_schema: Parameters };
+    tool: NameAndDescription & { input_schema: ParametersSchema };
     message: {
       content: string | readonly { type: string; id?: string; name?: string; input?: unknown }[];
       stop_reason?: string | null;
@@ -53,7 +53,9 @@ export interface ModelFormats {
     };
   };
   gemini: {
-    tool: { functionDeclarations: (Heading & { parametersJsonSchema: Parameters })[] };
+    tool: {
+      functionDeclarations: (NameAndDescription & { parametersJsonSchema: ParametersSchema })[];
+    };
     message: {
       role?: string;
       parts?: readonly {
@@ -97,18 +99,18 @@ export interface ModelCall {
 }
 
 /** A call with its result. */
-export type Answered = ModelCall & { result: CallToolResult };
+export type CallWithResult = ModelCall & { result: CallToolResult };
 
 interface Format<Api extends keyof ModelFormats> {
-  tools(tools: Named<Tool>[]): ModelFormats[Api]["tool"][];
+  tools(tools: CatalogueItem<Tool>[]): ModelFormats[Api]["tool"][];
   calls(message: ModelFormats[Api]["message"]): ModelCall[];
-  replies(answered: Answered[]): ModelFormats[Api]["reply"][];
+  replies(results: CallWithResult[]): ModelFormats[Api]["reply"][];
 }
 
 /** Half a character is valid JSON, but has no UTF-8. */
 const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd");
 
-function headingOf({ name, definition }: Named<Tool>): Heading {
+function nameAndDescriptionOf({ name, definition }: CatalogueItem<Tool>): NameAndDescription {
   const description = [definition.description, definition.title].find(
     (text) => text && typeof text === "string",
   );
@@ -116,26 +118,29 @@ function headingOf({ name, definition }: Named<Tool>): Heading {
 }
 
 function allText(content: readonly ContentBlock[]): string {
-  return wellFormed(content.map(textOf).join("\n"));
+  return wellFormed(content.map(blockAsText).join("\n"));
 }
 
 /** An API refuses every later request of a conversation that holds an image it cannot decode. */
-function isImage(block: ContentBlock): block is ContentBlock & { type: "image" } {
+function isBase64Image(block: ContentBlock): block is ContentBlock & { type: "image" } {
   return block.type === "image" && /^[A-Za-z0-9+/]+={0,2}$/.test(block.data);
 }
 
 /** A model takes an empty result for a failure, or an API refuses it. */
-function contentOf({ content, isError }: CallToolResult): ContentBlock[] {
-  const said = content.filter((block) => textOf(block).trim() !== "");
+function nonEmptyContent({ content, isError }: CallToolResult): ContentBlock[] {
+  const nonEmpty = content.filter((block) => blockAsText(block).trim() !== "");
   const text = isError ? "The tool failed, and gave no reason." : "Done. The tool gave no output.";
-  return said.length > 0 ? said : [{ type: "text", text }];
+  return nonEmpty.length > 0 ? nonEmpty : [{ type: "text", text }];
 }
 
 const openai: Format<"openai"> = {
   tools: (tools) =>
     tools.map((tool) => ({
       type: "function",
-      function: { ...headingOf(tool), parameters: parametersOf(tool.definition.inputSchema) },
+      function: {
+        ...nameAndDescriptionOf(tool),
+        parameters: parametersOf(tool.definition.inputSchema),
+      },
     })),
   calls: ({ tool_calls: calls }) =>
     (calls ?? []).map(({ id, function: call }, index, all) => ({
@@ -144,16 +149,16 @@ const openai: Format<"openai"> = {
       args: call?.arguments,
       isLast: index === all.length - 1,
     })),
-  replies: (answered) =>
-    answered.map(({ id = "", result }) => ({
+  replies: (results) =>
+    results.map(({ id = "", result }) => ({
       role: "tool",
       tool_call_id: id,
-      content: (result.isError ? "Error: " : "") + allText(contentOf(result)),
+      content: (result.isError ? "Error: " : "") + allText(nonEmptyContent(result)),
     })),
 };
 
 function anthropicBlock(block: ContentBlock): AnthropicBlock {
-  if (isImage(block)) {
+  if (isBase64Image(block)) {
     const media_type = ANTHROPIC_IMAGES.find((type) => type === block.mimeType);
     if (media_type)
       return { type: "image", source: { type: "base64", media_type, data: block.data } };
@@ -164,7 +169,7 @@ function anthropicBlock(block: ContentBlock): AnthropicBlock {
 const anthropic: Format<"anthropic"> = {
   tools: (tools) =>
     tools.map((tool) => ({
-      ...headingOf(tool),
+      ...nameAndDescriptionOf(tool),
       input_schema: parametersOf(tool.definition.inputSchema),
     })),
   calls: ({ content }) =>
@@ -172,13 +177,13 @@ const anthropic: Format<"anthropic"> = {
       ({ type, id, name, input }, index, all) =>
         type === "tool_use" ? { id, name, args: input, isLast: index === all.length - 1 } : [],
     ),
-  replies: (answered) => [
+  replies: (results) => [
     {
       role: "user",
-      content: answered.map(({ id = "", result }) => ({
+      content: results.map(({ id = "", result }) => ({
         type: "tool_result",
         tool_use_id: id,
-        content: contentOf(result).map(anthropicBlock),
+        content: nonEmptyContent(result).map(anthropicBlock),
         is_error: Boolean(result.isError),
       })),
     },
@@ -189,11 +194,11 @@ function geminiPart({
   id,
   name = "",
   result,
-}: Answered): ModelFormats["gemini"]["reply"]["parts"][0] {
+}: CallWithResult): ModelFormats["gemini"]["reply"]["parts"][0] {
   const parts = [];
   const others = [];
-  for (const block of contentOf(result)) {
-    if (isImage(block) && GEMINI_IMAGES.includes(block.mimeType)) {
+  for (const block of nonEmptyContent(result)) {
+    if (isBase64Image(block) && GEMINI_IMAGES.includes(block.mimeType)) {
       parts.push({ inlineData: { mimeType: block.mimeType, data: block.data } });
     } else others.push(block);
   }
@@ -203,14 +208,14 @@ function geminiPart({
 
 const gemini: Format<"gemini"> = {
   tools(tools) {
-    if (tools.length > GEMINI_DECLARATIONS) {
+    if (tools.length > GEMINI_MAX_FUNCTIONS) {
       throw new RangeError(
-        `Gemini takes ${GEMINI_DECLARATIONS} functions, and there are ${tools.length}. ` +
+        `Gemini takes ${GEMINI_MAX_FUNCTIONS} functions, and there are ${tools.length}. ` +
           "Choose among them with the allow option.",
       );
     }
     const functionDeclarations = tools.map((tool) => ({
-      ...headingOf(tool),
+      ...nameAndDescriptionOf(tool),
       parametersJsonSchema: parametersOf(tool.definition.inputSchema),
     }));
     return tools.length === 0 ? [] : [{ functionDeclarations }];
@@ -224,14 +229,20 @@ const gemini: Format<"gemini"> = {
         const isPartial = Boolean(willContinue || partialArgs?.length);
         return { id, name, args, isPartial, isLast: index === all.length - 1 };
       }),
-  replies: (answered) => [{ role: "user", parts: answered.map(geminiPart) }],
+  replies: (results) => [{ role: "user", parts: results.map(geminiPart) }],
 };
 
 /** The conversions, by API. */
-export const FORMATS: { [Api in keyof ModelFormats]: Format<Api> } = { openai, anthropic, gemini };
+export const MODEL_FORMATS: { [Api in keyof ModelFormats]: Format<Api> } = {
+  openai,
+  anthropic,
+  gemini,
+};
 
 /** The conversions for one API. */
-export function formatOf<Api extends keyof ModelFormats>(api: Api): Format<Api> {
-  if (Object.hasOwn(FORMATS, api)) return FORMATS[api];
-  throw new TypeError(`There is no format ${quote(api)}. Use: ${Object.keys(FORMATS).join(", ")}.`);
+export function modelFormatOf<Api extends keyof ModelFormats>(api: Api): Format<Api> {
+  if (Object.hasOwn(MODEL_FORMATS, api)) return MODEL_FORMATS[api];
+  throw new TypeError(
+    `There is no format ${quote(api)}. Use: ${Object.keys(MODEL_FORMATS).join(", ")}.`,
+  );
 }

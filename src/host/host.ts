@@ -12,52 +12,52 @@ import type { RequestOptions } from "../session/client/options.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
 import type { JsonObject } from "../util/json/values.js";
 import { messageOf, quote, suggest } from "../util/text.js";
-import type { GivenCall } from "./arguments.js";
-import { forModel, isForUserOnly } from "./audience.js";
+import type { UncheckedCall } from "./arguments.js";
+import { withoutUserContent, isForUserOnly } from "./audience.js";
 import { withinBudget } from "./budget.js";
 import { guardedCall } from "./call.js";
-import { Catalogue } from "./catalogue.js";
-import { formatOf, type Answered, type ModelFormats } from "./formats.js";
-import type { Listing } from "./listing.js";
-import { Member, type ServerStatus } from "./member.js";
-import { callsIn } from "./model-response.js";
+import { HostCatalogue } from "./catalogue.js";
+import { modelFormatOf, type CallWithResult, type ModelFormats } from "./formats.js";
+import type { UpstreamList } from "./upstream-list.js";
+import { Upstream, type ServerStatus } from "./upstream.js";
+import { readModelCalls } from "./model-response.js";
 import {
   readCallOptions,
-  selects,
-  settle,
+  isSelected,
+  resolveHostOptions,
   type HostOptions,
-  type Named,
-  type Settings,
+  type CatalogueItem,
+  type HostSettings,
 } from "./options.js";
 import { PinGuard, type WithheldItem } from "./pin-guard.js";
-import { Pins } from "./pins.js";
+import { PinStore } from "./pin-store.js";
 
 /** A resource or template. Two servers may use one URI, so it is known by both. */
-type Located<Definition> = { server: string; definition: Definition };
+type ServerItem<Definition> = { server: string; definition: Definition };
 
 /** Many servers as one, behind guards. */
 export class Host {
-  readonly #settings: Settings;
-  readonly #members: readonly Member[];
-  readonly #catalogue: Catalogue;
-  readonly #pins: Pins | undefined;
-  readonly #guard: PinGuard | undefined;
+  readonly #settings: HostSettings;
+  readonly #upstreams: readonly Upstream[];
+  readonly #catalogue: HostCatalogue;
+  readonly #pins: PinStore | undefined;
+  readonly #pinGuard: PinGuard | undefined;
   readonly #calls = new Set<AbortController>();
   #closed: ClientError | undefined;
 
-  private constructor(settings: Settings, pins: Pins | undefined) {
+  private constructor(settings: HostSettings, pins: PinStore | undefined) {
     const { servers, allow, trusted } = settings;
     this.#settings = settings;
     this.#pins = pins;
-    this.#guard = pins && new PinGuard(pins, settings);
-    this.#members = [...servers].map(([name, entry]) => {
-      const allowed = !allow || selects(allow, name);
-      return new Member(name, allowed ? entry : "blocked", settings, (member, client) =>
-        this.#guard?.connected(member, client.instructions),
+    this.#pinGuard = pins && new PinGuard(pins, settings);
+    this.#upstreams = [...servers].map(([name, entry]) => {
+      const allowed = !allow || isSelected(allow, name);
+      return new Upstream(name, allowed ? entry : "blocked", settings, (upstream, client) =>
+        this.#pinGuard?.checkInstructions(upstream, client.instructions),
       );
     });
-    for (const member of this.#members) member.vetClientOptions();
-    this.#catalogue = new Catalogue(this.#members, settings, this.#guard);
+    for (const upstream of this.#upstreams) upstream.validateClientOptions();
+    this.#catalogue = new HostCatalogue(this.#upstreams, settings, this.#pinGuard);
     for (const name of Object.keys({ ...allow, ...trusted })) {
       if (servers.has(name)) continue;
       settings.warn(`There is no server ${quote(name)}.${suggest(name, servers.keys())}`);
@@ -66,56 +66,58 @@ export class Host {
 
   /** Starts all servers at once. One that fails is reported by `status`, and a slow one joins later. */
   static async start(options: HostOptions): Promise<Host> {
-    const settings = settle(options);
-    const pins = options.pins === undefined ? undefined : await Pins.open(options.pins);
+    const settings = resolveHostOptions(options);
+    const pins = options.pins === undefined ? undefined : await PinStore.open(options.pins);
     const host = new Host(settings, pins);
-    await Promise.all(host.#members.map((member) => member.start()));
+    await Promise.all(host.#upstreams.map((upstream) => upstream.start()));
     return host;
   }
 
   /** How each server is doing. */
   status(): ServerStatus[] {
-    return this.#members.map((member) => ({
-      ...member.status,
-      ...(this.#guard?.instructionsOf(member) && { instructions: undefined }),
+    return this.#upstreams.map((upstream) => ({
+      ...upstream.status,
+      ...(this.#pinGuard?.withheldInstructions(upstream) && { instructions: undefined }),
     }));
   }
 
   /** The tools that a model may be offered. */
-  async tools(): Promise<Named<Tool>[]> {
-    const found = await this.#catalogue.all();
+  async tools(): Promise<CatalogueItem<Tool>[]> {
+    const found = await this.#catalogue.tools();
     return found.flatMap(({ tool }) => ("difference" in tool ? [] : tool));
   }
 
   /** The tools, prompts and instructions that differ from their pins. */
   async withheld(): Promise<WithheldItem[]> {
-    if (!this.#guard) return [];
-    const tools = (await this.#catalogue.all()).map(({ tool }) => tool);
+    if (!this.#pinGuard) return [];
+    const tools = (await this.#catalogue.tools()).map(({ tool }) => tool);
     return [
       ...tools.filter((tool) => "difference" in tool),
       ...(await this.#catalogue.prompts()).filter((prompt) => "difference" in prompt),
-      ...this.#members.flatMap((member) => this.#guard?.instructionsOf(member) ?? []),
+      ...this.#upstreams.flatMap(
+        (upstream) => this.#pinGuard?.withheldInstructions(upstream) ?? [],
+      ),
     ];
   }
 
   /** The prompts of all servers. */
-  async prompts(): Promise<Named<Prompt>[]> {
+  async prompts(): Promise<CatalogueItem<Prompt>[]> {
     return (await this.#catalogue.prompts()).filter((prompt) => !("difference" in prompt));
   }
 
   /** The resources of all servers. */
-  resources(): Promise<Located<Resource>[]> {
-    return this.#locate((member) => member.resources);
+  resources(): Promise<ServerItem<Resource>[]> {
+    return this.#listByServer((upstream) => upstream.resources);
   }
 
   /** The resource templates of all servers. */
-  resourceTemplates(): Promise<Located<ResourceTemplate>[]> {
-    return this.#locate((member) => member.templates);
+  resourceTemplates(): Promise<ServerItem<ResourceTemplate>[]> {
+    return this.#listByServer((upstream) => upstream.templates);
   }
 
   /** The `tools` of a request to a model API. */
   async toolsFor<Api extends keyof ModelFormats>(api: Api): Promise<ModelFormats[Api]["tool"][]> {
-    return formatOf(api).tools(await this.tools());
+    return modelFormatOf(api).tools(await this.tools());
   }
 
   /**
@@ -128,13 +130,13 @@ export class Host {
     options?: RequestOptions,
   ): Promise<ModelFormats[Api]["reply"][]> {
     options = readCallOptions("runToolCalls", options);
-    const answered: Answered[] = [];
-    for (const call of callsIn(api, response)) {
+    const results: CallWithResult[] = [];
+    for (const call of readModelCalls(api, response)) {
       const result = await this.#call(call, options);
-      this.#showUser(result, call.name);
-      answered.push({ ...call, result: withinBudget(forModel(result), this.#settings) });
+      this.#deliverUserContent(result, call.name);
+      results.push({ ...call, result: withinBudget(withoutUserContent(result), this.#settings) });
     }
-    return answered.length === 0 ? [] : formatOf(api).replies(answered);
+    return results.length === 0 ? [] : modelFormatOf(api).replies(results);
   }
 
   /**
@@ -157,12 +159,12 @@ export class Host {
     options?: RequestOptions,
   ): Promise<GetPromptResult> {
     options = readCallOptions("getPrompt", options);
-    const { server, definition } = await this.#prompt(name, this.#members);
-    const member = this.#member(server);
-    const { restarts } = member.status;
-    return member.use(async (client) => {
+    const { server, definition } = await this.#findPrompt(name, this.#upstreams);
+    const upstream = this.#upstream(server);
+    const { restarts } = upstream.status;
+    return upstream.withClient(async (client) => {
       // The pins saw the list of the process that was lost, and this one may be a newer version.
-      if (member.status.restarts !== restarts) await this.#prompt(name, [member]);
+      if (upstream.status.restarts !== restarts) await this.#findPrompt(name, [upstream]);
       return client.getPrompt(definition.name, args, options);
     }, options.signal);
   }
@@ -174,7 +176,10 @@ export class Host {
     options?: RequestOptions,
   ): Promise<ReadResourceResult> {
     options = readCallOptions("readResource", options);
-    return this.#member(server).use((client) => client.readResource(uri, options), options.signal);
+    return this.#upstream(server).withClient(
+      (client) => client.readResource(uri, options),
+      options.signal,
+    );
   }
 
   /** Follows one server's resource, across restarts. Resolves with the function that stops it. */
@@ -183,24 +188,24 @@ export class Host {
     uri: string,
     listener: ResourceListener,
   ): Promise<() => Promise<void>> {
-    return this.#member(server).subscribe(uri, listener);
+    return this.#upstream(server).subscribe(uri, listener);
   }
 
   /** Starts a server afresh, such as one that has failed. */
   async restart(server: string): Promise<void> {
     if (this.#closed) throw this.#closed;
-    await this.#member(server).restart();
+    await this.#upstream(server).restart();
   }
 
   /** Rejects the calls that are still open, and ends every connection and process. */
   async close(): Promise<void> {
     this.#closed ??= new ClientError("closed", "The host is closed.");
     for (const call of this.#calls) call.abort(this.#closed);
-    await Promise.all(this.#members.map((member) => member.close()));
-    await this.#pins?.settled();
+    await Promise.all(this.#upstreams.map((upstream) => upstream.close()));
+    await this.#pins?.whenSaved();
   }
 
-  async #call(given: GivenCall, options: RequestOptions = {}): Promise<CallToolResult> {
+  async #call(given: UncheckedCall, options: RequestOptions = {}): Promise<CallToolResult> {
     if (this.#closed) throw this.#closed;
     options.signal?.throwIfAborted();
     const call = new AbortController();
@@ -208,15 +213,15 @@ export class Host {
     options.signal?.addEventListener("abort", abort);
     this.#calls.add(call);
     try {
-      const own = { ...options, signal: call.signal };
-      return await guardedCall(this.#catalogue, this.#settings, given, own);
+      const callOptions = { ...options, signal: call.signal };
+      return await guardedCall(this.#catalogue, this.#settings, given, callOptions);
     } finally {
       this.#calls.delete(call);
       options.signal?.removeEventListener("abort", abort);
     }
   }
 
-  #showUser(result: CallToolResult, tool: string): void {
+  #deliverUserContent(result: CallToolResult, tool: string): void {
     const { onUserContent, warn } = this.#settings;
     const content = result.content.filter(isForUserOnly);
     if (!onUserContent || content.length === 0) return;
@@ -224,8 +229,8 @@ export class Host {
     show().catch((error: unknown) => warn(`onUserContent threw: ${messageOf(error)}`));
   }
 
-  async #prompt(name: string, members: readonly Member[]): Promise<Named<Prompt>> {
-    const prompts = await this.#catalogue.prompts(members);
+  async #findPrompt(name: string, upstreams: readonly Upstream[]): Promise<CatalogueItem<Prompt>> {
+    const prompts = await this.#catalogue.prompts(upstreams);
     const prompt = prompts.find((one) => one.name === name);
     if (prompt && !("difference" in prompt)) return prompt;
     if (prompt) {
@@ -237,19 +242,21 @@ export class Host {
     throw new Error(`There is no prompt ${quote(name)}.${suggest(name, names)}`);
   }
 
-  #member(server: string): Member {
-    const member = this.#members.find(({ name }) => name === server);
-    if (member) return member;
-    const names = this.#members.map(({ name }) => name);
+  #upstream(server: string): Upstream {
+    const upstream = this.#upstreams.find(({ name }) => name === server);
+    if (upstream) return upstream;
+    const names = this.#upstreams.map(({ name }) => name);
     throw new Error(`There is no server ${quote(server)}.${suggest(server, names)}`);
   }
 
-  async #locate<T>(listing: (member: Member) => Listing<T>): Promise<Located<T>[]> {
-    const lists = this.#members
-      .filter(({ offering }) => offering)
-      .map(async (member) => {
-        const items = structuredClone(await listing(member).current());
-        return items.map((definition) => ({ server: member.name, definition }));
+  async #listByServer<T>(
+    listOf: (upstream: Upstream) => UpstreamList<T>,
+  ): Promise<ServerItem<T>[]> {
+    const lists = this.#upstreams
+      .filter(({ isInCatalogue }) => isInCatalogue)
+      .map(async (upstream) => {
+        const items = structuredClone(await listOf(upstream).current());
+        return items.map((definition) => ({ server: upstream.name, definition }));
       });
     return (await Promise.all(lists)).flat();
   }

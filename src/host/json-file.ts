@@ -9,7 +9,7 @@ export interface JsonFile {
   /** A value as it is written. */
   source(node: Node): string;
   /** `FILE:LINE` of a value. */
-  where(node: Node): string;
+  locationOf(node: Node): string;
 }
 
 const QUOTES = "JSON takes only straight double quotes, and plain spaces between values";
@@ -17,7 +17,7 @@ const BACKSLASH = 'a backslash must be doubled, as in "C:\\\\Users"';
 const UNCLOSED = "a string has no closing quote on this line";
 
 /** The text of the file is never repeated, as it may hold a token. */
-const MISTAKES: Readonly<Record<string, string>> = {
+const PARSE_ERRORS: Readonly<Record<string, string>> = {
   InvalidSymbol: `this is not JSON. ${QUOTES}`,
   InvalidNumberFormat: "a number is malformed",
   UnexpectedEndOfNumber: "a number is malformed",
@@ -49,7 +49,7 @@ function lineFinder(text: string): (offset: number) => number {
 }
 
 /** The file's text, or nothing if there is no such file. */
-export async function readText(file: string): Promise<string | undefined> {
+export async function readUtf8File(file: string): Promise<string | undefined> {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file));
   } catch (cause) {
@@ -65,7 +65,7 @@ export async function readText(file: string): Promise<string | undefined> {
 
 /** Reads a file that holds one object. Gives nothing if there is no such file. */
 export async function readJsonFile(file: string): Promise<JsonFile | undefined> {
-  const text = await readText(file);
+  const text = await readUtf8File(file);
   if (text === undefined) return undefined;
   if (text.trim() === "") throw new Error(`${file} is empty.`);
   const { parseTree, printParseErrorCode } = await import("jsonc-parser");
@@ -77,16 +77,16 @@ export async function readJsonFile(file: string): Promise<JsonFile | undefined> 
     throw new Error(`${file} is nested too deeply to be read.`, { cause });
   }
   const lineAt = lineFinder(text);
-  const where = ({ offset }: { offset: number }): string => `${file}:${lineAt(offset)}`;
+  const locationOf = ({ offset }: { offset: number }): string => `${file}:${lineAt(offset)}`;
   const [first] = errors;
   if (first) {
-    const mistake = text.startsWith("```", first.offset)
+    const problem = text.startsWith("```", first.offset)
       ? "this is a Markdown fence. Remove the lines with ```"
-      : (MISTAKES[printParseErrorCode(first.error)] ?? "this is not JSON");
-    throw new Error(`${where(first)}: ${serverAround(root, first.offset)}${mistake}.`);
+      : (PARSE_ERRORS[printParseErrorCode(first.error)] ?? "this is not JSON");
+    throw new Error(`${locationOf(first)}: ${serverPrefixAt(root, first.offset)}${problem}.`);
   }
   if (root?.type !== "object") throw new Error(`${file}:1: the file must hold one object, { … }.`);
-  return { root, where, source: ({ offset, length }) => text.slice(offset, offset + length) };
+  return { root, locationOf, source: ({ offset, length }) => text.slice(offset, offset + length) };
 }
 
 /** An object's members in the order written, repeated names included. */
@@ -110,7 +110,7 @@ export function serverSections(root: Node | undefined): Node[] {
     .map(([, section]) => section);
 }
 
-function serverAround(root: Node | undefined, at: number): string {
+function serverPrefixAt(root: Node | undefined, at: number): string {
   const found = serverSections(root)
     .flatMap(membersOf)
     .find(([, { offset, length }]) => offset < at && at < offset + length);

@@ -1,18 +1,18 @@
-import type { Route } from "./entry.js";
+import type { UpstreamTarget } from "./entry.js";
 
 /** A shorter value would match innocent text. */
-const SHORTEST_MASKED = 8;
+const MIN_MASKED_LENGTH = 8;
 
 /** Text with a name in place of each value that a server was given, as any may be a secret. */
-export function masked(text: string, route: Route | undefined): string {
-  if (typeof route !== "object") return text;
-  const given = Object.entries<unknown>(("url" in route ? route.headers : route.env) ?? {});
+export function maskTargetSecrets(text: string, target: UpstreamTarget | undefined): string {
+  if (typeof target !== "object") return text;
+  const given = Object.entries<unknown>(("url" in target ? target.headers : target.env) ?? {});
   const values = given
     .map(([name, value]) => ({
       name,
       value: String(value ?? "").replace(/^(Bearer|Basic) +/i, ""),
     }))
-    .filter(({ value }) => value.length >= SHORTEST_MASKED)
+    .filter(({ value }) => value.length >= MIN_MASKED_LENGTH)
     .sort((a, b) => b.value.length - a.value.length);
   return values.reduce((safe, { name, value }) => safe.replaceAll(value, () => `[${name}]`), text);
 }

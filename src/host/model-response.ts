@@ -2,25 +2,25 @@
 // call that was cut off like any other, and only the response's reason for stopping tells them apart.
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
-import type { GivenCall } from "./arguments.js";
-import { formatOf, FORMATS, type ModelCall, type ModelFormats } from "./formats.js";
+import type { UncheckedCall } from "./arguments.js";
+import { modelFormatOf, MODEL_FORMATS, type ModelCall, type ModelFormats } from "./formats.js";
 
 /** The reasons of all three APIs, and of endpoints that imitate them, in lower case. */
-const FINISHED = new Set(
+const FINISHED_REASONS = new Set(
   (
     "stop end_turn pause_turn compaction tool_use tool_call tool_calls function_call " +
     "eos eos_token complete completed"
   ).split(" "),
 );
 /** These cut off only what was being written. Any other, such as a filter, spoils every call. */
-const CUT_OFF = new Set(
+const CUT_OFF_REASONS = new Set(
   "length max_tokens model_length model_context_window_exceeded stop_sequence".split(" "),
 );
-const UNSTATED = new Set(["", "finish_reason_unspecified"]);
+const UNSTATED_REASONS = new Set(["", "finish_reason_unspecified"]);
 
 const MESSAGE_KEYS = ["role", "content", "parts", "tool_calls"];
 
-function wrongObject(): TypeError {
+function wrongObjectError(): TypeError {
   return new TypeError(
     "runToolCalls takes the API's response, one of its choices or candidates, or the model's message.",
   );
@@ -28,7 +28,7 @@ function wrongObject(): TypeError {
 
 /** The message in a response, a choice or a candidate, and the reason that stands beside it. */
 function unwrap(given: unknown): { message: JsonObject; reason: unknown } {
-  if (!isObject(given)) throw wrongObject();
+  if (!isObject(given)) throw wrongObjectError();
   const list = given.choices ?? given.candidates;
   if (Array.isArray(list) && list.length > 1) {
     throw new TypeError(`The response has ${list.length} answers. Pass the one to act on.`);
@@ -38,28 +38,28 @@ function unwrap(given: unknown): { message: JsonObject; reason: unknown } {
   if (isObject(given.content)) return { message: given.content, reason: given.finishReason };
   // Gemini leaves out the content, or the candidates, of an answer that it has blocked.
   if (given.finishReason || given.promptFeedback) return { message: {}, reason: undefined };
-  if (!MESSAGE_KEYS.some((key) => key in given)) throw wrongObject();
+  if (!MESSAGE_KEYS.some((key) => key in given)) throw wrongObjectError();
   // Anthropic's reason is null until a stream has reached its end.
   const reason = given.stop_reason === null ? "length" : (given.stop_reason ?? given.finish_reason);
   return { message: given, reason };
 }
 
-function endingOf(call: ModelCall, reason: unknown): GivenCall["ending"] {
+function endingOf(call: ModelCall, reason: unknown): UncheckedCall["ending"] {
   if (call.isPartial) return "unfinished";
   const word = typeof reason === "string" ? reason.toLowerCase() : "";
-  if (FINISHED.has(word)) return "finished";
-  if (UNSTATED.has(word)) return call.isLast ? "unknown" : "finished";
-  if (!CUT_OFF.has(word) || call.isLast) return "unfinished";
+  if (FINISHED_REASONS.has(word)) return "finished";
+  if (UNSTATED_REASONS.has(word)) return call.isLast ? "unknown" : "finished";
+  if (!CUT_OFF_REASONS.has(word) || call.isLast) return "unfinished";
   // An endpoint may write several calls side by side, so an earlier one may be empty too.
   return "unknown";
 }
 
 /** The calls in a model's response. To find none in the wrong object would end a loop without a word. */
-export function callsIn<Api extends keyof ModelFormats>(
+export function readModelCalls<Api extends keyof ModelFormats>(
   api: Api,
   response: ModelFormats[Api]["response"],
-): (ModelCall & GivenCall)[] {
-  const format = formatOf(api);
+): (ModelCall & UncheckedCall)[] {
+  const format = modelFormatOf(api);
   const { message, reason } = unwrap(response);
   const calls = format.calls(message as never).map((call) => ({
     ...call,
@@ -68,7 +68,9 @@ export function callsIn<Api extends keyof ModelFormats>(
     ending: endingOf(call, reason),
   }));
   if (calls.length > 0) return calls;
-  const other = Object.entries(FORMATS).find(([, one]) => one.calls(message as never).length > 0);
+  const other = Object.entries(MODEL_FORMATS).find(
+    ([, one]) => one.calls(message as never).length > 0,
+  );
   if (!other) return [];
   throw new TypeError(
     `This message's calls are in the format ${quote(other[0])}, not ${quote(api)}.`,

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 
 /** OpenAI and Gemini both stop at this length. */
-const LONGEST = 64;
+const MAX_NAME_LENGTH = 64;
 const HASH_LENGTH = 16;
-const SERVER_KEPT = 14;
+const SERVER_PREFIX_LENGTH = 14;
 
 /** The SHA-256 of some text, in hexadecimal. */
 export function sha256(text: string): string {
@@ -19,11 +19,11 @@ export function sha256(text: string): string {
  */
 export function catalogueName(server: string, name: string): string {
   const usual = `${server}__${name}`;
-  const fits = usual.length <= LONGEST && /^[A-Za-z][\w-]*$/.test(usual);
-  if (fits && usual.indexOf("__") === server.length) return usual;
+  const isValid = usual.length <= MAX_NAME_LENGTH && /^[A-Za-z][\w-]*$/.test(usual);
+  if (isValid && usual.indexOf("__") === server.length) return usual;
   const hash = sha256(JSON.stringify([server, name])).slice(0, HASH_LENGTH);
   const start = /^[A-Za-z]/.test(server) ? "" : "_";
-  const readable = `${start}${server.slice(0, SERVER_KEPT)}_${name}`;
-  const cut = readable.slice(0, LONGEST - HASH_LENGTH - 1);
+  const readable = `${start}${server.slice(0, SERVER_PREFIX_LENGTH)}_${name}`;
+  const cut = readable.slice(0, MAX_NAME_LENGTH - HASH_LENGTH - 1);
   return `${cut}_${hash}`.replace(/[^A-Za-z0-9-]+/g, "_");
 }

@@ -11,13 +11,18 @@ import { isObject, type JsonObject } from "../util/json/values.js";
 import { CLIENT_OPTIONS, REQUEST_OPTIONS } from "../util/option-names.js";
 import { validateOptionNames } from "../util/options.js";
 import { messageOf, quote } from "../util/text.js";
-import { readEntry, type EntrySwitches, type Route, type ServerEntry } from "./entry.js";
+import {
+  readServerEntry,
+  type EntryOptions,
+  type UpstreamTarget,
+  type ServerEntry,
+} from "./entry.js";
 
 /** By server: `true` for all of its tools, or their names as the server gives them. */
-export type Selection = Readonly<Record<string, boolean | readonly string[]>>;
+export type ToolSelection = Readonly<Record<string, boolean | readonly string[]>>;
 
 /** Something that a server offers, under its name in the catalogue. */
-export interface Named<Definition> {
+export interface CatalogueItem<Definition> {
   name: string;
   server: string;
   /** As the server gives it, with the server's own name for it. */
@@ -25,7 +30,7 @@ export interface Named<Definition> {
 }
 
 /** A call that waits for the user's yes. */
-export interface ApprovalRequest extends Named<Tool> {
+export interface ApprovalRequest extends CatalogueItem<Tool> {
   /** An integer past 2^53 is a bigint here. */
   arguments: JsonObject;
   /** The arguments as JSON text, with every digit. */
@@ -37,11 +42,11 @@ export interface ApprovalRequest extends Named<Tool> {
 /** A host's servers and guards. */
 export interface HostOptions {
   /** By name. `readConfig` gives this. */
-  servers: Readonly<Record<string, (Route & EntrySwitches) | Error | "disabled">>;
+  servers: Readonly<Record<string, (UpstreamTarget & EntryOptions) | Error | "disabled">>;
   /** If given, only these servers are started, and only these tools are offered. */
-  allow?: Selection;
+  allow?: ToolSelection;
   /** The tools that run without `approve` being asked. */
-  trusted?: Selection;
+  trusted?: ToolSelection;
   /** Asked before every other call. Only `true` lets it run. */
   approve?: (request: ApprovalRequest) => MaybePromise<boolean>;
   /** The file that keeps the approved definitions. What differs from its pin is withheld. */
@@ -83,10 +88,10 @@ const ELSEWHERE = {
   ],
   "in the options of a call": REQUEST_OPTIONS,
 };
-const WARNINGS_PRINTED = 20;
+const MAX_PRINTED_WARNINGS = 20;
 
 /** The options, checked and with their defaults. */
-export type Settings = Omit<HostOptions, "servers"> &
+export type HostSettings = Omit<HostOptions, "servers"> &
   typeof DEFAULTS & { servers: ReadonlyMap<string, ServerEntry>; warn(message: string): void };
 
 /** An instance of a built-in class, such as a Map or a promise, would read as having no members. */
@@ -94,7 +99,7 @@ function isRecord(value: unknown): value is JsonObject {
   return isObject(value) && Object.prototype.toString.call(value) === "[object Object]";
 }
 
-function vetSelection(option: string, selection: unknown): void {
+function validateSelection(option: string, selection: unknown): void {
   const isChoice = (choice: unknown): boolean =>
     typeof choice === "boolean" ||
     (Array.isArray(choice) && choice.every((tool) => typeof tool === "string"));
@@ -103,13 +108,13 @@ function vetSelection(option: string, selection: unknown): void {
 }
 
 /** A mistyped guard would be no guard, so an option that is not understood is refused. */
-export function settle(options: HostOptions): Settings {
+export function resolveHostOptions(options: HostOptions): HostSettings {
   validateOptionNames("A host", options, HOST_OPTIONS, ELSEWHERE);
   if (!isRecord(options?.servers)) {
     throw new TypeError("A host needs servers by name, such as those from await readConfig(file).");
   }
   const servers = new Map(
-    Object.entries(options.servers).map(([name, entry]) => [name, readEntry(name, entry)]),
+    Object.entries(options.servers).map(([name, entry]) => [name, readServerEntry(name, entry)]),
   );
   for (const name of CALLBACKS) {
     if (options[name] === undefined || typeof options[name] === "function") continue;
@@ -118,8 +123,8 @@ export function settle(options: HostOptions): Settings {
   if (options.pins !== undefined && (typeof options.pins !== "string" || options.pins === "")) {
     throw new TypeError('pins must be the path of a file, such as "mcp-pins.json".');
   }
-  if (options.allow !== undefined) vetSelection("allow", options.allow);
-  if (options.trusted !== undefined) vetSelection("trusted", options.trusted);
+  if (options.allow !== undefined) validateSelection("allow", options.allow);
+  if (options.trusted !== undefined) validateSelection("trusted", options.trusted);
   const numbers = { ...DEFAULTS };
   for (const name of Object.keys(DEFAULTS) as (keyof typeof DEFAULTS)[]) {
     const value = options[name] ?? DEFAULTS[name];
@@ -130,8 +135,8 @@ export function settle(options: HostOptions): Settings {
   }
   let printed = 0;
   const print = (message: string): void => {
-    if (++printed > WARNINGS_PRINTED) return;
-    const last = printed === WARNINGS_PRINTED ? " Pass onWarning to hear more." : "";
+    if (++printed > MAX_PRINTED_WARNINGS) return;
+    const last = printed === MAX_PRINTED_WARNINGS ? " Pass onWarning to hear more." : "";
     console.warn(`[host] ${message}${last}`);
   };
   // Warnings come in the midst of restarts and calls, which a broken logger must not end.
@@ -144,7 +149,7 @@ export function settle(options: HostOptions): Settings {
 }
 
 /** Checks what the option `client` has returned for a server. */
-export function vetClientOptionsOf(server: string, options: ClientOptions | undefined): void {
+export function validateClientOptionsFor(server: string, options: ClientOptions | undefined): void {
   validateOptionNames(`The client of ${quote(server)}`, options, CLIENT_OPTIONS, ELSEWHERE);
   resolveLimits(options?.limits);
 }
@@ -159,7 +164,7 @@ export function readCallOptions(owner: string, options: RequestOptions = {}): Re
 }
 
 /** Whether a selection has this tool or, with no tool given, has the server at all. */
-export function selects(selection: Selection, server: string, tool?: string): boolean {
+export function isSelected(selection: ToolSelection, server: string, tool?: string): boolean {
   const choice = Object.hasOwn(selection, server) && selection[server];
   if (!choice) return false;
   return choice === true || tool === undefined || choice.includes(tool);

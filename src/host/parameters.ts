@@ -5,7 +5,7 @@ import { stringify } from "../util/json/stringify.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 
 /** A JSON Schema whose root is an object with properties. */
-export interface Parameters {
+export interface ParametersSchema {
   type: "object";
   properties: JsonObject;
   [keyword: string]: unknown;
@@ -14,7 +14,7 @@ export interface Parameters {
 const ROOT_RULES = ["allOf", "anyOf", "oneOf", "not", "enum"];
 
 /** Says the same in the words of draft 2020-12, and gives every array its `items`. */
-function modernize(schema: JsonObject): void {
+function toDraft2020(schema: JsonObject): void {
   delete schema.$schema;
   if (typeof schema.$ref === "string") {
     schema.$ref = schema.$ref.replace(/\/items(?=\/\d+(\/|$))/g, "/prefixItems");
@@ -27,13 +27,13 @@ function modernize(schema: JsonObject): void {
   if ([schema.type].flat().includes("array")) schema.items ??= {};
 }
 
-function describe(schema: JsonObject, words: string): void {
+function appendDescription(schema: JsonObject, words: string): void {
   const about = typeof schema.description === "string" ? `${schema.description} ` : "";
   schema.description = about + words;
 }
 
 /** An API's package cannot write a bigint, so a keyword that holds one is put into the description. */
-function spellOutBigints(root: JsonObject): void {
+function moveBigintsToDescription(root: JsonObject): void {
   const schemas: JsonObject[] = [];
   visitSchemas(root, (schema) => schemas.push(schema));
   const done = new Set<unknown>();
@@ -45,7 +45,7 @@ function spellOutBigints(root: JsonObject): void {
     const moved = Object.entries(schema).filter(([, value]) => holdsBigint(value));
     for (const [keyword] of moved) delete schema[keyword];
     if (moved.length > 0) {
-      describe(schema, `Its schema also says: ${stringify(Object.fromEntries(moved))}`);
+      appendDescription(schema, `Its schema also says: ${stringify(Object.fromEntries(moved))}`);
     }
     done.add(schema);
   }
@@ -66,23 +66,23 @@ function branchProperties(rules: JsonObject): JsonObject {
 }
 
 /** A tool's input schema for a model. It accepts all that the server does, and the server checks. */
-export function parametersOf(inputSchema: JsonSchema): Parameters {
+export function parametersOf(inputSchema: JsonSchema): ParametersSchema {
   const root = isObject(inputSchema) ? (structuredClone(inputSchema) as JsonObject) : {};
-  visitSchemas(root, modernize);
+  visitSchemas(root, toDraft2020);
   const rules: JsonObject = {};
   for (const keyword of ROOT_RULES.filter((one) => one in root)) {
     rules[keyword] = root[keyword];
     delete root[keyword];
   }
   if (Object.keys(rules).length > 0) {
-    describe(root, `The arguments must also match this schema: ${stringify(rules)}`);
+    appendDescription(root, `The arguments must also match this schema: ${stringify(rules)}`);
     delete root.unevaluatedProperties;
   }
   const own = isObject(root.properties) ? root.properties : {};
   const properties = { ...branchProperties(rules), ...own };
   // A property that is a bare number is no schema, and must not take the others with it.
   for (const name in properties) if (typeof properties[name] === "bigint") properties[name] = {};
-  const parameters: Parameters = { ...root, type: "object", properties };
-  spellOutBigints(parameters);
+  const parameters: ParametersSchema = { ...root, type: "object", properties };
+  moveBigintsToDescription(parameters);
   return { ...parameters, properties: parameters.properties ?? {} };
 }

@@ -12,7 +12,7 @@ import { memberOf, membersOf, readJsonFile, type JsonFile } from "./json-file.js
 import { sha256 } from "./names.js";
 
 /** How long a host waits for others to finish writing. */
-const LONGEST_WAIT_MS = 60_000;
+const LOCK_TIMEOUT_MS = 60_000;
 
 const VERSION = 1;
 
@@ -45,7 +45,7 @@ function byKind(servers: (kind: PinKind) => PinTable[PinKind]): PinTable {
 }
 
 /** The digest of a definition, whatever the order of its keys. */
-export function digestOf(definition: unknown): string {
+export function definitionDigest(definition: unknown): string {
   return `sha256:${sha256(canonicalJson(definition))}`;
 }
 
@@ -60,20 +60,20 @@ function valueOf(json: JsonFile, node: Node): unknown {
 export async function readPins(file: string): Promise<PinTable> {
   const json = await readJsonFile(file);
   if (!json) return byKind(() => new Map());
-  const mistake = (node: Node | undefined, problem: string): Error =>
-    new Error(`${json.where(node ?? json.root)}: ${problem}.`);
+  const errorAt = (node: Node | undefined, problem: string): Error =>
+    new Error(`${json.locationOf(node ?? json.root)}: ${problem}.`);
   const version = memberOf(json.root, "version");
   if (version?.value !== VERSION) {
-    throw mistake(version, `this is not a file of pins with "version": ${VERSION}`);
+    throw errorAt(version, `this is not a file of pins with "version": ${VERSION}`);
   }
 
   const readPin = (server: string, name: string, node: Node): Pin => {
-    const kept = memberOf(node, "definition");
-    const definition = kept?.type === "object" ? (valueOf(json, kept) as JsonObject) : {};
-    const digest = digestOf(definition);
+    const stored = memberOf(node, "definition");
+    const definition = stored?.type === "object" ? (valueOf(json, stored) as JsonObject) : {};
+    const digest = definitionDigest(definition);
     if (digest === memberOf(node, "digest")?.value)
       return { digest, definition, ...(memberOf(node, "exact")?.value && { exact: true }) };
-    throw mistake(
+    throw errorAt(
       node,
       `server ${quote(server)}: the pin of ${quote(name)} does not match its digest. ` +
         "Restore it, or remove it and approve it again",
@@ -82,11 +82,11 @@ export async function readPins(file: string): Promise<PinTable> {
   return byKind((kind) => {
     const servers = memberOf(json.root, SECTIONS[kind]);
     if (servers ? servers.type !== "object" : kind === "tool") {
-      throw mistake(servers, `"${SECTIONS[kind]}" must be an object`);
+      throw errorAt(servers, `"${SECTIONS[kind]}" must be an object`);
     }
     return new Map(
       membersOf(servers).map(([server, node]) => {
-        if (node.type !== "object") throw mistake(node, `server ${quote(server)} is no object`);
+        if (node.type !== "object") throw errorAt(node, `server ${quote(server)} is no object`);
         const pins = membersOf(node).map(
           ([name, pin]) => [name, readPin(server, name, pin)] as const,
         );
@@ -97,7 +97,7 @@ export async function readPins(file: string): Promise<PinTable> {
 }
 
 /** Keys are sorted for the sake of version control, and a reader never sees half a file. */
-async function write(file: string, table: PinTable): Promise<void> {
+async function writePins(file: string, table: PinTable): Promise<void> {
   const content: JsonObject = { version: VERSION };
   for (const kind of KINDS) {
     const servers = [...table[kind]].map(([server, pins]) => [server, Object.fromEntries(pins)]);
@@ -123,12 +123,12 @@ export async function updatePins(
     // Renaming onto a symbolic link would replace the link, and part the hosts that share its target.
     const real = await realpath(file).catch(() => file);
     await mkdir(dirname(real), { recursive: true });
-    const unlock = await lockFile(real, LONGEST_WAIT_MS);
+    const unlock = await lockFile(real, LOCK_TIMEOUT_MS);
     try {
       const saved = await readPins(real);
       const table = byKind((kind) => new Map([...known[kind], ...saved[kind]]));
       change(table);
-      await write(real, table);
+      await writePins(real, table);
       return table;
     } finally {
       await unlock();

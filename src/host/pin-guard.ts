@@ -1,14 +1,14 @@
 // Holds what each server offers against its pins, and withholds what differs.
 import type { Prompt, Tool } from "../protocol/types.js";
 import { quote } from "../util/text.js";
-import type { Member } from "./member.js";
+import type { Upstream } from "./upstream.js";
 import { catalogueName, sha256 } from "./names.js";
-import type { Named, Settings } from "./options.js";
+import type { CatalogueItem, HostSettings } from "./options.js";
 import type { PinKind } from "./pin-file.js";
-import { pinOf, type Pins } from "./pins.js";
+import { pinOf, type PinStore } from "./pin-store.js";
 
 /** Something that is kept from the model, because it is not as it was approved. */
-export interface Withheld<Kind extends PinKind, Definition> extends Named<Definition> {
+export interface Withheld<Kind extends PinKind, Definition> extends CatalogueItem<Definition> {
   kind: Kind;
   /** The fields that differ from its pin, as `-` and `+` lines that are safe to print. */
   difference: string;
@@ -26,7 +26,7 @@ export type WithheldTool = Withheld<"tool", Tool>;
 export type WithheldItem =
   WithheldTool | Withheld<"prompt", Prompt> | Withheld<"instructions", Instructions>;
 
-function listOf(text: string | undefined): Instructions[] {
+function instructionsAsList(text: string | undefined): Instructions[] {
   return text ? [{ name: "instructions", text }] : [];
 }
 
@@ -34,17 +34,18 @@ function listOf(text: string | undefined): Instructions[] {
 export class PinGuard {
   /** Digests of the differences that the user has been warned of, by kind and server. */
   readonly #warned = new Map<string, Set<string>>();
-  readonly #surveyed = new WeakSet<Member>();
+  readonly #fullyListed = new WeakSet<Upstream>();
 
   constructor(
-    private readonly pins: Pins,
-    private readonly settings: Settings,
+    private readonly pins: PinStore,
+    private readonly settings: HostSettings,
   ) {}
 
   /** Pins a new connection's instructions if they are the server's first, or warns of a change. */
-  async connected(member: Member, instructions: string | undefined): Promise<void> {
-    if (instructions) await this.#meet("instructions", member, listOf(instructions));
-    this.instructionsOf(member, instructions);
+  async checkInstructions(upstream: Upstream, instructions: string | undefined): Promise<void> {
+    if (instructions)
+      await this.#savePins("instructions", upstream, instructionsAsList(instructions));
+    this.withheldInstructions(upstream, instructions);
   }
 
   /**
@@ -52,44 +53,51 @@ export class PinGuard {
    * too, so that one which it adds later needs approval. The lists are all fetched first, so that one
    * write saves them. The kind that the caller has just listed is passed in.
    */
-  async meet(
+  async pinFirstSeen(
     kind: "tool" | "prompt",
-    lists: readonly { member: Member; items: readonly { name: string }[] | undefined }[],
+    lists: readonly { upstream: Upstream; items: readonly { name: string }[] | undefined }[],
   ): Promise<void> {
-    const other = kind === "tool" ? "prompt" : "tool";
-    const surveys = lists.map(async ({ member, items }) => {
-      const isNew = !this.pins.knows(other, member.name) && !this.#surveyed.has(member);
-      const others = isNew ? await member[`${other}s`].latest() : undefined;
+    const otherKind = kind === "tool" ? "prompt" : "tool";
+    const pendingSaves = lists.map(async ({ upstream, items }) => {
+      const isNew =
+        !this.pins.hasSeen(otherKind, upstream.name) && !this.#fullyListed.has(upstream);
+      const otherItems = isNew ? await upstream[`${otherKind}s`].latest() : undefined;
       // A server that offers nothing yet may be waiting for a login.
-      if (!items?.length && !others?.length && !this.pins.knows(other, member.name)) return [];
-      this.#surveyed.add(member);
+      if (!items?.length && !otherItems?.length && !this.pins.hasSeen(otherKind, upstream.name))
+        return [];
+      this.#fullyListed.add(upstream);
       return [
-        () => this.#meet(kind, member, items),
-        () => this.#meet(other, member, others),
-        () => this.#meet("instructions", member, listOf(member.status.instructions)),
+        () => this.#savePins(kind, upstream, items),
+        () => this.#savePins(otherKind, upstream, otherItems),
+        () =>
+          this.#savePins(
+            "instructions",
+            upstream,
+            instructionsAsList(upstream.status.instructions),
+          ),
       ];
     });
-    await Promise.all((await Promise.all(surveys)).flat().map((save) => save()));
+    await Promise.all((await Promise.all(pendingSaves)).flat().map((save) => save()));
   }
 
   /** The same items, with each one that differs from its pin marked as withheld. */
-  check<Kind extends PinKind, T extends { name: string }>(
+  markWithheld<Kind extends PinKind, T extends { name: string }>(
     kind: Kind,
-    member: Member,
-    items: Named<T>[],
-  ): (Named<T> | Withheld<Kind, T>)[] {
-    const key = `${kind} ${member.name}`;
+    upstream: Upstream,
+    items: CatalogueItem<T>[],
+  ): (CatalogueItem<T> | Withheld<Kind, T>)[] {
+    const key = `${kind} ${upstream.name}`;
     const warned = this.#warned.get(key);
     const differences = new Set<string>();
     this.#warned.set(key, differences);
     return items.map((item) => {
-      const difference = this.pins.differenceOf(kind, member.name, item.definition);
+      const difference = this.pins.differenceOf(kind, upstream.name, item.definition);
       if (difference === undefined) return item;
       const digest = sha256(`${item.name} ${difference}`);
       if (!warned?.has(digest)) {
         const subject =
           kind === "instructions"
-            ? `The text of the instructions of ${quote(member.name)}`
+            ? `The text of the instructions of ${quote(upstream.name)}`
             : `${kind === "prompt" ? "The prompt " : ""}${item.name}`;
         this.settings.warn(`${subject} is withheld until it is approved: see host.withheld().`);
       }
@@ -97,26 +105,36 @@ export class PinGuard {
       const { name } = item.definition;
       const pin = pinOf(kind, item.definition);
       const approve = async (): Promise<void> => {
-        await this.pins.approve(kind, member.name, name, pin);
-        member.changed(kind === "prompt" ? "prompts" : "tools");
+        await this.pins.approve(kind, upstream.name, name, pin);
+        upstream.notifyChanged(kind === "prompt" ? "prompts" : "tools");
       };
       return { ...item, kind, difference, approve };
     });
   }
 
   /** A server's instructions, if they are withheld. */
-  instructionsOf(
-    member: Member,
-    text = member.status.instructions,
+  withheldInstructions(
+    upstream: Upstream,
+    text = upstream.status.instructions,
   ): Withheld<"instructions", Instructions> | undefined {
-    const name = catalogueName(member.name, "instructions");
-    const items = listOf(text).map((definition) => ({ name, server: member.name, definition }));
-    return this.check("instructions", member, items).find((item) => "difference" in item);
+    const name = catalogueName(upstream.name, "instructions");
+    const items = instructionsAsList(text).map((definition) => ({
+      name,
+      server: upstream.name,
+      definition,
+    }));
+    return this.markWithheld("instructions", upstream, items).find((item) => "difference" in item);
   }
 
   /** Without a saved pin a thing is withheld, so a failure here lets nothing through. */
-  async #meet(kind: PinKind, member: Member, items?: readonly { name: string }[]): Promise<void> {
+  async #savePins(
+    kind: PinKind,
+    upstream: Upstream,
+    items?: readonly { name: string }[],
+  ): Promise<void> {
     if (!items) return;
-    await this.pins.meet(kind, member.name, items).catch((error: unknown) => member.report(error));
+    await this.pins
+      .pinFirstSeen(kind, upstream.name, items)
+      .catch((error: unknown) => upstream.recordError(error));
   }
 }

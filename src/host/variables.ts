@@ -17,7 +17,7 @@ export interface VariableScope {
 }
 
 /** Gemini CLI reads `$NAME` as a variable, and keeps it if there is none. To other hosts it is text. */
-function withBraces(text: string, { file, variable }: VariableScope): string {
+function addGeminiBraces(text: string, { file, variable }: VariableScope): string {
   if (basename(dirname(resolve(file))) !== ".gemini") return text;
   return text.replace(/\$([A-Za-z_]\w*)/g, (whole, name: string) =>
     variable(name) === undefined ? whole : `\${${name}}`,
@@ -25,7 +25,7 @@ function withBraces(text: string, { file, variable }: VariableScope): string {
 }
 
 /** Fills in the variables of a value. Their values are never expanded in turn. */
-export function expand(text: string, scope: VariableScope): string {
+export function expandVariables(text: string, scope: VariableScope): string {
   const { workspace } = scope;
   const builtIn = new Map([
     ["workspaceFolder", () => workspace],
@@ -34,7 +34,7 @@ export function expand(text: string, scope: VariableScope): string {
     ["pathSeparator", () => sep],
     ["/", () => sep],
   ]);
-  return withBraces(text, scope).replace(
+  return addGeminiBraces(text, scope).replace(
     VARIABLE,
     (_whole, source = "env", prefixed?: string, bare?: string, fallback?: string) => {
       const name = prefixed ?? bare ?? "";
@@ -42,7 +42,7 @@ export function expand(text: string, scope: VariableScope): string {
         throw new Error(`uses \${${source}:${name}}, which only an editor knows. Use \${env:NAME}`);
       }
       const value = scope.variable(name) ?? builtIn.get(name)?.();
-      if (!value && fallback !== undefined) return expand(fallback, scope);
+      if (!value && fallback !== undefined) return expandVariables(fallback, scope);
       if (value !== undefined) return value;
       if (builtIn.has(name)) throw new Error(`uses \${${name}}, ${NO_WORKSPACE}`);
       throw new Error(`needs the variable ${name}. Set it, or write \${${name}:-default}`);

@@ -1,5 +1,5 @@
 /** Whether a name fits a pattern in which `*` stands for any text. It never backtracks. */
-export function fits(name: string, pattern: string): boolean {
+export function matchesWildcard(name: string, pattern: string): boolean {
   const [first = "", ...middle] = pattern.split("*");
   const last = middle.pop();
   if (last === undefined) return name === pattern;
@@ -14,6 +14,6 @@ export function fits(name: string, pattern: string): boolean {
 }
 
 /** Whether a name fits one of these patterns. */
-export function fitsAny(name: string, patterns: readonly string[]): boolean {
-  return patterns.some((pattern) => fits(name, pattern));
+export function matchesAnyWildcard(name: string, patterns: readonly string[]): boolean {
+  return patterns.some((pattern) => matchesWildcard(name, pattern));
 }

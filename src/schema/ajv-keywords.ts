@@ -5,27 +5,30 @@ import { canonicalJson } from "../util/json/stringify.js";
 import type { JsonObject } from "../util/json/values.js";
 
 type Numeric = number | bigint;
-type Place = { parentData?: object; parentDataProperty?: string | number };
+type DataContext = { parentData?: object; parentDataProperty?: string | number };
 
 /** For each object that was copied so that ajv can read it, the original with its bigints. */
-export const originals = new WeakMap<object, object>();
+export const originalObjects = new WeakMap<object, object>();
 
 /** The value that ajv is looking at, as it was given. */
-function exact(data: unknown, { parentData, parentDataProperty = "" }: Place = {}): unknown {
-  if (typeof data === "object" && data !== null) return originals.get(data) ?? data;
-  const holder = typeof data === "number" && parentData && originals.get(parentData);
+function originalValue(
+  data: unknown,
+  { parentData, parentDataProperty = "" }: DataContext = {},
+): unknown {
+  if (typeof data === "object" && data !== null) return originalObjects.get(data) ?? data;
+  const holder = typeof data === "number" && parentData && originalObjects.get(parentData);
   return holder ? (holder as JsonObject)[parentDataProperty] : data;
 }
 
 /** A number as whole digits and a power of ten: 19.99 is 1999 and -2. */
-function decimal(value: Numeric): [digits: bigint, exponent: number] {
+function toDecimal(value: Numeric): [digits: bigint, exponent: number] {
   const [mantissa = "", exponent = 0] = String(value).split("e");
   const [whole, fraction = ""] = mantissa.split(".");
   return [BigInt(whole + fraction), Number(exponent) - fraction.length];
 }
 
 function dividesExactly(value: Numeric, step: Numeric): boolean {
-  const [[digits, exponent], [stepDigits, stepExponent]] = [decimal(value), decimal(step)];
+  const [[digits, exponent], [stepDigits, stepExponent]] = [toDecimal(value), toDecimal(step)];
   const scale = (by: number): bigint => 10n ** BigInt(Math.max(by, 0));
   const shift = exponent - stepExponent;
   return (digits * scale(shift)) % (stepDigits * scale(-shift)) === 0n;
@@ -38,7 +41,7 @@ function isMultiple(value: Numeric, step: Numeric): boolean {
   return dividesExactly(Number(value.toPrecision(15)), step);
 }
 
-function numeric(
+function numericKeyword(
   keyword: string,
   words: string,
   holds: (value: Numeric, bound: Numeric) => boolean,
@@ -48,12 +51,15 @@ function numeric(
     type: "number",
     errors: false,
     error: { message: ({ schema }) => `must be ${words} ${schema}` },
-    validate: (bound: Numeric, data: number, _: unknown, place?: Place) =>
-      holds(exact(data, place) as Numeric, bound),
+    validate: (bound: Numeric, data: number, _: unknown, context?: DataContext) =>
+      holds(originalValue(data, context) as Numeric, bound),
   };
 }
 
-function oneOf(keyword: string, choicesOf: (schema: unknown) => unknown[]): FuncKeywordDefinition {
+function choiceKeyword(
+  keyword: string,
+  choicesOf: (schema: unknown) => unknown[],
+): FuncKeywordDefinition {
   return {
     keyword,
     errors: false,
@@ -61,29 +67,30 @@ function oneOf(keyword: string, choicesOf: (schema: unknown) => unknown[]): Func
       const choices = choicesOf(schema);
       const [plain, texts] = [new Set(choices), new Set(choices.map(canonicalJson))];
       const hasObjects = choices.some((one) => typeof one === "object" && one !== null);
-      return (data: unknown, place?: Place) =>
+      return (data: unknown, context?: DataContext) =>
         typeof data === "object" && data !== null
-          ? hasObjects && texts.has(canonicalJson(exact(data)))
-          : plain.has(exact(data, place));
+          ? hasObjects && texts.has(canonicalJson(originalValue(data)))
+          : plain.has(originalValue(data, context));
     },
   };
 }
 
 /** Each of these replaces ajv's keyword of the same name. */
-export const KEYWORDS: readonly FuncKeywordDefinition[] = [
-  numeric("minimum", ">=", (value, bound) => value >= bound),
-  numeric("maximum", "<=", (value, bound) => value <= bound),
-  numeric("exclusiveMinimum", ">", (value, bound) => value > bound),
-  numeric("exclusiveMaximum", "<", (value, bound) => value < bound),
-  numeric("multipleOf", "a multiple of", isMultiple),
-  oneOf("const", (value) => [value]),
-  oneOf("enum", (values) => values as unknown[]),
+export const REPLACED_KEYWORDS: readonly FuncKeywordDefinition[] = [
+  numericKeyword("minimum", ">=", (value, bound) => value >= bound),
+  numericKeyword("maximum", "<=", (value, bound) => value <= bound),
+  numericKeyword("exclusiveMinimum", ">", (value, bound) => value > bound),
+  numericKeyword("exclusiveMaximum", "<", (value, bound) => value < bound),
+  numericKeyword("multipleOf", "a multiple of", isMultiple),
+  choiceKeyword("const", (value) => [value]),
+  choiceKeyword("enum", (values) => values as unknown[]),
   {
     keyword: "uniqueItems",
     type: "array",
     errors: false,
     error: { message: "must not have duplicate items" },
     validate: (unique: boolean, items: unknown[]) =>
-      !unique || new Set((exact(items) as unknown[]).map(canonicalJson)).size === items.length,
+      !unique ||
+      new Set((originalValue(items) as unknown[]).map(canonicalJson)).size === items.length,
   },
 ];

@@ -5,9 +5,9 @@ import { valueBytes } from "../util/budget.js";
 import { isLargeNumber, isObject, pathTo } from "../util/json/values.js";
 import { printableLine, quote, suggest } from "../util/text.js";
 import { withinTimeLimit } from "../util/time-limit.js";
-import { KEYWORDS, originals } from "./ajv-keywords.js";
+import { REPLACED_KEYWORDS, originalObjects } from "./ajv-keywords.js";
 import type { Check, SchemaUse } from "./check.js";
-import { compileDefaults, fillIn, type Compiler } from "./defaults.js";
+import { compileDefaults, applyDefaults, type SubschemaCompiler } from "./defaults.js";
 import { normalize, type NormalSchema, type Subschema } from "./normalize.js";
 import type { Pattern } from "./pattern.js";
 import { isBigint, withNumbers } from "./values.js";
@@ -17,7 +17,7 @@ const CHOICES_SHOWN = 30;
 /** Listing every problem costs memory for each, so larger values get only their first. */
 const FULL_REPORT_BYTES = 65_536;
 /** A few references can stand for billions of subschemas. Past this many, a check has a time limit. */
-const QUICK_SUBSCHEMAS = 2000;
+const MAX_UNTIMED_SUBSCHEMAS = 2000;
 
 type Patterns = ReadonlyMap<string, Pattern>;
 
@@ -39,7 +39,7 @@ function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolea
     allErrors,
   });
   ajv.removeKeyword("format");
-  for (const definition of KEYWORDS)
+  for (const definition of REPLACED_KEYWORDS)
     ajv.removeKeyword(definition.keyword as string).addKeyword(definition);
   for (const [name, schema] of normal.named) ajv.addSchema(schema, name);
   return (schema: Subschema): ValidateFunction => {
@@ -57,18 +57,18 @@ function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolea
 function passes(validate: ValidateFunction, value: unknown): boolean {
   if (!pathTo(value, isBigint)) return validate(value);
   // The keywords find a bigint through what holds it, so the value itself gets a holder too.
-  const parentData = withNumbers([value], originals) as unknown[];
+  const parentData = withNumbers([value], originalObjects) as unknown[];
   const [data] = parentData;
   const place = { instancePath: "", rootData: parentData, dynamicAnchors: {} };
   return validate(data, { ...place, parentData, parentDataProperty: 0 });
 }
 
-function listed(choices: unknown[]): string {
+function formatChoices(choices: unknown[]): string {
   const more = choices.length > CHOICES_SHOWN ? ", …" : "";
   return choices.slice(0, CHOICES_SHOWN).map(quote).join(", ") + more;
 }
 
-function describe({
+function describeError({
   instancePath,
   keyword,
   params,
@@ -92,13 +92,13 @@ function describe({
     case "unevaluatedProperties": {
       const name: string = params.additionalProperty ?? params.unevaluatedProperty;
       const known = Object.keys(isObject(parentSchema?.properties) ? parentSchema.properties : {});
-      const allowed = known.length > 0 ? ` Allowed: ${listed(known)}.` : "";
+      const allowed = known.length > 0 ? ` Allowed: ${formatChoices(known)}.` : "";
       return `${field(name)} is not a known field.${allowed}${suggest(name, known)}`;
     }
     case "enum": {
       const choices = schema as unknown[];
       if (choices.length === 0) return `${subject} is not allowed.`;
-      return `${subject} must be one of ${listed(choices)}${given}.${suggest(data, choices)}`;
+      return `${subject} must be one of ${formatChoices(choices)}${given}.${suggest(data, choices)}`;
     }
     case "const":
       return `${subject} must be ${quote(schema)}${given}.`;
@@ -109,16 +109,16 @@ function describe({
   }
 }
 
-function report(errors: ErrorObject[]): string {
+function describeErrors(errors: ErrorObject[]): string {
   // That a value fails `then` or `else` only repeats what is said of its fields.
-  const telling = errors.filter(({ keyword }) => keyword !== "if").slice(0, 4 * PROBLEMS_SHOWN);
-  const problems = [...new Set((telling.length > 0 ? telling : errors).map(describe))];
+  const informative = errors.filter(({ keyword }) => keyword !== "if").slice(0, 4 * PROBLEMS_SHOWN);
+  const problems = [...new Set((informative.length > 0 ? informative : errors).map(describeError))];
   const more = problems.length > PROBLEMS_SHOWN ? " There are more problems." : "";
   return problems.slice(0, PROBLEMS_SHOWN).join(" ") + more;
 }
 
 /** In Python and Rust, `\w` and `\d` also match beyond ASCII, so such a miss is no verdict. */
-function doubting(source: string, pattern: Pattern): Pattern {
+function throwingOnNonAsciiMiss(source: string, pattern: Pattern): Pattern {
   if (!/\\[wdb]/.test(source)) return pattern;
   const test = (text: string): boolean => {
     if (pattern.test(text)) return true;
@@ -134,39 +134,42 @@ async function compilePatterns(sources: ReadonlySet<string>, use: SchemaUse): Pr
   if (sources.size === 0) return new Map();
   const { compilePattern } = await import("./pattern.js");
   const compile = (source: string): Pattern =>
-    use === "peer" ? doubting(source, compilePattern(source)) : compilePattern(source);
+    use === "peer"
+      ? throwingOnNonAsciiMiss(source, compilePattern(source))
+      : compilePattern(source);
   return new Map([...sources].map((source) => [source, compile(source)]));
 }
 
 /** Compiles a schema into a check, which throws a `CheckLimitError` if it is stopped. */
-export async function compile(normal: NormalSchema, use: SchemaUse): Promise<Check> {
+export async function compileWithAjv(normal: NormalSchema, use: SchemaUse): Promise<Check> {
   const patterns = await compilePatterns(normal.patterns, use);
   const build = compilerFor(normal, patterns, false);
-  const compiler: Compiler = {
+  const compiler: SubschemaCompiler = {
     pattern: (source) => patterns.get(source) as Pattern,
     test: (schema) => passes.bind(undefined, build(schema)),
   };
-  const quick = build(normal.root);
+  const untilFirstError = build(normal.root);
   const fill = use === "input" ? compileDefaults(normal, compiler) : undefined;
   const mayBeSlow =
-    normal.size > QUICK_SUBSCHEMAS || [...patterns.values()].some((one) => one.backtracks);
-  const inTime = (value: unknown, judge: (value: unknown) => boolean): boolean =>
-    mayBeSlow ? withinTimeLimit(valueBytes(value), () => judge(value)) : judge(value);
-  const fits = (value: unknown): boolean => passes(quick, value);
-  const isValid = (value: unknown): boolean => (fill ? fillIn(value, fill, fits) : fits(value));
-  let thorough: ValidateFunction | undefined;
+    normal.size > MAX_UNTIMED_SUBSCHEMAS || [...patterns.values()].some((one) => one.backtracks);
+  const runLimited = (value: unknown, test: (value: unknown) => boolean): boolean =>
+    mayBeSlow ? withinTimeLimit(valueBytes(value), () => test(value)) : test(value);
+  const passesSchema = (value: unknown): boolean => passes(untilFirstError, value);
+  const isValid = (value: unknown): boolean =>
+    fill ? applyDefaults(value, fill, passesSchema) : passesSchema(value);
+  let withAllErrors: ValidateFunction | undefined;
   return (value) => {
-    if (inTime(value, isValid)) return undefined;
-    if (normal.size > QUICK_SUBSCHEMAS || valueBytes(value) > FULL_REPORT_BYTES)
-      return report(quick.errors ?? []);
-    const validate = (thorough ??= compilerFor(normal, patterns, true)(normal.root));
-    inTime(value, (one) => passes(validate, one));
-    return report(validate.errors ?? []);
+    if (runLimited(value, isValid)) return undefined;
+    if (normal.size > MAX_UNTIMED_SUBSCHEMAS || valueBytes(value) > FULL_REPORT_BYTES)
+      return describeErrors(untilFirstError.errors ?? []);
+    const validate = (withAllErrors ??= compilerFor(normal, patterns, true)(normal.root));
+    runLimited(value, (one) => passes(validate, one));
+    return describeErrors(validate.errors ?? []);
   };
 }
 
 /** Compiles a small schema, since the first compilation takes far longer than those after it. */
 export async function warmUp(): Promise<void> {
   const schema = { type: "object", properties: { a: { type: "string" } }, required: ["a"] };
-  await compile(normalize(schema, "us"), "input");
+  await compileWithAjv(normalize(schema, "us"), "input");
 }

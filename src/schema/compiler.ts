@@ -11,13 +11,13 @@ import type { StandardSchema } from "./infer.js";
 import { nativePattern } from "./keywords.js";
 import { normalize, type NormalSchema } from "./normalize.js";
 import {
-  dropFlagged,
+  removeFlaggedPatterns,
   isLibrarySchema,
   libraryCheck,
-  toJsonSchema,
-  type Parsed,
+  libraryToJsonSchema,
+  type ParseResult,
 } from "./standard-schema.js";
-import { fitIntegers, isBigint, isInexact, withBigints, withNumbers } from "./values.js";
+import { convertLargeIntegers, isBigint, isInexact, withBigints, withNumbers } from "./values.js";
 
 /**
  * Turns a JSON Schema into a check. The default is ajv; pass another where code generation is
@@ -32,20 +32,20 @@ export type Validator = (
 export interface SchemaParser {
   json: JsonSchema;
   normal: NormalSchema;
-  parse(value: unknown): MaybePromise<Parsed>;
+  parse(value: unknown): MaybePromise<ParseResult>;
 }
 
 const CACHED_CHARS = 4 * 1024 * 1024;
 /** Compiled code outweighs a short schema's text, so no more than 500 checks are kept. */
-const LEAST_CHARS = CACHED_CHARS / 500;
+const MIN_ENTRY_CHARS = CACHED_CHARS / 500;
 
-function refuseLibrarySchema(value: unknown): unknown {
+function rejectLibrarySchema(value: unknown): unknown {
   if (!isLibrarySchema(value)) return value;
   throw new Error("a library's schema stands inside it. Give a whole schema: z.object({ … })");
 }
 
 /** Runs a user's validator, which knows no bigint and may write defaults into what it is given. */
-function runOwnCheck(check: Check, value: unknown): Parsed {
+function runCustomCheck(check: Check, value: unknown): ParseResult {
   const readable = pathTo(value, isBigint) ? withNumbers(value, new WeakMap()) : value;
   const problem = check(readable);
   if (problem !== undefined) return { problem };
@@ -70,9 +70,9 @@ export class SchemaCompiler {
     if (use !== "peer") normal.patterns.forEach(nativePattern);
     this.#needsAjv = !this.validator;
     let ready: Check | undefined;
-    const run = (check: Check, value: unknown): Parsed => {
+    const run = (check: Check, value: unknown): ParseResult => {
       ready = check;
-      if (this.validator) return runOwnCheck(check, value);
+      if (this.validator) return runCustomCheck(check, value);
       const problem = check(value);
       return problem === undefined ? { value } : { problem };
     };
@@ -92,9 +92,9 @@ export class SchemaCompiler {
   }
 
   #libraryParser(schema: StandardSchema, use: "input" | "output"): SchemaParser {
-    const converted = toJsonSchema(schema, use);
+    const converted = libraryToJsonSchema(schema, use);
     const { json, normal } = this.#read(converted.json, use);
-    dropFlagged(json, converted.flagged);
+    removeFlaggedPatterns(json, converted.flagged);
     return parserOf(json, normal, use, libraryCheck(schema, use, normal, converted.flagged));
   }
 
@@ -103,7 +103,7 @@ export class SchemaCompiler {
     schema: JsonSchema,
     use: SchemaUse,
   ): Pick<SchemaParser, "json" | "normal"> & { text: string } {
-    const text = stringify(schema, isPlainData(schema) ? {} : { replace: refuseLibrarySchema });
+    const text = stringify(schema, isPlainData(schema) ? {} : { replace: rejectLibrarySchema });
     if (exceedsBytes(text, this.limits.schemaBytes)) {
       throw new Error(`it is larger than ${limitText(this.limits, "schemaBytes")}`);
     }
@@ -119,8 +119,8 @@ export class SchemaCompiler {
     const options = { fillDefaults: use === "input" };
     const check = this.validator
       ? this.validator(JSON.parse(text) as JsonSchema, options)
-      : import("./ajv.js").then((ajv) => ajv.compile(normal, use));
-    const weight = Math.max(key.length, LEAST_CHARS);
+      : import("./ajv.js").then((ajv) => ajv.compileWithAjv(normal, use));
+    const weight = Math.max(key.length, MIN_ENTRY_CHARS);
     this.#cache.set(key, check, weight);
     if (isPromise(check)) {
       check.then(
@@ -138,19 +138,19 @@ function parserOf(
   use: SchemaUse,
   check: SchemaParser["parse"],
 ): SchemaParser {
-  const stopped = (error: unknown): Parsed => {
+  const limitToProblem = (error: unknown): ParseResult => {
     if (!(error instanceof CheckLimitError)) throw error;
     return { problem: `The value was not found to fit its schema: ${error.message}.` };
   };
   const parse: SchemaParser["parse"] = (given) => {
     if (use === "peer") return check(given);
-    const fitted = pathTo(given, isInexact) ? fitIntegers(normal, given) : undefined;
-    if (fitted?.problem !== undefined && use === "input") return { problem: fitted.problem };
+    const converted = pathTo(given, isInexact) ? convertLargeIntegers(normal, given) : undefined;
+    if (converted?.problem !== undefined && use === "input") return { problem: converted.problem };
     try {
-      const parsed = check(fitted ? fitted.value : given);
-      return isPromise(parsed) ? parsed.then(undefined, stopped) : parsed;
+      const parsed = check(converted ? converted.value : given);
+      return isPromise(parsed) ? parsed.then(undefined, limitToProblem) : parsed;
     } catch (error) {
-      return stopped(error);
+      return limitToProblem(error);
     }
   };
   return { json, normal, parse };

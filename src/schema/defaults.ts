@@ -8,60 +8,67 @@ import type { NormalSchema, Subschema } from "./normalize.js";
 import type { Pattern } from "./pattern.js";
 
 /** Writes missing defaults into a value. */
-export type Fill = (value: unknown, write: Write) => void;
+export type FillDefaults = (value: unknown, write: WriteDefault) => void;
 
-type Write = (holder: JsonObject, name: string, value: unknown) => void;
+type WriteDefault = (holder: JsonObject, name: string, value: unknown) => void;
 
 /** A list of empty objects is small on the wire, and large once each has its defaults. */
-const MOST_BYTES = 64 * 1024 * 1024;
+const MAX_DEFAULT_BYTES = 64 * 1024 * 1024;
 const MEMBER_BYTES = 48;
 /** Each default that is tried by itself costs a check of the whole value. */
-const MOST_TRIED = 32;
+const MAX_DEFAULTS_TRIED = 32;
 
-const assign: Write = (holder, name, value) => void (holder[name] = value);
+const assign: WriteDefault = (holder, name, value) => void (holder[name] = value);
 
 /**
  * Gives a value its defaults, and says whether it is then valid. A value that was valid as it was
  * given stays so: a default that would break a rule between its fields is left out.
  */
-export function fillIn(value: unknown, fill: Fill, fits: (value: unknown) => boolean): boolean {
-  const written: Parameters<Write>[] = [];
+export function applyDefaults(
+  value: unknown,
+  fill: FillDefaults,
+  isValid: (value: unknown) => boolean,
+): boolean {
+  const written: Parameters<WriteDefault>[] = [];
   let bytes = 0;
   fill(value, (holder, name, fallback) => {
-    if ((bytes += MEMBER_BYTES + valueBytes(fallback)) > MOST_BYTES)
+    if ((bytes += MEMBER_BYTES + valueBytes(fallback)) > MAX_DEFAULT_BYTES)
       throw new CheckLimitError("its defaults would take more than 64 MiB");
     holder[name] = typeof fallback === "object" ? structuredClone(fallback) : fallback;
     written.push([holder, name, holder[name]]);
   });
-  if (fits(value)) return true;
+  if (isValid(value)) return true;
   for (const [holder, name] of written) delete holder[name];
-  if (written.length > 0 && fits(value)) {
-    for (const [holder, name, fallback] of written.slice(0, MOST_TRIED)) {
+  if (written.length > 0 && isValid(value)) {
+    for (const [holder, name, fallback] of written.slice(0, MAX_DEFAULTS_TRIED)) {
       holder[name] = fallback;
-      if (!fits(value)) delete holder[name];
+      if (!isValid(value)) delete holder[name];
     }
     return true;
   }
   // What is wrong is told of the value with its defaults, so that none of them is called missing.
   for (const one of written) assign(...one);
-  return written.length > 0 && fits(value);
+  return written.length > 0 && isValid(value);
 }
 
 /** What filling needs from a validator. */
-export interface Compiler {
+export interface SubschemaCompiler {
   test(schema: Subschema): (value: unknown) => boolean;
   pattern(source: string): Pattern;
 }
 
-function all(fills: (Fill | false | undefined)[]): Fill | undefined {
+function combineFills(fills: (FillDefaults | false | undefined)[]): FillDefaults | undefined {
   const needed = fills.filter((fill) => typeof fill === "function");
   if (needed.length <= 1) return needed[0];
   return (value, write) => needed.forEach((fill) => fill(value, write));
 }
 
 /** The function that fills in a schema's defaults, if it has any. */
-export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill | undefined {
-  const named = new Map<string, Fill | undefined>();
+export function compileDefaults(
+  normal: NormalSchema,
+  compiler: SubschemaCompiler,
+): FillDefaults | undefined {
+  const named = new Map<string, FillDefaults | undefined>();
 
   function defaultOf(schema: Subschema | undefined): unknown {
     if (!schema || schema.default !== undefined) return schema?.default;
@@ -71,7 +78,7 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
     return inner.map(defaultOf).find((value) => value !== undefined);
   }
 
-  function forReference(name: string): Fill | undefined {
+  function forReference(name: string): FillDefaults | undefined {
     if (!named.has(name)) {
       // A recursive schema meets this stand-in, which calls the real one once that is made.
       named.set(name, (value, write) => named.get(name)?.(value, write));
@@ -80,28 +87,28 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
     return named.get(name);
   }
 
-  function forProperty([name, schema]: [string, Subschema]): Fill | undefined {
+  function forProperty([name, schema]: [string, Subschema]): FillDefaults | undefined {
     const inner = forSchema(schema);
     const fallback = defaultOf(schema);
     if (fallback === undefined && !inner) return undefined;
-    const fits = fallback === undefined ? undefined : compiler.test(schema);
+    const isValid = fallback === undefined ? undefined : compiler.test(schema);
     let known: { value: unknown } | undefined;
     return (holder, write) => {
       if (!isObject(holder)) return;
       if (Object.hasOwn(holder, name)) return inner?.(holder[name], write);
-      if (!fits || name === "__proto__") return;
+      if (!isValid || name === "__proto__") return;
       if (!known) {
         // While a default is given its own defaults it counts as absent, or a tree would never end.
         known = { value: undefined };
         const value = structuredClone(fallback);
         inner?.(value, assign);
-        if (fits(value)) known.value = value;
+        if (isValid(value)) known.value = value;
       }
       if (known.value !== undefined) write(holder, name, known.value);
     };
   }
 
-  function forOtherProperties(schema: Subschema): Fill | undefined {
+  function forOtherProperties(schema: Subschema): FillDefaults | undefined {
     const { properties = {}, patternProperties = {}, additionalProperties } = schema;
     const rest = forSchema(additionalProperties);
     const patterns = Object.entries(patternProperties).map(([source, one]) => ({
@@ -118,7 +125,7 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
     };
   }
 
-  function forItems({ prefixItems = [], items }: Subschema): Fill | undefined {
+  function forItems({ prefixItems = [], items }: Subschema): FillDefaults | undefined {
     const [first, rest] = [prefixItems.map(forSchema), forSchema(items)];
     if (!rest && !first.some(Boolean)) return undefined;
     return (list, write) =>
@@ -127,7 +134,9 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
   }
 
   /** Fills by the first of these schemas whose condition the value meets. */
-  function forFirst(choices: [condition: Subschema, schema?: Subschema][]): Fill | undefined {
+  function forFirst(
+    choices: [condition: Subschema, schema?: Subschema][],
+  ): FillDefaults | undefined {
     const fills = choices.map(([, schema]) => forSchema(schema));
     if (!fills.some(Boolean)) return undefined;
     const tests = choices.map(([condition]) => compiler.test(condition));
@@ -135,10 +144,10 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
       typeof value === "object" && fills[tests.findIndex((meets) => meets(value))]?.(value, write);
   }
 
-  function forSchema(schema: Subschema | false | undefined): Fill | undefined {
+  function forSchema(schema: Subschema | false | undefined): FillDefaults | undefined {
     if (!schema) return undefined;
     const { $ref, allOf = [], anyOf = [], oneOf = [], properties, dependentSchemas } = schema;
-    return all([
+    return combineFills([
       ...Object.entries(properties ?? {}).map(forProperty),
       forOtherProperties(schema),
       forItems(schema),

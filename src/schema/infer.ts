@@ -35,7 +35,7 @@ type HasDefault<Schema> = Schema extends { default: null }
     : false;
 
 /** Properties that a handler can count on: required ones, and those that a default fills in. */
-type Present<Schema, Properties> =
+type PresentKeys<Schema, Properties> =
   | (Schema extends { required: readonly (infer Name)[] } ? Name : never)
   | {
       [Key in keyof Properties]: HasDefault<Properties[Key]> extends true ? Key : never;
@@ -43,8 +43,8 @@ type Present<Schema, Properties> =
 
 type ObjectOf<Schema> = Schema extends { properties: infer P }
   ? Flat<
-      { -readonly [Key in keyof P & Present<Schema, P>]: Infer<P[Key]> } & {
-        -readonly [Key in Exclude<keyof P, Present<Schema, P>>]?: Infer<P[Key]>;
+      { -readonly [Key in keyof P & PresentKeys<Schema, P>]: Infer<P[Key]> } & {
+        -readonly [Key in Exclude<keyof P, PresentKeys<Schema, P>>]?: Infer<P[Key]>;
       }
     >
   : JsonObject;
@@ -69,10 +69,10 @@ type OfType<Type, Schema> = Type extends "string"
 
 /** The type of the values that a schema accepts; `unknown` where the schema is beyond this. */
 export type Infer<Schema> = Schema extends { nullable: true }
-  ? Described<Schema> | null
-  : Described<Schema>;
+  ? InferNonNull<Schema> | null
+  : InferNonNull<Schema>;
 
-type Described<Schema> =
+type InferNonNull<Schema> =
   Schema extends StandardSchema<infer Output>
     ? Output
     : Schema extends { const: infer Value }

@@ -37,7 +37,7 @@ const COUNT = /^(min|max)(Length|Items|Properties|Contains)$/;
  * The value of a keyword, as the validator takes it, or nothing if the keyword is not one of these.
  * Throws if the value is of the wrong kind.
  */
-export function plainKeyword(keyword: string, value: unknown): unknown {
+export function readPlainKeyword(keyword: string, value: unknown): unknown {
   const isCount = COUNT.test(keyword);
   const rule = isCount ? NUMBER : RULES.get(keyword);
   // Generators write null for a keyword that is not set.

@@ -4,7 +4,7 @@
 import type { JsonSchema } from "../protocol/types.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
-import { plainKeyword } from "./keywords.js";
+import { readPlainKeyword } from "./keywords.js";
 import { isAtLeast, SchemaReferences, type Dialect } from "./references.js";
 
 /** A schema in normal form. `true` has become `{}`, and `false` has become `{ enum: [] }`. */
@@ -44,17 +44,30 @@ export interface NormalSchema {
 /** The dynamic anchors in force: for each name, that of the outermost resource which has one. */
 type DynamicScope = ReadonlyMap<string, JsonSchema>;
 
-const MOST_SUBSCHEMAS = 200_000;
+const MAX_SUBSCHEMAS = 200_000;
 /** ajv nests its code once for each member of a list, and past this many the engine cannot read it. */
-const MOST_MEMBERS = 1500;
+const MAX_MEMBERS = 1500;
 /** These take `false` as it is, for the sake of the validator's message. */
-const FOR_THE_REST = ["items", "additionalProperties", "unevaluatedItems", "unevaluatedProperties"];
-const ONE_SCHEMA = ["not", "if", "then", "else", "contains", "propertyNames", ...FOR_THE_REST];
+const REMAINDER_KEYWORDS = [
+  "items",
+  "additionalProperties",
+  "unevaluatedItems",
+  "unevaluatedProperties",
+];
+const ONE_SCHEMA = [
+  "not",
+  "if",
+  "then",
+  "else",
+  "contains",
+  "propertyNames",
+  ...REMAINDER_KEYWORDS,
+];
 const SCHEMA_LISTS = ["allOf", "anyOf", "oneOf", "prefixItems"];
 const SCHEMA_MAPS = ["properties", "patternProperties", "dependentSchemas"];
 
 /** The keywords that older dialects do not have, by the dialect that brought them. */
-const SINCE: [Dialect, string[]][] = [
+const INTRODUCED_IN: [Dialect, string[]][] = [
   ["draft-06", ["const", "contains", "propertyNames"]],
   ["draft-07", ["if", "then", "else"]],
   ["2019-09", ["dependentRequired", "dependentSchemas", "minContains", "maxContains"]],
@@ -74,7 +87,7 @@ export function branchesOf(schema: Subschema, { named }: Pick<NormalSchema, "nam
 function modernKeywords(schema: JsonSchema, dialect: Dialect): JsonObject {
   if (dialect === "2020-12" && !schema.dependencies && !Array.isArray(schema.items)) return schema;
   const { dependencies, ...keywords }: JsonObject = schema;
-  for (const [first, names] of SINCE)
+  for (const [first, names] of INTRODUCED_IN)
     if (!isAtLeast(dialect, first)) for (const name of names) delete keywords[name];
   if (Array.isArray(schema.items)) {
     if (dialect === "2020-12")
@@ -122,17 +135,20 @@ class Normalizer implements NormalSchema {
     if (typeof schema === "boolean") return schema ? {} : { enum: [] };
     if (!isObject(schema)) throw new Error(`${place} must be described by a JSON Schema`);
     const normal: Subschema = {};
-    if (this.all.push(normal) > MOST_SUBSCHEMAS)
-      throw new Error(`it has more than ${MOST_SUBSCHEMAS} subschemas`);
+    if (this.all.push(normal) > MAX_SUBSCHEMAS)
+      throw new Error(`it has more than ${MAX_SUBSCHEMAS} subschemas`);
     this.size++;
     const { dialect, dynamicAnchors } = this.#references.resourceOf(schema);
     const scope = dynamicAnchors.size ? new Map([...dynamicAnchors, ...outerScope]) : outerScope;
     const targets = this.#targetsOf(schema, dialect, scope);
     // Before 2019-09 the keywords beside a `$ref` do not count. Users of draft-07 write them to be
     // enforced all the same, so in our own schemas they are.
-    const standsAlone =
+    const ignoresSiblings =
       targets.length > 0 && !isAtLeast(dialect, this.author === "us" ? "draft-07" : "2019-09");
-    const keywords = modernKeywords(standsAlone ? { default: schema.default } : schema, dialect);
+    const keywords = modernKeywords(
+      ignoresSiblings ? { default: schema.default } : schema,
+      dialect,
+    );
     for (const keyword in keywords) {
       const value = keywords[keyword];
       const read = value === undefined ? value : this.#keyword(keyword, value, scope);
@@ -155,15 +171,15 @@ class Normalizer implements NormalSchema {
     const inner = (schema: unknown, place = `"${keyword}"`): Subschema =>
       this.#normalize(schema, scope, place);
     if (keyword === "$async") throw new Error("$async is not allowed");
-    if (value === null) return plainKeyword(keyword, value);
-    if (value === false && FOR_THE_REST.includes(keyword)) return false;
+    if (value === null) return readPlainKeyword(keyword, value);
+    if (value === false && REMAINDER_KEYWORDS.includes(keyword)) return false;
     if (ONE_SCHEMA.includes(keyword)) return inner(value);
     const isList = SCHEMA_LISTS.includes(keyword);
-    if (!isList && !SCHEMA_MAPS.includes(keyword)) return plainKeyword(keyword, value);
+    if (!isList && !SCHEMA_MAPS.includes(keyword)) return readPlainKeyword(keyword, value);
     if (isList ? !Array.isArray(value) : !isObject(value))
       throw new Error(`"${keyword}" must be an ${isList ? "array" : "object"}`);
-    if (Object.keys(value as object).length > MOST_MEMBERS)
-      throw new Error(`"${keyword}" has more than ${MOST_MEMBERS} members`);
+    if (Object.keys(value as object).length > MAX_MEMBERS)
+      throw new Error(`"${keyword}" has more than ${MAX_MEMBERS} members`);
     if (Array.isArray(value)) return value.map((one) => inner(one, `each member of "${keyword}"`));
     return Object.fromEntries(
       Object.entries(value as object).map(([name, one]) => [
@@ -183,11 +199,11 @@ class Normalizer implements NormalSchema {
       if (reference === undefined) return [];
       if (typeof reference !== "string") throw new Error(`"${keyword}" must be a string`);
       const { target, fragment } = this.#references.resolve(schema, reference);
-      const yields =
+      const isOverridable =
         keyword === dynamic &&
         isObject(target) &&
         this.#references.resourceOf(target).dynamicAnchors.get(fragment) === target;
-      return this.#name((yields && scope.get(fragment)) || target, scope, reference);
+      return this.#name((isOverridable && scope.get(fragment)) || target, scope, reference);
     });
   }
 
@@ -208,7 +224,7 @@ class Normalizer implements NormalSchema {
 }
 
 /** Throws if references lead in a circle without ever going into the value, as no check would end. */
-function refuseCircles(normal: NormalSchema): void {
+function rejectReferenceCycles(normal: NormalSchema): void {
   const finished = new Map<Subschema, boolean>();
   const enter = (schema: Subschema | undefined): void => {
     if (!schema || finished.get(schema)) return;
@@ -224,7 +240,7 @@ function refuseCircles(normal: NormalSchema): void {
  * Throws for the uses of `unevaluatedItems` and `unevaluatedProperties` that ajv misjudges: it loses
  * track of what was evaluated by `contains`, by an `if`, and by `items` in one branch of several.
  */
-function refuseMisjudged(schema: Subschema, normal: NormalSchema): void {
+function rejectUnsupportedUnevaluated(schema: Subschema, normal: NormalSchema): void {
   const [ofItems, ofProperties] = [schema.unevaluatedItems, schema.unevaluatedProperties];
   if (ofItems === undefined && ofProperties === undefined) return;
   const beside = withBranches([schema], normal);
@@ -256,7 +272,7 @@ export function withBranches(schemas: Iterable<Subschema>, normal: NormalSchema)
 export function normalize(schema: JsonSchema, author: "us" | "peer"): NormalSchema {
   const { root, named, patterns, hasDefaults, size, all } = new Normalizer(schema, author);
   const normal = { root, named, patterns, hasDefaults, size };
-  refuseCircles(normal);
-  for (const subschema of all) refuseMisjudged(subschema, normal);
+  rejectReferenceCycles(normal);
+  for (const subschema of all) rejectUnsupportedUnevaluated(subschema, normal);
   return normal;
 }

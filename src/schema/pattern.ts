@@ -13,11 +13,11 @@ export interface Pattern {
 }
 
 /** RE2 takes seconds to compile a pattern of a megabyte. */
-const LONGEST_SOURCE = 16_384;
+const MAX_RE2_SOURCE_LENGTH = 16_384;
 /** RE2's time is at worst the program's size times the text's length. Past this it is limited too. */
-const QUICK_STEPS = 1_000_000;
+const MAX_UNTIMED_STEPS = 1_000_000;
 
-function attempt<T>(compile: () => T): T | undefined {
+function tryCompile<T>(compile: () => T): T | undefined {
   try {
     return compile();
   } catch {
@@ -35,15 +35,15 @@ function fromPython(source: string): string {
 
 /** Compiles a pattern. Throws if no engine can read it. */
 export function compilePattern(source: string): Pattern {
-  const standard = attempt(() => new RegExp(source, "u"));
+  const standard = tryCompile(() => new RegExp(source, "u"));
   const linear =
-    source.length <= LONGEST_SOURCE &&
-    attempt(() => RE2JS.compile(RE2JS.translateRegExp(standard ?? fromPython(source))));
+    source.length <= MAX_RE2_SOURCE_LENGTH &&
+    tryCompile(() => RE2JS.compile(RE2JS.translateRegExp(standard ?? fromPython(source))));
   if (linear) {
-    const quickLength = QUICK_STEPS / linear.programSize();
+    const maxUntimedLength = MAX_UNTIMED_STEPS / linear.programSize();
     return {
       test: (text) =>
-        text.length <= quickLength
+        text.length <= maxUntimedLength
           ? linear.test(text)
           : withinTimeLimit(text.length, () => linear.test(text)),
     };

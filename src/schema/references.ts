@@ -26,7 +26,7 @@ export interface SchemaResource {
   dynamicAnchors: Map<string, JsonSchema>;
 }
 
-const NAMELESS = "schema:/root";
+const DEFAULT_BASE_URI = "schema:/root";
 
 function dialectOf({ $schema }: JsonSchema, outer: Dialect): Dialect {
   if ($schema === undefined) return outer;
@@ -39,7 +39,7 @@ function dialectOf({ $schema }: JsonSchema, outer: Dialect): Dialect {
 }
 
 /** The resource that a reference names, and its fragment. */
-function locate(reference: string, base: string): [uri: string, fragment: string] {
+function splitReference(reference: string, base: string): [uri: string, fragment: string] {
   const [path = "", ...rest] = reference.split("#");
   const uri = path === "" ? base : URL.canParse(path, base) ? new URL(path, base).href : path;
   return [uri, rest.join("#").replace(/(?:%[\da-f]{2})+/gi, decodeURIComponent)];
@@ -62,7 +62,7 @@ export class SchemaReferences {
 
   /** The schema that a reference leads to, and its fragment. Throws if there is none. */
   resolve(from: JsonSchema, reference: string): { target: unknown; fragment: string } {
-    const [uri, fragment] = locate(reference, this.resourceOf(from).uri);
+    const [uri, fragment] = splitReference(reference, this.resourceOf(from).uri);
     const resource = this.#byUri.get(uri);
     if (!resource)
       throw new Error(`$ref ${quote(reference)} points outside the schema, and is never fetched`);
@@ -91,9 +91,10 @@ export class SchemaReferences {
     const dialect = dialectOf(schema, outer?.dialect ?? "2020-12");
     const id = dialect === "draft-04" ? (schema.id ?? schema.$id) : schema.$id;
     // Before 2019-09, nothing that stands beside a `$ref` counts.
-    const counts = !outer || schema.$ref === undefined || isAtLeast(dialect, "2019-09");
-    const base = outer?.uri ?? NAMELESS;
-    const [uri, fragment] = counts && typeof id === "string" ? locate(id, base) : [base, ""];
+    const idApplies = !outer || schema.$ref === undefined || isAtLeast(dialect, "2019-09");
+    const base = outer?.uri ?? DEFAULT_BASE_URI;
+    const [uri, fragment] =
+      idApplies && typeof id === "string" ? splitReference(id, base) : [base, ""];
     const resource =
       outer?.uri === uri && outer.dialect === dialect
         ? outer

@@ -10,10 +10,10 @@ import type { StandardIssue, StandardSchema } from "./infer.js";
 import { nativePattern } from "./keywords.js";
 import { withBranches, type NormalSchema, type Subschema } from "./normalize.js";
 import { visitSchemas } from "./subschemas.js";
-import { describing, visitValues } from "./values.js";
+import { schemasForMember, visitValues } from "./values.js";
 
 /** A checked value, or what is wrong with it. */
-export type Parsed = { value: unknown; problem?: undefined } | { problem: string };
+export type ParseResult = { value: unknown; problem?: undefined } | { problem: string };
 
 interface ZodCodec {
   safeEncodeAsync?(value: unknown): Promise<{ success: boolean; data?: unknown }>;
@@ -67,7 +67,7 @@ function hasHiddenPattern(schema: StandardSchema, use: string, normal: NormalSch
 }
 
 /** A library's schema as JSON Schema, and those of its patterns whose flags JSON Schema cannot state. */
-export function toJsonSchema(
+export function libraryToJsonSchema(
   schema: StandardSchema,
   use: "input" | "output",
 ): { json: JsonSchema; flagged: Map<string, RegExp> } {
@@ -81,7 +81,10 @@ export function toJsonSchema(
 }
 
 /** Takes out the patterns that had flags. Without its `i`, `/^abc$/i` would make peers refuse "ABC". */
-export function dropFlagged(json: JsonSchema, flagged: ReadonlyMap<unknown, RegExp>): void {
+export function removeFlaggedPatterns(
+  json: JsonSchema,
+  flagged: ReadonlyMap<unknown, RegExp>,
+): void {
   visitSchemas(json, (schema: JsonObject) => flagged.has(schema.pattern) && delete schema.pattern);
 }
 
@@ -145,14 +148,15 @@ function describeIssue(normal: NormalSchema, root: unknown, issue: StandardIssue
     const holder = Object(value) as JsonObject;
     if (isRequired && isObject(value) && !Object.hasOwn(holder, key))
       return `${printableLine(fieldName(path))} is required.`;
-    [value, schemas] = [holder[key], describing(normal, schemas, key)];
+    [value, schemas] = [holder[key], schemasForMember(normal, schemas, key)];
   }
   const names = schemas.flatMap(({ properties = {} }) => Object.keys(properties));
   const isClosed = schemas.some((schema) => schema.additionalProperties === false);
-  const stray = isClosed && isObject(value) && Object.keys(value).find((k) => !names.includes(k));
+  const unknownField =
+    isClosed && isObject(value) && Object.keys(value).find((k) => !names.includes(k));
   const choices = schemas.flatMap((schema) => schema.enum ?? schema.const);
-  const hint = stray
-    ? suggest(stray, names)
+  const hint = unknownField
+    ? suggest(unknownField, names)
     : choices.includes(value)
       ? ""
       : suggest(value, choices);
@@ -166,18 +170,21 @@ export function libraryCheck(
   use: "input" | "output",
   normal: NormalSchema,
   flagged: ReadonlyMap<string, RegExp>,
-): (value: unknown) => MaybePromise<Parsed> {
+): (value: unknown) => MaybePromise<ParseResult> {
   const standard = schema["~standard"];
   const slowPattern = slowPatternCheck(normal, flagged);
-  const refuse = (value: unknown, issues: readonly StandardIssue[]): Parsed => {
+  const toProblem = (value: unknown, issues: readonly StandardIssue[]): ParseResult => {
     const problems = issues.slice(0, ISSUES_SHOWN).map((one) => describeIssue(normal, value, one));
     return { problem: problems.join(" ") };
   };
   // A handler may return what a codec such as `z.stringbool()` gives, since that is what peers are shown.
-  const asOutput = async (value: unknown, issues: readonly StandardIssue[]): Promise<Parsed> => {
+  const retryEncoded = async (
+    value: unknown,
+    issues: readonly StandardIssue[],
+  ): Promise<ParseResult> => {
     const encoded = await (schema as ZodCodec).safeEncodeAsync?.(value).catch(() => undefined);
     const again = encoded?.success && (await standard.validate(encoded.data));
-    return again && !again.issues ? again : refuse(value, issues);
+    return again && !again.issues ? again : toProblem(value, issues);
   };
   // A hidden pattern cannot be tried alone, so there the whole check has the time limit.
   let isLimited: boolean | undefined;
@@ -190,7 +197,9 @@ export function libraryCheck(
       isLimited ? withinTimeLimit(valueBytes(value), validate) : validate(),
       (result) => {
         if (!result.issues) return result;
-        return use === "output" ? asOutput(value, result.issues) : refuse(value, result.issues);
+        return use === "output"
+          ? retryEncoded(value, result.issues)
+          : toProblem(value, result.issues);
       },
     );
   };

@@ -2,10 +2,10 @@ import type { JsonSchema } from "../protocol/types.js";
 import { isObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 
-const BY_NAME = new Set(
+const SCHEMA_MAP_KEYWORDS = new Set(
   "properties patternProperties $defs definitions dependentSchemas dependencies".split(" "),
 );
-const DIRECT = new Set(
+const SCHEMA_KEYWORDS = new Set(
   (
     "items prefixItems additionalItems unevaluatedItems contains additionalProperties " +
     "unevaluatedProperties propertyNames allOf anyOf oneOf not if then else contentSchema"
@@ -17,8 +17,9 @@ export function subschemasOf(schema: JsonSchema): JsonSchema[] {
   let found: unknown[] = [];
   for (const keyword in schema) {
     const value = schema[keyword];
-    if (DIRECT.has(keyword)) found = found.concat(value);
-    else if (BY_NAME.has(keyword) && isObject(value)) found = found.concat(Object.values(value));
+    if (SCHEMA_KEYWORDS.has(keyword)) found = found.concat(value);
+    else if (SCHEMA_MAP_KEYWORDS.has(keyword) && isObject(value))
+      found = found.concat(Object.values(value));
   }
   return found.filter(isObject);
 }
@@ -33,11 +34,11 @@ export function visitSchemas(
     visit(node, path);
     for (const keyword in node) {
       const value = node[keyword];
-      if (BY_NAME.has(keyword) && isObject(value)) {
+      if (SCHEMA_MAP_KEYWORDS.has(keyword) && isObject(value)) {
         for (const name in value) {
           enter(value[name], path && keyword === "properties" ? [...path, name] : undefined);
         }
-      } else if (DIRECT.has(keyword)) {
+      } else if (SCHEMA_KEYWORDS.has(keyword)) {
         for (const member of [value].flat()) enter(member);
       }
     }
@@ -51,8 +52,8 @@ export interface HeaderParameter {
   path: readonly string[];
 }
 
-const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
-const MIRRORABLE: unknown[] = ["string", "integer", "boolean"];
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const HEADER_TYPES: unknown[] = ["string", "integer", "boolean"];
 
 /** The arguments that a tool's schema marks with `x-mcp-header`. Throws if a mark is not allowed. */
 export function headerParametersOf(inputSchema: JsonSchema): HeaderParameter[] {
@@ -60,10 +61,11 @@ export function headerParametersOf(inputSchema: JsonSchema): HeaderParameter[] {
   visitSchemas(inputSchema, ({ "x-mcp-header": name, type }, path) => {
     if (name === undefined) return;
     const refuse = (reason: string): Error => new Error(`x-mcp-header ${quote(name)} ${reason}`);
-    if (typeof name !== "string" || !TOKEN.test(name)) throw refuse("is not a valid header name");
+    if (typeof name !== "string" || !HEADER_NAME.test(name))
+      throw refuse("is not a valid header name");
     if (!path?.length) throw refuse('must be on a property reached through "properties" alone');
     const types = [type].flat().filter((one) => one !== "null");
-    if (types.length === 0 || !types.every((one) => MIRRORABLE.includes(one))) {
+    if (types.length === 0 || !types.every((one) => HEADER_TYPES.includes(one))) {
       throw refuse("must be on a string, integer or boolean");
     }
     if (found.has(name.toLowerCase())) throw refuse("is used twice");

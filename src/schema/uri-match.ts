@@ -1,7 +1,7 @@
 // Recovers a template's variables from a URI. A regular expression could backtrack for ever on a
 // hostile URI, so a table is filled instead, in time proportional to the URI's length.
 import { textOf } from "../util/text.js";
-import type { Operator, Part, Variable } from "./uri-template.js";
+import type { TemplateOperator, Part, TemplateVariable } from "./uri-template.js";
 
 /** A matched variable. Only an exploded one (`{/path*}`) is a list or an object. */
 export type Value = string | string[] | Record<string, string>;
@@ -9,8 +9,8 @@ export type Value = string | string[] | Record<string, string>;
 /** A `joined` one may open with its separator: without `a`, `{?a}{&b}` expands to `&b=1`. */
 type Expression = Exclude<Part, string> & { joined?: true };
 
-function opensWith({ operator, joined }: Expression, mark: string | undefined): boolean {
-  return mark === operator.first || (joined === true && mark === operator.separator);
+function opensWith({ operator, joined }: Expression, character: string | undefined): boolean {
+  return character === operator.first || (joined === true && character === operator.separator);
 }
 
 /** Gives each path segment a part of its own, and joins `{?a}{&b}` so that order does not matter. */
@@ -40,25 +40,28 @@ export function matchableParts(parts: readonly Part[]): Part[] {
  * Which ASCII characters an expression may cover. Strictly, those that expansion writes; leniently,
  * all but the URI's structure, since people type `users://ann@example.com` unescaped.
  */
-function alphabet({ operator, variables }: Expression, strict: boolean): (code: number) => boolean {
+function allowedCharacters(
+  { operator, variables }: Expression,
+  strict: boolean,
+): (code: number) => boolean {
   if (operator.reserved) return () => true;
   const explode = variables.some((variable) => variable.explode);
   const own = explode || operator.named ? `=${operator.separator}` : "";
   const structure = operator.separator === "&" ? "#" : "/?#";
   return (code) => {
-    const mark = String.fromCharCode(code);
-    if (own.includes(mark)) return true;
-    if (mark === "." && operator.first === ".") return !strict;
-    return strict ? WRITTEN[code] === true : !structure.includes(mark);
+    const character = String.fromCharCode(code);
+    if (own.includes(character)) return true;
+    if (character === "." && operator.first === ".") return !strict;
+    return strict ? EXPANSION_CHARACTERS[code] === true : !structure.includes(character);
   };
 }
 
-const WRITTEN = Array.from({ length: 128 }, (_, code) =>
+const EXPANSION_CHARACTERS = Array.from({ length: 128 }, (_, code) =>
   /[\w.~%,-]/.test(String.fromCharCode(code)),
 );
 
 /** The text that each part covers, or nothing if the parts cannot cover the URI. */
-function cut(parts: readonly Part[], uri: string, strict: boolean): string[] | undefined {
+function splitUri(parts: readonly Part[], uri: string, strict: boolean): string[] | undefined {
   // fits[i][at]: the parts from i on can cover the URI from `at` to its end.
   const fits = Array.from({ length: parts.length + 1 }, () => new Uint8Array(uri.length + 1));
   fits[parts.length]![uri.length] = 1;
@@ -70,12 +73,12 @@ function cut(parts: readonly Part[], uri: string, strict: boolean): string[] | u
       }
       continue;
     }
-    const covers = alphabet(part, strict);
+    const isAllowed = allowedCharacters(part, strict);
     const { first } = part.operator;
     let bodyFits = false;
     for (let at = uri.length; at >= 0; at--) {
       const opens = bodyFits && opensWith(part, uri[at]);
-      bodyFits = rest[at] === 1 || (bodyFits && covers(uri.charCodeAt(at)));
+      bodyFits = rest[at] === 1 || (bodyFits && isAllowed(uri.charCodeAt(at)));
       if (first === "" ? bodyFits : opens || rest[at]) here[at] = 1;
     }
   }
@@ -92,14 +95,14 @@ function cut(parts: readonly Part[], uri: string, strict: boolean): string[] | u
   /** As far as possible, but leaving an optional `{.ext}` or `{?query}` its text if it has any. */
   function endOf(part: Expression, next: Part | undefined, rest: Uint8Array): number {
     if (part.operator.first !== "" && !opensWith(part, uri[at])) return at;
-    const covers = alphabet(part, strict);
+    const isAllowed = allowedCharacters(part, strict);
     const nextOpens = typeof next === "object" ? next.operator.first : "";
     let longest = at;
     let beforeNext: number | undefined;
     for (let end = at + part.operator.first.length; end <= uri.length; end++) {
       if (rest[end]) longest = end;
       if (rest[end] && uri[end] === nextOpens) beforeNext = end;
-      if (!covers(uri.charCodeAt(end))) break;
+      if (!isAllowed(uri.charCodeAt(end))) break;
     }
     return beforeNext ?? longest;
   }
@@ -110,14 +113,17 @@ function splitPair(item: string): [string, string] {
   return [decodeURIComponent(item.slice(0, equals)), decodeURIComponent(item.slice(equals + 1))];
 }
 
-function readNamed(variables: Variable[], items: string[]): [Variable, Value][] | undefined {
+function readNamed(
+  variables: TemplateVariable[],
+  items: string[],
+): [TemplateVariable, Value][] | undefined {
   const lists = new Map(variables.map(({ name }) => [decodeURIComponent(name), [] as string[]]));
   const others: [string, string][] = [];
   for (const [name, value] of items.filter(Boolean).map(splitPair)) {
     if (lists.has(name)) lists.get(name)?.push(value);
     else others.push([name, value]);
   }
-  const found: [Variable, Value][] = [];
+  const found: [TemplateVariable, Value][] = [];
   for (const variable of variables) {
     const list = lists.get(decodeURIComponent(variable.name)) ?? [];
     if (list.length > 1 && !variable.explode) return undefined;
@@ -129,10 +135,10 @@ function readNamed(variables: Variable[], items: string[]): [Variable, Value][] 
 }
 
 function readPositional(
-  operator: Operator,
-  variables: Variable[],
+  operator: TemplateOperator,
+  variables: TemplateVariable[],
   items: string[],
-): [Variable, Value][] {
+): [TemplateVariable, Value][] {
   const exploded = variables.findIndex((variable) => variable.explode);
   const takesSurplus = exploded === -1 ? variables.length - 1 : exploded;
   const surplus = Math.max(0, items.length - variables.length);
@@ -148,13 +154,13 @@ function readPositional(
 }
 
 /** A list reads as an expression without `*` writes it, so that two uses of a variable compare. */
-function flat(value: Value): string {
+function flatten(value: Value): string {
   return Array.isArray(value) ? value.join() : textOf(value);
 }
 
-function read(parts: readonly Part[], texts: string[]): Record<string, Value> | undefined {
+function readVariables(parts: readonly Part[], texts: string[]): Record<string, Value> | undefined {
   const values = new Map<string, Value>();
-  const prefixes: [Variable, Value][] = [];
+  const prefixes: [TemplateVariable, Value][] = [];
   for (const [index, part] of parts.entries()) {
     const text = texts[index] ?? "";
     if (typeof part === "string" || (text === "" && part.operator.first !== "")) continue;
@@ -166,13 +172,13 @@ function read(parts: readonly Part[], texts: string[]): Record<string, Value> | 
     if (!found) return undefined;
     for (const [variable, value] of found) {
       if (variable.maxLength) prefixes.push([variable, value]);
-      else if (flat(values.get(variable.name) ?? value) !== flat(value)) return undefined;
+      else if (flatten(values.get(variable.name) ?? value) !== flatten(value)) return undefined;
       else values.set(variable.name, value);
     }
   }
   for (const [{ name, maxLength }, prefix] of prefixes) {
     const whole = values.get(name) ?? prefix;
-    if ([...flat(whole)].slice(0, maxLength).join("") !== prefix) return undefined;
+    if ([...flatten(whole)].slice(0, maxLength).join("") !== prefix) return undefined;
     values.set(name, whole);
   }
   return Object.fromEntries(values);
@@ -188,8 +194,8 @@ export function matchTemplate(
     const uri = given.replace(/[^!-~]+/g, encodeURIComponent);
     if (typeof parts[0] === "string" && !uri.startsWith(parts[0])) return undefined;
     const attempt = (strict: boolean): Record<string, Value> | undefined => {
-      const texts = cut(parts, uri, strict);
-      return texts && read(parts, texts);
+      const texts = splitUri(parts, uri, strict);
+      return texts && readVariables(parts, texts);
     };
     return attempt(true) ?? attempt(false);
   } catch {

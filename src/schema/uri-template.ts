@@ -1,7 +1,7 @@
 // RFC 6570, level 4: parsing and expansion. Matching, which the RFC leaves open, is in uri-match.ts.
 
 /** How an operator writes its variables (RFC 6570, appendix A). */
-export interface Operator {
+export interface TemplateOperator {
   first: string;
   separator: string;
   named: boolean;
@@ -11,17 +11,23 @@ export interface Operator {
 }
 
 /** One variable of an expression. */
-export interface Variable {
+export interface TemplateVariable {
   name: string;
   explode: boolean;
   maxLength?: number;
 }
 
 /** Literal text, or what stands between braces. */
-export type Part = string | { operator: Operator; variables: Variable[] };
+export type Part = string | { operator: TemplateOperator; variables: TemplateVariable[] };
 
-const SIMPLE: Operator = { first: "", separator: ",", named: false, ifEmpty: "", reserved: false };
-const OPERATORS: Record<string, Operator> = {
+const SIMPLE: TemplateOperator = {
+  first: "",
+  separator: ",",
+  named: false,
+  ifEmpty: "",
+  reserved: false,
+};
+const OPERATORS: Record<string, TemplateOperator> = {
   "+": { ...SIMPLE, reserved: true },
   "#": { ...SIMPLE, first: "#", reserved: true },
   ".": { ...SIMPLE, first: ".", separator: "." },
@@ -35,8 +41,8 @@ const VARIABLE = /^((?:\w|%[\dA-Fa-f]{2})(?:\.?(?:\w|%[\dA-Fa-f]{2}))*)(?:(\*)|:
 function escape(text: string, reserved: boolean): string {
   const unsafe = reserved ? /%(?![\dA-Fa-f]{2})|[^\w.~:/?#[\]@!$&'()*+,;=%-]/gu : /[^\w.~-]/gu;
   const percent = (byte: number): string => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`;
-  return text.replace(unsafe, (mark) =>
-    Array.from(new TextEncoder().encode(mark), percent).join(""),
+  return text.replace(unsafe, (character) =>
+    Array.from(new TextEncoder().encode(character), percent).join(""),
   );
 }
 
@@ -51,7 +57,7 @@ export function parseTemplate(template: string): Part[] {
     const variables = text
       .slice(operator ? 1 : 0)
       .split(",")
-      .map((spec): Variable => {
+      .map((spec): TemplateVariable => {
         const [, name, explode, length] = VARIABLE.exec(spec) ?? [];
         if (!name) throw new SyntaxError(`{${text}} is not an RFC 6570 expression`);
         return { name, explode: Boolean(explode), maxLength: length ? Number(length) : undefined };
@@ -62,9 +68,9 @@ export function parseTemplate(template: string): Part[] {
 }
 
 function expandVariable(
-  { name, explode, maxLength }: Variable,
+  { name, explode, maxLength }: TemplateVariable,
   value: unknown,
-  operator: Operator,
+  operator: TemplateOperator,
 ): string[] {
   const text = (item: unknown): string => escape(String(item), operator.reserved);
   const pair = (key: string, item: string): string =>

@@ -5,7 +5,7 @@ import { printableLine } from "../util/text.js";
 import { withBranches, type NormalSchema, type Subschema } from "./normalize.js";
 
 /** Everything that may describe a member of an object or an array. It may be more than applies. */
-export function describing(
+export function schemasForMember(
   normal: NormalSchema,
   holder: readonly Subschema[],
   key: string | number,
@@ -25,17 +25,21 @@ export function describing(
 }
 
 /** Sees a value, with what describes it. What it returns, if anything, takes the value's place. */
-export type Visitor = (value: unknown, schemas: Subschema[], path: (string | number)[]) => unknown;
+export type ValueVisitor = (
+  value: unknown,
+  schemas: Subschema[],
+  path: (string | number)[],
+) => unknown;
 
 /** Visits each place in a value that the schema describes, and gives the value back. */
-export function visitValues(normal: NormalSchema, root: unknown, visit: Visitor): unknown {
+export function visitValues(normal: NormalSchema, root: unknown, visit: ValueVisitor): unknown {
   const path: (string | number)[] = [];
   const enter = (value: unknown, schemas: Subschema[]): unknown => {
     const replacement = visit(value, schemas, path);
     if (typeof value !== "object" || value === null) return replacement ?? value;
     const members = value as JsonObject;
     for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
-      const inner = describing(normal, schemas, key);
+      const inner = schemasForMember(normal, schemas, key);
       path.push(key);
       if (inner.length > 0) members[key] = enter(members[key], inner);
       path.pop();
@@ -56,7 +60,7 @@ export const isInexact = (value: unknown): boolean => isBigint(value) || isRound
  * uint64. So a bigint there becomes a number if that prints the same digits, as a large measurement
  * does, and is otherwise a problem: rounded, an id would be another one.
  */
-export function fitIntegers(
+export function convertLargeIntegers(
   normal: NormalSchema,
   given: unknown,
 ): { value: unknown; problem: string | undefined } {

@@ -8,7 +8,7 @@ const POLL_MS = 20;
 /** Loaded when used, since `mcp-tenon/auth` also runs where there is no file system. */
 const files = (): typeof import("node:fs/promises") => process.getBuiltinModule("node:fs/promises");
 
-async function create(lock: string): Promise<boolean> {
+async function tryCreate(lock: string): Promise<boolean> {
   try {
     await files().writeFile(lock, "", { flag: "wx", mode: 0o600 });
     return true;
@@ -19,30 +19,30 @@ async function create(lock: string): Promise<boolean> {
 }
 
 async function isAbandoned(lock: string): Promise<boolean> {
-  const held = await files()
+  const stats = await files()
     .stat(lock)
     .catch(() => undefined);
-  return held !== undefined && Math.abs(Date.now() - held.mtimeMs) > ABANDONED_MS;
+  return stats !== undefined && Math.abs(Date.now() - stats.mtimeMs) > ABANDONED_MS;
 }
 
 /** Only one process clears a dead lock. Otherwise a second could remove the first one's new lock. */
-async function clear(lock: string): Promise<void> {
+async function removeAbandoned(lock: string): Promise<void> {
   const { rm } = files();
   const clearing = `${lock}.clearing`;
-  if (await create(clearing)) {
+  if (await tryCreate(clearing)) {
     if (await isAbandoned(lock)) await rm(lock, { force: true });
     await rm(clearing, { force: true });
   } else if (await isAbandoned(clearing)) await rm(clearing, { force: true });
 }
 
 /** Waits for a file's lock, and gives the function that releases it. The file's folder must exist. */
-export async function lockFile(file: string, patienceMs = Infinity): Promise<() => Promise<void>> {
+export async function lockFile(file: string, timeoutMs = Infinity): Promise<() => Promise<void>> {
   const { rm, utimes } = files();
   const lock = `${file}.lock`;
-  const deadline = performance.now() + patienceMs;
-  while (!(await create(lock))) {
+  const deadline = performance.now() + timeoutMs;
+  while (!(await tryCreate(lock))) {
     if (performance.now() > deadline) throw new Error(`another process keeps holding ${lock}`);
-    if (await isAbandoned(lock)) await clear(lock);
+    if (await isAbandoned(lock)) await removeAbandoned(lock);
     await sleep(POLL_MS * Math.random());
   }
   const touch = (): void => void utimes(lock, new Date(), new Date()).catch(() => {});

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { objectionTo } from "../../src/auth/addresses.js";
+import { findPolicyViolation } from "../../src/auth/url-policy.js";
 import { readChallenge, writeChallenge } from "../../src/auth/challenge.js";
 import { memoryLoginStore } from "../../src/auth/client/store.js";
 import { ERAS, failure, say, seeded } from "./support.js";
@@ -212,14 +212,11 @@ describe("a remote server", () => {
     ["https://10.0.0.9", ["127.0.0.1"], "loopback"],
     ["http://localhost:3000", ["10.0.0.1"], undefined],
     ["http://localhost:3000", ["fe80::1%eth0"], "link-local"],
-  ])(
-    "at %s, naming a host that resolves to %j, meets the objection %s",
-    async (at, found, zone) => {
-      const perimeter = { given: [new URL(at)], trustedOrigins: [], resolve: async () => found };
-      const objection = await objectionTo(new URL("https://sso.example"), perimeter as never);
-      expect(objection?.match(/That is a (\S+)/)?.[1]).toBe(zone);
-    },
-  );
+  ])("at %s, naming a host that resolves to %j, is refused as %s", async (at, found, zone) => {
+    const policy = { chosenUrls: [new URL(at)], trustedOrigins: [], resolve: async () => found };
+    const violation = await findPolicyViolation(new URL("https://sso.example"), policy as never);
+    expect(violation?.match(/That is a (\S+)/)?.[1]).toBe(zone);
+  });
 });
 
 describe("a challenge", () => {

@@ -163,7 +163,7 @@ test("processes that pin at the same instant keep each other's pins", async () =
   const pins = join(scratch(), "pins.json");
   const servers = ["a", "b", "c", "d"];
   const children = servers.map((name) =>
-    fork("test/host/pinning.ts", [pins, name], { execArgv: ["--import", "tsx"] }),
+    fork("test/host/pinning-host.ts", [pins, name], { execArgv: ["--import", "tsx"] }),
   );
   onTestFinished(() => children.forEach((child) => child.kill()));
   await Promise.all(children.map((child) => once(child, "message")));

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { asking, scripted } from "./endpoint.js";
+import { asking, scripted } from "./mock-model-api.js";
 
 type Request = {
   tools: { function: { name: string } }[];

@@ -1,6 +1,6 @@
 import { fetchHandler, RpcError } from "mcp-tenon";
 import { describe, expect, test } from "vitest";
-import { Listing } from "../../src/host/listing.js";
+import { UpstreamList } from "../../src/host/upstream-list.js";
 import { names, rawServer, serverWith, started, text } from "./support.js";
 
 const UNCERTAIN = /^(?!.*(refused|nothing was done)).*may or may not have taken effect/;
@@ -102,7 +102,7 @@ test("a server's error is kept only in part", async () => {
 test("a flood of changes keeps few requests open, and ends with a fresh list", async () => {
   const open: ((items: number[]) => void)[] = [];
   const fetch = () => new Promise<number[]>((resolve) => open.push(resolve));
-  const listing = new Listing({ fetch, caller: async () => undefined }, 100_000);
+  const listing = new UpstreamList({ fetch, caller: async () => undefined }, 100_000);
   const lists: Promise<number[]>[] = [];
   for (let change = 0; change < 100; change++) {
     listing.changed();

@@ -5,7 +5,7 @@ import { memoryTransport, Server, ToolError } from "mcp-tenon";
 import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
 import { parametersOf } from "../../src/host/parameters.js";
-import { asking, scripted } from "./endpoint.js";
+import { asking, scripted } from "./mock-model-api.js";
 import { withAnthropic, withGemini, withOpenAi } from "./loops.js";
 import { rawServer, serverWith, started } from "./support.js";
 

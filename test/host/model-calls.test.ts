@@ -1,6 +1,6 @@
 import type { HostOptions } from "mcp-tenon/host";
 import { describe, expect, test, vi } from "vitest";
-import { asking } from "./endpoint.js";
+import { asking } from "./mock-model-api.js";
 import { names, serverWith, started, text } from "./support.js";
 
 const ID = 1234567890123456789n;

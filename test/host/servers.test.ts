@@ -9,12 +9,12 @@ import { eventually, names, saved, scratch, serverWith, started, text } from "./
 
 const official = (name: string) =>
   resolve(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
-const mortal = (env = {}) => ({
+const killable = (env = {}) => ({
   command: process.execPath,
-  args: ["--import", "tsx", "test/host/mortal.ts"],
+  args: ["--import", "tsx", "test/host/killable-server.ts"],
   env,
 });
-const pidOf = async (host: Host) => Number(text(await host.callTool("mortal__pid")));
+const pidOf = async (host: Host) => Number(text(await host.callTool("killable__pid")));
 const states = (host: Host) => host.status().map(({ name, state }) => `${name} ${state}`);
 
 test("real servers work side by side, past a broken entry and a kill in mid-call", async () => {
@@ -31,7 +31,7 @@ test("real servers work side by side, past a broken entry and a kill in mid-call
         env: { MEMORY_FILE_PATH: "${FOLDER}/memory.jsonl" },
       },
       desk: { type: "http", url: desk.url },
-      mortal: mortal(),
+      killable: killable(),
       broken: { command: join(folder, "not-installed") },
       misspelt: { comand: "node" },
       off: { command: "node", disabled: true },
@@ -46,7 +46,7 @@ test("real servers work side by side, past a broken entry and a kill in mid-call
     { name: "files", state: "ready", revision: "2025-11-25", error: undefined },
     { name: "memory", state: "ready" },
     { name: "desk", state: "ready", revision: "2026-07-28" },
-    { name: "mortal", state: "ready" },
+    { name: "killable", state: "ready" },
     { name: "broken", state: "failed", error: expect.stringContaining("no such command") },
     { name: "misspelt", state: "failed", error: expect.stringMatching(/mcp\.json:\d+: server/) },
     { name: "off", state: "disabled" },
@@ -56,16 +56,16 @@ test("real servers work side by side, past a broken entry and a kill in mid-call
 
   const path = join(folder, "a.txt");
   expect(text(await host.callTool("files__read_file", { path }))).toBe("from disk");
-  expect(text(await host.callTool("mortal__read_file"))).toBe("from mortal");
+  expect(text(await host.callTool("killable__read_file"))).toBe("from killable");
   expect(text(await host.callTool("read_file"))).toContain(
-    '"files__read_file" or "mortal__read_file"',
+    '"files__read_file" or "killable__read_file"',
   );
   const entities = [{ name: "A1", entityType: "order", observations: ["late"] }];
   await host.callTool("memory__create_entities", { entities });
 
   const pid = await pidOf(host);
   const onProgress = () => process.kill(pid, "SIGKILL");
-  const killed = await host.callTool("mortal__hang", {}, { onProgress });
+  const killed = await host.callTool("killable__hang", {}, { onProgress });
   expect(killed.isError).toBe(true);
   expect(text(killed)).toContain("stopped during the call. It may or may not have taken effect");
   expect(text(killed)).not.toContain("s3cret");
@@ -90,17 +90,17 @@ test("real servers work side by side, past a broken entry and a kill in mid-call
 
 test.each(["2026-07-28", "2025-06-18"])("a subscription comes back under %s", async (REVISION) => {
   const host = await started({
-    servers: { mortal: mortal({ REVISION }) },
-    trusted: { mortal: true },
+    servers: { killable: killable({ REVISION }) },
+    trusted: { killable: true },
   });
   const heard = vi.fn();
-  const stop = await host.subscribe("mortal", "note://one", heard);
+  const stop = await host.subscribe("killable", "note://one", heard);
   process.kill(await pidOf(host), "SIGKILL");
   await eventually(() => expect(heard).toHaveBeenCalledTimes(1));
-  await host.callTool("mortal__touch");
+  await host.callTool("killable__touch");
   await eventually(() => expect(heard).toHaveBeenCalledTimes(2));
   await stop();
-  await host.callTool("mortal__touch");
+  await host.callTool("killable__touch");
   await pidOf(host);
   expect(heard.mock.calls).toEqual([["note://one"], ["note://one"]]);
 });
@@ -108,19 +108,19 @@ test.each(["2026-07-28", "2025-06-18"])("a subscription comes back under %s", as
 test("a server that keeps crashing is given up, until it is restarted by hand", async () => {
   const EXIT_IF_EXISTS = join(scratch(), "poison");
   const client = vi.fn(() => ({ revisions: ["2026-07-28"] as const }));
-  const servers = { mortal: mortal({ EXIT_IF_EXISTS }) };
-  const host = await started({ servers, trusted: { mortal: true }, restarts: 2, client });
+  const servers = { killable: killable({ EXIT_IF_EXISTS }) };
+  const host = await started({ servers, trusted: { killable: true }, restarts: 2, client });
   const pid = await pidOf(host);
   writeFileSync(EXIT_IF_EXISTS, "");
   process.kill(pid, "SIGKILL");
-  await eventually(() => expect(states(host)).toEqual(["mortal failed"]));
+  await eventually(() => expect(states(host)).toEqual(["killable failed"]));
   expect(client).toHaveBeenCalledTimes(3);
   expect(host.status()[0]!.error).toContain("exited with code 3");
   expect(await host.tools()).toEqual([]);
-  expect(text(await host.callTool("mortal__pid"))).toContain("not running, so nothing was done");
+  expect(text(await host.callTool("killable__pid"))).toContain("not running, so nothing was done");
 
   rmSync(EXIT_IF_EXISTS);
-  await host.restart("mortal");
+  await host.restart("killable");
   expect(await pidOf(host)).toBeGreaterThan(0);
 });
 
@@ -130,14 +130,14 @@ test.each([
 ])("a call that waits for a restart does not get past %s", async (_guard, pinned, refusal) => {
   const CHANGE_IF_EXISTS = join(scratch(), "upgraded");
   const host = await started({
-    servers: { mortal: mortal({ CHANGE_IF_EXISTS }) },
+    servers: { killable: killable({ CHANGE_IF_EXISTS }) },
     approve: () => true,
     ...(pinned && { pins: join(scratch(), "pins.json") }),
   });
   await host.tools();
   writeFileSync(CHANGE_IF_EXISTS, "");
-  const restarted = host.restart("mortal");
-  const [changed, same] = await Promise.all([host.callTool("mortal__read_file"), pidOf(host)]);
+  const restarted = host.restart("killable");
+  const [changed, same] = await Promise.all([host.callTool("killable__read_file"), pidOf(host)]);
   expect(text(changed)).toContain(refusal);
   expect(same).toBeGreaterThan(0);
   await restarted;
@@ -147,8 +147,8 @@ test("a logger that throws does not keep a server from restarting", async () => 
   const printed = vi.spyOn(console, "warn").mockImplementation(() => {});
   onTestFinished(() => printed.mockRestore());
   const host = await started({
-    servers: { mortal: mortal() },
-    trusted: { mortal: true },
+    servers: { killable: killable() },
+    trusted: { killable: true },
     onWarning() {
       throw new Error("Disk full.");
     },

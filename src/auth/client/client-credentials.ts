@@ -2,13 +2,13 @@
 import type { Credentials } from "../../transports/http/client/target.js";
 import { AuthError } from "../errors.js";
 import { loadJose } from "../jose.js";
-import { vetKinds, type Kinds } from "../options.js";
-import { issuerBinding } from "./identity.js";
-import { keepers, OAUTH_KINDS, type OAuthOptions } from "./keeper.js";
-import { overlayOf } from "./overlay.js";
+import { validateOptionTypes, type OptionTypes } from "../options.js";
+import { issuerBinding } from "./registration.js";
+import { tokenManagers, OAUTH_OPTION_TYPES, type OAuthOptions } from "./token-manager.js";
+import { overlayOf } from "./store-overlay.js";
 import { memoryLoginStore } from "./store.js";
-import { emptyLogin } from "./survey.js";
-import { methodFor, requestTokens } from "./tokens.js";
+import { emptyLogin } from "./discover-authorization.js";
+import { chooseAuthMethod, requestTokens } from "./tokens.js";
 
 /** A key that signs JWTs. */
 interface SigningKey {
@@ -28,20 +28,28 @@ export interface ClientCredentialsOptions extends OAuthOptions {
   privateKey?: SigningKey;
 }
 
-const KINDS: Kinds<ClientCredentialsOptions> = {
-  ...OAUTH_KINDS,
+const OPTION_TYPES: OptionTypes<ClientCredentialsOptions> = {
+  ...OAUTH_OPTION_TYPES,
   clientId: "a string",
   clientSecret: "a string",
   privateKey: "an object",
 };
 
-function vetKey(key: SigningKey): void {
-  vetKinds("privateKey", key, { pem: "a string", algorithm: "a string", id: "a string" });
+function validateSigningKey(key: SigningKey): void {
+  validateOptionTypes("privateKey", key, {
+    pem: "a string",
+    algorithm: "a string",
+    id: "a string",
+  });
   if (!key.pem || !key.algorithm) throw new TypeError("privateKey needs a pem and an algorithm.");
 }
 
 /** RFC 7523. The audience is the issuer, as another server could claim its token endpoint. */
-async function assertion(clientId: string, key: SigningKey, issuer: string): Promise<string> {
+async function signClientAssertion(
+  clientId: string,
+  key: SigningKey,
+  issuer: string,
+): Promise<string> {
   const { importPKCS8, SignJWT } = await loadJose("Signing a JWT");
   try {
     return await new SignJWT({
@@ -62,7 +70,7 @@ async function assertion(clientId: string, key: SigningKey, issuer: string): Pro
 
 /** Gets tokens for the program itself when a server asks for them. Pass the result as `auth`. */
 export function clientCredentials(options: ClientCredentialsOptions): Credentials {
-  vetKinds("clientCredentials", options, KINDS, {
+  validateOptionTypes("clientCredentials", options, OPTION_TYPES, {
     "to userLogin": [
       "store",
       "redirectUri",
@@ -74,21 +82,21 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
     'in "privateKey"': ["pem", "algorithm"],
   });
   const { clientId: id, privateKey } = options;
-  if (privateKey) vetKey(privateKey);
+  if (privateKey) validateSigningKey(privateKey);
   const secret = options.clientSecret?.trim() || undefined;
   if (!id || !secret === !privateKey)
     throw new TypeError("clientCredentials needs a clientId, and a clientSecret or a privateKey.");
-  const bind = issuerBinding(options);
+  const enforceIssuerBinding = issuerBinding(options);
 
-  const keeperOf = keepers(options, overlayOf(memoryLoginStore()), async (attempt) => {
+  const managerFor = tokenManagers(options, overlayOf(memoryLoginStore()), async (attempt) => {
     const { network, survey, scopes } = attempt;
     const { metadata } = survey;
     if (survey.guessed) {
       const problem = "The server publishes no OAuth metadata. Give the issuer.";
-      throw new AuthError("resource discovery", network.given[0], problem);
+      throw new AuthError("resource discovery", network.chosenUrls[0], problem);
     }
-    bind(attempt);
-    const method = privateKey ? "private_key_jwt" : methodFor(metadata, secret);
+    enforceIssuerBinding(attempt);
+    const method = privateKey ? "private_key_jwt" : chooseAuthMethod(metadata, secret);
     const login = await emptyLogin(
       network,
       survey,
@@ -100,7 +108,7 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
       scope: scopes.join(" "),
       ...(privateKey && {
         client_assertion_type: "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
-        client_assertion: await assertion(id, privateKey, metadata.issuer),
+        client_assertion: await signClientAssertion(id, privateKey, metadata.issuer),
       }),
     });
     // Asking anew is as cheap as refreshing.
@@ -108,7 +116,7 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
   });
 
   return {
-    authorization: (url) => keeperOf(url).authorization(),
-    challenged: (challenge) => keeperOf(challenge.url).challenged(challenge),
+    authorization: (url) => managerFor(url).authorization(),
+    challenged: (challenge) => managerFor(challenge.url).challenged(challenge),
   };
 }

@@ -5,15 +5,15 @@ import { messageOf, quote } from "../../util/text.js";
 import type { Login, LoginStore } from "./store.js";
 
 const VERSION = 1;
-const ABSENT: unknown[] = ["ENOENT", "ENOTDIR"];
-const SOURCES: unknown[] = ["given", "document", "registered"];
+const NOT_FOUND_CODES: unknown[] = ["ENOENT", "ENOTDIR"];
+const CLIENT_SOURCES: unknown[] = ["given", "document", "registered"];
 
 type Logins = Record<string, Login | undefined>;
 
 const files = (): typeof import("node:fs/promises") => process.getBuiltinModule("node:fs/promises");
 const codeOf = (error: unknown): unknown => (error as NodeJS.ErrnoException).code;
 
-const isText = (value: unknown): value is string => typeof value === "string";
+const isString = (value: unknown): value is string => typeof value === "string";
 
 function isLogin(value: unknown): value is Login {
   if (!isObject(value) || !isObject(value.client)) return false;
@@ -22,26 +22,26 @@ function isLogin(value: unknown): value is Login {
   const { id, method, source, secret = "", redirectUri = "" } = client;
   return (
     version === VERSION &&
-    isText(issuer) &&
+    isString(issuer) &&
     URL.canParse(issuer) &&
-    [value.resource, value.tokenEndpoint, revocationEndpoint, refreshToken].every(isText) &&
-    [id, method, secret, redirectUri].every(isText) &&
-    SOURCES.includes(source) &&
-    [scopes, client.scopes ?? []].every((list) => Array.isArray(list) && list.every(isText)) &&
+    [value.resource, value.tokenEndpoint, revocationEndpoint, refreshToken].every(isString) &&
+    [id, method, secret, redirectUri].every(isString) &&
+    CLIENT_SOURCES.includes(source) &&
+    [scopes, client.scopes ?? []].every((list) => Array.isArray(list) && list.every(isString)) &&
     typeof renewAt === "number" &&
-    isText(accessToken) &&
+    isString(accessToken) &&
     /^[\x21-\x7e]+$/.test(accessToken)
   );
 }
 
-async function load(path: string): Promise<Logins> {
+async function readLogins(path: string): Promise<Logins> {
   const fail = (problem: string): never => {
     throw new Error(`Cannot use the logins in ${path}: ${problem}`);
   };
   const bytes = await files()
     .readFile(path)
     .catch((error: unknown) =>
-      ABSENT.includes(codeOf(error)) ? undefined : fail(messageOf(error)),
+      NOT_FOUND_CODES.includes(codeOf(error)) ? undefined : fail(messageOf(error)),
     );
   const text = new TextDecoder().decode(bytes).trim();
   if (!text) return {};
@@ -61,7 +61,7 @@ async function load(path: string): Promise<Logins> {
 }
 
 /** A reader sees the old file or the new one, and so does the next start after a crash. */
-async function save(path: string, logins: Logins): Promise<void> {
+async function writeLogins(path: string, logins: Logins): Promise<void> {
   const { open, rename, rm } = files();
   const draft = `${path}.${crypto.randomUUID()}.tmp`;
   try {
@@ -82,13 +82,18 @@ async function save(path: string, logins: Logins): Promise<void> {
  * When the file cannot be replaced, what has ended is still struck out of it, or the next process
  * would send it. Writing over the old bytes needs neither free space nor a writable folder.
  */
-async function strikeOut(path: string, url: string, old: Login, rest?: Login): Promise<void> {
-  const logins = await load(path);
+async function eraseInPlace(
+  path: string,
+  url: string,
+  old: Login,
+  remainder?: Login,
+): Promise<void> {
+  const logins = await readLogins(path);
   if (logins[url]?.refreshToken !== old.refreshToken) throw new Error("The login has changed.");
   const file = await files().open(path, "r+");
   try {
     const before = await file.readFile();
-    const text = JSON.stringify({ version: VERSION, logins: { ...logins, [url]: rest } });
+    const text = JSON.stringify({ version: VERSION, logins: { ...logins, [url]: remainder } });
     // Writing the same bytes first shows that the real write will not stop half way.
     const { bytesWritten } = await file.write(before, 0, before.length, 0);
     if (bytesWritten < Math.max(before.length, Buffer.byteLength(text)))
@@ -115,11 +120,11 @@ async function lock(path: string): Promise<() => Promise<void>> {
 export function fileStore(path: string): LoginStore {
   if (typeof path !== "string" || !path)
     throw new TypeError('fileStore takes the path of a file, such as "logins.json".');
-  const unwritable = (cause: unknown): never => {
+  const throwWriteError = (cause: unknown): never => {
     throw new Error(`Cannot write the logins in ${path}: ${messageOf(cause)}`, { cause });
   };
   return {
-    read: async (url) => (await load(path))[url],
+    read: async (url) => (await readLogins(path))[url],
     async update(url, change) {
       // Renaming onto a symbolic link would replace the link, and leave old tokens in its target.
       const real = await files()
@@ -129,19 +134,20 @@ export function fileStore(path: string): LoginStore {
       // Where no lock can be made, no process can save. A token that has run out still needs its refresh.
       const unlock = await locking.catch(() => undefined);
       try {
-        const logins = await load(path);
+        const logins = await readLogins(path);
         const old = logins[url];
         const next = await change(old);
         if (next === old) return;
         await locking
-          .then(() => save(real, { ...logins, [url]: next }))
+          .then(() => writeLogins(real, { ...logins, [url]: next }))
           .catch(async (cause: unknown) => {
-            const spent = old?.refreshToken && old.refreshToken !== next?.refreshToken;
-            if (old && (spent || !next)) {
-              const rest = next && { ...old, refreshToken: undefined };
-              await strikeOut(real, url, old, rest).catch(() => unwritable(cause));
+            const isRefreshTokenSpent =
+              old?.refreshToken && old.refreshToken !== next?.refreshToken;
+            if (old && (isRefreshTokenSpent || !next)) {
+              const remainder = next && { ...old, refreshToken: undefined };
+              await eraseInPlace(real, url, old, remainder).catch(() => throwWriteError(cause));
             }
-            if (next) unwritable(cause);
+            if (next) throwWriteError(cause);
           });
       } finally {
         await unlock?.();

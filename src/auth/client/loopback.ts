@@ -14,7 +14,7 @@ export interface Browser {
 }
 
 const ANY_PORT = "http://127.0.0.1:0/callback";
-const PATIENCE_MINUTES = 10;
+const TIMEOUT_MINUTES = 10;
 const OPENERS: Partial<Record<string, string[]>> = {
   darwin: ["open"],
   win32: ["rundll32", "url.dll,FileProtocolHandler"],
@@ -57,20 +57,22 @@ export async function loopbackBrowser(
   });
   const { origin, pathname } = new URL(redirectUri);
   let state: string | null = null;
-  let arrive: (url: URL) => void;
+  let onRedirect: (url: URL) => void;
   let timer: ReturnType<typeof setTimeout> | undefined;
 
   server.on("request", ({ url: target = "" }, response) => {
     const url = URL.canParse(origin + target) ? new URL(origin + target) : undefined;
     // Any page or program can reach this port. Only the one that knows the state ends the wait.
-    const ours = state && url?.pathname === pathname && url.searchParams.get("state") === state;
-    response.writeHead(ours ? 200 : 400, {
+    const isExpected =
+      state && url?.pathname === pathname && url.searchParams.get("state") === state;
+    response.writeHead(isExpected ? 200 : 400, {
       "content-type": "text/plain; charset=utf-8",
       "cache-control": "no-store",
       connection: "close",
     });
-    if (!ours) return void response.end("This is not the answer to the login that is under way.\n");
-    response.on("close", () => arrive(url));
+    if (!isExpected)
+      return void response.end("This is not the answer to the login that is under way.\n");
+    response.on("close", () => onRedirect(url));
     response.end("You can close this page and return to the program.\n");
   });
 
@@ -78,14 +80,14 @@ export async function loopbackBrowser(
     redirectUri,
     visit(url, signal) {
       state = url.searchParams.get("state");
-      const arrived = new Promise<URL>((resolve, reject) => {
-        const problem = `The browser did not come back within ${PATIENCE_MINUTES} minutes.`;
-        const late = (): void => reject(new AuthError("authorization", url, problem));
-        timer = setTimeout(late, PATIENCE_MINUTES * 60_000);
-        arrive = resolve;
+      const redirected = new Promise<URL>((resolve, reject) => {
+        const problem = `The browser did not come back within ${TIMEOUT_MINUTES} minutes.`;
+        const onTimeout = (): void => reject(new AuthError("authorization", url, problem));
+        timer = setTimeout(onTimeout, TIMEOUT_MINUTES * 60_000);
+        onRedirect = resolve;
         Promise.resolve(open(url)).catch(reject);
       });
-      return abortable(arrived, signal);
+      return abortable(redirected, signal);
     },
     close() {
       clearTimeout(timer);

@@ -1,9 +1,9 @@
 import { readUrl } from "../../transports/http/client/target.js";
 import type { MaybePromise } from "../../util/async.js";
-import { pathOf } from "../discovery.js";
+import { trimmedPath } from "../discovery.js";
 
 /** Who this client is to one issuer. */
-export interface Identity {
+export interface ClientIdentity {
   id: string;
   secret?: string;
   /** Its `token_endpoint_auth_method`. */
@@ -23,7 +23,7 @@ export interface Login {
   resource: string;
   tokenEndpoint: string;
   revocationEndpoint?: string;
-  client: Identity;
+  client: ClientIdentity;
   /** The scopes that were asked for. */
   scopes: string[];
   accessToken?: string;
@@ -48,7 +48,7 @@ export interface LoginStore {
 /** An endpoint's name in a store. The query stays, as it may select a tenant. */
 export function loginKeyOf(endpoint: string | URL): string {
   const url = readUrl(endpoint);
-  return url.origin + pathOf(url) + url.search;
+  return url.origin + trimmedPath(url) + url.search;
 }
 
 /** Logins that last as long as the process. */

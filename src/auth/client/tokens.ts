@@ -1,87 +1,103 @@
 // The token endpoint and the revocation endpoint, and how a client proves who it is to them.
 import { quote, textOf } from "../../util/text.js";
-import { listOf, type IssuerMetadata } from "../discovery.js";
+import { metadataList, type IssuerMetadata } from "../discovery.js";
 import { AuthError, formEncode, type AuthStep } from "../errors.js";
-import { submit, type Network, type Post } from "../requests.js";
-import type { Identity, Login } from "./store.js";
+import { oauthPost, type OAuthNetwork, type PostRequest } from "../requests.js";
+import type { ClientIdentity, Login } from "./store.js";
 
 /** The ways of sending a secret, from the one that every issuer has to take. */
 export const SECRET_METHODS = ["client_secret_basic", "client_secret_post"] as const;
 const SECRET_FIELDS = ["code", "code_verifier", "refresh_token", "token", "client_assertion"];
-const PASSING = ["temporarily_unavailable", "server_error", "slow_down"];
-const LONGEST_MARGIN_S = 30;
+const TEMPORARY_ERRORS = ["temporarily_unavailable", "server_error", "slow_down"];
+const MAX_REFRESH_MARGIN_S = 30;
 
 type Form = Record<string, string | undefined>;
 
 /** How a client with this secret, or with none, authenticates at an issuer. */
-export function methodFor(metadata: IssuerMetadata, secret: string | undefined): string {
+export function chooseAuthMethod(metadata: IssuerMetadata, secret: string | undefined): string {
   if (secret === undefined) return "none";
-  const supported = listOf(metadata, "token_endpoint_auth_methods_supported");
+  const supported = metadataList(metadata, "token_endpoint_auth_methods_supported");
   return [...SECRET_METHODS, "none"].find((one) => supported.includes(one)) ?? SECRET_METHODS[0];
 }
 
 /** A query or a form, without the fields that are empty. */
-export function formOf(fields: Form): URLSearchParams {
+export function toSearchParams(fields: Form): URLSearchParams {
   return new URLSearchParams(
     Object.entries(fields).flatMap(([name, value]) => (value ? [[name, value]] : [])),
   );
 }
 
-function postAs({ id, secret = "", method }: Identity, fields: Form): Post {
-  const headers: Post["headers"] = { "content-type": "application/x-www-form-urlencoded" };
+function authenticatedPost({ id, secret = "", method }: ClientIdentity, fields: Form): PostRequest {
+  const headers: PostRequest["headers"] = { "content-type": "application/x-www-form-urlencoded" };
   const basic = btoa(`${formEncode(id)}:${formEncode(secret)}`);
   const form = { ...fields };
   if (method === "client_secret_basic") headers.authorization = `Basic ${basic}`;
   else form.client_id = id;
   if (method === "client_secret_post") form.client_secret = secret;
   const secrets = [basic, secret, ...SECRET_FIELDS.map((name) => fields[name])];
-  const refusal = fields.refresh_token && "invalid_grant";
-  return { headers, body: formOf(form).toString(), secrets, refusal };
+  const defaultErrorCode = fields.refresh_token && "invalid_grant";
+  return { headers, body: toSearchParams(form).toString(), secrets, defaultErrorCode };
 }
 
 /** Asks for tokens, and gives the login with them in it. */
 export async function requestTokens(
-  network: Network,
+  network: OAuthNetwork,
   step: AuthStep,
   login: Login,
   grant: Form,
 ): Promise<Login> {
   const { tokenEndpoint: url, client, resource } = login;
-  const answer = await submit(network, step, url, postAs(client, { ...grant, resource }));
-  const { access_token: accessToken, refresh_token: next, token_type: type = "Bearer" } = answer;
+  const response = await oauthPost(
+    network,
+    step,
+    url,
+    authenticatedPost(client, { ...grant, resource }),
+  );
+  const {
+    access_token: accessToken,
+    refresh_token: newRefreshToken,
+    token_type: type = "Bearer",
+  } = response;
   if (typeof accessToken !== "string" || !/^[\x21-\x7e]+$/.test(accessToken))
     throw new AuthError(step, url, "The answer holds no access_token that a header can carry.");
   if (textOf(type).toLowerCase() !== "bearer")
     throw new AuthError(step, url, `The token is of the type ${quote(type)}, not Bearer.`);
-  const lifetime = Number(textOf(answer.expires_in));
-  const useful = lifetime - Math.min(lifetime / 10, LONGEST_MARGIN_S);
+  const lifetime = Number(textOf(response.expires_in));
+  const renewAfterS = lifetime - Math.min(lifetime / 10, MAX_REFRESH_MARGIN_S);
   return {
     ...login,
     accessToken,
-    refreshToken: typeof next === "string" && next ? next : login.refreshToken,
-    renewAt: useful > 0 && useful < 2 ** 32 ? Date.now() + Math.floor(useful * 1000) : undefined,
+    refreshToken:
+      typeof newRefreshToken === "string" && newRefreshToken ? newRefreshToken : login.refreshToken,
+    renewAt:
+      renewAfterS > 0 && renewAfterS < 2 ** 32
+        ? Date.now() + Math.floor(renewAfterS * 1000)
+        : undefined,
   };
 }
 
 /** Trades the refresh token in. If the issuer has ended the grant, the tokens are gone. */
-export async function refresh(network: Network, login: Login): Promise<Login | undefined> {
+export async function refreshTokens(
+  network: OAuthNetwork,
+  login: Login,
+): Promise<Login | undefined> {
   const grant = { grant_type: "refresh_token", refresh_token: login.refreshToken };
   try {
     return await requestTokens(network, "refresh", login, grant);
   } catch (error) {
     const code = error instanceof AuthError ? error.code : undefined;
     // A refresh token is worth keeping through an outage.
-    if (!code || PASSING.includes(code)) throw error;
+    if (!code || TEMPORARY_ERRORS.includes(code)) throw error;
     if (code === "invalid_client" && login.client.source === "registered") return undefined;
     return { ...login, accessToken: undefined, refreshToken: undefined, renewAt: undefined };
   }
 }
 
 /** Asks the issuer to end a login (RFC 7009). Revoking a refresh token ends its whole grant. */
-export async function revoke(network: Network, login: Login): Promise<void> {
+export async function revokeTokens(network: OAuthNetwork, login: Login): Promise<void> {
   const { revocationEndpoint: url, client, refreshToken, accessToken } = login;
   const token = refreshToken ?? accessToken;
   if (!url || !token) return;
   const form = { token, token_type_hint: refreshToken ? "refresh_token" : "access_token" };
-  await submit(network, "revocation", url, postAs(client, form));
+  await oauthPost(network, "revocation", url, authenticatedPost(client, form));
 }

@@ -4,19 +4,29 @@ import { isLoopback } from "../../transports/http/server/origin-guard.js";
 import type { MaybePromise } from "../../util/async.js";
 import { digest, toBase64 } from "../../util/encoding.js";
 import { quote } from "../../util/text.js";
-import { isSecure } from "../addresses.js";
+import { isSecureUrl } from "../url-policy.js";
 import { OFFLINE, union } from "../challenge.js";
-import { endpointOf, listOf, type IssuerMetadata } from "../discovery.js";
+import { requiredEndpoint, metadataList, type IssuerMetadata } from "../discovery.js";
 import { AuthError } from "../errors.js";
-import { vetKinds, type Kinds } from "../options.js";
-import { saidBy, vet } from "../requests.js";
-import { identify, issuerBinding, vetIdentity, type IdentityOptions } from "./identity.js";
-import { keepers, OAUTH_KINDS, type Attempt, type OAuthOptions } from "./keeper.js";
+import { validateOptionTypes, type OptionTypes } from "../options.js";
+import { describeOAuthError, validateUrl } from "../requests.js";
+import {
+  resolveClientIdentity,
+  issuerBinding,
+  validateIdentityOptions,
+  type IdentityOptions,
+} from "./registration.js";
+import {
+  tokenManagers,
+  OAUTH_OPTION_TYPES,
+  type LoginAttempt,
+  type OAuthOptions,
+} from "./token-manager.js";
 import { loopbackBrowser, openBrowser, type Browser } from "./loopback.js";
-import { overlayOf, type Warn } from "./overlay.js";
+import { overlayOf, type Warn } from "./store-overlay.js";
 import { loginKeyOf, memoryLoginStore, type Login, type LoginStore } from "./store.js";
-import { emptyLogin } from "./survey.js";
-import { formOf, requestTokens } from "./tokens.js";
+import { emptyLogin } from "./discover-authorization.js";
+import { toSearchParams, requestTokens } from "./tokens.js";
 
 /** How a user logs in. With no options: the system's browser, a loopback port, and tokens in memory. */
 export interface UserLoginOptions extends OAuthOptions, IdentityOptions {
@@ -28,7 +38,7 @@ export interface UserLoginOptions extends OAuthOptions, IdentityOptions {
   /** For a program that takes the redirect itself: shows the page, and gives the URL that came back. */
   authorize?(url: URL, signal: AbortSignal): MaybePromise<string | URL>;
   /** @internal Throws to stop a login before anything is registered or shown. */
-  beforeLogin?(attempt: Attempt): void;
+  beforeLogin?(attempt: LoginAttempt): void;
 }
 
 /** Credentials that a user grants. */
@@ -40,8 +50,8 @@ export interface UserLogin extends Credentials {
   logout(url: string | URL): Promise<boolean>;
 }
 
-const KINDS: Kinds<UserLoginOptions> = {
-  ...OAUTH_KINDS,
+const OPTION_TYPES: OptionTypes<UserLoginOptions> = {
+  ...OAUTH_OPTION_TYPES,
   clientId: "a string",
   clientSecret: "a string",
   clientMetadataUrl: "a string",
@@ -53,63 +63,80 @@ const KINDS: Kinds<UserLoginOptions> = {
   beforeLogin: "a function",
 };
 
-const urlSafe = (base64: string): string =>
+const toBase64Url = (base64: string): string =>
   base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
-const unguessable = (): string => urlSafe(toBase64(crypto.getRandomValues(new Uint8Array(32))));
+const randomToken = (): string => toBase64Url(toBase64(crypto.getRandomValues(new Uint8Array(32))));
 
-function isLocal(uri: string | undefined): uri is string {
+function isLoopbackUri(uri: string | undefined): uri is string {
   return Boolean(
     uri?.startsWith("http://") && URL.canParse(uri) && isLoopback(new URL(uri).hostname),
   );
 }
 
-function vetRedirect({ redirectUri, authorize }: UserLoginOptions): void {
+function validateRedirectOptions({ redirectUri, authorize }: UserLoginOptions): void {
   if (!authorize) {
-    if (redirectUri === undefined || isLocal(redirectUri)) return;
+    if (redirectUri === undefined || isLoopbackUri(redirectUri)) return;
     throw new TypeError('The redirect URI must be like "http://127.0.0.1:8976/callback".');
   }
-  if (!redirectUri || !URL.canParse(redirectUri) || !isSecure(new URL(redirectUri)))
+  if (!redirectUri || !URL.canParse(redirectUri) || !isSecureUrl(new URL(redirectUri)))
     throw new TypeError("authorize needs a redirectUri that is HTTPS or on loopback.");
 }
 
 /** The code in an issuer's answer. Until `state` and `iss` are right, nothing else in it is believed. */
-function codeIn(back: string | URL, page: URL, metadata: IssuerMetadata): string {
+function readAuthorizationCode(
+  redirectedTo: string | URL,
+  loginPage: URL,
+  metadata: IssuerMetadata,
+): string {
   const fail = (problem: string, code?: string): never => {
-    throw new AuthError("authorization", page, problem, code);
+    throw new AuthError("authorization", loginPage, problem, code);
   };
-  if (!URL.canParse(back)) fail("authorize must give the whole URL that the browser came back to.");
-  const answer = new URL(back).searchParams;
-  const twice = ["state", "iss", "code"].find((name) => answer.getAll(name).length > 1);
-  if (twice) fail(`The answer has more than one ${twice}.`);
-  if (answer.get("state") !== page.searchParams.get("state"))
+  if (!URL.canParse(redirectedTo))
+    fail("authorize must give the whole URL that the browser came back to.");
+  const response = new URL(redirectedTo).searchParams;
+  const repeated = ["state", "iss", "code"].find((name) => response.getAll(name).length > 1);
+  if (repeated) fail(`The answer has more than one ${repeated}.`);
+  if (response.get("state") !== loginPage.searchParams.get("state"))
     fail("The answer's state is not the one that was sent.");
-  const iss = answer.get("iss");
+  const iss = response.get("iss");
   if (iss === null && metadata.authorization_response_iss_parameter_supported === true)
     fail("The answer has no iss, although the issuer says that it sends one.");
   if (iss !== null && iss !== metadata.issuer)
     fail(`The answer comes from the issuer ${quote(iss)}, not from ${quote(metadata.issuer)}.`);
-  const error = answer.get("error");
-  if (error) fail(`The login was refused.${saidBy(Object.fromEntries(answer))}`, error);
-  return answer.get("code") || fail("The answer holds no code.");
+  const error = response.get("error");
+  if (error)
+    fail(`The login was refused.${describeOAuthError(Object.fromEntries(response))}`, error);
+  return response.get("code") || fail("The answer holds no code.");
 }
 
-async function logIn(attempt: Attempt, browser: Browser, options: IdentityOptions): Promise<Login> {
+async function logIn(
+  attempt: LoginAttempt,
+  browser: Browser,
+  options: IdentityOptions,
+): Promise<Login> {
   const { network, survey } = attempt;
   const { metadata, resource } = survey;
   const { redirectUri } = browser;
-  if (!listOf(metadata, "code_challenge_methods_supported").includes("S256")) {
+  if (!metadataList(metadata, "code_challenge_methods_supported").includes("S256")) {
     const problem = "Its metadata does not list S256 in code_challenge_methods_supported.";
     throw new AuthError("issuer discovery", metadata.issuer, problem);
   }
-  const page = await vet(network, "authorization", endpointOf(metadata, "authorization_endpoint"));
+  const loginPage = await validateUrl(
+    network,
+    "authorization",
+    requiredEndpoint(metadata, "authorization_endpoint"),
+  );
   // On its own, this scope would take the place of the issuer's default ones.
   const offline =
-    attempt.scopes.length > 0 && listOf(metadata, "scopes_supported").includes(OFFLINE);
+    attempt.scopes.length > 0 && metadataList(metadata, "scopes_supported").includes(OFFLINE);
   const scopes = union(attempt.scopes, offline ? [OFFLINE] : []);
-  const client = { ...(await identify({ ...attempt, scopes }, redirectUri, options)), redirectUri };
+  const client = {
+    ...(await resolveClientIdentity({ ...attempt, scopes }, redirectUri, options)),
+    redirectUri,
+  };
   const login = await emptyLogin(network, survey, client, scopes);
-  const verifier = unguessable();
-  formOf({
+  const verifier = randomToken();
+  toSearchParams({
     response_type: "code",
     client_id: client.id,
     redirect_uri: redirectUri,
@@ -117,12 +144,16 @@ async function logIn(attempt: Attempt, browser: Browser, options: IdentityOption
     // OpenID Connect ignores `offline_access` without it.
     prompt: offline ? "consent" : undefined,
     resource,
-    state: unguessable(),
-    code_challenge: urlSafe(await digest(verifier)),
+    state: randomToken(),
+    code_challenge: toBase64Url(await digest(verifier)),
     code_challenge_method: "S256",
-  }).forEach((value, name) => page.searchParams.set(name, value));
+  }).forEach((value, name) => loginPage.searchParams.set(name, value));
   network.signal.throwIfAborted();
-  const code = codeIn(await browser.visit(new URL(page), network.signal), page, metadata);
+  const code = readAuthorizationCode(
+    await browser.visit(new URL(loginPage), network.signal),
+    loginPage,
+    metadata,
+  );
   return requestTokens(network, "token request", login, {
     grant_type: "authorization_code",
     code,
@@ -133,27 +164,29 @@ async function logIn(attempt: Attempt, browser: Browser, options: IdentityOption
 
 /** Logs a user in when a server asks for it, and keeps the tokens fresh. Pass the result as `auth`. */
 export function userLogin(options: UserLoginOptions = {}): UserLogin {
-  vetKinds("userLogin", options, KINDS, { "to clientCredentials": ["privateKey"] });
+  validateOptionTypes("userLogin", options, OPTION_TYPES, {
+    "to clientCredentials": ["privateKey"],
+  });
   const { store = memoryLoginStore(), redirectUri, authorize, open = openBrowser } = options;
   if (typeof store.read !== "function" || typeof store.update !== "function")
     throw new TypeError(
       "store needs the methods read and update. For a file, use fileStore(path).",
     );
   const logins = overlayOf(store);
-  vetIdentity(options);
-  vetRedirect(options);
-  const bind = issuerBinding(options);
+  validateIdentityOptions(options);
+  validateRedirectOptions(options);
+  const enforceIssuerBinding = issuerBinding(options);
 
   /** An issuer that has forgotten a registration tells only the browser, so any failure may mean that. */
-  const doubt = (attempt: Attempt): Promise<unknown> =>
-    logins.update(loginKeyOf(attempt.network.given[0]), (login) =>
+  const discardRegistration = (attempt: LoginAttempt): Promise<unknown> =>
+    logins.update(loginKeyOf(attempt.network.chosenUrls[0]), (login) =>
       login?.client.source === "registered"
         ? { ...login, client: { ...login.client, redirectUri: undefined } }
         : login,
     );
 
-  const keeperOf = keepers(options, logins, async (attempt) => {
-    bind(attempt);
+  const managerFor = tokenManagers(options, logins, async (attempt) => {
+    enforceIssuerBinding(attempt);
     options.beforeLogin?.(attempt);
     const last = attempt.previous?.client.redirectUri;
     const browser: Browser =
@@ -161,13 +194,13 @@ export function userLogin(options: UserLoginOptions = {}): UserLogin {
         ? { redirectUri, visit: async (url, signal) => authorize(url, signal) }
         : await loopbackBrowser(open, {
             fixed: redirectUri,
-            last: isLocal(last) ? last : undefined,
+            last: isLoopbackUri(last) ? last : undefined,
           });
     try {
       return await logIn(attempt, browser, options);
     } catch (error) {
       const declined = error instanceof AuthError && error.code === "access_denied";
-      if (last && !declined) await doubt(attempt);
+      if (last && !declined) await discardRegistration(attempt);
       throw error;
     } finally {
       browser.close?.();
@@ -175,8 +208,8 @@ export function userLogin(options: UserLoginOptions = {}): UserLogin {
   });
 
   return {
-    authorization: (url, warn?: Warn) => keeperOf(url).authorization(warn),
-    challenged: (challenge) => keeperOf(challenge.url).challenged(challenge),
-    logout: async (url) => keeperOf(url).logout(),
+    authorization: (url, warn?: Warn) => managerFor(url).authorization(warn),
+    challenged: (challenge) => managerFor(challenge.url).challenged(challenge),
+    logout: async (url) => managerFor(url).logout(),
   };
 }

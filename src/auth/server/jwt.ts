@@ -5,10 +5,10 @@ import { parseJson } from "../../util/json/parse.js";
 import type { JsonObject } from "../../util/json/values.js";
 import { messageOf } from "../../util/text.js";
 import { scopesIn } from "../challenge.js";
-import { discoverIssuer, endpointOf } from "../discovery.js";
+import { discoverIssuer, requiredEndpoint } from "../discovery.js";
 import { loadJose } from "../jose.js";
-import { request, vet, type Network } from "../requests.js";
-import { EXPIRED, type Check } from "./checks.js";
+import { oauthRequest, validateUrl, type OAuthNetwork } from "../requests.js";
+import { TOKEN_EXPIRED, type TokenVerifier } from "./verifiers.js";
 import { isAccessToken } from "./token-kind.js";
 
 /** Public-key algorithms only: with a shared secret, whoever can verify can also forge. */
@@ -18,8 +18,8 @@ const ALGORITHMS = ["RS", "PS", "ES"]
 /** How far an issuer's clock may run ahead of ours. Expiry gets no such grace. */
 const CLOCK_SKEW_S = 60;
 
-const REASONS = new Map([
-  ["ERR_JWT_EXPIRED", EXPIRED],
+const REFUSAL_REASONS = new Map([
+  ["ERR_JWT_EXPIRED", TOKEN_EXPIRED],
   ["ERR_JOSE_ALG_NOT_ALLOWED", "The token is unsigned, or not signed with a public-key algorithm."],
   ["ERR_JWKS_NO_MATCHING_KEY", "The token is not signed with a key of the issuer."],
   ["ERR_JWS_SIGNATURE_VERIFICATION_FAILED", "The token's signature is wrong."],
@@ -38,33 +38,33 @@ export interface JwtSettings {
 }
 
 /** Loads the library that verifies JWTs. */
-export const loadVerifier = (): ReturnType<typeof loadJose> => loadJose("Verifying JWTs");
+export const loadJwtLibrary = (): ReturnType<typeof loadJose> => loadJose("Verifying JWTs");
 
 /** Clients differ in the case of a resource's scheme and host, and in the slash after a bare origin. */
-function sameResource(named: unknown, own: string): boolean {
+function isSameResource(named: unknown, own: string): boolean {
   return (
     typeof named === "string" && URL.canParse(named) && new URL(named).href === new URL(own).href
   );
 }
 
-async function findKeys(settings: JwtSettings): Promise<JWTVerifyGetKey> {
+async function loadKeySet(settings: JwtSettings): Promise<JWTVerifyGetKey> {
   const { issuer, jwksUri, fetch, trustedOrigins } = settings;
-  const jose = await loadVerifier();
+  const jose = await loadJwtLibrary();
   // The operator chose this issuer, so the hosts that it names may resolve to anything.
-  const given = [new URL(issuer), new URL(jwksUri ?? issuer)] as const;
-  const network: Network = { given, trustedOrigins, resolve: undefined, fetch };
+  const chosenUrls = [new URL(issuer), new URL(jwksUri ?? issuer)] as const;
+  const network: OAuthNetwork = { chosenUrls, trustedOrigins, resolve: undefined, fetch };
   const url = jwksUri
     ? new URL(jwksUri)
-    : await vet(
+    : await validateUrl(
         network,
         "issuer discovery",
-        endpointOf(await discoverIssuer(network, issuer), "jwks_uri"),
+        requiredEndpoint(await discoverIssuer(network, issuer), "jwks_uri"),
       );
   return jose.createRemoteJWKSet(url, {
     // The library would read an answer of any size.
     async [jose.customFetch](href, { headers, signal }) {
       const limited = { ...network, headers: Object.fromEntries(headers), signal };
-      const { status, json } = await request(limited, "issuer discovery", href);
+      const { status, json } = await oauthRequest(limited, "issuer discovery", href);
       if (status !== 200) throw new Error(`Its key set answered ${status}.`);
       return Response.json(json ?? null);
     },
@@ -73,7 +73,7 @@ async function findKeys(settings: JwtSettings): Promise<JWTVerifyGetKey> {
 
 /** A verified token's claims, read again because the library rounds an id of 19 digits to another's. */
 async function exactClaims(token: string): Promise<JsonObject | undefined> {
-  const { base64url } = await loadVerifier();
+  const { base64url } = await loadJwtLibrary();
   try {
     const payload = base64url.decode(token.split(".")[1] ?? "");
     return parseJson(new TextDecoder().decode(payload)) as JsonObject;
@@ -82,12 +82,12 @@ async function exactClaims(token: string): Promise<JsonObject | undefined> {
   }
 }
 
-async function verify(
+async function verifyJwt(
   token: string,
   keys: JWTVerifyGetKey,
   options: JWTVerifyOptions,
 ): Promise<JWTVerifyResult> {
-  const jose = await loadVerifier();
+  const jose = await loadJwtLibrary();
   try {
     return await jose.jwtVerify(token, keys, options);
   } catch (error) {
@@ -105,17 +105,17 @@ async function verify(
 }
 
 /** Checks JWTs. The keys are fetched when the first token needs them. */
-export function jwtCheck(settings: JwtSettings): Check {
+export function jwtVerifier(settings: JwtSettings): TokenVerifier {
   const { issuer, audience } = settings;
-  let finding: Promise<JWTVerifyGetKey> | undefined;
+  let keySet: Promise<JWTVerifyGetKey> | undefined;
 
   const keys: JWTVerifyGetKey = async (header, token) => {
     try {
-      finding ??= findKeys(settings).catch((error: unknown) => {
-        finding = undefined;
+      keySet ??= loadKeySet(settings).catch((error: unknown) => {
+        keySet = undefined;
         throw error;
       });
-      const keyFor = await finding;
+      const keyFor = await keySet;
       return await keyFor(header, token);
     } catch (cause) {
       const { code } = cause as Partial<errors.JOSEError>;
@@ -128,7 +128,7 @@ export function jwtCheck(settings: JwtSettings): Check {
   return async (token, resources) => {
     let verified: JWTVerifyResult;
     try {
-      verified = await verify(token, keys, {
+      verified = await verifyJwt(token, keys, {
         issuer,
         algorithms: ALGORITHMS,
         requiredClaims: ["exp"],
@@ -137,15 +137,20 @@ export function jwtCheck(settings: JwtSettings): Check {
     } catch (error) {
       const { code, claim } = error as Partial<errors.JWTClaimValidationFailed>;
       if (!code?.startsWith("ERR_J")) throw error;
-      return REASONS.get(code) ?? REASONS.get(claim ?? "") ?? "The token is not a well-formed JWT.";
+      return (
+        REFUSAL_REASONS.get(code) ??
+        REFUSAL_REASONS.get(claim ?? "") ??
+        "The token is not a well-formed JWT."
+      );
     }
     const claims = await exactClaims(token);
     if (!claims) return "The token holds a number that cannot be read exactly.";
     if (!isAccessToken(verified.protectedHeader.typ, claims))
       return "The token is not an access token. An ID, refresh or logout token grants nothing.";
-    const isOurs = (named: unknown): boolean =>
-      audience ? named === audience : resources.some((own) => sameResource(named, own));
-    if (![claims.aud].flat().some(isOurs)) return "The token was issued for another audience.";
+    const isOurAudience = (named: unknown): boolean =>
+      audience ? named === audience : resources.some((own) => isSameResource(named, own));
+    if (![claims.aud].flat().some(isOurAudience))
+      return "The token was issued for another audience.";
     if (claims.cnf) return "The token is bound to a key, and this server takes bearer tokens only.";
     const id = claims.sub ?? claims.client_id;
     if (typeof id !== "string" || !id) return "The token names no subject.";

@@ -2,12 +2,19 @@
 import type { Principal } from "../../primitives/context.js";
 import type { Denial, Protection } from "../../transports/http/server/options.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
-import { isSecure, readOrigins } from "../addresses.js";
-import { covers, OFFLINE, readScopes, union, writeChallenge } from "../challenge.js";
-import { pathOf, RESOURCE_METADATA } from "../discovery.js";
-import { vetKinds, type Kinds } from "../options.js";
-import { EXPIRED, fixedCheck, ownCheck, TOKEN, type Check, type Verify } from "./checks.js";
-import { jwtCheck, loadVerifier } from "./jwt.js";
+import { isSecureUrl, readTrustedOrigins } from "../url-policy.js";
+import { hasAllScopes, OFFLINE, readScopes, union, writeChallenge } from "../challenge.js";
+import { trimmedPath, RESOURCE_METADATA_PATH } from "../discovery.js";
+import { validateOptionTypes, type OptionTypes } from "../options.js";
+import {
+  TOKEN_EXPIRED,
+  fixedTokenVerifier,
+  customVerifier,
+  ACCESS_TOKEN_SYNTAX,
+  type TokenVerifier,
+  type Verify,
+} from "./verifiers.js";
+import { jwtVerifier, loadJwtLibrary } from "./jwt.js";
 
 /** How tokens are checked: against `token`, by `verify`, or else as JWTs of `issuer`. */
 export interface ProtectOptions {
@@ -32,7 +39,7 @@ export interface ProtectOptions {
   fetch?: Fetch;
 }
 
-const KINDS: Kinds<ProtectOptions> = {
+const OPTION_TYPES: OptionTypes<ProtectOptions> = {
   token: "a string",
   verify: "a function",
   issuer: "a string",
@@ -45,33 +52,35 @@ const KINDS: Kinds<ProtectOptions> = {
   fetch: "a function",
 };
 
-function vetUrls(options: ProtectOptions, trustedOrigins: string[]): void {
+function validateUrlOptions(options: ProtectOptions, trustedOrigins: string[]): void {
   for (const name of ["issuer", "resource", "jwksUri"] as const) {
     const given = options[name];
     if (given === undefined) continue;
     if (!/^https?:\/\/[^#\s]+$/i.test(given) || !URL.canParse(given))
       throw new TypeError(`${name} must be a whole URL with no fragment, not "${given}".`);
     const url = new URL(given);
-    if (!isSecure(url) && !trustedOrigins.includes(url.origin))
+    if (!isSecureUrl(url) && !trustedOrigins.includes(url.origin))
       throw new TypeError(`${name} must be HTTPS, on loopback or in trustedOrigins: "${given}".`);
   }
 }
 
-function checkFor(options: ProtectOptions, scopes: readonly string[]): Check {
+function verifierFor(options: ProtectOptions, scopes: readonly string[]): TokenVerifier {
   const { token, verify, issuer } = options;
-  const trustedOrigins = readOrigins(options.trustedOrigins);
-  vetUrls(options, trustedOrigins);
+  const trustedOrigins = readTrustedOrigins(options.trustedOrigins);
+  validateUrlOptions(options, trustedOrigins);
   if (token !== undefined && (verify || issuer))
     throw new TypeError("A fixed token goes with neither verify nor issuer.");
   if ((token !== undefined || verify) && (options.audience || options.jwksUri))
     throw new TypeError("audience and jwksUri are for JWTs, and go with neither token nor verify.");
-  if (verify) return ownCheck(verify);
-  if (issuer) return jwtCheck({ ...options, issuer, trustedOrigins });
-  if ("token" in options) return fixedCheck(token, scopes);
+  if (verify) return customVerifier(verify);
+  if (issuer) return jwtVerifier({ ...options, issuer, trustedOrigins });
+  if ("token" in options) return fixedTokenVerifier(token, scopes);
   throw new TypeError("protect needs a token, an issuer or a verify function.");
 }
 
-function widener(hierarchy: ProtectOptions["impliedScopes"]): (given: Principal) => Principal {
+function impliedScopeAdder(
+  hierarchy: ProtectOptions["impliedScopes"],
+): (given: Principal) => Principal {
   if (!hierarchy) return (principal) => principal;
   const implied = new Map(Object.entries(hierarchy));
   for (const narrower of implied.values()) readScopes("Each entry of impliedScopes", narrower);
@@ -84,7 +93,7 @@ function widener(hierarchy: ProtectOptions["impliedScopes"]): (given: Principal)
 
 /** Protects an HTTP endpoint. Pass the result as the `auth` option. */
 export function protect(options: ProtectOptions): Protection {
-  vetKinds("protect", options, KINDS, {
+  validateOptionTypes("protect", options, OPTION_TYPES, {
     "to the endpoint, beside auth": ["allowedHosts", "allowedOrigins"],
   });
   const { issuer } = options;
@@ -93,8 +102,8 @@ export function protect(options: ProtectOptions): Protection {
     throw new TypeError(
       `Leave ${OFFLINE} out of scopes: clients ask the issuer for it themselves.`,
     );
-  const check = checkFor(options, scopes);
-  const widen = widener(options.impliedScopes);
+  const verifyToken = verifierFor(options, scopes);
+  const addImpliedScopes = impliedScopeAdder(options.impliedScopes);
   /** The names of each endpoint that this protects. */
   const endpoints = options.resource ? [[options.resource]] : [];
 
@@ -115,14 +124,20 @@ export function protect(options: ProtectOptions): Protection {
     );
   }
 
-  function challenge(url: string, needed: readonly string[], error?: string, why?: string): string {
+  function challenge(
+    url: string,
+    needed: readonly string[],
+    error?: string,
+    description?: string,
+  ): string {
     const resource = issuer ? new URL(resourceAt(url)) : undefined;
     return writeChallenge({
       realm: resource ? undefined : "mcp",
       error,
-      error_description: why,
+      error_description: description,
       scope: union(scopes, needed).join(" "),
-      resource_metadata: resource && resource.origin + RESOURCE_METADATA + pathOf(resource),
+      resource_metadata:
+        resource && resource.origin + RESOURCE_METADATA_PATH + trimmedPath(resource),
     });
   }
 
@@ -134,11 +149,11 @@ export function protect(options: ProtectOptions): Protection {
   });
 
   async function principalFor(token: string, url: string): Promise<Principal | string> {
-    if (!TOKEN.test(token)) return "The token is malformed.";
+    if (!ACCESS_TOKEN_SYNTAX.test(token)) return "The token is malformed.";
     if (issuer) resourceAt(url);
-    const found = await check(token, resourcesAt(url));
+    const found = await verifyToken(token, resourcesAt(url));
     if (typeof found === "string") return found;
-    return (found.expiresAt ?? Infinity) > Date.now() ? widen(found) : EXPIRED;
+    return (found.expiresAt ?? Infinity) > Date.now() ? addImpliedScopes(found) : TOKEN_EXPIRED;
   }
 
   return {
@@ -148,7 +163,7 @@ export function protect(options: ProtectOptions): Protection {
       const principal = await principalFor(authorization.slice("bearer".length).trim(), url);
       if (typeof principal === "string")
         return { denial: deny(url, 401, principal, "invalid_token") };
-      if (covers(principal.scopes, scopes)) return { principal };
+      if (hasAllScopes(principal.scopes, scopes)) return { principal };
       const message = `This server needs a token with the scopes: ${scopes.join(", ")}.`;
       return { denial: deny(url, 403, message, "insufficient_scope") };
     },
@@ -158,8 +173,11 @@ export function protect(options: ProtectOptions): Protection {
     metadata(url) {
       if (!issuer || resourcesAt(url).length === 0 || !URL.canParse(url)) return undefined;
       const resource = resourceAt(url);
-      const paths = [RESOURCE_METADATA + pathOf(new URL(resource)), RESOURCE_METADATA];
-      if (!paths.includes(pathOf(new URL(url)))) return undefined;
+      const paths = [
+        RESOURCE_METADATA_PATH + trimmedPath(new URL(resource)),
+        RESOURCE_METADATA_PATH,
+      ];
+      if (!paths.includes(trimmedPath(new URL(url)))) return undefined;
       return {
         resource,
         authorization_servers: [issuer],
@@ -172,7 +190,7 @@ export function protect(options: ProtectOptions): Protection {
       if (!options.resource)
         endpoints.push(union([url, url.replace("//127.0.0.1:", "//localhost:")]));
       // Without `jose` no token could ever be accepted, which is better learnt at the start.
-      if (issuer && !options.verify) await loadVerifier();
+      if (issuer && !options.verify) await loadJwtLibrary();
     },
   };
 }

@@ -13,16 +13,16 @@ const ID_TOKEN_HASHES = ["at_hash", "c_hash", "s_hash"];
 const GRANT_CLAIMS = ["scope", "scp", "client_id"];
 
 /** A kind without its spelling: "id" for "ID", "id_token", "IdToken" and "application/id+jwt". */
-function kindIn(mark: unknown): string {
-  if (typeof mark !== "string") return "";
-  const name = mark.toLowerCase().split(/[/:]/).at(-1) ?? "";
+function normalizeKind(label: unknown): string {
+  if (typeof label !== "string") return "";
+  const name = label.toLowerCase().split(/[/:]/).at(-1) ?? "";
   return name.replace(/\+jwt$|token|[^a-z]/g, "");
 }
 
 /** Whether a verified JWT may be taken for an access token. `type` is the `typ` of its header. */
 export function isAccessToken(type: unknown, claims: JsonObject): boolean {
   const has = (name: string): boolean => claims[name] != null;
-  const kinds = [type, ...KIND_CLAIMS.map((name) => claims[name])].map(kindIn);
+  const kinds = [type, ...KIND_CLAIMS.map((name) => claims[name])].map(normalizeKind);
   if (kinds.some((kind) => NOT_ACCESS.test(kind))) return false;
   // Any other explicit type, such as "secevent+jwt", was made to keep a token out of here.
   if (typeof type === "string" && /\+jwt$/i.test(type)) return /(\bat|access.*)\+jwt$/i.test(type);

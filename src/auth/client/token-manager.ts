@@ -3,17 +3,17 @@ import type { Challenge } from "../../transports/http/client/target.js";
 import { andThen, type MaybePromise } from "../../util/async.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
 import { messageOf } from "../../util/text.js";
-import { readOrigins, resolveName } from "../addresses.js";
-import { covers, readChallenge, readScopes, scopesIn, union } from "../challenge.js";
-import { endpointOf } from "../discovery.js";
+import { readTrustedOrigins, resolveHostname } from "../url-policy.js";
+import { hasAllScopes, readChallenge, readScopes, scopesIn, union } from "../challenge.js";
+import { requiredEndpoint } from "../discovery.js";
 import { AuthError } from "../errors.js";
-import type { Kinds } from "../options.js";
-import type { Network } from "../requests.js";
-import { Flight } from "./flight.js";
-import type { Change, StoreOverlay, Warn } from "./overlay.js";
+import type { OptionTypes } from "../options.js";
+import type { OAuthNetwork } from "../requests.js";
+import { SingleFlight } from "./single-flight.js";
+import type { LoginUpdate, StoreOverlay, Warn } from "./store-overlay.js";
 import { loginKeyOf, type Login } from "./store.js";
-import { survey, type Survey } from "./survey.js";
-import { refresh, revoke } from "./tokens.js";
+import { discoverAuthorization, type AuthorizationInfo } from "./discover-authorization.js";
+import { refreshTokens, revokeTokens } from "./tokens.js";
 
 /** What every kind of OAuth client can be told. */
 export interface OAuthOptions {
@@ -28,7 +28,7 @@ export interface OAuthOptions {
 }
 
 /** What those options have to be. */
-export const OAUTH_KINDS: Kinds<OAuthOptions> = {
+export const OAUTH_OPTION_TYPES: OptionTypes<OAuthOptions> = {
   issuer: "a string",
   scopes: "a list",
   trustedOrigins: "a list",
@@ -36,50 +36,54 @@ export const OAUTH_KINDS: Kinds<OAuthOptions> = {
 };
 
 /** All that a new login starts from. */
-export interface Attempt {
-  network: Network & { signal: AbortSignal };
-  survey: Survey;
+export interface LoginAttempt {
+  network: OAuthNetwork & { signal: AbortSignal };
+  survey: AuthorizationInfo;
   scopes: string[];
   /** The endpoint's last login, which may be another issuer's. */
   previous: Login | undefined;
 }
 
 /** One of OAuth's ways to get a new token. */
-export type Grant = (attempt: Attempt) => Promise<Login>;
+export type Grant = (attempt: LoginAttempt) => Promise<Login>;
 
 /** How often one request may be refused before that is final. */
-const ATTEMPTS = 3;
+const MAX_ATTEMPTS = 3;
 /** The pause after an early refresh that failed. */
 const RETRY_MS = 5000;
 /** How long the scopes of one login may be together. Each step-up adds what the server names. */
-const SCOPE_CHARS = 64 * 1024;
+const MAX_SCOPE_CHARS = 64 * 1024;
 
-const headerOf = (login: Login | undefined): string | undefined =>
+const bearerHeader = (login: Login | undefined): string | undefined =>
   login?.accessToken && `Bearer ${login.accessToken}`;
-const isDue = (login: Login | undefined): boolean =>
+const isRefreshDue = (login: Login | undefined): boolean =>
   Boolean(login?.refreshToken) && (login?.renewAt ?? Infinity) <= Date.now();
 
 /** The scopes to ask for: those that are needed, and those that are held unless that is too many. */
-function scopesFor(endpoint: URL, held: readonly string[], needed: readonly string[]): string[] {
+function scopesToRequest(
+  endpoint: URL,
+  held: readonly string[],
+  needed: readonly string[],
+): string[] {
   const choices = [union(held, needed), needed].map((scopes) => scopes.join(" "));
-  const chosen = choices.find(({ length }) => length <= SCOPE_CHARS);
+  const chosen = choices.find(({ length }) => length <= MAX_SCOPE_CHARS);
   // Cutting them from this text lets go of the larger documents that they were first cut from.
   if (chosen !== undefined) return scopesIn(chosen);
   throw new AuthError("resource discovery", endpoint, "It asks for more than 64 KiB of scopes.");
 }
 
 /** The tokens of one endpoint. */
-export class Keeper {
+export class TokenManager {
   #warn: Warn | undefined;
-  #flight: Flight<boolean> | undefined;
-  #early: Promise<Login | undefined> | undefined;
+  #renewal: SingleFlight<boolean> | undefined;
+  #earlyRefresh: Promise<Login | undefined> | undefined;
   #retryAt = 0;
   /** The last login made here, as opposed to one that was refreshed or read from the store. */
-  #granted: Login | undefined;
+  #lastGranted: Login | undefined;
 
   constructor(
     private readonly key: string,
-    private readonly network: Network,
+    private readonly network: OAuthNetwork,
     private readonly options: OAuthOptions,
     private readonly store: StoreOverlay,
     private readonly grant: Grant,
@@ -89,40 +93,45 @@ export class Keeper {
   authorization(warn?: Warn): MaybePromise<string | undefined> {
     this.#warn = warn ?? this.#warn;
     return andThen(this.#read(), (login) => {
-      if (!login || !isDue(login) || Date.now() < this.#retryAt) return headerOf(login);
-      this.#early ??= this.#refreshEarly(login).finally(() => (this.#early = undefined));
-      return this.#early.then(headerOf);
+      if (!login || !isRefreshDue(login) || Date.now() < this.#retryAt) return bearerHeader(login);
+      this.#earlyRefresh ??= this.#refreshEarly(login).finally(
+        () => (this.#earlyRefresh = undefined),
+      );
+      return this.#earlyRefresh.then(bearerHeader);
     });
   }
 
   async challenged({ status, header, sent, attempt, signal }: Challenge): Promise<boolean> {
     const challenge = header ? readChallenge(header) : new Map<string, string>();
     const lacksScope = challenge?.get("error") === "insufficient_scope";
-    if (!challenge || (status === 403 && !lacksScope) || attempt > ATTEMPTS) return false;
+    if (!challenge || (status === 403 && !lacksScope) || attempt > MAX_ATTEMPTS) return false;
     // Those who wait share a failure too, or the user who declined would be asked once for each.
-    while (this.#flight && !this.#flight.over) await this.#flight.join(signal);
+    while (this.#renewal && !this.#renewal.isFinished) await this.#renewal.join(signal);
     signal.throwIfAborted();
-    this.#flight = new Flight((wanted) => this.#meet(challenge, lacksScope, sent, attempt, wanted));
-    return this.#flight.join(signal);
+    this.#renewal = new SingleFlight((shared) =>
+      this.#handleChallenge(challenge, lacksScope, sent, attempt, shared),
+    );
+    return this.#renewal.join(signal);
   }
 
   /** Forgets the login, then revokes it. False if there was none. */
   async logout(): Promise<boolean> {
-    let ended = await this.store.read(this.key, this.#warn);
-    const unsaved = ended && (await this.store.update(this.key, (now) => void (ended = now)));
-    this.#granted = undefined;
-    const revoking = ended && revoke(this.#networkFor(ended), ended);
-    if (unsaved === undefined) return revoking?.then(() => true) ?? false;
-    const more = await revoking?.catch((error: unknown) => ` ${messageOf(error)}`);
+    let removed = await this.store.read(this.key, this.#warn);
+    const saveProblem =
+      removed && (await this.store.update(this.key, (now) => void (removed = now)));
+    this.#lastGranted = undefined;
+    const revoking = removed && revokeTokens(this.#networkFor(removed), removed);
+    if (saveProblem === undefined) return revoking?.then(() => true) ?? false;
+    const revokeProblem = await revoking?.catch((error: unknown) => ` ${messageOf(error)}`);
     throw new Error(
-      `The login is no longer used here, but is still in the store. ${unsaved}${more ?? ""}`,
+      `The login is no longer used here, but is still in the store. ${saveProblem}${revokeProblem ?? ""}`,
     );
   }
 
   /** A login's issuer was vetted or vouched for when the login was made, perhaps in another run. */
-  #networkFor(login: Login | undefined): Network {
+  #networkFor(login: Login | undefined): OAuthNetwork {
     if (!login) return this.network;
-    return { ...this.network, given: [...this.network.given, new URL(login.issuer)] };
+    return { ...this.network, chosenUrls: [...this.network.chosenUrls, new URL(login.issuer)] };
   }
 
   #read(): MaybePromise<Login | undefined> {
@@ -132,8 +141,8 @@ export class Keeper {
     });
   }
 
-  async #update(change: Change): Promise<Login | undefined> {
-    await this.store.keep(this.key, change, this.#warn);
+  async #update(change: LoginUpdate): Promise<Login | undefined> {
+    await this.store.updateOrWarn(this.key, change, this.#warn);
     return this.#read();
   }
 
@@ -143,7 +152,10 @@ export class Keeper {
       current?.refreshToken &&
       current.issuer === stale.issuer &&
       current.accessToken === stale.accessToken
-        ? refresh(this.#networkFor(current), { ...current, tokenEndpoint: stale.tokenEndpoint })
+        ? refreshTokens(this.#networkFor(current), {
+            ...current,
+            tokenEndpoint: stale.tokenEndpoint,
+          })
         : current,
     );
   }
@@ -156,7 +168,7 @@ export class Keeper {
     });
   }
 
-  async #meet(
+  async #handleChallenge(
     challenge: ReadonlyMap<string, string>,
     lacksScope: boolean,
     sent: string | undefined,
@@ -165,55 +177,61 @@ export class Keeper {
   ): Promise<boolean> {
     let login = await this.#read();
     const wanted = lacksScope ? scopesIn(challenge.get("scope")) : [];
-    const renewed = login?.accessToken && headerOf(login) !== sent;
-    if (login && renewed && covers(login.scopes, wanted)) return true;
-    const granted = this.#granted;
+    const renewed = login?.accessToken && bearerHeader(login) !== sent;
+    if (login && renewed && hasAllScopes(login.scopes, wanted)) return true;
+    const granted = this.#lastGranted;
     // The server refuses a brand-new token, so it would refuse the next one too.
-    if (granted && !lacksScope && attempt > 1 && headerOf(granted) === sent) return false;
+    if (granted && !lacksScope && attempt > 1 && bearerHeader(granted) === sent) return false;
 
     // Always afresh, which is how a move to another issuer comes to light.
     const { issuer: required } = this.options;
     const network = { ...this.#networkFor(login), signal };
-    const found = await survey(network, challenge, { required, known: login?.issuer });
-    const sameIssuer = login?.issuer === found.metadata.issuer;
+    const discovered = await discoverAuthorization(network, challenge, {
+      required,
+      known: login?.issuer,
+    });
+    const sameIssuer = login?.issuer === discovered.metadata.issuer;
     const held = (sameIssuer && login?.scopes) || [];
-    const scopes = scopesFor(network.given[0], held, union(found.scopes, this.options.scopes));
-    const refreshes = sameIssuer && login?.resource === found.resource && login.refreshToken;
-    if (login && refreshes && !lacksScope && (attempt === 1 || isDue(login))) {
-      const tokenEndpoint = endpointOf(found.metadata, "token_endpoint");
+    const needed = union(discovered.scopes, this.options.scopes);
+    const scopes = scopesToRequest(network.chosenUrls[0], held, needed);
+    const canRefresh = sameIssuer && login?.resource === discovered.resource && login.refreshToken;
+    if (login && canRefresh && !lacksScope && (attempt === 1 || isRefreshDue(login))) {
+      const tokenEndpoint = requiredEndpoint(discovered.metadata, "token_endpoint");
       login = await this.#refresh({ ...login, tokenEndpoint });
       if (login?.accessToken) return true;
     }
     // Asking again for the same scopes would get the same answer.
-    const asked = sameIssuer && [granted, login].every((one) => one && covers(one.scopes, scopes));
-    if (lacksScope && sent && asked) return false;
-    const next = await this.grant({ network, survey: found, scopes, previous: login });
+    const alreadyRequested =
+      sameIssuer && [granted, login].every((one) => one && hasAllScopes(one.scopes, scopes));
+    if (lacksScope && sent && alreadyRequested) return false;
+    const next = await this.grant({ network, survey: discovered, scopes, previous: login });
     await this.#update(() => next);
-    this.#granted = next;
+    this.#lastGranted = next;
     return true;
   }
 }
 
 /** Gives each endpoint its keeper. */
-export function keepers(
+export function tokenManagers(
   options: OAuthOptions,
   store: StoreOverlay,
   grant: Grant,
-): (endpoint: string | URL) => Keeper {
+): (endpoint: string | URL) => TokenManager {
   const { issuer, fetch } = options;
   readScopes("scopes", options.scopes);
   if (issuer !== undefined && !(/^https?:\/\//.test(issuer) && URL.canParse(issuer)))
     throw new TypeError(`issuer must be a whole URL, not "${issuer}".`);
-  const trustedOrigins = readOrigins(options.trustedOrigins);
-  const resolve = fetch ? undefined : resolveName;
-  const kept = new Map<string, Keeper>();
+  const trustedOrigins = readTrustedOrigins(options.trustedOrigins);
+  const resolve = fetch ? undefined : resolveHostname;
+  const managers = new Map<string, TokenManager>();
   return (endpoint) => {
     const key = loginKeyOf(endpoint);
-    let keeper = kept.get(key);
-    if (keeper) return keeper;
-    const given = [new URL(endpoint), ...(issuer ? [new URL(issuer)] : [])] as const;
-    keeper = new Keeper(key, { given, trustedOrigins, resolve, fetch }, options, store, grant);
-    kept.set(key, keeper);
-    return keeper;
+    let manager = managers.get(key);
+    if (manager) return manager;
+    const chosenUrls = [new URL(endpoint), ...(issuer ? [new URL(issuer)] : [])] as const;
+    const network = { chosenUrls, trustedOrigins, resolve, fetch };
+    manager = new TokenManager(key, network, options, store, grant);
+    managers.set(key, manager);
+    return manager;
   };
 }

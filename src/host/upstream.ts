@@ -10,10 +10,10 @@ import type { ClientTransport } from "../session/transport.js";
 import { withDebug } from "../transports/debug.js";
 import { abortable, backoffMs, sleep, waitAtMost } from "../util/async.js";
 import { messageOf, printable, quote } from "../util/text.js";
-import type { Route, ServerEntry, ToolChoice } from "./entry.js";
-import { Listing } from "./listing.js";
-import { masked } from "./mask.js";
-import { vetClientOptionsOf, type Settings } from "./options.js";
+import type { UpstreamTarget, ServerEntry, ToolFilter } from "./entry.js";
+import { UpstreamList } from "./upstream-list.js";
+import { maskTargetSecrets } from "./mask.js";
+import { validateClientOptionsFor, type HostSettings } from "./options.js";
 
 /** How one server of a host is doing. */
 export interface ServerStatus {
@@ -40,106 +40,106 @@ interface Subscription {
 const HEALTHY_MS = 30_000;
 
 /** A server's error may be as long as a message. */
-const LONGEST_ERROR = 4000;
+const MAX_ERROR_CHARS = 4000;
 
 /** The request was never sent. */
-export class NotRunning extends ClientError {}
+export class NotRunningError extends ClientError {}
 
 function isOutage(error: unknown): boolean {
   return failedBy(error, "network") || (failedBy(error, "http") && (error.status ?? 0) >= 500);
 }
 
 /** Keeps one server connected. */
-export class Member {
+export class Upstream {
   readonly status: ServerStatus;
-  readonly tools: Listing<Tool>;
-  readonly prompts: Listing<Prompt>;
-  readonly resources: Listing<Resource>;
-  readonly templates: Listing<ResourceTemplate>;
+  readonly tools: UpstreamList<Tool>;
+  readonly prompts: UpstreamList<Prompt>;
+  readonly resources: UpstreamList<Resource>;
+  readonly templates: UpstreamList<ResourceTemplate>;
   /** What its own entry says of its tools. */
-  readonly choice: ToolChoice = {};
-  readonly #route: Route | undefined;
+  readonly toolFilter: ToolFilter = {};
+  readonly #target: UpstreamTarget | undefined;
   /** That of the latest connection, even once it is lost. */
   #transport: ClientTransport | undefined;
   /** The client's options for the first connection, which were checked before any server started. */
   #firstOptions: ClientOptions | undefined;
   readonly #subscriptions = new Set<Subscription>();
-  #connection: { client: Client; lose(error: unknown): void } | undefined;
+  #connection: { client: Client; markLost(error: unknown): void } | undefined;
   #stop = new AbortController();
   #running: Promise<void> = Promise.resolve();
   readonly #waiting = new Set<() => void>();
-  #warned: string | undefined;
+  #lastWarning: string | undefined;
 
   constructor(
     readonly name: string,
     entry: ServerEntry | "blocked",
-    private readonly settings: Settings,
+    private readonly settings: HostSettings,
     /** Is awaited before a new connection is used. */
-    private readonly onConnected: (member: Member, client: Client) => Promise<void> | undefined,
+    private readonly onConnected: (upstream: Upstream, client: Client) => Promise<void> | undefined,
   ) {
-    this.tools = this.#listing("tools", (client) => client.listTools());
-    this.prompts = this.#listing("prompts", (client) => client.listPrompts());
-    this.resources = this.#listing("resources", (client) => client.listResources());
-    this.templates = this.#listing("templates", (client) => client.listResourceTemplates());
+    this.tools = this.#createList("tools", (client) => client.listTools());
+    this.prompts = this.#createList("prompts", (client) => client.listPrompts());
+    this.resources = this.#createList("resources", (client) => client.listResources());
+    this.templates = this.#createList("templates", (client) => client.listResourceTemplates());
     const unknown = { revision: undefined, error: undefined, instructions: undefined };
     this.status = { name, state: "starting", restarts: 0, ...unknown };
     if (entry === "disabled" || entry === "blocked") this.status.state = entry;
     else if (entry instanceof Error) {
       this.status.state = "failed";
-      this.report(entry);
-    } else [this.#route, this.choice] = [entry.route, entry.choice];
+      this.recordError(entry);
+    } else [this.#target, this.toolFilter] = [entry.target, entry.toolFilter];
   }
 
   /** Throws if the option `client` gives this server an option that is not known. */
-  vetClientOptions(): void {
-    if (this.#route === undefined) return;
+  validateClientOptions(): void {
+    if (this.#target === undefined) return;
     try {
       this.#firstOptions = this.settings.client?.(this.name);
     } catch {
       // It is asked again when the server starts, and its error then fails only this server.
     }
-    vetClientOptionsOf(this.name, this.#firstOptions);
+    validateClientOptionsFor(this.name, this.#firstOptions);
   }
 
   /** Whether what it offers belongs in the catalogue. A restart does not take that away. */
-  get offering(): boolean {
+  get isInCatalogue(): boolean {
     return this.status.state === "ready" || this.status.state === "restarting";
   }
 
   /** Starts afresh at the user's wish, or says why it cannot. */
   async restart(): Promise<void> {
-    if (this.#route !== undefined) return this.start();
+    if (this.#target !== undefined) return this.start();
     const { state, error } = this.status;
     throw new Error(error ?? `The server ${quote(this.name)} is ${state}, and cannot be started.`);
   }
 
   /** Starts, or starts afresh. Resolves once it is ready, has failed, or has had its time. */
   async start(): Promise<void> {
-    const route = this.#route;
-    if (route === undefined) return;
+    const target = this.#target;
+    if (target === undefined) return;
     this.#stop.abort();
     const { signal } = (this.#stop = new AbortController());
-    this.#enter(this.offering ? "restarting" : "starting");
-    this.#running = this.#running.then(() => this.#supervise(route, signal));
-    await this.#settled();
+    this.#setState(this.isInCatalogue ? "restarting" : "starting");
+    this.#running = this.#running.then(() => this.#supervise(target, signal));
+    await this.#waitWhileStarting();
     if (this.status.state !== "starting") return;
     this.#warn(`It is not ready after ${this.settings.waitMs} ms (waitMs), and joins once it is.`);
   }
 
   async close(): Promise<void> {
     this.#stop.abort();
-    if (this.#route !== undefined) this.#enter("closed");
+    if (this.#target !== undefined) this.#setState("closed");
     await this.#running;
   }
 
   /** Makes a request, after waiting a while for a server that is on its way up. */
-  async use<T>(request: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
-    await abortable(this.#settled(), signal);
+  async withClient<T>(request: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    await abortable(this.#waitWhileStarting(), signal);
     const connection = this.#connection;
     if (!connection || this.status.state !== "ready") {
       const { state, error = "" } = this.status;
       const message = `The server ${quote(this.name)} is not running (${state}). ${error}`;
-      throw new NotRunning("closed", message.trim());
+      throw new NotRunningError("closed", message.trim());
     }
     try {
       return await request(connection.client);
@@ -148,14 +148,14 @@ export class Member {
       if (isOutage(error)) {
         connection.client
           .ping()
-          .catch((again: unknown) => isOutage(again) && connection.lose(again));
+          .catch((again: unknown) => isOutage(again) && connection.markLost(again));
       }
       throw error;
     }
   }
 
   async subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
-    const stop = await this.use((client) => client.subscribe(uri, listener));
+    const stop = await this.withClient((client) => client.subscribe(uri, listener));
     const subscription = { uri, listener, stop };
     this.#subscriptions.add(subscription);
     return async () => {
@@ -164,19 +164,19 @@ export class Member {
   }
 
   /** Keeps an error for `status`, and passes it on unless it repeats the one before. */
-  report(error: unknown, doing = ""): void {
-    const whole = this.masked(messageOf(error));
+  recordError(error: unknown, prefix = ""): void {
+    const whole = this.maskSecrets(messageOf(error));
     // A slice would keep the whole text in memory, so it is copied.
     const cut =
-      whole.length > LONGEST_ERROR && `${structuredClone(whole.slice(0, LONGEST_ERROR))}…`;
-    const message = doing + printable(cut || whole);
+      whole.length > MAX_ERROR_CHARS && `${structuredClone(whole.slice(0, MAX_ERROR_CHARS))}…`;
+    const message = prefix + printable(cut || whole);
     this.status.error = message;
-    if (message !== this.#warned) this.#warn((this.#warned = message));
+    if (message !== this.#lastWarning) this.#warn((this.#lastWarning = message));
   }
 
   /** Text without the values that this server was given. */
-  masked(text: string): string {
-    return masked(text, this.#route);
+  maskSecrets(text: string): string {
+    return maskTargetSecrets(text, this.#target);
   }
 
   #warn(message: string): void {
@@ -184,18 +184,22 @@ export class Member {
     this.settings.warn(message.includes(`server ${label}`) ? message : `Server ${label}${message}`);
   }
 
-  #listing<T>(what: string, list: (client: Client) => Promise<T[]>): Listing<T> {
+  #createList<T>(what: string, list: (client: Client) => Promise<T[]>): UpstreamList<T> {
     const fetch = async (): Promise<T[] | undefined> => {
       if (this.status.state !== "ready") return undefined;
-      return this.use(list).catch((error: unknown) => {
-        if (!failedBy(error, "closed")) this.report(error, `Its ${what} could not be listed: `);
+      return this.withClient(list).catch((error: unknown) => {
+        if (!failedBy(error, "closed"))
+          this.recordError(error, `Its ${what} could not be listed: `);
         return undefined;
       });
     };
-    return new Listing({ fetch, caller: () => this.#transport?.caller?.() }, this.settings.waitMs);
+    return new UpstreamList(
+      { fetch, caller: () => this.#transport?.caller?.() },
+      this.settings.waitMs,
+    );
   }
 
-  async #settled(): Promise<void> {
+  async #waitWhileStarting(): Promise<void> {
     if (this.status.state !== "starting" && this.status.state !== "restarting") return;
     let wake = (): void => {};
     const woken = new Promise<void>((resolve) => this.#waiting.add((wake = resolve)));
@@ -203,90 +207,96 @@ export class Member {
     this.#waiting.delete(wake);
   }
 
-  #enter(state: ServerStatus["state"]): void {
+  #setState(state: ServerStatus["state"]): void {
     if (state === this.status.state) return;
     this.status.state = state;
     if (state !== "starting" && state !== "restarting") for (const wake of this.#waiting) wake();
-    this.changed("tools", "prompts", "resources");
+    this.notifyChanged("tools", "prompts", "resources");
   }
 
   /** Announces that lists have changed, or may have. */
-  changed(...lists: ListKind[]): void {
+  notifyChanged(...lists: ListKind[]): void {
     for (const list of lists) this[list].changed();
     if (lists.includes("resources")) this.templates.changed();
-    this.#tell(() => this.settings.onChange?.(this.name));
+    this.#callListener(() => this.settings.onChange?.(this.name));
   }
 
-  #tell(listener: () => unknown): void {
+  #callListener(listener: () => unknown): void {
     Promise.resolve()
       .then(listener)
       .catch((error: unknown) => this.#warn(`A listener threw: ${messageOf(error)}`));
   }
 
   /** A command that has never worked is not tried again. A remote server is, while it is down. */
-  async #supervise(route: Route, signal: AbortSignal): Promise<void> {
+  async #supervise(target: UpstreamTarget, signal: AbortSignal): Promise<void> {
     for (let failures = 0; !signal.aborted; failures++) {
-      let ended: unknown;
+      let failure: unknown;
       let client: Client | undefined;
       try {
-        let lose: (error: unknown) => void = () => {};
-        const lost = new Promise((resolve) => (lose = resolve));
-        client = await this.#connect(route, signal, lose);
+        let markLost: (error: unknown) => void = () => {};
+        const lost = new Promise((resolve) => (markLost = resolve));
+        client = await this.#connect(target, signal, markLost);
         await abortable(this.#resubscribe(client), signal);
         await this.onConnected(this, client);
         signal.throwIfAborted();
-        this.#adopt(client, lose);
-        const since = performance.now();
-        ended = await abortable(lost, signal);
-        if (performance.now() - since > HEALTHY_MS) failures = 0;
+        this.#markReady(client, markLost);
+        const connectedAt = performance.now();
+        failure = await abortable(lost, signal);
+        if (performance.now() - connectedAt > HEALTHY_MS) failures = 0;
       } catch (error) {
-        ended = error;
+        failure = error;
       }
       this.#connection = undefined;
-      const restarting = this.offering && failures < this.settings.restarts;
+      const restarting = this.isInCatalogue && failures < this.settings.restarts;
       if (!signal.aborted) {
-        this.#enter(restarting ? "restarting" : "failed");
-        this.report(ended);
+        this.#setState(restarting ? "restarting" : "failed");
+        this.recordError(failure);
       }
       await client?.close().catch(() => {});
-      if (!restarting && !isOutage(ended)) return;
+      if (!restarting && !isOutage(failure)) return;
       await sleep(backoffMs(failures), signal).catch(() => {});
     }
   }
 
-  async #connect(route: Route, signal: AbortSignal, lose: (error: Error) => void): Promise<Client> {
-    const own = this.#firstOptions ?? this.settings.client?.(this.name) ?? {};
+  async #connect(
+    target: UpstreamTarget,
+    signal: AbortSignal,
+    markLost: (error: Error) => void,
+  ): Promise<Client> {
+    const userOptions = this.#firstOptions ?? this.settings.client?.(this.name) ?? {};
     this.#firstOptions = undefined;
-    vetClientOptionsOf(this.name, own);
+    validateClientOptionsFor(this.name, userOptions);
     const options: ClientOptions = {
-      ...own,
-      signal: own.signal ? AbortSignal.any([signal, own.signal]) : signal,
-      onTraffic: typeof route === "function" ? own.onTraffic : withDebug(own.onTraffic),
-      onWarning: own.onWarning ?? ((message) => this.#warn(masked(message, route))),
+      ...userOptions,
+      signal: userOptions.signal ? AbortSignal.any([signal, userOptions.signal]) : signal,
+      onTraffic:
+        typeof target === "function" ? userOptions.onTraffic : withDebug(userOptions.onTraffic),
+      onWarning:
+        userOptions.onWarning ?? ((message) => this.#warn(maskTargetSecrets(message, target))),
       onListChanged: (list) => {
-        this.changed(list);
-        return own.onListChanged?.(list);
+        this.notifyChanged(list);
+        return userOptions.onListChanged?.(list);
       },
       onClose: (error) => {
-        lose(error);
-        return own.onClose?.(error);
+        markLost(error);
+        return userOptions.onClose?.(error);
       },
     };
-    const transport = typeof route === "function" ? route() : transportFor({ ...route });
+    const transport = typeof target === "function" ? target() : transportFor({ ...target });
     const client = await Client.connect(transport, options);
     this.#transport = transport;
     return client;
   }
 
-  #adopt(client: Client, lose: (error: unknown) => void): void {
+  #markReady(client: Client, markLost: (error: unknown) => void): void {
     if (this.status.revision) this.status.restarts++;
     this.status.revision = client.revision;
     this.status.instructions = client.instructions;
-    this.#connection = { client, lose };
-    this.#warned = undefined;
-    this.#enter("ready");
+    this.#connection = { client, markLost };
+    this.#lastWarning = undefined;
+    this.#setState("ready");
     // Whatever changed while the server was away went unheard.
-    for (const { uri, listener } of this.#subscriptions) this.#tell(() => listener(uri));
+    for (const { uri, listener } of this.#subscriptions) this.#callListener(() => listener(uri));
   }
 
   async #resubscribe(client: Client): Promise<void> {
@@ -295,7 +305,7 @@ export class Member {
         subscription.stop = await client.subscribe(subscription.uri, subscription.listener);
         if (!this.#subscriptions.has(subscription)) await subscription.stop();
       } catch (error) {
-        this.report(error, `${quote(subscription.uri)} could not be followed again: `);
+        this.recordError(error, `${quote(subscription.uri)} could not be followed again: `);
       }
     };
     await Promise.all([...this.#subscriptions].map(renew));

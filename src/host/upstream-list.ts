@@ -1,7 +1,7 @@
 import { isPromise, waitAtMost } from "../util/async.js";
 
 /** Each request may hold a whole list, and a server can announce changes faster than it answers. */
-const MOST_REQUESTS = 4;
+const MAX_OPEN_REQUESTS = 4;
 
 /** Where a list comes from. */
 export interface ListSource<T> {
@@ -14,17 +14,17 @@ export interface ListSource<T> {
 interface Refresh<T> {
   caller: unknown;
   /** Its place among the requests that were sent. It is 0 while it waits to be sent. */
-  turn: number;
+  sequence: number;
   waited?: Promise<void>;
   items?: T[];
 }
 
 /** One list of one server. The client caches by the server's hints; this rides out its failures. */
-export class Listing<T> {
+export class UpstreamList<T> {
   #last: Refresh<T> | undefined;
   #refresh: Refresh<T> | undefined;
-  #started = 0;
-  #requests = 0;
+  #sentCount = 0;
+  #openRequests = 0;
   readonly #queue: (() => void)[] = [];
 
   constructor(
@@ -48,7 +48,7 @@ export class Listing<T> {
    */
   async latest(): Promise<T[] | undefined> {
     const caller = await this.#caller();
-    if (!this.#refresh || this.#refresh.caller !== caller) this.#refresh = { caller, turn: 0 };
+    if (!this.#refresh || this.#refresh.caller !== caller) this.#refresh = { caller, sequence: 0 };
     const refresh = this.#refresh;
     await (refresh.waited ??= waitAtMost(this.waitMs, this.#load(refresh)));
     return this.#last && this.#last.caller === caller ? this.#last.items : refresh.items;
@@ -56,7 +56,7 @@ export class Listing<T> {
 
   /** The list has changed, so an answer that is already on its way will not do for later callers. */
   changed(): void {
-    if (this.#refresh?.turn) this.#refresh = undefined;
+    if (this.#refresh?.sequence) this.#refresh = undefined;
   }
 
   /** Credentials that cannot be had in time count as nobody's. */
@@ -76,12 +76,13 @@ export class Listing<T> {
   }
 
   async #load(refresh: Refresh<T>): Promise<void> {
-    if (++this.#requests > MOST_REQUESTS) await new Promise<void>((go) => this.#queue.push(go));
-    refresh.turn = ++this.#started;
+    if (++this.#openRequests > MAX_OPEN_REQUESTS)
+      await new Promise<void>((go) => this.#queue.push(go));
+    refresh.sequence = ++this.#sentCount;
     refresh.items = await this.source.fetch().catch(() => undefined);
-    this.#requests--;
+    this.#openRequests--;
     this.#queue.shift()?.();
-    if (refresh.items && refresh.turn > (this.#last?.turn ?? 0)) this.#last = refresh;
+    if (refresh.items && refresh.sequence > (this.#last?.sequence ?? 0)) this.#last = refresh;
     if (refresh === this.#refresh) this.#refresh = undefined;
   }
 }

@@ -3,9 +3,9 @@ import { resolve } from "node:path";
 import { parseJson } from "../util/json/parse.js";
 import { canonicalJson } from "../util/json/stringify.js";
 import type { JsonObject } from "../util/json/values.js";
-import { difference } from "./difference.js";
+import { describeDifference } from "./difference.js";
 import {
-  digestOf,
+  definitionDigest,
   readPins,
   updatePins,
   type Pin,
@@ -21,28 +21,32 @@ const PINNED_FIELDS: Record<PinKind, readonly string[]> = {
 };
 
 type Definition = { name: string };
-type Change = (table: PinTable) => void;
+type PinChange = (table: PinTable) => void;
 
 /** The pin that approves a definition. */
 export function pinOf(kind: PinKind, given: object): Pin {
   const fields = PINNED_FIELDS[kind].map((field) => [field, (given as JsonObject)[field]]);
   const text = canonicalJson(Object.fromEntries(fields));
   const definition = parseJson(text) as JsonObject;
-  const mayHoldLarge = /\d{16}|\de\+/.test(text);
-  return { digest: digestOf(definition), definition, ...(mayHoldLarge && { exact: true }) };
+  const mayHoldLargeInteger = /\d{16}|\de\+/.test(text);
+  return {
+    digest: definitionDigest(definition),
+    definition,
+    ...(mayHoldLargeInteger && { exact: true }),
+  };
 }
 
-function approves(pinned: Pin, pin: Pin): boolean {
+function matchesPin(pinned: Pin, pin: Pin): boolean {
   if (pinned.digest === pin.digest) return true;
   if (pinned.exact || !pin.exact) return false;
   // A pin without the mark was made from rounded numbers, so it is compared with rounded numbers.
-  return pinned.digest === digestOf(JSON.parse(canonicalJson(pin.definition)));
+  return pinned.digest === definitionDigest(JSON.parse(canonicalJson(pin.definition)));
 }
 
 /** A file of pins. */
-export class Pins {
+export class PinStore {
   /** The changes that the next write will save. */
-  #batch: { changes: Change[]; saved: Promise<void> } | undefined;
+  #batch: { changes: PinChange[]; saved: Promise<void> } | undefined;
   #lastWrite: Promise<void> = Promise.resolve();
 
   private constructor(
@@ -51,18 +55,22 @@ export class Pins {
   ) {}
 
   /** A damaged file is an error: starting afresh would approve whatever the servers now say. */
-  static async open(file: string): Promise<Pins> {
-    return new Pins(resolve(file), await readPins(file));
+  static async open(file: string): Promise<PinStore> {
+    return new PinStore(resolve(file), await readPins(file));
   }
 
   /** Whether a server's things of this kind have been seen, even if it had none. */
-  knows(kind: PinKind, server: string): boolean {
+  hasSeen(kind: PinKind, server: string): boolean {
     return this.table[kind].has(server);
   }
 
   /** Pins a server's things of a kind that has never been seen. Each later change needs approval. */
-  async meet(kind: PinKind, server: string, definitions: readonly Definition[]): Promise<void> {
-    if (this.knows(kind, server)) return;
+  async pinFirstSeen(
+    kind: PinKind,
+    server: string,
+    definitions: readonly Definition[],
+  ): Promise<void> {
+    if (this.hasSeen(kind, server)) return;
     // Of two that have the same name the first counts, as in the catalogue.
     const pins = new Map(definitions.toReversed().map((one) => [one.name, pinOf(kind, one)]));
     await this.#update((table) => {
@@ -74,8 +82,8 @@ export class Pins {
   differenceOf(kind: PinKind, server: string, definition: Definition): string | undefined {
     const pinned = this.table[kind].get(server)?.get(definition.name);
     const pin = pinOf(kind, definition);
-    if (pinned && approves(pinned, pin)) return undefined;
-    return difference(pinned?.definition ?? {}, pin.definition);
+    if (pinned && matchesPin(pinned, pin)) return undefined;
+    return describeDifference(pinned?.definition ?? {}, pin.definition);
   }
 
   approve(kind: PinKind, server: string, name: string, pin: Pin): Promise<void> {
@@ -85,14 +93,14 @@ export class Pins {
   }
 
   /** Resolves once no write is under way, so that a process that then exits leaves no lock behind. */
-  settled(): Promise<void> {
+  whenSaved(): Promise<void> {
     return this.#lastWrite;
   }
 
   /** Changes that wait together share one write. Only a saved change counts. */
-  #update(change: Change): Promise<void> {
+  #update(change: PinChange): Promise<void> {
     if (!this.#batch) {
-      const changes: Change[] = [];
+      const changes: PinChange[] = [];
       const save = async (): Promise<void> => {
         await new Promise((resume) => setImmediate(resume));
         this.#batch = undefined;

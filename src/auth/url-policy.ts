@@ -7,7 +7,7 @@ const ZONES = ["public", "private", "loopback", "link-local"] as const;
 type Zone = (typeof ZONES)[number];
 
 /** The addresses that a host name stands for. */
-export type Resolve = (name: string) => Promise<string[]>;
+export type HostResolver = (name: string) => Promise<string[]>;
 
 function zoneOfIpv4([a = 0, b = 0, c = 0]: number[]): Zone {
   if (a === 127 || a === 0) return "loopback";
@@ -52,19 +52,19 @@ function zoneOfAddress(address: string): Zone {
 }
 
 /** Asks the system's resolver. A runtime without one resolves nothing. */
-export async function resolveName(name: string): Promise<string[]> {
+export async function resolveHostname(name: string): Promise<string[]> {
   const dns = globalThis.process?.getBuiltinModule?.("node:dns/promises");
   const found = await dns?.lookup(name, { all: true }).catch(() => []);
   return found?.map(({ address }) => address) ?? [];
 }
 
 /** Whether what is sent to a URL is safe from the network. */
-export function isSecure({ protocol, hostname }: URL): boolean {
+export function isSecureUrl({ protocol, hostname }: URL): boolean {
   return protocol === "https:" || (protocol === "http:" && isLoopback(hostname));
 }
 
 /** Origins from the `trustedOrigins` option. */
-export function readOrigins(given: readonly string[] = []): string[] {
+export function readTrustedOrigins(given: readonly string[] = []): string[] {
   return given.map((origin) => {
     if (/^https?:\/\//i.test(origin) && URL.canParse(origin)) return new URL(origin).origin;
     throw new TypeError(`A trusted origin looks like "https://sso.example", not "${origin}".`);
@@ -72,12 +72,12 @@ export function readOrigins(given: readonly string[] = []): string[] {
 }
 
 /** Who names URLs, and which of them the user has vouched for. */
-export interface Perimeter {
+export interface UrlPolicy {
   /** The URLs that the user has chosen. The first sets the zone, and its whole host may be used. */
-  given: readonly [URL, ...URL[]];
+  chosenUrls: readonly [URL, ...URL[]];
   /** These may be anywhere, and need no TLS. */
   trustedOrigins: readonly string[];
-  resolve: Resolve | undefined;
+  resolve: HostResolver | undefined;
 }
 
 const REMEDY =
@@ -87,20 +87,28 @@ const REMEDY =
  * Why a URL must not be used, if it must not. A name that resolves differently a moment later gains
  * nothing: the host it then leads to has no certificate for it.
  */
-export async function objectionTo(url: URL, perimeter: Perimeter): Promise<string | undefined> {
-  const { given, trustedOrigins, resolve } = perimeter;
+export async function findPolicyViolation(
+  url: URL,
+  policy: UrlPolicy,
+): Promise<string | undefined> {
+  const { chosenUrls, trustedOrigins, resolve } = policy;
   if (url.username || url.password) return "The URL holds a user name or password.";
   if (!/^https?:$/.test(url.protocol)) return "The URL is not HTTPS.";
   if (trustedOrigins.includes(url.origin)) return undefined;
-  if (!isSecure(url)) return `The URL is not HTTPS. ${REMEDY}`;
-  if (given[0].hostname === url.hostname || given.some(({ origin }) => origin === url.origin))
+  if (!isSecureUrl(url)) return `The URL is not HTTPS. ${REMEDY}`;
+  if (
+    chosenUrls[0].hostname === url.hostname ||
+    chosenUrls.some(({ origin }) => origin === url.origin)
+  )
     return undefined;
   // The server's own name is not resolved, as its owner could make it look as close as they like.
-  const home = zoneOf(given[0].hostname);
-  const closer = (zone: Zone): boolean => ZONES.indexOf(zone) > ZONES.indexOf(home);
-  const named = zoneOf(url.hostname);
-  const zone = closer(named)
-    ? named
-    : (await resolve?.(url.hostname))?.map(zoneOfAddress).find(closer);
-  return zone && `That is a ${zone} address, and ${given[0].host} may not send us there. ${REMEDY}`;
+  const serverZone = zoneOf(chosenUrls[0].hostname);
+  const isCloser = (zone: Zone): boolean => ZONES.indexOf(zone) > ZONES.indexOf(serverZone);
+  const zoneByName = zoneOf(url.hostname);
+  const zone = isCloser(zoneByName)
+    ? zoneByName
+    : (await resolve?.(url.hostname))?.map(zoneOfAddress).find(isCloser);
+  return (
+    zone && `That is a ${zone} address, and ${chosenUrls[0].host} may not send us there. ${REMEDY}`
+  );
 }

@@ -3,36 +3,40 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Node } from "jsonc-parser";
-import { memberOf, membersOf, readJsonFile, readText, type JsonFile } from "./json-file.js";
-import { namesIn } from "./restrictions.js";
-import { fits } from "./wildcard.js";
-import { homeOf, type Variables } from "./workspace.js";
+import { memberOf, membersOf, readJsonFile, readUtf8File, type JsonFile } from "./json-file.js";
+import { readNameList } from "./restrictions.js";
+import { matchesWildcard } from "./wildcard.js";
+import { homeOf, type EnvVariables } from "./workspace.js";
 
 /** Gemini CLI writes `{ "name": { "enabled": false } }` here. */
-const ENABLEMENT = "mcp-server-enablement.json";
+const GEMINI_ENABLEMENT_FILE = "mcp-server-enablement.json";
 /** Gemini CLI's keys, old and new; Claude Code's; and Copilot's. */
-const SERVERS_OFF = [
+const DISABLED_SERVERS_KEYS = [
   "mcp.excluded",
   "excludeMCPServers",
   "disabledMcpjsonServers",
   "disabledMcpServers",
 ];
-const SERVERS_ON = ["mcp.allowed", "allowMCPServers"];
-const GEMINI_TOOLS_OFF = ["tools.exclude", "excludeTools"];
+const ALLOWED_SERVERS_KEYS = ["mcp.allowed", "allowMCPServers"];
+const GEMINI_EXCLUDED_TOOLS_KEYS = ["tools.exclude", "excludeTools"];
 
 /** An object that holds settings. */
-interface Source {
+interface SettingsSource {
   json: JsonFile;
   node: Node | undefined;
   isEnablement: boolean;
 }
 
 /** What the rules of Claude Code may know a server by, besides its name. */
-type Address = { command: string; args?: readonly string[] } | { url: string };
+type ServerAddress = { command: string; args?: readonly string[] } | { url: string };
 
-const folded = (name: string): string => name.trim().toLowerCase();
+const normalizeName = (name: string): string => name.trim().toLowerCase();
 
-function companionsOf(file: string, workspace: string | undefined, env: Variables): string[] {
+function relatedSettingsFiles(
+  file: string,
+  workspace: string | undefined,
+  env: EnvVariables,
+): string[] {
   const [folder, name, home] = [dirname(file), basename(file), homeOf(env)];
   const inProject = (...paths: string[]): string[] =>
     workspace ? paths.map((path) => join(workspace, path)) : [];
@@ -49,43 +53,49 @@ function companionsOf(file: string, workspace: string | undefined, env: Variable
     join(copilotFolder, "settings.json"),
   ];
   if (basename(folder) === ".gemini") {
-    const own = [join(folder, ENABLEMENT), join(gemini, ENABLEMENT), join(gemini, "settings.json")];
+    const own = [
+      join(folder, GEMINI_ENABLEMENT_FILE),
+      join(gemini, GEMINI_ENABLEMENT_FILE),
+      join(gemini, "settings.json"),
+    ];
     return [...own, ...inProject(".gemini/settings.json")];
   }
-  if (name === "settings.json") return [join(folder, ENABLEMENT)];
+  if (name === "settings.json") return [join(folder, GEMINI_ENABLEMENT_FILE)];
   if (name === ".claude.json") return claude;
   if (name === "mcp-config.json" || basename(folder) === ".github") return copilot;
   return name === ".mcp.json" ? [...claude, ...copilot] : [];
 }
 
 /** An empty file turns nothing off, and neither does one in a folder that this user cannot enter. */
-async function readCompanion(path: string): Promise<JsonFile | undefined> {
-  return existsSync(path) && (await readText(path))?.trim() ? readJsonFile(path) : undefined;
+async function readSettingsFile(path: string): Promise<JsonFile | undefined> {
+  return existsSync(path) && (await readUtf8File(path))?.trim() ? readJsonFile(path) : undefined;
 }
 
-function nodeAt({ node }: Source, path: string): Node | undefined {
+function nodeAt({ node }: SettingsSource, path: string): Node | undefined {
   return path.split(".").reduce(memberOf, node);
 }
 
-function namesAt(source: Source, path: string): string[] {
-  const mistake = (problem: string, at: Node): Error =>
-    new Error(`${source.json.where(at)}: ${problem}.`);
-  return namesIn(nodeAt(source, path), path, mistake) ?? [];
+function namesAt(source: SettingsSource, path: string): string[] {
+  const errorAt = (problem: string, at: Node): Error =>
+    new Error(`${source.json.locationOf(at)}: ${problem}.`);
+  return readNameList(nodeAt(source, path), path, errorAt) ?? [];
 }
 
-function ruleKeyOf(address: Address): string {
+function ruleKeyOf(address: ServerAddress): string {
   return "url" in address ? "serverUrl" : "serverCommand";
 }
 
-function matches(rule: Node, key: string, server: string, address: Address): boolean {
+function matchesRule(rule: Node, key: string, server: string, address: ServerAddress): boolean {
   const node = memberOf(rule, key);
   if (!node) return false;
   if (key === "serverName") return node.value === server;
   if ("url" in address) {
-    const pattern = folded(String(node.value));
+    const pattern = normalizeName(String(node.value));
     // A pattern with no path stands for every path.
     const { href, origin } = new URL(address.url);
-    return [address.url, href, origin].some((form) => fits(folded(form), pattern));
+    return [address.url, href, origin].some((form) =>
+      matchesWildcard(normalizeName(form), pattern),
+    );
   }
   const words = [address.command, ...(address.args ?? [])];
   return (
@@ -94,53 +104,57 @@ function matches(rule: Node, key: string, server: string, address: Address): boo
 }
 
 /** What the settings around one file turn off. */
-export class OtherSettings {
-  private constructor(private readonly sources: readonly Source[]) {}
+export class OtherHostSettings {
+  private constructor(private readonly sources: readonly SettingsSource[]) {}
 
   /** A file that cannot be read is an error, as it may turn something off. */
   static async read(
     file: string,
     json: JsonFile,
     workspace: string | undefined,
-    env: Variables,
-  ): Promise<OtherSettings> {
+    env: EnvVariables,
+  ): Promise<OtherHostSettings> {
     const own = resolve(file);
-    const sources: Source[] = [];
-    for (const path of new Set([own, ...companionsOf(own, workspace, env)])) {
-      const found = path === own ? json : await readCompanion(path);
+    const sources: SettingsSource[] = [];
+    for (const path of new Set([own, ...relatedSettingsFiles(own, workspace, env)])) {
+      const found = path === own ? json : await readSettingsFile(path);
       if (!found) continue;
-      sources.push({ json: found, node: found.root, isEnablement: basename(path) === ENABLEMENT });
+      sources.push({
+        json: found,
+        node: found.root,
+        isEnablement: basename(path) === GEMINI_ENABLEMENT_FILE,
+      });
       const project = workspace && memberOf(memberOf(found.root, "projects"), workspace);
       if (project) sources.push({ json: found, node: project, isEnablement: false });
     }
-    return new OtherSettings(sources);
+    return new OtherHostSettings(sources);
   }
 
   /** Whether a server is turned off by its name. */
-  turnsOff(server: string): boolean {
-    const isIt = (name: string): boolean => folded(name) === folded(server);
+  disables(server: string): boolean {
+    const isThisServer = (name: string): boolean => normalizeName(name) === normalizeName(server);
     return this.sources.some((source) => {
       if (source.isEnablement) {
         return membersOf(source.node).some(
-          ([name, state]) => isIt(name) && memberOf(state, "enabled")?.value === false,
+          ([name, state]) => isThisServer(name) && memberOf(state, "enabled")?.value === false,
         );
       }
       return (
         nodeAt(source, "admin.mcp.enabled")?.value === false ||
-        SERVERS_OFF.some((path) => namesAt(source, path).some(isIt)) ||
-        SERVERS_ON.map((path) => namesAt(source, path)).some(
-          (allowed) => allowed.length > 0 && !allowed.some(isIt),
+        DISABLED_SERVERS_KEYS.some((path) => namesAt(source, path).some(isThisServer)) ||
+        ALLOWED_SERVERS_KEYS.map((path) => namesAt(source, path)).some(
+          (allowed) => allowed.length > 0 && !allowed.some(isThisServer),
         )
       );
     });
   }
 
   /** Whether Claude Code's `deniedMcpServers` or `allowedMcpServers` keeps a server out. */
-  denies(server: string, address: Address): boolean {
+  denies(server: string, address: ServerAddress): boolean {
     const lists = (key: string): Node[] => this.sources.flatMap((one) => nodeAt(one, key) ?? []);
     const rules = (key: string): Node[] => lists(key).flatMap(({ children }) => children ?? []);
     const has = (list: Node[], key: string): boolean =>
-      list.some((rule) => matches(rule, key, server, address));
+      list.some((rule) => matchesRule(rule, key, server, address));
     const key = ruleKeyOf(address);
     const denied = rules("deniedMcpServers");
     if (has(denied, "serverName") || has(denied, key)) return true;
@@ -151,22 +165,26 @@ export class OtherSettings {
   }
 
   /** The tools of a server that are turned off, under the server's own names. */
-  toolsOff(server: string): string[] {
-    const after = (prefix: string, rule: string): string[] =>
+  disabledTools(server: string): string[] {
+    const withoutPrefix = (prefix: string, rule: string): string[] =>
       rule.startsWith(prefix) ? [rule.slice(prefix.length)] : [];
     const claude = `mcp__${server.replace(/[^\w-]/g, "_")}`;
-    const ofClaude = (rule: string): string[] =>
-      rule === claude || fits(`${claude}__`, rule) ? ["*"] : after(`${claude}__`, rule);
-    const ofGemini = (rule: string): string[] => {
-      const own = [...after(`${server}__`, rule), ...after(`mcp_${server}_`, rule)];
+    const fromClaudeRule = (rule: string): string[] =>
+      rule === claude || matchesWildcard(`${claude}__`, rule)
+        ? ["*"]
+        : withoutPrefix(`${claude}__`, rule);
+    const fromGeminiRule = (rule: string): string[] => {
+      const own = [...withoutPrefix(`${server}__`, rule), ...withoutPrefix(`mcp_${server}_`, rule)];
       if (own.length > 0 || rule === "mcp_*") return own.length > 0 ? own : ["*"];
       return /^(?!mcp_|.*__)[\w.-]+$/.test(rule) ? [rule] : [];
     };
     const sources = this.sources.filter(({ isEnablement }) => !isEnablement);
-    const off = sources.flatMap((source) => [
-      ...namesAt(source, "permissions.deny").flatMap(ofClaude),
-      ...GEMINI_TOOLS_OFF.flatMap((path) => namesAt(source, path)).flatMap(ofGemini),
+    const disabled = sources.flatMap((source) => [
+      ...namesAt(source, "permissions.deny").flatMap(fromClaudeRule),
+      ...GEMINI_EXCLUDED_TOOLS_KEYS.flatMap((path) => namesAt(source, path)).flatMap(
+        fromGeminiRule,
+      ),
     ]);
-    return [...new Set(off)];
+    return [...new Set(disabled)];
   }
 }
