@@ -1,8 +1,8 @@
 // The file of pins: how it is read, and how it is changed without losing another host's change.
-import { randomUUID } from "node:crypto";
-import { mkdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Node } from "jsonc-parser";
+import { followSymlinks, writeFileAtomically } from "../util/atomic-write.js";
 import { lockFile } from "../util/file-lock.js";
 import { parseJson } from "../util/json/parse.js";
 import { canonicalJson, stringify } from "../util/json/stringify.js";
@@ -103,14 +103,7 @@ async function writePins(file: string, table: PinTable): Promise<void> {
     const servers = [...table[kind]].map(([server, pins]) => [server, Object.fromEntries(pins)]);
     content[SECTIONS[kind]] = parseJson(canonicalJson(Object.fromEntries(servers)));
   }
-  const mode = (await stat(file).catch(() => undefined))?.mode;
-  const draft = `${file}.${randomUUID()}.tmp`;
-  try {
-    await writeFile(draft, `${stringify(content, { indent: 2 })}\n`, { mode, flush: true });
-    await rename(draft, file);
-  } finally {
-    await rm(draft, { force: true }).catch(() => {});
-  }
+  await writeFileAtomically(file, `${stringify(content, { indent: 2 })}\n`);
 }
 
 /** Changes the file as it stands now, and gives what it then holds. `known` fills in what it lacks. */
@@ -121,7 +114,7 @@ export async function updatePins(
 ): Promise<PinTable> {
   try {
     // Renaming onto a symbolic link would replace the link, and part the hosts that share its target.
-    const real = await realpath(file).catch(() => file);
+    const real = await followSymlinks(file);
     await mkdir(dirname(real), { recursive: true });
     const unlock = await lockFile(real, LOCK_TIMEOUT_MS);
     try {

@@ -1,16 +1,14 @@
 // Lets processes take turns at a file. The lock is a second file, which only one of them can create.
 import { sleep, unref } from "./async.js";
+import { fileSystem } from "./atomic-write.js";
 
 /** A holder touches its lock every second. One that has not for this long is dead. */
 const ABANDONED_MS = 15_000;
 const POLL_MS = 20;
 
-/** Loaded when used, since `mcp-tenon/auth` also runs where there is no file system. */
-const files = (): typeof import("node:fs/promises") => process.getBuiltinModule("node:fs/promises");
-
 async function tryCreate(lock: string): Promise<boolean> {
   try {
-    await files().writeFile(lock, "", { flag: "wx", mode: 0o600 });
+    await fileSystem().writeFile(lock, "", { flag: "wx", mode: 0o600 });
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "EEXIST") return false;
@@ -19,7 +17,7 @@ async function tryCreate(lock: string): Promise<boolean> {
 }
 
 async function isAbandoned(lock: string): Promise<boolean> {
-  const stats = await files()
+  const stats = await fileSystem()
     .stat(lock)
     .catch(() => undefined);
   return stats !== undefined && Math.abs(Date.now() - stats.mtimeMs) > ABANDONED_MS;
@@ -27,7 +25,7 @@ async function isAbandoned(lock: string): Promise<boolean> {
 
 /** Only one process clears a dead lock. Otherwise a second could remove the first one's new lock. */
 async function removeAbandoned(lock: string): Promise<void> {
-  const { rm } = files();
+  const { rm } = fileSystem();
   const clearing = `${lock}.clearing`;
   if (await tryCreate(clearing)) {
     if (await isAbandoned(lock)) await rm(lock, { force: true });
@@ -37,7 +35,7 @@ async function removeAbandoned(lock: string): Promise<void> {
 
 /** Waits for a file's lock, and gives the function that releases it. The file's folder must exist. */
 export async function lockFile(file: string, timeoutMs = Infinity): Promise<() => Promise<void>> {
-  const { rm, utimes } = files();
+  const { rm, utimes } = fileSystem();
   const lock = `${file}.lock`;
   const deadline = performance.now() + timeoutMs;
   while (!(await tryCreate(lock))) {

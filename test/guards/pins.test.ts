@@ -1,15 +1,19 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
-import { rename } from "node:fs/promises";
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { chooser, names, rawServer, scratch, serverWith, started, text } from "../host/support.js";
-
-vi.mock("node:fs/promises", async (original) => {
-  const real = await original<typeof import("node:fs/promises")>();
-  return { ...real, rename: vi.fn(real.rename) };
-});
 
 /** A server whose tools change without a word, and hosts that share one file. */
 function setUp() {
@@ -184,9 +188,37 @@ test("fifty servers are pinned in one write", async () => {
   const routes = Array.from({ length: 50 }, (_, index) => [`s${index}`, serverWith(["a"]).route]);
   const pins = join(scratch(), "pins.json");
   const host = await started({ servers: Object.fromEntries(routes), pins });
-  vi.mocked(rename).mockClear();
+  const rename = vi.spyOn(process.getBuiltinModule("node:fs/promises"), "rename");
+  onTestFinished(() => rename.mockRestore());
   expect(await host.tools()).toHaveLength(50);
   expect(rename).toHaveBeenCalledTimes(1);
+});
+
+test.skipIf(process.platform === "win32")(
+  "a write keeps the file's mode and a link to it",
+  async () => {
+    const { pins, start } = setUp();
+    await (await start()).tools();
+    chmodSync(pins, 0o600);
+    const link = join(scratch(), "link.json");
+    symlinkSync(pins, link);
+    await (await started({ servers: { other: serverWith(["a"]).route }, pins: link })).tools();
+    expect(lstatSync(link).isSymbolicLink()).toBe(true);
+    expect(Object.keys(JSON.parse(readFileSync(pins, "utf8")).servers)).toEqual(["other", "s"]);
+    expect(statSync(pins).mode & 0o777).toBe(0o600);
+  },
+);
+
+test("a write that fails leaves the old file, and no temporary one", async () => {
+  const { pins, start } = setUp();
+  await (await start()).tools();
+  const before = readFileSync(pins, "utf8");
+  const rename = vi.spyOn(process.getBuiltinModule("node:fs/promises"), "rename");
+  onTestFinished(() => rename.mockRestore());
+  rename.mockRejectedValue(new Error("EIO"));
+  expect(await (await start("other")).tools()).toEqual([]);
+  expect(readFileSync(pins, "utf8")).toBe(before);
+  expect(readdirSync(dirname(pins))).toEqual(["pins.json"]);
 });
 
 test("a change in the last digit of a long integer is a change", async () => {

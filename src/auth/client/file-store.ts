@@ -1,4 +1,5 @@
 // Logins in one file, which only its owner can read and which several processes may share.
+import { fileSystem, followSymlinks, writeFileAtomically } from "../../util/atomic-write.js";
 import { lockFile } from "../../util/file-lock.js";
 import { isObject } from "../../util/json/values.js";
 import { messageOf, quote } from "../../util/text.js";
@@ -10,7 +11,6 @@ const CLIENT_SOURCES: unknown[] = ["given", "document", "registered"];
 
 type Logins = Record<string, Login | undefined>;
 
-const files = (): typeof import("node:fs/promises") => process.getBuiltinModule("node:fs/promises");
 const codeOf = (error: unknown): unknown => (error as NodeJS.ErrnoException).code;
 
 const isString = (value: unknown): value is string => typeof value === "string";
@@ -38,7 +38,7 @@ async function readLogins(path: string): Promise<Logins> {
   const fail = (problem: string): never => {
     throw new Error(`Cannot use the logins in ${path}: ${problem}`);
   };
-  const bytes = await files()
+  const bytes = await fileSystem()
     .readFile(path)
     .catch((error: unknown) =>
       NOT_FOUND_CODES.includes(codeOf(error)) ? undefined : fail(messageOf(error)),
@@ -60,22 +60,9 @@ async function readLogins(path: string): Promise<Logins> {
   return logins as Logins;
 }
 
-/** A reader sees the old file or the new one, and so does the next start after a crash. */
-async function writeLogins(path: string, logins: Logins): Promise<void> {
-  const { open, rename, rm } = files();
-  const draft = `${path}.${crypto.randomUUID()}.tmp`;
-  try {
-    const file = await open(draft, "wx", 0o600);
-    try {
-      await file.writeFile(`${JSON.stringify({ version: VERSION, logins }, null, 2)}\n`);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
-    await rename(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
+function writeLogins(path: string, logins: Logins): Promise<void> {
+  const text = `${JSON.stringify({ version: VERSION, logins }, null, 2)}\n`;
+  return writeFileAtomically(path, text, 0o600);
 }
 
 /**
@@ -90,7 +77,7 @@ async function eraseInPlace(
 ): Promise<void> {
   const logins = await readLogins(path);
   if (logins[url]?.refreshToken !== old.refreshToken) throw new Error("The login has changed.");
-  const file = await files().open(path, "r+");
+  const file = await fileSystem().open(path, "r+");
   try {
     const before = await file.readFile();
     const text = JSON.stringify({ version: VERSION, logins: { ...logins, [url]: remainder } });
@@ -109,7 +96,7 @@ async function eraseInPlace(
 
 /** Takes the file's lock, and gives the function that lets it go. */
 async function lock(path: string): Promise<() => Promise<void>> {
-  await files().mkdir(process.getBuiltinModule("node:path").dirname(path), {
+  await fileSystem().mkdir(process.getBuiltinModule("node:path").dirname(path), {
     recursive: true,
     mode: 0o700,
   });
@@ -127,9 +114,7 @@ export function fileStore(path: string): LoginStore {
     read: async (url) => (await readLogins(path))[url],
     async update(url, change) {
       // Renaming onto a symbolic link would replace the link, and leave old tokens in its target.
-      const real = await files()
-        .realpath(path)
-        .catch(() => path);
+      const real = await followSymlinks(path);
       const locking = lock(real);
       // Where no lock can be made, no process can save. A token that has run out still needs its refresh.
       const unlock = await locking.catch(() => undefined);
