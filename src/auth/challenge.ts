@@ -8,6 +8,9 @@ const CHALLENGE_PART = new RegExp(
 );
 const SCOPE_SYNTAX = /^[\x21\x23-\x5b\x5d-\x7e]+$/;
 
+/** The characters that an access token may hold, so that an `Authorization` header can carry it. */
+export const ACCESS_TOKEN_SYNTAX = /^[\x21-\x7e]+$/;
+
 /** The scope that asks an issuer for a refresh token. It is no concern of a resource. */
 export const OFFLINE = "offline_access";
 

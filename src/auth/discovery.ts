@@ -4,7 +4,7 @@ import type { JsonObject } from "../util/json/values.js";
 import { printableLine, quote } from "../util/text.js";
 import { scopesIn } from "./challenge.js";
 import { AuthError, type AuthStep } from "./errors.js";
-import { oauthRequest, validateUrl, type OAuthNetwork } from "./requests.js";
+import { isTemporaryStatus, oauthRequest, validateUrl, type OAuthNetwork } from "./requests.js";
 
 /** Where a protected resource keeps its metadata, before the resource's own path. */
 export const RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource";
@@ -35,8 +35,7 @@ async function fetchFirstDocument(
   for (const url of new Set(urls)) {
     const { status, json } = await oauthRequest(network, step, url);
     if (status === 200 && json) return { url, json };
-    if (status >= 500 || status === 429)
-      outage ??= new AuthError(step, url, `It answered ${status}.`);
+    if (isTemporaryStatus(status)) outage ??= new AuthError(step, url, `It answered ${status}.`);
   }
   if (outage) throw outage;
   return undefined;

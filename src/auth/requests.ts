@@ -4,8 +4,8 @@ import { BodyBuffer } from "../util/http/body.js";
 import { fetchAdapter, type Fetch, type HttpResponse } from "../util/http/client-adapter.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { messageOf, printableLine } from "../util/text.js";
-import { findPolicyViolation, type UrlPolicy } from "./url-policy.js";
 import { AuthError, redactSecrets, type AuthStep } from "./errors.js";
+import { findPolicyViolation, type UrlPolicy } from "./url-policy.js";
 
 const TIMEOUT_S = 30;
 const MAX_BODY_BYTES = 2 ** 20;
@@ -45,6 +45,11 @@ export async function validateUrl(
   const violation = await findPolicyViolation(url, network);
   if (violation) throw new AuthError(step, url, violation);
   return url;
+}
+
+/** Whether an HTTP status means that the server cannot answer now, and is not a refusal. */
+export function isTemporaryStatus(status: number): boolean {
+  return status >= 500 || status === 429;
 }
 
 async function readJsonBody(response: HttpResponse): Promise<JsonObject | undefined> {
@@ -131,7 +136,7 @@ export async function oauthPost(
   if (status >= 200 && status < 300 && !json?.error) return json ?? {};
   const assumed = status === 400 || status === 401 ? post.defaultErrorCode : undefined;
   const named = typeof json?.error === "string" ? json.error : assumed;
-  const code = status < 500 && status !== 429 ? named : undefined;
+  const code = isTemporaryStatus(status) ? undefined : named;
   const problem = `It answered ${status}.${describeOAuthError(json, post.secrets)}`;
   throw new AuthError(step, url, problem, code && redactSecrets(code, post.secrets ?? []));
 }

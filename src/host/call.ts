@@ -8,8 +8,8 @@ import { stringify } from "../util/json/stringify.js";
 import type { JsonObject } from "../util/json/values.js";
 import { messageOf, quote, suggest } from "../util/text.js";
 import { readCallArguments, type UncheckedCall } from "./arguments.js";
-import type { HostCatalogue, CatalogueTool } from "./catalogue.js";
-import { describeCallFailure, notRunningMessage, CallRefusedError } from "./failures.js";
+import type { CatalogueTool, HostCatalogue } from "./catalogue.js";
+import { CallRefusedError, describeCallFailure, notRunningMessage } from "./failures.js";
 import { isSelected, type HostSettings } from "./options.js";
 import { pinOf } from "./pin-store.js";
 

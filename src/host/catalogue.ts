@@ -3,10 +3,10 @@ import type { Prompt, Tool } from "../protocol/types.js";
 import { quote, suggest } from "../util/text.js";
 import { isVisibleToModel } from "./audience.js";
 import { leavesOn } from "./entry.js";
-import type { Upstream } from "./upstream.js";
 import { catalogueName } from "./names.js";
 import { isSelected, type CatalogueItem, type HostSettings } from "./options.js";
 import type { PinGuard, Withheld, WithheldTool } from "./pin-guard.js";
+import type { Upstream } from "./upstream.js";
 import { matchesWildcard } from "./wildcard.js";
 
 /** A tool of the catalogue, with its server. */

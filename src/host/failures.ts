@@ -38,15 +38,12 @@ function describeHttpStatus(server: string, status: number | undefined, begun: b
 }
 
 /** What a crashed process wrote, and where a server lives, are for `status()` and not for a model. */
-export function describeCallFailure(
-  error: unknown,
-  { upstream: member, tool }: CatalogueTool,
-): string {
+export function describeCallFailure(error: unknown, { upstream, tool }: CatalogueTool): string {
   if (error instanceof CallRefusedError) return error.message;
-  if (error instanceof NotRunningError) return notRunningMessage(member.name);
-  const server = `The server ${quote(member.name)}`;
+  if (error instanceof NotRunningError) return notRunningMessage(upstream.name);
+  const server = `The server ${quote(upstream.name)}`;
   if (error instanceof RpcError) {
-    const detail = member.maskSecrets(error.message);
+    const detail = upstream.maskSecrets(error.message);
     // The warning comes first, so that the budget cannot cut it off a long message.
     return invitesRetry(error) && !hasBegun(error)
       ? `${server} answered with an error: ${detail}`
@@ -54,15 +51,15 @@ export function describeCallFailure(
   }
   if (failedBy(error, "closed")) return `${server} stopped during the call. ${UNCERTAIN}`;
   if (failedBy(error, "cancelled")) return `${server} cancelled the call. ${UNCERTAIN}`;
-  member.recordError(error, `${tool.name} failed: `);
+  upstream.recordError(error, `${tool.name} failed: `);
   if (failedBy(error, "timeout")) return `${server} did not answer in time. ${UNCERTAIN}`;
   if (failedBy(error, "invalid", "unsupported")) {
     // Some servers take their key as a part of the URL's path.
     const detail = error.message.replace(/^https?:\/\/\S+/, () => server);
-    return `${member.maskSecrets(detail).slice(0, 2000)} ${UNCERTAIN}`;
+    return `${upstream.maskSecrets(detail).slice(0, 2000)} ${UNCERTAIN}`;
   }
   if (failedBy(error, "http") && [401, 403, 429].includes(error.status ?? 0)) {
     return describeHttpStatus(server, error.status, hasBegun(error));
   }
-  return `The call to the server ${quote(member.name)} broke off. ${UNCERTAIN}`;
+  return `The call to the server ${quote(upstream.name)} broke off. ${UNCERTAIN}`;
 }

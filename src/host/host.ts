@@ -13,24 +13,25 @@ import type { ResourceListener } from "../session/client/subscriptions.js";
 import type { JsonObject } from "../util/json/values.js";
 import { messageOf, quote, suggest } from "../util/text.js";
 import type { UncheckedCall } from "./arguments.js";
-import { withoutUserContent, isForUserOnly } from "./audience.js";
+import { isForUserOnly, withoutUserContent } from "./audience.js";
 import { withinBudget } from "./budget.js";
 import { guardedCall } from "./call.js";
 import { HostCatalogue } from "./catalogue.js";
 import { modelFormatOf, type CallWithResult, type ModelFormats } from "./formats.js";
-import type { UpstreamList } from "./upstream-list.js";
-import { Upstream, type ServerStatus } from "./upstream.js";
 import { readModelCalls } from "./model-response.js";
 import {
-  readCallOptions,
   isSelected,
+  readCallOptions,
   resolveHostOptions,
-  type HostOptions,
   type CatalogueItem,
+  type HostOptions,
   type HostSettings,
 } from "./options.js";
 import { PinGuard, type WithheldItem } from "./pin-guard.js";
 import { PinStore } from "./pin-store.js";
+import type { ServerStatus } from "./server-status.js";
+import { Upstream } from "./upstream.js";
+import type { UpstreamList } from "./upstream-list.js";
 
 /** A resource or template. Two servers may use one URI, so it is known by both. */
 type ServerItem<Definition> = { server: string; definition: Definition };

@@ -3,7 +3,7 @@
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 import type { UncheckedCall } from "./arguments.js";
-import { modelFormatOf, MODEL_FORMATS, type ModelCall, type ModelFormats } from "./formats.js";
+import { MODEL_FORMATS, modelFormatOf, type ModelCall, type ModelFormats } from "./formats.js";
 
 /** The reasons of all three APIs, and of endpoints that imitate them, in lower case. */
 const FINISHED_REASONS = new Set(

@@ -14,8 +14,8 @@ import { messageOf, quote } from "../util/text.js";
 import {
   readServerEntry,
   type EntryOptions,
-  type UpstreamTarget,
   type ServerEntry,
+  type UpstreamTarget,
 } from "./entry.js";
 
 /** By server: `true` for all of its tools, or their names as the server gives them. */

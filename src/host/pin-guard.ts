@@ -1,11 +1,11 @@
 // Holds what each server offers against its pins, and withholds what differs.
 import type { Prompt, Tool } from "../protocol/types.js";
 import { quote } from "../util/text.js";
-import type { Upstream } from "./upstream.js";
 import { catalogueName, sha256 } from "./names.js";
 import type { CatalogueItem, HostSettings } from "./options.js";
 import type { PinKind } from "./pin-file.js";
 import { pinOf, type PinStore } from "./pin-store.js";
+import type { Upstream } from "./upstream.js";
 
 /** Something that is kept from the model, because it is not as it was approved. */
 export interface Withheld<Kind extends PinKind, Definition> extends CatalogueItem<Definition> {

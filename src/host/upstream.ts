@@ -1,40 +1,21 @@
 // One server of a host: its client, which is replaced whenever the server is lost.
 import { Client } from "../client.js";
 import { transportFor } from "../connect.js";
-import type { Revision } from "../protocol/revisions.js";
 import type { ListKind, Prompt, Resource, ResourceTemplate, Tool } from "../protocol/types.js";
 import { ClientError, failedBy } from "../session/client/errors.js";
 import type { ClientOptions } from "../session/client/options.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
 import type { ClientTransport } from "../session/transport.js";
 import { withDebug } from "../transports/debug.js";
-import { abortable, backoffMs, sleep, waitAtMost } from "../util/async.js";
+import { abortable, waitAtMost } from "../util/async.js";
+import { Backoff } from "../util/retry.js";
 import { messageOf, printable, quote } from "../util/text.js";
-import type { UpstreamTarget, ServerEntry, ToolFilter } from "./entry.js";
-import { UpstreamList } from "./upstream-list.js";
+import type { ServerEntry, ToolFilter, UpstreamTarget } from "./entry.js";
 import { maskTargetSecrets } from "./mask.js";
 import { validateClientOptionsFor, type HostSettings } from "./options.js";
-
-/** How one server of a host is doing. */
-export interface ServerStatus {
-  name: string;
-  /** `blocked` means that the allow-list leaves it out. */
-  state: "starting" | "ready" | "restarting" | "failed" | "disabled" | "blocked" | "closed";
-  /** That of the latest connection. */
-  revision: Revision | undefined;
-  /** The last thing that went wrong. It stays after the server has recovered. */
-  error: string | undefined;
-  /** How often it has been connected again. */
-  restarts: number;
-  /** What the server wants a model to know. It is absent while it differs from its pin. */
-  instructions: string | undefined;
-}
-
-interface Subscription {
-  uri: string;
-  listener: ResourceListener;
-  stop: () => Promise<void>;
-}
+import type { ServerStatus } from "./server-status.js";
+import { UpstreamList } from "./upstream-list.js";
+import { UpstreamSubscriptions } from "./upstream-subscriptions.js";
 
 /** A connection that lasted this long was healthy, and its end starts the backoff afresh. */
 const HEALTHY_MS = 30_000;
@@ -63,7 +44,7 @@ export class Upstream {
   #transport: ClientTransport | undefined;
   /** The client's options for the first connection, which were checked before any server started. */
   #firstOptions: ClientOptions | undefined;
-  readonly #subscriptions = new Set<Subscription>();
+  readonly #subscriptions = new UpstreamSubscriptions();
   #connection: { client: Client; markLost(error: unknown): void } | undefined;
   #stop = new AbortController();
   #running: Promise<void> = Promise.resolve();
@@ -156,11 +137,7 @@ export class Upstream {
 
   async subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
     const stop = await this.withClient((client) => client.subscribe(uri, listener));
-    const subscription = { uri, listener, stop };
-    this.#subscriptions.add(subscription);
-    return async () => {
-      if (this.#subscriptions.delete(subscription)) await subscription.stop().catch(() => {});
-    };
+    return this.#subscriptions.add({ uri, listener, stop });
   }
 
   /** Keeps an error for `status`, and passes it on unless it repeats the one before. */
@@ -193,10 +170,8 @@ export class Upstream {
         return undefined;
       });
     };
-    return new UpstreamList(
-      { fetch, caller: () => this.#transport?.caller?.() },
-      this.settings.waitMs,
-    );
+    const caller = (): unknown => this.#transport?.caller?.();
+    return new UpstreamList({ fetch, caller }, this.settings.waitMs);
   }
 
   async #waitWhileStarting(): Promise<void> {
@@ -229,7 +204,8 @@ export class Upstream {
 
   /** A command that has never worked is not tried again. A remote server is, while it is down. */
   async #supervise(target: UpstreamTarget, signal: AbortSignal): Promise<void> {
-    for (let failures = 0; !signal.aborted; failures++) {
+    const backoff = new Backoff();
+    while (!signal.aborted) {
       let failure: unknown;
       let client: Client | undefined;
       try {
@@ -242,19 +218,19 @@ export class Upstream {
         this.#markReady(client, markLost);
         const connectedAt = performance.now();
         failure = await abortable(lost, signal);
-        if (performance.now() - connectedAt > HEALTHY_MS) failures = 0;
+        if (performance.now() - connectedAt > HEALTHY_MS) backoff.reset();
       } catch (error) {
         failure = error;
       }
       this.#connection = undefined;
-      const restarting = this.isInCatalogue && failures < this.settings.restarts;
+      const restarting = this.isInCatalogue && backoff.failures < this.settings.restarts;
       if (!signal.aborted) {
         this.#setState(restarting ? "restarting" : "failed");
         this.recordError(failure);
       }
       await client?.close().catch(() => {});
       if (!restarting && !isOutage(failure)) return;
-      await sleep(backoffMs(failures), signal).catch(() => {});
+      await backoff.wait(signal).catch(() => {});
     }
   }
 
@@ -299,15 +275,9 @@ export class Upstream {
     for (const { uri, listener } of this.#subscriptions) this.#callListener(() => listener(uri));
   }
 
-  async #resubscribe(client: Client): Promise<void> {
-    const renew = async (subscription: Subscription): Promise<void> => {
-      try {
-        subscription.stop = await client.subscribe(subscription.uri, subscription.listener);
-        if (!this.#subscriptions.has(subscription)) await subscription.stop();
-      } catch (error) {
-        this.recordError(error, `${quote(subscription.uri)} could not be followed again: `);
-      }
-    };
-    await Promise.all([...this.#subscriptions].map(renew));
+  #resubscribe(client: Client): Promise<void> {
+    return this.#subscriptions.renew(client, (error, uri) =>
+      this.recordError(error, `${quote(uri)} could not be followed again: `),
+    );
   }
 }

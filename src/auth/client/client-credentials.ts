@@ -3,11 +3,11 @@ import type { Credentials } from "../../transports/http/client/target.js";
 import { AuthError } from "../errors.js";
 import { loadJose } from "../jose.js";
 import { validateOptionTypes, type OptionTypes } from "../options.js";
-import { issuerBinding } from "./registration.js";
-import { tokenManagers, OAUTH_OPTION_TYPES, type OAuthOptions } from "./token-manager.js";
-import { overlayOf } from "./store-overlay.js";
-import { memoryLoginStore } from "./store.js";
 import { emptyLogin } from "./discover-authorization.js";
+import { issuerBinding } from "./registration.js";
+import { memoryLoginStore } from "./store.js";
+import { overlayOf } from "./store-overlay.js";
+import { OAUTH_OPTION_TYPES, tokenManagers, type OAuthOptions } from "./token-manager.js";
 import { chooseAuthMethod, requestTokens } from "./tokens.js";
 
 /** A key that signs JWTs. */

@@ -3,6 +3,7 @@ import { fileSystem, followSymlinks, writeFileAtomically } from "../../util/atom
 import { lockFile } from "../../util/file-lock.js";
 import { isObject } from "../../util/json/values.js";
 import { messageOf, quote } from "../../util/text.js";
+import { ACCESS_TOKEN_SYNTAX } from "../challenge.js";
 import type { Login, LoginStore } from "./store.js";
 
 const VERSION = 1;
@@ -30,7 +31,7 @@ function isLogin(value: unknown): value is Login {
     [scopes, client.scopes ?? []].every((list) => Array.isArray(list) && list.every(isString)) &&
     typeof renewAt === "number" &&
     isString(accessToken) &&
-    /^[\x21-\x7e]+$/.test(accessToken)
+    ACCESS_TOKEN_SYNTAX.test(accessToken)
   );
 }
 

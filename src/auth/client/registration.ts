@@ -5,9 +5,9 @@ import { hasAllScopes, scopesIn } from "../challenge.js";
 import { metadataList } from "../discovery.js";
 import { AuthError } from "../errors.js";
 import { oauthPost } from "../requests.js";
-import type { LoginAttempt } from "./token-manager.js";
-import type { ClientIdentity } from "./store.js";
 import { wrongIssuerError } from "./discover-authorization.js";
+import type { ClientIdentity } from "./store.js";
+import type { LoginAttempt } from "./token-manager.js";
 import { chooseAuthMethod, SECRET_METHODS } from "./tokens.js";
 
 /** Who the client is. With none of these, it registers itself. */

@@ -3,16 +3,16 @@ import type { Challenge } from "../../transports/http/client/target.js";
 import { andThen, type MaybePromise } from "../../util/async.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
 import { messageOf } from "../../util/text.js";
-import { readTrustedOrigins, resolveHostname } from "../url-policy.js";
 import { hasAllScopes, readChallenge, readScopes, scopesIn, union } from "../challenge.js";
 import { requiredEndpoint } from "../discovery.js";
 import { AuthError } from "../errors.js";
 import type { OptionTypes } from "../options.js";
 import type { OAuthNetwork } from "../requests.js";
-import { SingleFlight } from "./single-flight.js";
-import type { LoginUpdate, StoreOverlay, Warn } from "./store-overlay.js";
-import { loginKeyOf, type Login } from "./store.js";
+import { readTrustedOrigins, resolveHostname } from "../url-policy.js";
 import { discoverAuthorization, type AuthorizationInfo } from "./discover-authorization.js";
+import { SingleFlight } from "./single-flight.js";
+import { loginKeyOf, type Login } from "./store.js";
+import type { LoginUpdate, StoreOverlay, Warn } from "./store-overlay.js";
 import { refreshTokens, revokeTokens } from "./tokens.js";
 
 /** What every kind of OAuth client can be told. */

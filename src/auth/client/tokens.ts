@@ -1,5 +1,6 @@
 // The token endpoint and the revocation endpoint, and how a client proves who it is to them.
 import { quote, textOf } from "../../util/text.js";
+import { ACCESS_TOKEN_SYNTAX } from "../challenge.js";
 import { metadataList, type IssuerMetadata } from "../discovery.js";
 import { AuthError, formEncode, type AuthStep } from "../errors.js";
 import { oauthPost, type OAuthNetwork, type PostRequest } from "../requests.js";
@@ -58,7 +59,7 @@ export async function requestTokens(
     refresh_token: newRefreshToken,
     token_type: type = "Bearer",
   } = response;
-  if (typeof accessToken !== "string" || !/^[\x21-\x7e]+$/.test(accessToken))
+  if (typeof accessToken !== "string" || !ACCESS_TOKEN_SYNTAX.test(accessToken))
     throw new AuthError(step, url, "The answer holds no access_token that a header can carry.");
   if (textOf(type).toLowerCase() !== "bearer")
     throw new AuthError(step, url, `The token is of the type ${quote(type)}, not Bearer.`);

@@ -4,29 +4,29 @@ import { isLoopback } from "../../transports/http/server/origin-guard.js";
 import type { MaybePromise } from "../../util/async.js";
 import { digest, toBase64 } from "../../util/encoding.js";
 import { quote } from "../../util/text.js";
-import { isSecureUrl } from "../url-policy.js";
 import { OFFLINE, union } from "../challenge.js";
-import { requiredEndpoint, metadataList, type IssuerMetadata } from "../discovery.js";
+import { metadataList, requiredEndpoint, type IssuerMetadata } from "../discovery.js";
 import { AuthError } from "../errors.js";
 import { validateOptionTypes, type OptionTypes } from "../options.js";
 import { describeOAuthError, validateUrl } from "../requests.js";
+import { isSecureUrl } from "../url-policy.js";
+import { emptyLogin } from "./discover-authorization.js";
+import { loopbackBrowser, openBrowser, type Browser } from "./loopback.js";
 import {
-  resolveClientIdentity,
   issuerBinding,
+  resolveClientIdentity,
   validateIdentityOptions,
   type IdentityOptions,
 } from "./registration.js";
+import { loginKeyOf, memoryLoginStore, type Login, type LoginStore } from "./store.js";
+import { overlayOf, type Warn } from "./store-overlay.js";
 import {
-  tokenManagers,
   OAUTH_OPTION_TYPES,
+  tokenManagers,
   type LoginAttempt,
   type OAuthOptions,
 } from "./token-manager.js";
-import { loopbackBrowser, openBrowser, type Browser } from "./loopback.js";
-import { overlayOf, type Warn } from "./store-overlay.js";
-import { loginKeyOf, memoryLoginStore, type Login, type LoginStore } from "./store.js";
-import { emptyLogin } from "./discover-authorization.js";
-import { toSearchParams, requestTokens } from "./tokens.js";
+import { requestTokens, toSearchParams } from "./tokens.js";
 
 /** How a user logs in. With no options: the system's browser, a loopback port, and tokens in memory. */
 export interface UserLoginOptions extends OAuthOptions, IdentityOptions {

@@ -8,8 +8,8 @@ import { scopesIn } from "../challenge.js";
 import { discoverIssuer, requiredEndpoint } from "../discovery.js";
 import { loadJose } from "../jose.js";
 import { oauthRequest, validateUrl, type OAuthNetwork } from "../requests.js";
-import { TOKEN_EXPIRED, type TokenVerifier } from "./verifiers.js";
 import { isAccessToken } from "./token-kind.js";
+import { TOKEN_EXPIRED, type TokenVerifier } from "./verifiers.js";
 
 /** Public-key algorithms only: with a shared secret, whoever can verify can also forge. */
 const ALGORITHMS = ["RS", "PS", "ES"]

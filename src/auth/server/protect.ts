@@ -2,19 +2,25 @@
 import type { Principal } from "../../primitives/context.js";
 import type { Denial, Protection } from "../../transports/http/server/options.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
-import { isSecureUrl, readTrustedOrigins } from "../url-policy.js";
-import { hasAllScopes, OFFLINE, readScopes, union, writeChallenge } from "../challenge.js";
-import { trimmedPath, RESOURCE_METADATA_PATH } from "../discovery.js";
-import { validateOptionTypes, type OptionTypes } from "../options.js";
 import {
-  TOKEN_EXPIRED,
-  fixedTokenVerifier,
-  customVerifier,
   ACCESS_TOKEN_SYNTAX,
+  hasAllScopes,
+  OFFLINE,
+  readScopes,
+  union,
+  writeChallenge,
+} from "../challenge.js";
+import { RESOURCE_METADATA_PATH, trimmedPath } from "../discovery.js";
+import { validateOptionTypes, type OptionTypes } from "../options.js";
+import { isSecureUrl, readTrustedOrigins } from "../url-policy.js";
+import { jwtVerifier, loadJwtLibrary } from "./jwt.js";
+import {
+  customVerifier,
+  fixedTokenVerifier,
+  TOKEN_EXPIRED,
   type TokenVerifier,
   type Verify,
 } from "./verifiers.js";
-import { jwtVerifier, loadJwtLibrary } from "./jwt.js";
 
 /** How tokens are checked: against `token`, by `verify`, or else as JWTs of `issuer`. */
 export interface ProtectOptions {

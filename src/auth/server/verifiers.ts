@@ -1,6 +1,7 @@
 import type { Principal } from "../../primitives/context.js";
 import type { MaybePromise } from "../../util/async.js";
 import { messageOf } from "../../util/text.js";
+import { ACCESS_TOKEN_SYNTAX } from "../challenge.js";
 import { redactSecrets } from "../errors.js";
 
 /** Gives a token's principal, or the reason why it has none. Throws if it cannot tell. */
@@ -12,8 +13,6 @@ export type TokenVerifier = (
 /** The principal behind a token, or nothing if the token is not valid for this server. */
 export type Verify = (token: string) => MaybePromise<Principal | undefined>;
 
-/** What a token in an `Authorization` header can look like. */
-export const ACCESS_TOKEN_SYNTAX = /^[\x21-\x7e]+$/;
 /** The reason for refusing a token that was once good. */
 export const TOKEN_EXPIRED = "The token has expired.";
 const TOKEN_INVALID = "The token is not valid here.";
