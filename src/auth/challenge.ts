@@ -1,7 +1,9 @@
-// The `WWW-Authenticate` header (RFC 9110, section 11), and the scopes that it carries.
+// Reads and writes the `WWW-Authenticate` header, and the lists of scopes that it carries.
+// Spec: https://www.rfc-editor.org/rfc/rfc9110#section-11
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 
 const TOKEN = "[\\w!#$%&'*+.^`|~-]+";
-/** A parameter, a scheme, or one character of anything else. A quote left open runs to the end. */
+/** Matches a parameter, a scheme, or any other character. An unclosed quote runs to the end. */
 const CHALLENGE_PART = new RegExp(
   `(${TOKEN})(?:[ \\t]*=[ \\t]*(?:"((?:[^"\\\\]|\\\\.)*)"?|([^\\s,]*)))?|[^]`,
   "g",
@@ -11,10 +13,10 @@ const SCOPE_SYNTAX = /^[\x21\x23-\x5b\x5d-\x7e]+$/;
 /** The characters that an access token may hold, so that an `Authorization` header can carry it. */
 export const ACCESS_TOKEN_SYNTAX = /^[\x21-\x7e]+$/;
 
-/** The scope that asks an issuer for a refresh token. It is no concern of a resource. */
+/** The scope that asks an issuer for a refresh token. A resource server never requires it. */
 export const OFFLINE = "offline_access";
 
-/** The parameters of the Bearer challenge by lower-case name, or nothing if there is none. */
+/** Returns the Bearer challenge's parameters by lower-case name, or undefined if there is none. */
 export function readChallenge(header: string): Map<string, string> | undefined {
   let bearer: Map<string, string> | undefined;
   let afterComma = true;
@@ -34,7 +36,10 @@ export function readChallenge(header: string): Map<string, string> | undefined {
   return bearer;
 }
 
-/** A Bearer challenge. Empty parameters are left out, and so is what a header cannot hold. */
+/**
+ * Writes a Bearer challenge. Empty parameters are left out, and a character that a header cannot
+ * hold becomes "?".
+ */
 export function writeChallenge(parameters: Record<string, string | undefined>): string {
   const written = Object.entries(parameters).flatMap(([name, value]) =>
     value ? `${name}="${value.replace(/[^\x20-\x7e]/g, "?").replace(/["\\]/g, "\\$&")}"` : [],
@@ -42,13 +47,13 @@ export function writeChallenge(parameters: Record<string, string | undefined>): 
   return `Bearer ${written.join(", ")}`;
 }
 
-/** The scopes in a space-separated string or in a list. Anything else holds none. */
+/** Returns the scopes in a space-separated string or a list. Any other value has none. */
 export function scopesIn(value: unknown): string[] {
   const listed: unknown[] = Array.isArray(value) ? value : [value];
   return listed.flatMap((item) => (typeof item === "string" ? (item.match(/\S+/g) ?? []) : []));
 }
 
-/** Each scope once, in the order first given. */
+/** Joins lists without duplicates, keeping the order in which the items first appear. */
 export function union(...lists: (readonly string[] | undefined)[]): string[] {
   return [...new Set(lists.flatMap((list) => list ?? []))];
 }
@@ -59,7 +64,7 @@ export function hasAllScopes(held: readonly string[], wanted: readonly string[])
   return wanted.every((scope) => set.has(scope));
 }
 
-/** Scopes from an option. */
+/** Returns an option's list of scopes. It throws if the list is malformed. */
 export function readScopes(option: string, given: readonly string[] = []): readonly string[] {
   if (
     Array.isArray(given) &&

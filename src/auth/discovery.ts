@@ -1,4 +1,7 @@
-// From an endpoint to its resource's metadata (RFC 9728), and on to its issuer's (RFC 8414).
+// Fetches the two metadata documents of OAuth. An endpoint's protected resource metadata (RFC 9728)
+// names its authorization servers, which this code calls issuers. An issuer's metadata (RFC 8414)
+// gives the URLs at which a client registers, logs in and gets tokens.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization/authorization-server-discovery
 import { NEWEST } from "../protocol/revisions.js";
 import type { JsonObject } from "../util/json/values.js";
 import { printableLine, quote } from "../util/text.js";
@@ -6,26 +9,29 @@ import { scopesIn } from "./challenge.js";
 import { AuthError, type AuthStep } from "./errors.js";
 import { isTemporaryStatus, oauthRequest, validateUrl, type OAuthNetwork } from "./requests.js";
 
-/** Where a protected resource keeps its metadata, before the resource's own path. */
+/** The well-known path of a resource's metadata. The resource's own path may follow it. */
 export const RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource";
 
 /** An authorization server's metadata, under the names of RFC 8414. */
 export type IssuerMetadata = JsonObject & { issuer: string };
 
-/** What a protected resource says of itself. */
+/** The fields of a protected resource's metadata that a client needs. */
 export interface ResourceMetadata {
-  /** Exactly as the server spells it, since the issuer compares it as a string. */
+  /** The identifier exactly as the server spells it, because the issuer compares it as a string. */
   resource: string;
   issuers: [string, ...string[]];
   scopes: string[];
 }
 
-/** A URL's path without a final slash, and so empty at the root. */
+/** Returns a URL's path without its final slash. The root's path is the empty string. */
 export function trimmedPath(url: URL): string {
   return url.pathname.replace(/\/$/, "");
 }
 
-/** The first of some documents that exists. An outage is no sign that one does not. */
+/**
+ * Returns the first JSON document found at these URLs. If there is none and one of the URLs had an
+ * outage, it throws, because the document may well exist there.
+ */
 async function fetchFirstDocument(
   network: OAuthNetwork,
   step: AuthStep,
@@ -41,7 +47,10 @@ async function fetchFirstDocument(
   return undefined;
 }
 
-/** A resource is the endpoint or a path above it. Otherwise a server could get another's tokens. */
+/**
+ * Whether a resource identifier is the endpoint or a path above it. Without this check, a server
+ * could obtain tokens that are meant for another server.
+ */
 function containsEndpoint(resource: string, endpoint: URL): boolean {
   if (!URL.canParse(resource) || resource.includes("#")) return false;
   const url = new URL(resource);
@@ -50,7 +59,7 @@ function containsEndpoint(resource: string, endpoint: URL): boolean {
   );
 }
 
-/** The endpoint's metadata, from the URL that its challenge named or else from a well-known one. */
+/** Fetches an endpoint's metadata from the URL in its challenge, or else from a well-known URL. */
 export async function discoverResource(
   network: OAuthNetwork,
   endpoint: URL,
@@ -93,7 +102,7 @@ function issuerMismatchError(url: string, found: unknown, expected: string): Aut
   return new AuthError("issuer discovery", url, problem);
 }
 
-/** An issuer's metadata. */
+/** Fetches an issuer's metadata, and checks that it names exactly that issuer. */
 export async function discoverIssuer(
   network: OAuthNetwork,
   issuer: string,
@@ -109,31 +118,34 @@ export async function discoverIssuer(
   return { ...found.json, issuer };
 }
 
-/** Before resources had metadata, a server was its own issuer. This is that issuer's, if it has any. */
+/**
+ * Fetches issuer metadata from the server's own origin, if there is any. In the first revision with
+ * authorization, a server had no resource metadata and was its own issuer.
+ */
 export async function discoverOwnIssuer(
   network: OAuthNetwork,
   { origin }: URL,
 ): Promise<IssuerMetadata | undefined> {
-  // The revision that had this arrangement asks for the header.
+  // That revision asks clients to send this header with the request.
   const headers = { "mcp-protocol-version": NEWEST.revision };
   const urls = issuerMetadataUrls(new URL(origin));
   const found = await fetchFirstDocument({ ...network, headers }, "issuer discovery", urls);
   if (!found) return undefined;
-  // No identifier was given to compare with, but a server can speak only for its own origin.
+  // There is no expected issuer to compare with, but a server may only name its own origin.
   const { issuer } = found.json;
   if (typeof issuer === "string" && `${issuer}/`.startsWith(`${origin}/`))
     return { ...found.json, issuer };
   throw issuerMismatchError(found.url, issuer, origin);
 }
 
-/** A URL that an issuer's metadata has to have. */
+/** Returns a URL from an issuer's metadata. It throws if the field is missing. */
 export function requiredEndpoint(metadata: IssuerMetadata, field: string): string {
   const url = metadata[field];
   if (typeof url === "string") return url;
   throw new AuthError("issuer discovery", metadata.issuer, `Its metadata has no ${field}.`);
 }
 
-/** The strings in a list of an issuer's metadata. */
+/** Returns the strings in a list field of an issuer's metadata. A missing field has none. */
 export function metadataList(metadata: IssuerMetadata, field: string): string[] {
   return scopesIn(metadata[field]);
 }

@@ -10,7 +10,7 @@ export type AuthStep =
   | "refresh"
   | "revocation";
 
-/** A failed login. The message names the step and the URL, and holds no secret. */
+/** The error for a failed login. Its message names the step and the URL, and holds no secret. */
 export class AuthError extends Error {
   override name = "AuthError";
   /** The URL of the step, without its query. */
@@ -34,7 +34,7 @@ export class AuthError extends Error {
   }
 }
 
-/** Text that may repeat a secret, as an error from a peer or from the user's code can. */
+/** Replaces each secret in a text. An error from a peer or from the user's code may repeat one. */
 export function redactSecrets(text: string, secrets: readonly (string | undefined)[]): string {
   let redacted = text;
   for (const secret of secrets) {
@@ -44,7 +44,7 @@ export function redactSecrets(text: string, secrets: readonly (string | undefine
   return redacted;
 }
 
-/** A value as `application/x-www-form-urlencoded` writes it. */
+/** Encodes a value as `application/x-www-form-urlencoded` does. */
 export function formEncode(value: string): string {
   return new URLSearchParams({ "": value }).toString().slice(1);
 }

@@ -1,6 +1,6 @@
 import type * as Jose from "jose";
 
-/** Loads `jose`, which only the users of JWTs have to install. */
+/** Loads `jose`, an optional package that is needed only to verify or sign JWTs. */
 export async function loadJose(purpose: string): Promise<typeof Jose> {
   try {
     return await import("jose");

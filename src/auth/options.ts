@@ -10,12 +10,13 @@ const TYPE_TESTS = {
   "a plain object": (value: unknown) => Object.prototype.toString.call(value) === "[object Object]",
 };
 
-/** What each of some options has to be, if it is given. */
+/** The type that each option must have when it is given. */
 export type OptionTypes<Options> = Record<keyof Options, keyof typeof TYPE_TESTS>;
 
 /**
- * A mistyped `scopes` would let more callers in, and a mistyped `issuer` would let a secret out.
- * No value is repeated, as it may be that secret.
+ * Throws if an option is unknown or has the wrong type. Ignoring a misspelled `scopes` would let
+ * more callers in, and ignoring a misspelled `issuer` could send a secret to the wrong host. The
+ * errors never repeat a value, because it may be that secret.
  */
 export function validateOptionTypes<Options>(
   owner: string,

@@ -1,4 +1,5 @@
-// Every request that OAuth makes: vetted, limited in time and size, and answered with JSON.
+// Makes every HTTP request of OAuth. Each URL is checked against the URL policy, and each request
+// is limited in time, size and redirects.
 import { abortable } from "../util/async.js";
 import { BodyBuffer } from "../util/http/body.js";
 import { fetchAdapter, type Fetch, type HttpResponse } from "../util/http/client-adapter.js";
@@ -11,30 +12,30 @@ const TIMEOUT_S = 30;
 const MAX_BODY_BYTES = 2 ** 20;
 const MAX_REDIRECTS = 5;
 
-/** How requests are made, and where they may go. */
+/** The settings of OAuth requests: how they are sent, and which URLs they may go to. */
 export interface OAuthNetwork extends UrlPolicy {
   fetch: Fetch | undefined;
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }
 
-/** A POST. */
+/** The headers and body of a POST, and how to report its failure. */
 export interface PostRequest {
   headers: Record<string, string>;
   body: string;
-  /** What an error must not repeat. */
+  /** The values that an error message must not repeat. */
   secrets?: readonly (string | undefined)[];
   /** The `error` to assume when a 400 or 401 names none. */
   defaultErrorCode?: string;
 }
 
-/** A response. `json` is absent unless the body is a JSON object. */
+/** The response to an OAuth request. `json` is undefined unless the body is a JSON object. */
 export interface OAuthResponse {
   status: number;
   json: JsonObject | undefined;
 }
 
-/** A URL that a peer has named, once it is known to be one that we may use. */
+/** Parses a URL that a peer has named. It throws if the URL policy forbids it. */
 export async function validateUrl(
   network: OAuthNetwork,
   step: AuthStep,
@@ -71,7 +72,10 @@ function rootCauseMessage(thrown: unknown): string {
   return messageOf(thrown) || String(isObject(thrown) ? thrown.code : thrown);
 }
 
-/** Makes a GET, or a POST. Only a GET follows redirects, and each of them is vetted too. */
+/**
+ * Sends a GET, or a POST if `post` is given. Only a GET follows redirects, and the URL of each
+ * redirect is validated too.
+ */
 export async function oauthRequest(
   network: OAuthNetwork,
   step: AuthStep,
@@ -113,7 +117,7 @@ export async function oauthRequest(
   }
 }
 
-/** OAuth's `error` and `error_description`, as a sentence. */
+/** Returns OAuth's `error` and `error_description` as a sentence to append to a message. */
 export function describeOAuthError(
   fields: JsonObject | undefined,
   secrets: PostRequest["secrets"] = [],
@@ -124,7 +128,7 @@ export function describeOAuthError(
     : "";
 }
 
-/** Makes a POST, and gives the JSON of a success. */
+/** Sends a POST and returns its JSON. It throws an `AuthError` if the server reports an error. */
 export async function oauthPost(
   network: OAuthNetwork,
   step: AuthStep,

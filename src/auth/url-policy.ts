@@ -1,12 +1,15 @@
-// A server names the URLs that its client goes on to fetch. It must not be able to name one that
-// lies closer to the client than the server itself does (RFC 9728, section 7.7).
+// Decides which URLs an OAuth client may fetch. During discovery a server names the URLs that its
+// client goes on to request, so a public server could otherwise make the client reach into its own
+// network. Every host falls into a zone, and a server may not name a host in a zone that is closer
+// to the client than its own.
+// Spec: https://www.rfc-editor.org/rfc/rfc9728#section-7.7
 import { isLoopback } from "../transports/http/server/origin-guard.js";
 
-/** How close a host is, from the farthest. Cloud metadata services are link-local. */
+/** The network zones, from the farthest to the closest. Cloud metadata services are link-local. */
 const ZONES = ["public", "private", "loopback", "link-local"] as const;
 type Zone = (typeof ZONES)[number];
 
-/** The addresses that a host name stands for. */
+/** A function that returns the IP addresses of a host name. */
 export type HostResolver = (name: string) => Promise<string[]>;
 
 function zoneOfIpv4([a = 0, b = 0, c = 0]: number[]): Zone {
@@ -36,7 +39,7 @@ function zoneOfIpv6(address: string): Zone {
   return first >= 0x2000 && first < 0x4000 ? "public" : "private";
 }
 
-/** `hostname` comes from the URL parser, which has undone octal, hex and other spellings. */
+/** `hostname` comes from the URL parser, which has already normalized octal and hex addresses. */
 function zoneOf(hostname: string): Zone {
   if (hostname.startsWith("[")) return zoneOfIpv6(hostname.slice(1, -1));
   if (/^(\d+\.){3}\d+$/.test(hostname)) return zoneOfIpv4(hostname.split(".").map(Number));
@@ -51,19 +54,19 @@ function zoneOfAddress(address: string): Zone {
   return zoneOf(new URL(`http://${host}`).hostname);
 }
 
-/** Asks the system's resolver. A runtime without one resolves nothing. */
+/** Looks a name up with the system's resolver. On a runtime without one, it finds no address. */
 export async function resolveHostname(name: string): Promise<string[]> {
   const dns = globalThis.process?.getBuiltinModule?.("node:dns/promises");
   const found = await dns?.lookup(name, { all: true }).catch(() => []);
   return found?.map(({ address }) => address) ?? [];
 }
 
-/** Whether what is sent to a URL is safe from the network. */
+/** Whether traffic to a URL is safe from eavesdropping: it uses HTTPS, or stays on loopback. */
 export function isSecureUrl({ protocol, hostname }: URL): boolean {
   return protocol === "https:" || (protocol === "http:" && isLoopback(hostname));
 }
 
-/** Origins from the `trustedOrigins` option. */
+/** Validates the `trustedOrigins` option, and returns its origins in normal form. */
 export function readTrustedOrigins(given: readonly string[] = []): string[] {
   return given.map((origin) => {
     if (/^https?:\/\//i.test(origin) && URL.canParse(origin)) return new URL(origin).origin;
@@ -71,12 +74,16 @@ export function readTrustedOrigins(given: readonly string[] = []): string[] {
   });
 }
 
-/** Who names URLs, and which of them the user has vouched for. */
+/** What decides whether a URL that a peer has named may be fetched. */
 export interface UrlPolicy {
-  /** The URLs that the user has chosen. The first sets the zone, and its whole host may be used. */
+  /**
+   * The URLs that the user chose, whose origins are always allowed. The first is the server's: it
+   * sets the closest zone that is allowed, and any port of its host may be used.
+   */
   chosenUrls: readonly [URL, ...URL[]];
-  /** These may be anywhere, and need no TLS. */
+  /** Origins that are allowed in any zone, and without TLS. */
   trustedOrigins: readonly string[];
+  /** Without a resolver, a host is judged by its name alone. */
   resolve: HostResolver | undefined;
 }
 
@@ -84,8 +91,8 @@ const REMEDY =
   "If you trust it, put its origin in trustedOrigins (for the command line, TENON_TRUSTED_ORIGINS).";
 
 /**
- * Why a URL must not be used, if it must not. A name that resolves differently a moment later gains
- * nothing: the host it then leads to has no certificate for it.
+ * Returns the reason why a URL must not be used, or undefined if it may be. DNS rebinding does not
+ * get round this check: the host that the name then leads to has no certificate for it.
  */
 export async function findPolicyViolation(
   url: URL,
@@ -101,7 +108,7 @@ export async function findPolicyViolation(
     chosenUrls.some(({ origin }) => origin === url.origin)
   )
     return undefined;
-  // The server's own name is not resolved, as its owner could make it look as close as they like.
+  // The server's own name is not resolved, because its owner could point it at any zone.
   const serverZone = zoneOf(chosenUrls[0].hostname);
   const isCloser = (zone: Zone): boolean => ZONES.indexOf(zone) > ZONES.indexOf(serverZone);
   const zoneByName = zoneOf(url.hostname);

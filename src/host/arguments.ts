@@ -1,4 +1,5 @@
-// The arguments of a call, exactly as they were meant, or a refusal that says what is wrong with them.
+// Reads the arguments of a tool call. Arguments that may have been cut off or rounded are refused,
+// with a message that says what is wrong.
 import type { Tool } from "../protocol/types.js";
 import { parseJson } from "../util/json/parse.js";
 import { isRounded, stringify } from "../util/json/stringify.js";
@@ -14,22 +15,23 @@ import { messageOf, printableLine } from "../util/text.js";
 import { CallRefusedError } from "./failures.js";
 import { parametersOf } from "./parameters.js";
 
-/** A call, before any guard has seen it. */
+/** A tool call that no guard has checked yet. */
 export interface UncheckedCall {
   name: string;
-  /** JSON text, or a value. */
+  /** The arguments, as JSON text or as a value. */
   args: unknown;
-  /** Only for a model's call: whether the model finished writing it, if its message says so. */
+  /** Whether the model finished writing the call. It is absent if the program made the call. */
   ending?: "finished" | "unfinished" | "unknown";
 }
 
-/** From here on a number is printed with an exponent, and is too large for an id of 64 bits. */
+/** A number this large is printed with an exponent, and cannot be an id of 64 bits. */
 const EXPONENT_FROM = 1e21;
 const MAGNITUDE_DIGITS = 10;
 
 /**
- * Whether a number may stand for an integer whose last digits are lost. A magnitude such as 6.022e23
- * does not. A program may also mean a number such as 1e18, which a parser makes of its neighbours too.
+ * Whether a number may be an integer that has lost its last digits. A round magnitude such as
+ * 6.022e23 is not. A number such as 1e18 is accepted from a program, which may mean exactly that,
+ * but not from a JSON parser, which rounds the neighbouring integers to it too.
  */
 function mayBeRounded(value: unknown, wasParsed: boolean): boolean {
   if (!isLargeNumber(value)) return false;
@@ -60,7 +62,10 @@ function takesArguments({ inputSchema }: Tool): boolean {
   );
 }
 
-/** A copy, so that what is approved is what is sent. Some models write no arguments as "" or null. */
+/**
+ * Returns a copy of a call's arguments, so that they cannot change between approval and sending.
+ * Some models write "" or null for no arguments.
+ */
 export function readCallArguments(call: UncheckedCall, tool: Tool): JsonObject {
   const { name, args: given, ending } = call;
   const isEmpty = given == null || (typeof given === "string" && given.trim() === "");

@@ -1,8 +1,11 @@
-// What a server has marked as not for the model.
+// Keeps from the model the tools and content that a server has marked as not meant for it.
 import type { CallToolResult, Tool } from "../protocol/types.js";
 import { isObject } from "../util/json/values.js";
 
-/** This follows MCP Apps: https://github.com/modelcontextprotocol/ext-apps */
+/**
+ * Whether a tool's visibility includes the model.
+ * Spec: https://github.com/modelcontextprotocol/ext-apps
+ */
 export function isVisibleToModel({ _meta }: Tool): boolean {
   const visibility = isObject(_meta?.ui) ? _meta.ui.visibility : undefined;
   return visibility == null || [visibility].flat().includes("model");
@@ -14,12 +17,15 @@ function excludesModel(holder: unknown): boolean {
   return audience.length > 0 && !audience.includes("assistant");
 }
 
-/** Whether a block's `audience` leaves out the model. An embedded resource may hold the mark itself. */
+/** Whether the `audience` of a block, or of the resource embedded in it, leaves out the model. */
 export function isForUserOnly(block: unknown): boolean {
   return excludesModel(block) || (isObject(block) && excludesModel(block.resource));
 }
 
-/** A result less what is for the user alone. Its structured content goes too, as it may say the same. */
+/**
+ * Removes the blocks that are only for the user. If there are any, the structured content is
+ * removed too, because it may repeat them.
+ */
 export function withoutUserContent(result: CallToolResult): CallToolResult {
   const content = result.content.filter((block) => !isForUserOnly(block));
   if (content.length === result.content.length) return result;

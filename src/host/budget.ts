@@ -1,4 +1,4 @@
-// How much of a result a model is given.
+// Limits how much of a tool's result a model is given.
 import { assertBlock } from "../primitives/content.js";
 import type { CallToolResult, ContentBlock } from "../protocol/types.js";
 import { stringify } from "../util/json/stringify.js";
@@ -6,7 +6,7 @@ import { messageOf, printableLine } from "../util/text.js";
 import { isForUserOnly } from "./audience.js";
 import type { HostSettings } from "./options.js";
 
-/** A block as text. One that is not text is described. */
+/** Returns a block's text, or a short description of a block that is not text. */
 export function blockAsText(block: ContentBlock): string {
   if (block.type === "text") return block.text;
   if (block.type === "resource_link") {
@@ -39,7 +39,7 @@ function validBlockOrNote(block: unknown): ContentBlock {
   }
 }
 
-/** The start of a text, not ending in half a character. */
+/** Returns the start of a text, without splitting a surrogate pair. */
 function truncate(text: string, length: number): string {
   return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }

@@ -1,4 +1,6 @@
-// One tool call, from a model's words to a result. Each refusal says what to do next.
+// Runs one tool call: it finds the tool, reads the arguments, asks for approval and calls the
+// server. A refusal is a result that tells the model what to do next.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools
 import type { Client } from "../client.js";
 import { errorResult } from "../primitives/tool-results.js";
 import type { CallToolResult } from "../protocol/types.js";
@@ -17,7 +19,10 @@ const UNFINISHED =
   "The call was not run, as your message was cut off or stopped before it was complete. " +
   "Make the call again, with shorter arguments if they were long.";
 
-/** A tool that the allow-list leaves out, or that is not for a model, is answered like one that does not exist. */
+/**
+ * Finds a tool, or throws the reason why it cannot be called. A tool that the allow-list leaves
+ * out, or that is hidden from models, gets the same answer as one that does not exist.
+ */
 async function findCallableTool(catalogue: HostCatalogue, name: string): Promise<CatalogueTool> {
   const found = await catalogue.findTool(name);
   if (found && "difference" in found.tool) {
@@ -45,7 +50,10 @@ async function findCallableTool(catalogue: HostCatalogue, name: string): Promise
   );
 }
 
-/** A server's annotations play no part here: it could say anything. */
+/**
+ * Asks the user, and throws unless they approve. A tool's annotations, such as `readOnlyHint`, are
+ * ignored, because a server could claim anything in them.
+ */
 async function requireApproval(
   { tool }: CatalogueTool,
   args: JsonObject,
@@ -79,7 +87,7 @@ async function requireApproval(
   );
 }
 
-/** Takes a call through the guards to its server. It rejects only when the signal aborts. */
+/** Passes a call through the guards and on to its server. It rejects only if the signal aborts. */
 export async function guardedCall(
   catalogue: HostCatalogue,
   settings: HostSettings,
@@ -101,12 +109,12 @@ export async function guardedCall(
     };
     if (!isSelected(settings.trusted ?? {}, server, definition.name)) {
       await requireApproval(found, args, settings, signal);
-      // A person may take minutes, and their yes was for the tool that they were shown.
+      // The user may take minutes, and approved only the definition that they were shown.
       await requireUnchanged("while the user was asked");
     }
     const { restarts } = upstream.status;
     const call = async (client: Client): Promise<CallToolResult> => {
-      // The guards saw the list of the process that was lost, and this one may be a newer version.
+      // The server restarted after the guards ran, and it may now be a newer version.
       if (upstream.status.restarts !== restarts)
         await requireUnchanged("when its server restarted");
       return client.callTool(definition.name, args, options);

@@ -1,4 +1,4 @@
-// The tools and prompts of all servers, less what the allow-list and the pins keep back.
+// Merges the tools and prompts of all servers, and applies the allow-list and the pins to them.
 import type { Prompt, Tool } from "../protocol/types.js";
 import { quote, suggest } from "../util/text.js";
 import { isVisibleToModel } from "./audience.js";
@@ -12,7 +12,7 @@ import { matchesWildcard } from "./wildcard.js";
 /** A tool of the catalogue, with its server. */
 export type CatalogueTool = { upstream: Upstream; tool: CatalogueItem<Tool> | WithheldTool };
 
-/** Names a server's tools or prompts. Of two that it gives the same name, the first counts. */
+/** Gives a server's items their catalogue names. If it lists a name twice, the first is used. */
 function toCatalogueItems<T extends { name: string }>(
   upstream: Upstream,
   items: T[],
@@ -28,7 +28,7 @@ function toCatalogueItems<T extends { name: string }>(
   return [...entries.values()];
 }
 
-/** The tools and prompts of a host. */
+/** The tools and prompts of all of a host's servers. */
 export class HostCatalogue {
   readonly #namesChecked = new WeakSet<Upstream>();
 
@@ -38,7 +38,7 @@ export class HostCatalogue {
     private readonly pinGuard: PinGuard | undefined,
   ) {}
 
-  /** The tools that are allowed, withheld ones included, in the order of the servers. */
+  /** Lists the allowed tools, including withheld ones, in the order of the servers. */
   async tools(upstreams = this.upstreams): Promise<CatalogueTool[]> {
     const lists = await this.#fetchLists("tool", upstreams, (upstream) => upstream.tools.latest());
     return lists.flatMap(({ upstream, listed }) => {
@@ -49,7 +49,7 @@ export class HostCatalogue {
     });
   }
 
-  /** The prompts, withheld ones included, in the order of the servers. */
+  /** Lists the prompts, including withheld ones, in the order of the servers. */
   async prompts(
     upstreams = this.upstreams,
   ): Promise<(CatalogueItem<Prompt> | Withheld<"prompt", Prompt>)[]> {
@@ -61,13 +61,15 @@ export class HostCatalogue {
     );
   }
 
-  /** A tool as it stands now. Only the server that last had it is asked, if there is one. */
+  /**
+   * Finds a tool's current definition. If a server has listed it before, only that one is asked.
+   */
   async findTool(name: string): Promise<CatalogueTool | undefined> {
     const owner = this.ownerOf(name);
     return (await this.tools(owner && [owner])).find(({ tool }) => tool.name === name);
   }
 
-  /** The server that last listed an allowed tool, whether or not it is running. */
+  /** Finds the server whose last list had this allowed tool, whether or not it is running. */
   ownerOf(name: string): Upstream | undefined {
     return this.upstreams.find((upstream) =>
       upstream.tools.items.some(
@@ -76,7 +78,10 @@ export class HostCatalogue {
     );
   }
 
-  /** The server that a name is of, if it is down: another's tool of that name is no substitute. */
+  /**
+   * Finds a server that is down and has listed no tools, by the prefix of a tool's name. The model
+   * is then told that the server is down, and is not pointed to another server's similar tool.
+   */
   unavailableOwnerOf(name: string): Upstream | undefined {
     return this.upstreams.find(
       ({ name: server, status: { state }, tools }) =>
@@ -91,7 +96,10 @@ export class HostCatalogue {
     return !this.settings.allow || isSelected(this.settings.allow, upstream.name, tool.name);
   }
 
-  /** A name in a guard that matches no tool is most likely mistyped, or has the catalogue's prefix. */
+  /**
+   * Warns, once per server, of each name in an option that matches none of its tools. Such a name
+   * is probably misspelled, or has the catalogue's prefix.
+   */
   #warnOfUnknownNames(upstream: Upstream, listed: CatalogueItem<Tool>[]): void {
     if (listed.length === 0 || this.#namesChecked.has(upstream)) return;
     this.#namesChecked.add(upstream);

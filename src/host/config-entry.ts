@@ -1,4 +1,4 @@
-// Reads one server's entry in a configuration file.
+// Reads one server's entry in a configuration file, and expands the variables in its values.
 import { dirname, isAbsolute, resolve } from "node:path";
 import type { Node } from "jsonc-parser";
 import { readHeaders, readUrl } from "../transports/http/client/target.js";
@@ -17,7 +17,7 @@ type RemoteServer = { url: string; headers: Record<string, string> };
 /** How to reach a configured server, and which of its tools to offer. */
 export type ServerConfig = (Command | RemoteServer) & ToolFilter;
 
-/** The spellings of `type`, without case and punctuation, and whether each is reached by a URL. */
+/** The values of `type`, without case or punctuation, and whether each means a remote server. */
 const IS_REMOTE = new Map([
   ["stdio", false],
   ["local", false],
@@ -30,7 +30,7 @@ const IS_REMOTE = new Map([
 const URL_KEYS = ["url", "serverUrl", "httpUrl"];
 const UNESCAPED = "holds a control character. Double each backslash";
 
-/** A file, and what its entries are read with. */
+/** A configuration file, with the context in which its entries are read. */
 interface ConfigSource {
   file: string;
   json: JsonFile;
@@ -39,13 +39,16 @@ interface ConfigSource {
   otherHosts: OtherHostSettings;
 }
 
-/** Reads one server's entry. No error repeats a value, as any may be a secret. */
+/** The reader of one entry. Its errors never repeat a value, because any value may be a secret. */
 export class EntryReader {
   #fromEnvFile: EnvVariables = {};
-  /** The members of "env" that have been read, and those that are being read, outermost first. */
+  /** The members of "env" that have been expanded. */
   readonly #variables = new Map<string, string>();
+  /** The members of "env" that are being expanded, outermost first. It reveals a cycle. */
   readonly #reading: string[] = [];
-  /** It names its place already, so it passes unchanged through a value that needed this one. */
+  /**
+   * The last error made here. It already has a location, so `#locateErrors` does not add another.
+   */
   #lastError: Error | undefined;
 
   constructor(
@@ -127,8 +130,9 @@ export class EntryReader {
   }
 
   /**
-   * What the entry gives its server comes before the host's own variable of that name. Only a member
-   * of "env" that names itself, as in `"PATH": "${PATH}:/opt/bin"`, looks further.
+   * Looks a variable up in the entry's "env", then in its "envFile", then in the host's
+   * environment. A member of "env" that names itself, as in `"PATH": "${PATH}:/opt/bin"`, skips the
+   * first.
    */
   #variable(name: string): string | undefined {
     const own = membersOf(this.#member("env")).findLast(([key]) => key === name)?.[1];
@@ -156,7 +160,7 @@ export class EntryReader {
     this.#locateErrors(node, "", () => readUrl(remote.url));
     const headers = this.#member("headers");
     this.#locateErrors(headers, "", () => readHeaders(remote.headers));
-    // Text pasted from a web page often has one, and the server would only answer 401.
+    // Text pasted from a web page often has a no-break space, and the server would only answer 401.
     if (Object.values(remote.headers).some((value) => value.trim().includes("\u00a0"))) {
       throw this.errorAt("a header holds a no-break space. Type a plain space there", headers);
     }
@@ -187,7 +191,10 @@ export class EntryReader {
     throw this.errorAt(`${what} is relative to the workspace, ${NO_WORKSPACE}`, node);
   }
 
-  /** `"C:\tools\node"` is valid JSON, with a tab and a line break in it. */
+  /**
+   * Reads a path. Control characters are refused because they show that backslashes were not
+   * doubled: `"C:\tools\node"` is valid JSON, with a tab and a line break in it.
+   */
   #path(node: Node, what: string): string {
     const path = this.#expandedText(node, what).trim();
     if (path === "") throw this.errorAt(`${what} is empty`, node);
@@ -195,7 +202,10 @@ export class EntryReader {
     throw this.errorAt(`${what} ${UNESCAPED}`, node);
   }
 
-  /** A number keeps its spelling: `3.10` is a version, and a long id has more digits than a double. */
+  /**
+   * Reads a value as text. A number keeps its spelling, because `3.10` may be a version, and a long
+   * id has more digits than a double.
+   */
   #expandedText(node: Node, what: string): string {
     if (node.type === "number" || node.type === "boolean") return this.source.json.source(node);
     if (node.type !== "string") throw this.errorAt(`${what} must be a string`, node);
@@ -208,6 +218,7 @@ export class EntryReader {
     return text;
   }
 
+  /** Runs `read`, and adds the file, line and server to any error that it throws. */
   #locateErrors<T>(node: Node | undefined, subject: string, read: () => T): T {
     try {
       return read();

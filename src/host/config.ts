@@ -1,4 +1,4 @@
-// The list of servers that desktop hosts and editors keep.
+// Reads the file in which desktop hosts and editors list their servers.
 import { resolve } from "node:path";
 import type { Node } from "jsonc-parser";
 import { validateOptionNames } from "../util/options.js";
@@ -7,13 +7,16 @@ import { memberOf, membersOf, readJsonFile, serverSections } from "./json-file.j
 import { OtherHostSettings } from "./other-host-settings.js";
 import { workspaceOf, type EnvVariables } from "./workspace.js";
 
-/** One entry of a configuration: how to reach the server, or why it is not to be reached. */
+/** One entry of a configuration: how to reach the server, the entry's mistake, or "disabled". */
 export type ConfiguredServer = ServerConfig | Error | "disabled";
 
 /**
- * Reads a file with `mcpServers` or `servers`. It rejects if the file as a whole cannot be read.
- * A mistake in one entry becomes that entry's value, so that the other servers still work.
- * `options.workspace` is the project's folder, which a file of the user's own does not tell.
+ * Reads a file with `mcpServers` or `servers`. It rejects if the file as a whole cannot be read. A
+ * mistake in one entry becomes that entry's value, so that the other servers still work. Give the
+ * project's folder as `options.workspace` if the file is in the user's own settings.
+ *
+ * @example
+ * const host = await Host.start({ servers: await readConfig("mcp.json") });
  */
 export async function readConfig(
   file: string,

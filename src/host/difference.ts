@@ -21,7 +21,7 @@ function* changedLines(before: JsonObject, after: JsonObject, path: string): Gen
   }
 }
 
-/** The fields that differ, as `-` and `+` lines that are safe to print and hide nothing. */
+/** Lists the fields that differ as `-` and `+` lines, with invisible characters escaped. */
 export function describeDifference(before: JsonObject, after: JsonObject): string {
   return Array.from(changedLines(before, after, ""), escapeHidden).join("\n");
 }

@@ -1,4 +1,4 @@
-// One entry of a host's `servers`, whether it was written in code or came from `readConfig`.
+// Validates one entry of a host's `servers`, whether written in code or read by `readConfig`.
 import type { ClientTransport } from "../session/transport.js";
 import type { HttpTarget } from "../transports/http/client/target.js";
 import type { StdioTarget } from "../transports/stdio/client.js";
@@ -8,24 +8,24 @@ import { validateOptionNames } from "../util/options.js";
 import { quote } from "../util/text.js";
 import { matchesAnyWildcard } from "./wildcard.js";
 
-/** The tools that a server's own entry turns on and off. `allow` can only narrow this. */
+/** The tools that a server's own entry includes and excludes. `allow` can only narrow this. */
 export interface ToolFilter {
   includeTools?: readonly string[];
   excludeTools?: readonly string[];
 }
 
-/** What an entry may say besides how to reach its server. */
+/** The options that an entry may have besides those that say how to reach its server. */
 export interface EntryOptions extends ToolFilter {
-  /** Added to `excludeTools`. */
+  /** These tools are added to `excludeTools`. */
   disabledTools?: readonly string[];
   disabled?: boolean;
   enabled?: boolean;
 }
 
-/** How to reach a server. A function gives a new transport for each connection. */
+/** The way to reach a server. A function must return a new transport for each connection. */
 export type UpstreamTarget = StdioTarget | HttpTarget | (() => ClientTransport);
 
-/** An entry that has been checked. */
+/** A validated entry of `servers`. */
 export type ServerEntry = { target: UpstreamTarget; toolFilter: ToolFilter } | Error | "disabled";
 
 const ENTRY_OPTIONS = ["includeTools", "excludeTools", "disabledTools", "disabled", "enabled"];
@@ -38,7 +38,7 @@ const ELSEWHERE = {
   "in a file for readConfig": ["type", "envFile", "serverUrl", "httpUrl", "tools"],
 };
 
-/** Whether an entry leaves a tool on. `*` in one of its names stands for any text. */
+/** Whether a filter lets a tool through. A `*` in one of the filter's names stands for any text. */
 export function leavesOn(
   { includeTools = ["*"], excludeTools = [] }: ToolFilter,
   tool: string,
@@ -46,7 +46,7 @@ export function leavesOn(
   return matchesAnyWildcard(tool, includeTools) && !matchesAnyWildcard(tool, excludeTools);
 }
 
-/** An entry less what only a host understands, as `connect` takes it. */
+/** Removes the host's own options from an entry, which leaves what `connect` takes. */
 function targetOf<Target extends object>(entry: Target & EntryOptions): Target {
   const { includeTools, excludeTools, disabledTools, disabled, enabled, ...target } = entry;
   return target as Target;
@@ -66,7 +66,7 @@ function readNames(owner: string, entry: JsonObject, key: string): string[] | un
   throw new TypeError(`${owner}: "${key}" must be a list of names.`);
 }
 
-/** Checks an entry. A name that is not understood may be a restriction, so it is refused. */
+/** Validates an entry. An unknown key is an error, because it may be meant as a restriction. */
 export function readServerEntry(server: string, given: unknown): ServerEntry {
   if (given === "disabled" || given instanceof Error) return given;
   const owner = `The server ${quote(server)}`;

@@ -1,9 +1,9 @@
-// A `.env` file. Node's own `parseEnv` loses or renames variables after an indented comment, a line of
-// spaces or a line with no `=`, and says nothing. Here a line is either read or named as a mistake.
+// Parses a `.env` file. Node's own `parseEnv` silently loses or renames variables after an indented
+// comment, a line of spaces or a line with no `=`. Here every line is either read or an error.
 
 const SKIPPED = /(?:\s+|#[^\n]*)*/y;
 const NAME = /(?:export[^\S\n]+)?([\w.-]+)[^\S\n]*=/y;
-/** A quoted value may span lines. On one line, it may also hold bare quotes or end in a backslash. */
+/** A quoted value may span lines. If it does not, it may hold bare quotes or end in a backslash. */
 const QUOTED =
   /[^\S\n]*(?:"((?:[^"\\]|\\[^])*)"|"([^\n]*)"|'([^']*)'|`([^`]*)`)[^\S\n]*(?:#[^\n]*)?(?=\n|$)/y;
 const WINDOWS_PATH = /^[A-Za-z]:\\/;
@@ -13,7 +13,7 @@ function unescapeValue(text: string): string {
   return text.replaceAll("\\n", "\n").replaceAll('\\"', '"');
 }
 
-/** The variables in the text. A mistake is thrown with its line, and with none of its text. */
+/** Returns the variables in the text. An error gives the line's number, and never a value. */
 export function parseEnvFile(source: string, file: string): Record<string, string> {
   const text = source.replace(/\r\n?/g, "\n");
   const variables = new Map<string, string>();
@@ -38,7 +38,7 @@ export function parseEnvFile(source: string, file: string): Record<string, strin
       variables.set(name, hasEscapes ? unescapeValue(inner) : inner);
       continue;
     }
-    // A # within a word, as in a password or a URL, begins no comment.
+    // A # inside a word, as in a password or a URL, does not begin a comment.
     const value = (take(REST)?.[0] ?? "").replace(/\s#.*/s, "").trim();
     if (/^["'`]/.test(value))
       throw errorHere(`the value of ${name} does not end at a closing quote`);

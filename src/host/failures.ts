@@ -1,5 +1,5 @@
-// What a model is told of a call that gave no result. It hears that nothing was done only where that
-// is certain, because a model that believes it will make the same change a second time.
+// The messages that a model gets for a call that gave no result. They say that nothing was done
+// only where that is certain, because a model that believes it will make the same change again.
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
 import { McpCode } from "../protocol/methods.js";
 import { failedBy, hasBegun } from "../session/client/errors.js";
@@ -8,19 +8,20 @@ import { quote } from "../util/text.js";
 import type { CatalogueTool } from "./catalogue.js";
 import { NotRunningError } from "./upstream.js";
 
-/** Why a call was never sent, in words for the model. */
+/** The error for a call that the host refused to send. Its message is written for the model. */
 export class CallRefusedError extends Error {}
 
 const UNCERTAIN = "It may or may not have taken effect. Check before you repeat a change.";
 
-/** The words for a call that was not sent because its server is down. */
+/** Returns the message for a call that was not sent because its server is down. */
 export function notRunningMessage(server: string): string {
   return `The server ${quote(server)} is not running, so nothing was done. Try again later, or tell the user.`;
 }
 
 /**
- * No code proves that a handler did not run: servers also send -32602 for a bad answer to a question,
- * and for their own invalid output. These two errors say what to do next, and need no warning.
+ * Whether an error is a rate limit or a report of invalid arguments. These two say what to do next,
+ * and need no warning that the call may have run. The code alone would not prove that: servers also
+ * send -32602 for a bad answer to an input request, and for their own invalid output.
  */
 function invitesRetry({ code, message, data }: RpcError): boolean {
   if (code === McpCode.LimitReached) return isObject(data) && "retryAfterMs" in data;
@@ -37,7 +38,10 @@ function describeHttpStatus(server: string, status: number | undefined, begun: b
   return `${problem} for this call. Tell the user. ${UNCERTAIN}`;
 }
 
-/** What a crashed process wrote, and where a server lives, are for `status()` and not for a model. */
+/**
+ * Describes a failed call to the model. A crashed process's output and a server's URL are left out,
+ * and go to `status()` instead.
+ */
 export function describeCallFailure(error: unknown, { upstream, tool }: CatalogueTool): string {
   if (error instanceof CallRefusedError) return error.message;
   if (error instanceof NotRunningError) return notRunningMessage(upstream.name);

@@ -1,4 +1,5 @@
-// Function calling, as three model APIs spell it. The shapes are those of their own packages.
+// Converts tools, calls and results to and from the formats of three model APIs. The types follow
+// those in each API's own package.
 import type { CallToolResult, ContentBlock, Tool } from "../protocol/types.js";
 import type { JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
@@ -20,11 +21,11 @@ type OpenAiChoice = { message: ModelFormats["openai"]["message"]; finish_reason?
 type GeminiCandidate = { content?: ModelFormats["gemini"]["message"]; finishReason?: string };
 
 /**
- * For each API: an item of a request's `tools`, a model's message, what `runToolCalls` takes, and a
- * message that answers it.
+ * The types of each API. `tool` is an item of a request's `tools`, `message` is a model's message,
+ * `response` is what `runToolCalls` takes, and `reply` is a message that carries results back.
  */
 export interface ModelFormats {
-  /** Chat Completions, which compatible endpoints also speak. */
+  /** This is Chat Completions, which OpenAI-compatible endpoints also use. */
   openai: {
     tool: { type: "function"; function: NameAndDescription & { parameters: ParametersSchema } };
     message: {
@@ -92,9 +93,9 @@ export interface ModelCall {
   id?: string;
   name?: string;
   args?: unknown;
-  /** The model wrote nothing after it, so it is the one that a limit would have cut off. */
+  /** Whether the model wrote nothing after this call, so that a token limit may have cut it off. */
   isLast: boolean;
-  /** The API says that this is only a piece of a streamed call. */
+  /** Whether the API marks this as only a piece of a streamed call. */
   isPartial?: boolean;
 }
 
@@ -107,7 +108,7 @@ interface Format<Api extends keyof ModelFormats> {
   replies(results: CallWithResult[]): ModelFormats[Api]["reply"][];
 }
 
-/** Half a character is valid JSON, but has no UTF-8. */
+/** Replaces lone surrogates, which are valid in JSON but cannot be encoded as UTF-8. */
 const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd");
 
 function nameAndDescriptionOf({ name, definition }: CatalogueItem<Tool>): NameAndDescription {
@@ -121,12 +122,18 @@ function allText(content: readonly ContentBlock[]): string {
   return wellFormed(content.map(blockAsText).join("\n"));
 }
 
-/** An API refuses every later request of a conversation that holds an image it cannot decode. */
+/**
+ * Whether a block is an image in base64. Once a conversation holds an image that an API cannot
+ * decode, the API refuses every later request.
+ */
 function isBase64Image(block: ContentBlock): block is ContentBlock & { type: "image" } {
   return block.type === "image" && /^[A-Za-z0-9+/]+={0,2}$/.test(block.data);
 }
 
-/** A model takes an empty result for a failure, or an API refuses it. */
+/**
+ * Returns a result's content, or a note if it has none. A model takes an empty result for a
+ * failure, and an API may refuse it.
+ */
 function nonEmptyContent({ content, isError }: CallToolResult): ContentBlock[] {
   const nonEmpty = content.filter((block) => blockAsText(block).trim() !== "");
   const text = isError ? "The tool failed, and gave no reason." : "Done. The tool gave no output.";
@@ -239,7 +246,7 @@ export const MODEL_FORMATS: { [Api in keyof ModelFormats]: Format<Api> } = {
   gemini,
 };
 
-/** The conversions for one API. */
+/** Returns the conversions for one API. It throws if the API is unknown. */
 export function modelFormatOf<Api extends keyof ModelFormats>(api: Api): Format<Api> {
   if (Object.hasOwn(MODEL_FORMATS, api)) return MODEL_FORMATS[api];
   throw new TypeError(

@@ -1,3 +1,7 @@
+// The host's public class. Each server has an `Upstream`, which keeps it connected. `HostCatalogue`
+// merges their tools and prompts under unique names, and `guardedCall` takes each tool call through
+// the allow-list, the pins and the user's approval.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/architecture
 import type {
   CallToolResult,
   GetPromptResult,
@@ -33,10 +37,18 @@ import type { ServerStatus } from "./server-status.js";
 import { Upstream } from "./upstream.js";
 import type { UpstreamList } from "./upstream-list.js";
 
-/** A resource or template. Two servers may use one URI, so it is known by both. */
+/** A resource or template with its server's name, since two servers may use the same URI. */
 type ServerItem<Definition> = { server: string; definition: Definition };
 
-/** Many servers as one, behind guards. */
+/**
+ * A host connects to many servers, offers their tools to a model, and guards each call.
+ *
+ * @example
+ * const host = await Host.start({ servers: await readConfig("mcp.json"), approve: askUser });
+ * const tools = await host.toolsFor("anthropic");
+ * const message = await anthropic.messages.create({ model, max_tokens: 1024, messages, tools });
+ * const replies = await host.runToolCalls("anthropic", message);
+ */
 export class Host {
   readonly #settings: HostSettings;
   readonly #upstreams: readonly Upstream[];
@@ -65,7 +77,10 @@ export class Host {
     }
   }
 
-  /** Starts all servers at once. One that fails is reported by `status`, and a slow one joins later. */
+  /**
+   * Starts all servers at once. A server that fails is reported by `status`, and a slow one joins
+   * the catalogue when it is ready.
+   */
   static async start(options: HostOptions): Promise<Host> {
     const settings = resolveHostOptions(options);
     const pins = options.pins === undefined ? undefined : await PinStore.open(options.pins);
@@ -74,7 +89,7 @@ export class Host {
     return host;
   }
 
-  /** How each server is doing. */
+  /** Returns the state of each server. */
   status(): ServerStatus[] {
     return this.#upstreams.map((upstream) => ({
       ...upstream.status,
@@ -82,13 +97,13 @@ export class Host {
     }));
   }
 
-  /** The tools that a model may be offered. */
+  /** Lists the tools that a model may be offered. */
   async tools(): Promise<CatalogueItem<Tool>[]> {
     const found = await this.#catalogue.tools();
     return found.flatMap(({ tool }) => ("difference" in tool ? [] : tool));
   }
 
-  /** The tools, prompts and instructions that differ from their pins. */
+  /** Lists the tools, prompts and instructions that are withheld because they differ from a pin. */
   async withheld(): Promise<WithheldItem[]> {
     if (!this.#pinGuard) return [];
     const tools = (await this.#catalogue.tools()).map(({ tool }) => tool);
@@ -101,29 +116,29 @@ export class Host {
     ];
   }
 
-  /** The prompts of all servers. */
+  /** Lists the prompts of all servers. */
   async prompts(): Promise<CatalogueItem<Prompt>[]> {
     return (await this.#catalogue.prompts()).filter((prompt) => !("difference" in prompt));
   }
 
-  /** The resources of all servers. */
+  /** Lists the resources of all servers. */
   resources(): Promise<ServerItem<Resource>[]> {
     return this.#listByServer((upstream) => upstream.resources);
   }
 
-  /** The resource templates of all servers. */
+  /** Lists the resource templates of all servers. */
   resourceTemplates(): Promise<ServerItem<ResourceTemplate>[]> {
     return this.#listByServer((upstream) => upstream.templates);
   }
 
-  /** The `tools` of a request to a model API. */
+  /** Returns the tools in the form that a model API takes as a request's `tools`. */
   async toolsFor<Api extends keyof ModelFormats>(api: Api): Promise<ModelFormats[Api]["tool"][]> {
     return modelFormatOf(api).tools(await this.tools());
   }
 
   /**
-   * Runs the calls in a model's response, in order. Gives the messages to send back, if any. Pass the
-   * whole response: a message alone may not say that it was cut off.
+   * Runs the tool calls in a model's response, in order, and returns the messages to send back.
+   * Pass the whole response, because a message alone may not say that it was cut off.
    */
   async runToolCalls<Api extends keyof ModelFormats>(
     api: Api,
@@ -141,8 +156,8 @@ export class Host {
   }
 
   /**
-   * Calls a tool through the guards. A refusal or a failure is a result with `isError`. Give a
-   * model's arguments as its JSON text, so that no digit is lost.
+   * Calls a tool through the guards. A refusal or a failure is a result with `isError`. Pass a
+   * model's arguments as the JSON text that it wrote, so that large integers keep every digit.
    */
   async callTool(
     name: string,
@@ -153,7 +168,7 @@ export class Host {
     return withinBudget(await this.#call({ name, args }, options), this.#settings);
   }
 
-  /** Has a prompt filled in, by its name in the catalogue. */
+  /** Gets a prompt by its name in the catalogue. */
   async getPrompt(
     name: string,
     args?: Record<string, string>,
@@ -164,7 +179,7 @@ export class Host {
     const upstream = this.#upstream(server);
     const { restarts } = upstream.status;
     return upstream.withClient(async (client) => {
-      // The pins saw the list of the process that was lost, and this one may be a newer version.
+      // The server restarted after the pins were checked, and it may now be a newer version.
       if (upstream.status.restarts !== restarts) await this.#findPrompt(name, [upstream]);
       return client.getPrompt(definition.name, args, options);
     }, options.signal);
@@ -183,7 +198,7 @@ export class Host {
     );
   }
 
-  /** Follows one server's resource, across restarts. Resolves with the function that stops it. */
+  /** Subscribes to a resource, also across restarts. Returns the function that unsubscribes. */
   async subscribe(
     server: string,
     uri: string,
@@ -192,7 +207,7 @@ export class Host {
     return this.#upstream(server).subscribe(uri, listener);
   }
 
-  /** Starts a server afresh, such as one that has failed. */
+  /** Starts a server again, for example after it has failed. */
   async restart(server: string): Promise<void> {
     if (this.#closed) throw this.#closed;
     await this.#upstream(server).restart();

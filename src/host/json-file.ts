@@ -1,14 +1,14 @@
-// A JSON file that people edit: it may have comments, and a mistake in it is named by its line.
+// Reads a JSON file that people edit. It may have comments, and each error gives a line number.
 import { readFile } from "node:fs/promises";
 import type { Node, ParseError } from "jsonc-parser";
 import { messageOf, quote } from "../util/text.js";
 
-/** A parsed file. */
+/** A parsed JSON file that remembers where each value is. */
 export interface JsonFile {
   root: Node;
-  /** A value as it is written. */
+  /** Returns a value's text as it is written in the file. */
   source(node: Node): string;
-  /** `FILE:LINE` of a value. */
+  /** Returns a value's position as `FILE:LINE`. */
   locationOf(node: Node): string;
 }
 
@@ -16,7 +16,7 @@ const QUOTES = "JSON takes only straight double quotes, and plain spaces between
 const BACKSLASH = 'a backslash must be doubled, as in "C:\\\\Users"';
 const UNCLOSED = "a string has no closing quote on this line";
 
-/** The text of the file is never repeated, as it may hold a token. */
+/** The message for each parser error. None quotes the file, because it may hold a token. */
 const PARSE_ERRORS: Readonly<Record<string, string>> = {
   InvalidSymbol: `this is not JSON. ${QUOTES}`,
   InvalidNumberFormat: "a number is malformed",
@@ -48,7 +48,7 @@ function lineFinder(text: string): (offset: number) => number {
   };
 }
 
-/** The file's text, or nothing if there is no such file. */
+/** Returns a file's text, or undefined if there is no such file. */
 export async function readUtf8File(file: string): Promise<string | undefined> {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file));
@@ -63,7 +63,7 @@ export async function readUtf8File(file: string): Promise<string | undefined> {
   }
 }
 
-/** Reads a file that holds one object. Gives nothing if there is no such file. */
+/** Reads a file that holds one object. It returns undefined if there is no such file. */
 export async function readJsonFile(file: string): Promise<JsonFile | undefined> {
   const text = await readUtf8File(file);
   if (text === undefined) return undefined;
@@ -89,7 +89,7 @@ export async function readJsonFile(file: string): Promise<JsonFile | undefined> 
   return { root, locationOf, source: ({ offset, length }) => text.slice(offset, offset + length) };
 }
 
-/** An object's members in the order written, repeated names included. */
+/** Returns an object's members in the order written, including repeated names. */
 export function membersOf(node: Node | undefined): [name: string, value: Node][] {
   if (node?.type !== "object") return [];
   return (node.children ?? []).flatMap(({ children: [key, value] = [] }) =>
@@ -97,13 +97,13 @@ export function membersOf(node: Node | undefined): [name: string, value: Node][]
   );
 }
 
-/** One member of an object. As in `JSON.parse` the last of a name counts, and null counts as absent. */
+/** Returns one member. The last of a repeated name wins, as in `JSON.parse`. Null means absent. */
 export function memberOf(node: Node | undefined, name: string): Node | undefined {
   const value = membersOf(node).findLast(([key]) => key === name)?.[1];
   return value?.type === "null" ? undefined : value;
 }
 
-/** The objects that list servers by name. An editor's settings keep theirs under `mcp`. */
+/** Returns the objects that list servers by name. An editor's settings keep theirs under `mcp`. */
 export function serverSections(root: Node | undefined): Node[] {
   return [...membersOf(root), ...membersOf(memberOf(root, "mcp"))]
     .filter(([name]) => name === "mcpServers" || name === "servers")

@@ -1,9 +1,9 @@
 import type { UpstreamTarget } from "./entry.js";
 
-/** A shorter value would match innocent text. */
+/** A shorter value would also match ordinary text. */
 const MIN_MASKED_LENGTH = 8;
 
-/** Text with a name in place of each value that a server was given, as any may be a secret. */
+/** Replaces each value of a server's `env` or `headers` by its name, since any may be a secret. */
 export function maskTargetSecrets(text: string, target: UpstreamTarget | undefined): string {
   if (typeof target !== "object") return text;
   const given = Object.entries<unknown>(("url" in target ? target.headers : target.env) ?? {});

@@ -1,18 +1,22 @@
-// The calls in a model's response, and whether the model finished writing each. An API hands over a
-// call that was cut off like any other, and only the response's reason for stopping tells them apart.
+// Finds the tool calls in a model's response, and whether the model finished writing each. An API
+// returns a call that was cut off like any other. Only the response's stop reason shows it.
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 import type { UncheckedCall } from "./arguments.js";
 import { MODEL_FORMATS, modelFormatOf, type ModelCall, type ModelFormats } from "./formats.js";
 
-/** The reasons of all three APIs, and of endpoints that imitate them, in lower case. */
+/**
+ * The stop reasons of a complete response, in all three APIs and in endpoints that imitate them.
+ */
 const FINISHED_REASONS = new Set(
   (
     "stop end_turn pause_turn compaction tool_use tool_call tool_calls function_call " +
     "eos eos_token complete completed"
   ).split(" "),
 );
-/** These cut off only what was being written. Any other, such as a filter, spoils every call. */
+/**
+ * These reasons affect only the call being written. Any other, such as a filter, stops them all.
+ */
 const CUT_OFF_REASONS = new Set(
   "length max_tokens model_length model_context_window_exceeded stop_sequence".split(" "),
 );
@@ -26,7 +30,7 @@ function wrongObjectError(): TypeError {
   );
 }
 
-/** The message in a response, a choice or a candidate, and the reason that stands beside it. */
+/** Returns the message in a response, a choice or a candidate, with its stop reason. */
 function unwrap(given: unknown): { message: JsonObject; reason: unknown } {
   if (!isObject(given)) throw wrongObjectError();
   const list = given.choices ?? given.candidates;
@@ -54,7 +58,10 @@ function endingOf(call: ModelCall, reason: unknown): UncheckedCall["ending"] {
   return "unknown";
 }
 
-/** The calls in a model's response. To find none in the wrong object would end a loop without a word. */
+/**
+ * Returns the calls in a model's response. It throws for the wrong kind of object or another API's
+ * format, because finding no calls there would silently end the caller's loop.
+ */
 export function readModelCalls<Api extends keyof ModelFormats>(
   api: Api,
   response: ModelFormats[Api]["response"],

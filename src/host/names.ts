@@ -1,21 +1,22 @@
 import { createHash } from "node:crypto";
 
-/** OpenAI and Gemini both stop at this length. */
+/** OpenAI and Gemini both limit a function's name to this length. */
 const MAX_NAME_LENGTH = 64;
 const HASH_LENGTH = 16;
 const SERVER_PREFIX_LENGTH = 14;
 
-/** The SHA-256 of some text, in hexadecimal. */
+/** Returns the SHA-256 of a text, in hexadecimal. */
 export function sha256(text: string): string {
   return createHash("sha256").update(text).digest("hex");
 }
 
 /**
- * The name of a server's tool or prompt in the catalogue. It depends on these two names alone, so
- * it never changes when other servers come and go.
+ * Returns the name of a server's tool or prompt in the catalogue. It depends only on these two
+ * names, so it never changes when other servers are added or removed.
  *
- * The usual form, `server__name`, is used only where its first `__` is the separator. Any other pair
- * gets a name with no `__` in it that ends in a digest of the pair. So no two pairs share a name.
+ * The usual form, `server__name`, is used only if model APIs accept it and its first `__` is the
+ * separator. Any other pair gets a name that has no `__` and ends in a digest of the pair. So no
+ * two pairs share a name.
  */
 export function catalogueName(server: string, name: string): string {
   const usual = `${server}__${name}`;

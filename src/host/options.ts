@@ -18,54 +18,58 @@ import {
   type UpstreamTarget,
 } from "./entry.js";
 
-/** By server: `true` for all of its tools, or their names as the server gives them. */
+/** A choice of tools by server: `true` for all of them, or a list of the server's own names. */
 export type ToolSelection = Readonly<Record<string, boolean | readonly string[]>>;
 
-/** Something that a server offers, under its name in the catalogue. */
+/** A tool or other item that a server offers, under its name in the catalogue. */
 export interface CatalogueItem<Definition> {
   name: string;
   server: string;
-  /** As the server gives it, with the server's own name for it. */
+  /** The definition as the server lists it, with the server's own name for the item. */
   definition: Definition;
 }
 
-/** A call that waits for the user's yes. */
+/** A tool call that is waiting for the user's approval. */
 export interface ApprovalRequest extends CatalogueItem<Tool> {
-  /** An integer past 2^53 is a bigint here. */
+  /** The call's arguments. An integer past 2^53 is a bigint here. */
   arguments: JsonObject;
   /** The arguments as JSON text, with every digit. */
   argumentsJson: string;
-  /** Aborts when the answer is no longer wanted. */
+  /** This signal aborts when the answer is no longer wanted. */
   signal: AbortSignal;
 }
 
-/** A host's servers and guards. */
+/** The options of `Host.start`: the servers, and the guards on their tools. */
 export interface HostOptions {
-  /** By name. `readConfig` gives this. */
+  /** The servers by name. `readConfig` returns an object of this form. */
   servers: Readonly<Record<string, (UpstreamTarget & EntryOptions) | Error | "disabled">>;
   /** If given, only these servers are started, and only these tools are offered. */
   allow?: ToolSelection;
   /** The tools that run without `approve` being asked. */
   trusted?: ToolSelection;
-  /** Asked before every other call. Only `true` lets it run. */
+  /**
+   * Approves each call that `trusted` does not cover. The call runs only if this returns `true`.
+   */
   approve?: (request: ApprovalRequest) => MaybePromise<boolean>;
-  /** The file that keeps the approved definitions. What differs from its pin is withheld. */
+  /**
+   * The file that keeps the approved definitions. An item that differs from its pin is withheld.
+   */
   pins?: string;
-  /** Characters of text in one result. Default 50,000. */
+  /** The most characters of text in one result. The default is 50,000. */
   resultChars?: number;
-  /** Bytes of images and other binary content in one result. Default 3 MiB. */
+  /** The most bytes of images and other binary content in one result. The default is 3 MiB. */
   mediaBytes?: number;
-  /** How long the host waits for one server to start or list before going on. Default 10 s. */
+  /** How long to wait for a server to start or list before going on. The default is 10 s. */
   waitMs?: number;
-  /** Restarts in a row before a server counts as failed. Default 5. */
+  /** How many restarts in a row are tried before a server counts as failed. The default is 5. */
   restarts?: number;
-  /** The options of each server's client, such as `elicit`. */
+  /** Returns the options of one server's client, such as `elicit`. */
   client?: (server: string) => ClientOptions;
-  /** Hears that a server's state or one of its lists has changed. */
+  /** Is called when a server's state or one of its lists has changed. */
   onChange?: (server: string) => unknown;
-  /** Gets the content that `runToolCalls` keeps from the model, because it is for the user alone. */
+  /** Receives the content that `runToolCalls` keeps from the model because it is for the user. */
   onUserContent?: (content: ContentBlock[], tool: string) => unknown;
-  /** Hears of trouble that the host survives. The default prints the first few to stderr. */
+  /** Receives problems that do not stop the host. The default prints the first few to stderr. */
   onWarning?: (message: string) => void;
 }
 
@@ -90,11 +94,11 @@ const ELSEWHERE = {
 };
 const MAX_PRINTED_WARNINGS = 20;
 
-/** The options, checked and with their defaults. */
+/** A host's options after validation, with their defaults filled in. */
 export type HostSettings = Omit<HostOptions, "servers"> &
   typeof DEFAULTS & { servers: ReadonlyMap<string, ServerEntry>; warn(message: string): void };
 
-/** An instance of a built-in class, such as a Map or a promise, would read as having no members. */
+/** Whether a value is a plain object. A Map or a promise would read as having no members. */
 function isRecord(value: unknown): value is JsonObject {
   return isObject(value) && Object.prototype.toString.call(value) === "[object Object]";
 }
@@ -107,7 +111,10 @@ function validateSelection(option: string, selection: unknown): void {
   throw new TypeError(`${option} must look like { files: true, desk: ["get_ticket"] }.`);
 }
 
-/** A mistyped guard would be no guard, so an option that is not understood is refused. */
+/**
+ * Validates a host's options and fills in the defaults. An unknown option is an error, because a
+ * misspelled guard would otherwise be silently off.
+ */
 export function resolveHostOptions(options: HostOptions): HostSettings {
   validateOptionNames("A host", options, HOST_OPTIONS, ELSEWHERE);
   if (!isRecord(options?.servers)) {
@@ -139,7 +146,7 @@ export function resolveHostOptions(options: HostOptions): HostSettings {
     const last = printed === MAX_PRINTED_WARNINGS ? " Pass onWarning to hear more." : "";
     console.warn(`[host] ${message}${last}`);
   };
-  // Warnings come in the midst of restarts and calls, which a broken logger must not end.
+  // Warnings are sent during restarts and calls, which a logger that throws must not interrupt.
   const deliver = async (message: string): Promise<void> => (options.onWarning ?? print)(message);
   const warn = (message: string): void =>
     void deliver(message).catch((error: unknown) =>
@@ -148,22 +155,25 @@ export function resolveHostOptions(options: HostOptions): HostSettings {
   return { ...options, ...numbers, servers, warn };
 }
 
-/** Checks what the option `client` has returned for a server. */
+/** Validates the options that the `client` callback has returned for a server. */
 export function validateClientOptionsFor(server: string, options: ClientOptions | undefined): void {
   validateOptionNames(`The client of ${quote(server)}`, options, CLIENT_OPTIONS, ELSEWHERE);
   resolveLimits(options?.limits);
 }
 
-/** The options of one call, checked. An `AbortController` has their shape, and stands for its signal. */
+/**
+ * Validates the options of one call. An `AbortController` has a `signal` too, so it is accepted in
+ * their place.
+ */
 export function readCallOptions(owner: string, options: RequestOptions = {}): RequestOptions {
   if (options instanceof AbortController) return { signal: options.signal };
   validateOptionNames(owner, options, REQUEST_OPTIONS, ELSEWHERE);
-  // A mistake that the client found later would read as a call that broke off.
+  // This throws if `meta` is not JSON. Found later, that would look like a call that broke off.
   stringify({ meta: options.meta });
   return validateRequestOptions(options);
 }
 
-/** Whether a selection has this tool or, with no tool given, has the server at all. */
+/** Whether a selection includes this tool or, if no tool is given, includes the server at all. */
 export function isSelected(selection: ToolSelection, server: string, tool?: string): boolean {
   const choice = Object.hasOwn(selection, server) && selection[server];
   if (!choice) return false;

@@ -1,5 +1,5 @@
-// The settings by which other hosts turn off servers and tools from outside their entries. They may
-// stand beside the list of servers, or in the other files of the host whose list it is.
+// Reads the settings with which other hosts disable servers and tools from outside their entries.
+// These settings are either in the same file as the servers, or in that host's other files.
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Node } from "jsonc-parser";
@@ -10,7 +10,7 @@ import { homeOf, type EnvVariables } from "./workspace.js";
 
 /** Gemini CLI writes `{ "name": { "enabled": false } }` here. */
 const GEMINI_ENABLEMENT_FILE = "mcp-server-enablement.json";
-/** Gemini CLI's keys, old and new; Claude Code's; and Copilot's. */
+/** The first two keys are Gemini CLI's, new and old. The others are Claude Code's and Copilot's. */
 const DISABLED_SERVERS_KEYS = [
   "mcp.excluded",
   "excludeMCPServers",
@@ -27,11 +27,12 @@ interface SettingsSource {
   isEnablement: boolean;
 }
 
-/** What the rules of Claude Code may know a server by, besides its name. */
+/** The command or URL by which a rule of Claude Code may identify a server, besides its name. */
 type ServerAddress = { command: string; args?: readonly string[] } | { url: string };
 
 const normalizeName = (name: string): string => name.trim().toLowerCase();
 
+/** Returns the settings files of the host that a configuration file belongs to. */
 function relatedSettingsFiles(
   file: string,
   workspace: string | undefined,
@@ -66,7 +67,7 @@ function relatedSettingsFiles(
   return name === ".mcp.json" ? [...claude, ...copilot] : [];
 }
 
-/** An empty file turns nothing off, and neither does one in a folder that this user cannot enter. */
+/** Reads a settings file. One that is missing, empty or in a closed folder disables nothing. */
 async function readSettingsFile(path: string): Promise<JsonFile | undefined> {
   return existsSync(path) && (await readUtf8File(path))?.trim() ? readJsonFile(path) : undefined;
 }
@@ -103,11 +104,11 @@ function matchesRule(rule: Node, key: string, server: string, address: ServerAdd
   );
 }
 
-/** What the settings around one file turn off. */
+/** The servers and tools that other hosts' settings disable for one configuration file. */
 export class OtherHostSettings {
   private constructor(private readonly sources: readonly SettingsSource[]) {}
 
-  /** A file that cannot be read is an error, as it may turn something off. */
+  /** Reads the settings. An unreadable file is an error, because it may disable something. */
   static async read(
     file: string,
     json: JsonFile,
@@ -130,7 +131,7 @@ export class OtherHostSettings {
     return new OtherHostSettings(sources);
   }
 
-  /** Whether a server is turned off by its name. */
+  /** Whether the settings disable a server by its name. */
   disables(server: string): boolean {
     const isThisServer = (name: string): boolean => normalizeName(name) === normalizeName(server);
     return this.sources.some((source) => {
@@ -159,12 +160,12 @@ export class OtherHostSettings {
     const denied = rules("deniedMcpServers");
     if (has(denied, "serverName") || has(denied, key)) return true;
     if (lists("allowedMcpServers").length === 0) return false;
-    // A name allows a server only where no rule goes by commands, or by URLs.
+    // A rule by name counts only if the list has no rule by command (for a remote server, by URL).
     const allowed = rules("allowedMcpServers");
     return !has(allowed, allowed.some((rule) => memberOf(rule, key)) ? key : "serverName");
   }
 
-  /** The tools of a server that are turned off, under the server's own names. */
+  /** Returns a server's disabled tools, under the server's own names for them. */
   disabledTools(server: string): string[] {
     const withoutPrefix = (prefix: string, rule: string): string[] =>
       rule.startsWith(prefix) ? [rule.slice(prefix.length)] : [];

@@ -1,4 +1,5 @@
-// A model API refuses a whole request over one tool's schema, so each is put in the plainest form.
+// Simplifies a tool's input schema for a model API. An API refuses a whole request if it does not
+// accept one tool's schema, so every schema is put into a plain form.
 import type { JsonSchema } from "../protocol/types.js";
 import { visitSchemas } from "../schema/subschemas.js";
 import { stringify } from "../util/json/stringify.js";
@@ -13,7 +14,7 @@ export interface ParametersSchema {
 
 const ROOT_RULES = ["allOf", "anyOf", "oneOf", "not", "enum"];
 
-/** Says the same in the words of draft 2020-12, and gives every array its `items`. */
+/** Rewrites one schema in the keywords of draft 2020-12, and gives an array its `items`. */
 function toDraft2020(schema: JsonObject): void {
   delete schema.$schema;
   if (typeof schema.$ref === "string") {
@@ -32,7 +33,7 @@ function appendDescription(schema: JsonObject, words: string): void {
   schema.description = about + words;
 }
 
-/** An API's package cannot write a bigint, so a keyword that holds one is put into the description. */
+/** Moves each keyword that holds a bigint into the description, as API packages cannot send one. */
 function moveBigintsToDescription(root: JsonObject): void {
   const schemas: JsonObject[] = [];
   visitSchemas(root, (schema) => schemas.push(schema));
@@ -51,7 +52,7 @@ function moveBigintsToDescription(root: JsonObject): void {
   }
 }
 
-/** The fields that the branches of a root's alternatives name. One named twice may take either form. */
+/** Merges the properties of the root's branches. One that appears twice may take either form. */
 function branchProperties(rules: JsonObject): JsonObject {
   const forms = new Map<string, unknown[]>();
   for (const branch of [rules.allOf, rules.anyOf, rules.oneOf].flat()) {
@@ -65,7 +66,10 @@ function branchProperties(rules: JsonObject): JsonObject {
   );
 }
 
-/** A tool's input schema for a model. It accepts all that the server does, and the server checks. */
+/**
+ * Returns a tool's input schema for a model. It accepts everything that the original does, and the
+ * server still validates the arguments.
+ */
 export function parametersOf(inputSchema: JsonSchema): ParametersSchema {
   const root = isObject(inputSchema) ? (structuredClone(inputSchema) as JsonObject) : {};
   visitSchemas(root, toDraft2020);
@@ -80,7 +84,7 @@ export function parametersOf(inputSchema: JsonSchema): ParametersSchema {
   }
   const own = isObject(root.properties) ? root.properties : {};
   const properties = { ...branchProperties(rules), ...own };
-  // A property that is a bare number is no schema, and must not take the others with it.
+  // A bare bigint is no schema. Left there, it would move all of `properties` into the description.
   for (const name in properties) if (typeof properties[name] === "bigint") properties[name] = {};
   const parameters: ParametersSchema = { ...root, type: "object", properties };
   moveBigintsToDescription(parameters);

@@ -1,4 +1,5 @@
-// The file of pins: how it is read, and how it is changed without losing another host's change.
+// Reads and writes the pin file. Several hosts may share it, so each update takes a lock and starts
+// from the file's current content.
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Node } from "jsonc-parser";
@@ -16,10 +17,10 @@ const LOCK_TIMEOUT_MS = 60_000;
 
 const VERSION = 1;
 
-/** What can be pinned, and the member of the file that holds it. A file need have only the first. */
+/** The member of the file that holds each kind of pin. Only `servers` is required. */
 const SECTIONS = { tool: "servers", prompt: "prompts", instructions: "instructions" } as const;
 
-/** What a pin is of. */
+/** The kinds of item that can be pinned. */
 export type PinKind = keyof typeof SECTIONS;
 
 const KINDS = Object.keys(SECTIONS) as PinKind[];
@@ -27,13 +28,15 @@ const KINDS = Object.keys(SECTIONS) as PinKind[];
 /** One approved definition. */
 export interface Pin {
   digest: string;
-  /** Kept so that a change can be shown. */
+  /** The definition is kept so that a change can be shown. */
   definition: JsonObject;
-  /** Says that its integers past 2^53 have every digit. Without this mark they may be rounded. */
+  /**
+   * Marks a definition whose integers past 2^53 have every digit. Otherwise they may be rounded.
+   */
   exact?: true;
 }
 
-/** By kind, then by server, then by name. The innermost maps are replaced, and never changed. */
+/** Pins by kind, then server, then name. The innermost maps are replaced and never modified. */
 export type PinTable = Record<PinKind, Map<string, ReadonlyMap<string, Pin>>>;
 
 function byKind(servers: (kind: PinKind) => PinTable[PinKind]): PinTable {
@@ -44,7 +47,7 @@ function byKind(servers: (kind: PinKind) => PinTable[PinKind]): PinTable {
   };
 }
 
-/** The digest of a definition, whatever the order of its keys. */
+/** Returns the digest of a definition, which does not depend on the order of its keys. */
 export function definitionDigest(definition: unknown): string {
   return `sha256:${sha256(canonicalJson(definition))}`;
 }
@@ -56,7 +59,7 @@ function valueOf(json: JsonFile, node: Node): unknown {
   return Object.fromEntries(membersOf(node).map(([key, value]) => [key, valueOf(json, value)]));
 }
 
-/** Reads the file. One that does not exist has no pins. */
+/** Reads the pin file. A file that does not exist has no pins. */
 export async function readPins(file: string): Promise<PinTable> {
   const json = await readJsonFile(file);
   if (!json) return byKind(() => new Map());
@@ -96,7 +99,7 @@ export async function readPins(file: string): Promise<PinTable> {
   });
 }
 
-/** Keys are sorted for the sake of version control, and a reader never sees half a file. */
+/** Writes the pin file. Keys are sorted, so that its diffs in version control are small. */
 async function writePins(file: string, table: PinTable): Promise<void> {
   const content: JsonObject = { version: VERSION };
   for (const kind of KINDS) {
@@ -106,14 +109,16 @@ async function writePins(file: string, table: PinTable): Promise<void> {
   await writeFileAtomically(file, `${stringify(content, { indent: 2 })}\n`);
 }
 
-/** Changes the file as it stands now, and gives what it then holds. `known` fills in what it lacks. */
+/**
+ * Applies a change to the file's current content, and returns the result. Servers that are in
+ * `known` but missing from the file are written back.
+ */
 export async function updatePins(
   file: string,
   known: PinTable,
   change: (table: PinTable) => void,
 ): Promise<PinTable> {
   try {
-    // Renaming onto a symbolic link would replace the link, and part the hosts that share its target.
     const real = await followSymlinks(file);
     await mkdir(dirname(real), { recursive: true });
     const unlock = await lockFile(real, LOCK_TIMEOUT_MS);

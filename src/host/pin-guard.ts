@@ -1,4 +1,7 @@
-// Holds what each server offers against its pins, and withholds what differs.
+// Protects against a server that changes a definition after the user has accepted it. The first
+// time that a server's tools, prompts or instructions are seen, they are pinned: saved as approved.
+// From then on, anything that differs from its pin, or has none, is withheld until the user
+// approves it.
 import type { Prompt, Tool } from "../protocol/types.js";
 import { quote } from "../util/text.js";
 import { catalogueName, sha256 } from "./names.js";
@@ -7,7 +10,7 @@ import type { PinKind } from "./pin-file.js";
 import { pinOf, type PinStore } from "./pin-store.js";
 import type { Upstream } from "./upstream.js";
 
-/** Something that is kept from the model, because it is not as it was approved. */
+/** An item that is kept from the model, because it differs from what was approved. */
 export interface Withheld<Kind extends PinKind, Definition> extends CatalogueItem<Definition> {
   kind: Kind;
   /** The fields that differ from its pin, as `-` and `+` lines that are safe to print. */
@@ -19,10 +22,10 @@ export interface Withheld<Kind extends PinKind, Definition> extends CatalogueIte
 /** A server's instructions, in the form in which they are pinned. */
 export type Instructions = { name: "instructions"; text: string };
 
-/** A tool that is not as it was approved. */
+/** A tool that differs from what was approved. */
 export type WithheldTool = Withheld<"tool", Tool>;
 
-/** A tool, a prompt or a server's instructions that are not as they were approved. */
+/** A tool, a prompt or a server's instructions that differ from what was approved. */
 export type WithheldItem =
   WithheldTool | Withheld<"prompt", Prompt> | Withheld<"instructions", Instructions>;
 
@@ -30,7 +33,7 @@ function instructionsAsList(text: string | undefined): Instructions[] {
   return text ? [{ name: "instructions", text }] : [];
 }
 
-/** The pins of a host. */
+/** The guard that compares what a host's servers offer with the pins. */
 export class PinGuard {
   /** Digests of the differences that the user has been warned of, by kind and server. */
   readonly #warned = new Map<string, Set<string>>();
@@ -41,7 +44,9 @@ export class PinGuard {
     private readonly settings: HostSettings,
   ) {}
 
-  /** Pins a new connection's instructions if they are the server's first, or warns of a change. */
+  /**
+   * Pins a server's instructions the first time that they are seen, and later warns of a change.
+   */
   async checkInstructions(upstream: Upstream, instructions: string | undefined): Promise<void> {
     if (instructions)
       await this.#savePins("instructions", upstream, instructionsAsList(instructions));
@@ -49,9 +54,10 @@ export class PinGuard {
   }
 
   /**
-   * Pins all that these servers offer, where it is new. That a server has no prompts, say, is pinned
-   * too, so that one which it adds later needs approval. The lists are all fetched first, so that one
-   * write saves them. The kind that the caller has just listed is passed in.
+   * Pins the tools, prompts and instructions of servers that are seen for the first time. An empty
+   * list is pinned too, so that an item which the server adds later needs approval. The caller
+   * passes the lists of the kind that it has just fetched. The other kind is fetched here before
+   * anything is saved, so that one write saves everything.
    */
   async pinFirstSeen(
     kind: "tool" | "prompt",
@@ -62,7 +68,7 @@ export class PinGuard {
       const isNew =
         !this.pins.hasSeen(otherKind, upstream.name) && !this.#fullyListed.has(upstream);
       const otherItems = isNew ? await upstream[`${otherKind}s`].latest() : undefined;
-      // A server that offers nothing yet may be waiting for a login.
+      // A server that offers nothing yet may be waiting for a login, so it is not pinned yet.
       if (!items?.length && !otherItems?.length && !this.pins.hasSeen(otherKind, upstream.name))
         return [];
       this.#fullyListed.add(upstream);
@@ -80,7 +86,7 @@ export class PinGuard {
     await Promise.all((await Promise.all(pendingSaves)).flat().map((save) => save()));
   }
 
-  /** The same items, with each one that differs from its pin marked as withheld. */
+  /** Returns the items, marking as withheld each one that differs from its pin. */
   markWithheld<Kind extends PinKind, T extends { name: string }>(
     kind: Kind,
     upstream: Upstream,
@@ -112,7 +118,7 @@ export class PinGuard {
     });
   }
 
-  /** A server's instructions, if they are withheld. */
+  /** Returns a server's instructions if they are withheld. */
   withheldInstructions(
     upstream: Upstream,
     text = upstream.status.instructions,
@@ -126,7 +132,7 @@ export class PinGuard {
     return this.markWithheld("instructions", upstream, items).find((item) => "difference" in item);
   }
 
-  /** Without a saved pin a thing is withheld, so a failure here lets nothing through. */
+  /** A failure to save is only reported. That is safe, because an item with no pin is withheld. */
   async #savePins(
     kind: PinKind,
     upstream: Upstream,

@@ -1,4 +1,4 @@
-// The tools, prompts and instructions that have been approved.
+// The approved definitions of tools, prompts and instructions, in memory and in the pin file.
 import { resolve } from "node:path";
 import { parseJson } from "../util/json/parse.js";
 import { canonicalJson } from "../util/json/stringify.js";
@@ -13,7 +13,7 @@ import {
   type PinTable,
 } from "./pin-file.js";
 
-/** All that a model or a user is shown. Icons and `_meta` may change freely. */
+/** The fields that a model or a user is shown. Icons and `_meta` may change freely. */
 const PINNED_FIELDS: Record<PinKind, readonly string[]> = {
   tool: ["name", "title", "description", "inputSchema", "outputSchema", "annotations"],
   prompt: ["name", "title", "description", "arguments"],
@@ -23,7 +23,7 @@ const PINNED_FIELDS: Record<PinKind, readonly string[]> = {
 type Definition = { name: string };
 type PinChange = (table: PinTable) => void;
 
-/** The pin that approves a definition. */
+/** Makes the pin that approves a definition. */
 export function pinOf(kind: PinKind, given: object): Pin {
   const fields = PINNED_FIELDS[kind].map((field) => [field, (given as JsonObject)[field]]);
   const text = canonicalJson(Object.fromEntries(fields));
@@ -39,11 +39,11 @@ export function pinOf(kind: PinKind, given: object): Pin {
 function matchesPin(pinned: Pin, pin: Pin): boolean {
   if (pinned.digest === pin.digest) return true;
   if (pinned.exact || !pin.exact) return false;
-  // A pin without the mark was made from rounded numbers, so it is compared with rounded numbers.
+  // A pin without `exact` was made from rounded numbers, so it is compared with rounded numbers.
   return pinned.digest === definitionDigest(JSON.parse(canonicalJson(pin.definition)));
 }
 
-/** A file of pins. */
+/** The pins of one file. It answers from memory, and saves changes in batches. */
 export class PinStore {
   /** The changes that the next write will save. */
   #batch: { changes: PinChange[]; saved: Promise<void> } | undefined;
@@ -54,31 +54,34 @@ export class PinStore {
     private table: PinTable,
   ) {}
 
-  /** A damaged file is an error: starting afresh would approve whatever the servers now say. */
+  /** Reads the file. A damaged one is an error, since starting empty would approve every change. */
   static async open(file: string): Promise<PinStore> {
     return new PinStore(resolve(file), await readPins(file));
   }
 
-  /** Whether a server's things of this kind have been seen, even if it had none. */
+  /** Whether a server's items of this kind have been pinned, even as an empty list. */
   hasSeen(kind: PinKind, server: string): boolean {
     return this.table[kind].has(server);
   }
 
-  /** Pins a server's things of a kind that has never been seen. Each later change needs approval. */
+  /** Pins a server's items of one kind, unless that kind has been seen before. */
   async pinFirstSeen(
     kind: PinKind,
     server: string,
     definitions: readonly Definition[],
   ): Promise<void> {
     if (this.hasSeen(kind, server)) return;
-    // Of two that have the same name the first counts, as in the catalogue.
+    // If two items have the same name the first is used, as in the catalogue.
     const pins = new Map(definitions.toReversed().map((one) => [one.name, pinOf(kind, one)]));
     await this.#update((table) => {
       if (!table[kind].has(server)) table[kind].set(server, pins);
     });
   }
 
-  /** How a definition differs from its pin, or nothing if it does not. With no pin it is all new. */
+  /**
+   * Describes how a definition differs from its pin, or returns undefined if it matches. If there
+   * is no pin, every field is shown as added.
+   */
   differenceOf(kind: PinKind, server: string, definition: Definition): string | undefined {
     const pinned = this.table[kind].get(server)?.get(definition.name);
     const pin = pinOf(kind, definition);
@@ -92,12 +95,12 @@ export class PinStore {
     });
   }
 
-  /** Resolves once no write is under way, so that a process that then exits leaves no lock behind. */
+  /** Resolves once no write is under way, so that the process can exit without leaving a lock. */
   whenSaved(): Promise<void> {
     return this.#lastWrite;
   }
 
-  /** Changes that wait together share one write. Only a saved change counts. */
+  /** Adds a change to the next write. The change takes effect only once it has been saved. */
   #update(change: PinChange): Promise<void> {
     if (!this.#batch) {
       const changes: PinChange[] = [];

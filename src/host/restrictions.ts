@@ -1,12 +1,13 @@
-// The keys by which other hosts restrict one entry of their files. Each is honoured, or the entry is
-// refused. What the user trusted in the other host is never carried over.
+// Reads the keys with which other hosts restrict one entry of their configuration files. Each
+// restriction is either applied, or the entry is refused. Permissions that the user granted in the
+// other host are never carried over.
 import type { Node } from "jsonc-parser";
 import { quote } from "../util/text.js";
 import type { ToolFilter } from "./entry.js";
 import { memberOf, membersOf } from "./json-file.js";
 import { matchesAnyWildcard } from "./wildcard.js";
 
-/** Makes the error for a mistake at a place in a file. */
+/** A function that makes the error for a mistake at a place in a file. */
 export type ErrorAt = (problem: string, at: Node) => Error;
 
 const ENABLED_KEYS = ["enabled", "isActive", "active"];
@@ -14,7 +15,7 @@ const INCLUDE_KEYS =
   "includeTools tools enabledTools enabled_tools allowedTools allowed_tools".split(" ");
 const EXCLUDE_KEYS = ["excludeTools", "disabledTools", "disabled_tools"];
 const SUPPORTED_KEYS = ["disabled", ...ENABLED_KEYS, ...INCLUDE_KEYS, ...EXCLUDE_KEYS];
-/** No list of other hosts' keys is ever complete, so any key that sounds like a restriction counts. */
+/** No list of other hosts' keys is ever complete, so any key with one of these words counts. */
 const RESTRICTION_WORDS =
   /sandbox|deny|denied|block|exclude|include|disable|restrict|read_?only|allowed|allow_?list|whitelist|blacklist|tool_?filter/i;
 
@@ -26,7 +27,7 @@ function readFlag(entry: Node, key: string, errorAt: ErrorAt): boolean | undefin
   throw errorAt(`"${key}" must be true or false`, node);
 }
 
-/** The names in a list. An absent list gives nothing. */
+/** Reads a list of names. It returns undefined if the list is absent. */
 export function readNameList(
   node: Node | undefined,
   key: string,
@@ -40,13 +41,13 @@ export function readNameList(
   throw errorAt(`"${key}" must be a list of names`, node);
 }
 
-/** Whether an entry turns itself off. */
+/** Whether an entry disables its server. */
 export function isEntryDisabled(entry: Node, errorAt: ErrorAt): boolean {
   if (readFlag(entry, "disabled", errorAt)) return true;
   return ENABLED_KEYS.some((key) => readFlag(entry, key, errorAt) === false);
 }
 
-/** Refuses an entry that asks for a restriction which this host cannot impose. */
+/** Throws if an entry asks for a restriction that this host cannot impose. */
 export function rejectUnsupportedRestrictions(entry: Node, errorAt: ErrorAt): void {
   const isUnsandboxed = readFlag(entry, "sandboxEnabled", errorAt) === false;
   for (const [key, node] of membersOf(entry)) {
@@ -64,12 +65,13 @@ export function rejectUnsupportedRestrictions(entry: Node, errorAt: ErrorAt): vo
   }
 }
 
+/** Returns the names and patterns of each list that the other list also matches. */
 function intersectPatterns(one: string[], other: string[]): string[] {
   const common = one.filter((name) => matchesAnyWildcard(name, other));
   return [...new Set([...common, ...other.filter((name) => matchesAnyWildcard(name, one))])];
 }
 
-/** The tools that an entry turns on and off. `alsoOff` are those that other settings turn off. */
+/** Reads the tools that an entry includes and excludes. `alsoExcluded` come from other settings. */
 export function readToolFilter(entry: Node, alsoExcluded: string[], errorAt: ErrorAt): ToolFilter {
   const listsUnder = (keys: string[]): string[][] =>
     keys

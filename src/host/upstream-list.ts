@@ -3,23 +3,29 @@ import { isPromise, waitAtMost } from "../util/async.js";
 /** Each request may hold a whole list, and a server can announce changes faster than it answers. */
 const MAX_OPEN_REQUESTS = 4;
 
-/** Where a list comes from. */
+/** The source of one list. */
 export interface ListSource<T> {
-  /** Gives nothing if the list cannot be had. */
+  /** Fetches the list, or returns undefined if that fails. */
   fetch(): Promise<T[] | undefined>;
-  /** Gives a value that is the same for as long as the host's credentials are. */
+  /** Returns a value that stays the same for as long as the host's credentials do. */
   caller(): unknown;
 }
 
+/** One request for the list, and its result. */
 interface Refresh<T> {
   caller: unknown;
-  /** Its place among the requests that were sent. It is 0 while it waits to be sent. */
+  /**
+   * The order in which the request was sent, from 1. It is 0 while the request waits to be sent.
+   */
   sequence: number;
   waited?: Promise<void>;
   items?: T[];
 }
 
-/** One list of one server. The client caches by the server's hints; this rides out its failures. */
+/**
+ * One list of one server, such as its tools. The client already caches lists by the server's hints.
+ * This class keeps the last list, to use when a request fails or is slow.
+ */
 export class UpstreamList<T> {
   #last: Refresh<T> | undefined;
   #refresh: Refresh<T> | undefined;
@@ -32,19 +38,22 @@ export class UpstreamList<T> {
     private readonly waitMs: number,
   ) {}
 
-  /** The last list that arrived, under any credentials. It only tells which server to ask. */
+  /**
+   * The last list that arrived, under any credentials. Use it only to learn which server to ask.
+   */
   get items(): T[] {
     return this.#last?.items ?? [];
   }
 
-  /** The list, which is empty if there is none to be had. */
+  /** Returns the latest list, or an empty one if there is none. */
   async current(): Promise<T[]> {
     return (await this.latest()) ?? [];
   }
 
   /**
-   * Callers share one request, and one wait for it. A slow server's last list stands in. A list may
-   * be private, so neither holds once the credentials have changed.
+   * Fetches the list. Concurrent callers share one request and one wait, and get the last list if
+   * the server is slow or fails. A list may be private, so neither a request nor a list is shared
+   * between different credentials.
    */
   async latest(): Promise<T[] | undefined> {
     const caller = await this.#caller();
@@ -54,12 +63,12 @@ export class UpstreamList<T> {
     return this.#last && this.#last.caller === caller ? this.#last.items : refresh.items;
   }
 
-  /** The list has changed, so an answer that is already on its way will not do for later callers. */
+  /** Notes that the list has changed, so that later callers do not share a request already sent. */
   changed(): void {
     if (this.#refresh?.sequence) this.#refresh = undefined;
   }
 
-  /** Credentials that cannot be had in time count as nobody's. */
+  /** Identifies the credentials. If that fails or takes too long, the value matches no other. */
   async #caller(): Promise<unknown> {
     let caller: unknown = Symbol("unknown");
     try {

@@ -1,4 +1,6 @@
-// One server of a host: its client, which is replaced whenever the server is lost.
+// Keeps one server of a host connected. A loop connects, waits until the connection is lost, and
+// connects again after a pause, with a new client each time. The server's lists and subscriptions
+// are held here, so they outlive any one client.
 import { Client } from "../client.js";
 import { transportFor } from "../connect.js";
 import type { ListKind, Prompt, Resource, ResourceTemplate, Tool } from "../protocol/types.js";
@@ -17,32 +19,33 @@ import type { ServerStatus } from "./server-status.js";
 import { UpstreamList } from "./upstream-list.js";
 import { UpstreamSubscriptions } from "./upstream-subscriptions.js";
 
-/** A connection that lasted this long was healthy, and its end starts the backoff afresh. */
+/** A connection that lasted this long was healthy, so the count of restarts begins again. */
 const HEALTHY_MS = 30_000;
 
-/** A server's error may be as long as a message. */
+/** A server's error can be as large as a whole message, so only this much of it is kept. */
 const MAX_ERROR_CHARS = 4000;
 
-/** The request was never sent. */
+/** The error for a request that was never sent, because its server is not running. */
 export class NotRunningError extends ClientError {}
 
+/** Whether an error suggests that a remote server is down. A busy server (429) is not down. */
 function isOutage(error: unknown): boolean {
   return failedBy(error, "network") || (failedBy(error, "http") && (error.status ?? 0) >= 500);
 }
 
-/** Keeps one server connected. */
+/** One server of a host, with its current client. */
 export class Upstream {
   readonly status: ServerStatus;
   readonly tools: UpstreamList<Tool>;
   readonly prompts: UpstreamList<Prompt>;
   readonly resources: UpstreamList<Resource>;
   readonly templates: UpstreamList<ResourceTemplate>;
-  /** What its own entry says of its tools. */
+  /** The tools that the server's own entry includes and excludes. */
   readonly toolFilter: ToolFilter = {};
   readonly #target: UpstreamTarget | undefined;
-  /** That of the latest connection, even once it is lost. */
+  /** The transport of the latest connection, even after that connection is lost. */
   #transport: ClientTransport | undefined;
-  /** The client's options for the first connection, which were checked before any server started. */
+  /** The options of the first client, which were validated before any server started. */
   #firstOptions: ClientOptions | undefined;
   readonly #subscriptions = new UpstreamSubscriptions();
   #connection: { client: Client; markLost(error: unknown): void } | undefined;
@@ -55,7 +58,7 @@ export class Upstream {
     readonly name: string,
     entry: ServerEntry | "blocked",
     private readonly settings: HostSettings,
-    /** Is awaited before a new connection is used. */
+    /** This callback is awaited before a new connection is used. */
     private readonly onConnected: (upstream: Upstream, client: Client) => Promise<void> | undefined,
   ) {
     this.tools = this.#createList("tools", (client) => client.listTools());
@@ -71,30 +74,30 @@ export class Upstream {
     } else [this.#target, this.toolFilter] = [entry.target, entry.toolFilter];
   }
 
-  /** Throws if the option `client` gives this server an option that is not known. */
+  /** Throws if the host's `client` callback returns an unknown option for this server. */
   validateClientOptions(): void {
     if (this.#target === undefined) return;
     try {
       this.#firstOptions = this.settings.client?.(this.name);
     } catch {
-      // It is asked again when the server starts, and its error then fails only this server.
+      // The callback runs again when the server starts, and its error then fails only this server.
     }
     validateClientOptionsFor(this.name, this.#firstOptions);
   }
 
-  /** Whether what it offers belongs in the catalogue. A restart does not take that away. */
+  /** Whether the server's items belong in the catalogue. They stay there during a restart. */
   get isInCatalogue(): boolean {
     return this.status.state === "ready" || this.status.state === "restarting";
   }
 
-  /** Starts afresh at the user's wish, or says why it cannot. */
+  /** Restarts the server. It throws if the entry is disabled, blocked or invalid. */
   async restart(): Promise<void> {
     if (this.#target !== undefined) return this.start();
     const { state, error } = this.status;
     throw new Error(error ?? `The server ${quote(this.name)} is ${state}, and cannot be started.`);
   }
 
-  /** Starts, or starts afresh. Resolves once it is ready, has failed, or has had its time. */
+  /** Starts or restarts the server. It resolves when that succeeds or fails, or after `waitMs`. */
   async start(): Promise<void> {
     const target = this.#target;
     if (target === undefined) return;
@@ -113,7 +116,9 @@ export class Upstream {
     await this.#running;
   }
 
-  /** Makes a request, after waiting a while for a server that is on its way up. */
+  /**
+   * Runs a request on the current client, first waiting up to `waitMs` if the server is starting.
+   */
   async withClient<T>(request: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
     await abortable(this.#waitWhileStarting(), signal);
     const connection = this.#connection;
@@ -125,7 +130,8 @@ export class Upstream {
     try {
       return await request(connection.client);
     } catch (error) {
-      // Nothing announces that a remote server has gone, and one dead stream does not prove it.
+      // A remote server does not announce that it has gone, and one failed request does not prove
+      // it. The connection counts as lost only if a ping fails too.
       if (isOutage(error)) {
         connection.client
           .ping()
@@ -140,7 +146,7 @@ export class Upstream {
     return this.#subscriptions.add({ uri, listener, stop });
   }
 
-  /** Keeps an error for `status`, and passes it on unless it repeats the one before. */
+  /** Records an error in `status`, and warns of it unless it repeats the last warning. */
   recordError(error: unknown, prefix = ""): void {
     const whole = this.maskSecrets(messageOf(error));
     // A slice would keep the whole text in memory, so it is copied.
@@ -151,7 +157,7 @@ export class Upstream {
     if (message !== this.#lastWarning) this.#warn((this.#lastWarning = message));
   }
 
-  /** Text without the values that this server was given. */
+  /** Masks the values of this server's `env` or `headers` in a text. */
   maskSecrets(text: string): string {
     return maskTargetSecrets(text, this.#target);
   }
@@ -189,7 +195,7 @@ export class Upstream {
     this.notifyChanged("tools", "prompts", "resources");
   }
 
-  /** Announces that lists have changed, or may have. */
+  /** Marks lists as possibly changed, and calls the host's `onChange`. */
   notifyChanged(...lists: ListKind[]): void {
     for (const list of lists) this[list].changed();
     if (lists.includes("resources")) this.templates.changed();
@@ -202,7 +208,10 @@ export class Upstream {
       .catch((error: unknown) => this.#warn(`A listener threw: ${messageOf(error)}`));
   }
 
-  /** A command that has never worked is not tried again. A remote server is, while it is down. */
+  /**
+   * Connects, and reconnects whenever the connection is lost. A command that has never started is
+   * not tried again, but a remote server is retried for as long as it is down.
+   */
   async #supervise(target: UpstreamTarget, signal: AbortSignal): Promise<void> {
     const backoff = new Backoff();
     while (!signal.aborted) {
@@ -271,7 +280,7 @@ export class Upstream {
     this.#connection = { client, markLost };
     this.#lastWarning = undefined;
     this.#setState("ready");
-    // Whatever changed while the server was away went unheard.
+    // Updates may have been missed while the server was away, so each listener is called once.
     for (const { uri, listener } of this.#subscriptions) this.#callListener(() => listener(uri));
   }
 

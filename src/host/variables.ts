@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { basename, dirname, resolve, sep } from "node:path";
 
-/** `${NAME}` or `${SOURCE:NAME}`, with an optional `:-default`, which may hold a variable. */
+/** Matches `${NAME}` or `${SOURCE:NAME}`, with an optional `:-default` that may hold a variable. */
 const VARIABLE =
   /\$\{(?:(env|input|config|command|workspaceFolder|file):(?!-)([\w.()~/-]+)|([A-Za-z_]\w*|\/))(?::-((?:[^{}]|(?<=\$)\{[^{}]*\})*))?\}/g;
 
@@ -9,14 +9,17 @@ const VARIABLE =
 export const NO_WORKSPACE =
   "but this file belongs to the user and not to a project. Give the workspace, or write a whole path";
 
-/** What the variables of a value stand for. */
+/** The context that gives variables their values. */
 export interface VariableScope {
   file: string;
   workspace: string | undefined;
   variable(name: string): string | undefined;
 }
 
-/** Gemini CLI reads `$NAME` as a variable, and keeps it if there is none. To other hosts it is text. */
+/**
+ * Rewrites `$NAME` as `${NAME}` in Gemini CLI's files, if the variable is set. Gemini CLI keeps an
+ * unset `$NAME` as text, and other hosts treat every `$NAME` as text.
+ */
 function addGeminiBraces(text: string, { file, variable }: VariableScope): string {
   if (basename(dirname(resolve(file))) !== ".gemini") return text;
   return text.replace(/\$([A-Za-z_]\w*)/g, (whole, name: string) =>
@@ -24,7 +27,7 @@ function addGeminiBraces(text: string, { file, variable }: VariableScope): strin
   );
 }
 
-/** Fills in the variables of a value. Their values are never expanded in turn. */
+/** Replaces the variables in a text. Their values are not expanded again. */
 export function expandVariables(text: string, scope: VariableScope): string {
   const { workspace } = scope;
   const builtIn = new Map([

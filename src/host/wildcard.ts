@@ -1,4 +1,4 @@
-/** Whether a name fits a pattern in which `*` stands for any text. It never backtracks. */
+/** Whether a name matches a pattern in which `*` stands for any text. It never backtracks. */
 export function matchesWildcard(name: string, pattern: string): boolean {
   const [first = "", ...middle] = pattern.split("*");
   const last = middle.pop();
@@ -13,7 +13,7 @@ export function matchesWildcard(name: string, pattern: string): boolean {
   return name.length - last.length >= at && name.endsWith(last);
 }
 
-/** Whether a name fits one of these patterns. */
+/** Whether a name matches any of these patterns. */
 export function matchesAnyWildcard(name: string, patterns: readonly string[]): boolean {
   return patterns.some((pattern) => matchesWildcard(name, pattern));
 }

@@ -1,12 +1,13 @@
-// Which project a configuration file belongs to. A file of the user's own belongs to none.
+// Finds the workspace of a configuration file: the folder of the project that it belongs to. A file
+// in the user's own settings has no workspace.
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, relative, resolve, sep } from "node:path";
 
-/** Variables, as `process.env` holds them. */
+/** Environment variables, in the form of `process.env`. */
 export type EnvVariables = Readonly<Record<string, string | undefined>>;
 
-/** Where programs keep their settings, on any system and under any user's name. */
+/** Matches the folders where programs keep their settings, on any system and for any user. */
 const SETTINGS_FOLDER =
   /^\/etc\/|\/(\.config|AppData\/Roaming|Application Support|ProgramData|User\/(globalStorage|profiles))\/|\/User\/$/;
 const HOME_FOLDER = /^(\/root|\/home\/[^/]+|([A-Za-z]:|\/mnt\/[a-z])?\/Users\/[^/]+)$/;
@@ -20,18 +21,21 @@ function realPath(path: string): string {
   }
 }
 
-/** The way down from a folder to a path, or nothing if the path is not in it. */
+/** Returns a path relative to a folder, or undefined if it is not inside that folder. */
 function relativeWithin(folder: string, path: string): string | undefined {
   const relativePath = relative(realPath(folder), realPath(path));
   return relativePath.split(sep)[0] === ".." || isAbsolute(relativePath) ? undefined : relativePath;
 }
 
-/** The user's home folder. */
+/** Returns the user's home folder. */
 export function homeOf(env: EnvVariables): string {
   return env.HOME || env.USERPROFILE || homedir();
 }
 
-/** The project of a file. Editors keep a project's file in a hidden folder such as `.vscode`. */
+/**
+ * Returns a file's workspace, if it has one. Editors keep a project's file in a hidden folder such
+ * as `.vscode`, whose parent is then the workspace.
+ */
 export function workspaceOf(file: string, env: EnvVariables): string | undefined {
   const folder = dirname(resolve(file));
   const isHidden = basename(folder).startsWith(".");
@@ -40,7 +44,7 @@ export function workspaceOf(file: string, env: EnvVariables): string | undefined
   if (homes.some((home) => relativeWithin(workspace, home) !== undefined)) return undefined;
   const slashed = workspace.replaceAll(sep, "/");
   if (isHidden) return HOME_FOLDER.test(slashed) ? undefined : workspace;
-  // Only a project has this name, and a project may lie anywhere.
+  // Only projects use this file name, and a project may be in any folder.
   if (basename(file) === ".mcp.json") return workspace;
   const isSettings =
     SETTINGS_FOLDER.test(`${slashed}/`) ||
@@ -49,7 +53,7 @@ export function workspaceOf(file: string, env: EnvVariables): string | undefined
   return isSettings ? undefined : workspace;
 }
 
-/** Whether a file lies in the home folder itself, where a relative path has one plain meaning. */
+/** Whether a file is in the home folder itself, where a relative path is not ambiguous. */
 export function isDirectlyInHome(file: string, env: EnvVariables): boolean {
   return [homedir(), homeOf(env)].some(
     (home) => relativeWithin(home, dirname(resolve(file))) === "",

@@ -1,5 +1,6 @@
-// The keywords that compare values, in place of ajv's own. ajv divides in binary, so that 19.99 is
-// no multiple of 0.01; it knows no bigint; and it finds duplicates in quadratic time.
+// Replacements for ajv's keywords that compare values. ajv divides in binary, so it finds that
+// 19.99 is not a multiple of 0.01. It also does not support bigints, and takes quadratic time to
+// find duplicates.
 import type { FuncKeywordDefinition } from "ajv";
 import { canonicalJson } from "../util/json/stringify.js";
 import type { JsonObject } from "../util/json/values.js";
@@ -7,10 +8,10 @@ import type { JsonObject } from "../util/json/values.js";
 type Numeric = number | bigint;
 type DataContext = { parentData?: object; parentDataProperty?: string | number };
 
-/** For each object that was copied so that ajv can read it, the original with its bigints. */
+/** Maps each copy that was made for ajv to read to the original, which still has its bigints. */
 export const originalObjects = new WeakMap<object, object>();
 
-/** The value that ajv is looking at, as it was given. */
+/** Returns the original of the value that ajv is validating, with its bigints. */
 function originalValue(
   data: unknown,
   { parentData, parentDataProperty = "" }: DataContext = {},
@@ -20,7 +21,7 @@ function originalValue(
   return holder ? (holder as JsonObject)[parentDataProperty] : data;
 }
 
-/** A number as whole digits and a power of ten: 19.99 is 1999 and -2. */
+/** Splits a number into whole digits and a power of ten: 19.99 becomes 1999 and -2. */
 function toDecimal(value: Numeric): [digits: bigint, exponent: number] {
   const [mantissa = "", exponent = 0] = String(value).split("e");
   const [whole, fraction = ""] = mantissa.split(".");
@@ -34,7 +35,7 @@ function dividesExactly(value: Numeric, step: Numeric): boolean {
   return (digits * scale(shift)) % (stepDigits * scale(-shift)) === 0n;
 }
 
-/** A computed fraction such as 1.1 * 3 is off in its last digits, so it is also tried without them. */
+/** A computed fraction such as 1.1 * 3 is off in its last digits, so it is also tried rounded. */
 function isMultiple(value: Numeric, step: Numeric): boolean {
   if (dividesExactly(value, step)) return true;
   if (typeof value === "bigint" || Math.abs(value) >= 1e9) return false;

@@ -1,5 +1,5 @@
-// The default validator. This file, and ajv with it, is loaded once the first list has been
-// answered, or when the first value is checked. It is given schemas in their normal form.
+// The default validator, which compiles schemas in normal form with ajv. This file, and ajv with
+// it, is loaded only after the first list has been answered or when the first value is checked.
 import { Ajv2020, type ErrorObject, type ValidateFunction } from "ajv/dist/2020.js";
 import { valueBytes } from "../util/budget.js";
 import { isLargeNumber, isObject, pathTo } from "../util/json/values.js";
@@ -14,14 +14,14 @@ import { isBigint, withNumbers } from "./values.js";
 
 const PROBLEMS_SHOWN = 5;
 const CHOICES_SHOWN = 30;
-/** Listing every problem costs memory for each, so larger values get only their first. */
+/** Listing every problem costs memory, so for a larger value only the first is reported. */
 const FULL_REPORT_BYTES = 65_536;
-/** A few references can stand for billions of subschemas. Past this many, a check has a time limit. */
+/** A few references can expand to billions of subschemas. Above this, a check has a time limit. */
 const MAX_UNTIMED_SUBSCHEMAS = 2000;
 
 type Patterns = ReadonlyMap<string, Pattern>;
 
-/** An instance for each schema, so that a dropped check is freed. */
+/** Makes a new ajv instance for one schema, so that its memory is freed with the check. */
 function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolean) {
   // ajv tells patterns apart by their text.
   const regExp = (source: string): Pattern & object =>
@@ -56,7 +56,7 @@ function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolea
 
 function passes(validate: ValidateFunction, value: unknown): boolean {
   if (!pathTo(value, isBigint)) return validate(value);
-  // The keywords find a bigint through what holds it, so the value itself gets a holder too.
+  // The keywords find a bigint through its parent, so the root value is given a parent too.
   const parentData = withNumbers([value], originalObjects) as unknown[];
   const [data] = parentData;
   const place = { instancePath: "", rootData: parentData, dynamicAnchors: {} };
@@ -83,7 +83,7 @@ function describeError({
     .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
   const field = (...more: string[]): string => quote([...steps, ...more].join("."));
   const subject = steps.length > 0 ? field() : "The value";
-  // A number of this size may stand in for a bigint, whose digits it would misquote.
+  // A number this large may be a rounded bigint, so its digits are not quoted.
   const given = `, not ${isLargeNumber(data) ? "this large number" : quote(data)}`;
   switch (keyword) {
     case "required":
@@ -110,14 +110,17 @@ function describeError({
 }
 
 function describeErrors(errors: ErrorObject[]): string {
-  // That a value fails `then` or `else` only repeats what is said of its fields.
+  // An error of `if` only repeats the errors that its `then` or `else` gave for the fields.
   const informative = errors.filter(({ keyword }) => keyword !== "if").slice(0, 4 * PROBLEMS_SHOWN);
   const problems = [...new Set((informative.length > 0 ? informative : errors).map(describeError))];
   const more = problems.length > PROBLEMS_SHOWN ? " There are more problems." : "";
   return problems.slice(0, PROBLEMS_SHOWN).join(" ") + more;
 }
 
-/** In Python and Rust, `\w` and `\d` also match beyond ASCII, so such a miss is no verdict. */
+/**
+ * In Python and Rust, `\w` and `\d` also match beyond ASCII. So if a peer's pattern with these does
+ * not match non-ASCII text, the text may still be valid, and the test throws.
+ */
 function throwingOnNonAsciiMiss(source: string, pattern: Pattern): Pattern {
   if (!/\\[wdb]/.test(source)) return pattern;
   const test = (text: string): boolean => {
@@ -140,7 +143,7 @@ async function compilePatterns(sources: ReadonlySet<string>, use: SchemaUse): Pr
   return new Map([...sources].map((source) => [source, compile(source)]));
 }
 
-/** Compiles a schema into a check, which throws a `CheckLimitError` if it is stopped. */
+/** Compiles a schema into a check, which throws a `CheckLimitError` if it reaches a limit. */
 export async function compileWithAjv(normal: NormalSchema, use: SchemaUse): Promise<Check> {
   const patterns = await compilePatterns(normal.patterns, use);
   const build = compilerFor(normal, patterns, false);

@@ -1,8 +1,11 @@
-/** Says what is wrong with a value, in words that a model can act on, or nothing if it is valid. */
+/**
+ * A compiled schema. It returns what is wrong with a value, in words that a model can act on, or
+ * undefined if the value is valid.
+ */
 export type Check = (value: unknown) => string | undefined;
 
 /**
- * What a schema is for. The input of a handler gets its defaults. A peer's schema may have patterns
- * in another language's syntax, and parsing throws where it has no verdict.
+ * The purpose of a schema. A handler's `input` gets its defaults filled in. A `peer` schema may
+ * have patterns in another language's syntax, and parsing throws if it cannot reach a verdict.
  */
 export type SchemaUse = "input" | "output" | "peer";

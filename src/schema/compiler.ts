@@ -1,3 +1,6 @@
+// Turns schemas into parsers. A schema is copied and normalized at once, so that a mistake in it is
+// found when it is registered. It is compiled only when the first value needs checking.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#json-schema-usage
 import { limitText, type Limits } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/types.js";
 import { andThen, isPromise, unref, type MaybePromise } from "../util/async.js";
@@ -20,15 +23,18 @@ import {
 import { convertLargeIntegers, isBigint, isInexact, withBigints, withNumbers } from "./values.js";
 
 /**
- * Turns a JSON Schema into a check. The default is ajv; pass another where code generation is
- * forbidden. With `fillDefaults`, the check should write missing defaults into the value.
+ * A function that turns a JSON Schema into a check. The default uses ajv; pass another on a runtime
+ * that forbids code generation. With `fillDefaults`, the check should write missing defaults into
+ * the value.
  */
 export type Validator = (
   schema: JsonSchema,
   options: { fillDefaults: boolean },
 ) => MaybePromise<Check>;
 
-/** A schema, ready for use. */
+/**
+ * A schema in its original and normal forms, with the function that validates values against it.
+ */
 export interface SchemaParser {
   json: JsonSchema;
   normal: NormalSchema;
@@ -36,7 +42,7 @@ export interface SchemaParser {
 }
 
 const CACHED_CHARS = 4 * 1024 * 1024;
-/** Compiled code outweighs a short schema's text, so no more than 500 checks are kept. */
+/** Compiled code is larger than a short schema's text. This weight keeps at most 500 checks. */
 const MIN_ENTRY_CHARS = CACHED_CHARS / 500;
 
 function rejectLibrarySchema(value: unknown): unknown {
@@ -44,7 +50,9 @@ function rejectLibrarySchema(value: unknown): unknown {
   throw new Error("a library's schema stands inside it. Give a whole schema: z.object({ … })");
 }
 
-/** Runs a user's validator, which knows no bigint and may write defaults into what it is given. */
+/**
+ * Runs a user's validator, which does not support bigints and may write defaults into the value.
+ */
 function runCustomCheck(check: Check, value: unknown): ParseResult {
   const readable = pathTo(value, isBigint) ? withNumbers(value, new WeakMap()) : value;
   const problem = check(readable);
@@ -62,7 +70,7 @@ export class SchemaCompiler {
     private readonly validator?: Validator,
   ) {}
 
-  /** Throws at once if the schema cannot be used. */
+  /** Makes the parser of a schema. It throws at once if the schema cannot be used. */
   parser(schema: JsonSchema | StandardSchema, use: SchemaUse): SchemaParser {
     if (use !== "peer" && isLibrarySchema(schema)) return this.#libraryParser(schema, use);
     if (!isObject(schema)) throw new Error("it must be an object");
@@ -98,7 +106,10 @@ export class SchemaCompiler {
     return parserOf(json, normal, use, libraryCheck(schema, use, normal, converted.flagged));
   }
 
-  /** Takes a copy, so that what is listed stays what is checked. */
+  /**
+   * Copies and normalizes a schema. With a copy, the listed schema is always the one that is
+   * checked.
+   */
   #read(
     schema: JsonSchema,
     use: SchemaUse,
@@ -111,7 +122,7 @@ export class SchemaCompiler {
     return { text, json, normal: normalize(json, use === "peer" ? "peer" : "us") };
   }
 
-  /** Equal schemas share one check, however often they are listed. */
+  /** Compiles a schema. Equal schemas share one check, however often they are listed. */
   #compile(text: string, normal: NormalSchema, use: SchemaUse): MaybePromise<Check> {
     const key = use + text;
     const cached = this.#cache.get(key);

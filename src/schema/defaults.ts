@@ -1,28 +1,32 @@
-// Fills in the defaults of a schema, wherever they stand: behind a reference, or in the branch of a
-// union that the value takes. A default that does not fit its own schema, such as null for a string,
-// is left out, so that a handler is never given what its schema forbids.
+// Fills in the defaults of a schema, including those behind a reference and those in the branch of
+// a union that the value matches. A default that does not fit its own schema, such as null for a
+// string, is left out, so that a handler is never given what its schema forbids.
 import { valueBytes } from "../util/budget.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { CheckLimitError } from "../util/time-limit.js";
 import type { NormalSchema, Subschema } from "./normalize.js";
 import type { Pattern } from "./pattern.js";
 
-/** Writes missing defaults into a value. */
+/** A function that writes the missing defaults into a value. */
 export type FillDefaults = (value: unknown, write: WriteDefault) => void;
 
 type WriteDefault = (holder: JsonObject, name: string, value: unknown) => void;
 
-/** A list of empty objects is small on the wire, and large once each has its defaults. */
+/**
+ * Defaults are limited, because a short list of empty objects grows large once each has its own.
+ */
 const MAX_DEFAULT_BYTES = 64 * 1024 * 1024;
 const MEMBER_BYTES = 48;
-/** Each default that is tried by itself costs a check of the whole value. */
+/**
+ * Trying one default by itself costs a validation of the whole value, so only this many are tried.
+ */
 const MAX_DEFAULTS_TRIED = 32;
 
 const assign: WriteDefault = (holder, name, value) => void (holder[name] = value);
 
 /**
- * Gives a value its defaults, and says whether it is then valid. A value that was valid as it was
- * given stays so: a default that would break a rule between its fields is left out.
+ * Fills in a value's defaults, and returns whether it is then valid. A value that was valid as
+ * given stays valid: a default that would break a rule between its fields is left out.
  */
 export function applyDefaults(
   value: unknown,
@@ -46,12 +50,12 @@ export function applyDefaults(
     }
     return true;
   }
-  // What is wrong is told of the value with its defaults, so that none of them is called missing.
+  // The errors must describe the value with its defaults, so that none is reported as missing.
   for (const one of written) assign(...one);
   return written.length > 0 && isValid(value);
 }
 
-/** What filling needs from a validator. */
+/** The parts of a validator that are needed to fill in defaults. */
 export interface SubschemaCompiler {
   test(schema: Subschema): (value: unknown) => boolean;
   pattern(source: string): Pattern;
@@ -63,7 +67,7 @@ function combineFills(fills: (FillDefaults | false | undefined)[]): FillDefaults
   return (value, write) => needed.forEach((fill) => fill(value, write));
 }
 
-/** The function that fills in a schema's defaults, if it has any. */
+/** Returns the function that fills in a schema's defaults, or undefined if it has none. */
 export function compileDefaults(
   normal: NormalSchema,
   compiler: SubschemaCompiler,
@@ -73,14 +77,14 @@ export function compileDefaults(
   function defaultOf(schema: Subschema | undefined): unknown {
     if (!schema || schema.default !== undefined) return schema?.default;
     const inner = [normal.named.get(schema.$ref ?? ""), ...(schema.allOf ?? [])];
-    // A nullable schema stands under `else`.
+    // In normal form, a nullable schema is under `else`.
     if (schema.if?.type === "null") inner.push(schema.else);
     return inner.map(defaultOf).find((value) => value !== undefined);
   }
 
   function forReference(name: string): FillDefaults | undefined {
     if (!named.has(name)) {
-      // A recursive schema meets this stand-in, which calls the real one once that is made.
+      // A recursive reference gets this placeholder, which calls the real function once it exists.
       named.set(name, (value, write) => named.get(name)?.(value, write));
       named.set(name, forSchema(normal.named.get(name)));
     }
@@ -98,7 +102,7 @@ export function compileDefaults(
       if (Object.hasOwn(holder, name)) return inner?.(holder[name], write);
       if (!isValid || name === "__proto__") return;
       if (!known) {
-        // While a default is given its own defaults it counts as absent, or a tree would never end.
+        // While a default gets its own defaults it counts as absent, so that recursion ends.
         known = { value: undefined };
         const value = structuredClone(fallback);
         inner?.(value, assign);
@@ -133,7 +137,7 @@ export function compileDefaults(
       list.forEach((item, at) => (at < first.length ? first[at] : rest)?.(item, write));
   }
 
-  /** Fills by the first of these schemas whose condition the value meets. */
+  /** Fills in the defaults of the first schema whose condition the value meets. */
   function forFirst(
     choices: [condition: Subschema, schema?: Subschema][],
   ): FillDefaults | undefined {

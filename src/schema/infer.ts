@@ -1,3 +1,4 @@
+// Infers the TypeScript type of a handler's arguments from its schema.
 import type { JsonObject } from "../util/json/values.js";
 
 /** A schema from a library such as zod 4: a Standard Schema that can give its JSON Schema. */
@@ -16,16 +17,16 @@ type StandardResult<Output> =
   | { readonly value: Output; readonly issues?: undefined }
   | { readonly issues: readonly StandardIssue[] };
 
-/** One complaint of a Standard Schema. */
+/** One problem that a Standard Schema has found in a value. */
 export interface StandardIssue {
   readonly message: string;
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
-/** One object type in place of an intersection, so that editors show it whole. */
+/** Merges an intersection into one object type, so that editors show all of its members. */
 export type Flat<T> = { [Key in keyof T]: T[Key] };
 
-/** A default of null is filled in only where the schema allows null. */
+/** Whether a property has a default. A default of null counts only if the schema allows null. */
 type HasDefault<Schema> = Schema extends { default: null }
   ? null extends Infer<Schema>
     ? true
@@ -34,7 +35,7 @@ type HasDefault<Schema> = Schema extends { default: null }
     ? true
     : false;
 
-/** Properties that a handler can count on: required ones, and those that a default fills in. */
+/** The properties that a handler always gets: the required ones, and those with a default. */
 type PresentKeys<Schema, Properties> =
   | (Schema extends { required: readonly (infer Name)[] } ? Name : never)
   | {
@@ -67,7 +68,7 @@ type OfType<Type, Schema> = Type extends "string"
               ? JsonObject
               : unknown;
 
-/** The type of the values that a schema accepts; `unknown` where the schema is beyond this. */
+/** The type of the values that a schema accepts. It is `unknown` where that cannot be inferred. */
 export type Infer<Schema> = Schema extends { nullable: true }
   ? InferNonNull<Schema> | null
   : InferNonNull<Schema>;

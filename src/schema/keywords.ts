@@ -1,4 +1,4 @@
-// The keywords of JSON Schema that hold plain values, and what each of them must hold.
+// Validates the keywords of JSON Schema whose values are plain data and not subschemas.
 import { isObject } from "../util/json/values.js";
 import { quote, suggest } from "../util/text.js";
 
@@ -34,8 +34,8 @@ const RULES = new Map<string, Rule>([
 const COUNT = /^(min|max)(Length|Items|Properties|Contains)$/;
 
 /**
- * The value of a keyword, as the validator takes it, or nothing if the keyword is not one of these.
- * Throws if the value is of the wrong kind.
+ * Returns a keyword's value in the form that the validator takes, or undefined if the keyword is
+ * not a plain one. It throws if the value has the wrong type.
  */
 export function readPlainKeyword(keyword: string, value: unknown): unknown {
   const isCount = COUNT.test(keyword);
@@ -51,8 +51,9 @@ export function readPlainKeyword(keyword: string, value: unknown): unknown {
 }
 
 /**
- * A pattern as JavaScript reads it. Many in use have escapes such as `\_` that Unicode mode refuses.
- * The other mode would take `\A` or `\pL` for plain letters, so a pattern with those throws.
+ * Compiles a pattern with JavaScript's engine. Many real patterns have escapes such as `\_` that
+ * Unicode mode refuses, so the other mode is the fallback. That mode would read `\A` or `\pL` as
+ * plain letters, so a pattern with one of those throws instead.
  */
 export function nativePattern(source: string): RegExp {
   try {

@@ -1,6 +1,7 @@
-// Puts a JSON Schema of any dialect into one normal form: the keywords of 2020-12, with every
-// reference resolved. That needs no validator, so it is done at registration, and whatever could
-// fail later fails here. The validator is given the normal form; peers are given the original.
+// Converts a JSON Schema of any dialect into one normal form: the keywords of 2020-12, with every
+// reference resolved. This needs no validator, so it is done at registration, and a schema that
+// would fail later fails here. The validator gets the normal form, and peers get the original.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#json-schema-usage
 import type { JsonSchema } from "../protocol/types.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
@@ -9,7 +10,7 @@ import { isAtLeast, SchemaReferences, type Dialect } from "./references.js";
 
 /** A schema in normal form. `true` has become `{}`, and `false` has become `{ enum: [] }`. */
 export interface Subschema extends JsonObject {
-  /** A name in `NormalSchema.named`. */
+  /** The key of the reference's target in `NormalSchema.named`. */
   $ref?: string;
   allOf?: Subschema[];
   anyOf?: Subschema[];
@@ -33,21 +34,23 @@ export interface Subschema extends JsonObject {
 /** A whole schema in normal form. */
 export interface NormalSchema {
   root: Subschema;
-  /** The targets of its references. */
+  /** The targets of the schema's references, by name. */
   named: Map<string, Subschema>;
   patterns: Set<string>;
   hasDefaults: boolean;
-  /** How many subschemas it has once its references are written out. Infinite if it is recursive. */
+  /**
+   * The number of subschemas with all references expanded. It is infinite for a recursive schema.
+   */
   size: number;
 }
 
-/** The dynamic anchors in force: for each name, that of the outermost resource which has one. */
+/** The dynamic anchors in scope. For each name, the outermost resource that defines it wins. */
 type DynamicScope = ReadonlyMap<string, JsonSchema>;
 
 const MAX_SUBSCHEMAS = 200_000;
-/** ajv nests its code once for each member of a list, and past this many the engine cannot read it. */
+/** ajv nests its code once per member of a list, and the engine cannot parse deeper nesting. */
 const MAX_MEMBERS = 1500;
-/** These take `false` as it is, for the sake of the validator's message. */
+/** These keywords keep `false` as it is, because the validator then gives a better message. */
 const REMAINDER_KEYWORDS = [
   "items",
   "additionalProperties",
@@ -66,7 +69,7 @@ const ONE_SCHEMA = [
 const SCHEMA_LISTS = ["allOf", "anyOf", "oneOf", "prefixItems"];
 const SCHEMA_MAPS = ["properties", "patternProperties", "dependentSchemas"];
 
-/** The keywords that older dialects do not have, by the dialect that brought them. */
+/** The keywords that older dialects do not have, by the dialect that introduced them. */
 const INTRODUCED_IN: [Dialect, string[]][] = [
   ["draft-06", ["const", "contains", "propertyNames"]],
   ["draft-07", ["if", "then", "else"]],
@@ -75,7 +78,7 @@ const INTRODUCED_IN: [Dialect, string[]][] = [
   ["2020-12", ["prefixItems"]],
 ];
 
-/** The subschemas that judge the same value as a schema does, and may also describe it. */
+/** Returns the subschemas that apply to the same value as a schema, and may also describe it. */
 export function branchesOf(schema: Subschema, { named }: Pick<NormalSchema, "named">): Subschema[] {
   const { $ref, allOf = [], anyOf = [], oneOf = [], dependentSchemas = {} } = schema;
   const single = [$ref === undefined ? undefined : named.get($ref), schema.then, schema.else];
@@ -83,7 +86,7 @@ export function branchesOf(schema: Subschema, { named }: Pick<NormalSchema, "nam
   return [...single, ...lists.flat()].filter((one) => one !== undefined);
 }
 
-/** The keywords of a schema, with what an older dialect writes differently written as in 2020-12. */
+/** Returns a schema's keywords, with those of an older dialect rewritten as in 2020-12. */
 function modernKeywords(schema: JsonSchema, dialect: Dialect): JsonObject {
   if (dialect === "2020-12" && !schema.dependencies && !Array.isArray(schema.items)) return schema;
   const { dependencies, ...keywords }: JsonObject = schema;
@@ -120,7 +123,7 @@ class Normalizer implements NormalSchema {
   readonly all: Subschema[] = [];
   readonly #references: SchemaReferences;
   readonly #ids = new Map<unknown, number>();
-  /** The size of each named subschema. One that is still being written is infinite. */
+  /** The size of each named subschema. It is infinite while that one is still being normalized. */
   readonly #sizes = new Map<string, number>();
 
   constructor(
@@ -141,8 +144,8 @@ class Normalizer implements NormalSchema {
     const { dialect, dynamicAnchors } = this.#references.resourceOf(schema);
     const scope = dynamicAnchors.size ? new Map([...dynamicAnchors, ...outerScope]) : outerScope;
     const targets = this.#targetsOf(schema, dialect, scope);
-    // Before 2019-09 the keywords beside a `$ref` do not count. Users of draft-07 write them to be
-    // enforced all the same, so in our own schemas they are.
+    // Before 2019-09 the keywords beside a `$ref` are ignored. People who write draft-07 still
+    // expect them to be enforced, so they are enforced in our own schemas.
     const ignoresSiblings =
       targets.length > 0 && !isAtLeast(dialect, this.author === "us" ? "draft-07" : "2019-09");
     const keywords = modernKeywords(
@@ -156,7 +159,7 @@ class Normalizer implements NormalSchema {
     }
     if (targets[0]) normal.$ref = targets[0];
     if (targets[1]) (normal.allOf ??= []).push({ $ref: targets[1] });
-    // ajv passes over a property of this name, but not over a pattern that matches it.
+    // ajv skips a property of this name, but it does apply a pattern that matches the name.
     const prototype = Object.getOwnPropertyDescriptor(normal.properties ?? {}, "__proto__");
     if (prototype) (normal.patternProperties ??= {})["^__proto__$"] = prototype.value as Subschema;
     if (typeof normal.pattern === "string") this.patterns.add(normal.pattern);
@@ -189,7 +192,9 @@ class Normalizer implements NormalSchema {
     );
   }
 
-  /** The names of what a schema refers to. A dynamic reference is resolved anew for each scope. */
+  /**
+   * Returns the names of a schema's targets. A dynamic reference is resolved again in each scope.
+   */
   #targetsOf(schema: JsonSchema, dialect: Dialect, scope: DynamicScope): string[] {
     if (!("$ref" in schema || "$dynamicRef" in schema || "$recursiveRef" in schema)) return [];
     const dynamic = dialect === "2019-09" ? "$recursiveRef" : "$dynamicRef";
@@ -223,7 +228,7 @@ class Normalizer implements NormalSchema {
   }
 }
 
-/** Throws if references lead in a circle without ever going into the value, as no check would end. */
+/** Throws if references form a cycle that never descends into the value, as no check would end. */
 function rejectReferenceCycles(normal: NormalSchema): void {
   const finished = new Map<Subschema, boolean>();
   const enter = (schema: Subschema | undefined): void => {
@@ -237,8 +242,9 @@ function rejectReferenceCycles(normal: NormalSchema): void {
 }
 
 /**
- * Throws for the uses of `unevaluatedItems` and `unevaluatedProperties` that ajv misjudges: it loses
- * track of what was evaluated by `contains`, by an `if`, and by `items` in one branch of several.
+ * Throws for the uses of `unevaluatedItems` and `unevaluatedProperties` that ajv gets wrong. It
+ * loses track of what was evaluated by `contains`, by an `if`, and by `items` in one branch of
+ * several.
  */
 function rejectUnsupportedUnevaluated(schema: Subschema, normal: NormalSchema): void {
   const [ofItems, ofProperties] = [schema.unevaluatedItems, schema.unevaluatedProperties];
@@ -261,14 +267,14 @@ function rejectUnsupportedUnevaluated(schema: Subschema, normal: NormalSchema): 
     refuse("unevaluatedItems", '"items" in a branch of "anyOf" or "oneOf"');
 }
 
-/** The schema itself, and all that judge the same value and may describe it. */
+/** Returns these schemas and, recursively, all of their branches. */
 export function withBranches(schemas: Iterable<Subschema>, normal: NormalSchema): Subschema[] {
   const found = new Set(schemas);
   for (const schema of found) for (const branch of branchesOf(schema, normal)) found.add(branch);
   return [...found];
 }
 
-/** The normal form of a schema that was parsed from JSON. Throws if the schema cannot be used. */
+/** Returns the normal form of a schema parsed from JSON. It throws if the schema cannot be used. */
 export function normalize(schema: JsonSchema, author: "us" | "peer"): NormalSchema {
   const { root, named, patterns, hasDefaults, size, all } = new Normalizer(schema, author);
   const normal = { root, named, patterns, hasDefaults, size };

@@ -1,20 +1,23 @@
-// A schema's `pattern`. JavaScript's own engine backtracks, so `^(\w+\s?)*$` takes hours on one
-// sentence. RE2 takes linear time, and also reads what Go and Python servers write. It has no
-// lookahead or backreference, so a pattern with one runs on JavaScript's engine, under a time limit.
+// Compiles a schema's `pattern`. JavaScript's own engine backtracks, so `^(\w+\s?)*$` takes hours
+// on one sentence. RE2 takes linear time, and also reads the syntax of Go and Python servers. It
+// has no lookahead or backreference, so a pattern with one runs on JavaScript's engine, under a
+// time limit.
 import { RE2JS } from "re2js";
 import { withinTimeLimit } from "../util/time-limit.js";
 import { nativePattern } from "./keywords.js";
 
-/** A pattern, ready for use. `test` throws if it has no verdict in time. */
+/** A compiled pattern. `test` throws if it runs out of time. */
 export interface Pattern {
   test(text: string): boolean;
-  /** It runs on the engine that backtracks. */
+  /** Whether the pattern runs on JavaScript's backtracking engine. */
   backtracks?: boolean;
 }
 
 /** RE2 takes seconds to compile a pattern of a megabyte. */
 const MAX_RE2_SOURCE_LENGTH = 16_384;
-/** RE2's time is at worst the program's size times the text's length. Past this it is limited too. */
+/**
+ * RE2 takes at worst the program's size times the text's length. Above this, it has a time limit.
+ */
 const MAX_UNTIMED_STEPS = 1_000_000;
 
 function tryCompile<T>(compile: () => T): T | undefined {

@@ -1,5 +1,6 @@
-// What the references in a JSON Schema point at. Nothing is ever fetched: a reference leads to a
-// place in the same schema, by a JSON Pointer, an anchor or an `$id`, or it is an error.
+// Resolves the references in a JSON Schema. Nothing is ever fetched. A reference must lead to a
+// place in the same schema, by a JSON Pointer, an anchor or an `$id`.
+// Spec: https://json-schema.org/draft/2020-12/json-schema-core
 import type { JsonSchema } from "../protocol/types.js";
 import { isObject } from "../util/json/values.js";
 import { quote, textOf } from "../util/text.js";
@@ -22,7 +23,7 @@ export interface SchemaResource {
   dialect: Dialect;
   root: JsonSchema;
   anchors: Map<string, JsonSchema>;
-  /** The anchors that an outer resource can take over. `$recursiveAnchor` has the empty name. */
+  /** The anchors that an outer resource can override. `$recursiveAnchor` has the empty name. */
   dynamicAnchors: Map<string, JsonSchema>;
 }
 
@@ -38,7 +39,7 @@ function dialectOf({ $schema }: JsonSchema, outer: Dialect): Dialect {
   throw new Error(`the dialect ${quote($schema)} is not one of ${DIALECTS.join(", ")}`);
 }
 
-/** The resource that a reference names, and its fragment. */
+/** Splits a reference into the URI of its resource and its fragment. */
 function splitReference(reference: string, base: string): [uri: string, fragment: string] {
   const [path = "", ...rest] = reference.split("#");
   const uri = path === "" ? base : URL.canParse(path, base) ? new URL(path, base).href : path;
@@ -50,17 +51,19 @@ export class SchemaReferences {
   readonly #byUri = new Map<string, SchemaResource>();
   readonly #bySchema = new Map<unknown, SchemaResource>();
 
-  /** The schema must be a tree, as parsed JSON is: no object may stand in it twice. */
+  /** The schema must be a tree, as parsed JSON is: no object may appear in it twice. */
   constructor(root: JsonSchema) {
     this.#index(root, undefined);
   }
 
-  /** The resource that a schema stands in. */
+  /** Returns the resource that contains a schema. */
   resourceOf(schema: JsonSchema): SchemaResource {
     return this.#bySchema.get(schema) as SchemaResource;
   }
 
-  /** The schema that a reference leads to, and its fragment. Throws if there is none. */
+  /**
+   * Returns the target of a reference, and the reference's fragment. It throws if there is none.
+   */
   resolve(from: JsonSchema, reference: string): { target: unknown; fragment: string } {
     const [uri, fragment] = splitReference(reference, this.resourceOf(from).uri);
     const resource = this.#byUri.get(uri);
@@ -81,7 +84,8 @@ export class SchemaReferences {
       node = Reflect.get(node, step);
       resource = this.#bySchema.get(node) ?? resource;
     }
-    // A pointer may lead where no keyword does, as OpenAPI's `#/components/schemas/Order` does.
+    // A pointer may lead outside the known keywords, as OpenAPI's `#/components/schemas/Order`
+    // does.
     if (isObject(node)) this.#index(node, resource);
     return node;
   }
@@ -90,7 +94,7 @@ export class SchemaReferences {
     if (this.#bySchema.has(schema)) return;
     const dialect = dialectOf(schema, outer?.dialect ?? "2020-12");
     const id = dialect === "draft-04" ? (schema.id ?? schema.$id) : schema.$id;
-    // Before 2019-09, nothing that stands beside a `$ref` counts.
+    // Before 2019-09, the keywords beside a `$ref` are ignored, and that includes `$id`.
     const idApplies = !outer || schema.$ref === undefined || isAtLeast(dialect, "2019-09");
     const base = outer?.uri ?? DEFAULT_BASE_URI;
     const [uri, fragment] =

@@ -1,5 +1,7 @@
-// Schemas from a library such as zod. The library gives the verdict, since it alone knows its
-// refinements. Its JSON Schema is what peers are shown, and must not promise more than it checks.
+// Supports schemas from a library such as zod. The library validates each value, because only it
+// knows the schema's refinements. Peers are shown the library's JSON Schema, which must not state
+// rules that the library does not check.
+// Spec: https://standardschema.dev
 import type { JsonSchema } from "../protocol/types.js";
 import { andThen, type MaybePromise } from "../util/async.js";
 import { valueBytes } from "../util/budget.js";
@@ -12,7 +14,7 @@ import { withBranches, type NormalSchema, type Subschema } from "./normalize.js"
 import { visitSchemas } from "./subschemas.js";
 import { schemasForMember, visitValues } from "./values.js";
 
-/** A checked value, or what is wrong with it. */
+/** The result of parsing: the validated value, or what is wrong with it. */
 export type ParseResult = { value: unknown; problem?: undefined } | { problem: string };
 
 interface ZodCodec {
@@ -20,7 +22,7 @@ interface ZodCodec {
 }
 
 const ISSUES_SHOWN = 5;
-/** A pattern in which nothing repeats a varying number of times cannot backtrack far. */
+/** Matches a repetition of varying length. A pattern without one cannot backtrack far. */
 const REPEATS = /[*+]|,\d*\}/;
 
 /** Whether a value is a library's schema. zod had no standard interface before 3.24. */
@@ -39,13 +41,13 @@ function remedyFor(schema: StandardSchema): string {
     : 'Use zod 4.2 or later, or write zodToJsonSchema(schema), from the package "zod-to-json-schema"';
 }
 
-/** The regular expressions anywhere in a zod schema. zod keeps a schema's parts under `_zod.def`. */
+/** Finds every regular expression in a zod schema. zod keeps a schema's parts under `_zod.def`. */
 function zodPatterns(schema: object): RegExp[] {
   const parts = new Set<unknown>("_zod" in schema ? [schema] : []);
   for (const part of parts) {
     if (typeof part !== "object" || part === null) continue;
     const { def, innerType } = (part as { _zod?: JsonObject })._zod ?? { def: part };
-    // A default is the user's function, and is not called here.
+    // Reading a default would call the user's function, so it is skipped.
     for (const key of Object.keys(def ?? {}))
       if (key !== "defaultValue") parts.add((def as JsonObject)[key]);
     parts.add(innerType);
@@ -53,7 +55,7 @@ function zodPatterns(schema: object): RegExp[] {
   return [...parts].filter((part) => part instanceof RegExp);
 }
 
-/** Whether a pattern stands behind a pipe or a transformation, where the JSON Schema does not show it. */
+/** Whether a pipe or a transformation hides a pattern from the JSON Schema. */
 function hasHiddenPattern(schema: StandardSchema, use: string, normal: NormalSchema): boolean {
   const sources = zodPatterns(schema).map(({ source }) => source);
   try {
@@ -66,7 +68,10 @@ function hasHiddenPattern(schema: StandardSchema, use: string, normal: NormalSch
   return sources.some((source) => REPEATS.test(source) && !normal.patterns.has(source));
 }
 
-/** A library's schema as JSON Schema, and those of its patterns whose flags JSON Schema cannot state. */
+/**
+ * Converts a library's schema to JSON Schema. It also returns the patterns that have flags, which
+ * JSON Schema cannot express.
+ */
 export function libraryToJsonSchema(
   schema: StandardSchema,
   use: "input" | "output",
@@ -80,7 +85,9 @@ export function libraryToJsonSchema(
   return { json: { ...json }, flagged };
 }
 
-/** Takes out the patterns that had flags. Without its `i`, `/^abc$/i` would make peers refuse "ABC". */
+/**
+ * Removes the patterns that had flags. Without its `i`, `/^abc$/i` would make peers refuse "ABC".
+ */
 export function removeFlaggedPatterns(
   json: JsonSchema,
   flagged: ReadonlyMap<unknown, RegExp>,
@@ -89,8 +96,9 @@ export function removeFlaggedPatterns(
 }
 
 /**
- * The library runs its patterns on an engine that backtracks, amid the user's own code, which must
- * not be stopped halfway. So the patterns are first tried alone, under a time limit.
+ * Makes a check that tries the schema's patterns by themselves, under a time limit. The library
+ * runs them on an engine that backtracks, but its own validation also runs the user's code, which
+ * must not be stopped halfway.
  */
 function slowPatternCheck(
   normal: NormalSchema,
@@ -137,7 +145,7 @@ function slowPatternCheck(
   };
 }
 
-/** One of the library's complaints, with the nearest right value or name where the schema has one. */
+/** Describes one of the library's issues, and suggests the nearest valid value or name. */
 function describeIssue(normal: NormalSchema, root: unknown, issue: StandardIssue): string {
   const path = (issue.path ?? []).map((step) => (typeof step === "object" ? step.key : step));
   let schemas: Subschema[] = withBranches([normal.root], normal);
@@ -164,7 +172,7 @@ function describeIssue(normal: NormalSchema, root: unknown, issue: StandardIssue
   return subject + printableLine(issue.message, 300).replace(/[^.?!]$/, "$&.") + hint;
 }
 
-/** Checks values with the library. */
+/** Makes a function that validates values with the library. */
 export function libraryCheck(
   schema: StandardSchema,
   use: "input" | "output",
@@ -177,7 +185,8 @@ export function libraryCheck(
     const problems = issues.slice(0, ISSUES_SHOWN).map((one) => describeIssue(normal, value, one));
     return { problem: problems.join(" ") };
   };
-  // A handler may return what a codec such as `z.stringbool()` gives, since that is what peers are shown.
+  // A handler may return the decoded side of a codec such as `z.stringbool()`, because that is the
+  // type that peers are shown. Such a value is encoded and then validated again.
   const retryEncoded = async (
     value: unknown,
     issues: readonly StandardIssue[],
@@ -186,7 +195,7 @@ export function libraryCheck(
     const again = encoded?.success && (await standard.validate(encoded.data));
     return again && !again.issues ? again : toProblem(value, issues);
   };
-  // A hidden pattern cannot be tried alone, so there the whole check has the time limit.
+  // A hidden pattern cannot be tried by itself, so the whole validation then has the time limit.
   let isLimited: boolean | undefined;
   return (value) => {
     const problem = slowPattern?.(value);

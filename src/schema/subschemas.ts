@@ -2,9 +2,11 @@ import type { JsonSchema } from "../protocol/types.js";
 import { isObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 
+/** The keywords whose value is an object of schemas. */
 const SCHEMA_MAP_KEYWORDS = new Set(
   "properties patternProperties $defs definitions dependentSchemas dependencies".split(" "),
 );
+/** The keywords whose value is a schema or a list of schemas. */
 const SCHEMA_KEYWORDS = new Set(
   (
     "items prefixItems additionalItems unevaluatedItems contains additionalProperties " +
@@ -12,7 +14,7 @@ const SCHEMA_KEYWORDS = new Set(
   ).split(" "),
 );
 
-/** The schemas that stand directly in a schema. */
+/** Returns the direct subschemas of a schema. */
 export function subschemasOf(schema: JsonSchema): JsonSchema[] {
   let found: unknown[] = [];
   for (const keyword in schema) {
@@ -24,7 +26,10 @@ export function subschemasOf(schema: JsonSchema): JsonSchema[] {
   return found.filter(isObject);
 }
 
-/** Visits a schema and all schemas in it. `path` is given while only `properties` led there. */
+/**
+ * Visits a schema and all of its subschemas. `path` holds the property names that lead to a
+ * subschema. It is undefined if the way there passes through any keyword but `properties`.
+ */
 export function visitSchemas(
   schema: JsonSchema,
   visit: (schema: JsonSchema, path: readonly string[] | undefined) => void,
@@ -55,7 +60,10 @@ export interface HeaderParameter {
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_TYPES: unknown[] = ["string", "integer", "boolean"];
 
-/** The arguments that a tool's schema marks with `x-mcp-header`. Throws if a mark is not allowed. */
+/**
+ * Lists the arguments that a tool's schema marks with `x-mcp-header`. It throws for an invalid use.
+ * Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools#x-mcp-header
+ */
 export function headerParametersOf(inputSchema: JsonSchema): HeaderParameter[] {
   const found = new Map<string, HeaderParameter>();
   visitSchemas(inputSchema, ({ "x-mcp-header": name, type }, path) => {

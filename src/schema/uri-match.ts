@@ -1,19 +1,26 @@
-// Recovers a template's variables from a URI. A regular expression could backtrack for ever on a
-// hostile URI, so a table is filled instead, in time proportional to the URI's length.
+// Matches a URI against a template, and recovers the template's variables. A regular expression
+// could backtrack for ever on a hostile URI. So a table records which parts can match which
+// suffixes of the URI, in time proportional to the URI's length, and the split is read from it.
 import { textOf } from "../util/text.js";
 import type { TemplateOperator, Part, TemplateVariable } from "./uri-template.js";
 
-/** A matched variable. Only an exploded one (`{/path*}`) is a list or an object. */
+/** The value of a matched variable. Only an exploded one (`{/path*}`) is a list or an object. */
 export type Value = string | string[] | Record<string, string>;
 
-/** A `joined` one may open with its separator: without `a`, `{?a}{&b}` expands to `&b=1`. */
+/**
+ * An expression of a template. A `joined` one was merged from `{?a}{&b}`, and may begin with its
+ * separator, because without `a` that expands to `&b=1`.
+ */
 type Expression = Exclude<Part, string> & { joined?: true };
 
 function opensWith({ operator, joined }: Expression, character: string | undefined): boolean {
   return character === operator.first || (joined === true && character === operator.separator);
 }
 
-/** Gives each path segment a part of its own, and joins `{?a}{&b}` so that order does not matter. */
+/**
+ * Prepares a template for matching. Each path segment gets a part of its own, and `{?a}{&b}` is
+ * joined so that the order of the query does not matter.
+ */
 export function matchableParts(parts: readonly Part[]): Part[] {
   const result: (string | Expression)[] = [];
   for (const part of parts) {
@@ -37,8 +44,9 @@ export function matchableParts(parts: readonly Part[]): Part[] {
 }
 
 /**
- * Which ASCII characters an expression may cover. Strictly, those that expansion writes; leniently,
- * all but the URI's structure, since people type `users://ann@example.com` unescaped.
+ * Returns a test for the ASCII characters that an expression may match. A strict match allows only
+ * those that expansion writes. A lenient one allows all but the URI's delimiters, because people
+ * type `users://ann@example.com` unescaped.
  */
 function allowedCharacters(
   { operator, variables }: Expression,
@@ -60,9 +68,9 @@ const EXPANSION_CHARACTERS = Array.from({ length: 128 }, (_, code) =>
   /[\w.~%,-]/.test(String.fromCharCode(code)),
 );
 
-/** The text that each part covers, or nothing if the parts cannot cover the URI. */
+/** Splits a URI into the text of each part, or returns undefined if the parts cannot match it. */
 function splitUri(parts: readonly Part[], uri: string, strict: boolean): string[] | undefined {
-  // fits[i][at]: the parts from i on can cover the URI from `at` to its end.
+  // fits[i][at] is 1 if the parts from i on can match the URI from `at` to its end.
   const fits = Array.from({ length: parts.length + 1 }, () => new Uint8Array(uri.length + 1));
   fits[parts.length]![uri.length] = 1;
   for (let index = parts.length - 1; index >= 0; index--) {
@@ -92,7 +100,10 @@ function splitUri(parts: readonly Part[], uri: string, strict: boolean): string[
     return uri.slice(start, at);
   });
 
-  /** As far as possible, but leaving an optional `{.ext}` or `{?query}` its text if it has any. */
+  /**
+   * Returns where an expression ends. It takes as much as it can, but leaves a following `{.ext}`
+   * or `{?query}` its text if there is any.
+   */
   function endOf(part: Expression, next: Part | undefined, rest: Uint8Array): number {
     if (part.operator.first !== "" && !opensWith(part, uri[at])) return at;
     const isAllowed = allowedCharacters(part, strict);
@@ -153,7 +164,9 @@ function readPositional(
   });
 }
 
-/** A list reads as an expression without `*` writes it, so that two uses of a variable compare. */
+/**
+ * Writes a list as an expression without `*` would, so that two uses of a variable can be compared.
+ */
 function flatten(value: Value): string {
   return Array.isArray(value) ? value.join() : textOf(value);
 }
@@ -184,13 +197,16 @@ function readVariables(parts: readonly Part[], texts: string[]): Record<string, 
   return Object.fromEntries(values);
 }
 
-/** The variables with which `matchableParts` expand to this URI, or nothing if there are none. */
+/**
+ * Returns the variables with which a template expands to this URI, or undefined if there are none.
+ * The parts must come from `matchableParts`.
+ */
 export function matchTemplate(
   parts: readonly Part[],
   given: string,
 ): Record<string, Value> | undefined {
   try {
-    // A template's literal text is held escaped, as expansion writes it.
+    // A template's literal text is stored escaped, so the URI is escaped in the same way.
     const uri = given.replace(/[^!-~]+/g, encodeURIComponent);
     if (typeof parts[0] === "string" && !uri.startsWith(parts[0])) return undefined;
     const attempt = (strict: boolean): Record<string, Value> | undefined => {
@@ -199,7 +215,7 @@ export function matchTemplate(
     };
     return attempt(true) ?? attempt(false);
   } catch {
-    // A percent sign that does not start valid UTF-8 is no expansion of anything.
+    // No expansion writes a percent sign that is not followed by valid UTF-8, so nothing matches.
     return undefined;
   }
 }

@@ -1,4 +1,6 @@
-// RFC 6570, level 4: parsing and expansion. Matching, which the RFC leaves open, is in uri-match.ts.
+// Parses and expands URI templates, up to level 4. The RFC does not define matching, which is in
+// uri-match.ts.
+// Spec: https://www.rfc-editor.org/rfc/rfc6570
 
 /** How an operator writes its variables (RFC 6570, appendix A). */
 export interface TemplateOperator {
@@ -6,7 +8,7 @@ export interface TemplateOperator {
   separator: string;
   named: boolean;
   ifEmpty: string;
-  /** Reserved characters pass unescaped. */
+  /** Whether reserved characters are left unescaped. */
   reserved: boolean;
 }
 
@@ -17,7 +19,7 @@ export interface TemplateVariable {
   maxLength?: number;
 }
 
-/** Literal text, or what stands between braces. */
+/** One part of a template: literal text, or an expression in braces. */
 export type Part = string | { operator: TemplateOperator; variables: TemplateVariable[] };
 
 const SIMPLE: TemplateOperator = {

@@ -1,10 +1,10 @@
-// Walks a value beside its schema, to learn what the schema says of each place in it.
+// Walks a value together with its schema, and uses that to handle integers past 2^53.
 import { isRounded } from "../util/json/stringify.js";
 import { fieldName, type JsonObject } from "../util/json/values.js";
 import { printableLine } from "../util/text.js";
 import { withBranches, type NormalSchema, type Subschema } from "./normalize.js";
 
-/** Everything that may describe a member of an object or an array. It may be more than applies. */
+/** Returns the subschemas that may describe a member of an object or array. Not all need apply. */
 export function schemasForMember(
   normal: NormalSchema,
   holder: readonly Subschema[],
@@ -24,14 +24,14 @@ export function schemasForMember(
   );
 }
 
-/** Sees a value, with what describes it. What it returns, if anything, takes the value's place. */
+/** A function that gets a value and its subschemas. If it returns a value, that replaces it. */
 export type ValueVisitor = (
   value: unknown,
   schemas: Subschema[],
   path: (string | number)[],
 ) => unknown;
 
-/** Visits each place in a value that the schema describes, and gives the value back. */
+/** Visits each part of a value that the schema describes, and returns the value. */
 export function visitValues(normal: NormalSchema, root: unknown, visit: ValueVisitor): unknown {
   const path: (string | number)[] = [];
   const enter = (value: unknown, schemas: Subschema[]): unknown => {
@@ -52,13 +52,14 @@ export function visitValues(normal: NormalSchema, root: unknown, visit: ValueVis
 /** Whether a value is an integer that is too large for a number. */
 export const isBigint = (value: unknown): boolean => typeof value === "bigint";
 
-/** Whether it is that, or a number that was rounded before it came. */
+/** Whether a value is a bigint, or a number that was already rounded when it arrived. */
 export const isInexact = (value: unknown): boolean => isBigint(value) || isRounded(value);
 
 /**
- * A field of type integer or number is a `number` to its handler, unless its format is int64 or
- * uint64. So a bigint there becomes a number if that prints the same digits, as a large measurement
- * does, and is otherwise a problem: rounded, an id would be another one.
+ * Converts the bigints in fields that a handler expects to be numbers: those of type integer or
+ * number, unless their format is int64 or uint64. In a field of type number, a bigint becomes a
+ * number if that prints the same digits, as a large measurement does. Any other is a problem,
+ * because a rounded id would be a different id.
  */
 export function convertLargeIntegers(
   normal: NormalSchema,
@@ -84,8 +85,8 @@ export function convertLargeIntegers(
 }
 
 /**
- * Validators know no bigint. This gives a copy of a value with the nearest numbers in their place,
- * and notes in `originals` what each object or array in it was copied from.
+ * Returns a copy of a value with the nearest number in place of each bigint, since validators do
+ * not support them. `originals` records the source of each object and array in the copy.
  */
 export function withNumbers(value: unknown, originals: WeakMap<object, object>): unknown {
   if (typeof value === "bigint")
@@ -98,7 +99,7 @@ export function withNumbers(value: unknown, originals: WeakMap<object, object>):
   return copy;
 }
 
-/** Puts the bigints of an original back into its copy, which a validator may have given defaults. */
+/** Puts an original's bigints back into its copy, to which a validator may have added defaults. */
 export function withBigints(copy: unknown, original: unknown): unknown {
   if (typeof original === "bigint") return original;
   if (typeof original !== "object" || original === null) return copy;

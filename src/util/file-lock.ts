@@ -1,8 +1,10 @@
-// Lets processes take turns at a file. The lock is a second file, which only one of them can create.
+// A lock that lets processes take turns at a file. The lock is a second file, `FILE.lock`, which
+// only one process can create. Its holder updates its modification time every second, so that
+// others can recognize and remove the lock of a process that died.
 import { sleep, unref } from "./async.js";
 import { fileSystem } from "./atomic-write.js";
 
-/** A holder touches its lock every second. One that has not for this long is dead. */
+/** A lock that has not been touched for this long belongs to a dead process. */
 const ABANDONED_MS = 15_000;
 const POLL_MS = 20;
 
@@ -23,7 +25,10 @@ async function isAbandoned(lock: string): Promise<boolean> {
   return stats !== undefined && Math.abs(Date.now() - stats.mtimeMs) > ABANDONED_MS;
 }
 
-/** Only one process clears a dead lock. Otherwise a second could remove the first one's new lock. */
+/**
+ * Removes an abandoned lock. This takes a lock of its own, because otherwise a second process could
+ * remove the new lock that the first has just created.
+ */
 async function removeAbandoned(lock: string): Promise<void> {
   const { rm } = fileSystem();
   const clearing = `${lock}.clearing`;
@@ -33,7 +38,7 @@ async function removeAbandoned(lock: string): Promise<void> {
   } else if (await isAbandoned(clearing)) await rm(clearing, { force: true });
 }
 
-/** Waits for a file's lock, and gives the function that releases it. The file's folder must exist. */
+/** Waits for a file's lock, and returns the function that releases it. The folder must exist. */
 export async function lockFile(file: string, timeoutMs = Infinity): Promise<() => Promise<void>> {
   const { rm, utimes } = fileSystem();
   const lock = `${file}.lock`;

@@ -1,4 +1,5 @@
-// The client credentials grant: a program acts for itself, and no user is asked.
+// The client credentials grant, in which a program acts for itself and no user is asked.
+// Spec: https://www.rfc-editor.org/rfc/rfc6749#section-4.4
 import type { Credentials } from "../../transports/http/client/target.js";
 import { AuthError } from "../errors.js";
 import { loadJose } from "../jose.js";
@@ -10,21 +11,21 @@ import { overlayOf } from "./store-overlay.js";
 import { OAUTH_OPTION_TYPES, tokenManagers, type OAuthOptions } from "./token-manager.js";
 import { chooseAuthMethod, requestTokens } from "./tokens.js";
 
-/** A key that signs JWTs. */
+/** A private key that signs JWTs. */
 interface SigningKey {
-  /** PKCS #8, which begins with `-----BEGIN PRIVATE KEY-----`. */
+  /** The key in PKCS #8 form, which begins with `-----BEGIN PRIVATE KEY-----`. */
   pem: string;
-  /** Such as "ES256" or "RS256". */
+  /** The signing algorithm, such as "ES256" or "RS256". */
   algorithm: string;
-  /** The `kid` that the issuer knows it by. */
+  /** The `kid` by which the issuer knows the key. */
   id?: string;
 }
 
-/** A registered client, with either a secret or a key. */
+/** The options of `clientCredentials`: a registered client, with either a secret or a key. */
 export interface ClientCredentialsOptions extends OAuthOptions {
   clientId: string;
   clientSecret?: string;
-  /** Needs the package `jose`. */
+  /** The key to authenticate with in place of a secret. It needs the package `jose`. */
   privateKey?: SigningKey;
 }
 
@@ -44,7 +45,10 @@ function validateSigningKey(key: SigningKey): void {
   if (!key.pem || !key.algorithm) throw new TypeError("privateKey needs a pem and an algorithm.");
 }
 
-/** RFC 7523. The audience is the issuer, as another server could claim its token endpoint. */
+/**
+ * Signs the JWT that authenticates the client (RFC 7523). Its audience is the issuer and not the
+ * token endpoint, because another issuer could list that endpoint as its own.
+ */
 async function signClientAssertion(
   clientId: string,
   key: SigningKey,
@@ -68,7 +72,15 @@ async function signClientAssertion(
   }
 }
 
-/** Gets tokens for the program itself when a server asks for them. Pass the result as `auth`. */
+/**
+ * Makes credentials that get a token for the program itself when a server asks for one. Pass the
+ * result as a target's `auth`.
+ *
+ * @example
+ * const issuer = "https://sso.example.com";
+ * const auth = clientCredentials({ issuer, clientId: "job", clientSecret });
+ * const client = await connect({ url: "https://desk.example.com/mcp", auth });
+ */
 export function clientCredentials(options: ClientCredentialsOptions): Credentials {
   validateOptionTypes("clientCredentials", options, OPTION_TYPES, {
     "to userLogin": [
@@ -111,7 +123,7 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
         client_assertion: await signClientAssertion(id, privateKey, metadata.issuer),
       }),
     });
-    // Asking anew is as cheap as refreshing.
+    // No refresh token is kept, because asking for a new token costs the same as refreshing.
     return { ...granted, refreshToken: undefined };
   });
 

@@ -1,4 +1,5 @@
-// What a client has to find out before it can ask for a token.
+// Goes from a server's challenge to everything that a client needs to ask for a token.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization/authorization-server-discovery
 import { quote } from "../../util/text.js";
 import { scopesIn } from "../challenge.js";
 import {
@@ -13,17 +14,17 @@ import { AuthError } from "../errors.js";
 import { validateUrl, type OAuthNetwork } from "../requests.js";
 import type { ClientIdentity, Login } from "./store.js";
 
-/** Where and how to get a token for an endpoint. */
+/** The result of discovery: where and how to get a token for an endpoint. */
 export interface AuthorizationInfo {
   resource: string;
   metadata: IssuerMetadata;
-  /** What the server asks for: its challenge's scopes, or else its metadata's. */
+  /** The scopes in the server's challenge, or else those in its metadata. */
   scopes: string[];
-  /** Whether the server publishes no metadata, so that its endpoints are only the default ones. */
+  /** True if the server publishes no metadata, so that `metadata` holds only default URLs. */
   guessed: boolean;
 }
 
-/** The first revision with authorization had default endpoints, and required PKCE of them. */
+/** Returns the default URLs of the first revision with authorization, which also required PKCE. */
 function defaultIssuerMetadata(origin: string): IssuerMetadata {
   return {
     issuer: origin,
@@ -34,7 +35,7 @@ function defaultIssuerMetadata(origin: string): IssuerMetadata {
   };
 }
 
-/** The error for credentials that belong to an issuer which the server does not use. */
+/** Makes the error for credentials that belong to an issuer which the server does not use. */
 export function wrongIssuerError(
   endpoint: URL | string,
   serverIssuer: string,
@@ -44,7 +45,10 @@ export function wrongIssuerError(
   return new AuthError("resource discovery", endpoint, problem);
 }
 
-/** Follows a challenge to the issuer. Of several, `required` must be taken, and `known` is preferred. */
+/**
+ * Finds an endpoint's issuer and fetches its metadata. If `required` is given, no other issuer is
+ * accepted. Otherwise `known` is preferred among those that the server lists.
+ */
 export async function discoverAuthorization(
   network: OAuthNetwork,
   challenge: ReadonlyMap<string, string>,
@@ -77,7 +81,7 @@ export async function discoverAuthorization(
   return { resource, metadata, scopes: challengeScopes, guessed: !found };
 }
 
-/** A login that has no tokens yet. */
+/** Makes a login that has no tokens yet. */
 export async function emptyLogin(
   network: OAuthNetwork,
   { resource, metadata }: AuthorizationInfo,

@@ -1,4 +1,4 @@
-// Logins in one file, which only its owner can read and which several processes may share.
+// Keeps logins in one file, which only its owner can read and which several processes may share.
 import { fileSystem, followSymlinks, writeFileAtomically } from "../../util/atomic-write.js";
 import { lockFile } from "../../util/file-lock.js";
 import { isObject } from "../../util/json/values.js";
@@ -67,8 +67,9 @@ function writeLogins(path: string, logins: Logins): Promise<void> {
 }
 
 /**
- * When the file cannot be replaced, what has ended is still struck out of it, or the next process
- * would send it. Writing over the old bytes needs neither free space nor a writable folder.
+ * Removes a spent refresh token or an ended login from a file that cannot be replaced, so that the
+ * next process does not send it. Writing over the old bytes needs neither free space nor a writable
+ * folder. `remainder` is what to keep of the login.
  */
 async function eraseInPlace(
   path: string,
@@ -95,7 +96,7 @@ async function eraseInPlace(
   }
 }
 
-/** Takes the file's lock, and gives the function that lets it go. */
+/** Creates the file's folder and takes the file's lock. Returns the function that releases it. */
 async function lock(path: string): Promise<() => Promise<void>> {
   await fileSystem().mkdir(process.getBuiltinModule("node:path").dirname(path), {
     recursive: true,
@@ -104,7 +105,12 @@ async function lock(path: string): Promise<() => Promise<void>> {
   return lockFile(path);
 }
 
-/** Keeps logins in a file. Needs Node's file system. */
+/**
+ * Makes a store that keeps logins in a file. It needs Node's file system.
+ *
+ * @example
+ * const auth = userLogin({ store: fileStore("logins.json") });
+ */
 export function fileStore(path: string): LoginStore {
   if (typeof path !== "string" || !path)
     throw new TypeError('fileStore takes the path of a file, such as "logins.json".');
@@ -114,10 +120,10 @@ export function fileStore(path: string): LoginStore {
   return {
     read: async (url) => (await readLogins(path))[url],
     async update(url, change) {
-      // Renaming onto a symbolic link would replace the link, and leave old tokens in its target.
       const real = await followSymlinks(path);
       const locking = lock(real);
-      // Where no lock can be made, no process can save. A token that has run out still needs its refresh.
+      // If no lock can be created, no other process can save either. The update goes on without the
+      // lock, because an expired token still has to be refreshed.
       const unlock = await locking.catch(() => undefined);
       try {
         const logins = await readLogins(path);

@@ -1,14 +1,15 @@
-// How a program on the user's own machine gets the browser's answer (RFC 8252).
+// Receives the browser's redirect on a loopback port, for a program on the user's own machine.
+// Spec: https://www.rfc-editor.org/rfc/rfc8252#section-7.3
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { abortable } from "../../util/async.js";
 import { messageOf } from "../../util/text.js";
 import { AuthError } from "../errors.js";
 
-/** A way to the user's browser and back, for one login. */
+/** The means to show one login page to the user and to receive the redirect that follows. */
 export interface Browser {
   redirectUri: string;
-  /** Shows the user a URL, and gives the URL that the issuer sent them back to. */
+  /** Shows the user a URL, and returns the URL that the issuer redirected them to. */
   visit(url: URL, signal: AbortSignal): Promise<string | URL>;
   close?(): void;
 }
@@ -20,7 +21,10 @@ const OPENERS: Partial<Record<string, string[]>> = {
   win32: ["rundll32", "url.dll,FileProtocolHandler"],
 };
 
-/** Prints a URL on standard error, and opens it with `BROWSER` or the system's opener. No shell sees it. */
+/**
+ * Prints a URL on standard error, and opens it with `BROWSER` or the system's opener. The URL does
+ * not pass through a shell.
+ */
 export function openBrowser(url: URL): void {
   process.stderr.write(`To log in, open this address in a browser:\n\n  ${url.href}\n\n`);
   const { BROWSER } = process.env;
@@ -28,12 +32,12 @@ export function openBrowser(url: URL): void {
   process
     .getBuiltinModule("node:child_process")
     .spawn(command, [...args, url.href], { stdio: "ignore", detached: true })
-    // The address has been printed, which is all that a machine without a browser can do.
+    // A machine may have no browser. The address has been printed, so the error is ignored.
     .on("error", () => {})
     .unref();
 }
 
-/** Listens at a URI, and gives it with the port filled in. */
+/** Listens at a URI, and returns the URI with the actual port filled in. */
 async function listen(server: Server, uri: string): Promise<string> {
   const { hostname, port } = new URL(uri);
   const host = hostname === "localhost" ? "127.0.0.1" : hostname.replace(/[[\]]/g, "");
@@ -45,7 +49,10 @@ async function listen(server: Server, uri: string): Promise<string> {
   return port === "0" ? uri.replace(":0", `:${(server.address() as AddressInfo).port}`) : uri;
 }
 
-/** Waits for the redirect on a loopback port: the `fixed` one, else the `last` one if it is free, else any. */
+/**
+ * Listens for the redirect. It uses the `fixed` URI if there is one. Otherwise it tries the URI of
+ * the `last` login, and then any free port.
+ */
 export async function loopbackBrowser(
   open: (url: URL) => unknown,
   { fixed, last }: { fixed?: string; last?: string },
@@ -62,7 +69,7 @@ export async function loopbackBrowser(
 
   server.on("request", ({ url: target = "" }, response) => {
     const url = URL.canParse(origin + target) ? new URL(origin + target) : undefined;
-    // Any page or program can reach this port. Only the one that knows the state ends the wait.
+    // Any page or program can reach this port, so only a request with the right state counts.
     const isExpected =
       state && url?.pathname === pathname && url.searchParams.get("state") === state;
     response.writeHead(isExpected ? 200 : 400, {

@@ -1,4 +1,6 @@
-// Getting a client id: one that was given, a metadata document's URL, or a dynamic registration.
+// Gets a client id in one of three ways: the user gives it, it is the URL of a client metadata
+// document, or the issuer assigns it in a dynamic registration.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization/client-registration
 import { isLoopback } from "../../transports/http/server/origin-guard.js";
 import { quote } from "../../util/text.js";
 import { hasAllScopes, scopesIn } from "../challenge.js";
@@ -10,7 +12,7 @@ import type { ClientIdentity } from "./store.js";
 import type { LoginAttempt } from "./token-manager.js";
 import { chooseAuthMethod, SECRET_METHODS } from "./tokens.js";
 
-/** Who the client is. With none of these, it registers itself. */
+/** The options that identify the client. With none of them, the client registers dynamically. */
 export interface IdentityOptions {
   /** The id of a client that is registered with the issuer already. */
   clientId?: string;
@@ -23,7 +25,7 @@ export interface IdentityOptions {
 
 const AUTH_METHODS: readonly string[] = ["none", ...SECRET_METHODS];
 
-/** Refuses options that no issuer would take. */
+/** Throws for options that no issuer would accept. */
 export function validateIdentityOptions({
   clientId,
   clientSecret,
@@ -41,8 +43,9 @@ function isSameHost(one: URL, other: URL): boolean {
 }
 
 /**
- * Holds a client that was given to the first issuer that it is used with. A server's word alone
- * never sends a secret to another host.
+ * Returns a check that binds a client id from the user to the first issuer that it is used with.
+ * The check also keeps a client secret from going to an issuer on another host, unless the user has
+ * named that issuer.
  */
 export function issuerBinding(
   options: Pick<IdentityOptions, "clientId" | "clientSecret"> & { issuer?: string },
@@ -80,7 +83,8 @@ async function registerClient(
   const requestedMethod = AUTH_METHODS.find((one) => supported.includes(one)) ?? "none";
   const grants = metadataList(metadata, "grant_types_supported");
   const supportsRefresh = grants.length === 0 || grants.includes("refresh_token");
-  // Some issuers grant only the scopes that were registered. Others refuse any that they do not list.
+  // Some issuers grant only registered scopes, and others refuse a registration with a scope that
+  // they do not list. So the scopes are registered only if the issuer lists them all.
   const listsScopes = hasAllScopes(metadataList(metadata, "scopes_supported"), attempt.scopes);
   const { protocol, hostname } = new URL(redirectUri);
   const body = JSON.stringify({
@@ -111,7 +115,7 @@ async function registerClient(
   return { id, secret, method: secret ? method : "none", source: "registered", scopes };
 }
 
-/** The client to log in as, in the spec's order of preference. */
+/** Returns the client to log in as, trying each source in the spec's order of preference. */
 export async function resolveClientIdentity(
   attempt: LoginAttempt,
   redirectUri: string,

@@ -1,17 +1,18 @@
 import { abortable } from "../../util/async.js";
 
-/** Work that several requests wait for. It is given up when the last of them is. */
+/** One run of a task that several callers wait for. It is aborted once all of them have aborted. */
 export class SingleFlight<T> {
   readonly #controller = new AbortController();
   readonly #result: Promise<T>;
   #waiting = 0;
-  /** Whether it has ended, or has been given up. */
+  /** Whether the task has ended or has been aborted. */
   isFinished = false;
 
   constructor(work: (signal: AbortSignal) => Promise<T>) {
     this.#result = work(this.#controller.signal).finally(() => (this.isFinished = true));
   }
 
+  /** Waits for the task's result. The signal ends only this caller's wait. */
   async join(signal: AbortSignal): Promise<T> {
     this.#waiting++;
     try {

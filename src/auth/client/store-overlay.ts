@@ -1,14 +1,16 @@
-// A store can fail, and by then the issuer has taken the old refresh token back. So a change that the
-// store did not take is held in memory, over the login that it replaces. It counts for as long as the
-// store still shows that login, and gives way once another process has logged out or logged in.
+// Keeps a login usable when its store fails. By the time that a save fails, the issuer has already
+// invalidated the old refresh token, so the new login must not be lost. It is held in memory,
+// together with the stored login that it replaces, and later reads try to save it again. It is used
+// for as long as the store still holds the replaced login, and is dropped once another process has
+// logged out or logged in.
 import { isPromise, type MaybePromise } from "../../util/async.js";
 import { messageOf, printableLine } from "../../util/text.js";
 import { redactSecrets } from "../errors.js";
 import type { Login, LoginStore } from "./store.js";
 
-/** Gives the login that replaces the current one. */
+/** A function that takes the current login and returns its replacement. */
 export type LoginUpdate = Parameters<LoginStore["update"]>[1];
-/** Tells the user of a problem that stops nothing. */
+/** A function that reports a problem which does not stop the request. */
 export type Warn = (message: string) => void;
 
 type MaybeLogin = Login | undefined;
@@ -18,21 +20,24 @@ const RETRY_MS = 1000;
 
 const printWarning: Warn = (message) => console.warn(`[tenon] ${message}`);
 
-/** A file that cannot be replaced may have had its spent refresh token struck out. */
+/**
+ * Whether the store still holds the login that was replaced. A missing refresh token counts as the
+ * same, because `fileStore` erases a spent one from a file that it cannot replace.
+ */
 function isSameLogin(stored: MaybeLogin, replaced: MaybeLogin): boolean {
   if (!stored || !replaced) return !stored && !replaced;
   const { accessToken, refreshToken = replaced.refreshToken } = stored;
   return accessToken === replaced.accessToken && refreshToken === replaced.refreshToken;
 }
 
-/** One endpoint's login in a store. */
+/** One endpoint's stored login, with any change that has not been saved yet. */
 class EndpointOverlay {
-  /** What the store last showed, once it has shown anything. */
+  /** The store's last known content. It is undefined until the store has first answered. */
   #lastSeen: { stored: MaybeLogin } | undefined;
   #unsaved: { login: MaybeLogin; replaced: MaybeLogin } | undefined;
   #retryAt = 0;
   #isReadFailing = false;
-  /** Counts the starts and ends of updates, so that a read which one has overtaken is made again. */
+  /** Goes up at the start and end of each update, so that a read that overlaps one is repeated. */
   #version = 0;
   #updates: Promise<unknown> = Promise.resolve();
   #reading: Promise<MaybeLogin> | undefined;
@@ -43,7 +48,9 @@ class EndpointOverlay {
     private readonly key: string,
   ) {}
 
-  /** Callers share a read, but never one that began before they asked. */
+  /**
+   * Reads the login. Concurrent callers share a read, but never one that began before they asked.
+   */
   read(warn: Warn): MaybePromise<MaybeLogin> {
     if (this.#reading) {
       return (this.#nextRead ??= Promise.allSettled([this.#reading]).then(() => {
@@ -88,7 +95,9 @@ class EndpointOverlay {
     }
   }
 
-  /** The login that counts, given the one in the store. */
+  /**
+   * Returns the login to use: the unsaved one if it still applies, and otherwise the stored one.
+   */
   #effectiveLogin(stored: MaybeLogin): MaybeLogin {
     this.#lastSeen = { stored };
     if (this.#unsaved && !isSameLogin(stored, this.#unsaved.replaced)) this.#unsaved = undefined;
@@ -110,7 +119,8 @@ class EndpointOverlay {
       this.#unsaved = undefined;
       return undefined;
     } catch (error) {
-      // If it was the change that failed, this throws. A store that never asked for it is read instead.
+      // If `change` itself failed, this throws its error. If the store failed before it called
+      // `change`, the change is applied to what can be read from the store.
       await (changing ?? apply(await this.#readOrLastSeen()));
       return this.#unsaved && this.#describeError(error);
     } finally {
@@ -127,7 +137,7 @@ class EndpointOverlay {
     }
   }
 
-  /** A store's error may quote what it was given. */
+  /** Returns a store's error without secrets, since the error may quote the login. */
   #describeError(error: unknown): string {
     const logins = [this.#lastSeen?.stored, this.#unsaved?.login];
     const secrets = logins.flatMap((one) => [
@@ -139,23 +149,27 @@ class EndpointOverlay {
   }
 }
 
-/** A store, with the changes that it has not taken yet laid over it. */
+/** A login store, together with the changes that it has failed to save. */
 export class StoreOverlay {
   readonly #endpoints = new Map<string, EndpointOverlay>();
 
   constructor(private readonly store: LoginStore) {}
 
-  /** The current login. If the store cannot be read, it is the last one that could be. */
+  /**
+   * Returns the current login. If the store cannot be read, it returns the last one that was read.
+   */
   read(key: string, warn = printWarning): MaybePromise<MaybeLogin> {
     return this.#endpoint(key).read(warn);
   }
 
-  /** Makes a change, and gives the reason if it could not be saved. It rejects only if `change` does. */
+  /**
+   * Applies a change, and returns the reason if saving failed. It rejects only if `change` does.
+   */
   update(key: string, change: LoginUpdate): Promise<string | undefined> {
     return this.#endpoint(key).update(change);
   }
 
-  /** Makes a change, and warns if it could not be saved. */
+  /** Applies a change, and warns if it could not be saved. */
   async updateOrWarn(key: string, change: LoginUpdate, warn = printWarning): Promise<void> {
     const problem = await this.update(key, change);
     if (problem !== undefined)
@@ -173,7 +187,10 @@ export class StoreOverlay {
 
 const overlays = new WeakMap<LoginStore, StoreOverlay>();
 
-/** Credentials that share a store share its overlay, so none of them sends what another has spent. */
+/**
+ * Returns a store's overlay. Credentials that share a store also share its overlay, so that none of
+ * them sends a refresh token which another has spent.
+ */
 export function overlayOf(store: LoginStore): StoreOverlay {
   const overlay = overlays.get(store) ?? new StoreOverlay(store);
   overlays.set(store, overlay);

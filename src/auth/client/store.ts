@@ -2,21 +2,21 @@ import { readUrl } from "../../transports/http/client/target.js";
 import type { MaybePromise } from "../../util/async.js";
 import { trimmedPath } from "../discovery.js";
 
-/** Who this client is to one issuer. */
+/** The id and credentials by which one issuer knows this client. */
 export interface ClientIdentity {
   id: string;
   secret?: string;
-  /** Its `token_endpoint_auth_method`. */
+  /** The client's `token_endpoint_auth_method`. */
   method: string;
-  /** Whether the user gave the id, it is a metadata document's URL, or the issuer made it up. */
+  /** Where the id came from: the user, a metadata document's URL, or dynamic registration. */
   source: "given" | "document" | "registered";
-  /** Where its last login came back to. */
+  /** The redirect URI of the client's last login. */
   redirectUri?: string;
-  /** What it may ask for, if its registration says. */
+  /** The scopes that the client may ask for, if its registration lists them. */
   scopes?: string[];
 }
 
-/** What one issuer has granted for one endpoint. It is plain JSON, and it is secret. */
+/** The tokens that one issuer has granted for one endpoint. It is plain JSON, and it is secret. */
 export interface Login {
   version: 1;
   issuer: string;
@@ -28,16 +28,16 @@ export interface Login {
   scopes: string[];
   accessToken?: string;
   refreshToken?: string;
-  /** When to refresh, a little before the access token expires. In milliseconds since 1970. */
+  /** When to refresh, in milliseconds since 1970. It is shortly before the access token expires. */
   renewAt?: number;
 }
 
-/** Keeps one user's logins, by endpoint. */
+/** A place that keeps one user's logins, by the endpoint's URL. */
 export interface LoginStore {
   read(url: string): MaybePromise<Login | undefined>;
   /**
-   * Replaces a login, or removes it if `change` gives nothing. Updates of one login must not
-   * overlap, even between processes: an issuer revokes a refresh token that is used twice.
+   * Replaces a login, or removes it if `change` returns undefined. Updates of one login must not
+   * overlap, even between processes, because an issuer revokes a refresh token that is used twice.
    */
   update(
     url: string,
@@ -45,13 +45,13 @@ export interface LoginStore {
   ): Promise<void>;
 }
 
-/** An endpoint's name in a store. The query stays, as it may select a tenant. */
+/** Returns an endpoint's key in a store. The query is kept, because it may select a tenant. */
 export function loginKeyOf(endpoint: string | URL): string {
   const url = readUrl(endpoint);
   return url.origin + trimmedPath(url) + url.search;
 }
 
-/** Logins that last as long as the process. */
+/** Makes a store that keeps logins in memory until the process ends. */
 export function memoryLoginStore(): LoginStore {
   const logins = new Map<string, Login | undefined>();
   const queues = new Map<string, Promise<unknown>>();

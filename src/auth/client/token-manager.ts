@@ -1,4 +1,8 @@
-// Keeps one endpoint's token usable: refreshes it, steps it up, or gets a new one. One at a time.
+// Keeps one endpoint's access token usable. Before each request, a token that is about to expire is
+// refreshed. After a 401 or 403, the token is refreshed, or a grant gets a new one with any missing
+// scopes added (a step-up). Challenges are handled one at a time, so concurrent requests share one
+// login.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization#scope-challenge-handling
 import type { Challenge } from "../../transports/http/client/target.js";
 import { andThen, type MaybePromise } from "../../util/async.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
@@ -15,19 +19,21 @@ import { loginKeyOf, type Login } from "./store.js";
 import type { LoginUpdate, StoreOverlay, Warn } from "./store-overlay.js";
 import { refreshTokens, revokeTokens } from "./tokens.js";
 
-/** What every kind of OAuth client can be told. */
+/** The options that `userLogin` and `clientCredentials` share. */
 export interface OAuthOptions {
-  /** The only issuer to deal with. A secret needs it, unless the issuer is on the server's own host. */
+  /**
+   * The only issuer to use. A client secret needs it, unless the issuer is on the server's host.
+   */
   issuer?: string;
-  /** Asked for on top of what the server asks for. */
+  /** Scopes to ask for in addition to those that the server names. */
   scopes?: readonly string[];
   /** Origins that a server may name although they are private, or have no TLS. */
   trustedOrigins?: readonly string[];
-  /** Makes the OAuth requests. Host names are then left to it, and are not resolved beforehand. */
+  /** Makes the OAuth requests. If it is given, host names are not resolved to check their zone. */
   fetch?: Fetch;
 }
 
-/** What those options have to be. */
+/** The type of each of the `OAuthOptions`. */
 export const OAUTH_OPTION_TYPES: OptionTypes<OAuthOptions> = {
   issuer: "a string",
   scopes: "a list",
@@ -35,7 +41,7 @@ export const OAUTH_OPTION_TYPES: OptionTypes<OAuthOptions> = {
   fetch: "a function",
 };
 
-/** All that a new login starts from. */
+/** The input of a grant: what was discovered, and which scopes to ask for. */
 export interface LoginAttempt {
   network: OAuthNetwork & { signal: AbortSignal };
   survey: AuthorizationInfo;
@@ -44,14 +50,14 @@ export interface LoginAttempt {
   previous: Login | undefined;
 }
 
-/** One of OAuth's ways to get a new token. */
+/** A function that gets new tokens by one of OAuth's grant types. */
 export type Grant = (attempt: LoginAttempt) => Promise<Login>;
 
-/** How often one request may be refused before that is final. */
+/** How many challenges to one request are handled before its refusal is final. */
 const MAX_ATTEMPTS = 3;
 /** The pause after an early refresh that failed. */
 const RETRY_MS = 5000;
-/** How long the scopes of one login may be together. Each step-up adds what the server names. */
+/** The limit on one login's scopes together. Each step-up adds those that the server names. */
 const MAX_SCOPE_CHARS = 64 * 1024;
 
 const bearerHeader = (login: Login | undefined): string | undefined =>
@@ -59,7 +65,7 @@ const bearerHeader = (login: Login | undefined): string | undefined =>
 const isRefreshDue = (login: Login | undefined): boolean =>
   Boolean(login?.refreshToken) && (login?.renewAt ?? Infinity) <= Date.now();
 
-/** The scopes to ask for: those that are needed, and those that are held unless that is too many. */
+/** Returns the needed scopes and those already held, or only the needed if both are too long. */
 function scopesToRequest(
   endpoint: URL,
   held: readonly string[],
@@ -67,18 +73,18 @@ function scopesToRequest(
 ): string[] {
   const choices = [union(held, needed), needed].map((scopes) => scopes.join(" "));
   const chosen = choices.find(({ length }) => length <= MAX_SCOPE_CHARS);
-  // Cutting them from this text lets go of the larger documents that they were first cut from.
+  // A substring keeps its source in memory. Splitting this text frees the larger documents.
   if (chosen !== undefined) return scopesIn(chosen);
   throw new AuthError("resource discovery", endpoint, "It asks for more than 64 KiB of scopes.");
 }
 
-/** The tokens of one endpoint. */
+/** The holder of one endpoint's tokens. `tokenManagers` creates one for each endpoint. */
 export class TokenManager {
   #warn: Warn | undefined;
   #renewal: SingleFlight<boolean> | undefined;
   #earlyRefresh: Promise<Login | undefined> | undefined;
   #retryAt = 0;
-  /** The last login made here, as opposed to one that was refreshed or read from the store. */
+  /** The last login that this manager's grant made, as opposed to a refreshed or stored one. */
   #lastGranted: Login | undefined;
 
   constructor(
@@ -89,7 +95,10 @@ export class TokenManager {
     private readonly grant: Grant,
   ) {}
 
-  /** The store is read each time, since another process may have logged out or changed the user. */
+  /**
+   * Returns the `Authorization` header for a request. The store is read every time, because another
+   * process may have logged out or logged in as another user.
+   */
   authorization(warn?: Warn): MaybePromise<string | undefined> {
     this.#warn = warn ?? this.#warn;
     return andThen(this.#read(), (login) => {
@@ -101,11 +110,13 @@ export class TokenManager {
     });
   }
 
+  /** Handles a 401 or 403, and returns whether the request should be sent again. */
   async challenged({ status, header, sent, attempt, signal }: Challenge): Promise<boolean> {
     const challenge = header ? readChallenge(header) : new Map<string, string>();
     const lacksScope = challenge?.get("error") === "insufficient_scope";
     if (!challenge || (status === 403 && !lacksScope) || attempt > MAX_ATTEMPTS) return false;
-    // Those who wait share a failure too, or the user who declined would be asked once for each.
+    // Waiting requests share a failure too. Otherwise a user who declined would be asked again for
+    // each of them.
     while (this.#renewal && !this.#renewal.isFinished) await this.#renewal.join(signal);
     signal.throwIfAborted();
     this.#renewal = new SingleFlight((shared) =>
@@ -114,7 +125,7 @@ export class TokenManager {
     return this.#renewal.join(signal);
   }
 
-  /** Forgets the login, then revokes it. False if there was none. */
+  /** Deletes the login, then revokes it. It returns false if there was none. */
   async logout(): Promise<boolean> {
     let removed = await this.store.read(this.key, this.#warn);
     const saveProblem =
@@ -128,7 +139,10 @@ export class TokenManager {
     );
   }
 
-  /** A login's issuer was vetted or vouched for when the login was made, perhaps in another run. */
+  /**
+   * Adds a login's issuer to the allowed URLs. It passed the policy, or the user trusted it, when
+   * the login was made, which may have been in another run.
+   */
   #networkFor(login: Login | undefined): OAuthNetwork {
     if (!login) return this.network;
     return { ...this.network, chosenUrls: [...this.network.chosenUrls, new URL(login.issuer)] };
@@ -146,7 +160,10 @@ export class TokenManager {
     return this.#read();
   }
 
-  /** Never given up half way: the answer holds the only copy of the next refresh token. */
+  /**
+   * Refreshes a login, unless another caller has already replaced its token. A refresh is never
+   * aborted, because its response holds the only copy of the next refresh token.
+   */
   #refresh(stale: Login): Promise<Login | undefined> {
     return this.#update((current) =>
       current?.refreshToken &&
@@ -161,7 +178,8 @@ export class TokenManager {
   }
 
   #refreshEarly(login: Login): Promise<Login | undefined> {
-    // The old token may still do. If not, its 401 brings another try, and that reports the failure.
+    // The old token may still work. If not, its 401 causes another refresh, which reports the
+    // error.
     return this.#refresh(login).catch(() => {
       this.#retryAt = Date.now() + RETRY_MS;
       return this.#read();
@@ -178,12 +196,13 @@ export class TokenManager {
     let login = await this.#read();
     const wanted = lacksScope ? scopesIn(challenge.get("scope")) : [];
     const renewed = login?.accessToken && bearerHeader(login) !== sent;
+    // Another request or process has already obtained a token that will do.
     if (login && renewed && hasAllScopes(login.scopes, wanted)) return true;
     const granted = this.#lastGranted;
-    // The server refuses a brand-new token, so it would refuse the next one too.
+    // The server has refused a token that was just granted, so it would refuse another too.
     if (granted && !lacksScope && attempt > 1 && bearerHeader(granted) === sent) return false;
 
-    // Always afresh, which is how a move to another issuer comes to light.
+    // Discovery is never cached, so that a server's move to another issuer is noticed.
     const { issuer: required } = this.options;
     const network = { ...this.#networkFor(login), signal };
     const discovered = await discoverAuthorization(network, challenge, {
@@ -211,7 +230,7 @@ export class TokenManager {
   }
 }
 
-/** Gives each endpoint its keeper. */
+/** Validates the options, and returns a function that gives each endpoint its own manager. */
 export function tokenManagers(
   options: OAuthOptions,
   store: StoreOverlay,

@@ -1,4 +1,5 @@
-// The token endpoint and the revocation endpoint, and how a client proves who it is to them.
+// Requests to an issuer's token and revocation endpoints, and how a client authenticates in them.
+// Spec: https://www.rfc-editor.org/rfc/rfc6749#section-3.2
 import { quote, textOf } from "../../util/text.js";
 import { ACCESS_TOKEN_SYNTAX } from "../challenge.js";
 import { metadataList, type IssuerMetadata } from "../discovery.js";
@@ -6,7 +7,7 @@ import { AuthError, formEncode, type AuthStep } from "../errors.js";
 import { oauthPost, type OAuthNetwork, type PostRequest } from "../requests.js";
 import type { ClientIdentity, Login } from "./store.js";
 
-/** The ways of sending a secret, from the one that every issuer has to take. */
+/** The ways to send a client secret. The first is the one that every issuer must support. */
 export const SECRET_METHODS = ["client_secret_basic", "client_secret_post"] as const;
 const SECRET_FIELDS = ["code", "code_verifier", "refresh_token", "token", "client_assertion"];
 const TEMPORARY_ERRORS = ["temporarily_unavailable", "server_error", "slow_down"];
@@ -14,14 +15,14 @@ const MAX_REFRESH_MARGIN_S = 30;
 
 type Form = Record<string, string | undefined>;
 
-/** How a client with this secret, or with none, authenticates at an issuer. */
+/** Chooses how a client authenticates at an issuer, given its secret if it has one. */
 export function chooseAuthMethod(metadata: IssuerMetadata, secret: string | undefined): string {
   if (secret === undefined) return "none";
   const supported = metadataList(metadata, "token_endpoint_auth_methods_supported");
   return [...SECRET_METHODS, "none"].find((one) => supported.includes(one)) ?? SECRET_METHODS[0];
 }
 
-/** A query or a form, without the fields that are empty. */
+/** Builds a query or a form, leaving out the fields that are empty. */
 export function toSearchParams(fields: Form): URLSearchParams {
   return new URLSearchParams(
     Object.entries(fields).flatMap(([name, value]) => (value ? [[name, value]] : [])),
@@ -40,7 +41,7 @@ function authenticatedPost({ id, secret = "", method }: ClientIdentity, fields: 
   return { headers, body: toSearchParams(form).toString(), secrets, defaultErrorCode };
 }
 
-/** Asks for tokens, and gives the login with them in it. */
+/** Asks the token endpoint for tokens, and returns a copy of the login that holds them. */
 export async function requestTokens(
   network: OAuthNetwork,
   step: AuthStep,
@@ -77,7 +78,10 @@ export async function requestTokens(
   };
 }
 
-/** Trades the refresh token in. If the issuer has ended the grant, the tokens are gone. */
+/**
+ * Exchanges the refresh token for new tokens. If the issuer has ended the grant, it returns the
+ * login without tokens. If the issuer has forgotten a registered client, it returns undefined.
+ */
 export async function refreshTokens(
   network: OAuthNetwork,
   login: Login,
@@ -87,7 +91,7 @@ export async function refreshTokens(
     return await requestTokens(network, "refresh", login, grant);
   } catch (error) {
     const code = error instanceof AuthError ? error.code : undefined;
-    // A refresh token is worth keeping through an outage.
+    // After a temporary failure the login stays as it is, so that its refresh token is kept.
     if (!code || TEMPORARY_ERRORS.includes(code)) throw error;
     if (code === "invalid_client" && login.client.source === "registered") return undefined;
     return { ...login, accessToken: undefined, refreshToken: undefined, renewAt: undefined };

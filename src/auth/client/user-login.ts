@@ -1,4 +1,5 @@
-// The authorization code grant with PKCE: a user consents in a browser.
+// The authorization code grant with PKCE, in which a user consents in a browser.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 import type { Credentials } from "../../transports/http/client/target.js";
 import { isLoopback } from "../../transports/http/server/origin-guard.js";
 import type { MaybePromise } from "../../util/async.js";
@@ -28,24 +29,31 @@ import {
 } from "./token-manager.js";
 import { requestTokens, toSearchParams } from "./tokens.js";
 
-/** How a user logs in. With no options: the system's browser, a loopback port, and tokens in memory. */
+/**
+ * The options of `userLogin`. By default it opens the system's browser, waits for the redirect on a
+ * loopback port, and keeps the tokens in memory.
+ */
 export interface UserLoginOptions extends OAuthOptions, IdentityOptions {
   store?: LoginStore;
   /** Where the issuer sends the browser back to. The default is a free port on 127.0.0.1. */
   redirectUri?: string;
   /** Shows the user the login page. The default prints its URL on stderr and opens a browser. */
   open?(url: URL): unknown;
-  /** For a program that takes the redirect itself: shows the page, and gives the URL that came back. */
+  /**
+   * Replaces `open` in a program that receives the redirect itself. It shows the login page, and
+   * returns the URL that the browser was sent back to.
+   */
   authorize?(url: URL, signal: AbortSignal): MaybePromise<string | URL>;
-  /** @internal Throws to stop a login before anything is registered or shown. */
+  /** @internal Runs before anything is registered or shown. It throws to stop the login. */
   beforeLogin?(attempt: LoginAttempt): void;
 }
 
-/** Credentials that a user grants. */
+/** Credentials that a user grants by logging in. */
 export interface UserLogin extends Credentials {
   /**
-   * Forgets an endpoint's login, then has the issuer revoke it. False if there was none. If the store
-   * cannot delete it, this rejects, but the login is revoked and no longer used here.
+   * Deletes an endpoint's login, then asks the issuer to revoke it. It returns false if there was
+   * none. If the store cannot delete the login, this rejects, but the login is still revoked and
+   * this process no longer uses it.
    */
   logout(url: string | URL): Promise<boolean>;
 }
@@ -82,7 +90,10 @@ function validateRedirectOptions({ redirectUri, authorize }: UserLoginOptions): 
     throw new TypeError("authorize needs a redirectUri that is HTTPS or on loopback.");
 }
 
-/** The code in an issuer's answer. Until `state` and `iss` are right, nothing else in it is believed. */
+/**
+ * Returns the code in the issuer's redirect. Nothing else in the redirect, not even an error, is
+ * believed until its `state` and `iss` have been checked.
+ */
 function readAuthorizationCode(
   redirectedTo: string | URL,
   loginPage: URL,
@@ -126,7 +137,7 @@ async function logIn(
     "authorization",
     requiredEndpoint(metadata, "authorization_endpoint"),
   );
-  // On its own, this scope would take the place of the issuer's default ones.
+  // If `offline_access` were the only scope, it would replace the issuer's default scopes.
   const offline =
     attempt.scopes.length > 0 && metadataList(metadata, "scopes_supported").includes(OFFLINE);
   const scopes = union(attempt.scopes, offline ? [OFFLINE] : []);
@@ -141,7 +152,7 @@ async function logIn(
     client_id: client.id,
     redirect_uri: redirectUri,
     scope: scopes.join(" "),
-    // OpenID Connect ignores `offline_access` without it.
+    // OpenID Connect ignores `offline_access` without this prompt.
     prompt: offline ? "consent" : undefined,
     resource,
     state: randomToken(),
@@ -162,7 +173,14 @@ async function logIn(
   });
 }
 
-/** Logs a user in when a server asks for it, and keeps the tokens fresh. Pass the result as `auth`. */
+/**
+ * Makes credentials that log a user in when a server asks for it, and refresh the tokens. Pass the
+ * result as a target's `auth`.
+ *
+ * @example
+ * const auth = userLogin({ clientName: "Desk", store: fileStore("logins.json") });
+ * const client = await connect({ url: "https://desk.example.com/mcp", auth });
+ */
 export function userLogin(options: UserLoginOptions = {}): UserLogin {
   validateOptionTypes("userLogin", options, OPTION_TYPES, {
     "to clientCredentials": ["privateKey"],
@@ -177,7 +195,11 @@ export function userLogin(options: UserLoginOptions = {}): UserLogin {
   validateRedirectOptions(options);
   const enforceIssuerBinding = issuerBinding(options);
 
-  /** An issuer that has forgotten a registration tells only the browser, so any failure may mean that. */
+  /**
+   * Makes the next login register again, by clearing the redirect URI that a reused registration
+   * must match. An issuer that has forgotten a client reports that only to the browser, so any
+   * failed login may have that cause.
+   */
   const discardRegistration = (attempt: LoginAttempt): Promise<unknown> =>
     logins.update(loginKeyOf(attempt.network.chosenUrls[0]), (login) =>
       login?.client.source === "registered"

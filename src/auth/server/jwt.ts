@@ -1,4 +1,5 @@
-// Access tokens as JWTs (RFC 9068), checked against the keys that their issuer publishes.
+// Verifies access tokens that are JWTs, with the keys that their issuer publishes.
+// Spec: https://www.rfc-editor.org/rfc/rfc9068
 import type { errors, JWTVerifyGetKey, JWTVerifyOptions, JWTVerifyResult } from "jose";
 import type { Fetch } from "../../util/http/client-adapter.js";
 import { parseJson } from "../../util/json/parse.js";
@@ -11,13 +12,14 @@ import { oauthRequest, validateUrl, type OAuthNetwork } from "../requests.js";
 import { isAccessToken } from "./token-kind.js";
 import { TOKEN_EXPIRED, type TokenVerifier } from "./verifiers.js";
 
-/** Public-key algorithms only: with a shared secret, whoever can verify can also forge. */
+/** Only public-key algorithms are allowed: with a shared secret, a verifier could forge tokens. */
 const ALGORITHMS = ["RS", "PS", "ES"]
   .flatMap((family) => [256, 384, 512].map((bits) => family + bits))
   .concat("EdDSA", "Ed25519");
-/** How far an issuer's clock may run ahead of ours. Expiry gets no such grace. */
+/** How far an issuer's clock may run ahead of ours. `protect` checks expiry with no tolerance. */
 const CLOCK_SKEW_S = 60;
 
+/** What a client is told, by the error code of `jose` or by the claim that failed. */
 const REFUSAL_REASONS = new Map([
   ["ERR_JWT_EXPIRED", TOKEN_EXPIRED],
   ["ERR_JOSE_ALG_NOT_ALLOWED", "The token is unsigned, or not signed with a public-key algorithm."],
@@ -28,7 +30,7 @@ const REFUSAL_REASONS = new Map([
   ["nbf", "The token is not valid yet."],
 ]);
 
-/** Whose tokens are accepted. */
+/** The options of `protect` that say which JWTs are accepted. */
 export interface JwtSettings {
   issuer: string;
   audience?: string;
@@ -40,7 +42,10 @@ export interface JwtSettings {
 /** Loads the library that verifies JWTs. */
 export const loadJwtLibrary = (): ReturnType<typeof loadJose> => loadJose("Verifying JWTs");
 
-/** Clients differ in the case of a resource's scheme and host, and in the slash after a bare origin. */
+/**
+ * Compares two resource identifiers as URLs. Clients differ in the case of the scheme and host, and
+ * in the slash after a bare origin.
+ */
 function isSameResource(named: unknown, own: string): boolean {
   return (
     typeof named === "string" && URL.canParse(named) && new URL(named).href === new URL(own).href
@@ -61,7 +66,7 @@ async function loadKeySet(settings: JwtSettings): Promise<JWTVerifyGetKey> {
         requiredEndpoint(await discoverIssuer(network, issuer), "jwks_uri"),
       );
   return jose.createRemoteJWKSet(url, {
-    // The library would read an answer of any size.
+    // The library's own fetch would read a response of any size.
     async [jose.customFetch](href, { headers, signal }) {
       const limited = { ...network, headers: Object.fromEntries(headers), signal };
       const { status, json } = await oauthRequest(limited, "issuer discovery", href);
@@ -71,7 +76,10 @@ async function loadKeySet(settings: JwtSettings): Promise<JWTVerifyGetKey> {
   });
 }
 
-/** A verified token's claims, read again because the library rounds an id of 19 digits to another's. */
+/**
+ * Parses a verified token's claims again, keeping every digit. The library rounds an id of 19
+ * digits, which could turn it into another user's id.
+ */
 async function exactClaims(token: string): Promise<JsonObject | undefined> {
   const { base64url } = await loadJwtLibrary();
   try {
@@ -92,7 +100,7 @@ async function verifyJwt(
     return await jose.jwtVerify(token, keys, options);
   } catch (error) {
     if (!(error instanceof jose.errors.JWKSMultipleMatchingKeys)) throw error;
-    // The token does not say which key signed it.
+    // The token does not say which key signed it, so each matching key is tried.
     for await (const key of error) {
       try {
         return await jose.jwtVerify(token, key, options);
@@ -104,7 +112,7 @@ async function verifyJwt(
   }
 }
 
-/** Checks JWTs. The keys are fetched when the first token needs them. */
+/** Makes a verifier of JWTs. The keys are fetched when the first token needs them. */
 export function jwtVerifier(settings: JwtSettings): TokenVerifier {
   const { issuer, audience } = settings;
   let keySet: Promise<JWTVerifyGetKey> | undefined;

@@ -1,4 +1,6 @@
-// The resource server: who may call, and what everyone else is told.
+// The resource server. It authenticates each request, answers a refused one with a challenge, and
+// serves the metadata that tells clients where to get a token.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 import type { Principal } from "../../primitives/context.js";
 import type { Denial, Protection } from "../../transports/http/server/options.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
@@ -22,23 +24,26 @@ import {
   type Verify,
 } from "./verifiers.js";
 
-/** How tokens are checked: against `token`, by `verify`, or else as JWTs of `issuer`. */
+/**
+ * The options of `protect`. Tokens are compared with `token`, passed to `verify`, or else verified
+ * as JWTs of `issuer`.
+ */
 export interface ProtectOptions {
   /** The one token that is accepted. Its principal has the id "token" and holds `scopes`. */
   token?: string;
   /** Checks a token, its audience included. If it throws, the request gets 503. */
   verify?: Verify;
-  /** The authorization server that clients are sent to, exactly as it spells itself. */
+  /** The authorization server that clients are sent to, spelled exactly as in its own metadata. */
   issuer?: string;
   /** The endpoint's URL as clients see it. The default is where `serveHttp` listens. */
   resource?: string;
-  /** What every request needs, and so what clients ask for first. */
+  /** The scopes that every request needs. Clients ask for these first. */
   scopes?: readonly string[];
   /** The narrower scopes that each broader scope includes. */
   impliedScopes?: Readonly<Record<string, readonly string[]>>;
-  /** The `aud` of JWTs, for an issuer that does not put `resource` there. */
+  /** The `aud` to expect in JWTs, for an issuer that does not put `resource` there. */
   audience?: string;
-  /** Where the issuer's keys are. The default comes from its metadata. */
+  /** The URL of the issuer's key set. The default comes from the issuer's metadata. */
   jwksUri?: string;
   /** Origins that may be used without TLS. */
   trustedOrigins?: readonly string[];
@@ -97,7 +102,13 @@ function impliedScopeAdder(
   };
 }
 
-/** Protects an HTTP endpoint. Pass the result as the `auth` option. */
+/**
+ * Requires a bearer token at an HTTP endpoint. Pass the result as the `auth` option.
+ *
+ * @example
+ * const auth = protect({ issuer: "https://sso.example.com", scopes: ["orders:read"] });
+ * await serveHttp(server, { port: 3000, auth });
+ */
 export function protect(options: ProtectOptions): Protection {
   validateOptionTypes("protect", options, OPTION_TYPES, {
     "to the endpoint, beside auth": ["allowedHosts", "allowedOrigins"],
@@ -110,17 +121,23 @@ export function protect(options: ProtectOptions): Protection {
     );
   const verifyToken = verifierFor(options, scopes);
   const addImpliedScopes = impliedScopeAdder(options.impliedScopes);
-  /** The names of each endpoint that this protects. */
+  /** For each endpoint that this object protects, the URLs by which it is known. */
   const endpoints = options.resource ? [[options.resource]] : [];
 
-  /** Endpoints that share this object are still different audiences. */
+  /**
+   * Returns the URLs of the endpoint that a request came to. Endpoints that share this object are
+   * different audiences, and their ports tell them apart.
+   */
   function resourcesAt(url: string): string[] {
     if (endpoints.length < 2) return endpoints[0] ?? [];
     const port = URL.canParse(url) ? new URL(url).port : undefined;
     return endpoints.findLast(([name = ""]) => new URL(name).port === port) ?? [];
   }
 
-  /** The request only picks among our own names. */
+  /**
+   * Returns the resource identifier for a request. The client controls the request's URL, so that
+   * URL only chooses among the endpoint's own.
+   */
   function resourceAt(url: string): string {
     const resources = resourcesAt(url);
     const resource = resources.find((one) => url.startsWith(`${new URL(one).origin}/`));
@@ -156,6 +173,7 @@ export function protect(options: ProtectOptions): Protection {
 
   async function principalFor(token: string, url: string): Promise<Principal | string> {
     if (!ACCESS_TOKEN_SYNTAX.test(token)) return "The token is malformed.";
+    // This throws if the endpoint's URL, and so the audience, is not known.
     if (issuer) resourceAt(url);
     const found = await verifyToken(token, resourcesAt(url));
     if (typeof found === "string") return found;
@@ -195,7 +213,7 @@ export function protect(options: ProtectOptions): Protection {
     async listening(url) {
       if (!options.resource)
         endpoints.push(union([url, url.replace("//127.0.0.1:", "//localhost:")]));
-      // Without `jose` no token could ever be accepted, which is better learnt at the start.
+      // Without `jose` no token could be accepted, so its absence is reported at start-up.
       if (issuer && !options.verify) await loadJwtLibrary();
     },
   };

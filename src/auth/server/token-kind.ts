@@ -1,18 +1,19 @@
-// An issuer signs ID, refresh and logout tokens with the key of its access tokens, and often for the
-// same audience. Few issuers use the type of RFC 9068, so a token is judged by the marks that it has.
-// https://www.rfc-editor.org/rfc/rfc8725#section-3.12
+// Tells access tokens from an issuer's other JWTs. An issuer signs ID, refresh and logout tokens
+// with the same key as its access tokens, and often for the same audience. Few issuers set the type
+// that RFC 9068 defines, so a token's kind is inferred from its header and claims.
+// Spec: https://www.rfc-editor.org/rfc/rfc8725#section-3.12
 import { isObject, type JsonObject } from "../../util/json/values.js";
 
-/** The claims in which issuers name a token's kind: Keycloak's `typ`, Cognito's `token_use` and others. */
+/** The claims that name a token's kind, such as Keycloak's `typ` and Cognito's `token_use`. */
 const KIND_CLAIMS = "typ type token_use token_usage token_type tokenType tokenName tty".split(" ");
 const ACCESS = /^(at|access|bearer)$/;
 const NOT_ACCESS = /^(id|idt|identity|serializedid|rt|refresh|offline|logout)$/;
 /** OpenID Connect puts these hashes of an access token, a code and a state into ID tokens only. */
 const ID_TOKEN_HASHES = ["at_hash", "c_hash", "s_hash"];
-/** Some access tokens repeat the login's `nonce`, but they also say what was granted, or to whom. */
+/** An access token may repeat the login's `nonce`, but it then also has one of these claims. */
 const GRANT_CLAIMS = ["scope", "scp", "client_id"];
 
-/** A kind without its spelling: "id" for "ID", "id_token", "IdToken" and "application/id+jwt". */
+/** Normalizes a kind: "ID", "id_token", "IdToken" and "application/id+jwt" all become "id". */
 function normalizeKind(label: unknown): string {
   if (typeof label !== "string") return "";
   const name = label.toLowerCase().split(/[/:]/).at(-1) ?? "";
@@ -24,7 +25,7 @@ export function isAccessToken(type: unknown, claims: JsonObject): boolean {
   const has = (name: string): boolean => claims[name] != null;
   const kinds = [type, ...KIND_CLAIMS.map((name) => claims[name])].map(normalizeKind);
   if (kinds.some((kind) => NOT_ACCESS.test(kind))) return false;
-  // Any other explicit type, such as "secevent+jwt", was made to keep a token out of here.
+  // An explicit type such as "secevent+jwt" exists so that the token is not taken for another kind.
   if (typeof type === "string" && /\+jwt$/i.test(type)) return /(\bat|access.*)\+jwt$/i.test(type);
   // Logout tokens and other security events name their event by a URI.
   if (isObject(claims.events) && Object.keys(claims.events).some((name) => URL.canParse(name)))

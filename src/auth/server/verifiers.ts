@@ -1,27 +1,33 @@
+// Two of the three ways to verify a bearer token. The third, for JWTs, is in jwt.ts.
 import type { Principal } from "../../primitives/context.js";
 import type { MaybePromise } from "../../util/async.js";
 import { messageOf } from "../../util/text.js";
 import { ACCESS_TOKEN_SYNTAX } from "../challenge.js";
 import { redactSecrets } from "../errors.js";
 
-/** Gives a token's principal, or the reason why it has none. Throws if it cannot tell. */
+/**
+ * A function that returns a token's principal, or the reason why the token is refused. It throws if
+ * it cannot decide. `resources` holds the URLs by which this endpoint is known.
+ */
 export type TokenVerifier = (
   token: string,
   resources: readonly string[],
 ) => Promise<Principal | string>;
 
-/** The principal behind a token, or nothing if the token is not valid for this server. */
+/** The user's verifier. It returns a token's principal, or undefined if the token is not valid. */
 export type Verify = (token: string) => MaybePromise<Principal | undefined>;
 
-/** The reason for refusing a token that was once good. */
 export const TOKEN_EXPIRED = "The token has expired.";
 const TOKEN_INVALID = "The token is not valid here.";
-/** As milliseconds, this lies in 1973. As seconds, it lies in the year 5138. */
+/** An earlier expiry must be in seconds: this is 1973 in milliseconds, and 5138 in seconds. */
 const EARLIEST_MS = 1e11;
 
 const utf8 = new TextEncoder();
 
-/** Accepts one token. WebCrypto compares MACs in constant time, whatever the tokens' lengths. */
+/**
+ * Makes a verifier that accepts one token. It compares MACs of the tokens, which WebCrypto does in
+ * constant time whatever the tokens' lengths.
+ */
 export function fixedTokenVerifier(
   given: string | undefined,
   scopes: readonly string[],
@@ -47,14 +53,14 @@ export function fixedTokenVerifier(
   };
 }
 
-/** Asks the user's verifier. */
+/** Makes a verifier that calls the user's `verify` and validates its result. */
 export function customVerifier(verify: Verify): TokenVerifier {
   return async (token) => {
     let principal: Principal | undefined;
     try {
       principal = await verify(token);
     } catch (thrown) {
-      // The error is logged, so it is passed on without its cause and its fields.
+      // The error gets logged, so it is copied without the token, its cause or its other fields.
       const error = new Error(redactSecrets(messageOf(thrown), [token]));
       if (thrown instanceof Error && thrown.stack)
         error.stack = redactSecrets(thrown.stack, [token]);
