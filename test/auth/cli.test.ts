@@ -89,7 +89,7 @@ it("logs in, refreshes once between processes, steps up and logs out, showing no
   for (const secret of provider.secrets) expect(seen).not.toContain(secret.slice(-20));
 });
 
-it("keeps a named client, keeps a login when the next is declined, and owns up to a failed revocation", async () => {
+it("keeps a named client, keeps a login when the next is declined, and reports a failed revocation", async () => {
   const { provider, home, tenon, stored } = await setUp([
     {
       client_id: "desk",

@@ -2,8 +2,8 @@ import { describe, expect, it } from "vitest";
 import { findPolicyViolation } from "../../src/auth/url-policy.js";
 import { readChallenge, writeChallenge } from "../../src/auth/challenge.js";
 import { memoryLoginStore } from "../../src/auth/client/store.js";
-import { ERAS, failure, say, seeded } from "./support.js";
-import { makeWeb } from "./web.js";
+import { ERAS, failure, callForText, seeded } from "./support.js";
+import { mockWeb } from "./web.js";
 
 const ROOT = "https://notes.example/.well-known/oauth-protected-resource";
 const redirect = (location: string) => () =>
@@ -11,14 +11,14 @@ const redirect = (location: string) => () =>
 
 describe("discovery", () => {
   it("tries the endpoint's well-known path, then the root", async () => {
-    const web = makeWeb();
+    const web = mockWeb();
     web.resourceUrl = ROOT;
     await web.connect();
     expect(web.fetched.slice(0, 2)).toEqual([`${ROOT}/a/mcp`, ROOT]);
   });
 
   it("tries an issuer's path forms in order, and never the root's", async () => {
-    const web = makeWeb(undefined, "https://sso.example/tenant");
+    const web = mockWeb(undefined, "https://sso.example/tenant");
     web.routes[(web.issuerUrl = "https://sso.example/tenant/.well-known/openid-configuration")] =
       () => Response.json(web.metadata);
     web.routes["https://sso.example/.well-known/oauth-authorization-server"] = () =>
@@ -32,7 +32,7 @@ describe("discovery", () => {
   });
 
   it("sends a resource that is a bare origin with no added slash", async () => {
-    const web = makeWeb();
+    const web = mockWeb();
     web.resource.resource = "https://notes.example";
     await web.connect();
     expect(web.pages[0].searchParams.get("resource")).toBe("https://notes.example");
@@ -40,14 +40,14 @@ describe("discovery", () => {
   });
 
   it("takes the given issuer out of several", async () => {
-    const web = makeWeb();
+    const web = mockWeb();
     web.resource.authorization_servers = ["https://first.example", "https://sso.example"];
     await web.connect(web.login({ issuer: "https://sso.example" }));
     expect(web.fetched.join()).not.toContain("first.example");
   });
 
   it("reads a document that begins with a BOM, and passes over a web page", async () => {
-    const web = makeWeb();
+    const web = mockWeb();
     web.routes[`${ROOT}/a/mcp`] = () => new Response("<!doctype html>");
     web.routes[ROOT] = () => new Response(`\uFEFF${JSON.stringify(web.resource)}\r\n`);
     await web.connect();
@@ -55,14 +55,14 @@ describe("discovery", () => {
   });
 
   it("takes a server with no metadata for its own issuer", async () => {
-    const web = makeWeb(undefined, "https://notes.example");
+    const web = mockWeb(undefined, "https://notes.example");
     web.resourceUrl = web.issuerUrl = "";
     await web.connect();
     expect(web.pages[0].href).toMatch(/^https:\/\/notes.example\/authorize\?/);
   });
 
   it("tells such a server the protocol version", async () => {
-    const web = makeWeb(undefined, "https://notes.example");
+    const web = mockWeb(undefined, "https://notes.example");
     const versions: unknown[] = [];
     web.resourceUrl = "";
     web.routes[web.issuerUrl] = ({ headers }) => {
@@ -73,7 +73,7 @@ describe("discovery", () => {
     expect(versions).toEqual([ERAS[1]]);
   });
 
-  type Web = ReturnType<typeof makeWeb>;
+  type Web = ReturnType<typeof mockWeb>;
   const endless = () => new ReadableStream({ pull: (out) => out.enqueue(new Uint8Array(65536)) });
   it.each<[string, (web: Web) => unknown, RegExp]>([
     [
@@ -119,7 +119,7 @@ describe("discovery", () => {
       /redirects more than 5 times/,
     ],
   ])("stops before the browser at %s", async (_case, bend, message) => {
-    const web = makeWeb();
+    const web = mockWeb();
     bend(web);
     await expect(web.connect()).rejects.toThrow(message);
     expect(web.pages).toEqual([]);
@@ -155,7 +155,7 @@ describe("a remote server", () => {
     "javascript:alert(1)",
   ])("cannot steer us to %s by any means", async (base) => {
     const place = `${base}/steered`;
-    const means: ((web: ReturnType<typeof makeWeb>) => unknown)[] = [
+    const means: ((web: ReturnType<typeof mockWeb>) => unknown)[] = [
       (web) => web.refuse(401, `Bearer resource_metadata="${place}"`),
       (web) => (web.routes[web.resourceUrl] = redirect(place)),
       (web) => (web.resource.authorization_servers = [place]),
@@ -165,7 +165,7 @@ describe("a remote server", () => {
       (web) => (web.routes["https://sso.example/register"] = redirect(place)),
     ];
     for (const bend of means) {
-      const web = makeWeb();
+      const web = mockWeb();
       bend(web);
       const error = await failure(web.connect());
       expect(error.message).toMatch(/not HTTPS|may not send us there|or password|answered 307/);
@@ -175,22 +175,22 @@ describe("a remote server", () => {
   });
 
   it("may name a private issuer that the user has named or trusts", async () => {
-    const named = makeWeb(undefined, "https://10.0.0.5");
+    const named = mockWeb(undefined, "https://10.0.0.5");
     await named.connect(named.login({ issuer: "https://10.0.0.5" }));
-    const trusted = makeWeb(undefined, "http://sso.internal:8080");
+    const trusted = mockWeb(undefined, "http://sso.internal:8080");
     await trusted.connect(trusted.login({ trustedOrigins: ["http://sso.internal:8080/"] }));
     expect([named.pages.length, trusted.pages.length]).toEqual([1, 1]);
   });
 
   it("keeps the private issuer of a stored login, to refresh, step up and log out", async () => {
     const issuer = "https://sso.internal";
-    const [web, store] = [makeWeb(undefined, issuer), memoryLoginStore()];
+    const [web, store] = [mockWeb(undefined, issuer), memoryLoginStore()];
     web.metadata.revocation_endpoint = `${issuer}/revoke`;
     web.routes[`${issuer}/revoke`] = () => new Response();
     await web.connect(web.login({ issuer, store }));
     web.end("access");
     const later = web.login({ store });
-    expect(await say(await web.connect(later), "erase")).toBe("erased");
+    expect(await callForText(await web.connect(later), "erase")).toBe("erased");
     expect(web.tokenRequests[1].grant_type).toBe("refresh_token");
     await later.logout(web.url);
     expect(web.fetched.at(-1)).toBe(`${issuer}/revoke`);
@@ -198,7 +198,7 @@ describe("a remote server", () => {
   });
 
   it("cannot steer us to another port of a local issuer's host", async () => {
-    const web = makeWeb(undefined, "http://127.0.0.1:8080");
+    const web = mockWeb(undefined, "http://127.0.0.1:8080");
     web.refuse(401, 'Bearer resource_metadata="http://127.0.0.1:8081/steered"');
     const error = await failure(web.connect(web.login({ issuer: "http://127.0.0.1:8080" })));
     expect([error.message, web.fetched]).toEqual([expect.stringMatching(/may not send us/), []]);

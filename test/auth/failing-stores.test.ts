@@ -1,18 +1,18 @@
-// Logins while their store fails, and while another process changes it.
+// Tests logins while their store fails, and while another process changes it.
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileStore, type LoginStore } from "mcp-tenon/auth";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { memoryLoginStore } from "../../src/auth/client/store.js";
-import { say } from "./support.js";
-import { makeWeb } from "./web.js";
+import { callForText } from "./support.js";
+import { mockWeb } from "./web.js";
 
 const files = process.getBuiltinModule("node:fs/promises");
 const { open } = files;
 const errorOf = (code: string) => Object.assign(new Error(`${code}: it failed`), { code });
 const refreshTokensSent = (web) => web.tokenRequests.flatMap((form) => form.refresh_token ?? []);
-const later = (ms: number) => vi.setSystemTime(Date.now() + ms);
+const advanceClock = (ms: number) => vi.setSystemTime(Date.now() + ms);
 afterEach(() => void vi.useRealTimers().restoreAllMocks());
 
 function newPath() {
@@ -21,7 +21,7 @@ function newPath() {
   return join(folder, "credentials.json");
 }
 
-/** A way to fail. It makes a store fail from now on, and gives the spy that does so. */
+/** A function that makes a store fail from now on, and returns the spy that does so. */
 type Failure = (store: LoginStore) => { mockRestore(): void };
 
 const FILE_FAILURES: Record<string, Failure> = {
@@ -46,7 +46,7 @@ const FAILURES: Record<string, Failure> = {
 function setUp() {
   vi.useFakeTimers({ toFake: ["Date"] });
   const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
-  const [web, path] = [makeWeb(), newPath()];
+  const [web, path] = [mockWeb(), newPath()];
   const revoked: unknown[] = [];
   web.metadata.revocation_endpoint = "https://sso.example/revoke";
   web.routes["https://sso.example/revoke"] = async (request) => {
@@ -64,19 +64,19 @@ describe.each(Object.entries(FAILURES))("when %s", (_name, fail) => {
     const client = await web.connect(auth);
     const failure = fail(store);
     web.end("access");
-    await Promise.all([1, 2, 3].map(() => say(client, "whoami")));
-    later(600_000);
-    await say(client, "whoami");
+    await Promise.all([1, 2, 3].map(() => callForText(client, "whoami")));
+    advanceClock(600_000);
+    await callForText(client, "whoami");
     web.end("access");
-    await say(await web.connect(web.login({ store })), "whoami");
+    await callForText(await web.connect(web.login({ store })), "whoami");
     expect(refreshTokensSent(web)).toEqual(["refresh-3", "refresh-5", "refresh-7"]);
     expect(web.pages).toHaveLength(1);
     expect(warnings()).toMatch(/is not saved.*E[A-Z]+:/);
     expect(warnings()).not.toMatch(/(access|refresh)-\d/);
 
     failure.mockRestore();
-    later(1000);
-    await say(client, "whoami");
+    advanceClock(1000);
+    await callForText(client, "whoami");
     expect(await store.read(web.url)).toMatchObject({ refreshToken: "refresh-9" });
   });
 
@@ -84,7 +84,7 @@ describe.each(Object.entries(FAILURES))("when %s", (_name, fail) => {
     const { web, store, auth, warnings } = setUp();
     fail(store);
     const client = await web.connect(auth);
-    expect(await say(client, "erase")).toBe("erased");
+    expect(await callForText(client, "erase")).toBe("erased");
     expect([web.pages.length, web.registrations.length]).toEqual([2, 1]);
     expect(warnings()).toContain("is not saved");
   });
@@ -93,7 +93,7 @@ describe.each(Object.entries(FAILURES))("when %s", (_name, fail) => {
     const { web, store, auth, revoked } = setUp();
     await web.connect(auth);
     fail(store);
-    later(600_000);
+    advanceClock(600_000);
     await auth.authorization(web.url);
     const outcome = await auth.logout(web.url).catch((error) => error.message);
     expect(outcome).toEqual(
@@ -106,7 +106,7 @@ describe.each(Object.entries(FAILURES))("when %s", (_name, fail) => {
     const { web, path, store, auth } = setUp();
     await web.connect(auth);
     fail(store);
-    later(600_000);
+    advanceClock(600_000);
     expect(await auth.authorization(web.url)).toBe("Bearer access-4");
     rmSync(path);
     expect(await auth.authorization(web.url)).toBeUndefined();
@@ -121,7 +121,7 @@ it.each(Object.entries(FILE_FAILURES))(
     const other = { ...(await store.read(web.url))!, refreshToken: "another-退" };
     await store.update("https://other.example", () => other);
     fail(store);
-    later(600_000);
+    advanceClock(600_000);
     await auth.authorization(web.url);
     expect(readFileSync(path, "utf8")).not.toContain("refresh-3");
     expect(await auth.logout(web.url)).toBe(true);
@@ -138,7 +138,7 @@ it("a store that can no longer be read gives one warning, and the login goes on"
     vi.spyOn(store, method).mockRejectedValue(errorOf("EIO"));
   for (let round = 0; round < 2; round++) {
     web.end("access");
-    expect(await say(client, "whoami")).toBe("ada");
+    expect(await callForText(client, "whoami")).toBe("ada");
   }
   expect(refreshTokensSent(web)).toEqual(["refresh-3", "refresh-5"]);
   expect(warnings().match(/last read/g)).toHaveLength(1);
@@ -156,7 +156,7 @@ describe("the value for the header", () => {
   });
 
   it("comes from a read that began after it was asked for, and many callers share one", async () => {
-    const [web, store] = [makeWeb(), memoryLoginStore()];
+    const [web, store] = [mockWeb(), memoryLoginStore()];
     const auth = web.login({ store });
     await web.connect(auth);
     const stale = await store.read(web.url);

@@ -1,4 +1,4 @@
-// What one principal has is closed to another. Here a token is its owner's name.
+// Tests that one principal cannot reach another's state. Here a token is its owner's name.
 import { protect } from "mcp-tenon/auth";
 import { connect, serveHttp } from "mcp-tenon/node";
 import { expect, it } from "vitest";

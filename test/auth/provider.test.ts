@@ -8,7 +8,7 @@ import { clientCredentials, protect, userLogin } from "mcp-tenon/auth";
 import { connect, serveHttp } from "mcp-tenon/node";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { browse, clickThrough, startProvider } from "./provider.js";
-import { closing, ERAS, failure, notes, say } from "./support.js";
+import { closing, ERAS, failure, notes, callForText } from "./support.js";
 
 async function setUp(clients?: object[]) {
   const provider = closing(await startProvider(clients));
@@ -20,7 +20,7 @@ async function setUp(clients?: object[]) {
 }
 
 /** Client, server and issuer share this process, and so its clock. */
-const letPass = (seconds: number) =>
+const advanceClock = (seconds: number) =>
   vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + seconds * 1000 });
 afterEach(() => void vi.useRealTimers());
 
@@ -30,14 +30,14 @@ describe.each(ERAS)("at oidc-provider, under %s", (revision) => {
     provider.lifetimeS = 600;
     const auth = userLogin({ open });
     const client = closing(await connect({ url, auth }, { revisions: [revision] }));
-    expect(await say(client, "whoami")).toBe("ada");
+    expect(await callForText(client, "whoami")).toBe("ada");
 
-    letPass(700);
-    const names = await Promise.all([1, 2, 3].map(() => say(client, "whoami")));
+    advanceClock(700);
+    const names = await Promise.all([1, 2, 3].map(() => callForText(client, "whoami")));
     expect(names).toEqual(["ada", "ada", "ada"]);
     expect(provider.grants).toEqual(["authorization_code", "refresh_token"]);
 
-    expect(await say(client, "erase")).toBe("erased");
+    expect(await callForText(client, "erase")).toBe("erased");
     expect(pages.map(({ searchParams }) => searchParams.get("scope"))).toEqual([
       "read offline_access",
       "read offline_access write",
@@ -46,7 +46,8 @@ describe.each(ERAS)("at oidc-provider, under %s", (revision) => {
   });
 
   it("the official client logs in, refreshes and steps up", async () => {
-    // It is registered beforehand, as this issuer refuses a registration that names a resource's scope.
+    // The client is registered beforehand, because this issuer refuses a registration that names
+    // a scope of a resource.
     const redirectUrl = "http://127.0.0.1:1/never-visited";
     const clientMetadata = {
       redirect_uris: [redirectUrl],
@@ -82,7 +83,7 @@ describe.each(ERAS)("at oidc-provider, under %s", (revision) => {
     const call = async (name: string) => (await client.callTool({ name })).content[0].text;
     expect(await call("whoami")).toBe("ada");
 
-    letPass(700);
+    advanceClock(700);
     expect(await call("whoami")).toBe("ada");
     expect(provider.grants).toEqual(["authorization_code", "refresh_token"]);
 
@@ -102,9 +103,9 @@ describe("at oidc-provider", () => {
     ]);
     const auth = clientCredentials({ clientId: "nightly job", clientSecret });
     const client = closing(await connect({ url, auth }));
-    expect(await say(client, "erase")).toBe("erased");
-    letPass(4000);
-    expect(await say(client, "erase")).toBe("erased");
+    expect(await callForText(client, "erase")).toBe("erased");
+    advanceClock(4000);
+    expect(await callForText(client, "erase")).toBe("erased");
     expect(provider.grants).toEqual(Array(3).fill("client_credentials"));
   });
 
@@ -121,7 +122,9 @@ describe("at oidc-provider", () => {
         issuer: provider.issuer,
         privateKey: { pem, algorithm },
       });
-    expect(await say(closing(await connect({ url, auth: using("ES256") })), "whoami")).toBe("job");
+    expect(await callForText(closing(await connect({ url, auth: using("ES256") })), "whoami")).toBe(
+      "job",
+    );
     await expect(connect({ url, auth: using("RS256") })).rejects.toThrow(/PKCS #8 key for RS256/);
   });
 
@@ -142,8 +145,8 @@ describe("at oidc-provider", () => {
     const { provider, url, open } = await setUp();
     const client = closing(await connect({ url, auth: userLogin({ open }) }));
     provider.declines = true;
-    expect(await failure(say(client, "erase"))).toMatchObject({ code: "access_denied" });
-    expect(await say(client, "whoami")).toBe("ada");
+    expect(await failure(callForText(client, "erase"))).toMatchObject({ code: "access_denied" });
+    expect(await callForText(client, "whoami")).toBe("ada");
   });
 
   it("logout has the refresh token revoked", async () => {
@@ -164,7 +167,7 @@ describe("at oidc-provider", () => {
   it("the server may be reached as localhost too", async () => {
     const { url, open } = await setUp();
     const target = { url: url.replace("127.0.0.1", "localhost"), auth: userLogin({ open }) };
-    expect(await say(closing(await connect(target)), "whoami")).toBe("ada");
+    expect(await callForText(closing(await connect(target)), "whoami")).toBe("ada");
   });
 
   it("the loopback port waits on past a request with the wrong state, and closes afterwards", async () => {
@@ -178,7 +181,7 @@ describe("at oidc-provider", () => {
       await browse(page);
     }
     const client = closing(await connect({ url, auth: userLogin({ open }) }));
-    expect(await say(client, "whoami")).toBe("ada");
+    expect(await callForText(client, "whoami")).toBe("ada");
     expect(statuses).toEqual([400, 400]);
     await expect(fetch(callback)).rejects.toThrow();
   });

@@ -28,7 +28,7 @@ export async function startProvider(clients: object[] = []) {
       http.closeAllConnections();
     },
   };
-  // It warns that it keeps its state in memory.
+  // The provider warns that it keeps its state in memory.
   const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
   const provider = new Provider(issuer, {
     clients,
@@ -92,7 +92,7 @@ export async function clickThrough(page: URL) {
   return url;
 }
 
-/** A whole visit: through the issuer, and back to the client's loopback port. */
+/** Plays the browser, going through the issuer and back to the client's loopback port. */
 export async function browse(page: URL) {
   return (await fetch(await clickThrough(page))).text();
 }

@@ -15,7 +15,7 @@ const claims = { iss: issuer, aud: resource, sub: "ada", exp: now + 3600, scope:
 const sign = (changes = {}, key: CryptoKey | Uint8Array = own.privateKey, header = {}) =>
   new SignJWT({ ...claims, ...changes }).setProtectedHeader({ alg: "ES256", ...header }).sign(key);
 
-function site(options: ProtectOptions) {
+function protectedEndpoint(options: ProtectOptions) {
   const { server, ran, errors } = notes();
   const handle = closing(fetchHandler(server, { auth: protect(options), allowedHosts: ["*"] }));
   async function ask(method: string, params: object, authorization?: string, url = resource) {
@@ -29,7 +29,7 @@ function site(options: ProtectOptions) {
   return { server, handle, ask, call, ran, errors };
 }
 
-function jwtSite(options: ProtectOptions = {}) {
+function jwtEndpoint(options: ProtectOptions = {}) {
   const keys = { down: false, fetched: [] as string[] };
   async function fetch(url: string) {
     keys.fetched.push(url);
@@ -39,12 +39,12 @@ function jwtSite(options: ProtectOptions = {}) {
       keys: [await exportJWK(second.publicKey), await exportJWK(own.publicKey)],
     });
   }
-  return { ...site({ issuer, resource, scopes: ["read"], fetch, ...options }), keys };
+  return { ...protectedEndpoint({ issuer, resource, scopes: ["read"], fetch, ...options }), keys };
 }
 
 describe("JWTs", () => {
   it("show the handler its principal, and fetch the keys once", async () => {
-    const { server, call, keys } = jwtSite();
+    const { server, call, keys } = jwtEndpoint();
     server.tool("principal", {}, (_args, { principal }) => principal);
     const token = await sign({ team: "blue" });
     const [{ body }] = await Promise.all([1, 2, 3].map(() => call(token, "principal")));
@@ -89,7 +89,7 @@ describe("JWTs", () => {
     ["not a JWT", () => "opaque-0123", /not a well-formed JWT/],
     ["in two words", () => "two words", /malformed/],
   ])("that are %s get 401 with the reason, and no handler runs", async (_kind, make, reason) => {
-    const { call, ran, errors } = jwtSite();
+    const { call, ran, errors } = jwtEndpoint();
     const token = await make();
     const answer = await call(token);
     expect(answer.status).toBe(401);
@@ -101,7 +101,7 @@ describe("JWTs", () => {
   });
 
   it("get 401 however they are damaged", async () => {
-    const { call, ran } = jwtSite();
+    const { call, ran } = jwtEndpoint();
     const token = await sign();
     const random = seeded(6);
     for (let round = 0; round < 200; round++) {
@@ -122,19 +122,19 @@ describe("JWTs", () => {
     [resource, "https://notes.example", 401],
     [resource, [[resource]], 401],
   ])("for the resource %s with the audience %j get %i", async (resource, aud, status) => {
-    expect((await jwtSite({ resource }).call(await sign({ aud }))).status).toBe(status);
+    expect((await jwtEndpoint({ resource }).call(await sign({ aud }))).status).toBe(status);
   });
 
   it("are not judged by the Host that the client chose", async () => {
     const elsewhere = "https://other.example/a/mcp";
     const token = `Bearer ${await sign({ aud: elsewhere })}`;
-    const answer = await jwtSite().ask("tools/list", {}, token, elsewhere);
+    const answer = await jwtEndpoint().ask("tools/list", {}, token, elsewhere);
     expect(answer.status).toBe(401);
     expect(answer.challenge).toContain(metadataUrl);
   });
 
   it("may carry scp, another audience that is configured, and a client for a subject", async () => {
-    const { call, keys } = jwtSite({ audience: "api://notes", jwksUri: `${issuer}/keys` });
+    const { call, keys } = jwtEndpoint({ audience: "api://notes", jwksUri: `${issuer}/keys` });
     const changes = { aud: ["x", "api://notes"], sub: undefined, client_id: "job" };
     const token = await sign({ ...changes, scope: undefined, scp: ["read"] });
     expect((await call(token)).body.result.content[0].text).toBe("job");
@@ -144,7 +144,7 @@ describe("JWTs", () => {
   it.each([undefined, `${issuer}/keys`])(
     "fail closed while the keys are out of reach, then recover (jwksUri %s)",
     async (jwksUri) => {
-      const { call, keys, ran, errors } = jwtSite({ jwksUri });
+      const { call, keys, ran, errors } = jwtEndpoint({ jwksUri });
       const token = await sign();
       keys.down = true;
       expect((await call(token)).status).toBe(503);
@@ -159,7 +159,7 @@ describe("JWTs", () => {
   );
 
   it("need a resource where nothing says what the endpoint's URL is", async () => {
-    const { call, errors } = jwtSite({ resource: undefined });
+    const { call, errors } = jwtEndpoint({ resource: undefined });
     expect((await call(await sign())).status).toBe(503);
     expect(String(errors[0])).toContain('protect needs "resource"');
   });
@@ -167,7 +167,7 @@ describe("JWTs", () => {
 
 describe("challenges and metadata", () => {
   it.each([undefined, "Basic YTpi"])("a request with %s gets no error code", async (header) => {
-    expect(await jwtSite().ask("tools/list", {}, header)).toMatchObject({
+    expect(await jwtEndpoint().ask("tools/list", {}, header)).toMatchObject({
       status: 401,
       challenge: `Bearer scope="read", resource_metadata="${metadataUrl}"`,
     });
@@ -175,11 +175,11 @@ describe("challenges and metadata", () => {
 
   it("a token in the query is not taken", async () => {
     const url = `${resource}?access_token=${await sign()}`;
-    expect((await jwtSite().ask("tools/list", {}, undefined, url)).status).toBe(401);
+    expect((await jwtEndpoint().ask("tools/list", {}, undefined, url)).status).toBe(401);
   });
 
   it("the metadata is public at the endpoint's well-known path and at the root", async () => {
-    const { handle } = jwtSite();
+    const { handle } = jwtEndpoint();
     for (const url of [metadataUrl, metadataUrl.replace("/a/mcp", "")]) {
       expect(await (await handle(new Request(url))).json()).toEqual({
         resource,
@@ -196,7 +196,7 @@ describe("challenges and metadata", () => {
     ["resources/read", { uri: "notes://draft" }],
     ["prompts/get", { name: "rewrite" }],
   ])("%s without its scope gets a step-up challenge", async (method, params) => {
-    const { ask, ran } = jwtSite();
+    const { ask, ran } = jwtEndpoint();
     expect(await ask(method, params, `Bearer ${await sign()}`)).toMatchObject({
       status: 403,
       challenge: `Bearer error="insufficient_scope", scope="read write", resource_metadata="${metadataUrl}"`,
@@ -207,13 +207,13 @@ describe("challenges and metadata", () => {
   });
 
   it("a token without the server's own scopes gets 403", async () => {
-    const answer = await jwtSite().call(await sign({ scope: "write" }));
+    const answer = await jwtEndpoint().call(await sign({ scope: "write" }));
     expect(answer.status).toBe(403);
     expect(answer.challenge).toMatch(/error="insufficient_scope".*scope="read"/);
   });
 
   it("a broader scope includes the narrower ones, at any depth", async () => {
-    const { call } = jwtSite({ impliedScopes: { admin: ["write"], write: ["read", "write"] } });
+    const { call } = jwtEndpoint({ impliedScopes: { admin: ["write"], write: ["read", "write"] } });
     expect((await call(await sign({ scope: "admin constructor" }), "erase")).status).toBe(200);
     expect((await call(await sign({ scope: "write" }), "purge")).status).toBe(403);
   });
@@ -221,7 +221,10 @@ describe("challenges and metadata", () => {
 
 describe("a fixed token", () => {
   it("lets in exactly that token, as a file holds it", async () => {
-    const { call, handle } = site({ token: "\uFEFFopen-sesame\r\n", scopes: ["write"] });
+    const { call, handle } = protectedEndpoint({
+      token: "\uFEFFopen-sesame\r\n",
+      scopes: ["write"],
+    });
     for (const wrong of ["open-sesam", "open-sesame!", "OPEN-SESAME", ""])
       expect((await call(wrong)).status).toBe(401);
     expect((await call("open-sesame", "erase")).status).toBe(200);
@@ -236,13 +239,13 @@ describe("a verifier", () => {
       ["good", { id: "ada", scopes: [] }],
       ["old", { id: "ada", scopes: [], expiresAt: Date.now() - 1 }],
     ]);
-    const { call } = site({ verify: async (token) => principals.get(token) });
+    const { call } = protectedEndpoint({ verify: async (token) => principals.get(token) });
     const answers = await Promise.all(["good", "old", "other"].map((token) => call(token)));
     expect(answers.map(({ status }) => status)).toEqual([200, 401, 401]);
   });
 
   it("fails closed when it throws, and its error is logged without the token", async () => {
-    const { call, errors } = site({
+    const { call, errors } = protectedEndpoint({
       verify(token) {
         throw Object.assign(new Error(`no row for ${token}`), { query: [token] });
       },
@@ -259,7 +262,7 @@ describe("a verifier", () => {
     [{ id: "ada", scopes: "read write" }, /must return/],
     [{ id: "ada", scopes: [], expiresAt: now + 60 }, /milliseconds/],
   ])("that returns %j lets nobody in", async (returned, message) => {
-    const { call, errors } = site({ verify: () => returned as never });
+    const { call, errors } = protectedEndpoint({ verify: () => returned as never });
     expect((await call("any")).status).toBe(503);
     expect(String(errors[0])).toMatch(message);
   });

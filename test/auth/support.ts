@@ -30,7 +30,7 @@ export function closing<T extends { close(): unknown }>(thing: T) {
 }
 
 /** The text that a tool answers with. */
-export async function say(client: Pick<Client, "callTool">, tool: string) {
+export async function callForText(client: Pick<Client, "callTool">, tool: string) {
   const { content } = await client.callTool(tool, {});
   return (content[0] as { text: string }).text;
 }

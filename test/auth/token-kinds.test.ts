@@ -1,4 +1,4 @@
-// Which signed JWTs count, and what a handler learns from them.
+// Tests which signed JWTs are accepted, and what a handler learns from them.
 import { CompactSign, exportJWK, generateKeyPair } from "jose";
 import { protect } from "mcp-tenon/auth";
 import { serveHttp } from "mcp-tenon/node";

@@ -1,4 +1,4 @@
-// A made-up web behind an injected `fetch`: our server, and an issuer that each test can bend.
+// A mock network behind an injected `fetch`, with our server and an issuer that tests can change.
 // Nothing here opens a socket.
 import { fetchHandler } from "mcp-tenon";
 import { protect, userLogin, type UserLoginOptions } from "mcp-tenon/auth";
@@ -10,13 +10,13 @@ type Route = (request: Request) => Response | Promise<Response>;
 export const REDIRECT = "https://app.example/callback";
 
 /** A server at `url` whose issuer is `issuer`. */
-export function makeWeb(url = "https://notes.example/a/mcp", issuer = "https://sso.example") {
+export function mockWeb(url = "https://notes.example/a/mcp", issuer = "https://sso.example") {
   const { origin, pathname } = new URL(url);
   const sso = new URL(issuer);
   /** The scopes behind each code, access token and refresh token that is still good. */
   const live = new Map<string, string[]>();
   let serial = 0;
-  const mint = (kind: string, scopes: string[]) => {
+  const issue = (kind: string, scopes: string[]) => {
     live.set(`${kind}-${++serial}`, scopes);
     return `${kind}-${serial}`;
   };
@@ -27,7 +27,7 @@ export function makeWeb(url = "https://notes.example/a/mcp", issuer = "https://s
   const web = {
     url,
     live,
-    /** Each URL fetched, the endpoint's apart. */
+    /** Each URL that was fetched, except the endpoint's. */
     fetched: [] as string[],
     pages: [] as URL[],
     registrations: [] as Record<string, unknown>[],
@@ -44,7 +44,7 @@ export function makeWeb(url = "https://notes.example/a/mcp", issuer = "https://s
       registration_endpoint: `${sso.origin}/register`,
       code_challenge_methods_supported: ["S256"],
     } as Record<string, unknown>,
-    /** These go before all else. */
+    /** Handlers by URL, which override the default ones. */
     routes: {} as Record<string, Route>,
 
     async token(request: Request) {
@@ -55,8 +55,8 @@ export function makeWeb(url = "https://notes.example/a/mcp", issuer = "https://s
       if (!scopes) return Response.json({ error: "invalid_grant" }, { status: 400 });
       live.delete(grant);
       const tokens = {
-        access_token: mint("access", scopes),
-        refresh_token: mint("refresh", scopes),
+        access_token: issue("access", scopes),
+        refresh_token: issue("refresh", scopes),
       };
       return Response.json({ ...tokens, token_type: "bearer", expires_in: 600 });
     },
@@ -73,22 +73,22 @@ export function makeWeb(url = "https://notes.example/a/mcp", issuer = "https://s
       return Response.json({ client_id: `client-${web.registrations.push(await request.json())}` });
     },
 
-    /** The user consents. */
+    /** Plays the user who consents, and returns the URL of the redirect. */
     authorize(page: URL) {
       web.pages.push(page);
       const asked = page.searchParams.get("scope")?.split(" ") ?? [];
       const granted = asked.filter((scope) => !web.withheld.includes(scope));
       return new URL(
-        `${REDIRECT}?code=${mint("code", granted)}&state=${page.searchParams.get("state")}`,
+        `${REDIRECT}?code=${issue("code", granted)}&state=${page.searchParams.get("state")}`,
       );
     },
 
-    /** Ends all tokens of a kind, with no word to the client. */
+    /** Invalidates all tokens of a kind without telling the client. */
     end(kind: "access" | "refresh") {
       for (const token of live.keys()) if (token.startsWith(kind)) live.delete(token);
     },
 
-    /** Has the endpoint refuse everyone. */
+    /** Makes the endpoint refuse every request. */
     refuse(status: number, challenge: string, body = "") {
       const headers = { "www-authenticate": challenge };
       web.routes[url] = () => new Response(body, { status, headers });

@@ -15,7 +15,7 @@ import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { chooser, names, rawServer, scratch, serverWith, started, text } from "../host/support.js";
 
-/** A server whose tools change without a word, and hosts that share one file. */
+/** Makes a server whose tools change unannounced, and starts hosts that share one pin file. */
 function setUp() {
   const pins = join(scratch(), "state", "pins.json");
   const add = {

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { asking, scripted } from "./mock-model-api.js";
+import { toolCallMessage, mockModelApi } from "./mock-model-api.js";
 
 type Request = {
   tools: { function: { name: string } }[];
@@ -9,7 +9,7 @@ type Request = {
 };
 
 async function agent(script: object[], typed: string, unset = "") {
-  const { url, requests } = await scripted<Request>(
+  const { url, requests } = await mockModelApi<Request>(
     script.map((message) => ({ choices: [{ message }] })),
   );
   const env = {
@@ -33,9 +33,15 @@ test("the agent triages tickets, and changes only what the user approves", async
   ];
   const { stdout, code, requests } = await agent(
     [
-      asking(["desk__search_tickets", '{"status":"opened"}']),
-      asking(["desk__search_tickets", '{"status":"open"}'], ["desk__get_order", '{"id":"A1"}']),
-      asking(followUp("T1"), followUp("T2"), followUp("T3"), ["desk__refund_order", '{"id":"A1"}']),
+      toolCallMessage(["desk__search_tickets", '{"status":"opened"}']),
+      toolCallMessage(
+        ["desk__search_tickets", '{"status":"open"}'],
+        ["desk__get_order", '{"id":"A1"}'],
+      ),
+      toolCallMessage(followUp("T1"), followUp("T2"), followUp("T3"), [
+        "desk__refund_order",
+        '{"id":"A1"}',
+      ]),
       { role: "assistant", content: "Triaged.\u001b[2J" },
     ],
     "y\nn\n",

@@ -5,7 +5,7 @@ import { memoryTransport, Server, ToolError } from "mcp-tenon";
 import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
 import { parametersOf } from "../../src/host/parameters.js";
-import { asking, scripted } from "./mock-model-api.js";
+import { toolCallMessage, mockModelApi } from "./mock-model-api.js";
 import { withAnthropic, withGemini, withOpenAi } from "./loops.js";
 import { rawServer, serverWith, started } from "./support.js";
 
@@ -13,7 +13,7 @@ const png = { type: "image", mimeType: "image/png", data: "AAAA" } as const;
 const schema = { type: "object", properties: { of: { type: "string" } }, required: ["of"] };
 const noArguments = { type: "object", properties: {} };
 
-function studio() {
+function startDrawingHost() {
   const server = new Server({ name: "studio", version: "1" });
   server.tool("draw", { description: "Draws.", inputSchema: schema }, () => ({
     content: [
@@ -29,12 +29,12 @@ const audioNote = "[The audio (audio/wav) cannot be shown here.]";
 
 describe("through each API's own client", () => {
   test("OpenAI", async () => {
-    const { url, requests } = await scripted<{ tools: unknown; messages: unknown[] }>([
-      { choices: [{ message: asking(["s__draw", '{"of":"cat"}'], ["s__fail", ""]) }] },
+    const { url, requests } = await mockModelApi<{ tools: unknown; messages: unknown[] }>([
+      { choices: [{ message: toolCallMessage(["s__draw", '{"of":"cat"}'], ["s__fail", ""]) }] },
       { choices: [{ message: { role: "assistant", content: "Done." } }] },
     ]);
     const client = new OpenAI({ baseURL: url, apiKey: "unused" });
-    expect(await withOpenAi(client, "scripted", await studio(), "Draw.")).toBe("Done.");
+    expect(await withOpenAi(client, "scripted", await startDrawingHost(), "Draw.")).toBe("Done.");
     expect(requests[0]!.tools).toEqual([
       {
         type: "function",
@@ -52,12 +52,14 @@ describe("through each API's own client", () => {
   test("Anthropic", async () => {
     const said = { type: "text", text: "Done." };
     const draw = { type: "tool_use", id: "a", name: "s__draw", input: { of: "cat" } };
-    const { url, requests } = await scripted<{ tools: unknown; messages: unknown[] }>([
+    const { url, requests } = await mockModelApi<{ tools: unknown; messages: unknown[] }>([
       { content: [said, draw, { type: "tool_use", id: "b", name: "s__fail", input: {} }] },
       { content: [said] },
     ]);
     const client = new Anthropic({ baseURL: url, apiKey: "unused", authToken: null });
-    expect(await withAnthropic(client, "scripted", await studio(), "Draw.")).toEqual([said]);
+    expect(await withAnthropic(client, "scripted", await startDrawingHost(), "Draw.")).toEqual([
+      said,
+    ]);
     expect(requests[0]!.tools).toEqual([
       { name: "s__draw", description: "Draws.", input_schema: schema },
       { name: "s__fail", input_schema: noArguments },
@@ -83,7 +85,7 @@ describe("through each API's own client", () => {
     const saying = (...parts: object[]) => ({
       candidates: [{ content: { role: "model", parts } }],
     });
-    const { url, requests } = await scripted<{ tools: unknown; contents: unknown[] }>([
+    const { url, requests } = await mockModelApi<{ tools: unknown; contents: unknown[] }>([
       saying(
         { functionCall: { id: "a", name: "s__draw", args: { of: "cat" } } },
         { functionCall: { name: "s__fail" } },
@@ -95,7 +97,7 @@ describe("through each API's own client", () => {
       apiKey: "unused",
       httpOptions: { baseUrl: url },
     });
-    expect(await withGemini(client, "scripted", await studio(), "Draw.")).toBe("Done.");
+    expect(await withGemini(client, "scripted", await startDrawingHost(), "Draw.")).toBe("Done.");
     const functionDeclarations = [
       { name: "s__draw", description: "Draws.", parametersJsonSchema: schema },
       { name: "s__fail", parametersJsonSchema: noArguments },
@@ -129,7 +131,9 @@ test.each([
   ["s__drow", "{}", /no tool "s__drow". Did you mean "s__draw"\?/],
   ["", "{}", /no tool ""/],
 ])("a model that calls %s with %s is told how to put it right", async (name, args, advice) => {
-  const [reply] = await (await studio()).runToolCalls("openai", asking([name, args]));
+  const [reply] = await (
+    await startDrawingHost()
+  ).runToolCalls("openai", toolCallMessage([name, args]));
   expect(reply!.content).toMatch(advice);
 });
 
@@ -155,7 +159,9 @@ test.each([
     servers: { s: rawServer({ "tools/call": () => result }) },
     trusted: { s: true },
   });
-  expect(await host.runToolCalls("openai", asking(["s__any", "{}"]))).toMatchObject([{ content }]);
+  expect(await host.runToolCalls("openai", toolCallMessage(["s__any", "{}"]))).toMatchObject([
+    { content },
+  ]);
 });
 
 test("a wrong format, a response with no choice and too many functions are refused", async () => {
@@ -171,7 +177,7 @@ test("a wrong format, a response with no choice and too many functions are refus
 });
 
 test("calls in the wrong object or format are not taken for no calls", async () => {
-  const host = await studio();
+  const host = await startDrawingHost();
   const messages = {
     openai: { role: "assistant", content: null, tool_calls: [{ id: "1" }] },
     anthropic: { role: "assistant", content: [{ type: "tool_use", id: "1" }] },

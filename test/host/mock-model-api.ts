@@ -4,8 +4,8 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
-/** Stands in for a model API on loopback: it gives these answers in turn, and keeps the requests. */
-export async function scripted<Body>(answers: object[]) {
+/** Starts a mock model API on loopback, which gives these answers in turn and keeps the requests. */
+export async function mockModelApi<Body>(answers: object[]) {
   const requests: Body[] = [];
   const server = createServer(async (request, response) => {
     const answer = answers[requests.push((await json(request)) as Body) - 1];
@@ -18,7 +18,7 @@ export async function scripted<Body>(answers: object[]) {
 }
 
 /** An assistant's message in Chat Completions. Each call is a name and its arguments as written. */
-export function asking(...calls: [string, string][]) {
+export function toolCallMessage(...calls: [string, string][]) {
   const tool_calls = calls.map(([name, args], index) => ({
     id: `call_${index}`,
     type: "function",

@@ -1,6 +1,6 @@
 import type { HostOptions } from "mcp-tenon/host";
 import { describe, expect, test, vi } from "vitest";
-import { asking } from "./mock-model-api.js";
+import { toolCallMessage } from "./mock-model-api.js";
 import { names, serverWith, started, text } from "./support.js";
 
 const ID = 1234567890123456789n;
@@ -20,7 +20,9 @@ async function setUp(result: object = { content: [] }, options: Partial<HostOpti
   /** What an API's package would send back for a response with these calls. */
   const run = async (api: (typeof APIS)[number], reason: unknown, ...calls: object[]) => {
     const name = "s__t";
-    const message = asking(...calls.map((args): [string, string] => [name, JSON.stringify(args)]));
+    const message = toolCallMessage(
+      ...calls.map((args): [string, string] => [name, JSON.stringify(args)]),
+    );
     const blocks = calls.map((input) => ({ type: "tool_use", id: "1", name, input }));
     const parts = calls.map((args) => ({ functionCall: { name, args } }));
     const response = {
@@ -37,7 +39,7 @@ describe("an id of 19 digits", () => {
   test("in JSON text reaches the user who approves, and the server", async () => {
     const approve = vi.fn(() => true);
     const { host, ran } = await setUp(undefined, { approve });
-    await host.runToolCalls("openai", asking(["s__t", `{"id": ${ID}}`]));
+    await host.runToolCalls("openai", toolCallMessage(["s__t", `{"id": ${ID}}`]));
     await host.callTool("s__t", { id: ID });
     expect(ran).toEqual([{ id: ID }, { id: ID }]);
     expect(approve).toHaveBeenCalledWith(
@@ -109,7 +111,7 @@ describe("a response that was cut off", () => {
 
   test("is suspected where a bare message ends in a call with no arguments", async () => {
     const { host, ran } = await setUp();
-    const message = asking(["s__t", ""]);
+    const message = toolCallMessage(["s__t", ""]);
     const piece = { name: "s__t", args: {}, willContinue: true };
     const replies = [
       await host.runToolCalls("openai", message),
@@ -127,7 +129,7 @@ describe("a response that was cut off", () => {
     for (const blocked of [{ candidates: [{ finishReason: "SAFETY" }] }, { promptFeedback: {} }]) {
       expect(await host.runToolCalls("gemini", blocked as never)).toEqual([]);
     }
-    const choice = { message: asking() };
+    const choice = { message: toolCallMessage() };
     await expect(host.runToolCalls("openai", { choices: [choice, choice] })).rejects.toThrow(
       "has 2 answers",
     );

@@ -63,7 +63,7 @@ export const names = (entries: { name: string }[]): string[] => entries.map(({ n
 
 export const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 100_000 });
 
-/** Seeded choices. */
+/** Makes random choices that repeat for the same seed. */
 export function chooser(seed: number) {
   const below = (limit: number) => (seed = (seed * 48271) % 0x7fffffff) % limit;
   const pick = <T>(items: readonly T[]): T => items[below(items.length)]!;
