@@ -92,7 +92,7 @@ export class HostCatalogue {
   }
 
   #allows(upstream: Upstream, tool: Tool): boolean {
-    if (!isVisibleToModel(tool) || !leavesOn(upstream.toolFilter, tool.name)) return false;
+    if (!isVisibleToModel(tool) || !leavesOn(upstream.toolPatterns, tool.name)) return false;
     return !this.settings.allow || isSelected(this.settings.allow, upstream.name, tool.name);
   }
 
@@ -105,7 +105,7 @@ export class HostCatalogue {
     this.#namesChecked.add(upstream);
     const serverNames = new Set(listed.map(({ definition }) => definition.name));
     const { allow, trusted } = this.settings;
-    const { includeTools, excludeTools } = upstream.toolFilter;
+    const { includeTools, excludeTools } = upstream.toolPatterns;
     const lists = {
       allow: allow?.[upstream.name],
       trusted: trusted?.[upstream.name],

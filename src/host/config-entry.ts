@@ -4,18 +4,22 @@ import type { Node } from "jsonc-parser";
 import { readHeaders, readUrl } from "../transports/http/client/target.js";
 import type { Command } from "../util/process/launch.js";
 import { messageOf, quote } from "../util/text.js";
-import type { ToolFilter } from "./entry.js";
+import type { ToolPatterns } from "./entry.js";
 import { parseEnvFile } from "./env-file.js";
 import { memberOf, membersOf, readUtf8File, type JsonFile } from "./json-file.js";
 import type { OtherHostSettings } from "./other-host-settings.js";
-import { isEntryDisabled, readToolFilter, rejectUnsupportedRestrictions } from "./restrictions.js";
+import {
+  isEntryDisabled,
+  readToolPatterns,
+  rejectUnsupportedRestrictions,
+} from "./restrictions.js";
 import { expandVariables, NO_WORKSPACE } from "./variables.js";
 import { isDirectlyInHome, type EnvVariables } from "./workspace.js";
 
 type RemoteServer = { url: string; headers: Record<string, string> };
 
 /** How to reach a configured server, and which of its tools to offer. */
-export type ServerConfig = (Command | RemoteServer) & ToolFilter;
+export type ServerConfig = (Command | RemoteServer) & ToolPatterns;
 
 /** The values of `type`, without case or punctuation, and whether each means a remote server. */
 const IS_REMOTE = new Map([
@@ -67,7 +71,7 @@ export class EntryReader {
     this.#fromEnvFile = await this.#envFile();
     const target = this.#target();
     if (otherHosts.denies(name, target)) return "disabled";
-    return { ...target, ...readToolFilter(node, otherHosts.disabledTools(name), errorAt) };
+    return { ...target, ...readToolPatterns(node, otherHosts.disabledTools(name), errorAt) };
   }
 
   errorAt(problem: string, at = this.node): Error {

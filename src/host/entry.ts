@@ -9,13 +9,13 @@ import { quote } from "../util/text.js";
 import { matchesAnyWildcard } from "./wildcard.js";
 
 /** The tools that a server's own entry includes and excludes. `allow` can only narrow this. */
-export interface ToolFilter {
+export interface ToolPatterns {
   includeTools?: readonly string[];
   excludeTools?: readonly string[];
 }
 
 /** The options that an entry may have besides those that say how to reach its server. */
-export interface EntryOptions extends ToolFilter {
+export interface EntryOptions extends ToolPatterns {
   /** These tools are added to `excludeTools`. */
   disabledTools?: readonly string[];
   disabled?: boolean;
@@ -26,7 +26,8 @@ export interface EntryOptions extends ToolFilter {
 export type UpstreamTarget = StdioTarget | HttpTarget | (() => ClientTransport);
 
 /** A validated entry of `servers`. */
-export type ServerEntry = { target: UpstreamTarget; toolFilter: ToolFilter } | Error | "disabled";
+export type ServerEntry =
+  { target: UpstreamTarget; toolPatterns: ToolPatterns } | Error | "disabled";
 
 const ENTRY_OPTIONS = ["includeTools", "excludeTools", "disabledTools", "disabled", "enabled"];
 const TARGET_NAMES = [...STDIO_TARGET, ...HTTP_TARGET];
@@ -38,9 +39,9 @@ const ELSEWHERE = {
   "in a file for readConfig": ["type", "envFile", "serverUrl", "httpUrl", "tools"],
 };
 
-/** Whether a filter lets a tool through. A `*` in one of the filter's names stands for any text. */
+/** Whether the patterns include a tool and do not exclude it. A `*` stands for any text. */
 export function leavesOn(
-  { includeTools = ["*"], excludeTools = [] }: ToolFilter,
+  { includeTools = ["*"], excludeTools = [] }: ToolPatterns,
   tool: string,
 ): boolean {
   return matchesAnyWildcard(tool, includeTools) && !matchesAnyWildcard(tool, excludeTools);
@@ -84,7 +85,7 @@ export function readServerEntry(server: string, given: unknown): ServerEntry {
     const own = "url" in entry ? HTTP_TARGET : "command" in entry ? STDIO_TARGET : TARGET_NAMES;
     validateOptionNames(owner, entry, [...own, ...ENTRY_OPTIONS], ELSEWHERE);
   }
-  const toolFilter = {
+  const toolPatterns = {
     includeTools: readNames(owner, entry, "includeTools"),
     excludeTools: ["excludeTools", "disabledTools"].flatMap(
       (key) => readNames(owner, entry, key) ?? [],
@@ -94,6 +95,6 @@ export function readServerEntry(server: string, given: unknown): ServerEntry {
     return "disabled";
   return {
     target: (typeof given === "function" ? given : targetOf(entry)) as UpstreamTarget,
-    toolFilter,
+    toolPatterns,
   };
 }

@@ -3,7 +3,7 @@
 // other host are never carried over.
 import type { Node } from "jsonc-parser";
 import { quote } from "../util/text.js";
-import type { ToolFilter } from "./entry.js";
+import type { ToolPatterns } from "./entry.js";
 import { memberOf, membersOf } from "./json-file.js";
 import { matchesAnyWildcard } from "./wildcard.js";
 
@@ -72,7 +72,11 @@ function intersectPatterns(one: string[], other: string[]): string[] {
 }
 
 /** Reads the tools that an entry includes and excludes. `alsoExcluded` come from other settings. */
-export function readToolFilter(entry: Node, alsoExcluded: string[], errorAt: ErrorAt): ToolFilter {
+export function readToolPatterns(
+  entry: Node,
+  alsoExcluded: string[],
+  errorAt: ErrorAt,
+): ToolPatterns {
   const listsUnder = (keys: string[]): string[][] =>
     keys
       .map((key) => readNameList(memberOf(entry, key), key, errorAt))

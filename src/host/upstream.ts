@@ -12,7 +12,7 @@ import { withDebug } from "../transports/debug.js";
 import { abortable, waitAtMost } from "../util/async.js";
 import { Backoff } from "../util/retry.js";
 import { messageOf, printable, quote } from "../util/text.js";
-import type { ServerEntry, ToolFilter, UpstreamTarget } from "./entry.js";
+import type { ServerEntry, ToolPatterns, UpstreamTarget } from "./entry.js";
 import { maskTargetSecrets } from "./mask.js";
 import { validateClientOptionsFor, type HostSettings } from "./options.js";
 import type { ServerStatus } from "./server-status.js";
@@ -41,7 +41,7 @@ export class Upstream {
   readonly resources: UpstreamList<Resource>;
   readonly templates: UpstreamList<ResourceTemplate>;
   /** The tools that the server's own entry includes and excludes. */
-  readonly toolFilter: ToolFilter = {};
+  readonly toolPatterns: ToolPatterns = {};
   readonly #target: UpstreamTarget | undefined;
   /** The transport of the latest connection, even after that connection is lost. */
   #transport: ClientTransport | undefined;
@@ -71,7 +71,7 @@ export class Upstream {
     else if (entry instanceof Error) {
       this.status.state = "failed";
       this.recordError(entry);
-    } else [this.#target, this.toolFilter] = [entry.target, entry.toolFilter];
+    } else [this.#target, this.toolPatterns] = [entry.target, entry.toolPatterns];
   }
 
   /** Throws if the host's `client` callback returns an unknown option for this server. */
