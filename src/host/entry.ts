@@ -1,4 +1,4 @@
-// One entry of a host's `servers`, whether it was written in code or came from `readConfig`.
+// Validates one entry of a host's `servers`, whether written in code or read by `readConfig`.
 import type { ClientTransport } from "../session/transport.js";
 import type { HttpTarget } from "../transports/http/client/target.js";
 import type { StdioTarget } from "../transports/stdio/client.js";
@@ -6,29 +6,30 @@ import { isObject, type JsonObject } from "../util/json/values.js";
 import { CLIENT_OPTIONS, HTTP_TARGET, STDIO_TARGET } from "../util/option-names.js";
 import { validateOptionNames } from "../util/options.js";
 import { quote } from "../util/text.js";
-import { fitsAny } from "./wildcard.js";
+import { matchesAnyWildcard } from "./wildcard.js";
 
-/** The tools that a server's own entry turns on and off. `allow` can only narrow this. */
-export interface ToolChoice {
+/** The tools that a server's own entry includes and excludes. `allow` can only narrow this. */
+export interface ToolPatterns {
   includeTools?: readonly string[];
   excludeTools?: readonly string[];
 }
 
-/** What an entry may say besides how to reach its server. */
-export interface EntrySwitches extends ToolChoice {
-  /** Added to `excludeTools`. */
+/** The options that an entry may have besides those that say how to reach its server. */
+export interface EntryOptions extends ToolPatterns {
+  /** These tools are added to `excludeTools`. */
   disabledTools?: readonly string[];
   disabled?: boolean;
   enabled?: boolean;
 }
 
-/** How to reach a server. A function gives a new transport for each connection. */
-export type Route = StdioTarget | HttpTarget | (() => ClientTransport);
+/** The way to reach a server. A function must return a new transport for each connection. */
+export type UpstreamTarget = StdioTarget | HttpTarget | (() => ClientTransport);
 
-/** An entry that has been checked. */
-export type ServerEntry = { route: Route; choice: ToolChoice } | Error | "disabled";
+/** A validated entry of `servers`. */
+export type ServerEntry =
+  { target: UpstreamTarget; toolPatterns: ToolPatterns } | Error | "disabled";
 
-const SWITCHES = ["includeTools", "excludeTools", "disabledTools", "disabled", "enabled"];
+const ENTRY_OPTIONS = ["includeTools", "excludeTools", "disabledTools", "disabled", "enabled"];
 const TARGET_NAMES = [...STDIO_TARGET, ...HTTP_TARGET];
 const ELSEWHERE = {
   'in an entry with a "command"': STDIO_TARGET,
@@ -38,36 +39,36 @@ const ELSEWHERE = {
   "in a file for readConfig": ["type", "envFile", "serverUrl", "httpUrl", "tools"],
 };
 
-/** Whether an entry leaves a tool on. `*` in one of its names stands for any text. */
+/** Whether the patterns include a tool and do not exclude it. A `*` stands for any text. */
 export function leavesOn(
-  { includeTools = ["*"], excludeTools = [] }: ToolChoice,
+  { includeTools = ["*"], excludeTools = [] }: ToolPatterns,
   tool: string,
 ): boolean {
-  return fitsAny(tool, includeTools) && !fitsAny(tool, excludeTools);
+  return matchesAnyWildcard(tool, includeTools) && !matchesAnyWildcard(tool, excludeTools);
 }
 
-/** An entry less what only a host understands, as `connect` takes it. */
-function targetOf<Target extends object>(entry: Target & EntrySwitches): Target {
+/** Removes the host's own options from an entry, which leaves what `connect` takes. */
+function targetOf<Target extends object>(entry: Target & EntryOptions): Target {
   const { includeTools, excludeTools, disabledTools, disabled, enabled, ...target } = entry;
   return target as Target;
 }
 
-function flag(owner: string, entry: JsonObject, key: string): boolean | undefined {
+function readFlag(owner: string, entry: JsonObject, key: string): boolean | undefined {
   if (entry[key] == null) return undefined;
   const word = String(entry[key]).toLowerCase();
   if (word === "true" || word === "false") return word === "true";
   throw new TypeError(`${owner}: "${key}" must be true or false.`);
 }
 
-function names(owner: string, entry: JsonObject, key: string): string[] | undefined {
+function readNames(owner: string, entry: JsonObject, key: string): string[] | undefined {
   const list = entry[key];
   if (list == null) return undefined;
   if (Array.isArray(list) && list.every((name) => typeof name === "string")) return [...list];
   throw new TypeError(`${owner}: "${key}" must be a list of names.`);
 }
 
-/** Checks an entry. A name that is not understood may be a restriction, so it is refused. */
-export function readEntry(server: string, given: unknown): ServerEntry {
+/** Validates an entry. An unknown key is an error, because it may be meant as a restriction. */
+export function readServerEntry(server: string, given: unknown): ServerEntry {
   if (given === "disabled" || given instanceof Error) return given;
   const owner = `The server ${quote(server)}`;
   if (typeof given !== "function" && Object.prototype.toString.call(given) !== "[object Object]") {
@@ -82,14 +83,18 @@ export function readEntry(server: string, given: unknown): ServerEntry {
   );
   if (isObject(given)) {
     const own = "url" in entry ? HTTP_TARGET : "command" in entry ? STDIO_TARGET : TARGET_NAMES;
-    validateOptionNames(owner, entry, [...own, ...SWITCHES], ELSEWHERE);
+    validateOptionNames(owner, entry, [...own, ...ENTRY_OPTIONS], ELSEWHERE);
   }
-  const choice = {
-    includeTools: names(owner, entry, "includeTools"),
+  const toolPatterns = {
+    includeTools: readNames(owner, entry, "includeTools"),
     excludeTools: ["excludeTools", "disabledTools"].flatMap(
-      (key) => names(owner, entry, key) ?? [],
+      (key) => readNames(owner, entry, key) ?? [],
     ),
   };
-  if (flag(owner, entry, "disabled") || flag(owner, entry, "enabled") === false) return "disabled";
-  return { route: (typeof given === "function" ? given : targetOf(entry)) as Route, choice };
+  if (readFlag(owner, entry, "disabled") || readFlag(owner, entry, "enabled") === false)
+    return "disabled";
+  return {
+    target: (typeof given === "function" ? given : targetOf(entry)) as UpstreamTarget,
+    toolPatterns,
+  };
 }

@@ -1,16 +1,17 @@
-// Function calling, as three model APIs spell it. The shapes are those of their own packages.
+// Converts tools, calls and results to and from the formats of three model APIs. The types follow
+// those in each API's own package.
 import type { CallToolResult, ContentBlock, Tool } from "../protocol/types.js";
 import type { JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
-import { textOf } from "./budget.js";
-import type { Named } from "./options.js";
-import { parametersOf, type Parameters } from "./parameters.js";
+import { blockAsText } from "./budget.js";
+import type { CatalogueItem } from "./options.js";
+import { parametersOf, type ParametersSchema } from "./parameters.js";
 
 const ANTHROPIC_IMAGES = ["image/jpeg", "image/png", "image/gif", "image/webp"] as const;
 const GEMINI_IMAGES = ["image/jpeg", "image/png", "image/webp"];
-const GEMINI_DECLARATIONS = 512;
+const GEMINI_MAX_FUNCTIONS = 512;
 
-type Heading = { name: string; description?: string };
+type NameAndDescription = { name: string; description?: string };
 type AnthropicImage = (typeof ANTHROPIC_IMAGES)[number];
 type AnthropicBlock =
   | { type: "text"; text: string }
@@ -20,13 +21,13 @@ type OpenAiChoice = { message: ModelFormats["openai"]["message"]; finish_reason?
 type GeminiCandidate = { content?: ModelFormats["gemini"]["message"]; finishReason?: string };
 
 /**
- * For each API: an item of a request's `tools`, a model's message, what `runToolCalls` takes, and a
- * message that answers it.
+ * The types of each API. `tool` is an item of a request's `tools`, `message` is a model's message,
+ * `response` is what `runToolCalls` takes, and `reply` is a message that carries results back.
  */
 export interface ModelFormats {
-  /** Chat Completions, which compatible endpoints also speak. */
+  /** This is Chat Completions, which OpenAI-compatible endpoints also use. */
   openai: {
-    tool: { type: "function"; function: Heading & { parameters: Parameters } };
+    tool: { type: "function"; function: NameAndDescription & { parameters: ParametersSchema } };
     message: {
       role: "assistant";
       tool_calls?: readonly { id: string; function?: { name: string; arguments: string } }[] | null;
@@ -36,7 +37,7 @@ export interface ModelFormats {
     reply: { role: "tool"; tool_call_id: string; content: string };
   };
   anthropic: {
-    tool: Heading & { input_schema: Parameters };
+    tool: NameAndDescription & { input_schema: ParametersSchema };
     message: {
       content: string | readonly { type: string; id?: string; name?: string; input?: unknown }[];
       stop_reason?: string | null;
@@ -53,7 +54,9 @@ export interface ModelFormats {
     };
   };
   gemini: {
-    tool: { functionDeclarations: (Heading & { parametersJsonSchema: Parameters })[] };
+    tool: {
+      functionDeclarations: (NameAndDescription & { parametersJsonSchema: ParametersSchema })[];
+    };
     message: {
       role?: string;
       parts?: readonly {
@@ -90,25 +93,25 @@ export interface ModelCall {
   id?: string;
   name?: string;
   args?: unknown;
-  /** The model wrote nothing after it, so it is the one that a limit would have cut off. */
+  /** Whether the model wrote nothing after this call, so that a token limit may have cut it off. */
   isLast: boolean;
-  /** The API says that this is only a piece of a streamed call. */
+  /** Whether the API marks this as only a piece of a streamed call. */
   isPartial?: boolean;
 }
 
 /** A call with its result. */
-export type Answered = ModelCall & { result: CallToolResult };
+export type CallWithResult = ModelCall & { result: CallToolResult };
 
 interface Format<Api extends keyof ModelFormats> {
-  tools(tools: Named<Tool>[]): ModelFormats[Api]["tool"][];
+  tools(tools: CatalogueItem<Tool>[]): ModelFormats[Api]["tool"][];
   calls(message: ModelFormats[Api]["message"]): ModelCall[];
-  replies(answered: Answered[]): ModelFormats[Api]["reply"][];
+  replies(results: CallWithResult[]): ModelFormats[Api]["reply"][];
 }
 
-/** Half a character is valid JSON, but has no UTF-8. */
+/** Replaces lone surrogates, which are valid in JSON but cannot be encoded as UTF-8. */
 const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd");
 
-function headingOf({ name, definition }: Named<Tool>): Heading {
+function nameAndDescriptionOf({ name, definition }: CatalogueItem<Tool>): NameAndDescription {
   const description = [definition.description, definition.title].find(
     (text) => text && typeof text === "string",
   );
@@ -116,26 +119,35 @@ function headingOf({ name, definition }: Named<Tool>): Heading {
 }
 
 function allText(content: readonly ContentBlock[]): string {
-  return wellFormed(content.map(textOf).join("\n"));
+  return wellFormed(content.map(blockAsText).join("\n"));
 }
 
-/** An API refuses every later request of a conversation that holds an image it cannot decode. */
-function isImage(block: ContentBlock): block is ContentBlock & { type: "image" } {
+/**
+ * Whether a block is an image in base64. Once a conversation holds an image that an API cannot
+ * decode, the API refuses every later request.
+ */
+function isBase64Image(block: ContentBlock): block is ContentBlock & { type: "image" } {
   return block.type === "image" && /^[A-Za-z0-9+/]+={0,2}$/.test(block.data);
 }
 
-/** A model takes an empty result for a failure, or an API refuses it. */
-function contentOf({ content, isError }: CallToolResult): ContentBlock[] {
-  const said = content.filter((block) => textOf(block).trim() !== "");
+/**
+ * Returns a result's content, or a note if it has none. A model takes an empty result for a
+ * failure, and an API may refuse it.
+ */
+function nonEmptyContent({ content, isError }: CallToolResult): ContentBlock[] {
+  const nonEmpty = content.filter((block) => blockAsText(block).trim() !== "");
   const text = isError ? "The tool failed, and gave no reason." : "Done. The tool gave no output.";
-  return said.length > 0 ? said : [{ type: "text", text }];
+  return nonEmpty.length > 0 ? nonEmpty : [{ type: "text", text }];
 }
 
 const openai: Format<"openai"> = {
   tools: (tools) =>
     tools.map((tool) => ({
       type: "function",
-      function: { ...headingOf(tool), parameters: parametersOf(tool.definition.inputSchema) },
+      function: {
+        ...nameAndDescriptionOf(tool),
+        parameters: parametersOf(tool.definition.inputSchema),
+      },
     })),
   calls: ({ tool_calls: calls }) =>
     (calls ?? []).map(({ id, function: call }, index, all) => ({
@@ -144,16 +156,16 @@ const openai: Format<"openai"> = {
       args: call?.arguments,
       isLast: index === all.length - 1,
     })),
-  replies: (answered) =>
-    answered.map(({ id = "", result }) => ({
+  replies: (results) =>
+    results.map(({ id = "", result }) => ({
       role: "tool",
       tool_call_id: id,
-      content: (result.isError ? "Error: " : "") + allText(contentOf(result)),
+      content: (result.isError ? "Error: " : "") + allText(nonEmptyContent(result)),
     })),
 };
 
 function anthropicBlock(block: ContentBlock): AnthropicBlock {
-  if (isImage(block)) {
+  if (isBase64Image(block)) {
     const media_type = ANTHROPIC_IMAGES.find((type) => type === block.mimeType);
     if (media_type)
       return { type: "image", source: { type: "base64", media_type, data: block.data } };
@@ -164,7 +176,7 @@ function anthropicBlock(block: ContentBlock): AnthropicBlock {
 const anthropic: Format<"anthropic"> = {
   tools: (tools) =>
     tools.map((tool) => ({
-      ...headingOf(tool),
+      ...nameAndDescriptionOf(tool),
       input_schema: parametersOf(tool.definition.inputSchema),
     })),
   calls: ({ content }) =>
@@ -172,13 +184,13 @@ const anthropic: Format<"anthropic"> = {
       ({ type, id, name, input }, index, all) =>
         type === "tool_use" ? { id, name, args: input, isLast: index === all.length - 1 } : [],
     ),
-  replies: (answered) => [
+  replies: (results) => [
     {
       role: "user",
-      content: answered.map(({ id = "", result }) => ({
+      content: results.map(({ id = "", result }) => ({
         type: "tool_result",
         tool_use_id: id,
-        content: contentOf(result).map(anthropicBlock),
+        content: nonEmptyContent(result).map(anthropicBlock),
         is_error: Boolean(result.isError),
       })),
     },
@@ -189,11 +201,11 @@ function geminiPart({
   id,
   name = "",
   result,
-}: Answered): ModelFormats["gemini"]["reply"]["parts"][0] {
+}: CallWithResult): ModelFormats["gemini"]["reply"]["parts"][0] {
   const parts = [];
   const others = [];
-  for (const block of contentOf(result)) {
-    if (isImage(block) && GEMINI_IMAGES.includes(block.mimeType)) {
+  for (const block of nonEmptyContent(result)) {
+    if (isBase64Image(block) && GEMINI_IMAGES.includes(block.mimeType)) {
       parts.push({ inlineData: { mimeType: block.mimeType, data: block.data } });
     } else others.push(block);
   }
@@ -203,14 +215,14 @@ function geminiPart({
 
 const gemini: Format<"gemini"> = {
   tools(tools) {
-    if (tools.length > GEMINI_DECLARATIONS) {
+    if (tools.length > GEMINI_MAX_FUNCTIONS) {
       throw new RangeError(
-        `Gemini takes ${GEMINI_DECLARATIONS} functions, and there are ${tools.length}. ` +
+        `Gemini takes ${GEMINI_MAX_FUNCTIONS} functions, and there are ${tools.length}. ` +
           "Choose among them with the allow option.",
       );
     }
     const functionDeclarations = tools.map((tool) => ({
-      ...headingOf(tool),
+      ...nameAndDescriptionOf(tool),
       parametersJsonSchema: parametersOf(tool.definition.inputSchema),
     }));
     return tools.length === 0 ? [] : [{ functionDeclarations }];
@@ -224,14 +236,20 @@ const gemini: Format<"gemini"> = {
         const isPartial = Boolean(willContinue || partialArgs?.length);
         return { id, name, args, isPartial, isLast: index === all.length - 1 };
       }),
-  replies: (answered) => [{ role: "user", parts: answered.map(geminiPart) }],
+  replies: (results) => [{ role: "user", parts: results.map(geminiPart) }],
 };
 
 /** The conversions, by API. */
-export const FORMATS: { [Api in keyof ModelFormats]: Format<Api> } = { openai, anthropic, gemini };
+export const MODEL_FORMATS: { [Api in keyof ModelFormats]: Format<Api> } = {
+  openai,
+  anthropic,
+  gemini,
+};
 
-/** The conversions for one API. */
-export function formatOf<Api extends keyof ModelFormats>(api: Api): Format<Api> {
-  if (Object.hasOwn(FORMATS, api)) return FORMATS[api];
-  throw new TypeError(`There is no format ${quote(api)}. Use: ${Object.keys(FORMATS).join(", ")}.`);
+/** Returns the conversions for one API. It throws if the API is unknown. */
+export function modelFormatOf<Api extends keyof ModelFormats>(api: Api): Format<Api> {
+  if (Object.hasOwn(MODEL_FORMATS, api)) return MODEL_FORMATS[api];
+  throw new TypeError(
+    `There is no format ${quote(api)}. Use: ${Object.keys(MODEL_FORMATS).join(", ")}.`,
+  );
 }

@@ -1,47 +1,59 @@
-// The client credentials grant: a program acts for itself, and no user is asked.
+// The client credentials grant, in which a program acts for itself and no user is asked.
+// Spec: https://www.rfc-editor.org/rfc/rfc6749#section-4.4
 import type { Credentials } from "../../transports/http/client/target.js";
 import { AuthError } from "../errors.js";
 import { loadJose } from "../jose.js";
-import { vetKinds, type Kinds } from "../options.js";
-import { issuerBinding } from "./identity.js";
-import { keepers, OAUTH_KINDS, type OAuthOptions } from "./keeper.js";
-import { overlayOf } from "./overlay.js";
+import { validateOptionTypes, type OptionTypes } from "../options.js";
+import { emptyLogin } from "./discover-authorization.js";
+import { issuerBinding } from "./registration.js";
 import { memoryLoginStore } from "./store.js";
-import { emptyLogin } from "./survey.js";
-import { methodFor, requestTokens } from "./tokens.js";
+import { overlayOf } from "./store-overlay.js";
+import { OAUTH_OPTION_TYPES, tokenManagers, type OAuthOptions } from "./token-manager.js";
+import { chooseAuthMethod, requestTokens } from "./tokens.js";
 
-/** A key that signs JWTs. */
+/** A private key that signs JWTs. */
 interface SigningKey {
-  /** PKCS #8, which begins with `-----BEGIN PRIVATE KEY-----`. */
+  /** The key in PKCS #8 form, which begins with `-----BEGIN PRIVATE KEY-----`. */
   pem: string;
-  /** Such as "ES256" or "RS256". */
+  /** The signing algorithm, such as "ES256" or "RS256". */
   algorithm: string;
-  /** The `kid` that the issuer knows it by. */
+  /** The `kid` by which the issuer knows the key. */
   id?: string;
 }
 
-/** A registered client, with either a secret or a key. */
+/** The options of `clientCredentials`: a registered client, with either a secret or a key. */
 export interface ClientCredentialsOptions extends OAuthOptions {
   clientId: string;
   clientSecret?: string;
-  /** Needs the package `jose`. */
+  /** The key to authenticate with in place of a secret. It needs the package `jose`. */
   privateKey?: SigningKey;
 }
 
-const KINDS: Kinds<ClientCredentialsOptions> = {
-  ...OAUTH_KINDS,
+const OPTION_TYPES: OptionTypes<ClientCredentialsOptions> = {
+  ...OAUTH_OPTION_TYPES,
   clientId: "a string",
   clientSecret: "a string",
   privateKey: "an object",
 };
 
-function vetKey(key: SigningKey): void {
-  vetKinds("privateKey", key, { pem: "a string", algorithm: "a string", id: "a string" });
+function validateSigningKey(key: SigningKey): void {
+  validateOptionTypes("privateKey", key, {
+    pem: "a string",
+    algorithm: "a string",
+    id: "a string",
+  });
   if (!key.pem || !key.algorithm) throw new TypeError("privateKey needs a pem and an algorithm.");
 }
 
-/** RFC 7523. The audience is the issuer, as another server could claim its token endpoint. */
-async function assertion(clientId: string, key: SigningKey, issuer: string): Promise<string> {
+/**
+ * Signs the JWT that authenticates the client (RFC 7523). Its audience is the issuer and not the
+ * token endpoint, because another issuer could list that endpoint as its own.
+ */
+async function signClientAssertion(
+  clientId: string,
+  key: SigningKey,
+  issuer: string,
+): Promise<string> {
   const { importPKCS8, SignJWT } = await loadJose("Signing a JWT");
   try {
     return await new SignJWT({
@@ -60,9 +72,17 @@ async function assertion(clientId: string, key: SigningKey, issuer: string): Pro
   }
 }
 
-/** Gets tokens for the program itself when a server asks for them. Pass the result as `auth`. */
+/**
+ * Makes credentials that get a token for the program itself when a server asks for one. Pass the
+ * result as a target's `auth`.
+ *
+ * @example
+ * const issuer = "https://sso.example.com";
+ * const auth = clientCredentials({ issuer, clientId: "job", clientSecret });
+ * const client = await connect({ url: "https://desk.example.com/mcp", auth });
+ */
 export function clientCredentials(options: ClientCredentialsOptions): Credentials {
-  vetKinds("clientCredentials", options, KINDS, {
+  validateOptionTypes("clientCredentials", options, OPTION_TYPES, {
     "to userLogin": [
       "store",
       "redirectUri",
@@ -74,21 +94,21 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
     'in "privateKey"': ["pem", "algorithm"],
   });
   const { clientId: id, privateKey } = options;
-  if (privateKey) vetKey(privateKey);
+  if (privateKey) validateSigningKey(privateKey);
   const secret = options.clientSecret?.trim() || undefined;
   if (!id || !secret === !privateKey)
     throw new TypeError("clientCredentials needs a clientId, and a clientSecret or a privateKey.");
-  const bind = issuerBinding(options);
+  const enforceIssuerBinding = issuerBinding(options);
 
-  const keeperOf = keepers(options, overlayOf(memoryLoginStore()), async (attempt) => {
+  const managerFor = tokenManagers(options, overlayOf(memoryLoginStore()), async (attempt) => {
     const { network, survey, scopes } = attempt;
     const { metadata } = survey;
     if (survey.guessed) {
       const problem = "The server publishes no OAuth metadata. Give the issuer.";
-      throw new AuthError("resource discovery", network.given[0], problem);
+      throw new AuthError("resource discovery", network.chosenUrls[0], problem);
     }
-    bind(attempt);
-    const method = privateKey ? "private_key_jwt" : methodFor(metadata, secret);
+    enforceIssuerBinding(attempt);
+    const method = privateKey ? "private_key_jwt" : chooseAuthMethod(metadata, secret);
     const login = await emptyLogin(
       network,
       survey,
@@ -100,15 +120,15 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
       scope: scopes.join(" "),
       ...(privateKey && {
         client_assertion_type: "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
-        client_assertion: await assertion(id, privateKey, metadata.issuer),
+        client_assertion: await signClientAssertion(id, privateKey, metadata.issuer),
       }),
     });
-    // Asking anew is as cheap as refreshing.
+    // No refresh token is kept, because asking for a new token costs the same as refreshing.
     return { ...granted, refreshToken: undefined };
   });
 
   return {
-    authorization: (url) => keeperOf(url).authorization(),
-    challenged: (challenge) => keeperOf(challenge.url).challenged(challenge),
+    authorization: (url) => managerFor(url).authorization(),
+    challenged: (challenge) => managerFor(challenge.url).challenged(challenge),
   };
 }

@@ -1,38 +1,56 @@
-// The resource server: who may call, and what everyone else is told.
-import type { Principal } from "../../protocol/caller.js";
+// The resource server. It authenticates each request, answers a refused one with a challenge, and
+// serves the metadata that tells clients where to get a token.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
+import type { Principal } from "../../primitives/context.js";
 import type { Denial, Protection } from "../../transports/http/server/options.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
-import { isSecure, readOrigins } from "../addresses.js";
-import { covers, OFFLINE, readScopes, union, writeChallenge } from "../challenge.js";
-import { pathOf, RESOURCE_METADATA } from "../discovery.js";
-import { vetKinds, type Kinds } from "../options.js";
-import { EXPIRED, fixedCheck, ownCheck, TOKEN, type Check, type Verify } from "./checks.js";
-import { jwtCheck, loadVerifier } from "./jwt.js";
+import {
+  ACCESS_TOKEN_SYNTAX,
+  hasAllScopes,
+  OFFLINE,
+  readScopes,
+  union,
+  writeChallenge,
+} from "../challenge.js";
+import { RESOURCE_METADATA_PATH, trimmedPath } from "../discovery.js";
+import { validateOptionTypes, type OptionTypes } from "../options.js";
+import { isSecureUrl, readTrustedOrigins } from "../url-policy.js";
+import { jwtVerifier, loadJwtLibrary } from "./jwt.js";
+import {
+  customVerifier,
+  fixedTokenVerifier,
+  TOKEN_EXPIRED,
+  type TokenVerifier,
+  type Verify,
+} from "./verifiers.js";
 
-/** How tokens are checked: against `token`, by `verify`, or else as JWTs of `issuer`. */
+/**
+ * The options of `protect`. Tokens are compared with `token`, passed to `verify`, or else verified
+ * as JWTs of `issuer`.
+ */
 export interface ProtectOptions {
   /** The one token that is accepted. Its principal has the id "token" and holds `scopes`. */
   token?: string;
   /** Checks a token, its audience included. If it throws, the request gets 503. */
   verify?: Verify;
-  /** The authorization server that clients are sent to, exactly as it spells itself. */
+  /** The authorization server that clients are sent to, spelled exactly as in its own metadata. */
   issuer?: string;
   /** The endpoint's URL as clients see it. The default is where `serveHttp` listens. */
   resource?: string;
-  /** What every request needs, and so what clients ask for first. */
+  /** The scopes that every request needs. Clients ask for these first. */
   scopes?: readonly string[];
   /** The narrower scopes that each broader scope includes. */
   impliedScopes?: Readonly<Record<string, readonly string[]>>;
-  /** The `aud` of JWTs, for an issuer that does not put `resource` there. */
+  /** The `aud` to expect in JWTs, for an issuer that does not put `resource` there. */
   audience?: string;
-  /** Where the issuer's keys are. The default comes from its metadata. */
+  /** The URL of the issuer's key set. The default comes from the issuer's metadata. */
   jwksUri?: string;
   /** Origins that may be used without TLS. */
   trustedOrigins?: readonly string[];
   fetch?: Fetch;
 }
 
-const KINDS: Kinds<ProtectOptions> = {
+const OPTION_TYPES: OptionTypes<ProtectOptions> = {
   token: "a string",
   verify: "a function",
   issuer: "a string",
@@ -45,33 +63,35 @@ const KINDS: Kinds<ProtectOptions> = {
   fetch: "a function",
 };
 
-function vetUrls(options: ProtectOptions, trustedOrigins: string[]): void {
+function validateUrlOptions(options: ProtectOptions, trustedOrigins: string[]): void {
   for (const name of ["issuer", "resource", "jwksUri"] as const) {
     const given = options[name];
     if (given === undefined) continue;
     if (!/^https?:\/\/[^#\s]+$/i.test(given) || !URL.canParse(given))
       throw new TypeError(`${name} must be a whole URL with no fragment, not "${given}".`);
     const url = new URL(given);
-    if (!isSecure(url) && !trustedOrigins.includes(url.origin))
+    if (!isSecureUrl(url) && !trustedOrigins.includes(url.origin))
       throw new TypeError(`${name} must be HTTPS, on loopback or in trustedOrigins: "${given}".`);
   }
 }
 
-function checkFor(options: ProtectOptions, scopes: readonly string[]): Check {
+function verifierFor(options: ProtectOptions, scopes: readonly string[]): TokenVerifier {
   const { token, verify, issuer } = options;
-  const trustedOrigins = readOrigins(options.trustedOrigins);
-  vetUrls(options, trustedOrigins);
+  const trustedOrigins = readTrustedOrigins(options.trustedOrigins);
+  validateUrlOptions(options, trustedOrigins);
   if (token !== undefined && (verify || issuer))
     throw new TypeError("A fixed token goes with neither verify nor issuer.");
   if ((token !== undefined || verify) && (options.audience || options.jwksUri))
     throw new TypeError("audience and jwksUri are for JWTs, and go with neither token nor verify.");
-  if (verify) return ownCheck(verify);
-  if (issuer) return jwtCheck({ ...options, issuer, trustedOrigins });
-  if ("token" in options) return fixedCheck(token, scopes);
+  if (verify) return customVerifier(verify);
+  if (issuer) return jwtVerifier({ ...options, issuer, trustedOrigins });
+  if ("token" in options) return fixedTokenVerifier(token, scopes);
   throw new TypeError("protect needs a token, an issuer or a verify function.");
 }
 
-function widener(hierarchy: ProtectOptions["impliedScopes"]): (given: Principal) => Principal {
+function impliedScopeAdder(
+  hierarchy: ProtectOptions["impliedScopes"],
+): (given: Principal) => Principal {
   if (!hierarchy) return (principal) => principal;
   const implied = new Map(Object.entries(hierarchy));
   for (const narrower of implied.values()) readScopes("Each entry of impliedScopes", narrower);
@@ -82,9 +102,15 @@ function widener(hierarchy: ProtectOptions["impliedScopes"]): (given: Principal)
   };
 }
 
-/** Protects an HTTP endpoint. Pass the result as the `auth` option. */
+/**
+ * Requires a bearer token at an HTTP endpoint. Pass the result as the `auth` option.
+ *
+ * @example
+ * const auth = protect({ issuer: "https://sso.example.com", scopes: ["orders:read"] });
+ * await serveHttp(server, { port: 3000, auth });
+ */
 export function protect(options: ProtectOptions): Protection {
-  vetKinds("protect", options, KINDS, {
+  validateOptionTypes("protect", options, OPTION_TYPES, {
     "to the endpoint, beside auth": ["allowedHosts", "allowedOrigins"],
   });
   const { issuer } = options;
@@ -93,19 +119,25 @@ export function protect(options: ProtectOptions): Protection {
     throw new TypeError(
       `Leave ${OFFLINE} out of scopes: clients ask the issuer for it themselves.`,
     );
-  const check = checkFor(options, scopes);
-  const widen = widener(options.impliedScopes);
-  /** The names of each endpoint that this protects. */
+  const verifyToken = verifierFor(options, scopes);
+  const addImpliedScopes = impliedScopeAdder(options.impliedScopes);
+  /** For each endpoint that this object protects, the URLs by which it is known. */
   const endpoints = options.resource ? [[options.resource]] : [];
 
-  /** Endpoints that share this object are still different audiences. */
+  /**
+   * Returns the URLs of the endpoint that a request came to. Endpoints that share this object are
+   * different audiences, and their ports tell them apart.
+   */
   function resourcesAt(url: string): string[] {
     if (endpoints.length < 2) return endpoints[0] ?? [];
     const port = URL.canParse(url) ? new URL(url).port : undefined;
     return endpoints.findLast(([name = ""]) => new URL(name).port === port) ?? [];
   }
 
-  /** The request only picks among our own names. */
+  /**
+   * Returns the resource identifier for a request. The client controls the request's URL, so that
+   * URL only chooses among the endpoint's own.
+   */
   function resourceAt(url: string): string {
     const resources = resourcesAt(url);
     const resource = resources.find((one) => url.startsWith(`${new URL(one).origin}/`));
@@ -115,14 +147,20 @@ export function protect(options: ProtectOptions): Protection {
     );
   }
 
-  function challenge(url: string, needed: readonly string[], error?: string, why?: string): string {
+  function challenge(
+    url: string,
+    needed: readonly string[],
+    error?: string,
+    description?: string,
+  ): string {
     const resource = issuer ? new URL(resourceAt(url)) : undefined;
     return writeChallenge({
       realm: resource ? undefined : "mcp",
       error,
-      error_description: why,
+      error_description: description,
       scope: union(scopes, needed).join(" "),
-      resource_metadata: resource && resource.origin + RESOURCE_METADATA + pathOf(resource),
+      resource_metadata:
+        resource && resource.origin + RESOURCE_METADATA_PATH + trimmedPath(resource),
     });
   }
 
@@ -134,11 +172,12 @@ export function protect(options: ProtectOptions): Protection {
   });
 
   async function principalFor(token: string, url: string): Promise<Principal | string> {
-    if (!TOKEN.test(token)) return "The token is malformed.";
+    if (!ACCESS_TOKEN_SYNTAX.test(token)) return "The token is malformed.";
+    // This throws if the endpoint's URL, and so the audience, is not known.
     if (issuer) resourceAt(url);
-    const found = await check(token, resourcesAt(url));
+    const found = await verifyToken(token, resourcesAt(url));
     if (typeof found === "string") return found;
-    return (found.expiresAt ?? Infinity) > Date.now() ? widen(found) : EXPIRED;
+    return (found.expiresAt ?? Infinity) > Date.now() ? addImpliedScopes(found) : TOKEN_EXPIRED;
   }
 
   return {
@@ -148,7 +187,7 @@ export function protect(options: ProtectOptions): Protection {
       const principal = await principalFor(authorization.slice("bearer".length).trim(), url);
       if (typeof principal === "string")
         return { denial: deny(url, 401, principal, "invalid_token") };
-      if (covers(principal.scopes, scopes)) return { principal };
+      if (hasAllScopes(principal.scopes, scopes)) return { principal };
       const message = `This server needs a token with the scopes: ${scopes.join(", ")}.`;
       return { denial: deny(url, 403, message, "insufficient_scope") };
     },
@@ -158,8 +197,11 @@ export function protect(options: ProtectOptions): Protection {
     metadata(url) {
       if (!issuer || resourcesAt(url).length === 0 || !URL.canParse(url)) return undefined;
       const resource = resourceAt(url);
-      const paths = [RESOURCE_METADATA + pathOf(new URL(resource)), RESOURCE_METADATA];
-      if (!paths.includes(pathOf(new URL(url)))) return undefined;
+      const paths = [
+        RESOURCE_METADATA_PATH + trimmedPath(new URL(resource)),
+        RESOURCE_METADATA_PATH,
+      ];
+      if (!paths.includes(trimmedPath(new URL(url)))) return undefined;
       return {
         resource,
         authorization_servers: [issuer],
@@ -171,8 +213,8 @@ export function protect(options: ProtectOptions): Protection {
     async listening(url) {
       if (!options.resource)
         endpoints.push(union([url, url.replace("//127.0.0.1:", "//localhost:")]));
-      // Without `jose` no token could ever be accepted, which is better learnt at the start.
-      if (issuer && !options.verify) await loadVerifier();
+      // Without `jose` no token could be accepted, so its absence is reported at start-up.
+      if (issuer && !options.verify) await loadJwtLibrary();
     },
   };
 }

@@ -1,0 +1,291 @@
+// Keeps one server of a host connected. A loop connects, waits until the connection is lost, and
+// connects again after a pause, with a new client each time. The server's lists and subscriptions
+// are held here, so they outlive any one client.
+import { Client } from "../client.js";
+import { transportFor } from "../connect.js";
+import type { ListKind, Prompt, Resource, ResourceTemplate, Tool } from "../protocol/types.js";
+import { ClientError, failedBy } from "../session/client/errors.js";
+import type { ResourceListener } from "../session/client/subscriptions.js";
+import type { ClientTransport } from "../session/transport.js";
+import { withDebug } from "../transports/debug.js";
+import { abortable, waitAtMost } from "../util/async.js";
+import { Backoff } from "../util/retry.js";
+import { messageOf, printable, quote } from "../util/text.js";
+import type { ServerEntry, ToolPatterns, UpstreamTarget } from "./entry.js";
+import { maskTargetSecrets } from "./mask.js";
+import { validateClientOptionsFor, type HostSettings } from "./options.js";
+import type { ServerStatus } from "./server-status.js";
+import { UpstreamList } from "./upstream-list.js";
+import { UpstreamSubscriptions } from "./upstream-subscriptions.js";
+
+/** A connection that lasted this long was healthy, so the count of restarts begins again. */
+const HEALTHY_MS = 30_000;
+
+/** A server's error can be as large as a whole message, so only this much of it is kept. */
+const MAX_ERROR_CHARS = 4000;
+
+/** The error for a request that was never sent, because its server is not running. */
+export class NotRunningError extends ClientError {}
+
+/** Whether an error suggests that a remote server is down. A busy server (429) is not down. */
+function isOutage(error: unknown): boolean {
+  return failedBy(error, "network") || (failedBy(error, "http") && (error.status ?? 0) >= 500);
+}
+
+/** One server of a host, with its current client. */
+export class Upstream {
+  readonly status: ServerStatus;
+  readonly tools: UpstreamList<Tool>;
+  readonly prompts: UpstreamList<Prompt>;
+  readonly resources: UpstreamList<Resource>;
+  readonly templates: UpstreamList<ResourceTemplate>;
+  /** The tools that the server's own entry includes and excludes. */
+  readonly toolPatterns: ToolPatterns = {};
+  readonly #target: UpstreamTarget | undefined;
+  /** The transport of the latest connection, even after that connection is lost. */
+  #transport: ClientTransport | undefined;
+  /** The options of the first client, which were validated before any server started. */
+  #firstOptions: ClientOptions | undefined;
+  readonly #subscriptions = new UpstreamSubscriptions();
+  #connection: { client: Client; markLost(error: unknown): void } | undefined;
+  #stop = new AbortController();
+  #running: Promise<void> = Promise.resolve();
+  readonly #waiting = new Set<() => void>();
+  #lastWarning: string | undefined;
+
+  constructor(
+    readonly name: string,
+    entry: ServerEntry | "blocked",
+    private readonly settings: HostSettings,
+    /** This callback is awaited before a new connection is used. */
+    private readonly onConnected: (upstream: Upstream, client: Client) => Promise<void> | undefined,
+  ) {
+    this.tools = this.#createList("tools", (client) => client.listTools());
+    this.prompts = this.#createList("prompts", (client) => client.listPrompts());
+    this.resources = this.#createList("resources", (client) => client.listResources());
+    this.templates = this.#createList("templates", (client) => client.listResourceTemplates());
+    const unknown = { revision: undefined, error: undefined, instructions: undefined };
+    this.status = { name, state: "starting", restarts: 0, ...unknown };
+    if (entry === "disabled" || entry === "blocked") this.status.state = entry;
+    else if (entry instanceof Error) {
+      this.status.state = "failed";
+      this.recordError(entry);
+    } else [this.#target, this.toolPatterns] = [entry.target, entry.toolPatterns];
+  }
+
+  /** Throws if the host's `client` callback returns an unknown option for this server. */
+  validateClientOptions(): void {
+    if (this.#target === undefined) return;
+    try {
+      this.#firstOptions = this.settings.client?.(this.name);
+    } catch {
+      // The callback runs again when the server starts, and its error then fails only this server.
+    }
+    validateClientOptionsFor(this.name, this.#firstOptions);
+  }
+
+  /** Whether the server's items belong in the catalogue. They stay there during a restart. */
+  get isInCatalogue(): boolean {
+    return this.status.state === "ready" || this.status.state === "restarting";
+  }
+
+  /** Restarts the server. It throws if the entry is disabled, blocked or invalid. */
+  async restart(): Promise<void> {
+    if (this.#target !== undefined) return this.start();
+    const { state, error } = this.status;
+    throw new Error(error ?? `The server ${quote(this.name)} is ${state}, and cannot be started.`);
+  }
+
+  /** Starts or restarts the server. It resolves when that succeeds or fails, or after `waitMs`. */
+  async start(): Promise<void> {
+    const target = this.#target;
+    if (target === undefined) return;
+    this.#stop.abort();
+    const { signal } = (this.#stop = new AbortController());
+    this.#setState(this.isInCatalogue ? "restarting" : "starting");
+    this.#running = this.#running.then(() => this.#supervise(target, signal));
+    await this.#waitWhileStarting();
+    if (this.status.state !== "starting") return;
+    this.#warn(`It is not ready after ${this.settings.waitMs} ms (waitMs), and joins once it is.`);
+  }
+
+  async close(): Promise<void> {
+    this.#stop.abort();
+    if (this.#target !== undefined) this.#setState("closed");
+    await this.#running;
+  }
+
+  /**
+   * Runs a request on the current client, first waiting up to `waitMs` if the server is starting.
+   */
+  async withClient<T>(request: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    await abortable(this.#waitWhileStarting(), signal);
+    const connection = this.#connection;
+    if (!connection || this.status.state !== "ready") {
+      const { state, error = "" } = this.status;
+      const message = `The server ${quote(this.name)} is not running (${state}). ${error}`;
+      throw new NotRunningError("closed", message.trim());
+    }
+    try {
+      return await request(connection.client);
+    } catch (error) {
+      // A remote server does not announce that it has gone, and one failed request does not prove
+      // it. The connection counts as lost only if a ping fails too.
+      if (isOutage(error)) {
+        connection.client
+          .ping()
+          .catch((again: unknown) => isOutage(again) && connection.markLost(again));
+      }
+      throw error;
+    }
+  }
+
+  async subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
+    const stop = await this.withClient((client) => client.subscribe(uri, listener));
+    return this.#subscriptions.add({ uri, listener, stop });
+  }
+
+  /** Records an error in `status`, and warns of it unless it repeats the last warning. */
+  recordError(error: unknown, prefix = ""): void {
+    const whole = this.maskSecrets(messageOf(error));
+    // A slice would keep the whole text in memory, so it is copied.
+    const cut =
+      whole.length > MAX_ERROR_CHARS && `${structuredClone(whole.slice(0, MAX_ERROR_CHARS))}…`;
+    const message = prefix + printable(cut || whole);
+    this.status.error = message;
+    if (message !== this.#lastWarning) this.#warn((this.#lastWarning = message));
+  }
+
+  /** Masks the values of this server's `env` or `headers` in a text. */
+  maskSecrets(text: string): string {
+    return maskTargetSecrets(text, this.#target);
+  }
+
+  #warn(message: string): void {
+    const label = `${quote(this.name)}: `;
+    this.settings.warn(message.includes(`server ${label}`) ? message : `Server ${label}${message}`);
+  }
+
+  #createList<T>(what: string, list: (client: Client) => Promise<T[]>): UpstreamList<T> {
+    const fetch = async (): Promise<T[] | undefined> => {
+      if (this.status.state !== "ready") return undefined;
+      return this.withClient(list).catch((error: unknown) => {
+        if (!failedBy(error, "closed"))
+          this.recordError(error, `Its ${what} could not be listed: `);
+        return undefined;
+      });
+    };
+    const caller = (): unknown => this.#transport?.caller?.();
+    return new UpstreamList({ fetch, caller }, this.settings.waitMs);
+  }
+
+  async #waitWhileStarting(): Promise<void> {
+    if (this.status.state !== "starting" && this.status.state !== "restarting") return;
+    let wake = (): void => {};
+    const woken = new Promise<void>((resolve) => this.#waiting.add((wake = resolve)));
+    await waitAtMost(this.settings.waitMs, woken);
+    this.#waiting.delete(wake);
+  }
+
+  #setState(state: ServerStatus["state"]): void {
+    if (state === this.status.state) return;
+    this.status.state = state;
+    if (state !== "starting" && state !== "restarting") for (const wake of this.#waiting) wake();
+    this.notifyChanged("tools", "prompts", "resources");
+  }
+
+  /** Marks lists as possibly changed, and calls the host's `onChange`. */
+  notifyChanged(...lists: ListKind[]): void {
+    for (const list of lists) this[list].changed();
+    if (lists.includes("resources")) this.templates.changed();
+    this.#callListener(() => this.settings.onChange?.(this.name));
+  }
+
+  #callListener(listener: () => unknown): void {
+    Promise.resolve()
+      .then(listener)
+      .catch((error: unknown) => this.#warn(`A listener threw: ${messageOf(error)}`));
+  }
+
+  /**
+   * Connects, and reconnects whenever the connection is lost. A command that has never started is
+   * not tried again, but a remote server is retried for as long as it is down.
+   */
+  async #supervise(target: UpstreamTarget, signal: AbortSignal): Promise<void> {
+    const backoff = new Backoff();
+    while (!signal.aborted) {
+      let failure: unknown;
+      let client: Client | undefined;
+      try {
+        let markLost: (error: unknown) => void = () => {};
+        const lost = new Promise((resolve) => (markLost = resolve));
+        client = await this.#connect(target, signal, markLost);
+        await abortable(this.#resubscribe(client), signal);
+        await this.onConnected(this, client);
+        signal.throwIfAborted();
+        this.#markReady(client, markLost);
+        const connectedAt = performance.now();
+        failure = await abortable(lost, signal);
+        if (performance.now() - connectedAt > HEALTHY_MS) backoff.reset();
+      } catch (error) {
+        failure = error;
+      }
+      this.#connection = undefined;
+      const restarting = this.isInCatalogue && backoff.failures < this.settings.restarts;
+      if (!signal.aborted) {
+        this.#setState(restarting ? "restarting" : "failed");
+        this.recordError(failure);
+      }
+      await client?.close().catch(() => {});
+      if (!restarting && !isOutage(failure)) return;
+      await backoff.wait(signal).catch(() => {});
+    }
+  }
+
+  async #connect(
+    target: UpstreamTarget,
+    signal: AbortSignal,
+    markLost: (error: Error) => void,
+  ): Promise<Client> {
+    const userOptions = this.#firstOptions ?? this.settings.client?.(this.name) ?? {};
+    this.#firstOptions = undefined;
+    validateClientOptionsFor(this.name, userOptions);
+    const options: ClientOptions = {
+      ...userOptions,
+      signal: userOptions.signal ? AbortSignal.any([signal, userOptions.signal]) : signal,
+      onTraffic:
+        typeof target === "function" ? userOptions.onTraffic : withDebug(userOptions.onTraffic),
+      onWarning:
+        userOptions.onWarning ?? ((message) => this.#warn(maskTargetSecrets(message, target))),
+      onListChanged: (list) => {
+        this.notifyChanged(list);
+        return userOptions.onListChanged?.(list);
+      },
+      onClose: (error) => {
+        markLost(error);
+        return userOptions.onClose?.(error);
+      },
+    };
+    const transport = typeof target === "function" ? target() : transportFor({ ...target });
+    const client = await Client.connect(transport, options);
+    this.#transport = transport;
+    return client;
+  }
+
+  #markReady(client: Client, markLost: (error: unknown) => void): void {
+    if (this.status.revision) this.status.restarts++;
+    this.status.revision = client.revision;
+    this.status.instructions = client.instructions;
+    this.#connection = { client, markLost };
+    this.#lastWarning = undefined;
+    this.#setState("ready");
+    // Updates may have been missed while the server was away, so each listener is called once.
+    for (const { uri, listener } of this.#subscriptions) this.#callListener(() => listener(uri));
+  }
+
+  #resubscribe(client: Client): Promise<void> {
+    return this.#subscriptions.renew(client, (error, uri) =>
+      this.recordError(error, `${quote(uri)} could not be followed again: `),
+    );
+  }
+}
