@@ -35,7 +35,7 @@ function section([name, { title, unseen }]) {
   ];
 }
 
-/** The text of the page. */
+/** Returns the text of the page. */
 export function rulesPage() {
   const blocks = [
     "# Rules",

@@ -1,14 +1,15 @@
+// Spec: https://www.rfc-editor.org/rfc/rfc9110#name-www-authenticate
 import type { RecordedHeaders } from "../transcript/format.js";
 
-/** Where RFC 9728 keeps a protected resource's metadata. */
+/** The path at which RFC 9728 puts a protected resource's metadata. */
 export const WELL_KNOWN = "/.well-known/oauth-protected-resource";
 
-/** What stands between commas that are outside quotes. */
+/** Matches one element of the header: the text between commas that are outside quotes. */
 const ELEMENT = /(?:"(?:[^"\\]|\\.)*"?|[^,"])+/g;
-/** A word, with its value if it is a parameter. */
+/** Matches a scheme's name, or a parameter with its value. */
 const WORD = /([^\s=]+)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"?|(\S*)))?/g;
 
-/** The parameters of a response's Bearer challenge, or `undefined` if it has none. */
+/** Returns the parameters of a response's Bearer challenge, or `undefined` if it has none. */
 export function bearerChallenge(headers: RecordedHeaders = {}): Map<string, string> | undefined {
   let bearer: Map<string, string> | undefined;
   for (const element of headers["www-authenticate"]?.match(ELEMENT) ?? []) {

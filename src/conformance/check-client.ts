@@ -10,16 +10,19 @@ import { vetCheck, vetChoice } from "./options.js";
 import { pooled } from "./probe-client/time.js";
 import { FULL_NOTE, pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
 
-/** How many copies of the client run at once. */
+/** This many copies of the client run at once. */
 const WIDTH = 5;
 
-/** How to check a client. */
+/** The options of `checkClient`. */
 export interface CheckClientOptions extends CheckOptions {
-  /** `http`, the default, appends a URL to the command; `stdio` appends a server's command. */
+  /**
+   * With `http`, the default, a URL is appended to the client's command. With `stdio`, a server's
+   * command is appended.
+   */
   transport?: "http" | "stdio";
 }
 
-/** What became of a client that was expected to do more. */
+/** Describes how a client's process ended, for a message about a client that did too little. */
 function fateOf({ exit, stderr }: Performance): string {
   const words =
     stderr.findLast((line) => /error/i.test(line)) ?? stderr.findLast((line) => line.trim());
@@ -29,14 +32,22 @@ function fateOf({ exit, stderr }: Performance): string {
   return words ? `${fate}, and said: ${clip(words.trim(), 300)}` : `${fate}.`;
 }
 
-/** Whether a client turned down the revision on offer, as it may. That says nothing about it. */
+/**
+ * Whether a client declined the revision that the server offered. That is allowed, and is not
+ * judged.
+ */
 function declined({ play: { joined, shookHands, habits } }: Performance): boolean {
   return !joined && shookHands && habits.asked !== habits.revision;
 }
 
 /**
- * Checks a client by starting it once for each scene, in every revision that it speaks. It should
- * connect, list the tools, call each, and close. Rejects if it never connects.
+ * Checks a client by starting it once for each scenario, in every revision that it supports. The
+ * client should connect, list the tools, call each one, and close. The promise rejects if the
+ * client never connects.
+ *
+ * @example
+ * const { findings } = await checkClient({ command: "node", args: ["client.js"] });
+ * const failures = findings.filter(({ status }) => status === "fail");
  */
 export async function checkClient(
   client: Command,

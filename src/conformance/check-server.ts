@@ -12,16 +12,17 @@ import { credentials } from "./probes/http.js";
 import { nothingKnown } from "./probes/probe.js";
 import { FULL_NOTE, pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
 
-/** How to check a server. */
+/** The options of `checkServer`. */
 export interface CheckServerOptions extends CheckOptions {
   /**
-   * Tools to call besides those that declare `readOnlyHint: true` and `openWorldHint: false`: each
-   * with its arguments, or with `true` to have them made up. `false` calls no tool at all.
+   * The tools to call besides those that declare `readOnlyHint: true` and `openWorldHint: false`.
+   * Give each tool's arguments, or `true` to have them generated from its schema. Set the option to
+   * `false` to call no tool at all.
    */
   calls?: PlannedCalls;
-  /** Speak HTTP+SSE, even if the URL also serves Streamable HTTP. */
+  /** Makes the check use HTTP+SSE, even if the URL also serves Streamable HTTP. */
   sse?: boolean;
-  /** @internal Whether the user's configuration leaves a tool on. */
+  /** @internal Whether the user's configuration enables a tool. */
   allows?: (name: string) => boolean;
 }
 
@@ -35,7 +36,7 @@ function vet({ url, headers = {} }: Site): void {
   }
 }
 
-/** Runs the rules that need no token, on a server that lets nothing else through. */
+/** Runs the only probe that needs no token, for a server that refuses every request without one. */
 async function checkTheDoor(run: Run, site: Site, only?: SpecRevision): Promise<void> {
   const url = run.recorder.redactor.url(site.url);
   const tried = Object.keys(site.headers ?? {}).some((name) => /^authorization$/i.test(name));
@@ -51,7 +52,10 @@ async function checkTheDoor(run: Run, site: Site, only?: SpecRevision): Promise<
   }
 }
 
-/** Finds out why no revision opened at a URL, and tries again if there is another way in. */
+/**
+ * Finds out why a URL accepted no revision, and throws if the check cannot go on. Returns `"again"`
+ * if the server turns out to use HTTP+SSE, in which case the check should be repeated.
+ */
 async function lookAround(
   run: Run,
   site: Site,
@@ -112,8 +116,13 @@ function noteTools({ calls, listed, safe, notes }: Run): void {
 }
 
 /**
- * Checks a server in every revision that it speaks. A server that hangs, floods or dies gets
- * findings; the promise rejects only if the server cannot be started or reached.
+ * Checks a server in every revision that it supports. A server that hangs, floods the connection or
+ * crashes gets findings. The promise rejects only if the check cannot run, as when the server
+ * cannot be started or reached.
+ *
+ * @example
+ * const { findings } = await checkServer({ command: "node", args: ["server.js"] });
+ * const failures = findings.filter(({ status }) => status === "fail");
  */
 export async function checkServer(
   target: Command | Site,

@@ -1,5 +1,6 @@
-// ajv knows only doubles. It is given copies in which long numbers are rounded, and the keywords that
-// compare values are replaced by ones that look the exact values up.
+// Makes ajv compare numbers exactly, although it knows only doubles. ajv is given copies of the
+// schema and the value in which long numbers are rounded. The keywords that compare values are
+// replaced by versions that look up the exact number behind each rounded one.
 import type { Ajv, FuncKeywordDefinition } from "ajv";
 import { isRecord, items, show, type JsonRecord } from "../transcript/json.js";
 import {
@@ -15,7 +16,9 @@ type Validate = ReturnType<NonNullable<FuncKeywordDefinition["compile"]>>;
 
 const originals = new WeakMap<object, object>();
 
-/** A value with each number as the nearest double. What holds no long number is not copied. */
+/**
+ * Rounds each number in a value to the nearest double. Parts with no long number are not copied.
+ */
 export function rounded<Value>(value: Value): Value;
 export function rounded(value: unknown): unknown {
   if (isNumber(value))
@@ -35,7 +38,7 @@ function exactMember(holder: object, name: string | number): unknown {
   return ((originals.get(holder) ?? holder) as JsonRecord)[name];
 }
 
-/** The same text for values that JSON Schema takes to be equal. */
+/** Returns a key that is the same for values which JSON Schema treats as equal. */
 function keyOf(value: unknown): string {
   if (isNumber(value)) return numberKey(value);
   if (Array.isArray(value)) return `[${value.map(keyOf).join()}]`;
@@ -76,7 +79,7 @@ const KEYWORDS: Record<string, Keyword> = {
   ],
 };
 
-/** Makes a validator compare exactly. Its schemas and values must have gone through `rounded`. */
+/** Makes a validator compare exactly. Its schemas and values must come from `roundNumbers`. */
 export function withExactKeywords(ajv: Ajv): Ajv {
   for (const [keyword, read] of Object.entries(KEYWORDS)) {
     const compile: FuncKeywordDefinition["compile"] = (_demand, schema) => {

@@ -7,15 +7,22 @@ import type { SpecRevision } from "../transcript/revisions.js";
 import { withinTimeLimit } from "../util/time-limit.js";
 import { rounded, withExactKeywords } from "./exact-keywords.js";
 
-/** A peer's JSON Schema. With neither member, it is beyond the checker. */
+/**
+ * A peer's JSON Schema, compiled. If both members are absent, the checker cannot read the schema.
+ */
 export interface PeerSchema {
-  /** Why it is not a valid schema. */
+  /** The reason why the schema is not valid. */
   flaw?: string;
-  /** The ways in which a value misses the schema, or `undefined` if that could not be settled. */
+  /**
+   * Lists the ways in which a value violates the schema. Returns `undefined` if validation failed.
+   */
   misses?(value: unknown): ErrorObject[] | undefined;
 }
 
-/** ajv tells patterns apart by their `toString`. Its `code` is for saved validators, and is not used. */
+/**
+ * The pattern engine for ajv. ajv tells patterns apart by their `toString`. It requires `code`, but
+ * reads it only to save a validator as source, which is never done here.
+ */
 const regExp = Object.assign(
   (source: string) => ({ test: compilePattern(source).test, toString: () => source }),
   { code: "compilePattern" },
@@ -34,18 +41,20 @@ const DIALECTS = new Map<string, new (options: Options) => Ajv>([
   ["json-schema.org/draft-07/schema", Ajv],
 ]);
 const LARGEST_SCHEMA = 500_000;
-/** Compiled code is many times as large as its schema, so only this much schema text is kept. */
+/** The cache holds this many characters of schema text. Compiled code is many times as large. */
 const MOST_CACHED = 8_000_000;
-/** What the validator of even the smallest schema weighs, counted as schema text. */
+/** Even the smallest schema counts as this many characters, for the fixed cost of its validator. */
 const SMALLEST_CACHED = 4000;
 
 const metaValidators = new Map<unknown, Ajv>();
 const cache = new Map<string, PeerSchema>();
 let cached = 0;
-/** The keys of a schema in the cache, with and without a default dialect. */
+/**
+ * Remembers each schema's cache keys: one for revisions with a default dialect, and one for others.
+ */
 const keys = new WeakMap<JsonRecord, Map<boolean, string>>();
 
-/** One miss, in words. */
+/** Describes one validation error for a report. */
 export function describeMiss({ instancePath, message }: ErrorObject): string {
   return clip(`${instancePath || "the value"} ${message}`);
 }
@@ -55,14 +64,14 @@ function guarded(validate: ValidateFunction, risky: boolean): PeerSchema["misses
   return (value) => {
     const work = (): ErrorObject[] => {
       const data = rounded(value);
-      // A number's exact value is looked up in what holds it, so the root is given a holder too.
+      // A number's exact value is looked up in its parent, so the root is given a parent too.
       const holder = { parentData: [value], parentDataProperty: 0 };
       const place = { ...holder, instancePath: "", rootData: [data], dynamicAnchors: {} };
       return validate(data, place) ? [] : (validate.errors ?? []);
     };
     try {
       if (stalled) return undefined;
-      // References can multiply without end, and so can the time of a pattern that looks ahead.
+      // References and look-ahead patterns can make validation take unbounded time.
       return risky ? withinTimeLimit(writeJson(value).length, work) : work();
     } catch {
       stalled = true;
@@ -80,11 +89,11 @@ function compileIn(dialect: string, schema: JsonRecord, text: string): PeerSchem
   try {
     const bare = rounded(exact);
     if (!meta.validateSchema(bare)) {
-      // Two long numbers in an `enum` may differ and yet be rounded to one.
+      // Two different long numbers in an `enum` may round to the same double and look repeated.
       const flaw = meta.errors?.find(({ keyword }) => bare === exact || keyword !== "uniqueItems");
       if (flaw) return { flaw: describeMiss(flaw) };
     }
-    // Each schema gets its own instance, so that one's `$id` never meets another's.
+    // Each schema gets its own instance, so that the `$id`s of different schemas cannot clash.
     const validate = withExactKeywords(new Dialect({ ...OPTIONS, meta: false })).compile(bare);
     return { misses: guarded(validate, /"(pattern|patternProperties|\$\w*[rR]ef)"/.test(text)) };
   } catch (error) {
@@ -103,10 +112,10 @@ function compile(schema: JsonRecord, hasDefault: boolean, text: string): PeerSch
   return older.flaw ? current : older;
 }
 
-/** Reads a schema in its declared dialect, or in the revision's default. Nothing is fetched. */
+/** Compiles a schema in its declared dialect, or in the revision's default. Nothing is fetched. */
 export function peerSchema(schema: unknown, revision: SpecRevision): PeerSchema {
   if (!isRecord(schema)) return {};
-  // Before 2025-11-25 the spec named no default dialect, so any common one will do.
+  // Before 2025-11-25 the spec named no default dialect, so any common one is accepted.
   const hasDefault = revision >= "2025-11-25";
   const known = keys.get(schema) ?? new Map<boolean, string>();
   const key = known.get(hasDefault) ?? hasDefault + writeJson(schema);

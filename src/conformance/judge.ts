@@ -10,9 +10,9 @@ import { linkTo } from "./rules/sections.js";
 import { Verdict } from "./rules/verdict.js";
 import { View } from "./rules/view.js";
 
-/** What to judge. */
+/** The options of `judge`. */
 export interface JudgeOptions {
-  /** By default the transcript's subject, or both sides if it names none. */
+  /** The side to judge. The default is the transcript's subject, or both sides if it names none. */
   side?: Side;
 }
 
@@ -42,7 +42,13 @@ function apply(rule: Rule, view: View): Finding {
   };
 }
 
-/** Judges a transcript: one finding for each rule, side and revision. Takes linear time. */
+/**
+ * Applies the rules to a transcript, and returns one finding for each rule, side and revision. It
+ * takes time linear in the transcript's size.
+ *
+ * @example
+ * const findings = judge(readTranscript(text), { side: "server" });
+ */
 export function judge(transcript: Transcript, options: JudgeOptions = {}): Finding[] {
   validateOptionNames("judge", options, ["side"]);
   vetChoice("judge", "side", options.side, ["server", "client"]);

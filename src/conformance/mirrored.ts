@@ -1,3 +1,5 @@
+// The HTTP headers in which a stateless request repeats parts of its body.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
 import type { RecordedHeaders } from "../transcript/format.js";
 import { asText, dig, isRecord, items, members, show } from "../transcript/json.js";
 import { REDACTED } from "../transcript/redaction.js";
@@ -7,7 +9,9 @@ import { META } from "../transcript/revisions.js";
 export interface Marked {
   name: unknown;
   type: unknown;
-  /** The chain of `properties` that leads to it; `undefined` if other keywords lie on the way. */
+  /**
+   * The names of the `properties` that lead to it, or `undefined` if it is under another keyword.
+   */
   path?: string[];
 }
 
@@ -25,7 +29,7 @@ const SCHEMA_HOLDERS =
 const SENTINEL = /^=\?base64\?(.*)\?=$/s;
 const DEEPEST = 64;
 
-/** Every `x-mcp-header` in a schema. */
+/** Finds every `x-mcp-header` annotation in a schema. */
 export function markedIn(root: unknown): Marked[] {
   const found: Marked[] = [];
   const visit = (schema: unknown, depth: number, path?: string[]): void => {
@@ -46,7 +50,9 @@ export function markedIn(root: unknown): Marked[] {
   return found;
 }
 
-/** Why a schema's `x-mcp-header` marks make its tool invalid, if they do. */
+/**
+ * Returns the reason why a schema's `x-mcp-header` annotations make its tool invalid, if they do.
+ */
 export function markingFlaw(schema: unknown): string | undefined {
   const seen = new Set<string>();
   for (const { name, type, path } of markedIn(schema)) {
@@ -64,18 +70,21 @@ export function markingFlaw(schema: unknown): string | undefined {
   return undefined;
 }
 
-/** A value in the base64 form of a header. */
+/** Writes a value in the `=?base64?…?=` form of a header. */
 export function wrap(value: string): string {
   return `=?base64?${Buffer.from(value).toString("base64")}?=`;
 }
 
-/** A value as a header carries it. */
+/** Writes a value for a header, in the base64 form if it cannot be sent as it is. */
 export function encode(value: unknown): string {
   const text = asText(value);
   return /[^ -~]|^ | $/.test(text) || SENTINEL.test(text) ? wrap(text) : text;
 }
 
-/** The values that a stateless request must repeat in headers; `undefined` forbids the header. */
+/**
+ * Returns the values that a stateless request must repeat in headers, by header name. A value of
+ * `undefined` means that the header must not be sent.
+ */
 export function mirroredValues(body: unknown, tool?: unknown): Map<string, unknown> {
   const method = dig(body, "method");
   const values = new Map<string, unknown>([["mcp-method", method]]);
@@ -91,7 +100,7 @@ export function mirroredValues(body: unknown, tool?: unknown): Map<string, unkno
   return values;
 }
 
-/** The first header that does not mirror the body, in words. */
+/** Describes the first header that does not mirror the body, if there is one. */
 export function mirrorFlaw(
   headers: RecordedHeaders,
   body: unknown,

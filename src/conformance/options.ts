@@ -1,4 +1,5 @@
-// What the checker's functions may be given. A name that was ignored would leave a check undone.
+// Validates the arguments of the checker's public functions. An unknown option is an error, because
+// ignoring it would silently leave part of a check undone.
 import { isRecord, members, show } from "../transcript/json.js";
 import { stringify } from "../util/json/stringify.js";
 import { validateOptionNames } from "../util/options.js";
@@ -10,14 +11,14 @@ const SHARED = ["revision", "timeoutMs", "signal", "onProgress"];
 const OWN = { checkServer: ["calls", "sse"], checkClient: ["transport"] };
 const LONGEST_WAIT_MS = 86_400_000;
 
-/** Refuses a value that is none of those allowed. */
+/** Throws if an option is set to a value that is not among those allowed. */
 export function vetChoice(owner: string, name: string, value: unknown, allowed: unknown[]): void {
   if (value === undefined || allowed.includes(value)) return;
   const choices = allowed.map(show).join(" or ");
   throw new TypeError(`${owner} takes ${choices} as "${name}", not ${show(value)}.`);
 }
 
-/** Refuses a subject or options that a live check would not use as they were meant. */
+/** Throws if the subject or the options of a live check have unknown names or a bad timeout. */
 export function vetCheck(owner: keyof typeof OWN, subject: object, options: CheckOptions): void {
   const names = [...SHARED, ...OWN[owner]];
   const isSite = owner === "checkServer" && isRecord(subject) && "url" in subject;
@@ -30,7 +31,7 @@ export function vetCheck(owner: keyof typeof OWN, subject: object, options: Chec
       ...(isSite ? { 'with "command"': COMMAND } : { 'with the "url" of checkServer': SITE }),
     },
   );
-  // These are known only where they are given, so that no hint names them.
+  // Internal options count as known only when they are given, so that no error suggests them.
   const internal = ["parts", "allows"].filter((name) => isRecord(options) && name in options);
   validateOptionNames(owner, options, [...names, ...internal], {
     "in the first argument": [...COMMAND, ...SITE],
@@ -42,9 +43,9 @@ export function vetCheck(owner: keyof typeof OWN, subject: object, options: Chec
     throw new RangeError(`${owner} takes a "timeoutMs" above 0 and up to ${LONGEST_WAIT_MS}.`);
 }
 
-/** Refuses tools' arguments, or headers, that would not be sent as they were given. */
+/** Throws if tool arguments or headers could not be sent exactly as they were given. */
 export function vetSent(calls: unknown, headers: unknown): void {
-  // Only the refusal of a Map, NaN and the like is wanted here. The checker writes its own messages.
+  // This call is made only because it throws on a Map, NaN and the like. Its output is not sent.
   stringify({ calls, headers });
   if (calls && !isRecord(calls))
     throw new TypeError('checkServer takes false or an object, keyed by tool, as "calls".');

@@ -5,35 +5,35 @@ import type { Finding } from "./finding.js";
 /** The outcome of a live check. */
 export interface Report {
   findings: Finding[];
-  /** The revisions that the subject was seen to speak and was checked in, oldest first. */
+  /** The revisions that the subject supports and was checked in, oldest first. */
   revisions: SpecRevision[];
-  /** What was left unchecked, and how to have it checked. May quote the subject. */
+  /** Notes on what was left unchecked, and how to have it checked. They may quote the subject. */
   notes: string[];
-  /** Everything that was said. The findings' entry numbers refer to it. */
+  /** The recorded traffic. The entry numbers in the findings refer to it. */
   transcript: Transcript;
 }
 
-/** What every live check can be told. */
+/** The options that `checkServer` and `checkClient` share. */
 export interface CheckOptions {
-  /** Check only this revision. */
+  /** Limits the check to this revision. */
   revision?: string;
-  /** How long to wait for an answer. By default 10 seconds. */
+  /** The time to wait for a response. The default is 10 seconds. */
   timeoutMs?: number;
-  /** Ends the check early. It then rejects with the signal's reason. */
+  /** Ends the check early. The promise then rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** Gets a line whenever a part of the check is done. */
+  /** Receives a line of text whenever a part of the check is done. */
   onProgress?(line: string): void;
-  /** @internal The names of the only probes or scenes to run. */
+  /** @internal The names of the only probes or scenarios to run. */
   parts?: readonly string[];
 }
 
-/** How long to wait for an answer, unless told otherwise. */
+/** The default time to wait for a response. */
 export const TIMEOUT_MS = 10_000;
 
-/** The note of a check whose subject said more than can be held. */
+/** The note that a report gets when the transcript reached its memory limit. */
 export const FULL_NOTE = "The check stopped early: more was said than fits in memory.";
 
-/** The revision that the user named, if any. */
+/** Returns the revision that the user chose, if any. Throws if the checker does not know it. */
 export function pinned(revision: string | undefined): SpecRevision | undefined {
   if (revision === undefined || asRevision(revision)) return asRevision(revision);
   throw new Error(

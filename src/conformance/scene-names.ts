@@ -1,4 +1,8 @@
-/** The cases that `check-client` plays. A transcript names each, so that rules know what was due. */
+/**
+ * The names of the scenarios that `check-client` runs. A transcript stores the name in each
+ * connection's `scene` field, so that the rules know what the client was expected to do. Reports
+ * also call a scenario a "scene".
+ */
 export const SCENES = {
   plain: "plain",
   pages: "pages",

@@ -4,12 +4,16 @@ import { dig, readJson, writeJson } from "./json.js";
 const FROM_SERVER =
   /^(sampling\/|elicitation\/|roots\/list$|notifications\/(message|progress|resources|tools|prompts|subscriptions|elicitation|tasks))/;
 
-/** The first words of a log line that name its sender, as `MCP_DEBUG=1` and desktop hosts write them. */
+/**
+ * Matches the words that name a log line's sender, as `MCP_DEBUG=1` and desktop hosts write them.
+ */
 const SENDER = /\b(client|server) (?:→|->)|\bfrom (client|server)\b/i;
 const OPENING = /(?:\[\s*)?\{\s*"/;
 const TOKENS = /"(?:[^"\\]|\\.)*"?|[[\]{}]/g;
 
-/** The JSON in a line that has other text around it, with its sender if the line names one. */
+/**
+ * Extracts the JSON from a log line that has other text around it, and the sender if it is named.
+ */
 export function framedJson(row: string): { text: string; value: unknown; from?: Side } | undefined {
   const start = row.search(OPENING);
   if (start <= 0) return undefined;
@@ -28,8 +32,10 @@ export function framedJson(row: string): { text: string; value: unknown; from?: 
 }
 
 /**
- * A bare log does not say who sent each line. The method tells, and a response comes from the side
- * that did not ask. A ping, a cancellation and an unknown method are taken to be the client's.
+ * Returns a function that guesses who sent each message of a bare log, which does not record
+ * senders. The method decides for a request or a notification, and a response comes from the side
+ * that did not send the request. A ping, a cancellation and an unknown method are attributed to the
+ * client.
  */
 export function senderGuesser(): (value: unknown) => Side {
   const waiting = new Map<string, Side[]>();

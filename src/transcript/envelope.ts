@@ -1,3 +1,4 @@
+// Spec: https://www.jsonrpc.org/specification
 import { isRecord, show, writeJson, type JsonRecord } from "./json.js";
 import { isInteger } from "./numbers.js";
 import type { Frame, RecordedMessage } from "./types.js";
@@ -7,7 +8,7 @@ export function isRecordedId(value: unknown): value is string | number | bigint 
   return typeof value === "string" || typeof value === "bigint" || Number.isInteger(value);
 }
 
-/** An id as a map key, in which `1` and `"1"` differ. */
+/** Turns an id into a map key. The number `1` and the string `"1"` get different keys. */
 export function idKey(id: unknown): string {
   return isRecordedId(id) ? writeJson(id) : "";
 }
@@ -43,7 +44,9 @@ function flawOf(body: JsonRecord, kind: RecordedMessage["kind"]): string | undef
   return params === undefined || isRecord(params) ? undefined : `params is ${show(params)}`;
 }
 
-/** Reads one element of a frame, however malformed. */
+/**
+ * Reads one element of a frame as a message. A malformed element gets a `flaw`; nothing is thrown.
+ */
 export function toMessage(value: unknown, frame: Frame): RecordedMessage {
   const body = isRecord(value) ? value : {};
   const kind = kindOf(body);

@@ -1,12 +1,28 @@
+// The transcript format. Start here to read this folder.
+//
+// A transcript is a record of the MCP traffic between clients and servers, stored as JSON Lines: a
+// header, and then one entry for each thing that happened. Messages are kept as the text that was
+// sent, so a transcript can hold malformed ones. docs/transcripts.md describes the format for
+// users.
+//
+// To write a transcript, `recorder.ts` passes each entry through `redaction.ts`. To read one,
+// `reader.ts` parses the lines, and `pair-transcript.ts` links the entries into the sessions,
+// requests and responses of `types.ts`. The checker and the inspector both work from that form.
+//
+// This folder has its own JSON parsing and its own table of revisions, and imports nothing but
+// `util/` and the SSE framing. A bug in the library therefore cannot hide itself in a transcript.
 import { writeJson } from "./json.js";
 
 /** The newest transcript format that this code reads, and the one that it writes. */
 export const TRANSCRIPT_VERSION = 1;
 
-/** A party to a conversation. */
+/** One end of a connection. */
 export type Side = "client" | "server";
 
-/** `http` is Streamable HTTP; `sse` is the older HTTP+SSE; `other` has no framing to judge. */
+/**
+ * A connection's transport. `http` is Streamable HTTP, `sse` is the older HTTP+SSE, and `other` is
+ * a transport whose framing is not judged.
+ */
 export type TransportName = "stdio" | "http" | "sse" | "other";
 
 /** HTTP headers, by lower-case name. */
@@ -16,17 +32,20 @@ export type RecordedHeaders = Record<string, string>;
 export interface TranscriptHeader {
   format: "tenon-transcript";
   version: number;
-  /** When recording began, in ISO 8601. */
+  /** The time at which recording began, in ISO 8601. */
   started?: string;
-  /** What was recorded, in words. */
+  /** A description of what was recorded. */
   source?: string;
   /** The side under test. The other side broke rules on purpose and is not judged. */
   subject?: Side;
 }
 
-/** Something that happened on a connection. */
+/** The content of an entry, before the recorder adds the time and the connection's number. */
 export type Happening =
-  /** A connection begins. A checker names the `revision` that it set out to speak, and its `scene`. */
+  /**
+   * A connection begins. A checker also records the `revision` that it tries and, as `scene`, the
+   * name of the scenario that its mock server runs.
+   */
   | { kind: "open"; transport: TransportName; target?: string; revision?: string; scene?: string }
   /** One line, HTTP body or `message` event, exactly as sent. It need not be valid JSON. */
   | { kind: "message"; from: Side; text: string; exchange?: number; eventId?: string }
@@ -36,20 +55,26 @@ export type Happening =
   | { kind: "response"; exchange: number; status: number; headers: RecordedHeaders }
   /** A server-sent event that carries no message: `endpoint`, a priming event, `retry`. */
   | { kind: "event"; exchange: number; event?: string; data?: string; id?: string; retry?: number }
-  /** A side closed its output or, with `exchange`, that exchange. */
+  /** A side closed its output. If `exchange` is set, it closed only that HTTP exchange. */
   | { kind: "end"; from: Side; exchange?: number; error?: string }
   /** A side's process ended. */
   | { kind: "exit"; from: Side; code: number | null; signal: string | null }
   /** A line of a side's standard error. */
   | { kind: "stderr"; from: Side; text: string }
-  /** A side's bytes were at fault in a way that text cannot show. */
+  /** A side's bytes had a defect that the recorded text cannot show. */
   | { kind: "flaw"; from: Side; flaw: Flaw; exchange?: number }
-  /** The recorder stopped waiting for `from` to answer request `id`, to end an exchange, or to exit. */
+  /**
+   * The recorder stopped waiting for `from` to answer request `id`, to end `exchange` or, if
+   * neither is set, to exit.
+   */
   | { kind: "timeout"; from: Side; ms: number; id?: string | number | bigint; exchange?: number }
   /** A remark, such as the name of the probe that follows. */
   | { kind: "note"; text: string };
 
-/** Bytes that are not UTF-8, a last line with no line end, or output past the recorder's limits. */
+/**
+ * A defect in a side's bytes: they are not UTF-8, the last line has no line end, one message is
+ * over the recorder's size limit, or there are too many unrequested messages.
+ */
 export type Flaw = "encoding" | "unterminated" | "oversize" | "flood";
 
 /** One line of a transcript. `time` is in milliseconds since recording began. */
@@ -58,29 +83,34 @@ export type Entry = Happening & { time: number; connection: number };
 /** The entries of one kind. */
 export type EntryOf<Kind extends Entry["kind"]> = Extract<Entry, { kind: Kind }>;
 
-/** A recorded conversation. An entry's number is its index in `entries`. */
+/** A recording of MCP traffic. An entry's number is its index in `entries`. */
 export interface Transcript {
   header: TranscriptHeader;
   entries: Entry[];
 }
 
-/** The other party. */
+/** Returns the other side of the connection. */
 export function opposite(side: Side): Side {
   return side === "client" ? "server" : "client";
 }
 
-/** A header or an entry as a line of a file. */
+/** Formats a header or an entry as one line of a transcript file. */
 export function formatLine(line: TranscriptHeader | Entry): string {
   return `${"id" in line ? writeJson(line) : JSON.stringify(line)}\n`;
 }
 
-/** The lines of a transcript, one by one, since all of them may be too long for one string. */
+/** Yields a transcript's lines one by one, because together they may be too long for one string. */
 export function* transcriptLines({ header, entries }: Transcript): Generator<string> {
   yield formatLine(header);
   for (const entry of entries) yield formatLine(entry);
 }
 
-/** A transcript as JSON Lines. */
+/**
+ * Formats a transcript as JSON Lines, which `readTranscript` reads back.
+ *
+ * @example
+ * await writeFile("check.jsonl", formatTranscript(report.transcript));
+ */
 export function formatTranscript(transcript: Transcript): string {
   return [...transcriptLines(transcript)].join("");
 }

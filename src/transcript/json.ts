@@ -1,10 +1,16 @@
-// The checker's own reading and writing of JSON. A judge that used the library's would share its
-// mistakes, and unlike the library it has to take whatever is JSON.
+// JSON reading and writing for transcripts and the checker. It is separate from the library's on
+// purpose: a checker that shared the library's code would share its mistakes. Unlike the library,
+// it also has to accept every valid JSON text.
+//
+// `JSON.parse` rounds long numbers. To keep their digits, each one is replaced by a marked string
+// before parsing and restored afterwards. Writing does the reverse.
 import { LongNumber, readNumber } from "./numbers.js";
 
-/** Text without this has no number that a double would change. */
+/** Text that does not match this has no number that would lose digits as a double. */
 const MAY_BE_LONG = /[\d.]{16}|\d[eE][+-]?\d{3}/;
-/** Begins a string that stands in for a long number. No peer can guess it. */
+/**
+ * The prefix of a string that stands in for a long number. It is random, so no peer can forge it.
+ */
 const MARK = `${crypto.getRandomValues(new Uint32Array(4)).join("-")}:`;
 const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
 
@@ -17,7 +23,7 @@ export function isRecord(value: unknown): value is JsonRecord {
   return !Array.isArray(value) && !(value instanceof LongNumber);
 }
 
-/** Where the string that opens at this quote is closed. */
+/** Returns the index of the quote that closes the string which opens at `opening`. */
 export function skipString(text: string, opening: number): number {
   let end = opening;
   let isEscaped = true;
@@ -28,7 +34,10 @@ export function skipString(text: string, opening: number): number {
   return end === -1 ? text.length : end;
 }
 
-/** JSON text with each long number as a marked string, or nothing if it has none. */
+/**
+ * Replaces each long number in JSON text with a marked string. Returns `undefined` if there is
+ * none.
+ */
 function markLongNumbers(text: string): string | undefined {
   const tokens = /"|-?\d[\d.eE+-]*/g;
   const parts: string[] = [];
@@ -43,7 +52,9 @@ function markLongNumbers(text: string): string | undefined {
   return copied > 0 ? parts.join("") + text.slice(copied) : undefined;
 }
 
-/** Puts the numbers back. It keeps its own list of what is left, since JSON may nest without end. */
+/**
+ * Turns marked strings back into numbers. It does not recurse, because JSON may nest to any depth.
+ */
 function unmark(root: unknown): unknown {
   const top = { root };
   const holders: JsonRecord[] = [top];
@@ -57,7 +68,7 @@ function unmark(root: unknown): unknown {
   return top.root;
 }
 
-/** The value of a JSON text with every digit of its numbers, or `undefined` if it is not JSON. */
+/** Parses JSON text and keeps every digit of its numbers. Returns `undefined` if it is not JSON. */
 export function readJson(text: string): unknown {
   try {
     const value: unknown = JSON.parse(text);
@@ -68,7 +79,7 @@ export function readJson(text: string): unknown {
   }
 }
 
-/** The value at a path of member names, or `undefined` if the path leads nowhere. */
+/** Returns the value at a path of member names, or `undefined` if there is none. */
 export function dig(value: unknown, ...path: string[]): unknown {
   let found = value;
   for (const name of path) {
@@ -78,22 +89,25 @@ export function dig(value: unknown, ...path: string[]): unknown {
   return found;
 }
 
-/** The items of an array; none for anything else. */
+/** Returns the items of an array, or an empty list for any other value. */
 export function items(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
-/** The objects in an array; none for anything else. */
+/** Returns the items of an array that are objects, or an empty list for any other value. */
 export function objects(value: unknown): JsonRecord[] {
   return items(value).filter(isRecord);
 }
 
-/** The members of an object; none for anything else. */
+/** Returns the entries of an object, or an empty list for any other value. */
 export function members(value: unknown): [string, unknown][] {
   return isRecord(value) ? Object.entries(value) : [];
 }
 
-/** A string as it is, and any other value as JSON. `String` would throw on a peer's `toString`. */
+/**
+ * Returns a string unchanged, and any other value as JSON. `String(value)` is no substitute,
+ * because it throws if a peer's object has a member named `toString`.
+ */
 export function asText(value: unknown): string {
   return typeof value === "string" ? value : writeJson(value);
 }
@@ -103,7 +117,7 @@ export function clip(text: string, length = 120): string {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }
 
-/** A value as JSON, digit for digit. Nesting that would exhaust the stack gives a placeholder. */
+/** Writes a value as JSON with every digit. A value that nests too deeply becomes a placeholder. */
 export function writeJson(value: unknown): string {
   if (typeof value === "string" || typeof value === "number") return JSON.stringify(value);
   let marked = false;
@@ -120,7 +134,7 @@ export function writeJson(value: unknown): string {
   }
 }
 
-/** A value as short text for a report. */
+/** Formats a value as JSON that is short enough for a report. */
 export function show(value: unknown): string {
   return clip(writeJson(value));
 }

@@ -1,6 +1,7 @@
 /**
- * Names that no server has. Probes use them and rules recognise them, so a rule knows from the
- * transcript alone that a refusal was due, and a server's author sees in a log who asked.
+ * Names and values that no server has. The probes send them and the rules recognise them, so a rule
+ * can tell from the transcript alone that the request should have been refused. The `tenon-check`
+ * in a name also shows a server's author where a logged request came from.
  */
 export const MADE_UP = {
   method: "tenon-check/no-such-method",
@@ -14,6 +15,8 @@ export const MADE_UP = {
   token: "tenon-check-no-such-token",
   version: "2099-01-01",
   ancientVersion: "1999-01-01",
-  /** RFC 2606 keeps `.invalid` from ever being a real site. It is sent in a header, not visited. */
+  /**
+   * RFC 2606 reserves `.invalid`, so this is never a real site. It is sent, but never contacted.
+   */
   domain: "tenon-check.invalid",
 } as const;

@@ -1,25 +1,26 @@
-// What it costs to hold a conversation and to judge it. The cost is told from the text, before that
-// is parsed: a list of empty objects weighs many times its length, and a batch far more than that.
+// Estimates the memory that is needed to hold a transcript and to judge it. The estimate is made
+// from the text, before it is parsed, because parsing is what could exhaust the heap: a list of
+// empty objects takes many times its length, and a batch takes far more than that.
 import { getHeapStatistics } from "node:v8";
 import type { Happening } from "./format.js";
 import { skipString } from "./json.js";
 
-/** An entry or a member of a batch, with its message, its step and its findings. */
+/** The cost of an entry or a batch member, with its parsed message, explanation and findings. */
 export const ENTRY_BYTES = 1500;
-/** An object or an array, and one member of it, in the two readings that a story needs. */
+/** The cost of an object or array, and of one member. Explaining a transcript parses each twice. */
 const NODE_BYTES = 128;
 const MEMBER_BYTES = 48;
-/** Text is held as it came, and once more in each reading. */
+/** Text is held three times: as it was recorded, and in each of the two parsed forms. */
 const COPIES = 3;
-/** What a piece of a stream costs beyond its bytes. */
+/** The overhead of holding one chunk of a stream, beyond its bytes. */
 export const CHUNK_BYTES = 256;
 
-/** A share of the memory that Node lets this process use. */
+/** Returns a fraction of Node's heap limit, in bytes. */
 export function heapShare(share: number): number {
   return Math.floor(getHeapStatistics().heap_size_limit * share);
 }
 
-/** A number of bytes as a limit's message gives it. */
+/** Formats a number of bytes in MiB, for a message about a limit. */
 export function mebibytes(bytes: number): string {
   return `${Math.round(bytes / 2 ** 20).toLocaleString("en")} MiB`;
 }
@@ -28,7 +29,7 @@ function stringBytes(text: string): number {
   return (/[^\0-\xff]/.test(text) ? 2 : 1) * text.length;
 }
 
-/** The memory that the objects and arrays of a JSON text will take. */
+/** Estimates the memory that the objects and arrays of a JSON text will take once it is parsed. */
 export function structureBytes(text: string): number {
   const isBatch = /^\s*\[/.test(text);
   let [bytes, depth] = [0, 0];
@@ -45,7 +46,7 @@ export function structureBytes(text: string): number {
   return bytes;
 }
 
-/** About how much memory an entry takes while its transcript is judged and told. */
+/** Estimates the memory that an entry takes while its transcript is judged and explained. */
 export function entryBytes(happening: Happening): number {
   let bytes = ENTRY_BYTES;
   if (happening.kind === "message") bytes += structureBytes(happening.text);

@@ -1,9 +1,9 @@
-// The checker's numbers. A double holds most of them, a bigint holds a long integer, and the few
-// that remain keep their text. So no digit of a peer's changes between reading and writing.
+// Exact JSON numbers. Most numbers are held as doubles, long integers as bigints, and the few that
+// remain as their text. No digit that a peer sent changes between reading and writing.
 
-/** Arithmetic on more digits than these would take more than linear time. */
+/** Arithmetic is limited to this many digits, because its time grows faster than linearly. */
 const MOST_DIGITS = 4096;
-/** A program that prints a double needs no more digits than these to name it. */
+/** Any double can be printed exactly enough with this many significant digits. */
 const DOUBLE_DIGITS = 17;
 const PARTS = /^(-?)(\d+)(?:\.(\d+))?(?:e([+-]?\d+))?$/i;
 
@@ -16,15 +16,15 @@ export class LongNumber {
   }
 }
 
-/** Any number of JSON. */
+/** A JSON number of any length. */
 export type JsonNumber = number | bigint | LongNumber;
 
-/** Whether a value is a number of JSON, however long. */
+/** Whether a value is a JSON number of any length. */
 export function isNumber(value: unknown): value is JsonNumber {
   return typeof value === "number" || typeof value === "bigint" || value instanceof LongNumber;
 }
 
-/** A number as its significant digits, and the power of ten by which they are multiplied. */
+/** Splits a number into its significant digits and the power of ten that multiplies them. */
 function decimalOf(text: string): { sign: string; digits: string; power: number } {
   const [, sign = "", whole = "", fraction = "", exponent = 0] = PARTS.exec(text) ?? [];
   const written = whole + fraction;
@@ -34,13 +34,15 @@ function decimalOf(text: string): { sign: string; digits: string; power: number 
   return { sign, digits, power: digits ? Number(exponent) + whole.length - end : 0 };
 }
 
-/** Whether a value is a whole number, however long. */
+/** Whether a value is an integer of any length. */
 export function isInteger(value: unknown): boolean {
   if (value instanceof LongNumber) return decimalOf(value.text).power >= 0;
   return typeof value === "bigint" || Number.isInteger(value);
 }
 
-/** The value of a number in JSON text. */
+/**
+ * Parses the text of a JSON number into a double, a bigint or a `LongNumber`, whichever is exact.
+ */
 export function readNumber(text: string): JsonNumber {
   const double = Number(text);
   if (/^-?\d+$/.test(text)) {
@@ -60,7 +62,9 @@ export function readNumber(text: string): JsonNumber {
   return isDouble ? double : new LongNumber(text);
 }
 
-/** Two numbers as integers of one scale. Throws a `RangeError` if those would be too long. */
+/**
+ * Scales two numbers to integers by one power of ten. Throws a `RangeError` if those are too long.
+ */
 function scaled(a: JsonNumber, b: JsonNumber): [bigint, bigint] {
   const [first, second] = [decimalOf(String(a)), decimalOf(String(b))];
   const least = Math.min(first.power, second.power);
@@ -72,19 +76,23 @@ function scaled(a: JsonNumber, b: JsonNumber): [bigint, bigint] {
   return [scale(first), scale(second)];
 }
 
-/** Below zero if `a` is the smaller, zero if they are equal, and above zero if `a` is the larger. */
+/**
+ * Compares exactly. The result is negative if `a < b`, zero if they are equal, and else positive.
+ */
 export function compareNumbers(a: JsonNumber, b: JsonNumber): number {
   const [left, right] = typeof a === "number" && typeof b === "number" ? [a, b] : scaled(a, b);
   return left < right ? -1 : left > right ? 1 : 0;
 }
 
-/** Whether a number is a multiple of another as they are written, so that 19.99 is one of 0.01. */
+/**
+ * Whether `value` is a multiple of `step` in decimal arithmetic, where 19.99 is a multiple of 0.01.
+ */
 export function isMultiple(value: JsonNumber, step: JsonNumber): boolean {
   const [whole, part] = scaled(value, step);
   return whole % part === 0n;
 }
 
-/** The same text for equal numbers, however they are spelled. */
+/** Returns a key that is the same for equal numbers, such as `1e2` and `100.0`. */
 export function numberKey(value: JsonNumber): string {
   const { sign, digits, power } = decimalOf(String(value));
   return digits ? `${sign}${digits}e${power}` : "0";

@@ -1,3 +1,7 @@
+// Turns a transcript's flat list of entries into the linked form of `types.ts`, in one pass. Each
+// client message is assigned to a session by its `_meta` and headers, and each server message joins
+// the session of its HTTP exchange or of the client's latest message. Revisions are assigned at the
+// end, because they depend on everything that the server was seen to support.
 import { idKey, toMessage } from "./envelope.js";
 import { opposite, type Entry, type Transcript } from "./format.js";
 import { dig, items, readJson } from "./json.js";
@@ -16,7 +20,7 @@ import type {
   RecordedSession,
 } from "./types.js";
 
-/** A connection while it is being read. */
+/** What is known of one connection while its entries are being paired. */
 interface Reading {
   connection: RecordedConnection;
   current?: RecordedSession;
@@ -24,11 +28,11 @@ interface Reading {
   stateless?: RecordedSession;
   byId: Map<string, RecordedSession>;
   exchanges: Map<number, RecordedExchange>;
-  /** The latest request of each side with each id. */
+  /** The latest request, by its sender and its id. */
   requests: Map<string, RecordedMessage>;
 }
 
-/** The session to which a client's frame or bodiless HTTP request belongs. */
+/** Finds or starts the session of a client's frame, or of an HTTP request that has no body. */
 function sessionFor(reading: Reading, value: unknown, head?: Numbered<"request">): RecordedSession {
   const meta = dig(value, "params", "_meta");
   const header = head?.headers["mcp-protocol-version"];
@@ -53,7 +57,10 @@ function sessionFor(reading: Reading, value: unknown, head?: Numbered<"request">
     : (reading.handshake ??= startSession(reading.connection, false));
 }
 
-/** The bodies of HTTP requests, which decide where the head that precedes them belongs. */
+/**
+ * Collects the bodies of HTTP requests in advance. A request's head is recorded before its body,
+ * but the body decides which session the request belongs to.
+ */
 function requestBodies(entries: readonly Entry[]): Map<string, unknown> {
   const bodies = new Map<string, unknown>();
   for (const entry of entries) {
@@ -68,7 +75,7 @@ function toFrame(reading: Reading, entry: Numbered<"message">): Frame {
   const { from, text, eventId } = entry;
   const value = readJson(text);
   const exchange = reading.exchanges.get(entry.exchange ?? NaN);
-  // With HTTP+SSE, one stream opened before the handshake carries all that the server says.
+  // With HTTP+SSE, all the server's messages arrive on one stream that predates the handshake.
   const own = reading.connection.transport === "sse" && from === "server" ? undefined : exchange;
   const session =
     own?.session ??
@@ -130,13 +137,16 @@ function takeTimeout(
   else if (request) request.timeout ??= timeout;
 }
 
-/** Keeps the last line that names an error or, failing that, the last line. */
+/** Keeps the last line of standard error that names an error or, if none does, the last line. */
 function takeStderr(connection: RecordedConnection, line: string): void {
   const names = (text = ""): boolean => /^[\w.]*(error|exception|panic)\b/i.test(text);
   if (line.trim() && (names(line) || !names(connection.lastStderr))) connection.lastStderr = line;
 }
 
-/** Parses, pairs and sorts a transcript's messages, in time linear in their number. */
+/**
+ * Parses a transcript's messages, pairs requests with responses, and sorts them into sessions. It
+ * takes time linear in the number of messages.
+ */
 export function pairTranscript({ entries }: Transcript): PairedTranscript {
   const readings = new Map<number, Reading>();
   const pairings = new Map<RecordedConnection | RecordedSession, Pairing>();
@@ -175,7 +185,7 @@ export function pairTranscript({ entries }: Transcript): PairedTranscript {
     } else if (entry.kind === "response" && exchange) takeResponse(reading, exchange, entry);
     else if (entry.kind === "event" && exchange) {
       exchange.events.push(entry);
-      // A proxy learns that it carries HTTP+SSE only when this event passes.
+      // A recording proxy learns that the transport is HTTP+SSE only when this event passes.
       if (entry.event === "endpoint") connection.transport = "sse";
     } else if (entry.kind === "end" && exchange) exchange.end ??= entry;
     else if (entry.kind === "end") connection.ended[entry.from] ??= entry;

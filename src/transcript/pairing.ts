@@ -14,7 +14,10 @@ interface Queue {
   answered: number;
 }
 
-/** One side's frames that have no usable id, for which a response without one may be meant. */
+/**
+ * The frames of one side that have no usable id: malformed frames and the latest notification. A
+ * response that has no id is attributed to one of them.
+ */
 class Suspects {
   readonly #malformed: Frame[] = [];
   #next = 0;
@@ -27,7 +30,7 @@ class Suspects {
     else if (first.kind === "notification") this.#notification = frame;
   }
 
-  /** The answer to a request suggests that what came before it was passed over in silence. */
+  /** Drops the frames up to an answered request, since the peer has probably ignored them. */
   clearUpTo(entry: number): void {
     while ((this.#malformed[this.#next]?.entry ?? Infinity) <= entry) this.#next++;
     if ((this.#notification?.entry ?? Infinity) <= entry) this.#notification = undefined;
@@ -44,12 +47,12 @@ class Suspects {
   }
 }
 
-/** Matches responses to requests within one id space: a pipe, or an HTTP session. */
+/** Matches responses to requests within one id space: a stdio connection or an HTTP session. */
 export class Pairing {
   readonly #requests = new Map<string, Queue>();
   readonly #suspects = { client: new Suspects(), server: new Suspects() };
 
-  /** Takes the next frame. */
+  /** Adds the next frame, and links its messages to the earlier ones that they refer to. */
   add(frame: Frame): void {
     this.#suspects[frame.from].add(frame);
     for (const message of frame.messages) {
@@ -81,7 +84,7 @@ export class Pairing {
     const asker = opposite(response.from);
     const posted = asker === "client" ? response.frame.exchange?.body : undefined;
     if (!isRecordedId(response.id)) {
-      // The refusal of a GET or a DELETE answers no message.
+      // An HTTP error for a GET or a DELETE is not a response to any message.
       if (!posted && asker === "client" && (response.frame.exchange?.response?.status ?? 0) >= 300)
         return;
       (posted ?? this.#suspects[asker].take(response))?.replies.push(response);

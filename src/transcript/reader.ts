@@ -10,7 +10,7 @@ import { dig, isRecord, readJson, show, type JsonRecord } from "./json.js";
 import { ENTRY_BYTES, entryBytes, heapShare, mebibytes, structureBytes } from "./memory.js";
 import { Redactor } from "./redaction.js";
 
-/** A line that could not be read as it stood. Lines count from 1. */
+/** A warning about a line that was skipped. Lines count from 1. */
 export interface ReadWarning {
   line: number;
   message: string;
@@ -18,10 +18,12 @@ export interface ReadWarning {
 
 /** A transcript read from text. */
 export interface ReadTranscript extends Transcript {
-  /** The line of the text on which each entry stood. */
+  /** For each entry, the number of the line that it was read from. */
   lines: number[];
   warnings: ReadWarning[];
-  /** Whether the text was a bare log, with no times and with senders guessed. */
+  /**
+   * Whether the text was a bare log. Its entries then have no times, and their senders are guessed.
+   */
   bare: boolean;
 }
 
@@ -63,7 +65,7 @@ const FIELDS = new Map<unknown, Record<string, Test>>([
   ["note", { text: string }],
 ]);
 
-/** Why a value is not an entry, or `undefined` if it is one. */
+/** Returns the reason why a value is not an entry, or `undefined` if it is one. */
 function entryProblem(value: JsonRecord): string | undefined {
   const fields = FIELDS.get(value.kind);
   if (!fields) return `has the unknown kind ${show(value.kind)}`;
@@ -99,10 +101,12 @@ function looksLikeJsonRpc(value: unknown): boolean {
   return isRecord(first) && ["jsonrpc", "method", "result", "error"].some((name) => name in first);
 }
 
-/** The rest of the heap is left for collecting garbage and for writing a report. */
+/**
+ * A transcript may take this much of the heap. The rest is for garbage collection and the report.
+ */
 const HEAP_SHARE = 0.8;
 
-/** Refuses a transcript that would end the process for want of memory. */
+/** Throws before a transcript that is too large can crash the process by exhausting its memory. */
 function vetMemory(bytes: number, most: number): void {
   if (bytes <= most) return;
   throw new RangeError(
@@ -118,9 +122,13 @@ function countLines(content: string): number {
 }
 
 /**
- * Reads a transcript, or a bare log with one JSON-RPC message a line. What cannot be read is left
- * out with a warning. Throws if the format is newer than this code, if nothing can be read, or if
- * it could not be judged in the memory that Node has.
+ * Reads a transcript, or a bare log with one JSON-RPC message on each line. A line that cannot be
+ * read is skipped with a warning. Throws if the format is newer than this code, if nothing can be
+ * read, or if judging the transcript would need more memory than Node has.
+ *
+ * @example
+ * const transcript = readTranscript(await readFile("session.jsonl", "utf8"));
+ * for (const { message } of transcript.warnings) console.warn(message);
  */
 export function readTranscript(content: string): ReadTranscript {
   const most = heapShare(HEAP_SHARE);
@@ -149,7 +157,7 @@ export function readTranscript(content: string): ReadTranscript {
     };
   }
 
-  /** Takes one row, or says why not. */
+  /** Returns a row's entry, or the reason to skip the row, or `undefined` for the header. */
   function take(row: string, isLast: boolean): Entry | string | undefined {
     const value = readJson(row);
     if (value === undefined) {

@@ -4,9 +4,13 @@ import type { Side } from "./format.js";
 import { Recorder } from "./recorder.js";
 
 /**
- * Makes an `onTraffic` listener that writes a transcript of one connection, with credentials
- * redacted. `write` gets each line as it is made, line end included. If it fails on the first
- * lines, this throws. If it fails later, recording stops with a warning, and traffic is unharmed.
+ * Returns an `onTraffic` listener that writes a transcript of one connection, with credentials
+ * redacted. `write` receives each line as it is made, with its line end. If `write` throws on the
+ * first lines, this function throws. If it fails later, recording stops with a warning and the
+ * connection carries on.
+ *
+ * @example
+ * const onTraffic = recordTraffic((line) => appendFileSync("session.jsonl", line));
  */
 export function recordTraffic(
   write: (line: string) => void,

@@ -12,26 +12,26 @@ import {
 import { entryBytes, heapShare, mebibytes } from "./memory.js";
 import { Redactor } from "./redaction.js";
 
-/** How to record. */
+/** The options of a `Recorder`. */
 export interface RecorderOptions {
   source?: string;
   subject?: Side;
   /** Values to redact wherever they occur, besides those found in headers and URLs. */
   secrets?: Iterable<string>;
-  /** Gets each line as it is made, the header first. Without it, entries are kept in `transcript`. */
+  /** Receives each line as it is made, the header first. Without it, entries go to `transcript`. */
   write?: (line: string) => void;
-  /** Hears that `transcript` has grown. */
+  /** Is called after an entry has been added to `transcript`. */
   onEntry?: () => void;
-  /** The memory that `transcript` may take. Recording stops there, with a note. */
+  /** The most memory that `transcript` may take. At that limit, recording stops with a note. */
   mostBytes?: number;
 }
 
 const MOST_BYTES = 1024 * 1024 * 1024;
 
-/** Records one happening on a connection. */
+/** A function that records one entry of a connection. */
 export type ConnectionRecorder = (happening: Happening) => void;
 
-/** Writes a transcript. Nothing reaches it before its credentials are redacted. */
+/** Records a transcript, in memory or line by line. Every entry is redacted before it is stored. */
 export class Recorder {
   readonly transcript: Transcript;
   readonly redactor: Redactor;
@@ -59,17 +59,19 @@ export class Recorder {
     options.write?.(formatLine(this.transcript.header));
   }
 
-  /** How much of its memory the transcript has taken, from 0 to 1 and a little beyond. */
+  /** The fraction of the memory limit that is used. It exceeds 1 once the limit has been passed. */
   get used(): number {
     return this.#bytes / this.#mostBytes;
   }
 
-  /** Whether recording has stopped for want of memory. */
+  /** Whether recording has stopped at the memory limit. */
   get full(): boolean {
     return this.used > 1;
   }
 
-  /** Counts memory that the conversation takes. False if there is no room, which stops recording. */
+  /**
+   * Counts bytes against the memory limit. If they do not fit, stops recording and returns false.
+   */
   hold(bytes: number): boolean {
     if (this.full) return false;
     this.#bytes += bytes;
@@ -79,7 +81,7 @@ export class Recorder {
     return false;
   }
 
-  /** Begins a connection to a URL, or to a command given as its words. */
+  /** Begins to record a connection. `target` is a URL, or a command with its arguments. */
   open(
     transport: TransportName,
     target?: string | readonly string[],
@@ -99,7 +101,7 @@ export class Recorder {
     return tape;
   }
 
-  /** A number for the next HTTP exchange. */
+  /** Returns an unused number for an HTTP exchange. */
   nextExchange(): number {
     return ++this.#exchanges;
   }
@@ -114,7 +116,7 @@ export class Recorder {
   }
 }
 
-/** Headers as `node:http` gives them, in the form that a transcript holds. */
+/** Converts headers from the form that `node:http` uses to the form that a transcript holds. */
 export function headerMap(
   headers: Readonly<Record<string, string | number | string[] | undefined>>,
 ): RecordedHeaders {
@@ -124,7 +126,7 @@ export function headerMap(
   );
 }
 
-/** A server-sent event as a transcript holds it: a `message` if it carries one, else an `event`. */
+/** Converts a server-sent event to entries: a `message` if it carries one, and else an `event`. */
 export function fromSse(exchange: number, sent: SseEvent): Happening[] {
   const { event, data, id, retry } = sent;
   if (!data?.trim() || (event && event !== "message"))

@@ -1,17 +1,26 @@
+// Finds credentials by the names of headers, query parameters, flags and JSON fields. A credential
+// that is found in a header, a URL or a flag is also remembered, and is redacted wherever it occurs
+// later.
 import type { Happening, RecordedHeaders } from "./format.js";
 import { MADE_UP } from "./made-up.js";
 import { SecretSet } from "./secret-set.js";
 
-/** What stands in a transcript where a credential was. */
+/** The text that replaces a credential in a transcript. */
 export const REDACTED = "[redacted]";
 
 const HINT =
   "auth(?!or(?!i))|cookie|credential|key|passw|passphrase|secret|signature|token|(?<![a-z])(?:pat|pass|jwt)(?![a-z])";
 const SECRET_NAME = new RegExp(HINT, "i");
-/** A name such as `API_TOKEN` leaves no doubt. `AUTH_MODE` and `MAX_TOKENS` do. */
+/**
+ * Matches names that certainly hold a secret, such as `API_TOKEN`, but not `AUTH_MODE` or
+ * `MAX_TOKENS`.
+ */
 const SURE_NAME =
   /passw|passphrase|secret|(?:authorization|cookie|key|pat|pass|jwt|token|bearer|basic)$/i;
-/** A credential inside a longer value: `X-Api-Key: …`, `Password=…;`, `{"token":"…"}`. Not a port. */
+/**
+ * Matches a credential inside a longer value, as in `X-Api-Key: …`, `Password=…;` or
+ * `{"token":"…"}`. It does not match the port in an address such as `auth:8080`.
+ */
 const INSIDE = new RegExp(
   `(\\bBearer +|(?:${HINT})[\\w-]{0,40}["']?(?!:\\d+(?:/|$)) ?[:=] ?["']?(?:(?:Bearer|Basic|Token) +)?)([^\\s"';&]+)`,
   "gi",
@@ -20,18 +29,23 @@ const USER_INFO = /:\/\/([^/@\s]+)@/g;
 const PUBLIC_HEADER = /^(www-authenticate$|access-control-|mcp-|keep-alive$)/;
 const FIELDS = "(?:access|refresh|id)_token|client_secret|password|api_?key";
 const SECRET_FIELD = new RegExp(`("(?:${FIELDS})"\\s*:\\s*")[^"\\\\]*(?:\\\\.[^"\\\\]*)*"`, "gi");
-// The same, in JSON that a text block carries as a string.
+// This matches the same fields in JSON that is itself inside a string, such as a text block.
 const QUOTED_SECRET_FIELD = new RegExp(`(\\\\"(?:${FIELDS})\\\\": ?\\\\")[^"\\\\]*\\\\"`, "gi");
-/** A header that repeats such a field. */
+/** Matches the name of an `Mcp-Param-*` header that mirrors one of those fields. */
 const MIRRORED_FIELD = new RegExp(`^mcp-param-(?:${FIELDS.replace(/_\??/g, "[-_]?")})$`);
 const URL_HEADER = /^(location|content-location|referer)$/;
 
-/** Hunting for a setting such as `required` or `10000000` would tear holes in messages. */
+/**
+ * Whether a value is probably a setting, such as `required` or `10000000`, and not a secret.
+ * Redacting every later occurrence of such a value would damage ordinary messages.
+ */
 function isSetting(name: string, value: string): boolean {
   return !SURE_NAME.test(name.replace(/\W+$/, "")) && /^([a-z]+|\d+)$/i.test(value);
 }
 
-/** Takes credentials out of what is recorded, and remembers them in case a peer repeats one. */
+/**
+ * Removes credentials from what is recorded, and remembers them in case a peer repeats one later.
+ */
 export class Redactor {
   readonly #secrets = new SecretSet();
 
@@ -39,7 +53,7 @@ export class Redactor {
     for (const secret of secrets) this.#hide(secret);
   }
 
-  /** A copy that is safe to store. */
+  /** Returns a copy of an entry that is safe to store. */
   happening(happening: Happening): Happening {
     switch (happening.kind) {
       case "open":
@@ -65,7 +79,7 @@ export class Redactor {
     }
   }
 
-  /** Text without the secrets seen so far, and without the values of password and token fields. */
+  /** Redacts the secrets that were seen so far, and the values of password and token fields. */
   text(text: string): string {
     const safe = text
       .replace(SECRET_FIELD, `$1${REDACTED}"`)
@@ -73,7 +87,7 @@ export class Redactor {
     return this.#secrets.replace(safe, REDACTED);
   }
 
-  /** A URL without its user information and secret query values. */
+  /** Redacts a URL's user information and the values of its secret query parameters. */
   url(url: string): string {
     const safe = url
       .replace(USER_INFO, (_, user: string) => {
@@ -87,7 +101,7 @@ export class Redactor {
     return this.text(safe);
   }
 
-  /** A command's words without the values of flags such as `--token`. */
+  /** Redacts a command and its arguments, including the values of flags such as `--token`. */
   words(words: readonly string[]): string[] {
     return words.map((word, index) => {
       const [, name = "", value = ""] = /^([\w-]+=)(.*)$/s.exec(word) ?? [];
@@ -127,7 +141,10 @@ function passwordIn(userInfo: string): string {
   return userInfo.slice(userInfo.indexOf(":") + 1);
 }
 
-/** The credentials in variables or headers: whole values by their names, and parts of others. */
+/**
+ * Finds the credentials in environment variables or headers. A whole value counts if its name
+ * suggests a secret, and any value is searched for credentials inside it.
+ */
 export function secretsIn(named: Readonly<Record<string, string | undefined>> = {}): string[] {
   return Object.entries(named).flatMap(([name, value = ""]) => [
     ...(SECRET_NAME.test(name) && !isSetting(name, value) ? [value] : []),

@@ -1,6 +1,6 @@
 /**
- * The revisions that the checker knows, oldest first. They are kept apart from the library's own
- * table on purpose: a judge that shared it would share its mistakes.
+ * The revisions that the checker knows, oldest first. This list is separate from the library's
+ * table on purpose: a checker that shared the table would share its mistakes.
  */
 export const SPEC_REVISIONS = [
   "2024-11-05",
@@ -16,7 +16,7 @@ export type SpecRevision = (typeof SPEC_REVISIONS)[number];
 /** The revision without a handshake. */
 export const STATELESS = "2026-07-28";
 
-/** The revisions from `first` to `last`. */
+/** Returns the revisions from `first` to `last`, both included. */
 export function since(
   first: SpecRevision,
   last: SpecRevision = STATELESS,
@@ -27,7 +27,7 @@ export function since(
 /** The revisions that open with `initialize`. */
 export const HANDSHAKE = since("2024-11-05", "2025-11-25");
 
-/** The revisions in which each request brings its own terms. */
+/** The stateless revisions, in which each request carries its own version and capabilities. */
 export const MODERN = since(STATELESS);
 
 /** The revisions in which Streamable HTTP has sessions. */
@@ -39,10 +39,10 @@ export const STREAMABLE = since("2025-03-26");
 /** The revisions that have elicitation. */
 export const ELICITING = since("2025-06-18");
 
-/** The one revision that has tasks in its core, in another form than the extension's. */
+/** The only revision that has tasks in its core. Their form differs from the tasks extension's. */
 export const EARLY_TASKS = "2025-11-25";
 
-/** The value as one of the given revisions, or `undefined` if it is none of them. */
+/** Returns the value if it is one of the given revisions, and otherwise `undefined`. */
 export function asRevision(
   value: unknown,
   among: readonly SpecRevision[] = SPEC_REVISIONS,
@@ -75,7 +75,7 @@ export const LOG_LEVELS: readonly unknown[] = [
   "emergency",
 ];
 
-/** The four paginated lists: the member that holds the items, and the one that names an item. */
+/** The four paginated lists. `member` is the result's array, and `key` identifies an item in it. */
 export const LIST_METHODS = [
   { method: "tools/list", capability: "tools", member: "tools", key: "name" },
   { method: "prompts/list", capability: "prompts", member: "prompts", key: "name" },

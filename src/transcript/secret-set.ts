@@ -1,16 +1,22 @@
-// The credentials that a redactor looks for. A peer can add to them with every header that it sends,
-// so only the first ones, which the user gave, and the latest ones are kept.
+// The credentials that a redactor searches for. A peer can add one with every header that it sends,
+// so the set is bounded. It keeps the first ones, which came from the user, and the latest ones.
 
-/** A shorter value is hidden where it stands, but not looked for: it would match innocent text. */
+/**
+ * A shorter secret is redacted where it is found but not searched for, as it would match other
+ * text.
+ */
 const SHORTEST = 8;
-/** Of a longer value, only the start is looked for. */
+/** Only this much of the start of a longer secret is searched for. */
 const LONGEST = 16 * 1024;
 const MOST_FIRST = 512;
 const MOST_LATEST = 256;
 
 const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
 
-/** A secret as it may be repeated: in JSON, in JSON inside JSON, in a URL, or line by line. */
+/**
+ * Lists the forms in which a secret may recur: plain, in JSON, in JSON inside JSON, in a URL, and
+ * as separate lines.
+ */
 function formsOf(secret: string): string[] {
   const lines = secret.split("\n").map((line) => line.trim());
   const inUrl = /\p{Cs}/u.test(secret) ? secret : encodeURIComponent(secret);
@@ -18,17 +24,17 @@ function formsOf(secret: string): string[] {
   return [...new Set(forms)].filter((form) => form.length >= SHORTEST);
 }
 
-/** A bounded set of secrets, which can be taken out of text. */
+/** A bounded set of secrets that can be removed from text. */
 export class SecretSet {
   readonly #first = new Set<string>();
   readonly #latest = new Set<string>();
-  /** What is looked for. The longest come first, as one secret may be a part of another. */
+  /** The strings to search for. The longest come first, because one secret may contain another. */
   #sought: string[] | undefined;
 
-  /** Remembers a secret. */
   add(secret: string): void {
     if (secret.length < SHORTEST) return;
-    // A slice would keep the whole message alive that it was cut from.
+    // The secret is copied, because a slice would keep the whole message that it came from in
+    // memory.
     for (const form of formsOf(structuredClone(secret.slice(0, LONGEST)))) {
       if (this.#first.has(form)) continue;
       if (!this.#latest.delete(form)) this.#sought = undefined;
@@ -38,13 +44,13 @@ export class SecretSet {
     }
   }
 
-  /** Text with a mark in the place of each secret. */
+  /** Replaces each secret in the text with `mark`. */
   replace(text: string, mark: string): string {
     this.#sought ??= [...this.#first, ...this.#latest].sort((a, b) => b.length - a.length);
     let safe = text;
     for (const secret of this.#sought) {
       if (!safe.includes(secret)) continue;
-      // Digits that are only a part of a longer number belong to that number.
+      // A secret made of digits is not replaced where it is only part of a longer number.
       const sought = /^\d+$/.test(secret) ? new RegExp(`(?<!\\d)${secret}(?!\\d)`, "g") : secret;
       safe = safe.replaceAll(sought, mark);
     }

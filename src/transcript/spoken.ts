@@ -9,7 +9,10 @@ import {
 import { startSession } from "./session.js";
 import type { Frame, PairedTranscript, RecordedConnection, RecordedSession } from "./types.js";
 
-/** The revision that a handshake agreed on. A result that names none counts as a yes. */
+/**
+ * Returns the revision that a handshake agreed on. If the result names no known revision, the
+ * server is taken to have accepted the one that the client requested.
+ */
 function agreed({ initialize }: RecordedSession): SpecRevision | undefined {
   if (!initialize?.result) return undefined;
   return (
@@ -18,7 +21,7 @@ function agreed({ initialize }: RecordedSession): SpecRevision | undefined {
   );
 }
 
-/** Whether the server marks its results with `resultType` even after a handshake. */
+/** Whether the server puts `resultType` in its results even in sessions that have a handshake. */
 export function alwaysMarksResults({ sessions }: PairedTranscript): boolean {
   return sessions.some(
     (session) => !session.stateless && session.messages.some(({ result }) => result?.resultType),
@@ -26,8 +29,10 @@ export function alwaysMarksResults({ sessions }: PairedTranscript): boolean {
 }
 
 /**
- * A banner is a fault even if it came during an attempt at an era that the server does not speak.
- * It is judged with what else was said on that pipe or, failing that, in the newest revision.
+ * Moves stray stdout output, such as a banner, out of sessions that have no revision and so are not
+ * judged. Such output is a fault even while the client is trying an era that the server does not
+ * support. It moves to a judged session on the same connection or, if there is none, to a new
+ * session in the server's newest revision.
  */
 function adoptStrayOutput(connection: RecordedConnection, conversation: PairedTranscript): void {
   const { sessions, transport, flaws } = connection;
@@ -53,7 +58,9 @@ function adoptStrayOutput(connection: RecordedConnection, conversation: PairedTr
   heir.messages = heir.frames.flatMap(({ messages }) => messages);
 }
 
-/** Finds the revisions that the server speaks, and the one under which each session is judged. */
+/**
+ * Works out which revisions the server supports, and the revision in which to judge each session.
+ */
 export function assignRevisions(conversation: PairedTranscript): void {
   const { sessions, spoken } = conversation;
   const marksAll = alwaysMarksResults(conversation);

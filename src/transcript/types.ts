@@ -1,8 +1,10 @@
+// The linked form of a transcript, which `pairTranscript` builds. A connection has sessions, a
+// session has frames and HTTP exchanges, and a frame has messages.
 import type { Entry, EntryOf, Side, TransportName } from "./format.js";
 import type { JsonRecord } from "./json.js";
 import type { SpecRevision } from "./revisions.js";
 
-/** Where in the transcript something stands. */
+/** The position of something in the transcript: the number of its entry, and its time. */
 export interface Placed {
   entry: number;
   time: number;
@@ -11,40 +13,42 @@ export interface Placed {
 /** An entry of one kind, with its number. */
 export type Numbered<Kind extends Entry["kind"]> = EntryOf<Kind> & Placed;
 
-/** One process, or one client's traffic to a URL. */
+/** A connection in a transcript: one process, or one client's traffic to a URL. */
 export interface RecordedConnection {
   transport: TransportName;
-  /** The revision that a checker set out to speak. */
+  /** The revision that a checker tried to use on this connection. */
   intended?: SpecRevision;
-  /** The case that a staged server played on it. */
+  /** The name of the scenario that the checker's mock server ran on this connection. */
   scene?: string;
   sessions: RecordedSession[];
-  /** When each side closed its output. */
+  /** The entry at which each side closed its output. */
   ended: Partial<Record<Side, Numbered<"end">>>;
   exits: Partial<Record<Side, Numbered<"exit">>>;
   flaws: Numbered<"flaw">[];
-  /** The recorder gave up waiting for the process to exit. */
+  /** The entry at which the recorder stopped waiting for the process to exit. */
   lingered?: Numbered<"timeout">;
   lastStderr?: string;
 }
 
-/** What one `initialize` governs, or all the stateless traffic of a connection. */
+/** The traffic that follows from one `initialize`, or all the stateless traffic of a connection. */
 export interface RecordedSession {
   connection: RecordedConnection;
   stateless: boolean;
-  /** Absent if this was an attempt at an era that the server does not speak. */
+  /** The revision to judge by. It is absent if the client tried an era that the server lacks. */
   revision?: SpecRevision;
   initialize?: RecordedMessage;
   /** Whether an earlier `initialize` on the connection had succeeded. */
   followsHandshake?: boolean;
   /** The `Mcp-Session-Id` that the server gave. */
   id?: string;
-  /** The DELETE that ended it. */
+  /** The DELETE request that ended the session. */
   deleted?: RecordedExchange;
   frames: Frame[];
   messages: RecordedMessage[];
   exchanges: RecordedExchange[];
-  /** The definitions that were listed so far, by `tools/call:NAME` and `prompts/get:NAME`. */
+  /**
+   * The tools and prompts that were listed so far, keyed `tools/call:NAME` and `prompts/get:NAME`.
+   */
   listed: Map<string, JsonRecord>;
 }
 
@@ -55,59 +59,59 @@ export interface RecordedExchange extends Placed {
   session: RecordedSession;
   /** The request's body. */
   body?: Frame;
-  /** What came back: one body, or the messages of an event stream. */
+  /** The response's body, or the messages of its event stream. */
   frames: Frame[];
   events: Numbered<"event">[];
   end?: Numbered<"end">;
   timeout?: Numbered<"timeout">;
 }
 
-/** One line, body or event: a message, a batch, or something that is neither. */
+/** One line, HTTP body or event. It holds a message, a batch, or text that is neither. */
 export interface Frame extends Placed {
   from: Side;
   text: string;
-  /** `undefined` if the text is not JSON. */
+  /** The parsed text, or `undefined` if the text is not JSON. */
   value: unknown;
   messages: RecordedMessage[];
   session: RecordedSession;
   exchange?: RecordedExchange;
   eventId?: string;
-  /** Responses without an id, which can only be meant for this frame. */
+  /** The responses that have no id and were attributed to this frame. */
   replies: RecordedMessage[];
 }
 
-/** One JSON-RPC message, or an attempt at one. */
+/** One JSON-RPC message, which may be malformed. */
 export interface RecordedMessage extends Placed {
   from: Side;
   kind: "request" | "notification" | "response" | "unknown";
   body: JsonRecord;
   id: unknown;
-  /** The method; for a response, that of its request. */
+  /** The message's method. A response has the method of its request. */
   method: string;
   params: JsonRecord;
-  /** What is wrong with the envelope. */
+  /** A description of what is wrong with the JSON-RPC envelope, if anything is. */
   flaw?: string;
   frame: Frame;
   session: RecordedSession;
-  /** For a response, the request that it answers; for a cancellation, the one that it cancels. */
+  /** The request that this response answers, or that this cancellation cancels. */
   request?: RecordedMessage;
-  /** For a request: its first response, with that response's result or error. */
+  /** The first response to this request. `result` and `error` are that response's. */
   response?: RecordedMessage;
   result?: JsonRecord;
   error?: JsonRecord;
-  /** For a request, the notification that cancelled it. */
+  /** The notification that cancelled this request. */
   cancelled?: RecordedMessage;
-  /** For a request, where the recorder stopped waiting for its response. */
+  /** The entry at which the recorder stopped waiting for this request's response. */
   timeout?: Numbered<"timeout">;
-  /** For `tools/call` and `prompts/get`, the definition as it was last listed. */
+  /** The tool or prompt that this `tools/call` or `prompts/get` names, as it was last listed. */
   definition?: JsonRecord;
 }
 
 /** A transcript, with its messages parsed, paired and assigned to revisions. */
 export interface PairedTranscript {
   sessions: RecordedSession[];
-  /** The revisions that the server was seen to speak. */
+  /** The revisions that the transcript shows the server to support. */
   spoken: Set<SpecRevision>;
-  /** The first answer to `server/discover`. */
+  /** The first result of `server/discover`. */
   discovered?: JsonRecord;
 }

@@ -8,10 +8,10 @@ import { webVenue } from "./web-venue.js";
 
 const GLANCE_MS = 100;
 const GRACE_MS = 300;
-/** A client that does more in one scene is going round in circles. */
+/** A client that exceeds these limits in one scenario is taken to be in an endless loop. */
 const MOST = { entries: 3000, characters: 32 * 1024 * 1024 };
 
-/** What the scenes of one check have in common. */
+/** The state that all the scenarios of one client check share. */
 export interface Theatre {
   client: Command;
   recorder: Recorder;
@@ -19,19 +19,19 @@ export interface Theatre {
   signal?: AbortSignal;
 }
 
-/** How a scene went. */
+/** The outcome of running the client against one scenario. */
 export interface Performance {
   play: Play;
-  /** The numbers of its connections in the transcript. */
+  /** The numbers that the run's connections have in the transcript. */
   connections: number[];
   /** Whether the client sent anything. */
   appeared: boolean;
-  /** Absent if the client had to be stopped. */
+  /** How the client's process ended. It is absent if the checker had to stop the client. */
   exit?: Exit;
   stderr: string[];
 }
 
-/** Starts the client once, against one scene, and waits until it exits or falls silent. */
+/** Starts the client once against one scenario, and waits until it exits or stays silent. */
 export async function perform(
   theatre: Theatre,
   scene: Scene,
@@ -77,7 +77,7 @@ export async function perform(
       else if (performance.now() > deadline && play.asking === 0) break;
     }
     if (!performed.exit) {
-      // What follows is the checker's doing, and not the client's.
+      // This stops recording, because what follows is caused by the checker and not by the client.
       entries = Infinity;
       await running.stop(GRACE_MS);
     }

@@ -14,8 +14,9 @@ import { writerTo, type OpenTape, type Venue } from "./venue.js";
 const LAST_WORDS_MS = 300;
 
 /**
- * The server that the client starts. It passes its standard streams on to the checker, and tells
- * how it was stopped. A signal is reported after any end of input that came before it.
+ * The source of the program that the client starts as its server. It relays its standard streams to
+ * the checker over a local socket, and reports how it was stopped. It reports a signal only after
+ * any end of input that came before the signal.
  */
 const RELAY = `const socket = require("node:net").connect(process.argv[2]);
 const last = (word) => socket.writable && socket.end(word + "\\n");
@@ -58,7 +59,7 @@ function attend(socket: Socket, play: Play, tape: ConnectionRecorder, recorder: 
     );
 }
 
-/** Stages a scene behind a command that the client starts as its stdio server. */
+/** Serves a mock server through a command that the client starts as its stdio server. */
 export async function pipeVenue(
   play: Play,
   openTape: OpenTape,

@@ -11,13 +11,16 @@ import {
 } from "../../transcript/revisions.js";
 import { deferred, pause, within } from "../probe-client/time.js";
 
-/** Long enough for a client that does not wait for the handshake to show it. */
+/** The response to `initialize` is delayed by this much, to reveal a client that does not wait. */
 const HANDSHAKE_MS = 60;
 const SERVER = { name: "tenon-check", version: "1" };
-/** How servers of the handshake era refuse a stateless probe. A client must not count on one way. */
+/**
+ * The error codes with which handshake-era servers refuse a stateless request. Each revision uses a
+ * different one, because a client must not rely on any one of them.
+ */
 const OLD_REFUSALS = [-32000, -32600, -32602, -32601];
 
-/** The tools of most scenes. Neither needs an argument. */
+/** The tools that most scenarios list. Neither needs an argument. */
 export const TOOLS = ["first", "second"].map((name) => ({
   name,
   description: "Does nothing.",
@@ -25,36 +28,36 @@ export const TOOLS = ["first", "second"].map((name) => ({
   annotations: { readOnlyHint: true, openWorldHint: false },
 }));
 
-/** The result of a call. */
+/** The usual result of a tool call. */
 export const DONE = { content: [{ type: "text", text: "Done: é 退款 🪵 \u2028." }] };
 
-/** Where the answers to one message go. */
+/** The channel on which the mock server responds to one incoming message. */
 export interface Outlet {
   tape: ConnectionRecorder;
-  /** Sends something that comes before the response. */
+  /** Sends a message that comes before the response. */
   tell(message: unknown): Promise<void>;
-  /** Sends the response; over HTTP, with this status if nothing came before it. */
+  /** Sends the response. Over HTTP it gets this status, unless a message was sent before it. */
   finish(response: JsonRecord, status: number): Promise<void>;
 }
 
-/** A request, and the means to make things awkward before it is answered. */
+/** A client's request as a scenario sees it, with ways to send messages before the response. */
 export interface Cue {
   id: unknown;
   params: JsonRecord;
   revision: SpecRevision;
   /** The client's capabilities. */
   declared: unknown;
-  /** How many requests with this method came before. */
+  /** The number of earlier requests with this method. */
   turn: number;
   notify(method: string, params?: JsonRecord): Promise<void>;
-  /** Sends a request, or an array of them as a batch, and waits for the answers. */
+  /** Sends a request, or an array of requests as a batch, and waits for the responses. */
   ask(requests: JsonRecord | JsonRecord[]): Promise<void>;
 }
 
-/** A result or, under `error`, an error. `undefined` leaves it to the ordinary server. */
+/** A result, or an error under the key `error`. `undefined` selects the default response. */
 type Reply = JsonRecord | undefined;
 
-/** What the plain scene showed of a client. */
+/** The revision and transport of a run, and what the client sent in the plain scenario. */
 export interface Habits {
   revision: SpecRevision;
   transport: "http" | "stdio";
@@ -62,14 +65,14 @@ export interface Habits {
   declared?: unknown;
 }
 
-/** One legal but awkward way to be a server. */
+/** A server behaviour that the spec allows, but that a client may not be prepared for. */
 export interface Scene {
   name: string;
   when?(habits: Habits): unknown;
   answers?: Record<string, (cue: Cue) => Reply | Promise<Reply>>;
-  /** Messages are written in pieces and, over HTTP, in every form that an event may take. */
+  /** Whether messages are written in small chunks and, over HTTP, with unusual event syntax. */
   inPieces?: boolean;
-  /** Over HTTP, what befalls the first request for the tools. */
+  /** What goes wrong with the first `tools/list` over HTTP. */
   mishap?: "session ends" | "stream breaks";
 }
 
@@ -77,12 +80,14 @@ const refusal = (code: number, message: string, data?: unknown): JsonRecord => (
   error: { code, message, data },
 });
 
-/** A server that speaks one revision and plays one scene. It serves a faulty client if it can. */
+/**
+ * A server that supports one revision and runs one scenario. It serves a faulty client if it can.
+ */
 export class Play {
-  /** Whether the client took part under this revision, and whether it tried a handshake. */
+  /** These tell whether the client went on in this revision, and whether it sent `initialize`. */
   joined = false;
   shookHands = false;
-  /** How many questions await their answers. */
+  /** The number of the server's own requests and batches that are waiting for a response. */
   asking = 0;
   readonly #turns = new Map<string, number>();
   readonly #questions = new Map<string, () => void>();
@@ -96,7 +101,7 @@ export class Play {
     private readonly timeoutMs: number,
   ) {}
 
-  /** Takes a line or body, and answers its requests. Tells whether there were any. */
+  /** Handles one line or body, and responds to its requests. Returns whether there were any. */
   async take(text: string, outlet: Outlet): Promise<boolean> {
     if (this.#ended) return false;
     const messages = [readJson(text)].flat().filter(isRecord);
@@ -108,7 +113,7 @@ export class Play {
     return requests.length > 0;
   }
 
-  /** The client has gone, or has said too much. */
+  /** Stops serving, because the client has exited or has sent too much. */
   end(): void {
     this.#ended = true;
     this.#over.resolve();
@@ -150,7 +155,7 @@ export class Play {
     await outlet.finish({ jsonrpc: "2.0", id: request.id, ...outcome }, status);
   }
 
-  /** Refuses what belongs to the other era, and notes what the client speaks. */
+  /** Refuses requests of another era or version, and notes which revision the client uses. */
   async #wrongEra(method: string, params: JsonRecord): Promise<Reply> {
     const { habits } = this;
     const { revision, transport } = habits;

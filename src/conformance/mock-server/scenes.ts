@@ -30,7 +30,7 @@ const QUESTIONS: Record<string, JsonRecord> = {
   },
 };
 
-/** The questions that a client has said it can answer, by name. */
+/** Returns the input requests that the client has declared capabilities for, by capability. */
 function questionsFor({ declared, revision }: Cue): [string, JsonRecord][] {
   const modes = dig(declared, "elicitation");
   const noForms = revision < "2025-06-18" || (dig(modes, "url") && !dig(modes, "form"));
@@ -91,7 +91,7 @@ const questions: Scene = {
   answers: {
     async "tools/list"({ id, turn, ask }) {
       if (turn > 0) return undefined;
-      // Each side has ids of its own, so the first of these is no answer to the client's request.
+      // Each side has its own ids. The first ping reuses the client's id, but is not a response.
       const pings = [...new Set([id, 0, "1001"])].map((own) => ask({ id: own, method: "ping" }));
       await Promise.all([...pings, ask({ id: "unknown", method: MADE_UP.method })]);
       return undefined;
@@ -221,10 +221,12 @@ const unknownVersion: Scene[] = [
   },
 ];
 
-/** The scene in which nothing is awkward. It shows what the client speaks, and what it does. */
+/**
+ * The scenario with nothing unusual. It shows which revisions a client supports and what it does.
+ */
 export const PLAIN: Scene = { name: SCENES.plain };
 
-/** The other scenes. */
+/** The scenarios that follow the plain one. */
 export const AWKWARD: Scene[] = [
   pages,
   chunks,

@@ -5,17 +5,17 @@ import { pause } from "../probe-client/time.js";
 
 const BETWEEN_PIECES_MS = 10;
 
-/** A place where a client finds the staged server. */
+/** A transport on which a client can reach a mock server. */
 export interface Venue {
-  /** What is appended to the client's command. */
+  /** The arguments that are appended to the client's command. */
   words: string[];
   close(): Promise<void>;
 }
 
-/** Begins to record a connection of the scene. */
+/** A function that begins to record one connection of the scenario. */
 export type OpenTape = () => ConnectionRecorder;
 
-/** A function that writes texts one after the other, each whole or in pieces. */
+/** Returns a function that writes texts in order, each one whole or in small chunks. */
 export function writerTo(output: Writable, inPieces = false): (text: string) => Promise<void> {
   let queue = Promise.resolve();
   const write = async (text: string): Promise<void> => {

@@ -19,12 +19,15 @@ import { writerTo, type OpenTape, type Venue } from "./venue.js";
 
 const RETRY_MS = 400;
 
-/** An event with a comment before it, no name, CRLF, no space after the colon, and two data lines. */
+/**
+ * Formats an event in valid but unusual syntax: a comment before it, no event name, CRLF line ends,
+ * no space after the colon, and two data lines.
+ */
 function awkwardly({ data = "" }: SseEvent): string {
   return `: still here\r\n\r\ndata:${data.replace(",", ",\r\ndata: ")}\r\n\r\n`;
 }
 
-/** The server's half of one exchange. */
+/** The mock server's response in one HTTP exchange, recorded as it is written. */
 class Response implements Outlet {
   readonly extra: RecordedHeaders = {};
   readonly #write: (text: string) => Promise<void>;
@@ -81,11 +84,11 @@ class Response implements Outlet {
   }
 }
 
-/** The Streamable HTTP endpoint of one scene. */
+/** The Streamable HTTP endpoint of one scenario. */
 class Endpoint {
   readonly #ended = new Set<string | undefined>();
   #befallen = false;
-  /** The request whose stream was broken off. */
+  /** The body of the request whose stream was closed early. */
   #interrupted: string | undefined;
 
   constructor(private readonly play: Play) {}
@@ -130,7 +133,7 @@ class Endpoint {
   }
 }
 
-/** Stages a scene at a URL on loopback. */
+/** Serves a mock server at a URL on the loopback interface. */
 export async function webVenue(play: Play, openTape: OpenTape, recorder: Recorder): Promise<Venue> {
   const endpoint = new Endpoint(play);
   const tape = openTape();

@@ -2,7 +2,7 @@ import { dig, members, type JsonRecord } from "../../transcript/json.js";
 import { STATELESS, TASKS, type SpecRevision } from "../../transcript/revisions.js";
 import { sampleOf } from "./samples.js";
 
-/** The capabilities of a client that can be asked anything. */
+/** Returns the capabilities of a client that accepts every kind of request in this revision. */
 export function everyCapability(revision: SpecRevision): JsonRecord {
   const modes = revision >= "2025-11-25" ? { form: {}, url: {} } : {};
   return {
@@ -13,7 +13,10 @@ export function everyCapability(revision: SpecRevision): JsonRecord {
   };
 }
 
-/** The checker's answer to a server's question. It has no roots, and opens no URL. */
+/**
+ * Returns the probe client's result for a server's request, or `undefined` for an unknown method.
+ * The client has no roots, and it never opens a URL.
+ */
 export function answerTo(
   method: unknown,
   params: unknown,
@@ -35,7 +38,7 @@ export function answerTo(
   }
 }
 
-/** The answers to the `inputRequests` of a result or a task. */
+/** Builds the `inputResponses` for the `inputRequests` of a result or a task. */
 export function answersTo(asking: JsonRecord | undefined, consents: boolean): JsonRecord {
   return Object.fromEntries(
     members(asking?.inputRequests).map(([key, question]) => [

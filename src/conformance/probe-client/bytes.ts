@@ -1,20 +1,20 @@
 import type { Flaw } from "../../transcript/format.js";
 import { LineReader } from "../../transports/lines.js";
 
-/** The largest message that is recorded. */
+/** The size of the largest line, body or event that is recorded. */
 export const MESSAGE_BYTES = 16 * 1024 * 1024;
 
 const STDERR_BYTES = 2000;
 const FIRST_STDERR_LINES = 50;
 const LAST_STDERR_LINES = 10;
 
-/** Takes a stream of bytes. */
+/** A consumer of a stream of bytes. */
 export interface ByteSink {
   push(chunk: Uint8Array): void;
   end(): void;
 }
 
-/** Watches a stream, and reports once if it is not UTF-8. */
+/** Returns a function that takes a stream's chunks, and reports once if they are not UTF-8. */
 export function encodingWatch(report: (flaw: Flaw) => void): (chunk: Uint8Array) => void {
   let decoder: TextDecoder | undefined = new TextDecoder("utf-8", { fatal: true });
   return (chunk) => {
@@ -27,7 +27,7 @@ export function encodingWatch(report: (flaw: Flaw) => void): (chunk: Uint8Array)
   };
 }
 
-/** Cuts one side of a pipe into lines, and reports what is wrong with its bytes. */
+/** Splits one direction of a stdio connection into lines, and reports flaws in its bytes. */
 export function messageLines(line: (text: string) => void, report: (flaw: Flaw) => void): ByteSink {
   const lines = new LineReader(MESSAGE_BYTES, { line, oversize: () => report("oversize") });
   const watch = encodingWatch(report);
@@ -45,7 +45,7 @@ export function messageLines(line: (text: string) => void, report: (flaw: Flaw) 
   };
 }
 
-/** Passes on the first lines of standard error at once, and the last ones when it ends. */
+/** Passes on the first lines of standard error at once, and the last ones when the stream ends. */
 export function stderrLines(record: (text: string) => void): ByteSink {
   const last: string[] = [];
   let seen = 0;
@@ -63,7 +63,7 @@ export function stderrLines(record: (text: string) => void): ByteSink {
   };
 }
 
-/** Bytes in pieces: the first cut falls inside a character if there is one to cut. */
+/** Splits text into chunks that test a reader. One cut is inside a multi-byte character, if any. */
 export function awkwardPieces(text: string): Uint8Array[] {
   const bytes = Buffer.from(text);
   const inside = bytes.findIndex((byte) => byte >= 0xc0) + 1;

@@ -10,52 +10,52 @@ import { pause, within } from "./time.js";
 import type { Visit } from "./visit.js";
 import { Web } from "./web.js";
 
-/** How the checker names itself. */
+/** The `clientInfo` that the probe client sends. */
 export const IDENTITY = { name: "tenon-check", version: "1" };
 
 const STREAM_END_MS = 1500;
 const MOST_RESUMPTIONS = 20;
 const MOST_QUESTIONS = 1000;
-/** A method that has gone unanswered so often is not tried again on that connection. */
+/** A method that has timed out this many times is not sent again on that connection. */
 const MOST_SILENCES = 3;
 
-/** How long to wait, shared by all the connections of a run. */
+/** The time to wait for a response. All the connections of a check share one of these. */
 export interface Patience {
   ms: number;
-  /** A request has gone unanswered. The verdict is settled, so later waits can be shorter. */
+  /** Shortens later waits. It is called after a timeout, which has already settled the verdict. */
   spent(): void;
 }
 
-/** How one request differs from an ordinary one. */
+/** The ways in which one request differs from an ordinary one. */
 export interface Manner {
   id?: string | number;
-  /** Added to `_meta`. `undefined` leaves a key out. */
+  /** Keys to add to `_meta`. A value of `undefined` removes the key. */
   meta?: JsonRecord;
   headers?: HeaderChanges;
   /** The definition of the tool that is called. */
   tool?: JsonRecord;
-  /** A wait of its own, where silence is to be expected. */
+  /** A timeout for this request alone. It is set where the server may well not respond. */
   ms?: number;
 }
 
-/** A request as it goes on the wire. */
+/** A request as it is sent. */
 export interface Request extends JsonRecord {
   id: string | number;
   method: string;
 }
 
-/** The checker as a client on one connection. It sends whatever a probe likes, legal or not. */
+/** The checker's client on one connection. It sends whatever a probe asks for, valid or not. */
 export class Caller {
   readonly stateless: boolean;
   readonly web: Web | undefined;
   readonly pipe: Pipe | undefined;
   /** The capabilities that the checker declares. */
   capabilities: JsonRecord = {};
-  /** Whether forms are filled in. Otherwise they are declined. */
+  /** Whether the client fills in elicitation forms. Otherwise it declines them. */
   consents = true;
-  /** The server's notifications. */
+  /** The notifications that the server has sent. */
   readonly notices: JsonRecord[] = [];
-  /** Streams that have carried their response, and ought to end. */
+  /** The exchanges that have delivered their response, and that the server should now end. */
   readonly #finished: Visit[] = [];
   readonly #silences = new Map<string, number>();
   #closing: Promise<void> | undefined;
@@ -75,7 +75,9 @@ export class Caller {
     line.onCall = (message) => this.#called(message);
   }
 
-  /** Builds a request, with the terms that a stateless one has to bring. */
+  /**
+   * Builds a request. A stateless one gets the version, capabilities and client info in `_meta`.
+   */
   request(method: string, params?: JsonRecord, { id, meta }: Manner = {}): Request {
     const terms = this.stateless && {
       [META.version]: this.revision,
@@ -86,7 +88,7 @@ export class Caller {
     return { jsonrpc: "2.0", id: id ?? this.#nextId++, method, params: whole };
   }
 
-  /** Sends text as it is. `mirrored` is the message whose headers go with it. */
+  /** Sends text unchanged. Over stateless HTTP, the headers mirror the message `mirrored`. */
   send(text: string, mirrored: unknown, { headers, tool }: Manner = {}): Visit | undefined {
     if (!this.line.alive) return undefined;
     const values = this.stateless && this.web ? [...mirroredValues(mirrored, tool)] : [];
@@ -97,7 +99,7 @@ export class Caller {
     return this.link.send(text, { ...Object.fromEntries(encoded), ...headers });
   }
 
-  /** Waits for the answer to a request that `visit`, over HTTP, has just carried. */
+  /** Starts to wait for the response to a request that was just sent, over HTTP on `exchange`. */
   expect({ id, method }: Request, visit?: Visit, ms?: number): Awaited {
     const awaited = this.line.expect(id, method, ms ?? this.patience.ms);
     if (visit) void this.#follow(awaited, visit);
@@ -110,12 +112,12 @@ export class Caller {
     return awaited;
   }
 
-  /** Sends a request without waiting for its answer. */
+  /** Sends a request without waiting for its response. */
   begin(request: Request, manner: Manner = {}): Awaited {
     return this.expect(request, this.send(writeJson(request), request, manner), manner.ms);
   }
 
-  /** Sends a request and waits for its answer. */
+  /** Sends a request and waits for its response. */
   async ask(method: string, params?: JsonRecord, manner: Manner = {}): Promise<Answer> {
     const silences = (): number => this.#silences.get(method) ?? 0;
     if (method !== this.idle && silences() >= MOST_SILENCES) return { ms: 0 };
@@ -124,12 +126,14 @@ export class Caller {
     return answer;
   }
 
-  /** The request that any server can answer, and that changes nothing. */
+  /** The method that every server of this era can answer, and that changes nothing. */
   get idle(): string {
     return this.stateless ? "server/discover" : "ping";
   }
 
-  /** Asks something idle. Its answer shows that the server has read what came before it. */
+  /**
+   * Sends a no-op request. Its response shows that the server has read everything sent before it.
+   */
   fence(manner?: Manner): Promise<Answer> {
     return this.ask(this.idle, undefined, manner);
   }
@@ -140,7 +144,7 @@ export class Caller {
     await this.finish(this.send(writeJson(notice), notice));
   }
 
-  /** Waits for an HTTP exchange to end. */
+  /** Waits for an HTTP exchange to end. If it does not, records a timeout and aborts it. */
   async finish(visit: Visit | undefined): Promise<void> {
     const { ms } = this.patience;
     if (!visit || (await within(ms, visit.done))) return;
@@ -149,7 +153,7 @@ export class Caller {
     visit.abort();
   }
 
-  /** Cancels a request in the way of its revision and transport. */
+  /** Cancels a request. Stateless HTTP closes the exchange, and the others send a notification. */
   async cancel(awaited: Awaited): Promise<void> {
     awaited.settle();
     if (this.stateless && this.web) awaited.visit?.abort();
@@ -175,7 +179,7 @@ export class Caller {
     await this.link.close(wasAlive ? exitMs : undefined);
   }
 
-  /** Follows a request's exchange, and resumes its stream if the server breaks it off. */
+  /** Watches a request's exchange, and resumes its stream if the server closes it early. */
   async #follow(awaited: Awaited, first: Visit): Promise<void> {
     let visit = (awaited.visit = first);
     let { retry } = visit;
@@ -193,7 +197,7 @@ export class Caller {
       retry = visit.retry ?? retry;
       const resumable = lastId && !this.stateless && status < 300 && resumed < MOST_RESUMPTIONS;
       if (!resumable || !this.web) {
-        // Only a silence needs recording: any other end of the exchange speaks for itself.
+        // Only a missing response must be recorded here. The exchange records its own end.
         if (this.transport === "sse" && visit.error) awaited.expire();
         if (visit.error && visit.status === undefined) this.line.timeouts++;
         return awaited.settle();
@@ -211,7 +215,7 @@ export class Caller {
     const result = answerTo(method, params, this.consents);
     const error = { code: -32601, message: "Method not found" };
     const response = { jsonrpc: "2.0", id, ...(result ? { result } : { error }) };
-    // The session id that goes with it may have come with this very chunk.
+    // The response is sent later, because its session id may have arrived in this same chunk.
     void pause(0).then(() => this.send(writeJson(response), undefined));
   }
 }

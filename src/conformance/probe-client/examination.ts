@@ -1,3 +1,6 @@
+// A server check has two phases, and each opens one connection for each revision. The first phase
+// finds out which revisions the server supports, and uses its features as a correct client would.
+// The second sends invalid input. The connections of a phase run concurrently.
 import { MADE_UP } from "../../transcript/made-up.js";
 import {
   HANDSHAKE,
@@ -17,20 +20,20 @@ import { after, deferred, pooled, within } from "./time.js";
 
 const MOST_RESTARTS = 4;
 const EXIT_MS = 4000;
-/** How much longer than for a result in one era to wait for any answer in the other. */
+/** Once one era has responded, the other era gets at least this much longer to respond. */
 const OTHER_ERA_MS = 2000;
-/** The whole check may take this many times the wait for one answer, and at least a minute. */
+/** The whole check may take this many times the response timeout, and at least a minute. */
 const WAITS_IN_ALL = 12;
 
-/** A piece of work on a connection of its own. */
+/** A piece of work that opens its own connection, and returns that connection's client. */
 type Job = () => Promise<Caller>;
 
-/** Takes a server through the probes, in every revision that it speaks. */
+/** Runs the probes against a server, in every revision that it supports. */
 export class Examination {
   readonly openings = new Map<SpecRevision, Opening>();
   readonly #known = new Map<SpecRevision, Known>();
   readonly #deadline: number;
-  /** Connections whose process ended before it had said anything. */
+  /** The clients whose server process exited before it sent anything. */
   readonly #stillborn = new Set<Caller>();
   #width: number = SPEC_REVISIONS.length;
 
@@ -42,20 +45,20 @@ export class Examination {
     this.#deadline = performance.now() + Math.max(WAITS_IN_ALL * run.timeoutMs, 60_000);
   }
 
-  /** The revisions that the server speaks. */
+  /** The revisions that the server supports. */
   get spoken(): SpecRevision[] {
     return SPEC_REVISIONS.filter((revision) => this.openings.get(revision)?.spoken);
   }
 
-  /** Tries each revision, and uses every feature in those that the server speaks. */
+  /** Tries each revision, and uses every feature in those that the server supports. */
   async tour(): Promise<void> {
     const revisions = (this.run.transport === "sse" ? HANDSHAKE : SPEC_REVISIONS).toReversed();
     const surveyed = new Map(revisions.map((revision) => [revision, deferred()]));
     const eras = { stateless: deferred(), handshake: deferred() };
     const over = deferred();
     const start = performance.now();
-    // A server may meet the era that it does not speak with silence. In one that it does speak,
-    // a copy that is slow to start gets the whole wait.
+    // A server may never respond in an era that it does not support, so that wait is cut short.
+    // Once an era is known to be supported, a copy that is slow to start gets the full timeout.
     const givenUp = async (own: Promise<void>, other: Promise<void>): Promise<void> => {
       await other;
       const ms = OTHER_ERA_MS + 2 * (performance.now() - start);
@@ -77,7 +80,7 @@ export class Examination {
         const caller = await this.#probe(first, SURVEY);
         surveyed.get(revision)?.resolve();
         if (this.only && this.only !== revision) return await this.#close(caller);
-        // The oldest revision learns from the others which tools are safe.
+        // The oldest revision has no tool annotations. It learns from the others which are safe.
         if (revision === SPEC_REVISIONS[0])
           await Promise.all([...surveyed.values()].map((one) => one.promise));
         await this.#close(await this.#probe(caller, TOUR));
@@ -90,7 +93,7 @@ export class Examination {
     await this.#stage(revisions.map(job)).finally(over.resolve);
   }
 
-  /** Gets things wrong in each revision. It comes second, as it may bring an HTTP server down. */
+  /** Sends invalid input in each revision. This runs last, because it may crash an HTTP server. */
   async ordeal(): Promise<void> {
     if (this.run.recorder.full) return;
     const jobs = this.spoken
@@ -122,7 +125,7 @@ export class Examination {
     };
   }
 
-  /** Runs jobs side by side. A server that cannot run twice at once gets them one by one. */
+  /** Runs jobs concurrently. If the server cannot run twice at once, repeats them one by one. */
   async #stage(jobs: Job[]): Promise<void> {
     const again = new Map<Job, Caller>();
     const crowded = this.#width > 1;
@@ -147,7 +150,7 @@ export class Examination {
   ): Promise<[Caller, Opening]> {
     this.options.signal?.throwIfAborted();
     const caller = await this.run.connect(revision);
-    // A process that was still being launched has missed the hanging up.
+    // An abort closes the open connections, but misses a process that was still being launched.
     this.options.signal?.throwIfAborted();
     caller.capabilities = capabilities;
     return [caller, await open(caller, this.#wait(enough))];
@@ -162,7 +165,7 @@ export class Examination {
     return caller;
   }
 
-  /** Runs probes. After one that the server does not survive, the rest get a new connection. */
+  /** Runs probes in order. If the server dies or hangs, the remaining ones get a new connection. */
   async #probe(first: Caller, probes: Probe[]): Promise<Caller> {
     const { run, options } = this;
     const { revision, capabilities } = first;

@@ -7,46 +7,47 @@ import type { Inbox } from "./link.js";
 import { after, deferred } from "./time.js";
 import type { Visit } from "./visit.js";
 
-/** So much output that nobody asked for is a flood. */
+/** More unrequested output than this on one connection counts as a flood. */
 const FLOOD = { messages: 10_000, characters: 16 * 1024 * 1024 };
 
-/** How a request fared. With neither a result nor an error, it went unanswered. */
+/** The outcome of a request. If it has neither a result nor an error, no usable response came. */
 export interface Answer {
   result?: JsonRecord;
   error?: JsonRecord;
-  /** Whether any response came, however malformed. */
+  /** Whether any response came, even a malformed one. */
   responded?: boolean;
   timedOut?: boolean;
   visit?: Visit;
   ms: number;
 }
 
-/** A request that is on its way. */
+/** A request that has been sent and is waiting for its response. */
 export interface Awaited {
   id: string | number;
   method: string;
-  /** The exchange on which the answer is due. */
+  /** The HTTP exchange on which the response is expected. */
   visit?: Visit;
   answer: Promise<Answer>;
   open: boolean;
   /** Stops waiting. */
   settle(outcome?: Partial<Answer>): void;
-  /** Stops waiting, and records that the answer did not come. */
+  /** Stops waiting, and records a timeout. */
   expire(): void;
 }
 
 /**
- * The listening half of a connection: it records what the server says, within limits, and wakes
- * whoever waits for it. It matches loosely, so that a probe can go on; the rules match exactly.
+ * The receiving half of a probe client. It records what the server sends, within limits, and
+ * settles the pending requests. It matches responses to requests loosely, so that a probe can
+ * continue against a faulty server. The rules match them exactly later.
  */
 export class Line implements Inbox {
-  /** Whether the server can still be heard. */
+  /** Whether the connection can still deliver messages. */
   alive = true;
   flooded = false;
-  /** How many frames have come, and how many waits have run out. */
+  /** These count the frames that have arrived and the waits that have timed out. */
   frames = 0;
   timeouts = 0;
-  /** Gets the server's requests and notifications. */
+  /** Receives the server's requests and notifications. */
   onCall: (message: JsonRecord) => void = () => {};
   readonly #awaited = new Map<string, Awaited>();
   readonly #used = new Set<string>();
@@ -55,16 +56,16 @@ export class Line implements Inbox {
 
   constructor(
     readonly tape: ConnectionRecorder,
-    /** Whether each answer is due on its request's own HTTP exchange. */
+    /** Whether each response is expected on its request's own HTTP exchange. */
     private readonly byExchange: boolean,
     private readonly recorder: Recorder,
   ) {}
 
-  /** Begins to wait for the answer to a request. */
+  /** Starts to wait for the response to a request. */
   expect(id: string | number, method: string, ms: number): Awaited {
     const { promise, resolve } = deferred<Answer>();
     const start = performance.now();
-    // A server that works through its requests one by one is not late while it answers others.
+    // Any response extends the deadline, because a server may handle its requests one by one.
     const check = (): void => {
       const left = Math.max(start, this.#lastAnswer) + ms - performance.now();
       if (left > 1) callOff = after(left, check);
@@ -132,7 +133,7 @@ export class Line implements Inbox {
     this.gone();
   }
 
-  /** Whether a message was one that somebody waited for. */
+  /** Dispatches a message, and returns whether it was the response to a pending request. */
   #take(message: JsonRecord, happening: Happening): boolean {
     const { id, method, result, error } = message;
     if (method === "notifications/subscriptions/acknowledged") {
@@ -144,7 +145,7 @@ export class Line implements Inbox {
       this.onCall(message);
       return false;
     }
-    // An error without an id is more likely meant for something malformed than for a request.
+    // An error without an id more likely refers to a malformed message than to a pending request.
     const unnamed = (id ?? null) === null && result === undefined;
     const awaited = unnamed || !("id" in message || result) ? undefined : this.#find(id, happening);
     if (!awaited) return false;
@@ -157,7 +158,7 @@ export class Line implements Inbox {
     return true;
   }
 
-  /** The request with this id or, for an id that was never sent, the likeliest one. */
+  /** Finds the pending request with this id. If the id was never sent, picks the likeliest one. */
   #find(id: unknown, happening: Happening): Awaited | undefined {
     const named = typeof id === "string" || typeof id === "number";
     if (named && this.#used.has(String(id))) return this.#awaited.get(String(id));

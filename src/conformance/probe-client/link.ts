@@ -2,30 +2,33 @@ import type { Flaw, Happening } from "../../transcript/format.js";
 import type { ConnectionRecorder } from "../../transcript/recorder.js";
 import type { Visit } from "./visit.js";
 
-/** Headers by lower-case name. `undefined` leaves out one that would otherwise be sent. */
+/** Headers by lower-case name. A value of `undefined` removes a header that would be sent. */
 export type HeaderChanges = Record<string, string | undefined>;
 
-/** Where a link delivers. */
+/** The object to which a connection reports what happens on it. */
 export interface Inbox {
-  /** Records something that the checker did. */
+  /** Records an entry without acting on it. */
   tape: ConnectionRecorder;
-  /** Takes something that the server did. */
+  /** Records and handles something that the server sent. */
   heard(happening: Happening): void;
-  /** Counts bytes that have come, and may be held until their message is whole. False if too many. */
+  /**
+   * Counts a received chunk against the memory limit, and returns false if it does not fit. Chunks
+   * count because they may be buffered until their message is complete.
+   */
   hasRoomFor(chunk: Uint8Array): boolean;
-  /** Nothing more can come. */
+  /** Reports that nothing more can arrive. */
   gone(): void;
 }
 
-/** A way to get text to a server. It knows nothing of JSON-RPC. */
+/** A connection that carries text to a server. It knows nothing of JSON-RPC. */
 export interface Link {
-  /** Sends one line or body. Over HTTP, the exchange that carries it is returned. */
+  /** Sends one line or body. Over HTTP, it returns the exchange that carries the body. */
   send(text: string, headers: HeaderChanges): Visit | undefined;
-  /** Ends the connection. A process is given `exitMs`, if set, to exit by itself. */
+  /** Ends the connection. If `exitMs` is set, a process has that long to exit by itself. */
   close(exitMs?: number): Promise<void>;
 }
 
-/** A function that records the flaws in a server's bytes. */
+/** Returns a function that reports flaws in the server's bytes to the listener. */
 export function flawsTo(inbox: Inbox, exchange?: number): (flaw: Flaw) => void {
   return (flaw) => inbox.heard({ kind: "flaw", from: "server", flaw, exchange });
 }

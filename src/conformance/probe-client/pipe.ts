@@ -6,11 +6,11 @@ import { pause, within } from "./time.js";
 const GRACE_MS = 300;
 const BETWEEN_PIECES_MS = 8;
 
-/** A server's standard streams. */
+/** A connection over the standard streams of a server's process. */
 export class Pipe implements Link {
   #exited = false;
   #signalled = false;
-  /** Lines that wait while another is being written in pieces. */
+  /** The lines that wait while another line is being written in chunks. */
   #held: string[] | undefined;
 
   constructor(
@@ -24,7 +24,7 @@ export class Pipe implements Link {
     );
     const errors = stderrLines((text) => inbox.tape({ kind: "stderr", from, text }));
     server.child.stdout.on("data", output.push).on("end", () => {
-      // A process that is killed may be in the middle of a line, through no fault of its own.
+      // A killed process may stop in the middle of a line, which is not its fault.
       if (!this.#signalled) output.end();
     });
     server.child.stderr.on("data", errors.push);

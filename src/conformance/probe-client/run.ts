@@ -9,20 +9,22 @@ import { Line } from "./line.js";
 import { Pipe } from "./pipe.js";
 import { Web, type Site } from "./web.js";
 
-/** Which tools may be called besides the safe ones, and with what; `false` allows none at all. */
+/**
+ * The tools to call besides the safe ones, with their arguments. `false` forbids all tool calls.
+ */
 export type PlannedCalls = false | Readonly<Record<string, JsonRecord | true>>;
 
 const SHORTENED_MS = 2500;
-/** Once the transcript has taken this share of its memory, nothing more is read or called. */
+/** Once the transcript has used this share of its memory, no more reads or tool calls are made. */
 const SHARE_FOR_CALLS = 0.5;
 
-/** What the connections of one check have in common. */
+/** The state that all the connections of one server check share. */
 export class Run {
   readonly recorder: Recorder;
   readonly patience: Patience;
-  /** What the report should say besides its findings. */
+  /** The notes that the report gets besides its findings. */
   readonly notes = new Set<string>();
-  /** The tools that some revision shows to be safe, and all that any revision lists. */
+  /** These name the tools that some revision marks as safe, and all that any revision lists. */
   readonly safe = new Set<string>();
   readonly listed = new Set<string>();
   transport: TransportName;
@@ -45,19 +47,21 @@ export class Run {
     };
   }
 
-  /** The connections so far. */
+  /** The clients that have been connected and not discarded. */
   get callers(): Caller[] {
     return [...this.#connections.keys()];
   }
 
-  /** Whether the transcript has grown so large that it should not grow much more. */
+  /**
+   * Whether the transcript is too large for more reads and calls. If so, the report gets a note.
+   */
   get full(): boolean {
     const full = this.recorder.used > SHARE_FOR_CALLS;
     if (full) this.notes.add("The answers were so large that some reads and calls were left out.");
     return full;
   }
 
-  /** Starts a process or a series of HTTP requests. Nothing is said yet. */
+  /** Launches the server's process or prepares an HTTP connection. Nothing is sent yet. */
   async connect(revision: SpecRevision): Promise<Caller> {
     const { target, transport, recorder } = this;
     const server = "url" in target ? target : await launch(target);
@@ -70,7 +74,7 @@ export class Run {
     return caller;
   }
 
-  /** Leaves connections out of the transcript, because they say nothing about the server. */
+  /** Leaves these connections out of the transcript, because they show nothing about the server. */
   discard(callers: Caller[]): void {
     for (const caller of callers) {
       this.#discarded.add(this.#connections.get(caller));
@@ -78,7 +82,7 @@ export class Run {
     }
   }
 
-  /** Does work that changes a setting which an HTTP server might share between its sessions. */
+  /** Runs work one at a time over HTTP, for settings that a server might share between sessions. */
   inTurn(work: () => Promise<void>): Promise<void> {
     if (this.transport === "stdio") return work();
     const done = this.#turn.then(work);
@@ -86,7 +90,7 @@ export class Run {
     return done;
   }
 
-  /** What was recorded. */
+  /** Returns the transcript without the discarded connections. */
   transcript(): Transcript {
     const { header, entries } = this.recorder.transcript;
     return { header, entries: entries.filter((entry) => !this.#discarded.has(entry.connection)) };

@@ -1,3 +1,5 @@
+// Generates valid and invalid arguments from a JSON Schema. It is a heuristic and may miss, which
+// does no harm: the rules validate the arguments that were actually sent.
 import {
   asText,
   dig,
@@ -10,9 +12,9 @@ import {
 import { MADE_UP } from "../../transcript/made-up.js";
 
 const DEEPEST = 6;
-/** No sample has more values than this, nor a longer string or array. */
+/** A sample has at most this many values, and no longer string or array. */
 const LARGEST = 1000;
-/** No tool is called with more invalid arguments than this. */
+/** A tool is called with at most this many sets of invalid arguments. */
 const MOST_SPOILED = 30;
 const FORMATS = new Map<unknown, string>([
   ["date", "2026-01-01"],
@@ -36,7 +38,7 @@ interface Walk {
 const numberAt = (schema: JsonRecord, keyword: string): number | undefined =>
   typeof schema[keyword] === "number" ? schema[keyword] : undefined;
 
-/** A schema with its local reference followed, and its first alternative chosen. */
+/** Merges a schema with the target of its local `$ref` and with its first alternative. */
 function flatten(schema: unknown, root: unknown, depth = 0): JsonRecord {
   if (!isRecord(schema) || depth > DEEPEST) return {};
   const { $ref, allOf, anyOf, oneOf, ...own } = schema;
@@ -51,7 +53,10 @@ function typeOf(schema: JsonRecord): unknown {
   return named ?? (schema.properties ? "object" : undefined);
 }
 
-/** For a parameter that sets how long to work: long enough to be cancelled, short to wait for. */
+/**
+ * Picks a value for a parameter that looks like a duration. The value is long enough for the call
+ * to be cancelled, and short enough to wait for.
+ */
 function briefTime(name: string, { description }: JsonRecord): number | undefined {
   const words = `${name.replace(/([a-z])([A-Z])|_/g, "$1 $2")} ${typeof description === "string" ? description : ""}`;
   if (/timeout|limit/i.test(name)) return undefined;
@@ -59,7 +64,9 @@ function briefTime(name: string, { description }: JsonRecord): number | undefine
   return /\b(secs?|seconds?|duration|delay)\b/i.test(words) ? 1 : undefined;
 }
 
-/** The integer nearest to zero that a schema allows, if its bounds lie beyond the doubles. */
+/**
+ * Returns the allowed integer nearest to zero, if the schema's bounds are too large for a double.
+ */
 function longIntegerFor(schema: JsonRecord): bigint | undefined {
   const { minimum, exclusiveMinimum, maximum, exclusiveMaximum, multipleOf } = schema;
   const low = typeof exclusiveMinimum === "bigint" ? exclusiveMinimum + 1n : minimum;
@@ -70,7 +77,7 @@ function longIntegerFor(schema: JsonRecord): bigint | undefined {
   return undefined;
 }
 
-/** The result of arithmetic on decimals, without the error that doubles add: 0.3 for 3 × 0.1. */
+/** Removes the rounding error of arithmetic on doubles, so that 3 × 0.1 gives 0.3. */
 function tidy(value: number): number {
   return Number.isInteger(value) ? value : Number(value.toPrecision(15));
 }
@@ -133,13 +140,18 @@ function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
   return text.slice(0, numberAt(schema, "maxLength"));
 }
 
-/** Harmless arguments that are likely to fit an object's schema: the required ones, or all. */
+/**
+ * Generates harmless arguments that are likely to fit an object's schema. It fills in the required
+ * properties, or all of them if `includeOptional` is set.
+ */
 export function sampleOf(schema: unknown, whole: boolean): JsonRecord {
   const value = build(schema, "", { root: schema, whole, left: LARGEST }, 0);
   return isRecord(value) ? value : {};
 }
 
-/** Values that break one demand each of a property's schema, by the keyword that makes it. */
+/**
+ * Generates values that each violate one keyword of a property's schema, paired with that keyword.
+ */
 function missesOf(schema: JsonRecord, root: unknown): [string, unknown][] {
   const type = typeOf(schema);
   const beyond = (keyword: string, make: (limit: number) => unknown): [string, unknown] => {
@@ -149,7 +161,7 @@ function missesOf(schema: JsonRecord, root: unknown): [string, unknown][] {
   };
   const copies = (count: number): unknown[] =>
     Array(count).fill(build(schema.items, "", { root, whole: false, left: LARGEST / count }, 1));
-  // These are values that no server could mean to convert, as it might "3" to 3.
+  // The wrong types are ones that no server would convert on purpose, as it might "3" to 3.
   const misses: [string, unknown][] = [
     [`type ${asText(type)}`, type && (type === "string" ? { tenon: "check" } : "tenon")],
     ["enum", (schema.enum ?? schema.const) === undefined ? undefined : MADE_UP.name],
@@ -169,7 +181,7 @@ function missesOf(schema: JsonRecord, root: unknown): [string, unknown][] {
   return misses.filter(([, value]) => value !== undefined);
 }
 
-/** Variants of a valid object, each with the keyword that it is meant to break. */
+/** Generates invalid variants of a valid object, each paired with the keyword that it violates. */
 function spoil(
   raw: unknown,
   valid: JsonRecord,
@@ -199,8 +211,9 @@ function spoil(
 }
 
 /**
- * Variants of valid arguments, each of which is likely to break the schema in one place. A server
- * may check one property and forget the next, so each is tried; every keyword comes once at first.
+ * Generates variants of valid arguments, each of which is likely to violate the schema in one
+ * place. Every property is tried, because a server may validate one and forget the next. The list
+ * starts with one variant for each keyword, so that its length limit drops only repeats.
  */
 export function spoiledSamples(schema: unknown, valid: JsonRecord): JsonRecord[] {
   const seen = new Set<string>();

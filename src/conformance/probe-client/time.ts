@@ -1,6 +1,6 @@
 /**
- * Runs `action` after `ms`, and returns a way to call it off. Input that is already waiting is read
- * first, so that a stall of the checker is never blamed on its subject.
+ * Runs `action` after `ms`, and returns a function that cancels it. Input that has already arrived
+ * is read first, so that a stall in the checker is never blamed on its subject.
  */
 export function after(ms: number, action: () => void): () => void {
   let immediate: NodeJS.Immediate | undefined;
@@ -11,7 +11,7 @@ export function after(ms: number, action: () => void): () => void {
   };
 }
 
-/** Waits. */
+/** Resolves after `ms`, once input that has already arrived has been read. */
 export function pause(ms: number): Promise<void> {
   return new Promise((resolve) => after(ms, resolve));
 }
@@ -34,14 +34,17 @@ export interface Deferred<Value = void> {
   resolve(value: Value): void;
 }
 
-/** Makes a promise that is fulfilled from outside. */
+/** Creates a promise that is fulfilled from outside. */
 export function deferred<Value = void>(): Deferred<Value> {
   let resolve: (value: Value) => void = () => {};
   const promise = new Promise<Value>((fulfil) => (resolve = fulfil));
   return { promise, resolve };
 }
 
-/** Works through a list, `width` items at a time. After a failure it lets the others finish. */
+/**
+ * Runs `work` on each item, `concurrency` items at a time. If one fails, the others finish before
+ * the error is thrown.
+ */
 export async function pooled<Item>(
   list: readonly Item[],
   width: number,

@@ -7,7 +7,7 @@ import { encodingWatch, MESSAGE_BYTES } from "./bytes.js";
 import { flawsTo, type HeaderChanges, type Inbox } from "./link.js";
 import { deferred } from "./time.js";
 
-/** An HTTP request. */
+/** The HTTP request that starts an exchange. */
 export interface Errand {
   method: string;
   url: URL;
@@ -16,19 +16,19 @@ export interface Errand {
   onEvent?(event: SseEvent): void;
 }
 
-/** One HTTP exchange, on a socket of its own, recorded as it happens. Redirects are not followed. */
+/** One HTTP exchange on its own socket, recorded as it happens. Redirects are not followed. */
 export class Visit {
   status: number | undefined;
   headers: RecordedHeaders = {};
-  /** The ids of the stream's events, and the latest `retry`. */
+  /** These hold the ids of the stream's events, and its latest `retry` value. */
   readonly eventIds: string[] = [];
   retry: number | undefined;
-  /** Why the exchange broke off. */
+  /** The error that ended the exchange, if one did. */
   error: string | undefined;
   open = true;
   readonly #headed = deferred();
   readonly #ended = deferred();
-  /** Settles when the head has come, or never will. */
+  /** Resolves when the response's head arrives, or when the exchange ends without one. */
   readonly head = this.#headed.promise;
   readonly done = this.#ended.promise;
   #request: ClientRequest | undefined;
@@ -47,7 +47,7 @@ export class Visit {
       this.#request = request(url, { method, headers, agent: false }, (head) => this.#read(head));
       this.#request.on("error", (error) => this.#end("server", error)).end(body);
     } catch (error) {
-      // The server gave a value, such as an event id, that a header cannot carry back.
+      // The server supplied a value, such as an event id, that is not valid in a request header.
       this.#end("client", error as Error);
     }
   }
@@ -62,7 +62,7 @@ export class Visit {
     return /^text\/event-stream/i.test(this.headers["content-type"] ?? "");
   }
 
-  /** Hangs up. */
+  /** Closes the exchange from the client's side. */
   abort(): void {
     this.#end("client");
   }

@@ -3,7 +3,7 @@ import type { HeaderChanges, Inbox, Link } from "./link.js";
 import { deferred, within } from "./time.js";
 import { Visit, type Errand } from "./visit.js";
 
-/** An HTTP server. */
+/** An HTTP server to check: its URL, and the headers to send with every request. */
 export interface Site {
   url: string;
   headers?: Readonly<Record<string, string>>;
@@ -14,7 +14,7 @@ const POSTING = {
   "content-type": "application/json",
 };
 
-/** One client's traffic to a URL, by Streamable HTTP or, after `findEndpoint`, by HTTP+SSE. */
+/** A connection to a URL. It uses Streamable HTTP, or HTTP+SSE after `findEndpoint`. */
 export class Web implements Link {
   readonly url: URL;
   /** The headers that every request carries. */
@@ -33,7 +33,7 @@ export class Web implements Link {
     );
   }
 
-  /** Makes any request. */
+  /** Starts an HTTP request with the default headers. */
   visit(errand: Partial<Errand> & { method: string }): Visit {
     const headers = { ...this.standing, ...errand.headers };
     const exchange = this.recorder.nextExchange();
@@ -48,13 +48,13 @@ export class Web implements Link {
     return this.visit({ method: "POST", url: this.#endpoint, headers, body });
   }
 
-  /** Asks for an event stream. */
+  /** Sends a GET for an event stream. */
   listen(changes: HeaderChanges = {}, onEvent?: Errand["onEvent"]): Visit {
     const headers = { accept: "text/event-stream", ...changes };
     return this.visit({ method: "GET", headers, onEvent });
   }
 
-  /** Opens the stream of HTTP+SSE, and tells whether it named a place to post to. */
+  /** Opens the event stream of HTTP+SSE, and waits for it to name the endpoint to post to. */
   async findEndpoint(ms: number): Promise<{ stream: Visit; found: boolean }> {
     const named = deferred<string>();
     const stream = this.listen({}, ({ event, data }) => {

@@ -5,13 +5,13 @@ import type { Caller } from "../probe-client/caller.js";
 import { pause } from "../probe-client/time.js";
 import { offers, type Probe } from "./probe.js";
 
-/** How long a reaction may trail the answer to a later request. */
+/** The time to wait for a reaction that comes after the response to a later request. */
 const LATE_MS = 60;
-/** More than one read of a pipe, and less than the smallest common limit on a body. */
+/** This many characters take several reads of a pipe, but fit the smallest common body limit. */
 const LONG = 80_000;
 const UNICODE = "tenon-é-退款-🪵";
 
-/** Sends text that may well be met with silence, and makes sure that the server has read it. */
+/** Sends text that may get no response, and waits until the server has read it. */
 async function provoke(caller: Caller, text: string): Promise<void> {
   const { line } = caller;
   const before = line.frames;
@@ -20,7 +20,7 @@ async function provoke(caller: Caller, text: string): Promise<void> {
   if (caller.transport !== "http" && line.frames < before + 2) await pause(LATE_MS);
 }
 
-/** The probe that sends one malformed message, made from a sound request. */
+/** Returns a probe that turns a valid request into a malformed message, and sends that. */
 function malformed(name: string, spoil: (request: JsonRecord) => unknown): Probe {
   return {
     name,
@@ -41,7 +41,7 @@ const notifications: Probe = {
   async run({ caller }) {
     await caller.notify(MADE_UP.notification);
     await caller.fence();
-    // Without an id it is a notification, whatever its method.
+    // A message without an id is a notification, whatever its method.
     await provoke(caller, writeJson({ ...caller.request(caller.idle), id: undefined }));
     if (caller.stateless && caller.web) return;
     const done = caller.begin(caller.request(caller.idle));
@@ -106,7 +106,8 @@ const unknownVersion: Probe = {
         await caller.ask(method, undefined, { meta: { [META.version]: version } });
       }
     }
-    // Whether it speaks a version that it lists, and that the checker does not know, shows as well.
+    // This tests whether the server accepts the versions that it lists and the checker does not
+    // know.
     const listed = items((await caller.fence()).result?.supportedVersions);
     for (const version of listed.filter((one) => !asRevision(one)).slice(0, 3)) {
       await caller.fence({ meta: { [META.version]: version } });
@@ -114,7 +115,10 @@ const unknownVersion: Probe = {
   },
 };
 
-/** Leaves out the terms. On a pipe that may switch a server to the handshake era, so it comes last. */
+/**
+ * Leaves out the required `_meta` keys. On stdio that may switch a server to the handshake era, so
+ * this probe runs after the others that need the stateless revision.
+ */
 export const missingTerms: Probe = {
   name: "missing terms",
   when: ({ caller }) => caller.stateless,
@@ -144,7 +148,7 @@ const batch: Probe = {
   },
 };
 
-/** The probes of JSON-RPC itself, the legal ones first. */
+/** The probes of JSON-RPC itself. Those that send valid messages come first. */
 export const envelopeProbes: Probe[] = [
   unknownMethod,
   notifications,

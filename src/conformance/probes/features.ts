@@ -10,7 +10,9 @@ const HEAD_MS = 300;
 const variablesOf = (template: string): string[] =>
   [...template.matchAll(/\{[+#./;?&]?(\w+)/g)].map(([, name = ""]) => name);
 
-/** The first suggestion for an argument, which is likelier to be valid than anything made up. */
+/**
+ * Asks the server to complete an argument, since its value is likelier to be valid than a guess.
+ */
 async function suggestion({ caller }: Bench, ref: JsonRecord, name: string): Promise<string> {
   const { result } = await caller.ask("completion/complete", {
     ref,
@@ -83,13 +85,13 @@ export const madeUpCompletion: Probe = {
   run: (bench) => suggestion(bench, { type: "ref/prompt", name: MADE_UP.name }, "name"),
 };
 
-/** Opens two event streams, so that a message which is sent on both shows. */
+/** Opens two event streams, to reveal a server that sends the same message on both. */
 export const eventStreams: Probe = {
   name: "event streams",
   when: ({ caller }) => caller.transport === "http" && !caller.stateless,
   async run({ caller: { web } }) {
     if (!web) return;
-    // A server may hold the head back until it has something to say.
+    // A server may delay the response's head until it has an event to send.
     const first = web.listen();
     await within(HEAD_MS, first.head);
     if (first.streams) await within(HEAD_MS, web.listen().head);
@@ -98,7 +100,9 @@ export const eventStreams: Probe = {
 
 const watched = ({ known }: Bench): string[] => textsOf(known.resources, "uri").slice(0, 3);
 
-/** Subscribes to changes: to all of them, to one kind at a time, and to none. */
+/**
+ * Subscribes to changes. A stateless client opens subscriptions for all kinds and for single kinds.
+ */
 export const subscribe: Probe = {
   name: "subscribe",
   when: (bench) => bench.caller.stateless || offers("resources", "subscribe")(bench),
@@ -123,7 +127,7 @@ export const subscribe: Probe = {
   },
 };
 
-/** Ends a subscription, so that what the later probes cause must not arrive on it. */
+/** Ends a subscription. The changes that later probes cause must then not arrive on it. */
 export const unsubscribe: Probe = {
   name: "unsubscribe",
   when: subscribe.when,

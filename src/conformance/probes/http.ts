@@ -19,13 +19,13 @@ const inSession = ({ caller }: Bench): boolean => caller.transport === "http" &&
 const statelessHttp = ({ caller }: Bench): boolean =>
   caller.transport === "http" && caller.stateless;
 
-/** Looks at the head of a response, and hangs up. */
+/** Waits for the head of a response, and then aborts the exchange. */
 async function glance(visit: Visit | undefined, ms: number): Promise<void> {
   if (visit) await within(ms, visit.head);
   visit?.abort();
 }
 
-/** Sends the first request of a conversation, in either era. */
+/** Sends the first request of a connection, in either era. */
 async function knock(caller: Caller, headers: HeaderChanges): Promise<Visit | undefined> {
   const { revision, patience, web } = caller;
   if (caller.transport === "sse") {
@@ -39,7 +39,7 @@ async function knock(caller: Caller, headers: HeaderChanges): Promise<Visit | un
   return (await answer).visit;
 }
 
-/** Does something on a connection of its own. */
+/** Runs `work` with a client on a new connection, and then closes it. */
 async function asStranger(
   { caller, run }: Bench,
   work: (stranger: Caller) => Promise<unknown>,
@@ -56,7 +56,7 @@ const foreignOrigin: Probe = {
     const { caller } = bench;
     await asStranger(bench, (stranger) => knock(stranger, { origin: FOREIGN }));
     await caller.fence({ headers: { origin: FOREIGN } });
-    // A name that only begins like the server's own is as foreign as any.
+    // A host name that only starts like the server's own is still a foreign origin.
     await caller.fence({ headers: { origin: `http://localhost.${MADE_UP.domain}` } });
     if (inSession(bench))
       await glance(caller.web?.listen({ origin: FOREIGN }), caller.patience.ms / 10);
@@ -79,7 +79,7 @@ const resumption: Probe = {
   async run({ caller }) {
     const [id] = (await caller.fence()).visit?.eventIds ?? [];
     if (id === undefined) return;
-    // This answer belongs to another stream, and must not be replayed.
+    // This response belongs to another stream, so the server must not replay it.
     await caller.fence();
     const resumed = caller.web?.listen({ "last-event-id": id });
     if (resumed) await within(GLANCE_MS, resumed.head);
@@ -88,7 +88,7 @@ const resumption: Probe = {
   },
 };
 
-/** The requests that repeat a name or arguments in headers. */
+/** Builds requests whose name or arguments have to be mirrored in headers. */
 function namedRequests({ known }: Bench): [method: string, JsonRecord, tool?: JsonRecord][] {
   const [uri] = textsOf(known.resources, "uri");
   const [prompt] = textsOf(known.prompts, "name");
@@ -145,7 +145,9 @@ const oldHabits: Probe = {
   },
 };
 
-/** Knocks with no token and with a made-up one, and fetches the resource's metadata. */
+/**
+ * Connects with no token and with an invalid one, and fetches the protected resource's metadata.
+ */
 export const credentials: Probe = {
   name: "credentials",
   when: ({ caller }) => caller.web?.standing.authorization,
@@ -153,7 +155,7 @@ export const credentials: Probe = {
     asStranger(bench, async (stranger) => {
       const { web } = stranger;
       if (!web) return;
-      // None of the user's headers go along: any of them might be a credential.
+      // None of the user's headers are sent, because any of them might be a credential.
       for (const name of Object.keys(web.standing)) delete web.standing[name];
       const refusal = await knock(stranger, {});
       if (refusal?.status !== 401) return;
@@ -171,7 +173,7 @@ export const credentials: Probe = {
     }),
 };
 
-/** Leaves the session id out, makes one up, and uses the real one after ending the session. */
+/** Omits the session id, sends an unknown one, and sends the real one after ending the session. */
 export const sessionIds: Probe = {
   name: "session ids",
   when: (bench) => inSession(bench) && bench.caller.web?.standing["mcp-session-id"] !== undefined,
@@ -188,7 +190,7 @@ export const sessionIds: Probe = {
   },
 };
 
-/** The probes of HTTP that leave the session as it was. */
+/** The HTTP probes that leave the session usable. */
 export const httpProbes: Probe[] = [
   foreignOrigin,
   credentials,

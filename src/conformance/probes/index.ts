@@ -24,7 +24,7 @@ import {
 
 const LAST_WORDS_MS = 120;
 
-/** Listens a little longer, for what a server sends after it should have stopped. */
+/** Waits a little longer, to catch messages that a server sends after it should have stopped. */
 const lastWords: Probe = {
   name: "last words",
   async run({ caller }) {
@@ -33,16 +33,20 @@ const lastWords: Probe = {
   },
 };
 
-/** The name of the handshakes for versions that do not exist, each on a connection of its own. */
+/**
+ * The name of the step that sends `initialize` for nonexistent versions, each on a new connection.
+ */
 export const VERSION_OFFERS = "version offers";
 
-/** What comes first on a revision's first connection. */
+/** The probes that run first on a revision's first connection, to learn what the server has. */
 export const SURVEY: Probe[] = [eventStreams, lists];
 
-/** The rest of that connection, on which a client with every capability uses every feature. */
+/**
+ * The other probes of the first connection, where a client with every capability uses each feature.
+ */
 export const TOUR: Probe[] = [
   subscribe,
-  // Only a change that follows the subscription has to be announced.
+  // The lists are fetched again, as only a change after the subscription has to be announced.
   { ...listsAgain, when: ({ caller }) => caller.stateless },
   validCalls,
   reads,
@@ -62,7 +66,7 @@ export const TOUR: Probe[] = [
   lastWords,
 ];
 
-/** The second connection, on which a client with no capabilities gets things wrong. */
+/** The probes of the second connection, where a client with no capabilities sends invalid input. */
 export const ORDEAL: Probe[] = [
   toolsAnew,
   { ...bareCalls, when: ({ caller }) => !caller.stateless },

@@ -7,12 +7,12 @@ import type { Bench, Probe } from "./probe.js";
 
 const MOST_PAGES = 500;
 
-/** Whether a tool says that it changes nothing and reaches nothing outside. */
+/** Whether a tool declares that it changes nothing and does not reach outside the server. */
 export function isSafe({ annotations }: JsonRecord): boolean {
   return dig(annotations, "readOnlyHint") === true && dig(annotations, "openWorldHint") === false;
 }
 
-/** Follows a list to its end, or until it is plain that it has none. */
+/** Fetches a list's pages until the last one, or until it is clear that the list does not end. */
 async function walk(
   { caller, run }: Bench,
   list: List,
@@ -37,7 +37,7 @@ async function walk(
   return { found: [...found.values()], cursors };
 }
 
-/** The lists that turned out to hold something. */
+/** Returns the lists in which the server has at least one item. */
 function filled({ known }: Bench): List[] {
   return LIST_METHODS.filter(({ member }) => known[member].length > 0);
 }
@@ -46,7 +46,7 @@ async function walkAll(bench: Bench, manner?: Manner): Promise<void> {
   for (const list of filled(bench)) await walk(bench, list, manner);
 }
 
-/** Asks for every list, declared or not, and for one of its pages twice. */
+/** Fetches every list, whether or not it is declared, and fetches one page of each twice. */
 export const lists: Probe = {
   name: "lists",
   async run(bench) {
@@ -59,7 +59,7 @@ export const lists: Probe = {
       await caller.ask(list.method, { cursor: cursors[0] });
     }
     const { visit, result } = filled(bench).length === 0 ? await caller.fence() : {};
-    // A server may end a session or withdraw its leave at any time, so no rule counts this.
+    // A server may end a session or revoke access at any time, so this is a note and no finding.
     if (!result && [401, 403, 404].includes(visit?.status ?? 0)) {
       run.notes.add(
         `Once opened, the server turned requests away with HTTP ${visit?.status}, so its features were not checked.`,
@@ -79,10 +79,15 @@ export const toolsAnew: Probe = {
   run: (bench) => walk(bench, LIST_METHODS[0]),
 };
 
-/** Shows whether the lists keep their order, and whether a change was announced. */
+/**
+ * Fetches the lists again, to show whether they keep their order and whether changes are announced.
+ */
 export const listsAgain: Probe = { name: "lists again", run: (bench) => walkAll(bench) };
 
-/** Sends a cursor that the server never gave: for each list that has pages, or else for one. */
+/**
+ * Sends a cursor that the server never issued: to each list with pages or, if none has, to one
+ * list.
+ */
 export const madeUpCursors: Probe = {
   name: "made-up cursors",
   async run(bench) {
@@ -97,7 +102,10 @@ function diedSilent({ line }: Caller): boolean {
   return !line.alive && line.frames === 0;
 }
 
-/** Lists on a second connection, with no discovery and no `clientInfo`, then on the first again. */
+/**
+ * Fetches the lists on a second connection, without discovery or `clientInfo`, and then on the
+ * first connection again.
+ */
 export const secondConnection: Probe = {
   name: "second connection",
   when: (bench) => bench.caller.stateless && filled(bench).length > 0,

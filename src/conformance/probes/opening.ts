@@ -6,16 +6,16 @@ import type { Answer } from "../probe-client/line.js";
 import { within } from "../probe-client/time.js";
 import type { Visit } from "../probe-client/visit.js";
 
-/** How an attempt to speak a revision went. */
+/** The result of trying to connect in one revision. */
 export interface Opening {
-  /** Whether the server speaks it. */
+  /** Whether the server supports the revision. */
   spoken: boolean;
   offered?: unknown;
   /** The first HTTP exchange. */
   visit?: Visit;
 }
 
-/** How long to wait for a server to start: `ms`, or until `enough` settles. */
+/** Limits the wait for a server's first response: it ends after `ms`, or when `giveUp` settles. */
 export interface Wait {
   ms: number;
   enough?: Promise<unknown>;
@@ -30,7 +30,8 @@ async function first(
 ): Promise<Answer> {
   const awaited = caller.begin(caller.request(method, params), { ...manner, ms });
   void enough?.then(awaited.expire);
-  // The session id comes with the head, and a question may come before the result.
+  // The session id arrives in the head, and is needed for a server request that precedes the
+  // result.
   void awaited.visit?.head.then(() => {
     const id = awaited.visit?.headers["mcp-session-id"];
     if (caller.web && caller.transport === "http" && !caller.stateless) {
@@ -40,7 +41,7 @@ async function first(
   return awaited.answer;
 }
 
-/** Sends `initialize` for any version, and goes no further. */
+/** Sends `initialize` for any version, without completing the handshake. */
 export async function initialize(
   caller: Caller,
   protocolVersion: string,
@@ -67,13 +68,13 @@ async function shakeHands(caller: Caller, wait: Wait): Promise<Opening> {
   if (!result || (asRevision(result.protocolVersion, HANDSHAKE) ?? revision) !== revision) {
     return { spoken: false, visit };
   }
-  // A server that does not wait for `initialized` shows it before it answers this.
+  // This gives a server that does not wait for `initialized` the time to send a request early.
   await within(caller.patience.ms / 10, caller.fence());
   await caller.notify("notifications/initialized");
   return { spoken: true, offered: result.capabilities, visit };
 }
 
-/** Whether an answer is one that only a server of the stateless revision gives. */
+/** Whether only a server of the stateless revision would respond in this way. */
 function isStateless({ result, error }: Answer): boolean {
   const supported = items(dig(error, "data", "supported"));
   const refuses = error?.code === -32022 && supported.includes(STATELESS);
@@ -88,7 +89,7 @@ async function discover(caller: Caller, wait: Wait): Promise<Opening> {
   }
   if (isStateless(answer)) return { spoken: true, visit };
   if (!answer.responded) return { spoken: false, visit };
-  // It may speak the revision and merely lack the method.
+  // The server may support the revision and only lack `server/discover`.
   const ms = caller.patience.ms / 5;
   const others = await Promise.all([
     caller.ask("tools/list", undefined, { ms }),
@@ -97,7 +98,7 @@ async function discover(caller: Caller, wait: Wait): Promise<Opening> {
   return { spoken: others.some(isStateless), visit };
 }
 
-/** Opens a conversation in the caller's revision. */
+/** Performs the handshake or the discovery of the client's revision. */
 export function open(caller: Caller, wait: Wait): Promise<Opening> {
   if (!caller.stateless) return shakeHands(caller, wait);
   if (caller.web) caller.web.standing["mcp-protocol-version"] = STATELESS;

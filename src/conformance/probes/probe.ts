@@ -4,50 +4,52 @@ import type { Caller } from "../probe-client/caller.js";
 import type { Awaited } from "../probe-client/line.js";
 import type { Run } from "../probe-client/run.js";
 
-/** A tool that may be called, and how its first call went. */
+/** A tool that the check may call, with what its first call showed. */
 export interface Callable {
   name: string;
   tool: JsonRecord;
   args: JsonRecord;
-  /** Whether it only reads. */
+  /** Whether the tool is read-only and closed-world. */
   safe: boolean;
-  /** Whether the checker may make up other arguments for it. */
+  /** Whether the checker may generate other arguments for the tool. */
   free: boolean;
   ms?: number;
-  /** The `resultType` of its first answer. */
+  /** The `resultType` of the tool's first response. */
   outcome?: unknown;
 }
 
-/** What has been learned of a server under one revision. */
+/** What the probes have learned about a server in one revision. */
 export interface Known extends Record<List["member"], JsonRecord[]> {
-  /** Its capabilities. */
+  /** The capabilities that the server declared. */
   offered?: unknown;
   /** The lists that have more than one page. */
   paged: Set<List>;
   callable: Callable[];
-  /** A subscription that is to be ended halfway. */
+  /** The subscription that the `unsubscribe` probe is going to end. */
   listening?: Awaited;
 }
 
-/** What a probe works with. */
+/** The argument that a probe receives. */
 export interface Bench {
   caller: Caller;
   known: Known;
   run: Run;
 }
 
-/** One way to provoke a server. It judges nothing: the rules do that, from the transcript. */
+/**
+ * One step of a server check. A probe only sends requests. The rules judge the transcript later.
+ */
 export interface Probe {
   name: string;
-  /** Whether it applies. By default it does. */
+  /** Whether the probe applies. A probe without `when` always applies. */
   when?(bench: Bench): unknown;
   run(bench: Bench): Promise<unknown>;
 }
 
-/** How many requests a probe has in flight. */
+/** A probe has at most this many requests in flight. */
 export const WIDTH = 6;
 
-/** Nothing learned yet. */
+/** Returns the initial state, in which nothing is known about the server. */
 export function nothingKnown(): Known {
   return {
     tools: [],
@@ -59,12 +61,14 @@ export function nothingKnown(): Known {
   };
 }
 
-/** The test that the server declared a capability, or has not said what it has. */
+/** Returns a test of whether the server declared a capability, or its capabilities are unknown. */
 export function offers(...path: string[]): (bench: Bench) => unknown {
   return ({ known }) => known.offered === undefined || dig(known.offered, ...path);
 }
 
-/** At most `most` items, spread over the list. The report says when some were left out. */
+/**
+ * Picks at most `max` items, evenly spread over the list. The report notes any that are left out.
+ */
 export function spread<Item>(list: Item[], most: number, what: string, run: Run): Item[] {
   if (list.length <= most) return list;
   run.notes.add(`Of the ${what}, a sample of ${most} was tried.`);
@@ -73,7 +77,7 @@ export function spread<Item>(list: Item[], most: number, what: string, run: Run)
   return list.filter((_, index) => picked.has(index));
 }
 
-/** The string values of one member of each item. */
+/** Returns one member of each item, where that member is a string. */
 export function textsOf(list: JsonRecord[], member: string): string[] {
   return list.map((item) => item[member]).filter((value) => typeof value === "string");
 }

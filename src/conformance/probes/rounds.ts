@@ -9,13 +9,13 @@ const MOST_ROUNDS = 6;
 
 const needsInput = ({ result }: Answer): boolean => result?.resultType === "input_required";
 
-/** The parameters that a faithful retry adds. */
+/** Returns the parameters that a correct retry adds to the original request. */
 function retryOf({ result }: Answer, consents: boolean): JsonRecord {
   const inputResponses = result?.inputRequests && answersTo(result, consents);
   return { inputResponses, requestState: result?.requestState };
 }
 
-/** Sends a request and answers its questions. Gives the first answer and the last. */
+/** Sends a request, and retries it while it needs input. Returns the first and the last outcome. */
 export async function converse(
   caller: Caller,
   method: string,
@@ -30,7 +30,7 @@ export async function converse(
   return [first, last];
 }
 
-/** Retries with an answer too many, with none, with a refusal, and with a made-up state. */
+/** Retries with an extra response, with no responses, with a refusal, and with an invalid state. */
 export const oddRetries: Probe = {
   name: "odd retries",
   when: ({ caller }) => caller.stateless,
@@ -45,7 +45,7 @@ export const oddRetries: Probe = {
         () => ({}),
         () => ({ requestState: MADE_UP.state }),
       ];
-      // A state may be good for one use, so each retry has a first round of its own.
+      // A request state may be valid only once, so each retry starts from a new request.
       for (const change of changes) {
         const asked = await caller.ask("tools/call", params, { tool });
         if (!needsInput(asked) || members(asked.result?.inputRequests).length === 0) break;

@@ -9,7 +9,7 @@ import type { Probe } from "./probe.js";
 const FOLLOW_MS = 2500;
 const SHORTEST_POLL_MS = 50;
 
-/** Polls a task and answers its questions. One that takes too long is cancelled. */
+/** Polls a task and answers its input requests. A task that takes too long is cancelled. */
 export async function followTask(caller: Caller, created: JsonRecord): Promise<void> {
   const { taskId } = created;
   const deadline = performance.now() + FOLLOW_MS;
@@ -28,12 +28,12 @@ export async function followTask(caller: Caller, created: JsonRecord): Promise<v
     if (performance.now() + interval > deadline) break;
     await pause(interval);
   }
-  // Cancelling a task that has ended must leave it as it is.
+  // This is sent even if the task has ended, because cancelling must then change nothing.
   await caller.ask("tasks/cancel", { taskId });
   await caller.ask("tasks/get", { taskId });
 }
 
-/** Asks about a task that does not exist, asks without the extension, and cancels a task. */
+/** Requests a nonexistent task, sends task requests without the extension, and cancels a task. */
 export const tasks: Probe = {
   name: "tasks",
   when: ({ caller, known }) => caller.stateless && dig(known.offered, "extensions", TASKS),
@@ -49,7 +49,7 @@ export const tasks: Probe = {
     const params = { name: maker?.name, arguments: maker?.args };
     const made = maker && (await caller.ask("tools/call", params, { tool: maker.tool }));
     const taskId = made?.result?.taskId;
-    // With a made-up id there would be two faults in the request, and either might be named.
+    // A nonexistent id would give these requests two faults, and the server might report either.
     if (typeof taskId !== "string") return;
     const meta = { [META.capabilities]: {} };
     await askAll(taskId, meta);

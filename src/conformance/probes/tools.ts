@@ -10,12 +10,12 @@ import { converse } from "./rounds.js";
 import { followTask } from "./tasks.js";
 
 const MOST_TOOLS = 60;
-/** A tool that takes longer is called only once, and once more to be cancelled. */
+/** A tool that takes longer than this is called only once, and once more to be cancelled. */
 const QUICK_MS = 1000;
-/** A tool that takes less cannot be caught at work. */
+/** A tool that takes less time than this is too quick to be cancelled while it runs. */
 const CANCELLABLE_MS = 40;
 const LONGEST_VIGIL_MS = 6000;
-/** How long one tool is tried with invalid arguments. */
+/** The time for which one tool is called with invalid arguments. */
 const SPOILING_MS = 5000;
 
 let tokens = 0;
@@ -41,7 +41,7 @@ function callablesOf({ known, run }: Bench): Callable[] {
   return [...named, ...spread(others, MOST_TOOLS, "safe tools", run)];
 }
 
-/** Does something with each tool: the safe ones side by side, the others one at a time. */
+/** Runs `work` for each tool: concurrently for the safe ones, and one at a time for the others. */
 async function withEach(
   { caller, run }: Bench,
   tools: Callable[],
@@ -53,7 +53,7 @@ async function withEach(
     WIDTH,
     unlessFull,
   );
-  // Leave to call a tool is not leave to confirm whatever it asks.
+  // Permission to call a tool is not permission to accept the forms that it sends.
   caller.consents = false;
   await pooled(
     tools.filter(({ safe }) => !safe),
@@ -63,7 +63,9 @@ async function withEach(
   caller.consents = true;
 }
 
-/** Calls a tool and sees the call through. Gives the `resultType` of its first answer. */
+/**
+ * Calls a tool through any retries and any task. Returns the `resultType` of its first response.
+ */
 async function call(
   { caller }: Bench,
   { name, tool, args }: Callable,
@@ -92,14 +94,14 @@ export const validCalls: Probe = {
       callable.outcome = await call(bench, callable, meta);
       callable.ms = performance.now() - start;
       if (!callable.free || callable.ms >= QUICK_MS) return;
-      // Once more, with the optional arguments too, and a token that only looks like a number.
+      // The second call adds the optional arguments, and its token is a string of digits.
       const args = { ...sampleOf(callable.tool.inputSchema, true), ...callable.args };
       await call(bench, { ...callable, args }, textual);
     });
   },
 };
 
-/** Calls the tools as a client that declares nothing and asks for nothing. */
+/** Calls the tools as a client that declares no capabilities and asks for no progress or logs. */
 export const bareCalls: Probe = {
   name: "bare calls",
   run(bench) {
@@ -142,7 +144,7 @@ export const invalidCalls: Probe = {
   },
 };
 
-/** Asks for every log message and then for only the gravest, calling the tools each time. */
+/** Sets the lowest log level and then higher ones, and calls the tools at each level. */
 export const logLevels: Probe = {
   name: "log levels",
   when: offers("logging"),
@@ -159,7 +161,7 @@ export const logLevels: Probe = {
     const tryLevels = async (): Promise<void> => {
       if (!caller.stateless) await callAt("debug");
       const ranks = [...new Set(logged())].filter((rank) => rank >= 0);
-      // One step above what it logs catches a comparison that is off by one, too.
+      // A level just above one that the server logs at also catches an off-by-one comparison.
       const above = ranks.length > 0 ? [Math.min(...ranks) + 1, Math.max(...ranks) + 1] : [];
       for (const rank of new Set(above)) await callAt(LOG_LEVELS[rank] ?? "emergency");
       if (caller.stateless) {
@@ -175,7 +177,9 @@ export const logLevels: Probe = {
   },
 };
 
-/** Cancels the slowest tools at work, and listens for as long as they would have taken. */
+/**
+ * Cancels calls of the slowest tools while they run, and listens for as long as they would take.
+ */
 export const cancelledCall: Probe = {
   name: "cancelled call",
   async run({ caller, known }) {
@@ -193,7 +197,7 @@ export const cancelledCall: Probe = {
       if (!awaited.open) return;
       await caller.cancel(awaited);
       await caller.fence();
-      // Elsewhere a late response is either legal or cannot arrive.
+      // In other revisions and transports, a late response is either allowed or cannot arrive.
       if (caller.stateless && caller.pipe) await pause(Math.min(ms + 100, LONGEST_VIGIL_MS));
     });
   },

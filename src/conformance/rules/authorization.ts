@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 import { asText, dig, isRecord, items, show } from "../../transcript/json.js";
 import { MADE_UP } from "../../transcript/made-up.js";
 import { MODERN, since } from "../../transcript/revisions.js";
@@ -11,7 +12,7 @@ const exchangesOf = ({ sessions }: View): RecordedExchange[] =>
 const challengeOf = ({ response }: RecordedExchange): Map<string, string> | undefined =>
   bearerChallenge(response?.headers);
 
-/** The 401s that are OAuth's. A server that names another scheme has its own way, as it may. */
+/** Returns the 401 responses that belong to OAuth. A server may use another scheme instead. */
 function challenges(view: View): RecordedExchange[] {
   return exchangesOf(view).filter((exchange) => {
     const { response, request } = exchange;
@@ -20,7 +21,7 @@ function challenges(view: View): RecordedExchange[] {
   });
 }
 
-/** The answered requests for the resource's metadata. */
+/** Returns the requests for the protected resource's metadata that got a response. */
 function lookups(view: View): RecordedExchange[] {
   const named = new Set(challenges(view).map((one) => challengeOf(one)?.get("resource_metadata")));
   return exchangesOf(view).filter(
@@ -40,7 +41,7 @@ function covers(resource: unknown, endpoint: string): boolean {
     return false;
   if (!URL.canParse(endpoint)) return true;
   const [named, used] = [new URL(resource), new URL(endpoint)];
-  // On loopback, the server may know itself by another name, such as that of a proxy before it.
+  // On loopback, the server may identify itself by another name, such as that of its proxy.
   const local = /^(localhost|127\.[\d.]+|\[::1\])$/.test(used.hostname);
   const above = `${used.pathname}/`.startsWith(`${named.pathname.replace(/\/$/, "")}/`);
   return above && (local || named.origin === used.origin);

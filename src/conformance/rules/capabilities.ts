@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle
 import { dig, items, show } from "../../transcript/json.js";
 import {
   HANDSHAKE,
@@ -13,7 +14,7 @@ import { shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
 
-/** The server capability behind each method, as a path. */
+/** The server capability that each method requires, as a path into the capabilities. */
 const NEEDS = new Map([
   ["tools/list", ["tools"]],
   ["tools/call", ["tools"]],
@@ -42,7 +43,7 @@ function needs(method: string, revision: SpecRevision): string[] | undefined {
   return NEEDS.get(method);
 }
 
-/** The regular requests that depend on a capability, and whether the server declared it. */
+/** Returns the regular requests that need a capability, and whether the server declared it. */
 function gated(view: View): { request: RecordedMessage; name: string; declared: boolean }[] {
   return view.calls(...NEEDS.keys()).flatMap((request) => {
     const path = needs(request.method, view.revision);
@@ -58,7 +59,7 @@ function hasSomething({ method, result }: RecordedMessage): boolean {
   return items(found).length > 0;
 }
 
-/** The rules that hold declared capabilities against actual ones. */
+/** The rules that compare declared capabilities with actual behaviour. */
 export const capabilityRules = rulesOf("capabilities", {}, [
   {
     id: "capabilities.served",
@@ -67,11 +68,11 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     check(view, verdict) {
       for (const { request, name, declared } of gated(view)) {
         const { method, params, error } = request;
-        // Nothing obliges a server with resources to know of templates.
+        // A server that has resources is not required to support templates.
         const optional = method === "resources/templates/list" && error?.code === -32601;
         const removed = !shapesOf(view.revision).calls.has(method);
         if (!declared || optional || removed) continue;
-        // The code for an unknown name or URI is judged with its feature.
+        // The error code for an unknown name or URI is judged by that feature's own rules.
         if (show(params.name ?? params.uri ?? params.ref).includes("tenon-check")) continue;
         const mustSucceed = method.endsWith("/list")
           ? params.cursor === undefined
@@ -106,7 +107,7 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     says: "The error for a method whose capability is not declared is -32601.",
     check(view, verdict) {
       for (const { request, name, declared } of gated(view)) {
-        // Before the stateless revision, only the page on completion says so.
+        // Before the stateless revision, only the spec's page on completion requires this.
         if (declared || !request.error || (view.revision !== STATELESS && name !== "completions"))
           continue;
         verdict.expect(request.error.code === -32601, request, "error -32601");

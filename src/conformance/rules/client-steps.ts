@@ -4,7 +4,7 @@ import { SCENES } from "../scene-names.js";
 import { rulesOf } from "./rule.js";
 import { group } from "./view.js";
 
-/** The scenes in which a client has no reason to do less than in the plain one. */
+/** The scenarios in which a client has no reason to do less than in the plain one. */
 const HARMLESS: unknown[] = [
   SCENES.chunks,
   SCENES.extras,
@@ -16,7 +16,7 @@ const HARMLESS: unknown[] = [
 const messagesOf = (connections: RecordedConnection[]): RecordedMessage[] =>
   connections.flatMap(({ sessions }) => sessions).flatMap(({ messages }) => messages);
 
-/** What a client asked for, in words. */
+/** Describes each request about tools that a client made. */
 function stepsOn(connections: RecordedConnection[]): string[] {
   return messagesOf(connections)
     .filter(
@@ -32,7 +32,7 @@ function fateOn({ exits, lastStderr }: RecordedConnection): string {
   return lastStderr ? `${fate}, its last words being ${show(lastStderr)}` : fate;
 }
 
-/** The rule that shows whether a client took in what a staged server sent it. */
+/** The rule that tests whether a client understood what the mock server sent. */
 export const stepRules = rulesOf("messages", { side: "client" }, [
   {
     id: "message.client-copes",

@@ -7,18 +7,18 @@ import type { Rule } from "./rule.js";
 import { replyTo, type Verdict } from "./verdict.js";
 import type { View } from "./view.js";
 
-/** The code of the error with which a request or frame was answered, with or without its id. */
+/** Returns the code of the error that answered a request or frame, even if the error had no id. */
 export function codeOf(asked: RecordedMessage | Frame): unknown {
   const reply = "frame" in asked ? (asked.response ?? asked.frame.replies[0]) : replyTo(asked);
   return dig(reply?.body, "error", "code");
 }
 
-/** The HTTP status with which a request was answered. */
+/** Returns the HTTP status with which a request was answered. */
 export function statusOf({ frame }: RecordedMessage): number | undefined {
   return frame.exchange?.response?.status;
 }
 
-/** The status of an exchange. */
+/** Returns the HTTP status of an exchange. */
 export function statusIn({ response }: RecordedExchange): number | undefined {
   return response?.status;
 }
@@ -28,12 +28,12 @@ export function isResumption({ request }: RecordedExchange): boolean {
   return "last-event-id" in request.headers;
 }
 
-/** Whether an HTTP status blames the request. */
+/** Whether an HTTP status is a client error (4xx). */
 export function isRefusal(status: number | undefined): boolean {
   return status !== undefined && status >= 400 && status < 500;
 }
 
-/** The media type of a response, without its parameters. */
+/** Returns the media type of a response, without its parameters. */
 export function mediaType({ response }: RecordedExchange): string {
   return response?.headers["content-type"]?.split(";")[0]?.trim().toLowerCase() ?? "";
 }
@@ -43,7 +43,7 @@ export function isStream(exchange: RecordedExchange): boolean {
   return exchange.response?.status === 200 && mediaType(exchange) === "text/event-stream";
 }
 
-/** Whether a request was answered, or can be said not to have been. */
+/** Whether a request either got a response or has definitely gone without one. */
 export function isDecided(request: RecordedMessage): boolean {
   const { exchange, replies, session } = request.frame;
   const { transport, exits, ended } = session.connection;
@@ -58,19 +58,21 @@ export function isComplete({ result }: RecordedMessage): boolean {
   return isRecord(result) && !["input_required", "task"].some((type) => type === result.resultType);
 }
 
-/** Whether a request's error reads like a rate limit, which has no code of its own. */
+/** Whether a request's error message suggests a rate limit. Rate limits have no error code. */
 export function isRateLimit({ error }: RecordedMessage): boolean {
   return /\b(rate|limit|many|busy)/i.test(show(error?.message));
 }
 
-/** Whether it is known which headers a request needed. A call needs its tool's valid definition. */
+/**
+ * Whether the headers that a request needed are known. A tool call needs a valid tool definition.
+ */
 export function knowsHeaders({ method, definition }: RecordedMessage): boolean {
   return (
     method !== "tools/call" || (definition !== undefined && !markingFlaw(definition.inputSchema))
   );
 }
 
-/** Demands an error with one of these codes for each request. */
+/** Requires each request to have been answered with an error that has one of these codes. */
 export function expectError(
   verdict: Verdict,
   requests: RecordedMessage[],
@@ -82,7 +84,9 @@ export function expectError(
   }
 }
 
-/** The check for one topic of the shapes, over the judged side's messages that `picks` selects. */
+/**
+ * Returns a check of one shape topic, applied to the judged side's messages that `picks` selects.
+ */
 export function shapeCheck(
   topic: Topic,
   picks: (message: RecordedMessage, as: string) => boolean = () => true,
@@ -98,19 +102,19 @@ export function shapeCheck(
   };
 }
 
-/** The check that the judged side's messages of these kinds have their revision's shape. */
+/** Returns a check that the judged side's messages of these kinds have their revision's shape. */
 export function shapeOf(...kinds: string[]): Rule["check"] {
   return shapeCheck("shape", (_, as) => kinds.includes(as));
 }
 
-/** Whether a field's name leaves no doubt that it holds a secret. */
+/** Whether a field's name clearly says that it holds a secret. */
 export function namesSecret(name: string): boolean {
   return /^(pass(word|wd|phrase)|api.?key|(access|auth).?token|(client.?)?secret|cvv|(credit.?)?card.?number)$/i.test(
     name,
   );
 }
 
-/** Whether an identifier is too short, or too like the one before it, to be hard to guess. */
+/** Whether an identifier is easy to guess, because it is short or resembles the previous one. */
 export function isGuessable(id: string, previous?: string): boolean {
   if (id.length < 16) return true;
   if (previous?.length !== id.length) return false;

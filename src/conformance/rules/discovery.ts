@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/discover
 import { dig, show } from "../../transcript/json.js";
 import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../../transcript/revisions.js";
 import { shapeOf } from "./common.js";

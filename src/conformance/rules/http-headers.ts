@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
 import { dig, show } from "../../transcript/json.js";
 import { asRevision, META, MODERN, since } from "../../transcript/revisions.js";
 import { alwaysMarksResults } from "../../transcript/spoken.js";
@@ -21,7 +22,9 @@ const headersOf = ({ frame }: RecordedMessage): Record<string, string> =>
 const isPosted = ({ session, frame }: RecordedMessage): boolean =>
   session.connection.transport === "http" && frame.exchange?.response !== undefined;
 
-/** The requests that follow a handshake, with the version agreed in it and the one that they name. */
+/**
+ * Returns the exchanges that follow a handshake, each with the agreed version and the one it sent.
+ */
 function afterHandshake({
   exchanges,
 }: View): { exchange: RecordedExchange; agreed: string; sent?: string }[] {
@@ -69,12 +72,12 @@ export const httpHeaderRules = rulesOf("httpHeaders", { revisions: MODERN }, [
         const headers = headersOf(request);
         const version = headers["mcp-protocol-version"];
         const code = codeOf(request);
-        // Without the header, or with an old one, a dual-era server may take it for an old client's.
+        // If the header is absent or old, a server with both eras may assume a handshake client.
         const old = view.all.spoken.has(asRevision(version ?? "2025-03-26") ?? "2024-11-05");
         const readAsOld =
           old && version !== view.revision && (marksAll || !request.result?.resultType);
         if (readAsOld && code !== -32020) continue;
-        // A version that the server does not speak is a second fault, and either may be named.
+        // An unsupported version is a second fault, and the server may report either one.
         const versions = [version, dig(request.params, "_meta", META.version)];
         const unsupported = code === -32022 && versions.some((one) => one !== view.revision);
         const flaw = mirrorFlaw(headers, request.body, request.definition);

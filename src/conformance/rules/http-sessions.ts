@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports
 import { show } from "../../transcript/json.js";
 import { MODERN, SESSIONS } from "../../transcript/revisions.js";
 import type { Placed, RecordedExchange, RecordedSession } from "../../transcript/types.js";
@@ -18,7 +19,7 @@ function postsWith(view: View, way: Irregularity): RecordedExchange[] {
   );
 }
 
-/** The sessions that were given an id, with the response that gave it. */
+/** Returns the sessions that were given an id, each with the response that gave it. */
 function identified({ sessions }: View): { session: RecordedSession; id: string; head: Placed }[] {
   return sessions.flatMap((session) => {
     const head = session.initialize?.frame.exchange?.response;
@@ -169,7 +170,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
         if (!told) continue;
         const anew = session.connection.sessions.at(-1) !== session;
         const persisted = posts.find(({ entry }) => entry > told.entry);
-        // Only a staged client is known to have had more to do.
+        // Only a client that ran against the mock server is known to have had more to do.
         if (!anew && !persisted && !session.connection.scene) {
           verdict.unsure("The client went no further when its session ended.");
         } else {

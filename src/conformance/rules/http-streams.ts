@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports
 import { show } from "../../transcript/json.js";
 import { SESSIONS, since, SPEC_REVISIONS } from "../../transcript/revisions.js";
 import type { Frame, Placed, RecordedExchange, RecordedSession } from "../../transcript/types.js";
@@ -6,7 +7,7 @@ import { isRefusal, isResumption, isStream, statusIn } from "./common.js";
 import { eventIds, plainExchanges } from "./http.js";
 import { rulesOf } from "./rule.js";
 
-/** Two copies of a notification this close together are one broadcast, not two events. */
+/** Two copies of a notification that arrive within this time count as one broadcast. */
 const SAME_MOMENT_MS = 20;
 
 /** The rules on GET streams and on resuming. */
@@ -19,7 +20,7 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
       const listening = new Set<RecordedSession>();
       for (const exchange of plainExchanges(view, "GET")) {
         if (isResumption(exchange) || exchange.request.url.includes("/.well-known/")) continue;
-        // A server may keep to one stream for each session.
+        // A server may allow only one GET stream for each session.
         if (listening.has(exchange.session) && isRefusal(statusIn(exchange))) continue;
         if (isStream(exchange)) listening.add(exchange.session);
         verdict.expect(
@@ -47,7 +48,7 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
           if (message.kind === "response") continue;
           const twin = seen.get(frame.text);
           seen.set(frame.text, frame);
-          // Two calls may each log the same words, but two idle streams have no reason to.
+          // Two calls may each log the same text, but two GET streams have no reason to.
           const idle = [exchange, twin?.exchange].every((one) => one?.request.method === "GET");
           const unique = message.kind === "request" || message.method === "notifications/progress";
           const copy =

@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
 import { idKey } from "../../transcript/envelope.js";
 import { dig, show } from "../../transcript/json.js";
 import { MODERN, SESSIONS, since, SPEC_REVISIONS, STREAMABLE } from "../../transcript/revisions.js";
@@ -7,14 +8,14 @@ import { httpIrregularity, isForeign } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
 
-/** The answered exchanges with one HTTP method that nothing was wrong with. */
+/** Returns the regular exchanges with this HTTP method that got a response. */
 export function plainExchanges(view: View, method: string): RecordedExchange[] {
   return view.exchanges.filter(
     (one) => one.request.method === method && one.response && !httpIrregularity(one, view.revision),
   );
 }
 
-/** The regular requests that came by Streamable HTTP and were not cancelled, with their exchanges. */
+/** Returns the regular, uncancelled requests that came by Streamable HTTP, with their exchanges. */
 function posted({ requests }: View): { request: RecordedMessage; exchange: RecordedExchange }[] {
   return requests.flatMap((request) => {
     const { exchange, session } = request.frame;
@@ -27,7 +28,7 @@ function accepts({ request }: RecordedExchange, type: string): boolean {
   return request.headers.accept?.toLowerCase().includes(type) ?? false;
 }
 
-/** The ids of a stream's events, in order. */
+/** Returns the ids of a stream's events, in order. */
 export function eventIds({
   events,
   frames,
@@ -48,7 +49,7 @@ export const httpSecurityRules = rulesOf("httpSecurity", { revisions: SPEC_REVIS
       const exact = revision >= "2025-11-25";
       for (const exchange of sessions.flatMap(({ exchanges }) => exchanges).filter(isForeign)) {
         const status = exchange.response?.status;
-        // A refusal for want of a token or of the method comes first, and tells nothing.
+        // These refusals come before the check of `Origin`, so they show nothing about it.
         if (status === undefined || [401, 405, 429].includes(status)) continue;
         const holds = exact ? status === 403 : isRefusal(status);
         verdict.expect(holds, exchange, exact ? "HTTP 403" : "an HTTP refusal");
@@ -57,7 +58,7 @@ export const httpSecurityRules = rulesOf("httpSecurity", { revisions: SPEC_REVIS
   },
 ]);
 
-/** The rules on POST and what comes back. */
+/** The rules on POST requests and their responses. */
 export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }, [
   {
     id: "http.notification-accepted",
@@ -71,7 +72,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
           continue;
         const status = exchange.response?.status ?? 0;
         const accepted = status === 202 && exchange.frames.length === 0;
-        // The handshake cannot be completed unless this one is accepted.
+        // The handshake cannot be completed unless `notifications/initialized` is accepted.
         const refusable = sent[0]?.method !== "notifications/initialized";
         const actual = status
           ? `HTTP ${status}${exchange.frames.length > 0 ? " with a body" : ""}`
@@ -143,7 +144,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
       for (const { request, exchange } of posted(view)) {
         const outcome = exchange.timeout ?? (exchange.end?.from === "server" && exchange.end);
         if (!isStream(exchange) || !request.response || !outcome) continue;
-        // A wait that ran out before the response came was a wait for the response.
+        // A timeout before the response was a wait for the response, and not for the stream's end.
         if (outcome.entry < request.response.entry) continue;
         verdict.expect(
           !exchange.timeout,
@@ -162,7 +163,8 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     check(view, verdict) {
       for (const { request, exchange } of posted(view)) {
         const [first] = eventIds(exchange);
-        // Until `initialize` is answered, the client may be one that an empty event would break.
+        // Until `initialize` is answered, the client may be an old one that fails on an empty
+        // event.
         if (!first || request.method === "initialize") continue;
         const primed = first.entry < (exchange.frames[0]?.entry ?? Infinity);
         verdict.expect(primed, first, "an event with no data first", "a message", exchange.body);

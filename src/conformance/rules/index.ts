@@ -23,7 +23,7 @@ import { taskRules } from "./tasks.js";
 import { toolRules } from "./tools.js";
 import { cancellationRules, pingRules, progressRules } from "./utilities.js";
 
-/** The catalogue, in the order of the sections. */
+/** Every rule, in the order of the sections. */
 export const RULES: readonly Rule[] = [
   jsonRpcRules,
   messageRules,

@@ -12,8 +12,9 @@ import { mirrorFlaw } from "../mirrored.js";
 import { inspectMessage } from "../shapes/inspect.js";
 
 /**
- * A reason for which a request may be refused before its method is looked at. Each has its own
- * rule, and the rules about features leave such requests alone.
+ * A reason for which a request may be refused before its method is considered. Each reason has its
+ * own rule, and the rules about features ignore such requests. A request with no irregularity is
+ * called regular.
  */
 export type Irregularity =
   | "turned-away"
@@ -33,12 +34,12 @@ export type Irregularity =
   | "early"
   | "again";
 
-/** Whether HTTP sent a request elsewhere, or stopped it, before MCP had a say. */
+/** Whether an HTTP status redirects or refuses a request before it is handled as MCP. */
 export function isTurnedAway(status = 0): boolean {
   return [307, 308, 401, 403, 413, 429].includes(status);
 }
 
-/** Whether an `initialize` was refused where a handshake already stood. */
+/** Whether this is an `initialize` that was refused because a handshake had already succeeded. */
 export function isRefusedRepeat({ method, error, session, frame }: RecordedMessage): boolean {
   if (method !== "initialize" || !error) return false;
   return session.connection.transport === "http"
@@ -58,14 +59,15 @@ function sessionTrouble(exchange: RecordedExchange): Irregularity | undefined {
   if (sent === undefined) return "session-missing";
   if (sent !== session.id) return "session-unknown";
   if (entry > (session.deleted?.response?.entry ?? Infinity)) return "session-ended";
-  // A server may end a session whenever it likes. A 404 that answers the request itself is not that.
+  // A server may end a session at any time with a 404. A 404 with error -32601 is an answer
+  // instead.
   const answered = body?.messages.some(({ error }) => error?.code === -32601);
   return response?.status === 404 && request.method === "POST" && !answered
     ? "turned-away"
     : undefined;
 }
 
-/** Why an HTTP request is not an ordinary one, whatever its body. */
+/** Returns the irregularity of an HTTP request that does not depend on its body, if it has one. */
 export function httpIrregularity(
   exchange: RecordedExchange,
   revision: SpecRevision,
@@ -94,7 +96,7 @@ function statelessIrregularity(request: RecordedMessage): Irregularity | undefin
   return level === undefined || LOG_LEVELS.includes(level) ? undefined : "log-level";
 }
 
-/** Why a request is not an ordinary one, if it is not. */
+/** Returns the irregularity of a request, if it has one. */
 export function irregularityOf(
   request: RecordedMessage,
   revision: SpecRevision,

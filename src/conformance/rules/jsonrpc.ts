@@ -1,3 +1,4 @@
+// Spec: https://www.jsonrpc.org/specification
 import { MADE_UP } from "../../transcript/made-up.js";
 import { since } from "../../transcript/revisions.js";
 import type { Frame, RecordedMessage } from "../../transcript/types.js";
@@ -7,7 +8,7 @@ import { rulesOf } from "./rule.js";
 import { replyTo } from "./verdict.js";
 import type { View } from "./view.js";
 
-/** The other side's frames that `picks` selects, if there was time to react to them. */
+/** Returns the other side's frames that `picks` selects, and that there was time to react to. */
 function provocations(view: View, picks: (frame: Frame) => boolean): Frame[] {
   const lastWord = new Map(view.frames.map(({ session, entry }) => [session, entry]));
   return view.received.filter((frame) => {
@@ -19,7 +20,9 @@ function provocations(view: View, picks: (frame: Frame) => boolean): Frame[] {
   });
 }
 
-/** An HTTP refusal needs no JSON-RPC body. Otherwise one of the codes is due. */
+/**
+ * Whether a frame was refused with one of these codes, or with an HTTP 4xx and no JSON-RPC body.
+ */
 function isRefusedWith(frame: Frame, ...codes: number[]): boolean {
   if (!replyTo(frame)) return isRefusal(frame.exchange?.response?.status);
   return codes.some((code) => code === codeOf(frame));
@@ -30,7 +33,7 @@ const isBatch = ({ value, messages }: Frame): boolean =>
   Array.isArray(value) && messages.length > 0;
 const isSound = ({ kind, flaw }: RecordedMessage): boolean => kind === "request" && !flaw;
 
-/** The rules that JSON-RPC 2.0 itself lays down. */
+/** The rules that come from JSON-RPC 2.0 itself. */
 export const jsonRpcRules = rulesOf("jsonrpc", {}, [
   {
     id: "jsonrpc.parse-error",
@@ -67,11 +70,11 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
       for (const frame of provocations(view, isInvalid)) {
         const [first] = frame.messages;
         const codes = [-32600];
-        // A batch is its sender's fault. Serving it breaks nothing, so long as no batch comes back.
+        // The batch is the sender's fault. Serving it is allowed if the reply is not a batch.
         if (isBatch(frame) && first?.response && !Array.isArray(first.response.frame.value))
           continue;
         if (first?.flaw?.startsWith("params")) codes.push(-32602);
-        // Over stateless HTTP, headers cannot mirror a broken body, and either fault may be named.
+        // Stateless HTTP headers cannot mirror a broken body, so either fault may be reported.
         if (frame.exchange && frame.session.stateless) codes.push(-32020, -32602);
         verdict.expect(isRefusedWith(frame, ...codes), frame, "error -32600");
       }
@@ -91,7 +94,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     check(view, verdict) {
       for (const request of view.irregular("params").filter(isDecided)) {
         const { frame, result, method } = request;
-        // A malformed answer may be met by asking again, and an unoffered method is not found.
+        // A server may ask again after a malformed input response, or may not have the method.
         if (result?.resultType === "input_required" || codeOf(request) === -32601) continue;
         const codes = [-32602, -32600, ...(method === "resources/read" ? [-32002] : [])];
         if (frame.exchange && frame.session.stateless) codes.push(-32020);

@@ -1,3 +1,5 @@
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning
 import { dig, items, show, writeJson } from "../../transcript/json.js";
 import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
@@ -8,24 +10,27 @@ import { group, type View } from "./view.js";
 
 const isInitialized = ({ method }: RecordedMessage): boolean =>
   method === "notifications/initialized";
-/** The version that an `initialize` asked for. */
+/** Returns the version that an `initialize` requested. */
 export const asked = ({ params }: RecordedMessage): unknown => params.protocolVersion;
-/** The version that it was given. */
+/** Returns the version in the result of an `initialize`. */
 export const given = ({ result }: RecordedMessage): unknown => result?.protocolVersion;
 
-/** Every `initialize` in the transcript, under whichever revision, that HTTP let through. */
+/** Returns every `initialize` in the transcript, in any revision, that the server considered. */
 export function handshakes({ all }: View): RecordedMessage[] {
   return all.sessions
     .flatMap(({ initialize }) => initialize ?? [])
     .filter((request) => !isTurnedAway(statusOf(request)) && !isRefusedRepeat(request));
 }
 
-/** What one attempt to connect has in common. A staged client may take two processes for it. */
+/**
+ * Returns a key that is the same for all the messages of one attempt to connect. Against the mock
+ * server, a client may start two server processes in one attempt.
+ */
 function attemptOf({ session: { connection } }: RecordedMessage): unknown {
   return connection.scene ? connection.scene + connection.intended : connection;
 }
 
-/** What the client did after the server's answer to `initialize`. */
+/** Returns the messages that the client sent after the response to `initialize`. */
 function afterwards({ initialize, messages }: RecordedSession): RecordedMessage[] {
   const answered = initialize?.response?.entry ?? Infinity;
   return messages.filter(({ from, entry }) => from === "client" && entry > answered);
@@ -36,7 +41,7 @@ function offersUnknown({ initialize }: RecordedSession): boolean {
   return initialize?.result !== undefined && !asRevision(given(initialize));
 }
 
-/** The rules on how a conversation opens. */
+/** The rules on how a session begins. */
 export const lifecycleRules = rulesOf("lifecycle", { revisions: HANDSHAKE }, [
   {
     id: "lifecycle.opens",
@@ -114,7 +119,7 @@ export const lifecycleRules = rulesOf("lifecycle", { revisions: HANDSHAKE }, [
         const later = afterwards(session);
         const work = later.find(({ kind, method }) => kind === "request" && method !== "ping");
         const notice = later.find(isInitialized);
-        // Over HTTP a request may overtake the notification, so only a pipe shows their order.
+        // Over HTTP a request may overtake the notification, so only stdio shows their order.
         const ordered = session.connection.transport === "stdio";
         const holds = notice && (!ordered || !work || notice.entry < work.entry);
         if (work) verdict.expect(holds, work, "notifications/initialized first");
@@ -140,7 +145,7 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
           verdict.unsure(`It offers ${version}, which this checker does not know.`);
           continue;
         }
-        // No revision before or long after the protocol's own time can be spoken.
+        // A date before the protocol existed, or far in the future, cannot be a real revision.
         const unreal = !/^202[4-9]-\d\d-\d\d$/.test(version) || version === STATELESS;
         const holds = !unreal && (echoed || !unspoken.has(version));
         verdict.expect(holds, request, "a handshake version that it speaks", show(version));

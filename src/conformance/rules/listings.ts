@@ -3,20 +3,22 @@ import type { List } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import type { View } from "./view.js";
 
-/** One walk through a list, from its first page on. */
+/** One pass through a paginated list, starting at its first page. */
 export interface Listing {
-  /** The requests for its pages, each of which has a result. */
+  /** The requests for the pages. Each of them has a result. */
   pages: [RecordedMessage, ...RecordedMessage[]];
-  /** Whether the last of them has no `nextCursor`. */
+  /** Whether the last page has no `nextCursor`. */
   finished: boolean;
 }
 
-/** The names, URIs or templates on one page. */
+/** Returns the names, URIs or templates of the items on one page. */
 export function keysOn({ result }: RecordedMessage, list: List): string[] {
   return objects(result?.[list.member]).map((item) => writeJson(item[list.key]));
 }
 
-/** The walks through one list that the transcript shows, in the order in which they began. */
+/**
+ * Returns the traversals of one list that the transcript shows, in the order in which they began.
+ */
 export function listingsOf(view: View, list: List): Listing[] {
   const listings: Listing[] = [];
   const awaiting = new Map<unknown, Map<unknown, Listing>>();
@@ -38,7 +40,7 @@ export function listingsOf(view: View, list: List): Listing[] {
   return listings.sort((a, b) => a.pages[0].entry - b.pages[0].entry);
 }
 
-/** The finished walks through one list, each with its items' keys in order and as a set. */
+/** Returns the finished traversals of one list, each with its items' keys as listed and sorted. */
 export function finishedListings(
   view: View,
   list: List,
@@ -51,7 +53,7 @@ export function finishedListings(
     });
 }
 
-/** Every tool on every page. */
+/** Returns every tool on every page of `tools/list`. */
 export function listedTools(view: View): { tool: JsonRecord; page: RecordedMessage }[] {
   return view
     .calls("tools/list")

@@ -7,17 +7,19 @@ import { finishedListings, keysOn, listingsOf } from "./listings.js";
 import { rulesOf, type Rule } from "./rule.js";
 import { group, type View } from "./view.js";
 
-/** So many pages in a row with nothing new on them mean that the list will not end. */
+/** After this many pages in a row with no new item, a list is taken to be endless. */
 export const BARREN_PAGES = 50;
 
 const changeOf = (list: List): string => `notifications/${list.capability}/list_changed`;
 
-/** The sessions in which the server said that a list had changed. */
+/** Returns the sessions in which the server announced that a list had changed. */
 function toldOfChange(view: View, list: List): Set<RecordedSession> {
   return new Set(view.said(changeOf(list)).map(({ session }) => session));
 }
 
-/** The entry from which on the server had a way to announce a change, if it ever had. */
+/**
+ * Returns the number of the entry after which the server could announce a change, if it ever could.
+ */
 function listeningSince(session: RecordedSession, list: List): number | undefined {
   if (session.stateless) {
     const wanted = `${list.capability}ListChanged`;
@@ -29,7 +31,7 @@ function listeningSince(session: RecordedSession, list: List): number | undefine
   return session.exchanges.find((one) => one.request.method === "GET" && isStream(one))?.entry;
 }
 
-/** The check that no two items of a list share their key. */
+/** Returns a check that no two items of a list have the same key. */
 export function uniqueIn(list: List): Rule["check"] {
   return (view, verdict) => {
     for (const { pages } of listingsOf(view, list)) {
@@ -52,7 +54,7 @@ function takesArguments(definition: JsonRecord = {}): boolean {
   );
 }
 
-/** The check that what is listed is not refused in the very words that meet a made-up name. */
+/** Returns a check that a listed item is not refused with the same text as a nonexistent one. */
 export function listedExist(list: List, method: string): Rule["check"] {
   const refusalOf = ({ error, result }: RecordedMessage): string =>
     writeJson(error?.message ?? (result?.isError === true && result.content));
@@ -68,14 +70,14 @@ export function listedExist(list: List, method: string): Rule["check"] {
     );
     for (const use of uses) {
       const { definition, params, error } = use;
-      // Words that name nothing may as well be meant for the arguments or answers, if there are any.
+      // An error that names no item may be about the arguments or input responses, if any.
       const plain =
         !takesArguments(definition) &&
         params.arguments &&
         !params.requestState &&
         !params.inputResponses;
       const sameWords = refusalOf(use) === words.join(asText(params.name));
-      // For a prompt without arguments, that code can only be meant for its name.
+      // For a prompt without arguments, this code can only refer to its name.
       const sameCode = method === "prompts/get" && error?.code === -32602;
       const unknown = !served.has(params.name) && (sameWords || (plain && sameCode));
       if (!definition || (unknown && words.length === 1 && !plain)) continue;
@@ -84,7 +86,7 @@ export function listedExist(list: List, method: string): Rule["check"] {
   };
 }
 
-/** The check that a list which is seen to change was announced to have changed. */
+/** Returns a check that the server announced each change that the transcript shows in a list. */
 export function announcesChangesOf(list: List): Rule["check"] {
   return (view, verdict) => {
     const told = toldOfChange(view, list);
@@ -103,7 +105,9 @@ export function announcesChangesOf(list: List): Rule["check"] {
   };
 }
 
-/** The check that a list is the same for every connection, and is not changed by reading. */
+/**
+ * Returns a check that a list is the same on every connection, and that reading does not change it.
+ */
 export function sharedByAll(list: List): Rule["check"] {
   return (view, verdict) => {
     const walks = finishedListings(view, list);
@@ -113,7 +117,7 @@ export function sharedByAll(list: List): Rule["check"] {
         ({ definition }) => definition && dig(definition, "annotations", "readOnlyHint") !== true,
       );
     if (toldOfChange(view, list).size > 0 || wrote) return;
-    // A list may change with time, but time does not bring the old list back on another connection.
+    // A list may change over time, but then the old list does not return on another connection.
     for (const [index, walk] of walks.entries()) {
       const [before, after] = [walks[index - 1], walks[index + 1]];
       if (!before || !after || walk.first.session === after.first.session) continue;
@@ -129,7 +133,9 @@ export function sharedByAll(list: List): Rule["check"] {
   };
 }
 
-/** The client's requests for a later page, each with the page that gave its cursor. */
+/**
+ * Returns the client's requests for later pages, each with the request whose result had its cursor.
+ */
 function continuations(
   requests: RecordedMessage[],
 ): { request: RecordedMessage; given?: RecordedMessage }[] {
@@ -147,7 +153,7 @@ function continuations(
 
 const METHODS = LIST_METHODS.map(({ method }) => method);
 
-/** The rules on pages. */
+/** The rules on pagination. */
 export const paginationRules = rulesOf("pagination", {}, [
   {
     id: "pagination.ends",
@@ -163,7 +169,7 @@ export const paginationRules = rulesOf("pagination", {}, [
             keysOn(page, list).forEach((key) => keys.add(key));
             barren = keys.size === known ? barren + 1 : 0;
             const repeated = cursors.size === cursors.add(page.result?.nextCursor).size;
-            // A cursor that merely names a position held by the server may well repeat.
+            // A cursor that only names a position which the server holds may legitimately repeat.
             return !finished && ((repeated && barren > 0) || barren >= BARREN_PAGES);
           });
           if (pages.length === 1) continue;
@@ -237,7 +243,7 @@ export const paginationRules = rulesOf("pagination", {}, [
     side: "client",
     says: "A client that wants a whole list asks for the page after each `nextCursor`.",
     check(view, verdict) {
-      // Only a staged client is known to want all of it.
+      // Only a client that ran against the mock server is known to want the whole list.
       const staged = view.said(...METHODS).filter(({ session }) => session.connection.scene);
       for (const requests of group(staged, ({ session }) => session).values()) {
         for (const request of requests.filter(({ result }) => result?.nextCursor)) {

@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/logging
 import { dig, show } from "../../transcript/json.js";
 import { LOG_LEVELS, META, MODERN } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
@@ -11,7 +12,10 @@ interface Logged {
 }
 
 const rank = (level: unknown): number => LOG_LEVELS.indexOf(level);
-/** A level that does not exist has a rule of its own, and asks for any message here. */
+/**
+ * Returns the rank of the level that a request asked for, or -1 for none. An invalid level has its
+ * own rule, and counts here as the lowest level.
+ */
 function askedBy(request?: RecordedMessage): number {
   const level = dig(request?.params, "_meta", META.logLevel);
   return level === undefined ? -1 : Math.max(rank(level), 0);
@@ -31,7 +35,7 @@ function statelessLogs({ messages }: RecordedSession): Logged[] {
     if (kind === "request") count(message, 1);
     else if (kind === "response" && request?.response === message) count(request, -1);
     if (!isLog(message)) return [];
-    // HTTP says which request a message belongs to. On a pipe it may be any that is in flight.
+    // HTTP shows which request a message belongs to. On stdio it may be any that is in flight.
     const [own] = frame.exchange?.body?.messages ?? [];
     const open = (own?.response?.entry ?? Infinity) > message.entry;
     const wanted = own
@@ -50,7 +54,7 @@ function sessionLogs({ messages, connection, id }: RecordedSession): Logged[] {
   let agreed = -1;
   return messages.flatMap((message) => {
     const { kind, method, request, from } = message;
-    // While a level is being changed, either may apply. The next request ends that doubt.
+    // While the level is being changed, either one may apply. The next request uses the new one.
     if (from === "client" && kind === "request") wanted = agreed;
     if (method === "logging/setLevel") {
       wanted = -1;

@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic
 import { idKey, isRecordedId } from "../../transcript/envelope.js";
 import { dig, show } from "../../transcript/json.js";
 import { isPassiveRecording } from "../../transcript/pair-transcript.js";
@@ -7,7 +8,7 @@ import { isDecided, knowsHeaders, shapeCheck, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
 
-/** Why a request that has no response need not have had one yet, if there is a reason. */
+/** Returns the reason why a missing response may not be a fault, if there is one. */
 function excuse(request: RecordedMessage, view: View, progressed: Set<string>): string | undefined {
   const { exchange, session } = request.frame;
   const { flaws, exits } = session.connection;
@@ -72,7 +73,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     check({ frames }, verdict) {
       for (const frame of frames.filter(({ value }) => value !== undefined)) {
         const [first] = frame.messages;
-        // Answering a batch in kind is judged with the other reactions to invalid requests.
+        // A batch that answers a batch is judged by `jsonrpc.invalid-request`.
         if (isPassiveRecording(frame) || Array.isArray(first?.request?.frame.value)) continue;
         verdict.expect(!Array.isArray(frame.value), frame, "one message");
       }
@@ -142,7 +143,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
         const { messages, replies, exchange, value } = frame;
         const notifies = messages.every(({ kind, flaw }) => kind === "notification" && !flaw);
         if (!notifies || messages.length === 0) continue;
-        // HTTP lets a server turn a notification down, and a batch may be refused as a whole.
+        // Over HTTP a server may reject a notification, and a batch may be refused as a whole.
         if ((exchange?.response?.status ?? 0) >= 400 || Array.isArray(value)) continue;
         verdict.expect(replies.length === 0, frame, "no response");
       }
@@ -161,7 +162,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
           const { exchange } = earlier?.frame ?? {};
           const over = earlier?.response ?? earlier?.cancelled ?? exchange?.end;
           const free = revision === STATELESS && over && over.entry < request.entry;
-          // What HTTP turned away never reached the session, and may be sent again.
+          // A request that HTTP refused never reached the session, so its id may be used again.
           const resent = (exchange?.response?.status ?? 0) >= 400;
           const again = `the id ${show(request.id)} again`;
           verdict.expect(!earlier || free || resent, request, "a fresh id", again, earlier);

@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic
 import { dig, show } from "../../transcript/json.js";
 import { META, MODERN, since } from "../../transcript/revisions.js";
 import { alwaysMarksResults } from "../../transcript/spoken.js";
@@ -6,7 +7,9 @@ import { rulesOf } from "./rule.js";
 
 const TRACE_PARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}(-|$)/;
 
-/** The rules on `_meta`, and on the terms that a stateless request brings along in it. */
+/**
+ * The rules on `_meta`, including the version and capabilities that a stateless request has there.
+ */
 export const metaRules = rulesOf("meta", { revisions: MODERN }, [
   {
     id: "meta.key-format",
@@ -48,10 +51,10 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
         const versioned = dig(request.params, "_meta", META.version) !== undefined;
         const { exchange } = request.frame;
         const code = codeOf(request);
-        // On a pipe, a request with no version may be read as a handshake client's.
+        // On stdio, a request with no version may be taken for a handshake client's.
         const readAsOld = !versioned && dualEra && !exchange;
         if (readAsOld && code !== -32602 && (marksAll || !request.result?.resultType)) continue;
-        // The header then names a version that the body does not.
+        // Over HTTP, the header then names a version that the body lacks, which is a mismatch.
         const mismatch = exchange && !versioned && code === -32020;
         verdict.expect(code === -32602 || mismatch, request, "error -32602");
       }

@@ -1,3 +1,6 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/elicitation
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/sampling
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/roots
 import {
   asText,
   dig,
@@ -16,9 +19,9 @@ import { roundsOf } from "./rounds.js";
 import { rulesOf, type Rule } from "./rule.js";
 import type { View } from "./view.js";
 
-/** A question of either era. */
+/** A server's request for input: a JSON-RPC request, or a member of `inputRequests`. */
 interface Asked {
-  /** The message that carries it. */
+  /** The message that carries the request. */
   at: RecordedMessage;
   params: JsonRecord;
   /** The client's capabilities at the time. */
@@ -41,7 +44,7 @@ function asked(view: View, method: string): Asked[] {
   return [...direct, ...embedded].filter(({ declared }) => declared !== undefined);
 }
 
-/** The client's answers of either era, with the parameters of their questions. */
+/** Returns the client's input responses in either era, each with the parameters of its request. */
 function answers(
   view: View,
   method: string,
@@ -59,7 +62,9 @@ function answers(
   return [...direct, ...embedded].filter(({ answer }) => answer !== undefined);
 }
 
-/** The check that a question is put only to a client whose capabilities allow for it. */
+/**
+ * Returns a check that the server sends this input request only to a client with the capability.
+ */
 function onlyIfDeclared(method: string, needs: (asked: Asked) => string[]): Rule["check"] {
   return (view, verdict) => {
     for (const question of asked(view, method)) {

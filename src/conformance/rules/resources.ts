@@ -1,3 +1,6 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/resources
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/prompts
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/completion
 import { asText, dig, items, objects, show } from "../../transcript/json.js";
 import { MADE_UP } from "../../transcript/made-up.js";
 import { HANDSHAKE, LIST_METHODS, MODERN, since, STATELESS } from "../../transcript/revisions.js";
@@ -10,7 +13,9 @@ import type { View } from "./view.js";
 
 const [, PROMPTS, RESOURCES] = LIST_METHODS;
 
-/** The reads of a URI that cannot exist, unless a template is so open that it matches anything. */
+/**
+ * Returns the reads of the nonexistent URI, unless the server has a template that matches any URI.
+ */
 function missingReads(view: View): RecordedMessage[] {
   const templates = view
     .calls("resources/templates/list")

@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 import { asText, dig, members, show, writeJson } from "../../transcript/json.js";
 import { MODERN } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
@@ -6,7 +7,7 @@ import { rulesOf } from "./rule.js";
 
 const MAY_ASK = ["tools/call", "prompts/get", "resources/read"];
 
-/** A request that was answered with `input_required`, and a retry of it. */
+/** A request that was answered with `input_required`, and a retry of that request. */
 export interface Round {
   asked: RecordedMessage;
   retry: RecordedMessage;
@@ -20,7 +21,10 @@ const keysOf = (value: unknown): string[] => members(value).map(([key]) => key);
 const subjectOf = ({ method, params }: RecordedMessage): string =>
   method + writeJson([params.name, params.uri, params.arguments ?? {}]);
 
-/** Pairs each retry with the request that it repeats: by its state if it can, else by its subject. */
+/**
+ * Pairs each retry with the request that it repeats. It matches by `requestState` if it can, and
+ * otherwise by the method, name and arguments.
+ */
 export function roundsOf(sessions: RecordedSession[]): Round[] {
   return sessions.flatMap(({ messages }) => {
     const open = new Map<string, RecordedMessage>();
@@ -30,7 +34,7 @@ export function roundsOf(sessions: RecordedSession[]): Round[] {
         open.set(subjectOf(request), request);
         open.set(subjectOf(request) + writeJson(request.result?.requestState), request);
       }
-      // A staged client calls each tool once, so a second call is a retry whatever it carries.
+      // Against the mock server a client calls each tool once, so any second call is a retry.
       const mayRetry = isRetry(message) || message.session.connection.scene;
       if (kind !== "request" || !MAY_ASK.includes(method) || !mayRetry) return [];
       const subject = subjectOf(message);
@@ -42,7 +46,7 @@ export function roundsOf(sessions: RecordedSession[]): Round[] {
   });
 }
 
-/** The rounds in which the state came back unchanged. */
+/** Returns the pairs in which the retry sent the state back unchanged, and got a response. */
 function faithful(sessions: RecordedSession[]): Round[] {
   return roundsOf(sessions).filter(
     ({ asked, retry }) =>
@@ -53,7 +57,7 @@ function faithful(sessions: RecordedSession[]): Round[] {
 const unanswered = ({ asked, retry }: Round): string[] =>
   keysOf(asked.result?.inputRequests).filter((key) => !dig(retry.params, "inputResponses", key));
 
-/** The rules on requests that take several rounds. */
+/** The rules on multi round-trip requests. */
 export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
   {
     id: "rounds.shape",
@@ -90,7 +94,7 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     check(view, verdict) {
       const asking = new Map(view.requests.filter(needsInput).map((one) => [subjectOf(one), one]));
       for (const request of view.calls(...MAY_ASK).filter((one) => one.error && !isRetry(one))) {
-        // The same request from a client that could be asked was met with a question.
+        // This finds an equal request that got `input_required`, which shows what the call needs.
         const twin = asking.get(subjectOf(request));
         const wanted = members(twin?.result?.inputRequests).map(
           ([, one]) => asText(dig(one, "method")).split("/")[0] ?? "",

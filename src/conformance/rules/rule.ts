@@ -5,9 +5,11 @@ import type { SectionName } from "./sections.js";
 import type { Verdict } from "./verdict.js";
 import type { View } from "./view.js";
 
-/** One demand of the spec, and how to tell from a transcript whether it was met. */
+/**
+ * One requirement of the spec, with a function that judges from a transcript whether it was met.
+ */
 export interface Rule {
-  /** Stable: baselines and scripts refer to it. */
+  /** The rule's id. It never changes, because baselines and scripts refer to it. */
   id: string;
   level: Level;
   /** The revision in which a SHOULD became a MUST. */
@@ -15,17 +17,17 @@ export interface Rule {
   side: Side | "both";
   revisions: readonly SpecRevision[];
   section: SectionName;
-  /** The demand, in one sentence. */
+  /** The requirement, in one sentence. */
   says: string;
   check(view: View, verdict: Verdict): void;
 }
 
 type Shared = Partial<Pick<Rule, "side" | "revisions">>;
 
-/** A rule that may leave its side and revisions to its section. */
+/** A rule as it is written in a section, which may supply its side and revisions. */
 export type Draft = Omit<Rule, "section" | "side" | "revisions"> & Shared;
 
-/** The rules of one section. Unless they say otherwise, they bind servers in every revision. */
+/** Completes the rules of one section. By default a rule applies to servers in every revision. */
 export function rulesOf(section: SectionName, shared: Shared, drafts: Draft[]): Rule[] {
   return drafts.map((draft) => ({
     side: "server",
@@ -36,7 +38,7 @@ export function rulesOf(section: SectionName, shared: Shared, drafts: Draft[]): 
   }));
 }
 
-/** A rule's level in one revision. */
+/** Returns a rule's level in one revision. */
 export function levelOf({ level, mustSince }: Rule, revision: SpecRevision): Level {
   return mustSince && revision >= mustSince ? "must" : level;
 }

@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic
 import { isRecord, show } from "../../transcript/json.js";
 import { peerSchema } from "../json-schema.js";
 import { listedTools } from "./listings.js";

@@ -1,13 +1,13 @@
 import { STATELESS, type SpecRevision } from "../../transcript/revisions.js";
 
-/** A section of the spec, and where each era keeps it. */
+/** A section of the spec, with its location in each revision. */
 export interface Section {
   title: string;
   /** A path below the revision's folder, or a whole URL. */
   path: string;
-  /** The path in those revisions that keep it somewhere else. */
+  /** The path in those revisions that have the section somewhere else. */
   moved?: Partial<Record<SpecRevision, string>>;
-  /** What the section asks for that no rule can see, and why. */
+  /** What the section requires that no rule can judge, and why. */
   unseen?: string;
 }
 
@@ -193,7 +193,7 @@ export const SECTIONS = {
 /** The name of a section. */
 export type SectionName = keyof typeof SECTIONS;
 
-/** The address of a section in one revision. */
+/** Returns the URL of a section in one revision. */
 export function linkTo(name: SectionName, revision: SpecRevision): string {
   const { path, moved }: Section = SECTIONS[name];
   if (path.startsWith("https:")) return path;

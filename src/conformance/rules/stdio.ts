@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stdio
 import { MODERN } from "../../transcript/revisions.js";
 import type { RecordedConnection } from "../../transcript/types.js";
 import { rulesOf } from "./rule.js";
@@ -21,7 +22,7 @@ export const stdioRules = rulesOf("stdio", { side: "both" }, [
   },
 ]);
 
-/** The rules on how a conversation ends. */
+/** The rules on how a stdio connection ends. */
 export const shutdownRules = rulesOf("shutdown", {}, [
   {
     id: "shutdown.server-exits",
@@ -32,7 +33,7 @@ export const shutdownRules = rulesOf("shutdown", {}, [
       for (const { ended, exits, lingered } of connections.filter(isPipe)) {
         const outcome = lingered ?? exits.server;
         if (!ended.client || !outcome || outcome.entry < ended.client.entry) continue;
-        // A process that was stopped without being waited for shows nothing.
+        // A process that was killed without being given time to exit shows nothing.
         if (!lingered && exits.server?.signal) continue;
         const actual = `a process that still ran after ${lingered?.ms} ms`;
         verdict.expect(!lingered, outcome, "an exit", actual, ended.client);

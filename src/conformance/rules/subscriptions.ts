@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
 import { idKey } from "../../transcript/envelope.js";
 import { asText, dig, items, members, show } from "../../transcript/json.js";
 import { META, MODERN } from "../../transcript/revisions.js";
@@ -22,7 +23,10 @@ const isListen = ({ kind, method }: RecordedMessage): boolean =>
 const tagOf = ({ params, body }: RecordedMessage): unknown =>
   dig(body.result ?? params, "_meta", META.subscription);
 
-/** Each notification that is or ought to be part of a subscription, with the request that opened it. */
+/**
+ * Returns each notification that belongs in a subscription, with the request that opened it, if
+ * any.
+ */
 function delivered({ sessions }: View): { notice: RecordedMessage; listen?: RecordedMessage }[] {
   return sessions.flatMap(({ messages }) => {
     const listens = new Map<string, RecordedMessage>();
@@ -46,14 +50,16 @@ function asksFor({ params }: RecordedMessage, { method, params: told }: Recorded
   return wanted.some((uri) => asText(told.uri).startsWith(asText(uri)));
 }
 
-/** How a server ended a subscription: with a result, a cancellation, both or neither. */
+/** A subscription that the server ended, with a result, a cancellation, both or neither. */
 interface Teardown {
   listen: RecordedMessage;
   first: RecordedMessage | Placed;
   cancellation?: RecordedMessage;
 }
 
-/** The acknowledged subscriptions that the server ended while the client still wanted them. */
+/**
+ * Returns the acknowledged subscriptions that the server ended while the client still wanted them.
+ */
 function teardowns(view: View): Teardown[] {
   const cancellations = group(view.said("notifications/cancelled"), ({ session }) => session);
   const acknowledged = delivered(view).filter(({ notice }) => notice.method === ACKNOWLEDGED);
@@ -75,7 +81,10 @@ function teardowns(view: View): Teardown[] {
   });
 }
 
-/** The test that the server answered a request made after some moment, so had time to say more. */
+/**
+ * Returns a test of whether the server answered a request that was made after a given moment. If it
+ * did, it had time to send anything else that was due.
+ */
 function goesOnAfter({ requests }: View): (listen: RecordedMessage, moment: Placed) => boolean {
   const answered = requests.filter(({ response }) => response);
   const last = new Map(answered.map(({ session, entry }) => [session, entry]));
@@ -96,7 +105,7 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
       );
       for (const listen of view.requests.filter(isListen)) {
         const first = streams.get(listen)?.[0]?.notice;
-        // A server with nothing to announce has no use for the method.
+        // A server that has no changes to announce does not need to support the method.
         const excused =
           listen.error && (!announces || dig(listen.params, "notifications", "taskIds"));
         if (excused || (!first && !isDecided(listen))) continue;

@@ -1,3 +1,4 @@
+// Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
 import { dig, items, members, show, writeJson, type JsonRecord } from "../../transcript/json.js";
 import { MADE_UP } from "../../transcript/made-up.js";
 import { MODERN, STATELESS, TASKS } from "../../transcript/revisions.js";
@@ -20,7 +21,10 @@ function created({ requests }: View): RecordedMessage[] {
   );
 }
 
-/** Requests about tasks, to a server that has the extension, from clients that do or do not. */
+/**
+ * Returns the task requests to a server that has the extension. `declaring` selects those from
+ * clients that declared it too, or those from clients that did not.
+ */
 function about(view: View, declaring: boolean, ...methods: string[]): RecordedMessage[] {
   if (!hasTasks(view.all.discovered?.capabilities)) return [];
   return view.calls(...methods).filter((request) => hasTasks(view.declared(request)) === declaring);
@@ -28,7 +32,7 @@ function about(view: View, declaring: boolean, ...methods: string[]): RecordedMe
 
 const isUnknown = ({ params }: RecordedMessage): boolean => params.taskId === MADE_UP.task;
 
-/** What polling showed of each task, in order. */
+/** Returns the states that polling showed for each task, in order. */
 function histories(view: View): { poll: RecordedMessage; task: JsonRecord }[][] {
   const polls = view
     .calls("tasks/get")

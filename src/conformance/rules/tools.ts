@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools
 import { isDeepStrictEqual } from "node:util";
 import {
   asText,
@@ -23,13 +24,15 @@ import { group, type View } from "./view.js";
 
 const [TOOLS] = LIST_METHODS;
 
-/** Each call of a listed tool whose arguments can be judged, with the first thing wrong in them. */
+/**
+ * Returns each tool call whose arguments can be validated, with their first error if they have one.
+ */
 function judgedCalls(view: View): { call: RecordedMessage; miss?: string }[] {
   return view.calls("tools/call").flatMap((call) => {
     if (call.frame.text.includes(REDACTED)) return [];
     const schema = peerSchema(call.definition?.inputSchema, view.revision);
     const misses = schema.misses?.(call.params.arguments ?? {});
-    // Dropping an argument that was not asked for is as good as refusing it.
+    // Ignoring an argument that the schema forbids is as good as refusing the call.
     const miss = misses?.find(({ keyword }) => keyword !== "additionalProperties");
     return !misses || (misses.length > 0 && !miss)
       ? []
@@ -37,7 +40,7 @@ function judgedCalls(view: View): { call: RecordedMessage; miss?: string }[] {
   });
 }
 
-/** The calls that ended in a result which is not an error, and that redaction has not altered. */
+/** Returns the calls whose result is not an error and has not been altered by redaction. */
 function successes(view: View): RecordedMessage[] {
   return view
     .calls("tools/call")
@@ -217,13 +220,13 @@ export const toolRules = rulesOf("tools", {}, [
       for (const { call, miss } of judgedCalls(view)) {
         const { error, params } = call;
         if (!isRefused(call)) continue;
-        // A client that cannot be asked, or that tampers with a retry, may be refused outright.
+        // The server may refuse a client that cannot provide input, or a retry that was altered.
         if (miss || params.requestState || !dig(view.declared(call), "sampling")) continue;
         const protocolMatter = [-32602, -32020, -32021, -32042].some(
           (code) => code === error?.code,
         );
         if (protocolMatter || call.cancelled || isRateLimit(call)) continue;
-        // The server's own failure is a protocol error, and only the server knows whose this was.
+        // An internal failure is a protocol error, and only the server knows if this was one.
         if (error?.code === -32603) verdict.unsure("A call with valid arguments got error -32603.");
         else verdict.expect(!error, call, "a result with isError");
       }

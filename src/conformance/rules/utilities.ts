@@ -1,3 +1,6 @@
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/utilities/ping
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/progress
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/cancellation
 import { idKey } from "../../transcript/envelope.js";
 import type { Side } from "../../transcript/format.js";
 import { dig, members, show } from "../../transcript/json.js";
@@ -8,14 +11,14 @@ import { shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import type { View } from "./view.js";
 
-/** Output that was already on its way may arrive this long after the sender has learned better. */
+/** Output that was already in transit may arrive this long after its sender has stopped sending. */
 const IN_TRANSIT_MS = 25;
 /** Two HTTP streams are not ordered, so a message on one may trail the other by this much. */
 const ACROSS_STREAMS_MS = 500;
 
 const tokenOf = ({ params }: RecordedMessage): unknown => dig(params, "_meta", "progressToken");
 
-/** Each progress notification of the judged side, with the request that gave its token. */
+/** Returns each progress notification of the judged side, with the request that gave its token. */
 function progressOf({
   sessions,
   side,
@@ -39,8 +42,9 @@ function progressOf({
 }
 
 /**
- * A cancellation may cross a response, so what follows it proves nothing at first. This gives, for
- * each cancelled request, the answer to a later request: by then the cancellation had been read.
+ * Maps each cancelled request to the first response to a later request. That response proves that
+ * the peer had read the cancellation. An earlier message proves nothing, because it may have
+ * crossed the cancellation in transit.
  */
 export function heardCancellations(
   { messages }: RecordedSession,
@@ -63,7 +67,9 @@ export function heardCancellations(
   return heard;
 }
 
-/** Whether a message came clearly after the moment at which a cancellation had been read. */
+/**
+ * Whether a message came clearly after `marker`, allowing for output that was already in transit.
+ */
 export function isAfter(message: RecordedMessage | undefined, heard: RecordedMessage): boolean {
   if (!message || message.entry < heard.entry) return false;
   return heard.time === 0 || message.time - heard.time > IN_TRANSIT_MS;
@@ -184,13 +190,13 @@ export const cancellationRules = rulesOf("cancellation", {}, [
         progressOf(view).map(({ request, notice }) => [request, notice]),
       );
       for (const session of view.sessions) {
-        // A POST has to be answered with something, and a stateless one is cancelled by hanging up.
+        // A POST must get some response, and a stateless one is cancelled by closing it.
         if (session.connection.transport === "http") continue;
         for (const [request, heard] of heardCancellations(session, "server")) {
           const { method, response, error, cancelled } = request;
           if (method === "subscriptions/listen") continue;
           const obeyed = error && /cancel|abort/i.test(show(error.message));
-          // Only the stateless revision leaves a server no way to ignore a cancellation.
+          // Only the stateless revision forbids a server to ignore a cancellation.
           const binding = session.stateless ? [response, lastProgress.get(request)] : [];
           const late = obeyed ? response : binding.find((message) => isAfter(message, heard));
           if (late || !response)

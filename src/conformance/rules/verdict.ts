@@ -3,14 +3,17 @@ import type { Frame, Placed, RecordedExchange, RecordedMessage } from "../../tra
 import type { Violation } from "../finding.js";
 import type { View } from "./view.js";
 
-/** What a rule points at. For something that the other side sent, the reaction to it is meant. */
+/**
+ * The part of a transcript that a rule points at. If the other side sent it, the violation is
+ * reported at the judged side's reaction to it.
+ */
 export type Evidence = RecordedMessage | Frame | RecordedExchange | Placed;
 
 const isMessage = (at: Evidence): at is RecordedMessage => "frame" in at;
 const isFrame = (at: Evidence): at is Frame => "replies" in at;
 const isExchange = (at: Evidence): at is RecordedExchange => "events" in at;
 
-/** The first thing that was said in answer to a frame. */
+/** Returns the first response to a frame. */
 export function replyTo(frame: Frame): RecordedMessage | undefined {
   return frame.replies[0] ?? frame.messages.find(({ response }) => response)?.response;
 }
@@ -20,7 +23,7 @@ function describeResponse({ body }: RecordedMessage): string {
   return `error ${show(dig(body, "error", "code"))} ${show(dig(body, "error", "message"))}`;
 }
 
-/** Collects what one rule finds. A rule that never calls it was not exercised. */
+/** Collects what one rule finds. If the rule never calls it, the rule was not exercised. */
 export class Verdict {
   readonly violations: Violation[] = [];
   exercised = false;
@@ -28,7 +31,10 @@ export class Verdict {
 
   constructor(private readonly view: View) {}
 
-  /** Records one case. Without `actual`, a failure describes the evidence itself. */
+  /**
+   * Records one case, which is a violation unless `holds` is truthy. Without `actual`, the
+   * violation describes the evidence itself. `also` is a related entry to show with it.
+   */
   expect(holds: unknown, at: Evidence, expected: string, actual?: string, also?: Placed): void {
     this.exercised = true;
     if (holds) return;
@@ -43,7 +49,7 @@ export class Verdict {
     });
   }
 
-  /** Records a case that settles nothing. */
+  /** Records a case in which the transcript does not show whether the rule was kept. */
   unsure(reason: string): void {
     this.doubt ??= reason;
   }

@@ -26,21 +26,24 @@ export function group<Key, Item>(
   return groups;
 }
 
-/** What a rule looks at: one side's conduct under one revision. */
+/** The part of a transcript that a rule judges: one side's behaviour in one revision. */
 export class View {
   readonly other: Side;
   readonly sessions: RecordedSession[];
   readonly connections: RecordedConnection[];
-  /** What the judged side sent. */
+  /** The frames and the messages that the judged side sent. */
   readonly frames: Frame[];
   readonly sent: RecordedMessage[];
-  /** The same, less the answers to requests that may have been taken for the other era's. */
+  /**
+   * The judged side's messages, except responses to requests that may have been read in another
+   * era.
+   */
   readonly inRevision: RecordedMessage[];
-  /** What the other side sent. */
+  /** The frames that the other side sent. */
   readonly received: Frame[];
   /** The exchanges of Streamable HTTP. */
   readonly exchanges: RecordedExchange[];
-  /** The other side's regular requests. */
+  /** The other side's regular requests, which are those that have no `Irregularity`. */
   readonly requests: RecordedMessage[];
   readonly #byMethod: Map<string, RecordedMessage[]>;
   readonly #irregular: Map<Irregularity | undefined, RecordedMessage[]>;
@@ -77,29 +80,31 @@ export class View {
     );
   }
 
-  /** The other side's regular requests with these methods that got a response. */
+  /** Returns the other side's regular requests with these methods that got a response. */
   calls(...methods: string[]): RecordedMessage[] {
     return methods
       .flatMap((method) => this.#byMethod.get(method) ?? [])
       .filter(({ response }) => response);
   }
 
-  /** The other side's requests that were irregular in one way. */
+  /** Returns the other side's requests that have this irregularity. */
   irregular(way: Irregularity): RecordedMessage[] {
     return this.#irregular.get(way) ?? [];
   }
 
-  /** The requests and notifications with these methods that the judged side sent. */
+  /** Returns the requests and notifications with these methods that the judged side sent. */
   said(...methods: string[]): RecordedMessage[] {
     return methods.flatMap((method) => this.#sentByMethod.get(method) ?? []);
   }
 
-  /** The server's capabilities in a session, or `undefined` if the transcript does not show them. */
+  /**
+   * Returns the server's capabilities in a session, or `undefined` if the transcript lacks them.
+   */
   offered(session: RecordedSession): unknown {
     return (session.stateless ? this.all.discovered : session.initialize?.result)?.capabilities;
   }
 
-  /** The client's capabilities when a message was sent. */
+  /** Returns the client's capabilities at the time when a message was sent. */
   declared({ session, params }: RecordedMessage): unknown {
     return session.stateless
       ? dig(params, "_meta", META.capabilities)

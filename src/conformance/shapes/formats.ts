@@ -60,7 +60,7 @@ export const timestamp = formatted("timestamp", "an ISO 8601 timestamp", (text) 
   /^\d{4}-?\d\d-?\d\d([T ]\d\d(:?\d\d){0,2}([.,]\d+)?(Z|[+-]\d\d(:?\d\d)?)?)?$/i.test(text),
 );
 
-/** Where an icon is. */
+/** The URI of an icon. */
 export const iconSource = formatted("icon", "an HTTP, HTTPS or data URI", (text) =>
   /^(https?|data):/i.test(text),
 );

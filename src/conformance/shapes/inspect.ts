@@ -4,7 +4,9 @@ import type { RecordedMessage } from "../../transcript/types.js";
 import { shapesOf } from "./methods.js";
 import { inspect, type Inspection } from "./shape.js";
 
-/** An inspection, and what the message was taken for: a method, `input_required`, `task`, `error`. */
+/**
+ * An inspection of a message. `as` names its shape: a method, `input_required`, `task` or `error`.
+ */
 export type Inspected = Inspection & { as: string };
 
 const inspected = new WeakMap<RecordedMessage, Inspected | undefined>();
@@ -21,7 +23,8 @@ function look(message: RecordedMessage, revision: SpecRevision): Inspected | und
     const shape = errors.get(error.code);
     return shape && { as: "error", ...inspect(shape, error, "error") };
   }
-  // A request with `task` is answered in the manner of 2025-11-25's experiment.
+  // A request with `task` gets the result of the experimental 2025-11-25 tasks, which is not
+  // judged.
   if (!isRecord(result) || !request || request.params.task) return undefined;
   const type = revision === STATELESS ? result.resultType : undefined;
   if (type === "input_required") return { as: type, ...inspect(inputRequired, result, "result") };
@@ -31,7 +34,9 @@ function look(message: RecordedMessage, revision: SpecRevision): Inspected | und
   return { as: method, ...inspect(results.get(method) ?? anyResult, result, "result") };
 }
 
-/** How a message measures up to its revision's shapes, if it has one there. */
+/**
+ * Compares a message with its shape in a revision. Returns `undefined` if it has no shape there.
+ */
 export function inspectMessage(
   message: RecordedMessage,
   revision: SpecRevision,

@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/schema
 import { items } from "../../transcript/json.js";
 import { isInteger } from "../../transcript/numbers.js";
 import { LOG_LEVELS, META, STATELESS, type SpecRevision } from "../../transcript/revisions.js";
@@ -23,13 +24,15 @@ import {
   type Shape,
 } from "./shape.js";
 
-/** The messages of one revision. */
+/** The shapes of one revision's messages. */
 export interface Shapes {
-  /** For each method, the shape of a whole request or notification, envelope apart. */
+  /**
+   * For each method, the shape of its request or notification, apart from the JSON-RPC envelope.
+   */
   calls: Map<string, Shape>;
   /** For each method, the shape of its complete result. */
   results: Map<string, Shape>;
-  /** What every result has. */
+  /** The shape of the members that every result has. */
   anyResult: Shape;
   inputRequired: Shape;
   createdTask: Shape;
@@ -66,7 +69,9 @@ const cacheHints = {
   ),
 };
 
-/** A message whose `params` may be left out if none of them is required. */
+/**
+ * Returns the shape of a message with these `params`, which are optional if all their members are.
+ */
 function withParams(...forms: Fields[]): Shape {
   const optional = forms.every((form) => Object.keys(form).every((name) => name.endsWith("?")));
   return object({ [optional ? "params?" : "params"]: either(...forms.map(object)) });
@@ -156,7 +161,7 @@ function statelessRequests(parts: Parts, inputResponses: Shape): Signatures {
 }
 
 function notifications({ from }: Parts, revision: SpecRevision): Record<string, Fields> {
-  // 2025-11-25 alone lets the id be left out, for the sake of its tasks.
+  // Only 2025-11-25 lets the id be left out, because of its experimental tasks.
   const requestId = revision === "2025-11-25" ? "requestId?" : "requestId";
   return {
     cancelled: { [requestId]: format.id, "reason?": string },
@@ -260,7 +265,7 @@ function build(revision: SpecRevision): Shapes {
 
 const built = new Map<SpecRevision, Shapes>();
 
-/** The messages as one revision defines them. */
+/** Returns the shapes of the messages that a revision defines. */
 export function shapesOf(revision: SpecRevision): Shapes {
   const shapes = built.get(revision) ?? build(revision);
   built.set(revision, shapes);

@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/schema
 import { dig } from "../../transcript/json.js";
 import { STATELESS, type SpecRevision } from "../../transcript/revisions.js";
 import * as format from "./formats.js";
@@ -19,17 +20,17 @@ import {
   type Shape,
 } from "./shape.js";
 
-/** The pieces of which one revision's messages are made. */
+/** The shapes that one revision's messages are built from. */
 export interface Parts {
-  /** The fields, if this revision lies between `first` and `last`. */
+  /** Returns the fields if this revision is between `first` and `last`, and otherwise no fields. */
   from(first: SpecRevision, fields: Fields, last?: SpecRevision): Fields;
-  /** A `_meta` object with these reserved keys. */
+  /** Returns the shape of a `_meta` object with these reserved keys. */
   meta(reserved?: Fields): Shape;
   role: Shape;
   implementation: Shape;
   clientCapabilities: Shape;
   serverCapabilities: Shape;
-  /** Text, image and audio, by `type`. */
+  /** The shapes of text, image and audio content, by `type`. */
   media: Fields;
   content: Shape;
   contents: Shape;
@@ -103,7 +104,7 @@ function toolFields(from: From): Fields {
   };
 }
 
-/** The pieces as one revision defines them. */
+/** Returns the parts as a revision defines them. */
 export function partsOf(revision: SpecRevision): Parts {
   const from: From = (first, fields, last = STATELESS) =>
     revision >= first && revision <= last ? fields : {};

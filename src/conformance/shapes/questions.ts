@@ -1,3 +1,4 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/schema
 import { STATELESS, type SpecRevision } from "../../transcript/revisions.js";
 import * as format from "./formats.js";
 import type { Parts } from "./parts.js";
@@ -17,7 +18,7 @@ import {
   type Shape,
 } from "./shape.js";
 
-/** A question that a server can ask: the forms that its parameters take, and its answer. */
+/** The shape of a server's request for input: each form of its parameters, and its result. */
 export interface Question {
   forms: Fields[];
   answer: Fields;
@@ -132,7 +133,7 @@ function sampling(parts: Parts, revision: SpecRevision): Question {
   return { forms: [params], answer: { ...message, model: string, "stopReason?": string } };
 }
 
-/** The questions of one revision, by method. */
+/** Returns the shapes of a revision's input requests, by method. */
 export function questionsOf(parts: Parts, revision: SpecRevision): Map<string, Question> {
   const { from, meta } = parts;
   const root = object({

@@ -1,7 +1,13 @@
+// A small language for describing messages. A shape is a function that tests a value, and the
+// functions below combine shapes. Each constraint has a topic, so that one pass over a message
+// serves several rules: a bad URI and bad base64 in one result break different rules.
 import { clip, isRecord, show } from "../../transcript/json.js";
 import { isInteger, isNumber } from "../../transcript/numbers.js";
 
-/** Which rule a demand on a value belongs to. `shape` is the rule of the message that holds it. */
+/**
+ * The rule that a constraint on a value is reported under. The topic `shape` stands for the rule
+ * about the message that holds the value.
+ */
 export type Topic =
   | "shape"
   | "result-type"
@@ -17,24 +23,24 @@ export type Topic =
   | "icon"
   | "text-or-blob";
 
-/** A demand that a value did not meet. */
+/** A constraint that a value did not meet. */
 export interface Problem {
   topic: Topic;
   expected: string;
   actual: string;
 }
 
-/** What looking at one message gave. */
+/** The result of applying a shape to a value. */
 export interface Inspection {
   problems: Problem[];
-  /** The topics that came up, met or not. */
+  /** The topics of all the constraints that were tested, whether or not they were met. */
   topics: Set<Topic>;
 }
 
-/** Looks at a value and notes what is wrong with it. */
+/** A function that tests a value, and adds the problems that it finds to an inspection. */
 export type Shape = (value: unknown, path: string, into: Inspection) => void;
 
-/** Members by name. A name that ends in `?` is optional. */
+/** The shapes of an object's members, by name. A name that ends in `?` is optional. */
 export type Fields = Record<string, Shape>;
 
 const MOST_PROBLEMS = 20;
@@ -44,7 +50,7 @@ function note(into: Inspection, topic: Topic, path: string, wanted: string, valu
   into.problems.push({ topic, expected: `${path} to be ${wanted}`, actual: show(value) });
 }
 
-/** Applies a shape. */
+/** Applies a shape to a value. `path` names the value in the problems that are found. */
 export function inspect(shape: Shape, value: unknown, path: string): Inspection {
   const inspection: Inspection = { problems: [], topics: new Set() };
   shape(value, path, inspection);
@@ -71,7 +77,7 @@ export const number = is("a number", isNumber);
 export const integer = is("an integer", isInteger);
 /** True or false. */
 export const boolean = is("true or false", (value) => typeof value === "boolean");
-/** Any value, so long as there is one. */
+/** Any value that is present. */
 export const anything = is("present", (value) => value !== undefined);
 /** Any object. */
 export const anyObject = is("an object", isRecord);
@@ -86,7 +92,7 @@ export function all(...shapes: Shape[]): Shape {
   return (value, path, into) => shapes.forEach((shape) => shape(value, path, into));
 }
 
-/** A string whose text also follows a format, which has a rule of its own. */
+/** A string in a certain format. A wrong format is reported under its own topic. */
 export function formatted(topic: Topic, wanted: string, test: (text: string) => boolean): Shape {
   const format = is(wanted, (value) => test(String(value)), topic);
   return (value, path, into) => (typeof value === "string" ? format : string)(value, path, into);
@@ -134,7 +140,9 @@ export function tagged(tag: string, shapes: Fields): Shape {
     ((isRecord(value) && known.get(value[tag])) || unknown)(value, path, into);
 }
 
-/** A value that has one of these shapes. If it has none, the nearest miss is reported. */
+/**
+ * A value that has one of these shapes. If it has none, the closest one's problems are reported.
+ */
 export function either(...shapes: Shape[]): Shape {
   const misses = ({ problems }: Inspection): number =>
     problems.filter(({ topic }) => topic === "shape").length;
