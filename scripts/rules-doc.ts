@@ -21,7 +21,7 @@ function row({ id, level, mustSince, side, revisions, says }) {
   return `| \`${id}\` | ${word} | ${side} | ${span(revisions)} | ${says} |`;
 }
 
-function section([name, { title, unseen }]) {
+function section([name, { title, notJudged }]) {
   const rules = RULES.filter((rule) => rule.section === name);
   const newest = rules
     .flatMap(({ revisions }) => revisions)
@@ -31,7 +31,7 @@ function section([name, { title, unseen }]) {
     `## ${title}`,
     `[Specification](${linkTo(name, newest)})`,
     ["| Rule | Level | Side | Revisions | Demand |", "|-|-|-|-|-|", ...rules.map(row)].join("\n"),
-    ...(unseen ? [`Not judged: ${unseen}`] : []),
+    ...(notJudged ? [`Not judged: ${notJudged}`] : []),
   ];
 }
 

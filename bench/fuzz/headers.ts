@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readChallenge, writeChallenge } from "../../src/auth/challenge.js";
 import { bearerChallenge } from "../../src/conformance/challenge.js";
-import { mirrorFlaw } from "../../src/conformance/mirrored.js";
+import { mirrorFlaw } from "../../src/conformance/mirrored-headers.js";
 import { headerParametersOf } from "../../src/schema/subschemas.js";
 import { mcpHeaders, validateMcpHeaders } from "../../src/transports/http/mcp-headers.js";
 import type { Random } from "./random.js";

@@ -4,14 +4,20 @@ import { secretsIn } from "../transcript/redaction.js";
 import { SPEC_REVISIONS } from "../transcript/revisions.js";
 import type { Command } from "../util/process/launch.js";
 import { judge } from "./judge.js";
-import { perform, type Performance } from "./mock-server/performance.js";
-import { AWKWARD, PLAIN } from "./mock-server/scenes.js";
-import { vetCheck, vetChoice } from "./options.js";
-import { pooled } from "./probe-client/time.js";
-import { FULL_NOTE, pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
+import { runScenario, type ScenarioRun } from "./mock-server/run-scenario.js";
+import { EDGE_CASE_SCENARIOS, PLAIN_SCENARIO } from "./mock-server/scenarios.js";
+import { validateAllowedValue, validateCheckArguments } from "./options.js";
+import { runConcurrently } from "./probe-client/time.js";
+import {
+  DEFAULT_CHECK_TIMEOUT_MS,
+  MEMORY_LIMIT_NOTE,
+  pinned,
+  type CheckOptions,
+  type Report,
+} from "./report.js";
 
 /** This many copies of the client run at once. */
-const WIDTH = 5;
+const CONCURRENT_CLIENTS = 5;
 
 /** The options of `checkClient`. */
 export interface CheckClientOptions extends CheckOptions {
@@ -23,21 +29,23 @@ export interface CheckClientOptions extends CheckOptions {
 }
 
 /** Describes how a client's process ended, for a message about a client that did too little. */
-function fateOf({ exit, stderr }: Performance): string {
-  const words =
+function describeClientExit({ exit, stderr }: ScenarioRun): string {
+  const lastLine =
     stderr.findLast((line) => /error/i.test(line)) ?? stderr.findLast((line) => line.trim());
-  const fate = exit
+  const ending = exit
     ? `It ended with ${exit.signal ?? `code ${exit.code}`}`
     : "It had to be stopped";
-  return words ? `${fate}, and said: ${clip(words.trim(), 300)}` : `${fate}.`;
+  return lastLine ? `${ending}, and said: ${clip(lastLine.trim(), 300)}` : `${ending}.`;
 }
 
 /**
  * Whether a client declined the revision that the server offered. That is allowed, and is not
  * judged.
  */
-function declined({ play: { joined, shookHands, habits } }: Performance): boolean {
-  return !joined && shookHands && habits.asked !== habits.revision;
+function declinedRevision({
+  mock: { usedRevision, sentInitialize, profile },
+}: ScenarioRun): boolean {
+  return !usedRevision && sentInitialize && profile.requestedVersion !== profile.revision;
 }
 
 /**
@@ -53,53 +61,63 @@ export async function checkClient(
   client: Command,
   options: CheckClientOptions = {},
 ): Promise<Report> {
-  vetCheck("checkClient", client, options);
-  vetChoice("checkClient", "transport", options.transport, ["http", "stdio"]);
-  const { transport = "http", timeoutMs = TIMEOUT_MS, signal, onProgress } = options;
+  validateCheckArguments("checkClient", client, options);
+  validateAllowedValue("checkClient", "transport", options.transport, ["http", "stdio"]);
+  const { transport = "http", timeoutMs = DEFAULT_CHECK_TIMEOUT_MS, signal, onProgress } = options;
   const only = pinned(options.revision);
   const secrets = secretsIn(client.env);
   const recorder = new Recorder({ source: "tenon check-client", subject: "client", secrets });
-  const theatre = { client, recorder, timeoutMs, signal };
+  const check = { client, recorder, timeoutMs, signal };
 
-  const plain: Performance[] = [];
-  await pooled(only ? [only] : SPEC_REVISIONS, WIDTH, async (revision) => {
-    plain.push(await perform(theatre, PLAIN, { revision, transport }));
+  const plainRuns: ScenarioRun[] = [];
+  await runConcurrently(only ? [only] : SPEC_REVISIONS, CONCURRENT_CLIENTS, async (revision) => {
+    plainRuns.push(await runScenario(check, PLAIN_SCENARIO, { revision, transport }));
   });
   signal?.throwIfAborted();
-  const [first] = plain;
-  if (first && !recorder.full && !plain.some(({ appeared }) => appeared)) {
+  const [first] = plainRuns;
+  if (first && !recorder.full && !plainRuns.some(({ sentAnything }) => sentAnything)) {
     const given = transport === "http" ? "a server's URL" : "a server's command";
-    const fate = recorder.redactor.text(fateOf(first));
-    throw new Error(`The client never connected. Its last arguments are ${given}. ${fate}`);
+    const ending = recorder.redactor.text(describeClientExit(first));
+    throw new Error(`The client never connected. Its last arguments are ${given}. ${ending}`);
   }
-  const joined = plain.filter(({ play }) => play.joined).map(({ play }) => play.habits);
-  if (only && plain.every(declined)) throw new Error(`The client does not speak ${only}.`);
+  const profiles = plainRuns
+    .filter(({ mock }) => mock.usedRevision)
+    .map(({ mock }) => mock.profile);
+  if (only && plainRuns.every(declinedRevision))
+    throw new Error(`The client does not speak ${only}.`);
 
-  const scenes = AWKWARD.filter(({ name }) => options.parts?.includes(name) ?? true);
-  const bill = joined.flatMap((habits) =>
-    scenes.filter(({ when }) => !when || when(habits)).map((scene) => ({ scene, habits })),
+  const scenarios = EDGE_CASE_SCENARIOS.filter(({ name }) => options.parts?.includes(name) ?? true);
+  const planned = profiles.flatMap((profile) =>
+    scenarios
+      .filter(({ when }) => !when || when(profile))
+      .map((scenario) => ({ scenario, profile })),
   );
-  await pooled(bill, WIDTH, async (act) => {
+  await runConcurrently(planned, CONCURRENT_CLIENTS, async (next) => {
     if (recorder.full) return;
-    await perform(theatre, act.scene, act.habits);
-    const done = bill.findLast(({ habits }) => habits === act.habits) === act;
-    if (done) onProgress?.(`${act.habits.revision}: played every scene`);
+    await runScenario(check, next.scenario, next.profile);
+    const done = planned.findLast(({ profile }) => profile === next.profile) === next;
+    if (done) onProgress?.(`${next.profile.revision}: played every scene`);
   });
   signal?.throwIfAborted();
 
-  const dropped = new Set(plain.filter(declined).flatMap(({ connections }) => connections));
+  const dropped = new Set(
+    plainRuns.filter(declinedRevision).flatMap(({ connections }) => connections),
+  );
   const { header, entries } = recorder.transcript;
   const transcript = {
     header,
     entries: entries.filter(({ connection }) => !dropped.has(connection)),
   };
-  const idle = plain.find((one) => !declined(one) && !one.play.joined) ?? first;
+  const inactive =
+    plainRuns.find((one) => !declinedRevision(one) && !one.mock.usedRevision) ?? first;
   const notes =
-    joined.length === 0 && idle ? [`The client never listed the tools. ${fateOf(idle)}`] : [];
-  if (recorder.full) notes.push(FULL_NOTE);
+    profiles.length === 0 && inactive
+      ? [`The client never listed the tools. ${describeClientExit(inactive)}`]
+      : [];
+  if (recorder.full) notes.push(MEMORY_LIMIT_NOTE);
   return {
     findings: judge(transcript),
-    revisions: joined.map(({ revision }) => revision).sort(),
+    revisions: profiles.map(({ revision }) => revision).sort(),
     notes: notes.map((note) => recorder.redactor.text(note)),
     transcript,
   };

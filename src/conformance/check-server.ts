@@ -4,13 +4,23 @@ import { clip, show } from "../transcript/json.js";
 import { SPEC_REVISIONS, type SpecRevision } from "../transcript/revisions.js";
 import type { Command } from "../util/process/launch.js";
 import { judge } from "./judge.js";
-import { vetCheck, vetChoice, vetSent } from "./options.js";
-import { Examination } from "./probe-client/examination.js";
-import { Run, type PlannedCalls } from "./probe-client/run.js";
-import type { Site } from "./probe-client/web.js";
-import { credentials } from "./probes/http.js";
-import { nothingKnown } from "./probes/probe.js";
-import { FULL_NOTE, pinned, TIMEOUT_MS, type CheckOptions, type Report } from "./report.js";
+import {
+  validateAllowedValue,
+  validateCallsAndHeaders,
+  validateCheckArguments,
+} from "./options.js";
+import type { HttpCheckTarget } from "./probe-client/http.js";
+import { ServerCheckRun, type PlannedCalls } from "./probe-client/run.js";
+import { ServerCheck } from "./probe-client/server-check.js";
+import { credentialsProbe } from "./probes/http.js";
+import { noKnownFeatures } from "./probes/probe.js";
+import {
+  DEFAULT_CHECK_TIMEOUT_MS,
+  MEMORY_LIMIT_NOTE,
+  pinned,
+  type CheckOptions,
+  type Report,
+} from "./report.js";
 
 /** The options of `checkServer`. */
 export interface CheckServerOptions extends CheckOptions {
@@ -26,7 +36,7 @@ export interface CheckServerOptions extends CheckOptions {
   allows?: (name: string) => boolean;
 }
 
-function vet({ url, headers = {} }: Site): void {
+function validateHttpTarget({ url, headers = {} }: HttpCheckTarget): void {
   if (!URL.canParse(url) || !/^https?:$/.test(new URL(url).protocol)) {
     throw new Error("The server's URL must begin with http:// or https://.");
   }
@@ -37,18 +47,22 @@ function vet({ url, headers = {} }: Site): void {
 }
 
 /** Runs the only probe that needs no token, for a server that refuses every request without one. */
-async function checkTheDoor(run: Run, site: Site, only?: SpecRevision): Promise<void> {
-  const url = run.recorder.redactor.url(site.url);
-  const tried = Object.keys(site.headers ?? {}).some((name) => /^authorization$/i.test(name));
+async function checkAuthorizationOnly(
+  run: ServerCheckRun,
+  target: HttpCheckTarget,
+  only?: SpecRevision,
+): Promise<void> {
+  const url = run.recorder.redactor.url(target.url);
+  const tried = Object.keys(target.headers ?? {}).some((name) => /^authorization$/i.test(name));
   run.notes.add(
     `The server ${tried ? "refused the credentials" : "demands credentials"}, so only its ` +
       `authorization was checked. For the rest, run "tenon login --url ${url}" or pass ` +
       '--header "Authorization: Bearer TOKEN".',
   );
-  run.discard(run.callers);
+  run.discard(run.clients);
   for (const revision of only ? [only] : SPEC_REVISIONS.slice(-2)) {
-    const caller = await run.connect(revision);
-    await credentials.run({ caller, known: nothingKnown(), run });
+    const client = await run.connect(revision);
+    await credentialsProbe.run({ client, known: noKnownFeatures(), run });
   }
 }
 
@@ -56,62 +70,65 @@ async function checkTheDoor(run: Run, site: Site, only?: SpecRevision): Promise<
  * Finds out why a URL accepted no revision, and throws if the check cannot go on. Returns `"again"`
  * if the server turns out to use HTTP+SSE, in which case the check should be repeated.
  */
-async function lookAround(
-  run: Run,
-  site: Site,
-  examination: Examination,
+async function diagnoseHttpFailure(
+  run: ServerCheckRun,
+  target: HttpCheckTarget,
+  check: ServerCheck,
   only?: SpecRevision,
 ): Promise<"again" | undefined> {
-  const visits = [...examination.openings.values()].flatMap(({ visit }) => visit ?? []);
+  const exchanges = [...check.attempts.values()].flatMap(({ exchange }) => exchange ?? []);
   const { redactor } = run.recorder;
-  if (visits.every(({ status, error }) => status === undefined && error)) {
-    throw new Error(`Cannot reach ${redactor.url(site.url)}: ${visits[0]?.error}.`);
+  if (exchanges.every(({ status, error }) => status === undefined && error)) {
+    throw new Error(`Cannot reach ${redactor.url(target.url)}: ${exchanges[0]?.error}.`);
   }
-  if (visits.some(({ status }) => status === 401))
-    return void (await checkTheDoor(run, site, only));
-  if (visits.every(({ status }) => status === 403 || status === 429)) {
+  if (exchanges.some(({ status }) => status === 401))
+    return void (await checkAuthorizationOnly(run, target, only));
+  if (exchanges.every(({ status }) => status === 403 || status === 429)) {
     throw new Error(
-      `${redactor.url(site.url)} turns every request away with HTTP ${visits[0]?.status}.`,
+      `${redactor.url(target.url)} turns every request away with HTTP ${exchanges[0]?.status}.`,
     );
   }
-  const moved = visits.find(({ status = 0 }) => status >= 300 && status < 400)?.headers.location;
-  if (moved !== undefined && URL.canParse(moved, site.url)) {
-    const url = clip(redactor.url(new URL(moved, site.url).href), 300);
+  const moved = exchanges.find(({ status = 0 }) => status >= 300 && status < 400)?.headers.location;
+  if (moved !== undefined && URL.canParse(moved, target.url)) {
+    const url = clip(redactor.url(new URL(moved, target.url).href), 300);
     throw new Error(`The server redirects to ${url}. Check that URL instead.`);
   }
   if (
     run.transport === "sse" &&
-    visits.every(({ method, streams }) => method === "GET" && !streams)
+    exchanges.every(({ method, isEventStream }) => method === "GET" && !isEventStream)
   ) {
-    throw new Error(`${redactor.url(site.url)} does not answer a GET with an event stream.`);
+    throw new Error(`${redactor.url(target.url)} does not answer a GET with an event stream.`);
   }
-  if (run.transport === "sse" || !visits.every(({ status = 0 }) => status >= 400)) return undefined;
-  const scout = await run.connect("2024-11-05");
-  const { stream } = (await scout.web?.findEndpoint(run.timeoutMs / 5)) ?? {};
-  await scout.close();
-  const streams = stream?.status === 200 && stream.streams;
-  run.discard(streams ? run.callers : [scout]);
-  if (!streams) return undefined;
+  if (run.transport === "sse" || !exchanges.every(({ status = 0 }) => status >= 400))
+    return undefined;
+  const sseClient = await run.connect("2024-11-05");
+  const { stream } = (await sseClient.http?.findEndpoint(run.timeoutMs / 5)) ?? {};
+  await sseClient.close();
+  const isEventStream = stream?.status === 200 && stream.isEventStream;
+  run.discard(isEventStream ? run.clients : [sseClient]);
+  if (!isEventStream) return undefined;
   run.transport = "sse";
   return "again";
 }
 
-function noteRefusals({ notes }: Run, { entries }: Transcript): void {
+function noteRateLimits({ notes }: ServerCheckRun, { entries }: Transcript): void {
   const limited = entries.filter((entry) => entry.kind === "response" && entry.status === 429);
   if (limited.length > 0)
     notes.add(`${limited.length} requests met a rate limit, and were not judged.`);
 }
 
-function noteTools({ calls, listed, safe, notes }: Run): void {
+function noteUncalledTools({ calls, listedTools, safeTools, notes }: ServerCheckRun): void {
   if (!calls) return;
-  for (const name of Object.keys(calls).filter((named) => !listed.has(named))) {
+  for (const name of Object.keys(calls).filter((named) => !listedTools.has(named))) {
     notes.add(`The server lists no tool named ${show(name)}, so it was not called.`);
   }
-  const spared = [...listed].filter((name) => !safe.has(name) && !Object.hasOwn(calls, name));
-  if (spared.length === 0) return;
+  const uncalled = [...listedTools].filter(
+    (name) => !safeTools.has(name) && !Object.hasOwn(calls, name),
+  );
+  if (uncalled.length === 0) return;
   notes.add(
-    `${spared.length} of ${listed.size} tools not called, for lack of readOnlyHint: true and ` +
-      `openWorldHint: false (${clip(spared.join(", "), 100)}). --call NAME[=JSON] allows one.`,
+    `${uncalled.length} of ${listedTools.size} tools not called, for lack of readOnlyHint: true and ` +
+      `openWorldHint: false (${clip(uncalled.join(", "), 100)}). --call NAME[=JSON] allows one.`,
   );
 }
 
@@ -125,48 +142,53 @@ function noteTools({ calls, listed, safe, notes }: Run): void {
  * const failures = findings.filter(({ status }) => status === "fail");
  */
 export async function checkServer(
-  target: Command | Site,
+  target: Command | HttpCheckTarget,
   options: CheckServerOptions = {},
 ): Promise<Report> {
-  vetCheck("checkServer", target, options);
-  vetChoice("checkServer", "sse", options.sse, [true, false]);
-  vetSent(options.calls, "url" in target ? target.headers : undefined);
+  validateCheckArguments("checkServer", target, options);
+  validateAllowedValue("checkServer", "sse", options.sse, [true, false]);
+  validateCallsAndHeaders(options.calls, "url" in target ? target.headers : undefined);
   const only = pinned(options.revision);
-  if ("url" in target) vet(target);
+  if ("url" in target) validateHttpTarget(target);
   else if (options.sse) throw new Error("HTTP+SSE goes with a URL, and not with a command.");
-  const run = new Run(target, options.calls ?? {}, options.timeoutMs ?? TIMEOUT_MS, options.allows);
+  const run = new ServerCheckRun(
+    target,
+    options.calls ?? {},
+    options.timeoutMs ?? DEFAULT_CHECK_TIMEOUT_MS,
+    options.allows,
+  );
   if (options.sse && "url" in target) run.transport = "sse";
-  const hangUp = (): void => run.callers.forEach(({ line }) => line.gone());
-  options.signal?.addEventListener("abort", hangUp);
-  let examination: Examination;
+  const disconnectAll = (): void => run.clients.forEach(({ receiver }) => receiver.markClosed());
+  options.signal?.addEventListener("abort", disconnectAll);
+  let check: ServerCheck;
   try {
     do {
-      examination = new Examination(run, only, options);
-      await examination.tour();
+      check = new ServerCheck(run, only, options);
+      await check.useFeatures();
       options.signal?.throwIfAborted();
     } while (
-      examination.spoken.length === 0 &&
+      check.supported.length === 0 &&
       "url" in target &&
       !run.recorder.full &&
-      (await lookAround(run, target, examination, only))
+      (await diagnoseHttpFailure(run, target, check, only))
     );
-    await examination.ordeal();
+    await check.sendInvalidInput();
     options.signal?.throwIfAborted();
   } finally {
-    options.signal?.removeEventListener("abort", hangUp);
-    await Promise.all(run.callers.map((caller) => caller.close()));
+    options.signal?.removeEventListener("abort", disconnectAll);
+    await Promise.all(run.clients.map((client) => client.close()));
   }
-  const { spoken } = examination;
-  if (run.recorder.full) run.notes.add(FULL_NOTE);
-  else if (only && spoken.length > 0 && !spoken.includes(only)) {
-    throw new Error(`The server does not speak ${only}. It speaks ${spoken.join(", ")}.`);
+  const { supported } = check;
+  if (run.recorder.full) run.notes.add(MEMORY_LIMIT_NOTE);
+  else if (only && supported.length > 0 && !supported.includes(only)) {
+    throw new Error(`The server does not speak ${only}. It speaks ${supported.join(", ")}.`);
   }
-  if (spoken.length > 0) noteTools(run);
+  if (supported.length > 0) noteUncalledTools(run);
   const transcript = run.transcript();
-  if (spoken.length > 0) noteRefusals(run, transcript);
+  if (supported.length > 0) noteRateLimits(run, transcript);
   return {
     findings: judge(transcript).filter(({ revision }) => revision === (only ?? revision)),
-    revisions: spoken.filter((revision) => revision === (only ?? revision)),
+    revisions: supported.filter((revision) => revision === (only ?? revision)),
     notes: [...run.notes].map((note) => run.recorder.redactor.text(note)),
     transcript,
   };

@@ -19,13 +19,13 @@ const originals = new WeakMap<object, object>();
 /**
  * Rounds each number in a value to the nearest double. Parts with no long number are not copied.
  */
-export function rounded<Value>(value: Value): Value;
-export function rounded(value: unknown): unknown {
+export function roundNumbers<Value>(value: Value): Value;
+export function roundNumbers(value: unknown): unknown {
   if (isNumber(value))
     return Math.max(-Number.MAX_VALUE, Math.min(Number(value), Number.MAX_VALUE));
   if (typeof value !== "object" || value === null) return value;
   const given = Object.values(value);
-  const copied = given.map(rounded);
+  const copied = given.map(roundNumbers);
   if (copied.every((member, at) => member === given[at])) return value;
   const copy = Array.isArray(value)
     ? copied
@@ -34,8 +34,8 @@ export function rounded(value: unknown): unknown {
   return copy;
 }
 
-function exactMember(holder: object, name: string | number): unknown {
-  return ((originals.get(holder) ?? holder) as JsonRecord)[name];
+function exactMember(parent: object, name: string | number): unknown {
+  return ((originals.get(parent) ?? parent) as JsonRecord)[name];
 }
 
 /** Returns a key that is the same for values which JSON Schema treats as equal. */
@@ -56,7 +56,7 @@ function hasNoRepeats(value: unknown): boolean {
   return new Set(items(value).map(keyOf)).size === items(value).length;
 }
 
-type Keyword = (demand: unknown) => [message: string, test: Test];
+type Keyword = (keywordValue: unknown) => [message: string, test: Test];
 
 function numeric(words: string, holds: (value: JsonNumber, limit: JsonNumber) => boolean): Keyword {
   return (limit) => [
@@ -82,7 +82,7 @@ const KEYWORDS: Record<string, Keyword> = {
 /** Makes a validator compare exactly. Its schemas and values must come from `roundNumbers`. */
 export function withExactKeywords(ajv: Ajv): Ajv {
   for (const [keyword, read] of Object.entries(KEYWORDS)) {
-    const compile: FuncKeywordDefinition["compile"] = (_demand, schema) => {
+    const compile: FuncKeywordDefinition["compile"] = (_keywordValue, schema) => {
       const [message, test] = read(exactMember(schema, keyword));
       const validate: Validate = (value: unknown, place) => {
         const exact =

@@ -4,8 +4,9 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { compilePattern } from "../schema/pattern.js";
 import { clip, isRecord, writeJson, type JsonRecord } from "../transcript/json.js";
 import type { SpecRevision } from "../transcript/revisions.js";
+import { BoundedMap } from "../util/bounded-map.js";
 import { withinTimeLimit } from "../util/time-limit.js";
-import { rounded, withExactKeywords } from "./exact-keywords.js";
+import { roundNumbers, withExactKeywords } from "./exact-keywords.js";
 
 /**
  * A peer's JSON Schema, compiled. If both members are absent, the checker cannot read the schema.
@@ -14,9 +15,10 @@ export interface PeerSchema {
   /** The reason why the schema is not valid. */
   flaw?: string;
   /**
-   * Lists the ways in which a value violates the schema. Returns `undefined` if validation failed.
+   * Lists the ways in which a value violates the schema. Returns `undefined` if validation
+   * could not finish.
    */
-  misses?(value: unknown): ErrorObject[] | undefined;
+  findErrors?(value: unknown): ErrorObject[] | undefined;
 }
 
 /**
@@ -40,33 +42,32 @@ const DIALECTS = new Map<string, new (options: Options) => Ajv>([
   ["json-schema.org/draft/2019-09/schema", Ajv2019],
   ["json-schema.org/draft-07/schema", Ajv],
 ]);
-const LARGEST_SCHEMA = 500_000;
+const MAX_SCHEMA_LENGTH = 500_000;
 /** The cache holds this many characters of schema text. Compiled code is many times as large. */
-const MOST_CACHED = 8_000_000;
+const MAX_CACHED_LENGTH = 8_000_000;
 /** Even the smallest schema counts as this many characters, for the fixed cost of its validator. */
-const SMALLEST_CACHED = 4000;
+const MIN_CACHED_LENGTH = 4000;
 
 const metaValidators = new Map<unknown, Ajv>();
-const cache = new Map<string, PeerSchema>();
-let cached = 0;
+const cache = new BoundedMap<string, PeerSchema>(MAX_CACHED_LENGTH);
 /**
  * Remembers each schema's cache keys: one for revisions with a default dialect, and one for others.
  */
 const keys = new WeakMap<JsonRecord, Map<boolean, string>>();
 
 /** Describes one validation error for a report. */
-export function describeMiss({ instancePath, message }: ErrorObject): string {
+export function describeSchemaViolation({ instancePath, message }: ErrorObject): string {
   return clip(`${instancePath || "the value"} ${message}`);
 }
 
-function guarded(validate: ValidateFunction, risky: boolean): PeerSchema["misses"] {
+function withTimeLimit(validate: ValidateFunction, risky: boolean): PeerSchema["findErrors"] {
   let stalled = false;
   return (value) => {
     const work = (): ErrorObject[] => {
-      const data = rounded(value);
+      const data = roundNumbers(value);
       // A number's exact value is looked up in its parent, so the root is given a parent too.
-      const holder = { parentData: [value], parentDataProperty: 0 };
-      const place = { ...holder, instancePath: "", rootData: [data], dynamicAnchors: {} };
+      const parent = { parentData: [value], parentDataProperty: 0 };
+      const place = { ...parent, instancePath: "", rootData: [data], dynamicAnchors: {} };
       return validate(data, place) ? [] : (validate.errors ?? []);
     };
     try {
@@ -87,15 +88,17 @@ function compileIn(dialect: string, schema: JsonRecord, text: string): PeerSchem
   const meta = metaValidators.get(Dialect) ?? new Dialect(OPTIONS);
   metaValidators.set(Dialect, meta);
   try {
-    const bare = rounded(exact);
+    const bare = roundNumbers(exact);
     if (!meta.validateSchema(bare)) {
       // Two different long numbers in an `enum` may round to the same double and look repeated.
       const flaw = meta.errors?.find(({ keyword }) => bare === exact || keyword !== "uniqueItems");
-      if (flaw) return { flaw: describeMiss(flaw) };
+      if (flaw) return { flaw: describeSchemaViolation(flaw) };
     }
     // Each schema gets its own instance, so that the `$id`s of different schemas cannot clash.
     const validate = withExactKeywords(new Dialect({ ...OPTIONS, meta: false })).compile(bare);
-    return { misses: guarded(validate, /"(pattern|patternProperties|\$\w*[rR]ef)"/.test(text)) };
+    return {
+      findErrors: withTimeLimit(validate, /"(pattern|patternProperties|\$\w*[rR]ef)"/.test(text)),
+    };
   } catch (error) {
     const dangling = error instanceof MissingRefError && error.missingRef.startsWith("#");
     return dangling ? { flaw: clip(`$ref ${error.missingRef} leads nowhere`) } : {};
@@ -120,15 +123,10 @@ export function peerSchema(schema: unknown, revision: SpecRevision): PeerSchema 
   const known = keys.get(schema) ?? new Map<boolean, string>();
   const key = known.get(hasDefault) ?? hasDefault + writeJson(schema);
   keys.set(schema, known.set(hasDefault, key));
-  if (key.length > LARGEST_SCHEMA) return {};
-  let read = cache.get(key);
-  if (!read) {
-    if (cached >= MOST_CACHED) {
-      cache.clear();
-      cached = 0;
-    }
-    cached += Math.max(key.length, SMALLEST_CACHED);
-    cache.set(key, (read = compile(schema, hasDefault, key)));
-  }
-  return read;
+  if (key.length > MAX_SCHEMA_LENGTH) return {};
+  const cached = cache.get(key);
+  if (cached) return cached;
+  const compiled = compile(schema, hasDefault, key);
+  cache.set(key, compiled, Math.max(key.length, MIN_CACHED_LENGTH));
+  return compiled;
 }

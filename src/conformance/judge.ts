@@ -3,12 +3,12 @@ import { pairTranscript } from "../transcript/pair-transcript.js";
 import { SPEC_REVISIONS } from "../transcript/revisions.js";
 import { validateOptionNames } from "../util/options.js";
 import type { Finding } from "./finding.js";
-import { vetChoice } from "./options.js";
+import { validateAllowedValue } from "./options.js";
 import { RULES } from "./rules/index.js";
 import { levelOf, type Rule } from "./rules/rule.js";
 import { linkTo } from "./rules/sections.js";
-import { Verdict } from "./rules/verdict.js";
-import { View } from "./rules/view.js";
+import { RuleVerdict } from "./rules/verdict.js";
+import { RuleView } from "./rules/view.js";
 
 /** The options of `judge`. */
 export interface JudgeOptions {
@@ -16,19 +16,21 @@ export interface JudgeOptions {
   side?: Side;
 }
 
-function apply(rule: Rule, view: View): Finding {
-  const verdict = new Verdict(view);
+function apply(rule: Rule, view: RuleView): Finding {
+  const verdict = new RuleVerdict(view);
   try {
     rule.check(view, verdict);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     verdict.exercised = false;
-    verdict.unsure("A value was nested too deeply to judge.");
+    verdict.inconclusive("A value was nested too deeply to judge.");
   }
   const violations = verdict.violations.sort((a, b) => a.entry - b.entry);
   const [first] = violations;
-  const detail = first ? `Expected ${first.expected}; got ${first.actual}.` : verdict.doubt;
-  const undecided = verdict.doubt === undefined ? "skip" : "inconclusive";
+  const detail = first
+    ? `Expected ${first.expected}; got ${first.actual}.`
+    : verdict.inconclusiveReason;
+  const undecided = verdict.inconclusiveReason === undefined ? "skip" : "inconclusive";
   const status = first ? "fail" : verdict.exercised ? "pass" : undecided;
   return {
     rule: rule.id,
@@ -51,16 +53,16 @@ function apply(rule: Rule, view: View): Finding {
  */
 export function judge(transcript: Transcript, options: JudgeOptions = {}): Finding[] {
   validateOptionNames("judge", options, ["side"]);
-  vetChoice("judge", "side", options.side, ["server", "client"]);
-  const conversation = pairTranscript(transcript);
+  validateAllowedValue("judge", "side", options.side, ["server", "client"]);
+  const paired = pairTranscript(transcript);
   const subject = options.side ?? transcript.header.subject;
   const sides: Side[] = subject ? [subject] : ["server", "client"];
   const revisions = SPEC_REVISIONS.filter((revision) =>
-    conversation.sessions.some((session) => session.revision === revision),
+    paired.sessions.some((session) => session.revision === revision),
   );
   return revisions.flatMap((revision) =>
     sides.flatMap((side) => {
-      const view = new View(conversation, revision, side);
+      const view = new RuleView(paired, revision, side);
       return RULES.filter(
         (rule) => rule.revisions.includes(revision) && (rule.side === side || rule.side === "both"),
       ).map((rule) => apply(rule, view));

@@ -6,45 +6,56 @@ import { validateOptionNames } from "../util/options.js";
 import type { CheckOptions } from "./report.js";
 
 const COMMAND = ["command", "args", "env", "cwd"];
-const SITE = ["url", "headers"];
+const HTTP_TARGET = ["url", "headers"];
 const SHARED = ["revision", "timeoutMs", "signal", "onProgress"];
 const OWN = { checkServer: ["calls", "sse"], checkClient: ["transport"] };
-const LONGEST_WAIT_MS = 86_400_000;
+const MAX_TIMEOUT_MS = 86_400_000;
 
 /** Throws if an option is set to a value that is not among those allowed. */
-export function vetChoice(owner: string, name: string, value: unknown, allowed: unknown[]): void {
+export function validateAllowedValue(
+  owner: string,
+  name: string,
+  value: unknown,
+  allowed: unknown[],
+): void {
   if (value === undefined || allowed.includes(value)) return;
   const choices = allowed.map(show).join(" or ");
   throw new TypeError(`${owner} takes ${choices} as "${name}", not ${show(value)}.`);
 }
 
 /** Throws if the subject or the options of a live check have unknown names or a bad timeout. */
-export function vetCheck(owner: keyof typeof OWN, subject: object, options: CheckOptions): void {
+export function validateCheckArguments(
+  owner: keyof typeof OWN,
+  subject: object,
+  options: CheckOptions,
+): void {
   const names = [...SHARED, ...OWN[owner]];
-  const isSite = owner === "checkServer" && isRecord(subject) && "url" in subject;
+  const isHttpTarget = owner === "checkServer" && isRecord(subject) && "url" in subject;
   validateOptionNames(
     `${owner}, in its first argument,`,
     subject ?? null,
-    isSite ? SITE : COMMAND,
+    isHttpTarget ? HTTP_TARGET : COMMAND,
     {
       "in the second argument": names,
-      ...(isSite ? { 'with "command"': COMMAND } : { 'with the "url" of checkServer': SITE }),
+      ...(isHttpTarget
+        ? { 'with "command"': COMMAND }
+        : { 'with the "url" of checkServer': HTTP_TARGET }),
     },
   );
   // Internal options count as known only when they are given, so that no error suggests them.
   const internal = ["parts", "allows"].filter((name) => isRecord(options) && name in options);
   validateOptionNames(owner, options, [...names, ...internal], {
-    "in the first argument": [...COMMAND, ...SITE],
+    "in the first argument": [...COMMAND, ...HTTP_TARGET],
     "to checkServer": OWN.checkServer,
     "to checkClient": OWN.checkClient,
   });
   const { timeoutMs = 1 } = options;
-  if (!(typeof timeoutMs === "number" && timeoutMs > 0 && timeoutMs <= LONGEST_WAIT_MS))
-    throw new RangeError(`${owner} takes a "timeoutMs" above 0 and up to ${LONGEST_WAIT_MS}.`);
+  if (!(typeof timeoutMs === "number" && timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS))
+    throw new RangeError(`${owner} takes a "timeoutMs" above 0 and up to ${MAX_TIMEOUT_MS}.`);
 }
 
 /** Throws if tool arguments or headers could not be sent exactly as they were given. */
-export function vetSent(calls: unknown, headers: unknown): void {
+export function validateCallsAndHeaders(calls: unknown, headers: unknown): void {
   // This call is made only because it throws on a Map, NaN and the like. Its output is not sent.
   stringify({ calls, headers });
   if (calls && !isRecord(calls))

@@ -28,10 +28,10 @@ export interface CheckOptions {
 }
 
 /** The default time to wait for a response. */
-export const TIMEOUT_MS = 10_000;
+export const DEFAULT_CHECK_TIMEOUT_MS = 10_000;
 
 /** The note that a report gets when the transcript reached its memory limit. */
-export const FULL_NOTE = "The check stopped early: more was said than fits in memory.";
+export const MEMORY_LIMIT_NOTE = "The check stopped early: more was said than fits in memory.";
 
 /** Returns the revision that the user chose, if any. Throws if the checker does not know it. */
 export function pinned(revision: string | undefined): SpecRevision | undefined {

@@ -8,14 +8,16 @@ const FROM_SERVER =
  * Matches the words that name a log line's sender, as `MCP_DEBUG=1` and desktop hosts write them.
  */
 const SENDER = /\b(client|server) (?:→|->)|\bfrom (client|server)\b/i;
-const OPENING = /(?:\[\s*)?\{\s*"/;
+const JSON_START = /(?:\[\s*)?\{\s*"/;
 const TOKENS = /"(?:[^"\\]|\\.)*"?|[[\]{}]/g;
 
 /**
  * Extracts the JSON from a log line that has other text around it, and the sender if it is named.
  */
-export function framedJson(row: string): { text: string; value: unknown; from?: Side } | undefined {
-  const start = row.search(OPENING);
+export function embeddedJson(
+  row: string,
+): { text: string; value: unknown; from?: Side } | undefined {
+  const start = row.search(JSON_START);
   if (start <= 0) return undefined;
   const rest = row.slice(start);
   let depth = 0;
@@ -42,13 +44,13 @@ export function senderGuesser(): (value: unknown) => Side {
   const guess = (message: unknown): Side => {
     const method = dig(message, "method");
     const id = dig(message, "id");
-    const askers = waiting.get(writeJson(id)) ?? [];
+    const requesters = waiting.get(writeJson(id)) ?? [];
     // Both sides may have the same id open. The later request is nested, so it is answered first.
-    if (typeof method !== "string") return opposite(askers.pop() ?? "client");
+    if (typeof method !== "string") return opposite(requesters.pop() ?? "client");
     const from = FROM_SERVER.test(method) ? "server" : "client";
     if (id !== undefined) {
-      askers.push(from);
-      waiting.set(writeJson(id), askers);
+      requesters.push(from);
+      waiting.set(writeJson(id), requesters);
     }
     return from;
   };

@@ -57,12 +57,12 @@ function markLongNumbers(text: string): string | undefined {
  */
 function unmark(root: unknown): unknown {
   const top = { root };
-  const holders: JsonRecord[] = [top];
-  for (let holder = holders.pop(); holder; holder = holders.pop()) {
-    for (const [name, held] of Object.entries(holder)) {
-      if (typeof held === "object" && held !== null) holders.push(held as JsonRecord);
-      else if (typeof held === "string" && held.startsWith(MARK))
-        holder[name] = readNumber(held.slice(MARK.length));
+  const parents: JsonRecord[] = [top];
+  for (let parent = parents.pop(); parent; parent = parents.pop()) {
+    for (const [name, member] of Object.entries(parent)) {
+      if (typeof member === "object" && member !== null) parents.push(member as JsonRecord);
+      else if (typeof member === "string" && member.startsWith(MARK))
+        parent[name] = readNumber(member.slice(MARK.length));
     }
   }
   return top.root;
@@ -121,10 +121,10 @@ export function clip(text: string, length = 120): string {
 export function writeJson(value: unknown): string {
   if (typeof value === "string" || typeof value === "number") return JSON.stringify(value);
   let marked = false;
-  const mark = (_name: string, held: unknown): unknown => {
-    if (typeof held !== "bigint" && !(held instanceof LongNumber)) return held;
+  const mark = (_name: string, member: unknown): unknown => {
+    if (typeof member !== "bigint" && !(member instanceof LongNumber)) return member;
     marked = true;
-    return MARK + String(held);
+    return MARK + String(member);
   };
   try {
     const text = JSON.stringify(value, mark) ?? "nothing";

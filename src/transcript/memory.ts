@@ -47,11 +47,11 @@ export function structureBytes(text: string): number {
 }
 
 /** Estimates the memory that an entry takes while its transcript is judged and explained. */
-export function entryBytes(happening: Happening): number {
+export function entryBytes(entryData: Happening): number {
   let bytes = ENTRY_BYTES;
-  if (happening.kind === "message") bytes += structureBytes(happening.text);
-  const headers = "headers" in happening ? Object.entries(happening.headers ?? {}).flat() : [];
-  for (const value of [...Object.values(happening), ...headers])
+  if (entryData.kind === "message") bytes += structureBytes(entryData.text);
+  const headers = "headers" in entryData ? Object.entries(entryData.headers ?? {}).flat() : [];
+  for (const value of [...Object.values(entryData), ...headers])
     if (typeof value === "string") bytes += COPIES * stringBytes(value);
   return bytes + headers.length * MEMBER_BYTES;
 }

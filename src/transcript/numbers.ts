@@ -2,7 +2,7 @@
 // remain as their text. No digit that a peer sent changes between reading and writing.
 
 /** Arithmetic is limited to this many digits, because its time grows faster than linearly. */
-const MOST_DIGITS = 4096;
+const MAX_DIGITS = 4096;
 /** Any double can be printed exactly enough with this many significant digits. */
 const DOUBLE_DIGITS = 17;
 const PARTS = /^(-?)(\d+)(?:\.(\d+))?(?:e([+-]?\d+))?$/i;
@@ -47,18 +47,18 @@ export function readNumber(text: string): JsonNumber {
   const double = Number(text);
   if (/^-?\d+$/.test(text)) {
     if (Number.isSafeInteger(double)) return double;
-    return text.length > MOST_DIGITS ? new LongNumber(text) : BigInt(text);
+    return text.length > MAX_DIGITS ? new LongNumber(text) : BigInt(text);
   }
   if (String(double) === text) return double;
   const { digits, power } = decimalOf(text);
-  const spells = (printed: string): boolean => {
+  const isSameNumber = (printed: string): boolean => {
     const other = decimalOf(printed);
     return other.digits === digits && other.power === power;
   };
   const isDouble =
     Number.isFinite(double) &&
     digits.length <= DOUBLE_DIGITS &&
-    (spells(String(double)) || spells(double.toPrecision(digits.length || 1)));
+    (isSameNumber(String(double)) || isSameNumber(double.toPrecision(digits.length || 1)));
   return isDouble ? double : new LongNumber(text);
 }
 
@@ -69,7 +69,7 @@ function scaled(a: JsonNumber, b: JsonNumber): [bigint, bigint] {
   const [first, second] = [decimalOf(String(a)), decimalOf(String(b))];
   const least = Math.min(first.power, second.power);
   const scale = ({ sign, digits, power }: typeof first): bigint => {
-    if (!(digits.length + power - least <= 2 * MOST_DIGITS))
+    if (!(digits.length + power - least <= 2 * MAX_DIGITS))
       throw new RangeError("The number is too long to judge.");
     return BigInt(`${sign}${digits || "0"}${"0".repeat(power - least)}`);
   };

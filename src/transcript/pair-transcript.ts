@@ -2,6 +2,7 @@
 // client message is assigned to a session by its `_meta` and headers, and each server message joins
 // the session of its HTTP exchange or of the client's latest message. Revisions are assigned at the
 // end, because they depend on everything that the server was seen to support.
+import { assignRevisions } from "./assign-revisions.js";
 import { idKey, toMessage } from "./envelope.js";
 import { opposite, type Entry, type Transcript } from "./format.js";
 import { dig, items, readJson } from "./json.js";
@@ -9,10 +10,9 @@ import { isInteger } from "./numbers.js";
 import { Pairing } from "./pairing.js";
 import { asRevision, HANDSHAKE, META, STATELESS } from "./revisions.js";
 import { startSession } from "./session.js";
-import { assignRevisions } from "./spoken.js";
 import type {
   Frame,
-  Numbered,
+  NumberedEntry,
   PairedTranscript,
   RecordedConnection,
   RecordedExchange,
@@ -21,7 +21,7 @@ import type {
 } from "./types.js";
 
 /** What is known of one connection while its entries are being paired. */
-interface Reading {
+interface ConnectionState {
   connection: RecordedConnection;
   current?: RecordedSession;
   handshake?: RecordedSession;
@@ -33,28 +33,34 @@ interface Reading {
 }
 
 /** Finds or starts the session of a client's frame, or of an HTTP request that has no body. */
-function sessionFor(reading: Reading, value: unknown, head?: Numbered<"request">): RecordedSession {
+function sessionFor(
+  state: ConnectionState,
+  value: unknown,
+  head?: NumberedEntry<"request">,
+): RecordedSession {
   const meta = dig(value, "params", "_meta");
   const header = head?.headers["mcp-protocol-version"];
-  const named = reading.byId.get(head?.headers["mcp-session-id"] ?? "");
-  const bringsTerms = [META.version, META.capabilities].some((key) => dig(meta, key) !== undefined);
+  const named = state.byId.get(head?.headers["mcp-session-id"] ?? "");
+  const hasStatelessMeta = [META.version, META.capabilities].some(
+    (key) => dig(meta, key) !== undefined,
+  );
   if (dig(value, "method") === "initialize") {
-    if (!reading.handshake || reading.handshake.initialize) {
-      const { followsHandshake, initialize } = reading.handshake ?? {};
-      reading.handshake = startSession(reading.connection, false);
-      reading.handshake.followsHandshake = followsHandshake || initialize?.result !== undefined;
+    if (!state.handshake || state.handshake.initialize) {
+      const { followsHandshake, initialize } = state.handshake ?? {};
+      state.handshake = startSession(state.connection, false);
+      state.handshake.followsHandshake = followsHandshake || initialize?.result !== undefined;
     }
-    return reading.handshake;
+    return state.handshake;
   }
-  if (named && !bringsTerms) return named;
+  if (named && !hasStatelessMeta) return named;
   const stateless =
-    bringsTerms ||
+    hasStatelessMeta ||
     header === STATELESS ||
     (!asRevision(header, HANDSHAKE) &&
-      (reading.current?.stateless ?? reading.connection.intended === STATELESS));
+      (state.current?.stateless ?? state.connection.intendedRevision === STATELESS));
   return stateless
-    ? (reading.stateless ??= startSession(reading.connection, true))
-    : (reading.handshake ??= startSession(reading.connection, false));
+    ? (state.stateless ??= startSession(state.connection, true))
+    : (state.handshake ??= startSession(state.connection, false));
 }
 
 /**
@@ -71,16 +77,16 @@ function requestBodies(entries: readonly Entry[]): Map<string, unknown> {
   return bodies;
 }
 
-function toFrame(reading: Reading, entry: Numbered<"message">): Frame {
+function toFrame(state: ConnectionState, entry: NumberedEntry<"message">): Frame {
   const { from, text, eventId } = entry;
   const value = readJson(text);
-  const exchange = reading.exchanges.get(entry.exchange ?? NaN);
+  const exchange = state.exchanges.get(entry.exchange ?? NaN);
   // With HTTP+SSE, all the server's messages arrive on one stream that predates the handshake.
-  const own = reading.connection.transport === "sse" && from === "server" ? undefined : exchange;
+  const own = state.connection.transport === "sse" && from === "server" ? undefined : exchange;
   const session =
     own?.session ??
-    (from === "client" ? sessionFor(reading, value) : reading.current) ??
-    sessionFor(reading, undefined);
+    (from === "client" ? sessionFor(state, value) : state.current) ??
+    sessionFor(state, undefined);
   const frame: Frame = {
     entry: entry.entry,
     time: entry.time,
@@ -96,29 +102,29 @@ function toFrame(reading: Reading, entry: Numbered<"message">): Frame {
   const elements = Array.isArray(value) || value === undefined ? items(value) : [value];
   if (!isPassiveRecording(frame))
     frame.messages = elements.map((element) => toMessage(element, frame));
-  if (from === "client") reading.current = session;
+  if (from === "client") state.current = session;
   if (exchange && from === "client") exchange.body ??= frame;
   else exchange?.frames.push(frame);
   session.frames.push(frame);
   for (const message of frame.messages) {
     session.messages.push(message);
-    if (message.kind === "request") reading.requests.set(from + idKey(message.id), message);
+    if (message.kind === "request") state.requests.set(from + idKey(message.id), message);
     if (message.method === "initialize" && from === "client") session.initialize ??= message;
   }
   return frame;
 }
 
-function takeResponse(
-  reading: Reading,
+function addResponse(
+  state: ConnectionState,
   exchange: RecordedExchange,
-  head: Numbered<"response">,
+  head: NumberedEntry<"response">,
 ): void {
   const { session, request } = exchange;
   const id = head.headers["mcp-session-id"];
   exchange.response = head;
   if (id !== undefined && session.initialize?.frame.exchange === exchange) {
     session.id = id;
-    reading.byId.set(id, session);
+    state.byId.set(id, session);
   }
   const namesSession = session.id !== undefined && request.headers["mcp-session-id"] === session.id;
   if (request.method === "DELETE" && namesSession && head.status < 300) {
@@ -126,21 +132,22 @@ function takeResponse(
   }
 }
 
-function takeTimeout(
-  reading: Reading,
-  timeout: Numbered<"timeout">,
+function addTimeout(
+  state: ConnectionState,
+  timeout: NumberedEntry<"timeout">,
   exchange?: RecordedExchange,
 ): void {
-  const request = reading.requests.get(opposite(timeout.from) + idKey(timeout.id));
+  const request = state.requests.get(opposite(timeout.from) + idKey(timeout.id));
   if (exchange) exchange.timeout ??= timeout;
-  else if (timeout.id === undefined) reading.connection.lingered ??= timeout;
+  else if (timeout.id === undefined) state.connection.exitTimeout ??= timeout;
   else if (request) request.timeout ??= timeout;
 }
 
 /** Keeps the last line of standard error that names an error or, if none does, the last line. */
-function takeStderr(connection: RecordedConnection, line: string): void {
-  const names = (text = ""): boolean => /^[\w.]*(error|exception|panic)\b/i.test(text);
-  if (line.trim() && (names(line) || !names(connection.lastStderr))) connection.lastStderr = line;
+function addStderr(connection: RecordedConnection, line: string): void {
+  const namesError = (text = ""): boolean => /^[\w.]*(error|exception|panic)\b/i.test(text);
+  if (line.trim() && (namesError(line) || !namesError(connection.lastStderr)))
+    connection.lastStderr = line;
 }
 
 /**
@@ -148,41 +155,41 @@ function takeStderr(connection: RecordedConnection, line: string): void {
  * takes time linear in the number of messages.
  */
 export function pairTranscript({ entries }: Transcript): PairedTranscript {
-  const readings = new Map<number, Reading>();
+  const states = new Map<number, ConnectionState>();
   const pairings = new Map<RecordedConnection | RecordedSession, Pairing>();
   const bodies = requestBodies(entries);
-  const conversation: PairedTranscript = { sessions: [], spoken: new Set() };
+  const paired: PairedTranscript = { sessions: [], supported: new Set() };
 
   for (const [number, recorded] of entries.entries()) {
     const entry = { ...recorded, entry: number };
-    const reading: Reading = readings.get(entry.connection) ?? {
+    const state: ConnectionState = states.get(entry.connection) ?? {
       connection: { transport: "other", sessions: [], ended: {}, exits: {}, flaws: [] },
       byId: new Map(),
       exchanges: new Map(),
       requests: new Map(),
     };
-    readings.set(entry.connection, reading);
-    const { connection } = reading;
-    const exchange = "exchange" in entry ? reading.exchanges.get(entry.exchange ?? NaN) : undefined;
+    states.set(entry.connection, state);
+    const { connection } = state;
+    const exchange = "exchange" in entry ? state.exchanges.get(entry.exchange ?? NaN) : undefined;
 
     if (entry.kind === "open") {
       connection.transport = entry.transport;
-      connection.intended = asRevision(entry.revision);
+      connection.intendedRevision = asRevision(entry.revision);
       connection.scene = entry.scene;
     } else if (entry.kind === "request") {
       const body = bodies.get(`${entry.connection}/${entry.exchange}`);
-      const session = (reading.current = sessionFor(reading, body, entry));
+      const session = (state.current = sessionFor(state, body, entry));
       const { time } = entry;
       const opened = { entry: number, time, request: entry, session, frames: [], events: [] };
-      reading.exchanges.set(entry.exchange, opened);
+      state.exchanges.set(entry.exchange, opened);
       session.exchanges.push(opened);
     } else if (entry.kind === "message") {
-      const frame = toFrame(reading, entry);
+      const frame = toFrame(state, entry);
       const idSpace = connection.transport === "http" ? frame.session : connection;
       const pairing = pairings.get(idSpace) ?? new Pairing();
       pairings.set(idSpace, pairing);
       if (!isPassiveRecording(frame)) pairing.add(frame);
-    } else if (entry.kind === "response" && exchange) takeResponse(reading, exchange, entry);
+    } else if (entry.kind === "response" && exchange) addResponse(state, exchange, entry);
     else if (entry.kind === "event" && exchange) {
       exchange.events.push(entry);
       // A recording proxy learns that the transport is HTTP+SSE only when this event passes.
@@ -190,13 +197,13 @@ export function pairTranscript({ entries }: Transcript): PairedTranscript {
     } else if (entry.kind === "end" && exchange) exchange.end ??= entry;
     else if (entry.kind === "end") connection.ended[entry.from] ??= entry;
     else if (entry.kind === "exit") connection.exits[entry.from] ??= entry;
-    else if (entry.kind === "timeout") takeTimeout(reading, entry, exchange);
+    else if (entry.kind === "timeout") addTimeout(state, entry, exchange);
     else if (entry.kind === "flaw") connection.flaws.push(entry);
-    else if (entry.kind === "stderr") takeStderr(connection, entry.text);
+    else if (entry.kind === "stderr") addStderr(connection, entry.text);
   }
-  conversation.sessions = [...readings.values()].flatMap(({ connection }) => connection.sessions);
-  assignRevisions(conversation);
-  return conversation;
+  paired.sessions = [...states.values()].flatMap(({ connection }) => connection.sessions);
+  assignRevisions(paired);
+  return paired;
 }
 
 /** Whether a frame is an HTTP body that makes no claim to be JSON-RPC, such as an error page. */
@@ -206,6 +213,6 @@ export function isPassiveRecording({ exchange, from, session, value }: Frame): b
   if (status < 300 && headers["content-type"]?.includes("text/event-stream")) return false;
   const carriesMessages =
     session.connection.transport === "http" && exchange.request.method === "POST" && status < 300;
-  const answers = dig(value, "id") !== undefined && isInteger(dig(value, "error", "code"));
-  return !carriesMessages && !answers && dig(value, "jsonrpc") === undefined;
+  const isErrorResponse = dig(value, "id") !== undefined && isInteger(dig(value, "error", "code"));
+  return !carriesMessages && !isErrorResponse && dig(value, "jsonrpc") === undefined;
 }

@@ -3,7 +3,7 @@ import { opposite } from "./format.js";
 import { dig, isRecord, objects } from "./json.js";
 import type { Frame, RecordedMessage } from "./types.js";
 
-const DEFINES = new Map([
+const LISTED_DEFINITIONS = new Map([
   ["tools/list", { member: "tools", used: "tools/call" }],
   ["prompts/list", { member: "prompts", used: "prompts/get" }],
 ]);
@@ -18,7 +18,7 @@ interface Queue {
  * The frames of one side that have no usable id: malformed frames and the latest notification. A
  * response that has no id is attributed to one of them.
  */
-class Suspects {
+class FramesWithoutId {
   readonly #malformed: Frame[] = [];
   #next = 0;
   #notification: Frame | undefined;
@@ -50,11 +50,11 @@ class Suspects {
 /** Matches responses to requests within one id space: a stdio connection or an HTTP session. */
 export class Pairing {
   readonly #requests = new Map<string, Queue>();
-  readonly #suspects = { client: new Suspects(), server: new Suspects() };
+  readonly #framesWithoutId = { client: new FramesWithoutId(), server: new FramesWithoutId() };
 
   /** Adds the next frame, and links its messages to the earlier ones that they refer to. */
   add(frame: Frame): void {
-    this.#suspects[frame.from].add(frame);
+    this.#framesWithoutId[frame.from].add(frame);
     for (const message of frame.messages) {
       if (message.kind === "request") this.#request(message);
       else if (message.kind === "response") this.#response(message);
@@ -73,21 +73,25 @@ export class Pairing {
     }
   }
 
-  #cancellation(notice: RecordedMessage): void {
-    const request = this.#requests.get(notice.from + idKey(notice.params.requestId));
+  #cancellation(notification: RecordedMessage): void {
+    const request = this.#requests.get(notification.from + idKey(notification.params.requestId));
     const target = request?.requests.at(-1);
-    if (target) target.cancelled ??= notice;
-    notice.request = target;
+    if (target) target.cancelled ??= notification;
+    notification.request = target;
   }
 
   #response(response: RecordedMessage): void {
-    const asker = opposite(response.from);
-    const posted = asker === "client" ? response.frame.exchange?.body : undefined;
+    const requester = opposite(response.from);
+    const posted = requester === "client" ? response.frame.exchange?.body : undefined;
     if (!isRecordedId(response.id)) {
       // An HTTP error for a GET or a DELETE is not a response to any message.
-      if (!posted && asker === "client" && (response.frame.exchange?.response?.status ?? 0) >= 300)
+      if (
+        !posted &&
+        requester === "client" &&
+        (response.frame.exchange?.response?.status ?? 0) >= 300
+      )
         return;
-      (posted ?? this.#suspects[asker].take(response))?.replies.push(response);
+      (posted ?? this.#framesWithoutId[requester].take(response))?.replies.push(response);
       return;
     }
     // Stateless HTTP clients reuse ids, so the request in the same exchange comes first.
@@ -95,12 +99,12 @@ export class Pairing {
     const request =
       own?.kind === "request" && own.id === response.id
         ? own
-        : this.#oldestOpen(asker + idKey(response.id));
+        : this.#oldestOpen(requester + idKey(response.id));
     if (!request) return;
-    this.#suspects[asker].clearUpTo(request.entry);
+    this.#framesWithoutId[requester].clearUpTo(request.entry);
     response.request = request;
     response.method = request.method;
-    if (!request.response) settle(request, response);
+    if (!request.response) attachResponse(request, response);
   }
 
   #oldestOpen(key: string): RecordedMessage | undefined {
@@ -110,12 +114,12 @@ export class Pairing {
   }
 }
 
-function settle(request: RecordedMessage, response: RecordedMessage): void {
+function attachResponse(request: RecordedMessage, response: RecordedMessage): void {
   const { result, error } = response.body;
   request.response = response;
   if (isRecord(error)) request.error = error;
   else if (isRecord(result)) request.result = result;
-  const defines = DEFINES.get(request.method);
+  const defines = LISTED_DEFINITIONS.get(request.method);
   for (const definition of defines ? objects(request.result?.[defines.member]) : []) {
     if (typeof definition.name !== "string") continue;
     request.session.listed.set(`${defines?.used}:${definition.name}`, definition);

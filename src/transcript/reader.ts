@@ -1,4 +1,4 @@
-import { framedJson, senderGuesser } from "./bare-log.js";
+import { embeddedJson, senderGuesser } from "./bare-log.js";
 import {
   TRANSCRIPT_VERSION,
   type Entry,
@@ -107,10 +107,10 @@ function looksLikeJsonRpc(value: unknown): boolean {
 const HEAP_SHARE = 0.8;
 
 /** Throws before a transcript that is too large can crash the process by exhausting its memory. */
-function vetMemory(bytes: number, most: number): void {
-  if (bytes <= most) return;
+function assertFitsInMemory(bytes: number, maxBytes: number): void {
+  if (bytes <= maxBytes) return;
   throw new RangeError(
-    `This transcript is too large: it needs more than the ${mebibytes(most)} of memory that are ` +
+    `This transcript is too large: it needs more than the ${mebibytes(maxBytes)} of memory that are ` +
       "at hand. Split it by lines, or give Node more with NODE_OPTIONS=--max-old-space-size=MIB.",
   );
 }
@@ -131,9 +131,9 @@ function countLines(content: string): number {
  * for (const { message } of transcript.warnings) console.warn(message);
  */
 export function readTranscript(content: string): ReadTranscript {
-  const most = heapShare(HEAP_SHARE);
+  const maxBytes = heapShare(HEAP_SHARE);
   let bytes = content.length + countLines(content) * ENTRY_BYTES;
-  vetMemory(bytes, most);
+  assertFitsInMemory(bytes, maxBytes);
   const rows = content.split("\n");
   const read: ReadTranscript = {
     header: { format: "tenon-transcript", version: TRANSCRIPT_VERSION },
@@ -144,9 +144,9 @@ export function readTranscript(content: string): ReadTranscript {
   };
   const sender = senderGuesser();
   const redactor = new Redactor();
-  let headed = false;
+  let hasHeader = false;
 
-  function logged(text: string, value: unknown, named?: Side): Entry {
+  function bareLogEntry(text: string, value: unknown, named?: Side): Entry {
     const guessed = sender(value);
     return {
       time: 0,
@@ -158,19 +158,19 @@ export function readTranscript(content: string): ReadTranscript {
   }
 
   /** Returns a row's entry, or the reason to skip the row, or `undefined` for the header. */
-  function take(row: string, isLast: boolean): Entry | string | undefined {
+  function readRow(row: string, isLast: boolean): Entry | string | undefined {
     const value = readJson(row);
     if (value === undefined) {
-      const framed = read.bare ? framedJson(row) : undefined;
+      const framed = read.bare ? embeddedJson(row) : undefined;
       if (framed && looksLikeJsonRpc(framed.value))
-        return logged(framed.text, framed.value, framed.from);
+        return bareLogEntry(framed.text, framed.value, framed.from);
       return isLast ? "is cut off" : "is not JSON";
     }
     if (isRecord(value) && dig(value, "format") === "tenon-transcript") {
-      if (headed) return "is a second header";
+      if (hasHeader) return "is a second header";
       read.header = readHeader(value);
       read.bare = false;
-      headed = true;
+      hasHeader = true;
       return undefined;
     }
     if (isRecord(value) && "kind" in value && !("jsonrpc" in value)) {
@@ -181,23 +181,23 @@ export function readTranscript(content: string): ReadTranscript {
     }
     if (!read.bare) return "is not a transcript entry";
     if (!looksLikeJsonRpc(value)) return "is not a JSON-RPC message";
-    return logged(row, value);
+    return bareLogEntry(row, value);
   }
 
   for (const [index, untrimmed] of rows.entries()) {
     // `trim` also drops a byte order mark and the CR of a CRLF.
     const row = untrimmed.trim();
-    vetMemory(bytes + structureBytes(row), most);
-    const taken = row === "" ? undefined : take(row, index === rows.length - 1);
-    if (typeof taken === "string") {
-      read.warnings.push({ line: index + 1, message: `Line ${index + 1} ${taken}; skipped.` });
-    } else if (taken) {
-      vetMemory((bytes += entryBytes(taken) - ENTRY_BYTES), most);
-      read.entries.push(taken);
+    assertFitsInMemory(bytes + structureBytes(row), maxBytes);
+    const outcome = row === "" ? undefined : readRow(row, index === rows.length - 1);
+    if (typeof outcome === "string") {
+      read.warnings.push({ line: index + 1, message: `Line ${index + 1} ${outcome}; skipped.` });
+    } else if (outcome) {
+      assertFitsInMemory((bytes += entryBytes(outcome) - ENTRY_BYTES), maxBytes);
+      read.entries.push(outcome);
       read.lines.push(index + 1);
     }
   }
-  if (!headed && read.entries.length === 0) {
+  if (!hasHeader && read.entries.length === 0) {
     const cause = content.includes("\0")
       ? "It is binary or UTF-16: save it as UTF-8."
       : "Expected JSON Lines: a transcript, or one JSON-RPC message a line.";

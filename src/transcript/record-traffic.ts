@@ -30,10 +30,10 @@ export function recordTraffic(
     const written: unknown = write(line);
     if (written instanceof Promise) written.catch(stop);
   };
-  const tape = new Recorder({ ...options, write: writeLine }).open("other");
+  const record = new Recorder({ ...options, write: writeLine }).open("other");
   return (from, text) => {
     try {
-      if (!stopped) tape({ kind: "message", from, text });
+      if (!stopped) record({ kind: "message", from, text });
     } catch (error) {
       stop(error);
     }

@@ -26,10 +26,10 @@ export interface RecorderOptions {
   mostBytes?: number;
 }
 
-const MOST_BYTES = 1024 * 1024 * 1024;
+const MAX_BYTES = 1024 * 1024 * 1024;
 
 /** A function that records one entry of a connection. */
-export type ConnectionRecorder = (happening: Happening) => void;
+export type ConnectionRecorder = (entryData: Happening) => void;
 
 /** Records a transcript, in memory or line by line. Every entry is redacted before it is stored. */
 export class Recorder {
@@ -37,14 +37,14 @@ export class Recorder {
   readonly redactor: Redactor;
   readonly #options: RecorderOptions;
   readonly #start = performance.now();
-  readonly #mostBytes: number;
+  readonly #maxBytes: number;
   #bytes = 0;
   #connections = 0;
   #exchanges = 0;
 
   constructor(options: RecorderOptions = {}) {
     this.#options = options;
-    this.#mostBytes = Math.min(options.mostBytes ?? MOST_BYTES, heapShare(1 / 3));
+    this.#maxBytes = Math.min(options.mostBytes ?? MAX_BYTES, heapShare(1 / 3));
     this.redactor = new Redactor(options.secrets);
     this.transcript = {
       header: {
@@ -61,7 +61,7 @@ export class Recorder {
 
   /** The fraction of the memory limit that is used. It exceeds 1 once the limit has been passed. */
   get used(): number {
-    return this.#bytes / this.#mostBytes;
+    return this.#bytes / this.#maxBytes;
   }
 
   /** Whether recording has stopped at the memory limit. */
@@ -72,12 +72,12 @@ export class Recorder {
   /**
    * Counts bytes against the memory limit. If they do not fit, stops recording and returns false.
    */
-  hold(bytes: number): boolean {
+  reserve(bytes: number): boolean {
     if (this.full) return false;
     this.#bytes += bytes;
     if (!this.full) return true;
-    const text = `Recording stops here, at the limit of ${mebibytes(this.#mostBytes)} of memory.`;
-    this.#keep({ time: this.#now, connection: this.#connections, kind: "note", text });
+    const text = `Recording stops here, at the limit of ${mebibytes(this.#maxBytes)} of memory.`;
+    this.#append({ time: this.#now, connection: this.#connections, kind: "note", text });
     return false;
   }
 
@@ -90,15 +90,15 @@ export class Recorder {
   ): ConnectionRecorder {
     const connection = ++this.#connections;
     const { write } = this.#options;
-    const tape: ConnectionRecorder = (happening) => {
-      if (!write && (this.full || !this.hold(entryBytes(happening)))) return;
-      const entry: Entry = { time: this.#now, connection, ...this.redactor.happening(happening) };
+    const record: ConnectionRecorder = (entryData) => {
+      if (!write && (this.full || !this.reserve(entryBytes(entryData)))) return;
+      const entry: Entry = { time: this.#now, connection, ...this.redactor.entry(entryData) };
       if (write) write(formatLine(entry));
-      else this.#keep(entry);
+      else this.#append(entry);
     };
     const name = typeof target === "object" ? this.redactor.words(target).join(" ") : target;
-    tape({ kind: "open", transport, target: name, revision, scene });
-    return tape;
+    record({ kind: "open", transport, target: name, revision, scene });
+    return record;
   }
 
   /** Returns an unused number for an HTTP exchange. */
@@ -110,7 +110,7 @@ export class Recorder {
     return Math.round((performance.now() - this.#start) * 10) / 10;
   }
 
-  #keep(entry: Entry): void {
+  #append(entry: Entry): void {
     this.transcript.entries.push(entry);
     this.#options.onEntry?.();
   }

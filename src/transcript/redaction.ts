@@ -2,27 +2,27 @@
 // that is found in a header, a URL or a flag is also remembered, and is redacted wherever it occurs
 // later.
 import type { Happening, RecordedHeaders } from "./format.js";
-import { MADE_UP } from "./made-up.js";
+import { NONEXISTENT } from "./nonexistent.js";
 import { SecretSet } from "./secret-set.js";
 
 /** The text that replaces a credential in a transcript. */
 export const REDACTED = "[redacted]";
 
-const HINT =
+const SECRET_WORDS =
   "auth(?!or(?!i))|cookie|credential|key|passw|passphrase|secret|signature|token|(?<![a-z])(?:pat|pass|jwt)(?![a-z])";
-const SECRET_NAME = new RegExp(HINT, "i");
+const SECRET_NAME = new RegExp(SECRET_WORDS, "i");
 /**
  * Matches names that certainly hold a secret, such as `API_TOKEN`, but not `AUTH_MODE` or
  * `MAX_TOKENS`.
  */
-const SURE_NAME =
+const CERTAIN_SECRET_NAME =
   /passw|passphrase|secret|(?:authorization|cookie|key|pat|pass|jwt|token|bearer|basic)$/i;
 /**
  * Matches a credential inside a longer value, as in `X-Api-Key: …`, `Password=…;` or
  * `{"token":"…"}`. It does not match the port in an address such as `auth:8080`.
  */
-const INSIDE = new RegExp(
-  `(\\bBearer +|(?:${HINT})[\\w-]{0,40}["']?(?!:\\d+(?:/|$)) ?[:=] ?["']?(?:(?:Bearer|Basic|Token) +)?)([^\\s"';&]+)`,
+const EMBEDDED_SECRET = new RegExp(
+  `(\\bBearer +|(?:${SECRET_WORDS})[\\w-]{0,40}["']?(?!:\\d+(?:/|$)) ?[:=] ?["']?(?:(?:Bearer|Basic|Token) +)?)([^\\s"';&]+)`,
   "gi",
 );
 const USER_INFO = /:\/\/([^/@\s]+)@/g;
@@ -40,7 +40,7 @@ const URL_HEADER = /^(location|content-location|referer)$/;
  * Redacting every later occurrence of such a value would damage ordinary messages.
  */
 function isSetting(name: string, value: string): boolean {
-  return !SURE_NAME.test(name.replace(/\W+$/, "")) && /^([a-z]+|\d+)$/i.test(value);
+  return !CERTAIN_SECRET_NAME.test(name.replace(/\W+$/, "")) && /^([a-z]+|\d+)$/i.test(value);
 }
 
 /**
@@ -54,28 +54,28 @@ export class Redactor {
   }
 
   /** Returns a copy of an entry that is safe to store. */
-  happening(happening: Happening): Happening {
-    switch (happening.kind) {
+  entry(entryData: Happening): Happening {
+    switch (entryData.kind) {
       case "open":
-        return { ...happening, target: happening.target && this.url(happening.target) };
+        return { ...entryData, target: entryData.target && this.url(entryData.target) };
       case "request":
         return {
-          ...happening,
-          headers: this.#headers(happening.headers),
-          url: this.url(happening.url),
+          ...entryData,
+          headers: this.#headers(entryData.headers),
+          url: this.url(entryData.url),
         };
       case "response":
-        return { ...happening, headers: this.#headers(happening.headers) };
+        return { ...entryData, headers: this.#headers(entryData.headers) };
       case "event":
-        return { ...happening, data: happening.data && this.url(happening.data) };
+        return { ...entryData, data: entryData.data && this.url(entryData.data) };
       case "end":
-        return { ...happening, error: happening.error && this.url(happening.error) };
+        return { ...entryData, error: entryData.error && this.url(entryData.error) };
       case "message":
       case "stderr":
       case "note":
-        return { ...happening, text: this.text(happening.text) };
+        return { ...entryData, text: this.text(entryData.text) };
       default:
-        return happening;
+        return entryData;
     }
   }
 
@@ -111,7 +111,7 @@ export class Redactor {
       if (isValue && SECRET_NAME.test(flag)) return this.#hide(word, flag);
       return this.url(
         word.replace(
-          INSIDE,
+          EMBEDDED_SECRET,
           (_, label: string, secret: string) => label + this.#hide(secret, label),
         ),
       );
@@ -131,7 +131,7 @@ export class Redactor {
   }
 
   #hide(secret: string, name?: string): string {
-    if (secret === MADE_UP.token || secret === REDACTED) return secret;
+    if (secret === NONEXISTENT.token || secret === REDACTED) return secret;
     if (!(name && isSetting(name, secret))) this.#secrets.add(secret);
     return REDACTED;
   }
@@ -149,7 +149,7 @@ export function secretsIn(named: Readonly<Record<string, string | undefined>> = 
   return Object.entries(named).flatMap(([name, value = ""]) => [
     ...(SECRET_NAME.test(name) && !isSetting(name, value) ? [value] : []),
     ...[...value.matchAll(USER_INFO)].map(([, user = ""]) => passwordIn(user)),
-    ...[...value.matchAll(INSIDE)].flatMap(([, label = "", secret = ""]) =>
+    ...[...value.matchAll(EMBEDDED_SECRET)].flatMap(([, label = "", secret = ""]) =>
       isSetting(label, secret) ? [] : secret,
     ),
   ]);

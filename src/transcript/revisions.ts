@@ -64,7 +64,7 @@ export const META = {
 export const TASKS = "io.modelcontextprotocol/tasks";
 
 /** Log levels, least severe first. */
-export const LOG_LEVELS: readonly unknown[] = [
+export const SPEC_LOG_LEVELS: readonly unknown[] = [
   "debug",
   "info",
   "notice",
@@ -89,4 +89,4 @@ export const LIST_METHODS = [
 ] as const;
 
 /** One of the paginated lists. */
-export type List = (typeof LIST_METHODS)[number];
+export type ListMethod = (typeof LIST_METHODS)[number];

@@ -5,11 +5,11 @@
  * A shorter secret is redacted where it is found but not searched for, as it would match other
  * text.
  */
-const SHORTEST = 8;
+const MIN_LENGTH = 8;
 /** Only this much of the start of a longer secret is searched for. */
-const LONGEST = 16 * 1024;
-const MOST_FIRST = 512;
-const MOST_LATEST = 256;
+const MAX_LENGTH = 16 * 1024;
+const MAX_FIRST = 512;
+const MAX_LATEST = 256;
 
 const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
 
@@ -21,7 +21,7 @@ function formsOf(secret: string): string[] {
   const lines = secret.split("\n").map((line) => line.trim());
   const inUrl = /\p{Cs}/u.test(secret) ? secret : encodeURIComponent(secret);
   const forms = [secret, escaped(secret), escaped(escaped(secret)), inUrl, ...lines.slice(0, 200)];
-  return [...new Set(forms)].filter((form) => form.length >= SHORTEST);
+  return [...new Set(forms)].filter((form) => form.length >= MIN_LENGTH);
 }
 
 /** A bounded set of secrets that can be removed from text. */
@@ -29,30 +29,30 @@ export class SecretSet {
   readonly #first = new Set<string>();
   readonly #latest = new Set<string>();
   /** The strings to search for. The longest come first, because one secret may contain another. */
-  #sought: string[] | undefined;
+  #searchOrder: string[] | undefined;
 
   add(secret: string): void {
-    if (secret.length < SHORTEST) return;
+    if (secret.length < MIN_LENGTH) return;
     // The secret is copied, because a slice would keep the whole message that it came from in
     // memory.
-    for (const form of formsOf(structuredClone(secret.slice(0, LONGEST)))) {
+    for (const form of formsOf(structuredClone(secret.slice(0, MAX_LENGTH)))) {
       if (this.#first.has(form)) continue;
-      if (!this.#latest.delete(form)) this.#sought = undefined;
-      (this.#first.size < MOST_FIRST ? this.#first : this.#latest).add(form);
+      if (!this.#latest.delete(form)) this.#searchOrder = undefined;
+      (this.#first.size < MAX_FIRST ? this.#first : this.#latest).add(form);
       const [oldest = ""] = this.#latest;
-      if (this.#latest.size > MOST_LATEST) this.#latest.delete(oldest);
+      if (this.#latest.size > MAX_LATEST) this.#latest.delete(oldest);
     }
   }
 
   /** Replaces each secret in the text with `mark`. */
   replace(text: string, mark: string): string {
-    this.#sought ??= [...this.#first, ...this.#latest].sort((a, b) => b.length - a.length);
+    this.#searchOrder ??= [...this.#first, ...this.#latest].sort((a, b) => b.length - a.length);
     let safe = text;
-    for (const secret of this.#sought) {
+    for (const secret of this.#searchOrder) {
       if (!safe.includes(secret)) continue;
       // A secret made of digits is not replaced where it is only part of a longer number.
-      const sought = /^\d+$/.test(secret) ? new RegExp(`(?<!\\d)${secret}(?!\\d)`, "g") : secret;
-      safe = safe.replaceAll(sought, mark);
+      const pattern = /^\d+$/.test(secret) ? new RegExp(`(?<!\\d)${secret}(?!\\d)`, "g") : secret;
+      safe = safe.replaceAll(pattern, mark);
     }
     return safe;
   }

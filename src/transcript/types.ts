@@ -5,28 +5,28 @@ import type { JsonRecord } from "./json.js";
 import type { SpecRevision } from "./revisions.js";
 
 /** The position of something in the transcript: the number of its entry, and its time. */
-export interface Placed {
+export interface EntryPosition {
   entry: number;
   time: number;
 }
 
 /** An entry of one kind, with its number. */
-export type Numbered<Kind extends Entry["kind"]> = EntryOf<Kind> & Placed;
+export type NumberedEntry<Kind extends Entry["kind"]> = EntryOf<Kind> & EntryPosition;
 
 /** A connection in a transcript: one process, or one client's traffic to a URL. */
 export interface RecordedConnection {
   transport: TransportName;
   /** The revision that a checker tried to use on this connection. */
-  intended?: SpecRevision;
+  intendedRevision?: SpecRevision;
   /** The name of the scenario that the checker's mock server ran on this connection. */
   scene?: string;
   sessions: RecordedSession[];
   /** The entry at which each side closed its output. */
-  ended: Partial<Record<Side, Numbered<"end">>>;
-  exits: Partial<Record<Side, Numbered<"exit">>>;
-  flaws: Numbered<"flaw">[];
+  ended: Partial<Record<Side, NumberedEntry<"end">>>;
+  exits: Partial<Record<Side, NumberedEntry<"exit">>>;
+  flaws: NumberedEntry<"flaw">[];
   /** The entry at which the recorder stopped waiting for the process to exit. */
-  lingered?: Numbered<"timeout">;
+  exitTimeout?: NumberedEntry<"timeout">;
   lastStderr?: string;
 }
 
@@ -53,21 +53,21 @@ export interface RecordedSession {
 }
 
 /** One HTTP request with its response. */
-export interface RecordedExchange extends Placed {
-  request: Numbered<"request">;
-  response?: Numbered<"response">;
+export interface RecordedExchange extends EntryPosition {
+  request: NumberedEntry<"request">;
+  response?: NumberedEntry<"response">;
   session: RecordedSession;
   /** The request's body. */
   body?: Frame;
   /** The response's body, or the messages of its event stream. */
   frames: Frame[];
-  events: Numbered<"event">[];
-  end?: Numbered<"end">;
-  timeout?: Numbered<"timeout">;
+  events: NumberedEntry<"event">[];
+  end?: NumberedEntry<"end">;
+  timeout?: NumberedEntry<"timeout">;
 }
 
 /** One line, HTTP body or event. It holds a message, a batch, or text that is neither. */
-export interface Frame extends Placed {
+export interface Frame extends EntryPosition {
   from: Side;
   text: string;
   /** The parsed text, or `undefined` if the text is not JSON. */
@@ -81,7 +81,7 @@ export interface Frame extends Placed {
 }
 
 /** One JSON-RPC message, which may be malformed. */
-export interface RecordedMessage extends Placed {
+export interface RecordedMessage extends EntryPosition {
   from: Side;
   kind: "request" | "notification" | "response" | "unknown";
   body: JsonRecord;
@@ -102,7 +102,7 @@ export interface RecordedMessage extends Placed {
   /** The notification that cancelled this request. */
   cancelled?: RecordedMessage;
   /** The entry at which the recorder stopped waiting for this request's response. */
-  timeout?: Numbered<"timeout">;
+  timeout?: NumberedEntry<"timeout">;
   /** The tool or prompt that this `tools/call` or `prompts/get` names, as it was last listed. */
   definition?: JsonRecord;
 }
@@ -111,7 +111,7 @@ export interface RecordedMessage extends Placed {
 export interface PairedTranscript {
   sessions: RecordedSession[];
   /** The revisions that the transcript shows the server to support. */
-  spoken: Set<SpecRevision>;
+  supported: Set<SpecRevision>;
   /** The first result of `server/discover`. */
   discovered?: JsonRecord;
 }

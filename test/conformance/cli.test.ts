@@ -6,7 +6,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { bundle } from "./bundle.js";
 import { serveModel, TOKEN } from "./subjects/http.js";
 import { clientCommand, modelCommand } from "./subjects/index.js";
-import { client, handshake, server, transcriptOf } from "./written.js";
+import { client, handshake, server, transcriptOf } from "./fixture-transcripts.js";
 
 const cli = await bundle("src/cli/main.ts");
 afterAll(cli.remove);
@@ -22,8 +22,8 @@ function tenon(...args) {
   });
 }
 
-async function saved(name, ...happenings) {
-  await writeFile(path(name), formatTranscript(transcriptOf([...handshake(), ...happenings])));
+async function saved(name, ...entries) {
+  await writeFile(path(name), formatTranscript(transcriptOf([...handshake(), ...entries])));
   return ["--transcript", path(name)];
 }
 
@@ -134,7 +134,7 @@ describe.concurrent("tenon check", () => {
     for (const line of quoting) expect(line).toMatch(/^ {4}/);
   });
 
-  test("checks the door of a protected server, says how to log in, and shows no token", async () => {
+  test("checks only the authorization of a protected server, says how to log in, and shows no token", async () => {
     const { origin, close } = await serveModel(["2025-11-25"], {
       protected: true,
       trusts: () => true,
@@ -163,10 +163,10 @@ describe.concurrent("tenon check", () => {
     [["check", "--timeout", "soon", ...must], "--timeout takes seconds"],
     [["check", "--baseline", must[1], ...must], "is not what --json prints"],
     [["check-client", "--transport", "smoke", "--", "node"], "http or stdio"],
-  ])("exits with 2 and one line for %j", async ([args, said]) => {
+  ])("exits with 2 and one line for %j", async ([args, expected]) => {
     const { code, stderr } = await tenon(...args);
     expect([code, stderr.trim().split("\n").length]).toEqual([2, 1]);
-    expect(stderr).toContain(said);
+    expect(stderr).toContain(expected);
   });
 });
 

@@ -6,9 +6,9 @@ import { peerSchema } from "../../src/conformance/json-schema.js";
 import { readJson, writeJson } from "../../src/transcript/json.js";
 import { Redactor } from "../../src/transcript/redaction.js";
 
-const missesOf = (schema, value) =>
+const errorsOf = (schema, value) =>
   peerSchema(readJson(schema), "2026-07-28")
-    .misses?.(readJson(value))
+    .findErrors?.(readJson(value))
     ?.map(({ keyword }) => keyword);
 
 test.each([
@@ -50,8 +50,8 @@ test.each([
   ['{"allOf":[{"pattern":"^a"},{"pattern":"b$"}]}', '"ac"', ["pattern"]],
   ['{"pattern":"(?i)^(?P<word>yes)\\\\Z"}', '"YES"', []],
   ['{"pattern":"^(?=a)(\\\\w+\\\\s?)*$"}', `"${"a".repeat(50)}!"`, undefined],
-])("under %s, %s misses %j", (schema, value, misses) => {
-  expect(missesOf(schema, value)).toEqual(misses);
+])("under %s, %s has the errors %j", (schema, value, errors) => {
+  expect(errorsOf(schema, value)).toEqual(errors);
 });
 
 test.each([
@@ -61,7 +61,7 @@ test.each([
   '{"type":"integer","maximum":-1234567890123456789}',
 ])("a made-up number fits %s", (number) => {
   const schema = `{"type":"object","properties":{"n":${number}},"required":["n"]}`;
-  expect(missesOf(schema, writeJson(sampleOf(readJson(schema), false)))).toEqual([]);
+  expect(errorsOf(schema, writeJson(sampleOf(readJson(schema), false)))).toEqual([]);
 });
 
 test("a server's long id comes back to it, and is no fault", async () => {
@@ -123,7 +123,7 @@ describe("redaction", () => {
       location: "https://desk.example/?access_token=hunter2",
       "x-jwt": "hunter2",
     };
-    const safe = new Redactor().happening({ kind: "response", exchange: 1, status: 302, headers });
+    const safe = new Redactor().entry({ kind: "response", exchange: 1, status: 302, headers });
     expect(JSON.stringify(safe)).not.toContain("hunter2");
   });
 
@@ -131,7 +131,7 @@ describe("redaction", () => {
     const redactor = new Redactor(["s3cret-value"]);
     for (let count = 0; count < 2000; count++) {
       const headers = { "set-cookie": `cookie-${count}-end` };
-      redactor.happening({ kind: "response", exchange: count, status: 200, headers });
+      redactor.entry({ kind: "response", exchange: count, status: 200, headers });
     }
     expect(redactor.text("s3cret-value cookie-1000-end cookie-1999-end")).toBe(
       "[redacted] cookie-1000-end [redacted]",

@@ -1,4 +1,5 @@
-// Each fault meets the whole check, in the transport and revision that `rules.test.ts` uses least.
+// Runs the whole check on each fault, in the transport and revision that `rules.test.ts` uses
+// least.
 import { describe, test } from "vitest";
 import {
   broken,

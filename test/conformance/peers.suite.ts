@@ -35,10 +35,10 @@ for (const { name, transport, lacks, check } of PEERS) {
       expect(report.revisions).toHaveLength(Number(revisions));
       expect(brokenAt("must", report)).toEqual(rulesIn(must));
       expect(brokenAt("should", report)).toEqual(rulesIn(should));
-      for (const [rule, said] of Object.entries(KNOWN[`${name} ${transport}`] ?? {})) {
+      for (const [rule, expected] of Object.entries(KNOWN[`${name} ${transport}`] ?? {})) {
         expect(
           report.findings.find((one) => one.rule === rule && one.status === "fail").message,
-        ).toMatch(said);
+        ).toMatch(expected);
       }
     });
   });

@@ -1,9 +1,14 @@
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { ORDEAL, SURVEY, TOUR, VERSION_OFFERS } from "../../src/conformance/probes/index.js";
+import {
+  INVALID_INPUT_PROBES,
+  LISTING_PROBES,
+  FEATURE_PROBES,
+  VERSION_OFFERS,
+} from "../../src/conformance/probes/index.js";
 import { HANDSHAKE, MODERN, SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { RULES } from "../../src/conformance/rules/index.js";
-import { AWKWARD } from "../../src/conformance/mock-server/scenes.js";
+import { EDGE_CASE_SCENARIOS } from "../../src/conformance/mock-server/scenarios.js";
 import {
   broken,
   checkModelClient,
@@ -12,7 +17,7 @@ import {
   FAULTS,
   settingsOf,
 } from "./subjects/index.js";
-import { WRITTEN } from "./written.js";
+import { FIXTURE_TRANSCRIPTS } from "./fixture-transcripts.js";
 
 vi.setConfig({ maxConcurrency: 10 });
 
@@ -39,7 +44,7 @@ describe("a correct subject", () => {
   });
 
   test("is checked in exactly the revisions that it speaks", () => {
-    const spoken = [
+    const supported = [
       SPEC_REVISIONS,
       SPEC_REVISIONS,
       HANDSHAKE.slice(0, 1),
@@ -48,7 +53,7 @@ describe("a correct subject", () => {
       SPEC_REVISIONS,
       SPEC_REVISIONS,
     ];
-    expect(reports.map(({ revisions }) => revisions)).toEqual(spoken);
+    expect(reports.map(({ revisions }) => revisions)).toEqual(supported);
   });
 
   test("gets the same findings from its saved transcript", () => {
@@ -57,24 +62,24 @@ describe("a correct subject", () => {
     }
   });
 
-  test("passes every rule that has no written transcript", () => {
+  test("passes every rule that has no fixture transcript", () => {
     const findings = reports.flatMap((report) => report.findings);
     const unproven = RULES.filter(
-      ({ id }) => !WRITTEN[id] && !statuses(findings, id).includes("pass"),
+      ({ id }) => !FIXTURE_TRANSCRIPTS[id] && !statuses(findings, id).includes("pass"),
     );
     expect(unproven.map(({ id }) => id)).toEqual([]);
   });
 });
 
-test("every rule has a fault or a written transcript that breaks it", () => {
+test("every rule has a fault or a fixture transcript that breaks it", () => {
   const shown = new Set(
-    [...FAULTS, ...CLIENT_FAULTS].map(({ rule }) => rule).concat(Object.keys(WRITTEN)),
+    [...FAULTS, ...CLIENT_FAULTS].map(({ rule }) => rule).concat(Object.keys(FIXTURE_TRANSCRIPTS)),
   );
   expect([...shown].sort()).toEqual(RULES.map(({ id }) => id).sort());
 });
 
-test.each(Object.entries(WRITTEN))(
-  "%s passes one written transcript and fails its twin",
+test.each(Object.entries(FIXTURE_TRANSCRIPTS))(
+  "%s passes one fixture transcript and fails its twin",
   (rule, write) => {
     expect(statuses(judge(write(true)), rule)).toContain("pass");
     expect(statuses(judge(write(true)), rule)).not.toContain("fail");
@@ -82,11 +87,13 @@ test.each(Object.entries(WRITTEN))(
   },
 );
 
-const PROBES = [...SURVEY, ...TOUR, ...ORDEAL].map(({ name }) => name).concat(VERSION_OFFERS);
+const PROBES = [...LISTING_PROBES, ...FEATURE_PROBES, ...INVALID_INPUT_PROBES]
+  .map(({ name }) => name)
+  .concat(VERSION_OFFERS);
 
 describe.concurrent.each([
   ["server", FAULTS, checkModelServer, PROBES],
-  ["client", CLIENT_FAULTS, checkModelClient, AWKWARD.map(({ name }) => name)],
+  ["client", CLIENT_FAULTS, checkModelClient, EDGE_CASE_SCENARIOS.map(({ name }) => name)],
 ])("a faulty %s", (side, faults, check, parts) => {
   // What the last call announces may still be on its way when the call returns.
   const basics = (fault) => (fault.calls ? ["last words", "lists"] : ["lists"]);

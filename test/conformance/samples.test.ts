@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { sampleOf, spoiledSamples } from "../../src/conformance/probe-client/samples.js";
+import { sampleOf, invalidSamples } from "../../src/conformance/probe-client/samples.js";
 import { peerSchema } from "../../src/conformance/json-schema.js";
 import { mutants } from "./mutate.js";
 
@@ -18,15 +18,15 @@ const schema = {
   },
 };
 
-function missesIn(args) {
-  const misses = peerSchema(schema, "2026-07-28").misses(JSON.parse(JSON.stringify(args)));
-  return misses.map(
+function errorsIn(args) {
+  const errors = peerSchema(schema, "2026-07-28").findErrors(JSON.parse(JSON.stringify(args)));
+  return errors.map(
     ({ keyword, instancePath, params }) => `${keyword} ${params.missingProperty ?? instancePath}`,
   );
 }
 
 test("invalid samples break each demand of each property, optional ones included", () => {
-  expect(spoiledSamples(schema, sampleOf(schema, false)).flatMap(missesIn)).toEqual(
+  expect(invalidSamples(schema, sampleOf(schema, false)).flatMap(errorsIn)).toEqual(
     expect.arrayContaining([
       ...["required from", "required to", "required age"],
       ...["type /from", "type /to", "type /tags/0", "type /who/age"],
@@ -41,12 +41,12 @@ test("a wide schema gets few invalid samples, and its last property's keyword am
     { type: "string", maxLength: 9 },
   ]);
   const properties = { ...Object.fromEntries(wide), last: { type: "number", minimum: 5 } };
-  const samples = spoiledSamples({ type: "object", properties }, {});
+  const samples = invalidSamples({ type: "object", properties }, {});
   expect(samples).toHaveLength(30);
   expect(samples).toContainEqual({ last: 4 });
 });
 
-describe("made-up arguments", () => {
+describe("generated arguments", () => {
   const schema = {
     type: "object",
     $defs: { tag: { type: "string", minLength: 8, maxLength: 9 } },
@@ -60,15 +60,15 @@ describe("made-up arguments", () => {
     },
     required: ["tag", "inner"],
   };
-  const { misses } = peerSchema(schema, "2026-07-28");
+  const { findErrors } = peerSchema(schema, "2026-07-28");
 
-  test("fit the schema, and their spoiled variants do not", () => {
-    expect([false, true].flatMap((whole) => misses(sampleOf(schema, whole)))).toEqual([]);
-    const spoiled = spoiledSamples(schema, sampleOf(schema, false));
-    expect(spoiled.length).toBeGreaterThan(8);
-    expect(spoiled.filter((args) => misses(JSON.parse(JSON.stringify(args))).length === 0)).toEqual(
-      [],
-    );
+  test("fit the schema, and their invalid variants do not", () => {
+    expect([false, true].flatMap((whole) => findErrors(sampleOf(schema, whole)))).toEqual([]);
+    const invalid = invalidSamples(schema, sampleOf(schema, false));
+    expect(invalid.length).toBeGreaterThan(8);
+    expect(
+      invalid.filter((args) => findErrors(JSON.parse(JSON.stringify(args))).length === 0),
+    ).toEqual([]);
   });
 
   test("stay small for a schema that is endless, enormous or malformed", () => {
@@ -80,7 +80,7 @@ describe("made-up arguments", () => {
     };
     for (const hostile of [endless, ...[...mutants(schema)].map(([mutant]) => mutant)]) {
       const valid = sampleOf(hostile, true);
-      expect(JSON.stringify([valid, spoiledSamples(hostile, valid)]).length).toBeLessThan(500_000);
+      expect(JSON.stringify([valid, invalidSamples(hostile, valid)]).length).toBeLessThan(500_000);
     }
   });
 });

@@ -4,7 +4,7 @@ import { Recorder } from "../../src/transcript/recorder.js";
 import { Redactor, secretsIn } from "../../src/transcript/redaction.js";
 import { mutants, seeded } from "./mutate.js";
 import { checkModelClient, checkModelServer } from "./subjects/index.js";
-import { client, handshake, server, transcriptOf } from "./written.js";
+import { client, handshake, server, transcriptOf } from "./fixture-transcripts.js";
 
 const clean = formatTranscript(transcriptOf(handshake()));
 
@@ -91,8 +91,8 @@ test("a setting is not taken for a credential, and a plain credential still is",
   expect(redactor.text("abcdefgh 12345678")).toBe("[redacted] [redacted]");
 });
 
-const serverFaults = (happenings, transport) =>
-  judge(transcriptOf(happenings, transport))
+const serverFaults = (entries, transport) =>
+  judge(transcriptOf(entries, transport))
     .filter(({ status, side }) => side === "server" && status === "fail")
     .map(({ rule }) => rule);
 
@@ -123,15 +123,18 @@ test.each([
 
 test("a credential is redacted where it stands and wherever it is repeated", () => {
   const recorder = new Recorder({ secrets: ["secret-from-env"] });
-  const tape = recorder.open("http", "https://user:secret-in-url@example.com/?key=secret-in-query");
-  tape({
+  const record = recorder.open(
+    "http",
+    "https://user:secret-in-url@example.com/?key=secret-in-query",
+  );
+  record({
     kind: "request",
     exchange: 1,
     method: "GET",
     url: "/",
     headers: { Authorization: "Bearer secret-in-header" },
   });
-  tape(
+  record(
     server({
       id: 1,
       result: {

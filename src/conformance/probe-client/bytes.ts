@@ -2,7 +2,7 @@ import type { Flaw } from "../../transcript/format.js";
 import { LineReader } from "../../transports/lines.js";
 
 /** The size of the largest line, body or event that is recorded. */
-export const MESSAGE_BYTES = 16 * 1024 * 1024;
+export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
 const STDERR_BYTES = 2000;
 const FIRST_STDERR_LINES = 50;
@@ -15,7 +15,7 @@ export interface ByteSink {
 }
 
 /** Returns a function that takes a stream's chunks, and reports once if they are not UTF-8. */
-export function encodingWatch(report: (flaw: Flaw) => void): (chunk: Uint8Array) => void {
+export function utf8Checker(report: (flaw: Flaw) => void): (chunk: Uint8Array) => void {
   let decoder: TextDecoder | undefined = new TextDecoder("utf-8", { fatal: true });
   return (chunk) => {
     try {
@@ -28,13 +28,19 @@ export function encodingWatch(report: (flaw: Flaw) => void): (chunk: Uint8Array)
 }
 
 /** Splits one direction of a stdio connection into lines, and reports flaws in its bytes. */
-export function messageLines(line: (text: string) => void, report: (flaw: Flaw) => void): ByteSink {
-  const lines = new LineReader(MESSAGE_BYTES, { line, oversize: () => report("oversize") });
-  const watch = encodingWatch(report);
+export function messageLineSink(
+  onLine: (text: string) => void,
+  report: (flaw: Flaw) => void,
+): ByteSink {
+  const lines = new LineReader(MAX_FRAME_BYTES, {
+    line: onLine,
+    oversize: () => report("oversize"),
+  });
+  const checkUtf8 = utf8Checker(report);
   let unfinished = false;
   return {
     push(chunk) {
-      watch(chunk);
+      checkUtf8(chunk);
       unfinished = chunk.at(-1) !== 10;
       lines.push(chunk);
     },
@@ -46,14 +52,14 @@ export function messageLines(line: (text: string) => void, report: (flaw: Flaw) 
 }
 
 /** Passes on the first lines of standard error at once, and the last ones when the stream ends. */
-export function stderrLines(record: (text: string) => void): ByteSink {
+export function stderrLineSink(record: (text: string) => void): ByteSink {
   const last: string[] = [];
   let seen = 0;
-  const line = (text: string): void => {
+  const onLine = (text: string): void => {
     if (++seen <= FIRST_STDERR_LINES) record(text);
     else if (last.push(text) > LAST_STDERR_LINES) last.shift();
   };
-  const lines = new LineReader(STDERR_BYTES, { line, oversize: line });
+  const lines = new LineReader(STDERR_BYTES, { line: onLine, oversize: onLine });
   return {
     push: (chunk) => lines.push(chunk),
     end() {
@@ -64,7 +70,7 @@ export function stderrLines(record: (text: string) => void): ByteSink {
 }
 
 /** Splits text into chunks that test a reader. One cut is inside a multi-byte character, if any. */
-export function awkwardPieces(text: string): Uint8Array[] {
+export function splitIntoTestChunks(text: string): Uint8Array[] {
   const bytes = Buffer.from(text);
   const inside = bytes.findIndex((byte) => byte >= 0xc0) + 1;
   const cuts = [...new Set([0, 1, inside, bytes.length >> 1, bytes.length - 1, bytes.length])];

@@ -9,29 +9,29 @@ import {
   objects,
   type JsonRecord,
 } from "../../transcript/json.js";
-import { MADE_UP } from "../../transcript/made-up.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 
-const DEEPEST = 6;
+const MAX_DEPTH = 6;
 /** A sample has at most this many values, and no longer string or array. */
-const LARGEST = 1000;
+const MAX_SIZE = 1000;
 /** A tool is called with at most this many sets of invalid arguments. */
-const MOST_SPOILED = 30;
+const MAX_INVALID_SAMPLES = 30;
 const FORMATS = new Map<unknown, string>([
   ["date", "2026-01-01"],
   ["date-time", "2026-01-01T00:00:00Z"],
   ["time", "00:00:00Z"],
   ["duration", "PT1S"],
-  ["email", `check@${MADE_UP.domain}`],
-  ["hostname", MADE_UP.domain],
-  ["uri", `https://${MADE_UP.domain}/`],
-  ["url", `https://${MADE_UP.domain}/`],
+  ["email", `check@${NONEXISTENT.domain}`],
+  ["hostname", NONEXISTENT.domain],
+  ["uri", `https://${NONEXISTENT.domain}/`],
+  ["url", `https://${NONEXISTENT.domain}/`],
   ["uuid", "00000000-0000-4000-8000-000000000000"],
 ]);
 
-interface Walk {
+interface SampleState {
   root: unknown;
   /** Whether optional properties are filled in too. */
-  whole: boolean;
+  includeOptional: boolean;
   left: number;
 }
 
@@ -40,7 +40,7 @@ const numberAt = (schema: JsonRecord, keyword: string): number | undefined =>
 
 /** Merges a schema with the target of its local `$ref` and with its first alternative. */
 function flatten(schema: unknown, root: unknown, depth = 0): JsonRecord {
-  if (!isRecord(schema) || depth > DEEPEST) return {};
+  if (!isRecord(schema) || depth > MAX_DEPTH) return {};
   const { $ref, allOf, anyOf, oneOf, ...own } = schema;
   const local = typeof $ref === "string" && $ref.startsWith("#");
   const choice = objects(anyOf ?? oneOf).find(({ type }) => type !== "null");
@@ -57,7 +57,7 @@ function typeOf(schema: JsonRecord): unknown {
  * Picks a value for a parameter that looks like a duration. The value is long enough for the call
  * to be cancelled, and short enough to wait for.
  */
-function briefTime(name: string, { description }: JsonRecord): number | undefined {
+function shortDuration(name: string, { description }: JsonRecord): number | undefined {
   const words = `${name.replace(/([a-z])([A-Z])|_/g, "$1 $2")} ${typeof description === "string" ? description : ""}`;
   if (/timeout|limit/i.test(name)) return undefined;
   if (/\b(ms|millis\w*)\b/i.test(words)) return 250;
@@ -78,7 +78,7 @@ function longIntegerFor(schema: JsonRecord): bigint | undefined {
 }
 
 /** Removes the rounding error of arithmetic on doubles, so that 3 × 0.1 gives 0.3. */
-function tidy(value: number): number {
+function roundDecimal(value: number): number {
   return Number.isInteger(value) ? value : Number(value.toPrecision(15));
 }
 
@@ -90,12 +90,12 @@ function numberFor(schema: JsonRecord, wanted: number): number {
   const high = numberAt(schema, "maximum") ?? below - 1;
   if (low > high) return (Math.max(above, low - 1) + Math.min(below, high + 1)) / 2;
   const value = Math.min(Math.max(wanted, low), high);
-  return step ? tidy(Math.ceil(tidy(value / step)) * step) : value;
+  return step ? roundDecimal(Math.ceil(roundDecimal(value / step)) * step) : value;
 }
 
-function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
-  if (walk.left-- <= 0 || depth > DEEPEST) return null;
-  const schema = flatten(raw, walk.root);
+function build(raw: unknown, name: string, state: SampleState, depth: number): unknown {
+  if (state.left-- <= 0 || depth > MAX_DEPTH) return null;
+  const schema = flatten(raw, state.root);
   const type = typeOf(schema);
   const [suggested] = [
     schema.const,
@@ -104,10 +104,10 @@ function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
     ...items(schema.enum),
   ].filter((value) => value !== undefined && value !== null);
   if (type === "number" || type === "integer") {
-    const brief = schema.enum || "const" in schema ? undefined : briefTime(name, schema);
-    return brief === undefined && suggested !== undefined
+    const duration = schema.enum || "const" in schema ? undefined : shortDuration(name, schema);
+    return duration === undefined && suggested !== undefined
       ? suggested
-      : (longIntegerFor(schema) ?? numberFor(schema, brief ?? 3));
+      : (longIntegerFor(schema) ?? numberFor(schema, duration ?? 3));
   }
   if (suggested !== undefined) return suggested;
   if (type === "boolean") return true;
@@ -115,27 +115,27 @@ function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
   if (type === "array") {
     const count = Math.min(
       numberAt(schema, "minItems") || 1,
-      numberAt(schema, "maxItems") ?? LARGEST,
+      numberAt(schema, "maxItems") ?? MAX_SIZE,
     );
-    const held = Array.isArray(schema.prefixItems)
+    const subschema = Array.isArray(schema.prefixItems)
       ? schema.prefixItems
-      : Array.from({ length: Math.min(count, walk.left) }, () => schema.items);
-    return held.flatMap((item) => (walk.left > 0 ? [build(item, "", walk, depth + 1)] : []));
+      : Array.from({ length: Math.min(count, state.left) }, () => schema.items);
+    return subschema.flatMap((item) => (state.left > 0 ? [build(item, "", state, depth + 1)] : []));
   }
   if (type === "object") {
     const required = new Set(items(schema.required));
     const filled = members(schema.properties).filter(
       ([key, property]) =>
         required.has(key) ||
-        (depth === 0 && walk.whole) ||
+        (depth === 0 && state.includeOptional) ||
         (/^(number|integer)$/.test(asText(dig(property, "type"))) &&
-          briefTime(key, flatten(property, walk.root))),
+          shortDuration(key, flatten(property, state.root))),
     );
     return Object.fromEntries(
-      filled.map(([key, held]) => [key, build(held, key, walk, depth + 1)]),
+      filled.map(([key, subschema]) => [key, build(subschema, key, state, depth + 1)]),
     );
   }
-  const shortest = Math.min(numberAt(schema, "minLength") ?? 0, LARGEST);
+  const shortest = Math.min(numberAt(schema, "minLength") ?? 0, MAX_SIZE);
   const text = FORMATS.get(schema.format) ?? "tenon".padEnd(shortest, "n");
   return text.slice(0, numberAt(schema, "maxLength"));
 }
@@ -144,45 +144,47 @@ function build(raw: unknown, name: string, walk: Walk, depth: number): unknown {
  * Generates harmless arguments that are likely to fit an object's schema. It fills in the required
  * properties, or all of them if `includeOptional` is set.
  */
-export function sampleOf(schema: unknown, whole: boolean): JsonRecord {
-  const value = build(schema, "", { root: schema, whole, left: LARGEST }, 0);
+export function sampleOf(schema: unknown, includeOptional: boolean): JsonRecord {
+  const value = build(schema, "", { root: schema, includeOptional, left: MAX_SIZE }, 0);
   return isRecord(value) ? value : {};
 }
 
 /**
  * Generates values that each violate one keyword of a property's schema, paired with that keyword.
  */
-function missesOf(schema: JsonRecord, root: unknown): [string, unknown][] {
+function invalidValues(schema: JsonRecord, root: unknown): [string, unknown][] {
   const type = typeOf(schema);
   const beyond = (keyword: string, make: (limit: number) => unknown): [string, unknown] => {
     const limit = numberAt(schema, keyword);
-    const sized = /Length|Items/.test(keyword) && !(Number(limit) > 0 && Number(limit) < LARGEST);
+    const sized = /Length|Items/.test(keyword) && !(Number(limit) > 0 && Number(limit) < MAX_SIZE);
     return [keyword, limit === undefined || sized ? undefined : make(limit)];
   };
   const copies = (count: number): unknown[] =>
-    Array(count).fill(build(schema.items, "", { root, whole: false, left: LARGEST / count }, 1));
+    Array(count).fill(
+      build(schema.items, "", { root, includeOptional: false, left: MAX_SIZE / count }, 1),
+    );
   // The wrong types are ones that no server would convert on purpose, as it might "3" to 3.
-  const misses: [string, unknown][] = [
+  const invalid: [string, unknown][] = [
     [`type ${asText(type)}`, type && (type === "string" ? { tenon: "check" } : "tenon")],
-    ["enum", (schema.enum ?? schema.const) === undefined ? undefined : MADE_UP.name],
+    ["enum", (schema.enum ?? schema.const) === undefined ? undefined : NONEXISTENT.name],
     ["integer", type === "integer" ? 1.5 : undefined],
     ["pattern", schema.pattern === undefined ? undefined : "? ?"],
     beyond("minimum", (limit) => limit - 1),
     beyond("maximum", (limit) => limit + 1),
     beyond("exclusiveMinimum", (limit) => limit),
     beyond("exclusiveMaximum", (limit) => limit),
-    beyond("multipleOf", (step) => tidy(numberFor(schema, step) + step / 2)),
+    beyond("multipleOf", (step) => roundDecimal(numberFor(schema, step) + step / 2)),
     beyond("minLength", (limit) => "n".repeat(limit - 1)),
     beyond("maxLength", (limit) => "n".repeat(limit + 1)),
     beyond("minItems", () => []),
     beyond("maxItems", (limit) => copies(limit + 1)),
     ["uniqueItems", schema.uniqueItems === true ? copies(2) : undefined],
   ];
-  return misses.filter(([, value]) => value !== undefined);
+  return invalid.filter(([, value]) => value !== undefined);
 }
 
 /** Generates invalid variants of a valid object, each paired with the keyword that it violates. */
-function spoil(
+function invalidVariants(
   raw: unknown,
   valid: JsonRecord,
   root: unknown,
@@ -191,21 +193,25 @@ function spoil(
   const schema = flatten(raw, root);
   const changed = (name: string, value: unknown): JsonRecord => ({ ...valid, [name]: value });
   const lacking = items(schema.required)
-    .slice(0, MOST_SPOILED)
+    .slice(0, MAX_INVALID_SAMPLES)
     .map((name): [string, JsonRecord] => ["required", changed(asText(name), undefined)]);
   const wrong = members(schema.properties)
-    .slice(0, MOST_SPOILED)
-    .flatMap(([name, held]) => {
-      const property = flatten(held, root);
-      const misses = missesOf(property, root);
-      const [item] = missesOf(flatten(property.items, root), root);
-      if (item) misses.push(["items", [item[1]]]);
-      const inner = valid[name] ?? build(held, name, { root, whole: false, left: LARGEST }, 1);
+    .slice(0, MAX_INVALID_SAMPLES)
+    .flatMap(([name, subschema]) => {
+      const property = flatten(subschema, root);
+      const invalid = invalidValues(property, root);
+      const [item] = invalidValues(flatten(property.items, root), root);
+      if (item) invalid.push(["items", [item[1]]]);
+      const inner =
+        valid[name] ?? build(subschema, name, { root, includeOptional: false, left: MAX_SIZE }, 1);
       if (depth === 0 && isRecord(inner)) {
-        for (const [way, value] of spoil(held, inner, root, 1))
-          misses.push([`inner ${way}`, value]);
+        for (const [keyword, value] of invalidVariants(subschema, inner, root, 1))
+          invalid.push([`inner ${keyword}`, value]);
       }
-      return misses.map(([way, value]): [string, JsonRecord] => [way, changed(name, value)]);
+      return invalid.map(([keyword, value]): [string, JsonRecord] => [
+        keyword,
+        changed(name, value),
+      ]);
     });
   return [...lacking, ...wrong];
 }
@@ -215,9 +221,9 @@ function spoil(
  * place. Every property is tried, because a server may validate one and forget the next. The list
  * starts with one variant for each keyword, so that its length limit drops only repeats.
  */
-export function spoiledSamples(schema: unknown, valid: JsonRecord): JsonRecord[] {
+export function invalidSamples(schema: unknown, valid: JsonRecord): JsonRecord[] {
   const seen = new Set<string>();
-  const all = spoil(schema, valid, schema, 0);
-  const firsts = all.filter(([way]) => seen.size < seen.add(way).size);
-  return [...new Set([...firsts, ...all])].slice(0, MOST_SPOILED).map(([, args]) => args);
+  const all = invalidVariants(schema, valid, schema, 0);
+  const firsts = all.filter(([keyword]) => seen.size < seen.add(keyword).size);
+  return [...new Set([...firsts, ...all])].slice(0, MAX_INVALID_SAMPLES).map(([, args]) => args);
 }

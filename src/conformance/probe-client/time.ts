@@ -2,7 +2,7 @@
  * Runs `action` after `ms`, and returns a function that cancels it. Input that has already arrived
  * is read first, so that a stall in the checker is never blamed on its subject.
  */
-export function after(ms: number, action: () => void): () => void {
+export function scheduleAfterInput(ms: number, action: () => void): () => void {
   let immediate: NodeJS.Immediate | undefined;
   const timer = setTimeout(() => (immediate = setImmediate(action)), ms);
   return () => {
@@ -13,15 +13,15 @@ export function after(ms: number, action: () => void): () => void {
 
 /** Resolves after `ms`, once input that has already arrived has been read. */
 export function pause(ms: number): Promise<void> {
-  return new Promise((resolve) => after(ms, resolve));
+  return new Promise((resolve) => scheduleAfterInput(ms, resolve));
 }
 
 /** Whether a promise settles within `ms`. */
-export function within(ms: number, promise: Promise<unknown>): Promise<boolean> {
+export function settlesWithin(ms: number, promise: Promise<unknown>): Promise<boolean> {
   return new Promise((resolve) => {
-    const callOff = after(ms, () => resolve(false));
+    const cancelTimer = scheduleAfterInput(ms, () => resolve(false));
     const settled = (): void => {
-      callOff();
+      cancelTimer();
       resolve(true);
     };
     promise.then(settled, settled);
@@ -45,16 +45,16 @@ export function deferred<Value = void>(): Deferred<Value> {
  * Runs `work` on each item, `concurrency` items at a time. If one fails, the others finish before
  * the error is thrown.
  */
-export async function pooled<Item>(
+export async function runConcurrently<Item>(
   list: readonly Item[],
-  width: number,
+  concurrency: number,
   work: (item: Item) => Promise<unknown>,
 ): Promise<void> {
   const queue = list.values();
-  const lane = async (): Promise<void> => {
+  const worker = async (): Promise<void> => {
     for (const item of queue) await work(item);
   };
-  for (const outcome of await Promise.allSettled(Array.from({ length: width }, lane))) {
+  for (const outcome of await Promise.allSettled(Array.from({ length: concurrency }, worker))) {
     if (outcome.status === "rejected") throw outcome.reason;
   }
 }

@@ -1,10 +1,17 @@
 import { dig, items, objects, type JsonRecord } from "../../transcript/json.js";
-import { MADE_UP } from "../../transcript/made-up.js";
-import { pooled, within } from "../probe-client/time.js";
-import { offers, spread, textsOf, WIDTH, type Bench, type Probe } from "./probe.js";
-import { converse } from "./rounds.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
+import { runConcurrently, settlesWithin } from "../probe-client/time.js";
+import { requestWithRetries } from "./multi-round-trip.js";
+import {
+  evenSample,
+  PROBE_CONCURRENCY,
+  serverDeclares,
+  stringMembers,
+  type Probe,
+  type ProbeContext,
+} from "./probe.js";
 
-const MOST = 40;
+const MAX_ITEMS = 40;
 const HEAD_MS = 300;
 
 const variablesOf = (template: string): string[] =>
@@ -13,8 +20,12 @@ const variablesOf = (template: string): string[] =>
 /**
  * Asks the server to complete an argument, since its value is likelier to be valid than a guess.
  */
-async function suggestion({ caller }: Bench, ref: JsonRecord, name: string): Promise<string> {
-  const { result } = await caller.ask("completion/complete", {
+async function suggestion(
+  { client }: ProbeContext,
+  ref: JsonRecord,
+  name: string,
+): Promise<string> {
+  const { result } = await client.request("completion/complete", {
     ref,
     argument: { name, value: "" },
   });
@@ -23,17 +34,17 @@ async function suggestion({ caller }: Bench, ref: JsonRecord, name: string): Pro
 }
 
 /** Reads the listed resources, one from each template, and one that does not exist. */
-export const reads: Probe = {
+export const readsProbe: Probe = {
   name: "reads",
-  when: (bench) => offers("resources")(bench) || bench.known.resources.length > 0,
-  async run(bench) {
-    const { caller, known, run } = bench;
-    const uris = spread(textsOf(known.resources, "uri"), MOST, "resources", run);
-    const templates = textsOf(known.resourceTemplates, "uriTemplate");
-    for (const template of spread(templates, MOST, "resource templates", run)) {
+  when: (context) => serverDeclares("resources")(context) || context.known.resources.length > 0,
+  async run(context) {
+    const { client, known, run } = context;
+    const uris = evenSample(stringMembers(known.resources, "uri"), MAX_ITEMS, "resources", run);
+    const templates = stringMembers(known.resourceTemplates, "uriTemplate");
+    for (const template of evenSample(templates, MAX_ITEMS, "resource templates", run)) {
       const values = new Map<string, string>();
       for (const name of variablesOf(template).slice(0, 5)) {
-        values.set(name, await suggestion(bench, { type: "ref/resource", uri: template }, name));
+        values.set(name, await suggestion(context, { type: "ref/resource", uri: template }, name));
       }
       const uri = template.replace(
         /\{([+#./;?&]?)(\w*)[^{}]*\}/g,
@@ -44,73 +55,84 @@ export const reads: Probe = {
       );
       uris.push(uri);
     }
-    await caller.ask("resources/read", { uri: MADE_UP.uri });
-    await pooled(
+    await client.request("resources/read", { uri: NONEXISTENT.uri });
+    await runConcurrently(
       uris,
-      WIDTH,
-      async (uri) => run.full || converse(caller, "resources/read", { uri }),
+      PROBE_CONCURRENCY,
+      async (uri) => run.isNearlyFull || requestWithRetries(client, "resources/read", { uri }),
     );
   },
 };
 
 /** Gets each prompt with its arguments and without, and one that does not exist. */
-export const prompts: Probe = {
+export const promptsProbe: Probe = {
   name: "prompts",
-  when: (bench) => offers("prompts")(bench) || bench.known.prompts.length > 0,
-  async run(bench) {
-    const { caller, known, run } = bench;
-    await caller.ask("prompts/get", { name: MADE_UP.name });
-    await pooled(spread(known.prompts, MOST, "prompts", run), WIDTH, async (prompt) => {
-      const { name } = prompt;
-      if (typeof name !== "string" || run.full) return;
-      const declared = objects(prompt.arguments).slice(0, MOST);
-      const values: [string, string][] = [];
-      for (const argument of textsOf(declared, "name")) {
-        values.push([argument, await suggestion(bench, { type: "ref/prompt", name }, argument)]);
-      }
-      await converse(caller, "prompts/get", { name, arguments: Object.fromEntries(values) });
-      const needed = declared.findLast(({ required }) => required === true);
-      if (!needed) return;
-      const others = values.filter(([argument]) => argument !== needed.name);
-      await caller.ask("prompts/get", { name, arguments: Object.fromEntries(others) });
-      await caller.ask("prompts/get", { name });
-    });
+  when: (context) => serverDeclares("prompts")(context) || context.known.prompts.length > 0,
+  async run(context) {
+    const { client, known, run } = context;
+    await client.request("prompts/get", { name: NONEXISTENT.name });
+    await runConcurrently(
+      evenSample(known.prompts, MAX_ITEMS, "prompts", run),
+      PROBE_CONCURRENCY,
+      async (prompt) => {
+        const { name } = prompt;
+        if (typeof name !== "string" || run.isNearlyFull) return;
+        const declared = objects(prompt.arguments).slice(0, MAX_ITEMS);
+        const values: [string, string][] = [];
+        for (const argument of stringMembers(declared, "name")) {
+          values.push([
+            argument,
+            await suggestion(context, { type: "ref/prompt", name }, argument),
+          ]);
+        }
+        await requestWithRetries(client, "prompts/get", {
+          name,
+          arguments: Object.fromEntries(values),
+        });
+        const needed = declared.findLast(({ required }) => required === true);
+        if (!needed) return;
+        const others = values.filter(([argument]) => argument !== needed.name);
+        await client.request("prompts/get", { name, arguments: Object.fromEntries(others) });
+        await client.request("prompts/get", { name });
+      },
+    );
   },
 };
 
 /** Asks to complete an argument of a prompt that does not exist. */
-export const madeUpCompletion: Probe = {
+export const unknownCompletionProbe: Probe = {
   name: "made-up completion",
-  when: offers("completions"),
-  run: (bench) => suggestion(bench, { type: "ref/prompt", name: MADE_UP.name }, "name"),
+  when: serverDeclares("completions"),
+  run: (context) => suggestion(context, { type: "ref/prompt", name: NONEXISTENT.name }, "name"),
 };
 
 /** Opens two event streams, to reveal a server that sends the same message on both. */
-export const eventStreams: Probe = {
+export const eventStreamsProbe: Probe = {
   name: "event streams",
-  when: ({ caller }) => caller.transport === "http" && !caller.stateless,
-  async run({ caller: { web } }) {
-    if (!web) return;
+  when: ({ client }) => client.transport === "http" && !client.stateless,
+  async run({ client: { http } }) {
+    if (!http) return;
     // A server may delay the response's head until it has an event to send.
-    const first = web.listen();
-    await within(HEAD_MS, first.head);
-    if (first.streams) await within(HEAD_MS, web.listen().head);
+    const first = http.openEventStream();
+    await settlesWithin(HEAD_MS, first.head);
+    if (first.isEventStream) await settlesWithin(HEAD_MS, http.openEventStream().head);
   },
 };
 
-const watched = ({ known }: Bench): string[] => textsOf(known.resources, "uri").slice(0, 3);
+const urisToSubscribe = ({ known }: ProbeContext): string[] =>
+  stringMembers(known.resources, "uri").slice(0, 3);
 
 /**
  * Subscribes to changes. A stateless client opens subscriptions for all kinds and for single kinds.
  */
-export const subscribe: Probe = {
+export const subscribeProbe: Probe = {
   name: "subscribe",
-  when: (bench) => bench.caller.stateless || offers("resources", "subscribe")(bench),
-  async run(bench) {
-    const { caller, known } = bench;
-    const resourceSubscriptions = watched(bench);
-    if (!caller.stateless) {
-      for (const uri of resourceSubscriptions) await caller.ask("resources/subscribe", { uri });
+  when: (context) => context.client.stateless || serverDeclares("resources", "subscribe")(context),
+  async run(context) {
+    const { client, known } = context;
+    const resourceSubscriptions = urisToSubscribe(context);
+    if (!client.stateless) {
+      for (const uri of resourceSubscriptions) await client.request("resources/subscribe", { uri });
       return;
     }
     const kinds = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
@@ -118,23 +140,25 @@ export const subscribe: Probe = {
     const filters = [all, { toolsListChanged: true }, { promptsListChanged: true }, all];
     for (const [index, notifications] of filters.entries()) {
       const id = index % 2 ? `listen-${index}` : undefined;
-      known.listening = caller.begin(
-        caller.request("subscriptions/listen", { notifications }, { id }),
+      known.subscription = client.startRequest(
+        client.buildRequest("subscriptions/listen", { notifications }, { id }),
       );
-      const { error, timedOut } = await known.listening.answer;
+      const { error, timedOut } = await known.subscription.outcome;
       if (error || timedOut) return;
     }
   },
 };
 
 /** Ends a subscription. The changes that later probes cause must then not arrive on it. */
-export const unsubscribe: Probe = {
+export const unsubscribeProbe: Probe = {
   name: "unsubscribe",
-  when: subscribe.when,
-  async run(bench) {
-    const { caller, known } = bench;
-    if (known.listening) await caller.cancel(known.listening);
-    else for (const uri of watched(bench)) await caller.ask("resources/unsubscribe", { uri });
-    await caller.fence();
+  when: subscribeProbe.when,
+  async run(context) {
+    const { client, known } = context;
+    if (known.subscription) await client.cancel(known.subscription);
+    else
+      for (const uri of urisToSubscribe(context))
+        await client.request("resources/unsubscribe", { uri });
+    await client.roundTrip();
   },
 };

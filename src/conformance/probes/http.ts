@@ -1,74 +1,82 @@
 import type { JsonRecord } from "../../transcript/json.js";
-import { MADE_UP } from "../../transcript/made-up.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { META } from "../../transcript/revisions.js";
 import { bearerChallenge, WELL_KNOWN } from "../challenge.js";
-import { markedIn, mirroredValues, wrap } from "../mirrored.js";
-import type { Caller } from "../probe-client/caller.js";
-import type { HeaderChanges } from "../probe-client/link.js";
+import { headerAnnotationsIn, mirroredValues, toBase64Header } from "../mirrored-headers.js";
+import type { ProbeClient } from "../probe-client/client.js";
+import type { HeaderChanges, ProbeExchange } from "../probe-client/exchange.js";
 import { sampleOf } from "../probe-client/samples.js";
-import { pause, within } from "../probe-client/time.js";
-import type { Visit } from "../probe-client/visit.js";
-import { initialize } from "./opening.js";
-import { textsOf, type Bench, type Probe } from "./probe.js";
+import { pause, settlesWithin } from "../probe-client/time.js";
+import { stringMembers, type Probe, type ProbeContext } from "./probe.js";
+import { sendInitialize } from "./try-revision.js";
 
-const GLANCE_MS = 300;
+const HEAD_MS = 300;
 const REPLAY_MS = 100;
-const FOREIGN = `https://${MADE_UP.domain}`;
+const FOREIGN_ORIGIN = `https://${NONEXISTENT.domain}`;
 
-const inSession = ({ caller }: Bench): boolean => caller.transport === "http" && !caller.stateless;
-const statelessHttp = ({ caller }: Bench): boolean =>
-  caller.transport === "http" && caller.stateless;
+const inSession = ({ client }: ProbeContext): boolean =>
+  client.transport === "http" && !client.stateless;
+const statelessHttp = ({ client }: ProbeContext): boolean =>
+  client.transport === "http" && client.stateless;
 
 /** Waits for the head of a response, and then aborts the exchange. */
-async function glance(visit: Visit | undefined, ms: number): Promise<void> {
-  if (visit) await within(ms, visit.head);
-  visit?.abort();
+async function readHeadAndAbort(exchange: ProbeExchange | undefined, ms: number): Promise<void> {
+  if (exchange) await settlesWithin(ms, exchange.head);
+  exchange?.abort();
 }
 
 /** Sends the first request of a connection, in either era. */
-async function knock(caller: Caller, headers: HeaderChanges): Promise<Visit | undefined> {
-  const { revision, patience, web } = caller;
-  if (caller.transport === "sse") {
-    const stream = web?.listen(headers);
-    await glance(stream, patience.ms);
+async function sendOpeningRequest(
+  client: ProbeClient,
+  headers: HeaderChanges,
+): Promise<ProbeExchange | undefined> {
+  const { revision, timeouts, http } = client;
+  if (client.transport === "sse") {
+    const stream = http?.openEventStream(headers);
+    await readHeadAndAbort(stream, timeouts.ms);
     return stream;
   }
-  const answer = caller.stateless
-    ? caller.fence({ headers })
-    : initialize(caller, revision, patience, { headers });
-  return (await answer).visit;
+  const outcome = client.stateless
+    ? client.roundTrip({ headers })
+    : sendInitialize(client, revision, timeouts, { headers });
+  return (await outcome).exchange;
 }
 
 /** Runs `work` with a client on a new connection, and then closes it. */
-async function asStranger(
-  { caller, run }: Bench,
-  work: (stranger: Caller) => Promise<unknown>,
+async function onNewConnection(
+  { client, run }: ProbeContext,
+  work: (newClient: ProbeClient) => Promise<unknown>,
 ): Promise<void> {
-  const stranger = await run.connect(caller.revision);
-  await work(stranger);
-  await stranger.close();
+  const newClient = await run.connect(client.revision);
+  await work(newClient);
+  await newClient.close();
 }
 
 const foreignOrigin: Probe = {
   name: "foreign origin",
-  when: ({ caller }) => caller.web,
-  async run(bench) {
-    const { caller } = bench;
-    await asStranger(bench, (stranger) => knock(stranger, { origin: FOREIGN }));
-    await caller.fence({ headers: { origin: FOREIGN } });
+  when: ({ client }) => client.http,
+  async run(context) {
+    const { client } = context;
+    await onNewConnection(context, (newClient) =>
+      sendOpeningRequest(newClient, { origin: FOREIGN_ORIGIN }),
+    );
+    await client.roundTrip({ headers: { origin: FOREIGN_ORIGIN } });
     // A host name that only starts like the server's own is still a foreign origin.
-    await caller.fence({ headers: { origin: `http://localhost.${MADE_UP.domain}` } });
-    if (inSession(bench))
-      await glance(caller.web?.listen({ origin: FOREIGN }), caller.patience.ms / 10);
+    await client.roundTrip({ headers: { origin: `http://localhost.${NONEXISTENT.domain}` } });
+    if (inSession(context))
+      await readHeadAndAbort(
+        client.http?.openEventStream({ origin: FOREIGN_ORIGIN }),
+        client.timeouts.ms / 10,
+      );
   },
 };
 
 const versionHeader: Probe = {
   name: "version header",
-  when: (bench) => inSession(bench) && bench.caller.revision >= "2025-06-18",
-  async run({ caller }) {
-    for (const version of [MADE_UP.ancientVersion, MADE_UP.name, undefined]) {
-      await caller.fence({ headers: { "mcp-protocol-version": version } });
+  when: (context) => inSession(context) && context.client.revision >= "2025-06-18",
+  async run({ client }) {
+    for (const version of [NONEXISTENT.ancientVersion, NONEXISTENT.name, undefined]) {
+      await client.roundTrip({ headers: { "mcp-protocol-version": version } });
     }
   },
 };
@@ -76,27 +84,32 @@ const versionHeader: Probe = {
 const resumption: Probe = {
   name: "resumption",
   when: inSession,
-  async run({ caller }) {
-    const [id] = (await caller.fence()).visit?.eventIds ?? [];
+  async run({ client }) {
+    const [id] = (await client.roundTrip()).exchange?.eventIds ?? [];
     if (id === undefined) return;
     // This response belongs to another stream, so the server must not replay it.
-    await caller.fence();
-    const resumed = caller.web?.listen({ "last-event-id": id });
-    if (resumed) await within(GLANCE_MS, resumed.head);
+    await client.roundTrip();
+    const resumed = client.http?.openEventStream({ "last-event-id": id });
+    if (resumed) await settlesWithin(HEAD_MS, resumed.head);
     await pause(REPLAY_MS);
     resumed?.abort();
   },
 };
 
 /** Builds requests whose name or arguments have to be mirrored in headers. */
-function namedRequests({ known }: Bench): [method: string, JsonRecord, tool?: JsonRecord][] {
-  const [uri] = textsOf(known.resources, "uri");
-  const [prompt] = textsOf(known.prompts, "name");
+function namedRequests({ known }: ProbeContext): [method: string, JsonRecord, tool?: JsonRecord][] {
+  const [uri] = stringMembers(known.resources, "uri");
+  const [prompt] = stringMembers(known.prompts, "name");
   const quickest = known.callable.toSorted((a, b) => Number(a.ms) - Number(b.ms));
-  const marked = quickest.filter(({ tool }) => markedIn(tool.inputSchema).length > 0);
-  const requests = [...new Set([...quickest.slice(0, 1), ...marked.slice(0, 3)])].map(
-    ({ name, tool, args, free }): [string, JsonRecord, JsonRecord?] => {
-      const whole = free ? { ...sampleOf(tool.inputSchema, true), ...args } : args;
+  const annotated = quickest.filter(({ tool }) => headerAnnotationsIn(tool.inputSchema).length > 0);
+  const requests = [...new Set([...quickest.slice(0, 1), ...annotated.slice(0, 3)])].map(
+    ({
+      name,
+      tool,
+      args,
+      mayVaryArguments: mayVaryArguments,
+    }): [string, JsonRecord, JsonRecord?] => {
+      const whole = mayVaryArguments ? { ...sampleOf(tool.inputSchema, true), ...args } : args;
       return ["tools/call", { name, arguments: whole }, tool];
     },
   );
@@ -108,94 +121,100 @@ function namedRequests({ known }: Bench): [method: string, JsonRecord, tool?: Js
 const mirroredHeaders: Probe = {
   name: "mirrored headers",
   when: statelessHttp,
-  async run(bench) {
-    const { caller } = bench;
+  async run(context) {
+    const { client } = context;
     const changes: HeaderChanges[] = [
       { "mcp-method": undefined },
       { "mcp-method": "prompts/list" },
-      { "mcp-method": caller.idle.toUpperCase() },
+      { "mcp-method": client.noopMethod.toUpperCase() },
       { "mcp-protocol-version": undefined },
       { "mcp-protocol-version": "2025-11-25" },
-      { "mcp-protocol-version": MADE_UP.version },
+      { "mcp-protocol-version": NONEXISTENT.version },
     ];
-    for (const headers of changes) await caller.fence({ headers });
-    await caller.fence({
-      meta: { [META.version]: MADE_UP.version },
-      headers: { "mcp-protocol-version": caller.revision },
+    for (const headers of changes) await client.roundTrip({ headers });
+    await client.roundTrip({
+      meta: { [META.version]: NONEXISTENT.version },
+      headers: { "mcp-protocol-version": client.revision },
     });
-    for (const [method, params, tool] of namedRequests(bench)) {
+    for (const [method, params, tool] of namedRequests(context)) {
       for (const [name, value] of mirroredValues({ method, params }, tool)) {
         if (name === "mcp-method" || value === undefined) continue;
-        for (const sent of [undefined, MADE_UP.name, wrap(MADE_UP.name), wrap(String(value))]) {
-          await caller.ask(method, params, { tool, headers: { [name]: sent } });
+        for (const sent of [
+          undefined,
+          NONEXISTENT.name,
+          toBase64Header(NONEXISTENT.name),
+          toBase64Header(String(value)),
+        ]) {
+          await client.request(method, params, { tool, headers: { [name]: sent } });
         }
       }
     }
   },
 };
 
-const oldHabits: Probe = {
+const legacyRequests: Probe = {
   name: "old habits",
   when: statelessHttp,
-  async run({ caller }) {
-    await caller.fence({ headers: { "mcp-session-id": MADE_UP.session } });
-    await caller.fence({ headers: { "last-event-id": "1" } });
-    await glance(caller.web?.listen(), caller.patience.ms / 10);
-    await glance(caller.web?.visit({ method: "DELETE" }), caller.patience.ms / 10);
+  async run({ client }) {
+    await client.roundTrip({ headers: { "mcp-session-id": NONEXISTENT.session } });
+    await client.roundTrip({ headers: { "last-event-id": "1" } });
+    await readHeadAndAbort(client.http?.openEventStream(), client.timeouts.ms / 10);
+    await readHeadAndAbort(client.http?.request({ method: "DELETE" }), client.timeouts.ms / 10);
   },
 };
 
 /**
  * Connects with no token and with an invalid one, and fetches the protected resource's metadata.
  */
-export const credentials: Probe = {
+export const credentialsProbe: Probe = {
   name: "credentials",
-  when: ({ caller }) => caller.web?.standing.authorization,
-  run: (bench) =>
-    asStranger(bench, async (stranger) => {
-      const { web } = stranger;
-      if (!web) return;
+  when: ({ client }) => client.http?.defaultHeaders.authorization,
+  run: (context) =>
+    onNewConnection(context, async (newClient) => {
+      const { http } = newClient;
+      if (!http) return;
       // None of the user's headers are sent, because any of them might be a credential.
-      for (const name of Object.keys(web.standing)) delete web.standing[name];
-      const refusal = await knock(stranger, {});
+      for (const name of Object.keys(http.defaultHeaders)) delete http.defaultHeaders[name];
+      const refusal = await sendOpeningRequest(newClient, {});
       if (refusal?.status !== 401) return;
       const named = bearerChallenge(refusal.headers)?.get("resource_metadata");
-      const { origin, pathname } = web.url;
+      const { origin, pathname } = http.url;
       const wellKnown = [origin + WELL_KNOWN + pathname.replace(/\/$/, ""), origin + WELL_KNOWN];
       for (const address of named === undefined ? new Set(wellKnown) : [named]) {
         if (!URL.canParse(address) || new URL(address).origin !== origin) continue;
         const headers = { accept: "application/json" };
-        const lookup = web.visit({ method: "GET", url: new URL(address), headers });
-        await stranger.finish(lookup);
+        const lookup = http.request({ method: "GET", url: new URL(address), headers });
+        await newClient.waitForEnd(lookup);
         if (lookup.status === 200) break;
       }
-      await knock(stranger, { authorization: `Bearer ${MADE_UP.token}` });
+      await sendOpeningRequest(newClient, { authorization: `Bearer ${NONEXISTENT.token}` });
     }),
 };
 
 /** Omits the session id, sends an unknown one, and sends the real one after ending the session. */
-export const sessionIds: Probe = {
+export const sessionIdsProbe: Probe = {
   name: "session ids",
-  when: (bench) => inSession(bench) && bench.caller.web?.standing["mcp-session-id"] !== undefined,
-  async run({ caller }) {
-    const { web } = caller;
-    if (!web) return;
-    for (const id of [undefined, MADE_UP.session]) {
-      await caller.fence({ headers: { "mcp-session-id": id } });
+  when: (context) =>
+    inSession(context) && context.client.http?.defaultHeaders["mcp-session-id"] !== undefined,
+  async run({ client }) {
+    const { http } = client;
+    if (!http) return;
+    for (const id of [undefined, NONEXISTENT.session]) {
+      await client.roundTrip({ headers: { "mcp-session-id": id } });
     }
-    const deletion = web.visit({ method: "DELETE" });
-    await caller.finish(deletion);
-    if (Number(deletion.status) < 300) await caller.fence();
-    delete web.standing["mcp-session-id"];
+    const deletion = http.request({ method: "DELETE" });
+    await client.waitForEnd(deletion);
+    if (Number(deletion.status) < 300) await client.roundTrip();
+    delete http.defaultHeaders["mcp-session-id"];
   },
 };
 
 /** The HTTP probes that leave the session usable. */
 export const httpProbes: Probe[] = [
   foreignOrigin,
-  credentials,
+  credentialsProbe,
   versionHeader,
   resumption,
   mirroredHeaders,
-  oldHabits,
+  legacyRequests,
 ];

@@ -1,35 +1,41 @@
 import { pause } from "../probe-client/time.js";
-import { envelopeProbes, missingTerms } from "./envelopes.js";
+import { envelopeProbes, missingMetaProbe } from "./envelopes.js";
 import {
-  eventStreams,
-  madeUpCompletion,
-  prompts,
-  reads,
-  subscribe,
-  unsubscribe,
+  eventStreamsProbe,
+  promptsProbe,
+  readsProbe,
+  subscribeProbe,
+  unknownCompletionProbe,
+  unsubscribeProbe,
 } from "./features.js";
-import { httpProbes, sessionIds } from "./http.js";
-import { lists, listsAgain, madeUpCursors, secondConnection, toolsAnew } from "./lists.js";
-import type { Probe } from "./probe.js";
-import { oddRetries } from "./rounds.js";
-import { tasks } from "./tasks.js";
+import { httpProbes, sessionIdsProbe } from "./http.js";
 import {
-  bareCalls,
-  cancelledCall,
-  invalidCalls,
-  logLevels,
-  noArguments,
-  validCalls,
+  invalidCursorsProbe,
+  listsAgainProbe,
+  listsProbe,
+  relistToolsProbe,
+  secondConnectionProbe,
+} from "./lists.js";
+import { oddRetriesProbe } from "./multi-round-trip.js";
+import type { Probe } from "./probe.js";
+import { tasksProbe } from "./tasks.js";
+import {
+  bareCallsProbe,
+  cancelledCallProbe,
+  invalidCallsProbe,
+  logLevelsProbe,
+  noArgumentsProbe,
+  validCallsProbe,
 } from "./tools.js";
 
-const LAST_WORDS_MS = 120;
+const LATE_MESSAGES_MS = 120;
 
 /** Waits a little longer, to catch messages that a server sends after it should have stopped. */
-const lastWords: Probe = {
+const lateMessagesProbe: Probe = {
   name: "last words",
-  async run({ caller }) {
-    await pause(LAST_WORDS_MS);
-    await caller.fence();
+  async run({ client }) {
+    await pause(LATE_MESSAGES_MS);
+    await client.roundTrip();
   },
 };
 
@@ -39,39 +45,39 @@ const lastWords: Probe = {
 export const VERSION_OFFERS = "version offers";
 
 /** The probes that run first on a revision's first connection, to learn what the server has. */
-export const SURVEY: Probe[] = [eventStreams, lists];
+export const LISTING_PROBES: Probe[] = [eventStreamsProbe, listsProbe];
 
 /**
  * The other probes of the first connection, where a client with every capability uses each feature.
  */
-export const TOUR: Probe[] = [
-  subscribe,
+export const FEATURE_PROBES: Probe[] = [
+  subscribeProbe,
   // The lists are fetched again, as only a change after the subscription has to be announced.
-  { ...listsAgain, when: ({ caller }) => caller.stateless },
-  validCalls,
-  reads,
-  prompts,
-  unsubscribe,
-  { ...bareCalls, when: ({ caller }) => caller.stateless },
-  logLevels,
-  oddRetries,
-  tasks,
-  cancelledCall,
-  noArguments,
-  invalidCalls,
-  madeUpCompletion,
-  madeUpCursors,
-  listsAgain,
-  secondConnection,
-  lastWords,
+  { ...listsAgainProbe, when: ({ client }) => client.stateless },
+  validCallsProbe,
+  readsProbe,
+  promptsProbe,
+  unsubscribeProbe,
+  { ...bareCallsProbe, when: ({ client }) => client.stateless },
+  logLevelsProbe,
+  oddRetriesProbe,
+  tasksProbe,
+  cancelledCallProbe,
+  noArgumentsProbe,
+  invalidCallsProbe,
+  unknownCompletionProbe,
+  invalidCursorsProbe,
+  listsAgainProbe,
+  secondConnectionProbe,
+  lateMessagesProbe,
 ];
 
 /** The probes of the second connection, where a client with no capabilities sends invalid input. */
-export const ORDEAL: Probe[] = [
-  toolsAnew,
-  { ...bareCalls, when: ({ caller }) => !caller.stateless },
+export const INVALID_INPUT_PROBES: Probe[] = [
+  relistToolsProbe,
+  { ...bareCallsProbe, when: ({ client }) => !client.stateless },
   ...httpProbes,
   ...envelopeProbes,
-  missingTerms,
-  sessionIds,
+  missingMetaProbe,
+  sessionIdsProbe,
 ];

@@ -1,39 +1,39 @@
 import { dig, type JsonRecord } from "../../transcript/json.js";
-import type { List } from "../../transcript/revisions.js";
-import type { Caller } from "../probe-client/caller.js";
-import type { Awaited } from "../probe-client/line.js";
-import type { Run } from "../probe-client/run.js";
+import type { ListMethod } from "../../transcript/revisions.js";
+import type { ProbeClient } from "../probe-client/client.js";
+import type { PendingProbeRequest } from "../probe-client/receiver.js";
+import type { ServerCheckRun } from "../probe-client/run.js";
 
 /** A tool that the check may call, with what its first call showed. */
-export interface Callable {
+export interface CallableTool {
   name: string;
   tool: JsonRecord;
   args: JsonRecord;
   /** Whether the tool is read-only and closed-world. */
   safe: boolean;
   /** Whether the checker may generate other arguments for the tool. */
-  free: boolean;
+  mayVaryArguments: boolean;
   ms?: number;
   /** The `resultType` of the tool's first response. */
-  outcome?: unknown;
+  resultType?: unknown;
 }
 
 /** What the probes have learned about a server in one revision. */
-export interface Known extends Record<List["member"], JsonRecord[]> {
+export interface KnownFeatures extends Record<ListMethod["member"], JsonRecord[]> {
   /** The capabilities that the server declared. */
-  offered?: unknown;
+  capabilities?: unknown;
   /** The lists that have more than one page. */
-  paged: Set<List>;
-  callable: Callable[];
+  paged: Set<ListMethod>;
+  callable: CallableTool[];
   /** The subscription that the `unsubscribe` probe is going to end. */
-  listening?: Awaited;
+  subscription?: PendingProbeRequest;
 }
 
 /** The argument that a probe receives. */
-export interface Bench {
-  caller: Caller;
-  known: Known;
-  run: Run;
+export interface ProbeContext {
+  client: ProbeClient;
+  known: KnownFeatures;
+  run: ServerCheckRun;
 }
 
 /**
@@ -42,15 +42,15 @@ export interface Bench {
 export interface Probe {
   name: string;
   /** Whether the probe applies. A probe without `when` always applies. */
-  when?(bench: Bench): unknown;
-  run(bench: Bench): Promise<unknown>;
+  when?(context: ProbeContext): unknown;
+  run(context: ProbeContext): Promise<unknown>;
 }
 
 /** A probe has at most this many requests in flight. */
-export const WIDTH = 6;
+export const PROBE_CONCURRENCY = 6;
 
 /** Returns the initial state, in which nothing is known about the server. */
-export function nothingKnown(): Known {
+export function noKnownFeatures(): KnownFeatures {
   return {
     tools: [],
     prompts: [],
@@ -62,22 +62,27 @@ export function nothingKnown(): Known {
 }
 
 /** Returns a test of whether the server declared a capability, or its capabilities are unknown. */
-export function offers(...path: string[]): (bench: Bench) => unknown {
-  return ({ known }) => known.offered === undefined || dig(known.offered, ...path);
+export function serverDeclares(...path: string[]): (context: ProbeContext) => unknown {
+  return ({ known }) => known.capabilities === undefined || dig(known.capabilities, ...path);
 }
 
 /**
  * Picks at most `max` items, evenly spread over the list. The report notes any that are left out.
  */
-export function spread<Item>(list: Item[], most: number, what: string, run: Run): Item[] {
-  if (list.length <= most) return list;
-  run.notes.add(`Of the ${what}, a sample of ${most} was tried.`);
-  const step = (list.length - 1) / (most - 1);
-  const picked = new Set(Array.from({ length: most }, (_, index) => Math.round(index * step)));
+export function evenSample<Item>(
+  list: Item[],
+  max: number,
+  what: string,
+  run: ServerCheckRun,
+): Item[] {
+  if (list.length <= max) return list;
+  run.notes.add(`Of the ${what}, a sample of ${max} was tried.`);
+  const step = (list.length - 1) / (max - 1);
+  const picked = new Set(Array.from({ length: max }, (_, index) => Math.round(index * step)));
   return list.filter((_, index) => picked.has(index));
 }
 
 /** Returns one member of each item, where that member is a string. */
-export function textsOf(list: JsonRecord[], member: string): string[] {
+export function stringMembers(list: JsonRecord[], member: string): string[] {
   return list.map((item) => item[member]).filter((value) => typeof value === "string");
 }

@@ -1,19 +1,19 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 import { asText, dig, isRecord, items, show } from "../../transcript/json.js";
-import { MADE_UP } from "../../transcript/made-up.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { MODERN, since } from "../../transcript/revisions.js";
 import type { RecordedExchange } from "../../transcript/types.js";
 import { bearerChallenge, WELL_KNOWN } from "../challenge.js";
 import { rulesOf } from "./rule.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
-const exchangesOf = ({ sessions }: View): RecordedExchange[] =>
+const exchangesOf = ({ sessions }: RuleView): RecordedExchange[] =>
   sessions.flatMap(({ exchanges }) => exchanges);
 const challengeOf = ({ response }: RecordedExchange): Map<string, string> | undefined =>
   bearerChallenge(response?.headers);
 
 /** Returns the 401 responses that belong to OAuth. A server may use another scheme instead. */
-function challenges(view: View): RecordedExchange[] {
+function challenges(view: RuleView): RecordedExchange[] {
   return exchangesOf(view).filter((exchange) => {
     const { response, request } = exchange;
     const ownScheme = response?.headers["www-authenticate"] && !challengeOf(exchange);
@@ -22,7 +22,7 @@ function challenges(view: View): RecordedExchange[] {
 }
 
 /** Returns the requests for the protected resource's metadata that got a response. */
-function lookups(view: View): RecordedExchange[] {
+function metadataRequests(view: RuleView): RecordedExchange[] {
   const named = new Set(challenges(view).map((one) => challengeOf(one)?.get("resource_metadata")));
   return exchangesOf(view).filter(
     ({ request, response }) =>
@@ -58,7 +58,7 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
       if (challenges(view).length === 0) return;
       for (const exchange of exchangesOf(view)) {
         const { request, response } = exchange;
-        if (!response || !request.headers.authorization?.endsWith(MADE_UP.token)) continue;
+        if (!response || !request.headers.authorization?.endsWith(NONEXISTENT.token)) continue;
         verdict.expect(response.status === 401, exchange, "HTTP 401");
       }
     },
@@ -70,8 +70,8 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     check(view, verdict) {
       const mustName =
         view.revision === "2025-06-18" &&
-        view.all.spoken.has(view.revision) &&
-        lookups(view).some(documentIn);
+        view.transcript.supported.has(view.revision) &&
+        metadataRequests(view).some(documentIn);
       for (const exchange of challenges(view)) {
         const challenge = challengeOf(exchange);
         const holds = mustName ? challenge?.has("resource_metadata") : challenge;
@@ -91,13 +91,15 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     says: "The resource's metadata is where the challenge says, or else at a well-known address.",
     check(view, verdict) {
       const [challenged] = challenges(view);
-      const tried = lookups(view);
+      const tried = metadataRequests(view);
       if (!challenged) return;
       const [last] = tried.slice(-1);
       if (!last)
-        verdict.unsure("The metadata was not fetched. The checker stays on the target's origin.");
+        verdict.inconclusive(
+          "The metadata was not fetched. The checker stays on the target's origin.",
+        );
       else if (!tried.some(documentIn) && !challengeOf(challenged)?.has("resource_metadata"))
-        verdict.unsure(
+        verdict.inconclusive(
           "The server publishes none, and may have a way of its own to hand out tokens.",
         );
       else
@@ -116,7 +118,7 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     says: "The metadata names this resource and at least one authorization server.",
     check(view, verdict) {
       const endpoint = challenges(view)[0]?.request.url ?? "";
-      for (const lookup of lookups(view).filter(documentIn)) {
+      for (const lookup of metadataRequests(view).filter(documentIn)) {
         const at = lookup.frames[0] ?? lookup;
         const resource = dig(documentIn(lookup), "resource");
         const servers = dig(documentIn(lookup), "authorization_servers");
@@ -153,7 +155,7 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     revisions: MODERN,
     says: "Neither the challenge nor the metadata asks for the scope `offline_access`.",
     check(view, verdict) {
-      for (const exchange of [...challenges(view), ...lookups(view).filter(documentIn)]) {
+      for (const exchange of [...challenges(view), ...metadataRequests(view).filter(documentIn)]) {
         const listed = items(dig(documentIn(exchange), "scopes_supported"));
         const scopes = [...listed, ...(challengeOf(exchange)?.get("scope")?.split(" ") ?? [])];
         verdict.expect(

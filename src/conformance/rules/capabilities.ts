@@ -12,10 +12,10 @@ import type { RecordedMessage } from "../../transcript/types.js";
 import { shapesOf } from "../shapes/methods.js";
 import { shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
 /** The server capability that each method requires, as a path into the capabilities. */
-const NEEDS = new Map([
+const REQUIRED_CAPABILITY = new Map([
   ["tools/list", ["tools"]],
   ["tools/call", ["tools"]],
   ["prompts/list", ["prompts"]],
@@ -28,7 +28,7 @@ const NEEDS = new Map([
   ["logging/setLevel", ["logging"]],
   ["completion/complete", ["completions"]],
 ]);
-const ANNOUNCES = new Map([
+const NOTIFICATION_CAPABILITY = new Map([
   ["notifications/tools/list_changed", ["tools", "listChanged"]],
   ["notifications/prompts/list_changed", ["prompts", "listChanged"]],
   ["notifications/resources/list_changed", ["resources", "listChanged"]],
@@ -37,23 +37,25 @@ const ANNOUNCES = new Map([
 const FROM_CLIENT =
   /^(initialize$|notifications\/(initialized|roots\/))|^(?!sampling|elicitation|roots|ping|notifications)/;
 
-function needs(method: string, revision: SpecRevision): string[] | undefined {
+function requiredCapability(method: string, revision: SpecRevision): string[] | undefined {
   // Completion had no capability of its own at first.
   if (method === "completion/complete" && revision === "2024-11-05") return undefined;
-  return NEEDS.get(method);
+  return REQUIRED_CAPABILITY.get(method);
 }
 
 /** Returns the regular requests that need a capability, and whether the server declared it. */
-function gated(view: View): { request: RecordedMessage; name: string; declared: boolean }[] {
-  return view.calls(...NEEDS.keys()).flatMap((request) => {
-    const path = needs(request.method, view.revision);
-    const offered = view.offered(request.session);
+function requestsNeedingCapability(
+  view: RuleView,
+): { request: RecordedMessage; name: string; declared: boolean }[] {
+  return view.answered(...REQUIRED_CAPABILITY.keys()).flatMap((request) => {
+    const path = requiredCapability(request.method, view.revision);
+    const offered = view.serverCapabilities(request.session);
     if (!path || !offered) return [];
     return [{ request, name: path.join("."), declared: Boolean(dig(offered, ...path)) }];
   });
 }
 
-function hasSomething({ method, result }: RecordedMessage): boolean {
+function hasItems({ method, result }: RecordedMessage): boolean {
   const list = LIST_METHODS.find((one) => one.method === method);
   const found = list ? result?.[list.member] : dig(result, "completion", "values");
   return items(found).length > 0;
@@ -66,7 +68,7 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     level: "must",
     says: "A server serves the methods of every capability that it declares.",
     check(view, verdict) {
-      for (const { request, name, declared } of gated(view)) {
+      for (const { request, name, declared } of requestsNeedingCapability(view)) {
         const { method, params, error } = request;
         // A server that has resources is not required to support templates.
         const optional = method === "resources/templates/list" && error?.code === -32601;
@@ -87,8 +89,8 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     level: "must",
     says: "A server that has tools, prompts, resources or completions declares the capability.",
     check(view, verdict) {
-      for (const { request, name, declared } of gated(view)) {
-        if (!hasSomething(request)) continue;
+      for (const { request, name, declared } of requestsNeedingCapability(view)) {
+        if (!hasItems(request)) continue;
         const actual = `${request.method} served without it`;
         verdict.expect(
           declared,
@@ -106,7 +108,7 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     revisions: since("2025-03-26"),
     says: "The error for a method whose capability is not declared is -32601.",
     check(view, verdict) {
-      for (const { request, name, declared } of gated(view)) {
+      for (const { request, name, declared } of requestsNeedingCapability(view)) {
         // Before the stateless revision, only the spec's page on completion requires this.
         if (declared || !request.error || (view.revision !== STATELESS && name !== "completions"))
           continue;
@@ -120,11 +122,11 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     mustSince: "2025-06-18",
     says: "A server announces changes only if it declared `listChanged` or `subscribe` for them.",
     check(view, verdict) {
-      for (const notice of view.said(...ANNOUNCES.keys())) {
-        const path = ANNOUNCES.get(notice.method) ?? [];
-        const offered = view.offered(notice.session);
+      for (const notification of view.sentWith(...NOTIFICATION_CAPABILITY.keys())) {
+        const path = NOTIFICATION_CAPABILITY.get(notification.method) ?? [];
+        const offered = view.serverCapabilities(notification.session);
         if (!offered) continue;
-        verdict.expect(dig(offered, ...path), notice, `the capability "${path.join(".")}"`);
+        verdict.expect(dig(offered, ...path), notification, `the capability "${path.join(".")}"`);
       }
     },
   },
@@ -150,7 +152,7 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     id: "capabilities.list-changed-shape",
     level: "must",
     says: "Notifications of changes have the parameters that their methods define.",
-    check: shapeOf(...ANNOUNCES.keys()),
+    check: shapeOf(...NOTIFICATION_CAPABILITY.keys()),
   },
   {
     id: "capabilities.client-respects",
@@ -160,15 +162,15 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     revisions: HANDSHAKE,
     says: "A client uses only the capabilities that were negotiated.",
     check(view, verdict) {
-      for (const request of view.said(...NEEDS.keys())) {
-        const path = needs(request.method, view.revision);
-        const offered = view.offered(request.session);
+      for (const request of view.sentWith(...REQUIRED_CAPABILITY.keys())) {
+        const path = requiredCapability(request.method, view.revision);
+        const offered = view.serverCapabilities(request.session);
         if (!path || !offered) continue;
         verdict.expect(dig(offered, ...path), request, `the capability "${path.join(".")}"`);
       }
-      for (const notice of view.said("notifications/roots/list_changed")) {
-        const declared = dig(view.declared(notice), "roots", "listChanged");
-        verdict.expect(declared, notice, 'the capability "roots.listChanged"');
+      for (const notification of view.sentWith("notifications/roots/list_changed")) {
+        const declared = dig(view.clientCapabilities(notification), "roots", "listChanged");
+        verdict.expect(declared, notification, 'the capability "roots.listChanged"');
       }
     },
   },
@@ -179,13 +181,13 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     revisions: HANDSHAKE,
     says: "A client serves the methods of every capability that it declares.",
     check(view, verdict) {
-      for (const request of view.calls(
+      for (const request of view.answered(
         "roots/list",
         "sampling/createMessage",
         "elicitation/create",
       )) {
         const [name = ""] = request.method.split("/");
-        if (!dig(view.declared(request), name)) continue;
+        if (!dig(view.clientCapabilities(request), name)) continue;
         verdict.expect(request.error?.code !== -32601, request, `${request.method} to be served`);
       }
     },

@@ -1,16 +1,16 @@
 import { show } from "../../transcript/json.js";
 import type { RecordedConnection, RecordedMessage } from "../../transcript/types.js";
-import { SCENES } from "../scene-names.js";
+import { SCENARIO_NAMES } from "../scenario-names.js";
 import { rulesOf } from "./rule.js";
 import { group } from "./view.js";
 
 /** The scenarios in which a client has no reason to do less than in the plain one. */
-const HARMLESS: unknown[] = [
-  SCENES.chunks,
-  SCENES.extras,
-  SCENES.questions,
-  SCENES.batch,
-  SCENES.headers,
+const SAME_STEPS_EXPECTED: unknown[] = [
+  SCENARIO_NAMES.chunks,
+  SCENARIO_NAMES.extras,
+  SCENARIO_NAMES.questions,
+  SCENARIO_NAMES.batch,
+  SCENARIO_NAMES.headers,
 ];
 
 const messagesOf = (connections: RecordedConnection[]): RecordedMessage[] =>
@@ -26,10 +26,10 @@ function stepsOn(connections: RecordedConnection[]): string[] {
     .map(({ method, params }) => (params.name ? `${method} of ${show(params.name)}` : method));
 }
 
-function fateOn({ exits, lastStderr }: RecordedConnection): string {
+function describeExit({ exits, lastStderr }: RecordedConnection): string {
   const { client } = exits;
-  const fate = client ? `an exit with ${client.signal ?? `code ${client.code}`}` : "silence";
-  return lastStderr ? `${fate}, its last words being ${show(lastStderr)}` : fate;
+  const ending = client ? `an exit with ${client.signal ?? `code ${client.code}`}` : "silence";
+  return lastStderr ? `${ending}, its last words being ${show(lastStderr)}` : ending;
 }
 
 /** The rule that tests whether a client understood what the mock server sent. */
@@ -39,25 +39,27 @@ export const stepRules = rulesOf("messages", { side: "client" }, [
     level: "must",
     says: "A client reads every legal form of a message, and goes on as it does with the plain form.",
     check({ connections, revision }, verdict) {
-      const staged = connections.filter(({ scene, intended }) => scene && intended === revision);
-      const scenes = group(staged, ({ scene }) => scene);
-      const plain = scenes.get(SCENES.plain) ?? [];
+      const mocked = connections.filter(
+        ({ scene, intendedRevision }) => scene && intendedRevision === revision,
+      );
+      const scenarios = group(mocked, ({ scene }) => scene);
+      const plain = scenarios.get(SCENARIO_NAMES.plain) ?? [];
       const usual = stepsOn(plain);
       const succeeds = plain.some(({ exits }) => exits.client?.code === 0);
-      for (const [scene, played] of scenes) {
-        const [last] = played.slice(-1);
-        const at = messagesOf(played).findLast(({ from }) => from === "server");
+      for (const [scene, runs] of scenarios) {
+        const [last] = runs.slice(-1);
+        const at = messagesOf(runs).findLast(({ from }) => from === "server");
         if (!last || !at) continue;
         const place = { entry: at.entry, time: at.time };
-        if (scene === SCENES.plain && !succeeds && usual.length === 0 && !at.body.error) {
-          verdict.expect(false, place, "a request for the tools", fateOn(last), at.request);
+        if (scene === SCENARIO_NAMES.plain && !succeeds && usual.length === 0 && !at.body.error) {
+          verdict.expect(false, place, "a request for the tools", describeExit(last), at.request);
         }
-        if (!HARMLESS.includes(scene)) continue;
-        const taken = new Set(stepsOn(played));
+        if (!SAME_STEPS_EXPECTED.includes(scene)) continue;
+        const taken = new Set(stepsOn(runs));
         const missed = usual.find((step) => !taken.has(step));
         const holds = !missed && (!succeeds || last.exits.client?.code === 0);
         const expected = `${missed ?? "an exit with code 0"} in the scene "${scene}"`;
-        verdict.expect(holds, place, expected, fateOn(last), at.request);
+        verdict.expect(holds, place, expected, describeExit(last), at.request);
       }
     },
   },

@@ -1,11 +1,11 @@
 import { dig, isRecord, show } from "../../transcript/json.js";
 import type { Frame, RecordedExchange, RecordedMessage } from "../../transcript/types.js";
-import { markingFlaw } from "../mirrored.js";
+import { headerAnnotationFlaw } from "../mirrored-headers.js";
 import { inspectMessage } from "../shapes/inspect.js";
-import type { Topic } from "../shapes/shape.js";
+import type { ShapeTopic } from "../shapes/shape.js";
 import type { Rule } from "./rule.js";
-import { replyTo, type Verdict } from "./verdict.js";
-import type { View } from "./view.js";
+import { replyTo, type RuleVerdict } from "./verdict.js";
+import type { RuleView } from "./view.js";
 
 /** Returns the code of the error that answered a request or frame, even if the error had no id. */
 export function codeOf(asked: RecordedMessage | Frame): unknown {
@@ -34,13 +34,13 @@ export function isRefusal(status: number | undefined): boolean {
 }
 
 /** Returns the media type of a response, without its parameters. */
-export function mediaType({ response }: RecordedExchange): string {
+export function responseMediaType({ response }: RecordedExchange): string {
   return response?.headers["content-type"]?.split(";")[0]?.trim().toLowerCase() ?? "";
 }
 
 /** Whether a response is an event stream. */
 export function isStream(exchange: RecordedExchange): boolean {
-  return exchange.response?.status === 200 && mediaType(exchange) === "text/event-stream";
+  return exchange.response?.status === 200 && responseMediaType(exchange) === "text/event-stream";
 }
 
 /** Whether a request either got a response or has definitely gone without one. */
@@ -68,13 +68,14 @@ export function isRateLimit({ error }: RecordedMessage): boolean {
  */
 export function knowsHeaders({ method, definition }: RecordedMessage): boolean {
   return (
-    method !== "tools/call" || (definition !== undefined && !markingFlaw(definition.inputSchema))
+    method !== "tools/call" ||
+    (definition !== undefined && !headerAnnotationFlaw(definition.inputSchema))
   );
 }
 
 /** Requires each request to have been answered with an error that has one of these codes. */
 export function expectError(
-  verdict: Verdict,
+  verdict: RuleVerdict,
   requests: RecordedMessage[],
   ...codes: number[]
 ): void {
@@ -88,10 +89,10 @@ export function expectError(
  * Returns a check of one shape topic, applied to the judged side's messages that `picks` selects.
  */
 export function shapeCheck(
-  topic: Topic,
+  topic: ShapeTopic,
   picks: (message: RecordedMessage, as: string) => boolean = () => true,
 ): Rule["check"] {
-  return ({ inRevision, revision }: View, verdict: Verdict) => {
+  return ({ inRevision, revision }: RuleView, verdict: RuleVerdict) => {
     for (const message of inRevision) {
       const inspected = inspectMessage(message, revision);
       if (!inspected || !picks(message, inspected.as)) continue;

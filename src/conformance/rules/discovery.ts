@@ -2,8 +2,8 @@
 import { dig, show } from "../../transcript/json.js";
 import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../../transcript/revisions.js";
 import { shapeOf } from "./common.js";
-import { asked, given, handshakes } from "./lifecycle.js";
 import { rulesOf } from "./rule.js";
+import { answeredVersion, handshakes, requestedVersion } from "./versions.js";
 
 /** The rules on `server/discover`. */
 export const discoveryRules = rulesOf("discovery", { revisions: MODERN }, [
@@ -12,7 +12,7 @@ export const discoveryRules = rulesOf("discovery", { revisions: MODERN }, [
     level: "must",
     says: "A server answers `server/discover`.",
     check(view, verdict) {
-      for (const request of view.calls("server/discover")) {
+      for (const request of view.answered("server/discover")) {
         verdict.expect(request.result, request, "a result");
       }
     },
@@ -29,19 +29,22 @@ export const discoveryRules = rulesOf("discovery", { revisions: MODERN }, [
     says: "`supportedVersions` has the version in use, and none that the server refuses.",
     check(view, verdict) {
       const tried = handshakes(view).filter((one) => one.response);
-      const echoed = new Set(tried.filter((one) => given(one) === asked(one)).map(asked));
+      const echoed = new Set(
+        tried.filter((one) => answeredVersion(one) === requestedVersion(one)).map(requestedVersion),
+      );
       const refused: unknown[] = HANDSHAKE.filter(
-        (revision) => !echoed.has(revision) && tried.some((one) => asked(one) === revision),
+        (revision) =>
+          !echoed.has(revision) && tried.some((one) => requestedVersion(one) === revision),
       );
       for (const { error, params } of view.irregular("version")) {
         const version = dig(params, "_meta", META.version);
         if (error?.code === -32022 && !asRevision(version)) refused.push(version);
       }
-      const unspoken = new Set(refused);
-      for (const request of view.calls("server/discover")) {
+      const unsupported = new Set(refused);
+      for (const request of view.answered("server/discover")) {
         const listed = request.result?.supportedVersions;
         if (!Array.isArray(listed)) continue;
-        const holds = listed.includes(STATELESS) && !listed.some((one) => unspoken.has(one));
+        const holds = listed.includes(STATELESS) && !listed.some((one) => unsupported.has(one));
         verdict.expect(holds, request, "the versions that it speaks", show(listed));
       }
     },

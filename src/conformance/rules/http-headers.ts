@@ -1,12 +1,12 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
+import { alwaysSendsResultType } from "../../transcript/assign-revisions.js";
 import { dig, show } from "../../transcript/json.js";
 import { asRevision, META, MODERN, since } from "../../transcript/revisions.js";
-import { alwaysMarksResults } from "../../transcript/spoken.js";
 import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
-import { markingFlaw, mirrorFlaw } from "../mirrored.js";
+import { headerAnnotationFlaw, mirrorFlaw } from "../mirrored-headers.js";
 import { codeOf, isRefusal, knowsHeaders, statusOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
 const WITH_VERSION_HEADER = since("2025-06-18", "2025-11-25");
 /** The HTTP status that goes with each error that has one. */
@@ -27,7 +27,7 @@ const isPosted = ({ session, frame }: RecordedMessage): boolean =>
  */
 function afterHandshake({
   exchanges,
-}: View): { exchange: RecordedExchange; agreed: string; sent?: string }[] {
+}: RuleView): { exchange: RecordedExchange; agreed: string; sent?: string }[] {
   return exchanges.flatMap((exchange) => {
     const { session, entry, request } = exchange;
     const agreed = asRevision(session.initialize?.result?.protocolVersion);
@@ -56,7 +56,7 @@ export const httpHeaderRules = rulesOf("httpHeaders", { revisions: MODERN }, [
     revisions: WITH_VERSION_HEADER,
     says: "A server that speaks 2025-03-26 serves a request that has no `MCP-Protocol-Version`.",
     check(view, verdict) {
-      if (!view.all.spoken.has("2025-03-26")) return;
+      if (!view.transcript.supported.has("2025-03-26")) return;
       for (const request of view.irregular("no-version-header").filter(isPosted)) {
         verdict.expect(!isRefusal(statusOf(request)), request, "a response");
       }
@@ -67,15 +67,17 @@ export const httpHeaderRules = rulesOf("httpHeaders", { revisions: MODERN }, [
     level: "must",
     says: "A mirrored header that is missing or differs from the body gets status 400 and error -32020.",
     check(view, verdict) {
-      const marksAll = alwaysMarksResults(view.all);
+      const alwaysHasResultType = alwaysSendsResultType(view.transcript);
       for (const request of view.irregular("headers").filter(isPosted)) {
         const headers = headersOf(request);
         const version = headers["mcp-protocol-version"];
         const code = codeOf(request);
         // If the header is absent or old, a server with both eras may assume a handshake client.
-        const old = view.all.spoken.has(asRevision(version ?? "2025-03-26") ?? "2024-11-05");
+        const old = view.transcript.supported.has(
+          asRevision(version ?? "2025-03-26") ?? "2024-11-05",
+        );
         const readAsOld =
-          old && version !== view.revision && (marksAll || !request.result?.resultType);
+          old && version !== view.revision && (alwaysHasResultType || !request.result?.resultType);
         if (readAsOld && code !== -32020) continue;
         // An unsupported version is a second fault, and the server may report either one.
         const versions = [version, dig(request.params, "_meta", META.version)];
@@ -109,7 +111,7 @@ export const httpHeaderRules = rulesOf("httpHeaders", { revisions: MODERN }, [
         const streamed = request.frame.exchange?.frames[0] !== request.response?.frame;
         if (due && !streamed) verdict.expect(statusOf(request) === due, request, `HTTP ${due}`);
       }
-      for (const request of view.irregular("terms").filter(isPosted)) {
+      for (const request of view.irregular("missing-meta").filter(isPosted)) {
         if (request.error) verdict.expect(statusOf(request) === 400, request, "HTTP 400");
       }
     },
@@ -163,12 +165,12 @@ export const httpHeaderRules = rulesOf("httpHeaders", { revisions: MODERN }, [
     says: "Over HTTP, a client does not use a tool whose `x-mcp-header` marks are invalid.",
     check(view, verdict) {
       const exposed = view.sessions.filter(({ listed }) =>
-        [...listed.values()].some(({ inputSchema }) => markingFlaw(inputSchema)),
+        [...listed.values()].some(({ inputSchema }) => headerAnnotationFlaw(inputSchema)),
       );
       const sessions = new Set(exposed);
-      for (const call of view.said("tools/call").filter(isPosted)) {
+      for (const call of view.sentWith("tools/call").filter(isPosted)) {
         if (!sessions.has(call.session)) continue;
-        const flaw = markingFlaw(call.definition?.inputSchema);
+        const flaw = headerAnnotationFlaw(call.definition?.inputSchema);
         verdict.expect(!flaw, call, "no call of such a tool", `a call of one that marks ${flaw}`);
       }
     },

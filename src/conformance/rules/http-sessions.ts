@@ -1,26 +1,28 @@
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports
 import { show } from "../../transcript/json.js";
 import { MODERN, SESSIONS } from "../../transcript/revisions.js";
-import type { Placed, RecordedExchange, RecordedSession } from "../../transcript/types.js";
+import type { EntryPosition, RecordedExchange, RecordedSession } from "../../transcript/types.js";
 import { isGuessable, isRefusal, isResumption, statusIn } from "./common.js";
-import { plainExchanges } from "./http.js";
+import { regularExchanges } from "./http.js";
 import { httpIrregularity, type Irregularity } from "./irregular.js";
 import { rulesOf } from "./rule.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
-const isModernOnly = ({ all }: View): boolean => all.spoken.size === 1;
+const isModernOnly = ({ transcript }: RuleView): boolean => transcript.supported.size === 1;
 
-function postsWith(view: View, way: Irregularity): RecordedExchange[] {
+function postsWith(view: RuleView, irregularity: Irregularity): RecordedExchange[] {
   return view.exchanges.filter(
     (one) =>
       one.request.method === "POST" &&
       (one.response ?? one.timeout) &&
-      httpIrregularity(one, view.revision) === way,
+      httpIrregularity(one, view.revision) === irregularity,
   );
 }
 
 /** Returns the sessions that were given an id, each with the response that gave it. */
-function identified({ sessions }: View): { session: RecordedSession; id: string; head: Placed }[] {
+function sessionsWithId({
+  sessions,
+}: RuleView): { session: RecordedSession; id: string; head: EntryPosition }[] {
   return sessions.flatMap((session) => {
     const head = session.initialize?.frame.exchange?.response;
     return session.id === undefined || !head ? [] : [{ session, id: session.id, head }];
@@ -34,7 +36,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     level: "must",
     says: "A session id has only visible ASCII characters.",
     check(view, verdict) {
-      for (const { id, head } of identified(view)) {
+      for (const { id, head } of sessionsWithId(view)) {
         verdict.expect(/^[!-~]+$/.test(id), head, "characters from 0x21 to 0x7E", show(id));
       }
     },
@@ -45,7 +47,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     says: "Session ids are too long and too unlike each other to be guessed.",
     check(view, verdict) {
       let previous: string | undefined;
-      for (const { id, head } of identified(view)) {
+      for (const { id, head } of sessionsWithId(view)) {
         verdict.expect(!isGuessable(id, previous), head, "a random id", show(id));
         previous = id;
       }
@@ -58,7 +60,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     check(view, verdict) {
       for (const exchange of postsWith(view, "session-missing")) {
         if (statusIn(exchange) === 200 && exchange.body?.messages[0]?.result) {
-          verdict.unsure("The server gives session ids but does not require them.");
+          verdict.inconclusive("The server gives session ids but does not require them.");
         } else verdict.expect(statusIn(exchange) === 400, exchange, "HTTP 400");
       }
     },
@@ -68,7 +70,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     level: "should",
     says: "A DELETE ends the session or gets status 405.",
     check(view, verdict) {
-      for (const exchange of plainExchanges(view, "DELETE")) {
+      for (const exchange of regularExchanges(view, "DELETE")) {
         const status = statusIn(exchange) ?? 0;
         if (exchange.session.id === undefined) continue;
         verdict.expect(status < 300 || status === 405, exchange, "success or HTTP 405");
@@ -135,7 +137,10 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     says: "A server without sessions meets GET and DELETE with status 405.",
     check(view, verdict) {
       if (!isModernOnly(view)) return;
-      for (const exchange of [...plainExchanges(view, "GET"), ...plainExchanges(view, "DELETE")]) {
+      for (const exchange of [
+        ...regularExchanges(view, "GET"),
+        ...regularExchanges(view, "DELETE"),
+      ]) {
         if (exchange.request.url.includes("/.well-known/")) continue;
         verdict.expect(statusIn(exchange) === 405, exchange, "HTTP 405");
       }
@@ -164,18 +169,18 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     side: "client",
     says: "A client that is told 404 for its session starts a new one before it goes on.",
     check(view, verdict) {
-      for (const { session } of identified(view)) {
+      for (const { session } of sessionsWithId(view)) {
         const posts = session.exchanges.filter(({ request }) => request.method === "POST");
-        const told = posts.find((one) => statusIn(one) === 404)?.response;
-        if (!told) continue;
-        const anew = session.connection.sessions.at(-1) !== session;
-        const persisted = posts.find(({ entry }) => entry > told.entry);
+        const notFound = posts.find((one) => statusIn(one) === 404)?.response;
+        if (!notFound) continue;
+        const restarted = session.connection.sessions.at(-1) !== session;
+        const persisted = posts.find(({ entry }) => entry > notFound.entry);
         // Only a client that ran against the mock server is known to have had more to do.
-        if (!anew && !persisted && !session.connection.scene) {
-          verdict.unsure("The client went no further when its session ended.");
+        if (!restarted && !persisted && !session.connection.scene) {
+          verdict.inconclusive("The client went no further when its session ended.");
         } else {
           const actual = persisted ? "the old session again" : "none";
-          verdict.expect(anew, persisted ?? told, "a new initialize", actual, told);
+          verdict.expect(restarted, persisted ?? notFound, "a new initialize", actual, notFound);
         }
       }
     },
@@ -186,7 +191,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     side: "client",
     says: "A client ends a session that it no longer needs with DELETE.",
     check(view, verdict) {
-      for (const { session, head } of identified(view)) {
+      for (const { session, head } of sessionsWithId(view)) {
         const exit = session.connection.exits.client;
         const { exchanges } = session;
         if (

@@ -1,10 +1,15 @@
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports
 import { show } from "../../transcript/json.js";
 import { SESSIONS, since, SPEC_REVISIONS } from "../../transcript/revisions.js";
-import type { Frame, Placed, RecordedExchange, RecordedSession } from "../../transcript/types.js";
-import { SCENES } from "../scene-names.js";
+import type {
+  EntryPosition,
+  Frame,
+  RecordedExchange,
+  RecordedSession,
+} from "../../transcript/types.js";
+import { SCENARIO_NAMES } from "../scenario-names.js";
 import { isRefusal, isResumption, isStream, statusIn } from "./common.js";
-import { eventIds, plainExchanges } from "./http.js";
+import { eventIds, regularExchanges } from "./http.js";
 import { rulesOf } from "./rule.js";
 
 /** Two copies of a notification that arrive within this time count as one broadcast. */
@@ -18,7 +23,7 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
     says: "A GET opens an event stream or gets status 405.",
     check(view, verdict) {
       const listening = new Set<RecordedSession>();
-      for (const exchange of plainExchanges(view, "GET")) {
+      for (const exchange of regularExchanges(view, "GET")) {
         if (isResumption(exchange) || exchange.request.url.includes("/.well-known/")) continue;
         // A server may allow only one GET stream for each session.
         if (listening.has(exchange.session) && isRefusal(statusIn(exchange))) continue;
@@ -46,20 +51,28 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
           if (frame.from !== "server" || !exchange || isResumption(exchange) || !message?.method)
             continue;
           if (message.kind === "response") continue;
-          const twin = seen.get(frame.text);
+          const counterpart = seen.get(frame.text);
           seen.set(frame.text, frame);
           // Two calls may each log the same text, but two GET streams have no reason to.
-          const idle = [exchange, twin?.exchange].every((one) => one?.request.method === "GET");
+          const idle = [exchange, counterpart?.exchange].every(
+            (one) => one?.request.method === "GET",
+          );
           const unique = message.kind === "request" || message.method === "notifications/progress";
           const copy =
-            twin &&
-            twin.exchange !== exchange &&
-            (unique || (idle && frame.time - twin.time < SAME_MOMENT_MS));
+            counterpart &&
+            counterpart.exchange !== exchange &&
+            (unique || (idle && frame.time - counterpart.time < SAME_MOMENT_MS));
           const reused =
             message.method === "notifications/progress" &&
-            twin?.exchange?.end &&
-            twin.exchange.end.entry < exchange.entry;
-          verdict.expect(!copy || reused, frame, "one copy", "a second, on another stream", twin);
+            counterpart?.exchange?.end &&
+            counterpart.exchange.end.entry < exchange.entry;
+          verdict.expect(
+            !copy || reused,
+            frame,
+            "one copy",
+            "a second, on another stream",
+            counterpart,
+          );
         }
       }
     },
@@ -70,7 +83,7 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
     says: "Event ids are unique across all the streams of a session.",
     check({ sessions }, verdict) {
       for (const { exchanges } of sessions.filter(({ id }) => id !== undefined)) {
-        const seen = new Map<string, Placed>();
+        const seen = new Map<string, EntryPosition>();
         for (const event of exchanges.filter((one) => !isResumption(one)).flatMap(eventIds)) {
           verdict.expect(
             !seen.has(event.id),
@@ -93,7 +106,7 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
     check({ sessions }, verdict) {
       for (const { exchanges, connection } of sessions) {
         const broken = exchanges.find((one) => one.body && one.events.some(({ id }) => id));
-        if (connection.scene !== SCENES.brokenStream || !broken?.end) continue;
+        if (connection.scene !== SCENARIO_NAMES.brokenStream || !broken?.end) continue;
         const resumed = exchanges.some(isResumption);
         verdict.expect(resumed, broken.end, "a GET that resumes it", "none", broken.body);
       }

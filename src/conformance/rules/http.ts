@@ -3,20 +3,22 @@ import { idKey } from "../../transcript/envelope.js";
 import { dig, show } from "../../transcript/json.js";
 import { MODERN, SESSIONS, since, SPEC_REVISIONS, STREAMABLE } from "../../transcript/revisions.js";
 import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
-import { isRefusal, isStream, mediaType } from "./common.js";
+import { isRefusal, isStream, responseMediaType } from "./common.js";
 import { httpIrregularity, isForeign } from "./irregular.js";
 import { rulesOf } from "./rule.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
 /** Returns the regular exchanges with this HTTP method that got a response. */
-export function plainExchanges(view: View, method: string): RecordedExchange[] {
+export function regularExchanges(view: RuleView, method: string): RecordedExchange[] {
   return view.exchanges.filter(
     (one) => one.request.method === method && one.response && !httpIrregularity(one, view.revision),
   );
 }
 
 /** Returns the regular, uncancelled requests that came by Streamable HTTP, with their exchanges. */
-function posted({ requests }: View): { request: RecordedMessage; exchange: RecordedExchange }[] {
+function posted({
+  requests,
+}: RuleView): { request: RecordedMessage; exchange: RecordedExchange }[] {
   return requests.flatMap((request) => {
     const { exchange, session } = request.frame;
     const overHttp = session.connection.transport === "http" && exchange?.response;
@@ -66,7 +68,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     says: "A notification or response is met with status 202 and no body, or with an error status.",
     check(view, verdict) {
       const hung = view.exchanges.filter(({ timeout, response }) => timeout && !response);
-      for (const exchange of [...plainExchanges(view, "POST"), ...hung]) {
+      for (const exchange of [...regularExchanges(view, "POST"), ...hung]) {
         const sent = exchange.body?.messages ?? [];
         if (sent.length === 0 || sent.some(({ kind, flaw }) => kind === "request" || flaw))
           continue;
@@ -93,7 +95,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     check(view, verdict) {
       for (const { request, exchange } of posted(view)) {
         if (!request.response && (exchange.response?.status ?? 0) >= 300) continue;
-        const type = mediaType(exchange);
+        const type = responseMediaType(exchange);
         const holds = type === "application/json" || type === "text/event-stream";
         const actual = `HTTP ${exchange.response?.status} with the type ${show(type)}`;
         verdict.expect(holds, exchange, "one of the two types", actual);
@@ -108,7 +110,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
       for (const { exchange } of posted(view).filter(({ request }) => request.result)) {
         verdict.expect(exchange.response?.status === 200, exchange, "HTTP 200");
       }
-      for (const exchange of plainExchanges(view, "POST")) {
+      for (const exchange of regularExchanges(view, "POST")) {
         if (!exchange.body || exchange.body.value !== undefined) continue;
         verdict.expect(exchange.response?.status !== 202, exchange, "an error status");
       }
@@ -217,13 +219,13 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     revisions: MODERN,
     says: "Progress on a request's stream is that request's own.",
     check(view, verdict) {
-      for (const notice of view.said("notifications/progress")) {
-        const [request] = notice.frame.exchange?.body?.messages ?? [];
+      for (const notification of view.sentWith("notifications/progress")) {
+        const [request] = notification.frame.exchange?.body?.messages ?? [];
         if (!request) continue;
         const own = idKey(dig(request.params, "_meta", "progressToken"));
         verdict.expect(
-          own === idKey(notice.params.progressToken),
-          notice,
+          own === idKey(notification.params.progressToken),
+          notification,
           "that request's token",
           undefined,
           request,

@@ -1,5 +1,6 @@
 import { authorizationRules } from "./authorization.js";
 import { capabilityRules } from "./capabilities.js";
+import { elicitationRules, rootRules, samplingRules } from "./client-features.js";
 import { stepRules } from "./client-steps.js";
 import { discoveryRules } from "./discovery.js";
 import { httpSecurityRules, httpSendingRules } from "./http.js";
@@ -7,14 +8,13 @@ import { httpHeaderRules } from "./http-headers.js";
 import { httpSessionRules } from "./http-sessions.js";
 import { httpListeningRules, httpSseRules } from "./http-streams.js";
 import { jsonRpcRules } from "./jsonrpc.js";
-import { lifecycleRules, versionRules } from "./lifecycle.js";
-import { cachingRules, paginationRules } from "./lists.js";
+import { lifecycleRules } from "./lifecycle.js";
 import { loggingRules } from "./logging.js";
 import { errorCodeRules, messageRules } from "./messages.js";
 import { iconRules, metaRules } from "./meta.js";
-import { elicitationRules, rootRules, samplingRules } from "./questions.js";
+import { roundRules } from "./multi-round-trip.js";
+import { cachingRules, paginationRules } from "./pagination.js";
 import { completionRules, promptRules, resourceRules } from "./resources.js";
-import { roundRules } from "./rounds.js";
 import type { Rule } from "./rule.js";
 import { schemaRules } from "./schemas.js";
 import { shutdownRules, stdioRules } from "./stdio.js";
@@ -22,6 +22,7 @@ import { subscriptionRules } from "./subscriptions.js";
 import { taskRules } from "./tasks.js";
 import { toolRules } from "./tools.js";
 import { cancellationRules, pingRules, progressRules } from "./utilities.js";
+import { versionRules } from "./versions.js";
 
 /** Every rule, in the order of the sections. */
 export const RULES: readonly Rule[] = [

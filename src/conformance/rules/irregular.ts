@@ -1,14 +1,14 @@
 import { dig, isRecord } from "../../transcript/json.js";
-import { MADE_UP } from "../../transcript/made-up.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import {
   asRevision,
-  LOG_LEVELS,
   META,
+  SPEC_LOG_LEVELS,
   STATELESS,
   type SpecRevision,
 } from "../../transcript/revisions.js";
 import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
-import { mirrorFlaw } from "../mirrored.js";
+import { mirrorFlaw } from "../mirrored-headers.js";
 import { inspectMessage } from "../shapes/inspect.js";
 
 /**
@@ -17,7 +17,7 @@ import { inspectMessage } from "../shapes/inspect.js";
  * called regular.
  */
 export type Irregularity =
-  | "turned-away"
+  | "stopped-by-http"
   | "origin"
   | "session-missing"
   | "session-unknown"
@@ -26,16 +26,16 @@ export type Irregularity =
   | "no-version-header"
   | "envelope"
   | "batch"
-  | "terms"
+  | "missing-meta"
   | "headers"
   | "version"
   | "log-level"
   | "params"
   | "early"
-  | "again";
+  | "repeated-initialize";
 
 /** Whether an HTTP status redirects or refuses a request before it is handled as MCP. */
-export function isTurnedAway(status = 0): boolean {
+export function isStoppedByHttp(status = 0): boolean {
   return [307, 308, 401, 403, 413, 429].includes(status);
 }
 
@@ -49,10 +49,10 @@ export function isRefusedRepeat({ method, error, session, frame }: RecordedMessa
 
 /** Whether an exchange came from an origin that no server can have reason to trust. */
 export function isForeign({ request }: RecordedExchange): boolean {
-  return request.headers.origin?.includes(MADE_UP.domain) ?? false;
+  return request.headers.origin?.includes(NONEXISTENT.domain) ?? false;
 }
 
-function sessionTrouble(exchange: RecordedExchange): Irregularity | undefined {
+function sessionIrregularity(exchange: RecordedExchange): Irregularity | undefined {
   const { session, request, response, entry, body } = exchange;
   const sent = request.headers["mcp-session-id"];
   if (session.id === undefined) return undefined;
@@ -63,7 +63,7 @@ function sessionTrouble(exchange: RecordedExchange): Irregularity | undefined {
   // instead.
   const answered = body?.messages.some(({ error }) => error?.code === -32601);
   return response?.status === 404 && request.method === "POST" && !answered
-    ? "turned-away"
+    ? "stopped-by-http"
     : undefined;
 }
 
@@ -74,12 +74,12 @@ export function httpIrregularity(
 ): Irregularity | undefined {
   const { request, response, session } = exchange;
   if (isForeign(exchange)) return "origin";
-  if (isTurnedAway(response?.status)) return "turned-away";
+  if (isStoppedByHttp(response?.status)) return "stopped-by-http";
   const opens = session.initialize?.frame.exchange === exchange;
   if (session.connection.transport !== "http" || session.stateless || opens) return undefined;
   const version = request.headers["mcp-protocol-version"];
-  const trouble = sessionTrouble(exchange);
-  if (trouble) return trouble;
+  const inSession = sessionIrregularity(exchange);
+  if (inSession) return inSession;
   if (version === undefined) return revision >= "2025-06-18" ? "no-version-header" : undefined;
   return asRevision(version) ? undefined : "version-header";
 }
@@ -89,11 +89,11 @@ function statelessIrregularity(request: RecordedMessage): Irregularity | undefin
   const version = dig(meta, META.version);
   const level = dig(meta, META.logLevel);
   const { exchange, session } = request.frame;
-  if (typeof version !== "string" || !isRecord(dig(meta, META.capabilities))) return "terms";
+  if (typeof version !== "string" || !isRecord(dig(meta, META.capabilities))) return "missing-meta";
   const headers = session.connection.transport === "http" && exchange?.request.headers;
   if (headers && mirrorFlaw(headers, request.body, request.definition)) return "headers";
   if (version !== STATELESS) return "version";
-  return level === undefined || LOG_LEVELS.includes(level) ? undefined : "log-level";
+  return level === undefined || SPEC_LOG_LEVELS.includes(level) ? undefined : "log-level";
 }
 
 /** Returns the irregularity of a request, if it has one. */
@@ -106,10 +106,10 @@ export function irregularityOf(
     from === "client" && frame.exchange && httpIrregularity(frame.exchange, revision);
   if (overHttp) return overHttp;
   if (request.flaw) return "envelope";
-  if (isRefusedRepeat(request)) return "again";
+  if (isRefusedRepeat(request)) return "repeated-initialize";
   if (Array.isArray(frame.value)) return "batch";
-  const unsound = from === "client" && session.stateless && statelessIrregularity(request);
-  if (unsound) return unsound;
+  const inStateless = from === "client" && session.stateless && statelessIrregularity(request);
+  if (inStateless) return inStateless;
   if (inspectMessage(request, revision)?.problems.some(({ topic }) => topic === "shape")) {
     return method === "logging/setLevel" ? "log-level" : "params";
   }

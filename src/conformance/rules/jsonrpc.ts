@@ -1,21 +1,21 @@
 // Spec: https://www.jsonrpc.org/specification
-import { MADE_UP } from "../../transcript/made-up.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { since } from "../../transcript/revisions.js";
 import type { Frame, RecordedMessage } from "../../transcript/types.js";
 import { codeOf, expectError, isDecided, isRefusal } from "./common.js";
 import { httpIrregularity } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import { replyTo } from "./verdict.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
 /** Returns the other side's frames that `picks` selects, and that there was time to react to. */
-function provocations(view: View, picks: (frame: Frame) => boolean): Frame[] {
-  const lastWord = new Map(view.frames.map(({ session, entry }) => [session, entry]));
+function framesToReactTo(view: RuleView, picks: (frame: Frame) => boolean): Frame[] {
+  const lastSent = new Map(view.frames.map(({ session, entry }) => [session, entry]));
   return view.received.filter((frame) => {
     const { exchange, session, entry, text } = frame;
     if (text.trim() === "" || !picks(frame)) return false;
     if (exchange && httpIrregularity(exchange, view.revision)) return false;
-    const movedOn = (lastWord.get(session) ?? -1) > entry;
+    const movedOn = (lastSent.get(session) ?? -1) > entry;
     return movedOn || exchange?.response !== undefined || session.connection.exits[view.side];
   });
 }
@@ -31,7 +31,7 @@ function isRefusedWith(frame: Frame, ...codes: number[]): boolean {
 const isUnparsable = ({ value }: Frame): boolean => value === undefined;
 const isBatch = ({ value, messages }: Frame): boolean =>
   Array.isArray(value) && messages.length > 0;
-const isSound = ({ kind, flaw }: RecordedMessage): boolean => kind === "request" && !flaw;
+const isValidRequest = ({ kind, flaw }: RecordedMessage): boolean => kind === "request" && !flaw;
 
 /** The rules that come from JSON-RPC 2.0 itself. */
 export const jsonRpcRules = rulesOf("jsonrpc", {}, [
@@ -40,7 +40,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     level: "should",
     says: "Text that is not JSON is refused with an error, not passed over in silence.",
     check(view, verdict) {
-      for (const frame of provocations(view, isUnparsable)) {
+      for (const frame of framesToReactTo(view, isUnparsable)) {
         const refused = codeOf(frame) !== undefined || isRefusal(frame.exchange?.response?.status);
         verdict.expect(refused, frame, "error -32700");
       }
@@ -51,7 +51,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     level: "must",
     says: "The error for text that is not JSON has the code -32700.",
     check(view, verdict) {
-      for (const frame of provocations(view, isUnparsable).filter(replyTo)) {
+      for (const frame of framesToReactTo(view, isUnparsable).filter(replyTo)) {
         verdict.expect(codeOf(frame) === -32700, frame, "error -32700");
       }
     },
@@ -63,11 +63,12 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     check(view, verdict) {
       const isInvalid = (frame: Frame): boolean => {
         const [first] = frame.messages;
-        if (isBatch(frame)) return view.revision >= "2025-06-18" && frame.messages.some(isSound);
+        if (isBatch(frame))
+          return view.revision >= "2025-06-18" && frame.messages.some(isValidRequest);
         if (!first) return frame.value !== undefined;
         return first.flaw !== undefined && (first.kind === "request" || first.kind === "unknown");
       };
-      for (const frame of provocations(view, isInvalid)) {
+      for (const frame of framesToReactTo(view, isInvalid)) {
         const [first] = frame.messages;
         const codes = [-32600];
         // The batch is the sender's fault. Serving it is allowed if the reply is not a batch.
@@ -85,7 +86,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     level: "must",
     side: "both",
     says: "A request for a method that does not exist gets error -32601.",
-    check: (view, verdict) => expectError(verdict, view.calls(MADE_UP.method), -32601),
+    check: (view, verdict) => expectError(verdict, view.answered(NONEXISTENT.method), -32601),
   },
   {
     id: "jsonrpc.invalid-params",
@@ -112,7 +113,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
       for (const request of view.irregular("batch").filter(isDecided)) {
         verdict.expect(request.response, request, "a response to each request of the batch");
       }
-      for (const frame of provocations(view, isBatch)) {
+      for (const frame of framesToReactTo(view, isBatch)) {
         const { messages, replies } = frame;
         if (messages.some(({ flaw }) => flaw) || !messages.some(({ id }) => id === undefined))
           continue;
@@ -131,7 +132,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     revisions: since("2025-03-26", "2025-03-26"),
     says: "`initialize` is never part of a batch.",
     check(view, verdict) {
-      for (const request of view.said("initialize")) {
+      for (const request of view.sentWith("initialize")) {
         verdict.expect(!Array.isArray(request.frame.value), request, "initialize on its own");
       }
     },

@@ -1,22 +1,22 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/logging
 import { dig, show } from "../../transcript/json.js";
-import { LOG_LEVELS, META, MODERN } from "../../transcript/revisions.js";
+import { META, MODERN, SPEC_LOG_LEVELS } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { expectError, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 
 /** A log message, with the rank of the least severe level that was asked for, or -1 for none. */
 interface Logged {
-  notice: RecordedMessage;
+  notification: RecordedMessage;
   wanted: number;
 }
 
-const rank = (level: unknown): number => LOG_LEVELS.indexOf(level);
+const rank = (level: unknown): number => SPEC_LOG_LEVELS.indexOf(level);
 /**
  * Returns the rank of the level that a request asked for, or -1 for none. An invalid level has its
  * own rule, and counts here as the lowest level.
  */
-function askedBy(request?: RecordedMessage): number {
+function requestedRank(request?: RecordedMessage): number {
   const level = dig(request?.params, "_meta", META.logLevel);
   return level === undefined ? -1 : Math.max(rank(level), 0);
 }
@@ -25,9 +25,9 @@ const isLog = ({ from, method }: RecordedMessage): boolean =>
   from === "server" && method === "notifications/message";
 
 function statelessLogs({ messages }: RecordedSession): Logged[] {
-  const inFlight = LOG_LEVELS.map(() => 0);
+  const inFlight = SPEC_LOG_LEVELS.map(() => 0);
   const count = (request: RecordedMessage | undefined, change: number): void => {
-    const level = askedBy(request);
+    const level = requestedRank(request);
     if (level >= 0) inFlight[level] = (inFlight[level] ?? 0) + change;
   };
   return messages.flatMap((message) => {
@@ -40,10 +40,10 @@ function statelessLogs({ messages }: RecordedSession): Logged[] {
     const open = (own?.response?.entry ?? Infinity) > message.entry;
     const wanted = own
       ? open
-        ? askedBy(own)
+        ? requestedRank(own)
         : -1
       : inFlight.findIndex((requests) => requests > 0);
-    return [{ notice: message, wanted }];
+    return [{ notification: message, wanted }];
   });
 }
 
@@ -60,7 +60,7 @@ function sessionLogs({ messages, connection, id }: RecordedSession): Logged[] {
       wanted = -1;
       agreed = request?.result ? rank(request.params.level) : -1;
     }
-    return isLog(message) ? [{ notice: message, wanted }] : [];
+    return isLog(message) ? [{ notification: message, wanted }] : [];
   });
 }
 
@@ -77,9 +77,10 @@ export const loggingRules = rulesOf("logging", {}, [
     level: "must",
     says: "A server that sends log messages declares `logging`.",
     check(view, verdict) {
-      for (const notice of view.said("notifications/message")) {
-        const offered = view.offered(notice.session);
-        if (offered) verdict.expect(dig(offered, "logging"), notice, 'the capability "logging"');
+      for (const notification of view.sentWith("notifications/message")) {
+        const offered = view.serverCapabilities(notification.session);
+        if (offered)
+          verdict.expect(dig(offered, "logging"), notification, 'the capability "logging"');
       }
     },
   },
@@ -91,13 +92,13 @@ export const loggingRules = rulesOf("logging", {}, [
       const logs = sessions.flatMap((one) =>
         one.stateless ? statelessLogs(one) : sessionLogs(one),
       );
-      for (const { notice, wanted } of logs) {
-        const { level } = notice.params;
+      for (const { notification, wanted } of logs) {
+        const { level } = notification.params;
         if (wanted === -1 || rank(level) === -1) continue;
         verdict.expect(
           rank(level) >= wanted,
-          notice,
-          `${show(LOG_LEVELS[wanted])} or above`,
+          notification,
+          `${show(SPEC_LOG_LEVELS[wanted])} or above`,
           show(level),
         );
       }
@@ -109,8 +110,8 @@ export const loggingRules = rulesOf("logging", {}, [
     revisions: MODERN,
     says: "A server logs only for a request that gave a level, and only until it is answered.",
     check({ sessions }, verdict) {
-      for (const { notice, wanted } of sessions.flatMap(statelessLogs)) {
-        verdict.expect(wanted >= 0, notice, "no log message");
+      for (const { notification, wanted } of sessions.flatMap(statelessLogs)) {
+        verdict.expect(wanted >= 0, notification, "no log message");
       }
     },
   },
@@ -120,7 +121,9 @@ export const loggingRules = rulesOf("logging", {}, [
     says: "A log level that does not exist gets error -32602.",
     check(view, verdict) {
       const requests = view.irregular("log-level");
-      const logs = requests.filter(({ session }) => dig(view.offered(session), "logging"));
+      const logs = requests.filter(({ session }) =>
+        dig(view.serverCapabilities(session), "logging"),
+      );
       expectError(verdict, logs, -32602);
     },
   },

@@ -6,10 +6,14 @@ import { MODERN, since, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { isDecided, knowsHeaders, shapeCheck, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
 /** Returns the reason why a missing response may not be a fault, if there is one. */
-function excuse(request: RecordedMessage, view: View, progressed: Set<string>): string | undefined {
+function reasonForNoResponse(
+  request: RecordedMessage,
+  view: RuleView,
+  progressed: Set<string>,
+): string | undefined {
   const { exchange, session } = request.frame;
   const { flaws, exits } = session.connection;
   const large = ["resources/read", "tools/call"].includes(request.method);
@@ -84,7 +88,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     level: "must",
     says: "Every request that is not cancelled gets a response.",
     check(view, verdict) {
-      const progress = view.said("notifications/progress");
+      const progress = view.sentWith("notifications/progress");
       const progressed = new Set(progress.map(({ params }) => idKey(params.progressToken)));
       progressed.delete("");
       for (const request of view.requests) {
@@ -94,8 +98,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
         if (!response && (withdrawn || method === "subscriptions/listen")) continue;
         const refused = (frame.exchange?.response?.status ?? 0) >= 400 && view.side === "server";
         if (!isDecided(request) && !refused) continue;
-        const reason = response ? undefined : excuse(request, view, progressed);
-        if (reason) verdict.unsure(reason);
+        const reason = response ? undefined : reasonForNoResponse(request, view, progressed);
+        if (reason) verdict.inconclusive(reason);
         else verdict.expect(response, request, `a response to ${show(method)} with its id`);
       }
     },

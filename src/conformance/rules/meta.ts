@@ -1,7 +1,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic
+import { alwaysSendsResultType } from "../../transcript/assign-revisions.js";
 import { dig, show } from "../../transcript/json.js";
 import { META, MODERN, since } from "../../transcript/revisions.js";
-import { alwaysMarksResults } from "../../transcript/spoken.js";
 import { codeOf, isDecided, shapeCheck } from "./common.js";
 import { rulesOf } from "./rule.js";
 
@@ -45,15 +45,16 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
     level: "must",
     says: "A request without its version or capabilities gets error -32602, whatever came before.",
     check(view, verdict) {
-      const dualEra = view.all.spoken.size > 1;
-      const marksAll = alwaysMarksResults(view.all);
-      for (const request of view.irregular("terms").filter(isDecided)) {
+      const dualEra = view.transcript.supported.size > 1;
+      const alwaysHasResultType = alwaysSendsResultType(view.transcript);
+      for (const request of view.irregular("missing-meta").filter(isDecided)) {
         const versioned = dig(request.params, "_meta", META.version) !== undefined;
         const { exchange } = request.frame;
         const code = codeOf(request);
         // On stdio, a request with no version may be taken for a handshake client's.
         const readAsOld = !versioned && dualEra && !exchange;
-        if (readAsOld && code !== -32602 && (marksAll || !request.result?.resultType)) continue;
+        if (readAsOld && code !== -32602 && (alwaysHasResultType || !request.result?.resultType))
+          continue;
         // Over HTTP, the header then names a version that the body lacks, which is a mismatch.
         const mismatch = exchange && !versioned && code === -32020;
         verdict.expect(code === -32602 || mismatch, request, "error -32602");
@@ -64,11 +65,11 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
     id: "meta.terms-suffice",
     level: "must",
     says: "A request is served on its own terms: with no `clientInfo`, and with no request before it.",
-    check({ requests, all }, verdict) {
+    check({ requests, transcript }, verdict) {
       for (const request of requests) {
         const { method, session, params, response } = request;
         const offered =
-          method === "server/discover" || dig(all.discovered, "capabilities", "tools");
+          method === "server/discover" || dig(transcript.discovered, "capabilities", "tools");
         const bare = dig(params, "_meta", META.clientInfo) === undefined;
         const opens = session.messages[0] === request && method !== "server/discover";
         const plain = ["server/discover", "tools/list"].includes(method) && !params.cursor;

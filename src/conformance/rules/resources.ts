@@ -2,26 +2,26 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/prompts
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/completion
 import { asText, dig, items, objects, show } from "../../transcript/json.js";
-import { MADE_UP } from "../../transcript/made-up.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { HANDSHAKE, LIST_METHODS, MODERN, since, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { expectError, shapeCheck, shapeOf } from "./common.js";
-import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./lists.js";
+import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./list-checks.js";
 import { rulesOf } from "./rule.js";
 import { isAfter } from "./utilities.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
 const [, PROMPTS, RESOURCES] = LIST_METHODS;
 
 /**
  * Returns the reads of the nonexistent URI, unless the server has a template that matches any URI.
  */
-function missingReads(view: View): RecordedMessage[] {
+function missingReads(view: RuleView): RecordedMessage[] {
   const templates = view
-    .calls("resources/templates/list")
+    .answered("resources/templates/list")
     .flatMap(({ result }) => objects(result?.resourceTemplates));
   if (templates.some(({ uriTemplate }) => asText(uriTemplate).startsWith("{"))) return [];
-  return view.calls("resources/read").filter(({ params }) => params.uri === MADE_UP.uri);
+  return view.answered("resources/read").filter(({ params }) => params.uri === NONEXISTENT.uri);
 }
 
 /** The rules on resources, and on the encodings that tools and prompts share with them. */
@@ -89,15 +89,16 @@ export const resourceRules = rulesOf("resources", {}, [
     says: "A resource that is listed can be read.",
     check(view, verdict) {
       const listed = view
-        .calls("resources/list")
+        .answered("resources/list")
         .flatMap(({ result }) => objects(result?.resources));
       const uris = new Set(listed.map(({ uri }) => uri));
-      const changed = view.said("notifications/resources/list_changed").length > 0;
-      for (const read of view.calls("resources/read")) {
+      const changed = view.sentWith("notifications/resources/list_changed").length > 0;
+      for (const read of view.answered("resources/read")) {
         const { params, error } = read;
         if (!uris.has(params.uri) || params.requestState) continue;
         const notFound = error?.code === -32002 || error?.code === -32602;
-        if (error && (!notFound || changed)) verdict.unsure("A listed resource gave an error.");
+        if (error && (!notFound || changed))
+          verdict.inconclusive("A listed resource gave an error.");
         else verdict.expect(!error, read, `the contents of ${show(params.uri)}`);
       }
     },
@@ -182,8 +183,8 @@ export const promptRules = rulesOf("prompts", {}, [
     says: "A prompt that does not exist gets error -32602.",
     check(view, verdict) {
       const unknown = view
-        .calls("prompts/get")
-        .filter(({ params }) => params.name === MADE_UP.name);
+        .answered("prompts/get")
+        .filter(({ params }) => params.name === NONEXISTENT.name);
       expectError(verdict, unknown, -32602);
     },
   },
@@ -192,7 +193,7 @@ export const promptRules = rulesOf("prompts", {}, [
     level: "should",
     says: "A prompt that lacks a required argument gets error -32602.",
     check(view, verdict) {
-      const lacking = view.calls("prompts/get").filter(({ definition, params, result }) => {
+      const lacking = view.answered("prompts/get").filter(({ definition, params, result }) => {
         const required = objects(definition?.arguments).filter((one) => one.required === true);
         const lacks = required.some(
           ({ name }) => dig(params, "arguments", asText(name)) === undefined,
@@ -236,7 +237,7 @@ export const completionRules = rulesOf("completion", {}, [
     level: "should",
     says: "`total` counts at least the values given, and `hasMore` does not deny the rest.",
     check(view, verdict) {
-      for (const request of view.calls("completion/complete")) {
+      for (const request of view.answered("completion/complete")) {
         const completion = request.result?.completion;
         const [total, hasMore] = [dig(completion, "total"), dig(completion, "hasMore")];
         const given = items(dig(completion, "values")).length;
@@ -253,9 +254,10 @@ export const completionRules = rulesOf("completion", {}, [
     revisions: since("2025-03-26"),
     says: "Completion for a prompt that does not exist gets error -32602.",
     check(view, verdict) {
-      const unknown = view.calls("completion/complete").filter(({ params, session }) => {
+      const unknown = view.answered("completion/complete").filter(({ params, session }) => {
         return (
-          dig(params, "ref", "name") === MADE_UP.name && dig(view.offered(session), "completions")
+          dig(params, "ref", "name") === NONEXISTENT.name &&
+          dig(view.serverCapabilities(session), "completions")
         );
       });
       expectError(verdict, unknown, -32602);

@@ -2,8 +2,8 @@ import type { Side } from "../../transcript/format.js";
 import { SPEC_REVISIONS, type SpecRevision } from "../../transcript/revisions.js";
 import type { Level } from "../finding.js";
 import type { SectionName } from "./sections.js";
-import type { Verdict } from "./verdict.js";
-import type { View } from "./view.js";
+import type { RuleVerdict } from "./verdict.js";
+import type { RuleView } from "./view.js";
 
 /**
  * One requirement of the spec, with a function that judges from a transcript whether it was met.
@@ -19,16 +19,16 @@ export interface Rule {
   section: SectionName;
   /** The requirement, in one sentence. */
   says: string;
-  check(view: View, verdict: Verdict): void;
+  check(view: RuleView, verdict: RuleVerdict): void;
 }
 
 type Shared = Partial<Pick<Rule, "side" | "revisions">>;
 
 /** A rule as it is written in a section, which may supply its side and revisions. */
-export type Draft = Omit<Rule, "section" | "side" | "revisions"> & Shared;
+export type RuleDraft = Omit<Rule, "section" | "side" | "revisions"> & Shared;
 
 /** Completes the rules of one section. By default a rule applies to servers in every revision. */
-export function rulesOf(section: SectionName, shared: Shared, drafts: Draft[]): Rule[] {
+export function rulesOf(section: SectionName, shared: Shared, drafts: RuleDraft[]): Rule[] {
   return drafts.map((draft) => ({
     side: "server",
     revisions: SPEC_REVISIONS,

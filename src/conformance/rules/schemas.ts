@@ -1,7 +1,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic
 import { isRecord, show } from "../../transcript/json.js";
 import { peerSchema } from "../json-schema.js";
-import { listedTools } from "./listings.js";
+import { listedTools } from "./list-traversals.js";
 import { rulesOf } from "./rule.js";
 
 /** The rule on the schemas that a server publishes. */
@@ -15,9 +15,9 @@ export const schemaRules = rulesOf("jsonSchema", {}, [
         for (const member of ["inputSchema", "outputSchema"].filter((name) =>
           isRecord(tool[name]),
         )) {
-          const { flaw, misses } = peerSchema(tool[member], view.revision);
+          const { flaw, findErrors } = peerSchema(tool[member], view.revision);
           const what = `the ${member} of ${show(tool.name)}`;
-          if (!flaw && !misses) verdict.unsure(`The checker cannot read ${what}.`);
+          if (!flaw && !findErrors) verdict.inconclusive(`The checker cannot read ${what}.`);
           else verdict.expect(!flaw, page, `${what} to be valid`, flaw);
         }
       }

@@ -8,13 +8,13 @@ export interface Section {
   /** The path in those revisions that have the section somewhere else. */
   moved?: Partial<Record<SpecRevision, string>>;
   /** What the section requires that no rule can judge, and why. */
-  unseen?: string;
+  notJudged?: string;
 }
 
 const HTTP = "basic/transports/streamable-http";
 
-function section(title: string, path: string, stateless?: string, unseen?: string): Section {
-  return { title, path, moved: stateless ? { [STATELESS]: stateless } : undefined, unseen };
+function section(title: string, path: string, stateless?: string, notJudged?: string): Section {
+  return { title, path, moved: stateless ? { [STATELESS]: stateless } : undefined, notJudged };
 }
 
 /** Every section of the spec that asks something of a client or a server, in reading order. */
@@ -41,7 +41,7 @@ export const SECTIONS = {
     title: "JSON Schema usage",
     path: "server/tools#tool",
     moved: { "2025-11-25": "basic#json-schema-usage", [STATELESS]: "basic#json-schema-usage" },
-    unseen:
+    notJudged:
       "Showing that a `$ref` is never fetched, or that validation is bounded, would take an attack.",
   },
   icons: section(

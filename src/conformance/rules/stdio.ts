@@ -3,7 +3,7 @@ import { MODERN } from "../../transcript/revisions.js";
 import type { RecordedConnection } from "../../transcript/types.js";
 import { rulesOf } from "./rule.js";
 
-const isPipe = ({ transport }: RecordedConnection): boolean => transport === "stdio";
+const isStdio = ({ transport }: RecordedConnection): boolean => transport === "stdio";
 
 /** The rule on framing that is particular to stdio. */
 export const stdioRules = rulesOf("stdio", { side: "both" }, [
@@ -12,11 +12,11 @@ export const stdioRules = rulesOf("stdio", { side: "both" }, [
     level: "must",
     says: "Every message on stdio ends with a newline.",
     check({ connections, frames, side }, verdict) {
-      for (const flaw of connections.filter(isPipe).flatMap(({ flaws }) => flaws)) {
+      for (const flaw of connections.filter(isStdio).flatMap(({ flaws }) => flaws)) {
         if (flaw.from !== side || flaw.flaw !== "unterminated") continue;
         verdict.expect(false, flaw, "a newline", "output that ends without one");
       }
-      const piped = frames.find(({ session }) => isPipe(session.connection));
+      const piped = frames.find(({ session }) => isStdio(session.connection));
       if (piped) verdict.expect(true, piped, "a newline");
     },
   },
@@ -30,13 +30,13 @@ export const shutdownRules = rulesOf("shutdown", {}, [
     revisions: MODERN,
     says: "A server exits promptly when its standard input is closed.",
     check({ connections }, verdict) {
-      for (const { ended, exits, lingered } of connections.filter(isPipe)) {
-        const outcome = lingered ?? exits.server;
+      for (const { ended, exits, exitTimeout } of connections.filter(isStdio)) {
+        const outcome = exitTimeout ?? exits.server;
         if (!ended.client || !outcome || outcome.entry < ended.client.entry) continue;
         // A process that was killed without being given time to exit shows nothing.
-        if (!lingered && exits.server?.signal) continue;
-        const actual = `a process that still ran after ${lingered?.ms} ms`;
-        verdict.expect(!lingered, outcome, "an exit", actual, ended.client);
+        if (!exitTimeout && exits.server?.signal) continue;
+        const actual = `a process that still ran after ${exitTimeout?.ms} ms`;
+        verdict.expect(!exitTimeout, outcome, "an exit", actual, ended.client);
       }
     },
   },
@@ -46,7 +46,7 @@ export const shutdownRules = rulesOf("shutdown", {}, [
     side: "client",
     says: "A client closes a server's standard input before it resorts to a signal.",
     check({ connections }, verdict) {
-      for (const { ended, exits } of connections.filter(isPipe)) {
+      for (const { ended, exits } of connections.filter(isStdio)) {
         const outcome = exits.server ?? ended.client;
         if (!outcome || (!ended.client && !exits.server?.signal)) continue;
         const holds = ended.client && ended.client.entry <= outcome.entry;

@@ -2,15 +2,15 @@
 import { idKey } from "../../transcript/envelope.js";
 import { asText, dig, items, members, show } from "../../transcript/json.js";
 import { META, MODERN } from "../../transcript/revisions.js";
-import type { Placed, RecordedMessage } from "../../transcript/types.js";
+import type { EntryPosition, RecordedMessage } from "../../transcript/types.js";
 import { isDecided, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import { heardCancellations, isAfter } from "./utilities.js";
-import { group, type View } from "./view.js";
+import { confirmedCancellations, isAfter } from "./utilities.js";
+import { group, type RuleView } from "./view.js";
 
 const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";
 /** The member of the filter that asks for each notification. */
-const ASKED_BY = new Map([
+const FILTER_MEMBER = new Map([
   ["notifications/tools/list_changed", "toolsListChanged"],
   ["notifications/prompts/list_changed", "promptsListChanged"],
   ["notifications/resources/list_changed", "resourcesListChanged"],
@@ -20,72 +20,83 @@ const ASKED_BY = new Map([
 
 const isListen = ({ kind, method }: RecordedMessage): boolean =>
   kind === "request" && method === "subscriptions/listen";
-const tagOf = ({ params, body }: RecordedMessage): unknown =>
+const subscriptionIdOf = ({ params, body }: RecordedMessage): unknown =>
   dig(body.result ?? params, "_meta", META.subscription);
 
 /**
  * Returns each notification that belongs in a subscription, with the request that opened it, if
  * any.
  */
-function delivered({ sessions }: View): { notice: RecordedMessage; listen?: RecordedMessage }[] {
+function delivered({
+  sessions,
+}: RuleView): { notification: RecordedMessage; listen?: RecordedMessage }[] {
   return sessions.flatMap(({ messages }) => {
     const listens = new Map<string, RecordedMessage>();
-    return messages.flatMap((notice) => {
-      if (isListen(notice)) listens.set(idKey(notice.id), notice);
-      if (notice.from !== "server" || notice.kind !== "notification") return [];
-      if (notice.method === "notifications/cancelled") return [];
-      const [own] = notice.frame.exchange?.body?.messages ?? [];
-      const listen = own ? [own].find(isListen) : listens.get(idKey(tagOf(notice)));
-      const belongs = listen ?? (notice.method === ACKNOWLEDGED || ASKED_BY.has(notice.method));
-      return belongs ? [{ notice, listen }] : [];
+    return messages.flatMap((notification) => {
+      if (isListen(notification)) listens.set(idKey(notification.id), notification);
+      if (notification.from !== "server" || notification.kind !== "notification") return [];
+      if (notification.method === "notifications/cancelled") return [];
+      const [own] = notification.frame.exchange?.body?.messages ?? [];
+      const listen = own
+        ? [own].find(isListen)
+        : listens.get(idKey(subscriptionIdOf(notification)));
+      const belongs =
+        listen ?? (notification.method === ACKNOWLEDGED || FILTER_MEMBER.has(notification.method));
+      return belongs ? [{ notification, listen }] : [];
     });
   });
 }
 
-function asksFor({ params }: RecordedMessage, { method, params: told }: RecordedMessage): boolean {
-  const wanted = dig(params, "notifications", ASKED_BY.get(method) ?? "");
+function asksFor({ params }: RecordedMessage, { method, params: sent }: RecordedMessage): boolean {
+  const wanted = dig(params, "notifications", FILTER_MEMBER.get(method) ?? "");
   if (!Array.isArray(wanted)) return wanted === true;
-  if (method === "notifications/tasks") return wanted.includes(told.taskId);
+  if (method === "notifications/tasks") return wanted.includes(sent.taskId);
   // An update may name a part of the resource that was subscribed to.
-  return wanted.some((uri) => asText(told.uri).startsWith(asText(uri)));
+  return wanted.some((uri) => asText(sent.uri).startsWith(asText(uri)));
 }
 
 /** A subscription that the server ended, with a result, a cancellation, both or neither. */
 interface Teardown {
   listen: RecordedMessage;
-  first: RecordedMessage | Placed;
+  first: RecordedMessage | EntryPosition;
   cancellation?: RecordedMessage;
 }
 
 /**
  * Returns the acknowledged subscriptions that the server ended while the client still wanted them.
  */
-function teardowns(view: View): Teardown[] {
-  const cancellations = group(view.said("notifications/cancelled"), ({ session }) => session);
-  const acknowledged = delivered(view).filter(({ notice }) => notice.method === ACKNOWLEDGED);
-  return [...group(acknowledged, ({ notice }) => notice.session)].flatMap(([session, all]) => {
-    const byId = group(cancellations.get(session) ?? [], ({ params }) => idKey(params.requestId));
-    return all.flatMap(({ listen }) => {
-      if (!listen) return [];
-      const cancellation = byId
-        .get(idKey(listen.id))
-        ?.findLast(({ entry }) => entry > listen.entry);
-      const { end } = listen.frame.exchange ?? {};
-      const first =
-        listen.response ?? cancellation ?? (end?.from === "server" && !end.error && end);
-      const withdrawn = listen.cancelled ?? session.connection.ended.client;
-      return first && first.entry < (withdrawn?.entry ?? Infinity)
-        ? [{ listen, first, cancellation }]
-        : [];
-    });
-  });
+function teardowns(view: RuleView): Teardown[] {
+  const cancellations = group(view.sentWith("notifications/cancelled"), ({ session }) => session);
+  const acknowledged = delivered(view).filter(
+    ({ notification }) => notification.method === ACKNOWLEDGED,
+  );
+  return [...group(acknowledged, ({ notification }) => notification.session)].flatMap(
+    ([session, all]) => {
+      const byId = group(cancellations.get(session) ?? [], ({ params }) => idKey(params.requestId));
+      return all.flatMap(({ listen }) => {
+        if (!listen) return [];
+        const cancellation = byId
+          .get(idKey(listen.id))
+          ?.findLast(({ entry }) => entry > listen.entry);
+        const { end } = listen.frame.exchange ?? {};
+        const first =
+          listen.response ?? cancellation ?? (end?.from === "server" && !end.error && end);
+        const withdrawn = listen.cancelled ?? session.connection.ended.client;
+        return first && first.entry < (withdrawn?.entry ?? Infinity)
+          ? [{ listen, first, cancellation }]
+          : [];
+      });
+    },
+  );
 }
 
 /**
  * Returns a test of whether the server answered a request that was made after a given moment. If it
  * did, it had time to send anything else that was due.
  */
-function goesOnAfter({ requests }: View): (listen: RecordedMessage, moment: Placed) => boolean {
+function goesOnAfter({
+  requests,
+}: RuleView): (listen: RecordedMessage, moment: EntryPosition) => boolean {
   const answered = requests.filter(({ response }) => response);
   const last = new Map(answered.map(({ session, entry }) => [session, entry]));
   return ({ session }, { entry }) => (last.get(session) ?? -1) > entry;
@@ -99,12 +110,12 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     says: "A subscription's first message is its acknowledgement.",
     check(view, verdict) {
       const streams = group(delivered(view), ({ listen }) => listen);
-      const offered = members(view.all.discovered?.capabilities);
+      const offered = members(view.transcript.discovered?.capabilities);
       const announces = offered.some(
         ([, held]) => dig(held, "listChanged") || dig(held, "subscribe"),
       );
       for (const listen of view.requests.filter(isListen)) {
-        const first = streams.get(listen)?.[0]?.notice;
+        const first = streams.get(listen)?.[0]?.notification;
         // A server that has no changes to announce does not need to support the method.
         const excused =
           listen.error && (!announces || dig(listen.params, "notifications", "taskIds"));
@@ -124,14 +135,20 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     level: "must",
     says: "The acknowledged filter holds nothing that was not asked for.",
     check(view, verdict) {
-      for (const { notice, listen } of delivered(view)) {
-        if (!listen || notice.method !== ACKNOWLEDGED) continue;
-        const added = members(notice.params.notifications).find(([name, agreed]) => {
+      for (const { notification, listen } of delivered(view)) {
+        if (!listen || notification.method !== ACKNOWLEDGED) continue;
+        const added = members(notification.params.notifications).find(([name, agreed]) => {
           const wanted = dig(listen.params, "notifications", name);
           const among = new Set(items(wanted));
           return agreed === true ? wanted !== true : items(agreed).some((one) => !among.has(one));
         });
-        verdict.expect(!added, notice, "a part of the requested filter", show(added?.[0]), listen);
+        verdict.expect(
+          !added,
+          notification,
+          "a part of the requested filter",
+          show(added?.[0]),
+          listen,
+        );
       }
     },
   },
@@ -140,12 +157,18 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     level: "must",
     says: "Changes are announced only within a subscription, and carry its id exactly.",
     check(view, verdict) {
-      for (const { notice, listen } of delivered(view)) {
-        const tag = tagOf(notice);
+      for (const { notification, listen } of delivered(view)) {
+        const subscriptionId = subscriptionIdOf(notification);
         const expected = listen
           ? `the subscription id ${show(listen.id)}`
           : "the id of a subscription";
-        verdict.expect(listen && tag === listen.id, notice, expected, show(tag), listen);
+        verdict.expect(
+          listen && subscriptionId === listen.id,
+          notification,
+          expected,
+          show(subscriptionId),
+          listen,
+        );
       }
     },
   },
@@ -154,15 +177,17 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     level: "must",
     says: "A subscription carries only the notifications that it asked for, never progress or logs.",
     check(view, verdict) {
-      for (const { notice, listen } of delivered(view)) {
-        if (!listen || notice.method === ACKNOWLEDGED) continue;
-        const defined = ASKED_BY.has(notice.method) || /\/(progress|message)$/.test(notice.method);
+      for (const { notification, listen } of delivered(view)) {
+        if (!listen || notification.method === ACKNOWLEDGED) continue;
+        const defined =
+          FILTER_MEMBER.has(notification.method) ||
+          /\/(progress|message)$/.test(notification.method);
         if (!defined) continue;
         verdict.expect(
-          asksFor(listen, notice),
-          notice,
+          asksFor(listen, notification),
+          notification,
           "what the filter asks for",
-          notice.method,
+          notification.method,
           listen,
         );
       }
@@ -173,14 +198,18 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     level: "must",
     says: "A subscription that was cancelled or closed carries nothing more.",
     check(view, verdict) {
-      const heard = new Map(view.sessions.flatMap((one) => [...heardCancellations(one, "server")]));
-      const last = new Map(delivered(view).map(({ listen, notice }) => [listen, notice]));
-      for (const [listen, notice] of last) {
-        const end = listen && (listen.response ?? heard.get(listen));
+      const confirmed = new Map(
+        view.sessions.flatMap((one) => [...confirmedCancellations(one, "server")]),
+      );
+      const last = new Map(
+        delivered(view).map(({ listen, notification }) => [listen, notification]),
+      );
+      for (const [listen, notification] of last) {
+        const end = listen && (listen.response ?? confirmed.get(listen));
         if (end)
           verdict.expect(
-            !isAfter(notice, end),
-            notice,
+            !isAfter(notification, end),
+            notification,
             "silence",
             undefined,
             listen.cancelled ?? end,

@@ -1,13 +1,13 @@
 // Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
 import { dig, items, members, show, writeJson, type JsonRecord } from "../../transcript/json.js";
-import { MADE_UP } from "../../transcript/made-up.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { MODERN, STATELESS, TASKS } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { shapesOf } from "../shapes/methods.js";
 import { inspect } from "../shapes/shape.js";
 import { expectError, isGuessable, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import { group, type View } from "./view.js";
+import { group, type RuleView } from "./view.js";
 
 const METHODS = ["tasks/get", "tasks/update", "tasks/cancel"];
 const FINAL: unknown[] = ["completed", "failed", "cancelled"];
@@ -15,7 +15,7 @@ const FINAL: unknown[] = ["completed", "failed", "cancelled"];
 const hasTasks = (capabilities: unknown): boolean =>
   Boolean(dig(capabilities, "extensions", TASKS));
 
-function created({ requests }: View): RecordedMessage[] {
+function created({ requests }: RuleView): RecordedMessage[] {
   return requests.filter(
     ({ result, method }) => result?.resultType === "task" && !METHODS.includes(method),
   );
@@ -25,17 +25,19 @@ function created({ requests }: View): RecordedMessage[] {
  * Returns the task requests to a server that has the extension. `declaring` selects those from
  * clients that declared it too, or those from clients that did not.
  */
-function about(view: View, declaring: boolean, ...methods: string[]): RecordedMessage[] {
-  if (!hasTasks(view.all.discovered?.capabilities)) return [];
-  return view.calls(...methods).filter((request) => hasTasks(view.declared(request)) === declaring);
+function taskRequests(view: RuleView, declaring: boolean, ...methods: string[]): RecordedMessage[] {
+  if (!hasTasks(view.transcript.discovered?.capabilities)) return [];
+  return view
+    .answered(...methods)
+    .filter((request) => hasTasks(view.clientCapabilities(request)) === declaring);
 }
 
-const isUnknown = ({ params }: RecordedMessage): boolean => params.taskId === MADE_UP.task;
+const isUnknown = ({ params }: RecordedMessage): boolean => params.taskId === NONEXISTENT.task;
 
 /** Returns the states that polling showed for each task, in order. */
-function histories(view: View): { poll: RecordedMessage; task: JsonRecord }[][] {
+function histories(view: RuleView): { poll: RecordedMessage; task: JsonRecord }[][] {
   const polls = view
-    .calls("tasks/get")
+    .answered("tasks/get")
     .flatMap((poll) => (poll.result ? [{ poll, task: poll.result }] : []));
   return [...group(polls, ({ poll }) => poll.params.taskId).values()];
 }
@@ -47,9 +49,10 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     level: "must",
     says: "A task answers only a tool call, and only if both sides declared the extension.",
     check(view, verdict) {
-      const offered = view.all.discovered?.capabilities;
+      const offered = view.transcript.discovered?.capabilities;
       for (const request of created(view)) {
-        const declared = hasTasks(view.declared(request)) && (!offered || hasTasks(offered));
+        const declared =
+          hasTasks(view.clientCapabilities(request)) && (!offered || hasTasks(offered));
         verdict.expect(
           declared && request.method === "tools/call",
           request,
@@ -71,7 +74,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     says: "A task can be fetched from the moment it is returned until its time to live is over.",
     check(view, verdict) {
       const origins = new Map(created(view).map((call) => [call.result?.taskId, call]));
-      for (const poll of about(view, true, "tasks/get")) {
+      for (const poll of taskRequests(view, true, "tasks/get")) {
         const call = origins.get(poll.params.taskId);
         const ttl = call?.result?.ttlMs;
         const age = (poll.response?.time ?? 0) - (call?.time ?? 0);
@@ -153,7 +156,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     level: "must",
     says: "An update or a cancellation that succeeds is acknowledged with an empty, complete result.",
     check(view, verdict) {
-      for (const request of about(view, true, "tasks/update", "tasks/cancel")) {
+      for (const request of taskRequests(view, true, "tasks/update", "tasks/cancel")) {
         const { result, error } = request;
         if (isUnknown(request) || (error && error.code !== -32601)) continue;
         const empty = members(result).every(([name]) => name === "_meta" || name === "resultType");
@@ -166,7 +169,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     level: "must",
     says: "Fetching a task that does not exist gets error -32602.",
     check: (view, verdict) =>
-      expectError(verdict, about(view, true, "tasks/get").filter(isUnknown), -32602),
+      expectError(verdict, taskRequests(view, true, "tasks/get").filter(isUnknown), -32602),
   },
   {
     id: "tasks.unknown-change",
@@ -175,7 +178,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     check(view, verdict) {
       expectError(
         verdict,
-        about(view, true, "tasks/update", "tasks/cancel").filter(isUnknown),
+        taskRequests(view, true, "tasks/update", "tasks/cancel").filter(isUnknown),
         -32602,
       );
     },
@@ -185,13 +188,13 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     level: "must",
     says: "A client that asks about tasks without declaring the extension gets error -32021.",
     check(view, verdict) {
-      if (!hasTasks(view.all.discovered?.capabilities)) return;
+      if (!hasTasks(view.transcript.discovered?.capabilities)) return;
       const listens = view.requests.filter(
         (request) =>
           items(dig(request.params, "notifications", "taskIds")).length > 0 &&
-          !hasTasks(view.declared(request)),
+          !hasTasks(view.clientCapabilities(request)),
       );
-      expectError(verdict, [...about(view, false, ...METHODS), ...listens], -32021);
+      expectError(verdict, [...taskRequests(view, false, ...METHODS), ...listens], -32021);
     },
   },
   {

@@ -10,46 +10,46 @@ import {
   show,
   writeJson,
 } from "../../transcript/json.js";
-import { MADE_UP } from "../../transcript/made-up.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { REDACTED } from "../../transcript/redaction.js";
 import { LIST_METHODS, MODERN, since, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
-import { describeMiss, peerSchema } from "../json-schema.js";
-import { markedIn, markingFlaw } from "../mirrored.js";
+import { describeSchemaViolation, peerSchema } from "../json-schema.js";
+import { headerAnnotationFlaw, headerAnnotationsIn } from "../mirrored-headers.js";
 import { isComplete, isRateLimit, namesSecret, shapeOf } from "./common.js";
-import { finishedListings, listedTools } from "./listings.js";
-import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./lists.js";
+import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./list-checks.js";
+import { finishedTraversals, listedTools } from "./list-traversals.js";
 import { rulesOf } from "./rule.js";
-import { group, type View } from "./view.js";
+import { group, type RuleView } from "./view.js";
 
 const [TOOLS] = LIST_METHODS;
 
 /**
  * Returns each tool call whose arguments can be validated, with their first error if they have one.
  */
-function judgedCalls(view: View): { call: RecordedMessage; miss?: string }[] {
-  return view.calls("tools/call").flatMap((call) => {
+function judgedCalls(view: RuleView): { call: RecordedMessage; violation?: string }[] {
+  return view.answered("tools/call").flatMap((call) => {
     if (call.frame.text.includes(REDACTED)) return [];
     const schema = peerSchema(call.definition?.inputSchema, view.revision);
-    const misses = schema.misses?.(call.params.arguments ?? {});
+    const findErrors = schema.findErrors?.(call.params.arguments ?? {});
     // Ignoring an argument that the schema forbids is as good as refusing the call.
-    const miss = misses?.find(({ keyword }) => keyword !== "additionalProperties");
-    return !misses || (misses.length > 0 && !miss)
+    const violation = findErrors?.find(({ keyword }) => keyword !== "additionalProperties");
+    return !findErrors || (findErrors.length > 0 && !violation)
       ? []
-      : [{ call, miss: miss && describeMiss(miss) }];
+      : [{ call, violation: violation && describeSchemaViolation(violation) }];
   });
 }
 
 /** Returns the calls whose result is not an error and has not been altered by redaction. */
-function successes(view: View): RecordedMessage[] {
+function successes(view: RuleView): RecordedMessage[] {
   return view
-    .calls("tools/call")
+    .answered("tools/call")
     .filter((call) => isComplete(call) && call.result?.isError !== true && !call.params.task)
     .filter(({ response }) => !response?.frame.text.includes(REDACTED));
 }
 
-const unknownCalls = (view: View): RecordedMessage[] =>
-  view.calls("tools/call").filter(({ params }) => params.name === MADE_UP.name);
+const unknownCalls = (view: RuleView): RecordedMessage[] =>
+  view.answered("tools/call").filter(({ params }) => params.name === NONEXISTENT.name);
 const isRefused = ({ error, result }: RecordedMessage): boolean =>
   Boolean(error) || result?.isError === true;
 
@@ -92,7 +92,7 @@ export const toolRules = rulesOf("tools", {}, [
     says: "The same tools are listed in the same order each time.",
     check(view, verdict) {
       for (const [one, ...others] of group(
-        finishedListings(view, TOOLS),
+        finishedTraversals(view, TOOLS),
         ({ set }) => set,
       ).values()) {
         for (const { first, order } of others) {
@@ -127,8 +127,8 @@ export const toolRules = rulesOf("tools", {}, [
     says: "`x-mcp-header` gives a unique header name to a plain string, integer or boolean property.",
     check(view, verdict) {
       for (const { tool, page } of listedTools(view)) {
-        if (markedIn(tool.inputSchema).length === 0) continue;
-        const flaw = markingFlaw(tool.inputSchema);
+        if (headerAnnotationsIn(tool.inputSchema).length === 0) continue;
+        const flaw = headerAnnotationFlaw(tool.inputSchema);
         verdict.expect(!flaw, page, `valid marks in ${show(tool.name)}`, flaw);
       }
     },
@@ -140,7 +140,7 @@ export const toolRules = rulesOf("tools", {}, [
     says: "`x-mcp-header` does not mark a password, a key, a token or a card number.",
     check(view, verdict) {
       for (const { tool, page } of listedTools(view)) {
-        for (const { path = [] } of markedIn(tool.inputSchema)) {
+        for (const { path = [] } of headerAnnotationsIn(tool.inputSchema)) {
           const actual = `a mark on ${show(path.join("."))} in ${show(tool.name)}`;
           verdict.expect(!namesSecret(path.at(-1) ?? ""), page, "no secret in a header", actual);
         }
@@ -160,10 +160,10 @@ export const toolRules = rulesOf("tools", {}, [
     check(view, verdict) {
       const empty = successes(view).filter(({ params }) => writeJson(params.arguments) === "{}");
       const served = new Map(empty.map((call) => [call.params.name, call]));
-      for (const call of view.calls("tools/call")) {
-        const twin = served.get(call.params.name);
-        if (!twin || call.params.arguments !== undefined || isRateLimit(call)) continue;
-        verdict.expect(!isRefused(call), call, "the same as for {}", undefined, twin);
+      for (const call of view.answered("tools/call")) {
+        const counterpart = served.get(call.params.name);
+        if (!counterpart || call.params.arguments !== undefined || isRateLimit(call)) continue;
+        verdict.expect(!isRefused(call), call, "the same as for {}", undefined, counterpart);
       }
     },
   },
@@ -190,9 +190,9 @@ export const toolRules = rulesOf("tools", {}, [
     level: "must",
     says: "A call whose arguments break the tool's input schema, by more than a surplus one, does not succeed.",
     check(view, verdict) {
-      for (const { call, miss } of judgedCalls(view)) {
-        if (!miss || !(call.error || isComplete(call))) continue;
-        verdict.expect(isRefused(call), call, `a refusal, as ${miss}`);
+      for (const { call, violation } of judgedCalls(view)) {
+        if (!violation || !(call.error || isComplete(call))) continue;
+        verdict.expect(isRefused(call), call, `a refusal, as ${violation}`);
       }
     },
   },
@@ -201,9 +201,9 @@ export const toolRules = rulesOf("tools", {}, [
     level: "should",
     says: "Bad arguments get a result with `isError`, or error -32602.",
     check(view, verdict) {
-      for (const { call, miss } of judgedCalls(view)) {
+      for (const { call, violation } of judgedCalls(view)) {
         const code = call.error?.code;
-        if (!miss || !isRefused(call) || code === -32021 || code === -32020) continue;
+        if (!violation || !isRefused(call) || code === -32021 || code === -32020) continue;
         verdict.expect(
           !call.error || code === -32602,
           call,
@@ -217,17 +217,19 @@ export const toolRules = rulesOf("tools", {}, [
     level: "should",
     says: "A tool that fails says so in its result, where the model can see it.",
     check(view, verdict) {
-      for (const { call, miss } of judgedCalls(view)) {
+      for (const { call, violation } of judgedCalls(view)) {
         const { error, params } = call;
         if (!isRefused(call)) continue;
         // The server may refuse a client that cannot provide input, or a retry that was altered.
-        if (miss || params.requestState || !dig(view.declared(call), "sampling")) continue;
+        if (violation || params.requestState || !dig(view.clientCapabilities(call), "sampling"))
+          continue;
         const protocolMatter = [-32602, -32020, -32021, -32042].some(
           (code) => code === error?.code,
         );
         if (protocolMatter || call.cancelled || isRateLimit(call)) continue;
         // An internal failure is a protocol error, and only the server knows if this was one.
-        if (error?.code === -32603) verdict.unsure("A call with valid arguments got error -32603.");
+        if (error?.code === -32603)
+          verdict.inconclusive("A call with valid arguments got error -32603.");
         else verdict.expect(!error, call, "a result with isError");
       }
     },
@@ -239,11 +241,12 @@ export const toolRules = rulesOf("tools", {}, [
     says: "A tool with an output schema returns structured content that conforms to it.",
     check(view, verdict) {
       for (const call of successes(view)) {
-        const { misses } = peerSchema(call.definition?.outputSchema, view.revision);
+        const { findErrors } = peerSchema(call.definition?.outputSchema, view.revision);
         const value = call.result?.structuredContent;
-        if (!misses) continue;
-        const found = value === undefined ? ["none"] : misses(value)?.map(describeMiss);
-        if (!found) verdict.unsure("A schema took too long to apply.");
+        if (!findErrors) continue;
+        const found =
+          value === undefined ? ["none"] : findErrors(value)?.map(describeSchemaViolation);
+        if (!found) verdict.inconclusive("A schema took too long to apply.");
         else verdict.expect(found.length === 0, call, "structuredContent that conforms", found[0]);
       }
     },
@@ -272,8 +275,8 @@ export const toolRules = rulesOf("tools", {}, [
     revisions: since("2025-06-18"),
     says: "A server whose tools embed resources also declares `resources`.",
     check(view, verdict) {
-      for (const call of view.calls("tools/call")) {
-        const offered = view.offered(call.session);
+      for (const call of view.answered("tools/call")) {
+        const offered = view.serverCapabilities(call.session);
         if (!offered || !objects(call.result?.content).some(({ type }) => type === "resource"))
           continue;
         verdict.expect(dig(offered, "resources"), call, 'the capability "resources"', "none");

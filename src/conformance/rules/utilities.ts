@@ -9,7 +9,7 @@ import { HANDSHAKE, MODERN } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
 /** Output that was already in transit may arrive this long after its sender has stopped sending. */
 const IN_TRANSIT_MS = 25;
@@ -22,7 +22,7 @@ const tokenOf = ({ params }: RecordedMessage): unknown => dig(params, "_meta", "
 function progressOf({
   sessions,
   side,
-}: View): { notice: RecordedMessage; request?: RecordedMessage }[] {
+}: RuleView): { notification: RecordedMessage; request?: RecordedMessage }[] {
   return sessions.flatMap(({ messages }) => {
     const tokens = new Map<string, RecordedMessage>();
     return messages.flatMap((message) => {
@@ -35,7 +35,10 @@ function progressOf({
       const key = idKey(message.params.progressToken);
       const [own] = message.frame.exchange?.body?.messages ?? [];
       return [
-        { notice: message, request: own && idKey(tokenOf(own)) === key ? own : tokens.get(key) },
+        {
+          notification: message,
+          request: own && idKey(tokenOf(own)) === key ? own : tokens.get(key),
+        },
       ];
     });
   });
@@ -46,11 +49,11 @@ function progressOf({
  * the peer had read the cancellation. An earlier message proves nothing, because it may have
  * crossed the cancellation in transit.
  */
-export function heardCancellations(
+export function confirmedCancellations(
   { messages }: RecordedSession,
   side: Side,
 ): Map<RecordedMessage, RecordedMessage> {
-  const heard = new Map<RecordedMessage, RecordedMessage>();
+  const confirmed = new Map<RecordedMessage, RecordedMessage>();
   const waiting: RecordedMessage[] = [];
   let next = 0;
   for (const message of messages) {
@@ -60,19 +63,19 @@ export function heardCancellations(
     } else if (from === side && kind === "response" && request) {
       for (; (waiting[next]?.entry ?? Infinity) < request.entry; next++) {
         const target = waiting[next]?.request;
-        if (target) heard.set(target, message);
+        if (target) confirmed.set(target, message);
       }
     }
   }
-  return heard;
+  return confirmed;
 }
 
 /**
  * Whether a message came clearly after `marker`, allowing for output that was already in transit.
  */
-export function isAfter(message: RecordedMessage | undefined, heard: RecordedMessage): boolean {
-  if (!message || message.entry < heard.entry) return false;
-  return heard.time === 0 || message.time - heard.time > IN_TRANSIT_MS;
+export function isAfter(message: RecordedMessage | undefined, marker: RecordedMessage): boolean {
+  if (!message || message.entry < marker.entry) return false;
+  return marker.time === 0 || message.time - marker.time > IN_TRANSIT_MS;
 }
 
 /** The rule on `ping`. */
@@ -82,7 +85,7 @@ export const pingRules = rulesOf("ping", { side: "both", revisions: HANDSHAKE },
     level: "must",
     says: "`ping` is answered with an empty result.",
     check(view, verdict) {
-      for (const request of view.calls("ping")) {
+      for (const request of view.answered("ping")) {
         const empty = members(request.result).every(
           ([name]) => name === "_meta" || name === "resultType",
         );
@@ -106,9 +109,9 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     level: "must",
     says: "Progress is reported only under a token that a request gave.",
     check(view, verdict) {
-      for (const { notice, request } of progressOf(view)) {
-        const actual = `the token ${show(notice.params.progressToken)}`;
-        verdict.expect(request, notice, "the token of a request", actual);
+      for (const { notification, request } of progressOf(view)) {
+        const actual = `the token ${show(notification.params.progressToken)}`;
+        verdict.expect(request, notification, "the token of a request", actual);
       }
     },
   },
@@ -118,14 +121,14 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     says: "Progress rises with every notification.",
     check(view, verdict) {
       const latest = new Map<RecordedMessage, RecordedMessage>();
-      for (const { notice, request } of progressOf(view)) {
+      for (const { notification, request } of progressOf(view)) {
         if (!request) continue;
         const previous = latest.get(request);
-        const [before, now] = [previous?.params.progress, notice.params.progress];
-        latest.set(request, notice);
+        const [before, now] = [previous?.params.progress, notification.params.progress];
+        latest.set(request, notification);
         if (!isNumber(before) || !isNumber(now)) continue;
         const rises = compareNumbers(now, before) > 0;
-        verdict.expect(rises, notice, `more than ${before}`, String(now), previous);
+        verdict.expect(rises, notification, `more than ${before}`, String(now), previous);
       }
     },
   },
@@ -134,14 +137,14 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     level: "must",
     says: "Progress stops once the request is answered.",
     check(view, verdict) {
-      for (const { notice, request } of progressOf(view)) {
+      for (const { notification, request } of progressOf(view)) {
         const response = request?.response;
         if (!response || request.result?.task) continue;
-        const ordered = notice.frame.exchange === response.frame.exchange;
+        const ordered = notification.frame.exchange === response.frame.exchange;
         const late = ordered
-          ? notice.entry > response.entry
-          : notice.time > response.time + ACROSS_STREAMS_MS;
-        verdict.expect(!late, notice, "no progress after the response", undefined, response);
+          ? notification.entry > response.entry
+          : notification.time > response.time + ACROSS_STREAMS_MS;
+        verdict.expect(!late, notification, "no progress after the response", undefined, response);
       }
     },
   },
@@ -187,22 +190,24 @@ export const cancellationRules = rulesOf("cancellation", {}, [
     says: "Once a server has read a cancellation, it sends nothing more for that request.",
     check(view, verdict) {
       const lastProgress = new Map(
-        progressOf(view).map(({ request, notice }) => [request, notice]),
+        progressOf(view).map(({ request, notification }) => [request, notification]),
       );
       for (const session of view.sessions) {
         // A POST must get some response, and a stateless one is cancelled by closing it.
         if (session.connection.transport === "http") continue;
-        for (const [request, heard] of heardCancellations(session, "server")) {
+        for (const [request, confirmation] of confirmedCancellations(session, "server")) {
           const { method, response, error, cancelled } = request;
           if (method === "subscriptions/listen") continue;
           const obeyed = error && /cancel|abort/i.test(show(error.message));
           // Only the stateless revision forbids a server to ignore a cancellation.
           const binding = session.stateless ? [response, lastProgress.get(request)] : [];
-          const late = obeyed ? response : binding.find((message) => isAfter(message, heard));
+          const late = obeyed
+            ? response
+            : binding.find((message) => isAfter(message, confirmation));
           if (late || !response)
-            verdict.expect(!late, late ?? heard, "silence", undefined, cancelled);
+            verdict.expect(!late, late ?? confirmation, "silence", undefined, cancelled);
           else
-            verdict.unsure(
+            verdict.inconclusive(
               "The response may have crossed the cancellation, or the call be one that cannot be cancelled.",
             );
         }
@@ -215,12 +220,12 @@ export const cancellationRules = rulesOf("cancellation", {}, [
     side: "both",
     says: "A cancellation names an earlier request of its sender, and never `initialize`.",
     check(view, verdict) {
-      for (const notice of view.said("notifications/cancelled")) {
+      for (const notification of view.sentWith("notifications/cancelled")) {
         // A stateless server's cancellation has a rule of its own, and a task needs no id.
-        const exempt = view.side === "server" && notice.session.stateless;
-        if (exempt || notice.params.requestId === undefined) continue;
-        const holds = notice.request && notice.request.method !== "initialize";
-        verdict.expect(holds, notice, "the id of a request that may be cancelled");
+        const exempt = view.side === "server" && notification.session.stateless;
+        if (exempt || notification.params.requestId === undefined) continue;
+        const holds = notification.request && notification.request.method !== "initialize";
+        verdict.expect(holds, notification, "the id of a request that may be cancelled");
       }
     },
   },
@@ -232,8 +237,12 @@ export const cancellationRules = rulesOf("cancellation", {}, [
     check(view, verdict) {
       const listens = view.requests.filter(({ method }) => method === "subscriptions/listen");
       const ids = new Set(listens.map(({ id }) => idKey(id)));
-      for (const notice of view.said("notifications/cancelled")) {
-        verdict.expect(ids.has(idKey(notice.params.requestId)), notice, "the id of a subscription");
+      for (const notification of view.sentWith("notifications/cancelled")) {
+        verdict.expect(
+          ids.has(idKey(notification.params.requestId)),
+          notification,
+          "the id of a subscription",
+        );
       }
     },
   },

@@ -1,13 +1,18 @@
 import { clip, dig, show } from "../../transcript/json.js";
-import type { Frame, Placed, RecordedExchange, RecordedMessage } from "../../transcript/types.js";
+import type {
+  EntryPosition,
+  Frame,
+  RecordedExchange,
+  RecordedMessage,
+} from "../../transcript/types.js";
 import type { Violation } from "../finding.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
 /**
  * The part of a transcript that a rule points at. If the other side sent it, the violation is
  * reported at the judged side's reaction to it.
  */
-export type Evidence = RecordedMessage | Frame | RecordedExchange | Placed;
+export type Evidence = RecordedMessage | Frame | RecordedExchange | EntryPosition;
 
 const isMessage = (at: Evidence): at is RecordedMessage => "frame" in at;
 const isFrame = (at: Evidence): at is Frame => "replies" in at;
@@ -24,18 +29,24 @@ function describeResponse({ body }: RecordedMessage): string {
 }
 
 /** Collects what one rule finds. If the rule never calls it, the rule was not exercised. */
-export class Verdict {
+export class RuleVerdict {
   readonly violations: Violation[] = [];
   exercised = false;
-  doubt: string | undefined;
+  inconclusiveReason: string | undefined;
 
-  constructor(private readonly view: View) {}
+  constructor(private readonly view: RuleView) {}
 
   /**
    * Records one case, which is a violation unless `holds` is truthy. Without `actual`, the
    * violation describes the evidence itself. `also` is a related entry to show with it.
    */
-  expect(holds: unknown, at: Evidence, expected: string, actual?: string, also?: Placed): void {
+  expect(
+    holds: unknown,
+    at: Evidence,
+    expected: string,
+    actual?: string,
+    also?: EntryPosition,
+  ): void {
     this.exercised = true;
     if (holds) return;
     const seen = this.#locate(at);
@@ -50,8 +61,8 @@ export class Verdict {
   }
 
   /** Records a case in which the transcript does not show whether the rule was kept. */
-  unsure(reason: string): void {
-    this.doubt ??= reason;
+  inconclusive(reason: string): void {
+    this.inconclusiveReason ??= reason;
   }
 
   #locate(at: Evidence): { entry: number; cause?: number; text: string } {

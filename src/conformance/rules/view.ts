@@ -27,7 +27,7 @@ export function group<Key, Item>(
 }
 
 /** The part of a transcript that a rule judges: one side's behaviour in one revision. */
-export class View {
+export class RuleView {
   readonly other: Side;
   readonly sessions: RecordedSession[];
   readonly connections: RecordedConnection[];
@@ -50,12 +50,12 @@ export class View {
   readonly #sentByMethod: Map<string, RecordedMessage[]>;
 
   constructor(
-    readonly all: PairedTranscript,
+    readonly transcript: PairedTranscript,
     readonly revision: SpecRevision,
     readonly side: Side,
   ) {
     this.other = opposite(side);
-    this.sessions = all.sessions.filter((session) => session.revision === revision);
+    this.sessions = transcript.sessions.filter((session) => session.revision === revision);
     this.connections = [...new Set(this.sessions.map(({ connection }) => connection))];
     const frames = this.sessions.flatMap((session) => session.frames);
     this.frames = frames.filter(({ from }) => from === side);
@@ -70,7 +70,9 @@ export class View {
     this.#irregular = group(asked, (request) => irregularityOf(request, revision));
     this.requests = this.#irregular.get(undefined) ?? [];
     const ambiguous = new Set<RecordedMessage | undefined>(
-      all.spoken.size > 1 ? [...this.irregular("terms"), ...this.irregular("headers")] : [],
+      transcript.supported.size > 1
+        ? [...this.irregular("missing-meta"), ...this.irregular("headers")]
+        : [],
     );
     this.inRevision = this.sent.filter(({ request }) => !ambiguous.has(request));
     this.#byMethod = group(this.requests, ({ method }) => method);
@@ -81,31 +83,32 @@ export class View {
   }
 
   /** Returns the other side's regular requests with these methods that got a response. */
-  calls(...methods: string[]): RecordedMessage[] {
+  answered(...methods: string[]): RecordedMessage[] {
     return methods
       .flatMap((method) => this.#byMethod.get(method) ?? [])
       .filter(({ response }) => response);
   }
 
   /** Returns the other side's requests that have this irregularity. */
-  irregular(way: Irregularity): RecordedMessage[] {
-    return this.#irregular.get(way) ?? [];
+  irregular(irregularity: Irregularity): RecordedMessage[] {
+    return this.#irregular.get(irregularity) ?? [];
   }
 
   /** Returns the requests and notifications with these methods that the judged side sent. */
-  said(...methods: string[]): RecordedMessage[] {
+  sentWith(...methods: string[]): RecordedMessage[] {
     return methods.flatMap((method) => this.#sentByMethod.get(method) ?? []);
   }
 
   /**
    * Returns the server's capabilities in a session, or `undefined` if the transcript lacks them.
    */
-  offered(session: RecordedSession): unknown {
-    return (session.stateless ? this.all.discovered : session.initialize?.result)?.capabilities;
+  serverCapabilities(session: RecordedSession): unknown {
+    return (session.stateless ? this.transcript.discovered : session.initialize?.result)
+      ?.capabilities;
   }
 
   /** Returns the client's capabilities at the time when a message was sent. */
-  declared({ session, params }: RecordedMessage): unknown {
+  clientCapabilities({ session, params }: RecordedMessage): unknown {
     return session.stateless
       ? dig(params, "_meta", META.capabilities)
       : session.initialize?.params.capabilities;

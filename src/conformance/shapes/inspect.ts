@@ -11,7 +11,7 @@ export type Inspected = Inspection & { as: string };
 
 const inspected = new WeakMap<RecordedMessage, Inspected | undefined>();
 
-function look(message: RecordedMessage, revision: SpecRevision): Inspected | undefined {
+function inspectUncached(message: RecordedMessage, revision: SpecRevision): Inspected | undefined {
   const { calls, results, errors, anyResult, inputRequired, createdTask } = shapesOf(revision);
   const { kind, method, body, request } = message;
   const { result, error } = body;
@@ -41,6 +41,6 @@ export function inspectMessage(
   message: RecordedMessage,
   revision: SpecRevision,
 ): Inspected | undefined {
-  if (!inspected.has(message)) inspected.set(message, look(message, revision));
+  if (!inspected.has(message)) inspected.set(message, inspectUncached(message, revision));
   return inspected.get(message);
 }

@@ -1,10 +1,9 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/schema
 import { items } from "../../transcript/json.js";
 import { isInteger } from "../../transcript/numbers.js";
-import { LOG_LEVELS, META, STATELESS, type SpecRevision } from "../../transcript/revisions.js";
-import * as format from "./formats.js";
+import { META, SPEC_LOG_LEVELS, STATELESS, type SpecRevision } from "../../transcript/revisions.js";
+import { inputRequestShapesOf } from "./input-requests.js";
 import { partsOf, type Parts } from "./parts.js";
-import { questionsOf } from "./questions.js";
 import {
   all,
   anyObject,
@@ -23,6 +22,7 @@ import {
   type Fields,
   type Shape,
 } from "./shape.js";
+import * as format from "./formats.js";
 
 /** The shapes of one revision's messages. */
 export interface Shapes {
@@ -43,7 +43,7 @@ export interface Shapes {
 /** A method's parameters and its result. */
 type Signatures = Record<string, [params: Fields, result: Fields]>;
 
-const level = oneOf(...LOG_LEVELS);
+const level = oneOf(...SPEC_LOG_LEVELS);
 const filter = object({
   "toolsListChanged?": boolean,
   "promptsListChanged?": boolean,
@@ -187,22 +187,26 @@ function build(revision: SpecRevision): Shapes {
   const parts = partsOf(revision);
   const { from, meta, implementation, clientCapabilities } = parts;
   const stateless = revision === STATELESS;
-  const questions = [...questionsOf(parts, revision)];
-  const inputResponses = record(either(...questions.map(([, { answer }]) => object(answer))));
-  const asked = questions.map(([method, { forms }]) => [method, withParams(...forms)] as const);
+  const inputShapes = [...inputRequestShapesOf(parts, revision)];
+  const inputResponses = record(
+    either(...inputShapes.map(([, { result: resultFields }]) => object(resultFields))),
+  );
+  const asked = inputShapes.map(([method, { forms }]) => [method, withParams(...forms)] as const);
   const inputRequests = record(tagged("method", Object.fromEntries(asked)));
   const retry = from(STATELESS, { "inputResponses?": inputResponses, "requestState?": string });
 
-  const terms = from(STATELESS, {
+  const statelessMeta = from(STATELESS, {
     [META.version]: string,
     [META.capabilities]: clientCapabilities,
     [`${META.clientInfo}?`]: implementation,
     [`${META.logLevel}?`]: level,
   });
   const request = {
-    [stateless ? "_meta" : "_meta?"]: meta({ "progressToken?": format.id, ...terms }),
+    [stateless ? "_meta" : "_meta?"]: meta({ "progressToken?": format.id, ...statelessMeta }),
   };
-  const notice = { "_meta?": meta(from(STATELESS, { [`${META.subscription}?`]: format.id })) };
+  const notification = {
+    "_meta?": meta(from(STATELESS, { [`${META.subscription}?`]: format.id })),
+  };
   const result = {
     "_meta?": meta(from(STATELESS, { [`${META.serverInfo}?`]: implementation })),
     ...from(STATELESS, {
@@ -220,16 +224,16 @@ function build(revision: SpecRevision): Shapes {
     calls.set(method, withParams({ ...request, ...params }));
     results.set(method, object({ ...result, ...fields }));
   }
-  for (const [method, { forms, answer }] of stateless ? [] : questions) {
+  for (const [method, { forms, result: resultFields }] of stateless ? [] : inputShapes) {
     calls.set(method, withParams(...forms.map((form) => ({ ...request, ...form }))));
-    results.set(method, object({ ...result, ...answer }));
+    results.set(method, object({ ...result, ...resultFields }));
   }
   for (const [name, params] of Object.entries(notifications(parts, revision))) {
-    calls.set(`notifications/${name}`, withParams({ ...notice, ...params }));
+    calls.set(`notifications/${name}`, withParams({ ...notification, ...params }));
   }
 
   if (revision === "2025-11-25") {
-    const cancelled = { ...notice, ...notifications(parts, revision).cancelled };
+    const cancelled = { ...notification, ...notifications(parts, revision).cancelled };
     calls.set("notifications/cancelled", object({ params: object(cancelled) }));
   }
 
@@ -245,12 +249,12 @@ function build(revision: SpecRevision): Shapes {
     results.set("tasks/get", all(object({ ...result, ...task }), detail));
     calls.set(
       "notifications/tasks",
-      object({ params: all(object({ ...notice, ...task }), detail) }),
+      object({ params: all(object({ ...notification, ...task }), detail) }),
     );
     errors.set(-32021, object({ data: object({ requiredCapabilities: clientCapabilities }) }));
     errors.set(-32022, object({ data: object({ supported: array(string), requested: string }) }));
   } else if (revision === "2025-11-25") {
-    const urlForm = object(new Map(questions).get("elicitation/create")?.forms[1] ?? {});
+    const urlForm = object(new Map(inputShapes).get("elicitation/create")?.forms[1] ?? {});
     errors.set(-32042, object({ data: object({ elicitations: array(urlForm) }) }));
   }
   return {

@@ -8,7 +8,7 @@ import { isInteger, isNumber } from "../../transcript/numbers.js";
  * The rule that a constraint on a value is reported under. The topic `shape` stands for the rule
  * about the message that holds the value.
  */
-export type Topic =
+export type ShapeTopic =
   | "shape"
   | "result-type"
   | "cache-hints"
@@ -24,17 +24,17 @@ export type Topic =
   | "text-or-blob";
 
 /** A constraint that a value did not meet. */
-export interface Problem {
-  topic: Topic;
+export interface ShapeProblem {
+  topic: ShapeTopic;
   expected: string;
   actual: string;
 }
 
 /** The result of applying a shape to a value. */
 export interface Inspection {
-  problems: Problem[];
+  problems: ShapeProblem[];
   /** The topics of all the constraints that were tested, whether or not they were met. */
-  topics: Set<Topic>;
+  topics: Set<ShapeTopic>;
 }
 
 /** A function that tests a value, and adds the problems that it finds to an inspection. */
@@ -43,10 +43,16 @@ export type Shape = (value: unknown, path: string, into: Inspection) => void;
 /** The shapes of an object's members, by name. A name that ends in `?` is optional. */
 export type Fields = Record<string, Shape>;
 
-const MOST_PROBLEMS = 20;
+const MAX_PROBLEMS = 20;
 
-function note(into: Inspection, topic: Topic, path: string, wanted: string, value: unknown): void {
-  if (into.problems.length >= MOST_PROBLEMS) return;
+function addProblem(
+  into: Inspection,
+  topic: ShapeTopic,
+  path: string,
+  wanted: string,
+  value: unknown,
+): void {
+  if (into.problems.length >= MAX_PROBLEMS) return;
   into.problems.push({ topic, expected: `${path} to be ${wanted}`, actual: show(value) });
 }
 
@@ -61,11 +67,11 @@ export function inspect(shape: Shape, value: unknown, path: string): Inspection 
 export function is(
   wanted: string,
   test: (value: unknown) => boolean,
-  topic: Topic = "shape",
+  topic: ShapeTopic = "shape",
 ): Shape {
   return (value, path, into) => {
     into.topics.add(topic);
-    if (!test(value)) note(into, topic, path, wanted, value);
+    if (!test(value)) addProblem(into, topic, path, wanted, value);
   };
 }
 
@@ -93,7 +99,11 @@ export function all(...shapes: Shape[]): Shape {
 }
 
 /** A string in a certain format. A wrong format is reported under its own topic. */
-export function formatted(topic: Topic, wanted: string, test: (text: string) => boolean): Shape {
+export function formatted(
+  topic: ShapeTopic,
+  wanted: string,
+  test: (text: string) => boolean,
+): Shape {
   const format = is(wanted, (value) => test(String(value)), topic);
   return (value, path, into) => (typeof value === "string" ? format : string)(value, path, into);
 }
@@ -101,7 +111,7 @@ export function formatted(topic: Topic, wanted: string, test: (text: string) => 
 /** An array of one shape. */
 export function array(item: Shape): Shape {
   return (value, path, into) => {
-    if (!Array.isArray(value)) return note(into, "shape", path, "an array", value);
+    if (!Array.isArray(value)) return addProblem(into, "shape", path, "an array", value);
     value.forEach((element, index) => item(element, `${path}[${index}]`, into));
   };
 }
@@ -109,7 +119,7 @@ export function array(item: Shape): Shape {
 /** An object whose members all have one shape. */
 export function record(member: Shape, key?: Shape): Shape {
   return (value, path, into) => {
-    if (!isRecord(value)) return note(into, "shape", path, "an object", value);
+    if (!isRecord(value)) return addProblem(into, "shape", path, "an object", value);
     for (const [name, held] of Object.entries(value)) {
       key?.(name, `a key of ${path}`, into);
       member(held, `${path}.${clip(name, 60)}`, into);
@@ -125,7 +135,7 @@ export function object(fields: Fields): Shape {
     shape,
   }));
   return (value, path, into) => {
-    if (!isRecord(value)) return note(into, "shape", path, "an object", value);
+    if (!isRecord(value)) return addProblem(into, "shape", path, "an object", value);
     for (const { name, optional, shape } of listed) {
       if (!optional || value[name] !== undefined) shape(value[name], `${path}.${name}`, into);
     }
@@ -144,13 +154,13 @@ export function tagged(tag: string, shapes: Fields): Shape {
  * A value that has one of these shapes. If it has none, the closest one's problems are reported.
  */
 export function either(...shapes: Shape[]): Shape {
-  const misses = ({ problems }: Inspection): number =>
+  const problemCount = ({ problems }: Inspection): number =>
     problems.filter(({ topic }) => topic === "shape").length;
   return (value, path, into) => {
     const best = shapes
       .map((shape) => inspect(shape, value, path))
-      .reduce((nearest, next) => (misses(next) < misses(nearest) ? next : nearest));
-    into.problems.push(...best.problems.slice(0, MOST_PROBLEMS - into.problems.length));
+      .reduce((nearest, next) => (problemCount(next) < problemCount(nearest) ? next : nearest));
+    into.problems.push(...best.problems.slice(0, MAX_PROBLEMS - into.problems.length));
     best.topics.forEach((topic) => into.topics.add(topic));
   };
 }

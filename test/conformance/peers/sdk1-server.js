@@ -1,7 +1,7 @@
 // One tool, resource and prompt on version 1 of the official SDK: PACKAGE stdio|http
 import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
-import { annotations, INFO, said, serve, text } from "./serve.js";
+import { annotations, INFO, userMessage, serve, text } from "./serve.js";
 
 const [sdk, transport] = process.argv.slice(2);
 const { McpServer } = await import(`${sdk}/server/mcp.js`);
@@ -16,7 +16,7 @@ function build() {
   server.resource("note", "note://first", ({ href }) => ({
     contents: [{ uri: href, text: "A note." }],
   }));
-  server.prompt("greet", { who: z.string() }, ({ who }) => said(who));
+  server.prompt("greet", { who: z.string() }, ({ who }) => userMessage(who));
   return server;
 }
 

@@ -3,7 +3,7 @@ import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
-import { annotations, INFO, said, serve, text } from "./serve.js";
+import { annotations, INFO, userMessage, serve, text } from "./serve.js";
 
 function build() {
   const server = new McpServer(INFO);
@@ -13,7 +13,7 @@ function build() {
     contents: [{ uri: href, text: "A note." }],
   }));
   server.registerPrompt("greet", { argsSchema: z.object({ who: z.string() }) }, ({ who }) =>
-    said(who),
+    userMessage(who),
   );
   return server;
 }

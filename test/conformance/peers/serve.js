@@ -9,6 +9,8 @@ export async function serve(listener) {
 }
 
 export const text = (text) => ({ content: [{ type: "text", text }] });
-export const said = (text) => ({ messages: [{ role: "user", content: { type: "text", text } }] });
+export const userMessage = (text) => ({
+  messages: [{ role: "user", content: { type: "text", text } }],
+});
 export const annotations = { readOnlyHint: true, openWorldHint: false };
 export const INFO = { name: "peer", version: "1.0.0" };

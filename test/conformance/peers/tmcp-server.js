@@ -5,7 +5,7 @@ import { HttpTransport } from "@tmcp/transport-http";
 import { StdioTransport } from "@tmcp/transport-stdio";
 import { McpServer } from "tmcp";
 import * as v from "valibot";
-import { annotations, INFO, said, serve, text } from "./serve.js";
+import { annotations, INFO, userMessage, serve, text } from "./serve.js";
 
 const capabilities = { tools: {}, resources: {}, prompts: {} };
 const server = new McpServer(INFO, { adapter: new ValibotJsonSchemaAdapter(), capabilities });
@@ -18,7 +18,7 @@ server.resource({ name: "note", description, uri: "note://first" }, (uri) => ({
   contents: [{ uri, text: "A note." }],
 }));
 server.prompt({ name: "greet", description, schema: v.object({ who: v.string() }) }, ({ who }) =>
-  said(who),
+  userMessage(who),
 );
 
 if (process.argv[2] === "stdio") new StdioTransport(server).listen();

@@ -1,17 +1,18 @@
-// The faults that the model client can be given. Each is exposed by its scene, or by the plain one.
+// The faults that the model client can be given. Each is exposed by its own scenario, or by the
+// plain one.
 import { fault, HTTP, key, MODERN, notice, OLD, STDIO } from "./faults/make.js";
 
 const IN_OLD = { in: OLD };
 const DUAL = { speaks: [...OLD, MODERN] };
 const omits = (duty) => ({ omits: duty });
 const edits = (method, change) => ({
-  says: (message) => void (message.method === method && change(message.params ?? {}, message)),
+  onSend: (message) => void (message.method === method && change(message.params ?? {}, message)),
 });
 const adds = (...more) => ({
-  says: (message) => (message.method === "tools/list" ? [message, ...more] : undefined),
+  onSend: (message) => (message.method === "tools/list" ? [message, ...more] : undefined),
 });
 const answers = (change) => ({
-  says(message) {
+  onSend(message) {
     for (const answer of [
       message.result ?? {},
       ...Object.values(message.params?.inputResponses ?? {}),
@@ -21,7 +22,7 @@ const answers = (change) => ({
 });
 const without = (header) => ({ ...HTTP, head: (headers) => delete headers[header] });
 const refuses = (method, code) => ({
-  hears: ({ id, method: asked }, send) =>
+  onReceive: ({ id, method: asked }, send) =>
     asked?.includes(method) && send({ id, error: { code, message: "No" } }),
 });
 const twins = ["a", "b"].map((id) => ({
@@ -35,7 +36,7 @@ export const CLIENT_FAULTS = [
   fault("message.client-copes", "takes a chunk for a line", "odd chunks", omits("joining chunks")),
   fault("message.client-copes", "knows no CRLF", "odd chunks", HTTP, omits("CRLF")),
   fault("message.client-copes", "dies of an unknown notification", "extras", {
-    hears: ({ method }) => method?.includes("no-such-notification") && process.exit(1),
+    onReceive: ({ method }) => method?.includes("no-such-notification") && process.exit(1),
   }),
   fault("pagination.opaque-cursor", "cuts characters", "odd chunks", omits("whole characters")),
   fault(
@@ -62,13 +63,13 @@ export const CLIENT_FAULTS = [
     edits("tools/call", (params) => (params.arguments = "{}")),
   ),
   fault("message.answered", "ignores ping", "questions", IN_OLD, {
-    hears: ({ method }) => method === "ping",
+    onReceive: ({ method }) => method === "ping",
   }),
   fault("message.response-id", "ids as text", "questions", IN_OLD, {
-    says: (message) => void (message.result && (message.id += "")),
+    onSend: (message) => void (message.result && (message.id += "")),
   }),
   fault("message.notification-unanswered", "answers", "extras", STDIO, {
-    hears: ({ method }, send) =>
+    onReceive: ({ method }, send) =>
       method?.includes("no-such-n") && send({ id: null, error: { code: -32601, message: "No" } }),
   }),
   fault("message.unique-id", "twice", [], IN_OLD, adds({ jsonrpc: "2.0", id: 1, method: "ping" })),
@@ -82,7 +83,7 @@ export const CLIENT_FAULTS = [
   ),
   fault("jsonrpc.batch", "dropped", "batch", omits("batches")),
   fault("jsonrpc.batch-initialize", "in a batch", [], STDIO, {
-    says: (message) => (message.method === "initialize" ? [[message]] : undefined),
+    onSend: (message) => (message.method === "initialize" ? [[message]] : undefined),
   }),
   fault(
     "meta.client-info",
@@ -93,7 +94,7 @@ export const CLIENT_FAULTS = [
   fault("lifecycle.initialize-first", "no handshake", [], omits("initialize")),
   fault("lifecycle.client-waits", "hurries", [], STDIO, omits("waiting")),
   fault("lifecycle.initialized", "never says so", [], {
-    says: ({ method }) => (method === "notifications/initialized" ? [] : undefined),
+    onSend: ({ method }) => (method === "notifications/initialized" ? [] : undefined),
   }),
   fault("version.client-disconnects", "goes on", "unknown version", omits("versions")),
   fault("version.client-stays-stateless", "falls back", "unknown version", DUAL, omits("staying")),
@@ -112,7 +113,7 @@ export const CLIENT_FAULTS = [
     "questions",
     refuses("sampling", -32601),
   ),
-  fault("stdio.line-end", "last words", [], STDIO, { farewell: "{}" }),
+  fault("stdio.line-end", "last words", [], STDIO, { lastOutput: "{}" }),
   fault("shutdown.client-closes", "kills", [], STDIO, omits("closing")),
   fault("http.client-accepts", "JSON only", [], HTTP, {
     head: (headers) => (headers.accept = "application/json"),
@@ -131,11 +132,17 @@ export const CLIENT_FAULTS = [
   }),
   fault("headers.client-mirrors", "no name", [], without("mcp-name")),
   fault("headers.client-mirrors", "no parameter", "headers", without("mcp-param-greeting")),
-  fault("headers.client-drops-invalid-tool", "calls it", "headers", HTTP, omits("vetting")),
+  fault(
+    "headers.client-drops-invalid-tool",
+    "calls it",
+    "headers",
+    HTTP,
+    omits("checking header annotations"),
+  ),
   fault("auth.token-not-in-url", "in the query", [], HTTP, { query: "?access_token=0123456789" }),
   fault("ping.empty-result", "refused", "questions", refuses("ping", -32601)),
   fault("progress.unique-token", "shared", [], IN_OLD, STDIO, {
-    says: (message) => (message.method === "tools/list" ? [message, twins] : undefined),
+    onSend: (message) => (message.method === "tools/list" ? [message, twins] : undefined),
   }),
   fault("cancel.target", "initialize", [], IN_OLD, adds(notice("cancelled", { requestId: 1 }))),
   fault(

@@ -2,12 +2,12 @@
 // client.js REVISION,... FAULT URL|COMMAND ARGS...
 import { setTimeout as sleep } from "node:timers/promises";
 import { CLIENT_FAULTS } from "./client-faults.js";
-import { overHttp, overStdio } from "./client-links.js";
+import { overHttp, overStdio } from "./client-transports.js";
 
-const [spoken, name, target, ...args] = process.argv.slice(2);
+const [revisionList, name, target, ...args] = process.argv.slice(2);
 const fault = CLIENT_FAULTS.find((one) => one.name === name) ?? {};
 const { omits } = fault;
-const revisions = spoken.split(",");
+const revisions = revisionList.split(",");
 const MODERN = "2026-07-28";
 const key = (name) => `io.modelcontextprotocol/${name}`;
 const clientInfo = { name: "model", version: "1.0.0" };
@@ -25,21 +25,23 @@ const ANSWERS = {
 
 const state = { revision: undefined, tools: [] };
 const waiting = new Map();
-const link = target.startsWith("http")
+const transport = target.startsWith("http")
   ? overHttp(target, state, fault, receive)
   : overStdio(target, args, fault, receive);
 let nextId = 1;
 
 function send(body) {
   const message = structuredClone({ jsonrpc: "2.0", ...body });
-  const changed = fault.says?.(message, state);
-  return Promise.all((Array.isArray(changed) ? changed : [message]).map((one) => link.send(one)));
+  const changed = fault.onSend?.(message, state);
+  return Promise.all(
+    (Array.isArray(changed) ? changed : [message]).map((one) => transport.send(one)),
+  );
 }
 
 function receive(message) {
   if (Array.isArray(message)) return omits === "batches" || message.forEach(receive);
   const { id, method } = message;
-  if (fault.hears?.(message, send)) return undefined;
+  if (fault.onReceive?.(message, send)) return undefined;
   if (!method) return waiting.get(id)?.(message);
   if (id === undefined) return undefined;
   const result = ANSWERS[method];
@@ -60,7 +62,7 @@ async function exchange(method, params, id = nextId++) {
   if (status !== 404 || state.revision === MODERN) return answered;
   if (omits === "starting anew" || method === "initialize")
     throw new Error("The session has ended.");
-  await shakeHands();
+  await handshake();
   return exchange(method, params);
 }
 
@@ -70,7 +72,7 @@ async function request(method, params, id) {
   return result;
 }
 
-async function shakeHands() {
+async function handshake() {
   Object.assign(state, {
     revision: undefined,
     session: omits === "forgetting" ? state.session : undefined,
@@ -86,14 +88,14 @@ async function shakeHands() {
 }
 
 async function open() {
-  if (!revisions.includes(MODERN)) return shakeHands();
+  if (!revisions.includes(MODERN)) return handshake();
   state.revision = MODERN;
   const { error } = await exchange("server/discover");
   if (!error) return undefined;
   const old =
     omits === "any error" ? error.code === -32601 : error.code !== -32022 || omits === "staying";
   if (!old || revisions.length === 1) throw new Error(error.message);
-  return shakeHands();
+  return handshake();
 }
 
 async function call({ name, inputSchema: { properties = {} } }) {
@@ -123,9 +125,9 @@ try {
     state.tools.push(...page.tools);
     cursor = omits === "pages" ? undefined : page.nextCursor;
   } while (omits === "empty cursors" ? cursor : cursor !== undefined);
-  for (const tool of state.tools) if (link.accepts(tool)) await call(tool);
+  for (const tool of state.tools) if (transport.accepts(tool)) await call(tool);
 } catch (error) {
   console.error(String(error));
   process.exitCode = 1;
 }
-await link.close();
+await transport.close();

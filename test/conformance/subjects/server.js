@@ -19,9 +19,11 @@ function isSound(message) {
 }
 
 /**
- * A fault has any of: `omits`, a duty to neglect; `hears(text, send, peer)`, which swallows a line
- * by returning true; and `says(message, request, peer)`, which changes a message in place or
- * returns those to send in its stead.
+ * Creates the model server. A fault may have any of these members:
+ * - `omits` names a duty that the server neglects.
+ * - `onReceive(text, send, peer)` sees each incoming line, and drops it by returning true.
+ * - `onSend(message, request, peer)` changes an outgoing message in place, or returns the messages
+ *   to send instead.
  */
 export function modelServer(revisions, fault = {}) {
   const { omits } = fault;
@@ -36,9 +38,9 @@ export function modelServer(revisions, fault = {}) {
     completions: {},
   };
 
-  const outlet = (write, request, peer) => (message) => {
+  const sender = (write, request, peer) => (message) => {
     const copy = structuredClone(message);
-    const changed = fault.says?.(copy, request ?? {}, peer);
+    const changed = fault.onSend?.(copy, request ?? {}, peer);
     (Array.isArray(changed) ? changed : [copy]).forEach((one) => write(one));
   };
 
@@ -67,7 +69,7 @@ export function modelServer(revisions, fault = {}) {
         });
       peer.revision = old.includes(params.protocolVersion) ? params.protocolVersion : old.at(-1);
       peer.declared = params.capabilities;
-      const push = outlet((message) => peer.push(message), undefined, peer);
+      const push = sender((message) => peer.push(message), undefined, peer);
       listeners.add(() => {
         const notify = (name, params) =>
           push({ jsonrpc: "2.0", method: `notifications/${name}`, params });
@@ -151,7 +153,7 @@ export function modelServer(revisions, fault = {}) {
 
   function take(message, peer, write, hungUp) {
     const request = isObject(message) ? { params: {}, ...message } : {};
-    const send = outlet(write, request, peer);
+    const send = sender(write, request, peer);
     if (!isSound(message)) return send(invalid(-32600, isId(request.id) ? request.id : null));
     if (!request.method) return peer.questions.get(request.id)?.();
     if ("id" in request) return serve(request, peer, send, hungUp);
@@ -165,12 +167,12 @@ export function modelServer(revisions, fault = {}) {
 
     /** Takes a line or a body. Resolves when it is dealt with, to "open" if it stays open. */
     async receive(text, peer, write, hungUp = () => false) {
-      if (fault.hears?.(text, write, peer)) return undefined;
+      if (fault.onReceive?.(text, write, peer)) return undefined;
       let value;
       try {
         value = JSON.parse(text);
       } catch {
-        return outlet(write, undefined, peer)(invalid(-32700));
+        return sender(write, undefined, peer)(invalid(-32700));
       }
       const batch =
         Array.isArray(value) &&

@@ -11,7 +11,7 @@ import {
   OLD,
   question,
   result,
-  saying,
+  errorWith,
   STDIO,
   to,
 } from "./make.js";
@@ -124,7 +124,7 @@ export const featureFaults = [
     result("prompts/list", ({ prompts }) => prompts.push({ name: "ghost" })),
   ),
   fault("prompts.listed-exist", "refused in other words", "prompts", {
-    says(message, { params }) {
+    onSend(message, { params }) {
       message.result?.prompts?.push({ name: "ghost" });
       if (params?.name === "ghost") message.error.message = "Gone";
     },
@@ -133,13 +133,13 @@ export const featureFaults = [
     "tools.unknown-refused",
     "succeeds",
     "invalid calls",
-    instead(saying("No such tool"), DONE),
+    instead(errorWith("No such tool"), DONE),
   ),
   fault(
     "tools.unknown-error",
     "a tool's error",
     "invalid calls",
-    instead(saying("No such tool"), { ...DONE, isError: true }),
+    instead(errorWith("No such tool"), { ...DONE, isError: true }),
   ),
   fault("tools.input-validated", "anything goes", [CALLS, "invalid calls"], {
     omits: "validation",
@@ -247,7 +247,7 @@ export const featureFaults = [
     "resources.not-found",
     "empty contents",
     "reads",
-    instead(saying("No such resource"), { resultType: "complete", contents: [] }),
+    instead(errorWith("No such resource"), { resultType: "complete", contents: [] }),
   ),
   fault(
     "resources.updates-subscribed",
@@ -278,13 +278,13 @@ export const featureFaults = [
     "prompts.unknown",
     "-32603",
     "prompts",
-    instead(saying("No such prompt", "prompts/get"), -32603),
+    instead(errorWith("No such prompt", "prompts/get"), -32603),
   ),
   fault(
     "prompts.missing-argument",
     "served",
     "prompts",
-    instead(saying("No who"), { resultType: "complete", messages: [] }),
+    instead(errorWith("No who"), { resultType: "complete", messages: [] }),
   ),
   fault(
     "completion.result",
@@ -308,7 +308,7 @@ export const featureFaults = [
     "completion.unknown-prompt",
     "-32603",
     "made-up completion",
-    instead(saying("No such prompt", "completion/complete"), -32603),
+    instead(errorWith("No such prompt", "completion/complete"), -32603),
   ),
   fault(
     "logging.shape",
@@ -324,7 +324,12 @@ export const featureFaults = [
   ),
   fault("logging.level", "ignored", [CALLS, "log levels"], { omits: "levels" }),
   fault("logging.requested", "unasked", BARE, { omits: "asking for logs" }),
-  fault("logging.invalid-level", "-32603", "log levels", instead(saying("No such level"), -32603)),
+  fault(
+    "logging.invalid-level",
+    "-32603",
+    "log levels",
+    instead(errorWith("No such level"), -32603),
+  ),
   fault(
     "pagination.ends",
     "a circle",
@@ -373,7 +378,7 @@ export const featureFaults = [
     call(PROGRESS, ({ params }) => (params.progress = 1)),
   ),
   fault("progress.stops", "late", [CALLS, "last words"], STDIO, {
-    says(message, { method, params }, peer) {
+    onSend(message, { method, params }, peer) {
       if (params?.name === "work") peer.token = params._meta?.progressToken;
       const late = notice("progress", { progressToken: peer.token, progress: 9 });
       return peer.token && /^(ping|server)/.test(method) ? [late, message] : undefined;
@@ -384,7 +389,7 @@ export const featureFaults = [
     in: [MODERN],
   }),
   fault("cancel.no-response", "says that it obeyed", [CALLS, "cancelled call"], STDIO, {
-    hears(text, send) {
+    onReceive(text, send) {
       const id = Number(/"requestId":(\d+)/.exec(text)?.[1]);
       if (id) send({ jsonrpc: "2.0", id, error: { code: 0, message: "Cancelled" } });
     },

@@ -40,7 +40,7 @@ export const httpFaults = [
   fault("http.stream-ends", "stays open", CALLS, omits("ending streams")),
   fault("http.stream-primed", "unprimed", [], omits("priming")),
   fault("http.retry-before-closing", "hangs up", CALLS, HTTP, {
-    says: (message) => (message.result?.content?.[0].text === "Done." ? [] : undefined),
+    onSend: (message) => (message.result?.content?.[0].text === "Done." ? [] : undefined),
   }),
   fault(
     "http.unbuffered",

@@ -8,28 +8,28 @@ export const HTTP = { over: ["http"] };
 export const GROWS = { calls: { grow: {} } };
 
 /** A fault that breaks `rule`, and that the last of the `probes` exposes. */
-export function fault(rule, what, probes, ...traits) {
-  return Object.assign({ name: `${rule}: ${what}`, rule, probes: [probes].flat() }, ...traits);
+export function fault(rule, what, probes, ...options) {
+  return Object.assign({ name: `${rule}: ${what}`, rule, probes: [probes].flat() }, ...options);
 }
 
 const matches = (wanted, { method, params }) => wanted === method || wanted === params?.name;
 
 /** Changes the results of one method, or of one tool. */
 export const result = (wanted, change) => ({
-  says(message, request, peer) {
+  onSend(message, request, peer) {
     if (message.result && matches(wanted, request)) change(message.result, request, peer);
   },
 });
 
 /** Changes the notifications and requests with one method. */
 export const call = (method, change) => ({
-  says: (message, request, peer) =>
+  onSend: (message, request, peer) =>
     message.method === method ? change(message, request, peer) : undefined,
 });
 
 /** Gives another outcome in place of the responses that `picks` selects. */
 export const instead = (picks, outcome) => ({
-  says(message, request, peer) {
+  onSend(message, request, peer) {
     if (message.method || !picks(message, request, peer)) return undefined;
     const refusal = { error: { code: outcome, message: "No" } };
     return [
@@ -46,17 +46,17 @@ export const instead = (picks, outcome) => ({
 export const to = (wanted) => (_, request) => matches(wanted, request);
 
 /** Selects the errors with this text, in answer to this method. */
-export const saying = (text, method) => (message, request) =>
+export const errorWith = (text, method) => (message, request) =>
   message.error?.message === text && request.method === (method ?? request.method);
 
 /** Changes the server's capabilities, in either era. */
 export const offer = (change) => ({
-  says: (message) => void (message.result?.capabilities && change(message.result.capabilities)),
+  onSend: (message) => void (message.result?.capabilities && change(message.result.capabilities)),
 });
 
 /** Changes a question of one kind, in either era. */
 export const question = (method, change) => ({
-  says(message) {
+  onSend(message) {
     const embedded = Object.values(message.result?.inputRequests ?? {});
     for (const one of [message, ...embedded]) if (one.method === method) change(one.params);
   },

@@ -15,15 +15,15 @@ import {
   to,
 } from "./make.js";
 
-const swallows = (pattern) => ({ hears: (text) => pattern.test(text) });
+const swallows = (pattern) => ({ onReceive: (text) => pattern.test(text) });
 const coded = (code) => (message) => message.error?.code === code;
 const ping = { jsonrpc: "2.0", id: "own", method: "ping" };
 const after = (wanted, ...more) => ({
-  says: (message, request) =>
+  onSend: (message, request) =>
     !message.method && request.method === wanted ? [message, ...more] : undefined,
 });
 const before = (wanted, ...more) => ({
-  says: (message, request) =>
+  onSend: (message, request) =>
     !message.method && request.method === wanted ? [...more, message] : undefined,
 });
 const ALL_OLD = { in: OLD.slice(-1), speaks: OLD };
@@ -41,7 +41,7 @@ const UNHEARD = {
 
 export const messageFaults = [
   fault("jsonrpc.parse-error", "silence", "not JSON", {
-    says: (message) => (coded(-32700)(message) ? [] : undefined),
+    onSend: (message) => (coded(-32700)(message) ? [] : undefined),
   }),
   fault("jsonrpc.parse-error-code", "-32600", "not JSON", instead(coded(-32700), -32600)),
   ...Object.entries(UNHEARD).map(([probe, pattern]) =>
@@ -86,13 +86,13 @@ export const messageFaults = [
     before("prompts/list", Buffer.from('"é"\n', "latin1")),
   ),
   fault("message.envelope", "no jsonrpc on errors", "unknown method", {
-    says: (message) => void (message.error && delete message.jsonrpc),
+    onSend: (message) => void (message.error && delete message.jsonrpc),
   }),
   fault("message.envelope", "a result and an error", [], {
-    says: (message) => void (message.result?.prompts && (message.error = null)),
+    onSend: (message) => void (message.result?.prompts && (message.error = null)),
   }),
   fault("message.single", "a batch of one", [], {
-    says: (message) => (message.result?.prompts ? [[message]] : undefined),
+    onSend: (message) => (message.result?.prompts ? [[message]] : undefined),
   }),
   fault("message.answered", "id 0 is taken for none", "odd ids", swallows(/"id":0,/)),
   fault("message.answered", "an empty id is taken for none", "odd ids", swallows(/"id":"",/)),
@@ -100,25 +100,25 @@ export const messageFaults = [
     omits: "joining chunks",
   }),
   fault("message.answered", "dies of a stray cancellation", "notifications", STDIO, {
-    hears: (text) => /cancelled.*no-such/.test(text) && process.exit(3),
+    onReceive: (text) => /cancelled.*no-such/.test(text) && process.exit(3),
   }),
   fault("message.answered", "deaf after junk", "not JSON", STDIO, {
-    hears: (text, _, peer) => (peer.deaf ||= text.split("{").length > text.split("}").length),
+    onReceive: (text, _, peer) => (peer.deaf ||= text.split("{").length > text.split("}").length),
   }),
   fault("message.response-id", "text ids become numbers", "odd ids", {
-    says: (message) => void (message.id === "900001" && (message.id = 900001)),
+    onSend: (message) => void (message.id === "900001" && (message.id = 900001)),
   }),
   fault("message.one-response", "twice", [], {
-    says: (message) => (message.result?.prompts ? [message, message] : undefined),
+    onSend: (message) => (message.result?.prompts ? [message, message] : undefined),
     ...STDIO,
   }),
   fault("message.notification-unanswered", "an error", "notifications", STDIO, {
-    hears: (text, send) =>
+    onReceive: (text, send) =>
       /^\{.*no-such-notification/.test(text) &&
       !send({ jsonrpc: "2.0", id: null, error: { code: -32601, message: "No" } }),
   }),
   fault("message.notification-unanswered", "if it has a request's method", "notifications", STDIO, {
-    hears: (text, send) =>
+    onReceive: (text, send) =>
       /^\{"jsonrpc":"2.0","method":"(ping|server)/.test(text) &&
       !send({ jsonrpc: "2.0", result: {} }),
   }),
@@ -236,7 +236,7 @@ export const messageFaults = [
   ),
   fault("version.unsupported", "served", "unknown version", { omits: "version" }),
   fault("version.unsupported-data", "another version", "unknown version", {
-    says: (message) => void (coded(-32022)(message) && (message.error.data.requested = MODERN)),
+    onSend: (message) => void (coded(-32022)(message) && (message.error.data.requested = MODERN)),
   }),
   fault("version.named-to-old-clients", "not named", [], instead(to("initialize"), -32601)),
   fault("capabilities.served", "no prompts after all", [], instead(to("prompts/list"), -32601)),
@@ -247,9 +247,9 @@ export const messageFaults = [
     offer((all) => delete all.prompts),
   ),
   fault("capabilities.not-found", "-32603", "prompts", {
-    says: (...heard) =>
-      offer((all) => delete all.completions).says(...heard) ??
-      instead(to("completion/complete"), -32603).says(...heard),
+    onSend: (...heard) =>
+      offer((all) => delete all.completions).onSend(...heard) ??
+      instead(to("completion/complete"), -32603).onSend(...heard),
   }),
   fault(
     "capabilities.notifications",

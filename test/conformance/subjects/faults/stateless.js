@@ -1,5 +1,5 @@
 // Faults in subscriptions, rounds and tasks.
-import { CALLS, call, fault, GROWS, instead, key, result, saying, STDIO } from "./make.js";
+import { CALLS, call, fault, GROWS, instead, key, result, errorWith, STDIO } from "./make.js";
 
 const ACK = "notifications/subscriptions/acknowledged";
 const ASKING = { resultType: "input_required", requestState: "s" };
@@ -62,13 +62,13 @@ export const statelessFaults = [
     instead((_, { method }) => method === "prompts/list", ASKING),
   ),
   fault("rounds.missing-capability", "names none", [CALLS, "bare calls"], {
-    says: ({ error }) => void (error?.code === -32021 && (error.data.requiredCapabilities = {})),
+    onSend: ({ error }) => void (error?.code === -32021 && (error.data.requiredCapabilities = {})),
   }),
   fault(
     "rounds.missing-capability",
     "another code",
     [CALLS, "bare calls"],
-    instead(saying("No way to ask"), -32603),
+    instead(errorWith("No way to ask"), -32603),
   ),
   fault(
     "rounds.retry-accepted",
@@ -121,13 +121,13 @@ export const statelessFaults = [
     "tasks.unknown-get",
     "-32603",
     "tasks",
-    instead(saying("No such task", "tasks/get"), -32603),
+    instead(errorWith("No such task", "tasks/get"), -32603),
   ),
   fault(
     "tasks.unknown-change",
     "accepted",
     "tasks",
-    instead(saying("No such task", "tasks/cancel"), { resultType: "complete" }),
+    instead(errorWith("No such task", "tasks/cancel"), { resultType: "complete" }),
   ),
   fault("tasks.undeclared", "served", [CALLS, "tasks"], { omits: "task capability" }),
   fault(

@@ -3,12 +3,15 @@ import { request as requestHttps } from "node:https";
 import type { RecordedHeaders, Side } from "../../transcript/format.js";
 import { fromSse, headerMap } from "../../transcript/recorder.js";
 import { SseReader, type SseEvent } from "../../transports/sse.js";
-import { encodingWatch, MESSAGE_BYTES } from "./bytes.js";
-import { flawsTo, type HeaderChanges, type Inbox } from "./link.js";
+import { MAX_FRAME_BYTES, utf8Checker } from "./bytes.js";
+import { flawReporter, type ProbeListener } from "./listener.js";
 import { deferred } from "./time.js";
 
+/** Headers by lower-case name. A value of `undefined` removes a header that would be sent. */
+export type HeaderChanges = Record<string, string | undefined>;
+
 /** The HTTP request that starts an exchange. */
-export interface Errand {
+export interface ProbeExchangeInit {
   method: string;
   url: URL;
   headers: HeaderChanges;
@@ -17,7 +20,7 @@ export interface Errand {
 }
 
 /** One HTTP exchange on its own socket, recorded as it happens. Redirects are not followed. */
-export class Visit {
+export class ProbeExchange {
   status: number | undefined;
   headers: RecordedHeaders = {};
   /** These hold the ids of the stream's events, and its latest `retry` value. */
@@ -26,22 +29,23 @@ export class Visit {
   /** The error that ended the exchange, if one did. */
   error: string | undefined;
   open = true;
-  readonly #headed = deferred();
+  readonly #headReceived = deferred();
   readonly #ended = deferred();
   /** Resolves when the response's head arrives, or when the exchange ends without one. */
-  readonly head = this.#headed.promise;
+  readonly head = this.#headReceived.promise;
   readonly done = this.#ended.promise;
   #request: ClientRequest | undefined;
 
   constructor(
-    readonly exchange: number,
-    private readonly errand: Errand,
-    private readonly inbox: Inbox,
+    readonly id: number,
+    private readonly init: ProbeExchangeInit,
+    private readonly listener: ProbeListener,
   ) {
-    const { method, url, body } = errand;
-    const headers = headerMap(errand.headers);
-    inbox.tape({ kind: "request", exchange, method, url: url.href, headers });
-    if (body !== undefined) inbox.tape({ kind: "message", from: "client", text: body, exchange });
+    const { method, url, body } = init;
+    const headers = headerMap(init.headers);
+    listener.record({ kind: "request", exchange: id, method, url: url.href, headers });
+    if (body !== undefined)
+      listener.record({ kind: "message", from: "client", text: body, exchange: id });
     try {
       const request = url.protocol === "https:" ? requestHttps : requestHttp;
       this.#request = request(url, { method, headers, agent: false }, (head) => this.#read(head));
@@ -54,11 +58,11 @@ export class Visit {
 
   /** The request's HTTP method. */
   get method(): string {
-    return this.errand.method;
+    return this.init.method;
   }
 
   /** Whether the response is an event stream. */
-  get streams(): boolean {
+  get isEventStream(): boolean {
     return /^text\/event-stream/i.test(this.headers["content-type"] ?? "");
   }
 
@@ -68,19 +72,19 @@ export class Visit {
   }
 
   #read(response: IncomingMessage): void {
-    const { exchange, inbox } = this;
+    const { id, listener } = this;
     this.status = response.statusCode ?? 0;
     this.headers = headerMap(response.headers);
-    inbox.tape({ kind: "response", exchange, status: this.status, headers: this.headers });
-    this.#headed.resolve();
+    listener.record({ kind: "response", exchange: id, status: this.status, headers: this.headers });
+    this.#headReceived.resolve();
 
-    response.on("data", (chunk: Buffer) => inbox.hasRoomFor(chunk) || this.abort());
-    const report = flawsTo(inbox, exchange);
+    response.on("data", (chunk: Buffer) => listener.hasRoomFor(chunk) || this.abort());
+    const report = flawReporter(listener, id);
     // An error page may be in any encoding.
-    if (this.status < 300) response.on("data", encodingWatch(report));
+    if (this.status < 300) response.on("data", utf8Checker(report));
     response.on("error", (error) => this.#end("server", error));
-    if (this.streams) {
-      const events = new SseReader(MESSAGE_BYTES, {
+    if (this.isEventStream) {
+      const events = new SseReader(MAX_FRAME_BYTES, {
         event: (event) => this.#event(event),
         oversize: () => report("oversize"),
       });
@@ -89,13 +93,14 @@ export class Visit {
       const chunks: Buffer[] = [];
       let size = 0;
       response.on("data", (chunk: Buffer) => {
-        if ((size += chunk.length) <= MESSAGE_BYTES) return void chunks.push(chunk);
+        if ((size += chunk.length) <= MAX_FRAME_BYTES) return void chunks.push(chunk);
         report("oversize");
         this.abort();
       });
       response.on("end", () => {
         const text = Buffer.concat(chunks).toString();
-        if (text && this.open) inbox.heard({ kind: "message", from: "server", text, exchange });
+        if (text && this.open)
+          listener.receive({ kind: "message", from: "server", text, exchange: id });
       });
     }
     response.on("end", () => this.#end("server"));
@@ -105,17 +110,17 @@ export class Visit {
     if (!this.open) return;
     if (event.id) this.eventIds.push(event.id);
     this.retry = event.retry ?? this.retry;
-    for (const happening of fromSse(this.exchange, event)) this.inbox.heard(happening);
-    this.errand.onEvent?.(event);
+    for (const entryData of fromSse(this.id, event)) this.listener.receive(entryData);
+    this.init.onEvent?.(event);
   }
 
   #end(from: Side, error?: NodeJS.ErrnoException): void {
     if (!this.open) return;
     this.open = false;
     this.error = error && (error.message || error.code);
-    this.inbox.tape({ kind: "end", from, exchange: this.exchange, error: this.error });
+    this.listener.record({ kind: "end", from, exchange: this.id, error: this.error });
     this.#request?.destroy();
-    this.#headed.resolve();
+    this.#headReceived.resolve();
     this.#ended.resolve();
   }
 }

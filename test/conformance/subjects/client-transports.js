@@ -17,7 +17,7 @@ function readLines(stream, omits, line) {
   });
 }
 
-export function overStdio(command, args, { omits, farewell }, receive) {
+export function overStdio(command, args, { omits, lastOutput }, receive) {
   const child = spawn(command, args, { stdio: ["pipe", "pipe", "inherit"] });
   readLines(child.stdout, omits, (line) => line && receive(JSON.parse(line)));
   return {
@@ -26,7 +26,7 @@ export function overStdio(command, args, { omits, farewell }, receive) {
     accepts: () => true,
     close() {
       if (omits === "closing") child.kill();
-      else child.stdin.end(farewell);
+      else child.stdin.end(lastOutput);
       return once(child, "exit");
     },
   };
@@ -93,7 +93,8 @@ export function overHttp(url, state, fault, receive) {
   return {
     send: (message) => visit("POST", message),
     accepts: (tool) =>
-      omits === "vetting" || marksOf(tool).every(([, one]) => /^\w+$/.test(one["x-mcp-header"])),
+      omits === "checking header annotations" ||
+      marksOf(tool).every(([, one]) => /^\w+$/.test(one["x-mcp-header"])),
     close: () => state.session && omits !== "closing" && visit("DELETE"),
   };
 }

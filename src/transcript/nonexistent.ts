@@ -3,7 +3,7 @@
  * can tell from the transcript alone that the request should have been refused. The `tenon-check`
  * in a name also shows a server's author where a logged request came from.
  */
-export const MADE_UP = {
+export const NONEXISTENT = {
   method: "tenon-check/no-such-method",
   notification: "notifications/tenon-check/no-such-notification",
   name: "tenon-check-no-such-name",

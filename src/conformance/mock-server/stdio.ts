@@ -6,12 +6,12 @@ import { join } from "node:path";
 import { writeJson } from "../../transcript/json.js";
 import type { ConnectionRecorder, Recorder } from "../../transcript/recorder.js";
 import { LineReader } from "../../transports/lines.js";
-import { MESSAGE_BYTES, messageLines } from "../probe-client/bytes.js";
-import { within } from "../probe-client/time.js";
-import type { Outlet, Play } from "./play.js";
-import { writerTo, type OpenTape, type Venue } from "./venue.js";
+import { MAX_FRAME_BYTES, messageLineSink } from "../probe-client/bytes.js";
+import { settlesWithin } from "../probe-client/time.js";
+import type { MockResponder, MockServer } from "./server.js";
+import { orderedWriter, type MockTransport, type OpenRecorder } from "./transport.js";
 
-const LAST_WORDS_MS = 300;
+const DRAIN_MS = 300;
 
 /**
  * The source of the program that the client starts as its server. It relays its standard streams to
@@ -29,55 +29,63 @@ for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
 }
 `;
 
-function attend(socket: Socket, play: Play, tape: ConnectionRecorder, recorder: Recorder): void {
-  const write = writerTo(socket, play.scene.inPieces);
-  const tell = (message: unknown): Promise<void> => {
+function serveSocket(
+  socket: Socket,
+  mock: MockServer,
+  record: ConnectionRecorder,
+  recorder: Recorder,
+): void {
+  const write = orderedWriter(socket, mock.scenario.inChunks);
+  const send = (message: unknown): Promise<void> => {
     const text = writeJson(message);
-    tape({ kind: "message", from: "server", text });
+    record({ kind: "message", from: "server", text });
     return write(`${text}\n`);
   };
-  const outlet: Outlet = { tape, tell, finish: tell };
-  const input = messageLines(
+  const responder: MockResponder = { record, send, finish: send };
+  const input = messageLineSink(
     (text) => {
-      tape({ kind: "message", from: "client", text });
-      void play.take(text, outlet);
+      record({ kind: "message", from: "client", text });
+      void mock.receive(text, responder);
     },
-    (flaw) => tape({ kind: "flaw", from: "client", flaw }),
+    (flaw) => record({ kind: "flaw", from: "client", flaw }),
   );
-  const report = (word: string): void => {
-    if (word.startsWith("=")) return input.push(Buffer.from(word.slice(1), "base64"));
-    if (word !== "end") return tape({ kind: "exit", from: "server", code: null, signal: word });
+  const report = (line: string): void => {
+    if (line.startsWith("=")) return input.push(Buffer.from(line.slice(1), "base64"));
+    if (line !== "end") return record({ kind: "exit", from: "server", code: null, signal: line });
     input.end();
-    tape({ kind: "end", from: "client" });
+    record({ kind: "end", from: "client" });
   };
-  const reports = new LineReader(MESSAGE_BYTES, { line: report, oversize: () => socket.destroy() });
+  const reports = new LineReader(MAX_FRAME_BYTES, {
+    line: report,
+    oversize: () => socket.destroy(),
+  });
   socket
     .setNoDelay()
     .on("error", () => {})
     .on("data", (chunk: Buffer) =>
-      recorder.hold(chunk.length) ? reports.push(chunk) : socket.destroy(),
+      recorder.reserve(chunk.length) ? reports.push(chunk) : socket.destroy(),
     );
 }
 
 /** Serves a mock server through a command that the client starts as its stdio server. */
-export async function pipeVenue(
-  play: Play,
-  openTape: OpenTape,
+export async function stdioMockTransport(
+  mock: MockServer,
+  openRecorder: OpenRecorder,
   recorder: Recorder,
-): Promise<Venue> {
+): Promise<MockTransport> {
   const folder = await mkdtemp(join(tmpdir(), "tenon-"));
   const relay = join(folder, "server.cjs");
   const address = join(process.platform === "win32" ? "\\\\?\\pipe" : "", folder, "pipe");
   const sockets = new Map<Socket, Promise<unknown>>();
   const server = createServer((socket) => {
     sockets.set(socket, new Promise((resolve) => socket.on("close", resolve)));
-    attend(socket, play, openTape(), recorder);
+    serveSocket(socket, mock, openRecorder(), recorder);
   });
   await Promise.all([writeFile(relay, RELAY), once(server.listen(address), "listening")]);
   return {
-    words: [process.execPath, relay, address],
+    args: [process.execPath, relay, address],
     async close() {
-      await within(LAST_WORDS_MS, Promise.all(sockets.values()));
+      await settlesWithin(DRAIN_MS, Promise.all(sockets.values()));
       for (const socket of sockets.keys()) socket.destroy();
       await once(server.close(), "close");
       await rm(folder, { recursive: true, force: true });

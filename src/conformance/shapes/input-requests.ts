@@ -19,9 +19,9 @@ import {
 } from "./shape.js";
 
 /** The shape of a server's request for input: each form of its parameters, and its result. */
-export interface Question {
+export interface InputRequestShape {
   forms: Fields[];
-  answer: Fields;
+  result: Fields;
 }
 
 function formField({ from }: Parts, revision: SpecRevision): Shape {
@@ -65,7 +65,7 @@ function formField({ from }: Parts, revision: SpecRevision): Shape {
   );
 }
 
-function elicitation(parts: Parts, revision: SpecRevision): Question {
+function elicitation(parts: Parts, revision: SpecRevision): InputRequestShape {
   const { from } = parts;
   const hasModes = revision >= "2025-11-25";
   const form = {
@@ -87,11 +87,11 @@ function elicitation(parts: Parts, revision: SpecRevision): Question {
   const value = either(string, number, boolean, ...(hasModes ? [array(string)] : []));
   return {
     forms: hasModes ? [form, url] : [form],
-    answer: { action: oneOf("accept", "decline", "cancel"), "content?": record(value) },
+    result: { action: oneOf("accept", "decline", "cancel"), "content?": record(value) },
   };
 }
 
-function sampling(parts: Parts, revision: SpecRevision): Question {
+function sampling(parts: Parts, revision: SpecRevision): InputRequestShape {
   const { from, meta, role } = parts;
   const block = tagged("type", {
     ...parts.media,
@@ -130,22 +130,25 @@ function sampling(parts: Parts, revision: SpecRevision): Question {
       "toolChoice?": object({ "mode?": oneOf("auto", "required", "none") }),
     }),
   };
-  return { forms: [params], answer: { ...message, model: string, "stopReason?": string } };
+  return { forms: [params], result: { ...message, model: string, "stopReason?": string } };
 }
 
 /** Returns the shapes of a revision's input requests, by method. */
-export function questionsOf(parts: Parts, revision: SpecRevision): Map<string, Question> {
+export function inputRequestShapesOf(
+  parts: Parts,
+  revision: SpecRevision,
+): Map<string, InputRequestShape> {
   const { from, meta } = parts;
   const root = object({
     uri: format.uri,
     "name?": string,
     ...from("2025-06-18", { "_meta?": meta() }),
   });
-  const roots = { forms: [from(STATELESS, { "_meta?": meta() })], answer: { roots: array(root) } };
-  const questions = new Map([
+  const roots = { forms: [from(STATELESS, { "_meta?": meta() })], result: { roots: array(root) } };
+  const shapes = new Map([
     ["sampling/createMessage", sampling(parts, revision)],
     ["roots/list", roots],
   ]);
-  if (revision >= "2025-06-18") questions.set("elicitation/create", elicitation(parts, revision));
-  return questions;
+  if (revision >= "2025-06-18") shapes.set("elicitation/create", elicitation(parts, revision));
+  return shapes;
 }

@@ -3,7 +3,7 @@ import { STATELESS, TASKS, type SpecRevision } from "../../transcript/revisions.
 import { sampleOf } from "./samples.js";
 
 /** Returns the capabilities of a client that accepts every kind of request in this revision. */
-export function everyCapability(revision: SpecRevision): JsonRecord {
+export function allClientCapabilities(revision: SpecRevision): JsonRecord {
   const modes = revision >= "2025-11-25" ? { form: {}, url: {} } : {};
   return {
     roots: {},
@@ -17,10 +17,10 @@ export function everyCapability(revision: SpecRevision): JsonRecord {
  * Returns the probe client's result for a server's request, or `undefined` for an unknown method.
  * The client has no roots, and it never opens a URL.
  */
-export function answerTo(
+export function sampleInputResponse(
   method: unknown,
   params: unknown,
-  consents: boolean,
+  acceptsForms: boolean,
 ): JsonRecord | undefined {
   switch (method) {
     case "ping":
@@ -30,7 +30,7 @@ export function answerTo(
     case "sampling/createMessage":
       return { role: "assistant", content: { type: "text", text: "Yes." }, model: "tenon-check" };
     case "elicitation/create":
-      return consents && dig(params, "mode") !== "url"
+      return acceptsForms && dig(params, "mode") !== "url"
         ? { action: "accept", content: sampleOf(dig(params, "requestedSchema"), true) }
         : { action: "decline" };
     default:
@@ -39,11 +39,14 @@ export function answerTo(
 }
 
 /** Builds the `inputResponses` for the `inputRequests` of a result or a task. */
-export function answersTo(asking: JsonRecord | undefined, consents: boolean): JsonRecord {
+export function sampleInputResponses(
+  result: JsonRecord | undefined,
+  acceptsForms: boolean,
+): JsonRecord {
   return Object.fromEntries(
-    members(asking?.inputRequests).map(([key, question]) => [
+    members(result?.inputRequests).map(([key, request]) => [
       key,
-      answerTo(dig(question, "method"), dig(question, "params"), consents),
+      sampleInputResponse(dig(request, "method"), dig(request, "params"), acceptsForms),
     ]),
   );
 }

@@ -1,4 +1,4 @@
-// How the checker behaves towards its subject: what it dares, and what it survives.
+// Which calls the checker makes and avoids, and how it copes with a subject that misbehaves.
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:http";
@@ -10,7 +10,14 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { HANDSHAKE, MODERN, SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { head, instead, result, to } from "./subjects/faults/make.js";
 import { broken, checkModelServer, modelCommand } from "./subjects/index.js";
-import { client, ENDING, handshake, server, subscription, transcriptOf } from "./written.js";
+import {
+  client,
+  ENDING,
+  handshake,
+  server,
+  subscription,
+  transcriptOf,
+} from "./fixture-transcripts.js";
 
 const script = (source, ...args) => ({ command: process.execPath, args: ["-e", source, ...args] });
 const LATEST = HANDSHAKE.slice(-1);
@@ -102,11 +109,11 @@ describe("stays with its target", () => {
           .end(),
       /tenon login/,
     ],
-  ])("despite %s", async (_, respond, said) => {
+  ])("despite %s", async (_, respond, expected) => {
     let visits = 0;
     const other = await listen((_, response) => response.end(String(++visits)));
     const url = await listen((request, response) => respond(other, response, request));
-    expect(await checkServer({ url }).then(({ notes }) => notes.join(), String)).toMatch(said);
+    expect(await checkServer({ url }).then(({ notes }) => notes.join(), String)).toMatch(expected);
     expect(visits).toBe(0);
   });
 });
@@ -130,13 +137,13 @@ describe.concurrent("gives a finding for a server that", () => {
       "const more = () => process.stdout.write('x'.repeat(1e6), more); more()",
       /passed the limit/,
     ],
-  ])("%s", async ([, source, said], { expect }) => {
-    const timeoutMs = said.test("no answer in") ? 200 : 20_000;
+  ])("%s", async ([, source, expected], { expect }) => {
+    const timeoutMs = expected.test("no answer in") ? 200 : 20_000;
     const { findings, transcript } = await checkServer(script(source), { timeoutMs });
     const opens = findings.find(
       ({ rule, status }) => rule === "lifecycle.opens" && status === "fail",
     );
-    expect(opens.message).toMatch(said);
+    expect(opens.message).toMatch(expected);
     expect(transcript.entries.length).toBeLessThan(60_000);
   });
 });

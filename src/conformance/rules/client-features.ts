@@ -12,15 +12,15 @@ import {
 } from "../../transcript/json.js";
 import { ELICITING, HANDSHAKE, since } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
-import { describeMiss, peerSchema } from "../json-schema.js";
+import { describeSchemaViolation, peerSchema } from "../json-schema.js";
 import { inspectMessage } from "../shapes/inspect.js";
 import { namesSecret, shapeOf } from "./common.js";
-import { roundsOf } from "./rounds.js";
+import { retryPairsOf } from "./multi-round-trip.js";
 import { rulesOf, type Rule } from "./rule.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
 /** A server's request for input: a JSON-RPC request, or a member of `inputRequests`. */
-interface Asked {
+interface SentInputRequest {
   /** The message that carries the request. */
   at: RecordedMessage;
   params: JsonRecord;
@@ -28,16 +28,20 @@ interface Asked {
   declared: unknown;
 }
 
-function asked(view: View, method: string): Asked[] {
+function inputRequestsOf(view: RuleView, method: string): SentInputRequest[] {
   const direct = view
-    .said(method)
-    .map((at) => ({ at, params: at.params, declared: view.declared(at) }));
+    .sentWith(method)
+    .map((at) => ({ at, params: at.params, declared: view.clientCapabilities(at) }));
   const embedded = view.requests.flatMap((request) =>
-    members(request.result?.inputRequests).flatMap(([, question]) => {
-      if (dig(question, "method") !== method || request.method.startsWith("tasks/")) return [];
-      const params = dig(question, "params");
+    members(request.result?.inputRequests).flatMap(([, inputRequest]) => {
+      if (dig(inputRequest, "method") !== method || request.method.startsWith("tasks/")) return [];
+      const params = dig(inputRequest, "params");
       return [
-        { at: request, params: isRecord(params) ? params : {}, declared: view.declared(request) },
+        {
+          at: request,
+          params: isRecord(params) ? params : {},
+          declared: view.clientCapabilities(request),
+        },
       ];
     }),
   );
@@ -45,17 +49,17 @@ function asked(view: View, method: string): Asked[] {
 }
 
 /** Returns the client's input responses in either era, each with the parameters of its request. */
-function answers(
-  view: View,
+function inputResponsesOf(
+  view: RuleView,
   method: string,
 ): { at: RecordedMessage; params: unknown; answer: unknown }[] {
-  const direct = view.calls(method).map((at) => ({ at, params: at.params, answer: at.result }));
-  const embedded = roundsOf(view.sessions).flatMap(({ asked: first, retry }) =>
+  const direct = view.answered(method).map((at) => ({ at, params: at.params, answer: at.result }));
+  const embedded = retryPairsOf(view.sessions).flatMap(({ original: first, retry }) =>
     members(first.result?.inputRequests)
-      .filter(([, question]) => dig(question, "method") === method)
-      .map(([key, question]) => ({
+      .filter(([, inputRequest]) => dig(inputRequest, "method") === method)
+      .map(([key, inputRequest]) => ({
         at: retry,
-        params: dig(question, "params"),
+        params: dig(inputRequest, "params"),
         answer: dig(retry.params, "inputResponses", key),
       })),
   );
@@ -65,14 +69,17 @@ function answers(
 /**
  * Returns a check that the server sends this input request only to a client with the capability.
  */
-function onlyIfDeclared(method: string, needs: (asked: Asked) => string[]): Rule["check"] {
+function onlyIfDeclared(
+  method: string,
+  needs: (asked: SentInputRequest) => string[],
+): Rule["check"] {
   return (view, verdict) => {
-    for (const question of asked(view, method)) {
-      const path = needs(question);
+    for (const inputRequest of inputRequestsOf(view, method)) {
+      const path = needs(inputRequest);
       const actual = `${method} to a client without it`;
       verdict.expect(
-        dig(question.declared, ...path),
-        question.at,
+        dig(inputRequest.declared, ...path),
+        inputRequest.at,
         `the capability "${path.join(".")}"`,
         actual,
       );
@@ -112,7 +119,7 @@ export const elicitationRules = rulesOf("elicitation", { revisions: ELICITING },
     level: "must",
     says: "A form does not ask for a password, a key, a token or a card number.",
     check(view, verdict) {
-      for (const { at, params } of asked(view, "elicitation/create")) {
+      for (const { at, params } of inputRequestsOf(view, "elicitation/create")) {
         const fields = members(dig(params, "requestedSchema", "properties"));
         const secret = fields.find(
           ([name, field]) => namesSecret(name) && dig(field, "type") === "string",
@@ -127,15 +134,16 @@ export const elicitationRules = rulesOf("elicitation", { revisions: ELICITING },
     side: "client",
     says: "An accepted form's content conforms to the schema that was requested.",
     check(view, verdict) {
-      for (const { at, params, answer } of answers(view, "elicitation/create")) {
-        const { misses } = peerSchema(dig(params, "requestedSchema"), view.revision);
-        const found = dig(answer, "action") === "accept" && misses?.(dig(answer, "content") ?? {});
+      for (const { at, params, answer } of inputResponsesOf(view, "elicitation/create")) {
+        const { findErrors } = peerSchema(dig(params, "requestedSchema"), view.revision);
+        const found =
+          dig(answer, "action") === "accept" && findErrors?.(dig(answer, "content") ?? {});
         if (found)
           verdict.expect(
             !found[0],
             at,
             "content that conforms",
-            found[0] && describeMiss(found[0]),
+            found[0] && describeSchemaViolation(found[0]),
           );
       }
     },
@@ -147,8 +155,8 @@ export const elicitationRules = rulesOf("elicitation", { revisions: ELICITING },
     revisions: since("2025-11-25", "2025-11-25"),
     says: "A client that elicits, asked in a mode that it did not declare, answers with error -32602.",
     check(view, verdict) {
-      for (const request of view.calls("elicitation/create")) {
-        const modes = dig(view.declared(request), "elicitation");
+      for (const request of view.answered("elicitation/create")) {
+        const modes = dig(view.clientCapabilities(request), "elicitation");
         if (request.params.mode !== "url" || !modes || dig(modes, "url")) continue;
         verdict.expect(request.error?.code === -32602, request, "error -32602");
       }
@@ -181,7 +189,7 @@ export const samplingRules = rulesOf("sampling", {}, [
     revisions: since("2025-11-25"),
     says: "A server asks for context to be included only if the client declared it.",
     check(view, verdict) {
-      for (const { at, params, declared } of asked(view, "sampling/createMessage")) {
+      for (const { at, params, declared } of inputRequestsOf(view, "sampling/createMessage")) {
         const holds =
           (params.includeContext ?? "none") === "none" || dig(declared, "sampling", "context");
         verdict.expect(holds, at, 'the capability "sampling.context"', show(params.includeContext));
@@ -194,7 +202,7 @@ export const samplingRules = rulesOf("sampling", {}, [
     revisions: since("2025-11-25"),
     says: "Each use of a tool is followed at once by a message that holds its result and nothing else.",
     check(view, verdict) {
-      for (const { at, params } of asked(view, "sampling/createMessage")) {
+      for (const { at, params } of inputRequestsOf(view, "sampling/createMessage")) {
         const messages = objects(params.messages);
         const kinds = messages.flatMap(blocksOf).map(({ type }) => type);
         if (!kinds.includes("tool_use") && !kinds.includes("tool_result")) continue;
@@ -229,7 +237,7 @@ export const rootRules = rulesOf("roots", {}, [
     side: "client",
     says: "The answer to `roots/list` is a list of roots, each with a `file://` URI.",
     check(view, verdict) {
-      for (const { at, answer } of answers(view, "roots/list")) {
+      for (const { at, answer } of inputResponsesOf(view, "roots/list")) {
         const problem =
           at.response &&
           at.from === "server" &&
@@ -253,8 +261,8 @@ export const rootRules = rulesOf("roots", {}, [
     revisions: HANDSHAKE,
     says: "A client without roots answers `roots/list` with error -32601.",
     check(view, verdict) {
-      for (const request of view.calls("roots/list")) {
-        if (dig(view.declared(request), "roots")) continue;
+      for (const request of view.answered("roots/list")) {
+        if (dig(view.clientCapabilities(request), "roots")) continue;
         verdict.expect(request.error?.code === -32601, request, "error -32601");
       }
     },

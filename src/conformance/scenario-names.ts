@@ -3,7 +3,7 @@
  * connection's `scene` field, so that the rules know what the client was expected to do. Reports
  * also call a scenario a "scene".
  */
-export const SCENES = {
+export const SCENARIO_NAMES = {
   plain: "plain",
   pages: "pages",
   chunks: "odd chunks",

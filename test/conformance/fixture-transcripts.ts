@@ -1,4 +1,4 @@
-// Transcripts written out, for the rules that the model server and client do not both keep and break.
+// Fixed transcripts for the rules that the model server and client do not both keep and break.
 import { readTranscript } from "mcp-tenon/conformance";
 
 const info = { name: "peer", version: "1" };
@@ -28,10 +28,10 @@ export function handshake(capabilities = {}, protocolVersion = "2025-11-25") {
 }
 
 /** A transcript of one connection. */
-export function transcriptOf(happenings, transport = "stdio") {
-  const entries = [{ kind: "open", transport }, ...happenings];
+export function transcriptOf(entries, transport = "stdio") {
+  const all = [{ kind: "open", transport }, ...entries];
   return readTranscript(
-    entries.map((entry, time) => JSON.stringify({ time, connection: 1, ...entry })).join("\n"),
+    all.map((entry, time) => JSON.stringify({ time, connection: 1, ...entry })).join("\n"),
   );
 }
 
@@ -53,21 +53,21 @@ const complete = (id, _meta, more) =>
 /** The two messages with which a server ends a subscription on a pipe. */
 export const ENDING = { result: complete(1, tag), cancellation: server(cancel(1)) };
 
-/** A subscription on a pipe, then these happenings, then one more request with its answer. */
-export const subscription = (...happenings) =>
+/** A subscription on a pipe, then these entries, then one more request with its answer. */
+export const subscription = (...entries) =>
   transcriptOf([
     client({ id: 1, method: "subscriptions/listen", params: { _meta: META, notifications: {} } }),
     server({
       method: "notifications/subscriptions/acknowledged",
       params: { _meta: tag, notifications: {} },
     }),
-    ...happenings,
+    ...entries,
     client({ id: 2, method: "tools/list", params: { _meta: META } }),
     complete(2, {}, { tools: [], ttlMs: 0, cacheScope: "public" }),
   ]);
 
 /** For each rule, a function that gives a transcript which keeps it, or one which breaks it. */
-export const WRITTEN = {
+export const FIXTURE_TRANSCRIPTS = {
   "meta.trace-context": (keeps) =>
     transcriptOf([
       client({

@@ -13,9 +13,9 @@ import {
 } from "../../transcript/recorder.js";
 import { SESSIONS } from "../../transcript/revisions.js";
 import { formatSse, type SseEvent } from "../../transports/sse.js";
-import { encodingWatch, MESSAGE_BYTES } from "../probe-client/bytes.js";
-import type { Outlet, Play } from "./play.js";
-import { writerTo, type OpenTape, type Venue } from "./venue.js";
+import { MAX_FRAME_BYTES, utf8Checker } from "../probe-client/bytes.js";
+import type { MockResponder, MockServer } from "./server.js";
+import { orderedWriter, type MockTransport, type OpenRecorder } from "./transport.js";
 
 const RETRY_MS = 400;
 
@@ -23,55 +23,55 @@ const RETRY_MS = 400;
  * Formats an event in valid but unusual syntax: a comment before it, no event name, CRLF line ends,
  * no space after the colon, and two data lines.
  */
-function awkwardly({ data = "" }: SseEvent): string {
+function formatUnusualSse({ data = "" }: SseEvent): string {
   return `: still here\r\n\r\ndata:${data.replace(",", ",\r\ndata: ")}\r\n\r\n`;
 }
 
 /** The mock server's response in one HTTP exchange, recorded as it is written. */
-class Response implements Outlet {
-  readonly extra: RecordedHeaders = {};
+class RecordedResponse implements MockResponder {
+  readonly extraHeaders: RecordedHeaders = {};
   readonly #write: (text: string) => Promise<void>;
 
   constructor(
     private readonly raw: ServerResponse,
     private readonly exchange: number,
-    readonly tape: ConnectionRecorder,
-    private readonly inPieces = false,
+    readonly record: ConnectionRecorder,
+    private readonly inChunks = false,
   ) {
-    this.#write = writerTo(raw, inPieces);
+    this.#write = orderedWriter(raw, inChunks);
     raw
       .on("error", () => {})
       .on("close", () => {
-        if (!raw.writableEnded) tape({ kind: "end", from: "client", exchange });
+        if (!raw.writableEnded) record({ kind: "end", from: "client", exchange });
       });
   }
 
   head(status: number, type?: string): this {
     if (this.raw.headersSent) return this;
-    const headers = { ...this.extra, ...(type && { "content-type": type }) };
-    this.tape({ kind: "response", exchange: this.exchange, status, headers });
+    const headers = { ...this.extraHeaders, ...(type && { "content-type": type }) };
+    this.record({ kind: "response", exchange: this.exchange, status, headers });
     this.raw.writeHead(status, headers);
     return this;
   }
 
   event(event: SseEvent): Promise<void> {
-    this.head(200, `text/event-stream${this.inPieces ? "; charset=utf-8" : ""}`);
-    fromSse(this.exchange, event).forEach(this.tape);
-    return this.#write(this.inPieces ? awkwardly(event) : formatSse(event));
+    this.head(200, `text/event-stream${this.inChunks ? "; charset=utf-8" : ""}`);
+    fromSse(this.exchange, event).forEach(this.record);
+    return this.#write(this.inChunks ? formatUnusualSse(event) : formatSse(event));
   }
 
-  tell = (message: unknown): Promise<void> =>
+  send = (message: unknown): Promise<void> =>
     this.event({ event: "message", data: writeJson(message) });
 
   finish = async (response: JsonRecord, status: number): Promise<void> => {
     if (this.raw.writableEnded) return;
-    const opens = "mcp-session-id" in this.extra;
-    if (this.raw.headersSent || (this.inPieces && status === 200 && !opens)) {
-      await this.tell(response);
+    const opens = "mcp-session-id" in this.extraHeaders;
+    if (this.raw.headersSent || (this.inChunks && status === 200 && !opens)) {
+      await this.send(response);
     } else {
       const text = writeJson(response);
-      this.head(status, `application/json${this.inPieces ? "; charset=utf-8" : ""}`);
-      this.tape({ kind: "message", from: "server", text, exchange: this.exchange });
+      this.head(status, `application/json${this.inChunks ? "; charset=utf-8" : ""}`);
+      this.record({ kind: "message", from: "server", text, exchange: this.exchange });
       await this.#write(text);
     }
     this.end();
@@ -79,7 +79,7 @@ class Response implements Outlet {
 
   end(): void {
     if (this.raw.writableEnded || this.raw.destroyed) return;
-    this.tape({ kind: "end", from: "server", exchange: this.exchange });
+    this.record({ kind: "end", from: "server", exchange: this.exchange });
     this.raw.end();
   }
 }
@@ -87,21 +87,21 @@ class Response implements Outlet {
 /** The Streamable HTTP endpoint of one scenario. */
 class Endpoint {
   readonly #ended = new Set<string | undefined>();
-  #befallen = false;
+  #disrupted = false;
   /** The body of the request whose stream was closed early. */
   #interrupted: string | undefined;
 
-  constructor(private readonly play: Play) {}
+  constructor(private readonly mock: MockServer) {}
 
   async serve(
     method: string,
     headers: RecordedHeaders,
     body: string,
-    response: Response,
+    response: RecordedResponse,
   ): Promise<void> {
-    const { play } = this;
+    const { mock } = this;
     const session = headers["mcp-session-id"];
-    const sessions = SESSIONS.includes(play.habits.revision);
+    const sessions = SESSIONS.includes(mock.profile.revision);
     if (session !== undefined && this.#ended.has(session)) return response.head(404).end();
     if (method === "DELETE" && sessions) {
       this.#ended.add(session);
@@ -109,19 +109,19 @@ class Endpoint {
     }
     if (method === "GET" && headers["last-event-id"] !== undefined && this.#interrupted) {
       response.head(200, "text/event-stream");
-      return void (await play.take(this.#interrupted, response));
+      return void (await mock.receive(this.#interrupted, response));
     }
     if (method !== "POST") return response.head(405).end();
 
     const message = readJson(body);
     if (message === undefined) return response.head(400).end();
     if (dig(message, "method") === "initialize" && sessions) {
-      response.extra["mcp-session-id"] = `~${randomUUID()}+/=`;
+      response.extraHeaders["mcp-session-id"] = `~${randomUUID()}+/=`;
     }
     const listing = dig(message, "method") === "tools/list" && session !== undefined;
-    if (listing && play.scene.mishap && !this.#befallen) {
-      this.#befallen = true;
-      if (play.scene.mishap === "session ends") {
+    if (listing && mock.scenario.disruption && !this.#disrupted) {
+      this.#disrupted = true;
+      if (mock.scenario.disruption === "session ends") {
         this.#ended.add(session);
         return response.head(404).end();
       }
@@ -129,15 +129,19 @@ class Endpoint {
       await response.event({ id: "stream-1/0", retry: RETRY_MS });
       return response.end();
     }
-    if (!(await play.take(body, response))) response.head(202).end();
+    if (!(await mock.receive(body, response))) response.head(202).end();
   }
 }
 
 /** Serves a mock server at a URL on the loopback interface. */
-export async function webVenue(play: Play, openTape: OpenTape, recorder: Recorder): Promise<Venue> {
-  const endpoint = new Endpoint(play);
-  const tape = openTape();
-  const attend = (request: IncomingMessage, raw: ServerResponse): void => {
+export async function httpMockTransport(
+  mock: MockServer,
+  openRecorder: OpenRecorder,
+  recorder: Recorder,
+): Promise<MockTransport> {
+  const endpoint = new Endpoint(mock);
+  const record = openRecorder();
+  const onRequest = (request: IncomingMessage, raw: ServerResponse): void => {
     const exchange = recorder.nextExchange();
     const { method = "", url = "" } = request;
     const headers = headerMap(request.headers);
@@ -146,27 +150,28 @@ export async function webVenue(play: Play, openTape: OpenTape, recorder: Recorde
     request.on("error", () => {});
     request.on(
       "data",
-      encodingWatch((flaw) => tape({ kind: "flaw", from: "client", flaw, exchange })),
+      utf8Checker((flaw) => record({ kind: "flaw", from: "client", flaw, exchange })),
     );
     request.on("data", (chunk: Buffer) => {
       size += chunk.length;
-      if (size > MESSAGE_BYTES || !recorder.hold(chunk.length + CHUNK_BYTES)) request.destroy();
+      if (size > MAX_FRAME_BYTES || !recorder.reserve(chunk.length + CHUNK_BYTES))
+        request.destroy();
       else chunks.push(chunk);
     });
     request.on("end", () => {
       const text = Buffer.concat(chunks).toString();
-      tape({ kind: "request", exchange, method, url, headers });
-      if (text) tape({ kind: "message", from: "client", text, exchange });
+      record({ kind: "request", exchange, method, url, headers });
+      if (text) record({ kind: "message", from: "client", text, exchange });
       if (recorder.full) return void raw.destroy();
-      const response = new Response(raw, exchange, tape, play.scene.inPieces);
+      const response = new RecordedResponse(raw, exchange, record, mock.scenario.inChunks);
       if (url.startsWith("/.well-known/")) response.head(404).end();
       else void endpoint.serve(method, headers, text, response);
     });
   };
-  const server = createServer(attend);
+  const server = createServer(onRequest);
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
-    words: [`http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`],
+    args: [`http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`],
     async close() {
       const closed = once(server.close(), "close");
       server.closeAllConnections();

@@ -6,7 +6,7 @@ import { REDACTED } from "../transcript/redaction.js";
 import { META } from "../transcript/revisions.js";
 
 /** A tool parameter that carries `x-mcp-header`. */
-export interface Marked {
+export interface HeaderAnnotation {
   name: unknown;
   type: unknown;
   /**
@@ -26,14 +26,14 @@ const NAMED_BY = new Map([
 const SCHEMA_MAPS = ["$defs", "definitions", "patternProperties", "dependentSchemas"];
 const SCHEMA_HOLDERS =
   "items prefixItems contains additionalProperties allOf anyOf oneOf not if then else".split(" ");
-const SENTINEL = /^=\?base64\?(.*)\?=$/s;
-const DEEPEST = 64;
+const BASE64_FORM = /^=\?base64\?(.*)\?=$/s;
+const MAX_DEPTH = 64;
 
 /** Finds every `x-mcp-header` annotation in a schema. */
-export function markedIn(root: unknown): Marked[] {
-  const found: Marked[] = [];
+export function headerAnnotationsIn(root: unknown): HeaderAnnotation[] {
+  const found: HeaderAnnotation[] = [];
   const visit = (schema: unknown, depth: number, path?: string[]): void => {
-    if (!isRecord(schema) || depth > DEEPEST) return;
+    if (!isRecord(schema) || depth > MAX_DEPTH) return;
     if ("x-mcp-header" in schema) {
       found.push({ name: schema["x-mcp-header"], type: schema.type, path });
     }
@@ -53,9 +53,9 @@ export function markedIn(root: unknown): Marked[] {
 /**
  * Returns the reason why a schema's `x-mcp-header` annotations make its tool invalid, if they do.
  */
-export function markingFlaw(schema: unknown): string | undefined {
+export function headerAnnotationFlaw(schema: unknown): string | undefined {
   const seen = new Set<string>();
-  for (const { name, type, path } of markedIn(schema)) {
+  for (const { name, type, path } of headerAnnotationsIn(schema)) {
     if (typeof name !== "string" || !/^[\w!#$%&'*+.^`|~-]+$/.test(name)) {
       return `${show(name)}, which is not a header name`;
     }
@@ -71,14 +71,14 @@ export function markingFlaw(schema: unknown): string | undefined {
 }
 
 /** Writes a value in the `=?base64?…?=` form of a header. */
-export function wrap(value: string): string {
+export function toBase64Header(value: string): string {
   return `=?base64?${Buffer.from(value).toString("base64")}?=`;
 }
 
 /** Writes a value for a header, in the base64 form if it cannot be sent as it is. */
-export function encode(value: unknown): string {
+export function toMirroredHeader(value: unknown): string {
   const text = asText(value);
-  return /[^ -~]|^ | $/.test(text) || SENTINEL.test(text) ? wrap(text) : text;
+  return /[^ -~]|^ | $/.test(text) || BASE64_FORM.test(text) ? toBase64Header(text) : text;
 }
 
 /**
@@ -93,7 +93,9 @@ export function mirroredValues(body: unknown, tool?: unknown): Map<string, unkno
   const name = typeof method === "string" && dig(body, "params", NAMED_BY.get(method) ?? "");
   if (typeof name === "string") values.set("mcp-name", name);
   const schema = dig(tool, "inputSchema");
-  for (const { name, path = [] } of markingFlaw(schema) ? [] : markedIn(schema)) {
+  for (const { name, path = [] } of headerAnnotationFlaw(schema)
+    ? []
+    : headerAnnotationsIn(schema)) {
     const value = dig(body, "params", "arguments", ...path) ?? undefined;
     if (typeof value !== "object") values.set(`mcp-param-${String(name).toLowerCase()}`, value);
   }
@@ -110,7 +112,7 @@ export function mirrorFlaw(
     const sent = headers[name];
     if (sent === undefined && value === undefined) continue;
     if (sent === undefined) return `no ${name} header`;
-    const encoded = SENTINEL.exec(sent)?.[1];
+    const encoded = BASE64_FORM.exec(sent)?.[1];
     const text = encoded === undefined ? sent : Buffer.from(encoded, "base64").toString();
     const same = typeof value === "number" ? Number(text) === value : text === asText(value);
     if (text.includes(REDACTED) || asText(value).includes(REDACTED)) continue;

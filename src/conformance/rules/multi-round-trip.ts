@@ -5,11 +5,11 @@ import type { RecordedMessage, RecordedSession } from "../../transcript/types.js
 import { isRateLimit, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 
-const MAY_ASK = ["tools/call", "prompts/get", "resources/read"];
+const MULTI_ROUND_METHODS = ["tools/call", "prompts/get", "resources/read"];
 
 /** A request that was answered with `input_required`, and a retry of that request. */
-export interface Round {
-  asked: RecordedMessage;
+export interface RetryPair {
+  original: RecordedMessage;
   retry: RecordedMessage;
 }
 
@@ -18,44 +18,44 @@ const needsInput = ({ result }: RecordedMessage): boolean =>
 const isRetry = ({ params }: RecordedMessage): boolean =>
   params.inputResponses !== undefined || params.requestState !== undefined;
 const keysOf = (value: unknown): string[] => members(value).map(([key]) => key);
-const subjectOf = ({ method, params }: RecordedMessage): string =>
+const requestKey = ({ method, params }: RecordedMessage): string =>
   method + writeJson([params.name, params.uri, params.arguments ?? {}]);
 
 /**
  * Pairs each retry with the request that it repeats. It matches by `requestState` if it can, and
  * otherwise by the method, name and arguments.
  */
-export function roundsOf(sessions: RecordedSession[]): Round[] {
+export function retryPairsOf(sessions: RecordedSession[]): RetryPair[] {
   return sessions.flatMap(({ messages }) => {
     const open = new Map<string, RecordedMessage>();
     return messages.flatMap((message) => {
       const { kind, method, request, params } = message;
       if (kind === "response" && request && needsInput(request)) {
-        open.set(subjectOf(request), request);
-        open.set(subjectOf(request) + writeJson(request.result?.requestState), request);
+        open.set(requestKey(request), request);
+        open.set(requestKey(request) + writeJson(request.result?.requestState), request);
       }
       // Against the mock server a client calls each tool once, so any second call is a retry.
       const mayRetry = isRetry(message) || message.session.connection.scene;
-      if (kind !== "request" || !MAY_ASK.includes(method) || !mayRetry) return [];
-      const subject = subjectOf(message);
+      if (kind !== "request" || !MULTI_ROUND_METHODS.includes(method) || !mayRetry) return [];
+      const key = requestKey(message);
       const byState =
-        !message.session.connection.scene && open.get(subject + writeJson(params.requestState));
-      const asked = byState || open.get(subject);
-      return asked ? [{ asked, retry: message }] : [];
+        !message.session.connection.scene && open.get(key + writeJson(params.requestState));
+      const original = byState || open.get(key);
+      return original ? [{ original, retry: message }] : [];
     });
   });
 }
 
 /** Returns the pairs in which the retry sent the state back unchanged, and got a response. */
-function faithful(sessions: RecordedSession[]): Round[] {
-  return roundsOf(sessions).filter(
-    ({ asked, retry }) =>
-      retry.response && retry.params.requestState === asked.result?.requestState,
+function pairsWithEchoedState(sessions: RecordedSession[]): RetryPair[] {
+  return retryPairsOf(sessions).filter(
+    ({ original, retry }) =>
+      retry.response && retry.params.requestState === original.result?.requestState,
   );
 }
 
-const unanswered = ({ asked, retry }: Round): string[] =>
-  keysOf(asked.result?.inputRequests).filter((key) => !dig(retry.params, "inputResponses", key));
+const unanswered = ({ original, retry }: RetryPair): string[] =>
+  keysOf(original.result?.inputRequests).filter((key) => !dig(retry.params, "inputResponses", key));
 
 /** The rules on multi round-trip requests. */
 export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
@@ -83,7 +83,7 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     says: "Only a tool call, a prompt and a read are answered with `input_required`.",
     check({ requests }, verdict) {
       for (const request of requests.filter(needsInput)) {
-        verdict.expect(MAY_ASK.includes(request.method), request, "a complete result");
+        verdict.expect(MULTI_ROUND_METHODS.includes(request.method), request, "a complete result");
       }
     },
   },
@@ -92,27 +92,32 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     level: "must",
     says: "A request that fails for want of a capability gets error -32021, which names it.",
     check(view, verdict) {
-      const asking = new Map(view.requests.filter(needsInput).map((one) => [subjectOf(one), one]));
-      for (const request of view.calls(...MAY_ASK).filter((one) => one.error && !isRetry(one))) {
+      const asking = new Map(view.requests.filter(needsInput).map((one) => [requestKey(one), one]));
+      for (const request of view
+        .answered(...MULTI_ROUND_METHODS)
+        .filter((one) => one.error && !isRetry(one))) {
         // This finds an equal request that got `input_required`, which shows what the call needs.
-        const twin = asking.get(subjectOf(request));
-        const wanted = members(twin?.result?.inputRequests).map(
+        const counterpart = asking.get(requestKey(request));
+        const wanted = members(counterpart?.result?.inputRequests).map(
           ([, one]) => asText(dig(one, "method")).split("/")[0] ?? "",
         );
-        if (wanted.every((name) => dig(view.declared(request), name)) || isRateLimit(request))
+        if (
+          wanted.every((name) => dig(view.clientCapabilities(request), name)) ||
+          isRateLimit(request)
+        )
           continue;
         verdict.expect(
           request.error?.code === -32021,
           request,
           "error -32021",
           undefined,
-          twin?.response,
+          counterpart?.response,
         );
       }
       for (const request of view.requests.filter(({ error }) => error?.code === -32021)) {
         const required = dig(request.error, "data", "requiredCapabilities");
         const lacking = members(required).some(([name, parts]) => {
-          const held = dig(view.declared(request), name);
+          const held = dig(view.clientCapabilities(request), name);
           return !held || keysOf(parts).some((part) => !dig(held, part));
         });
         verdict.expect(lacking, request, "a capability that is missing", show(required));
@@ -124,9 +129,11 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     level: "should",
     says: "A retry with the state and every answer is served, even if it holds an answer too many.",
     check({ sessions }, verdict) {
-      for (const round of faithful(sessions).filter((one) => unanswered(one).length === 0)) {
-        const code = round.retry.error?.code;
-        verdict.expect(code !== -32602 && code !== -32600, round.retry, "a result");
+      for (const pair of pairsWithEchoedState(sessions).filter(
+        (one) => unanswered(one).length === 0,
+      )) {
+        const code = pair.retry.error?.code;
+        verdict.expect(code !== -32602 && code !== -32600, pair.retry, "a result");
       }
     },
   },
@@ -135,7 +142,9 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     level: "should",
     says: "A retry that lacks an answer is met with the question again, not with an error.",
     check({ sessions }, verdict) {
-      for (const { retry } of faithful(sessions).filter((one) => unanswered(one).length > 0)) {
+      for (const { retry } of pairsWithEchoedState(sessions).filter(
+        (one) => unanswered(one).length > 0,
+      )) {
         verdict.expect(!retry.error, retry, "input_required");
       }
     },
@@ -146,18 +155,20 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     side: "client",
     says: "A retry carries exactly the state that it was given, and no other request carries any.",
     check(view, verdict) {
-      const rounds = new Map(roundsOf(view.sessions).map(({ retry, asked }) => [retry, asked]));
+      const rounds = new Map(
+        retryPairsOf(view.sessions).map(({ retry, original }) => [retry, original]),
+      );
       for (const request of view
-        .said(...MAY_ASK)
+        .sentWith(...MULTI_ROUND_METHODS)
         .filter((one) => isRetry(one) || rounds.has(one))) {
-        const asked = rounds.get(request);
-        const [given, sent] = [asked?.result?.requestState, request.params.requestState];
+        const original = rounds.get(request);
+        const [given, sent] = [original?.result?.requestState, request.params.requestState];
         verdict.expect(
           sent === given,
           request,
           `the state ${show(given)}`,
           show(sent),
-          asked?.response,
+          original?.response,
         );
       }
     },
@@ -168,14 +179,14 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     side: "client",
     says: "A retry answers every question, under the key that it was asked with.",
     check({ sessions }, verdict) {
-      for (const round of roundsOf(sessions)) {
-        const [missing] = unanswered(round);
+      for (const pair of retryPairsOf(sessions)) {
+        const [missing] = unanswered(pair);
         verdict.expect(
           !missing,
-          round.retry,
+          pair.retry,
           `an answer for ${show(missing)}`,
           "none",
-          round.asked.response,
+          pair.original.response,
         );
       }
     },
@@ -186,8 +197,8 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     side: "client",
     says: "A retry has an id of its own.",
     check({ sessions }, verdict) {
-      for (const { asked, retry } of roundsOf(sessions)) {
-        verdict.expect(asked.id !== retry.id, retry, "a new id", show(retry.id), asked);
+      for (const { original, retry } of retryPairsOf(sessions)) {
+        verdict.expect(original.id !== retry.id, retry, "a new id", show(retry.id), original);
       }
     },
   },

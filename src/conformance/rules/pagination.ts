@@ -1,0 +1,187 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/caching
+import { show, writeJson } from "../../transcript/json.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
+import { LIST_METHODS, MODERN } from "../../transcript/revisions.js";
+import type { RecordedMessage } from "../../transcript/types.js";
+import { shapeCheck } from "./common.js";
+import { sessionsNotifiedOfChange } from "./list-checks.js";
+import { keysOn, traversalsOf } from "./list-traversals.js";
+import { rulesOf } from "./rule.js";
+import { group } from "./view.js";
+
+/** After this many pages in a row with no new item, a list is taken to be endless. */
+export const MAX_STALE_PAGES = 50;
+
+/**
+ * Returns the client's requests for later pages, each with the request whose result had its cursor.
+ */
+function continuations(
+  requests: RecordedMessage[],
+): { request: RecordedMessage; given?: RecordedMessage }[] {
+  return [...group(requests, ({ session }) => session).values()].flatMap((ofSession) => {
+    const cursors = new Map<string, RecordedMessage>();
+    return ofSession.flatMap((request) => {
+      const { method, params, result } = request;
+      const given = cursors.get(method + writeJson(params.cursor));
+      if (typeof result?.nextCursor === "string")
+        cursors.set(method + writeJson(result.nextCursor), request);
+      return params.cursor === undefined ? [] : [{ request, given }];
+    });
+  });
+}
+
+const METHODS = LIST_METHODS.map(({ method }) => method);
+
+/** The rules on pagination. */
+export const paginationRules = rulesOf("pagination", {}, [
+  {
+    id: "pagination.ends",
+    level: "must",
+    says: "Following `nextCursor` leads to the end of the list.",
+    check(view, verdict) {
+      for (const list of LIST_METHODS) {
+        for (const { pages, finished } of traversalsOf(view, list)) {
+          const [cursors, keys] = [new Set<unknown>(), new Set<string>()];
+          let stalePages = 0;
+          const stuck = pages.find((page) => {
+            const known = keys.size;
+            keysOn(page, list).forEach((key) => keys.add(key));
+            stalePages = keys.size === known ? stalePages + 1 : 0;
+            const repeated = cursors.size === cursors.add(page.result?.nextCursor).size;
+            // A cursor that only names a position which the server holds may legitimately repeat.
+            return !finished && ((repeated && stalePages > 0) || stalePages >= MAX_STALE_PAGES);
+          });
+          if (pages.length === 1) continue;
+          if (!finished && !stuck) verdict.inconclusive("A list was not followed to its end.");
+          else
+            verdict.expect(
+              !stuck,
+              stuck ?? pages[0],
+              "a last page",
+              "pages that bring nothing new",
+            );
+        }
+      }
+    },
+  },
+  {
+    id: "pagination.stable-cursor",
+    level: "should",
+    says: "A cursor that the server gave is accepted, and leads to the same page each time.",
+    check(view, verdict) {
+      for (const list of LIST_METHODS) {
+        const notified = sessionsNotifiedOfChange(view, list);
+        const pages = new Map<RecordedMessage, Map<unknown, string>>();
+        for (const { request, given } of continuations(view.answered(list.method))) {
+          if (!given || notified.has(request.session)) continue;
+          const seen = pages.get(given) ?? new Map<unknown, string>();
+          const keys = keysOn(request, list).join();
+          const same = (seen.get(request.params.cursor) ?? keys) === keys;
+          pages.set(given, seen.set(request.params.cursor, keys));
+          verdict.expect(
+            request.result && same,
+            request,
+            "the page that the cursor names",
+            undefined,
+            given.response,
+          );
+        }
+      }
+    },
+  },
+  {
+    id: "pagination.invalid-cursor",
+    level: "should",
+    says: "A cursor that the server never gave gets error -32602.",
+    check(view, verdict) {
+      for (const request of view.answered(...METHODS)) {
+        if (request.params.cursor !== NONEXISTENT.cursor || request.error?.code === -32601)
+          continue;
+        verdict.expect(request.error?.code === -32602, request, "error -32602");
+      }
+    },
+  },
+  {
+    id: "pagination.opaque-cursor",
+    level: "must",
+    side: "client",
+    says: "A client sends a cursor back exactly as it was given.",
+    check(view, verdict) {
+      for (const { request, given } of continuations(view.sentWith(...METHODS))) {
+        verdict.expect(
+          given,
+          request,
+          "a cursor that the server gave",
+          show(request.params.cursor),
+        );
+      }
+    },
+  },
+  {
+    id: "pagination.client-follows",
+    level: "should",
+    side: "client",
+    says: "A client that wants a whole list asks for the page after each `nextCursor`.",
+    check(view, verdict) {
+      // Only a client that ran against the mock server is known to want the whole list.
+      const mocked = view.sentWith(...METHODS).filter(({ session }) => session.connection.scene);
+      for (const requests of group(mocked, ({ session }) => session).values()) {
+        for (const request of requests.filter(({ result }) => result?.nextCursor)) {
+          const followed = request !== requests.at(-1);
+          verdict.expect(
+            followed,
+            request,
+            "a request for the next page",
+            "none",
+            request.response,
+          );
+        }
+      }
+    },
+  },
+  {
+    id: "pagination.empty-cursor",
+    level: "should",
+    mustSince: "2026-07-28",
+    side: "client",
+    says: "A client that follows pages does not take an empty cursor for the end.",
+    check(view, verdict) {
+      for (const requests of group(view.sentWith(...METHODS), ({ session }) => session).values()) {
+        const followed = new Set(
+          requests.filter(({ params }) => params.cursor === "").map(({ method }) => method),
+        );
+        for (const request of requests) {
+          if (request.result?.nextCursor !== "" || request.params.cursor === undefined) continue;
+          const expected = 'a request with the cursor ""';
+          verdict.expect(followed.has(request.method), request, expected, "none", request.response);
+        }
+      }
+    },
+  },
+]);
+
+/** The rules on cache hints. */
+export const cachingRules = rulesOf("caching", { revisions: MODERN }, [
+  {
+    id: "caching.hints",
+    level: "must",
+    says: "Discovery, lists and reads carry a `ttlMs` of 0 or more and a `cacheScope`.",
+    check: shapeCheck("cache-hints"),
+  },
+  {
+    id: "caching.same-scope",
+    level: "must",
+    says: "Every page of a list has the same `cacheScope`.",
+    check(view, verdict) {
+      for (const { pages } of LIST_METHODS.flatMap((list) => traversalsOf(view, list))) {
+        const [first, ...later] = pages;
+        const scope = first.result?.cacheScope;
+        for (const page of later) {
+          const own = page.result?.cacheScope;
+          verdict.expect(own === scope, page, show(scope), show(own), first.response);
+        }
+      }
+    },
+  },
+]);
