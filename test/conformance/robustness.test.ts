@@ -152,7 +152,7 @@ test("gives a finding for an HTTP+SSE server that names its endpoint and then sa
   const report = await checkModelServer(
     "sse",
     LATEST,
-    { hears: () => true },
+    { onReceive: () => true },
     { timeoutMs: 1000, sse: true },
   );
   expect(broken(report)).toContain("lifecycle.opens");
@@ -189,7 +189,7 @@ describe.concurrent("does not accuse a server that", () => {
       instead(({ result }) => result?.content?.[0].text === "Bad word.", -32602),
     ],
     ["reports a failure of its own as -32603", instead(to("fail"), -32603)],
-    ["meets the other era with silence", { hears: (text) => text.includes("server/discover") }],
+    ["meets the other era with silence", { onReceive: (text) => text.includes("server/discover") }],
     ["has no templates", instead(to("resources/templates/list"), -32601)],
     [
       "refuses a GET with a JSON-RPC error",
@@ -250,7 +250,7 @@ test("says so when a server forgets each session at once", async () => {
   const { notes } = await checkModelServer(
     "http",
     LATEST,
-    { ...forgetful, says: (_, { method }) => (method === "initialize" ? undefined : []) },
+    { ...forgetful, onSend: (_, { method }) => (method === "initialize" ? undefined : []) },
     { parts: ["lists"] },
   );
   expect(notes.join()).toContain("turned requests away with HTTP 404");

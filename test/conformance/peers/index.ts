@@ -36,7 +36,7 @@ async function checkOverHttp(command, ready = /http:\S+/, url = undefined) {
       const read = (chunk) => ready.test((output += chunk)) && resolve(ready.exec(output)[0]);
       child.stdout.on("data", read);
       child.stderr.on("data", read);
-      exited.then(() => reject(new Error(`The server ended early: ${output}`)));
+      void exited.then(() => reject(new Error(`The server ended early: ${output}`)));
     });
     return await checkServer({ url: url ?? printed });
   } finally {

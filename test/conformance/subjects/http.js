@@ -45,7 +45,7 @@ export async function serveModel(revisions, fault = {}) {
   const json = (message) =>
     typeof message === "string" ? message.trim() : JSON.stringify(message);
 
-  async function attend(request, response) {
+  async function handle(request, response) {
     const { method, headers, url } = request;
     const text = await readBody(request);
     const body = parsed(text);
@@ -171,7 +171,7 @@ export async function serveModel(revisions, fault = {}) {
 
   const http = createServer((request, response) => {
     response.on("error", () => {});
-    attend(request, response).catch(() => response.destroy());
+    handle(request, response).catch(() => response.destroy());
   });
   await once(http.listen(0, "127.0.0.1"), "listening");
   return {
