@@ -1,5 +1,6 @@
-// ajv knows only doubles. It is given copies in which long numbers are rounded, and the keywords that
-// compare values are replaced by ones that look the exact values up.
+// Makes ajv compare numbers exactly, although it knows only doubles. ajv is given copies of the
+// schema and the value in which long numbers are rounded. The keywords that compare values are
+// replaced by versions that look up the exact number behind each rounded one.
 import type { Ajv, FuncKeywordDefinition } from "ajv";
 import { isRecord, items, show, type JsonRecord } from "../transcript/json.js";
 import {
@@ -15,14 +16,16 @@ type Validate = ReturnType<NonNullable<FuncKeywordDefinition["compile"]>>;
 
 const originals = new WeakMap<object, object>();
 
-/** A value with each number as the nearest double. What holds no long number is not copied. */
-export function rounded<Value>(value: Value): Value;
-export function rounded(value: unknown): unknown {
+/**
+ * Rounds each number in a value to the nearest double. Parts with no long number are not copied.
+ */
+export function roundNumbers<Value>(value: Value): Value;
+export function roundNumbers(value: unknown): unknown {
   if (isNumber(value))
     return Math.max(-Number.MAX_VALUE, Math.min(Number(value), Number.MAX_VALUE));
   if (typeof value !== "object" || value === null) return value;
   const given = Object.values(value);
-  const copied = given.map(rounded);
+  const copied = given.map(roundNumbers);
   if (copied.every((member, at) => member === given[at])) return value;
   const copy = Array.isArray(value)
     ? copied
@@ -31,11 +34,11 @@ export function rounded(value: unknown): unknown {
   return copy;
 }
 
-function exactMember(holder: object, name: string | number): unknown {
-  return ((originals.get(holder) ?? holder) as JsonRecord)[name];
+function exactMember(parent: object, name: string | number): unknown {
+  return ((originals.get(parent) ?? parent) as JsonRecord)[name];
 }
 
-/** The same text for values that JSON Schema takes to be equal. */
+/** Returns a key that is the same for values which JSON Schema treats as equal. */
 function keyOf(value: unknown): string {
   if (isNumber(value)) return numberKey(value);
   if (Array.isArray(value)) return `[${value.map(keyOf).join()}]`;
@@ -53,7 +56,7 @@ function hasNoRepeats(value: unknown): boolean {
   return new Set(items(value).map(keyOf)).size === items(value).length;
 }
 
-type Keyword = (demand: unknown) => [message: string, test: Test];
+type Keyword = (keywordValue: unknown) => [message: string, test: Test];
 
 function numeric(words: string, holds: (value: JsonNumber, limit: JsonNumber) => boolean): Keyword {
   return (limit) => [
@@ -76,10 +79,10 @@ const KEYWORDS: Record<string, Keyword> = {
   ],
 };
 
-/** Makes a validator compare exactly. Its schemas and values must have gone through `rounded`. */
+/** Makes a validator compare exactly. Its schemas and values must come from `roundNumbers`. */
 export function withExactKeywords(ajv: Ajv): Ajv {
   for (const [keyword, read] of Object.entries(KEYWORDS)) {
-    const compile: FuncKeywordDefinition["compile"] = (_demand, schema) => {
+    const compile: FuncKeywordDefinition["compile"] = (_keywordValue, schema) => {
       const [message, test] = read(exactMember(schema, keyword));
       const validate: Validate = (value: unknown, place) => {
         const exact =

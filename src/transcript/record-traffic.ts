@@ -4,9 +4,13 @@ import type { Side } from "./format.js";
 import { Recorder } from "./recorder.js";
 
 /**
- * Makes an `onTraffic` listener that writes a transcript of one connection, with credentials
- * redacted. `write` gets each line as it is made, line end included. If it fails on the first
- * lines, this throws. If it fails later, recording stops with a warning, and traffic is unharmed.
+ * Returns an `onTraffic` listener that writes a transcript of one connection, with credentials
+ * redacted. `write` receives each line as it is made, with its line end. If `write` throws on the
+ * first lines, this function throws. If it fails later, recording stops with a warning and the
+ * connection carries on.
+ *
+ * @example
+ * const onTraffic = recordTraffic((line) => appendFileSync("session.jsonl", line));
  */
 export function recordTraffic(
   write: (line: string) => void,
@@ -26,10 +30,10 @@ export function recordTraffic(
     const written: unknown = write(line);
     if (written instanceof Promise) written.catch(stop);
   };
-  const tape = new Recorder({ ...options, write: writeLine }).open("other");
+  const record = new Recorder({ ...options, write: writeLine }).open("other");
   return (from, text) => {
     try {
-      if (!stopped) tape({ kind: "message", from, text });
+      if (!stopped) record({ kind: "message", from, text });
     } catch (error) {
       stop(error);
     }

@@ -1,73 +1,83 @@
 import { pause } from "../probe-client/time.js";
-import { envelopeProbes, missingTerms } from "./envelopes.js";
+import { envelopeProbes, missingMetaProbe } from "./envelopes.js";
 import {
-  eventStreams,
-  madeUpCompletion,
-  prompts,
-  reads,
-  subscribe,
-  unsubscribe,
+  eventStreamsProbe,
+  promptsProbe,
+  readsProbe,
+  subscribeProbe,
+  unknownCompletionProbe,
+  unsubscribeProbe,
 } from "./features.js";
-import { httpProbes, sessionIds } from "./http.js";
-import { lists, listsAgain, madeUpCursors, secondConnection, toolsAnew } from "./lists.js";
-import type { Probe } from "./probe.js";
-import { oddRetries } from "./rounds.js";
-import { tasks } from "./tasks.js";
+import { httpProbes, sessionIdsProbe } from "./http.js";
 import {
-  bareCalls,
-  cancelledCall,
-  invalidCalls,
-  logLevels,
-  noArguments,
-  validCalls,
+  invalidCursorsProbe,
+  listsAgainProbe,
+  listsProbe,
+  relistToolsProbe,
+  secondConnectionProbe,
+} from "./lists.js";
+import { oddRetriesProbe } from "./multi-round-trip.js";
+import type { Probe } from "./probe.js";
+import { tasksProbe } from "./tasks.js";
+import {
+  bareCallsProbe,
+  cancelledCallProbe,
+  invalidCallsProbe,
+  logLevelsProbe,
+  noArgumentsProbe,
+  validCallsProbe,
 } from "./tools.js";
 
-const LAST_WORDS_MS = 120;
+const LATE_MESSAGES_MS = 120;
 
-/** Listens a little longer, for what a server sends after it should have stopped. */
-const lastWords: Probe = {
+/** Waits a little longer, to catch messages that a server sends after it should have stopped. */
+const lateMessagesProbe: Probe = {
   name: "last words",
-  async run({ caller }) {
-    await pause(LAST_WORDS_MS);
-    await caller.fence();
+  async run({ client }) {
+    await pause(LATE_MESSAGES_MS);
+    await client.roundTrip();
   },
 };
 
-/** The name of the handshakes for versions that do not exist, each on a connection of its own. */
+/**
+ * The name of the step that sends `initialize` for nonexistent versions, each on a new connection.
+ */
 export const VERSION_OFFERS = "version offers";
 
-/** What comes first on a revision's first connection. */
-export const SURVEY: Probe[] = [eventStreams, lists];
+/** The probes that run first on a revision's first connection, to learn what the server has. */
+export const LISTING_PROBES: Probe[] = [eventStreamsProbe, listsProbe];
 
-/** The rest of that connection, on which a client with every capability uses every feature. */
-export const TOUR: Probe[] = [
-  subscribe,
-  // Only a change that follows the subscription has to be announced.
-  { ...listsAgain, when: ({ caller }) => caller.stateless },
-  validCalls,
-  reads,
-  prompts,
-  unsubscribe,
-  { ...bareCalls, when: ({ caller }) => caller.stateless },
-  logLevels,
-  oddRetries,
-  tasks,
-  cancelledCall,
-  noArguments,
-  invalidCalls,
-  madeUpCompletion,
-  madeUpCursors,
-  listsAgain,
-  secondConnection,
-  lastWords,
+/**
+ * The other probes of the first connection, where a client with every capability uses each feature.
+ */
+export const FEATURE_PROBES: Probe[] = [
+  subscribeProbe,
+  // The lists are fetched again, as only a change after the subscription has to be announced.
+  { ...listsAgainProbe, when: ({ client }) => client.stateless },
+  validCallsProbe,
+  readsProbe,
+  promptsProbe,
+  unsubscribeProbe,
+  { ...bareCallsProbe, when: ({ client }) => client.stateless },
+  logLevelsProbe,
+  oddRetriesProbe,
+  tasksProbe,
+  cancelledCallProbe,
+  noArgumentsProbe,
+  invalidCallsProbe,
+  unknownCompletionProbe,
+  invalidCursorsProbe,
+  listsAgainProbe,
+  secondConnectionProbe,
+  lateMessagesProbe,
 ];
 
-/** The second connection, on which a client with no capabilities gets things wrong. */
-export const ORDEAL: Probe[] = [
-  toolsAnew,
-  { ...bareCalls, when: ({ caller }) => !caller.stateless },
+/** The probes of the second connection, where a client with no capabilities sends invalid input. */
+export const INVALID_INPUT_PROBES: Probe[] = [
+  relistToolsProbe,
+  { ...bareCallsProbe, when: ({ client }) => !client.stateless },
   ...httpProbes,
   ...envelopeProbes,
-  missingTerms,
-  sessionIds,
+  missingMetaProbe,
+  sessionIdsProbe,
 ];

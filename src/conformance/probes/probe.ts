@@ -1,54 +1,56 @@
 import { dig, type JsonRecord } from "../../transcript/json.js";
-import type { List } from "../../transcript/revisions.js";
-import type { Caller } from "../probe-client/caller.js";
-import type { Awaited } from "../probe-client/line.js";
-import type { Run } from "../probe-client/run.js";
+import type { ListMethod } from "../../transcript/revisions.js";
+import type { ProbeClient } from "../probe-client/client.js";
+import type { PendingProbeRequest } from "../probe-client/receiver.js";
+import type { ServerCheckRun } from "../probe-client/run.js";
 
-/** A tool that may be called, and how its first call went. */
-export interface Callable {
+/** A tool that the check may call, with what its first call showed. */
+export interface CallableTool {
   name: string;
   tool: JsonRecord;
   args: JsonRecord;
-  /** Whether it only reads. */
+  /** Whether the tool is read-only and closed-world. */
   safe: boolean;
-  /** Whether the checker may make up other arguments for it. */
-  free: boolean;
+  /** Whether the checker may generate other arguments for the tool. */
+  mayVaryArguments: boolean;
   ms?: number;
-  /** The `resultType` of its first answer. */
-  outcome?: unknown;
+  /** The `resultType` of the tool's first response. */
+  resultType?: unknown;
 }
 
-/** What has been learned of a server under one revision. */
-export interface Known extends Record<List["member"], JsonRecord[]> {
-  /** Its capabilities. */
-  offered?: unknown;
+/** What the probes have learned about a server in one revision. */
+export interface KnownFeatures extends Record<ListMethod["member"], JsonRecord[]> {
+  /** The capabilities that the server declared. */
+  capabilities?: unknown;
   /** The lists that have more than one page. */
-  paged: Set<List>;
-  callable: Callable[];
-  /** A subscription that is to be ended halfway. */
-  listening?: Awaited;
+  paged: Set<ListMethod>;
+  callable: CallableTool[];
+  /** The subscription that the `unsubscribe` probe is going to end. */
+  subscription?: PendingProbeRequest;
 }
 
-/** What a probe works with. */
-export interface Bench {
-  caller: Caller;
-  known: Known;
-  run: Run;
+/** The argument that a probe receives. */
+export interface ProbeContext {
+  client: ProbeClient;
+  known: KnownFeatures;
+  run: ServerCheckRun;
 }
 
-/** One way to provoke a server. It judges nothing: the rules do that, from the transcript. */
+/**
+ * One step of a server check. A probe only sends requests. The rules judge the transcript later.
+ */
 export interface Probe {
   name: string;
-  /** Whether it applies. By default it does. */
-  when?(bench: Bench): unknown;
-  run(bench: Bench): Promise<unknown>;
+  /** Whether the probe applies. A probe without `when` always applies. */
+  when?(context: ProbeContext): unknown;
+  run(context: ProbeContext): Promise<unknown>;
 }
 
-/** How many requests a probe has in flight. */
-export const WIDTH = 6;
+/** A probe has at most this many requests in flight. */
+export const PROBE_CONCURRENCY = 6;
 
-/** Nothing learned yet. */
-export function nothingKnown(): Known {
+/** Returns the initial state, in which nothing is known about the server. */
+export function noKnownFeatures(): KnownFeatures {
   return {
     tools: [],
     prompts: [],
@@ -59,21 +61,28 @@ export function nothingKnown(): Known {
   };
 }
 
-/** The test that the server declared a capability, or has not said what it has. */
-export function offers(...path: string[]): (bench: Bench) => unknown {
-  return ({ known }) => known.offered === undefined || dig(known.offered, ...path);
+/** Returns a test of whether the server declared a capability, or its capabilities are unknown. */
+export function serverDeclares(...path: string[]): (context: ProbeContext) => unknown {
+  return ({ known }) => known.capabilities === undefined || dig(known.capabilities, ...path);
 }
 
-/** At most `most` items, spread over the list. The report says when some were left out. */
-export function spread<Item>(list: Item[], most: number, what: string, run: Run): Item[] {
-  if (list.length <= most) return list;
-  run.notes.add(`Of the ${what}, a sample of ${most} was tried.`);
-  const step = (list.length - 1) / (most - 1);
-  const picked = new Set(Array.from({ length: most }, (_, index) => Math.round(index * step)));
+/**
+ * Picks at most `max` items, evenly spread over the list. The report notes any that are left out.
+ */
+export function evenSample<Item>(
+  list: Item[],
+  max: number,
+  what: string,
+  run: ServerCheckRun,
+): Item[] {
+  if (list.length <= max) return list;
+  run.notes.add(`Of the ${what}, a sample of ${max} was tried.`);
+  const step = (list.length - 1) / (max - 1);
+  const picked = new Set(Array.from({ length: max }, (_, index) => Math.round(index * step)));
   return list.filter((_, index) => picked.has(index));
 }
 
-/** The string values of one member of each item. */
-export function textsOf(list: JsonRecord[], member: string): string[] {
+/** Returns one member of each item, where that member is a string. */
+export function stringMembers(list: JsonRecord[], member: string): string[] {
   return list.map((item) => item[member]).filter((value) => typeof value === "string");
 }

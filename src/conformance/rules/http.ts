@@ -1,21 +1,24 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
 import { idKey } from "../../transcript/envelope.js";
 import { dig, show } from "../../transcript/json.js";
 import { MODERN, SESSIONS, since, SPEC_REVISIONS, STREAMABLE } from "../../transcript/revisions.js";
 import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
-import { isRefusal, isStream, mediaType } from "./common.js";
+import { isRefusal, isStream, responseMediaType } from "./common.js";
 import { httpIrregularity, isForeign } from "./irregular.js";
 import { rulesOf } from "./rule.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
-/** The answered exchanges with one HTTP method that nothing was wrong with. */
-export function plainExchanges(view: View, method: string): RecordedExchange[] {
+/** Returns the regular exchanges with this HTTP method that got a response. */
+export function regularExchanges(view: RuleView, method: string): RecordedExchange[] {
   return view.exchanges.filter(
     (one) => one.request.method === method && one.response && !httpIrregularity(one, view.revision),
   );
 }
 
-/** The regular requests that came by Streamable HTTP and were not cancelled, with their exchanges. */
-function posted({ requests }: View): { request: RecordedMessage; exchange: RecordedExchange }[] {
+/** Returns the regular, uncancelled requests that came by Streamable HTTP, with their exchanges. */
+function posted({
+  requests,
+}: RuleView): { request: RecordedMessage; exchange: RecordedExchange }[] {
   return requests.flatMap((request) => {
     const { exchange, session } = request.frame;
     const overHttp = session.connection.transport === "http" && exchange?.response;
@@ -27,7 +30,7 @@ function accepts({ request }: RecordedExchange, type: string): boolean {
   return request.headers.accept?.toLowerCase().includes(type) ?? false;
 }
 
-/** The ids of a stream's events, in order. */
+/** Returns the ids of a stream's events, in order. */
 export function eventIds({
   events,
   frames,
@@ -48,7 +51,7 @@ export const httpSecurityRules = rulesOf("httpSecurity", { revisions: SPEC_REVIS
       const exact = revision >= "2025-11-25";
       for (const exchange of sessions.flatMap(({ exchanges }) => exchanges).filter(isForeign)) {
         const status = exchange.response?.status;
-        // A refusal for want of a token or of the method comes first, and tells nothing.
+        // These refusals come before the check of `Origin`, so they show nothing about it.
         if (status === undefined || [401, 405, 429].includes(status)) continue;
         const holds = exact ? status === 403 : isRefusal(status);
         verdict.expect(holds, exchange, exact ? "HTTP 403" : "an HTTP refusal");
@@ -57,7 +60,7 @@ export const httpSecurityRules = rulesOf("httpSecurity", { revisions: SPEC_REVIS
   },
 ]);
 
-/** The rules on POST and what comes back. */
+/** The rules on POST requests and their responses. */
 export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }, [
   {
     id: "http.notification-accepted",
@@ -65,13 +68,13 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     says: "A notification or response is met with status 202 and no body, or with an error status.",
     check(view, verdict) {
       const hung = view.exchanges.filter(({ timeout, response }) => timeout && !response);
-      for (const exchange of [...plainExchanges(view, "POST"), ...hung]) {
+      for (const exchange of [...regularExchanges(view, "POST"), ...hung]) {
         const sent = exchange.body?.messages ?? [];
         if (sent.length === 0 || sent.some(({ kind, flaw }) => kind === "request" || flaw))
           continue;
         const status = exchange.response?.status ?? 0;
         const accepted = status === 202 && exchange.frames.length === 0;
-        // The handshake cannot be completed unless this one is accepted.
+        // The handshake cannot be completed unless `notifications/initialized` is accepted.
         const refusable = sent[0]?.method !== "notifications/initialized";
         const actual = status
           ? `HTTP ${status}${exchange.frames.length > 0 ? " with a body" : ""}`
@@ -92,7 +95,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     check(view, verdict) {
       for (const { request, exchange } of posted(view)) {
         if (!request.response && (exchange.response?.status ?? 0) >= 300) continue;
-        const type = mediaType(exchange);
+        const type = responseMediaType(exchange);
         const holds = type === "application/json" || type === "text/event-stream";
         const actual = `HTTP ${exchange.response?.status} with the type ${show(type)}`;
         verdict.expect(holds, exchange, "one of the two types", actual);
@@ -107,7 +110,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
       for (const { exchange } of posted(view).filter(({ request }) => request.result)) {
         verdict.expect(exchange.response?.status === 200, exchange, "HTTP 200");
       }
-      for (const exchange of plainExchanges(view, "POST")) {
+      for (const exchange of regularExchanges(view, "POST")) {
         if (!exchange.body || exchange.body.value !== undefined) continue;
         verdict.expect(exchange.response?.status !== 202, exchange, "an error status");
       }
@@ -143,7 +146,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
       for (const { request, exchange } of posted(view)) {
         const outcome = exchange.timeout ?? (exchange.end?.from === "server" && exchange.end);
         if (!isStream(exchange) || !request.response || !outcome) continue;
-        // A wait that ran out before the response came was a wait for the response.
+        // A timeout before the response was a wait for the response, and not for the stream's end.
         if (outcome.entry < request.response.entry) continue;
         verdict.expect(
           !exchange.timeout,
@@ -162,7 +165,8 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     check(view, verdict) {
       for (const { request, exchange } of posted(view)) {
         const [first] = eventIds(exchange);
-        // Until `initialize` is answered, the client may be one that an empty event would break.
+        // Until `initialize` is answered, the client may be an old one that fails on an empty
+        // event.
         if (!first || request.method === "initialize") continue;
         const primed = first.entry < (exchange.frames[0]?.entry ?? Infinity);
         verdict.expect(primed, first, "an event with no data first", "a message", exchange.body);
@@ -215,13 +219,13 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     revisions: MODERN,
     says: "Progress on a request's stream is that request's own.",
     check(view, verdict) {
-      for (const notice of view.said("notifications/progress")) {
-        const [request] = notice.frame.exchange?.body?.messages ?? [];
+      for (const notification of view.sentWith("notifications/progress")) {
+        const [request] = notification.frame.exchange?.body?.messages ?? [];
         if (!request) continue;
         const own = idKey(dig(request.params, "_meta", "progressToken"));
         verdict.expect(
-          own === idKey(notice.params.progressToken),
-          notice,
+          own === idKey(notification.params.progressToken),
+          notification,
           "that request's token",
           undefined,
           request,

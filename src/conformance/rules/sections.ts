@@ -1,20 +1,20 @@
 import { STATELESS, type SpecRevision } from "../../transcript/revisions.js";
 
-/** A section of the spec, and where each era keeps it. */
+/** A section of the spec, with its location in each revision. */
 export interface Section {
   title: string;
   /** A path below the revision's folder, or a whole URL. */
   path: string;
-  /** The path in those revisions that keep it somewhere else. */
+  /** The path in those revisions that have the section somewhere else. */
   moved?: Partial<Record<SpecRevision, string>>;
-  /** What the section asks for that no rule can see, and why. */
-  unseen?: string;
+  /** What the section requires that no rule can judge, and why. */
+  notJudged?: string;
 }
 
 const HTTP = "basic/transports/streamable-http";
 
-function section(title: string, path: string, stateless?: string, unseen?: string): Section {
-  return { title, path, moved: stateless ? { [STATELESS]: stateless } : undefined, unseen };
+function section(title: string, path: string, stateless?: string, notJudged?: string): Section {
+  return { title, path, moved: stateless ? { [STATELESS]: stateless } : undefined, notJudged };
 }
 
 /** Every section of the spec that asks something of a client or a server, in reading order. */
@@ -41,7 +41,7 @@ export const SECTIONS = {
     title: "JSON Schema usage",
     path: "server/tools#tool",
     moved: { "2025-11-25": "basic#json-schema-usage", [STATELESS]: "basic#json-schema-usage" },
-    unseen:
+    notJudged:
       "Showing that a `$ref` is never fetched, or that validation is bounded, would take an attack.",
   },
   icons: section(
@@ -193,7 +193,7 @@ export const SECTIONS = {
 /** The name of a section. */
 export type SectionName = keyof typeof SECTIONS;
 
-/** The address of a section in one revision. */
+/** Returns the URL of a section in one revision. */
 export function linkTo(name: SectionName, revision: SpecRevision): string {
   const { path, moved }: Section = SECTIONS[name];
   if (path.startsWith("https:")) return path;

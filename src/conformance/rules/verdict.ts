@@ -1,16 +1,24 @@
 import { clip, dig, show } from "../../transcript/json.js";
-import type { Frame, Placed, RecordedExchange, RecordedMessage } from "../../transcript/types.js";
+import type {
+  EntryPosition,
+  Frame,
+  RecordedExchange,
+  RecordedMessage,
+} from "../../transcript/types.js";
 import type { Violation } from "../finding.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
-/** What a rule points at. For something that the other side sent, the reaction to it is meant. */
-export type Evidence = RecordedMessage | Frame | RecordedExchange | Placed;
+/**
+ * The part of a transcript that a rule points at. If the other side sent it, the violation is
+ * reported at the judged side's reaction to it.
+ */
+export type Evidence = RecordedMessage | Frame | RecordedExchange | EntryPosition;
 
 const isMessage = (at: Evidence): at is RecordedMessage => "frame" in at;
 const isFrame = (at: Evidence): at is Frame => "replies" in at;
 const isExchange = (at: Evidence): at is RecordedExchange => "events" in at;
 
-/** The first thing that was said in answer to a frame. */
+/** Returns the first response to a frame. */
 export function replyTo(frame: Frame): RecordedMessage | undefined {
   return frame.replies[0] ?? frame.messages.find(({ response }) => response)?.response;
 }
@@ -20,16 +28,25 @@ function describeResponse({ body }: RecordedMessage): string {
   return `error ${show(dig(body, "error", "code"))} ${show(dig(body, "error", "message"))}`;
 }
 
-/** Collects what one rule finds. A rule that never calls it was not exercised. */
-export class Verdict {
+/** Collects what one rule finds. If the rule never calls it, the rule was not exercised. */
+export class RuleVerdict {
   readonly violations: Violation[] = [];
   exercised = false;
-  doubt: string | undefined;
+  inconclusiveReason: string | undefined;
 
-  constructor(private readonly view: View) {}
+  constructor(private readonly view: RuleView) {}
 
-  /** Records one case. Without `actual`, a failure describes the evidence itself. */
-  expect(holds: unknown, at: Evidence, expected: string, actual?: string, also?: Placed): void {
+  /**
+   * Records one case, which is a violation unless `holds` is truthy. Without `actual`, the
+   * violation describes the evidence itself. `also` is a related entry to show with it.
+   */
+  expect(
+    holds: unknown,
+    at: Evidence,
+    expected: string,
+    actual?: string,
+    also?: EntryPosition,
+  ): void {
     this.exercised = true;
     if (holds) return;
     const seen = this.#locate(at);
@@ -43,9 +60,9 @@ export class Verdict {
     });
   }
 
-  /** Records a case that settles nothing. */
-  unsure(reason: string): void {
-    this.doubt ??= reason;
+  /** Records a case in which the transcript does not show whether the rule was kept. */
+  inconclusive(reason: string): void {
+    this.inconclusiveReason ??= reason;
   }
 
   #locate(at: Evidence): { entry: number; cause?: number; text: string } {

@@ -1,8 +1,14 @@
+// A small language for describing messages. A shape is a function that tests a value, and the
+// functions below combine shapes. Each constraint has a topic, so that one pass over a message
+// serves several rules: a bad URI and bad base64 in one result break different rules.
 import { clip, isRecord, show } from "../../transcript/json.js";
 import { isInteger, isNumber } from "../../transcript/numbers.js";
 
-/** Which rule a demand on a value belongs to. `shape` is the rule of the message that holds it. */
-export type Topic =
+/**
+ * The rule that a constraint on a value is reported under. The topic `shape` stands for the rule
+ * about the message that holds the value.
+ */
+export type ShapeTopic =
   | "shape"
   | "result-type"
   | "cache-hints"
@@ -17,34 +23,40 @@ export type Topic =
   | "icon"
   | "text-or-blob";
 
-/** A demand that a value did not meet. */
-export interface Problem {
-  topic: Topic;
+/** A constraint that a value did not meet. */
+export interface ShapeProblem {
+  topic: ShapeTopic;
   expected: string;
   actual: string;
 }
 
-/** What looking at one message gave. */
+/** The result of applying a shape to a value. */
 export interface Inspection {
-  problems: Problem[];
-  /** The topics that came up, met or not. */
-  topics: Set<Topic>;
+  problems: ShapeProblem[];
+  /** The topics of all the constraints that were tested, whether or not they were met. */
+  topics: Set<ShapeTopic>;
 }
 
-/** Looks at a value and notes what is wrong with it. */
+/** A function that tests a value, and adds the problems that it finds to an inspection. */
 export type Shape = (value: unknown, path: string, into: Inspection) => void;
 
-/** Members by name. A name that ends in `?` is optional. */
+/** The shapes of an object's members, by name. A name that ends in `?` is optional. */
 export type Fields = Record<string, Shape>;
 
-const MOST_PROBLEMS = 20;
+const MAX_PROBLEMS = 20;
 
-function note(into: Inspection, topic: Topic, path: string, wanted: string, value: unknown): void {
-  if (into.problems.length >= MOST_PROBLEMS) return;
+function addProblem(
+  into: Inspection,
+  topic: ShapeTopic,
+  path: string,
+  wanted: string,
+  value: unknown,
+): void {
+  if (into.problems.length >= MAX_PROBLEMS) return;
   into.problems.push({ topic, expected: `${path} to be ${wanted}`, actual: show(value) });
 }
 
-/** Applies a shape. */
+/** Applies a shape to a value. `path` names the value in the problems that are found. */
 export function inspect(shape: Shape, value: unknown, path: string): Inspection {
   const inspection: Inspection = { problems: [], topics: new Set() };
   shape(value, path, inspection);
@@ -55,11 +67,11 @@ export function inspect(shape: Shape, value: unknown, path: string): Inspection 
 export function is(
   wanted: string,
   test: (value: unknown) => boolean,
-  topic: Topic = "shape",
+  topic: ShapeTopic = "shape",
 ): Shape {
   return (value, path, into) => {
     into.topics.add(topic);
-    if (!test(value)) note(into, topic, path, wanted, value);
+    if (!test(value)) addProblem(into, topic, path, wanted, value);
   };
 }
 
@@ -71,7 +83,7 @@ export const number = is("a number", isNumber);
 export const integer = is("an integer", isInteger);
 /** True or false. */
 export const boolean = is("true or false", (value) => typeof value === "boolean");
-/** Any value, so long as there is one. */
+/** Any value that is present. */
 export const anything = is("present", (value) => value !== undefined);
 /** Any object. */
 export const anyObject = is("an object", isRecord);
@@ -86,8 +98,12 @@ export function all(...shapes: Shape[]): Shape {
   return (value, path, into) => shapes.forEach((shape) => shape(value, path, into));
 }
 
-/** A string whose text also follows a format, which has a rule of its own. */
-export function formatted(topic: Topic, wanted: string, test: (text: string) => boolean): Shape {
+/** A string in a certain format. A wrong format is reported under its own topic. */
+export function formatted(
+  topic: ShapeTopic,
+  wanted: string,
+  test: (text: string) => boolean,
+): Shape {
   const format = is(wanted, (value) => test(String(value)), topic);
   return (value, path, into) => (typeof value === "string" ? format : string)(value, path, into);
 }
@@ -95,7 +111,7 @@ export function formatted(topic: Topic, wanted: string, test: (text: string) => 
 /** An array of one shape. */
 export function array(item: Shape): Shape {
   return (value, path, into) => {
-    if (!Array.isArray(value)) return note(into, "shape", path, "an array", value);
+    if (!Array.isArray(value)) return addProblem(into, "shape", path, "an array", value);
     value.forEach((element, index) => item(element, `${path}[${index}]`, into));
   };
 }
@@ -103,7 +119,7 @@ export function array(item: Shape): Shape {
 /** An object whose members all have one shape. */
 export function record(member: Shape, key?: Shape): Shape {
   return (value, path, into) => {
-    if (!isRecord(value)) return note(into, "shape", path, "an object", value);
+    if (!isRecord(value)) return addProblem(into, "shape", path, "an object", value);
     for (const [name, held] of Object.entries(value)) {
       key?.(name, `a key of ${path}`, into);
       member(held, `${path}.${clip(name, 60)}`, into);
@@ -119,7 +135,7 @@ export function object(fields: Fields): Shape {
     shape,
   }));
   return (value, path, into) => {
-    if (!isRecord(value)) return note(into, "shape", path, "an object", value);
+    if (!isRecord(value)) return addProblem(into, "shape", path, "an object", value);
     for (const { name, optional, shape } of listed) {
       if (!optional || value[name] !== undefined) shape(value[name], `${path}.${name}`, into);
     }
@@ -134,15 +150,17 @@ export function tagged(tag: string, shapes: Fields): Shape {
     ((isRecord(value) && known.get(value[tag])) || unknown)(value, path, into);
 }
 
-/** A value that has one of these shapes. If it has none, the nearest miss is reported. */
+/**
+ * A value that has one of these shapes. If it has none, the closest one's problems are reported.
+ */
 export function either(...shapes: Shape[]): Shape {
-  const misses = ({ problems }: Inspection): number =>
+  const problemCount = ({ problems }: Inspection): number =>
     problems.filter(({ topic }) => topic === "shape").length;
   return (value, path, into) => {
     const best = shapes
       .map((shape) => inspect(shape, value, path))
-      .reduce((nearest, next) => (misses(next) < misses(nearest) ? next : nearest));
-    into.problems.push(...best.problems.slice(0, MOST_PROBLEMS - into.problems.length));
+      .reduce((nearest, next) => (problemCount(next) < problemCount(nearest) ? next : nearest));
+    into.problems.push(...best.problems.slice(0, MAX_PROBLEMS - into.problems.length));
     best.topics.forEach((topic) => into.topics.add(topic));
   };
 }

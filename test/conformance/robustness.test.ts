@@ -1,4 +1,4 @@
-// How the checker behaves towards its subject: what it dares, and what it survives.
+// Which calls the checker makes and avoids, and how it copes with a subject that misbehaves.
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:http";
@@ -10,7 +10,14 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { HANDSHAKE, MODERN, SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { head, instead, result, to } from "./subjects/faults/make.js";
 import { broken, checkModelServer, modelCommand } from "./subjects/index.js";
-import { client, ENDING, handshake, server, subscription, transcriptOf } from "./written.js";
+import {
+  client,
+  ENDING,
+  handshake,
+  server,
+  subscription,
+  transcriptOf,
+} from "./fixture-transcripts.js";
 
 const script = (source, ...args) => ({ command: process.execPath, args: ["-e", source, ...args] });
 const LATEST = HANDSHAKE.slice(-1);
@@ -102,11 +109,11 @@ describe("stays with its target", () => {
           .end(),
       /tenon login/,
     ],
-  ])("despite %s", async (_, respond, said) => {
+  ])("despite %s", async (_, respond, expected) => {
     let visits = 0;
     const other = await listen((_, response) => response.end(String(++visits)));
     const url = await listen((request, response) => respond(other, response, request));
-    expect(await checkServer({ url }).then(({ notes }) => notes.join(), String)).toMatch(said);
+    expect(await checkServer({ url }).then(({ notes }) => notes.join(), String)).toMatch(expected);
     expect(visits).toBe(0);
   });
 });
@@ -130,13 +137,13 @@ describe.concurrent("gives a finding for a server that", () => {
       "const more = () => process.stdout.write('x'.repeat(1e6), more); more()",
       /passed the limit/,
     ],
-  ])("%s", async ([, source, said], { expect }) => {
-    const timeoutMs = said.test("no answer in") ? 200 : 20_000;
+  ])("%s", async ([, source, expected], { expect }) => {
+    const timeoutMs = expected.test("no answer in") ? 200 : 20_000;
     const { findings, transcript } = await checkServer(script(source), { timeoutMs });
     const opens = findings.find(
       ({ rule, status }) => rule === "lifecycle.opens" && status === "fail",
     );
-    expect(opens.message).toMatch(said);
+    expect(opens.message).toMatch(expected);
     expect(transcript.entries.length).toBeLessThan(60_000);
   });
 });
@@ -145,7 +152,7 @@ test("gives a finding for an HTTP+SSE server that names its endpoint and then sa
   const report = await checkModelServer(
     "sse",
     LATEST,
-    { hears: () => true },
+    { onReceive: () => true },
     { timeoutMs: 1000, sse: true },
   );
   expect(broken(report)).toContain("lifecycle.opens");
@@ -182,7 +189,7 @@ describe.concurrent("does not accuse a server that", () => {
       instead(({ result }) => result?.content?.[0].text === "Bad word.", -32602),
     ],
     ["reports a failure of its own as -32603", instead(to("fail"), -32603)],
-    ["meets the other era with silence", { hears: (text) => text.includes("server/discover") }],
+    ["meets the other era with silence", { onReceive: (text) => text.includes("server/discover") }],
     ["has no templates", instead(to("resources/templates/list"), -32601)],
     [
       "refuses a GET with a JSON-RPC error",
@@ -243,7 +250,7 @@ test("says so when a server forgets each session at once", async () => {
   const { notes } = await checkModelServer(
     "http",
     LATEST,
-    { ...forgetful, says: (_, { method }) => (method === "initialize" ? undefined : []) },
+    { ...forgetful, onSend: (_, { method }) => (method === "initialize" ? undefined : []) },
     { parts: ["lists"] },
   );
   expect(notes.join()).toContain("turned requests away with HTTP 404");

@@ -2,8 +2,8 @@ import { dig, members, type JsonRecord } from "../../transcript/json.js";
 import { STATELESS, TASKS, type SpecRevision } from "../../transcript/revisions.js";
 import { sampleOf } from "./samples.js";
 
-/** The capabilities of a client that can be asked anything. */
-export function everyCapability(revision: SpecRevision): JsonRecord {
+/** Returns the capabilities of a client that accepts every kind of request in this revision. */
+export function allClientCapabilities(revision: SpecRevision): JsonRecord {
   const modes = revision >= "2025-11-25" ? { form: {}, url: {} } : {};
   return {
     roots: {},
@@ -13,11 +13,14 @@ export function everyCapability(revision: SpecRevision): JsonRecord {
   };
 }
 
-/** The checker's answer to a server's question. It has no roots, and opens no URL. */
-export function answerTo(
+/**
+ * Returns the probe client's result for a server's request, or `undefined` for an unknown method.
+ * The client has no roots, and it never opens a URL.
+ */
+export function sampleInputResponse(
   method: unknown,
   params: unknown,
-  consents: boolean,
+  acceptsForms: boolean,
 ): JsonRecord | undefined {
   switch (method) {
     case "ping":
@@ -27,7 +30,7 @@ export function answerTo(
     case "sampling/createMessage":
       return { role: "assistant", content: { type: "text", text: "Yes." }, model: "tenon-check" };
     case "elicitation/create":
-      return consents && dig(params, "mode") !== "url"
+      return acceptsForms && dig(params, "mode") !== "url"
         ? { action: "accept", content: sampleOf(dig(params, "requestedSchema"), true) }
         : { action: "decline" };
     default:
@@ -35,12 +38,15 @@ export function answerTo(
   }
 }
 
-/** The answers to the `inputRequests` of a result or a task. */
-export function answersTo(asking: JsonRecord | undefined, consents: boolean): JsonRecord {
+/** Builds the `inputResponses` for the `inputRequests` of a result or a task. */
+export function sampleInputResponses(
+  result: JsonRecord | undefined,
+  acceptsForms: boolean,
+): JsonRecord {
   return Object.fromEntries(
-    members(asking?.inputRequests).map(([key, question]) => [
+    members(result?.inputRequests).map(([key, request]) => [
       key,
-      answerTo(dig(question, "method"), dig(question, "params"), consents),
+      sampleInputResponse(dig(request, "method"), dig(request, "params"), acceptsForms),
     ]),
   );
 }

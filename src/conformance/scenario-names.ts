@@ -1,5 +1,9 @@
-/** The cases that `check-client` plays. A transcript names each, so that rules know what was due. */
-export const SCENES = {
+/**
+ * The names of the scenarios that `check-client` runs. A transcript stores the name in each
+ * connection's `scene` field, so that the rules know what the client was expected to do. Reports
+ * also call a scenario a "scene".
+ */
+export const SCENARIO_NAMES = {
   plain: "plain",
   pages: "pages",
   chunks: "odd chunks",

@@ -1,13 +1,17 @@
+// The HTTP headers in which a stateless request repeats parts of its body.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
 import type { RecordedHeaders } from "../transcript/format.js";
 import { asText, dig, isRecord, items, members, show } from "../transcript/json.js";
 import { REDACTED } from "../transcript/redaction.js";
 import { META } from "../transcript/revisions.js";
 
 /** A tool parameter that carries `x-mcp-header`. */
-export interface Marked {
+export interface HeaderAnnotation {
   name: unknown;
   type: unknown;
-  /** The chain of `properties` that leads to it; `undefined` if other keywords lie on the way. */
+  /**
+   * The names of the `properties` that lead to it, or `undefined` if it is under another keyword.
+   */
   path?: string[];
 }
 
@@ -22,14 +26,14 @@ const NAMED_BY = new Map([
 const SCHEMA_MAPS = ["$defs", "definitions", "patternProperties", "dependentSchemas"];
 const SCHEMA_HOLDERS =
   "items prefixItems contains additionalProperties allOf anyOf oneOf not if then else".split(" ");
-const SENTINEL = /^=\?base64\?(.*)\?=$/s;
-const DEEPEST = 64;
+const BASE64_FORM = /^=\?base64\?(.*)\?=$/s;
+const MAX_DEPTH = 64;
 
-/** Every `x-mcp-header` in a schema. */
-export function markedIn(root: unknown): Marked[] {
-  const found: Marked[] = [];
+/** Finds every `x-mcp-header` annotation in a schema. */
+export function headerAnnotationsIn(root: unknown): HeaderAnnotation[] {
+  const found: HeaderAnnotation[] = [];
   const visit = (schema: unknown, depth: number, path?: string[]): void => {
-    if (!isRecord(schema) || depth > DEEPEST) return;
+    if (!isRecord(schema) || depth > MAX_DEPTH) return;
     if ("x-mcp-header" in schema) {
       found.push({ name: schema["x-mcp-header"], type: schema.type, path });
     }
@@ -46,10 +50,12 @@ export function markedIn(root: unknown): Marked[] {
   return found;
 }
 
-/** Why a schema's `x-mcp-header` marks make its tool invalid, if they do. */
-export function markingFlaw(schema: unknown): string | undefined {
+/**
+ * Returns the reason why a schema's `x-mcp-header` annotations make its tool invalid, if they do.
+ */
+export function headerAnnotationFlaw(schema: unknown): string | undefined {
   const seen = new Set<string>();
-  for (const { name, type, path } of markedIn(schema)) {
+  for (const { name, type, path } of headerAnnotationsIn(schema)) {
     if (typeof name !== "string" || !/^[\w!#$%&'*+.^`|~-]+$/.test(name)) {
       return `${show(name)}, which is not a header name`;
     }
@@ -64,18 +70,21 @@ export function markingFlaw(schema: unknown): string | undefined {
   return undefined;
 }
 
-/** A value in the base64 form of a header. */
-export function wrap(value: string): string {
+/** Writes a value in the `=?base64?…?=` form of a header. */
+export function toBase64Header(value: string): string {
   return `=?base64?${Buffer.from(value).toString("base64")}?=`;
 }
 
-/** A value as a header carries it. */
-export function encode(value: unknown): string {
+/** Writes a value for a header, in the base64 form if it cannot be sent as it is. */
+export function toMirroredHeader(value: unknown): string {
   const text = asText(value);
-  return /[^ -~]|^ | $/.test(text) || SENTINEL.test(text) ? wrap(text) : text;
+  return /[^ -~]|^ | $/.test(text) || BASE64_FORM.test(text) ? toBase64Header(text) : text;
 }
 
-/** The values that a stateless request must repeat in headers; `undefined` forbids the header. */
+/**
+ * Returns the values that a stateless request must repeat in headers, by header name. A value of
+ * `undefined` means that the header must not be sent.
+ */
 export function mirroredValues(body: unknown, tool?: unknown): Map<string, unknown> {
   const method = dig(body, "method");
   const values = new Map<string, unknown>([["mcp-method", method]]);
@@ -84,14 +93,16 @@ export function mirroredValues(body: unknown, tool?: unknown): Map<string, unkno
   const name = typeof method === "string" && dig(body, "params", NAMED_BY.get(method) ?? "");
   if (typeof name === "string") values.set("mcp-name", name);
   const schema = dig(tool, "inputSchema");
-  for (const { name, path = [] } of markingFlaw(schema) ? [] : markedIn(schema)) {
+  for (const { name, path = [] } of headerAnnotationFlaw(schema)
+    ? []
+    : headerAnnotationsIn(schema)) {
     const value = dig(body, "params", "arguments", ...path) ?? undefined;
     if (typeof value !== "object") values.set(`mcp-param-${String(name).toLowerCase()}`, value);
   }
   return values;
 }
 
-/** The first header that does not mirror the body, in words. */
+/** Describes the first header that does not mirror the body, if there is one. */
 export function mirrorFlaw(
   headers: RecordedHeaders,
   body: unknown,
@@ -101,7 +112,7 @@ export function mirrorFlaw(
     const sent = headers[name];
     if (sent === undefined && value === undefined) continue;
     if (sent === undefined) return `no ${name} header`;
-    const encoded = SENTINEL.exec(sent)?.[1];
+    const encoded = BASE64_FORM.exec(sent)?.[1];
     const text = encoded === undefined ? sent : Buffer.from(encoded, "base64").toString();
     const same = typeof value === "number" ? Number(text) === value : text === asText(value);
     if (text.includes(REDACTED) || asText(value).includes(REDACTED)) continue;

@@ -1,0 +1,218 @@
+import { idKey, isRecordedId } from "../../transcript/envelope.js";
+import { dig, isRecord, readJson, type JsonRecord } from "../../transcript/json.js";
+import type { ConnectionRecorder } from "../../transcript/recorder.js";
+import {
+  asRevision,
+  HANDSHAKE,
+  META,
+  SPEC_REVISIONS,
+  STATELESS,
+  type SpecRevision,
+} from "../../transcript/revisions.js";
+import { deferred, pause, settlesWithin } from "../probe-client/time.js";
+
+/** The response to `initialize` is delayed by this much, to reveal a client that does not wait. */
+const HANDSHAKE_MS = 60;
+const SERVER_INFO = { name: "tenon-check", version: "1" };
+/**
+ * The error codes with which handshake-era servers refuse a stateless request. On stdio each
+ * revision uses a different one, because a client must not rely on any one of them.
+ */
+const HANDSHAKE_ERA_CODES = [-32000, -32600, -32602, -32601];
+
+/** The tools that most scenarios list. Neither needs an argument. */
+export const MOCK_TOOLS = ["first", "second"].map((name) => ({
+  name,
+  description: "Does nothing.",
+  inputSchema: { type: "object", properties: {} },
+  annotations: { readOnlyHint: true, openWorldHint: false },
+}));
+
+/** The usual result of a tool call. */
+export const MOCK_TOOL_RESULT = { content: [{ type: "text", text: "Done: é 退款 🪵 \u2028." }] };
+
+/** The channel on which the mock server responds to one incoming message. */
+export interface MockResponder {
+  record: ConnectionRecorder;
+  /** Sends a message that comes before the response. */
+  send(message: unknown): Promise<void>;
+  /** Sends the response. Over HTTP it gets this status, unless a message was sent before it. */
+  finish(response: JsonRecord, status: number): Promise<void>;
+}
+
+/** A client's request as a scenario sees it, with ways to send messages before the response. */
+export interface MockRequest {
+  id: unknown;
+  params: JsonRecord;
+  revision: SpecRevision;
+  /** The client's capabilities. */
+  capabilities: unknown;
+  /** The number of earlier requests with this method. */
+  earlierRequests: number;
+  notify(method: string, params?: JsonRecord): Promise<void>;
+  /** Sends a request, or an array of requests as a batch, and waits for the responses. */
+  sendRequests(requests: JsonRecord | JsonRecord[]): Promise<void>;
+}
+
+/** A result, or an error under the key `error`. `undefined` selects the default response. */
+type Reply = JsonRecord | undefined;
+
+/** The revision and transport of a run, and what the client sent in the plain scenario. */
+export interface ClientProfile {
+  revision: SpecRevision;
+  transport: "http" | "stdio";
+  requestedVersion?: unknown;
+  capabilities?: unknown;
+}
+
+/** A server behaviour that the spec allows, but that a client may not be prepared for. */
+export interface Scenario {
+  name: string;
+  when?(profile: ClientProfile): unknown;
+  handlers?: Record<string, (mockRequest: MockRequest) => Reply | Promise<Reply>>;
+  /** Whether messages are written in small chunks and, over HTTP, with unusual event syntax. */
+  inChunks?: boolean;
+  /** What goes wrong with the first `tools/list` over HTTP. */
+  disruption?: "session ends" | "stream breaks";
+}
+
+const errorReply = (code: number, message: string, data?: unknown): JsonRecord => ({
+  error: { code, message, data },
+});
+
+/**
+ * A server that supports one revision and runs one scenario. It serves a faulty client if it can.
+ */
+export class MockServer {
+  /** These tell whether the client went on in this revision, and whether it sent `initialize`. */
+  usedRevision = false;
+  sentInitialize = false;
+  /** The number of the server's own requests and batches that are waiting for a response. */
+  pendingRequests = 0;
+  readonly #requestCounts = new Map<string, number>();
+  readonly #responseWaiters = new Map<string, () => void>();
+  readonly #stopped = deferred();
+  #ended = false;
+  #offeredVersion: unknown;
+
+  constructor(
+    readonly scenario: Scenario,
+    readonly profile: ClientProfile,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** Handles one line or body, and responds to its requests. Returns whether there were any. */
+  async receive(text: string, responder: MockResponder): Promise<boolean> {
+    if (this.#ended) return false;
+    const messages = [readJson(text)].flat().filter(isRecord);
+    for (const { id, method } of messages) {
+      if (method === undefined) this.#responseWaiters.get(idKey(id))?.();
+    }
+    const requests = messages.filter(({ id, method }) => id !== undefined && method !== undefined);
+    await Promise.all(requests.map((request) => this.#serve(request, responder)));
+    return requests.length > 0;
+  }
+
+  /** Stops serving, because the client has exited or has sent too much. */
+  end(): void {
+    this.#ended = true;
+    this.#stopped.resolve();
+  }
+
+  async #serve(request: JsonRecord, responder: MockResponder): Promise<void> {
+    const { profile } = this;
+    const { revision } = profile;
+    const method = typeof request.method === "string" ? request.method : "";
+    const params = isRecord(request.params) ? request.params : {};
+    const stateless = revision === STATELESS;
+    const earlierRequests = this.#requestCounts.get(method) ?? 0;
+    this.#requestCounts.set(method, earlierRequests + 1);
+    if (stateless) profile.capabilities = dig(params, "_meta", META.capabilities);
+    const mockRequest: MockRequest = {
+      id: request.id,
+      params,
+      revision,
+      capabilities: profile.capabilities,
+      earlierRequests,
+      notify: (name, data) => responder.send({ jsonrpc: "2.0", method: name, params: data }),
+      sendRequests: (requests) => this.#request(requests, responder),
+    };
+    const { handlers = {} } = this.scenario;
+    const reply =
+      (await this.#refuseOtherRevisions(method, params)) ??
+      (Object.hasOwn(handlers, method) ? await handlers[method]?.(mockRequest) : undefined) ??
+      this.#defaultReply(method);
+    const { error } = reply;
+    const cached = method === "server/discover" || method.endsWith("/list");
+    const statelessFields = stateless && {
+      resultType: "complete",
+      _meta: { [META.serverInfo]: SERVER_INFO },
+      ...(cached && { ttlMs: 0, cacheScope: "private" }),
+    };
+    const outcome = error ? { error } : { result: { ...statelessFields, ...reply } };
+    const unknown = dig(error, "code") === -32601;
+    const status = !error ? 200 : !unknown ? 400 : stateless ? 404 : 200;
+    await responder.finish({ jsonrpc: "2.0", id: request.id, ...outcome }, status);
+  }
+
+  /** Refuses requests of another era or version, and notes which revision the client uses. */
+  async #refuseOtherRevisions(method: string, params: JsonRecord): Promise<Reply> {
+    const { profile } = this;
+    const { revision, transport } = profile;
+    const version = dig(params, "_meta", META.version);
+    if (method === "initialize") {
+      this.sentInitialize = true;
+      const unsupported = { supported: [revision], requested: params.protocolVersion };
+      if (revision === STATELESS)
+        return errorReply(-32022, "Unsupported protocol version", unsupported);
+      profile.requestedVersion = params.protocolVersion;
+      profile.capabilities = params.capabilities;
+      const asked = asRevision(profile.requestedVersion, HANDSHAKE);
+      this.#offeredVersion = asked && asked < revision ? asked : revision;
+      await pause(HANDSHAKE_MS);
+    } else if (revision !== STATELESS && (version !== undefined || method === "server/discover")) {
+      const code =
+        transport === "stdio" ? HANDSHAKE_ERA_CODES[SPEC_REVISIONS.indexOf(revision)] : undefined;
+      return errorReply(code ?? -32000, "Not initialized");
+    } else if (revision === STATELESS && typeof version === "string" && version !== revision) {
+      return errorReply(-32022, "Unsupported protocol version", {
+        supported: [revision],
+        requested: version,
+      });
+    } else if (method !== "ping") {
+      this.usedRevision ||= (this.#offeredVersion ?? revision) === revision;
+    }
+    return undefined;
+  }
+
+  #defaultReply(method: string): JsonRecord {
+    const { revision } = this.profile;
+    const capabilities = { tools: { listChanged: false }, logging: {} };
+    if (method === "tools/list") return { tools: MOCK_TOOLS };
+    if (method === "tools/call") return MOCK_TOOL_RESULT;
+    if (revision === STATELESS) {
+      if (method === "server/discover") return { supportedVersions: [revision], capabilities };
+    } else if (method === "initialize") {
+      return { protocolVersion: this.#offeredVersion, capabilities, serverInfo: SERVER_INFO };
+    } else if (method === "ping" || method === "logging/setLevel") return {};
+    return errorReply(-32601, "Method not found");
+  }
+
+  async #request(
+    requests: JsonRecord | JsonRecord[],
+    { send, record }: MockResponder,
+  ): Promise<void> {
+    const all = [requests].flat().map((request): JsonRecord => ({ jsonrpc: "2.0", ...request }));
+    const ms = this.timeoutMs / 2;
+    const answered = all.map(async ({ id }) => {
+      const answer = deferred();
+      this.#responseWaiters.set(idKey(id), answer.resolve);
+      if (await settlesWithin(ms, Promise.race([answer.promise, this.#stopped.promise]))) return;
+      record({ kind: "timeout", from: "client", ms, id: isRecordedId(id) ? id : undefined });
+    });
+    this.pendingRequests++;
+    await send(Array.isArray(requests) ? all : all[0]);
+    await Promise.all(answered);
+    this.pendingRequests--;
+  }
+}
