@@ -1,4 +1,4 @@
-// Text typed at a terminal becomes the JSON value that a schema asks for.
+// Converts the `key=value` words of a command line to the JSON values that a schema asks for.
 import { parseTyped } from "../inspector/typed-json.js";
 import { readJson } from "../transcript/json.js";
 import { isNumber } from "../transcript/numbers.js";
@@ -14,7 +14,7 @@ export function splitPairs(words: string[]): [string, string][] {
   });
 }
 
-/** Pairs as an object. A key that is given twice is refused, since one of its values would be lost. */
+/** Makes an object of pairs. It refuses a repeated key, since one of its values would be lost. */
 export function withoutRepeats<T>(pairs: [string, T][], flag = ""): Record<string, T> {
   const seen = new Set<string>();
   const [repeated] = pairs.find(([key]) => seen.size === seen.add(key).size) ?? [];
@@ -28,7 +28,7 @@ function typeOf(value: unknown): string {
   return Array.isArray(value) ? "array" : typeof value;
 }
 
-/** A schema and all that it defers to, through unions and local references. */
+/** Returns a schema and every schema that it includes through combinators and local references. */
 function branchesOf(schema: unknown, root: JsonObject): JsonObject[] {
   const found = new Set(isObject(schema) ? [schema] : []);
   for (const { $ref, anyOf, oneOf, allOf } of found) {
@@ -53,13 +53,13 @@ function typesOf(branches: JsonObject[]): Set<unknown> {
   return new Set(types.map((type) => (type === "integer" ? "number" : type)));
 }
 
-/** The value that `text` stands for under `schema`. Text stays text wherever that is all it can be. */
+/** Converts text to the type that `schema` asks for. It stays text if it fits no other type. */
 export function typedValue(name: string, text: string, schema: unknown, root: JsonObject): unknown {
   const branches = branchesOf(schema, root);
   const types = typesOf(branches);
   const parsed = readJson(text);
   const mayBeText = types.size === 0 || types.has("string");
-  // Where text will do, a long number goes as text, which no server rounds.
+  // If a string is allowed, a long number is sent as a string, which no server rounds.
   if (mayBeText && isNumber(parsed) && typeof parsed !== "number") return text;
   const fits = types.size === 0 || types.has(typeOf(parsed));
   if (parsed !== undefined && typeof parsed !== "string" && fits) return parseTyped(text, name);
@@ -75,7 +75,7 @@ export function typedValue(name: string, text: string, schema: unknown, root: Js
   throw new Error(`${name} takes ${wanted.join(" or ")}, and ${quote(text)} is not one.`);
 }
 
-/** A tool's arguments from `key=value` pairs. A key given again adds to its list. */
+/** Makes a tool's arguments from `key=value` pairs. Repeating a key adds to its list. */
 export function typedArguments(pairs: [string, string][], schema: JsonObject): JsonObject {
   const values = new Map<string, unknown>();
   for (const [key, text] of pairs) {

@@ -1,4 +1,5 @@
-// A server's questions, asked at the terminal or answered from piped lines.
+// Answers a server's elicitation requests from the terminal, or from lines piped to stdin.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/elicitation
 import { createInterface, type Interface } from "node:readline";
 import { fieldsOf, type ElicitParams, type ElicitResult } from "../protocol/input-requests.js";
 import { resolveLimits } from "../protocol/limits.js";
@@ -14,7 +15,7 @@ const NO = /^(n|no|false)$/i;
 
 class InputEnded extends Error {}
 
-/** The values that a field allows, each with its label. */
+/** Returns the values that a field allows, each with its label. */
 function choicesOf(field: JsonObject): string[] {
   const source = isObject(field.items) ? field.items : field;
   if (Array.isArray(source.enum)) return source.enum.map(textOf);
@@ -34,7 +35,7 @@ function labelOf(name: string, field: JsonObject, required: boolean): string {
   return `${textOf(field.title ?? name)}${hints.length > 0 ? ` [${hints.join("; ")}]` : ""}: `;
 }
 
-/** Whether spaces around a field's answer may be a part of it. */
+/** Whether the spaces around a field's answer are part of the answer. */
 function isFreeText(field: JsonObject): boolean {
   return field.type === "string" && field.format === undefined && choicesOf(field).length === 0;
 }
@@ -45,13 +46,13 @@ function valueOf(name: string, text: string, field: JsonObject): unknown {
   return typedValue(name, text, field, field);
 }
 
-/** Asks one question at a time. Input is opened at the first question, and not before. */
+/** Asks the user one question at a time. Stdin is not opened until the first question. */
 export class Asker {
   readonly #schemas = new SchemaCompiler(resolveLimits());
   #input?: { terminal: Interface; lines: AsyncIterator<string> };
   #turn: Promise<unknown> = Promise.resolve();
 
-  /** Puts a question, after those that came before it. The end of input cancels it. */
+  /** Asks a question once the earlier ones have been answered. The end of input cancels it. */
   ask(params: ElicitParams, who: string): Promise<ElicitResult> {
     const answer = this.#turn.then(() => this.#ask(params, who));
     this.#turn = answer.catch(() => {});
@@ -99,7 +100,7 @@ export class Asker {
     return yes ? { action: "accept", content: {} } : { action: "decline" };
   }
 
-  /** Asks for a field until its value is valid. Nothing means that the user declined. */
+  /** Asks for a field until its value is valid. Returns `undefined` if the user declines. */
   async #field(
     name: string,
     field: JsonObject,
@@ -128,7 +129,7 @@ export class Asker {
     try {
       return (await this.#schemas.parser(form, "peer").parse({ [name]: value })).problem;
     } catch {
-      // A field that cannot be judged here is the server's to check.
+      // If the field's schema cannot be compiled here, the server has to check the value.
       return undefined;
     }
   }

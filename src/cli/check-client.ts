@@ -3,7 +3,6 @@ import { quote } from "../util/text.js";
 import { parseCommandLine, resolveTarget } from "./target.js";
 import { deliver, REPORT_FLAGS, REPORT_HELP } from "./verdict/deliver.js";
 
-/** The text of `tenon check-client --help`. */
 export const help = `Usage: tenon check-client [OPTIONS] -- COMMAND ARGS...
 
 Plays a legal but awkward server, and judges the client that COMMAND starts. The
@@ -21,7 +20,6 @@ Exits with 1 if a MUST is broken.
   --revision DATE       speak only this protocol revision
 ${REPORT_HELP}`;
 
-/** Runs `tenon check-client`. */
 export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, {
     ...REPORT_FLAGS,

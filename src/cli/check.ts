@@ -12,7 +12,6 @@ import { hasOwnToken, storedAuthorization } from "./credentials.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP, type Target } from "./target.js";
 import { deliver, REPORT_FLAGS, REPORT_HELP } from "./verdict/deliver.js";
 
-/** The text of `tenon check --help`. */
 export const help = `Usage: tenon check [OPTIONS] TARGET
        tenon check [OPTIONS] --transcript FILE
 
@@ -51,7 +50,7 @@ async function judgeFile(path: string, revision: string | undefined): Promise<Re
   };
 }
 
-/** The target with its stored login, if it has one, and what to say if that login is of no use. */
+/** Adds the target's stored login, if it has one. If that login is unusable, a note says why. */
 async function loggedIn(target: Target): Promise<[Target, notes: string[]]> {
   if (!("url" in target) || hasOwnToken(target) || !URL.canParse(target.url)) return [target, []];
   try {
@@ -65,7 +64,6 @@ async function loggedIn(target: Target): Promise<[Target, notes: string[]]> {
   }
 }
 
-/** Runs `tenon check`. */
 export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, {
     ...REPORT_FLAGS,

@@ -9,7 +9,7 @@ function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): NamedSe
   return { target, allows: (name) => leavesOn(entry, name) };
 }
 
-/** Every server of a configuration that is not disabled, or what is wrong with its entry. */
+/** Returns every enabled server of a configuration. An invalid entry gives its error. */
 export async function targetsFromConfig(
   file: string,
   workspace: string | undefined,
@@ -22,7 +22,7 @@ export async function targetsFromConfig(
   );
 }
 
-/** One server of a configuration. Its name may be left out if it is the only one in use. */
+/** Returns one server of a configuration. The name is optional if only one server is enabled. */
 export async function targetFromConfig(
   file: string,
   server: string | undefined,

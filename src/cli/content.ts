@@ -1,4 +1,4 @@
-// Content, as a person at a terminal reads it.
+// Formats content blocks for a person at a terminal.
 import type { ContentBlock, ResourceContents } from "../protocol/types.js";
 import { stringify } from "../util/json/stringify.js";
 import { printable, printableLine, textOf } from "../util/text.js";
@@ -12,14 +12,14 @@ function binary(what: string, mimeType: string | undefined, base64: string): str
   );
 }
 
-/** A resource's text, or a line that stands for its bytes. */
+/** Returns a resource's text, or one line that describes its bytes. */
 export function showContents(contents: ResourceContents): string {
   return "text" in contents
     ? printable(textOf(contents.text))
     : binary(contents.uri, contents.mimeType, contents.blob);
 }
 
-/** A block's text, or a line that stands for it. */
+/** Returns a block's text, or one line that describes the block. */
 export function showBlock(block: ContentBlock): string {
   switch (block?.type) {
     case "text":

@@ -14,7 +14,7 @@ interface Endpoint {
 
 const REFUSED = "refuses the stored login: it has ended, or the issuer withheld a scope";
 
-/** The file that holds the logins. */
+/** Returns the path of the file that holds the logins. */
 export function credentialsPath(): string {
   const { TENON_HOME, XDG_CONFIG_HOME, APPDATA } = process.env;
   const folder =
@@ -22,7 +22,7 @@ export function credentialsPath(): string {
   return join(folder, "credentials.json");
 }
 
-/** What every command's OAuth client is told. */
+/** Returns the options that every command gives its OAuth client. */
 export function sharedOptions(): { store: ReturnType<typeof fileStore>; trustedOrigins: string[] } {
   const trustedOrigins = process.env.TENON_TRUSTED_ORIGINS?.match(/[^\s,]+/g) ?? [];
   return { store: fileStore(credentialsPath()), trustedOrigins };
@@ -34,8 +34,8 @@ export function hasOwnToken({ headers = {} }: Endpoint): boolean {
 }
 
 /**
- * A target's stored login, unless it brings its own token. A new login is begun only where someone
- * is at the terminal to finish it.
+ * Returns the credentials for a target, unless it has its own token. They use the stored login, and
+ * begin a new one only if someone is at the terminal to finish it.
  */
 export function credentialsFor(target: Endpoint): Credentials | undefined {
   if (hasOwnToken(target)) return undefined;
@@ -50,7 +50,7 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
           `${displayUrl(url)} answered 401, and publishes no OAuth metadata. ${hint}`,
         );
       }
-      // Only words that mean nothing to a shell go into a command to be copied.
+      // The user will copy this command, so it may only hold words that a shell leaves alone.
       const safe = (word: string): boolean => /^\w[\w:/.@+=-]*$/.test(word);
       const added = scopes.some((one) => !previous?.scopes.includes(one));
       const need = previous?.accessToken
@@ -58,7 +58,7 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
           ? "needs more scopes"
           : REFUSED
         : "needs a login";
-      // A new login starts from nothing, so it has to be told the scopes of the old one.
+      // A new login does not inherit the scopes of the old one, so the command has to name them.
       const kept = previous ? scopes.filter((one) => safe(one) && one !== OFFLINE) : [];
       const flags = kept.map((scope) => ` --scope ${scope}`).join("");
       const command = `tenon login --url ${safe(url.href) ? url.href : "URL"}${flags}`;
@@ -67,12 +67,12 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
   });
 }
 
-/** The `Authorization` value that is stored for a URL, refreshed if it is due. Never begins a login. */
+/** Returns the stored `Authorization` value for a URL, refreshed if need be. It never logs in. */
 export async function storedAuthorization(url: string): Promise<string | undefined> {
   return userLogin(sharedOptions()).authorization(url);
 }
 
-/** The HTTP server that a command line names. */
+/** Returns the HTTP server that a command line names. */
 export async function resolveEndpoint(line: CommandLine): Promise<Endpoint> {
   if (line.positionals.length > 0) throw new Error("Put --url before the server's URL.");
   const { target } = await resolveTarget(line);

@@ -8,7 +8,6 @@ import { terminalLines } from "../inspector/terminal.js";
 import { output } from "./output.js";
 import { paint, print } from "./terminal.js";
 
-/** The text of `tenon explain --help`. */
 export const help = `Usage: tenon explain FILE [--messages | --mermaid | --html OUT]
 
 Narrates a conversation: who said what and why, what was negotiated, and where a
@@ -25,14 +24,15 @@ async function printLines(lines: Iterable<string>): Promise<void> {
   for (const line of lines) {
     chunk += `${line}\n`;
     if (chunk.length < CHUNK) continue;
-    // The reader has left, as `head` does, or the disk is full. The command's end tells which.
+    // A write fails if the reader has left, as `head` does, or if the disk is full. `flushOutput`
+    // tells the two apart when the command ends.
     if (await new Promise((resolve) => output.write(chunk, resolve))) return;
     chunk = "";
   }
   output.write(chunk);
 }
 
-/** Runs `tenon explain`. A broken rule is shown, but only `tenon check` fails on one. */
+/** A broken rule is shown but does not fail this command. Only `tenon check` fails on one. */
 export async function run(args: string[]): Promise<number> {
   const { values, positionals } = parseArgs({
     args,

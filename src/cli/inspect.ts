@@ -5,7 +5,6 @@ import { credentialsFor } from "./credentials.js";
 import { serveUntilInterrupted } from "./interrupts.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
 
-/** The text of `tenon inspect --help`. */
 export const help = `Usage: tenon inspect [--port N] TARGET
 
 Serves a page on which to browse a server, call it from forms, answer its questions,
@@ -16,14 +15,14 @@ token: whoever has it can use the server as you.
 
 ${TARGET_HELP}`;
 
-/** Runs `tenon inspect` until it is interrupted. */
+/** The command runs until it is interrupted. */
 export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, { port: { type: "string" } });
   if (line.positionals.length > 0) throw new Error("Put -- before the server's command.");
   const { port, revision } = line.values;
   const { target, allows } = await resolveTarget(line);
   if ("url" in target) {
-    // No button on the page could mend these.
+    // These throw now if the URL or a header is invalid, since the page could not correct them.
     readUrl(target.url);
     readHeaders(target.headers);
   }

@@ -1,5 +1,5 @@
-// What a command does about Ctrl+C, SIGTERM and a closed terminal. While it listens for them, ending
-// its children is its own job. When it exits, or does not listen, `launch` ends them.
+// Handles Ctrl+C, SIGTERM and a closed terminal. While a command listens for these signals, it must
+// end its own child processes. When it exits, or is not listening, `launch` ends them.
 import { constants } from "node:os";
 import { warn } from "../inspector/command-line.js";
 import type { Loopback } from "../inspector/loopback.js";
@@ -7,10 +7,10 @@ import { flushOutput } from "./output.js";
 import { print } from "./terminal.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-/** How long work may take to wind up after a signal. */
+/** How long work may take to clean up after a signal. */
 const WIND_UP_MS = 10_000;
 
-/** A signal has ended the command's work. */
+/** The error that means that a signal has ended the command's work. */
 export class Interrupted extends Error {
   /** The code with which a shell reports that signal. */
   readonly exitCode: number;
@@ -21,7 +21,7 @@ export class Interrupted extends Error {
   }
 }
 
-/** Runs work that a signal aborts. A second signal, or work that does not end, ends the process. */
+/** Runs work and aborts it at a signal. A second signal, or a slow cleanup, ends the process. */
 export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const stopped = new AbortController();
   let timer: NodeJS.Timeout | undefined;
@@ -40,7 +40,7 @@ export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>
   }
 }
 
-/** Starts a server, prints its address with a remark, and closes it at a signal. */
+/** Starts a server, prints its URL and a hint, and closes the server at a signal. */
 export function serveUntilInterrupted(
   start: () => Promise<Loopback>,
   remark: string,

@@ -10,7 +10,6 @@ import { credentialsPath, hasOwnToken, resolveEndpoint, sharedOptions } from "./
 import { parseCommandLine, type CommandLine } from "./target.js";
 import { print } from "./terminal.js";
 
-/** The text of `tenon login --help`. */
 export const help = `Usage: tenon login [OPTIONS] --url URL
        tenon login [OPTIONS] --config FILE --server NAME
 
@@ -37,7 +36,7 @@ const FLAGS = {
   issuer: { type: "string" },
 } as const;
 
-/** The client that the flags name. Failing that, the one that was named for the last login. */
+/** Returns the OAuth client that the flags name, or else the one named for the last login. */
 function clientFor(values: CommandLine<typeof FLAGS>["values"], last?: Login): UserLoginOptions {
   const { issuer, "client-id": clientId, "client-metadata-url": clientMetadataUrl } = values;
   const secret = process.env.TENON_CLIENT_SECRET || undefined;
@@ -55,7 +54,6 @@ function clientFor(values: CommandLine<typeof FLAGS>["values"], last?: Login): U
   return { ...kept, redirectUri: redirectUri ?? client.redirectUri };
 }
 
-/** Runs `tenon login`. */
 export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, FLAGS);
   const { values } = line;

@@ -5,14 +5,12 @@ import { resolveEndpoint, sharedOptions } from "./credentials.js";
 import { parseCommandLine } from "./target.js";
 import { print } from "./terminal.js";
 
-/** The text of `tenon logout --help`. */
 export const help = `Usage: tenon logout --url URL
        tenon logout --config FILE --server NAME
 
 Deletes a server's login from this machine, and asks its issuer to revoke the tokens, if the
 issuer offers that. Exits with 1 if they were deleted but that request failed.`;
 
-/** Runs `tenon logout`. */
 export async function run(args: string[]): Promise<number> {
   const url = readUrl((await resolveEndpoint(parseCommandLine(args, {}))).url);
   try {

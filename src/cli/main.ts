@@ -66,7 +66,7 @@ try {
   process.exitCode = await main(process.argv.slice(2));
   await flushOutput();
 } catch (error) {
-  // The advice of `parseArgs` to put a stray flag after `--` would make it the server's command.
+  // `parseArgs` advises putting an unknown flag after `--`, where it would be the server's command.
   const message = messageOf(error).replace(/ To specify a positional argument .*/s, "");
   process.stderr.write(`${paint("red", "tenon:", process.stderr)} ${printable(message)}\n`);
   process.exitCode = error instanceof Interrupted ? error.exitCode : 2;

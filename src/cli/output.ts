@@ -1,9 +1,11 @@
-// A command's standard output. No command ends well unless all that it wrote there has arrived.
+// A command's standard output. A command succeeds only if all that it wrote there has arrived.
 import { fstatSync, writeFileSync } from "node:fs";
 import { Writable } from "node:stream";
 import { messageOf } from "../util/text.js";
 
-/** Node's own stream for a file takes a write that a full disk cut short for a whole one. */
+/**
+ * Makes a stream for a file, since Node's own does not notice when a full disk cuts a write short.
+ */
 function fileOutput(): Writable {
   return new Writable({
     write(chunk: Buffer, _encoding, done) {
@@ -24,16 +26,17 @@ export const output: Writable = fstatSync(process.stdout.fd).isFile()
 
 let failure: NodeJS.ErrnoException | undefined;
 output.on("error", (error) => (failure ??= error));
-// What goes to stderr is only a remark, and there is nowhere else to say that it was lost.
+// Errors on stderr are ignored: it carries no results, and there is nowhere else to report them.
 process.stderr.on("error", () => {});
 
 /**
- * Waits until the output has been taken, however slow its reader, and rejects if some was lost. A
- * reader that leaves early, as `head` does, has had what it wanted, unless the output is `relayed`.
+ * Waits until the reader has taken all the output, however slow it is, and rejects if any was lost.
+ * A reader that leaves early, as `head` does, is not a failure unless the output is `relayed`
+ * protocol traffic.
  */
 export async function flushOutput({ relayed = false } = {}): Promise<void> {
   if (output.writableLength > 0) await new Promise((resolve) => output.write("", resolve));
-  // A stream tells of an error only after the write that met it has returned.
+  // A stream emits an error only after the write that caused it has returned.
   await new Promise(setImmediate);
   const readerLeft = failure?.code === "EPIPE" || failure?.code === "ECONNRESET";
   if (!failure || (readerLeft && !relayed)) return;

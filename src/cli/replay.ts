@@ -15,7 +15,6 @@ import { flushOutput, output } from "./output.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
 import { paint, print } from "./terminal.js";
 
-/** The text of `tenon replay --help`. */
 export const help = `Usage: tenon replay FILE [--ignore FIELD]... [--timeout SECONDS] TARGET
        tenon replay FILE [--ignore FIELD]... --serve [--port N]
 
@@ -52,7 +51,6 @@ async function serve(transcript: ReadTranscript, ignores: Ignores, port?: number
   return code;
 }
 
-/** Runs `tenon replay`. */
 export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, {
     ignore: { type: "string", multiple: true },

@@ -1,4 +1,4 @@
-// What `list`, `call`, `read` and `prompt` share: one connection, and how it ends.
+// Opens and closes the one connection that `list`, `call`, `read` and `prompt` each need.
 import type { Client } from "../client.js";
 import { connect } from "../connect.js";
 import type { ToolFilter } from "../inspector/tool-filter.js";
@@ -24,7 +24,7 @@ export const SESSION_FLAGS = {
   verbose: { type: "boolean" },
 } as const;
 
-/** Their part of `--help`. */
+/** The part of `--help` that describes `CLIENT_FLAGS`. */
 export const SESSION_HELP = `${TARGET_HELP}
   --json                         print the result as JSON
   --timeout SECONDS              give up after this long with no answer or progress
@@ -54,7 +54,9 @@ function optionsFor({ values }: Line, redactor: Redactor): ClientOptions {
   };
 }
 
-/** What a server says on the side may repeat a credential that it was given. */
+/**
+ * Makes a redactor, because a server's logs and errors may repeat a credential that it was given.
+ */
 function redactorFor(target: Target): Redactor {
   const redactor = new Redactor(secretsIn("url" in target ? target.headers : target.env));
   redactor.words("url" in target ? [target.url] : (target.args ?? []));
@@ -86,7 +88,7 @@ export async function withClient<T>(
       capabilities: { elicitation: { form: {}, url: {} } },
       elicit: (params) => asker.ask(params, client?.serverInfo?.name ?? "The server"),
     });
-    // A task is there to outlast the usual wait, so only a timeout that was typed ends a silent one.
+    // A task is meant to outlast the default timeout, so only an explicit --timeout applies to it.
     const timeoutMs = line.values.timeout === undefined ? undefined : options.limits?.requestMs;
     return await work(client, { signal, timeoutMs, onProgress: showProgress });
   } catch (error) {
@@ -101,13 +103,13 @@ export async function withClient<T>(
   }
 }
 
-/** Whether the server is to blame, once it has been reached. A refused login is not its fault. */
+/** Whether an error after connecting is the server's fault. A refused login is not. */
 function isServerFailure(error: unknown): error is RpcError | ClientError {
   if (error instanceof RpcError) return true;
   return error instanceof ClientError && error.status !== 401 && error.status !== 403;
 }
 
-/** Runs a command against its target. A failure of the server is printed, and is exit code 1. */
+/** Runs a command against its target. If the server fails, this prints why and returns 1. */
 export async function runOnTarget(
   line: Line,
   work: (client: Client, options: RequestOptions, allows?: ToolFilter) => Promise<number>,

@@ -1,4 +1,4 @@
-// What a command says beside its output, on stderr: progress, logs and warnings.
+// Writes what is not a command's result to stderr: progress, logs and warnings.
 import type { Progress } from "../protocol/types.js";
 import { printableLine } from "../util/text.js";
 import { paint } from "./terminal.js";
@@ -19,7 +19,7 @@ export function note(text: string): void {
   stderr.write(`${paint("dim", printableLine(text), stderr)}\n`);
 }
 
-/** Shows progress: a bar redrawn in place at a terminal, and one line a step elsewhere. */
+/** Shows progress. A terminal gets a bar that is redrawn, and anything else a line per update. */
 export function showProgress({ progress, total, message = "" }: Progress): void {
   const count = `${progress}${total ? `/${total}` : ""} ${message}`.trim();
   if (!stderr.isTTY) return note(`progress: ${count}`);

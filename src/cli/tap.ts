@@ -9,7 +9,6 @@ import { serveUntilInterrupted } from "./interrupts.js";
 import { flushOutput, output } from "./output.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "./target.js";
 
-/** The text of `tenon tap --help`. */
 export const help = `Usage: tenon tap --out FILE [--port N] TARGET
 
 Sits between a host and a server, changes nothing, and records what they say.
@@ -21,7 +20,7 @@ For a URL, give the host the address that the tap prints.
 
 ${TARGET_HELP.replace(/\s+--revision.*$/, "")}`;
 
-/** Runs `tenon tap`. Over stdio it ends as the server ended, unless the tap itself lost something. */
+/** Over stdio the tap exits as the server did, unless the tap itself lost output or a recording. */
 export async function run(args: string[]): Promise<number> {
   const line = parseCommandLine(args, { out: { type: "string" }, port: { type: "string" } });
   const { out, port, revision } = line.values;
@@ -59,6 +58,7 @@ export async function run(args: string[]): Promise<number> {
   if (file?.failure) throw file.failure;
   if (!signal) return code ?? 1;
   process.kill(process.pid, signal);
-  // Node ignores a few signals, such as SIGPIPE; a shell reports those in this form.
+  // Node ignores a few signals, such as SIGPIPE. For those, exit with the code a shell would
+  // report.
   return 128 + constants.signals[signal as NodeJS.Signals];
 }

@@ -6,7 +6,7 @@ import { withoutRepeats } from "./arguments.js";
 /** A server to talk to: a command to start, or a URL. */
 export type Target = Command | { url: string; headers?: Record<string, string> };
 
-/** A target, with the tools that its entry in a configuration leaves on. */
+/** A target, with the filter for its tools if its entry in a configuration turns some off. */
 export interface NamedServer {
   target: Target;
   allows?: ToolFilter;
@@ -41,7 +41,7 @@ type Values<Own extends Flags> = ReturnType<
 export interface CommandLine<Own extends Flags = Record<never, never>> {
   values: Values<Own>;
   positionals: string[];
-  /** What follows `--`. */
+  /** The words after `--`. */
   command: string[];
 }
 
@@ -67,7 +67,7 @@ export function parseCommandLine<const Own extends Flags>(
 
 function parseHeader(header: string): [string, string] {
   const colon = header.indexOf(":");
-  // The text is not repeated: it may hold a token.
+  // The error does not quote the header, because it may hold a token.
   if (colon < 1) throw new Error('--header takes "Name: value", and one has no name or no colon.');
   return [header.slice(0, colon).trim().toLowerCase(), header.slice(colon + 1).trim()];
 }
@@ -78,7 +78,7 @@ function parseVariable(variable: string): [string, string | undefined] {
   return [variable.slice(0, equals), variable.slice(equals + 1)];
 }
 
-/** The one target that a command line names. */
+/** Returns the one target that a command line names. */
 export async function resolveTarget({ values, command }: CommandLine): Promise<NamedServer> {
   const [program, ...args] = command;
   const named = [program, values.url, values.config].filter((given) => given !== undefined);

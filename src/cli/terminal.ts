@@ -21,7 +21,7 @@ export function print(line = ""): void {
   output.write(`${line}\n`);
 }
 
-/** Prints a value as indented JSON in which no character can drive a terminal. */
+/** Prints a value as indented JSON, with any terminal control characters escaped. */
 export function printJson(value: unknown): void {
   print(printable(stringify(value, { indent: 2 })));
 }

@@ -1,17 +1,16 @@
-// What the four commands that show the protocol have in common.
 import { constants } from "node:buffer";
 import { readTranscript, type ReadTranscript } from "../transcript/reader.js";
 import { printableLine } from "../util/text.js";
 import { readText } from "./files.js";
 
-/** Prints a remark on standard error, as one harmless line. */
+/** Prints a message on standard error, as one line with its control characters escaped. */
 export function warn(text: string): void {
   process.stderr.write(`tenon: ${printableLine(text, 1000)}\n`);
 }
 
 const WARNINGS_SHOWN = 20;
 
-/** Reads the one transcript that a command line names, and warns of the lines that it skipped. */
+/** Reads the one transcript that a command line names, and warns about any lines it skips. */
 export async function loadTranscript(paths: string[]): Promise<ReadTranscript> {
   const [path] = paths;
   if (path === undefined || paths.length > 1) {
@@ -27,7 +26,7 @@ export async function loadTranscript(paths: string[]): Promise<ReadTranscript> {
   return transcript;
 }
 
-/** The value of `--port`. */
+/** Parses the value of `--port`. */
 export function portNumber(value: string | undefined): number | undefined {
   if (value === undefined) return undefined;
   if (/^\d+$/.test(value) && Number(value) <= 65_535) return Number(value);

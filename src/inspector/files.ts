@@ -1,5 +1,5 @@
-// The files that commands read and write: read within a limit, and written whole and no more
-// readable than what they were made from.
+// Reads and writes the commands' files. Reading has a size limit. Writing either finishes or
+// throws, and a new file is never readable by more people than the file that it was made from.
 import { closeSync, constants, createReadStream, fchmodSync, fstatSync } from "node:fs";
 import { ftruncateSync, openSync, statSync, writeFileSync } from "node:fs";
 import { mebibytes } from "../transcript/memory.js";
@@ -10,7 +10,10 @@ const OTHERS = 0o077;
 const ALL_MAY_READ = 0o044;
 const READ_BYTES = 1024 * 1024;
 
-/** A file's text. One that is over the limit is refused unread, and a pipe as soon as it is. */
+/**
+ * Reads a file as text. A file over the limit is refused without being read, and a pipe is refused
+ * as soon as it passes the limit. `name` is what error messages call the file.
+ */
 export async function readText(path: string, mostBytes: number, name = path): Promise<string> {
   const vet = (size: number): void => {
     if (size > mostBytes) throw new Error(`It is too large: the limit is ${mebibytes(mostBytes)}.`);
@@ -29,7 +32,10 @@ export async function readText(path: string, mostBytes: number, name = path): Pr
   }
 }
 
-/** Opens a file to be written afresh. A private one is its owner's alone, even if it was not before. */
+/**
+ * Opens a file for writing, and empties it. A private file becomes readable only by its owner, even
+ * if it already existed with wider permissions.
+ */
 export function openToWrite(path: string, isPrivate: boolean): number {
   const file = openSync(
     path,
@@ -48,14 +54,14 @@ export function openToWrite(path: string, isPrivate: boolean): number {
   }
 }
 
-/** Where a file's content comes from. */
+/** Decides who may read a written file. */
 export interface Origin {
-  /** The file that it is made from. */
+  /** The file that the content was made from. It is never overwritten. */
   source?: string;
   isPrivate?: boolean;
 }
 
-/** Writes a file without a pause in which a signal could be heard. Throws with the cause. */
+/** Writes a file synchronously, so that no signal handler can run while it is half written. */
 export function writeWhole(path: string, parts: Iterable<string>, origin: Origin = {}): void {
   try {
     const source = origin.source === undefined ? undefined : statSync(origin.source);

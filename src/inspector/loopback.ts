@@ -10,12 +10,12 @@ export interface Loopback {
   close(): Promise<void>;
 }
 
-/** Whether a request comes from a web page of another site. */
+/** Whether a request comes from a web page that is not served by this machine. */
 export function isCrossSite({ headers }: IncomingMessage): boolean {
   return headers.origin !== undefined && !LOCAL.test(headers.origin.replace(/^https?:\/\//, ""));
 }
 
-/** Serves on 127.0.0.1, and refuses a request that was meant for another name (DNS rebinding). */
+/** Serves on 127.0.0.1. It refuses requests for other host names, to prevent DNS rebinding. */
 export async function listenOnLoopback(port: number, listener: RequestListener): Promise<Loopback> {
   const server = createServer((request, response) => {
     if (LOCAL.test(request.headers.host ?? "")) return listener(request, response);
@@ -38,7 +38,7 @@ export async function listenOnLoopback(port: number, listener: RequestListener):
   };
 }
 
-/** A request's body as text. Rejects once it passes the limit. */
+/** Reads a request's body as text. It rejects as soon as the body passes the limit. */
 export async function readBody(request: IncomingMessage, maxBytes: number): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;

@@ -9,7 +9,7 @@ const ARROWS: Partial<Record<Step["kind"], string>> = {
   junk: "-x",
 };
 
-/** Text in which nothing means anything to Mermaid, to HTML or to a Markdown fence. */
+/** Escapes every character that has a meaning in Mermaid, in HTML or in a Markdown fence. */
 function label(text: string): string {
   return printableLine(text, 72).replace(
     /[^\p{L}\p{N} .,:/_()'"?!=…{}[\]-]/gu,
@@ -30,7 +30,7 @@ function* linesOf(step: Step): Generator<string> {
   }
 }
 
-/** Steps as the lines of a Mermaid sequence diagram. */
+/** Renders steps as the lines of a Mermaid sequence diagram. */
 export function* mermaidLines(steps: Iterable<Step>): Generator<string> {
   yield* ["sequenceDiagram", "  participant C as Client", "  participant S as Server"];
   for (const step of steps) for (const line of linesOf(step)) yield `  ${line}`;

@@ -4,10 +4,10 @@ import { counted, duration, PHASES, type Step, type Story, type Terms } from "./
 
 type Colour = "bold" | "dim" | "red" | "green" | "yellow" | "cyan" | "magenta";
 
-/** How to show a story in a terminal. */
+/** How to show an explanation in a terminal. */
 export interface TerminalOptions {
   paint(colour: Colour, text: string): string;
-  /** Prints each message whole, with its HTTP headers. */
+  /** Whether to print each message in full, with its HTTP headers. */
   messages?: boolean;
   /** The terminal's width. Without it, lines are not broken. */
   columns?: number;
@@ -27,7 +27,7 @@ function safe(text: string): string {
   return printableLine(text, 400);
 }
 
-/** Breaks a line between words. A word that is too long, such as a link, stays whole. */
+/** Wraps a line between words. A word that is too long, such as a link, is not broken. */
 function wrapped(text: string, width: number): string[] {
   if (text.length <= width) return [text];
   const lines: string[] = [];
@@ -57,7 +57,7 @@ function pairing({ kind, partner, ms, fate }: Step, index: number, timed: boolea
   return `(answers step ${partner + 1}${timed && ms !== undefined ? ` in ${duration(ms)}` : ""})`;
 }
 
-/** Who said what. A gist that does not fit goes on lines of its own. */
+/** Renders who sent what. A summary that does not fit on the first line goes below it. */
 function* headline(
   step: Step,
   paired: string,
@@ -115,7 +115,7 @@ function* details(
   }
 }
 
-/** A story as lines of text in which nothing that a peer sent can drive a terminal. */
+/** Renders an explanation as lines of text. Control characters that a peer sent are escaped. */
 export function* terminalLines(story: Story, options: TerminalOptions): Generator<string> {
   const { steps, timed, source, leads } = story;
   const { paint, columns = Infinity } = options;

@@ -1,17 +1,20 @@
-// JSON that a person typed, in the terminal or on the page. It is sent as it was typed, or refused.
+// Parses JSON that a person typed, in the terminal or on the page. `JSON.parse` silently drops
+// repeated keys and rounds long numbers. This parser keeps the exact value or throws.
 import { readJson, skipString } from "../transcript/json.js";
 import { LongNumber, readNumber } from "../transcript/numbers.js";
 import { fieldName } from "../util/json/values.js";
 
-/** An object with the keys that it has had so far, or an array, and the member that is being read. */
+/** An object or array that is open at the current position in the text. */
 interface Level {
+  /** The keys that an object has had so far. An array has none. */
   keys?: Set<string>;
+  /** The key or index of the member that is being read. */
   member: string | number;
 }
 
 /**
- * The value of JSON text, or `undefined` if it is not JSON. Throws, naming the field under `name`,
- * if a key is repeated or a number would lose digits.
+ * Returns the value of JSON text, or `undefined` if the text is not JSON. It throws if a key is
+ * repeated or a number would lose digits. The error gives the field's path, starting with `name`.
  */
 export function parseTyped(text: string, name?: string): unknown {
   const value = readJson(text);

@@ -5,7 +5,7 @@ import type { Weighed } from "./faults.js";
 
 const MOST_BYTES = 32 * 1024 * 1024;
 
-/** A failure that is expected. Without a revision or a side, it stands for all of them. */
+/** A failure that a baseline expects. Without a revision or a side, it matches all of them. */
 export type Expected = Partial<Record<"rule" | "revision" | "side", unknown>>;
 
 /** Reads the known failures from what `--json` printed, or from a list in the same form. */
@@ -33,7 +33,7 @@ const covers = (expected: Expected, finding: Finding): boolean =>
     (name) => (expected[name] ?? finding[name]) === finding[name],
   );
 
-/** Marks the failures that a baseline expects, and names the rules that it expects to fail in vain. */
+/** Marks the failures that a baseline expects, and lists the baseline's rules that now pass. */
 export function weigh(findings: Finding[], baseline: Expected[]): [Weighed[], mended: string[]] {
   const isKnown = (finding: Finding): boolean =>
     finding.status === "fail" && baseline.some((expected) => covers(expected, finding));

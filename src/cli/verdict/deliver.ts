@@ -23,7 +23,7 @@ export const REPORT_FLAGS = {
   out: { type: "string" },
 } as const;
 
-/** Their part of `--help`. */
+/** The part of `--help` that describes `REPORT_FLAGS`. */
 export const REPORT_HELP = `  --rule ID             report only this rule, or this family ("http"); repeatable
   --strict              fail on a broken SHOULD too
   --baseline FILE       do not fail on the failures in FILE, which --json printed
@@ -41,7 +41,7 @@ type Flags = Partial<
     Record<"strict" | "json", boolean> & { rule: string[] }
 >;
 
-/** The flags that a rerun of one rule leaves out. */
+/** The flags that are left out of the command that checks one rule again. */
 const REPORTING = /^--(json$|(rule|baseline|junit|markdown|out)(=|$))/;
 
 const selects = (wanted: string, id: string): boolean =>
@@ -53,7 +53,7 @@ function milliseconds(seconds: string | undefined): number | undefined {
   throw new Error(`--timeout takes seconds, from 0.1 to 3600, not ${quote(seconds)}.`);
 }
 
-/** A command's words without credentials, quoted for a shell. */
+/** Joins a command's words, with credentials redacted and with quoting for a shell. */
 function shellWords(words: string[]): string {
   const valued = (index: number): boolean => /^--(header|env)$/.test(words[index - 1] ?? "");
   const hidden = words.map((word, index) =>
@@ -74,7 +74,7 @@ function withoutReporting(args: string[]): string[] {
   return args.filter((arg, index) => index >= cut || !(REPORTING.test(arg) || isValue(index)));
 }
 
-/** Writes the files that were asked for. One that cannot be written does not cost the others. */
+/** Writes the files that were asked for. If one cannot be written, the others still are. */
 function save(flags: Flags, verdict: Verdict, transcript: Transcript): void {
   const files: [path: string | undefined, parts: () => Iterable<string>, isPrivate?: boolean][] = [
     [flags.out, () => transcriptLines(transcript), true],
@@ -92,7 +92,7 @@ function save(flags: Flags, verdict: Verdict, transcript: Transcript): void {
   if (failures.length > 0) throw new Error(failures.join("\n"));
 }
 
-/** Runs a check, prints and saves its reports, and gives the exit code. */
+/** Runs a check, prints and saves its reports, and returns the exit code. */
 export async function deliver(
   name: string,
   args: string[],
@@ -135,7 +135,7 @@ export async function deliver(
   };
   if (json) printJson(asJson(verdict));
   else print(asText(verdict));
-  // While this listens for signals, none of them can cut a file short.
+  // Signals are caught during the save, so that none of them can cut a file short.
   await interruptible(async () => save(flags, verdict, transcript));
   return findings.some((finding) => counts(finding, strict)) ? 1 : 0;
 }

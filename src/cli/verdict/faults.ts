@@ -18,7 +18,7 @@ const FLAWS: Record<Flaw, string> = {
 /** A finding, and whether a baseline expects it. */
 export type Weighed = Finding & { known?: true };
 
-/** What the reports are made from. */
+/** The data from which every format of report is made. */
 export interface Verdict {
   /** What was checked, in words. */
   subject: string;
@@ -27,11 +27,11 @@ export interface Verdict {
   notes: string[];
   entries: Entry[];
   strict: boolean;
-  /** The command that checks one rule again. */
+  /** Returns the command that checks one rule again. */
   rerun(rule: string): string;
 }
 
-/** One rule that one side broke, in however many revisions. Its text is safe for a terminal. */
+/** One rule that one side broke, in one or more revisions. Its text is safe for a terminal. */
 export interface Fault {
   rule: string;
   label: string;
@@ -72,7 +72,7 @@ function describe(entry: Entry | undefined): string {
   }
 }
 
-/** The lines of the transcript that show a violation, with the head of any HTTP request among them. */
+/** Returns the transcript lines that show a violation, with the headers of their HTTP requests. */
 function messagesOf({ entry, related }: Violation, entries: Entry[], http: boolean): string[] {
   const shown = new Set([...related, entry]);
   for (const number of http ? [...shown] : []) {
@@ -83,7 +83,7 @@ function messagesOf({ entry, related }: Violation, entries: Entry[], http: boole
     .map((number) => printableLine(describe(entries[number]), EXCERPT));
 }
 
-/** The failures, each once, in the order of the spec. */
+/** Groups the failed findings by rule and side, in the order of the spec. */
 export function faultsOf({ findings, entries }: Verdict): Fault[] {
   const failed = group(
     findings.filter(({ status }) => status === "fail"),
@@ -126,7 +126,7 @@ export function counts({ status, level, known }: Weighed, strict: boolean): bool
   return status === "fail" && !known && (strict || level === "must");
 }
 
-/** The verdict in one line. It counts rules: a rule takes its worst status over the revisions. */
+/** Sums up a report in one line. Each rule is counted once, under its worst status. */
 export function tally(verdict: Verdict): string {
   const { findings, revisions, strict } = verdict;
   const kindOf = ({ status, level, known }: Weighed): string =>

@@ -8,7 +8,7 @@ const MOST_VIOLATIONS = 20;
 
 const line = (text: string): string => printableLine(text, LONGEST_LINE);
 
-/** Why each rule that was neither passed nor failed anywhere stayed open. */
+/** Explains each inconclusive rule that did not pass or fail in any revision. */
 function doubts({ findings }: Verdict): string[] {
   return [...group(findings, ({ rule }) => rule)].flatMap(([rule, same]) => {
     const open = same.find(({ status }) => status === "inconclusive");
@@ -26,7 +26,7 @@ function evidence({ examples, more }: Fault): string[] {
   return more > 0 ? [...lines, `and in ${more} more ${more === 1 ? "way" : "ways"}`] : lines;
 }
 
-/** The report for a terminal. */
+/** Formats the report for a terminal. */
 export function asText(verdict: Verdict): string {
   const lines: string[] = [];
   const fresh = faultsOf(verdict).filter(({ known }) => !known);
@@ -49,7 +49,7 @@ export function asText(verdict: Verdict): string {
   return [...lines, paint(last.startsWith("FAIL") ? "red" : "green", last)].join("\n");
 }
 
-/** The report for a program. */
+/** Returns the value that `--json` prints. */
 export function asJson({ findings, revisions, notes }: Verdict): unknown {
   return {
     version: 1,
@@ -62,7 +62,9 @@ export function asJson({ findings, revisions, notes }: Verdict): unknown {
   };
 }
 
-/** The report for a page. Whatever may quote the subject stands in an indented code block. */
+/**
+ * Formats the report as Markdown. Any text that may quote a peer goes in an indented code block.
+ */
 export function asMarkdown(verdict: Verdict): string {
   const code = (texts: string[]): string => texts.map((text) => `    ${text}`).join("\n");
   const blocks = ["# MCP conformance", code([line(verdict.subject)]), `**${tally(verdict)}**`];
@@ -82,14 +84,16 @@ export function asMarkdown(verdict: Verdict): string {
   return `${blocks.join("\n\n")}\n`;
 }
 
-/** Text for an XML attribute. XML has no way at all to write a lone surrogate or a non-character. */
+/**
+ * Escapes text for an XML attribute. XML cannot hold a lone surrogate or a non-character at all.
+ */
 function xml(text: string): string {
   return line(text)
     .replace(/[\p{Cs}\ufffe\uffff]/gu, "\ufffd")
     .replace(/[<>&"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 }
 
-/** The report for a CI system: a suite for each revision, and a case for each rule. */
+/** Formats the report as JUnit XML, with a suite for each revision and a case for each rule. */
 export function asJunit({ findings, strict, subject }: Verdict): string {
   const suites = [...group(findings, ({ revision }) => revision)].flatMap(([revision, all]) => {
     const failures = all.filter((finding) => counts(finding, strict)).length;

@@ -1,4 +1,5 @@
-// What a reader should learn first: did the tools reach the host, and were the rules kept?
+// Headlines are the few sentences that a reader should see first. They say whether the server's
+// tools reached the host and, if not, why; what failed; and which rules were broken.
 import type { Finding } from "../../conformance/finding.js";
 import { dig, objects } from "../../transcript/json.js";
 import type { PairedTranscript, RecordedMessage } from "../../transcript/types.js";
@@ -6,7 +7,7 @@ import { counted, type Lead, type Step } from "./story.js";
 import { someOf, words } from "./summary.js";
 import { followTasks } from "./tasks.js";
 
-/** A conversation, with the steps that tell it. */
+/** What headlines are made from: a paired transcript, the checker's findings and the steps. */
 interface Evidence {
   conversation: PairedTranscript;
   findings: Finding[];
@@ -22,19 +23,20 @@ function quoted({ title, gist }: Step): string {
   return gist ? `${title}: ${gist}` : title;
 }
 
+/** Says how the server exited, and quotes the line of its stderr that most likely says why. */
 function lastWords(steps: Step[], exit: number): string {
-  // A stack trace ends in frames and a version, and names its cause further up.
+  // A stack trace ends with its frames and a version number. The cause is further up.
   const log = steps.slice(0, exit).filter(({ topic, gist }) => topic === "stderr" && gist.trim());
   const cause = log.findLast(({ gist }) => /^\S*(error|exception)\b/i.test(gist)) ?? log.at(-1);
   return `the server exited ${steps[exit]?.gist}.${cause ? ` It wrote: ${cause.gist}` : ""}`;
 }
 
-/** The end of a sentence, with the server's last words if the step at `index` is its exit. */
+/** Ends a sentence. If the step at `index` is the server's exit, the ending describes it. */
 function andExit(steps: Step[], index: number): string {
   return steps[index]?.title === "exits" ? `, and ${lastWords(steps, index)}` : ".";
 }
 
-/** Why a conversation stopped short, if the transport shows it. */
+/** Finds the last transport failure at or after step `since`, which may be why nothing followed. */
 function breakdown(steps: Step[], since = 0): Lead | undefined {
   const index = steps.findLastIndex(
     ({ failed, kind }) => failed && (kind === "http" || kind === "remark"),
@@ -55,7 +57,8 @@ function whyNoAnswer(request: RecordedMessage, { steps, stepOf }: Evidence): Lea
   if (steps[asked ?? -1]?.fate === "pending") {
     return { tone: "plain", text: `${request.method} has not been answered yet.`, step: asked };
   }
-  // A server that only prints its usage, or has nothing to keep it alive, ends with code 0.
+  // A server that only prints its usage, or has nothing to keep it alive, exits with code 0. That
+  // does not count as a failed step, so it has to be looked for here.
   const end = steps.findIndex(
     ({ kind, title }, index) =>
       index > (asked ?? 0) && kind === "remark" && /^(exits|closes the pipe)$/.test(title),
@@ -91,7 +94,7 @@ function whyNotAsked(requests: RecordedMessage[], evidence: Evidence): Lead {
   return breakdown(steps, at) ?? { tone: "plain", text: "the client never sent tools/list." };
 }
 
-/** What could make a host drop or miss tools that the server did send. */
+/** Lists the reasons why a host might drop or miss tools that the server did list. */
 function doubtsAbout(
   last: RecordedMessage,
   messages: RecordedMessage[],
@@ -123,7 +126,7 @@ function toolLeads(evidence: Evidence): Lead[] {
   const last = pages.at(-1);
   if (!last) {
     const asked = lists.at(-1);
-    // A client that uses a tool knows it from an earlier conversation.
+    // A client that calls a tool without listing it knows the tool from an earlier conversation.
     if (!asked && requests.some(({ method, result }) => method === "tools/call" && result))
       return [];
     const why = asked ? whyNoAnswer(asked, evidence) : whyNotAsked(requests, evidence);
@@ -155,6 +158,7 @@ function junkLeads({ steps }: Evidence): Lead[] {
   ];
 }
 
+/** Counts the failed and unanswered requests that no earlier headline has mentioned. */
 function failureLeads({ steps }: Evidence, told: Lead[]): Lead[] {
   const shown = new Set(told.map(({ step }) => step));
   const find = (test: (step: Step) => unknown): number[] =>
@@ -193,7 +197,7 @@ function ruleLead({ findings, steps }: Evidence): Lead {
   };
 }
 
-/** The few sentences that sum a conversation up. */
+/** Returns the few sentences that sum up a conversation. */
 export function leadsOf(evidence: Evidence): Lead[] {
   const leads = [
     ...toolLeads(evidence),

@@ -1,8 +1,8 @@
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s{}[\],:"]+/g;
-/** Deeper levels are not indented further, or the output would grow with the square of the depth. */
+/** Indentation stops at this depth, or the output would grow with the square of the depth. */
 const DEEPEST = 24;
 
-/** The tokens of a JSON text with the white space that lays them out. Nothing if it is not JSON. */
+/** Splits JSON text into tokens that carry their indentation. Other text gives `undefined`. */
 export function layOut(text: string): string[] | undefined {
   try {
     JSON.parse(text);
@@ -20,7 +20,9 @@ export function layOut(text: string): string[] | undefined {
   }
 }
 
-/** A message, indented. Unlike a round trip through values, it keeps large ids and repeated keys. */
+/**
+ * Indents a message. Unlike parsing and printing it again, this keeps long ids and repeated keys.
+ */
 export function indentJson(text: string): string {
   return layOut(text)?.join("") ?? text;
 }

@@ -1,4 +1,4 @@
-// Which revision a step is told under, and where that revision's text is.
+// Chooses the revision under which a step is explained, and links to that revision of the spec.
 import { linkTo, type SectionName } from "../../conformance/rules/sections.js";
 import {
   EARLY_TASKS,
@@ -13,6 +13,7 @@ import {
 } from "../../transcript/revisions.js";
 import type { RecordedSession } from "../../transcript/types.js";
 
+/** The methods that only some revisions have. */
 const METHODS: [RegExp, readonly SpecRevision[]][] = [
   [/^(initialize|ping|logging\/setLevel|resources\/(un)?subscribe)$/, HANDSHAKE],
   [/^notifications\/(initialized|roots\/list_changed)$/, HANDSHAKE],
@@ -23,6 +24,7 @@ const METHODS: [RegExp, readonly SpecRevision[]][] = [
   [/^(tasks\/(list|result)|notifications\/(tasks\/status|elicitation\/complete))$/, [EARLY_TASKS]],
 ];
 
+/** The sections of the spec that only some revisions have. */
 const SECTIONS: Partial<Record<SectionName, readonly SpecRevision[]>> = {
   authorization: STREAMABLE,
   httpSending: STREAMABLE,
@@ -32,7 +34,7 @@ const SECTIONS: Partial<Record<SectionName, readonly SpecRevision[]>> = {
   subscriptions: MODERN,
 };
 
-/** The revisions that have a method, if MCP defines it at all. */
+/** Returns the revisions that have a method. A method that MCP does not define gets all of them. */
 export function revisionsWith(method: string): readonly SpecRevision[] {
   return METHODS.find(([pattern]) => pattern.test(method))?.[1] ?? SPEC_REVISIONS;
 }
@@ -44,13 +46,13 @@ function nearest(
   return among.find((revision) => revision >= wanted) ?? among.at(-1) ?? wanted;
 }
 
-/** The revision of a session or, if that one lacks the method, the nearest that has it. */
+/** Returns a session's revision or, if that revision lacks the method, the nearest that has it. */
 export function revisionFor({ revision, stateless }: RecordedSession, method = ""): SpecRevision {
   const newestOfEra = nearest(STATELESS, stateless ? MODERN : HANDSHAKE);
   return nearest(revision ?? newestOfEra, revisionsWith(method));
 }
 
-/** The address of a section, in the revision nearest to a session's that has it. */
+/** Returns the URL of a section, in the session's revision or the nearest that has the section. */
 export function specFor(section: SectionName, session: RecordedSession, method?: string): string {
   const revision = nearest(revisionFor(session, method), SECTIONS[section]);
   if (section === "tasks" && revision < STATELESS) {

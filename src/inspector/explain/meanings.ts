@@ -20,7 +20,7 @@ function about(topic: Topic, section: SectionName, methods: Sentences): [string,
   ]);
 }
 
-/** Every request and notification of every revision, and those of the tasks extension. */
+/** The meaning of every method of every revision, and of the tasks extension. */
 export const MEANINGS: ReadonlyMap<string, Meaning> = new Map([
   ...about("lifecycle", "lifecycle", {
     initialize: [
@@ -168,7 +168,7 @@ export const MEANINGS: ReadonlyMap<string, Meaning> = new Map([
   }),
 ]);
 
-/** What a poll that finds a task in each status means. */
+/** What it means when a poll finds a task in each status. */
 export const TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
   ["working", "The task is still running, so the client should wait and poll again."],
   ["input_required", "The task is paused until the client answers its questions by tasks/update."],
@@ -177,7 +177,10 @@ export const TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
   ["cancelled", "The task was cancelled, which does not undo what it had done by then."],
 ]);
 
-/** The same for the early form of tasks, where a poll carries neither questions nor the result. */
+/**
+ * What each status means for the experimental tasks of 2025-11-25, where a poll carries neither the
+ * task's questions nor its result.
+ */
 export const EARLY_TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
   ...TASK_STATUSES,
   ["input_required", "The task is paused on a question, which tasks/result will bring."],
@@ -185,7 +188,7 @@ export const EARLY_TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
   ["failed", "The task has failed, and tasks/result will say how."],
 ]);
 
-/** What it means when a server turns `server/discover` down with no error of the stateless era. */
+/** What it means when `server/discover` fails with an error that no stateless server would send. */
 export const PREDATES_DISCOVERY =
   "The server predates discovery, so the client should fall back on the handshake.";
 
@@ -203,7 +206,7 @@ export const ERRORS: ReadonlyMap<unknown, string> = new Map([
   [-32042, "The user must visit a web page before this request can be tried again."],
 ]);
 
-/** What the HTTP statuses that MCP gives a use mean. */
+/** What each HTTP status means in MCP. */
 export const STATUSES: ReadonlyMap<number, string> = new Map([
   [400, "The server refuses the request as it stands; often a header is missing or wrong."],
   [401, "The server wants a valid access token; WWW-Authenticate may say where to get one."],

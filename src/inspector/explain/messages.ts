@@ -15,9 +15,10 @@ import {
 import type { Step, Topic } from "./story.js";
 import { gistOf, taskMade, words } from "./summary.js";
 
-/** What can be said of a step without looking at its neighbours. */
+/** The part of a step that can be worked out without looking at other steps. */
 export type Told = Omit<Step, "time" | "heads" | "problems">;
 
+/** What one message means. The optional fields replace the defaults for its method. */
 interface Reading {
   meaning: string;
   title?: string;
@@ -73,9 +74,9 @@ function readError({ method: answered, body, frame, session }: RecordedMessage):
   ) {
     return { title, meaning: PREDATES_DISCOVERY, topic: "lifecycle", section: "versions" };
   }
-  // Servers also use -32002 for ends of their own, such as "not initialized".
+  // Servers also use -32002 for purposes of their own, such as "not initialized".
   const byCode = code === -32002 && !method.startsWith("resources/") ? undefined : ERRORS.get(code);
-  // Where HTTP turns a request away, the code in the body is often a mere filler.
+  // When a request is refused at the HTTP level, the code in the body is often just a placeholder.
   const byStatus = STATUSES.get(status);
   if (byStatus && (deniesAccess || !byCode || (code === -32600 && status !== 400))) {
     const section = status === 401 ? "authorization" : "httpSending";
@@ -114,7 +115,7 @@ function readResult({ method, body: { result }, request, session }: RecordedMess
   return { meaning: meaning ?? "The request succeeded.", failed: status === "failed" };
 }
 
-/** Tells one JSON-RPC message. */
+/** Explains one JSON-RPC message. */
 export function tellMessage(message: RecordedMessage): Told {
   const { from, kind, method, body, id, session } = message;
   if (kind === "unknown") return tellJunk(message.frame);
@@ -134,7 +135,7 @@ export function tellMessage(message: RecordedMessage): Told {
   };
 }
 
-/** Tells a line or body that holds no JSON-RPC message. */
+/** Explains a line or body that holds no JSON-RPC message. */
 export function tellJunk(frame: Frame): Told {
   const { from, text, value, session } = frame;
   const onStdout = from === "server" && session.connection.transport === "stdio";

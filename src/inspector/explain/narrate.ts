@@ -1,3 +1,6 @@
+// Turns a transcript into an `Explanation`. Most entries become one step each. The steps are then
+// paired (each request with its response), the checker's findings are attached to the steps that
+// break a rule, and the headlines are written from the result.
 import type { Finding, Violation } from "../../conformance/finding.js";
 import { judge } from "../../conformance/judge.js";
 import { RULES } from "../../conformance/rules/index.js";
@@ -25,14 +28,14 @@ import {
 
 const SAYS = new Map(RULES.map(({ id, says }) => [id, says]));
 
-/** A transcript, perhaps as it was read from a file, or one that is still `growing`. */
+/** A transcript to explain. */
 type Source = Transcript & { lines?: number[]; bare?: boolean; growing?: boolean };
 
-/** Turns entries into steps, in order. An HTTP head joins the step of the message that it carries. */
+/** Turns entries into steps, in order. HTTP headers join the step of the message they came with. */
 class Narrator {
   readonly steps: Step[] = [];
   readonly stepOf = new Map<RecordedMessage, number>();
-  /** For each entry, the step that shows it, or else the nearest one that does. */
+  /** For each entry, the index of the step that shows it, or else of the nearest step. */
   readonly stepAt: number[] = [];
   readonly #frames = new Map<number, Frame>();
   readonly #exchanges = new Map<string, RecordedExchange>();
@@ -129,7 +132,7 @@ class Narrator {
     Object.assign(question, { partner: answered, ms: answer.ms });
   }
 
-  /** An error without an id answers the frame that could not be read. */
+  /** Pairs an error that has no id with the frame that its sender could not read. */
   #pairReplies({ replies, entry, time }: Frame): void {
     for (const reply of replies) {
       const [asked = -1, answered = -1] = [this.stepAt[entry], this.stepOf.get(reply)];
@@ -154,13 +157,13 @@ class Narrator {
   }
 }
 
-/** Whether a response's head is a step of its own, since no message speaks for it. */
+/** Whether an HTTP response needs a step of its own, because it has no message to be shown with. */
 function standsAlone({ response, body, frames }: RecordedExchange): boolean {
   if (!body) return true;
   return Boolean(response && response.status >= 300 && frames.every(isPassiveRecording));
 }
 
-/** One violation of a rule, with all that a reader needs beside it. */
+/** Combines one violation with the wording of its rule and the link to the spec. */
 export function problemOf(
   { rule, level, side, spec }: Finding,
   { expected, actual }: Violation,
@@ -178,7 +181,9 @@ function placeProblems(findings: Finding[], { steps, stepAt }: Narrator): void {
   }
 }
 
-/** Explains a transcript step by step, in time linear in its size. */
+/**
+ * Explains a transcript step by step. The time that it takes is linear in the transcript's size.
+ */
 export function narrate(source: Source): Story {
   const conversation = pairTranscript(source);
   const narrator = new Narrator(source, conversation);

@@ -1,4 +1,5 @@
-// What `explain` makes of a transcript. The terminal, the diagram and the page all show this.
+// The data that `tenon explain` makes from a transcript. The terminal output, the Mermaid diagram
+// and the page are all rendered from it.
 import type { Level } from "../../conformance/finding.js";
 import type { Phase } from "../../protocol/lifecycle.js";
 import type { RecordedHeaders, Side } from "../../transcript/format.js";
@@ -33,19 +34,25 @@ export interface Head {
   headers: RecordedHeaders;
 }
 
-/** What the two sides settled on. */
+/** The revision, names and capabilities that the two sides agreed on. */
 export interface Terms {
   revision: string;
   client: string;
   server: string;
   clientCapabilities: string[];
-  /** Absent if a stateless client never asked. */
+  /** These are unknown if a stateless client never sent `server/discover`. */
   serverCapabilities?: string[];
 }
 
-/** One arrow of the sequence diagram, or a remark beside it. Any text in it may be a peer's. */
+/**
+ * One arrow of the sequence diagram, or a remark beside it. Any text in a step may have come from a
+ * peer, so it must be escaped before it is shown.
+ */
 export interface Step {
-  /** `junk` is not JSON-RPC; `http` is a head without a message; `remark` is no arrow. */
+  /**
+   * `junk` is text that is not JSON-RPC. `http` is an HTTP request or response without a message.
+   * `remark` is an event that is not drawn as an arrow, such as an exit.
+   */
   kind: "request" | "result" | "error" | "notification" | "junk" | "http" | "remark";
   from?: Side;
   time: number;
@@ -59,41 +66,42 @@ export interface Step {
   /** One sentence on what the step is for. */
   meaning: string;
   spec?: string;
-  /** Whether it reports a failure, which by itself breaks no rule. */
+  /** Whether the step reports a failure. A failure by itself breaks no rule. */
   failed?: boolean;
-  /** The index of a request's answer, or of the request that this answers or cancels. */
+  /** The index of the step that answers this one, or of the request that it answers or cancels. */
   partner?: number;
-  /** The index of the step at which the task that this concerns was made. */
+  /** For a step about a task, the index of the step that created the task. */
   task?: number;
   /** How long the answer took. */
   ms?: number;
   /** What became of a request that has no answer. */
   fate?: "cancelled" | "open" | "pending" | "unanswered";
-  /** The lifecycle phase after this step, and whether this step led to it. */
+  /** The lifecycle phase after this step. */
   phase?: Phase;
+  /** Whether this step changed the phase. */
   entered?: boolean;
   terms?: Terms;
   heads: Head[];
   /** The text as it was sent. */
   text?: string;
-  /** Its line in the file. */
+  /** The step's line number in the transcript file. */
   line?: number;
   problems: Problem[];
 }
 
-/** Something that a reader should learn first, and the step that shows it. */
+/** A sentence that a reader should see first, with the index of the step that shows it. */
 export interface Lead {
   tone: "good" | "plain" | "bad";
   text: string;
   step?: number;
 }
 
-/** A conversation, explained. */
+/** A conversation explained step by step. `explainTranscript` makes one. */
 export interface Story {
   source?: string;
-  /** False for a bare log, which has no times. */
+  /** Whether the steps have times. Those of a bare log do not. */
   timed: boolean;
-  /** The latest terms. */
+  /** The terms that were negotiated last. */
   terms?: Terms;
   transport?: string;
   leads: Lead[];
@@ -111,13 +119,13 @@ export const PHASES: Readonly<Record<Phase, string>> = {
   closed: "The conversation is over.",
 };
 
-/** A length of time, to the precision that a reader wants. */
+/** Formats a length of time to about three significant digits. */
 export function duration(ms: number): string {
   if (ms >= 1000) return `${(ms / 1000).toFixed(ms < 10_000 ? 2 : 1)} s`;
   return `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
 }
 
-/** A number with its noun. */
+/** Formats a count with its noun, such as "1 tool" or "1,200 tools". */
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -1,3 +1,4 @@
+// Sums up a message's content in a few words, such as the name and arguments of a tool call.
 import {
   clip,
   dig,
@@ -14,7 +15,9 @@ import { counted } from "./story.js";
 
 const NAMES_SHOWN = 8;
 
-/** A peer's value as words: a string as it is, anything else as JSON. */
+/**
+ * Formats a peer's value for display: a string as it is, anything else as JSON. Both are clipped.
+ */
 export function words(value: unknown): string {
   if (value === undefined) return "";
   return typeof value === "string" ? clip(value) : show(value);
@@ -24,7 +27,10 @@ function joined(parts: unknown[], between = " "): string {
   return parts.map(words).filter(Boolean).join(between);
 }
 
-/** The task that a result hands back. The early form nests it, and makes one only when asked to. */
+/**
+ * Returns the task that a result creates, if any. In 2025-11-25 the task is nested in the result,
+ * and is created only when the request asks for one.
+ */
 export function taskMade(
   request: RecordedMessage | undefined,
   result: unknown,
@@ -34,7 +40,7 @@ export function taskMade(
   return isRecord(made) ? made : undefined;
 }
 
-/** The first few of some names. */
+/** Lists the first few names, and says how many more there are. */
 export function someOf(names: unknown[]): string {
   const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
   return joined(names.slice(0, NAMES_SHOWN), ", ") + more;
@@ -166,7 +172,7 @@ function resultGist({ method, request }: RecordedMessage, result: JsonRecord): s
   }
 }
 
-/** The part of a message that matters, in a few words. */
+/** Returns the part of a message that matters, in a few words. */
 export function gistOf(message: RecordedMessage): string {
   const { kind, method, params, body } = message;
   if (kind !== "response") return clip(sentGist(method, params), 200);

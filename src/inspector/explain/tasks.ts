@@ -1,13 +1,15 @@
-// A task is a call that goes on over many requests. This ties them together.
+// A task is a call that continues over many requests. This module ties those requests together.
 import { clip, dig } from "../../transcript/json.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { counted, duration, type Lead, type Step } from "./story.js";
 import { taskMade, words } from "./summary.js";
 
+/** What has been seen of one task so far. */
 interface Thread {
   tool: string;
-  /** The step at which the call became a task, and the latest that gave its status. */
+  /** The index of the step at which the call became a task. */
   made: number;
+  /** The index of the latest step that gave the task's status. */
   latest: number;
   status: unknown;
   polls: number;
@@ -25,7 +27,7 @@ function summary({ tool, made, latest, status, polls }: Thread, steps: Step[]): 
   return { tone, text, step: latest };
 }
 
-/** Points each step about a task at the step that made it, and says what became of the tasks. */
+/** Links each step about a task to the step that created it, and says how the tasks ended. */
 export function followTasks(stepOf: Map<RecordedMessage, number>, steps: Step[]): Lead[] {
   const threads = new Map<unknown, Thread>();
   for (const [{ kind, method, params, body, request }, index] of stepOf) {

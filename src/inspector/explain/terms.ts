@@ -1,3 +1,6 @@
+// Follows the lifecycle through a transcript, and reads what the two sides negotiated.
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning
 import { step, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
 import { dig, members } from "../../transcript/json.js";
 import { META } from "../../transcript/revisions.js";
@@ -24,10 +27,10 @@ function eventOf({
   return method === "server/discover" && session.revision ? "discovered" : undefined;
 }
 
-/** The phase that a message leads to. One that the lifecycle does not allow changes nothing. */
+/** Returns the phase after a message. A message that the lifecycle forbids changes nothing. */
 export function phaseAfter(phase: Phase, message: RecordedMessage): Phase {
   const event = eventOf(message);
-  // A handshake opens a session of its own, even where another client was served before.
+  // A handshake opens a new session, even on a connection that served another client before.
   if (event) return step(event === "initialize" ? "new" : phase, event) ?? phase;
   // Discovery is optional: a client may simply send its first request.
   const bringsTerms = dig(message.params, "_meta", META.version) !== undefined;
@@ -46,7 +49,10 @@ function namesOf(capabilities: unknown): string[] {
   });
 }
 
-/** The terms that a result settles. A stateless one shows them only if they are news. */
+/**
+ * Returns the terms that a result settles. Every stateless request carries its own terms, so those
+ * are returned only for discovery, or when the revision or the client differs from `known`.
+ */
 export function termsOf(
   { request, body, session }: RecordedMessage,
   known?: Terms,

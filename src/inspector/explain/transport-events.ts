@@ -1,4 +1,5 @@
-// What a transport shows besides messages.
+// Explains the entries of a transcript that are not messages: HTTP requests and responses,
+// connections that open and end, exits and lines of stderr.
 import type { SectionName } from "../../conformance/rules/sections.js";
 import type { Entry, EntryOf, Flaw, TransportName } from "../../transcript/format.js";
 import { clip } from "../../transcript/json.js";
@@ -23,10 +24,10 @@ const FLAWS: Readonly<Record<Flaw, string>> = {
   flood: "There was more output than the recorder keeps.",
 };
 
-/** The signals with which a host or a user ends a process. Any other is a crash. */
+/** The signals with which a host or a user ends a process. Any other signal means a crash. */
 const ASKED_TO_END = /^SIG(TERM|INT|HUP)$/;
 
-/** The head of an HTTP request or response. */
+/** Returns the first line and the headers of an HTTP request or response. */
 export function headOf(entry: EntryOf<"request" | "response">): Head {
   const line = entry.kind === "request" ? `${entry.method} ${entry.url}` : `HTTP ${entry.status}`;
   return { line, headers: entry.headers };
@@ -47,7 +48,7 @@ function sectionFor(method: string): SectionName {
   return method === "DELETE" ? "httpSessions" : method === "GET" ? "httpListening" : "httpSending";
 }
 
-/** Tells an HTTP request without a body. */
+/** Explains an HTTP request that has no body. */
 export function tellRequest(exchange: RecordedExchange): Told {
   const { method, url } = exchange.request;
   return {
@@ -61,7 +62,7 @@ export function tellRequest(exchange: RecordedExchange): Told {
   };
 }
 
-/** Tells an HTTP response that brings no message. */
+/** Explains an HTTP response that carries no message. */
 export function tellResponse(
   { status, headers }: EntryOf<"response">,
   exchange: RecordedExchange,
@@ -113,7 +114,7 @@ function tellEnd({ from, error }: EntryOf<"end">, exchange?: RecordedExchange): 
   return remark("hangs up", exchange.body?.messages[0]?.method ?? "", meaning, { from, spec });
 }
 
-/** Tells any other entry, unless it is too slight to mention. */
+/** Explains any other entry. It returns `undefined` for an entry that is not worth a step. */
 export function tellHappening(entry: Entry, exchange?: RecordedExchange): Told | undefined {
   const from = "from" in entry ? entry.from : undefined;
   switch (entry.kind) {

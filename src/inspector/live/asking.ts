@@ -7,11 +7,11 @@ import type { OpenQuestion, Update } from "./events.js";
 /** The code that the spec gives for a user's refusal to sample. */
 const USER_REJECTED = -1;
 const INTERNAL_ERROR = -32603;
-/** The page is sent all the open questions whenever one comes or goes. */
+/** These limits matter because the page is sent all open requests whenever one comes or goes. */
 const MOST_OPEN = 100;
 const MOST_BYTES = 64 * 1024 * 1024;
 
-/** Holds a server's questions until someone at the page answers them. */
+/** Holds a server's input requests until someone answers them on the page. */
 export class Asking {
   readonly #waiting = new Map<
     number,
@@ -22,12 +22,12 @@ export class Asking {
 
   constructor(private readonly publish: (update: Update) => void) {}
 
-  /** The questions that are open, oldest first. */
+  /** The requests that await an answer, oldest first. */
   get open(): OpenQuestion[] {
     return [...this.#waiting.values()].map(({ question }) => question);
   }
 
-  /** The client's callbacks for the three kinds of question. */
+  /** Returns the client's callbacks for elicitation, sampling and roots. */
   callbacks(): ClientOptions {
     return {
       capabilities: { elicitation: { form: {}, url: {} } },
@@ -51,7 +51,7 @@ export class Asking {
     };
   }
 
-  /** Settles a question with what the page sent. */
+  /** Answers a request with what the page sent. */
   answer(id: number, answer: JsonRecord): void {
     const waiting = this.#waiting.get(id);
     if (!waiting) throw new Error("The server no longer waits for this answer.");

@@ -4,28 +4,31 @@ import { messageOf } from "../../util/text.js";
 import { mayHaveRun, UNCERTAIN } from "../uncertain.js";
 import type { Call, Update } from "./events.js";
 
-/** Someone is watching, and has a button to cancel with. */
+/** The timeout is long because someone is watching, and has a button to cancel with. */
 const PATIENCE_MS = 60 * 60_000;
 
-/** The memory that all the results hold. Past it, the oldest are let go. */
+/** The memory that all results together may take. Beyond it, the oldest are dropped. */
 const MOST_BYTES = 256 * 1024 * 1024;
 const LET_GO = "How this call ended is no longer held, to make room for later results.";
 
-/** Makes a call. One that goes on after its first result hands each result to `show`. */
+/** Makes a call. A call that continues after its first result passes each result to `show`. */
 type Work = (options: RequestOptions, show: (result: unknown) => void) => Promise<unknown>;
 
-/** The latest call from each form. They outlive the page, so a reload loses nothing. */
+/** Runs the page's calls, and keeps the latest of each form so that a reload loses nothing. */
 export class Calls {
   readonly #calls = new Map<string, { call: Call; bytes: number; stop: AbortController }>();
 
   constructor(private readonly publish: (update: Update) => void) {}
 
-  /** Each call as it stands. */
+  /** The current state of every call. */
   get all(): Call[] {
     return [...this.#calls.values()].map(({ call }) => call);
   }
 
-  /** Starts a call, in place of the one that its form made before. A tool's call has effects. */
+  /**
+   * Starts a call, which replaces the form's previous one. `hasEffects` is true for a tool call,
+   * which may have changed something even if it fails.
+   */
   start(key: string, hasEffects: boolean, work: Work): void {
     this.cancel(key);
     const own = { call: { key, running: true }, bytes: 0, stop: new AbortController() };

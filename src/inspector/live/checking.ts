@@ -44,7 +44,7 @@ export class Checking {
     );
   }
 
-  /** Ends a run, and the processes that it started. */
+  /** Stops a run, and ends the processes that it started. */
   async close(): Promise<void> {
     this.#closing.abort();
     await this.#run;

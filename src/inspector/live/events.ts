@@ -1,4 +1,5 @@
-// What the live page and its server say to each other.
+// The messages between the live page and the inspector's HTTP server. The page posts a `PageAction`
+// to `/action`, and receives each `PageUpdate` as a server-sent event from `/events`.
 import type { Progress, Prompt, Resource, ResourceTemplate, Tool } from "../../protocol/types.js";
 import type { JsonRecord } from "../../transcript/json.js";
 import type { Problem, Step, Story } from "../explain/story.js";
@@ -11,20 +12,22 @@ export interface Catalogue {
   prompts: Prompt[];
 }
 
-/** Where the connection stands. */
+/** The state of the inspector's connection to the MCP server. */
 export interface Link {
   status: "connecting" | "connected" | "disconnected";
-  /** The revisions to choose from, the one that was chosen, and the one in use. */
+  /** The revisions that the user can choose from. */
   revisions: string[];
+  /** The revision that the user chose, if any. */
   pinned?: string;
+  /** The revision that is in use. */
   revision?: string;
-  /** Whether single resources can be followed. */
+  /** Whether the server allows subscriptions to single resources. */
   subscribe?: boolean;
   /** Why the connection or a list failed. */
   error?: string;
 }
 
-/** A call, a read or a prompt. `key` names the form that it came from. */
+/** The state of a tool call, a resource read or a prompt. `key` names the form that started it. */
 export interface Call {
   key: string;
   running: boolean;
@@ -34,17 +37,17 @@ export interface Call {
   ms?: number;
 }
 
-/** A question from the server that waits for the user. */
+/** An input request from the server that waits for the user's answer. */
 export interface OpenQuestion {
   id: number;
   kind: "elicit" | "sample" | "roots";
   params: JsonRecord;
 }
 
-/** The checker's verdict. A rule that is broken in several revisions is given once. */
+/** The state of the checker's run. A rule that is broken in several revisions is listed once. */
 export interface Checked {
   running: boolean;
-  /** What the checker is at. */
+  /** What the checker is doing now. */
   doing?: string;
   error?: string;
   notes?: string[];
@@ -52,18 +55,18 @@ export interface Checked {
   failures?: (Problem & { revisions: string[] })[];
 }
 
-/** One event of the page's stream. Whatever it holds replaces what the page had. */
+/** One event of the page's stream. Each field that is present replaces what the page had. */
 export interface Update {
   link?: Link;
   catalogue?: Catalogue;
   calls?: Call[];
   questions?: OpenQuestion[];
   check?: Checked;
-  /** The story, with only those steps that are new or have changed. */
+  /** The explanation, with only those steps that are new or have changed. */
   story?: Omit<Story, "steps"> & { changed: [index: number, step: Step][] };
 }
 
-/** What the page can ask for. Nothing here names a command or an address. */
+/** What the page can ask the inspector to do. No action can name a command or a URL. */
 export type Action =
   | { action: "connect"; revision?: string }
   | { action: "call" | "prompt"; key: string; name: string; args: JsonRecord }

@@ -6,17 +6,20 @@ import type { Update } from "./events.js";
 
 const MOST_BYTES = 256 * 1024 * 1024;
 const SHORTEST_PAUSE_MS = 30;
-/** Telling is done afresh each time, so a long story is told less often, to leave time for calls. */
+/**
+ * The whole transcript is explained again on each refresh. To leave time for calls, the pause after
+ * a long one is this many times as long as the refresh took.
+ */
 const PAUSE_PER_TELLING = 4;
 const SHORT_STORY = 500;
 
-/** What later messages can change about a step. */
+/** Joins the fields of a step that later messages can change. */
 function signature(step: Step): string {
   const { partner, fate, phase, meaning, spec, problems } = step;
   return [partner, fate, phase, meaning, spec, problems.length].join();
 }
 
-/** A transcript that grows, and its story. */
+/** Records the inspector's conversation, and sends the page its explanation as it grows. */
 export class Chronicle {
   readonly recorder: Recorder;
   readonly transcript: Transcript;
@@ -34,7 +37,7 @@ export class Chronicle {
     this.transcript = this.recorder.transcript;
   }
 
-  /** The whole story, for a page that has just opened. */
+  /** The whole explanation, for a page that has just opened. */
   get whole(): Update["story"] {
     const { steps, ...rest } = this.#story;
     return { ...rest, changed: [...steps.entries()] };

@@ -4,7 +4,7 @@ import type { HttpAdapter } from "../../util/http/client-adapter.js";
 import { messageOf } from "../../util/text.js";
 import { eventStream, wholeBody } from "../tap/listen.js";
 
-/** A carrier gives headers by name. These are the ones that MCP or the checker gives a meaning. */
+/** An adapter cannot list a response's headers, so those that MCP or the checker uses are named. */
 const RESPONSE_HEADERS = [
   "allow",
   "cache-control",
@@ -18,7 +18,7 @@ const RESPONSE_HEADERS = [
   "x-accel-buffering",
 ];
 
-/** A carrier that records the HTTP of our own client, as a tap would. */
+/** Wraps an adapter so that our own client's HTTP traffic is recorded, as a tap would record it. */
 export function overhear(
   carrier: HttpAdapter,
   recorder: Recorder,

@@ -25,12 +25,12 @@ function answer(response: ServerResponse, status: number, type: string, body: st
 }
 
 function send(page: ServerResponse, update: Update): void {
-  // A page that has stopped reading is dropped. It gets everything afresh when it comes back.
+  // A page that has stopped reading is dropped. It gets the whole state again when it reconnects.
   if (page.writableLength > unsentBytes) page.destroy();
   else page.write(formatSse({ data: writeJson(update) }));
 }
 
-/** Why a request may not be served, if it may not. */
+/** Returns the reason to refuse a request, or `undefined` if it may be served. */
 function refusal({ headers }: IncomingMessage, url: URL, token: Buffer): string | undefined {
   if (headers.origin !== undefined && headers.origin !== `http://${headers.host}`) {
     return "Only the inspector's own page may use it.";
@@ -40,7 +40,7 @@ function refusal({ headers }: IncomingMessage, url: URL, token: Buffer): string 
   return "Open the whole address that tenon inspect printed, token included.";
 }
 
-/** Serves the live page for one server, on loopback. The URL holds the token that opens it. */
+/** Serves the live page for one server, on loopback. The returned URL holds the access token. */
 export async function serveInspector(
   subject: Subject,
   { port = 0, revision, allows }: { port?: number; revision?: string; allows?: ToolFilter } = {},
@@ -67,7 +67,7 @@ export async function serveInspector(
         response.writeHead(200, { ...ALWAYS, "content-type": "text/event-stream" });
         response.once("close", () => pages.delete(response));
         pages.add(response);
-        // All of it together may be longer than a string can be.
+        // The parts are sent one by one, because together they may be longer than a string can be.
         for (const [name, part] of Object.entries(bench.everything))
           response.write(formatSse({ data: writeJson({ [name]: part }) }));
         return;

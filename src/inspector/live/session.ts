@@ -36,13 +36,13 @@ export class Session {
     private readonly allows?: ToolFilter,
   ) {}
 
-  /** The connected client. Throws if there is none. */
+  /** The connected client. Reading this throws if there is none. */
   get client(): Client {
     if (!this.#client) throw new Error("The server is not connected. Try Reconnect.");
     return this.#client;
   }
 
-  /** Starts afresh, under one revision or under the newest that both speak. */
+  /** Connects again, under the pinned revision or else the newest that both sides speak. */
   connect(pinned?: string): void {
     const revisions = selectRevisions(pinned ? [pinned] : undefined).map(
       ({ revision }) => revision,
@@ -55,7 +55,7 @@ export class Session {
     this.#settled = closed.then(() => this.#open({ revisions, signal }, signal));
   }
 
-  /** Ends the connection, or the attempt at one. */
+  /** Ends the connection, or the attempt to connect. */
   async close(): Promise<void> {
     this.#attempt.abort();
     const client = this.#client;
@@ -103,7 +103,7 @@ export class Session {
   }
 
   #listeners(tape: ConnectionRecorder): ClientOptions {
-    // However many changes are announced, each list is fetched once at a time, and once more after.
+    // However many changes are announced during a fetch, they cause only one more fetch after it.
     const stale = new Set<ListKind>();
     const fetching = new Set<ListKind>();
     const onListChanged = async (kind: ListKind): Promise<void> => {

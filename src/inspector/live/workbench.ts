@@ -26,7 +26,7 @@ function object(action: JsonRecord, name: string): JsonRecord {
   return value;
 }
 
-/** Shows a resource afresh at each change, until the call is cancelled. */
+/** Reads a resource again each time it changes, until the call is cancelled. */
 async function follow(
   client: Client,
   uri: string,
@@ -46,7 +46,7 @@ async function follow(
   }
 }
 
-/** All that the live page can do and see. It reaches one server, and no action can name another. */
+/** The state and the actions behind the live page. It reaches only the server it was made for. */
 export class Workbench {
   /** The server's command or URL, without its credentials. */
   readonly title: string;
@@ -72,7 +72,7 @@ export class Workbench {
     this.title = recorder.redactor.words(words).join(" ");
   }
 
-  /** What has been said so far. */
+  /** The conversation so far. */
   get transcript(): Transcript {
     return this.#chronicle.transcript;
   }
@@ -89,7 +89,7 @@ export class Workbench {
     };
   }
 
-  /** Does what the page asks. Most outcomes come later, as updates. */
+  /** Performs an action from the page. Most outcomes reach the page later, as updates. */
   async act(action: JsonRecord): Promise<unknown> {
     switch (action.action) {
       case "connect":

@@ -1,8 +1,8 @@
-// From source, the page's script and style are bundled on first use. The build replaces this
-// module with their finished text, so the package does not need esbuild.
+// When Tenon runs from source, the page's script and style are bundled on first use. The build
+// replaces this module with their finished text, so the package does not need esbuild.
 import { fileURLToPath } from "node:url";
 
-/** The page's script and style sheet. */
+/** Returns the page's script and style sheet. */
 export async function pageAssets(): Promise<{ script: string; style: string }> {
   const { build } = await import("esbuild");
   const bundle = async (path: string): Promise<string> => {

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { Story } from "../explain/story.js";
 import { pageAssets } from "./assets.js";
 
-/** What a page starts from. Without a story it is live, and gets one from its server. */
+/** The data embedded in a page. A live page has no explanation, and gets one from its server. */
 export interface PageData {
   title: string;
   story?: Story;
@@ -13,7 +13,7 @@ function hashOf(source: string): string {
   return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
 }
 
-/** The data as JSON for a script element, a step at a time, so that it is never held whole. */
+/** Yields the data as JSON for a script element, step by step, so that it is never held whole. */
 function* dataParts({ title, story }: PageData): Generator<string> {
   const json = (value: unknown): string => JSON.stringify(value).replaceAll("<", "\\u003c");
   if (!story) return yield json({ title });
@@ -23,7 +23,7 @@ function* dataParts({ title, story }: PageData): Generator<string> {
   yield "]}}";
 }
 
-/** A browser, like Node, holds no string past a certain length. */
+/** Throws if the data is longer than the longest string that a browser, like Node, can hold. */
 function vetLength(data: PageData): void {
   let length = 0;
   for (const part of dataParts(data)) {
@@ -38,7 +38,10 @@ function* around(head: string, data: PageData, tail: string): Generator<string> 
   yield tail;
 }
 
-/** One self-contained page, in parts. Its policy lets no other script run, and lets it load nothing. */
+/**
+ * Renders a self-contained page, in parts. Its Content Security Policy lets no other script run,
+ * and lets the page load nothing from elsewhere.
+ */
 export async function pageParts(data: PageData): Promise<Iterable<string>> {
   vetLength(data);
   const { script, style } = await pageAssets();
@@ -74,7 +77,7 @@ export async function pageParts(data: PageData): Promise<Iterable<string>> {
   return around(head, data, tail);
 }
 
-/** The same page as one text. */
+/** Renders a self-contained page as one string. */
 export async function pageOf(data: PageData): Promise<string> {
   return [...(await pageParts(data))].join("");
 }

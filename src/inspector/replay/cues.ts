@@ -1,35 +1,38 @@
+// Works out which client message triggered each thing that the recorded server sent. A live client
+// may send its requests in another order, so the replay server cannot follow the order of the file.
+// It looks up the client's message instead, and sends what that message triggered.
 import { idKey } from "../../transcript/envelope.js";
 import { dig, writeJson } from "../../transcript/json.js";
 import { META } from "../../transcript/revisions.js";
 import type { Frame, RecordedMessage, RecordedSession } from "../../transcript/types.js";
 
-/** Something that the recorded server said: a message, or a line that is none. */
+/** Something that the recorded server sent. */
 export interface Line {
+  /** A message, or a frame that holds no message. */
   said: RecordedMessage | Frame;
-  /** The client's request that it belongs to. */
+  /** The client's request that the output belongs to. */
   owner?: RecordedMessage;
 }
 
-/** The frames of some sessions, in the order in which they were recorded. */
+/** Returns the frames of some sessions, in the order in which they were recorded. */
 export function framesOf(sessions: RecordedSession[]): Frame[] {
   return sessions.flatMap(({ frames }) => frames).sort((a, b) => a.entry - b.entry);
 }
 
-/** Whether a request stays open to carry notifications, rather than waiting for its answer. */
+/** Whether a request is a subscription, which stays open to carry notifications. */
 export function isListen({ method }: RecordedMessage): boolean {
   return method === "subscriptions/listen";
 }
 
 /**
- * For each message of the client, what the server said on that cue. A live client may ask in another
- * order, so a line follows the request that it belongs to rather than its place in the file. What
- * the server said before the client had spoken is under `undefined`.
+ * Groups the server's output by the client message that triggered it. What the server sent before
+ * the client's first message is under the key `undefined`.
  */
 export function cuesOf(frames: Frame[]): Map<RecordedMessage | undefined, Line[]> {
   const cues = new Map<RecordedMessage | undefined, Line[]>();
   const requests = new Map<string, RecordedMessage>();
   const open: RecordedMessage[] = [];
-  /** For a request, the client's latest part in it: the request itself, or an answer to a question. */
+  /** For each request, the client's latest message in it: the request itself or a later answer. */
   const turns = new Map<RecordedMessage, RecordedMessage>();
   const owners = new Map<RecordedMessage, RecordedMessage>();
   let latest: RecordedMessage | undefined;
@@ -74,7 +77,8 @@ export function cuesOf(frames: Frame[]): Map<RecordedMessage | undefined, Line[]
       const owner = ownerOf(said);
       if (owner) owners.set(said, owner);
       const change = owner && isListen(owner) && !said.method.endsWith("/acknowledged");
-      // A subscription's last word answers the recorded client's leaving, which is no cue.
+      // The server ended the subscription because the recorded client left. No message triggered
+      // that, so it is not replayed.
       if (
         change &&
         (said.kind === "response" ? "result" in said.body : said.method.endsWith("/cancelled"))

@@ -1,20 +1,23 @@
 import { isRecord, readJson, writeJson } from "../../transcript/json.js";
 import { REDACTED } from "../../transcript/redaction.js";
 
-/** One place where two messages differ. A value that is absent is `undefined`. */
+/** One place where two messages differ. A value that is absent on one side is `undefined`. */
 export interface Difference {
   path: string;
   recorded: unknown;
   live: unknown;
 }
 
-/** Whether a path, or a method, is one that the user wants left out. */
+/** Decides whether a path or a method is left out of comparisons, as `--ignore` asks. */
 export type Ignores = (path: string) => boolean;
 
-/** Deeper values are compared whole, which keeps the stack shallow. */
+/** Values below this depth are compared as a whole, which keeps the stack shallow. */
 const DEEPEST = 100;
 
-/** A pattern is a field's name or the end of its dotted path, with `*` for any one part. */
+/**
+ * Makes a filter from `--ignore` patterns. A pattern is a field's name or the end of its dotted
+ * path, in which `*` matches any one part.
+ */
 export function ignoring(patterns: readonly string[]): Ignores {
   const endings = patterns.map((pattern) => pattern.replace(/\[(\w+|\*)\]/g, ".$1").split("."));
   return (path) => {
@@ -28,7 +31,9 @@ export function ignoring(patterns: readonly string[]): Ignores {
   };
 }
 
-/** A list of definitions by name, so that one more tool does not make all the others differ. */
+/**
+ * Keys a list of definitions by name, so that one more tool does not make all the others differ.
+ */
 function byName(list: unknown[]): Map<string, unknown> | undefined {
   const named = new Map<string, unknown>();
   for (const item of list) {
@@ -39,11 +44,12 @@ function byName(list: unknown[]): Map<string, unknown> | undefined {
 
 type Members = Map<string, unknown>;
 
+/** Returns the members of both values, or `undefined` if they should be compared as a whole. */
 function membersOf(recorded: unknown, live: unknown): [Members, Members] | undefined {
   const entries = (value: object): Members => new Map(Object.entries(value));
   if (isRecord(recorded) && isRecord(live)) return [entries(recorded), entries(live)];
   if (Array.isArray(recorded) && Array.isArray(live)) {
-    // A list of plain values reads best whole.
+    // A list of plain values is easiest to read as a whole.
     if (![recorded, live].some((list) => list.some(isRecord))) return undefined;
     const [before, after] = [byName(recorded), byName(live)];
     if (!before || !after) return [entries(recorded), entries(live)];
@@ -52,20 +58,20 @@ function membersOf(recorded: unknown, live: unknown): [Members, Members] | undef
     const orders = [order(before, after), order(after, before)];
     return [before.set("(order)", orders[0]), after.set("(order)", orders[1])];
   }
-  // Tools often return JSON as text, and its fields deserve the same treatment.
+  // Tools often return JSON as text, so such text is compared field by field too.
   if (typeof recorded !== "string" || typeof live !== "string") return undefined;
   const [before, after] = [readJson(recorded), readJson(live)];
   return typeof before === "object" ? membersOf(before, after) : undefined;
 }
 
-/** Whether a text is the recorded one, where a secret that was not recorded may be anything. */
+/** Whether a live string matches a recorded one, given that a redacted secret matches anything. */
 function matchesRedacted(recorded: unknown, live: unknown): boolean {
   if (typeof recorded !== "string" || typeof live !== "string") return false;
   const parts = recorded.split(REDACTED);
   return parts.length > 1 && live.startsWith(parts[0]!) && live.endsWith(parts.at(-1)!);
 }
 
-/** Where a live value differs from the recorded one. The order of an object's fields is no difference. */
+/** Lists where a live value differs from the recorded one. The order of fields does not count. */
 export function differences(recorded: unknown, live: unknown, ignores: Ignores): Difference[] {
   const found: Difference[] = [];
   const visit = (path: string, recorded: unknown, live: unknown, depth: number): void => {

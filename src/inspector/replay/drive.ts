@@ -1,3 +1,6 @@
+// Sends the client's side of a transcript to a live server. Before each message, it waits until the
+// server has sent everything that the recorded client had received by then. It drives the transport
+// directly, with no `Client`, so that the recorded text is sent even if it is invalid.
 import { resolveLimits } from "../../protocol/limits.js";
 import { ClientError } from "../../session/client/errors.js";
 import type { ClientTransport, Inbox } from "../../session/transport.js";
@@ -14,14 +17,14 @@ import { keyOfTransportId, outgoingOf, transportId } from "./outgoing.js";
 import { scriptsOf, type Direction } from "./script.js";
 import { Tally } from "./tally.js";
 
-/** How to replay. */
+/** The options of `replayTranscript`. */
 export interface ReplayOptions {
   ignores: Ignores;
   /** How much longer than in the recording a message may take. */
   timeoutMs: number;
 }
 
-/** How many messages were compared, how many were the same, and what went otherwise. */
+/** How many messages were compared, how many of them were the same, and what did not match. */
 export interface Replayed {
   compared: number;
   same: number;
@@ -30,27 +33,28 @@ export interface Replayed {
 
 type Owed = Extract<Direction, { expect: RecordedMessage }>;
 
-/** How long a notification may trail the answer that it preceded in the recording. */
+/** How long to wait at the end for notifications that arrive later than they were recorded. */
 const STRAGGLER_MS = 1000;
-/** How much more than the recording a server may say. */
+/** How much more memory the live server's messages may take than the recorded ones. */
 const SURPLUS_BYTES = 512 * 1024 * 1024;
 const POLL_MS = 100;
 const UNFINISHED: readonly unknown[] = ["working", "input_required"];
 
 const bytesOf = (text: string): number => entryBytes({ kind: "message", from: "server", text });
 
-/** Plays one script to a live server. Each message waits for what the recorded client had heard. */
+/** Plays one script to a live server. */
 class Driver {
   readonly tally: Tally;
-  /** The requests that are under way, by id. */
+  /** The requests that are in flight, by id. */
   readonly #open = new Map<string, RecordedMessage>();
-  /** The recorded answers, and how many questions of each method the recording has left. */
+  /** The responses that the script expects. */
   readonly #answers = new Set<RecordedMessage>();
+  /** For each method, how many more requests the script expects from the server. */
   readonly #questions = new Map<unknown, number>();
-  /** Requests that were given up or never answered, whose live answers mean nothing. */
+  /** The ids of requests that were abandoned or never answered. Their live answers are ignored. */
   readonly #unawaited = new Set<string>();
   readonly #liveIds = new Map<RecordedMessage, unknown>();
-  /** Notifications that did not come once, and are not waited for again. */
+  /** The methods of notifications that failed to arrive once. They are not waited for again. */
   readonly #silent = new Set<string>();
   /** The memory that the live messages may still take. */
   #room = SURPLUS_BYTES;
@@ -115,6 +119,7 @@ class Driver {
       const optional = expect.kind === "notification";
       if (optional && (this.#silent.has(expect.method) || this.options.ignores(expect.method)))
         continue;
+      // Once a request has ended, nothing else that belongs to it will arrive.
       const overtaken = (): boolean => Boolean(owner) && this.#open.get(idKey(owner?.id)) !== owner;
       const patience = this.options.timeoutMs + Math.max(0, time - sentAt);
       const left = began + patience - performance.now();
@@ -125,7 +130,7 @@ class Driver {
     }
   }
 
-  /** Waits for a condition, and tells whether it came true before the time or the server was gone. */
+  /** Waits for a condition. Returns false if the time runs out or the server is lost first. */
   async #until(condition: () => boolean, ms: number): Promise<boolean> {
     if (condition()) return true;
     let late = false;
@@ -159,7 +164,8 @@ class Driver {
     const recorded = writeJson(
       Array.isArray(value) ? messages.map(({ body }) => body) : first?.body,
     );
-    // The recorded text keeps what parsing loses, such as a key that is repeated.
+    // The recorded text is sent where possible. It keeps what parsing loses, such as a repeated
+    // key.
     const outgoing = outgoingOf(
       frame,
       live === recorded ? text.replace(/[\r\n]/g, " ") : live,
@@ -169,7 +175,7 @@ class Driver {
     if (outgoing.id === undefined) await delivered;
   }
 
-  /** Cancels as the live transport does it, which may not be how the recorded one did. */
+  /** Cancels a request in the way of the live transport, which may differ from the recorded one. */
   async #cancel(request: RecordedMessage): Promise<void> {
     const { id } = request;
     this.#giveUp(request);
@@ -194,6 +200,7 @@ class Driver {
     const left = this.#questions.get(method) ?? 0;
     if (id !== undefined) this.#questions.set(method, left - 1);
     if (id === undefined || left > 0) return this.tally.hear(live);
+    // The recording has no answer left for this request, and the server must not wait forever.
     const refusal = { error: { code: -32601, message: "The recording holds no answer to this." } };
     const answer = method === "ping" ? { result: {} } : refusal;
     void this.transport.send({ text: writeJson({ jsonrpc: "2.0", id, ...answer }) });
@@ -250,21 +257,24 @@ class Driver {
   }
 }
 
-/** Whether a failure means that the server is not there, or does not let us in. */
+/** Whether an error means that the server cannot be reached, or refuses our credentials. */
 function isOutOfReach(error: Error): boolean {
   // Any other kind of error comes from a login.
   if (!(error instanceof ClientError)) return true;
   return error.kind === "network" || [401, 403, 404, 502, 503, 504].includes(error.status ?? 0);
 }
 
-/** Whether a poll found its task short of where the recorded poll found it. */
+/** Whether a live poll found its task at an earlier stage than the recorded poll did. */
 function isBehind({ method, result }: RecordedMessage, live: JsonRecord): boolean {
   const status = dig(live, "result", "status");
   if (method !== "tasks/get" || !result || !UNFINISHED.includes(status)) return false;
   return result.status !== "working" && result.status !== status;
 }
 
-/** Sends a transcript's client side to a server, and compares. Rejects if the server is not there. */
+/**
+ * Sends a transcript's client side to a server, and compares the server's messages with the
+ * recorded ones. It rejects if the server cannot be reached.
+ */
 export async function replay(
   transcript: Transcript,
   connect: () => ClientTransport,

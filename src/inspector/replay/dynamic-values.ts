@@ -1,5 +1,6 @@
-// Values that a peer makes up afresh in each run: ids, tokens, cursors and sealed state. They are
-// left out of comparisons, and where one must be handed back, the live one takes the recorded one's place.
+// Dynamic values are those that a peer generates anew in each run: ids, tokens, cursors and request
+// state. They are left out of comparisons. Where the protocol has a client send one back, the live
+// value replaces the recorded one.
 import {
   dig,
   isRecord,
@@ -12,7 +13,9 @@ import {
 import { META } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 
+/** Fields whose presence is compared, but not their value. */
 const OPAQUE = ["cursor", "nextCursor", "taskId", "elicitationId", "requestId"];
+/** Fields that are not compared at all. */
 const UNCOMPARED = [
   "requestState",
   "progressToken",
@@ -33,11 +36,11 @@ function unminted(value: JsonRecord): JsonRecord {
   return steady;
 }
 
-/** Parameters or a result with what was minted taken out. */
+/** Returns parameters or a result without their dynamic values. */
 export function steadyPart(part: unknown): unknown {
   if (!isRecord(part)) return part;
   const steady = unminted(part);
-  // Tasks in their early form come nested, and in lists.
+  // In 2025-11-25, tasks are nested in a result, and also come in lists.
   if (isRecord(part.task)) steady.task = unminted(part.task);
   if (Array.isArray(part.tasks)) steady.tasks = objects(part.tasks).map(unminted);
   if (isRecord(part._meta)) steady._meta = without(part._meta, UNCOMPARED);
@@ -48,7 +51,7 @@ export function steadyPart(part: unknown): unknown {
       taskIds: items(part.notifications.taskIds).map(() => "(any)"),
     };
   }
-  // The server chooses the keys of its questions.
+  // The server chooses the keys of its input requests, so only their order and values count.
   if (isRecord(part.inputResponses)) steady.inputResponses = Object.values(part.inputResponses);
   if (isRecord(part.inputRequests)) {
     steady.inputRequests = Object.values(part.inputRequests).map((one) =>
@@ -58,22 +61,21 @@ export function steadyPart(part: unknown): unknown {
   return steady;
 }
 
-/** A message as it is compared. */
+/** Returns the form in which a message is compared. */
 export function steady(message: JsonRecord): JsonRecord {
   const { id, params = {}, result, ...rest } = message;
   return { ...rest, params: steadyPart(params), result: steadyPart(result) };
 }
 
-/** The live stand-ins for recorded values, by the kind of value. */
+/** Maps recorded dynamic values to live ones. Each kind of value is mapped separately. */
 export class StandIns {
   readonly #known = new Map<string, unknown>();
 
-  /** Notes that one value stands for another. */
   set(kind: string, recorded: unknown, live: unknown): void {
     this.#known.set(kind + writeJson(recorded), live);
   }
 
-  /** The live value for a recorded one; that same one if nothing stands in for it. */
+  /** Returns the live value for a recorded one, or the recorded value if no live one is known. */
   get(kind: string, recorded: unknown): unknown {
     const key = kind + writeJson(recorded);
     return this.#known.has(key) ? this.#known.get(key) : recorded;
@@ -84,7 +86,7 @@ function subjectOf({ method, params }: RecordedMessage): string {
   return writeJson([method, params.name, params.uri, params.arguments]);
 }
 
-/** Learns what a live server minted in place of a recorded result's values. */
+/** Stores the dynamic values of a live result as the replacements for the recorded ones. */
 export function learn(
   standIns: StandIns,
   { request, body }: RecordedMessage,
@@ -109,7 +111,7 @@ export function learn(
   }
 }
 
-/** A recorded client's message, with the live server's values in it. */
+/** Returns a recorded client message with the live server's dynamic values in it. */
 export function forLiveServer(standIns: StandIns, message: RecordedMessage): JsonRecord {
   const { body, params } = message;
   if (!isRecord(body.params)) return body;
@@ -134,7 +136,7 @@ export function forLiveServer(standIns: StandIns, message: RecordedMessage): Jso
   return { ...body, params: live };
 }
 
-/** A recorded server's message, with the live client's id and progress token in it. */
+/** Returns a recorded server message with the id and progress token of the live request in it. */
 export function forLiveClient(
   { kind, body, method }: RecordedMessage,
   asked: JsonRecord,

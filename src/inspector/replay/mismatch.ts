@@ -16,18 +16,18 @@ export interface Mismatch {
 const SHOWN = 160;
 const CONTEXT = 40;
 
-/** A request or notification by its method and subject, such as `tools/call get_order`. */
+/** Names a request or notification by its method and subject, such as `tools/call get_order`. */
 export function nameOf(body: JsonRecord): string {
   const subject = dig(body, "params", "name") ?? dig(body, "params", "uri");
   return `${words(body.method ?? "an answer")} ${words(subject)}`.trim();
 }
 
-/** The same for any recorded message. */
+/** Names any recorded message. A response is named after its request. */
 export function recordedName({ kind, body, request }: RecordedMessage): string {
   return kind === "response" && request ? `the answer to ${nameOf(request.body)}` : nameOf(body);
 }
 
-/** Two values as lines, each cut to the part where they begin to differ. */
+/** Formats both values of a difference. Long values are cut to where they begin to differ. */
 function sideBySide({ recorded, live }: Difference): string[] {
   const [before = "", after = ""] = [recorded, live].map((value) =>
     value === undefined ? "(absent)" : writeJson(value),
@@ -40,7 +40,7 @@ function sideBySide({ recorded, live }: Difference): string[] {
   );
 }
 
-/** A mismatch as lines for a terminal. `lines` gives each entry's line in the file. */
+/** Renders a mismatch for a terminal. `lines` gives each entry's line number in the file. */
 export function mismatchLines(
   { what, entry, differences }: Mismatch,
   lines: readonly number[],
@@ -60,7 +60,7 @@ export function mismatchLines(
   ];
 }
 
-/** The mismatches without those differences that an earlier one has already shown. */
+/** Removes the differences that an earlier mismatch has already shown. */
 export function withoutRepeats(mismatches: Mismatch[]): Mismatch[] {
   const seen = new Set<string>();
   return mismatches.flatMap((mismatch) => {

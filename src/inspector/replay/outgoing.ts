@@ -1,4 +1,4 @@
-// A recorded message in the form that a client's transport takes.
+// Converts a recorded message to the form that a client transport takes.
 import type { Id } from "../../jsonrpc/codec.js";
 import type { Outgoing } from "../../session/transport.js";
 import { idKey, isRecordedId } from "../../transcript/envelope.js";
@@ -8,17 +8,17 @@ import type { Frame } from "../../transcript/types.js";
 
 const LONG_ID = "\0integer ";
 
-/** The name by which a transport knows a request. It takes no bigint, so that becomes text. */
+/** Returns the id under which a transport knows a request. A bigint has to become a string. */
 export function transportId(id: Id | bigint): Id {
   return typeof id === "bigint" ? LONG_ID + id : id;
 }
 
-/** The `idKey` of the request that a transport knows by this name. */
+/** Returns the `idKey` of the request that a transport knows under this id. */
 export function keyOfTransportId(id: Id): string {
   return typeof id === "string" && id.startsWith(LONG_ID) ? id.slice(LONG_ID.length) : idKey(id);
 }
 
-/** A recorded frame, to be sent as this text. */
+/** Describes a recorded frame to a transport, which will send it as `text`. */
 export function outgoingOf(
   { messages, session }: Frame,
   text: string,
@@ -31,7 +31,8 @@ export function outgoingOf(
     method: kind === "response" ? undefined : method,
     params: isRecord(body?.params) ? body.params : undefined,
     id: kind === "request" && isRecordedId(id) ? transportId(id) : undefined,
-    // An unknown revision goes into the header too, or the server would refuse the mismatch instead.
+    // Even an unknown revision goes into the header. Otherwise the server would complain that the
+    // header and the body differ, rather than about the revision.
     revision: method === "initialize" ? undefined : (spoken as Outgoing["revision"]),
     inputSchema: isRecord(definition?.inputSchema) ? definition.inputSchema : undefined,
   };

@@ -17,25 +17,32 @@ import { differences, type Ignores } from "./difference.js";
 import { forLiveClient } from "./dynamic-values.js";
 import { nameOf, type Mismatch } from "./mismatch.js";
 
-/** Where what belongs to one request goes. `status` is the HTTP status for a final answer. */
+/** Where the messages that belong to one request are sent. */
 export interface Outlet {
   send(text: string): void;
+  /** Sends the final response. `status` is used over HTTP. */
   end(text: string, status: number): void;
 }
 
-/** What the live client's messages are held against. */
+/** The options of a `ReplayServer`. */
 export interface UnderstudyOptions {
   ignores: Ignores;
   onMismatch(mismatch: Mismatch): void;
-  /** Takes what belongs to no request. */
+  /** Sends a message that belongs to no request. */
   aside(text: string): void;
 }
 
-/** Who a client is, and what it wants to hear, may differ from the recording. */
+/**
+ * The methods whose parameters need not match the recording. They say who the client is and what it
+ * wants to be notified of.
+ */
 const ANY_PARAMS =
   /^(initialize|server\/discover|subscriptions\/listen|logging\/setLevel|notifications\/.*)$/;
 
-/** What a request or an answer is matched by. Minted values count, since we minted them. */
+/**
+ * Returns the part of a request or response by which it is matched. Dynamic values count here,
+ * because the live client got them from the recording.
+ */
 function essence({ method, params, result, error }: JsonRecord): unknown {
   if (method === undefined) return { result, error: dig(error, "code") };
   if (ANY_PARAMS.test(asText(method)) || !isRecord(params)) return { params: { arguments: {} } };
@@ -46,12 +53,14 @@ function essence({ method, params, result, error }: JsonRecord): unknown {
 /** Plays the server's side of a transcript to a live client, in whatever order that client asks. */
 export class Understudy {
   readonly #cues: Map<RecordedMessage | undefined, Line[]>;
-  /** The recorded client's requests and notifications, by name, with how far they have been played. */
+  /** The recorded client's requests and notifications, by name. */
   readonly #recorded: Map<string, RecordedMessage[]>;
+  /** For each name, the index of the first message that may not have been played yet. */
   readonly #next = new Map<string, number>();
   readonly #played = new Set<RecordedMessage>();
-  /** For each recorded request under way, the live one in its place. */
+  /** For each recorded request that is being played, the live request that matched it. */
   readonly #running = new Map<RecordedMessage, { live: JsonRecord; outlet: Outlet }>();
+  /** The requests that were sent to the live client and await its answer, by id. */
   readonly #asked = new Map<string, RecordedMessage>();
 
   constructor(
@@ -61,19 +70,19 @@ export class Understudy {
     const frames = framesOf(pairTranscript(transcript).sessions);
     this.#cues = cuesOf(frames);
     const sent = frames.flatMap(({ from, messages }) => (from === "client" ? messages : []));
-    // A request that HTTP turned away, as for want of a token, was sent again later.
+    // A request that was refused at the HTTP level, say for a missing token, was sent again later.
     const playable = sent.filter(({ kind, response, frame }) => {
       return kind !== "response" && (response || (frame.exchange?.response?.status ?? 0) < 300);
     });
     this.#recorded = group(playable, ({ body }) => nameOf(body));
   }
 
-  /** Says what the server said before the client had spoken. */
+  /** Sends what the recorded server sent before the client's first message. */
   begin(): void {
     this.#play(undefined);
   }
 
-  /** Takes a line or body from the client. Tells whether an answer is owed. */
+  /** Handles a line or body from the client. Returns whether it will get a response. */
   receive(text: string, outlet: Outlet): boolean {
     const value = readJson(text);
     if (!Array.isArray(value)) return this.#take(value, text, outlet);
@@ -87,7 +96,7 @@ export class Understudy {
     return owed > 0;
   }
 
-  /** The client no longer waits for what would go to this outlet. */
+  /** Abandons the requests that reply on this channel, because the client has stopped waiting. */
   drop(outlet: Outlet): void {
     for (const [recorded, running] of this.#running) {
       if (running.outlet === outlet) this.#running.delete(recorded);
@@ -123,7 +132,7 @@ export class Understudy {
     return isRequest;
   }
 
-  /** The first such message that has not been played, or else the last that has. */
+  /** Finds the first matching message that has not been played, or else the last that matches. */
   #match(live: JsonRecord): RecordedMessage | undefined {
     const name = nameOf(live);
     const candidates = this.#recorded.get(name) ?? [];
@@ -147,7 +156,7 @@ export class Understudy {
       return outlet.end(writeJson({ jsonrpc: "2.0", id, result: {} }), 200);
     }
     const what = `${nameOf(live)} is not in the recording`;
-    // A client may probe for the other era first; this refusal sends it on to the handshake.
+    // A client may probe for the stateless era first. This error makes it use the handshake.
     if (method === "server/discover") return outlet.end(refusal(id, -32600, `${what}.`), 400);
     const [nearest] = this.#recorded.get(nameOf(live)) ?? [];
     const found = nearest

@@ -1,17 +1,18 @@
-// A transcript as the client's script: what to do, and what should come of it, in order.
+// Turns a transcript into scripts for the client. A script lists, in order, what the client sends
+// and what it should receive.
 import type { Transcript } from "../../transcript/format.js";
 import { pairTranscript } from "../../transcript/pair-transcript.js";
 import type { Frame, RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { cuesOf, framesOf } from "./cues.js";
 
-/** One direction of a script. `owner` is the client's request that a message belongs to. */
+/** One step of a script. `owner` is the client's request that an expected message belongs to. */
 export type Direction = { entry: number; time: number } & (
   | { send: Frame }
   | { hangUp: RecordedMessage }
   | { expect: RecordedMessage; owner?: RecordedMessage }
 );
 
-/** Whether HTTP turned a frame away unanswered, as for want of a token. It was sent again later. */
+/** Whether a frame was refused at the HTTP level, say for a missing token, and sent again later. */
 function wasTurnedAway({ exchange }: Frame): boolean {
   const answered = exchange?.body?.messages.some(({ response }) => response);
   return !answered && (exchange?.response?.status ?? 0) >= 300;
@@ -40,7 +41,7 @@ function scriptOf(sessions: RecordedSession[]): Direction[] {
   return sent.length > 0 ? [...sent, ...expected].sort((a, b) => a.entry - b.entry) : [];
 }
 
-/** One script for each process that was recorded, and for each client of a URL. */
+/** Returns one script for each recorded process, and one for each client of a URL. */
 export function scriptsOf(transcript: Transcript): Direction[][] {
   const connections = new Set(
     pairTranscript(transcript).sessions.map(({ connection }) => connection),

@@ -5,18 +5,21 @@ import { differences, type Ignores } from "./difference.js";
 import { steady } from "./dynamic-values.js";
 import { nameOf, recordedName, type Mismatch } from "./mismatch.js";
 
-/** Messages are matched in order within a key, so answers and notifications may overtake each other. */
+/**
+ * Returns the key under which a message is matched. Order matters only within a key, so responses
+ * and notifications may overtake each other.
+ */
 function keyOf(message: JsonRecord): string {
   const { id, method, params } = message;
   if (method === undefined) return `answer ${idKey(id)}`;
   return `${writeJson(method)} ${writeJson(dig(params, "progressToken"))}`;
 }
 
-/** A queue for each key. It does not shift, which would take longer the longer a queue is. */
+/** A queue for each key. It avoids `Array.shift`, which gets slower as a queue grows. */
 class Queues<Item> {
   readonly #queues = new Map<string, { items: Item[]; next: number }>();
 
-  /** What is left in all of them. */
+  /** The items that are left in all the queues. */
   get rest(): Item[] {
     return [...this.#queues.values()].flatMap(({ items, next }) => items.slice(next));
   }
@@ -34,13 +37,14 @@ class Queues<Item> {
   }
 }
 
-/** Sets what a live server says against what the recorded one said. */
+/** Matches a live server's messages with the recorded ones, and collects the mismatches. */
 export class Tally {
   readonly mismatches: Mismatch[] = [];
   /** How many recorded messages have been compared, and how many of them were the same. */
   compared = 0;
   same = 0;
   readonly #expected = new Queues<RecordedMessage>();
+  /** The live messages that arrived before the script expected them. */
   readonly #early = new Queues<JsonRecord>();
   readonly #excused = new Set<string>();
   readonly #met = new Set<RecordedMessage>();
@@ -51,17 +55,17 @@ export class Tally {
     private readonly onMatch: (recorded: RecordedMessage, live: JsonRecord) => void,
   ) {}
 
-  /** Whether anything that was recorded has yet to come. */
+  /** Whether any expected message has yet to arrive. */
   get waiting(): boolean {
     return this.#awaited.size > 0;
   }
 
-  /** Whether a recorded message has been accounted for. */
+  /** Whether a recorded message has been matched or reported as missing. */
   has(recorded: RecordedMessage): boolean {
     return this.#met.has(recorded);
   }
 
-  /** The recording has come to this message. */
+  /** Notes that the script has reached this recorded message. */
   expect(recorded: RecordedMessage): void {
     if (this.has(recorded)) return;
     if (!this.ignores(recorded.method)) this.#awaited.add(recorded);
@@ -71,22 +75,22 @@ export class Tally {
     else this.#expected.add(key, recorded);
   }
 
-  /** The live server has sent this message. */
+  /** Notes that the live server has sent this message. */
   hear(live: JsonRecord): void {
     const recorded = this.#expected.take(keyOf(live));
     if (recorded) this.compare(recorded, live);
     else this.#early.add(keyOf(live), live);
   }
 
-  /** How far a request gets before it is given up is a matter of timing, so more progress is fine. */
+  /** Allows extra progress for an abandoned request. How far it gets is a matter of timing. */
   excuseProgress({ params }: RecordedMessage): void {
     const progressToken = dig(params, "_meta", "progressToken");
     this.#excused.add(keyOf({ method: "notifications/progress", params: { progressToken } }));
   }
 
-  /** Sets two messages side by side. */
+  /** Compares a live message with the recorded one that it was matched with. */
   compare(recorded: RecordedMessage, live: JsonRecord): void {
-    // One that comes after it was given up has been counted as missing.
+    // A message that arrives after the wait for it ended has already been counted as missing.
     if (this.has(recorded)) return;
     this.#met.add(recorded);
     this.#awaited.delete(recorded);
@@ -106,12 +110,12 @@ export class Tally {
       });
   }
 
-  /** Notes something wrong that is no difference between two messages. */
+  /** Reports a problem that is not a difference between two messages. */
   report(what: string, entry?: number): void {
     this.mismatches.push({ what, entry, differences: [] });
   }
 
-  /** Notes a recorded message that will not come. */
+  /** Reports a recorded message that will not arrive. */
   miss(recorded: RecordedMessage, why?: string): void {
     if (this.has(recorded)) return;
     this.#met.add(recorded);
@@ -121,7 +125,7 @@ export class Tally {
     this.report(`${recordedName(recorded)} did not come${why ? `: ${why}` : ""}`, recorded.entry);
   }
 
-  /** Notes a live message that the recording does not hold. */
+  /** Reports a live message that is not in the recording. */
   surplus(live: JsonRecord): void {
     if (typeof live.method === "string" && this.ignores(live.method)) return;
     const content = clip(writeJson(live.params ?? live.error ?? live.result));
@@ -132,7 +136,7 @@ export class Tally {
     );
   }
 
-  /** Nothing more will come: what is unmatched on either side is a mismatch. */
+  /** Ends the comparison. Whatever is still unmatched on either side is a mismatch. */
   close(): void {
     for (const recorded of this.#expected.rest) this.miss(recorded);
     for (const live of this.#early.rest) if (!this.#excused.has(keyOf(live))) this.surplus(live);

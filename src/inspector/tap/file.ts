@@ -2,7 +2,7 @@ import { fstatSync, ftruncateSync, lstatSync, renameSync, writeFileSync } from "
 import { messageOf } from "../../util/text.js";
 import { openToWrite } from "../files.js";
 
-/** A transcript that is written as it happens. Only its owner can read it. */
+/** A transcript file that is written while the conversation goes on. Only its owner can read it. */
 export class TranscriptFile {
   /** Why recording stopped, if it did. */
   failure: Error | undefined;
@@ -14,7 +14,7 @@ export class TranscriptFile {
     private readonly warn: (text: string) => void,
   ) {
     try {
-      // A host restarts a server that crashed, and the crash is the run that one wants to read.
+      // A host restarts a server that crashed, and the run that crashed is the one worth reading.
       const earlier = lstatSync(path, { throwIfNoEntry: false });
       if (earlier?.isFile() && earlier.size > 0) renameSync(path, `${path}.previous`);
       this.#file = openToWrite(path, true);
@@ -23,7 +23,7 @@ export class TranscriptFile {
     }
   }
 
-  /** Each line is in the file before this returns, so a killed process loses nothing. */
+  /** Writes a line synchronously, so that nothing is lost if the process is killed. */
   readonly write = (line: string): void => {
     if (this.failure) return;
     try {

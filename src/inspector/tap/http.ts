@@ -1,3 +1,6 @@
+// The tap for a URL is a reverse proxy on loopback. It forwards every path to the target's origin,
+// but records bodies only for the MCP endpoint and for the paths that the endpoint sends the client
+// on to, by a redirect or by an HTTP+SSE `endpoint` event.
 import * as http from "node:http";
 import * as https from "node:https";
 import type { Side } from "../../transcript/format.js";
@@ -5,10 +8,10 @@ import { headerMap, type ConnectionRecorder, type Recorder } from "../../transcr
 import { isCrossSite, listenOnLoopback, type Loopback } from "../loopback.js";
 import { eventStream, wholeBody } from "./listen.js";
 
-/** Headers that describe one hop, and `accept-encoding`: a compressed body could not be recorded. */
+/** The hop-by-hop headers, and `accept-encoding`, because a compressed body cannot be recorded. */
 const NOT_PASSED = /^(host|connection|keep-alive|transfer-encoding|upgrade|accept-encoding)$/;
 
-/** How many other addresses of the conversation are remembered. */
+/** How many further endpoint paths are remembered. */
 const MOST_ENDPOINTS = 1000;
 
 /** One request on its way through the proxy. */
@@ -17,7 +20,7 @@ interface Passage {
   headers: http.OutgoingHttpHeaders;
   exchange: number;
   tape: ConnectionRecorder;
-  /** Learns of another address at which the conversation goes on. */
+  /** Called with another URL at which the conversation continues. */
   onEndpoint(url: string): void;
 }
 
@@ -65,7 +68,7 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
     const moved =
       headers.location === undefined ? undefined : URL.parse(headers.location, url.href);
     if (moved?.origin === url.origin) {
-      // The server names itself by the Host that we sent, which would lead the host round the tap.
+      // The server builds this URL from the Host that we sent, so the client would bypass the tap.
       headers.location = `http://${request.headers.host}${moved.pathname}${moved.search}`;
       if (status === 307 || status === 308) via.onEndpoint(moved.href);
     }
@@ -80,7 +83,7 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
     });
     answer.pipe(response);
   });
-  // Hanging up is how a stateless client cancels, so the server must see it too.
+  // A stateless client cancels by closing the connection, so the server must see it close too.
   response.once("close", () => {
     if (response.writableFinished) return;
     end("client");
@@ -89,8 +92,8 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
 }
 
 /**
- * Stands in front of an HTTP server, on loopback, and records. Reaches no other origin. `record` is
- * called once the tap listens, so one that cannot start leaves an earlier transcript alone.
+ * Starts the proxy, which reaches no origin but the target's. `createRecorder` is called only once
+ * the proxy listens, so a tap that cannot start leaves an earlier transcript alone.
  */
 export async function tapHttp(
   target: { url: string; headers?: Record<string, string> },

@@ -9,22 +9,22 @@ import { Budget } from "../../util/budget.js";
 const { messageBytes, receivingBytes } = resolveLimits();
 const LF = 10;
 
-/** Overhears a stream of bytes, and records what it carries. */
+/** Is given a copy of a stream's bytes, and records what the stream carries. */
 export interface Listener {
   push(chunk: Uint8Array): void;
   end(): void;
 }
 
-/** Overhears one HTTP body. */
+/** A `StreamRecorder` for one HTTP body. */
 export interface BodyListener extends Listener {
-  /** The body will never end, so what has come of it is let go. */
+  /** Frees what has been received of a body that will never end. */
   drop(): void;
 }
 
-/** What all the bodies that are under way hold of their unfinished messages. */
+/** The memory that unfinished messages may take, over all the HTTP bodies in flight. */
 const receiving = new Budget(receivingBytes);
 
-/** One body's part of that. */
+/** The share of that memory that one body holds. */
 class Claim {
   bytes = 0;
 
@@ -40,7 +40,7 @@ class Claim {
   }
 }
 
-/** Overhears one side of a stdio conversation. */
+/** Records the messages that one side sends over stdio. */
 export function messageLines(tape: ConnectionRecorder, from: Side): Listener {
   const lines = new LineReader(messageBytes, {
     line: (text) => tape({ kind: "message", from, text }),
@@ -68,13 +68,13 @@ export function messageLines(tape: ConnectionRecorder, from: Side): Listener {
   };
 }
 
-/** Overhears a server's standard error. */
+/** Records a server's standard error, line by line. */
 export function stderrLines(tape: ConnectionRecorder): Listener {
   const line = (text: string): void => tape({ kind: "stderr", from: "server", text });
   return new LineReader(messageBytes, { line, oversize: line });
 }
 
-/** Overhears an HTTP body that is one message. */
+/** Records an HTTP body that is one message. */
 export function wholeBody(tape: ConnectionRecorder, from: Side, exchange: number): BodyListener {
   const claim = new Claim();
   let chunks: Uint8Array[] | undefined = [];
@@ -100,7 +100,7 @@ export function wholeBody(tape: ConnectionRecorder, from: Side, exchange: number
   };
 }
 
-/** Overhears an event stream. `onEndpoint` learns where an HTTP+SSE client will post. */
+/** Records an event stream. `onEndpoint` is given the URL to which an HTTP+SSE client will post. */
 export function eventStream(
   tape: ConnectionRecorder,
   exchange: number,
@@ -125,7 +125,7 @@ export function eventStream(
     end: drop,
     push(chunk) {
       events?.push(chunk);
-      // The reader skips what is over the limit of a message, so that much is all that it can hold.
+      // The reader skips whatever is over the size limit of a message, so it never holds more.
       if (!events || claim.bytes > messageBytes || claim.grow(chunk.length)) return;
       drop();
       oversize();

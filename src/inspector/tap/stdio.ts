@@ -10,7 +10,10 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2"] as const;
 
 const { unsentBytes } = resolveLimits();
 
-/** Copies a stream, and gives the function that lets so many bytes wait for a slow reader. */
+/**
+ * Copies a stream, pausing the source while the sink is full. It returns a function that raises the
+ * number of bytes that may be buffered for a slow reader before the source is paused.
+ */
 function relay(source: Readable, sink: Writable, listener: Listener): (bytes: number) => void {
   let [unsent, allowed] = [0, 0];
   const goOn = (): void => void (unsent <= allowed && source.resume());
@@ -25,7 +28,7 @@ function relay(source: Readable, sink: Writable, listener: Listener): (bytes: nu
     if (!hasRoom && unsent > allowed) source.pause();
   });
   source.once("end", () => listener.end());
-  // The writer would have found its pipe broken, and so it must now.
+  // Without the tap, the writer would have found its pipe broken, so it must find that now too.
   sink.on("error", () => source.destroy());
   return (bytes) => {
     allowed = Math.max(allowed, bytes);
@@ -33,7 +36,7 @@ function relay(source: Readable, sink: Writable, listener: Listener): (bytes: nu
   };
 }
 
-/** Stands in for a stdio server: passes this process's streams and signals on, and records. */
+/** Starts a stdio server, passes this process's streams and signals on to it, and records. */
 export async function tapStdio(
   target: Command,
   recorder: Recorder,
@@ -60,10 +63,11 @@ export async function tapStdio(
   ];
   process.stdin.once("end", () => {
     child.stdin.end();
-    // Many servers now exit without waiting for a slow reader, so the tap waits in their place.
+    // Many servers exit at this point without waiting for a slow reader, so the tap buffers their
+    // output and waits in their place.
     for (const allow of outputs) allow(unsentBytes);
   });
-  // What is left in the pipes is thrown away unless it is read soon.
+  // After the exit, what is left in the pipes is discarded unless it is read soon.
   child.once("exit", () => outputs.forEach((allow) => allow(2 * unsentBytes)));
 
   const exit = await exited;

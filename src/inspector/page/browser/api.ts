@@ -1,12 +1,12 @@
 import { readJson, writeJson } from "../../../transcript/json.js";
 import type { Action } from "../../live/events.js";
 
-/** The address of one of the inspector's own paths, with the token that this page was given. */
+/** Returns the URL of one of the inspector's paths, with the token that this page was given. */
 export function address(path: string): string {
   return path + location.search;
 }
 
-/** Asks the inspector to do something. Rejects with its reason if it will not. */
+/** Asks the inspector to perform an action. If it refuses, this rejects with its reason. */
 export async function act<Answer = unknown>(action: Action): Promise<Answer> {
   const response = await fetch(address("/action"), {
     method: "POST",
@@ -17,7 +17,7 @@ export async function act<Answer = unknown>(action: Action): Promise<Answer> {
   return readJson(await response.text()) as Answer;
 }
 
-/** The same for a button, whose failure the page's stream of events shows anyway. */
+/** Sends an action without waiting. The page learns of a failure from its event stream anyway. */
 export function tell(action: Action): void {
   act(action).catch(console.error);
 }

@@ -7,7 +7,7 @@ import { button, fill, h, tag, type Child } from "./dom.js";
 import { schemaForm } from "./form.js";
 import { folded, outcomeOf } from "./outcome.js";
 
-/** One thing that a server offers, and how to use it. */
+/** A tool, resource, template or prompt of the server, with the form that uses it. */
 export interface Offer {
   key: string;
   name: string;
@@ -22,7 +22,7 @@ const HINTS = [
   ["openWorldHint", "open world", "warn"],
 ] as const;
 
-/** A schema for blanks that all take text. */
+/** Makes a schema for prompt arguments or template variables, all of which are strings. */
 function blanks(list: JsonRecord[]): JsonRecord {
   const fields = list.map(({ name, description }) => [name, { type: "string", description }]);
   const required = list.filter((blank) => blank.required).map(({ name }) => name);
@@ -33,7 +33,7 @@ function completer(ref: JsonRecord): (name: string, value: string) => Promise<st
   return (name, value) => act<string[]>({ action: "complete", ref, name, value }).catch(() => []);
 }
 
-/** A tool, with a form made from its input schema. */
+/** Makes the entry for a tool. Its form is built from the input schema. */
 export function toolOffer(definition: Tool): Offer {
   const { name, inputSchema = {}, annotations } = definition;
   return {
@@ -49,7 +49,7 @@ export function toolOffer(definition: Tool): Offer {
   };
 }
 
-/** A resource, which can be read and perhaps followed. */
+/** Makes the entry for a resource, which can be read and, with `subscribe`, followed. */
 export function resourceOffer(definition: Resource, subscribe?: boolean): Offer {
   const { uri: name, mimeType } = definition;
   const follow = button("Follow", () => tell({ action: "follow", key: `resource ${name}`, name }));
@@ -67,7 +67,7 @@ export function resourceOffer(definition: Resource, subscribe?: boolean): Offer 
   };
 }
 
-/** A resource template, with a field for each variable. */
+/** Makes the entry for a resource template. Its form has a field for each variable. */
 export function templateOffer(definition: ResourceTemplate): Offer {
   const { uriTemplate: name } = definition;
   const variables = [...String(name).matchAll(/\{([+#./;?&]?)([^{}]*)\}/g)].flatMap(
@@ -91,7 +91,7 @@ export function templateOffer(definition: ResourceTemplate): Offer {
   };
 }
 
-/** A prompt, with a field for each argument. */
+/** Makes the entry for a prompt. Its form has a field for each argument. */
 export function promptOffer(definition: Prompt): Offer {
   const { name } = definition;
   return {
@@ -107,10 +107,10 @@ export function promptOffer(definition: Prompt): Offer {
   };
 }
 
-/** An offer on the page, and where its latest call is shown. */
+/** An entry as it is shown on the page, with the outcome of its latest call. */
 interface Item {
   element: HTMLElement;
-  /** The definition that it was made from, as JSON. */
+  /** The definition that the view was made from, as JSON. */
   made: string;
   show(call: Call): void;
 }
@@ -129,7 +129,7 @@ function itemOf({ key, name, definition, tags, form }: Offer, group: string): It
     typeof about === "string" && h("p", "hint", about),
   );
   const element = h("details", { className: "item", name: group }, summary);
-  // A server may offer thousands, so a form is made when it is first wanted.
+  // A server may offer thousands of entries, so a form is built only when it is first opened.
   const open = (): void =>
     element.append(
       h(
@@ -151,14 +151,13 @@ function itemOf({ key, name, definition, tags, form }: Offer, group: string): It
   };
 }
 
-/** A list of offers. One that is listed again unchanged keeps its form and what was typed in it. */
+/** A list of entries. An entry that is listed again unchanged keeps what was typed in its form. */
 export class Shelf {
   readonly element = h("div", "");
   #items = new Map<string, Item>();
 
   constructor(private readonly noun: string) {}
 
-  /** How many offers there are. */
   get size(): number {
     return this.#items.size;
   }
@@ -181,7 +180,7 @@ export class Shelf {
     );
   }
 
-  /** Shows a call under the offer that it came from, if that is here. */
+  /** Shows a call under the entry that started it, if that entry is in this list. */
   show(call: Call): void {
     this.#items.get(call.key)?.show(call);
   }

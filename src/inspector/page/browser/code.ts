@@ -2,7 +2,7 @@ import { layOut } from "../../explain/indent.js";
 import { counted } from "../../explain/story.js";
 import { button, h } from "./dom.js";
 
-/** Past this length, colouring and laying out a text would hold the page up. */
+/** Indenting and colouring a text longer than this would make the page unresponsive. */
 const LONGEST = 50_000;
 
 function coloured(token: string, next: string | undefined): Node | string {
@@ -23,7 +23,7 @@ function linesOf(tokens: string[]): HTMLElement[] {
   return lines;
 }
 
-/** A block of a peer's text, indented and coloured if it is a JSON object or array. */
+/** Renders a peer's text, indented and coloured if it is a JSON object or array. */
 export function codeBlock(text: string): HTMLElement {
   if (text.length > LONGEST) {
     const more = button(`Show all ${counted(text.length, "character")}`, () => {

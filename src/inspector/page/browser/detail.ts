@@ -22,7 +22,7 @@ function section(title: string, ...content: Child[]): HTMLElement {
   return h("section", "", h("h3", "", title), content);
 }
 
-/** A broken rule, with what was expected beside what happened. */
+/** Renders a broken rule, with what was expected beside what happened. */
 export function problemCard(problem: Problem, revisions: string[] = []): HTMLElement {
   const { rule, level, side, says, expected, actual, spec } = problem;
   return h(
@@ -88,7 +88,7 @@ function pairing(step: Step, index: number, timed: boolean, go: (index: number) 
   return [verb, button(`step ${partner + 1}`, () => go(partner), "link"), `${took}.`];
 }
 
-/** All that is known about one step. */
+/** Renders everything that is known about one step. */
 export function detailOf(story: Story, index: number, go: (index?: number) => void): Child {
   const step = story.steps[index];
   if (!step) return undefined;
@@ -138,7 +138,7 @@ export function detailOf(story: Story, index: number, go: (index?: number) => vo
   ];
 }
 
-/** What the side panel shows while no step is chosen: how to read the diagram. */
+/** Renders the guide to the diagram, which the side panel shows while no step is selected. */
 export function legend({ terms }: Story): Child {
   const key = (kind: string, from: string, name: string, meaning: string): Child => [
     h("dt", `is-${kind} from-${from}`, h("i", "arrow")),

@@ -1,11 +1,11 @@
 import { duration, type Step, type Story } from "../../explain/story.js";
 import { classes, fill, h, tag, type Child } from "./dom.js";
 
-/** The height of a row, which diagram.css also states. Only the rows in view exist. */
+/** The height of a row in pixels. It must match diagram.css. Only the rows in view are created. */
 const ROW = 58;
 const SPARE_ROWS = 6;
 
-/** For each step, whether each side is at work on a request just after it. */
+/** For each step, says whether each side is working on a request just after that step. */
 function busySpans(steps: Step[]): Record<"client" | "server", boolean>[] {
   const until = { client: -1, server: -1 };
   const cancelledAt = new Map<number | undefined, number>();
@@ -40,8 +40,9 @@ export class Diagram {
   #shown: number[] = [];
   #selected: number | undefined;
   #drawn = "";
-  /** Whether the reader was at the end when last they scrolled, and whether to keep them there. */
+  /** Whether the reader was at the end when they last scrolled. */
   #atEnd = true;
+  /** Whether a reader who is at the end is kept there as steps are added. */
   #follows = false;
   #top = 0;
 
@@ -57,7 +58,7 @@ export class Diagram {
     return Math.max(1, Math.floor(this.element.clientHeight / ROW));
   }
 
-  /** Shows these steps of a story. With `follow`, a reader who was at the end stays there. */
+  /** Shows the steps with these indexes. With `follow`, a reader who was at the end stays there. */
   show(story: Story, shown: number[], follow: boolean): void {
     this.#follows ||= follow;
     if (story !== this.#story) this.#busy = busySpans(story.steps);
@@ -93,7 +94,7 @@ export class Diagram {
 
   #scrolled(): void {
     const { scrollTop, scrollHeight, clientHeight } = this.element;
-    // Only a move upwards leaves the end: the box may also shrink, or the story grow.
+    // Only scrolling up counts as leaving the end. The box may also shrink, or the list grow.
     if (scrollTop + clientHeight >= scrollHeight - ROW / 2) this.#atEnd = true;
     else if (scrollTop < this.#top) this.#atEnd = false;
     this.#top = scrollTop;

@@ -23,7 +23,7 @@ export function fill<Parent extends Element>(parent: Parent, ...children: Child[
   return parent;
 }
 
-/** Makes an element, from its class names or its properties. All of the page is made this way. */
+/** Makes an element, given its class names or its properties. The whole page is built with it. */
 export function h<Name extends Tag>(
   tag: Name,
   properties: string | Properties<Name>,
@@ -35,19 +35,19 @@ export function h<Name extends Tag>(
   return fill(element, children);
 }
 
-/** A button that does not submit a form. */
+/** Makes a button that does not submit a form. */
 export function button(label: Child, onclick: () => void, className = "button"): HTMLButtonElement {
   return h("button", { type: "button", className, onclick }, label);
 }
 
-/** A link that opens elsewhere. An address that is not http(s) stays text. */
+/** Makes a link that opens in a new tab. A URL that is not http(s) is shown as plain text. */
 export function link(href: string, label: string): HTMLElement {
   return /^https?:\/\//i.test(href)
     ? h("a", { href, target: "_blank", rel: "noreferrer noopener" }, label)
     : h("span", "", label);
 }
 
-/** A small label. */
+/** Makes a small label. */
 export function tag(text: string, tone = ""): HTMLElement {
   return h("span", `tag ${tone}`, text);
 }

@@ -1,4 +1,4 @@
-// One input for each kind of value that a JSON Schema can ask for.
+// Builds form fields from a JSON Schema, with a suitable input for each type of value.
 import {
   asText,
   dig,
@@ -15,25 +15,26 @@ import { words } from "../../explain/summary.js";
 import { parseTyped } from "../../typed-json.js";
 import { fill, h, type Child } from "./dom.js";
 
-/** An input. It reads as `undefined` while it is blank, and throws if it holds no valid value. */
+/** An input of a form. */
 export interface Field {
   element: HTMLElement;
+  /** Returns the value, or `undefined` if the input is blank. It throws if the value is invalid. */
   read(): unknown;
 }
 
 /** What the fields of one form share. */
 export interface FieldOptions {
   root: unknown;
-  /** Whether defaults are filled in, rather than shown as what a blank field will mean. */
+  /** Whether defaults are filled in. Otherwise they are shown as placeholders. */
   prefill?: boolean;
   suggest?(name: string, typed: string): Promise<string[]>;
 }
 
-/** A schema can refer to itself, so past this depth objects are typed as JSON. */
+/** A schema can refer to itself, so objects below this depth are entered as JSON. */
 const DEEPEST = 3;
 let lists = 0;
 
-/** A schema with its local `$ref` followed and an "or null" taken off. */
+/** Follows a schema's local `$ref`, and removes `null` from its alternatives. */
 function simplified(schema: unknown, root: unknown): JsonRecord {
   if (!isRecord(schema)) return {};
   const choices = objects(schema.anyOf ?? schema.oneOf).filter(({ type }) => type !== "null");
@@ -87,7 +88,7 @@ function manyOf(item: JsonRecord, initial: unknown): Field {
   };
 }
 
-/** Looks and acts like an input, but keeps the line breaks that are pasted or typed with Shift. */
+/** Makes a text area that acts like an input, but keeps line breaks (pasted, or Shift+Enter). */
 function growingText(placeholder: string, value: string): HTMLTextAreaElement {
   const area = h("textarea", { className: "text", rows: 1, placeholder, value, spellcheck: false });
   area.onkeydown = (event) => {
@@ -192,8 +193,8 @@ function property(
 }
 
 /**
- * The fields of an object. A blank one is left out, even if it is required: what a server says to
- * that is worth seeing.
+ * Makes the fields of an object. A blank field is left out even if it is required, because the
+ * server's response to that is worth seeing.
  */
 export function objectFields(
   given: unknown,

@@ -25,7 +25,7 @@ function belongs(step: Step, group: Group): boolean {
   return group === "problems" ? isProblem(step) : step.topic === group;
 }
 
-/** The search box, and a switch for each topic that occurs. */
+/** The search box, and a toggle for each topic that occurs. */
 export class Filters {
   readonly search = h("input", {
     type: "search",
@@ -57,7 +57,7 @@ export class Filters {
     this.search.value = "";
   }
 
-  /** The indexes of the steps that pass. Also brings the switches up to date. */
+  /** Returns the indexes of the steps that pass the filters, and updates the toggles. */
   apply(steps: Step[]): number[] {
     for (const [group, chip] of this.#chips) {
       const count = steps.filter((step) => belongs(step, group)).length;

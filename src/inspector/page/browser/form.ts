@@ -5,15 +5,15 @@ import { parseTyped } from "../../typed-json.js";
 import { button, fill, h, type Child } from "./dom.js";
 import { objectFields, type FieldOptions } from "./fields.js";
 
-/** What a form does. */
+/** The options of `schemaForm`. */
 export interface FormOptions extends Omit<FieldOptions, "root"> {
   verb: string;
   submit(values: JsonRecord): Promise<unknown>;
-  /** More buttons. */
+  /** Buttons to show beside the one that submits. */
   others?: Child;
 }
 
-/** A form made from a JSON Schema, which can always be swapped for raw JSON. */
+/** Makes a form from a JSON Schema. The user can always switch it to raw JSON. */
 export function schemaForm(schema: unknown, options: FormOptions): HTMLFormElement {
   const fields = objectFields(schema, { ...options, root: schema });
   const guided = h("div", { hidden: fields.element.hidden }, fields.element);

@@ -1,4 +1,4 @@
-// What `tenon inspect` adds to the page.
+// The parts that `tenon inspect` adds to the page: the server panel and the connection controls.
 import { readJson } from "../../../transcript/json.js";
 import { counted, type Step } from "../../explain/story.js";
 import type { Call, Checked, Link, Update } from "../../live/events.js";
@@ -12,7 +12,7 @@ import type { Viewer } from "./viewer.js";
 const STDERR_LINES = 1000;
 const TONES = { connecting: "warn", connected: "good", disconnected: "bad" };
 
-/** A row of buttons of which one is pressed, each with room for a count. */
+/** Makes a row of buttons of which one is pressed. Each has room for a count. */
 function tabs(
   names: string[],
   onPick: (name: string) => void,

@@ -13,7 +13,7 @@ function media(mimeType: unknown, data: unknown): Child {
   return h("p", "hint", `Bytes of type ${words(mimeType ?? "unknown")}.`);
 }
 
-/** A block of content, or a resource's contents. */
+/** Renders a content block, or a resource's contents. */
 export function blockView(block: JsonRecord): Child {
   const { text, data, blob, mimeType, resource } = block;
   if (typeof text === "string") return codeBlock(text);
@@ -22,14 +22,14 @@ export function blockView(block: JsonRecord): Child {
   return codeBlock(writeJson(block));
 }
 
-/** The messages of a prompt, or of a request for sampling. */
+/** Renders the messages of a prompt or of a sampling request. */
 export function messagesView(messages: unknown): Child {
   return objects(messages).map(({ role, content }) =>
     h("div", "", h("h3", "", words(role)), objects([content].flat()).map(blockView)),
   );
 }
 
-/** JSON that is folded away until it is wanted. */
+/** Renders JSON that stays collapsed until the user opens it. */
 export function folded(title: string, value: unknown): HTMLElement {
   const details = h("details", "more", h("summary", "", title));
   details.addEventListener("toggle", () => details.append(codeBlock(writeJson(value))), {
@@ -38,7 +38,7 @@ export function folded(title: string, value: unknown): HTMLElement {
   return details;
 }
 
-/** How far a call has come, or how it ended. */
+/** Renders a call's progress, or how it ended. */
 export function outcomeOf({ running, progress, result, error, ms }: Call): Child {
   if (running && result === undefined) {
     const bar = h("progress", { ariaLabel: "Progress" });

@@ -46,12 +46,12 @@ function body({ id, kind, params }: OpenQuestion): Child {
   ];
 }
 
-/** The questions that wait for the user. */
+/** Shows a card for each input request that waits for the user. */
 export class Questions {
   readonly element = h("div", { className: "questions", ariaLive: "polite" });
   readonly #cards = new Map<number, HTMLElement>();
 
-  /** Adds the new ones and takes the settled ones away. */
+  /** Adds cards for the new requests, and removes those of the requests that have ended. */
   show(open: OpenQuestion[]): void {
     for (const [id, card] of this.#cards) {
       if (open.some((question) => question.id === id)) continue;
@@ -70,7 +70,8 @@ export class Questions {
       const card = h("div", properties, h("h3", "", title), body(question));
       this.#cards.set(question.id, card);
       this.element.append(card);
-      // The card, not its button: the Enter that made the call must not also accept.
+      // The card takes the focus, not its button, or the Enter that made the call could also
+      // accept.
       if (this.#cards.size === 1) card.focus();
     }
   }

@@ -4,7 +4,7 @@ import { Diagram } from "./diagram.js";
 import { button, fill, h, type Child } from "./dom.js";
 import { Filters, isProblem } from "./filters.js";
 
-/** A story on the page: its summary, its filters, its diagram and the panel for one step. */
+/** Shows an explanation: its headlines, the filters, the diagram and the panel for one step. */
 export class Viewer {
   readonly conversation: HTMLElement;
   readonly detail = h("aside", { className: "detail", ariaLabel: "The chosen step", tabIndex: 0 });
@@ -27,7 +27,7 @@ export class Viewer {
     document.addEventListener("keydown", (event) => this.#press(event));
   }
 
-  /** Shows a story, or a later state of the same one. */
+  /** Shows an explanation, or a later state of the same one. */
   show(story: Story, follow = false): void {
     this.#story = story;
     const actor = (side: string, name?: string): Child =>
@@ -42,7 +42,7 @@ export class Viewer {
     this.#describe();
   }
 
-  /** Opens a step, even one that the filters hide; or closes the open one. */
+  /** Opens a step, even one that the filters hide. Without an index, it closes the open step. */
   select(index?: number): void {
     this.#selected = this.#story.steps[index ?? -1] && index;
     if (this.#selected !== undefined && !this.#shown.includes(this.#selected)) {
@@ -66,7 +66,9 @@ export class Viewer {
     this.#diagram.show(this.#story, this.#shown, follow);
   }
 
-  /** Redraws the panel only if its subject has changed, so that a reader keeps their place in it. */
+  /**
+   * Redraws the panel only if its content has changed, so that a reader keeps their place in it.
+   */
   #describe(): void {
     const index = this.#selected;
     const subject = JSON.stringify([index, this.#story.steps[index ?? -1] ?? this.#story.terms]);
@@ -81,7 +83,7 @@ export class Viewer {
     this.detail.scrollTop = 0;
   }
 
-  /** The step that a key leads to. */
+  /** Returns the index of the step that a key moves to. */
   #destination(key: string): number | undefined {
     const shown = this.#shown;
     const { steps } = this.#story;
@@ -106,7 +108,7 @@ export class Viewer {
     if (ctrlKey || metaKey || altKey || within(".workbench, select")) return;
     if (target === this.#filters.search && key !== "Enter" && key !== "ArrowDown") return;
     if (key === "Escape") return this.select();
-    // In the panel, the arrows scroll a long message.
+    // In the panel, the arrow keys scroll a long message.
     if (within(".detail") && key.length > 1) return;
     const next = this.#destination(target === this.#filters.search ? "Home" : key);
     if (key === "/") this.#filters.search.focus();
