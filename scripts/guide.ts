@@ -1,13 +1,13 @@
-// Fills in what the docs show of real conversations: npm run docs:guide
-// A part stands between <!-- generated: KIND ARGUMENTS... --> and <!-- end -->.
+// Fills the docs with excerpts of recorded conversations. Run it with: npm run docs:guide
+// Each generated part stands between <!-- generated: KIND ARGUMENTS... --> and <!-- end -->.
 import { readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { readTranscript } from "mcp-tenon/conformance";
 import { format, resolveConfig } from "prettier";
-import { mermaidLines } from "../src/inspector/mermaid.js";
+import { mermaidLines } from "../src/inspector/explain/mermaid.js";
 import { indentJson } from "../src/inspector/explain/indent.js";
-import { narrate } from "../src/inspector/explain/narrate.js";
-import { PHASES } from "../src/inspector/explain/story.js";
-import { terminalLines } from "../src/inspector/terminal.js";
+import { explainTranscript } from "../src/inspector/explain/explain-transcript.js";
+import { PHASE_MEANINGS } from "../src/inspector/explain/explanation.js";
+import { terminalLines } from "../src/inspector/explain/terminal.js";
 import { LIFECYCLE } from "../src/protocol/lifecycle.js";
 
 export const PAGES = ["docs/guide.md", "docs/inspect.md"];
@@ -17,12 +17,12 @@ const table = (rows) =>
   [rows[0], rows[0].map(() => "-"), ...rows.slice(1)]
     .map((row) => `| ${row.join(" | ")} |`)
     .join("\n");
-const storyOf = (fixture) =>
-  narrate(readTranscript(readFileSync(`spec-fixtures/${fixture}.jsonl`, "utf8")));
+const explanationOf = (fixture) =>
+  explainTranscript(readTranscript(readFileSync(`spec-fixtures/${fixture}.jsonl`, "utf8")));
 
-/** A fixture's messages with these methods, and their answers. */
+/** Returns a fixture's messages that have these methods, and their answers. */
 function stepsOf(fixture, methods) {
-  const { steps } = storyOf(fixture);
+  const { steps } = explanationOf(fixture);
   const isAnswer = ({ kind }) => kind === "result" || kind === "error";
   const missing = methods.filter((method) => !steps.some(({ title }) => title === method));
   if (missing.length > 0) throw new Error(`${fixture} holds no ${missing.join(" or ")}.`);
@@ -33,7 +33,7 @@ function stepsOf(fixture, methods) {
 
 const KINDS = {
   diagram(fixture, ...methods) {
-    const steps = stepsOf(fixture, methods).map((step) => ({ ...step, entered: false }));
+    const steps = stepsOf(fixture, methods).map((step) => ({ ...step, phaseChanged: false }));
     return fenced("mermaid", mermaidLines(steps));
   },
 
@@ -51,9 +51,9 @@ const KINDS = {
     ]);
   },
 
-  /** The HTTP heads of the first request with a method. */
+  /** The HTTP headers of the first request with a method, and of its response. */
   heads(fixture, method) {
-    const { steps } = storyOf(fixture);
+    const { steps } = explanationOf(fixture);
     const heads = steps
       .slice(steps.findIndex(({ title }) => title === method))
       .flatMap((step) => step.heads);
@@ -66,16 +66,16 @@ const KINDS = {
     return fenced("text", [...lines(heads[0]), "", ...lines(heads[1])]);
   },
 
-  /** One scenario under two revisions, a message a row. */
+  /** A table of one scenario under several revisions, with one message in each row. */
   beside(scenario, ...revisions) {
-    const cell = ({ from, kind, title, gist }) => {
+    const cell = ({ from, kind, title, summary }) => {
       const shown =
-        /^(initialize|result|input required)$/.test(title) || kind === "request" ? gist : "";
-      const said = shown.replace(/^(\d+ tools):.*/, "$1").replace(/\{.*\}/, "`$&`");
-      return `${from === "client" ? "→" : "←"} \`${title}\` ${said}`;
+        /^(initialize|result|input required)$/.test(title) || kind === "request" ? summary : "";
+      const text = shown.replace(/^(\d+ tools):.*/, "$1").replace(/\{.*\}/, "`$&`");
+      return `${from === "client" ? "→" : "←"} \`${title}\` ${text}`;
     };
     const columns = revisions.map((revision) =>
-      storyOf(`${revision}/${scenario}`)
+      explanationOf(`${revision}/${scenario}`)
         .steps.filter(({ kind }) => kind !== "remark")
         .map(cell),
     );
@@ -92,16 +92,19 @@ const KINDS = {
         .filter(([event]) => event !== "close")
         .map(([event, next]) => `  ${phase} --> ${next}: ${event}`),
     );
-    const phases = Object.entries(PHASES).map(([phase, meaning]) => [`\`${phase}\``, meaning]);
+    const phases = Object.entries(PHASE_MEANINGS).map(([phase, meaning]) => [
+      `\`${phase}\``,
+      meaning,
+    ]);
     return `${fenced("mermaid", ["stateDiagram-v2", "  [*] --> new", ...arrows])}\n\n${table([["State", "Meaning"], ...phases])}`;
   },
 
   /** What `tenon explain` prints for some steps, and its summary. */
   narration(fixture, ...numbers) {
-    const story = storyOf(fixture);
-    // The last lead counts rules, and would change with each new one.
+    const explanation = explanationOf(fixture);
+    // The last headline counts rules, and would change with each new one.
     const lines = terminalLines(
-      { ...story, leads: story.leads.slice(0, -1) },
+      { ...explanation, headlines: explanation.headlines.slice(0, -1) },
       { paint: (_, text) => text, columns: 96 },
     );
     const parts = [...lines].join("\n").split("\n\n");
@@ -110,7 +113,7 @@ const KINDS = {
   },
 };
 
-/** A page with each generated part made afresh. */
+/** Returns the text of a page with each generated part made again. */
 export async function regenerate(page) {
   const part = /(<!-- generated: (.*?) -->).*?<!-- end -->/gs;
   const text = readFileSync(page, "utf8").replace(part, (_, marker, words) => {

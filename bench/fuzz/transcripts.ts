@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
-import { mermaidLines } from "../../src/inspector/mermaid.js";
-import { narrate } from "../../src/inspector/explain/narrate.js";
-import { terminalLines } from "../../src/inspector/terminal.js";
+import { mermaidLines } from "../../src/inspector/explain/mermaid.js";
+import { explainTranscript } from "../../src/inspector/explain/explain-transcript.js";
+import { terminalLines } from "../../src/inspector/explain/terminal.js";
 import { parsed } from "./codec.js";
 import type { Random } from "./random.js";
 import { expectLinear, type Target } from "./target.js";
@@ -51,7 +51,7 @@ function read(text: string): ReturnType<typeof readTranscript> | undefined {
 function explain(text: string): string[] {
   const transcript = read(text);
   if (!transcript) return [];
-  const story = narrate(transcript);
+  const story = explainTranscript(transcript);
   const options = { paint: (_: string, plain: string) => plain, messages: true, columns: 80 };
   return [...terminalLines(story, options), ...mermaidLines(story.steps)];
 }

@@ -1,5 +1,5 @@
 // Converts the `key=value` words of a command line to the JSON values that a schema asks for.
-import { parseTyped } from "../inspector/typed-json.js";
+import { parseExactJson } from "../inspector/exact-json.js";
 import { readJson } from "../transcript/json.js";
 import { isNumber } from "../transcript/numbers.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
@@ -15,7 +15,7 @@ export function splitPairs(words: string[]): [string, string][] {
 }
 
 /** Makes an object of pairs. It refuses a repeated key, since one of its values would be lost. */
-export function withoutRepeats<T>(pairs: [string, T][], flag = ""): Record<string, T> {
+export function objectFromPairs<T>(pairs: [string, T][], flag = ""): Record<string, T> {
   const seen = new Set<string>();
   const [repeated] = pairs.find(([key]) => seen.size === seen.add(key).size) ?? [];
   if (repeated !== undefined) throw new Error(`${flag} ${quote(repeated)} is given twice.`.trim());
@@ -62,7 +62,7 @@ export function typedValue(name: string, text: string, schema: unknown, root: Js
   // If a string is allowed, a long number is sent as a string, which no server rounds.
   if (mayBeText && isNumber(parsed) && typeof parsed !== "number") return text;
   const fits = types.size === 0 || types.has(typeOf(parsed));
-  if (parsed !== undefined && typeof parsed !== "string" && fits) return parseTyped(text, name);
+  if (parsed !== undefined && typeof parsed !== "string" && fits) return parseExactJson(text, name);
   if (mayBeText) return text;
   if (types.has("array") && !text.startsWith("[")) {
     const items = { anyOf: branches.map((branch) => branch.items) };

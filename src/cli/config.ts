@@ -1,9 +1,9 @@
 import { readConfig, type ConfiguredServer } from "../host/config.js";
 import { leavesOn } from "../host/entry.js";
 import { printableLine, quote, suggest } from "../util/text.js";
-import type { NamedServer } from "./target.js";
+import type { ResolvedTarget } from "./target.js";
 
-function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): NamedServer {
+function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): ResolvedTarget {
   const { includeTools, excludeTools = [], ...target } = entry;
   if (!includeTools && excludeTools.length === 0) return { target };
   return { target, allows: (name) => leavesOn(entry, name) };
@@ -13,7 +13,7 @@ function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): NamedSe
 export async function targetsFromConfig(
   file: string,
   workspace: string | undefined,
-): Promise<Record<string, NamedServer | Error>> {
+): Promise<Record<string, ResolvedTarget | Error>> {
   const entries = Object.entries(await readConfig(file, process.env, { workspace }));
   return Object.fromEntries(
     entries.flatMap(([name, entry]) =>
@@ -27,7 +27,7 @@ export async function targetFromConfig(
   file: string,
   server: string | undefined,
   workspace: string | undefined,
-): Promise<NamedServer> {
+): Promise<ResolvedTarget> {
   const servers = new Map(Object.entries(await readConfig(file, process.env, { workspace })));
   const names = [...servers.keys()].filter((name) => servers.get(name) !== "disabled");
   const name = server ?? (names.length === 1 ? names[0] : undefined);

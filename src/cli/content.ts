@@ -13,14 +13,14 @@ function binary(what: string, mimeType: string | undefined, base64: string): str
 }
 
 /** Returns a resource's text, or one line that describes its bytes. */
-export function showContents(contents: ResourceContents): string {
+export function formatContents(contents: ResourceContents): string {
   return "text" in contents
     ? printable(textOf(contents.text))
     : binary(contents.uri, contents.mimeType, contents.blob);
 }
 
 /** Returns a block's text, or one line that describes the block. */
-export function showBlock(block: ContentBlock): string {
+export function formatBlock(block: ContentBlock): string {
   switch (block?.type) {
     case "text":
       return printable(textOf(block.text));
@@ -30,7 +30,7 @@ export function showBlock(block: ContentBlock): string {
     case "resource_link":
       return paint("cyan", printableLine(`[link: ${textOf(block.name)} <${textOf(block.uri)}>]`));
     case "resource":
-      return showContents(block.resource);
+      return formatContents(block.resource);
     default:
       return printable(stringify(block));
   }

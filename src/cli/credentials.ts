@@ -5,7 +5,7 @@ import { OFFLINE } from "../auth/challenge.js";
 import { fileStore } from "../auth/client/file-store.js";
 import { userLogin } from "../auth/client/user-login.js";
 import { displayUrl, readUrl, type Credentials } from "../transports/http/client/target.js";
-import { resolveTarget, type CommandLine } from "./target.js";
+import { resolveTarget, type CommandLine } from "./command-line.js";
 
 interface Endpoint {
   url: string;
@@ -23,7 +23,10 @@ export function credentialsPath(): string {
 }
 
 /** Returns the options that every command gives its OAuth client. */
-export function sharedOptions(): { store: ReturnType<typeof fileStore>; trustedOrigins: string[] } {
+export function sharedLoginOptions(): {
+  store: ReturnType<typeof fileStore>;
+  trustedOrigins: string[];
+} {
   const trustedOrigins = process.env.TENON_TRUSTED_ORIGINS?.match(/[^\s,]+/g) ?? [];
   return { store: fileStore(credentialsPath()), trustedOrigins };
 }
@@ -39,9 +42,9 @@ export function hasOwnToken({ headers = {} }: Endpoint): boolean {
  */
 export function credentialsFor(target: Endpoint): Credentials | undefined {
   if (hasOwnToken(target)) return undefined;
-  if (process.stdin.isTTY && process.stderr.isTTY) return userLogin(sharedOptions());
+  if (process.stdin.isTTY && process.stderr.isTTY) return userLogin(sharedLoginOptions());
   return userLogin({
-    ...sharedOptions(),
+    ...sharedLoginOptions(),
     beforeLogin({ previous, survey, scopes }) {
       const url = readUrl(target.url);
       if (survey.guessed) {
@@ -53,11 +56,8 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
       // The user will copy this command, so it may only hold words that a shell leaves alone.
       const safe = (word: string): boolean => /^\w[\w:/.@+=-]*$/.test(word);
       const added = scopes.some((one) => !previous?.scopes.includes(one));
-      const need = previous?.accessToken
-        ? added
-          ? "needs more scopes"
-          : REFUSED
-        : "needs a login";
+      let need = "needs a login";
+      if (previous?.accessToken) need = added ? "needs more scopes" : REFUSED;
       // A new login does not inherit the scopes of the old one, so the command has to name them.
       const kept = previous ? scopes.filter((one) => safe(one) && one !== OFFLINE) : [];
       const flags = kept.map((scope) => ` --scope ${scope}`).join("");
@@ -69,7 +69,7 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
 
 /** Returns the stored `Authorization` value for a URL, refreshed if need be. It never logs in. */
 export async function storedAuthorization(url: string): Promise<string | undefined> {
-  return userLogin(sharedOptions()).authorization(url);
+  return userLogin(sharedLoginOptions()).authorization(url);
 }
 
 /** Returns the HTTP server that a command line names. */

@@ -1,14 +1,14 @@
 // Handles Ctrl+C, SIGTERM and a closed terminal. While a command listens for these signals, it must
 // end its own child processes. When it exits, or is not listening, `launch` ends them.
 import { constants } from "node:os";
-import { warn } from "../inspector/command-line.js";
-import type { Loopback } from "../inspector/loopback.js";
+import type { LoopbackServer } from "../inspector/loopback.js";
 import { flushOutput } from "./output.js";
+import { printWarning } from "./status.js";
 import { print } from "./terminal.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** How long work may take to clean up after a signal. */
-const WIND_UP_MS = 10_000;
+const CLEANUP_MS = 10_000;
 
 /** The error that means that a signal has ended the command's work. */
 export class Interrupted extends Error {
@@ -28,7 +28,7 @@ export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>
   const stop = (signal: NodeJS.Signals): void => {
     const reason = new Interrupted(signal);
     if (stopped.signal.aborted) process.exit(reason.exitCode);
-    timer = setTimeout(() => process.exit(reason.exitCode), WIND_UP_MS);
+    timer = setTimeout(() => process.exit(reason.exitCode), CLEANUP_MS);
     stopped.abort(reason);
   };
   for (const signal of SIGNALS) process.on(signal, stop);
@@ -42,8 +42,8 @@ export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>
 
 /** Starts a server, prints its URL and a hint, and closes the server at a signal. */
 export function serveUntilInterrupted(
-  start: () => Promise<Loopback>,
-  remark: string,
+  start: () => Promise<LoopbackServer>,
+  hint: string,
 ): Promise<void> {
   return interruptible(async (signal) => {
     const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
@@ -51,7 +51,7 @@ export function serveUntilInterrupted(
     try {
       print(server.url);
       await flushOutput();
-      warn(remark);
+      printWarning(hint);
       await stopped;
     } finally {
       await server.close();

@@ -3,32 +3,65 @@ import { messageOf, printable, quote, suggest } from "../util/text.js";
 import { VERSION } from "../util/version.js";
 import { Interrupted } from "./interrupts.js";
 import { flushOutput, output } from "./output.js";
+import type { Subcommand } from "./subcommand.js";
 import { paint, print } from "./terminal.js";
 
-interface Command {
-  help: string;
-  run(args: string[]): Promise<number>;
-}
-
-const COMMANDS: Record<string, [job: string, load: () => Promise<Command>]> = {
-  list: ["show what a server offers", () => import("./list.js")],
-  call: ["call a tool", () => import("./call.js")],
-  read: ["read a resource", () => import("./read.js")],
-  prompt: ["fill in a prompt", () => import("./prompt.js")],
-  check: ["judge a server against the specification", () => import("./check.js")],
-  "check-client": ["judge a client against the specification", () => import("./check-client.js")],
-  login: ["log in to a protected server", () => import("./login.js")],
-  logout: ["forget a login, and revoke its tokens", () => import("./logout.js")],
-  tap: ["sit between a host and a server, and record", () => import("./tap.js")],
-  explain: ["narrate a transcript", () => import("./explain.js")],
-  replay: ["play one side of a transcript again, and compare", () => import("./replay.js")],
-  inspect: ["browse and call a server on a live page", () => import("./inspect.js")],
+/** A command is loaded only when it is run, so that each one starts quickly. */
+const COMMANDS: Record<string, { summary: string; load(): Promise<Subcommand> }> = {
+  list: {
+    summary: "show what a server offers",
+    load: async () => (await import("./commands/list.js")).listCommand,
+  },
+  call: {
+    summary: "call a tool",
+    load: async () => (await import("./commands/call.js")).callCommand,
+  },
+  read: {
+    summary: "read a resource",
+    load: async () => (await import("./commands/read.js")).readCommand,
+  },
+  prompt: {
+    summary: "fill in a prompt",
+    load: async () => (await import("./commands/prompt.js")).promptCommand,
+  },
+  check: {
+    summary: "judge a server against the specification",
+    load: async () => (await import("./commands/check.js")).checkCommand,
+  },
+  "check-client": {
+    summary: "judge a client against the specification",
+    load: async () => (await import("./commands/check-client.js")).checkClientCommand,
+  },
+  login: {
+    summary: "log in to a protected server",
+    load: async () => (await import("./commands/login.js")).loginCommand,
+  },
+  logout: {
+    summary: "forget a login, and revoke its tokens",
+    load: async () => (await import("./commands/logout.js")).logoutCommand,
+  },
+  tap: {
+    summary: "sit between a host and a server, and record",
+    load: async () => (await import("./commands/tap.js")).tapCommand,
+  },
+  explain: {
+    summary: "narrate a transcript",
+    load: async () => (await import("./commands/explain.js")).explainCommand,
+  },
+  replay: {
+    summary: "play one side of a transcript again, and compare",
+    load: async () => (await import("./commands/replay.js")).replayCommand,
+  },
+  inspect: {
+    summary: "browse and call a server on a live page",
+    load: async () => (await import("./commands/inspect.js")).inspectCommand,
+  },
 };
 
 const HELP = `Usage: tenon COMMAND [OPTIONS] TARGET
 
 ${Object.entries(COMMANDS)
-  .map(([name, [job]]) => `  ${name.padEnd(14)}${job}`)
+  .map(([name, { summary }]) => `  ${name.padEnd(14)}${summary}`)
   .join("\n")}
 
 Examples:
@@ -55,7 +88,7 @@ async function main([name, ...args]: string[]): Promise<number> {
     const hint = suggest(name, Object.keys(COMMANDS));
     throw new Error(`There is no command ${quote(name)}.${hint} Run tenon --help for the list.`);
   }
-  const command = await entry[1]();
+  const command = await entry.load();
   const own = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
   if (!own.some(isHelp)) return command.run(args);
   print(command.help);

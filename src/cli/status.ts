@@ -14,7 +14,7 @@ export function clearProgress(): void {
 }
 
 /** Writes one dim line. */
-export function note(text: string): void {
+export function printNote(text: string): void {
   clearProgress();
   stderr.write(`${paint("dim", printableLine(text), stderr)}\n`);
 }
@@ -22,10 +22,15 @@ export function note(text: string): void {
 /** Shows progress. A terminal gets a bar that is redrawn, and anything else a line per update. */
 export function showProgress({ progress, total, message = "" }: Progress): void {
   const count = `${progress}${total ? `/${total}` : ""} ${message}`.trim();
-  if (!stderr.isTTY) return note(`progress: ${count}`);
+  if (!stderr.isTTY) return printNote(`progress: ${count}`);
   const share = total ? Number(progress) / Number(total) : 0;
   const filled = Math.round(BAR_WIDTH * Math.min(1, Math.max(0, share)));
   const bar = total ? `${"█".repeat(filled).padEnd(BAR_WIDTH, "░")} ` : "";
   stderr.write(`\r\x1b[K${printableLine(bar + count).slice(0, (stderr.columns || 80) - 1)}`);
   barShown = true;
+}
+
+/** Prints a message on standard error, as one line with its control characters escaped. */
+export function printWarning(text: string): void {
+  process.stderr.write(`tenon: ${printableLine(text, 1000)}\n`);
 }

@@ -14,16 +14,16 @@ const READ_BYTES = 1024 * 1024;
  * Reads a file as text. A file over the limit is refused without being read, and a pipe is refused
  * as soon as it passes the limit. `name` is what error messages call the file.
  */
-export async function readText(path: string, mostBytes: number, name = path): Promise<string> {
-  const vet = (size: number): void => {
-    if (size > mostBytes) throw new Error(`It is too large: the limit is ${mebibytes(mostBytes)}.`);
+export async function readTextWithin(path: string, maxBytes: number, name = path): Promise<string> {
+  const checkSize = (size: number): void => {
+    if (size > maxBytes) throw new Error(`It is too large: the limit is ${mebibytes(maxBytes)}.`);
   };
   try {
-    vet(statSync(path).size);
+    checkSize(statSync(path).size);
     const chunks: Buffer[] = [];
     let size = 0;
     for await (const chunk of createReadStream(path, { highWaterMark: READ_BYTES })) {
-      vet((size += (chunk as Buffer).length));
+      checkSize((size += (chunk as Buffer).length));
       chunks.push(chunk as Buffer);
     }
     return Buffer.concat(chunks).toString();
@@ -55,22 +55,26 @@ export function openToWrite(path: string, isPrivate: boolean): number {
 }
 
 /** Decides who may read a written file. */
-export interface Origin {
+export interface OutputFileOptions {
   /** The file that the content was made from. It is never overwritten. */
   source?: string;
   isPrivate?: boolean;
 }
 
 /** Writes a file synchronously, so that no signal handler can run while it is half written. */
-export function writeWhole(path: string, parts: Iterable<string>, origin: Origin = {}): void {
+export function writeOutputFile(
+  path: string,
+  parts: Iterable<string>,
+  options: OutputFileOptions = {},
+): void {
   try {
-    const source = origin.source === undefined ? undefined : statSync(origin.source);
-    const earlier = statSync(path, { throwIfNoEntry: false });
-    if (source?.isFile() && source.dev === earlier?.dev && source.ino === earlier.ino)
+    const source = options.source === undefined ? undefined : statSync(options.source);
+    const existing = statSync(path, { throwIfNoEntry: false });
+    if (source?.isFile() && source.dev === existing?.dev && source.ino === existing.ino)
       throw new Error("That would overwrite the transcript.");
     // The new file may get another group, so a source that only its group can read counts as private.
     const isShared = !source || (source.mode & ALL_MAY_READ) === ALL_MAY_READ;
-    const file = openToWrite(path, origin.isPrivate || !isShared);
+    const file = openToWrite(path, options.isPrivate || !isShared);
     try {
       for (const part of parts) writeFileSync(file, Buffer.from(part));
     } finally {

@@ -2,23 +2,28 @@ import { createServer, type IncomingMessage, type RequestListener } from "node:h
 import type { AddressInfo } from "node:net";
 import { messageOf } from "../util/text.js";
 
-const LOCAL = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+const LOCAL_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 /** An HTTP server that only this machine can reach. */
-export interface Loopback {
+export interface LoopbackServer {
   url: string;
   close(): Promise<void>;
 }
 
 /** Whether a request comes from a web page that is not served by this machine. */
 export function isCrossSite({ headers }: IncomingMessage): boolean {
-  return headers.origin !== undefined && !LOCAL.test(headers.origin.replace(/^https?:\/\//, ""));
+  return (
+    headers.origin !== undefined && !LOCAL_HOST.test(headers.origin.replace(/^https?:\/\//, ""))
+  );
 }
 
 /** Serves on 127.0.0.1. It refuses requests for other host names, to prevent DNS rebinding. */
-export async function listenOnLoopback(port: number, listener: RequestListener): Promise<Loopback> {
+export async function listenOnLoopback(
+  port: number,
+  listener: RequestListener,
+): Promise<LoopbackServer> {
   const server = createServer((request, response) => {
-    if (LOCAL.test(request.headers.host ?? "")) return listener(request, response);
+    if (LOCAL_HOST.test(request.headers.host ?? "")) return listener(request, response);
     response.writeHead(403, { "content-type": "text/plain" });
     response.end("The Host header must name 127.0.0.1 or localhost.\n");
   });
@@ -39,7 +44,7 @@ export async function listenOnLoopback(port: number, listener: RequestListener):
 }
 
 /** Reads a request's body as text. It rejects as soon as the body passes the limit. */
-export async function readBody(request: IncomingMessage, maxBytes: number): Promise<string> {
+export async function readRequestText(request: IncomingMessage, maxBytes: number): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false })) {

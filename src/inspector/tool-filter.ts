@@ -5,7 +5,7 @@ import { quote } from "../util/text.js";
 export type ToolFilter = (name: string) => boolean;
 
 /** Throws if the configuration turns the tool off. */
-export function validateTool(name: string, allows: ToolFilter | undefined): void {
+export function requireToolEnabled(name: string, allows: ToolFilter | undefined): void {
   if (allows?.(name) === false)
     throw new Error(`The configuration turns the tool ${quote(name)} off, so it was not called.`);
 }

@@ -1,6 +1,6 @@
 import { Client, fetchHandler, httpTransport, Server } from "mcp-tenon";
 import { expect, onTestFinished, test } from "vitest";
-import { showBlock } from "../../src/cli/content.js";
+import { formatBlock } from "../../src/cli/content.js";
 
 /** Valid JSON on which `String` throws. */
 const odd = { toString: 0 };
@@ -35,5 +35,5 @@ test.each([
   { type: "image", data: odd, mimeType: odd },
   { type: "resource_link", name: odd, uri: odd },
 ])("a $type block with fields that are no text is printed", (block) => {
-  expect(showBlock(block)).toContain('{"toString":0}');
+  expect(formatBlock(block)).toContain('{"toString":0}');
 });

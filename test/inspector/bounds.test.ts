@@ -1,8 +1,8 @@
 // What a peer can make the tap, the inspector and the checker hold.
 import { describe, expect, test } from "vitest";
-import { Asking } from "../../src/inspector/live/asking.js";
-import { Chronicle } from "../../src/inspector/live/live-transcript.js";
-import { wholeBody } from "../../src/inspector/tap/listen.js";
+import { OpenInputRequests } from "../../src/inspector/live/input-requests.js";
+import { LiveTranscript } from "../../src/inspector/live/live-transcript.js";
+import { bodyRecorder } from "../../src/inspector/tap/stream-recorders.js";
 import { builtCli, node } from "./support.js";
 
 const tenon = builtCli();
@@ -32,7 +32,7 @@ describe("a check in a small heap ends with a note", () => {
 });
 
 test("the inspector stops recording at a message that is short but heavy", () => {
-  const { recorder, transcript } = new Chronicle([], () => {});
+  const { recorder, transcript } = new LiveTranscript([], () => {});
   recorder.open("stdio")({ kind: "message", from: "server", text: `[${"0,".repeat(200_000)}0]` });
   expect(transcript.entries.at(-1)).toMatchObject({
     text: expect.stringMatching(/^Recording stops here/),
@@ -40,7 +40,7 @@ test("the inspector stops recording at a message that is short but heavy", () =>
 });
 
 test("the inspector refuses a question once too many are open", async () => {
-  const { roots } = new Asking(() => {}).callbacks();
+  const { roots } = new OpenInputRequests(() => {}).callbacks();
   const ask = () => roots({ signal: new AbortController().signal });
   for (let count = 0; count < 100; count++) void ask();
   await expect(Promise.race([ask(), new Promise(setImmediate)])).rejects.toThrow(/no room/);
@@ -50,7 +50,7 @@ test("a tap's unfinished bodies share one bound, and give their part back", () =
   const kinds = [];
   const chunk = Buffer.alloc(60 * MiB, "x");
   const begin = () => {
-    const body = wholeBody(({ kind }) => kinds.push(kind), "server", 1);
+    const body = bodyRecorder(({ kind }) => kinds.push(kind), "server", 1);
     body.push(chunk);
     return body;
   };

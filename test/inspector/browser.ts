@@ -1,10 +1,10 @@
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** Waits for a value to come true. */
-export const soon = (read) => expect.poll(read, { timeout: PATIENCE_MS });
+export const soon = (read) => expect.poll(read, { timeout: TIMEOUT_MS });
 
 /** Gives the function that opens a page. A page that errs, or loads from elsewhere, fails its test. */
 export function browser() {
@@ -17,7 +17,7 @@ export function browser() {
     const page = await chrome.newPage({ viewport });
     const faults = [];
     const home = url.startsWith("file:") ? url.replace(/#.*/, "") : `${new URL(url).origin}/`;
-    page.setDefaultTimeout(PATIENCE_MS);
+    page.setDefaultTimeout(TIMEOUT_MS);
     page.on("pageerror", (error) => faults.push(error.message));
     page.on(
       "console",

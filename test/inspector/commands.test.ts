@@ -156,9 +156,11 @@ describe.concurrent("explain", () => {
   };
 
   test("tells a file with CRLF and a byte order mark as it tells a clean one", async () => {
-    const told = await explain("clean", clean);
-    expect(told.stdout).toMatch(/client ← server {2}result #1 {2}\(answers step 5 in 1.0 ms\)/);
-    expect(await explain("windows", `\ufeff${clean.replaceAll("\n", "\r\n")}`)).toEqual(told);
+    const explained = await explain("clean", clean);
+    expect(explained.stdout).toMatch(
+      /client ← server {2}result #1 {2}\(answers step 5 in 1.0 ms\)/,
+    );
+    expect(await explain("windows", `\ufeff${clean.replaceAll("\n", "\r\n")}`)).toEqual(explained);
   });
 
   test("tells the readable part, and names the lines that it skipped", async () => {

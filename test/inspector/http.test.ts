@@ -8,7 +8,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { supportDesk } from "../../examples/support-desk.js";
 import { Recorder } from "../../src/transcript/recorder.js";
 import { serveInspector } from "../../src/inspector/live/server.js";
-import { narrate } from "../../src/inspector/explain/narrate.js";
+import { explainTranscript } from "../../src/inspector/explain/explain-transcript.js";
 import { tapHttp } from "../../src/inspector/tap/http.js";
 
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000 });
@@ -94,7 +94,7 @@ describe("tap in front of a URL", () => {
   test("says so when the server breaks off", async () => {
     const { url, transcript } = await tap(await upstream((request) => request.socket.destroy()));
     expect(await statusOf(url)).toBe(502);
-    expect(narrate(transcript).leads[0].text).toMatch(/connection fails/);
+    expect(explainTranscript(transcript).headlines[0].text).toMatch(/connection fails/);
   });
 
   test("lends its credentials to no web page, and reaches no other server", async () => {
@@ -151,7 +151,7 @@ describe("the inspector's server", () => {
     const { act, saved } = await inspect();
     await act({ action: "connect", revision: "2025-06-18", url: other.url, subject: other });
     await eventually(async () =>
-      expect(narrate(readTranscript(await saved())).terms.revision).toBe("2025-06-18"),
+      expect(explainTranscript(readTranscript(await saved())).terms.revision).toBe("2025-06-18"),
     );
     expect(strays).toEqual([]);
   });
@@ -172,6 +172,8 @@ describe("the inspector's server", () => {
     const text = await (await inspect(headers, protect({ token }))).saved();
     expect(text).toContain('"x-api-key":"[redacted]"');
     expect(text).not.toContain("s3cret-value");
-    expect(narrate(readTranscript(text)).steps.flatMap(({ problems }) => problems)).toEqual([]);
+    expect(
+      explainTranscript(readTranscript(text)).steps.flatMap(({ problems }) => problems),
+    ).toEqual([]);
   });
 });

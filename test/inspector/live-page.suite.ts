@@ -81,7 +81,7 @@ describe.each(["stdio", "http"])("the support desk over %s", (transport) => {
     await press(/^Prompts/);
     await use("analyze_customer_issue", { issue: "It is late." });
     await shows(OUTCOME, /A customer writes: It is late\./);
-    await shows(".leads", /No rule is broken/);
+    await shows(".headlines", /No rule is broken/);
 
     const [download] = await Promise.all([
       page.waitForEvent("download"),
@@ -187,7 +187,7 @@ test("a crash is shown, and the server can be started again", async () => {
 test("a server that cannot start says why", async () => {
   const { shows } = await inspect(node('console.error("Error: no database"); process.exit(1)'));
   await shows(".notice", /no database/);
-  await shows(".leads", /No tools were listed.*no database/s);
+  await shows(".headlines", /No tools were listed.*no database/s);
 });
 
 test("a phone shows the server and the conversation in turn", async () => {

@@ -10,7 +10,7 @@ import { recordTraffic, serveHttp } from "mcp-tenon/node";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { listening } from "../../scripts/fixtures/processes.js";
 import { builtCli, client, ended, handshake, LEDGER, manyCalls, node } from "./support.js";
-import { read, scratch, server, storyOf, transcriptOf } from "./support.js";
+import { read, scratch, server, explanationOf, transcriptOf } from "./support.js";
 
 const tenon = builtCli();
 const path = scratch();
@@ -30,8 +30,8 @@ function inShell(script, args, input = "") {
   return ended(child);
 }
 
-async function hears(stream, words) {
-  for (let heard = ""; !heard.includes(words);) heard += (await once(stream, "data"))[0];
+async function waitForText(stream, words) {
+  for (let received = ""; !received.includes(words);) received += (await once(stream, "data"))[0];
 }
 
 describe.runIf(existsSync("/dev/full")).concurrent("on a full disk", () => {
@@ -99,7 +99,7 @@ onPosix.concurrent("a reader", () => {
     })`;
     const child = tenon.start(["tap", "--out", path("paused"), ...node(hasty)]);
     child.stdin.end();
-    await hears(child.stderr, "gone");
+    await waitForText(child.stderr, "gone");
     const { code, bytes } = await ended(child);
     expect([code, bytes.length]).toEqual([0, 8e6 + 1]);
   });
@@ -208,7 +208,7 @@ describe.concurrent("a call whose fate is unknown", () => {
     const head = { kind: "request", exchange: 1, method: "POST", url: "http://a/", headers: {} };
     const call = { ...client({ id: 1, method: "tools/call", params: {} }), exchange: 1 };
     const late = { kind: "response", exchange: 1, status: 504, headers: {} };
-    const { steps } = storyOf([...handshake(), head, call, late], "http");
+    const { steps } = explanationOf([...handshake(), head, call, late], "http");
     expect(steps.at(-1).meaning).toContain(UNCERTAIN);
   });
 });
@@ -221,7 +221,7 @@ onPosix.concurrent.each([
   test("call says that the tool may have run", async () => {
     const child = tenon.start(["call", "hang", "--verbose", ...LEDGER]);
     const outcome = ended(child);
-    await hears(child.stderr, "hanging");
+    await waitForText(child.stderr, "hanging");
     child.kill(signal);
     expect(await outcome).toMatchObject({ code, stderr: expect.stringContaining(UNCERTAIN) });
   });

@@ -32,13 +32,13 @@ describe.each([
     await visit(revision, await reach(tenon.command("tap", "--out", file, ...asTarget(official))));
     expect(read(file).warnings).toEqual([]);
 
-    const standIn = tenon.command(
+    const replayServer = tenon.command(
       "replay",
       file,
       "--serve",
       ...(transport === "http" ? ["--port", "0"] : []),
     );
-    await visit(revision, await reach(standIn));
+    await visit(revision, await reach(replayServer));
 
     const [explained, judged, same, other] = await Promise.all([
       tenon.run(["explain", file]),

@@ -4,9 +4,9 @@ import { serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { supportDesk } from "../../examples/support-desk.js";
 import { greenhouse } from "../../scripts/fixtures/tenon-greenhouse.js";
-import { differences, ignoring } from "../../src/inspector/replay/difference.js";
-import { replay } from "../../src/inspector/replay/drive.js";
-import { Understudy } from "../../src/inspector/replay/replay-server.js";
+import { findDifferences, ignoreFilter } from "../../src/inspector/replay/difference.js";
+import { replayTranscript } from "../../src/inspector/replay/replay-client.js";
+import { ReplayServer } from "../../src/inspector/replay/replay-server.js";
 import { recordTraffic } from "../../src/transcript/record-traffic.js";
 import { transportFor } from "../../src/connect.js";
 import { FIXTURES } from "../fixtures/catalogue.js";
@@ -27,8 +27,11 @@ async function record(subject, revision, visit) {
 }
 
 const against = (transcript, subject, { ignore = [], timeoutMs = 20_000 } = {}) =>
-  replay(transcript, () => memoryTransport(subject), { ignores: ignoring(ignore), timeoutMs });
-const whats = ({ mismatches }) => mismatches.map(({ what }) => what);
+  replayTranscript(transcript, () => memoryTransport(subject), {
+    ignores: ignoreFilter(ignore),
+    timeoutMs,
+  });
+const mismatchTexts = ({ mismatches }) => mismatches.map(({ what }) => what);
 
 function oneTool(handler) {
   const subject = new Server({ name: "one", version: "1" });
@@ -59,8 +62,8 @@ describe.each(ERAS)("a replay under %s", (revision) => {
     const later = oneTool(() => ({ total: 5, at: 2 }));
     const [{ differences: found }] = (await against(transcript, later)).mismatches;
     expect(found).toContainEqual({ path: "result.structuredContent.at", recorded: 1, live: 2 });
-    expect(whats(await against(transcript, later, { ignore: ["at"] }))).toEqual([]);
-    expect(whats(await against(transcript, later, { ignore: ["total"] }))).toHaveLength(1);
+    expect(mismatchTexts(await against(transcript, later, { ignore: ["at"] }))).toEqual([]);
+    expect(mismatchTexts(await against(transcript, later, { ignore: ["total"] }))).toHaveLength(1);
   });
 
   test("gives up on an answer that never comes, and goes on", async () => {
@@ -74,7 +77,7 @@ describe.each(ERAS)("a replay under %s", (revision) => {
       oneTool(() => new Promise(() => {})),
       { timeoutMs: 500 },
     );
-    expect(whats(replayed)).toEqual([
+    expect(mismatchTexts(replayed)).toEqual([
       expect.stringMatching(/tools\/call work did not come: nothing came/),
     ]);
   });
@@ -83,8 +86,12 @@ describe.each(ERAS)("a replay under %s", (revision) => {
     const question = { message: "Sure?", requestedSchema: { type: "object", properties: {} } };
     const asking = () => oneTool(async (_, { elicit }) => (await elicit("sure", question), "done"));
     const silent = () => oneTool(() => "done");
-    expect(whats(await against(await record(silent(), revision, work), asking()))).not.toEqual([]);
-    expect(whats(await against(await record(asking(), revision, work), silent()))).not.toEqual([]);
+    expect(
+      mismatchTexts(await against(await record(silent(), revision, work), asking())),
+    ).not.toEqual([]);
+    expect(
+      mismatchTexts(await against(await record(asking(), revision, work), silent())),
+    ).not.toEqual([]);
   });
 
   test("allows a cancelled call to have come further", async () => {
@@ -99,7 +106,7 @@ describe.each(ERAS)("a replay under %s", (revision) => {
         .callTool("work", {}, { signal: stop.signal, onProgress: () => stop.abort() })
         .catch(() => one.ping());
     });
-    expect(whats(await against(transcript, slow(3)))).toEqual([]);
+    expect(mismatchTexts(await against(transcript, slow(3)))).toEqual([]);
   });
 
   test("cancels over HTTP what was cancelled over stdio", async () => {
@@ -114,8 +121,8 @@ describe.each(ERAS)("a replay under %s", (revision) => {
     );
     const { url, close } = await serveHttp(subject, { port: 0 });
     onTestFinished(close);
-    const replayed = await replay(transcript, () => transportFor({ url }), {
-      ignores: ignoring([]),
+    const replayed = await replayTranscript(transcript, () => transportFor({ url }), {
+      ignores: ignoreFilter([]),
       timeoutMs: 20_000,
     });
     expect(replayed.mismatches).toEqual([]);
@@ -132,7 +139,7 @@ test("20,000 messages are replayed", async () => {
 
 describe("differences", () => {
   const paths = (recorded, live, ignore = []) =>
-    differences(recorded, live, ignoring(ignore)).map(({ path }) => path);
+    findDifferences(recorded, live, ignoreFilter(ignore)).map(({ path }) => path);
 
   test("one more tool is one difference", () => {
     const [a, b, c] = ["a", "b", "c"].map((name) => ({ name }));
@@ -174,16 +181,16 @@ describe("playing the server", () => {
     ].flatMap(([word, id]) => [client(call(id, word)), server({ id, result: { count: id } })]),
   ]);
 
-  function stage() {
+  function startReplayServer() {
     const mismatches = [];
-    const understudy = new Understudy(transcript, {
-      ignores: ignoring([]),
+    const replayServer = new ReplayServer(transcript, {
+      ignores: ignoreFilter([]),
       onMismatch: (one) => mismatches.push(one),
-      aside() {},
+      sendUnsolicited() {},
     });
     const ask = (message) => {
       let answer;
-      understudy.receive(client(message).text, {
+      replayServer.receive(client(message).text, {
         send() {},
         end: (text) => (answer = JSON.parse(text)),
       });
@@ -193,7 +200,7 @@ describe("playing the server", () => {
   }
 
   test("answers in any order under the live ids, and repeats the last answer", () => {
-    const { ask, mismatches } = stage();
+    const { ask, mismatches } = startReplayServer();
     const answers = ["b", "a", "a", "a"].map((word, at) => ask(call(`live-${at}`, word)));
     expect(answers.map(({ id, result }) => [id, result.count])).toEqual([
       ["live-0", 2],
@@ -205,7 +212,7 @@ describe("playing the server", () => {
   });
 
   test("refuses what was not recorded, and says how it differs", () => {
-    const { ask, mismatches } = stage();
+    const { ask, mismatches } = startReplayServer();
     expect(ask(call(1, "z")).error.code).toBe(-32602);
     expect(ask({ id: 2, method: "prompts/list" }).error.code).toBe(-32601);
     expect(ask("{").error.code).toBe(-32700);
@@ -230,8 +237,12 @@ test("a task of 2025-11-25 is polled under its live id", async () => {
       server({ id: 3, result: { content: [], _meta } }),
     ]);
   };
-  const ignores = ignoring([]);
-  const live = new Understudy(withTask("live", "today"), { ignores, onMismatch() {}, aside() {} });
+  const ignores = ignoreFilter([]);
+  const live = new ReplayServer(withTask("live", "today"), {
+    ignores,
+    onMismatch() {},
+    sendUnsolicited() {},
+  });
   let send;
   const transport = {
     start: (inbox) => void (send = inbox.message),
@@ -239,9 +250,11 @@ test("a task of 2025-11-25 is polled under its live id", async () => {
     close() {},
   };
   const recorded = withTask("recorded", "yesterday");
-  expect(await replay(recorded, () => transport, { ignores, timeoutMs: 20_000 })).toEqual({
-    compared: 4,
-    same: 4,
-    mismatches: [],
-  });
+  expect(await replayTranscript(recorded, () => transport, { ignores, timeoutMs: 20_000 })).toEqual(
+    {
+      compared: 4,
+      same: 4,
+      mismatches: [],
+    },
+  );
 });

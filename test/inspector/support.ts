@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { readTranscript } from "mcp-tenon/conformance";
 import { afterAll, beforeAll } from "vitest";
-import { narrate } from "../../src/inspector/explain/narrate.js";
+import { explainTranscript } from "../../src/inspector/explain/explain-transcript.js";
 
 /** Gives paths in a folder that goes when the file's tests end. */
 export function scratch() {
@@ -50,23 +50,24 @@ export const node = (source) => ["--", process.execPath, "-e", source];
 
 export const read = (file) => readTranscript(readFileSync(file, "utf8"));
 
-export const client = (message) => said("client", message);
-export const server = (message) => said("server", message);
+export const client = (message) => messageFrom("client", message);
+export const server = (message) => messageFrom("server", message);
 
-function said(from, message) {
+function messageFrom(from, message) {
   const text =
     typeof message === "string" ? message : JSON.stringify({ jsonrpc: "2.0", ...message });
   return { kind: "message", from, text };
 }
 
 /** A transcript of these happenings, a millisecond apart. */
-export function transcriptOf(happenings, transport = "stdio") {
-  const all = [{ kind: "open", transport }, ...happenings];
-  const entries = all.map((happening, time) => ({ time, connection: 1, ...happening }));
+export function transcriptOf(events, transport = "stdio") {
+  const all = [{ kind: "open", transport }, ...events];
+  const entries = all.map((event, time) => ({ time, connection: 1, ...event }));
   return { header: { format: "tenon-transcript", version: 1 }, entries };
 }
 
-export const storyOf = (happenings, transport?) => narrate(transcriptOf(happenings, transport));
+export const explanationOf = (events, transport?) =>
+  explainTranscript(transcriptOf(events, transport));
 
 /** A handshake in which the server declares these capabilities. */
 export function handshake(capabilities: object = { tools: {} }, picked = "2025-11-25") {

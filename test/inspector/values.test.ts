@@ -59,8 +59,8 @@ describe.concurrent("in a transcript", () => {
     `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"row","arguments":{"id":${argument}}}}`;
   const answer = (id, value) =>
     `{"jsonrpc":"2.0","id":${id},"result":{"content":[],"structuredContent":{"id":${value}}}}`;
-  const saved = (name, ...said) => {
-    writeFileSync(path(name), formatTranscript(transcriptOf([...handshake(), ...said])));
+  const saved = (name, ...messageFrom) => {
+    writeFileSync(path(name), formatTranscript(transcriptOf([...handshake(), ...messageFrom])));
     return path(name);
   };
   const NEXT_ID = "1234567890123456790";

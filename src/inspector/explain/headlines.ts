@@ -3,58 +3,62 @@
 import type { Finding } from "../../conformance/finding.js";
 import { dig, objects } from "../../transcript/json.js";
 import type { PairedTranscript, RecordedMessage } from "../../transcript/types.js";
-import { counted, type Lead, type Step } from "./story.js";
-import { someOf, words } from "./summary.js";
-import { followTasks } from "./tasks.js";
+import type { Headline, Step } from "./explanation.js";
+import { displayValue, formatCount } from "./format.js";
+import { listFirstFew } from "./summary.js";
+import { linkTaskSteps } from "./tasks.js";
 
 /** What headlines are made from: a paired transcript, the checker's findings and the steps. */
-interface Evidence {
+interface HeadlineInput {
   conversation: PairedTranscript;
   findings: Finding[];
   steps: Step[];
   stepOf: Map<RecordedMessage, number>;
 }
 
-function bad(text: string, step: number | undefined): Lead {
+function bad(text: string, step: number | undefined): Headline {
   return { tone: "bad", text, step };
 }
 
-function quoted({ title, gist }: Step): string {
-  return gist ? `${title}: ${gist}` : title;
+function describeStep({ title, summary }: Step): string {
+  return summary ? `${title}: ${summary}` : title;
 }
 
 /** Says how the server exited, and quotes the line of its stderr that most likely says why. */
-function lastWords(steps: Step[], exit: number): string {
+function describeExit(steps: Step[], exit: number): string {
   // A stack trace ends with its frames and a version number. The cause is further up.
-  const log = steps.slice(0, exit).filter(({ topic, gist }) => topic === "stderr" && gist.trim());
-  const cause = log.findLast(({ gist }) => /^\S*(error|exception)\b/i.test(gist)) ?? log.at(-1);
-  return `the server exited ${steps[exit]?.gist}.${cause ? ` It wrote: ${cause.gist}` : ""}`;
+  const log = steps
+    .slice(0, exit)
+    .filter(({ topic, summary }) => topic === "stderr" && summary.trim());
+  const cause =
+    log.findLast(({ summary }) => /^\S*(error|exception)\b/i.test(summary)) ?? log.at(-1);
+  return `the server exited ${steps[exit]?.summary}.${cause ? ` It wrote: ${cause.summary}` : ""}`;
 }
 
 /** Ends a sentence. If the step at `index` is the server's exit, the ending describes it. */
-function andExit(steps: Step[], index: number): string {
-  return steps[index]?.title === "exits" ? `, and ${lastWords(steps, index)}` : ".";
+function exitClause(steps: Step[], index: number): string {
+  return steps[index]?.title === "exits" ? `, and ${describeExit(steps, index)}` : ".";
 }
 
 /** Finds the last transport failure at or after step `since`, which may be why nothing followed. */
-function breakdown(steps: Step[], since = 0): Lead | undefined {
+function transportFailure(steps: Step[], since = 0): Headline | undefined {
   const index = steps.findLastIndex(
     ({ failed, kind }) => failed && (kind === "http" || kind === "remark"),
   );
   const step = steps[index];
   if (!step || index < since) return undefined;
   if (step.kind === "http") return bad(`the server answered ${step.title}. ${step.meaning}`, index);
-  if (step.title !== "exits") return bad(`${quoted(step).replace(/\.$/, "")}.`, index);
-  return bad(lastWords(steps, index), index);
+  if (step.title !== "exits") return bad(`${describeStep(step).replace(/\.$/, "")}.`, index);
+  return bad(describeExit(steps, index), index);
 }
 
-function whyNoAnswer(request: RecordedMessage, { steps, stepOf }: Evidence): Lead {
+function whyNoAnswer(request: RecordedMessage, { steps, stepOf }: HeadlineInput): Headline {
   const asked = stepOf.get(request);
   const reply = request.response ?? request.frame.replies[0];
   const answered = reply && stepOf.get(reply);
   const answer = steps[answered ?? -1];
-  if (answer) return bad(`${request.method} was answered with ${quoted(answer)}`, answered);
-  if (steps[asked ?? -1]?.fate === "pending") {
+  if (answer) return bad(`${request.method} was answered with ${describeStep(answer)}`, answered);
+  if (steps[asked ?? -1]?.unansweredState === "pending") {
     return { tone: "plain", text: `${request.method} has not been answered yet.`, step: asked };
   }
   // A server that only prints its usage, or has nothing to keep it alive, exits with code 0. That
@@ -64,25 +68,30 @@ function whyNoAnswer(request: RecordedMessage, { steps, stepOf }: Evidence): Lea
       index > (asked ?? 0) && kind === "remark" && /^(exits|closes the pipe)$/.test(title),
   );
   const head = steps[steps[asked ?? -1]?.partner ?? -1];
-  const fate = head ? `answered with ${quoted(head)}` : `never answered${andExit(steps, end)}`;
-  return breakdown(steps, asked) ?? bad(`${request.method} was ${fate}`, asked);
+  const outcome = head
+    ? `answered with ${describeStep(head)}`
+    : `never answered${exitClause(steps, end)}`;
+  return transportFailure(steps, asked) ?? bad(`${request.method} was ${outcome}`, asked);
 }
 
-function whyNotAsked(requests: RecordedMessage[], evidence: Evidence): Lead {
-  const { steps, stepOf } = evidence;
+function whyNotListed(requests: RecordedMessage[], input: HeadlineInput): Headline {
+  const { steps, stepOf } = input;
   const opening = requests.findLast(({ method }) => /^(initialize|server\/discover)$/.test(method));
   const worked = requests.some((request) => request.result);
-  if (opening && !worked) return whyNoAnswer(opening, evidence);
-  const crash = worked ? undefined : breakdown(steps);
+  if (opening && !worked) return whyNoAnswer(opening, input);
+  const crash = worked ? undefined : transportFailure(steps);
   if (crash) return crash;
   if (requests.length === 0) {
     const exit = steps.findIndex(({ kind, title }) => kind === "remark" && title === "exits");
-    return bad(`the client sent no request${andExit(steps, exit)}`, exit === -1 ? undefined : exit);
+    return bad(
+      `the client sent no request${exitClause(steps, exit)}`,
+      exit === -1 ? undefined : exit,
+    );
   }
   const at = opening?.response && stepOf.get(opening.response);
   const [proposed, picked] = [opening?.params.protocolVersion, opening?.result?.protocolVersion];
   if (proposed !== picked && requests.at(-1) === opening) {
-    const text = `the client proposed ${words(proposed)}, the server picked ${words(picked) || "no revision"}, and the client went no further.`;
+    const text = `the client proposed ${displayValue(proposed)}, the server picked ${displayValue(picked) || "no revision"}, and the client went no further.`;
     return bad(text, at);
   }
   if (opening?.result && !dig(opening.result, "capabilities", "tools")) {
@@ -91,33 +100,35 @@ function whyNotAsked(requests: RecordedMessage[], evidence: Evidence): Lead {
       at,
     );
   }
-  return breakdown(steps, at) ?? { tone: "plain", text: "the client never sent tools/list." };
+  return (
+    transportFailure(steps, at) ?? { tone: "plain", text: "the client never sent tools/list." }
+  );
 }
 
 /** Lists the reasons why a host might drop or miss tools that the server did list. */
-function doubtsAbout(
+function toolListWarnings(
   last: RecordedMessage,
   messages: RecordedMessage[],
-  { steps, stepOf }: Evidence,
-): Lead[] {
+  { steps, stepOf }: HeadlineInput,
+): Headline[] {
   const at = last.response && stepOf.get(last.response);
-  const doubts: Lead[] = [];
+  const warnings: Headline[] = [];
   if (steps[at ?? -1]?.problems.some(({ level }) => level === "must")) {
-    doubts.push(bad("The list of tools breaks a rule, and a strict host drops all of it.", at));
+    warnings.push(bad("The list of tools breaks a rule, and a strict host drops all of it.", at));
   }
   if (last.result?.nextCursor !== undefined) {
-    doubts.push(bad("The list of tools has another page, which the client never fetched.", at));
+    warnings.push(bad("The list of tools has another page, which the client never fetched.", at));
   }
   const changed = messages.findLast(({ method }) => method === "notifications/tools/list_changed");
   if (changed && changed.entry > (last.response ?? last).entry) {
     const text = "The tools changed after that, and the client did not list them again.";
-    doubts.push({ tone: "plain", text, step: stepOf.get(changed) });
+    warnings.push({ tone: "plain", text, step: stepOf.get(changed) });
   }
-  return doubts;
+  return warnings;
 }
 
-function toolLeads(evidence: Evidence): Lead[] {
-  const { conversation, stepOf } = evidence;
+function toolHeadlines(input: HeadlineInput): Headline[] {
+  const { conversation, stepOf } = input;
   const messages = conversation.sessions.flatMap((session) => session.messages);
   messages.sort((a, b) => a.entry - b.entry);
   const requests = messages.filter(({ kind, from }) => kind === "request" && from === "client");
@@ -129,66 +140,66 @@ function toolLeads(evidence: Evidence): Lead[] {
     // A client that calls a tool without listing it knows the tool from an earlier conversation.
     if (!asked && requests.some(({ method, result }) => method === "tools/call" && result))
       return [];
-    const why = asked ? whyNoAnswer(asked, evidence) : whyNotAsked(requests, evidence);
+    const why = asked ? whyNoAnswer(asked, input) : whyNotListed(requests, input);
     return [{ ...why, text: `No tools were listed: ${why.text}` }];
   }
   const first = pages.findLastIndex(({ params }) => params.cursor === undefined);
   const tools = pages.slice(Math.max(first, 0)).flatMap(({ result }) => objects(result?.tools));
   const step = last.response && stepOf.get(last.response);
-  const text = `The server listed ${counted(tools.length, "tool")}: ${someOf(tools.map(({ name }) => name))}.`;
+  const text = `The server listed ${formatCount(tools.length, "tool")}: ${listFirstFew(tools.map(({ name }) => name))}.`;
   return [
     tools.length > 0
       ? { tone: "good", text, step }
       : bad("The server's list of tools is empty.", step),
-    ...doubtsAbout(last, messages, evidence),
+    ...toolListWarnings(last, messages, input),
   ];
 }
 
-function junkLeads({ steps }: Evidence): Lead[] {
+function junkHeadlines({ steps }: HeadlineInput): Headline[] {
   const index = steps.findIndex(
-    ({ kind, from, gist }) => kind === "junk" && from === "server" && gist,
+    ({ kind, from, summary }) => kind === "junk" && from === "server" && summary,
   );
   const step = steps[index];
   if (!step) return [];
   return [
     bad(
-      `The server sent text that is no message, at which some hosts give up: ${step.gist}`,
+      `The server sent text that is no message, at which some hosts give up: ${step.summary}`,
       index,
     ),
   ];
 }
 
 /** Counts the failed and unanswered requests that no earlier headline has mentioned. */
-function failureLeads({ steps }: Evidence, told: Lead[]): Lead[] {
-  const shown = new Set(told.map(({ step }) => step));
+function failureHeadlines({ steps }: HeadlineInput, earlier: Headline[]): Headline[] {
+  const shown = new Set(earlier.map(({ step }) => step));
   const find = (test: (step: Step) => unknown): number[] =>
     steps.flatMap((step, index) => (test(step) && !shown.has(index) ? [index] : []));
-  const lead = (found: number[], what: string): Lead[] => {
+  const headline = (found: number[], what: string): Headline[] => {
     const [step] = found;
     if (step === undefined) return [];
-    const text = `${counted(found.length, "request")} ${what}${found.length > 1 ? ", first" : ":"} ${quoted(steps[step]!)}`;
+    const text = `${formatCount(found.length, "request")} ${what}${found.length > 1 ? ", first" : ":"} ${describeStep(steps[step]!)}`;
     return [{ tone: "plain", text, step }];
   };
   return [
-    ...lead(
+    ...headline(
       find(({ failed, kind, partner }) => failed && kind !== "request" && partner !== undefined),
       "failed",
     ),
-    ...lead(
-      find(({ fate }) => fate === "unanswered"),
+    ...headline(
+      find(({ unansweredState: outcome }) => outcome === "unanswered"),
       "got no answer",
     ),
   ];
 }
 
-function ruleLead({ findings, steps }: Evidence): Lead {
+function ruleHeadline({ findings, steps }: HeadlineInput): Headline {
   const rules = (status: Finding["status"]): string[] => [
     ...new Set(findings.filter((finding) => finding.status === status).map(({ rule }) => rule)),
   ];
   const [broken, kept] = [rules("fail"), rules("pass")];
   if (broken.length > 0) {
     const first = steps.findIndex(({ problems }) => problems.length > 0);
-    return bad(`${counted(broken.length, "rule")} broken: ${someOf(broken)}.`, first);
+    return bad(`${formatCount(broken.length, "rule")} broken: ${listFirstFew(broken)}.`, first);
   }
   if (kept.length === 0) return { tone: "plain", text: "Nothing here puts a rule to the test." };
   return {
@@ -198,11 +209,11 @@ function ruleLead({ findings, steps }: Evidence): Lead {
 }
 
 /** Returns the few sentences that sum up a conversation. */
-export function leadsOf(evidence: Evidence): Lead[] {
-  const leads = [
-    ...toolLeads(evidence),
-    ...junkLeads(evidence),
-    ...followTasks(evidence.stepOf, evidence.steps),
+export function headlinesOf(input: HeadlineInput): Headline[] {
+  const headlines = [
+    ...toolHeadlines(input),
+    ...junkHeadlines(input),
+    ...linkTaskSteps(input.stepOf, input.steps),
   ];
-  return [...leads, ...failureLeads(evidence, leads), ruleLead(evidence)];
+  return [...headlines, ...failureHeadlines(input, headlines), ruleHeadline(input)];
 }

@@ -1,9 +1,9 @@
 import type { SectionName } from "../../conformance/rules/sections.js";
-import type { Topic } from "./story.js";
+import type { StepTopic } from "./explanation.js";
 
 /** What a method is for. */
-export interface Meaning {
-  topic: Topic;
+export interface MethodMeaning {
+  topic: StepTopic;
   section: SectionName;
   /** The sentence for the request or the notification. */
   sent: string;
@@ -13,7 +13,11 @@ export interface Meaning {
 
 type Sentences = Record<string, [sent: string, answered?: string]>;
 
-function about(topic: Topic, section: SectionName, methods: Sentences): [string, Meaning][] {
+function about(
+  topic: StepTopic,
+  section: SectionName,
+  methods: Sentences,
+): [string, MethodMeaning][] {
   return Object.entries(methods).map(([method, [sent, answered]]) => [
     method,
     { topic, section, sent, answered },
@@ -21,7 +25,7 @@ function about(topic: Topic, section: SectionName, methods: Sentences): [string,
 }
 
 /** The meaning of every method of every revision, and of the tasks extension. */
-export const MEANINGS: ReadonlyMap<string, Meaning> = new Map([
+export const MEANINGS: ReadonlyMap<string, MethodMeaning> = new Map([
   ...about("lifecycle", "lifecycle", {
     initialize: [
       "The client opens the handshake: it proposes a revision and says what it can be asked.",
@@ -169,7 +173,7 @@ export const MEANINGS: ReadonlyMap<string, Meaning> = new Map([
 ]);
 
 /** What it means when a poll finds a task in each status. */
-export const TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
+export const TASK_STATUS_MEANINGS: ReadonlyMap<unknown, string> = new Map([
   ["working", "The task is still running, so the client should wait and poll again."],
   ["input_required", "The task is paused until the client answers its questions by tasks/update."],
   ["completed", "The task has finished, and carries the result that the call would have had."],
@@ -178,11 +182,11 @@ export const TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
 ]);
 
 /**
- * What each status means for the experimental tasks of 2025-11-25, where a poll carries neither the
+ * What each status means for the early, experimental form of tasks, where a poll carries neither the
  * task's questions nor its result.
  */
-export const EARLY_TASK_STATUSES: ReadonlyMap<unknown, string> = new Map([
-  ...TASK_STATUSES,
+export const EARLY_TASK_STATUS_MEANINGS: ReadonlyMap<unknown, string> = new Map([
+  ...TASK_STATUS_MEANINGS,
   ["input_required", "The task is paused on a question, which tasks/result will bring."],
   ["completed", "The task has finished, and tasks/result will fetch its result."],
   ["failed", "The task has failed, and tasks/result will say how."],
@@ -193,7 +197,7 @@ export const PREDATES_DISCOVERY =
   "The server predates discovery, so the client should fall back on the handshake.";
 
 /** What each error code means. */
-export const ERRORS: ReadonlyMap<unknown, string> = new Map([
+export const ERROR_MEANINGS: ReadonlyMap<unknown, string> = new Map([
   [-32700, "The receiver could not parse the text as JSON."],
   [-32600, "The receiver got JSON that is not a request it can accept now."],
   [-32601, "The receiver does not have this method, or has not declared its capability."],
@@ -207,7 +211,7 @@ export const ERRORS: ReadonlyMap<unknown, string> = new Map([
 ]);
 
 /** What each HTTP status means in MCP. */
-export const STATUSES: ReadonlyMap<number, string> = new Map([
+export const HTTP_STATUS_MEANINGS: ReadonlyMap<number, string> = new Map([
   [400, "The server refuses the request as it stands; often a header is missing or wrong."],
   [401, "The server wants a valid access token; WWW-Authenticate may say where to get one."],
   [403, "The server refuses this caller: the Origin is foreign, or the token lacks a scope."],

@@ -3,37 +3,44 @@ import { clip, dig, isRecord, show } from "../../transcript/json.js";
 import { isPassiveRecording } from "../../transcript/pair-transcript.js";
 import { EARLY_TASKS, STATELESS } from "../../transcript/revisions.js";
 import type { Frame, RecordedMessage } from "../../transcript/types.js";
-import { revisionFor, revisionsWith, specFor } from "./links.js";
+import type { Step, StepTopic } from "./explanation.js";
+import { displayValue } from "./format.js";
 import {
-  EARLY_TASK_STATUSES,
-  ERRORS,
+  EARLY_TASK_STATUS_MEANINGS,
+  ERROR_MEANINGS,
+  HTTP_STATUS_MEANINGS,
   MEANINGS,
   PREDATES_DISCOVERY,
-  STATUSES,
-  TASK_STATUSES,
+  TASK_STATUS_MEANINGS,
 } from "./meanings.js";
-import type { Step, Topic } from "./story.js";
-import { gistOf, taskMade, words } from "./summary.js";
+import { nearestRevision, revisionsWith, specLinkFor } from "./spec-links.js";
+import { createdTask, summarizeMessage } from "./summary.js";
 
 /** The part of a step that can be worked out without looking at other steps. */
-export type Told = Omit<Step, "time" | "heads" | "problems">;
+export type StepContent = Omit<Step, "time" | "heads" | "problems">;
 
 /** What one message means. The optional fields replace the defaults for its method. */
-interface Reading {
+interface Interpretation {
   meaning: string;
   title?: string;
-  topic?: Topic;
+  topic?: StepTopic;
   section?: SectionName;
   failed?: boolean;
 }
 
 const STATELESS_ERRORS: readonly unknown[] = [-32020, -32021, -32022];
 
-function readSent({ kind, method, params, request, session }: RecordedMessage): Reading {
+function interpretSent({
+  kind,
+  method,
+  params,
+  request,
+  session,
+}: RecordedMessage): Interpretation {
   const { revision, stateless, initialize } = session;
   if (revision && (stateless || initialize) && !revisionsWith(method).includes(revision)) {
     return {
-      meaning: `This is a method of ${revisionFor(session, method)}, which ${revision} does not have.`,
+      meaning: `This is a method of ${nearestRevision(session, method)}, which ${revision} does not have.`,
     };
   }
   if (method !== "tasks/update" && (params.inputResponses ?? params.requestState) !== undefined) {
@@ -58,9 +65,14 @@ function readSent({ kind, method, params, request, session }: RecordedMessage): 
   };
 }
 
-function readError({ method: answered, body, frame, session }: RecordedMessage): Reading {
+function interpretError({
+  method: answered,
+  body,
+  frame,
+  session,
+}: RecordedMessage): Interpretation {
   const code = dig(body, "error", "code");
-  const title = `error ${words(code)}`.trim();
+  const title = `error ${displayValue(code)}`.trim();
   const exchange = frame.from === "server" ? frame.exchange : undefined;
   const method = answered || (exchange?.body?.messages[0]?.method ?? "");
   const status = exchange?.response?.status ?? 200;
@@ -75,9 +87,10 @@ function readError({ method: answered, body, frame, session }: RecordedMessage):
     return { title, meaning: PREDATES_DISCOVERY, topic: "lifecycle", section: "versions" };
   }
   // Servers also use -32002 for purposes of their own, such as "not initialized".
-  const byCode = code === -32002 && !method.startsWith("resources/") ? undefined : ERRORS.get(code);
+  const byCode =
+    code === -32002 && !method.startsWith("resources/") ? undefined : ERROR_MEANINGS.get(code);
   // When a request is refused at the HTTP level, the code in the body is often just a placeholder.
-  const byStatus = STATUSES.get(status);
+  const byStatus = HTTP_STATUS_MEANINGS.get(status);
   if (byStatus && (deniesAccess || !byCode || (code === -32600 && status !== 400))) {
     const section = status === 401 ? "authorization" : "httpSending";
     const named = `HTTP ${status}, ${title}`;
@@ -85,18 +98,23 @@ function readError({ method: answered, body, frame, session }: RecordedMessage):
   }
   const meaning = byCode ?? "The request failed, with a code that its receiver defines.";
   const section =
-    session.stateless && revisionFor(session, method) === STATELESS ? "errorCodes" : "messages";
+    session.stateless && nearestRevision(session, method) === STATELESS ? "errorCodes" : "messages";
   return { title, meaning, failed: true, section };
 }
 
-function readResult({ method, body: { result }, request, session }: RecordedMessage): Reading {
+function interpretResult({
+  method,
+  body: { result },
+  request,
+  session,
+}: RecordedMessage): Interpretation {
   if (!request) return { meaning: "This answers no request that the recording holds." };
   if (dig(result, "resultType") === "input_required") {
     const must = dig(result, "inputRequests") ? "get these answers and ask again" : "ask again";
     const meaning = `The server cannot finish yet: the client must ${must}.`;
     return { title: "input required", meaning, topic: "questions", section: "rounds" };
   }
-  if (taskMade(request, result)) {
+  if (createdTask(request, result)) {
     const meaning = "The work will take a while, so the server hands back a task to poll instead.";
     return { title: "task", meaning, topic: "tasks", section: "tasks" };
   }
@@ -106,37 +124,39 @@ function readResult({ method, body: { result }, request, session }: RecordedMess
     return { title: "tool error", meaning, failed: true };
   }
   const status = method === "tasks/get" ? dig(result, "status") : undefined;
-  const early = revisionFor(session, method) === EARLY_TASKS;
+  const early = nearestRevision(session, method) === EARLY_TASKS;
   if (early && method === "tasks/cancel") {
     return { meaning: "The task now counts as cancelled, even if its work goes on." };
   }
-  const statuses = early ? EARLY_TASK_STATUSES : TASK_STATUSES;
+  const statuses = early ? EARLY_TASK_STATUS_MEANINGS : TASK_STATUS_MEANINGS;
   const meaning = statuses.get(status) ?? MEANINGS.get(method)?.answered;
   return { meaning: meaning ?? "The request succeeded.", failed: status === "failed" };
 }
 
 /** Explains one JSON-RPC message. */
-export function tellMessage(message: RecordedMessage): Told {
+export function explainMessage(message: RecordedMessage): StepContent {
   const { from, kind, method, body, id, session } = message;
-  if (kind === "unknown") return tellJunk(message.frame);
+  if (kind === "unknown") return explainJunk(message.frame);
   const isError = kind === "response" && body.error !== undefined;
-  const reading = (kind !== "response" ? readSent : isError ? readError : readResult)(message);
+  const interpretation = (
+    kind !== "response" ? interpretSent : isError ? interpretError : interpretResult
+  )(message);
   const known = MEANINGS.get(method);
   return {
     kind: kind !== "response" ? kind : isError ? "error" : "result",
     from,
-    topic: reading.topic ?? known?.topic ?? "utilities",
-    title: reading.title ?? (kind === "response" ? "result" : clip(method) || "no method"),
+    topic: interpretation.topic ?? known?.topic ?? "utilities",
+    title: interpretation.title ?? (kind === "response" ? "result" : clip(method) || "no method"),
     id: id === undefined ? undefined : clip(show(id), 32),
-    gist: gistOf(message),
-    meaning: reading.meaning,
-    spec: specFor(reading.section ?? known?.section ?? "messages", session, method),
-    failed: reading.failed,
+    summary: summarizeMessage(message),
+    meaning: interpretation.meaning,
+    spec: specLinkFor(interpretation.section ?? known?.section ?? "messages", session, method),
+    failed: interpretation.failed,
   };
 }
 
 /** Explains a line or body that holds no JSON-RPC message. */
-export function tellJunk(frame: Frame): Told {
+export function explainJunk(frame: Frame): StepContent {
   const { from, text, value, session } = frame;
   const onStdout = from === "server" && session.connection.transport === "stdio";
   let title = value === undefined ? "not JSON" : "not JSON-RPC";
@@ -148,11 +168,11 @@ export function tellJunk(frame: Frame): Told {
     from,
     topic: "transport",
     title,
-    gist: clip(text),
+    summary: clip(text),
     meaning: onStdout
       ? "Standard output is for messages alone; logs and banners belong on standard error."
       : "This is no JSON-RPC message, so its receiver cannot act on it.",
-    spec: specFor(onStdout ? "stdio" : "messages", session),
+    spec: specLinkFor(onStdout ? "stdio" : "messages", session),
     failed: true,
   };
 }

@@ -11,27 +11,19 @@ import {
 } from "../../transcript/json.js";
 import { LIST_METHODS, META } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
-import { counted } from "./story.js";
+import { displayValue, formatCount } from "./format.js";
 
 const NAMES_SHOWN = 8;
 
-/**
- * Formats a peer's value for display: a string as it is, anything else as JSON. Both are clipped.
- */
-export function words(value: unknown): string {
-  if (value === undefined) return "";
-  return typeof value === "string" ? clip(value) : show(value);
-}
-
 function joined(parts: unknown[], between = " "): string {
-  return parts.map(words).filter(Boolean).join(between);
+  return parts.map(displayValue).filter(Boolean).join(between);
 }
 
 /**
- * Returns the task that a result creates, if any. In 2025-11-25 the task is nested in the result,
+ * Returns the task that a result creates, if any. In their early form, a task is nested in the result,
  * and is created only when the request asks for one.
  */
-export function taskMade(
+export function createdTask(
   request: RecordedMessage | undefined,
   result: unknown,
 ): JsonRecord | undefined {
@@ -41,12 +33,12 @@ export function taskMade(
 }
 
 /** Lists the first few names, and says how many more there are. */
-export function someOf(names: unknown[]): string {
+export function listFirstFew(names: unknown[]): string {
   const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
   return joined(names.slice(0, NAMES_SHOWN), ", ") + more;
 }
 
-function content(blocks: unknown): string {
+function summarizeContent(blocks: unknown): string {
   const parts = objects([blocks].flat()).slice(0, NAMES_SHOWN);
   return joined(
     parts.map((block) => {
@@ -56,34 +48,38 @@ function content(blocks: unknown): string {
   );
 }
 
-function questions(requests: unknown): string {
+function summarizeInputRequests(requests: unknown): string {
   const asked = members(requests).map(([, request]) => {
-    const method = words(dig(request, "method"));
-    return joined([method, sentGist(method, dig(request, "params"))], ": ");
+    const method = displayValue(dig(request, "method"));
+    return joined([method, summarizeParams(method, dig(request, "params"))], ": ");
   });
-  return someOf(asked);
+  return listFirstFew(asked);
 }
 
-function answer(result: unknown): string {
-  if (!isRecord(result)) return words(result);
-  if (result.roots) return someOf(objects(result.roots).map(({ uri }) => uri));
-  return result.action ? joined([result.action, result.content]) : content(result.content);
+function summarizeInputResponse(result: unknown): string {
+  if (!isRecord(result)) return displayValue(result);
+  if (result.roots) return listFirstFew(objects(result.roots).map(({ uri }) => uri));
+  return result.action
+    ? joined([result.action, result.summarizeContent])
+    : summarizeContent(result.summarizeContent);
 }
 
-function answers(responses: unknown): string {
-  return someOf(members(responses).map(([key, result]) => `${key}: ${answer(result)}`));
+function summarizeInputResponses(responses: unknown): string {
+  return listFirstFew(
+    members(responses).map(([key, result]) => `${key}: ${summarizeInputResponse(result)}`),
+  );
 }
 
 function task(state: JsonRecord): string {
   const detail =
-    questions(state.inputRequests) ||
-    content(dig(state, "result", "content")) ||
+    summarizeInputRequests(state.inputRequests) ||
+    summarizeContent(dig(state, "result", "content")) ||
     (dig(state, "error", "message") ?? state.statusMessage);
   return joined([state.status, detail], ": ");
 }
 
 function filter(notifications: unknown): string {
-  return someOf(
+  return listFirstFew(
     members(notifications).flatMap(([name, value]) => (value === true ? [name] : items(value))),
   );
 }
@@ -93,7 +89,7 @@ function withoutMeta(value: JsonRecord): string {
   return Object.keys(rest).length > 0 ? show(rest) : "";
 }
 
-function sentGist(method: string, params: unknown): string {
+function summarizeParams(method: string, params: unknown): string {
   if (!isRecord(params)) return "";
   switch (method) {
     case "initialize":
@@ -106,15 +102,15 @@ function sentGist(method: string, params: unknown): string {
     case "tasks/update": {
       const subject = params.name ?? params.uri ?? params.taskId;
       const given = members(params.arguments).length > 0 ? params.arguments : undefined;
-      const answered = answers(params.inputResponses);
+      const answered = summarizeInputResponses(params.inputResponses);
       return joined([subject, answered ? `with ${answered}` : given]);
     }
     case "completion/complete":
-      return `${words(dig(params, "argument", "name"))}: ${show(dig(params, "argument", "value"))}`;
+      return `${displayValue(dig(params, "argument", "name"))}: ${show(dig(params, "argument", "value"))}`;
     case "elicitation/create":
       return joined([params.message, params.url]);
     case "sampling/createMessage":
-      return content(objects(params.messages).at(-1)?.content);
+      return summarizeContent(objects(params.messages).at(-1)?.summarizeContent);
     case "subscriptions/listen":
     case "notifications/subscriptions/acknowledged":
       return filter(params.notifications);
@@ -129,42 +125,42 @@ function sentGist(method: string, params: unknown): string {
       return task(params);
     default:
       if (params.cursor !== undefined) return "the next page";
-      return words(params.uri ?? params.taskId ?? params.level) || withoutMeta(params);
+      return displayValue(params.uri ?? params.taskId ?? params.level) || withoutMeta(params);
   }
 }
 
-function resultGist({ method, request }: RecordedMessage, result: JsonRecord): string {
-  if (result.resultType === "input_required") return questions(result.inputRequests);
-  const made = taskMade(request, result);
+function summarizeResult({ method, request }: RecordedMessage, result: JsonRecord): string {
+  if (result.resultType === "input_required") return summarizeInputRequests(result.inputRequests);
+  const made = createdTask(request, result);
   if (made) return joined([made.taskId, task(made)], " is ");
   const list = LIST_METHODS.find((one) => one.method === method);
   if (list) {
     const names = objects(result[list.member]).map((item) => item[list.key]);
-    const count = counted(
+    const count = formatCount(
       names.length,
       list.key === "uriTemplate" ? "template" : list.capability.slice(0, -1),
     );
     const more = result.nextCursor === undefined ? "" : ", with more to come";
-    return `${count}${more}${names.length > 0 ? ": " : ""}${someOf(names)}`;
+    return `${count}${more}${names.length > 0 ? ": " : ""}${listFirstFew(names)}`;
   }
   switch (method) {
     case "initialize":
       return joined(["picks", result.protocolVersion]);
     case "server/discover":
-      return `speaks ${someOf(items(result.supportedVersions))}`;
+      return `speaks ${listFirstFew(items(result.supportedVersions))}`;
     case "tools/call":
     case "tasks/result":
-      return content(result.content) || words(result.structuredContent);
+      return summarizeContent(result.summarizeContent) || displayValue(result.structuredContent);
     case "resources/read":
-      return content(result.contents);
+      return summarizeContent(result.contents);
     case "prompts/get":
-      return content(objects(result.messages).map((message) => message.content));
+      return summarizeContent(objects(result.messages).map((message) => message.summarizeContent));
     case "completion/complete":
-      return someOf(items(dig(result, "completion", "values"))) || "no suggestions";
+      return listFirstFew(items(dig(result, "completion", "values"))) || "no suggestions";
     case "elicitation/create":
     case "sampling/createMessage":
     case "roots/list":
-      return answer(result);
+      return summarizeInputResponse(result);
     case "tasks/get":
       return task(result);
     default:
@@ -173,9 +169,12 @@ function resultGist({ method, request }: RecordedMessage, result: JsonRecord): s
 }
 
 /** Returns the part of a message that matters, in a few words. */
-export function gistOf(message: RecordedMessage): string {
+export function summarizeMessage(message: RecordedMessage): string {
   const { kind, method, params, body } = message;
-  if (kind !== "response") return clip(sentGist(method, params), 200);
-  if (body.error !== undefined) return words(dig(body, "error", "message") ?? body.error);
-  return clip(isRecord(body.result) ? resultGist(message, body.result) : words(body.result), 200);
+  if (kind !== "response") return clip(summarizeParams(method, params), 200);
+  if (body.error !== undefined) return displayValue(dig(body, "error", "message") ?? body.error);
+  return clip(
+    isRecord(body.result) ? summarizeResult(message, body.result) : displayValue(body.result),
+    200,
+  );
 }

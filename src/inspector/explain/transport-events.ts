@@ -4,20 +4,22 @@ import type { SectionName } from "../../conformance/rules/sections.js";
 import type { Entry, EntryOf, Flaw, TransportName } from "../../transcript/format.js";
 import { clip } from "../../transcript/json.js";
 import type { RecordedExchange } from "../../transcript/types.js";
-import { specFor } from "./links.js";
-import { PREDATES_DISCOVERY, STATUSES } from "./meanings.js";
-import type { Told } from "./messages.js";
-import { duration, type Head } from "./story.js";
+import type { HttpHead } from "./explanation.js";
+import { formatDuration } from "./format.js";
+import { HTTP_STATUS_MEANINGS, PREDATES_DISCOVERY } from "./meanings.js";
+import type { StepContent } from "./messages.js";
+import { specLinkFor } from "./spec-links.js";
 
 /** Each transport's name, and how it carries messages. */
-export const TRANSPORTS: Readonly<Record<TransportName, [name: string, meaning: string]>> = {
-  stdio: ["stdio", "The client starts the server, and they trade lines of JSON over its pipes."],
-  http: ["Streamable HTTP", "Each message is a POST, answered with JSON or a stream of events."],
-  sse: ["HTTP+SSE", "The client posts its messages, and hears the server on one long stream."],
-  other: ["", "The messages were recorded without their transport."],
-};
+export const TRANSPORT_MEANINGS: Readonly<Record<TransportName, [name: string, meaning: string]>> =
+  {
+    stdio: ["stdio", "The client starts the server, and they trade lines of JSON over its pipes."],
+    http: ["Streamable HTTP", "Each message is a POST, answered with JSON or a stream of events."],
+    sse: ["HTTP+SSE", "The client posts its messages, and hears the server on one long stream."],
+    other: ["", "The messages were recorded without their transport."],
+  };
 
-const FLAWS: Readonly<Record<Flaw, string>> = {
+const FLAW_MEANINGS: Readonly<Record<Flaw, string>> = {
   encoding: "Some of these bytes are not UTF-8.",
   unterminated: "The output stopped in the middle of a line.",
   oversize: "A message was too large to record, and is missing here.",
@@ -25,10 +27,10 @@ const FLAWS: Readonly<Record<Flaw, string>> = {
 };
 
 /** The signals with which a host or a user ends a process. Any other signal means a crash. */
-const ASKED_TO_END = /^SIG(TERM|INT|HUP)$/;
+const SHUTDOWN_SIGNALS = /^SIG(TERM|INT|HUP)$/;
 
 /** Returns the first line and the headers of an HTTP request or response. */
-export function headOf(entry: EntryOf<"request" | "response">): Head {
+export function httpHeadOf(entry: EntryOf<"request" | "response">): HttpHead {
   const line = entry.kind === "request" ? `${entry.method} ${entry.url}` : `HTTP ${entry.status}`;
   return { line, headers: entry.headers };
 }
@@ -49,24 +51,24 @@ function sectionFor(method: string): SectionName {
 }
 
 /** Explains an HTTP request that has no body. */
-export function tellRequest(exchange: RecordedExchange): Told {
+export function explainHttpRequest(exchange: RecordedExchange): StepContent {
   const { method, url } = exchange.request;
   return {
     kind: "http",
     from: "client",
     topic: "transport",
     title: clip(method),
-    gist: clip(URL.parse(url)?.pathname ?? url),
+    summary: clip(URL.parse(url)?.pathname ?? url),
     meaning: requestMeaning(exchange),
-    spec: specFor(sectionFor(method), exchange.session),
+    spec: specLinkFor(sectionFor(method), exchange.session),
   };
 }
 
 /** Explains an HTTP response that carries no message. */
-export function tellResponse(
+export function explainHttpResponse(
   { status, headers }: EntryOf<"response">,
   exchange: RecordedExchange,
-): Told {
+): StepContent {
   const { method } = exchange.request;
   const fine = method === "GET" ? "The stream is open." : "The server has done as it was asked.";
   const failure =
@@ -81,15 +83,29 @@ export function tellResponse(
     from: "server",
     topic: "transport",
     title: `HTTP ${status}`,
-    gist: clip(headers["www-authenticate"] ?? headers.location ?? ""),
-    meaning: probe ? PREDATES_DISCOVERY : (STATUSES.get(status) ?? (status < 300 ? fine : other)),
-    spec: specFor(status === 401 ? "authorization" : sectionFor(method), exchange.session),
+    summary: clip(headers["www-authenticate"] ?? headers.location ?? ""),
+    meaning: probe
+      ? PREDATES_DISCOVERY
+      : (HTTP_STATUS_MEANINGS.get(status) ?? (status < 300 ? fine : other)),
+    spec: specLinkFor(status === 401 ? "authorization" : sectionFor(method), exchange.session),
     failed: status >= 300 && !repeats && !probe && (status !== 405 || method === "POST"),
   };
 }
 
-function remark(title: string, gist: string, meaning: string, more?: Partial<Told>): Told {
-  return { kind: "remark", topic: "transport", title, gist: clip(gist, 300), meaning, ...more };
+function remark(
+  title: string,
+  summary: string,
+  meaning: string,
+  more?: Partial<StepContent>,
+): StepContent {
+  return {
+    kind: "remark",
+    topic: "transport",
+    title,
+    summary: clip(summary, 300),
+    meaning,
+    ...more,
+  };
 }
 
 /** Whether an exchange carried a request and ended without its answer. */
@@ -97,7 +113,10 @@ export function wasCutShort({ body }: RecordedExchange): boolean {
   return Boolean(body?.messages.some(({ kind, response }) => kind === "request" && !response));
 }
 
-function tellEnd({ from, error }: EntryOf<"end">, exchange?: RecordedExchange): Told | undefined {
+function explainEnd(
+  { from, error }: EntryOf<"end">,
+  exchange?: RecordedExchange,
+): StepContent | undefined {
   if (error !== undefined) {
     const more = { from, failed: true, text: error };
     return remark("connection fails", error, "Nothing more can come this way.", more);
@@ -110,23 +129,26 @@ function tellEnd({ from, error }: EntryOf<"end">, exchange?: RecordedExchange): 
   const meaning = exchange.session.stateless
     ? "Closing a request's stream cancels the request."
     : "The client stops reading this stream, which by itself cancels nothing.";
-  const spec = specFor("cancellation", exchange.session);
+  const spec = specLinkFor("cancellation", exchange.session);
   return remark("hangs up", exchange.body?.messages[0]?.method ?? "", meaning, { from, spec });
 }
 
 /** Explains any other entry. It returns `undefined` for an entry that is not worth a step. */
-export function tellHappening(entry: Entry, exchange?: RecordedExchange): Told | undefined {
+export function explainTransportEvent(
+  entry: Entry,
+  exchange?: RecordedExchange,
+): StepContent | undefined {
   const from = "from" in entry ? entry.from : undefined;
   switch (entry.kind) {
     case "open": {
-      const [name, meaning] = TRANSPORTS[entry.transport];
+      const [name, meaning] = TRANSPORT_MEANINGS[entry.transport];
       return remark(name ? `connects over ${name}` : "connects", entry.target ?? "", meaning);
     }
     case "end":
-      return tellEnd(entry, exchange);
+      return explainEnd(entry, exchange);
     case "exit": {
       const how = entry.signal ? `on ${entry.signal}` : `with code ${entry.code}`;
-      const failed = entry.signal ? !ASKED_TO_END.test(entry.signal) : Boolean(entry.code);
+      const failed = entry.signal ? !SHUTDOWN_SIGNALS.test(entry.signal) : Boolean(entry.code);
       return remark("exits", how, "The process has ended.", { from, failed });
     }
     case "stderr": {
@@ -136,13 +158,13 @@ export function tellHappening(entry: Entry, exchange?: RecordedExchange): Told |
     case "event": {
       const meaning = "The server says where the client must post its messages.";
       if (entry.event !== "endpoint" || !exchange) return undefined;
-      const spec = specFor("httpSse", exchange.session);
+      const spec = specLinkFor("httpSse", exchange.session);
       return remark("endpoint", entry.data ?? "", meaning, { kind: "http", from: "server", spec });
     }
     case "flaw":
-      return remark(`${entry.flaw} output`, "", FLAWS[entry.flaw], { from, failed: true });
+      return remark(`${entry.flaw} output`, "", FLAW_MEANINGS[entry.flaw], { from, failed: true });
     case "timeout":
-      return remark("silence", duration(entry.ms), "The recorder stopped waiting.", { from });
+      return remark("silence", formatDuration(entry.ms), "The recorder stopped waiting.", { from });
     case "note":
       return remark("note", entry.text, "A remark by the recorder.", { text: entry.text });
     default:

@@ -1,65 +1,65 @@
 import type { Transcript } from "../../transcript/format.js";
 import { Recorder } from "../../transcript/recorder.js";
-import { narrate } from "../explain/narrate.js";
-import type { Step, Story } from "../explain/story.js";
-import type { Update } from "./events.js";
+import { explainTranscript } from "../explain/explain-transcript.js";
+import type { Explanation, Step } from "../explain/explanation.js";
+import type { PageUpdate } from "./page-protocol.js";
 
-const MOST_BYTES = 256 * 1024 * 1024;
+const MAX_BYTES = 256 * 1024 * 1024;
 const SHORTEST_PAUSE_MS = 30;
 /**
  * The whole transcript is explained again on each refresh. To leave time for calls, the pause after
  * a long one is this many times as long as the refresh took.
  */
-const PAUSE_PER_TELLING = 4;
-const SHORT_STORY = 500;
+const PAUSE_FACTOR = 4;
+const FEW_STEPS = 500;
 
 /** Joins the fields of a step that later messages can change. */
 function signature(step: Step): string {
-  const { partner, fate, phase, meaning, spec, problems } = step;
+  const { partner, unansweredState: fate, phase, meaning, spec, problems } = step;
   return [partner, fate, phase, meaning, spec, problems.length].join();
 }
 
 /** Records the inspector's conversation, and sends the page its explanation as it grows. */
-export class Chronicle {
+export class LiveTranscript {
   readonly recorder: Recorder;
   readonly transcript: Transcript;
-  #story: Story = { timed: true, leads: [], steps: [] };
-  #due = false;
+  #explanation: Explanation = { timed: true, headlines: [], steps: [] };
+  #scheduled = false;
   #pause = SHORTEST_PAUSE_MS;
 
   constructor(
     secrets: string[],
-    private readonly publish: (update: Update) => void,
+    private readonly publish: (update: PageUpdate) => void,
   ) {
-    const onEntry = (): void => this.#tellSoon();
+    const onEntry = (): void => this.#scheduleRefresh();
     const source = "tenon inspect";
-    this.recorder = new Recorder({ source, secrets, onEntry, mostBytes: MOST_BYTES });
+    this.recorder = new Recorder({ source, secrets, onEntry, mostBytes: MAX_BYTES });
     this.transcript = this.recorder.transcript;
   }
 
   /** The whole explanation, for a page that has just opened. */
-  get whole(): Update["story"] {
-    const { steps, ...rest } = this.#story;
+  get snapshot(): PageUpdate["explanation"] {
+    const { steps, ...rest } = this.#explanation;
     return { ...rest, changed: [...steps.entries()] };
   }
 
-  #tellSoon(): void {
-    if (!this.#due) setTimeout(() => this.#tell(), this.#pause).unref();
-    this.#due = true;
+  #scheduleRefresh(): void {
+    if (!this.#scheduled) setTimeout(() => this.#refresh(), this.#pause).unref();
+    this.#scheduled = true;
   }
 
-  #tell(): void {
+  #refresh(): void {
     const began = performance.now();
-    const before = this.#story.steps;
-    this.#story = narrate({ ...this.transcript, growing: true });
-    const { steps, ...rest } = this.#story;
+    const before = this.#explanation.steps;
+    this.#explanation = explainTranscript({ ...this.transcript, growing: true });
+    const { steps, ...rest } = this.#explanation;
     const changed = [...steps.entries()].filter(([index, step]) => {
-      const told = before[index];
-      return !told || signature(told) !== signature(step);
+      const earlier = before[index];
+      return !earlier || signature(earlier) !== signature(step);
     });
-    this.publish({ story: { ...rest, changed } });
-    this.#due = false;
-    const earned = steps.length < SHORT_STORY ? 0 : (performance.now() - began) * PAUSE_PER_TELLING;
-    this.#pause = Math.max(SHORTEST_PAUSE_MS, earned);
+    this.publish({ explanation: { ...rest, changed } });
+    this.#scheduled = false;
+    const pause = steps.length < FEW_STEPS ? 0 : (performance.now() - began) * PAUSE_FACTOR;
+    this.#pause = Math.max(SHORTEST_PAUSE_MS, pause);
   }
 }

@@ -1,8 +1,7 @@
-import type { Side } from "../../transcript/format.js";
 import { headerMap, type ConnectionRecorder, type Recorder } from "../../transcript/recorder.js";
 import type { HttpAdapter } from "../../util/http/client-adapter.js";
 import { messageOf } from "../../util/text.js";
-import { eventStream, wholeBody } from "../tap/listen.js";
+import { exchangeEndRecorder, responseRecorder } from "../tap/stream-recorders.js";
 
 /** An adapter cannot list a response's headers, so those that MCP or the checker uses are named. */
 const RESPONSE_HEADERS = [
@@ -19,50 +18,47 @@ const RESPONSE_HEADERS = [
 ];
 
 /** Wraps an adapter so that our own client's HTTP traffic is recorded, as a tap would record it. */
-export function overhear(
-  carrier: HttpAdapter,
+export function recordingAdapter(
+  adapter: HttpAdapter,
   recorder: Recorder,
-  tape: ConnectionRecorder,
+  record: ConnectionRecorder,
 ): HttpAdapter {
   return {
-    close: () => carrier.close?.(),
+    close: () => adapter.close?.(),
     async send(url, request) {
       const { method, headers, body, signal } = request;
       const exchange = recorder.nextExchange();
-      let ended = false;
-      const end = (from: Side, error?: string): void => {
-        if (!ended) tape({ kind: "end", from, exchange, error });
-        ended = true;
-      };
-      const broke = (error: unknown): never => {
+      const end = exchangeEndRecorder(record, exchange);
+      const fail = (error: unknown): never => {
         if (signal.aborted) end("client");
         else end("server", messageOf(error) || "The connection failed.");
         throw error;
       };
 
-      tape({ kind: "request", exchange, method, url: url.href, headers });
-      if (body !== undefined) tape({ kind: "message", from: "client", text: body, exchange });
-      const answer = await carrier.send(url, request).catch(broke);
-      const { status, header } = answer;
-      const heard = headerMap(
+      record({ kind: "request", exchange, method, url: url.href, headers });
+      if (body !== undefined) record({ kind: "message", from: "client", text: body, exchange });
+      const response = await adapter.send(url, request).catch(fail);
+      const { status, header } = response;
+      const responseHeaders = headerMap(
         Object.fromEntries(RESPONSE_HEADERS.map((name) => [name, header(name)])),
       );
-      tape({ kind: "response", exchange, status, headers: heard });
-      const listener = heard["content-type"]?.includes("text/event-stream")
-        ? eventStream(tape, exchange)
-        : wholeBody(tape, "server", exchange);
+      record({ kind: "response", exchange, status, headers: responseHeaders });
+      const responseBody = responseRecorder(record, exchange, responseHeaders["content-type"]);
       return {
-        ...answer,
+        ...response,
         discard() {
           end("client");
-          listener.drop();
-          answer.discard();
+          responseBody.drop();
+          response.discard();
         },
         async read(onChunk) {
-          await answer
-            .read((chunk) => (listener.push(chunk), onChunk(chunk)))
-            .then(listener.end, broke)
-            .finally(listener.drop);
+          await response
+            .read((chunk) => {
+              responseBody.push(chunk);
+              return onChunk(chunk);
+            })
+            .then(responseBody.end, fail)
+            .finally(responseBody.drop);
           end("server");
         },
       };

@@ -5,33 +5,35 @@ import { formatTranscript } from "../../transcript/format.js";
 import { isRecord, writeJson } from "../../transcript/json.js";
 import { formatSse } from "../../transports/sse.js";
 import { messageOf } from "../../util/text.js";
-import { listenOnLoopback, readBody, type Loopback } from "../loopback.js";
-import { pageOf } from "../page/html.js";
+import { parseExactJson } from "../exact-json.js";
+import { listenOnLoopback, readRequestText, type LoopbackServer } from "../loopback.js";
+import { renderPage } from "../page/html.js";
 import type { ToolFilter } from "../tool-filter.js";
-import { parseTyped } from "../typed-json.js";
-import type { Update } from "./events.js";
-import type { Subject } from "./session.js";
-import { Workbench } from "./workbench.js";
+import type { InspectorTarget } from "./connection.js";
+import { Inspector } from "./inspector.js";
+import type { PageUpdate } from "./page-protocol.js";
 
 const { messageBytes, unsentBytes } = resolveLimits();
-const ALWAYS = {
+const SECURITY_HEADERS = {
   "cache-control": "no-store",
   "x-content-type-options": "nosniff",
   "x-frame-options": "DENY",
 };
 
-function answer(response: ServerResponse, status: number, type: string, body: string): void {
-  response.writeHead(status, { ...ALWAYS, "content-type": `${type}; charset=utf-8` }).end(body);
+function respond(response: ServerResponse, status: number, type: string, body: string): void {
+  response
+    .writeHead(status, { ...SECURITY_HEADERS, "content-type": `${type}; charset=utf-8` })
+    .end(body);
 }
 
-function send(page: ServerResponse, update: Update): void {
+function send(page: ServerResponse, update: PageUpdate): void {
   // A page that has stopped reading is dropped. It gets the whole state again when it reconnects.
   if (page.writableLength > unsentBytes) page.destroy();
   else page.write(formatSse({ data: writeJson(update) }));
 }
 
 /** Returns the reason to refuse a request, or `undefined` if it may be served. */
-function refusal({ headers }: IncomingMessage, url: URL, token: Buffer): string | undefined {
+function refusalReason({ headers }: IncomingMessage, url: URL, token: Buffer): string | undefined {
   if (headers.origin !== undefined && headers.origin !== `http://${headers.host}`) {
     return "Only the inspector's own page may use it.";
   }
@@ -42,59 +44,59 @@ function refusal({ headers }: IncomingMessage, url: URL, token: Buffer): string 
 
 /** Serves the live page for one server, on loopback. The returned URL holds the access token. */
 export async function serveInspector(
-  subject: Subject,
+  target: InspectorTarget,
   { port = 0, revision, allows }: { port?: number; revision?: string; allows?: ToolFilter } = {},
-): Promise<Loopback> {
+): Promise<LoopbackServer> {
   const token = randomBytes(24).toString("base64url");
   const pages = new Set<ServerResponse>();
-  const bench = new Workbench(
-    subject,
+  const inspector = new Inspector(
+    target,
     (update) => pages.forEach((page) => send(page, update)),
     allows,
   );
-  const html = await pageOf({ title: bench.title });
+  const html = await renderPage({ title: inspector.title });
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = new URL(request.url ?? "/", "http://127.0.0.1");
-    const refused = refusal(request, url, Buffer.from(token));
-    if (refused) return answer(response, 403, "text/plain", refused);
+    const refused = refusalReason(request, url, Buffer.from(token));
+    if (refused) return respond(response, 403, "text/plain", refused);
     switch (`${request.method} ${url.pathname}`) {
       case "GET /":
-        return answer(response, 200, "text/html", html);
+        return respond(response, 200, "text/html", html);
       case "GET /transcript":
-        return answer(response, 200, "application/jsonl", formatTranscript(bench.transcript));
+        return respond(response, 200, "application/jsonl", formatTranscript(inspector.transcript));
       case "GET /events":
-        response.writeHead(200, { ...ALWAYS, "content-type": "text/event-stream" });
+        response.writeHead(200, { ...SECURITY_HEADERS, "content-type": "text/event-stream" });
         response.once("close", () => pages.delete(response));
         pages.add(response);
         // The parts are sent one by one, because together they may be longer than a string can be.
-        for (const [name, part] of Object.entries(bench.everything))
+        for (const [name, part] of Object.entries(inspector.snapshot))
           response.write(formatSse({ data: writeJson({ [name]: part }) }));
         return;
       case "POST /action": {
-        const action = parseTyped(await readBody(request, messageBytes));
+        const action = parseExactJson(await readRequestText(request, messageBytes));
         if (!isRecord(action)) throw new Error("An action is a JSON object.");
-        return answer(
+        return respond(
           response,
           200,
           "application/json",
-          writeJson((await bench.act(action)) ?? null),
+          writeJson((await inspector.act(action)) ?? null),
         );
       }
       default:
-        return answer(response, 404, "text/plain", "The inspector has no such page.");
+        return respond(response, 404, "text/plain", "The inspector has no such page.");
     }
   }
 
   const server = await listenOnLoopback(port, (request, response) => {
     route(request, response).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
-      else answer(response, 400, "text/plain", messageOf(error));
+      else respond(response, 400, "text/plain", messageOf(error));
     });
   });
   const close = async (): Promise<void> =>
-    void (await Promise.all([server.close(), bench.close()]));
-  await bench.act({ action: "connect", revision }).catch(async (error: unknown) => {
+    void (await Promise.all([server.close(), inspector.close()]));
+  await inspector.act({ action: "connect", revision }).catch(async (error: unknown) => {
     await close();
     throw error;
   });

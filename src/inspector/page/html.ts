@@ -1,12 +1,12 @@
 import { constants } from "node:buffer";
 import { createHash } from "node:crypto";
-import type { Story } from "../explain/story.js";
+import type { Explanation } from "../explain/explanation.js";
 import { pageAssets } from "./assets.js";
 
 /** The data embedded in a page. A live page has no explanation, and gets one from its server. */
 export interface PageData {
   title: string;
-  story?: Story;
+  explanation?: Explanation;
 }
 
 function hashOf(source: string): string {
@@ -14,17 +14,17 @@ function hashOf(source: string): string {
 }
 
 /** Yields the data as JSON for a script element, step by step, so that it is never held whole. */
-function* dataParts({ title, story }: PageData): Generator<string> {
+function* dataParts({ title, explanation }: PageData): Generator<string> {
   const json = (value: unknown): string => JSON.stringify(value).replaceAll("<", "\\u003c");
-  if (!story) return yield json({ title });
-  const { steps, ...rest } = story;
-  yield `{"title":${json(title)},"story":${json(rest).slice(0, -1)},"steps":[`;
+  if (!explanation) return yield json({ title });
+  const { steps, ...rest } = explanation;
+  yield `{"title":${json(title)},"explanation":${json(rest).slice(0, -1)},"steps":[`;
   for (const [index, step] of steps.entries()) yield (index > 0 ? "," : "") + json(step);
   yield "]}}";
 }
 
 /** Throws if the data is longer than the longest string that a browser, like Node, can hold. */
-function vetLength(data: PageData): void {
+function checkLength(data: PageData): void {
   let length = 0;
   for (const part of dataParts(data)) {
     if ((length += part.length) > constants.MAX_STRING_LENGTH)
@@ -32,7 +32,7 @@ function vetLength(data: PageData): void {
   }
 }
 
-function* around(head: string, data: PageData, tail: string): Generator<string> {
+function* embedData(head: string, data: PageData, tail: string): Generator<string> {
   yield head;
   yield* dataParts(data);
   yield tail;
@@ -42,8 +42,8 @@ function* around(head: string, data: PageData, tail: string): Generator<string> 
  * Renders a self-contained page, in parts. Its Content Security Policy lets no other script run,
  * and lets the page load nothing from elsewhere.
  */
-export async function pageParts(data: PageData): Promise<Iterable<string>> {
-  vetLength(data);
+export async function renderPageParts(data: PageData): Promise<Iterable<string>> {
+  checkLength(data);
   const { script, style } = await pageAssets();
   const policy = [
     "default-src 'none'",
@@ -51,7 +51,7 @@ export async function pageParts(data: PageData): Promise<Iterable<string>> {
     `style-src ${hashOf(style)}`,
     "img-src data:",
     "media-src data:",
-    `connect-src ${data.story ? "'none'" : "'self'"}`,
+    `connect-src ${data.explanation ? "'none'" : "'self'"}`,
     "base-uri 'none'",
     "form-action 'none'",
   ];
@@ -74,10 +74,10 @@ export async function pageParts(data: PageData): Promise<Iterable<string>> {
 </body>
 </html>
 `;
-  return around(head, data, tail);
+  return embedData(head, data, tail);
 }
 
 /** Renders a self-contained page as one string. */
-export async function pageOf(data: PageData): Promise<string> {
-  return [...(await pageParts(data))].join("");
+export async function renderPage(data: PageData): Promise<string> {
+  return [...(await renderPageParts(data))].join("");
 }

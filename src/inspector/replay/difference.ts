@@ -9,16 +9,16 @@ export interface Difference {
 }
 
 /** Decides whether a path or a method is left out of comparisons, as `--ignore` asks. */
-export type Ignores = (path: string) => boolean;
+export type IgnoreFilter = (path: string) => boolean;
 
 /** Values below this depth are compared as a whole, which keeps the stack shallow. */
-const DEEPEST = 100;
+const MAX_DEPTH = 100;
 
 /**
  * Makes a filter from `--ignore` patterns. A pattern is a field's name or the end of its dotted
  * path, in which `*` matches any one part.
  */
-export function ignoring(patterns: readonly string[]): Ignores {
+export function ignoreFilter(patterns: readonly string[]): IgnoreFilter {
   const endings = patterns.map((pattern) => pattern.replace(/\[(\w+|\*)\]/g, ".$1").split("."));
   return (path) => {
     const parts = path.split(".");
@@ -72,11 +72,15 @@ function matchesRedacted(recorded: unknown, live: unknown): boolean {
 }
 
 /** Lists where a live value differs from the recorded one. The order of fields does not count. */
-export function differences(recorded: unknown, live: unknown, ignores: Ignores): Difference[] {
+export function findDifferences(
+  recorded: unknown,
+  live: unknown,
+  ignores: IgnoreFilter,
+): Difference[] {
   const found: Difference[] = [];
   const visit = (path: string, recorded: unknown, live: unknown, depth: number): void => {
     if (recorded === live || (path && ignores(path))) return;
-    const [before, after] = (depth < DEEPEST && membersOf(recorded, live)) || [];
+    const [before, after] = (depth < MAX_DEPTH && membersOf(recorded, live)) || [];
     if (before && after) {
       for (const name of new Set([...before.keys(), ...after.keys()])) {
         visit(path ? `${path}.${name}` : name, before.get(name), after.get(name), depth + 1);

@@ -30,45 +30,45 @@ function without(value: JsonRecord, names: readonly string[]): JsonRecord {
   return Object.fromEntries(Object.entries(value).filter(([name]) => !names.includes(name)));
 }
 
-function unminted(value: JsonRecord): JsonRecord {
-  const steady = without(value, UNCOMPARED);
-  for (const name of OPAQUE) if (name in steady) steady[name] = "(any)";
-  return steady;
+function withoutDynamicFields(value: JsonRecord): JsonRecord {
+  const comparable = without(value, UNCOMPARED);
+  for (const name of OPAQUE) if (name in comparable) comparable[name] = "(any)";
+  return comparable;
 }
 
 /** Returns parameters or a result without their dynamic values. */
-export function steadyPart(part: unknown): unknown {
+export function comparablePart(part: unknown): unknown {
   if (!isRecord(part)) return part;
-  const steady = unminted(part);
-  // In 2025-11-25, tasks are nested in a result, and also come in lists.
-  if (isRecord(part.task)) steady.task = unminted(part.task);
-  if (Array.isArray(part.tasks)) steady.tasks = objects(part.tasks).map(unminted);
-  if (isRecord(part._meta)) steady._meta = without(part._meta, UNCOMPARED);
-  if (members(steady._meta).length === 0) delete steady._meta;
+  const comparable = withoutDynamicFields(part);
+  // In their early form, tasks are nested in a result, and also come in lists.
+  if (isRecord(part.task)) comparable.task = withoutDynamicFields(part.task);
+  if (Array.isArray(part.tasks)) comparable.tasks = objects(part.tasks).map(withoutDynamicFields);
+  if (isRecord(part._meta)) comparable._meta = without(part._meta, UNCOMPARED);
+  if (members(comparable._meta).length === 0) delete comparable._meta;
   if (isRecord(part.notifications) && part.notifications.taskIds) {
-    steady.notifications = {
+    comparable.notifications = {
       ...part.notifications,
       taskIds: items(part.notifications.taskIds).map(() => "(any)"),
     };
   }
   // The server chooses the keys of its input requests, so only their order and values count.
-  if (isRecord(part.inputResponses)) steady.inputResponses = Object.values(part.inputResponses);
+  if (isRecord(part.inputResponses)) comparable.inputResponses = Object.values(part.inputResponses);
   if (isRecord(part.inputRequests)) {
-    steady.inputRequests = Object.values(part.inputRequests).map((one) =>
+    comparable.inputRequests = Object.values(part.inputRequests).map((one) =>
       isRecord(one) ? { params: {}, ...one } : one,
     );
   }
-  return steady;
+  return comparable;
 }
 
 /** Returns the form in which a message is compared. */
-export function steady(message: JsonRecord): JsonRecord {
+export function comparableMessage(message: JsonRecord): JsonRecord {
   const { id, params = {}, result, ...rest } = message;
-  return { ...rest, params: steadyPart(params), result: steadyPart(result) };
+  return { ...rest, params: comparablePart(params), result: comparablePart(result) };
 }
 
 /** Maps recorded dynamic values to live ones. Each kind of value is mapped separately. */
-export class StandIns {
+export class LiveValues {
   readonly #known = new Map<string, unknown>();
 
   set(kind: string, recorded: unknown, live: unknown): void {
@@ -87,8 +87,8 @@ function subjectOf({ method, params }: RecordedMessage): string {
 }
 
 /** Stores the dynamic values of a live result as the replacements for the recorded ones. */
-export function learn(
-  standIns: StandIns,
+export function learnLiveValues(
+  liveValues: LiveValues,
   { request, body }: RecordedMessage,
   live: JsonRecord,
 ): void {
@@ -102,35 +102,35 @@ export function learn(
     ["task", "task", "taskId"],
   ] as const) {
     const [before, after] = both(...path);
-    if (before !== undefined && after !== undefined) standIns.set(kind, before, after);
+    if (before !== undefined && after !== undefined) liveValues.set(kind, before, after);
   }
   const [asked = [], asks = []] = both("inputRequests").map(members);
-  asked.forEach(([key], at) => standIns.set("question", key, asks[at]?.[0] ?? key));
+  asked.forEach(([key], at) => liveValues.set("question", key, asks[at]?.[0] ?? key));
   if (request && dig(body, "result", "resultType") === "input_required") {
-    standIns.set(`state${subjectOf(request)}`, ...both("requestState"));
+    liveValues.set(`state${subjectOf(request)}`, ...both("requestState"));
   }
 }
 
 /** Returns a recorded client message with the live server's dynamic values in it. */
-export function forLiveServer(standIns: StandIns, message: RecordedMessage): JsonRecord {
+export function forLiveServer(liveValues: LiveValues, message: RecordedMessage): JsonRecord {
   const { body, params } = message;
   if (!isRecord(body.params)) return body;
   const live: JsonRecord = {
     ...params,
-    cursor: standIns.get("cursor", params.cursor),
-    taskId: standIns.get("task", params.taskId),
+    cursor: liveValues.get("cursor", params.cursor),
+    taskId: liveValues.get("task", params.taskId),
   };
   if ((params.inputResponses ?? params.requestState) !== undefined) {
-    live.requestState = standIns.get(`state${subjectOf(message)}`, params.requestState);
+    live.requestState = liveValues.get(`state${subjectOf(message)}`, params.requestState);
   }
   if (isRecord(params.inputResponses)) {
     const answers = members(params.inputResponses);
     live.inputResponses = Object.fromEntries(
-      answers.map(([key, answer]) => [standIns.get("question", key), answer]),
+      answers.map(([key, answer]) => [liveValues.get("question", key), answer]),
     );
   }
   if (isRecord(params.notifications) && params.notifications.taskIds) {
-    const taskIds = items(params.notifications.taskIds).map((id) => standIns.get("task", id));
+    const taskIds = items(params.notifications.taskIds).map((id) => liveValues.get("task", id));
     live.notifications = { ...params.notifications, taskIds };
   }
   return { ...body, params: live };

@@ -1,7 +1,7 @@
 import { dig, writeJson, type JsonRecord } from "../../transcript/json.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { printableLine } from "../../util/text.js";
-import { words } from "../explain/summary.js";
+import { displayValue } from "../explain/format.js";
 import type { Difference } from "./difference.js";
 
 /** Something that did not go as it was recorded. */
@@ -13,30 +13,32 @@ export interface Mismatch {
   differences: Difference[];
 }
 
-const SHOWN = 160;
-const CONTEXT = 40;
+const CHARACTERS_SHOWN = 160;
+const CONTEXT_CHARACTERS = 40;
 
 /** Names a request or notification by its method and subject, such as `tools/call get_order`. */
-export function nameOf(body: JsonRecord): string {
+export function messageName(body: JsonRecord): string {
   const subject = dig(body, "params", "name") ?? dig(body, "params", "uri");
-  return `${words(body.method ?? "an answer")} ${words(subject)}`.trim();
+  return `${displayValue(body.method ?? "an answer")} ${displayValue(subject)}`.trim();
 }
 
 /** Names any recorded message. A response is named after its request. */
 export function recordedName({ kind, body, request }: RecordedMessage): string {
-  return kind === "response" && request ? `the answer to ${nameOf(request.body)}` : nameOf(body);
+  return kind === "response" && request
+    ? `the answer to ${messageName(request.body)}`
+    : messageName(body);
 }
 
 /** Formats both values of a difference. Long values are cut to where they begin to differ. */
-function sideBySide({ recorded, live }: Difference): string[] {
+function formatValues({ recorded, live }: Difference): string[] {
   const [before = "", after = ""] = [recorded, live].map((value) =>
     value === undefined ? "(absent)" : writeJson(value),
   );
   let same = 0;
   while (same < before.length && before[same] === after[same]) same++;
-  const from = same > SHOWN - CONTEXT ? same - CONTEXT : 0;
+  const from = same > CHARACTERS_SHOWN - CONTEXT_CHARACTERS ? same - CONTEXT_CHARACTERS : 0;
   return [before, after].map(
-    (text) => (from > 0 ? "…" : "") + printableLine(text.slice(from), SHOWN),
+    (text) => (from > 0 ? "…" : "") + printableLine(text.slice(from), CHARACTERS_SHOWN),
   );
 }
 
@@ -50,7 +52,7 @@ export function mismatchLines(
   return [
     paint("bold", `✗ ${printableLine(what, 400)}${where}`),
     ...differences.flatMap((difference) => {
-      const [before, after] = sideBySide(difference);
+      const [before, after] = formatValues(difference);
       return [
         ...(difference.path ? [`  ${printableLine(difference.path)}`] : []),
         paint("red", `    - recorded  ${before}`),
@@ -61,7 +63,7 @@ export function mismatchLines(
 }
 
 /** Removes the differences that an earlier mismatch has already shown. */
-export function withoutRepeats(mismatches: Mismatch[]): Mismatch[] {
+export function withoutRepeatedDifferences(mismatches: Mismatch[]): Mismatch[] {
   const seen = new Set<string>();
   return mismatches.flatMap((mismatch) => {
     const fresh = mismatch.differences.filter((difference) => {

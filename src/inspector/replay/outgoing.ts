@@ -25,7 +25,7 @@ export function outgoingOf(
   body?: JsonRecord,
 ): Outgoing {
   const { kind, id, method, params, definition } = messages[0] ?? {};
-  const spoken = dig(params, "_meta", META.version) ?? session.revision;
+  const revision = dig(params, "_meta", META.version) ?? session.revision;
   return {
     text,
     method: kind === "response" ? undefined : method,
@@ -33,7 +33,7 @@ export function outgoingOf(
     id: kind === "request" && isRecordedId(id) ? transportId(id) : undefined,
     // Even an unknown revision goes into the header. Otherwise the server would complain that the
     // header and the body differ, rather than about the revision.
-    revision: method === "initialize" ? undefined : (spoken as Outgoing["revision"]),
+    revision: method === "initialize" ? undefined : (revision as Outgoing["revision"]),
     inputSchema: isRecord(definition?.inputSchema) ? definition.inputSchema : undefined,
   };
 }

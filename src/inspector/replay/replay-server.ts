@@ -12,24 +12,24 @@ import {
 } from "../../transcript/json.js";
 import { pairTranscript } from "../../transcript/pair-transcript.js";
 import type { RecordedMessage } from "../../transcript/types.js";
-import { cuesOf, framesOf, type Line } from "./cues.js";
-import { differences, type Ignores } from "./difference.js";
+import { findDifferences, type IgnoreFilter } from "./difference.js";
 import { forLiveClient } from "./dynamic-values.js";
-import { nameOf, type Mismatch } from "./mismatch.js";
+import { messageName, type Mismatch } from "./mismatch.js";
+import { framesOf, outputByTrigger, type ServerOutput } from "./triggers.js";
 
 /** Where the messages that belong to one request are sent. */
-export interface Outlet {
+export interface ReplyChannel {
   send(text: string): void;
   /** Sends the final response. `status` is used over HTTP. */
   end(text: string, status: number): void;
 }
 
 /** The options of a `ReplayServer`. */
-export interface UnderstudyOptions {
-  ignores: Ignores;
+export interface ReplayServerOptions {
+  ignores: IgnoreFilter;
   onMismatch(mismatch: Mismatch): void;
   /** Sends a message that belongs to no request. */
-  aside(text: string): void;
+  sendUnsolicited(text: string): void;
 }
 
 /**
@@ -43,7 +43,7 @@ const ANY_PARAMS =
  * Returns the part of a request or response by which it is matched. Dynamic values count here,
  * because the live client got them from the recording.
  */
-function essence({ method, params, result, error }: JsonRecord): unknown {
+function matchedPart({ method, params, result, error }: JsonRecord): unknown {
   if (method === undefined) return { result, error: dig(error, "code") };
   if (ANY_PARAMS.test(asText(method)) || !isRecord(params)) return { params: { arguments: {} } };
   const { _meta, ...rest } = params;
@@ -51,30 +51,30 @@ function essence({ method, params, result, error }: JsonRecord): unknown {
 }
 
 /** Plays the server's side of a transcript to a live client, in whatever order that client asks. */
-export class Understudy {
-  readonly #cues: Map<RecordedMessage | undefined, Line[]>;
+export class ReplayServer {
+  readonly #outputs: Map<RecordedMessage | undefined, ServerOutput[]>;
   /** The recorded client's requests and notifications, by name. */
   readonly #recorded: Map<string, RecordedMessage[]>;
   /** For each name, the index of the first message that may not have been played yet. */
   readonly #next = new Map<string, number>();
   readonly #played = new Set<RecordedMessage>();
   /** For each recorded request that is being played, the live request that matched it. */
-  readonly #running = new Map<RecordedMessage, { live: JsonRecord; outlet: Outlet }>();
+  readonly #running = new Map<RecordedMessage, { live: JsonRecord; channel: ReplyChannel }>();
   /** The requests that were sent to the live client and await its answer, by id. */
-  readonly #asked = new Map<string, RecordedMessage>();
+  readonly #serverRequests = new Map<string, RecordedMessage>();
 
   constructor(
     transcript: Transcript,
-    private readonly options: UnderstudyOptions,
+    private readonly options: ReplayServerOptions,
   ) {
     const frames = framesOf(pairTranscript(transcript).sessions);
-    this.#cues = cuesOf(frames);
-    const sent = frames.flatMap(({ from, messages }) => (from === "client" ? messages : []));
+    this.#outputs = outputByTrigger(frames);
+    const fromClient = frames.flatMap(({ from, messages }) => (from === "client" ? messages : []));
     // A request that was refused at the HTTP level, say for a missing token, was sent again later.
-    const playable = sent.filter(({ kind, response, frame }) => {
+    const playable = fromClient.filter(({ kind, response, frame }) => {
       return kind !== "response" && (response || (frame.exchange?.response?.status ?? 0) < 300);
     });
-    this.#recorded = group(playable, ({ body }) => nameOf(body));
+    this.#recorded = group(playable, ({ body }) => messageName(body));
   }
 
   /** Sends what the recorded server sent before the client's first message. */
@@ -83,40 +83,50 @@ export class Understudy {
   }
 
   /** Handles a line or body from the client. Returns whether it will get a response. */
-  receive(text: string, outlet: Outlet): boolean {
+  receive(text: string, channel: ReplyChannel): boolean {
     const value = readJson(text);
-    if (!Array.isArray(value)) return this.#take(value, text, outlet);
+    if (!Array.isArray(value)) return this.#handleMessage(value, text, channel);
     const answers: string[] = [];
-    let owed = Infinity;
-    const finish = (): void =>
-      void (answers.length === owed && outlet.end(`[${answers.join(",")}]`, 200));
-    const gather: Outlet = { send: outlet.send, end: (answer) => (answers.push(answer), finish()) };
-    owed = value.filter((element) => this.#take(element, writeJson(element), gather)).length;
-    if (owed > 0) finish();
-    return owed > 0;
+    // The number of answers is not known until every element of the batch has been handled.
+    let expected = Infinity;
+    const finish = (): void => {
+      if (answers.length === expected) channel.end(`[${answers.join(",")}]`, 200);
+    };
+    const batchChannel: ReplyChannel = {
+      send: channel.send,
+      end(answer) {
+        answers.push(answer);
+        finish();
+      },
+    };
+    expected = value.filter((element) =>
+      this.#handleMessage(element, writeJson(element), batchChannel),
+    ).length;
+    if (expected > 0) finish();
+    return expected > 0;
   }
 
   /** Abandons the requests that reply on this channel, because the client has stopped waiting. */
-  drop(outlet: Outlet): void {
+  drop(channel: ReplyChannel): void {
     for (const [recorded, running] of this.#running) {
-      if (running.outlet === outlet) this.#running.delete(recorded);
+      if (running.channel === channel) this.#running.delete(recorded);
     }
   }
 
-  #take(live: unknown, text: string, outlet: Outlet): boolean {
+  #handleMessage(live: unknown, text: string, channel: ReplyChannel): boolean {
     if (!isRecord(live)) {
       this.options.onMismatch({
         what: `The client sent no message: ${clip(text)}`,
         differences: [],
       });
-      outlet.end(
-        refusal(null, live === undefined ? -32700 : -32600, "That is no JSON-RPC message."),
+      channel.end(
+        errorResponse(null, live === undefined ? -32700 : -32600, "That is no JSON-RPC message."),
         400,
       );
       return true;
     }
     if (!("method" in live)) {
-      this.#takeAnswer(live);
+      this.#handleResponse(live);
       return false;
     }
     if (live.method === "notifications/cancelled") {
@@ -126,18 +136,18 @@ export class Understudy {
     }
     const isRequest = "id" in live;
     const recorded = this.#match(live);
-    if (recorded && isRequest) this.#running.set(recorded, { live, outlet });
+    if (recorded && isRequest) this.#running.set(recorded, { live, channel });
     if (recorded) this.#play(recorded);
-    else if (isRequest) this.#improvise(live, outlet);
+    else if (isRequest) this.#answerUnrecorded(live, channel);
     return isRequest;
   }
 
   /** Finds the first matching message that has not been played, or else the last that matches. */
   #match(live: JsonRecord): RecordedMessage | undefined {
-    const name = nameOf(live);
+    const name = messageName(live);
     const candidates = this.#recorded.get(name) ?? [];
     const same = ({ body }: RecordedMessage): boolean =>
-      differences(essence(body), essence(live), this.options.ignores).length === 0;
+      findDifferences(matchedPart(body), matchedPart(live), this.options.ignores).length === 0;
     let next = this.#next.get(name) ?? 0;
     while (candidates[next] && this.#played.has(candidates[next]!)) next++;
     this.#next.set(name, next);
@@ -150,58 +160,63 @@ export class Understudy {
   }
 
   /** Answers a request that the recording does not hold. */
-  #improvise(live: JsonRecord, outlet: Outlet): void {
+  #answerUnrecorded(live: JsonRecord, channel: ReplyChannel): void {
     const { id, method } = live;
     if (method === "ping" || method === "logging/setLevel") {
-      return outlet.end(writeJson({ jsonrpc: "2.0", id, result: {} }), 200);
+      return channel.end(writeJson({ jsonrpc: "2.0", id, result: {} }), 200);
     }
-    const what = `${nameOf(live)} is not in the recording`;
+    const what = `${messageName(live)} is not in the recording`;
     // A client may probe for the stateless era first. This error makes it use the handshake.
-    if (method === "server/discover") return outlet.end(refusal(id, -32600, `${what}.`), 400);
-    const [nearest] = this.#recorded.get(nameOf(live)) ?? [];
+    if (method === "server/discover")
+      return channel.end(errorResponse(id, -32600, `${what}.`), 400);
+    const [nearest] = this.#recorded.get(messageName(live)) ?? [];
     const found = nearest
-      ? differences(essence(nearest.body), essence(live), this.options.ignores)
+      ? findDifferences(matchedPart(nearest.body), matchedPart(live), this.options.ignores)
       : [];
     const detail = nearest ? `${what} with these parameters` : what;
     if (!this.options.ignores(asText(method)))
       this.options.onMismatch({ what: detail, entry: nearest?.entry, differences: found });
-    outlet.end(refusal(id, nearest ? -32602 : -32601, `${detail}.`), 200);
+    channel.end(errorResponse(id, nearest ? -32602 : -32601, `${detail}.`), 200);
   }
 
-  #takeAnswer(live: JsonRecord): void {
-    const question = this.#asked.get(idKey(live.id));
-    this.#asked.delete(idKey(live.id));
-    const recorded = question?.response;
+  #handleResponse(live: JsonRecord): void {
+    const request = this.#serverRequests.get(idKey(live.id));
+    this.#serverRequests.delete(idKey(live.id));
+    const recorded = request?.response;
     if (!recorded) return;
-    const found = differences(essence(recorded.body), essence(live), this.options.ignores);
-    if (found.length > 0 && !this.options.ignores(question.method)) {
-      const what = `The client's answer to ${question.method} differs`;
+    const found = findDifferences(
+      matchedPart(recorded.body),
+      matchedPart(live),
+      this.options.ignores,
+    );
+    if (found.length > 0 && !this.options.ignores(request.method)) {
+      const what = `The client's answer to ${request.method} differs`;
       this.options.onMismatch({ what, entry: recorded.entry, differences: found });
     }
     this.#play(recorded);
   }
 
-  #play(cue: RecordedMessage | undefined): void {
-    for (const { said, owner } of this.#cues.get(cue) ?? []) {
+  #play(trigger: RecordedMessage | undefined): void {
+    for (const { sent, owner } of this.#outputs.get(trigger) ?? []) {
       const running = owner && this.#running.get(owner);
-      if (!("body" in said)) this.options.aside(said.text);
-      else if (!owner || running) this.#say(said, owner);
+      if (!("body" in sent)) this.options.sendUnsolicited(sent.text);
+      else if (!owner || running) this.#send(sent, owner);
     }
   }
 
-  #say(said: RecordedMessage, owner?: RecordedMessage): void {
-    const { live = {}, outlet } = (owner && this.#running.get(owner)) ?? {};
+  #send(sent: RecordedMessage, owner?: RecordedMessage): void {
+    const { live = {}, channel } = (owner && this.#running.get(owner)) ?? {};
     const unwanted = dig(live, "params", "_meta", "progressToken") === undefined;
-    if (said.method === "notifications/progress" && unwanted) return;
-    if (said.kind === "request") this.#asked.set(idKey(said.id), said);
-    const text = writeJson(owner ? forLiveClient(said, live) : said.body);
-    if (!outlet || !owner) return this.options.aside(text);
-    if (said.kind !== "response") return outlet.send(text);
+    if (sent.method === "notifications/progress" && unwanted) return;
+    if (sent.kind === "request") this.#serverRequests.set(idKey(sent.id), sent);
+    const text = writeJson(owner ? forLiveClient(sent, live) : sent.body);
+    if (!channel || !owner) return this.options.sendUnsolicited(text);
+    if (sent.kind !== "response") return channel.send(text);
     this.#running.delete(owner);
-    outlet.end(text, said.frame.exchange?.response?.status ?? 200);
+    channel.end(text, sent.frame.exchange?.response?.status ?? 200);
   }
 }
 
-function refusal(id: unknown, code: number, message: string): string {
+function errorResponse(id: unknown, code: number, message: string): string {
   return writeJson({ jsonrpc: "2.0", id, error: { code, message } });
 }

@@ -6,15 +6,20 @@ import type { Transcript } from "../../transcript/format.js";
 import { LineReader } from "../../transports/lines.js";
 import { formatSse } from "../../transports/sse.js";
 import { messageOf } from "../../util/text.js";
-import { isCrossSite, listenOnLoopback, readBody, type Loopback } from "../loopback.js";
-import { Understudy, type Outlet, type UnderstudyOptions } from "./replay-server.js";
+import {
+  isCrossSite,
+  listenOnLoopback,
+  readRequestText,
+  type LoopbackServer,
+} from "../loopback.js";
+import { ReplayServer, type ReplayServerOptions, type ReplyChannel } from "./replay-server.js";
 
-type Options = Omit<UnderstudyOptions, "aside">;
+type Options = Omit<ReplayServerOptions, "sendUnsolicited">;
 
 const { messageBytes, unsentBytes } = resolveLimits();
 
 /** Plays a transcript's server on this process's standard streams, until the input ends. */
-export async function serveOnStdio(
+export async function serveReplayOnStdio(
   transcript: Transcript,
   output: Writable,
   options: Options,
@@ -24,16 +29,16 @@ export async function serveOnStdio(
     if (output.writableLength > unsentBytes) process.stdin.pause();
   };
   for (const event of ["drain", "error"]) output.on(event, () => process.stdin.resume());
-  const understudy = new Understudy(transcript, { ...options, aside: send });
+  const replayServer = new ReplayServer(transcript, { ...options, sendUnsolicited: send });
   const lines = new LineReader(messageBytes, {
-    line: (text) => text.trim() && understudy.receive(text, { send, end: send }),
+    line: (text) => text.trim() && replayServer.receive(text, { send, end: send }),
     oversize: () =>
       options.onMismatch({
         what: `The client sent over ${messageBytes} bytes in a line`,
         differences: [],
       }),
   });
-  understudy.begin();
+  replayServer.begin();
   process.stdin.on("data", (chunk: Buffer) => lines.push(chunk));
   await once(process.stdin, "end");
   lines.end();
@@ -44,7 +49,7 @@ function openStream(response: ServerResponse): void {
   response.writeHead(200, { "content-type": "text/event-stream" }).flushHeaders();
 }
 
-function outletOf(response: ServerResponse): Outlet {
+function channelOf(response: ServerResponse): ReplyChannel {
   const send = (data: string): void => {
     openStream(response);
     response.write(formatSse({ event: "message", data }));
@@ -60,27 +65,27 @@ function outletOf(response: ServerResponse): Outlet {
 }
 
 /** Plays a transcript's server over Streamable HTTP, on loopback, without sessions. */
-export async function serveOnHttp(
+export async function serveReplayOnHttp(
   transcript: Transcript,
   port: number,
   options: Options,
-): Promise<Loopback> {
-  const streams = new Set<Outlet>();
-  const aside = (text: string): void => [...streams].at(-1)?.send(text);
-  const understudy = new Understudy(transcript, { ...options, aside });
+): Promise<LoopbackServer> {
+  const streams = new Set<ReplyChannel>();
+  const sendUnsolicited = (text: string): void => [...streams].at(-1)?.send(text);
+  const replayServer = new ReplayServer(transcript, { ...options, sendUnsolicited });
   const server = await listenOnLoopback(port, (request, response) => {
-    const outlet = outletOf(response);
+    const channel = channelOf(response);
     response.once("close", () => {
-      streams.delete(outlet);
-      understudy.drop(outlet);
+      streams.delete(channel);
+      replayServer.drop(channel);
     });
     if (isCrossSite(request)) response.writeHead(403).end();
     else if (request.method === "GET") {
       openStream(response);
-      streams.add(outlet);
+      streams.add(channel);
     } else if (request.method === "POST") {
-      readBody(request, messageBytes).then(
-        (text) => understudy.receive(text, outlet) || response.writeHead(202).end(),
+      readRequestText(request, messageBytes).then(
+        (text) => replayServer.receive(text, channel) || response.writeHead(202).end(),
         (error: unknown) => response.writeHead(413, { connection: "close" }).end(messageOf(error)),
       );
     } else response.writeHead(405, { allow: "GET, POST" }).end();

@@ -3,44 +3,46 @@
 // on to, by a redirect or by an HTTP+SSE `endpoint` event.
 import * as http from "node:http";
 import * as https from "node:https";
-import type { Side } from "../../transcript/format.js";
 import { headerMap, type ConnectionRecorder, type Recorder } from "../../transcript/recorder.js";
-import { isCrossSite, listenOnLoopback, type Loopback } from "../loopback.js";
-import { eventStream, wholeBody } from "./listen.js";
+import { BoundedMap } from "../../util/bounded-map.js";
+import { isCrossSite, listenOnLoopback, type LoopbackServer } from "../loopback.js";
+import { bodyRecorder, exchangeEndRecorder, responseRecorder } from "./stream-recorders.js";
 
 /** The hop-by-hop headers, and `accept-encoding`, because a compressed body cannot be recorded. */
-const NOT_PASSED = /^(host|connection|keep-alive|transfer-encoding|upgrade|accept-encoding)$/;
+const DROPPED_HEADERS = /^(host|connection|keep-alive|transfer-encoding|upgrade|accept-encoding)$/;
 
 /** How many further endpoint paths are remembered. */
-const MOST_ENDPOINTS = 1000;
+const MAX_ENDPOINTS = 1000;
 
 /** One request on its way through the proxy. */
-interface Passage {
+interface ProxiedRequest {
   url: URL;
   headers: http.OutgoingHttpHeaders;
   exchange: number;
-  tape: ConnectionRecorder;
+  record: ConnectionRecorder;
   /** Called with another URL at which the conversation continues. */
   onEndpoint(url: string): void;
 }
 
-function passed(headers: http.IncomingHttpHeaders): http.OutgoingHttpHeaders {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED.test(name)));
+function forwardedHeaders(headers: http.IncomingHttpHeaders): http.OutgoingHttpHeaders {
+  return Object.fromEntries(
+    Object.entries(headers).filter(([name]) => !DROPPED_HEADERS.test(name)),
+  );
 }
 
 function pathOf({ pathname }: URL): string {
   return pathname.replace(/\/$/, "");
 }
 
-function forward(request: http.IncomingMessage, response: http.ServerResponse, via: Passage): void {
-  const { url, headers, exchange, tape } = via;
+function forward(
+  request: http.IncomingMessage,
+  response: http.ServerResponse,
+  proxied: ProxiedRequest,
+): void {
+  const { url, headers, exchange, record, onEndpoint } = proxied;
   const { method = "GET" } = request;
-  let ended = false;
   let connected = false;
-  const end = (from: Side, error?: string): void => {
-    if (!ended) tape({ kind: "end", from, exchange, error });
-    ended = true;
-  };
+  const end = exchangeEndRecorder(record, exchange);
   const fail = (error: NodeJS.ErrnoException): void => {
     const reason = error.message || String(error.code);
     end("server", reason);
@@ -57,28 +59,26 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
     if (socket.connecting) socket.once("connect", () => (connected = true));
     else connected = true;
   });
-  tape({ kind: "request", exchange, method, url: url.href, headers: headerMap(headers) });
-  const body = wholeBody(tape, "client", exchange);
+  record({ kind: "request", exchange, method, url: url.href, headers: headerMap(headers) });
+  const body = bodyRecorder(record, "client", exchange);
   request.on("data", body.push).once("end", body.end).once("close", body.drop).pipe(upstream);
 
   upstream.on("error", fail).once("response", (answer) => {
     const { statusCode: status = 0, headers } = answer;
     if (status < 100) return fail(new Error(`the status ${status} is not HTTP`));
-    tape({ kind: "response", exchange, status, headers: headerMap(headers) });
+    record({ kind: "response", exchange, status, headers: headerMap(headers) });
     const moved =
       headers.location === undefined ? undefined : URL.parse(headers.location, url.href);
     if (moved?.origin === url.origin) {
       // The server builds this URL from the Host that we sent, so the client would bypass the tap.
       headers.location = `http://${request.headers.host}${moved.pathname}${moved.search}`;
-      if (status === 307 || status === 308) via.onEndpoint(moved.href);
+      if (status === 307 || status === 308) onEndpoint(moved.href);
     }
-    response.writeHead(status, passed(headers)).flushHeaders();
-    const listener = headers["content-type"]?.includes("text/event-stream")
-      ? eventStream(tape, exchange, via.onEndpoint)
-      : wholeBody(tape, "server", exchange);
-    answer.on("data", listener.push).on("error", fail).once("close", listener.drop);
+    response.writeHead(status, forwardedHeaders(headers)).flushHeaders();
+    const responseBody = responseRecorder(record, exchange, headers["content-type"], onEndpoint);
+    answer.on("data", responseBody.push).on("error", fail).once("close", responseBody.drop);
     answer.once("end", () => {
-      listener.end();
+      responseBody.end();
       end("server");
     });
     answer.pipe(response);
@@ -97,9 +97,9 @@ function forward(request: http.IncomingMessage, response: http.ServerResponse, v
  */
 export async function tapHttp(
   target: { url: string; headers?: Record<string, string> },
-  record: () => Recorder,
+  createRecorder: () => Recorder,
   port = 0,
-): Promise<Loopback> {
+): Promise<LoopbackServer> {
   const endpoint = URL.parse(target.url);
   if (!endpoint || !/^https?:$/.test(endpoint.protocol)) {
     throw new Error("--url takes a whole address that begins with http:// or https://.");
@@ -111,16 +111,14 @@ export async function tapHttp(
     http.validateHeaderValue(name, value);
   }
   const addsCredentials = Object.keys(added).length > 0 || endpoint.search || endpoint.username;
-  const recorded = new Set<string>();
+  const endpoints = new BoundedMap<string, true>(MAX_ENDPOINTS);
   const onEndpoint = (url: string): void => {
     if (url.length > http.maxHeaderSize) return;
-    recorded.add(pathOf(URL.parse(url, endpoint.href) ?? endpoint));
-    const [oldest = ""] = recorded;
-    if (recorded.size > MOST_ENDPOINTS) recorded.delete(oldest);
+    endpoints.set(pathOf(URL.parse(url, endpoint.href) ?? endpoint), true);
   };
 
   let recorder: Recorder;
-  let tape: ConnectionRecorder;
+  let record: ConnectionRecorder;
   const proxy = await listenOnLoopback(port, (request, response) => {
     if (addsCredentials && isCrossSite(request)) {
       response.writeHead(403, { "content-type": "text/plain" });
@@ -131,23 +129,23 @@ export async function tapHttp(
     url.pathname = asked.pathname;
     if (asked.search || pathOf(asked) !== pathOf(endpoint)) url.search = asked.search;
     // Other paths, such as those of OAuth, carry secrets in forms that the redactor does not know.
-    const noteOnly: ConnectionRecorder = (happening) => {
-      if (happening.kind !== "response") return;
-      const text = `${request.method} ${url.pathname} is not the endpoint, and got HTTP ${happening.status}.`;
-      tape({ kind: "note", text });
+    const noteOnly: ConnectionRecorder = (entry) => {
+      if (entry.kind !== "response") return;
+      const text = `${request.method} ${url.pathname} is not the endpoint, and got HTTP ${entry.status}.`;
+      record({ kind: "note", text });
     };
-    const isEndpoint = pathOf(url) === pathOf(endpoint) || recorded.has(pathOf(url));
+    const isEndpoint = pathOf(url) === pathOf(endpoint) || endpoints.has(pathOf(url));
     forward(request, response, {
       url,
-      headers: { ...passed(request.headers), ...added },
+      headers: { ...forwardedHeaders(request.headers), ...added },
       exchange: recorder.nextExchange(),
-      tape: isEndpoint ? tape : noteOnly,
+      record: isEndpoint ? record : noteOnly,
       onEndpoint: isEndpoint ? onEndpoint : () => {},
     });
   });
   try {
-    recorder = record();
-    tape = recorder.open("http", endpoint.href);
+    recorder = createRecorder();
+    record = recorder.open("http", endpoint.href);
   } catch (error) {
     await proxy.close();
     throw error;

@@ -4,7 +4,7 @@ import { CHUNK_BYTES } from "../../transcript/memory.js";
 import type { Recorder } from "../../transcript/recorder.js";
 import { launch, type Command, type Exit } from "../../util/process/launch.js";
 import { messageOf } from "../../util/text.js";
-import { messageLines, stderrLines, type Listener } from "./listen.js";
+import { stderrRecorder, stdioRecorder, type StreamRecorder } from "./stream-recorders.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2"] as const;
 
@@ -14,25 +14,29 @@ const { unsentBytes } = resolveLimits();
  * Copies a stream, pausing the source while the sink is full. It returns a function that raises the
  * number of bytes that may be buffered for a slow reader before the source is paused.
  */
-function relay(source: Readable, sink: Writable, listener: Listener): (bytes: number) => void {
+function relay(
+  source: Readable,
+  sink: Writable,
+  recorder: StreamRecorder,
+): (bytes: number) => void {
   let [unsent, allowed] = [0, 0];
-  const goOn = (): void => void (unsent <= allowed && source.resume());
+  const resumeIfRoom = (): void => void (unsent <= allowed && source.resume());
   source.on("data", (chunk: Buffer) => {
     const bytes = chunk.length + CHUNK_BYTES;
-    listener.push(chunk);
+    recorder.push(chunk);
     unsent += bytes;
     const hasRoom = sink.write(chunk, () => {
       unsent -= bytes;
-      goOn();
+      resumeIfRoom();
     });
     if (!hasRoom && unsent > allowed) source.pause();
   });
-  source.once("end", () => listener.end());
+  source.once("end", () => recorder.end());
   // Without the tap, the writer would have found its pipe broken, so it must find that now too.
   sink.on("error", () => source.destroy());
   return (bytes) => {
     allowed = Math.max(allowed, bytes);
-    goOn();
+    resumeIfRoom();
   };
 }
 
@@ -42,24 +46,24 @@ export async function tapStdio(
   recorder: Recorder,
   output: Writable,
 ): Promise<Exit> {
-  const tape = recorder.open("stdio", [target.command, ...(target.args ?? [])]);
+  const record = recorder.open("stdio", [target.command, ...(target.args ?? [])]);
   // The host chose this process's environment with the server in mind.
   const env = { ...process.env, ...target.env };
   const { child, exited } = await launch({ ...target, env }).catch((error: unknown) => {
-    tape({ kind: "end", from: "server", error: messageOf(error) });
+    record({ kind: "end", from: "server", error: messageOf(error) });
     throw error;
   });
 
   const forward = (signal: NodeJS.Signals): void => {
-    tape({ kind: "note", text: `The tap passed ${signal} on to the server.` });
+    record({ kind: "note", text: `The tap passed ${signal} on to the server.` });
     child.kill(signal);
   };
   for (const signal of SIGNALS) process.on(signal, forward);
 
-  relay(process.stdin, child.stdin, messageLines(tape, "client"));
+  relay(process.stdin, child.stdin, stdioRecorder(record, "client"));
   const outputs = [
-    relay(child.stdout, output, messageLines(tape, "server")),
-    relay(child.stderr, process.stderr, stderrLines(tape)),
+    relay(child.stdout, output, stdioRecorder(record, "server")),
+    relay(child.stderr, process.stderr, stderrRecorder(record)),
   ];
   process.stdin.once("end", () => {
     child.stdin.end();
@@ -71,7 +75,7 @@ export async function tapStdio(
   child.once("exit", () => outputs.forEach((allow) => allow(2 * unsentBytes)));
 
   const exit = await exited;
-  tape({ kind: "exit", from: "server", ...exit });
+  record({ kind: "exit", from: "server", ...exit });
   for (const signal of SIGNALS) process.off(signal, forward);
   process.stdin.destroy();
   await new Promise((resolve) => process.stderr.write("", resolve));

@@ -1,14 +1,14 @@
 import { readJson, writeJson } from "../../../transcript/json.js";
-import type { Action } from "../../live/events.js";
+import type { PageAction } from "../../live/page-protocol.js";
 
 /** Returns the URL of one of the inspector's paths, with the token that this page was given. */
-export function address(path: string): string {
+export function inspectorUrl(path: string): string {
   return path + location.search;
 }
 
 /** Asks the inspector to perform an action. If it refuses, this rejects with its reason. */
-export async function act<Answer = unknown>(action: Action): Promise<Answer> {
-  const response = await fetch(address("/action"), {
+export async function requestAction<Answer = unknown>(action: PageAction): Promise<Answer> {
+  const response = await fetch(inspectorUrl("/action"), {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: writeJson(action),
@@ -18,6 +18,6 @@ export async function act<Answer = unknown>(action: Action): Promise<Answer> {
 }
 
 /** Sends an action without waiting. The page learns of a failure from its event stream anyway. */
-export function tell(action: Action): void {
-  act(action).catch(console.error);
+export function sendAction(action: PageAction): void {
+  requestAction(action).catch(console.error);
 }

@@ -1,14 +1,14 @@
 import type { Prompt, Resource, ResourceTemplate, Tool } from "../../../protocol/types.js";
 import { dig, objects, writeJson, type JsonRecord } from "../../../transcript/json.js";
-import { words } from "../../explain/summary.js";
-import type { Call } from "../../live/events.js";
-import { act, tell } from "./api.js";
-import { button, fill, h, tag, type Child } from "./dom.js";
+import { displayValue } from "../../explain/format.js";
+import type { PageCall } from "../../live/page-protocol.js";
+import { requestAction, sendAction } from "./api.js";
+import { button, h, setChildren, tag, type Child } from "./dom.js";
 import { schemaForm } from "./form.js";
-import { folded, outcomeOf } from "./outcome.js";
+import { collapsedJson, outcomeView } from "./outcome.js";
 
 /** A tool, resource, template or prompt of the server, with the form that uses it. */
-export interface Offer {
+export interface CatalogueEntry {
   key: string;
   name: string;
   definition: Tool | Resource | ResourceTemplate | Prompt;
@@ -23,18 +23,19 @@ const HINTS = [
 ] as const;
 
 /** Makes a schema for prompt arguments or template variables, all of which are strings. */
-function blanks(list: JsonRecord[]): JsonRecord {
+function stringFieldsSchema(list: JsonRecord[]): JsonRecord {
   const fields = list.map(({ name, description }) => [name, { type: "string", description }]);
-  const required = list.filter((blank) => blank.required).map(({ name }) => name);
+  const required = list.filter((field) => field.required).map(({ name }) => name);
   return { properties: Object.fromEntries(fields), required };
 }
 
 function completer(ref: JsonRecord): (name: string, value: string) => Promise<string[]> {
-  return (name, value) => act<string[]>({ action: "complete", ref, name, value }).catch(() => []);
+  return (name, value) =>
+    requestAction<string[]>({ action: "complete", ref, name, value }).catch(() => []);
 }
 
 /** Makes the entry for a tool. Its form is built from the input schema. */
-export function toolOffer(definition: Tool): Offer {
+export function toolEntry(definition: Tool): CatalogueEntry {
   const { name, inputSchema = {}, annotations } = definition;
   return {
     key: `tool ${name}`,
@@ -44,31 +45,33 @@ export function toolOffer(definition: Tool): Offer {
     form: (key) =>
       schemaForm(inputSchema, {
         verb: "Call",
-        submit: (args) => act({ action: "call", key, name, args }),
+        submit: (args) => requestAction({ action: "call", key, name, args }),
       }),
   };
 }
 
 /** Makes the entry for a resource, which can be read and, with `subscribe`, followed. */
-export function resourceOffer(definition: Resource, subscribe?: boolean): Offer {
+export function resourceEntry(definition: Resource, subscribe?: boolean): CatalogueEntry {
   const { uri: name, mimeType } = definition;
-  const follow = button("Follow", () => tell({ action: "follow", key: `resource ${name}`, name }));
+  const follow = button("Follow", () =>
+    sendAction({ action: "follow", key: `resource ${name}`, name }),
+  );
   return {
     key: `resource ${name}`,
     name,
     definition,
-    tags: mimeType && tag(words(mimeType)),
+    tags: mimeType && tag(displayValue(mimeType)),
     form: (key) =>
       schemaForm(undefined, {
         verb: "Read",
-        submit: () => act({ action: "read", key, name }),
+        submit: () => requestAction({ action: "read", key, name }),
         others: subscribe && follow,
       }),
   };
 }
 
 /** Makes the entry for a resource template. Its form has a field for each variable. */
-export function templateOffer(definition: ResourceTemplate): Offer {
+export function templateEntry(definition: ResourceTemplate): CatalogueEntry {
   const { uriTemplate: name } = definition;
   const variables = [...String(name).matchAll(/\{([+#./;?&]?)([^{}]*)\}/g)].flatMap(
     ([, operator, names = ""]) =>
@@ -83,48 +86,51 @@ export function templateOffer(definition: ResourceTemplate): Offer {
     definition,
     tags: tag("template"),
     form: (key) =>
-      schemaForm(blanks(variables), {
+      schemaForm(stringFieldsSchema(variables), {
         verb: "Read",
-        submit: (args) => act({ action: "read", key, name, args }),
+        submit: (args) => requestAction({ action: "read", key, name, args }),
         suggest: completer({ type: "ref/resource", uri: name }),
       }),
   };
 }
 
 /** Makes the entry for a prompt. Its form has a field for each argument. */
-export function promptOffer(definition: Prompt): Offer {
+export function promptEntry(definition: Prompt): CatalogueEntry {
   const { name } = definition;
   return {
     key: `prompt ${name}`,
     name,
     definition,
     form: (key) =>
-      schemaForm(blanks(objects(definition.arguments)), {
+      schemaForm(stringFieldsSchema(objects(definition.arguments)), {
         verb: "Get",
-        submit: (args) => act({ action: "prompt", key, name, args }),
+        submit: (args) => requestAction({ action: "prompt", key, name, args }),
         suggest: completer({ type: "ref/prompt", name }),
       }),
   };
 }
 
 /** An entry as it is shown on the page, with the outcome of its latest call. */
-interface Item {
+interface EntryView {
   element: HTMLElement;
   /** The definition that the view was made from, as JSON. */
-  made: string;
-  show(call: Call): void;
+  definitionJson: string;
+  show(call: PageCall): void;
 }
 
-function itemOf({ key, name, definition, tags, form }: Offer, group: string): Item {
+function entryView(
+  { key, name, definition, tags, form }: CatalogueEntry,
+  group: string,
+): EntryView {
   const about =
     definition.description ?? definition.title ?? (definition.name !== name && definition.name);
   const outcome = h("div", { className: "stack outcome", role: "status" });
-  const cancel = button("Cancel", () => tell({ action: "cancel", key }));
+  const cancel = button("Cancel", () => sendAction({ action: "cancel", key }));
   const stop = h("div", { hidden: true }, cancel);
   const summary = h(
     "summary",
     "",
-    h("b", "", words(name)),
+    h("b", "", displayValue(name)),
     tags,
     typeof about === "string" && h("p", "hint", about),
   );
@@ -137,51 +143,52 @@ function itemOf({ key, name, definition, tags, form }: Offer, group: string): It
         "stack",
         form(key),
         h("div", "running", outcome, stop),
-        folded("The definition", definition),
+        collapsedJson("The definition", definition),
       ),
     );
   element.addEventListener("toggle", open, { once: true });
   return {
     element,
-    made: writeJson(definition),
+    definitionJson: writeJson(definition),
     show(call) {
-      fill(outcome, outcomeOf(call));
+      setChildren(outcome, outcomeView(call));
       stop.hidden = !call.running;
     },
   };
 }
 
 /** A list of entries. An entry that is listed again unchanged keeps what was typed in its form. */
-export class Shelf {
+export class CatalogueList {
   readonly element = h("div", "");
-  #items = new Map<string, Item>();
+  #views = new Map<string, EntryView>();
 
   constructor(private readonly noun: string) {}
 
   get size(): number {
-    return this.#items.size;
+    return this.#views.size;
   }
 
   /** Shows a new listing. */
-  list(offers: Offer[], calls: ReadonlyMap<string, Call>): void {
-    const earlier = this.#items;
-    this.#items = new Map();
-    for (const offer of offers) {
-      const kept = earlier.get(offer.key);
-      const item = kept?.made === writeJson(offer.definition) ? kept : itemOf(offer, this.noun);
-      const call = calls.get(offer.key);
-      if (call && item !== kept) item.show(call);
-      this.#items.set(offer.key, item);
+  list(entries: CatalogueEntry[], calls: ReadonlyMap<string, PageCall>): void {
+    const earlier = this.#views;
+    this.#views = new Map();
+    for (const entry of entries) {
+      const kept = earlier.get(entry.key);
+      const view =
+        kept?.definitionJson === writeJson(entry.definition) ? kept : entryView(entry, this.noun);
+      const call = calls.get(entry.key);
+      if (call && view !== kept) view.show(call);
+      this.#views.set(entry.key, view);
     }
-    const elements = [...this.#items.values()].map(({ element }) => element);
-    fill(
+    const elements = [...this.#views.values()].map(({ element }) => element);
+    setChildren(
       this.element,
       elements.length > 0 ? elements : h("p", "hint padded", `No ${this.noun} are listed.`),
     );
   }
 
   /** Shows a call under the entry that started it, if that entry is in this list. */
-  show(call: Call): void {
-    this.#items.get(call.key)?.show(call);
+  show(call: PageCall): void {
+    this.#views.get(call.key)?.show(call);
   }
 }

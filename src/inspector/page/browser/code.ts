@@ -1,9 +1,9 @@
-import { layOut } from "../../explain/indent.js";
-import { counted } from "../../explain/story.js";
+import { formatCount } from "../../explain/format.js";
+import { indentedTokens } from "../../explain/indent.js";
 import { button, h } from "./dom.js";
 
 /** Indenting and colouring a text longer than this would make the page unresponsive. */
-const LONGEST = 50_000;
+const MAX_FORMATTED_LENGTH = 50_000;
 
 function coloured(token: string, next: string | undefined): Node | string {
   if (token.startsWith('"')) return h("span", next === ": " ? "key" : "string", token);
@@ -25,13 +25,13 @@ function linesOf(tokens: string[]): HTMLElement[] {
 
 /** Renders a peer's text, indented and coloured if it is a JSON object or array. */
 export function codeBlock(text: string): HTMLElement {
-  if (text.length > LONGEST) {
-    const more = button(`Show all ${counted(text.length, "character")}`, () => {
+  if (text.length > MAX_FORMATTED_LENGTH) {
+    const more = button(`Show all ${formatCount(text.length, "character")}`, () => {
       block.replaceWith(h("pre", "code", text));
     });
-    const block = h("div", "", h("pre", "code", `${text.slice(0, LONGEST)}…`), more);
+    const block = h("div", "", h("pre", "code", `${text.slice(0, MAX_FORMATTED_LENGTH)}…`), more);
     return block;
   }
-  const tokens = /^\s*[[{]/.test(text) ? layOut(text) : undefined;
+  const tokens = /^\s*[[{]/.test(text) ? indentedTokens(text) : undefined;
   return h("pre", "code", tokens ? linesOf(tokens) : text);
 }

@@ -1,16 +1,16 @@
 import {
-  duration,
-  PHASES,
-  type Head,
-  type Problem,
+  PHASE_MEANINGS,
+  type Explanation,
+  type HttpHead,
+  type NegotiatedTerms,
+  type RuleProblem,
   type Step,
-  type Story,
-  type Terms,
-} from "../../explain/story.js";
+} from "../../explain/explanation.js";
+import { formatDuration } from "../../explain/format.js";
 import { codeBlock } from "./code.js";
 import { button, h, link, tag, type Child } from "./dom.js";
 
-const FATES = {
+const NO_ANSWER_MEANINGS = {
   cancelled: "It was cancelled before an answer came, and may or may not have taken effect.",
   open: "It stays open for as long as the subscription lasts.",
   pending: "No answer has come yet.",
@@ -23,7 +23,7 @@ function section(title: string, ...content: Child[]): HTMLElement {
 }
 
 /** Renders a broken rule, with what was expected beside what happened. */
-export function problemCard(problem: Problem, revisions: string[] = []): HTMLElement {
+export function problemCard(problem: RuleProblem, revisions: string[] = []): HTMLElement {
   const { rule, level, side, says, expected, actual, spec } = problem;
   return h(
     "div",
@@ -56,7 +56,7 @@ function facts(pairs: [string, Child][]): HTMLElement {
   );
 }
 
-function termsTable(terms: Terms): HTMLElement {
+function termsTable(terms: NegotiatedTerms): HTMLElement {
   const party = (name: string, capabilities: string[] = []): Child => [
     name || "unnamed",
     h(
@@ -72,7 +72,7 @@ function termsTable(terms: Terms): HTMLElement {
   ]);
 }
 
-function headBlock({ line, headers }: Head): HTMLElement {
+function headBlock({ line, headers }: HttpHead): HTMLElement {
   const lines = Object.entries(headers).map(([name, value]) => [
     h("span", "key", name),
     `: ${value}\n`,
@@ -81,23 +81,27 @@ function headBlock({ line, headers }: Head): HTMLElement {
 }
 
 function pairing(step: Step, index: number, timed: boolean, go: (index: number) => void): Child {
-  const { partner, fate, kind, ms } = step;
-  if (partner === undefined) return fate && FATES[fate];
+  const { partner, unansweredState: fate, kind, ms } = step;
+  if (partner === undefined) return fate && NO_ANSWER_MEANINGS[fate];
   const verb = partner > index ? "Answered by " : kind === "notification" ? "Cancels " : "Answers ";
-  const took = timed && ms !== undefined ? ` after ${duration(ms)}` : "";
+  const took = timed && ms !== undefined ? ` after ${formatDuration(ms)}` : "";
   return [verb, button(`step ${partner + 1}`, () => go(partner), "link"), `${took}.`];
 }
 
 /** Renders everything that is known about one step. */
-export function detailOf(story: Story, index: number, go: (index?: number) => void): Child {
-  const step = story.steps[index];
+export function stepDetail(
+  explanation: Explanation,
+  index: number,
+  go: (index?: number) => void,
+): Child {
+  const step = explanation.steps[index];
   if (!step) return undefined;
-  const { kind, from, title, gist, meaning, spec, phase, terms, heads, text, line, task } = step;
+  const { kind, from, title, summary, meaning, spec, phase, terms, heads, text, line, task } = step;
   const direction =
     kind === "remark" ? from : from === "client" ? "client → server" : "server → client";
   const sort = kind === "junk" || kind === "http" || kind === "remark" ? KINDS[kind] : kind;
-  const paired = pairing(step, index, story.timed, go);
-  const answered = (kind === "result" || kind === "error") && story.steps[step.partner ?? -1];
+  const paired = pairing(step, index, explanation.timed, go);
+  const answered = (kind === "result" || kind === "error") && explanation.steps[step.partner ?? -1];
   const close = button("×", () => go(), "button close");
   close.ariaLabel = "Close this step";
   return [
@@ -129,17 +133,17 @@ export function detailOf(story: Story, index: number, go: (index?: number) => vo
               ["Made in ", button(`step ${task + 1}`, () => go(task), "link"), "."],
             ] satisfies [string, Child],
           ]),
-      ["State", phase && [tag(phase, "phase"), ` ${PHASES[phase]}`]],
+      ["State", phase && [tag(phase, "phase"), ` ${PHASE_MEANINGS[phase]}`]],
     ]),
     terms && section("What was negotiated", termsTable(terms)),
     heads.length > 0 && section("HTTP", heads.map(headBlock)),
-    (text ?? gist) &&
-      section(line ? `On the wire · line ${line}` : "On the wire", codeBlock(text ?? gist)),
+    (text ?? summary) &&
+      section(line ? `On the wire · line ${line}` : "On the wire", codeBlock(text ?? summary)),
   ];
 }
 
 /** Renders the guide to the diagram, which the side panel shows while no step is selected. */
-export function legend({ terms }: Story): Child {
+export function legend({ terms }: Explanation): Child {
   const key = (kind: string, from: string, name: string, meaning: string): Child => [
     h("dt", `is-${kind} from-${from}`, h("i", "arrow")),
     h("dd", "", h("b", "", name), ` ${meaning}`),

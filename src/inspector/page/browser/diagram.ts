@@ -1,8 +1,9 @@
-import { duration, type Step, type Story } from "../../explain/story.js";
-import { classes, fill, h, tag, type Child } from "./dom.js";
+import type { Explanation, Step } from "../../explain/explanation.js";
+import { formatDuration } from "../../explain/format.js";
+import { classes, h, setChildren, tag, type Child } from "./dom.js";
 
 /** The height of a row in pixels. It must match diagram.css. Only the rows in view are created. */
-const ROW = 58;
+const ROW_HEIGHT = 58;
 const SPARE_ROWS = 6;
 
 /** For each step, says whether each side is working on a request just after that step. */
@@ -19,7 +20,7 @@ function busySpans(steps: Step[]): Record<"client" | "server", boolean>[] {
 }
 
 function margin(
-  { problems, entered, phase, ms, fate, partner = Infinity }: Step,
+  { problems, phaseChanged: entered, phase, ms, unansweredState: fate, partner = Infinity }: Step,
   index: number,
   timed: boolean,
 ): Child {
@@ -27,7 +28,7 @@ function margin(
   if (problems.length > 0) return tag(worst ? "✗ must" : "! should", worst ? "bad" : "warn");
   if (entered && phase) return tag(phase, "phase");
   if (fate) return fate === "unanswered" ? "no answer" : fate === "pending" ? "waiting…" : fate;
-  return timed && partner < index && ms !== undefined && duration(ms);
+  return timed && partner < index && ms !== undefined && formatDuration(ms);
 }
 
 /** The sequence diagram: a list box in which each arrow is an option. */
@@ -35,7 +36,7 @@ export class Diagram {
   readonly element: HTMLElement;
   readonly #rows = h("div", "rows");
   readonly #canvas = h("div", "canvas", this.#rows);
-  #story: Story = { timed: false, leads: [], steps: [] };
+  #explanation: Explanation = { timed: false, headlines: [], steps: [] };
   #busy: ReturnType<typeof busySpans> = [];
   #shown: number[] = [];
   #selected: number | undefined;
@@ -55,18 +56,18 @@ export class Diagram {
 
   /** How many rows are in view. */
   get pageRows(): number {
-    return Math.max(1, Math.floor(this.element.clientHeight / ROW));
+    return Math.max(1, Math.floor(this.element.clientHeight / ROW_HEIGHT));
   }
 
   /** Shows the steps with these indexes. With `follow`, a reader who was at the end stays there. */
-  show(story: Story, shown: number[], follow: boolean): void {
+  show(explanation: Explanation, shown: number[], follow: boolean): void {
     this.#follows ||= follow;
-    if (story !== this.#story) this.#busy = busySpans(story.steps);
-    this.#story = story;
+    if (explanation !== this.#explanation) this.#busy = busySpans(explanation.steps);
+    this.#explanation = explanation;
     this.#shown = shown;
-    this.#canvas.style.height = `${shown.length * ROW}px`;
-    this.#canvas.classList.toggle("empty", shown.length === 0 && story.steps.length > 0);
-    if (follow) this.#keepUp();
+    this.#canvas.style.height = `${shown.length * ROW_HEIGHT}px`;
+    this.#canvas.classList.toggle("empty", shown.length === 0 && explanation.steps.length > 0);
+    if (follow) this.#stayAtEnd();
     this.#draw(true);
   }
 
@@ -80,13 +81,13 @@ export class Diagram {
   }
 
   #reveal(): void {
-    const top = this.#shown.indexOf(this.#selected ?? -1) * ROW;
+    const top = this.#shown.indexOf(this.#selected ?? -1) * ROW_HEIGHT;
     const { scrollTop, clientHeight } = this.element;
     if (top < 0) return;
-    this.element.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW - clientHeight));
+    this.element.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight));
   }
 
-  #keepUp(): void {
+  #stayAtEnd(): void {
     if (!this.#follows || !this.#atEnd) return;
     this.element.scrollTop = this.element.scrollHeight;
     this.#top = this.element.scrollTop;
@@ -95,33 +96,33 @@ export class Diagram {
   #scrolled(): void {
     const { scrollTop, scrollHeight, clientHeight } = this.element;
     // Only scrolling up counts as leaving the end. The box may also shrink, or the list grow.
-    if (scrollTop + clientHeight >= scrollHeight - ROW / 2) this.#atEnd = true;
+    if (scrollTop + clientHeight >= scrollHeight - ROW_HEIGHT / 2) this.#atEnd = true;
     else if (scrollTop < this.#top) this.#atEnd = false;
     this.#top = scrollTop;
     this.#draw(false);
   }
 
   #resized(): void {
-    if (this.#selected === undefined) this.#keepUp();
+    if (this.#selected === undefined) this.#stayAtEnd();
     else this.#reveal();
     this.#draw(false);
   }
 
   #draw(changed: boolean): void {
-    const first = Math.max(0, Math.floor(this.element.scrollTop / ROW) - SPARE_ROWS);
+    const first = Math.max(0, Math.floor(this.element.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
     const last = first + this.pageRows + 2 * SPARE_ROWS;
     if (!changed && this.#drawn === `${first}-${last}`) return;
     this.#drawn = `${first}-${last}`;
-    this.#rows.style.transform = `translateY(${first * ROW}px)`;
+    this.#rows.style.transform = `translateY(${first * ROW_HEIGHT}px)`;
     const rows = this.#shown.slice(first, last).map((index, at) => this.#row(index, first + at));
-    fill(this.#rows, rows);
+    setChildren(this.#rows, rows);
   }
 
   #row(index: number, position: number): Child {
-    const { steps, timed } = this.#story;
+    const { steps, timed } = this.#explanation;
     const step = steps[index];
     if (!step) return undefined;
-    const { kind, from, topic, title, id, gist, failed, time, meaning } = step;
+    const { kind, from, topic, title, id, summary, failed, time, meaning } = step;
     const bar = (side: "client" | "server"): Child => {
       const [above, below] = [this.#busy[index - 1]?.[side], this.#busy[index]?.[side]];
       return (above || below) && h("i", classes("busy", side, above && "above", below && "below"));
@@ -144,11 +145,15 @@ export class Diagram {
       // A live page may redraw between the press and the release, which would lose a click.
       onmousedown: () => this.onPick(index),
     };
-    const label = [h("b", "", title), id && h("small", "", `#${id}`), h("span", "gist", gist)];
+    const label = [
+      h("b", "", title),
+      id && h("small", "", `#${id}`),
+      h("span", "summary", summary),
+    ];
     return h(
       "div",
       option,
-      h("span", "when", h("b", "", String(index + 1)), timed && duration(time)),
+      h("span", "when", h("b", "", String(index + 1)), timed && formatDuration(time)),
       h(
         "span",
         "lane",

@@ -17,7 +17,7 @@ function nodesOf(children: Child[]): (Node | string)[] {
 }
 
 /** Replaces what an element holds. */
-export function fill<Parent extends Element>(parent: Parent, ...children: Child[]): Parent {
+export function setChildren<Parent extends Element>(parent: Parent, ...children: Child[]): Parent {
   parent.replaceChildren();
   for (const node of nodesOf(children)) parent.append(node);
   return parent;
@@ -32,7 +32,7 @@ export function h<Name extends Tag>(
   const element = document.createElement(tag);
   if (typeof properties !== "string") Object.assign(element, properties);
   else if (properties) element.className = properties;
-  return fill(element, children);
+  return setChildren(element, children);
 }
 
 /** Makes a button that does not submit a form. */

@@ -11,9 +11,9 @@ import {
   type JsonRecord,
 } from "../../../transcript/json.js";
 import { isNumber } from "../../../transcript/numbers.js";
-import { words } from "../../explain/summary.js";
-import { parseTyped } from "../../typed-json.js";
-import { fill, h, type Child } from "./dom.js";
+import { parseExactJson } from "../../exact-json.js";
+import { displayValue } from "../../explain/format.js";
+import { h, setChildren, type Child } from "./dom.js";
 
 /** An input of a form. */
 export interface Field {
@@ -31,8 +31,8 @@ export interface FieldOptions {
 }
 
 /** A schema can refer to itself, so objects below this depth are entered as JSON. */
-const DEEPEST = 3;
-let lists = 0;
+const MAX_DEPTH = 3;
+let listCount = 0;
 
 /** Follows a schema's local `$ref`, and removes `null` from its alternatives. */
 function simplified(schema: unknown, root: unknown): JsonRecord {
@@ -51,13 +51,13 @@ function choicesOf(schema: JsonRecord): { value: unknown; label: string }[] {
   if (titled.length > 0 && titled.every((choice) => "const" in choice)) {
     return titled.map((choice) => ({
       value: choice.const,
-      label: words(choice.title ?? choice.const),
+      label: displayValue(choice.title ?? choice.const),
     }));
   }
   const values = schema.type === "boolean" ? [true, false] : items(schema.enum);
   return values.map((value, at) => ({
     value,
-    label: words(items(schema.enumNames)[at] ?? value) || '""',
+    label: displayValue(items(schema.enumNames)[at] ?? value) || '""',
   }));
 }
 
@@ -70,7 +70,7 @@ function oneOf(schema: JsonRecord, blank: string, initial: unknown): Field {
   return { element, read: () => choices[element.selectedIndex - 1]?.value };
 }
 
-function manyOf(item: JsonRecord, initial: unknown): Field {
+function checkboxField(item: JsonRecord, initial: unknown): Field {
   const boxes = choicesOf(item).map(({ value, label }) => {
     const box = h("input", { type: "checkbox", checked: items(initial).includes(value) });
     return { value, box, label: h("label", "", box, label) };
@@ -89,7 +89,7 @@ function manyOf(item: JsonRecord, initial: unknown): Field {
 }
 
 /** Makes a text area that acts like an input, but keeps line breaks (pasted, or Shift+Enter). */
-function growingText(placeholder: string, value: string): HTMLTextAreaElement {
+function textArea(placeholder: string, value: string): HTMLTextAreaElement {
   const area = h("textarea", { className: "text", rows: 1, placeholder, value, spellcheck: false });
   area.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -111,7 +111,7 @@ function typed(
   const value = initial === undefined ? "" : isText ? asText(initial) : writeJson(initial);
   const element =
     isText && !suggests
-      ? growingText(placeholder, value)
+      ? textArea(placeholder, value)
       : oneLine
         ? h("input", { placeholder, value, autocomplete: "off", spellcheck: false })
         : h("textarea", { placeholder: placeholder || "JSON", value, spellcheck: false });
@@ -119,7 +119,7 @@ function typed(
     element,
     read() {
       if (isText || element.value.trim() === "") return (isText && element.value) || undefined;
-      const parsed = parseTyped(element.value, name);
+      const parsed = parseExactJson(element.value, name);
       if (oneLine ? isNumber(parsed) : parsed !== undefined) return parsed;
       throw new Error(
         `${name} must be ${oneLine ? "a number" : 'JSON, such as "text" or [1, 2]'}.`,
@@ -130,13 +130,13 @@ function typed(
 
 function suggestions(input: HTMLElement, ask: (typed: string) => Promise<string[]>): Child {
   if (!(input instanceof HTMLInputElement)) return undefined;
-  const list = h("datalist", { id: `suggestions-${++lists}` });
+  const list = h("datalist", { id: `suggestions-${++listCount}` });
   let pause: ReturnType<typeof setTimeout>;
   input.setAttribute("list", list.id);
   input.oninput = () => {
     clearTimeout(pause);
     pause = setTimeout(async () => {
-      fill(
+      setChildren(
         list,
         (await ask(input.value)).map((value) => h("option", { value })),
       );
@@ -145,7 +145,7 @@ function suggestions(input: HTMLElement, ask: (typed: string) => Promise<string[
   return list;
 }
 
-function property(
+function propertyField(
   name: string,
   given: unknown,
   required: boolean,
@@ -154,12 +154,12 @@ function property(
 ): Field {
   const schema = simplified(given, options.root);
   const { type, title, description } = schema;
-  const note = [words(title), words(type), required ? "required" : "optional"]
+  const note = [displayValue(title), displayValue(type), required ? "required" : "optional"]
     .filter(Boolean)
     .join(" · ");
   const caption = [name, h("small", "", note)];
   const hint = typeof description === "string" && h("span", "hint", description);
-  if (members(schema.properties).length > 0 && depth < DEEPEST) {
+  if (members(schema.properties).length > 0 && depth < MAX_DEPTH) {
     const group = objectFields(schema, options, depth + 1, !required);
     return {
       ...group,
@@ -172,7 +172,7 @@ function property(
   const item = simplified(schema.items, options.root);
   const several = type === "array" && choicesOf(item).length > 0;
   let field = typed(name, type, blank, initial, Boolean(options.suggest));
-  if (several) field = manyOf(item, initial);
+  if (several) field = checkboxField(item, initial);
   else if (choicesOf(schema).length > 0) field = oneOf(schema, blank, initial);
   const { suggest } = options;
   const list = suggest && suggestions(field.element, (text) => suggest(name, text));
@@ -205,7 +205,7 @@ export function objectFields(
   const schema = simplified(given, options.root);
   const fields = members(schema.properties).map(([name, member]) => {
     const required = items(schema.required).includes(name);
-    return { name, ...property(name, member, required, options, depth) };
+    return { name, ...propertyField(name, member, required, options, depth) };
   });
   const element = h(
     "div",

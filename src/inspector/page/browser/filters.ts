@@ -1,7 +1,7 @@
-import type { Step, Topic } from "../../explain/story.js";
-import { button, fill, h } from "./dom.js";
+import type { Step, StepTopic } from "../../explain/explanation.js";
+import { button, h, setChildren } from "./dom.js";
 
-type Group = Topic | "problems";
+type Group = StepTopic | "problems";
 
 const ORDER: Group[] = [
   "problems",
@@ -63,12 +63,12 @@ export class Filters {
       const count = steps.filter((step) => belongs(step, group)).length;
       chip.hidden = count === 0 && !this.#chosen.has(group);
       chip.ariaPressed = String(this.#chosen.has(group));
-      fill(chip, group, h("small", "", count.toLocaleString("en")));
+      setChildren(chip, group, h("small", "", count.toLocaleString("en")));
     }
     const chosen = [...this.#chosen];
     const wanted = this.search.value.trim().toLowerCase();
-    const mentions = ({ title, gist, text = "", problems }: Step): boolean =>
-      [title, gist, text, ...problems.map(({ rule }) => rule)].some((part) =>
+    const mentions = ({ title, summary, text = "", problems }: Step): boolean =>
+      [title, summary, text, ...problems.map(({ rule }) => rule)].some((part) =>
         part.toLowerCase().includes(wanted),
       );
     return steps.flatMap((step, index) => {

@@ -1,12 +1,24 @@
 // The parts that `tenon inspect` adds to the page: the server panel and the connection controls.
 import { readJson } from "../../../transcript/json.js";
-import { counted, type Step } from "../../explain/story.js";
-import type { Call, Checked, Link, Update } from "../../live/events.js";
-import { address, tell } from "./api.js";
-import { promptOffer, resourceOffer, Shelf, templateOffer, toolOffer } from "./catalogue.js";
+import type { Step } from "../../explain/explanation.js";
+import { formatCount } from "../../explain/format.js";
+import type {
+  CheckState,
+  InspectorConnectionState,
+  PageCall,
+  PageUpdate,
+} from "../../live/page-protocol.js";
+import { inspectorUrl, sendAction } from "./api.js";
+import {
+  CatalogueList,
+  promptEntry,
+  resourceEntry,
+  templateEntry,
+  toolEntry,
+} from "./catalogue.js";
 import { problemCard } from "./detail.js";
-import { button, fill, h, tag, type Child } from "./dom.js";
-import { Questions } from "./questions.js";
+import { button, h, setChildren, tag, type Child } from "./dom.js";
+import { InputRequestCards } from "./input-requests.js";
 import type { Viewer } from "./viewer.js";
 
 const STDERR_LINES = 1000;
@@ -26,25 +38,32 @@ function tabs(
   pick(names[0]!);
   return {
     element: h("nav", "tabs", buttons),
-    count: (name, count) => void fill(counts.get(name)!, count > 0 && String(count)),
+    count: (name, count) => void setChildren(counts.get(name)!, count > 0 && String(count)),
   };
 }
 
-function checkView({ running, doing, error, passed, failures = [], notes = [] }: Checked): Child {
+function checkView({
+  running,
+  activity,
+  error,
+  passed,
+  failures = [],
+  notes = [],
+}: CheckState): Child {
   const run = button(
     running ? "Checking…" : "Run the checker",
-    () => tell({ action: "check" }),
+    () => sendAction({ action: "check" }),
     "button primary",
   );
   run.disabled = running;
-  const verdict = `${counted(passed ?? 0, "rule")} kept, ${failures.length} broken.`;
+  const verdict = `${formatCount(passed ?? 0, "rule")} kept, ${failures.length} broken.`;
   return [
     h(
       "p",
       "hint",
       "Judges the server against the spec, on connections of its own. It calls only tools that declare themselves read-only and closed-world.",
     ),
-    h("div", "buttons", run, h("span", "hint", doing)),
+    h("div", "buttons", run, h("span", "hint", activity)),
     error && h("p", "notice bad", error),
     passed !== undefined && h("p", `notice ${failures.length > 0 ? "bad" : "good"}`, verdict),
     notes.map((note) => h("p", "hint", note)),
@@ -61,7 +80,7 @@ function stderrView(lines: string[]): Child {
   ];
 }
 
-function controlsOf({ status, revisions, pinned, revision }: Link): Child {
+function controlsOf({ status, revisions, pinned, revision }: InspectorConnectionState): Child {
   const newest = !pinned && revision ? `Newest: ${revision}` : "Newest revision";
   const options = revisions.map((value) =>
     h("option", { value, selected: value === pinned }, value),
@@ -72,7 +91,8 @@ function controlsOf({ status, revisions, pinned, revision }: Link): Child {
     h("option", { value: "" }, newest),
     options,
   );
-  const connect = (): void => tell({ action: "connect", revision: choice.value || undefined });
+  const connect = (): void =>
+    sendAction({ action: "connect", revision: choice.value || undefined });
   choice.onchange = connect;
   return [
     tag(status, TONES[status]),
@@ -80,7 +100,7 @@ function controlsOf({ status, revisions, pinned, revision }: Link): Child {
     button("Reconnect", connect),
     h(
       "a",
-      { className: "button", href: address("/transcript"), download: "transcript.jsonl" },
+      { className: "button", href: inspectorUrl("/transcript"), download: "transcript.jsonl" },
       "Save",
       h("span", "wordy", " transcript"),
     ),
@@ -88,15 +108,17 @@ function controlsOf({ status, revisions, pinned, revision }: Link): Child {
 }
 
 /** Makes the live parts of the page, and keeps them and the viewer up to date. */
-export function goLive(viewer: Viewer): Record<"controls" | "switcher" | "workbench", HTMLElement> {
-  const shelves = {
-    Tools: new Shelf("tools"),
-    Resources: new Shelf("resources"),
-    Prompts: new Shelf("prompts"),
+export function createLiveParts(
+  viewer: Viewer,
+): Record<"controls" | "switcher" | "serverPanel", HTMLElement> {
+  const lists = {
+    Tools: new CatalogueList("tools"),
+    Resources: new CatalogueList("resources"),
+    Prompts: new CatalogueList("prompts"),
   };
   const [check, stderr, about] = [h("div", "stack padded"), h("div", "stack padded"), h("div", "")];
   const panes = new Map([
-    ...Object.entries(shelves).map(([name, { element }]) => [name, element] as const),
+    ...Object.entries(lists).map(([name, { element }]) => [name, element] as const),
     ["Check", check],
     ["stderr", stderr],
   ]);
@@ -107,60 +129,60 @@ export function goLive(viewer: Viewer): Record<"controls" | "switcher" | "workbe
     document.body.classList.toggle("watching", picked === "Conversation");
   });
   const controls = h("div", "controls");
-  const questions = new Questions();
-  const calls = new Map<string, Call>();
+  const inputRequests = new InputRequestCards();
+  const calls = new Map<string, PageCall>();
   const steps: Step[] = [];
-  let link: Link = { status: "connecting", revisions: [] };
+  let connection: InspectorConnectionState = { status: "connecting", revisions: [] };
 
-  function showLink(next: Link): void {
-    link = next;
-    fill(controls, controlsOf(link));
-    fill(
+  function showConnection(next: InspectorConnectionState): void {
+    connection = next;
+    setChildren(controls, controlsOf(connection));
+    setChildren(
       about,
-      link.error &&
-        h("div", "padded", h("p", { className: "notice bad", role: "alert" }, link.error)),
+      connection.error &&
+        h("div", "padded", h("p", { className: "notice bad", role: "alert" }, connection.error)),
     );
   }
 
-  function take(update: Update): void {
-    if (update.link) showLink(update.link);
+  function applyUpdate(update: PageUpdate): void {
+    if (update.connection) showConnection(update.connection);
     if (update.catalogue) {
       const { tools, resources, resourceTemplates, prompts } = update.catalogue;
-      const readable = resources.map((resource) => resourceOffer(resource, link.subscribe));
-      shelves.Tools.list(tools.map(toolOffer), calls);
-      shelves.Resources.list([...readable, ...resourceTemplates.map(templateOffer)], calls);
-      shelves.Prompts.list(prompts.map(promptOffer), calls);
-      for (const [name, { size }] of Object.entries(shelves)) sections.count(name, size);
+      const readable = resources.map((resource) => resourceEntry(resource, connection.subscribe));
+      lists.Tools.list(tools.map(toolEntry), calls);
+      lists.Resources.list([...readable, ...resourceTemplates.map(templateEntry)], calls);
+      lists.Prompts.list(prompts.map(promptEntry), calls);
+      for (const [name, { size }] of Object.entries(lists)) sections.count(name, size);
     }
     for (const call of update.calls ?? []) {
       calls.set(call.key, call);
-      for (const shelf of Object.values(shelves)) shelf.show(call);
+      for (const list of Object.values(lists)) list.show(call);
     }
-    if (update.questions) {
-      questions.show(update.questions);
-      switcher.count("Server", update.questions.length);
+    if (update.inputRequests) {
+      inputRequests.show(update.inputRequests);
+      switcher.count("Server", update.inputRequests.length);
     }
-    if (update.check) fill(check, checkView(update.check));
-    if (update.story) {
-      for (const [index, step] of update.story.changed) steps[index] = step;
-      viewer.show({ ...update.story, steps }, true);
+    if (update.check) setChildren(check, checkView(update.check));
+    if (update.explanation) {
+      for (const [index, step] of update.explanation.changed) steps[index] = step;
+      viewer.show({ ...update.explanation, steps }, true);
       const lines = steps.flatMap(({ topic, text }) => (topic === "stderr" ? [text ?? ""] : []));
-      fill(stderr, stderrView(lines));
+      setChildren(stderr, stderrView(lines));
       sections.count("stderr", lines.length);
     }
   }
 
-  const events = new EventSource(address("/events"));
-  events.onmessage = ({ data }: MessageEvent<string>) => take(readJson(data) as Update);
+  const events = new EventSource(inspectorUrl("/events"));
+  events.onmessage = ({ data }: MessageEvent<string>) => applyUpdate(readJson(data) as PageUpdate);
   events.onerror = () =>
-    showLink({
-      ...link,
+    showConnection({
+      ...connection,
       status: "disconnected",
       error: "tenon inspect has stopped. Start it again, and open the address that it prints.",
     });
   switcher.element.classList.add("switcher");
   const sheet = h("div", "sheet", about, [...panes.values()]);
-  const parts = [sections.element, questions.element, sheet];
-  const workbench = h("section", { className: "workbench", ariaLabel: "Server" }, parts);
-  return { controls, switcher: switcher.element, workbench };
+  const parts = [sections.element, inputRequests.element, sheet];
+  const serverPanel = h("section", { className: "server-panel", ariaLabel: "Server" }, parts);
+  return { controls, switcher: switcher.element, serverPanel };
 }

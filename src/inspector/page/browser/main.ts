@@ -1,8 +1,9 @@
 // The page's entry point. It runs in a browser, bundled by `assets.ts`.
-import { counted, type Story } from "../../explain/story.js";
+import { countMessages, type Explanation } from "../../explain/explanation.js";
+import { formatCount } from "../../explain/format.js";
 import type { PageData } from "../html.js";
 import { button, h, tag, type Child } from "./dom.js";
-import { goLive } from "./live.js";
+import { createLiveParts } from "./live.js";
 import { Viewer } from "./viewer.js";
 
 function themeSwitch(): HTMLElement {
@@ -26,34 +27,33 @@ function topBar(title: string, subtitle: string | undefined, controls: Child): H
   );
 }
 
-function factsOf({ terms, transport, steps }: Story): Child {
-  const messages = steps.filter(({ kind }) => kind !== "remark" && kind !== "http").length;
-  return [terms?.revision, transport, counted(messages, "message")].map(
+function factsOf({ terms, transport, steps }: Explanation): Child {
+  return [terms?.revision, transport, formatCount(countMessages(steps), "message")].map(
     (fact) => fact && tag(fact),
   );
 }
 
-const { title, story } = JSON.parse(document.getElementById("data")!.textContent) as PageData;
+const { title, explanation } = JSON.parse(document.getElementById("data")!.textContent) as PageData;
 const viewer = new Viewer();
 document.title = `${title} · Tenon`;
 
-if (story) {
+if (explanation) {
   const openLinked = (): void => {
     const [, number] = /^#step-(\d+)$/.exec(location.hash) ?? [];
     if (number) viewer.select(Number(number) - 1);
   };
   document.body.append(
-    topBar(title, story.source, factsOf(story)),
+    topBar(title, explanation.source, factsOf(explanation)),
     h("main", "", viewer.conversation, viewer.detail),
   );
-  viewer.show(story);
+  viewer.show(explanation);
   openLinked();
   addEventListener("hashchange", openLinked);
 } else {
-  const { controls, switcher, workbench } = goLive(viewer);
+  const { controls, switcher, serverPanel } = createLiveParts(viewer);
   document.body.append(
     topBar(title, undefined, controls),
     switcher,
-    h("main", "live", workbench, viewer.conversation, viewer.detail),
+    h("main", "live", serverPanel, viewer.conversation, viewer.detail),
   );
 }

@@ -1,7 +1,6 @@
 import { asText, dig, objects, writeJson, type JsonRecord } from "../../../transcript/json.js";
-import { duration } from "../../explain/story.js";
-import { words } from "../../explain/summary.js";
-import type { Call } from "../../live/events.js";
+import { displayValue, formatDuration } from "../../explain/format.js";
+import type { PageCall } from "../../live/page-protocol.js";
 import { codeBlock } from "./code.js";
 import { h, tag, type Child } from "./dom.js";
 
@@ -10,7 +9,7 @@ function media(mimeType: unknown, data: unknown): Child {
   const src = `data:${asText(mimeType)};base64,${asText(data)}`;
   if (kind === "image") return h("img", { src, alt: "An image from the server" });
   if (kind === "audio") return h("audio", { src, controls: true });
-  return h("p", "hint", `Bytes of type ${words(mimeType ?? "unknown")}.`);
+  return h("p", "hint", `Bytes of type ${displayValue(mimeType ?? "unknown")}.`);
 }
 
 /** Renders a content block, or a resource's contents. */
@@ -25,12 +24,12 @@ export function blockView(block: JsonRecord): Child {
 /** Renders the messages of a prompt or of a sampling request. */
 export function messagesView(messages: unknown): Child {
   return objects(messages).map(({ role, content }) =>
-    h("div", "", h("h3", "", words(role)), objects([content].flat()).map(blockView)),
+    h("div", "", h("h3", "", displayValue(role)), objects([content].flat()).map(blockView)),
   );
 }
 
 /** Renders JSON that stays collapsed until the user opens it. */
-export function folded(title: string, value: unknown): HTMLElement {
+export function collapsedJson(title: string, value: unknown): HTMLElement {
   const details = h("details", "more", h("summary", "", title));
   details.addEventListener("toggle", () => details.append(codeBlock(writeJson(value))), {
     once: true,
@@ -39,15 +38,18 @@ export function folded(title: string, value: unknown): HTMLElement {
 }
 
 /** Renders a call's progress, or how it ended. */
-export function outcomeOf({ running, progress, result, error, ms }: Call): Child {
+export function outcomeView({ running, progress, result, error, ms }: PageCall): Child {
   if (running && result === undefined) {
     const bar = h("progress", { ariaLabel: "Progress" });
-    const share = Number(words(progress?.progress)) / Number(words(progress?.total));
+    const share = Number(displayValue(progress?.progress)) / Number(displayValue(progress?.total));
     if (Number.isFinite(share)) bar.value = share;
-    const count = [progress?.progress, progress?.total].map(words).filter(Boolean).join(" of ");
+    const count = [progress?.progress, progress?.total]
+      .map(displayValue)
+      .filter(Boolean)
+      .join(" of ");
     return [
       h("div", "buttons", bar, h("span", "hint", count)),
-      progress?.message && h("p", "hint", words(progress.message)),
+      progress?.message && h("p", "hint", displayValue(progress.message)),
     ];
   }
   if (error !== undefined) return h("p", "notice bad", error);
@@ -56,9 +58,9 @@ export function outcomeOf({ running, progress, result, error, ms }: Call): Child
     ? tag("tool error", "bad")
     : tag(running ? "following" : "done", "good");
   return [
-    h("div", "buttons", verdict, ms !== undefined && h("span", "hint", duration(ms))),
+    h("div", "buttons", verdict, ms !== undefined && h("span", "hint", formatDuration(ms))),
     objects(dig(result, "content") ?? dig(result, "contents")).map(blockView),
     messagesView(dig(result, "messages")),
-    folded("The whole result", result),
+    collapsedJson("The whole result", result),
   ];
 }

@@ -1,0 +1,101 @@
+import { checkServer } from "../../conformance/check-server.js";
+import { judge } from "../../conformance/judge.js";
+import type { PlannedCalls } from "../../conformance/probe-client/run.js";
+import { pinned, type Report } from "../../conformance/report.js";
+import { parseExactJson } from "../../inspector/exact-json.js";
+import { requireToolEnabled } from "../../inspector/tool-filter.js";
+import { isRecord, type JsonRecord } from "../../transcript/json.js";
+import { messageOf, quote } from "../../util/text.js";
+import { objectFromPairs } from "../arguments.js";
+import { parseCommandLine, resolveTarget, TARGET_HELP } from "../command-line.js";
+import { hasOwnToken, storedAuthorization } from "../credentials.js";
+import { loadTranscript } from "../load-transcript.js";
+import { checkAndReport, REPORT_FLAGS, REPORT_HELP } from "../report/check-and-report.js";
+import type { Subcommand } from "../subcommand.js";
+import type { Target } from "../target.js";
+
+const HELP = `Usage: tenon check [OPTIONS] TARGET
+       tenon check [OPTIONS] --transcript FILE
+
+Judges a server against the specification, in every revision that it speaks. It
+calls only tools that declare readOnlyHint: true and openWorldHint: false.
+Exits with 1 if a MUST is broken.
+
+  --call NAME[=JSON]    also call this tool, with these or made-up arguments; repeatable
+  --no-calls            call no tool
+  --sse                 speak HTTP+SSE, where a URL serves both HTTP transports
+  --transcript FILE     judge a recording instead
+${REPORT_HELP}
+
+${TARGET_HELP}`;
+
+function parseCall(call: string): [string, JsonRecord | true] {
+  const equals = call.indexOf("=");
+  if (equals === -1) return [call, true];
+  const name = call.slice(0, equals);
+  const args = parseExactJson(call.slice(equals + 1), name);
+  if (isRecord(args)) return [name, args];
+  throw new Error(`--call ${quote(name)} needs a JSON object after "=", such as '{"id":"A1"}'.`);
+}
+
+async function judgeFile(path: string, revision: string | undefined): Promise<Report> {
+  const only = pinned(revision);
+  const transcript = await loadTranscript([path]);
+  const findings = judge(transcript).filter((one) => one.revision === (only ?? one.revision));
+  if (findings.length === 0)
+    throw new Error(`${path} holds no conversation${only ? ` in ${only}` : ""}.`);
+  return {
+    findings,
+    transcript,
+    notes: [],
+    revisions: [...new Set(findings.map((one) => one.revision))],
+  };
+}
+
+/** Adds the target's stored login, if it has one. If that login is unusable, a note says why. */
+async function withStoredLogin(target: Target): Promise<[Target, notes: string[]]> {
+  if (!("url" in target) || hasOwnToken(target) || !URL.canParse(target.url)) return [target, []];
+  try {
+    const authorization = await storedAuthorization(target.url);
+    return [
+      authorization ? { ...target, headers: { ...target.headers, authorization } } : target,
+      [],
+    ];
+  } catch (error) {
+    return [target, [`The stored login was not used. ${messageOf(error)}`]];
+  }
+}
+
+async function run(args: string[]): Promise<number> {
+  const line = parseCommandLine(args, {
+    ...REPORT_FLAGS,
+    call: { type: "string", multiple: true },
+    "no-calls": { type: "boolean" },
+    sse: { type: "boolean" },
+    transcript: { type: "string" },
+  });
+  const { values, positionals, command } = line;
+  const { transcript, call = [] } = values;
+  if (positionals.length > 0) {
+    throw new Error(
+      `Put -- before a command, --url before a URL, or --transcript before a file: ${quote(positionals[0]?.split("?")[0])}.`,
+    );
+  }
+  if (transcript !== undefined) {
+    if (command.length > 0 || (values.url ?? values.config) !== undefined) {
+      throw new Error("Give either --transcript or a target, not both.");
+    }
+    return checkAndReport("check", args, values, ({ revision }) => judgeFile(transcript, revision));
+  }
+  if (values["no-calls"] && call.length > 0) throw new Error("Give either --call or --no-calls.");
+  const calls: PlannedCalls = !values["no-calls"] && objectFromPairs(call.map(parseCall), "--call");
+  const { target: named, allows } = await resolveTarget(line);
+  for (const name of Object.keys(calls)) requireToolEnabled(name, allows);
+  const [target, notes] = await withStoredLogin(named);
+  return checkAndReport("check", args, values, async (options) => {
+    const report = await checkServer(target, { ...options, calls, allows, sse: values.sse });
+    return { ...report, notes: [...notes, ...report.notes] };
+  });
+}
+
+export const checkCommand: Subcommand = { help: HELP, run };
