@@ -96,7 +96,8 @@ const KINDS = {
       `\`${phase}\``,
       meaning,
     ]);
-    return `${fenced("mermaid", ["stateDiagram-v2", "  [*] --> new", ...arrows])}\n\n${table([["State", "Meaning"], ...phases])}`;
+    const diagram = fenced("mermaid", ["stateDiagram-v2", "  [*] --> new", ...arrows]);
+    return `${diagram}\n\n${table([["State", "Meaning"], ...phases])}`;
   },
 
   /** What `tenon explain` prints for some steps, and its summary. */

@@ -72,7 +72,7 @@ export function writeOutputFile(
     const existing = statSync(path, { throwIfNoEntry: false });
     if (source?.isFile() && source.dev === existing?.dev && source.ino === existing.ino)
       throw new Error("That would overwrite the transcript.");
-    // The new file may get another group, so a source that only its group can read counts as private.
+    // The new file may get another group, so a source counts as private unless all can read it.
     const isShared = !source || (source.mode & ALL_MAY_READ) === ALL_MAY_READ;
     const file = openToWrite(path, options.isPrivate || !isShared);
     try {

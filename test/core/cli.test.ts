@@ -33,11 +33,11 @@ const remote = (args, input) => tenon([...args, "--url", listening.url], input);
 describe("list", () => {
   test("--json has the fixed fields", async () => {
     const { code, stdout } = await tenon(["list", "--json", "--revision", "2025-06-18", ...STDIO]);
-    const offer = JSON.parse(stdout);
-    expect(Object.keys(offer).join()).toBe(
+    const listing = JSON.parse(stdout);
+    expect(Object.keys(listing).join()).toBe(
       "server,revision,capabilities,tools,resources,resourceTemplates,prompts",
     );
-    expect([code, offer.server.name, offer.revision]).toEqual([0, "everything", "2025-06-18"]);
+    expect([code, listing.server.name, listing.revision]).toEqual([0, "everything", "2025-06-18"]);
   });
 
   test("shows signatures, and a peer's text cannot drive the terminal", async () => {

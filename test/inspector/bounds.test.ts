@@ -1,4 +1,4 @@
-// What a peer can make the tap, the inspector and the checker hold.
+// Tests the bounds on the memory that a peer can make the tap, the inspector and the checker use.
 import { describe, expect, test } from "vitest";
 import { OpenInputRequests } from "../../src/inspector/live/input-requests.js";
 import { LiveTranscript } from "../../src/inspector/live/live-transcript.js";

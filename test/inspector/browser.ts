@@ -6,7 +6,7 @@ const TIMEOUT_MS = 60_000;
 /** Waits for a value to come true. */
 export const soon = (read) => expect.poll(read, { timeout: TIMEOUT_MS });
 
-/** Gives the function that opens a page. A page that errs, or loads from elsewhere, fails its test. */
+/** Returns a function that opens a page. A page error or a foreign request fails the test. */
 export function browser() {
   let chrome;
   beforeAll(async () => {

@@ -1,4 +1,4 @@
-// tap, explain and replay as a user runs them.
+// Tests tap, explain and replay as a user runs them.
 import { once } from "node:events";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { protect } from "mcp-tenon/auth";
@@ -84,7 +84,7 @@ describe.concurrent("tap over stdio", () => {
     ]);
   });
 
-  test("records a command that cannot start, for explain to tell", async () => {
+  test("records a command that cannot start, for explain to report", async () => {
     expect((await tenon.run(["tap", "--out", path("absent"), "--", "no-such-server"])).code).toBe(
       2,
     );
@@ -155,7 +155,7 @@ describe.concurrent("explain", () => {
     return tenon.run(["explain", path(name), ...flags]);
   };
 
-  test("tells a file with CRLF and a byte order mark as it tells a clean one", async () => {
+  test("treats a file with CRLF and a byte order mark like a clean one", async () => {
     const explained = await explain("clean", clean);
     expect(explained.stdout).toMatch(
       /client ← server {2}result #1 {2}\(answers step 5 in 1.0 ms\)/,
@@ -163,7 +163,7 @@ describe.concurrent("explain", () => {
     expect(await explain("windows", `\ufeff${clean.replaceAll("\n", "\r\n")}`)).toEqual(explained);
   });
 
-  test("tells the readable part, and names the lines that it skipped", async () => {
+  test("explains the readable part, and names the lines that it skipped", async () => {
     const { stdout, stderr, code } = await explain(
       "cut",
       clean.replace("\n", "\nnpm warn\n").slice(0, -20),

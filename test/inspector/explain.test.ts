@@ -24,7 +24,7 @@ const headlinesOf = (explanation) => explanation.headlines.map(({ text }) => tex
 const list = client({ id: 1, method: "tools/list" });
 const tool = { name: "get_order", inputSchema: { type: "object" } };
 
-describe("a story", () => {
+describe("an explanation", () => {
   test("pairs each answer with its request and its time, in whatever order they come", () => {
     const { steps } = explanationOf([
       ...handshake(),
@@ -100,7 +100,7 @@ describe("a story", () => {
     );
   });
 
-  test("tells a request that still waits from one that was never answered", () => {
+  test("distinguishes a request that still waits from one that was never answered", () => {
     const transcript = transcriptOf([...handshake(), list]);
     expect(explainTranscript({ ...transcript, growing: true }).steps[4].unansweredState).toBe(
       "pending",
@@ -238,7 +238,7 @@ test("indenting keeps a message's digits and repeated keys", () => {
   );
 });
 
-test("any damage to a conversation still gives a story (seeded)", () => {
+test("any damage to a conversation still gives an explanation (seeded)", () => {
   let seed = 5;
   const pick = (count) => (seed = (seed * 48271) % 2147483647) % count;
   const odd = [null, 0, "", [], {}, [null], true, { toString: 1 }, "__proto__"];

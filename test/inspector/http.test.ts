@@ -1,4 +1,4 @@
-// The two things here that listen: the tap in front of a URL, and the inspector.
+// Tests the two HTTP servers: the tap in front of a URL, and the inspector's own.
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { protect } from "mcp-tenon/auth";
@@ -149,7 +149,7 @@ describe("the inspector's server", () => {
     const strays = [];
     const other = await upstream((request, response) => (strays.push(request.url), response.end()));
     const { act, saved } = await inspect();
-    await act({ action: "connect", revision: "2025-06-18", url: other.url, subject: other });
+    await act({ action: "connect", revision: "2025-06-18", url: other.url, target: other });
     await eventually(async () =>
       expect(explainTranscript(readTranscript(await saved())).terms.revision).toBe("2025-06-18"),
     );

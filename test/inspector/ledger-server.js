@@ -1,5 +1,5 @@
-// A stdio server that never parses a number: it repeats what it was sent as text, and writes its own
-// long numbers by hand. So whatever digit changes, the program under test has changed it.
+// A stdio server that never parses a number. It repeats what it was sent as text, and writes its
+// own long numbers by hand. So if a digit changes, the program under test has changed it.
 import { createInterface } from "node:readline";
 
 const ID = process.env.LEDGER_ID ?? "1234567890123456789";

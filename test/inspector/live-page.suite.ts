@@ -26,7 +26,7 @@ async function inspect(words, viewport?) {
     question: page.locator(".question"),
     shows: (selector, text) =>
       soon(() => page.locator(`${selector}:visible`).allInnerTexts().then(String)).toMatch(text),
-    /** Opens an offer's form, fills it in and submits it. */
+    /** Opens the form of a tool, resource or prompt, fills it in and submits it. */
     async use(name, fields = {}) {
       const summary = page.locator(".item > summary", {
         has: page.getByText(name, { exact: true }),

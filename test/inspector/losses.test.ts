@@ -57,13 +57,13 @@ describe.runIf(existsSync("/dev/full")).concurrent("on a full disk", () => {
     expect(await tenon.run(args, PING)).toMatchObject(failing(/\/dev\/full.*ENOSPC/));
   });
 
-  test("a remark that cannot be written harms nothing", async () => {
+  test("a failure to write to stderr harms nothing", async () => {
     const outcome = await inShell('"$@" 2> /dev/full', ["call", "row", "--verbose", ...LEDGER]);
     expect(outcome).toMatchObject({ code: 0, stdout: expect.stringContaining('"id"') });
   });
 });
 
-onPosix.concurrent("when the room ends in the middle of a write", () => {
+onPosix.concurrent("when the space runs out in the middle of a write", () => {
   test("the output fails the command", async () => {
     const outcome = await inShell(`ulimit -f 8; "$@" > ${path("cut")}`, [
       "call",
@@ -171,7 +171,7 @@ onPosix.concurrent("privacy", () => {
   });
 });
 
-describe.concurrent("a call whose fate is unknown", () => {
+describe.concurrent("a call whose outcome is unknown", () => {
   test.each([
     [["call", "hang", "--timeout", "3"], true],
     [["call", "fail"], true],

@@ -1,4 +1,4 @@
-// Each sentence and link must hold in the revision, and on the transport, that it is told under.
+// Each sentence and link must be right for the revision and the transport of its step.
 import { describe, expect, test } from "vitest";
 import { explainTranscript } from "../../src/inspector/explain/explain-transcript.js";
 import { FIXTURES } from "../fixtures/catalogue.js";
@@ -12,7 +12,7 @@ const _meta = {
 const stateless = (method, more = {}) => client({ id: 1, method, params: { _meta, ...more } });
 const last = (events, transport?) => explanationOf(events, transport).steps.at(-1);
 
-describe("a method that a revision lacks is told as one of another", () => {
+describe("a method that a revision lacks is explained as one of another", () => {
   test.each([
     [[stateless("ping")], "2025-11-25/basic/utilities/ping", /of 2025-11-25, which 2026-07-28/],
     [
@@ -62,7 +62,7 @@ describe("an error over HTTP", () => {
     ["a crash", discover, 500, error(-32603, 1), /inside the receiver/, true],
     ["an older server", discover, 400, error(-32000, null), /predates discovery/, false],
     ["an older server, with no body", discover, 400, undefined, /predates discovery/, false],
-  ])("is told as %s", (_, request, status, answer, meaning, failed) => {
+  ])("is explained as %s", (_, request, status, answer, meaning, failed) => {
     const step = last(refused(request, status, answer), "http");
     expect([step.meaning, Boolean(step.failed)]).toEqual([expect.stringMatching(meaning), failed]);
   });
@@ -82,7 +82,7 @@ test.each([
   expect(last([...handshake(), client({ id: 1, method }), answer]).meaning).toMatch(meaning);
 });
 
-test("a round that asks nothing is not told as a question", () => {
+test("a round that asks nothing is not explained as a question", () => {
   const { steps } = explanationOf([
     stateless("tools/call"),
     server({ id: 1, result: { resultType: "input_required", requestState: "s" } }),
@@ -94,7 +94,7 @@ test("a round that asks nothing is not told as a question", () => {
   ]);
 });
 
-test("a task of 2025-11-25 is told by that revision's rules, not the extension's", () => {
+test("a task of 2025-11-25 is explained by that revision's rules, not the extension's", () => {
   const poll = (id, status) => [
     client({ id, method: "tasks/get", params: { taskId: "t" } }),
     server({ id, result: { taskId: "t", status } }),

@@ -14,9 +14,9 @@ import { client, handshake, manyCalls, server, transcriptOf } from "./support.js
 
 const ERAS = ["2025-11-25", "2026-07-28"];
 
-async function record(subject, revision, visit) {
+async function record(mcpServer, revision, visit) {
   let text = "";
-  const connected = await Client.connect(memoryTransport(subject), {
+  const connected = await Client.connect(memoryTransport(mcpServer), {
     revisions: [revision],
     elicit: () => ({ action: "accept", content: {} }),
     onTraffic: recordTraffic((line) => (text += line)),
@@ -26,17 +26,17 @@ async function record(subject, revision, visit) {
   return readTranscript(text);
 }
 
-const against = (transcript, subject, { ignore = [], timeoutMs = 20_000 } = {}) =>
-  replayTranscript(transcript, () => memoryTransport(subject), {
+const against = (transcript, mcpServer, { ignore = [], timeoutMs = 20_000 } = {}) =>
+  replayTranscript(transcript, () => memoryTransport(mcpServer), {
     ignores: ignoreFilter(ignore),
     timeoutMs,
   });
 const mismatchTexts = ({ mismatches }) => mismatches.map(({ what }) => what);
 
 function oneTool(handler) {
-  const subject = new Server({ name: "one", version: "1" });
-  subject.tool("work", {}, handler);
-  return subject;
+  const mcpServer = new Server({ name: "one", version: "1" });
+  mcpServer.tool("work", {}, handler);
+  return mcpServer;
 }
 const work = (connected) => connected.callTool("work");
 
@@ -111,15 +111,15 @@ describe.each(ERAS)("a replay under %s", (revision) => {
 
   test("cancels over HTTP what was cancelled over stdio", async () => {
     const { transcript } = FIXTURES.find(({ title }) => title === `${revision}/progress`);
-    const subject = greenhouse({ revisions: [revision] });
+    const mcpServer = greenhouse({ revisions: [revision] });
     const stopped = new Promise((resolve) =>
-      subject.use((request, next) => {
+      mcpServer.use((request, next) => {
         if (request.params.name === "wait_for_rain")
           request.context.signal.addEventListener("abort", resolve);
         return next();
       }),
     );
-    const { url, close } = await serveHttp(subject, { port: 0 });
+    const { url, close } = await serveHttp(mcpServer, { port: 0 });
     onTestFinished(close);
     const replayed = await replayTranscript(transcript, () => transportFor({ url }), {
       ignores: ignoreFilter([]),

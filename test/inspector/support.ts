@@ -7,16 +7,16 @@ import { readTranscript } from "mcp-tenon/conformance";
 import { afterAll, beforeAll } from "vitest";
 import { explainTranscript } from "../../src/inspector/explain/explain-transcript.js";
 
-/** Gives paths in a folder that goes when the file's tests end. */
+/** Returns a function that makes paths in a temporary folder, which is removed after the tests. */
 export function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "tenon-inspector-"));
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
   return (name) => join(folder, name);
 }
 
-/** Builds the command line once for a test file, since a build starts several times faster. */
+/** Builds the command line once for a test file, since the build starts much faster than tsx. */
 export function builtCli() {
-  // Inside the project, where the build finds its dependencies.
+  // The folder is inside the project, so that the build finds its dependencies.
   mkdirSync(".cache", { recursive: true });
   const folder = resolve(mkdtempSync(".cache/inspector-"));
   beforeAll(() => void execFileSync(process.execPath, ["scripts/build.js", `--out=${folder}`]));
@@ -35,7 +35,7 @@ export function builtCli() {
   return { command, start, run };
 }
 
-/** What a process wrote, and how it ended. */
+/** Waits for a process to end, and returns its output and exit status. */
 export async function ended(child) {
   const [out, err] = [[], []];
   child.stdout.on("data", (chunk) => out.push(chunk));
@@ -59,7 +59,7 @@ function messageFrom(from, message) {
   return { kind: "message", from, text };
 }
 
-/** A transcript of these happenings, a millisecond apart. */
+/** Makes a transcript of these events, a millisecond apart. */
 export function transcriptOf(events, transport = "stdio") {
   const all = [{ kind: "open", transport }, ...events];
   const entries = all.map((event, time) => ({ time, connection: 1, ...event }));
@@ -84,7 +84,7 @@ export function handshake(capabilities: object = { tools: {} }, picked = "2025-1
   ];
 }
 
-/** A handshake and then calls, in about this many messages. */
+/** Makes a transcript of a handshake and tool calls, with about this many messages. */
 export function manyCalls(messages) {
   const calls = Array.from({ length: messages / 2 }, (_, at) => [
     client({
@@ -97,7 +97,7 @@ export function manyCalls(messages) {
   return transcriptOf([...handshake(), ...calls.flat()]);
 }
 
-/** Markup, a script's end, terminal escapes, a Markdown fence and Mermaid's syntax. */
+/** Text with markup, a script end tag, terminal escapes, a Markdown fence and Mermaid syntax. */
 export const HOSTILE =
   '</script><img src=x onerror="document.title=1"><b id=hostile>\u001b[2J\u009b31m\u0007\u202e\r```\nA->>B: x; %%{init}%%';
 

@@ -1,4 +1,4 @@
-// What is typed or sent arrives as it was given, or is refused by name.
+// A value that is typed or sent arrives unchanged, or is refused with the name of its field.
 import { readFileSync, writeFileSync } from "node:fs";
 import { formatTranscript } from "mcp-tenon/conformance";
 import { describe, expect, test } from "vitest";
@@ -86,7 +86,7 @@ describe.concurrent("in a transcript", () => {
     expect(stdout).toContain(`- recorded  ${NEXT_ID}\n    + live      ${LONG_ID}`);
   });
 
-  test("a stand-in repeats any number, and does not answer for a neighbour", async () => {
+  test("--serve repeats any number, and does not match one that differs by 1", async () => {
     const numbers = `[${LONG_ID},1e400,0.12345678901234567890123]`;
     const file = saved("served", client(request(1)), server(answer(1, numbers)));
     const asked = `${request(LONG_ID)}\n${request(2, NEXT_ID)}\n`;

@@ -77,8 +77,9 @@ async function run(args: string[]): Promise<number> {
   const { values, positionals, command } = line;
   const { transcript, call = [] } = values;
   if (positionals.length > 0) {
+    const word = quote(positionals[0]?.split("?")[0]);
     throw new Error(
-      `Put -- before a command, --url before a URL, or --transcript before a file: ${quote(positionals[0]?.split("?")[0])}.`,
+      `Put -- before a command, --url before a URL, or --transcript before a file: ${word}.`,
     );
   }
   if (transcript !== undefined) {

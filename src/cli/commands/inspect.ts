@@ -26,9 +26,9 @@ async function run(args: string[]): Promise<number> {
     readUrl(target.url);
     readHeaders(target.headers);
   }
-  const subject = "url" in target ? { ...target, auth: credentialsFor(target) } : target;
+  const authorized = "url" in target ? { ...target, auth: credentialsFor(target) } : target;
   await serveUntilInterrupted(
-    () => serveInspector(subject, { port: parsePort(port), revision, allows }),
+    () => serveInspector(authorized, { port: parsePort(port), revision, allows }),
     "Open that address in a browser. Ctrl+C stops the inspector.",
   );
   return 0;

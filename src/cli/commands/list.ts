@@ -71,7 +71,8 @@ function printListing({
   printSection("Resource templates", resourceTemplates, (one) => `${one.uriTemplate}  ${one.name}`);
   printSection("Prompts", prompts, (prompt) => {
     const parameters = [prompt.arguments].flat().filter((one) => one != null);
-    return `${prompt.name}(${parameters.map((one) => `${one.name}${one.required ? "" : "?"}`).join(", ")})`;
+    const names = parameters.map((one) => `${one.name}${one.required ? "" : "?"}`);
+    return `${prompt.name}(${names.join(", ")})`;
   });
   if ([tools, resources, resourceTemplates, prompts].every((list) => list.length === 0))
     print("It offers no tools, resources or prompts.");

@@ -103,7 +103,8 @@ async function run(args: string[]): Promise<number> {
   for (const mismatch of withoutRepeatedDifferences(mismatches)) {
     print(`${mismatchLines(mismatch, transcript.lines, paint).join("\n")}\n`);
   }
-  const summary = `${same.toLocaleString("en")} of the server's ${formatCount(compared, "message")} came as recorded.`;
+  const total = formatCount(compared, "message");
+  const summary = `${same.toLocaleString("en")} of the server's ${total} came as recorded.`;
   if (mismatches.length === 0) print(`${paint("green", "✓")} ${summary}`);
   else if (mismatches.every(({ differences }) => differences.length === 0)) print(summary);
   else print(`${summary} --ignore FIELD allows for one that may change.`);

@@ -55,7 +55,8 @@ function describe(entry: Entry | undefined): string {
       const own = Object.entries(entry.headers).filter(
         ([name]) => !/^(accept|content-|host|conn)/.test(name),
       );
-      return `client: ${entry.method} ${own.map(([name, value]) => `[${name}: ${value}]`).join(" ")}`;
+      const headers = own.map(([name, value]) => `[${name}: ${value}]`).join(" ");
+      return `client: ${entry.method} ${headers}`;
     }
     case "response":
       return `server: HTTP ${entry.status} ${entry.headers["content-type"] ?? ""}`;
@@ -148,5 +149,6 @@ export function summaryLine(data: ReportData): string {
   });
   const word = findings.some((finding) => failsCommand(finding, strict)) ? "FAIL" : "PASS";
   const scope = `${revisions.length} revision${revisions.length === 1 ? "" : "s"}`;
-  return `${word}: ${worst.length} rules${revisions.length > 0 ? ` in ${scope}` : ""}: ${parts.join(", ")}.`;
+  const where = revisions.length > 0 ? ` in ${scope}` : "";
+  return `${word}: ${worst.length} rules${where}: ${parts.join(", ")}.`;
 }

@@ -24,7 +24,8 @@ export const REPORT_FLAGS = {
 } as const;
 
 /** The part of `--help` that describes `REPORT_FLAGS`. */
-export const REPORT_HELP = `  --rule ID             report only this rule, or this family ("http"); repeatable
+export const REPORT_HELP = `\
+  --rule ID             report only this rule, or this family ("http"); repeatable
   --strict              fail on a broken SHOULD too
   --baseline FILE       do not fail on the failures in FILE, which --json printed
   --timeout SECONDS     how long to wait for an answer (10)

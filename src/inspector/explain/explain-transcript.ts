@@ -115,11 +115,18 @@ class StepBuilder {
   }
 
   #addStep(entry: Entry, number: number, content: StepContent, phase = this.#phaseOf(entry)): void {
-    const entered = phase !== this.#phaseOf(entry);
+    const phaseChanged = phase !== this.#phaseOf(entry);
     this.#phases.set(entry.connection, phase);
     const line = this.source.lines?.[number];
     this.steps.push(
-      Object.assign(content, { time: entry.time, line, phase, entered, heads: [], problems: [] }),
+      Object.assign(content, {
+        time: entry.time,
+        line,
+        phase,
+        phaseChanged,
+        heads: [],
+        problems: [],
+      }),
     );
   }
 

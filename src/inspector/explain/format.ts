@@ -1,15 +1,13 @@
 // Formats values for the sentences of an explanation.
 import { clip, show } from "../../transcript/json.js";
 
-/**
- * Formats a peer's value for display: a string as it is, anything else as JSON. Both are clipped.
- */
+/** Formats and clips a peer's value: a string as it is, and anything else as JSON. */
 export function displayValue(value: unknown): string {
   if (value === undefined) return "";
   return typeof value === "string" ? clip(value) : show(value);
 }
 
-/** Formats a length of time to about three significant digits. */
+/** Formats a length of time in milliseconds or seconds, as precisely as a reader needs. */
 export function formatDuration(ms: number): string {
   if (ms >= 1000) return `${(ms / 1000).toFixed(ms < 10_000 ? 2 : 1)} s`;
   return `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;

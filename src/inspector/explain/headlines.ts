@@ -91,7 +91,9 @@ function whyNotListed(requests: RecordedMessage[], input: HeadlineInput): Headli
   const at = opening?.response && stepOf.get(opening.response);
   const [proposed, picked] = [opening?.params.protocolVersion, opening?.result?.protocolVersion];
   if (proposed !== picked && requests.at(-1) === opening) {
-    const text = `the client proposed ${displayValue(proposed)}, the server picked ${displayValue(picked) || "no revision"}, and the client went no further.`;
+    const text =
+      `the client proposed ${displayValue(proposed)}, ` +
+      `the server picked ${displayValue(picked) || "no revision"}, and the client went no further.`;
     return bad(text, at);
   }
   if (opening?.result && !dig(opening.result, "capabilities", "tools")) {
@@ -146,7 +148,8 @@ function toolHeadlines(input: HeadlineInput): Headline[] {
   const first = pages.findLastIndex(({ params }) => params.cursor === undefined);
   const tools = pages.slice(Math.max(first, 0)).flatMap(({ result }) => objects(result?.tools));
   const step = last.response && stepOf.get(last.response);
-  const text = `The server listed ${formatCount(tools.length, "tool")}: ${listFirstFew(tools.map(({ name }) => name))}.`;
+  const names = listFirstFew(tools.map(({ name }) => name));
+  const text = `The server listed ${formatCount(tools.length, "tool")}: ${names}.`;
   return [
     tools.length > 0
       ? { tone: "good", text, step }
@@ -177,7 +180,9 @@ function failureHeadlines({ steps }: HeadlineInput, earlier: Headline[]): Headli
   const headline = (found: number[], what: string): Headline[] => {
     const [step] = found;
     if (step === undefined) return [];
-    const text = `${formatCount(found.length, "request")} ${what}${found.length > 1 ? ", first" : ":"} ${describeStep(steps[step]!)}`;
+    const count = formatCount(found.length, "request");
+    const separator = found.length > 1 ? ", first" : ":";
+    const text = `${count} ${what}${separator} ${describeStep(steps[step]!)}`;
     return [{ tone: "plain", text, step }];
   };
   return [

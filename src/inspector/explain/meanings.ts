@@ -125,7 +125,8 @@ export const MEANINGS: ReadonlyMap<string, MethodMeaning> = new Map([
   }),
   ...about("utilities", "subscriptions", {
     "subscriptions/listen": [
-      "The client names the changes that it wants to hear of; this request stays open to carry them.",
+      "The client names the changes that it wants to hear of; this request stays open to " +
+        "carry them.",
       "The server ends the subscription in good order.",
     ],
     "notifications/subscriptions/acknowledged": [
@@ -182,8 +183,8 @@ export const TASK_STATUS_MEANINGS: ReadonlyMap<unknown, string> = new Map([
 ]);
 
 /**
- * What each status means for the early, experimental form of tasks, where a poll carries neither the
- * task's questions nor its result.
+ * What each status means for the early, experimental form of tasks, where a poll carries neither
+ * the task's questions nor its result.
  */
 export const EARLY_TASK_STATUS_MEANINGS: ReadonlyMap<unknown, string> = new Map([
   ...TASK_STATUS_MEANINGS,

@@ -18,13 +18,13 @@ function label(text: string): string {
 }
 
 function* linesOf(step: Step): Generator<string> {
-  const { kind, from, title, summary, phaseChanged: entered, phase, problems } = step;
+  const { kind, from, title, summary, phaseChanged, phase, problems } = step;
   const text = label(summary ? `${title}: ${summary}` : title);
   const [sender, receiver] = from === "server" ? ["S", "C"] : ["C", "S"];
   const arrow = ARROWS[kind] ?? (from === "server" ? "-->>" : "->>");
   if (kind === "remark") yield `Note over ${from ? sender : "C,S"}: ${text}`;
   else yield `${sender}${arrow}${receiver}: ${text}`;
-  if (entered) yield `Note over C,S: ${phase}`;
+  if (phaseChanged) yield `Note over C,S: ${phase}`;
   for (const { rule, side } of problems) {
     yield `Note over ${side === "server" ? "S" : "C"}: breaks ${label(rule)}`;
   }

@@ -39,9 +39,8 @@ function interpretSent({
 }: RecordedMessage): Interpretation {
   const { revision, stateless, initialize } = session;
   if (revision && (stateless || initialize) && !revisionsWith(method).includes(revision)) {
-    return {
-      meaning: `This is a method of ${nearestRevision(session, method)}, which ${revision} does not have.`,
-    };
+    const other = nearestRevision(session, method);
+    return { meaning: `This is a method of ${other}, which ${revision} does not have.` };
   }
   if (method !== "tasks/update" && (params.inputResponses ?? params.requestState) !== undefined) {
     const brings = params.inputResponses ? "the answers to its questions" : "the server's state";

@@ -20,8 +20,8 @@ function joined(parts: unknown[], between = " "): string {
 }
 
 /**
- * Returns the task that a result creates, if any. In their early form, a task is nested in the result,
- * and is created only when the request asks for one.
+ * Returns the task that a result creates, if any. In the early form of tasks, it is nested in the
+ * result, and is created only when the request asks for one.
  */
 export function createdTask(
   request: RecordedMessage | undefined,
@@ -105,8 +105,10 @@ function summarizeParams(method: string, params: unknown): string {
       const answered = summarizeInputResponses(params.inputResponses);
       return joined([subject, answered ? `with ${answered}` : given]);
     }
-    case "completion/complete":
-      return `${displayValue(dig(params, "argument", "name"))}: ${show(dig(params, "argument", "value"))}`;
+    case "completion/complete": {
+      const { argument } = params;
+      return `${displayValue(dig(argument, "name"))}: ${show(dig(argument, "value"))}`;
+    }
     case "elicitation/create":
       return joined([params.message, params.url]);
     case "sampling/createMessage":

@@ -25,7 +25,8 @@ function taskHeadline({ tool, made, latest, status, polls }: TaskHistory, steps:
     Boolean,
   );
   const state = FINAL_STATUSES.includes(status) ? "ended as" : "was last seen as";
-  const text = `The task of ${tool} ${state} "${displayValue(status)}"${after.length > 0 ? `, after ${after.join(" and ")}` : ""}.`;
+  const took = after.length > 0 ? `, after ${after.join(" and ")}` : "";
+  const text = `The task of ${tool} ${state} "${displayValue(status)}"${took}.`;
   const tone = status === "completed" ? "good" : status === "failed" ? "bad" : "plain";
   return { tone, text, step: latest };
 }
@@ -62,6 +63,7 @@ export function linkTaskSteps(stepOf: Map<RecordedMessage, number>, steps: Step[
   const headlines = [...histories.values()].map((history) => taskHeadline(history, steps));
   if (headlines.length <= TASKS_SHOWN) return headlines;
   const completed = headlines.filter(({ tone }) => tone === "good").length;
-  const text = `${formatCount(headlines.length, "task")} began, and ${completed.toLocaleString("en")} completed.`;
+  const total = formatCount(headlines.length, "task");
+  const text = `${total} began, and ${completed.toLocaleString("en")} completed.`;
   return [{ tone: "plain", text }, ...headlines.filter(({ tone }) => tone === "bad").slice(0, 1)];
 }

@@ -58,14 +58,15 @@ function termRows(terms: NegotiatedTerms): [label: string, text: string][] {
 }
 
 function pairingText(
-  { kind, partner, ms, unansweredState: fate }: Step,
+  { kind, partner, ms, unansweredState }: Step,
   index: number,
   timed: boolean,
 ): string {
-  if (fate) return `(${NO_ANSWER_LABELS[fate]})`;
+  if (unansweredState) return `(${NO_ANSWER_LABELS[unansweredState]})`;
   if (partner === undefined || partner > index) return "";
   if (kind === "notification") return `(cancels step ${partner + 1})`;
-  return `(answers step ${partner + 1}${timed && ms !== undefined ? ` in ${formatDuration(ms)}` : ""})`;
+  const took = timed && ms !== undefined ? ` in ${formatDuration(ms)}` : "";
+  return `(answers step ${partner + 1}${took})`;
 }
 
 /** Renders who sent what. A summary that does not fit on the first line goes below it. */

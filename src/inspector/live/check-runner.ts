@@ -29,7 +29,7 @@ export class CheckRunner {
   #run: Promise<void> | undefined;
 
   constructor(
-    private readonly subject: InspectorTarget,
+    private readonly target: InspectorTarget,
     private readonly publish: (update: PageUpdate) => void,
     private readonly allows?: ToolFilter,
   ) {}
@@ -51,7 +51,7 @@ export class CheckRunner {
   }
 
   async #check(revision?: string): Promise<Partial<CheckState>> {
-    let target = this.subject;
+    let target = this.target;
     if ("url" in target) {
       const authorization = await target.auth?.authorization(target.url);
       target = {

@@ -15,8 +15,8 @@ const FEW_STEPS = 500;
 
 /** Joins the fields of a step that later messages can change. */
 function signature(step: Step): string {
-  const { partner, unansweredState: fate, phase, meaning, spec, problems } = step;
-  return [partner, fate, phase, meaning, spec, problems.length].join();
+  const { partner, unansweredState, phase, meaning, spec, problems } = step;
+  return [partner, unansweredState, phase, meaning, spec, problems.length].join();
 }
 
 /** Records the inspector's conversation, and sends the page its explanation as it grows. */

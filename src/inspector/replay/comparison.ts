@@ -135,9 +135,8 @@ export class ReplayComparison {
     const content = clip(writeJson(live.params ?? live.error ?? live.result));
     const id =
       live.method === undefined && isRecordedId(live.id) ? ` to #${writeJson(live.id)}` : "";
-    this.report(
-      `${messageName(live)}${id} is not in the recording${content === "nothing" ? "" : `: ${content}`}`,
-    );
+    const detail = content === "nothing" ? "" : `: ${content}`;
+    this.report(`${messageName(live)}${id} is not in the recording${detail}`);
   }
 
   /** Ends the comparison. Whatever is still unmatched on either side is a mismatch. */

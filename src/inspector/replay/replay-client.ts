@@ -180,8 +180,7 @@ class ReplayClient {
     const recorded = writeJson(
       Array.isArray(value) ? messages.map(({ body }) => body) : first?.body,
     );
-    // The recorded text is sent where possible. It keeps what parsing loses, such as a repeated
-    // key.
+    // The recorded text is preferred, since it keeps what parsing loses, such as a repeated key.
     const outgoing = outgoingOf(
       frame,
       live === recorded ? text.replace(/[\r\n]/g, " ") : live,
@@ -226,6 +225,7 @@ class ReplayClient {
   #receiveResponse(live: JsonRecord): void {
     const key = idKey(live.id);
     const request = this.#inFlight.get(key);
+    // A live task may need more polls than the recorded one did, so the poll is repeated.
     if (request && isBehind(request, live)) {
       setTimeout(() => {
         if (!this.#finished && this.#inFlight.get(key) === request) void this.#send(request.frame);

@@ -131,7 +131,8 @@ export async function tapHttp(
     // Other paths, such as those of OAuth, carry secrets in forms that the redactor does not know.
     const noteOnly: ConnectionRecorder = (entry) => {
       if (entry.kind !== "response") return;
-      const text = `${request.method} ${url.pathname} is not the endpoint, and got HTTP ${entry.status}.`;
+      const route = `${request.method} ${url.pathname}`;
+      const text = `${route} is not the endpoint, and got HTTP ${entry.status}.`;
       record({ kind: "note", text });
     };
     const isEndpoint = pathOf(url) === pathOf(endpoint) || endpoints.has(pathOf(url));

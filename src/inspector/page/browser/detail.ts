@@ -81,8 +81,8 @@ function headBlock({ line, headers }: HttpHead): HTMLElement {
 }
 
 function pairing(step: Step, index: number, timed: boolean, go: (index: number) => void): Child {
-  const { partner, unansweredState: fate, kind, ms } = step;
-  if (partner === undefined) return fate && NO_ANSWER_MEANINGS[fate];
+  const { partner, unansweredState, kind, ms } = step;
+  if (partner === undefined) return unansweredState && NO_ANSWER_MEANINGS[unansweredState];
   const verb = partner > index ? "Answered by " : kind === "notification" ? "Cancels " : "Answers ";
   const took = timed && ms !== undefined ? ` after ${formatDuration(ms)}` : "";
   return [verb, button(`step ${partner + 1}`, () => go(partner), "link"), `${took}.`];

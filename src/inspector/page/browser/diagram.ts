@@ -20,14 +20,19 @@ function busySpans(steps: Step[]): Record<"client" | "server", boolean>[] {
 }
 
 function margin(
-  { problems, phaseChanged: entered, phase, ms, unansweredState: fate, partner = Infinity }: Step,
+  { problems, phaseChanged, phase, ms, unansweredState, partner = Infinity }: Step,
   index: number,
   timed: boolean,
 ): Child {
   const [worst] = problems.filter(({ level }) => level === "must");
   if (problems.length > 0) return tag(worst ? "✗ must" : "! should", worst ? "bad" : "warn");
-  if (entered && phase) return tag(phase, "phase");
-  if (fate) return fate === "unanswered" ? "no answer" : fate === "pending" ? "waiting…" : fate;
+  if (phaseChanged && phase) return tag(phase, "phase");
+  if (unansweredState)
+    return unansweredState === "unanswered"
+      ? "no answer"
+      : unansweredState === "pending"
+        ? "waiting…"
+        : unansweredState;
   return timed && partner < index && ms !== undefined && formatDuration(ms);
 }
 

@@ -27,7 +27,7 @@ export interface FieldOptions {
   root: unknown;
   /** Whether defaults are filled in. Otherwise they are shown as placeholders. */
   prefill?: boolean;
-  suggest?(name: string, typed: string): Promise<string[]>;
+  suggest?(name: string, text: string): Promise<string[]>;
 }
 
 /** A schema can refer to itself, so objects below this depth are entered as JSON. */
@@ -61,12 +61,12 @@ function choicesOf(schema: JsonRecord): { value: unknown; label: string }[] {
   }));
 }
 
-function oneOf(schema: JsonRecord, blank: string, initial: unknown): Field {
+function selectField(schema: JsonRecord, placeholder: string, initial: unknown): Field {
   const choices = choicesOf(schema);
   const options = choices.map(({ value, label }) =>
     h("option", { selected: value === initial }, label),
   );
-  const element = h("select", "", h("option", "", blank), options);
+  const element = h("select", "", h("option", "", placeholder), options);
   return { element, read: () => choices[element.selectedIndex - 1]?.value };
 }
 
@@ -99,7 +99,7 @@ function textArea(placeholder: string, value: string): HTMLTextAreaElement {
   return area;
 }
 
-function typed(
+function textField(
   name: string,
   type: unknown,
   placeholder: string,
@@ -128,7 +128,7 @@ function typed(
   };
 }
 
-function suggestions(input: HTMLElement, ask: (typed: string) => Promise<string[]>): Child {
+function suggestions(input: HTMLElement, ask: (text: string) => Promise<string[]>): Child {
   if (!(input instanceof HTMLInputElement)) return undefined;
   const list = h("datalist", { id: `suggestions-${++listCount}` });
   let pause: ReturnType<typeof setTimeout>;
@@ -167,13 +167,13 @@ function propertyField(
     };
   }
   const initial = options.prefill ? schema.default : undefined;
-  const blank =
+  const placeholder =
     schema.default === undefined || options.prefill ? "" : `${show(schema.default)} by default`;
   const item = simplified(schema.items, options.root);
   const several = type === "array" && choicesOf(item).length > 0;
-  let field = typed(name, type, blank, initial, Boolean(options.suggest));
+  let field = textField(name, type, placeholder, initial, Boolean(options.suggest));
   if (several) field = checkboxField(item, initial);
-  else if (choicesOf(schema).length > 0) field = oneOf(schema, blank, initial);
+  else if (choicesOf(schema).length > 0) field = selectField(schema, placeholder, initial);
   const { suggest } = options;
   const list = suggest && suggestions(field.element, (text) => suggest(name, text));
   return {

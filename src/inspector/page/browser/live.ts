@@ -61,7 +61,8 @@ function checkView({
     h(
       "p",
       "hint",
-      "Judges the server against the spec, on connections of its own. It calls only tools that declare themselves read-only and closed-world.",
+      "Judges the server against the spec, on connections of its own. It calls only tools " +
+        "that declare themselves read-only and closed-world.",
     ),
     h("div", "buttons", run, h("span", "hint", activity)),
     error && h("p", "notice bad", error),

@@ -36,7 +36,7 @@ export class Viewer {
     setChildren(this.#actors, h("div", "", actor("Client", client), actor("Server", server)));
     setChildren(
       this.#headlines,
-      explanation.headlines.map((lead) => this.#headline(lead)),
+      explanation.headlines.map((headline) => this.#headline(headline)),
     );
     this.#filter(follow);
     this.#drawDetail();
