@@ -59,9 +59,7 @@ function summarizeInputRequests(requests: unknown): string {
 function summarizeInputResponse(result: unknown): string {
   if (!isRecord(result)) return displayValue(result);
   if (result.roots) return listFirstFew(objects(result.roots).map(({ uri }) => uri));
-  return result.action
-    ? joined([result.action, result.summarizeContent])
-    : summarizeContent(result.summarizeContent);
+  return result.action ? joined([result.action, result.content]) : summarizeContent(result.content);
 }
 
 function summarizeInputResponses(responses: unknown): string {
@@ -70,7 +68,7 @@ function summarizeInputResponses(responses: unknown): string {
   );
 }
 
-function task(state: JsonRecord): string {
+function summarizeTask(state: JsonRecord): string {
   const detail =
     summarizeInputRequests(state.inputRequests) ||
     summarizeContent(dig(state, "result", "content")) ||
@@ -78,13 +76,13 @@ function task(state: JsonRecord): string {
   return joined([state.status, detail], ": ");
 }
 
-function filter(notifications: unknown): string {
+function summarizeSubscription(notifications: unknown): string {
   return listFirstFew(
     members(notifications).flatMap(([name, value]) => (value === true ? [name] : items(value))),
   );
 }
 
-function withoutMeta(value: JsonRecord): string {
+function summarizeFields(value: JsonRecord): string {
   const { _meta, resultType, ...rest } = value;
   return Object.keys(rest).length > 0 ? show(rest) : "";
 }
@@ -112,10 +110,10 @@ function summarizeParams(method: string, params: unknown): string {
     case "elicitation/create":
       return joined([params.message, params.url]);
     case "sampling/createMessage":
-      return summarizeContent(objects(params.messages).at(-1)?.summarizeContent);
+      return summarizeContent(objects(params.messages).at(-1)?.content);
     case "subscriptions/listen":
     case "notifications/subscriptions/acknowledged":
-      return filter(params.notifications);
+      return summarizeSubscription(params.notifications);
     case "notifications/progress":
       return joined([joined([params.progress, params.total], " of "), params.message], ": ");
     case "notifications/cancelled":
@@ -124,17 +122,17 @@ function summarizeParams(method: string, params: unknown): string {
       return joined([params.level, params.data], ": ");
     case "notifications/tasks":
     case "notifications/tasks/status":
-      return task(params);
+      return summarizeTask(params);
     default:
       if (params.cursor !== undefined) return "the next page";
-      return displayValue(params.uri ?? params.taskId ?? params.level) || withoutMeta(params);
+      return displayValue(params.uri ?? params.taskId ?? params.level) || summarizeFields(params);
   }
 }
 
 function summarizeResult({ method, request }: RecordedMessage, result: JsonRecord): string {
   if (result.resultType === "input_required") return summarizeInputRequests(result.inputRequests);
   const made = createdTask(request, result);
-  if (made) return joined([made.taskId, task(made)], " is ");
+  if (made) return joined([made.taskId, summarizeTask(made)], " is ");
   const list = LIST_METHODS.find((one) => one.method === method);
   if (list) {
     const names = objects(result[list.member]).map((item) => item[list.key]);
@@ -152,11 +150,11 @@ function summarizeResult({ method, request }: RecordedMessage, result: JsonRecor
       return `speaks ${listFirstFew(items(result.supportedVersions))}`;
     case "tools/call":
     case "tasks/result":
-      return summarizeContent(result.summarizeContent) || displayValue(result.structuredContent);
+      return summarizeContent(result.content) || displayValue(result.structuredContent);
     case "resources/read":
       return summarizeContent(result.contents);
     case "prompts/get":
-      return summarizeContent(objects(result.messages).map((message) => message.summarizeContent));
+      return summarizeContent(objects(result.messages).map((message) => message.content));
     case "completion/complete":
       return listFirstFew(items(dig(result, "completion", "values"))) || "no suggestions";
     case "elicitation/create":
@@ -164,9 +162,9 @@ function summarizeResult({ method, request }: RecordedMessage, result: JsonRecor
     case "roots/list":
       return summarizeInputResponse(result);
     case "tasks/get":
-      return task(result);
+      return summarizeTask(result);
     default:
-      return withoutMeta(result);
+      return summarizeFields(result);
   }
 }
 
