@@ -14,7 +14,7 @@ import {
   TASK_STATUS_MEANINGS,
 } from "./meanings.js";
 import { nearestRevision, revisionsWith, specLinkFor } from "./spec-links.js";
-import { createdTask, summarizeMessage } from "./summary.js";
+import { taskCreatedBy, summarizeMessage } from "./summary.js";
 
 /** The part of a step that can be worked out without looking at other steps. */
 export type StepContent = Omit<Step, "time" | "heads" | "problems">;
@@ -113,7 +113,7 @@ function interpretResult({
     const meaning = `The server cannot finish yet: the client must ${must}.`;
     return { title: "input required", meaning, topic: "questions", section: "rounds" };
   }
-  if (createdTask(request, result)) {
+  if (taskCreatedBy(request, result)) {
     const meaning = "The work will take a while, so the server hands back a task to poll instead.";
     return { title: "task", meaning, topic: "tasks", section: "tasks" };
   }

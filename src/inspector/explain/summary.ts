@@ -23,7 +23,7 @@ function joined(parts: unknown[], between = " "): string {
  * Returns the task that a result creates, if any. In the early form of tasks, it is nested in the
  * result, and is created only when the request asks for one.
  */
-export function createdTask(
+export function taskCreatedBy(
   request: RecordedMessage | undefined,
   result: unknown,
 ): JsonRecord | undefined {
@@ -131,7 +131,7 @@ function summarizeParams(method: string, params: unknown): string {
 
 function summarizeResult({ method, request }: RecordedMessage, result: JsonRecord): string {
   if (result.resultType === "input_required") return summarizeInputRequests(result.inputRequests);
-  const made = createdTask(request, result);
+  const made = taskCreatedBy(request, result);
   if (made) return joined([made.taskId, summarizeTask(made)], " is ");
   const list = LIST_METHODS.find((one) => one.method === method);
   if (list) {

@@ -3,7 +3,7 @@ import { clip, dig } from "../../transcript/json.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import type { Headline, Step } from "./explanation.js";
 import { displayValue, formatCount, formatDuration } from "./format.js";
-import { createdTask } from "./summary.js";
+import { taskCreatedBy } from "./summary.js";
 
 /** What has been seen of one task so far. */
 interface TaskHistory {
@@ -36,7 +36,7 @@ export function linkTaskSteps(stepOf: Map<RecordedMessage, number>, steps: Step[
   const histories = new Map<unknown, TaskHistory>();
   for (const [{ kind, method, params, body, request }, index] of stepOf) {
     const { result } = body;
-    const made = createdTask(request, result);
+    const made = taskCreatedBy(request, result);
     if (made) {
       const tool = displayValue(request?.params.name ?? method);
       const { taskId, status } = made;
