@@ -1,19 +1,19 @@
 import { readConfig, type ConfiguredServer } from "../host/config.js";
 import { leavesOn } from "../host/entry.js";
 import { printableLine, quote, suggest } from "../util/text.js";
-import type { NamedServer } from "./target.js";
+import type { ResolvedTarget } from "./target.js";
 
-function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): NamedServer {
+function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): ResolvedTarget {
   const { includeTools, excludeTools = [], ...target } = entry;
   if (!includeTools && excludeTools.length === 0) return { target };
   return { target, allows: (name) => leavesOn(entry, name) };
 }
 
-/** Every server of a configuration that is not disabled, or what is wrong with its entry. */
+/** Returns every enabled server of a configuration. An invalid entry gives its error. */
 export async function targetsFromConfig(
   file: string,
   workspace: string | undefined,
-): Promise<Record<string, NamedServer | Error>> {
+): Promise<Record<string, ResolvedTarget | Error>> {
   const entries = Object.entries(await readConfig(file, process.env, { workspace }));
   return Object.fromEntries(
     entries.flatMap(([name, entry]) =>
@@ -22,12 +22,12 @@ export async function targetsFromConfig(
   );
 }
 
-/** One server of a configuration. Its name may be left out if it is the only one in use. */
+/** Returns one server of a configuration. The name is optional if only one server is enabled. */
 export async function targetFromConfig(
   file: string,
   server: string | undefined,
   workspace: string | undefined,
-): Promise<NamedServer> {
+): Promise<ResolvedTarget> {
   const servers = new Map(Object.entries(await readConfig(file, process.env, { workspace })));
   const names = [...servers.keys()].filter((name) => servers.get(name) !== "disabled");
   const name = server ?? (names.length === 1 ? names[0] : undefined);

@@ -4,9 +4,8 @@ import { join } from "node:path";
 import { OFFLINE } from "../auth/challenge.js";
 import { fileStore } from "../auth/client/file-store.js";
 import { userLogin } from "../auth/client/user-login.js";
-import type { Credentials } from "../transports/http/client/target.js";
-import { displayUrl, readUrl } from "../util/http/urls.js";
-import { resolveTarget, type CommandLine } from "./target.js";
+import { displayUrl, readUrl, type Credentials } from "../transports/http/client/target.js";
+import { resolveTarget, type CommandLine } from "./command-line.js";
 
 interface Endpoint {
   url: string;
@@ -15,7 +14,7 @@ interface Endpoint {
 
 const REFUSED = "refuses the stored login: it has ended, or the issuer withheld a scope";
 
-/** The file that holds the logins. */
+/** Returns the path of the file that holds the logins. */
 export function credentialsPath(): string {
   const { TENON_HOME, XDG_CONFIG_HOME, APPDATA } = process.env;
   const folder =
@@ -23,8 +22,11 @@ export function credentialsPath(): string {
   return join(folder, "credentials.json");
 }
 
-/** What every command's OAuth client is told. */
-export function sharedOptions(): { store: ReturnType<typeof fileStore>; trustedOrigins: string[] } {
+/** Returns the options that every command gives its OAuth client. */
+export function sharedLoginOptions(): {
+  store: ReturnType<typeof fileStore>;
+  trustedOrigins: string[];
+} {
   const trustedOrigins = process.env.TENON_TRUSTED_ORIGINS?.match(/[^\s,]+/g) ?? [];
   return { store: fileStore(credentialsPath()), trustedOrigins };
 }
@@ -35,14 +37,14 @@ export function hasOwnToken({ headers = {} }: Endpoint): boolean {
 }
 
 /**
- * A target's stored login, unless it brings its own token. A new login is begun only where someone
- * is at the terminal to finish it.
+ * Returns the credentials for a target, unless it has its own token. They use the stored login, and
+ * begin a new one only if someone is at the terminal to finish it.
  */
 export function credentialsFor(target: Endpoint): Credentials | undefined {
   if (hasOwnToken(target)) return undefined;
-  if (process.stdin.isTTY && process.stderr.isTTY) return userLogin(sharedOptions());
+  if (process.stdin.isTTY && process.stderr.isTTY) return userLogin(sharedLoginOptions());
   return userLogin({
-    ...sharedOptions(),
+    ...sharedLoginOptions(),
     beforeLogin({ previous, survey, scopes }) {
       const url = readUrl(target.url);
       if (survey.guessed) {
@@ -51,15 +53,12 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
           `${displayUrl(url)} answered 401, and publishes no OAuth metadata. ${hint}`,
         );
       }
-      // Only words that mean nothing to a shell go into a command to be copied.
+      // The user will copy this command, so it may only hold words that a shell leaves alone.
       const safe = (word: string): boolean => /^\w[\w:/.@+=-]*$/.test(word);
       const added = scopes.some((one) => !previous?.scopes.includes(one));
-      const need = previous?.accessToken
-        ? added
-          ? "needs more scopes"
-          : REFUSED
-        : "needs a login";
-      // A new login starts from nothing, so it has to be told the scopes of the old one.
+      let need = "needs a login";
+      if (previous?.accessToken) need = added ? "needs more scopes" : REFUSED;
+      // A new login does not inherit the scopes of the old one, so the command has to name them.
       const kept = previous ? scopes.filter((one) => safe(one) && one !== OFFLINE) : [];
       const flags = kept.map((scope) => ` --scope ${scope}`).join("");
       const command = `tenon login --url ${safe(url.href) ? url.href : "URL"}${flags}`;
@@ -68,12 +67,12 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
   });
 }
 
-/** The `Authorization` value that is stored for a URL, refreshed if it is due. Never begins a login. */
+/** Returns the stored `Authorization` value for a URL, refreshed if need be. It never logs in. */
 export async function storedAuthorization(url: string): Promise<string | undefined> {
-  return userLogin(sharedOptions()).authorization(url);
+  return userLogin(sharedLoginOptions()).authorization(url);
 }
 
-/** The HTTP server that a command line names. */
+/** Returns the HTTP server that a command line names. */
 export async function resolveEndpoint(line: CommandLine): Promise<Endpoint> {
   if (line.positionals.length > 0) throw new Error("Put --url before the server's URL.");
   const { target } = await resolveTarget(line);

@@ -5,18 +5,18 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { readTranscript } from "mcp-tenon/conformance";
 import { afterAll, beforeAll } from "vitest";
-import { narrate } from "../../src/inspector/explain/narrate.js";
+import { explainTranscript } from "../../src/inspector/explain/explain-transcript.js";
 
-/** Gives paths in a folder that goes when the file's tests end. */
+/** Returns a function that makes paths in a temporary folder, which is removed after the tests. */
 export function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "tenon-inspector-"));
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
   return (name) => join(folder, name);
 }
 
-/** Builds the command line once for a test file, since a build starts several times faster. */
+/** Builds the command line once for a test file, since the build starts much faster than tsx. */
 export function builtCli() {
-  // Inside the project, where the build finds its dependencies.
+  // The folder is inside the project, so that the build finds its dependencies.
   mkdirSync(".cache", { recursive: true });
   const folder = resolve(mkdtempSync(".cache/inspector-"));
   beforeAll(() => void execFileSync(process.execPath, ["scripts/build.js", `--out=${folder}`]));
@@ -35,7 +35,7 @@ export function builtCli() {
   return { command, start, run };
 }
 
-/** What a process wrote, and how it ended. */
+/** Waits for a process to end, and returns its output and exit status. */
 export async function ended(child) {
   const [out, err] = [[], []];
   child.stdout.on("data", (chunk) => out.push(chunk));
@@ -50,23 +50,24 @@ export const node = (source) => ["--", process.execPath, "-e", source];
 
 export const read = (file) => readTranscript(readFileSync(file, "utf8"));
 
-export const client = (message) => said("client", message);
-export const server = (message) => said("server", message);
+export const client = (message) => messageFrom("client", message);
+export const server = (message) => messageFrom("server", message);
 
-function said(from, message) {
+function messageFrom(from, message) {
   const text =
     typeof message === "string" ? message : JSON.stringify({ jsonrpc: "2.0", ...message });
   return { kind: "message", from, text };
 }
 
-/** A transcript of these happenings, a millisecond apart. */
-export function transcriptOf(happenings, transport = "stdio") {
-  const all = [{ kind: "open", transport }, ...happenings];
-  const entries = all.map((happening, time) => ({ time, connection: 1, ...happening }));
+/** Makes a transcript of these events, a millisecond apart. */
+export function transcriptOf(events, transport = "stdio") {
+  const all = [{ kind: "open", transport }, ...events];
+  const entries = all.map((event, time) => ({ time, connection: 1, ...event }));
   return { header: { format: "tenon-transcript", version: 1 }, entries };
 }
 
-export const storyOf = (happenings, transport?) => narrate(transcriptOf(happenings, transport));
+export const explanationOf = (events, transport?) =>
+  explainTranscript(transcriptOf(events, transport));
 
 /** A handshake in which the server declares these capabilities. */
 export function handshake(capabilities: object = { tools: {} }, picked = "2025-11-25") {
@@ -83,7 +84,7 @@ export function handshake(capabilities: object = { tools: {} }, picked = "2025-1
   ];
 }
 
-/** A handshake and then calls, in about this many messages. */
+/** Makes a transcript of a handshake and tool calls, with about this many messages. */
 export function manyCalls(messages) {
   const calls = Array.from({ length: messages / 2 }, (_, at) => [
     client({
@@ -96,7 +97,7 @@ export function manyCalls(messages) {
   return transcriptOf([...handshake(), ...calls.flat()]);
 }
 
-/** Markup, a script's end, terminal escapes, a Markdown fence and Mermaid's syntax. */
+/** Text with markup, a script end tag, terminal escapes, a Markdown fence and Mermaid syntax. */
 export const HOSTILE =
   '</script><img src=x onerror="document.title=1"><b id=hostile>\u001b[2J\u009b31m\u0007\u202e\r```\nA->>B: x; %%{init}%%';
 

@@ -1,13 +1,13 @@
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s{}[\],:"]+/g;
-/** Deeper levels are not indented further, or the output would grow with the square of the depth. */
-const DEEPEST = 24;
+/** Indentation stops at this depth, or the output would grow with the square of the depth. */
+const MAX_INDENT_DEPTH = 24;
 
-/** The tokens of a JSON text with the white space that lays them out. Nothing if it is not JSON. */
-export function layOut(text: string): string[] | undefined {
+/** Splits JSON text into tokens that carry their indentation. Other text gives `undefined`. */
+export function indentedTokens(text: string): string[] | undefined {
   try {
     JSON.parse(text);
     let depth = 0;
-    const newLine = (): string => `\n${"  ".repeat(Math.min(depth, DEEPEST))}`;
+    const newLine = (): string => `\n${"  ".repeat(Math.min(depth, MAX_INDENT_DEPTH))}`;
     return (text.match(TOKEN) ?? []).flatMap((token) => {
       if (token === "{" || token === "[") depth++;
       if (token === "}" || token === "]") depth--;
@@ -20,7 +20,9 @@ export function layOut(text: string): string[] | undefined {
   }
 }
 
-/** A message, indented. Unlike a round trip through values, it keeps large ids and repeated keys. */
+/**
+ * Indents a message. Unlike parsing and printing it again, this keeps long ids and repeated keys.
+ */
 export function indentJson(text: string): string {
-  return layOut(text)?.join("") ?? text;
+  return indentedTokens(text)?.join("") ?? text;
 }

@@ -1,5 +1,6 @@
-// Values that a peer makes up afresh in each run: ids, tokens, cursors and sealed state. They are
-// left out of comparisons, and where one must be handed back, the live one takes the recorded one's place.
+// Dynamic values are those that a peer generates anew in each run: ids, tokens, cursors and request
+// state. They are left out of comparisons. Where the protocol has a client send one back, the live
+// value replaces the recorded one.
 import {
   dig,
   isRecord,
@@ -12,7 +13,9 @@ import {
 import { META } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 
+/** Fields whose presence is compared, but not their value. */
 const OPAQUE = ["cursor", "nextCursor", "taskId", "elicitationId", "requestId"];
+/** Fields that are not compared at all. */
 const UNCOMPARED = [
   "requestState",
   "progressToken",
@@ -27,53 +30,52 @@ function without(value: JsonRecord, names: readonly string[]): JsonRecord {
   return Object.fromEntries(Object.entries(value).filter(([name]) => !names.includes(name)));
 }
 
-function unminted(value: JsonRecord): JsonRecord {
-  const steady = without(value, UNCOMPARED);
-  for (const name of OPAQUE) if (name in steady) steady[name] = "(any)";
-  return steady;
+function withoutDynamicFields(value: JsonRecord): JsonRecord {
+  const comparable = without(value, UNCOMPARED);
+  for (const name of OPAQUE) if (name in comparable) comparable[name] = "(any)";
+  return comparable;
 }
 
-/** Parameters or a result with what was minted taken out. */
-export function steadyPart(part: unknown): unknown {
+/** Returns parameters or a result without their dynamic values. */
+export function comparablePart(part: unknown): unknown {
   if (!isRecord(part)) return part;
-  const steady = unminted(part);
-  // Tasks in their early form come nested, and in lists.
-  if (isRecord(part.task)) steady.task = unminted(part.task);
-  if (Array.isArray(part.tasks)) steady.tasks = objects(part.tasks).map(unminted);
-  if (isRecord(part._meta)) steady._meta = without(part._meta, UNCOMPARED);
-  if (members(steady._meta).length === 0) delete steady._meta;
+  const comparable = withoutDynamicFields(part);
+  // In their early form, tasks are nested in a result, and also come in lists.
+  if (isRecord(part.task)) comparable.task = withoutDynamicFields(part.task);
+  if (Array.isArray(part.tasks)) comparable.tasks = objects(part.tasks).map(withoutDynamicFields);
+  if (isRecord(part._meta)) comparable._meta = without(part._meta, UNCOMPARED);
+  if (members(comparable._meta).length === 0) delete comparable._meta;
   if (isRecord(part.notifications) && part.notifications.taskIds) {
-    steady.notifications = {
+    comparable.notifications = {
       ...part.notifications,
       taskIds: items(part.notifications.taskIds).map(() => "(any)"),
     };
   }
-  // The server chooses the keys of its questions.
-  if (isRecord(part.inputResponses)) steady.inputResponses = Object.values(part.inputResponses);
+  // The server chooses the keys of its input requests, so only their order and values count.
+  if (isRecord(part.inputResponses)) comparable.inputResponses = Object.values(part.inputResponses);
   if (isRecord(part.inputRequests)) {
-    steady.inputRequests = Object.values(part.inputRequests).map((one) =>
+    comparable.inputRequests = Object.values(part.inputRequests).map((one) =>
       isRecord(one) ? { params: {}, ...one } : one,
     );
   }
-  return steady;
+  return comparable;
 }
 
-/** A message as it is compared. */
-export function steady(message: JsonRecord): JsonRecord {
+/** Returns the form in which a message is compared. */
+export function comparableMessage(message: JsonRecord): JsonRecord {
   const { id, params = {}, result, ...rest } = message;
-  return { ...rest, params: steadyPart(params), result: steadyPart(result) };
+  return { ...rest, params: comparablePart(params), result: comparablePart(result) };
 }
 
-/** The live stand-ins for recorded values, by the kind of value. */
-export class StandIns {
+/** Maps recorded dynamic values to live ones. Each kind of value is mapped separately. */
+export class LiveValues {
   readonly #known = new Map<string, unknown>();
 
-  /** Notes that one value stands for another. */
   set(kind: string, recorded: unknown, live: unknown): void {
     this.#known.set(kind + writeJson(recorded), live);
   }
 
-  /** The live value for a recorded one; that same one if nothing stands in for it. */
+  /** Returns the live value for a recorded one, or the recorded value if no live one is known. */
   get(kind: string, recorded: unknown): unknown {
     const key = kind + writeJson(recorded);
     return this.#known.has(key) ? this.#known.get(key) : recorded;
@@ -84,9 +86,9 @@ function subjectOf({ method, params }: RecordedMessage): string {
   return writeJson([method, params.name, params.uri, params.arguments]);
 }
 
-/** Learns what a live server minted in place of a recorded result's values. */
-export function learn(
-  standIns: StandIns,
+/** Stores the dynamic values of a live result as the replacements for the recorded ones. */
+export function learnLiveValues(
+  liveValues: LiveValues,
   { request, body }: RecordedMessage,
   live: JsonRecord,
 ): void {
@@ -100,41 +102,41 @@ export function learn(
     ["task", "task", "taskId"],
   ] as const) {
     const [before, after] = both(...path);
-    if (before !== undefined && after !== undefined) standIns.set(kind, before, after);
+    if (before !== undefined && after !== undefined) liveValues.set(kind, before, after);
   }
   const [asked = [], asks = []] = both("inputRequests").map(members);
-  asked.forEach(([key], at) => standIns.set("question", key, asks[at]?.[0] ?? key));
+  asked.forEach(([key], at) => liveValues.set("question", key, asks[at]?.[0] ?? key));
   if (request && dig(body, "result", "resultType") === "input_required") {
-    standIns.set(`state${subjectOf(request)}`, ...both("requestState"));
+    liveValues.set(`state${subjectOf(request)}`, ...both("requestState"));
   }
 }
 
-/** A recorded client's message, with the live server's values in it. */
-export function forLiveServer(standIns: StandIns, message: RecordedMessage): JsonRecord {
+/** Returns a recorded client message with the live server's dynamic values in it. */
+export function forLiveServer(liveValues: LiveValues, message: RecordedMessage): JsonRecord {
   const { body, params } = message;
   if (!isRecord(body.params)) return body;
   const live: JsonRecord = {
     ...params,
-    cursor: standIns.get("cursor", params.cursor),
-    taskId: standIns.get("task", params.taskId),
+    cursor: liveValues.get("cursor", params.cursor),
+    taskId: liveValues.get("task", params.taskId),
   };
   if ((params.inputResponses ?? params.requestState) !== undefined) {
-    live.requestState = standIns.get(`state${subjectOf(message)}`, params.requestState);
+    live.requestState = liveValues.get(`state${subjectOf(message)}`, params.requestState);
   }
   if (isRecord(params.inputResponses)) {
     const answers = members(params.inputResponses);
     live.inputResponses = Object.fromEntries(
-      answers.map(([key, answer]) => [standIns.get("question", key), answer]),
+      answers.map(([key, answer]) => [liveValues.get("question", key), answer]),
     );
   }
   if (isRecord(params.notifications) && params.notifications.taskIds) {
-    const taskIds = items(params.notifications.taskIds).map((id) => standIns.get("task", id));
+    const taskIds = items(params.notifications.taskIds).map((id) => liveValues.get("task", id));
     live.notifications = { ...params.notifications, taskIds };
   }
   return { ...body, params: live };
 }
 
-/** A recorded server's message, with the live client's id and progress token in it. */
+/** Returns a recorded server message with the id and progress token of the live request in it. */
 export function forLiveClient(
   { kind, body, method }: RecordedMessage,
   asked: JsonRecord,

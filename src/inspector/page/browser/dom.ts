@@ -17,13 +17,13 @@ function nodesOf(children: Child[]): (Node | string)[] {
 }
 
 /** Replaces what an element holds. */
-export function fill<Parent extends Element>(parent: Parent, ...children: Child[]): Parent {
+export function setChildren<Parent extends Element>(parent: Parent, ...children: Child[]): Parent {
   parent.replaceChildren();
   for (const node of nodesOf(children)) parent.append(node);
   return parent;
 }
 
-/** Makes an element, from its class names or its properties. All of the page is made this way. */
+/** Makes an element, given its class names or its properties. The whole page is built with it. */
 export function h<Name extends Tag>(
   tag: Name,
   properties: string | Properties<Name>,
@@ -32,22 +32,22 @@ export function h<Name extends Tag>(
   const element = document.createElement(tag);
   if (typeof properties !== "string") Object.assign(element, properties);
   else if (properties) element.className = properties;
-  return fill(element, children);
+  return setChildren(element, children);
 }
 
-/** A button that does not submit a form. */
+/** Makes a button that does not submit a form. */
 export function button(label: Child, onclick: () => void, className = "button"): HTMLButtonElement {
   return h("button", { type: "button", className, onclick }, label);
 }
 
-/** A link that opens elsewhere. An address that is not http(s) stays text. */
+/** Makes a link that opens in a new tab. A URL that is not http(s) is shown as plain text. */
 export function link(href: string, label: string): HTMLElement {
   return /^https?:\/\//i.test(href)
     ? h("a", { href, target: "_blank", rel: "noreferrer noopener" }, label)
     : h("span", "", label);
 }
 
-/** A small label. */
+/** Makes a small label. */
 export function tag(text: string, tone = ""): HTMLElement {
   return h("span", `tag ${tone}`, text);
 }

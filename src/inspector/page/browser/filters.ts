@@ -1,7 +1,7 @@
-import type { Step, Topic } from "../../explain/story.js";
-import { button, fill, h } from "./dom.js";
+import type { Step, StepTopic } from "../../explain/explanation.js";
+import { button, h, setChildren } from "./dom.js";
 
-type Group = Topic | "problems";
+type Group = StepTopic | "problems";
 
 const ORDER: Group[] = [
   "problems",
@@ -25,7 +25,7 @@ function belongs(step: Step, group: Group): boolean {
   return group === "problems" ? isProblem(step) : step.topic === group;
 }
 
-/** The search box, and a switch for each topic that occurs. */
+/** The search box, and a toggle for each topic that occurs. */
 export class Filters {
   readonly search = h("input", {
     type: "search",
@@ -57,18 +57,18 @@ export class Filters {
     this.search.value = "";
   }
 
-  /** The indexes of the steps that pass. Also brings the switches up to date. */
+  /** Returns the indexes of the steps that pass the filters, and updates the toggles. */
   apply(steps: Step[]): number[] {
     for (const [group, chip] of this.#chips) {
       const count = steps.filter((step) => belongs(step, group)).length;
       chip.hidden = count === 0 && !this.#chosen.has(group);
       chip.ariaPressed = String(this.#chosen.has(group));
-      fill(chip, group, h("small", "", count.toLocaleString("en")));
+      setChildren(chip, group, h("small", "", count.toLocaleString("en")));
     }
     const chosen = [...this.#chosen];
     const wanted = this.search.value.trim().toLowerCase();
-    const mentions = ({ title, gist, text = "", problems }: Step): boolean =>
-      [title, gist, text, ...problems.map(({ rule }) => rule)].some((part) =>
+    const mentions = ({ title, summary, text = "", problems }: Step): boolean =>
+      [title, summary, text, ...problems.map(({ rule }) => rule)].some((part) =>
         part.toLowerCase().includes(wanted),
       );
     return steps.flatMap((step, index) => {
