@@ -9,10 +9,10 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { resolveLimits } from "../src/protocol/limits.js";
+import { brokenLinks, readProse } from "./package/markdown.js";
 
 const read = (file) => readFileSync(file, "utf8");
 const pages = [
@@ -67,21 +67,13 @@ test.each(blocks.filter(({ from }) => from))("$name is an excerpt of $from", ({ 
 });
 
 test.each(pages)("the links of %s lead somewhere", (page) => {
-  const anchorsOf = (file) =>
-    [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
-      title
-        .toLowerCase()
-        .replace(/[^\w -]/g, "")
-        .replaceAll(" ", "-"),
-    );
-  const prose = read(page).replace(/^```[^]*?^```/gm, "");
-  const broken = [...prose.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(
-    ([, path, anchor]) => {
-      const file = path ? join(dirname(page), path) : page;
-      return !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
-    },
-  );
-  expect(broken.map(([link]) => link)).toEqual([]);
+  expect(brokenLinks(page)).toEqual([]);
+});
+
+// The package ships the docs without the source and the tests, so a page names those by path.
+test.each(pages)("the paths that %s names exist", (page) => {
+  const paths = readProse(page).match(/(?<=`)(?:src|test|bench|scripts)\/[\w./-]+(?=`)/g) ?? [];
+  expect(paths.filter((path) => !existsSync(path))).toEqual([]);
 });
 
 test("every limit is documented", () => {

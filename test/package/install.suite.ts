@@ -16,6 +16,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
+import { brokenLinks } from "./markdown.js";
 
 const INSTALL_MS = 900_000;
 const NOT_SOURCE = ["node_modules", ".git", ".cache", "dist"];
@@ -122,11 +123,28 @@ describe.each([
     expect(bytes).toBeLessThanOrEqual(6_000_000);
     expect(readdirSync(join(modules, manifest.name)).sort()).toEqual([
       "CHANGELOG.md",
+      "CONTRIBUTING.md",
       "LICENSE",
       "README.md",
       "dist",
+      "docs",
+      "examples",
       "package.json",
+      "spec-fixtures",
     ]);
+  });
+
+  test("every relative link in its Markdown leads somewhere", () => {
+    const root = join(folder, "node_modules", manifest.name);
+    const pages = readdirSync(root, { recursive: true, encoding: "utf8" }).filter((path) =>
+      path.endsWith(".md"),
+    );
+    expect(pages).toEqual(expect.arrayContaining(["README.md", join("docs", "server.md")]));
+    const broken = pages.flatMap((page) =>
+      brokenLinks(join(root, page)).map((link) => `${page}: ${link}`),
+    );
+    // To mend a link to a source file or a test, name its path in plain text.
+    expect(broken).toEqual([]);
   });
 
   test("the command knows its version", async () => {
