@@ -1,3 +1,5 @@
+// The public `Client`. It puts the parts together: the session of `session/client/`, its cache of
+// tools, its subscriptions, and the extensions.
 import {
   createdTask,
   finishOwnTask,
@@ -95,17 +97,17 @@ export class Client {
     return this.#session.description.instructions;
   }
 
-  /** Every tool, from every page. */
+  /** Lists every tool, from every page. */
   async listTools(options?: RequestOptions): Promise<Tool[]> {
     return this.#tools.list(validateRequestOptions(options));
   }
 
-  /** Every resource, from every page. */
+  /** Lists every resource, from every page. */
   async listResources(options?: RequestOptions): Promise<Resource[]> {
     return listAll(this.#session, "resources/list", "uri", validateRequestOptions(options));
   }
 
-  /** Every resource template, from every page. */
+  /** Lists every resource template, from every page. */
   async listResourceTemplates(options?: RequestOptions): Promise<ResourceTemplate[]> {
     return listAll(
       this.#session,
@@ -115,12 +117,17 @@ export class Client {
     );
   }
 
-  /** Every prompt, from every page. */
+  /** Lists every prompt, from every page. */
   async listPrompts(options?: RequestOptions): Promise<Prompt[]> {
     return listAll(this.#session, "prompts/list", "name", validateRequestOptions(options));
   }
 
-  /** Calls a tool, answers its questions, follows its task, and checks its output. */
+  /**
+   * Calls a tool, answers its questions, follows its task, and checks its output.
+   *
+   * @example
+   * const { content, isError } = await client.callTool("add_todo", { title: "Milk" });
+   */
   async callTool(
     name: string,
     args: JsonObject = {},
@@ -154,7 +161,7 @@ export class Client {
     return followTask(this.#session, taskId, validateRequestOptions(options));
   }
 
-  /** A task as it stands. */
+  /** Gives a task as it stands. */
   async getTask(taskId: string, options?: RequestOptions): Promise<Task> {
     return readTask(await this.#repeatable("tasks/get", { taskId }, options));
   }
@@ -178,7 +185,7 @@ export class Client {
     return this.#repeatable("prompts/get", { name, arguments: args }, options);
   }
 
-  /** Suggestions for a prompt's argument or a template's variable. */
+  /** Gives suggestions for a prompt's argument or a template's variable. */
   async complete(params: CompleteParams, options?: RequestOptions): Promise<Completion> {
     validateOptionNames("complete", params, COMPLETE_PARAMS);
     const { completion } = await this.#repeatable("completion/complete", { ...params }, options);
@@ -211,7 +218,9 @@ export class Client {
       await connection.notify("notifications/roots/list_changed");
   }
 
-  /** Resolves if the server answers. The stateless era has no ping, so discovery stands in. */
+  /**
+   * Resolves if the server answers. The stateless era has no ping, so `server/discover` is sent.
+   */
   async ping(options?: RequestOptions): Promise<void> {
     const method = this.#session.offers("ping") ? "ping" : "server/discover";
     await this.#repeatable(method, {}, { ...validateRequestOptions(options), fresh: true });
@@ -236,7 +245,7 @@ export class Client {
     return this.#session.connection.close();
   }
 
-  /** A request with no effect, or the same effect twice as once. */
+  /** Makes a request that has no effect, or the same effect twice as once. */
   async #repeatable<T = JsonObject>(
     method: string,
     params: JsonObject,

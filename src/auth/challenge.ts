@@ -14,7 +14,7 @@ const SCOPE_SYNTAX = /^[\x21\x23-\x5b\x5d-\x7e]+$/;
 export const ACCESS_TOKEN_SYNTAX = /^[\x21-\x7e]+$/;
 
 /** The scope that asks an issuer for a refresh token. A resource server never requires it. */
-export const OFFLINE = "offline_access";
+export const OFFLINE_ACCESS_SCOPE = "offline_access";
 
 /** Returns the Bearer challenge's parameters by lower-case name, or undefined if there is none. */
 export function readChallenge(header: string): Map<string, string> | undefined {
@@ -48,7 +48,7 @@ export function writeChallenge(parameters: Record<string, string | undefined>): 
 }
 
 /** Returns the scopes in a space-separated string or a list. Any other value has none. */
-export function scopesIn(value: unknown): string[] {
+export function parseScopes(value: unknown): string[] {
   const listed: unknown[] = Array.isArray(value) ? value : [value];
   return listed.flatMap((item) => (typeof item === "string" ? (item.match(/\S+/g) ?? []) : []));
 }

@@ -5,7 +5,7 @@
 import { NEWEST } from "../protocol/revisions.js";
 import type { JsonObject } from "../util/json/values.js";
 import { printableLine, quote } from "../util/text.js";
-import { scopesIn } from "./challenge.js";
+import { parseScopes } from "./challenge.js";
 import { AuthError, type AuthStep } from "./errors.js";
 import { isTemporaryStatus, oauthRequest, validateUrl, type OAuthNetwork } from "./requests.js";
 
@@ -84,7 +84,7 @@ export async function discoverResource(
     ? listed.filter((one) => typeof one === "string")
     : [];
   if (!first) throw new AuthError(step, found.url, "It lists no authorization_servers.");
-  return { resource, issuers: [first, ...others], scopes: scopesIn(scopes) };
+  return { resource, issuers: [first, ...others], scopes: parseScopes(scopes) };
 }
 
 function issuerMetadataUrls(issuer: URL): string[] {
@@ -147,5 +147,5 @@ export function requiredEndpoint(metadata: IssuerMetadata, field: string): strin
 
 /** Returns the strings in a list field of an issuer's metadata. A missing field has none. */
 export function metadataList(metadata: IssuerMetadata, field: string): string[] {
-  return scopesIn(metadata[field]);
+  return parseScopes(metadata[field]);
 }

@@ -3,7 +3,7 @@
 // network. Every host falls into a zone, and a server may not name a host in a zone that is closer
 // to the client than its own.
 // Spec: https://www.rfc-editor.org/rfc/rfc9728#section-7.7
-import { isLoopback } from "../transports/http/server/origin-guard.js";
+import { isLoopback } from "../util/http/loopback.js";
 
 /** The network zones, from the farthest to the closest. Cloud metadata services are link-local. */
 const ZONES = ["public", "private", "loopback", "link-local"] as const;

@@ -1,12 +1,12 @@
 import { readConfig, type ConfiguredServer } from "../host/config.js";
-import { leavesOn } from "../host/entry.js";
+import { isToolEnabled } from "../host/entry.js";
 import { printableLine, quote, suggest } from "../util/text.js";
 import type { ResolvedTarget } from "./target.js";
 
 function serverOf(entry: Exclude<ConfiguredServer, Error | "disabled">): ResolvedTarget {
   const { includeTools, excludeTools = [], ...target } = entry;
   if (!includeTools && excludeTools.length === 0) return { target };
-  return { target, allows: (name) => leavesOn(entry, name) };
+  return { target, allows: (name) => isToolEnabled(entry, name) };
 }
 
 /** Returns every enabled server of a configuration. An invalid entry gives its error. */

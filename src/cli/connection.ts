@@ -1,5 +1,5 @@
 // Opens and closes the one connection that `list`, `call`, `read` and `prompt` each need.
-import type { Client } from "../client.js";
+import type { Client, ClientOptions } from "../client.js";
 import { connect } from "../connect.js";
 import { revisionsToSpeak } from "../inspector/pinned-revision.js";
 import type { ToolFilter } from "../inspector/tool-filter.js";
@@ -8,7 +8,7 @@ import { ClientError } from "../session/client/errors.js";
 import type { RequestOptions } from "../session/client/options.js";
 import { Redactor, secretsIn } from "../transcript/redaction.js";
 import { LineReader } from "../transports/lines.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { printable, textOf } from "../util/text.js";
 import { parseTimeoutMs, resolveTarget, TARGET_HELP, type CommandLine } from "./command-line.js";
 import { credentialsFor } from "./credentials.js";
@@ -57,7 +57,7 @@ function optionsFor({ values }: Line, redactor: Redactor): ClientOptions {
  */
 function redactorFor(target: Target): Redactor {
   const redactor = new Redactor(secretsIn("url" in target ? target.headers : target.env));
-  redactor.words("url" in target ? [target.url] : (target.args ?? []));
+  redactor.command("url" in target ? [target.url] : (target.args ?? []));
   return redactor;
 }
 
@@ -124,7 +124,7 @@ export async function runOnTarget(
       clearProgress();
       const label = paint("red", code === undefined ? "Error:" : `Error ${code}:`, process.stderr);
       process.stderr.write(`${label} ${printable(message)}\n`);
-      if (data !== undefined && !line.values.json) printNote(stringify(data));
+      if (data !== undefined && !line.values.json) printNote(stringifyJson(data));
       return 1;
     }
   };

@@ -1,6 +1,6 @@
 // Formats content blocks for a person at a terminal.
 import type { ContentBlock, ResourceContents } from "../protocol/types.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { printable, printableLine, textOf } from "../util/text.js";
 import { paint } from "./terminal.js";
 
@@ -32,6 +32,6 @@ export function formatBlock(block: ContentBlock): string {
     case "resource":
       return formatContents(block.resource);
     default:
-      return printable(stringify(block));
+      return printable(stringifyJson(block));
   }
 }

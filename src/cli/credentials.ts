@@ -1,10 +1,11 @@
 // The logins that all commands share.
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { OFFLINE } from "../auth/challenge.js";
+import { OFFLINE_ACCESS_SCOPE } from "../auth/challenge.js";
 import { fileStore } from "../auth/client/file-store.js";
 import { userLogin } from "../auth/client/user-login.js";
-import { displayUrl, readUrl, type Credentials } from "../transports/http/client/target.js";
+import type { Credentials } from "../transports/http/client/target.js";
+import { displayUrl, readUrl } from "../util/http/urls.js";
 import { resolveTarget, type CommandLine } from "./command-line.js";
 
 interface Endpoint {
@@ -45,9 +46,9 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
   if (process.stdin.isTTY && process.stderr.isTTY) return userLogin(sharedLoginOptions());
   return userLogin({
     ...sharedLoginOptions(),
-    beforeLogin({ previous, survey, scopes }) {
+    beforeLogin({ previous, discovered, scopes }) {
       const url = readUrl(target.url);
-      if (survey.guessed) {
+      if (discovered.usesDefaultEndpoints) {
         const hint = 'Send its token with --header "Authorization: Bearer TOKEN".';
         throw new Error(
           `${displayUrl(url)} answered 401, and publishes no OAuth metadata. ${hint}`,
@@ -59,7 +60,9 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
       let need = "needs a login";
       if (previous?.accessToken) need = added ? "needs more scopes" : REFUSED;
       // A new login does not inherit the scopes of the old one, so the command has to name them.
-      const kept = previous ? scopes.filter((one) => safe(one) && one !== OFFLINE) : [];
+      const kept = previous
+        ? scopes.filter((one) => safe(one) && one !== OFFLINE_ACCESS_SCOPE)
+        : [];
       const flags = kept.map((scope) => ` --scope ${scope}`).join("");
       const command = `tenon login --url ${safe(url.href) ? url.href : "URL"}${flags}`;
       throw new Error(`${displayUrl(url)} ${need}. Run: ${command}`);

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { printable } from "../util/text.js";
 import { output } from "./output.js";
 
@@ -23,5 +23,5 @@ export function print(line = ""): void {
 
 /** Prints a value as indented JSON, with any terminal control characters escaped. */
 export function printJson(value: unknown): void {
-  print(printable(stringify(value, { indent: 2 })));
+  print(printable(stringifyJson(value, { indent: 2 })));
 }

@@ -1,14 +1,14 @@
-// How instances tell each other things. Publishing loses what is sent while a listener is cut off,
-// so each message also goes into a short log, from which the listener catches up. A large message
-// would crowd the log and every instance's connection. It is stored as a parcel, and only its
-// address is published, so that the one instance that it is for can fetch it.
+// How instances send each other messages. Publishing loses what is sent while a subscriber is cut
+// off, so each message also goes into a short log, from which the subscriber catches up. A large
+// message would crowd the log and every instance's connection. It is stored by itself as a
+// "parcel", and only its key is published, so that the one instance that it is for can fetch it.
 import { RpcError } from "../jsonrpc/errors.js";
 import { McpCode } from "../protocol/errors.js";
 import { unref } from "../util/async.js";
 import { BoundedMap } from "../util/bounded-map.js";
 import { Budget, textBytes } from "../util/budget.js";
 import { parseJson } from "../util/json/parse.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import {
   decodeRecord,
   encodeRecord,
@@ -27,10 +27,10 @@ const PARCEL_FORMAT = 2;
 
 interface Envelope<T> {
   from: string;
-  /** Counts its sender's messages. 0 marks the place in the log where the sender joined. */
+  /** The count of its sender's messages. A 0 marks the place in the log where the sender joined. */
   serial: number;
   message?: T;
-  /** Whom it is for. Messages with one address are heard in the order in which they were sent. */
+  /** Says whom the message is for. Those with one address are delivered in the order of sending. */
   address?: string;
   /** The key under which the message lies. */
   parcel?: string;
@@ -48,7 +48,7 @@ export interface BusOptions {
   parcels?: { bytes: number; isOurs(address: string): boolean };
 }
 
-/** A channel on which an instance hears all the others, and not itself. */
+/** A channel on which an instance receives the messages of all the others, and not its own. */
 export class Bus<T> {
   #name: string | undefined;
   #serial = 0;
@@ -58,9 +58,11 @@ export class Bus<T> {
   readonly #budget: Budget;
   /** The parcels of this instance that wait, each with the function that frees its room. */
   readonly #parcels = new Map<string, () => void>();
-  /** For each address with a parcel on its way in, when all that came so far has been heard. */
+  /**
+   * For each address with a parcel on its way, this resolves when all so far has been delivered.
+   */
   readonly #arriving = new Map<string, Promise<void>>();
-  readonly #outbox = outbox((text) => this.publish(parseJson(text) as T), {
+  readonly #sendEventually = outbox((text) => this.publish(parseJson(text) as T), {
     max: LOG_ENTRIES,
     patienceMs: Infinity,
     onLoss: () => {
@@ -110,7 +112,7 @@ export class Bus<T> {
 
   /** Sends now, or once the store is back. Equal messages that have to wait become one. */
   publishEventually(message: T): void {
-    if (this.store.shared) void this.#outbox(stringify(message));
+    if (this.store.shared) void this.#sendEventually(stringifyJson(message));
   }
 
   get #from(): string {
@@ -172,7 +174,7 @@ export class Bus<T> {
     this.report(new Error(problem));
   }
 
-  /** Hears a message unless it has been heard before, and gives what identifies it. */
+  /** Delivers a message unless it has come before, and gives its id. */
   #receive(text: string): string | undefined {
     try {
       const envelope = decodeRecord<Envelope<T>>(text, PARCEL_FORMAT);

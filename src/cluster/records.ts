@@ -1,10 +1,10 @@
-// How the core keeps things in a store: versioned records, atomic edits, leases and retries.
+// How a server keeps things in a store: versioned records, atomic edits, leases and retries.
 import { RpcError } from "../jsonrpc/errors.js";
 import { McpCode } from "../protocol/errors.js";
 import { unref } from "../util/async.js";
 import { textBytes } from "../util/budget.js";
 import { parseJson } from "../util/json/parse.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { exceedsBytes, isObject } from "../util/json/values.js";
 import { LOG_BYTES } from "../util/memory-logs.js";
 import { retry } from "../util/retry.js";
@@ -16,12 +16,12 @@ const PUBLISHED_BYTES = 16_000;
 /** What a write that is under way costs beyond its text. */
 const WRITE_OVERHEAD = 1024;
 
-/** A record as it is stored or published. A value that JSON would lose throws a `ValueError`. */
+/** Writes a record with its version. A value that JSON would lose throws a `ValueError`. */
 export function encodeRecord(record: object): string {
-  return stringify({ version: FORMAT, ...record });
+  return stringifyJson({ version: FORMAT, ...record });
 }
 
-/** The record in some stored text. Some kinds of record have formats up to `newest`. */
+/** Reads a stored record. Some kinds of record have formats up to `newest`. */
 export function decodeRecord<T>(text: string, newest = FORMAT): T {
   const record = parseJson(text);
   const version = isObject(record) ? record.version : undefined;
@@ -47,7 +47,7 @@ export async function storeCall<T>(operation: Promise<T>): Promise<T> {
   }
 }
 
-/** Edits a record atomically, and gives the outcome. `edit` may run again; false changes nothing. */
+/** Edits a record atomically, and gives it. `edit` may run again, and gives false for no change. */
 export async function editRecord<T extends object>(
   store: Store,
   key: string,
@@ -62,7 +62,7 @@ export async function editRecord<T extends object>(
   }
 }
 
-/** A sign of life that other instances can see, renewed until it is released. */
+/** Holds a lease, which shows other instances that this one lives, and renews it until released. */
 export function holdLease(
   store: Store,
   key: string,

@@ -9,9 +9,9 @@ import { EDGE_CASE_SCENARIOS, PLAIN_SCENARIO } from "./mock-server/scenarios.js"
 import { validateAllowedValue, validateCheckArguments } from "./options.js";
 import { runConcurrently } from "./probe-client/time.js";
 import {
+  chosenRevision,
   DEFAULT_CHECK_TIMEOUT_MS,
   MEMORY_LIMIT_NOTE,
-  pinned,
   type CheckOptions,
   type Report,
 } from "./report.js";
@@ -64,7 +64,7 @@ export async function checkClient(
   validateCheckArguments("checkClient", client, options);
   validateAllowedValue("checkClient", "transport", options.transport, ["http", "stdio"]);
   const { transport = "http", timeoutMs = DEFAULT_CHECK_TIMEOUT_MS, signal, onProgress } = options;
-  const only = pinned(options.revision);
+  const only = chosenRevision(options.revision);
   const secrets = secretsIn(client.env);
   const recorder = new Recorder({ source: "tenon check-client", subject: "client", secrets });
   const check = { client, recorder, timeoutMs, signal };

@@ -15,9 +15,9 @@ import { ServerCheck } from "./probe-client/server-check.js";
 import { credentialsProbe } from "./probes/http.js";
 import { noKnownFeatures } from "./probes/probe.js";
 import {
+  chosenRevision,
   DEFAULT_CHECK_TIMEOUT_MS,
   MEMORY_LIMIT_NOTE,
-  pinned,
   type CheckOptions,
   type Report,
 } from "./report.js";
@@ -148,7 +148,7 @@ export async function checkServer(
   validateCheckArguments("checkServer", target, options);
   validateAllowedValue("checkServer", "sse", options.sse, [true, false]);
   validateCallsAndHeaders(options.calls, "url" in target ? target.headers : undefined);
-  const only = pinned(options.revision);
+  const only = chosenRevision(options.revision);
   if ("url" in target) validateHttpTarget(target);
   else if (options.sse) throw new Error("HTTP+SSE goes with a URL, and not with a command.");
   const run = new ServerCheckRun(

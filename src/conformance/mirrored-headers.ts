@@ -1,7 +1,7 @@
 // The HTTP headers in which a stateless request repeats parts of its body.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
 import type { RecordedHeaders } from "../transcript/format.js";
-import { asText, dig, isRecord, items, members, show } from "../transcript/json.js";
+import { dig, isRecord, items, members, show, stringOrJson } from "../transcript/json.js";
 import { REDACTED } from "../transcript/redaction.js";
 import { META } from "../transcript/revisions.js";
 
@@ -77,7 +77,7 @@ export function toBase64Header(value: string): string {
 
 /** Writes a value for a header, in the base64 form if it cannot be sent as it is. */
 export function toMirroredHeader(value: unknown): string {
-  const text = asText(value);
+  const text = stringOrJson(value);
   return /[^ -~]|^ | $/.test(text) || BASE64_FORM.test(text) ? toBase64Header(text) : text;
 }
 
@@ -114,8 +114,8 @@ export function mirrorFlaw(
     if (sent === undefined) return `no ${name} header`;
     const encoded = BASE64_FORM.exec(sent)?.[1];
     const text = encoded === undefined ? sent : Buffer.from(encoded, "base64").toString();
-    const same = typeof value === "number" ? Number(text) === value : text === asText(value);
-    if (text.includes(REDACTED) || asText(value).includes(REDACTED)) continue;
+    const same = typeof value === "number" ? Number(text) === value : text === stringOrJson(value);
+    if (text.includes(REDACTED) || stringOrJson(value).includes(REDACTED)) continue;
     if (!same || value === undefined || /[^\t -~]/.test(sent)) {
       return `${name}: ${show(sent)} for ${show(value)}`;
     }

@@ -1,7 +1,7 @@
 // Validates the arguments of the checker's public functions. An unknown option is an error, because
 // ignoring it would silently leave part of a check undone.
 import { isRecord, members, show } from "../transcript/json.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { validateOptionNames } from "../util/options.js";
 import type { CheckOptions } from "./report.js";
 
@@ -57,7 +57,7 @@ export function validateCheckArguments(
 /** Throws if tool arguments or headers could not be sent exactly as they were given. */
 export function validateCallsAndHeaders(calls: unknown, headers: unknown): void {
   // This call is made only because it throws on a Map, NaN and the like. Its output is not sent.
-  stringify({ calls, headers });
+  stringifyJson({ calls, headers });
   if (calls && !isRecord(calls))
     throw new TypeError('checkServer takes false or an object, keyed by tool, as "calls".');
   for (const [name, args] of members(calls)) {

@@ -34,7 +34,7 @@ export const DEFAULT_CHECK_TIMEOUT_MS = 10_000;
 export const MEMORY_LIMIT_NOTE = "The check stopped early: more was said than fits in memory.";
 
 /** Returns the revision that the user chose, if any. Throws if the checker does not know it. */
-export function pinned(revision: string | undefined): SpecRevision | undefined {
+export function chosenRevision(revision: string | undefined): SpecRevision | undefined {
   if (revision === undefined || asRevision(revision)) return asRevision(revision);
   throw new Error(
     `Unknown revision "${revision}". The checker knows ${SPEC_REVISIONS.join(", ")}.`,

@@ -2,7 +2,7 @@
 // with a message that says what is wrong.
 import type { Tool } from "../protocol/types.js";
 import { parseJson } from "../util/json/parse.js";
-import { isRounded, stringify } from "../util/json/stringify.js";
+import { isRounded, stringifyJson } from "../util/json/stringify.js";
 import {
   fieldName,
   isLargeNumber,
@@ -43,7 +43,7 @@ function mayBeRounded(value: unknown, wasParsed: boolean): boolean {
 
 function argumentsText({ name, args, ending }: UncheckedCall): string {
   if (typeof args === "string") return args.trim() || "{}";
-  const text = stringify(args ?? {});
+  const text = stringifyJson(args ?? {});
   const path = isObject(args) && pathTo(args, (one) => mayBeRounded(one, ending !== undefined));
   if (!path) return text;
   const remedy = ending

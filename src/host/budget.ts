@@ -1,7 +1,7 @@
 // Limits how much of a tool's result a model is given.
 import { assertBlock } from "../primitives/content.js";
 import type { CallToolResult, ContentBlock } from "../protocol/types.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { messageOf, printableLine } from "../util/text.js";
 import { isForUserOnly } from "./audience.js";
 import type { HostSettings } from "./options.js";
@@ -50,7 +50,7 @@ export function withinBudget(
   { resultChars, mediaBytes }: Pick<HostSettings, "resultChars" | "mediaBytes">,
 ): CallToolResult {
   const { structuredContent, ...rest } = result;
-  const structured = structuredContent === undefined ? "" : stringify(structuredContent);
+  const structured = structuredContent === undefined ? "" : stringifyJson(structuredContent);
   const blocks = result.content.map(validBlockOrNote).filter((block) => blockAsText(block) !== "");
   // A model is given only the content, and a server need not repeat structured content there.
   if (structured && !blocks.some((block) => block.type === "text" || isForUserOnly(block))) {

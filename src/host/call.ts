@@ -6,7 +6,7 @@ import { errorResult } from "../primitives/tool-results.js";
 import type { CallToolResult } from "../protocol/types.js";
 import type { RequestOptions } from "../session/client/options.js";
 import { abortable } from "../util/async.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import type { JsonObject } from "../util/json/values.js";
 import { messageOf, quote, suggest } from "../util/text.js";
 import { readCallArguments, type UncheckedCall } from "./arguments.js";
@@ -71,7 +71,7 @@ async function requireApproval(
     approve({
       ...structuredClone(tool),
       arguments: structuredClone(args),
-      argumentsJson: stringify(args),
+      argumentsJson: stringifyJson(args),
       signal,
     });
   const answer = await abortable(ask(), signal).catch((error: unknown) => {

@@ -2,7 +2,7 @@
 import type { Prompt, Tool } from "../protocol/types.js";
 import { quote, suggest } from "../util/text.js";
 import { isVisibleToModel } from "./audience.js";
-import { leavesOn } from "./entry.js";
+import { isToolEnabled } from "./entry.js";
 import { catalogueName } from "./names.js";
 import { isSelected, type CatalogueItem, type HostSettings } from "./options.js";
 import type { PinGuard, Withheld, WithheldTool } from "./pin-guard.js";
@@ -92,7 +92,7 @@ export class HostCatalogue {
   }
 
   #allows(upstream: Upstream, tool: Tool): boolean {
-    if (!isVisibleToModel(tool) || !leavesOn(upstream.toolPatterns, tool.name)) return false;
+    if (!isVisibleToModel(tool) || !isToolEnabled(upstream.toolPatterns, tool.name)) return false;
     return !this.settings.allow || isSelected(this.settings.allow, upstream.name, tool.name);
   }
 

@@ -1,4 +1,4 @@
-import { canonicalJson, stringify } from "../util/json/stringify.js";
+import { canonicalJson, stringifyJson } from "../util/json/stringify.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 
 /** Characters that a model reads and a person does not see. */
@@ -15,8 +15,8 @@ function* changedLines(before: JsonObject, after: JsonObject, path: string): Gen
     );
     if (isObject(old) && isObject(now)) yield* changedLines(old, now, `${path}${key}.`);
     else if (canonicalJson(old) !== canonicalJson(now)) {
-      if (old !== undefined) yield `- ${path}${key}: ${stringify(old)}`;
-      if (now !== undefined) yield `+ ${path}${key}: ${stringify(now)}`;
+      if (old !== undefined) yield `- ${path}${key}: ${stringifyJson(old)}`;
+      if (now !== undefined) yield `+ ${path}${key}: ${stringifyJson(now)}`;
     }
   }
 }

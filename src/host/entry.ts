@@ -40,7 +40,7 @@ const ELSEWHERE = {
 };
 
 /** Whether the patterns include a tool and do not exclude it. A `*` stands for any text. */
-export function leavesOn(
+export function isToolEnabled(
   { includeTools = ["*"], excludeTools = [] }: ToolPatterns,
   tool: string,
 ): boolean {

@@ -3,7 +3,7 @@ import { resolveLimits } from "../protocol/limits.js";
 import type { ContentBlock, Tool } from "../protocol/types.js";
 import type { RequestOptions } from "../session/client/options.js";
 import type { MaybePromise } from "../util/async.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { validateRequestOptions } from "../util/option-checks.js";
 import { CLIENT_OPTIONS, REQUEST_OPTIONS } from "../util/option-names.js";
@@ -167,7 +167,7 @@ export function readCallOptions(owner: string, options: RequestOptions = {}): Re
   if (options instanceof AbortController) return { signal: options.signal };
   validateOptionNames(owner, options, REQUEST_OPTIONS, ELSEWHERE);
   // This throws if `meta` is not JSON. Found later, that would look like a call that broke off.
-  stringify({ meta: options.meta });
+  stringifyJson({ meta: options.meta });
   return validateRequestOptions(options);
 }
 

@@ -2,7 +2,7 @@
 // accept one tool's schema, so every schema is put into a plain form.
 import type { JsonSchema } from "../protocol/types.js";
 import { visitSchemas } from "../schema/subschemas.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 
 /** A JSON Schema whose root is an object with properties. */
@@ -46,7 +46,10 @@ function moveBigintsToDescription(root: JsonObject): void {
     const moved = Object.entries(schema).filter(([, value]) => holdsBigint(value));
     for (const [keyword] of moved) delete schema[keyword];
     if (moved.length > 0) {
-      appendDescription(schema, `Its schema also says: ${stringify(Object.fromEntries(moved))}`);
+      appendDescription(
+        schema,
+        `Its schema also says: ${stringifyJson(Object.fromEntries(moved))}`,
+      );
     }
     done.add(schema);
   }
@@ -79,7 +82,7 @@ export function parametersOf(inputSchema: JsonSchema): ParametersSchema {
     delete root[keyword];
   }
   if (Object.keys(rules).length > 0) {
-    appendDescription(root, `The arguments must also match this schema: ${stringify(rules)}`);
+    appendDescription(root, `The arguments must also match this schema: ${stringifyJson(rules)}`);
     delete root.unevaluatedProperties;
   }
   const own = isObject(root.properties) ? root.properties : {};

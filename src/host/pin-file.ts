@@ -6,7 +6,7 @@ import type { Node } from "jsonc-parser";
 import { followSymlinks, writeFileAtomically } from "../util/atomic-write.js";
 import { lockFile } from "../util/file-lock.js";
 import { parseJson } from "../util/json/parse.js";
-import { canonicalJson, stringify } from "../util/json/stringify.js";
+import { canonicalJson, stringifyJson } from "../util/json/stringify.js";
 import type { JsonObject } from "../util/json/values.js";
 import { messageOf, quote } from "../util/text.js";
 import { memberOf, membersOf, readJsonFile, type JsonFile } from "./json-file.js";
@@ -106,7 +106,7 @@ async function writePins(file: string, table: PinTable): Promise<void> {
     const servers = [...table[kind]].map(([server, pins]) => [server, Object.fromEntries(pins)]);
     content[SECTIONS[kind]] = parseJson(canonicalJson(Object.fromEntries(servers)));
   }
-  await writeFileAtomically(file, `${stringify(content, { indent: 2 })}\n`);
+  await writeFileAtomically(file, `${stringifyJson(content, { indent: 2 })}\n`);
 }
 
 /**

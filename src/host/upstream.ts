@@ -1,7 +1,7 @@
 // Keeps one server of a host connected. A loop connects, waits until the connection is lost, and
 // connects again after a pause, with a new client each time. The server's lists and subscriptions
 // are held here, so they outlive any one client.
-import { Client } from "../client.js";
+import { Client, type ClientOptions } from "../client.js";
 import { transportFor } from "../connect.js";
 import type { ListKind, Prompt, Resource, ResourceTemplate, Tool } from "../protocol/types.js";
 import { ClientError, failedBy } from "../session/client/errors.js";

@@ -1,5 +1,8 @@
+// JSON-RPC 2.0 as text. Decoding never throws: whatever is wrong with a message comes back as an
+// `Invalid`, which holds the error to answer with. Nothing in this folder knows of MCP.
+// Spec: https://www.jsonrpc.org/specification
 import { parseJson } from "../util/json/parse.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { exceedsDepth, isObject, ValueError, type JsonObject } from "../util/json/values.js";
 import { ErrorCode, type ErrorObject } from "./errors.js";
 
@@ -16,7 +19,7 @@ export type Message =
   | { kind: "result"; id: Id | null; result: unknown }
   | { kind: "error"; id?: Id | null; error: ErrorObject };
 
-/** Something that is not a message, with the error that it has earned. */
+/** Something that is not a message, with the error that it should be answered with. */
 export interface Invalid {
   kind: "invalid";
   /** The id, if one could be read. */
@@ -81,7 +84,7 @@ const EDGE = 1024;
 
 /**
  * Refuses a message that is too large or too deep to parse. Peers put the id before or after the
- * payload, so the two ends of the text usually tell whom to answer.
+ * payload, so the two ends of the text usually say which request to answer.
  */
 export function refuseUnread(reason: string, head: string, tail = ""): Invalid {
   const start = head.slice(0, EDGE);
@@ -104,7 +107,7 @@ function classifyAll(value: unknown): Decoded | Decoded[] {
   return value.length === 0 ? invalid(null, "a batch must not be empty") : value.map(classify);
 }
 
-/** Decodes one message, or a batch as an array. Never throws: what is wrong comes back `invalid`. */
+/** Decodes one message, or a batch as an array. */
 export function decodeMessage(text: string, options?: { depth?: number }): Decoded | Decoded[] {
   const depth = options?.depth ?? 1000;
   if (exceedsDepth(text, depth)) {
@@ -133,15 +136,15 @@ export function encode(message: Message | readonly Message[]): string {
   switch (message.kind) {
     case "request": {
       const { id, method, params } = message;
-      return stringify({ jsonrpc, id, method, params }, ENVELOPE);
+      return stringifyJson({ jsonrpc, id, method, params }, ENVELOPE);
     }
     case "notification":
-      return stringify({ jsonrpc, method: message.method, params: message.params });
+      return stringifyJson({ jsonrpc, method: message.method, params: message.params });
     case "result":
-      return stringify({ jsonrpc, id: message.id, result: message.result ?? null }, ENVELOPE);
+      return stringifyJson({ jsonrpc, id: message.id, result: message.result ?? null }, ENVELOPE);
     case "error": {
       const { code, message: text, data } = message.error;
-      return stringify({ jsonrpc, id: message.id, error: { code, message: text, data } });
+      return stringifyJson({ jsonrpc, id: message.id, error: { code, message: text, data } });
     }
   }
 }

@@ -1,3 +1,6 @@
+// The errors of JSON-RPC 2.0.
+// Spec: https://www.jsonrpc.org/specification#error_object
+
 /** The error codes that JSON-RPC 2.0 defines. */
 export const ErrorCode = {
   ParseError: -32700,
@@ -14,7 +17,12 @@ export interface ErrorObject {
   data?: unknown;
 }
 
-/** A JSON-RPC error: throw one to answer with it; catch one when the peer answered with it. */
+/**
+ * A JSON-RPC error. Throw one to answer with it. You catch one when the peer has answered with it.
+ *
+ * @example
+ * throw new RpcError(ErrorCode.InvalidParams, "There is no such ticket.");
+ */
 export class RpcError extends Error implements ErrorObject {
   override name = "RpcError";
 
@@ -27,10 +35,10 @@ export class RpcError extends Error implements ErrorObject {
   }
 }
 
-/** An error that came from a peer. A handler that lets one escape did not choose to send it on. */
+/** An error that came from a peer. If a handler lets one escape, it is not sent on as its own. */
 export class PeerError extends RpcError {}
 
-/** The commonest refusal. */
+/** Makes the error for a request whose parameters are wrong. */
 export function invalidParams(message: string, data?: unknown): RpcError {
   return new RpcError(ErrorCode.InvalidParams, message, data);
 }

@@ -1,5 +1,5 @@
 // `mcp-tenon/jsonrpc`: the codec by itself.
-import { stringify as stringifyValue } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { decodeMessage, type Decoded } from "./codec.js";
 
 export { encode } from "./codec.js";
@@ -18,5 +18,5 @@ export function decode(text: string, options: { depth?: number } = {}): Decoded 
 
 /** Like `JSON.stringify`, but it writes a bigint digit for digit, and throws for what JSON would lose. */
 export function stringify(value: unknown, indent?: number): string {
-  return stringifyValue(value, { indent });
+  return stringifyJson(value, { indent });
 }

@@ -11,7 +11,7 @@ export interface Waiter {
 export class PendingRequests<W extends Waiter = Waiter> {
   readonly waiters = new Map<Id, W>();
 
-  /** `onTaken` sees each waiter that stops waiting, for whatever reason. */
+  /** `onTaken` is called for each waiter that stops waiting, for whatever reason. */
   constructor(private readonly onTaken?: (waiter: W) => void) {}
 
   /** Stops waiting for a request, and gives its waiter if it was still open. */
@@ -22,7 +22,7 @@ export class PendingRequests<W extends Waiter = Waiter> {
     return waiter;
   }
 
-  /** Hands a response to its waiter. False if nobody waits for it. */
+  /** Hands a response to its waiter. It gives false if nobody waits for it. */
   settle(response: Extract<Decoded, { kind: "result" | "error" | "invalid" }>): boolean {
     const waiter = response.id == null ? undefined : this.take(response.id);
     if (!waiter) return false;

@@ -26,7 +26,12 @@ function outcomeOf({ resultType, isError }: JsonObject): AuditRecord["outcome"] 
   return isError ? "tool_error" : "ok";
 }
 
-/** Writes one record for each tool call. Results and error messages are not recorded. */
+/**
+ * Writes one record for each tool call. Results and error messages are not recorded.
+ *
+ * @example
+ * server.use(audit({ write: (record) => console.error(record), redact: ["password"] }));
+ */
 export function audit({ write, redact = [], ...others }: AuditOptions): Middleware {
   validateOptionNames("audit", others, ["write", "redact"]);
   if (typeof write !== "function" || !isStringList(redact)) {

@@ -13,7 +13,12 @@ export interface RateLimitOptions {
   methods?: readonly string[];
 }
 
-/** Limits each principal, over all instances that share a store. Callers without one share a count. */
+/**
+ * Limits each principal, over all instances that share a store. Callers without one share a count.
+ *
+ * @example
+ * server.use(rateLimit({ limit: 60, windowMs: 60_000 }));
+ */
 export function rateLimit({
   limit,
   windowMs,

@@ -1,3 +1,5 @@
+// Suggestions for the arguments of prompts and the variables of templates.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/completion
 import { invalidParams } from "../jsonrpc/errors.js";
 import type { Completion } from "../protocol/types.js";
 import type { MaybePromise } from "../util/async.js";
@@ -14,10 +16,10 @@ export type Completer =
       context: RequestContext,
     ) => MaybePromise<readonly string[]>);
 
-/** The spec allows no more in one answer. */
+/** The spec allows no more values than this in one result. */
 const MOST_VALUES = 100;
 
-/** Completers by argument. Throws if one is for an argument that does not exist. */
+/** Gives the completers by argument, and throws if one is for an argument that does not exist. */
 export function defineCompleters(
   completers: Readonly<Record<string, Completer | undefined>> = {},
   names: readonly string[],

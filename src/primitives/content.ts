@@ -1,3 +1,5 @@
+// Checks the content blocks that this side sends, in results, prompts and sampling.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools#tool-result
 import type { SamplingContent, SamplingMessage } from "../protocol/input-requests.js";
 import type { ContentBlock, ResourceContents } from "../protocol/types.js";
 import { isObject, ValueError } from "../util/json/values.js";
@@ -24,7 +26,7 @@ export function isResourceContents(value: unknown): value is ResourceContents {
   );
 }
 
-/** Bytes as the spec has them: padded base64, on one line. Throws if the text is not base64. */
+/** Gives base64 as the spec has it, padded and on one line. It throws if the text is not base64. */
 function readBase64(text: string, field: string): string {
   const joined = text.includes("\n") ? text.replace(/\r?\n/g, "") : text;
   const end = joined.length - (joined.endsWith("==") ? 2 : joined.endsWith("=") ? 1 : 0);
@@ -33,13 +35,13 @@ function readBase64(text: string, field: string): string {
   throw new ValueError(`${field} must be base64${hint}`);
 }
 
-/** One resource's contents, as they are sent. */
+/** Gives one resource's contents as they are sent. */
 export function readContents(contents: ResourceContents): ResourceContents {
   if (!("blob" in contents) || typeof contents.blob !== "string") return contents;
   return { ...contents, blob: readBase64(contents.blob, 'The "blob" of a resource') };
 }
 
-/** Throws unless annotations are as the spec has them: a mistyped audience would show what is hidden. */
+/** Throws unless annotations are valid. A mistyped audience would show what should be hidden. */
 export function validateAnnotations(annotations: unknown = {}): void {
   const { audience = [], priority = 0 } = isObject(annotations) ? annotations : { priority: NaN };
   const isRoles =
@@ -63,7 +65,7 @@ export function assertBlock(given: unknown): asserts given is ContentBlock {
     throw new ValueError('An embedded resource needs a "uri", and "text" or "blob"');
 }
 
-/** A content block of our own, as it is sent. Throws unless it is all that the spec asks. */
+/** Gives a content block as it is sent, and throws unless it has all that the spec asks for. */
 export function readBlock(block: unknown): ContentBlock {
   assertBlock(block);
   validateAnnotations(block.annotations);
@@ -72,7 +74,7 @@ export function readBlock(block: unknown): ContentBlock {
   return block.type === "resource" ? { ...block, resource: readContents(block.resource) } : block;
 }
 
-/** A message to or from a model, as it is sent. Throws unless its content is complete. */
+/** Gives a sampling message as it is sent, and throws unless its content is complete. */
 export function readMessage<Message extends SamplingMessage>(message: Message): Message {
   const read = (block: SamplingContent): SamplingContent => {
     if (block.type === "tool_use") return block;

@@ -1,3 +1,4 @@
+// What a handler is given beside its arguments. `session/server/` implements these interfaces.
 import type { Principal } from "../protocol/caller.js";
 import type {
   ElicitParams,
@@ -34,8 +35,12 @@ export interface RequestContext {
 }
 
 /**
- * What the handler of a tool, resource or prompt can do. An answered key returns its answer. An open
- * one unwinds the handler, which runs again from the top once the answer is in.
+ * What the handler of a tool, a resource or a prompt can do. `elicit`, `sample` and `roots` return
+ * at once if their key has been answered. Otherwise the handler is stopped, and runs again from the
+ * top when the answer is in. So put each effect that comes before a question inside `once`.
+ *
+ * @example
+ * const { action } = await context.elicit("go", { message: "Go on?", requestedSchema });
  */
 export interface Context extends RequestContext {
   /** Asks the user. */
@@ -55,7 +60,12 @@ export interface Context extends RequestContext {
   once<T>(key: string, step: (idempotencyKey: string) => MaybePromise<T>): Promise<T>;
 }
 
-/** A failure that the model should read. Any other exception's message stays on the server. */
+/**
+ * A failure that the model should read. Any other exception's message stays on the server.
+ *
+ * @example
+ * throw new ToolError("There is no ticket 7. List the tickets to find its id.");
+ */
 export class ToolError extends Error {
   override name = "ToolError";
 }

@@ -1,4 +1,8 @@
-// One run of a handler that asks questions. Nothing here knows how a question travels.
+// Replay. A stateless server keeps nothing while its client thinks, so a handler cannot wait for an
+// answer. It is run again from the top instead, with a journal of the answers and of the `once`
+// steps so far. An answered input request returns at once. An open one stops the handler, by
+// throwing `InputRequiredSignal` through it. Nothing here knows how an input request travels.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 import { invalidParams } from "../jsonrpc/errors.js";
 import {
   responseProblem,
@@ -13,11 +17,11 @@ import { ToolError } from "./context.js";
 import { ignoreUnhandledSignals, InputRequiredSignal } from "./input-required.js";
 import { OnceSteps, type OnceStep, type StepEntry } from "./once.js";
 
-/** All that a call remembers from one run of its handler to the next. It is plain JSON. */
+/** All that a call remembers from one run of its handler to the next. It is sealed as JSON. */
 export interface Journal {
-  /** Makes idempotency keys unique to the call. */
+  /** The id makes the idempotency keys of `once` unique to the call. */
   id: string;
-  /** `asked` is the question's digest. It is absent if the client answered before we asked. */
+  /** `asked` is the input request's digest. It is absent if the client responded unasked. */
   questions: [key: string, entry: { asked?: string; response?: InputResponse }][];
   steps: [key: string, entry: StepEntry][];
 }
@@ -50,31 +54,31 @@ const MOST_REPEATS = 100;
 
 const NEVER = (): Promise<never> => new Promise(() => {});
 
-/** One run: it replays what the journal holds, and gathers the questions that are still open. */
+/** One run of a handler. It replays the journal, and gathers the input requests that are open. */
 export class HandlerRun {
-  readonly open = new Map<string, InputRequest>();
-  /** The questions are on their way out, and whatever the handler still does has no effect. */
+  readonly openRequests = new Map<string, InputRequest>();
+  /** The run has been stopped, and whatever the handler still does has no effect. */
   over = false;
   readonly #questions: Map<string, Journal["questions"][number][1]>;
   readonly steps: OnceSteps;
   readonly #seen = new Map<string, { text: string; times: number }>();
   readonly #comparing: Promise<unknown>[] = [];
-  #unwinding: Promise<never> | undefined;
-  #endExcuse: (() => void) | undefined;
+  #stopping: Promise<never> | undefined;
+  #endIgnoring: (() => void) | undefined;
 
-  /** `stuck` is called if the handler catches its unwinding and asks again: it will never return. */
+  /** `onStuck` is called if the handler catches the signal and asks again, and so never returns. */
   constructor(
     private readonly journal: Journal,
-    private readonly stuck: () => void,
+    private readonly onStuck: () => void,
   ) {
     this.#questions = new Map(journal.questions);
     this.steps = new OnceSteps(journal.id, journal.steps);
   }
 
-  /** The answer, if the journal has one. `stands` says if one given to other words, or none, counts. */
-  async ask(key: string, question: InputRequest, counts: ResponseTest): Promise<unknown> {
+  /** Gives the answer if the journal has one, and otherwise stops the handler. */
+  async ask(key: string, request: InputRequest, counts: ResponseTest): Promise<unknown> {
     if (this.over) return this.#suspend();
-    const text = canonicalJson(question);
+    const text = canonicalJson(request);
     const seen = this.#seen.get(key) ?? { text, times: 0 };
     if (seen.text !== text) {
       throw new Error(
@@ -94,30 +98,30 @@ export class HandlerRun {
         entry.asked = now;
         if (refusal !== undefined)
           throw new ToolError(`The client did not answer ${quote(key)}: ${refusal}`);
-        const problem = responseProblem(question.method, answer);
+        const problem = responseProblem(request.method, answer);
         if (problem) throw invalidParams(`Invalid answer to ${quote(key)}: ${problem}.`);
         return structuredClone(answer);
       }
     }
-    this.open.set(key, question);
-    return (this.#unwinding ??= this.#unwind());
+    this.openRequests.set(key, request);
+    return (this.#stopping ??= this.#stop());
   }
 
-  /** A step's value, from the journal or by running it. */
+  /** Gives a step's value, from the journal or by running the step. */
   once(key: string, step: OnceStep): Promise<unknown> {
     return this.over ? this.#suspend() : this.steps.once(key, step);
   }
 
-  /** Once the handler has stopped: waits for running steps, and gives the journal for the next run. */
+  /** Waits for the steps that are still running, and gives the journal for the next run. */
   async close(): Promise<Journal> {
     await this.#comparisons();
-    await this.#unwinding?.catch(() => {});
+    await this.#stopping?.catch(() => {});
     this.over = true;
-    if (this.#endExcuse) setTimeout(this.#endExcuse, 0);
-    this.#endExcuse = undefined;
+    if (this.#endIgnoring) setTimeout(this.#endIgnoring, 0);
+    this.#endIgnoring = undefined;
     await this.steps.settled();
-    for (const [key, question] of this.open) {
-      this.#questions.set(key, { asked: await digest(canonicalJson(question)) });
+    for (const [key, request] of this.openRequests) {
+      this.#questions.set(key, { asked: await digest(canonicalJson(request)) });
     }
     const questions = [...this.#questions].filter(([, entry]) => entry.asked !== undefined);
     return { ...this.journal, questions, steps: [...this.steps.entries] };
@@ -127,19 +131,19 @@ export class HandlerRun {
     return Promise.all(this.#comparing.splice(0));
   }
 
-  /** Waits a turn of the event loop first, so that questions under `Promise.all` share a round. */
-  async #unwind(): Promise<never> {
+  /** Stops the handler after a turn of the event loop, so that `Promise.all` makes one round. */
+  async #stop(): Promise<never> {
     do {
       await this.#comparisons();
       await sleep(0);
     } while (this.#comparing.length > 0);
     this.over = true;
-    this.#endExcuse = ignoreUnhandledSignals();
+    this.#endIgnoring = ignoreUnhandledSignals();
     throw new InputRequiredSignal();
   }
 
   #suspend(): Promise<never> {
-    this.stuck();
+    this.onStuck();
     return NEVER();
   }
 }

@@ -3,7 +3,7 @@
 import { isOwnError, RpcError } from "../jsonrpc/errors.js";
 import type { MaybePromise } from "../util/async.js";
 import { parseJson } from "../util/json/parse.js";
-import { copyJson, stringify } from "../util/json/stringify.js";
+import { copyJson, stringifyJson } from "../util/json/stringify.js";
 import { isObject, ValueError, type JsonObject } from "../util/json/values.js";
 import { messageOf, quote } from "../util/text.js";
 import { ToolError } from "./context.js";
@@ -19,7 +19,9 @@ interface Thrown {
 /** How a step ended. */
 export interface StepEntry {
   value?: unknown;
-  /** JSON has one kind of number. These of the value's numbers, counted from 0, were bigints. */
+  /**
+   * JSON has one kind of number, so this lists which of the numbers, counted from 0, were bigints.
+   */
   bigints?: number[];
   thrown?: Thrown;
 }
@@ -35,12 +37,12 @@ function entryOf(key: string, value: unknown): StepEntry {
     else if (typeof one === "number") count++;
     return one;
   };
-  // Under its key, so that an error about the value names the step.
-  const copy = parseJson(stringify({ [key]: value }, { replace })) as JsonObject;
+  // The value is put under its key, so that an error about it names the step.
+  const copy = parseJson(stringifyJson({ [key]: value }, { replace })) as JsonObject;
   return { value: Object.values(copy)[0], bigints: bigints.length > 0 ? bigints : undefined };
 }
 
-/** A copy of a step's value, with each number of the type that the step gave it. */
+/** Gives a copy of a step's value, with each number of the type that the step gave it. */
 function valueOf({ value, bigints }: StepEntry): unknown {
   const isBigint = new Set(bigints);
   let count = 0;
@@ -73,12 +75,12 @@ function errorOf({ kind, message, fields }: Thrown): Error {
   return Object.assign(kind === "tool" ? new ToolError(message) : new Error(message), fields);
 }
 
-/** Whether a step ended only because a question inside it is open. It has then not finished. */
-function wasUnwound(error: unknown): boolean {
+/** Whether a step was only stopped by an input request inside it, and so has not finished. */
+function wasInterrupted(error: unknown): boolean {
   const seen = new Set<unknown>();
-  for (let link = error; link instanceof Error && !seen.has(link); link = link.cause) {
-    if (link instanceof InputRequiredSignal) return true;
-    seen.add(link);
+  for (let cause = error; cause instanceof Error && !seen.has(cause); cause = cause.cause) {
+    if (cause instanceof InputRequiredSignal) return true;
+    seen.add(cause);
   }
   return false;
 }
@@ -97,7 +99,7 @@ export class OnceSteps {
     this.entries = new Map(entries);
   }
 
-  /** A step's value, from the journal or by running it. */
+  /** Gives a step's value, from the journal or by running the step. */
   async once(key: string, step: OnceStep): Promise<unknown> {
     if (typeof key !== "string" || typeof step !== "function")
       throw new ValueError("once takes a key, then the step as a function");
@@ -116,7 +118,7 @@ export class OnceSteps {
     return valueOf(entry);
   }
 
-  /** A task's `prepare` is over. The handler may take the very same steps again, to get their values. */
+  /** The tool's `prepare` is over. Its handler may take the same steps again, for their values. */
   endPreparation(): void {
     this.#prepared = this.#used;
     this.#used = new Map();
@@ -131,7 +133,7 @@ export class OnceSteps {
     try {
       this.entries.set(key, entryOf(key, await step(`${this.callId}:${key}`)));
     } catch (error) {
-      if (!wasUnwound(error)) this.entries.set(key, { thrown: recordOf(error) });
+      if (!wasInterrupted(error)) this.entries.set(key, { thrown: recordOf(error) });
       throw error;
     }
   }

@@ -1,3 +1,5 @@
+// Prompts are message templates that a user picks.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/prompts
 import { invalidParams } from "../jsonrpc/errors.js";
 import type {
   Described,
@@ -21,9 +23,9 @@ type PromptArguments = readonly PromptArgument[];
 /** A prompt's definition in the spec's own field names, and how it is served. */
 export interface PromptOptions<Args extends PromptArguments = PromptArguments> extends Described {
   arguments?: Args;
-  /** Suggestions, by argument. */
+  /** Suggestions for each argument's value. */
   complete?: { readonly [Name in NoInfer<Args>[number]["name"]]?: Completer };
-  /** What a caller's token must allow. */
+  /** The scopes that a caller's token must have. */
   scopes?: readonly string[];
 }
 
@@ -67,7 +69,7 @@ export function definePrompt(
   };
 }
 
-/** A client's `arguments` for a prompt or a completion, which are all strings. */
+/** Reads a client's `arguments` for a prompt or a completion, which must all be strings. */
 export function readStrings(args: unknown): Record<string, string> {
   const given = args ?? {};
   if (!isObject(given)) throw invalidParams('"arguments" must be an object.');

@@ -1,5 +1,5 @@
 import { invalidParams } from "../jsonrpc/errors.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { isObject, isStringList } from "../util/json/values.js";
 import { DESCRIBED } from "../util/option-names.js";
 import { validateOptionNames, type OptionNames } from "../util/options.js";
@@ -11,7 +11,9 @@ export interface Registration {
   remove(): void;
 }
 
-/** A mistyped option would otherwise leave, say, a tool's arguments unchecked. */
+/**
+ * Checks the options of a registration. A mistyped one could leave a tool's arguments unchecked.
+ */
 export function validateDefinition(options: unknown, own: OptionNames): void {
   if (!isObject(options)) throw new Error("the second argument must be its options, or {}");
   const { scopes = [] } = options;
@@ -38,7 +40,7 @@ export class Registry<Entry> {
         throw new Error("it is already registered; remove that one first");
       entry = define();
       // One definition that cannot be sent would cost every client the whole list.
-      if (isObject(entry)) stringify(entry.definition);
+      if (isObject(entry)) stringifyJson(entry.definition);
     } catch (cause) {
       const reason = messageOf(cause).replace(/[^.?]$/, "$&.");
       throw new Error(`Cannot register ${this.noun} ${quote(name)}: ${reason}`, { cause });
@@ -54,7 +56,7 @@ export class Registry<Entry> {
     };
   }
 
-  /** The entry that a client names. */
+  /** Finds the entry that a client names, or throws. */
   find(name: string): Entry {
     const entry = this.entries.get(name);
     if (entry) return entry;

@@ -1,3 +1,5 @@
+// Resources are data that an application reads, each under a URI or a URI template.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/resources
 import { validateCacheHints } from "../protocol/cache-hints.js";
 import type {
   CacheHints,
@@ -10,7 +12,7 @@ import { parseTemplate, type Part } from "../schema/uri-template.js";
 import type { TemplateVariables } from "../schema/uri-variables.js";
 import type { MaybePromise } from "../util/async.js";
 import { toBase64 } from "../util/encoding.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { isObject } from "../util/json/values.js";
 import { RESOURCE_OPTIONS } from "../util/option-names.js";
 import { defineCompleters, type Completer } from "./completion.js";
@@ -20,15 +22,15 @@ import { validateDefinition } from "./registry.js";
 
 /** A resource's or template's definition in the spec's own field names, and how it is served. */
 export interface ResourceOptions extends Omit<Resource, "uri" | "name"> {
-  /** The URI, if not given. */
+  /** The default name is the URI. */
   name?: string;
-  /** For a template: the resources that `resources/list` shows. */
+  /** A template can list resources, which `resources/list` then shows. */
   list?: (context: RequestContext) => MaybePromise<readonly Resource[]>;
-  /** For a template: suggestions, by variable. */
+  /** A template can suggest values for each of its variables. */
   complete?: Readonly<Record<string, Completer>>;
   /** How long what is read stays fresh. The default is not at all, and private. */
   cache?: CacheHints;
-  /** What a caller's token must allow. */
+  /** The scopes that a caller's token must have. */
   scopes?: readonly string[];
 }
 
@@ -41,7 +43,7 @@ export type ResourceHandler<Uri extends string = string> = (
 /** A registered resource or template. */
 export interface ResourceEntry extends Pick<ResourceOptions, "list" | "cache" | "scopes"> {
   definition: Resource | ResourceTemplate;
-  /** Absent for a single resource. */
+  /** The parsed template. A single resource has none. */
   template: readonly Part[] | undefined;
   completers: Map<string, Completer | undefined>;
   handler: ResourceHandler;
@@ -76,7 +78,7 @@ export function defineResource(
   };
 }
 
-/** What serves a URI: the resource of that name, or else the first template that matches. */
+/** Finds what serves a URI: the resource of that name, or else the first template that matches. */
 export function findResource(
   entries: ReadonlyMap<string, ResourceEntry>,
   uri: string,
@@ -118,6 +120,6 @@ export function toContents(
     return { ...returned, contents: returned.contents.map(readContents) };
   }
   return {
-    contents: [{ uri, mimeType: mimeType ?? "application/json", text: stringify(returned) }],
+    contents: [{ uri, mimeType: mimeType ?? "application/json", text: stringifyJson(returned) }],
   };
 }

@@ -1,16 +1,17 @@
 // Turns whatever a tool's handler returned into a result. A failure must never read as a success,
 // and data must never be taken for a result because it has a field called `content`.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools#tool-result
 import type { CallToolResult } from "../protocol/types.js";
 import type { SchemaParser } from "../schema/compiler.js";
 import { withBranches } from "../schema/normalize.js";
 import { andThen, type MaybePromise } from "../util/async.js";
-import { copyJson, stringify } from "../util/json/stringify.js";
+import { copyJson, stringifyJson } from "../util/json/stringify.js";
 import { isObject, ValueError, type JsonObject } from "../util/json/values.js";
 import { looksLikeBlock, readBlock } from "./content.js";
 
 const RESULT_FIELDS = new Set(["content", "structuredContent", "isError", "_meta", "resultType"]);
 
-/** A result that tells the model about a failure. */
+/** Makes a result that tells the model about a failure. */
 export function errorResult(text: string): CallToolResult {
   return { content: [{ type: "text", text }], isError: true };
 }
@@ -33,13 +34,13 @@ function isReadyResult(value: JsonObject, output: SchemaParser | undefined): boo
   if (structuredContent !== undefined) return !describesField(output, "structuredContent");
   if (content.some(hasAudience) && !describesField(output, "content")) return true;
   if (isError) return content.length > 0 || !describesField(output, "isError");
-  // A tool with an output schema owes data, so what can be data is.
+  // A tool with an output schema must give data, so a value that could be data is taken for it.
   if (output && (content.length === 0 || describesField(output, "content"))) return false;
   return isError !== undefined || Object.keys(value).every((field) => RESULT_FIELDS.has(field));
 }
 
 function withStructure(result: CallToolResult, value: unknown): CallToolResult {
-  const text = typeof value === "string" ? value : stringify(value);
+  const text = typeof value === "string" ? value : stringifyJson(value);
   const content = result.content.length > 0 ? result.content : [{ type: "text" as const, text }];
   const convertsItself = isObject(value) && typeof value.toJSON === "function";
   return { ...result, content, structuredContent: convertsItself ? copyJson(value) : value };
@@ -50,7 +51,7 @@ function readResult({ content, isError, ...rest }: JsonObject): CallToolResult {
   return { content: blocks, ...rest, isError: isError === undefined ? isError : Boolean(isError) };
 }
 
-/** The result for a handler's value, held to the tool's output schema. */
+/** Makes the result for a handler's value, and checks it against the tool's output schema. */
 export function toResult(
   output: SchemaParser | undefined,
   returned: unknown,
@@ -63,7 +64,7 @@ export function toResult(
   const given: JsonObject = isBare ? { content: blocks } : isObject(returned) ? returned : {};
   const ready = isReadyResult(given, output);
   if (!ready && given.isError === true && !describesField(output, "isError"))
-    return errorResult(stringify(returned));
+    return errorResult(stringifyJson(returned));
   const result: CallToolResult = ready ? readResult(given) : { content: [] };
   const value = ready ? given.structuredContent : returned;
   if (!output || result.isError) return value === undefined ? result : withStructure(result, value);

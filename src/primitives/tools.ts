@@ -1,3 +1,6 @@
+// Tools are functions that a model calls. This file defines one. `run-tool.ts`, in
+// `session/server/registry/`, runs it.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools
 import { invalidParams } from "../jsonrpc/errors.js";
 import type { RevisionFeatures } from "../protocol/revisions.js";
 import type { Described, JsonSchema, Tool, ToolAnnotations } from "../protocol/types.js";
@@ -12,7 +15,7 @@ import { messageOf } from "../util/text.js";
 import { ToolError, type Context } from "./context.js";
 import { validateDefinition } from "./registry.js";
 
-/** Plain JSON Schema (2020-12, unless it declares another dialect), or a Standard Schema such as zod's. */
+/** A JSON Schema, which is 2020-12 unless it says otherwise, or a Standard Schema such as zod's. */
 export type Schema = JsonSchema | StandardSchema;
 
 /** A tool's arguments, typed by its input schema. */
@@ -25,7 +28,7 @@ export interface BaseToolOptions<Input extends Schema = JsonSchema> extends Desc
   annotations?: ToolAnnotations;
   /** The question that the user must say yes to before the handler runs. */
   confirm?: (args: Arguments<Input>) => MaybePromise<string>;
-  /** What a caller's token must allow. */
+  /** The scopes that a caller's token must have. */
   scopes?: readonly string[];
   /** How long one run of the handler may take. Time spent waiting for answers does not count. */
   timeoutMs?: number;
@@ -113,7 +116,7 @@ function describesObject(schema: JsonSchema): boolean {
   );
 }
 
-/** The call's arguments, checked and with defaults filled in. */
+/** Gives a call's arguments, checked and with their defaults filled in. */
 export function readToolArguments(
   tool: ToolEntry,
   given: unknown,

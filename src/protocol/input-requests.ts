@@ -1,4 +1,7 @@
-// What a server may ask of a client, and what comes back.
+// Input requests are what a server may ask of a client: elicitation, sampling and roots.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/elicitation
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/sampling
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/roots
 import { isObject, type JsonObject } from "../util/json/values.js";
 import type { RevisionFeatures } from "./revisions.js";
 import type { ClientCapabilities, ContentBlock, JsonSchema, Role, Tool } from "./types.js";
@@ -61,7 +64,7 @@ export interface Root {
   name?: string;
 }
 
-/** A question, in the shape that it has both as a request and inside `inputRequests`. */
+/** An input request. It has this shape both as a JSON-RPC request and inside `inputRequests`. */
 export type InputRequest =
   | { method: "elicitation/create"; params: ElicitParams }
   | { method: "sampling/createMessage"; params: SampleParams }
@@ -71,7 +74,7 @@ export type InputRequest =
 export type InputResponse =
   { answer: unknown; refusal?: undefined } | { answer?: undefined; refusal: string };
 
-/** The fields of a form, by name. */
+/** Gives the fields of a form, by name. */
 export function fieldsOf(schema: JsonSchema): [string, JsonObject][] {
   return Object.entries(isObject(schema.properties) ? schema.properties : {}).filter(
     (entry): entry is [string, JsonObject] => isObject(entry[1]),
@@ -83,27 +86,25 @@ function usesTools({ tools, toolChoice, messages }: SampleParams): boolean {
   return Boolean(tools ?? toolChoice) || blocks.some((block) => block.type.startsWith("tool_"));
 }
 
-/** The capabilities that a question needs and that a client lacks, if any. */
+/** Gives the capabilities that an input request needs and that a client lacks, if any. */
 export function missingCapabilities(
-  question: InputRequest,
+  request: InputRequest,
   { elicitation, sampling, roots }: ClientCapabilities,
   features: RevisionFeatures,
 ): ClientCapabilities | undefined {
-  if (question.method === "roots/list") return roots ? undefined : { roots: {} };
-  if (question.method === "sampling/createMessage") {
-    if (!usesTools(question.params)) return sampling ? undefined : { sampling: {} };
+  if (request.method === "roots/list") return roots ? undefined : { roots: {} };
+  if (request.method === "sampling/createMessage") {
+    if (!usesTools(request.params)) return sampling ? undefined : { sampling: {} };
     return sampling?.tools && features.samplingTools ? undefined : { sampling: { tools: {} } };
   }
-  if (question.params.mode === "url") {
+  if (request.params.mode === "url") {
     const able = elicitation?.url && features.elicitation === "forms and URLs";
     return able ? undefined : { elicitation: { url: {} } };
   }
   if (!elicitation || features.elicitation === "none") return { elicitation: {} };
   // An empty `elicitation` object stands for forms.
   const hasForms = elicitation.form ?? !elicitation.url;
-  const hasList = fieldsOf(question.params.requestedSchema).some(
-    ([, { type }]) => type === "array",
-  );
+  const hasList = fieldsOf(request.params.requestedSchema).some(([, { type }]) => type === "array");
   const tooNew = hasList && features.elicitation === "simple forms";
   return hasForms && !tooNew ? undefined : { elicitation: { form: {} } };
 }
@@ -114,7 +115,7 @@ const isMessage = (message: unknown): message is JsonObject =>
   (message.role === "user" || message.role === "assistant") &&
   [message.content].flat().every(isBlock);
 
-/** Whether a server's value is a well-formed question. */
+/** Whether a value is a well-formed input request. */
 export function isInputRequest(value: unknown): value is InputRequest {
   if (!isObject(value)) return false;
   const { method, params } = value;
@@ -129,7 +130,7 @@ export function isInputRequest(value: unknown): value is InputRequest {
   return (params.mode ?? "form") === "form" && isObject(params.requestedSchema);
 }
 
-/** What is wrong with the shape of an answer, if anything. */
+/** Says what is wrong with the shape of a response, if anything is. */
 export function responseProblem(
   method: InputRequest["method"],
   answer: unknown,

@@ -1,4 +1,9 @@
-// What the spec asks of a question beyond its shape: a flat form, and tool uses that have their results.
+// What the spec asks of an input request beyond its shape: a form is flat, and in sampling each use
+// of a tool has its result.
+// Spec:
+// https://modelcontextprotocol.io/specification/2026-07-28/client/elicitation#requested-schema
+// Spec:
+// https://modelcontextprotocol.io/specification/2026-07-28/client/sampling#tool-use-and-result-balance
 import { isObject, isStringList, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 import { fieldsOf, type SampleParams, type SamplingContent } from "./input-requests.js";
@@ -13,7 +18,7 @@ function isChoiceOfStrings(items: unknown): boolean {
   return isStringList(choices);
 }
 
-/** What keeps a schema from being a form, if anything does. */
+/** Says what keeps a schema from being a form, if anything does. */
 export function formProblem(form: JsonSchema): string | undefined {
   const rule = `must be an object whose fields each have a type: ${PRIMITIVES.join(", ")}, or array with an enum of strings as its items`;
   if (form.type !== "object") return rule;
@@ -23,7 +28,7 @@ export function formProblem(form: JsonSchema): string | undefined {
   return nested && `${rule}, unlike ${quote(nested[0])}`;
 }
 
-/** What a filled-in form holds that no form can, if anything. */
+/** Says which value of a filled-in form is one that no form can hold, if any is. */
 export function contentProblem(content: JsonObject): string | undefined {
   const isFlat = (value: unknown): boolean =>
     Array.isArray(value) ? value.every((item) => typeof item === "string") : !isObject(value);
@@ -31,7 +36,7 @@ export function contentProblem(content: JsonObject): string | undefined {
   return name && `${quote(name)} must be text, a number, a boolean or a list of texts.`;
 }
 
-/** What is wrong with the tool uses and results in a conversation, if anything. */
+/** Says what is wrong with the tool uses and results in a conversation, if anything is. */
 export function toolUseProblem({ messages }: SampleParams): string | undefined {
   let open = new Set<string>();
   for (const [at, { role, content }] of messages.entries()) {

@@ -1,4 +1,8 @@
-/** Where a connection stands. A server only ever passes through the handshake's phases. */
+// The lifecycle is one table, with no I/O, that both roles take their steps from.
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning
+
+/** Where a connection stands. A server passes only through the phases of the handshake. */
 export type Phase =
   "new" | "probing" | "stateless" | "initializing" | "negotiated" | "ready" | "closed";
 
@@ -6,11 +10,11 @@ export type Phase =
 export type LifecycleEvent =
   /** `server/discover` is sent. */
   | "discover"
-  /** It is answered with a stateless revision that both speak. */
+  /** `server/discover` is answered with a stateless revision that both sides speak. */
   | "discovered"
   /** `initialize` is sent. */
   | "initialize"
-  /** It is answered with a revision that both speak. */
+  /** `initialize` is answered with a revision that both sides speak. */
   | "agreed"
   /** `notifications/initialized` is sent. */
   | "initialized"
@@ -20,7 +24,7 @@ export type LifecycleEvent =
   | "lost"
   | "close";
 
-/** The lifecycle. An event that a phase does not list is not allowed in it. */
+/** The phase that each event leads to. An event that a phase does not list is not allowed in it. */
 export const LIFECYCLE: Readonly<Record<Phase, Partial<Record<LifecycleEvent, Phase>>>> = {
   new: { discover: "probing", initialize: "initializing", close: "closed" },
   probing: { discovered: "stateless", initialize: "initializing", lost: "new", close: "closed" },
@@ -33,14 +37,14 @@ export const LIFECYCLE: Readonly<Record<Phase, Partial<Record<LifecycleEvent, Ph
   closed: {},
 };
 
-/** The phase that an event leads to, or nothing if the event is not allowed now. */
-export function step(phase: Phase, event: LifecycleEvent): Phase | undefined {
+/** Gives the phase that an event leads to, or nothing if the event is not allowed now. */
+export function nextPhase(phase: Phase, event: LifecycleEvent): Phase | undefined {
   return LIFECYCLE[phase][event];
 }
 
 /** Gives the phase that an event leads to, and throws if the event is not allowed now. */
 export function takeStep(phase: Phase, event: LifecycleEvent): Phase {
-  const next = step(phase, event);
+  const next = nextPhase(phase, event);
   if (next) return next;
   throw new Error(`The lifecycle does not allow "${event}" in the phase "${phase}".`);
 }

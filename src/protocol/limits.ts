@@ -5,49 +5,52 @@ const MiB = 1024 * 1024;
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 
-/** Every bound that a server or a client keeps. A refusal names the one that was reached. */
+/**
+ * Every bound that a server or a client keeps. It is one table for the core, the extensions and the
+ * cluster, because a user sets them in one option. A refusal names the limit that was reached.
+ */
 export interface Limits {
-  /** One message, either way, on any transport. */
+  /** The size of one message, in either direction and on any transport. */
   messageBytes: number;
   /** How deeply a message may nest. */
   depth: number;
-  /** Requests being served on one connection, and members of one batch. */
+  /** How many requests may run on one connection, and how many members a batch may have. */
   inFlight: number;
-  /** Memory that all the requests being served hold. */
+  /** The memory that all running requests may hold. */
   runningBytes: number;
-  /** Memory held by output that readers have not taken yet. */
+  /** The memory that output may hold while readers have not taken it. */
   unsentBytes: number;
-  /** All HTTP bodies being received at one time. */
+  /** The size of all HTTP bodies that are being received at one time. */
   receivingBytes: number;
-  /** Handshake sessions held by one HTTP endpoint. */
+  /** How many handshake sessions one HTTP endpoint holds. */
   sessions: number;
-  /** Memory that all those sessions hold. */
+  /** The memory that all those sessions may hold. */
   sessionBytes: number;
   /** How long such a session may be idle. */
   sessionIdleMs: number;
-  /** Events of one stream that are kept for resumption. */
+  /** How many events of one stream are kept for resumption. */
   replayEvents: number;
-  /** Resources or tasks followed by one session or one listen request. */
+  /** How many things one session or one listen request may follow. */
   subscriptions: number;
-  /** A client's wait for an answer; progress renews it. */
+  /** How long a client waits for an answer. Progress starts the wait again. */
   requestMs: number;
-  /** A client's wait for an answer in all. */
+  /** How long a client waits for an answer in all. */
   requestTotalMs: number;
-  /** Silence after `server/discover` on a pipe, before the handshake is tried. */
+  /** How long a client on stdio waits for `server/discover`, before it tries the handshake. */
   probeMs: number;
-  /** Pages of one list. */
+  /** How many pages one list may have. */
   pages: number;
-  /** Memory that all the pages of one list hold. */
+  /** The memory that all the pages of one list may hold. */
   listBytes: number;
-  /** Rounds of questions in one call. */
+  /** How many rounds of input requests one call may have. */
   rounds: number;
-  /** How long a question stays open. */
+  /** How long an input request stays open. */
   questionMs: number;
-  /** One JSON Schema. */
+  /** The size of one JSON Schema. */
   schemaBytes: number;
-  /** Tasks that are running, or whose result nobody has collected. */
+  /** How many tasks may be running, or have a result that nobody has collected. */
   tasks: number;
-  /** Memory that the results of all tasks hold. */
+  /** The memory that the results of all tasks may hold. */
   taskBytes: number;
   /** How long a task may go without progress or an answer, and how long its result is kept. */
   taskMs: number;
@@ -55,7 +58,7 @@ export interface Limits {
   leaseMs: number;
   /** How long running calls may take to finish once stdin has ended. */
   shutdownMs: number;
-  /** How long they may take when an HTTP endpoint closes. */
+  /** How long running calls may take to finish when an HTTP endpoint closes. */
   drainMs: number;
   /** How long handlers that were aborted may take to roll back, before a server closes. */
   settleMs: number;
@@ -90,7 +93,7 @@ const DEFAULTS: Limits = {
   settleMs: 2500,
 };
 
-/** The defaults with a user's changes. */
+/** Gives the defaults with a user's changes. */
 export function resolveLimits(given: Partial<Limits> = {}): Limits {
   const limits = { ...DEFAULTS };
   validateOptionNames("limits", given, Object.keys(DEFAULTS));

@@ -1,3 +1,5 @@
+// The method table, which both roles read. An extension brings rows of its own.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#requests
 import type { RevisionFeatures } from "./revisions.js";
 import type { ServerCapabilities } from "./types.js";
 
@@ -13,16 +15,17 @@ export const Meta = {
 
 /** What both roles need to know about a client's request. */
 export interface Method {
-  /** The only era that has it. */
+  /** The only era that has the method, if it is not in both. */
   era?: RevisionFeatures["era"];
-  /** Whether a server with these capabilities offers it. */
+  /** Says whether a server with these capabilities offers the method. */
   isOffered?(capabilities: ServerCapabilities, features: RevisionFeatures): unknown;
-  /** The parameter that names its subject: a required string, mirrored as `Mcp-Name`. */
+  /** The string parameter that names what the request concerns. HTTP repeats it as `Mcp-Name`. */
   subject?: string;
-  /** The array that its result must hold. */
+  /** The name of the array that the result must hold. */
   resultList?: string;
+  /** The result carries cache hints. */
   cacheable?: boolean;
-  /** It may be answered with `input_required`. */
+  /** The request may be answered with `input_required`, as a multi round-trip request. */
   mayRequireInput?: boolean;
 }
 
@@ -35,7 +38,7 @@ const subscription: Method = {
   subject: "uri",
 };
 
-/** The method table: every request that a client can make. */
+/** Every request of the spec that a client can make. */
 export const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
   ["initialize", { era: "handshake" }],
   ["ping", { era: "handshake" }],
@@ -80,7 +83,7 @@ export const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
   ],
 ]);
 
-/** Why a method cannot be used with this server under this revision, if it cannot. */
+/** Says why a method cannot be used with this server under this revision, if it cannot. */
 export function whyUnavailable(
   method: Method,
   capabilities: ServerCapabilities,

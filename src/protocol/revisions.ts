@@ -1,12 +1,15 @@
+// The revisions as data. Each row lists only what changed since the one before it, as the spec's
+// changelogs do. The rest of the code reads these features, and never compares dates.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/changelog
 import type { ContentBlock } from "./types.js";
 
 /** A revision of the protocol that Tenon speaks. */
 export type Revision = "2024-11-05" | "2025-03-26" | "2025-06-18" | "2025-11-25" | "2026-07-28";
 
-/** All that differs between revisions. Code reads these, and never compares dates. */
+/** All that differs between revisions. */
 export interface RevisionFeatures {
   revision: Revision;
-  /** Terms are agreed once by `initialize`, or brought along by each request. */
+  /** Says whether settings are negotiated once by `initialize`, or stated by each request. */
   era: "handshake" | "stateless";
   batches: boolean;
   contentKinds: readonly ContentBlock["type"][];
@@ -16,7 +19,7 @@ export interface RevisionFeatures {
   /** A server or client may describe itself, beside its name and title. */
   selfDescription: boolean;
   structuredContent: "none" | "objects" | "any";
-  /** How a server asks: by a request of its own, or by answering `input_required`. */
+  /** A server asks for input by a request of its own, or by answering `input_required`. */
   inputRequests: "server requests" | "input_required";
   elicitation: "none" | "simple forms" | "forms and URLs";
   /** URL elicitations carry an `elicitationId`. */
@@ -25,16 +28,18 @@ export interface RevisionFeatures {
   samplingTools: boolean;
   /** Completion has a capability to declare. */
   declaresCompletions: boolean;
+  /** The error code for a resource that does not exist. */
   resourceNotFound: number;
   /** The codes from -32020 to -32099 are the spec's, and only those that it defines may be sent. */
   reservedCodes: boolean;
+  /** How a call is refused when its arguments do not fit the tool's schema. */
   badArguments: "protocol error" | "tool error";
   /** The id of an error for a message whose id could not be read. */
   unreadableId: null | undefined;
   cacheHints: boolean;
-  /** HTTP requests repeat their method, name and marked arguments in headers. */
+  /** HTTP requests repeat their method, name and some arguments in `Mcp-*` headers. */
   mcpHeaders: boolean;
-  /** A dropped response stream cancels its request; otherwise the stream can be resumed. */
+  /** Dropping a response stream cancels its request. Otherwise the stream can be resumed. */
   dropCancels: boolean;
   /** An event stream opens with an empty event, and the server may hang up on it and be polled. */
   polledStreams: boolean;
@@ -121,15 +126,15 @@ export const REVISIONS: readonly RevisionFeatures[] = [
   november2024,
 ];
 
-/** What holds while no revision is known. */
+/** The newest revision, whose features apply while no other is known. */
 export const NEWEST = july2026;
 
-/** The row for a version that a peer names, if it is among these. */
+/** Gives the row for a version that a peer names, if it is among these. */
 export function featuresOf(version: unknown, among = REVISIONS): RevisionFeatures | undefined {
   return among.find(({ revision }) => revision === version);
 }
 
-/** The rows that a user's option selects, newest first. */
+/** Gives the rows that a user's option selects, newest first. */
 export function selectRevisions(wanted?: readonly string[]): readonly RevisionFeatures[] {
   if (!wanted) return REVISIONS;
   const unknown = wanted.filter((version) => !featuresOf(version));

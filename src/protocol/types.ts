@@ -1,5 +1,6 @@
-// The protocol's nouns, under the spec's own names. They are those of the newest revision;
+// The protocol's nouns, under the spec's own names. They are those of the newest revision, and
 // `wire.ts` converts what an older one cannot express.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/schema
 import type { JsonObject } from "../util/json/values.js";
 
 /** A JSON Schema in object form. */
@@ -38,7 +39,7 @@ export interface Annotations {
   lastModified?: string;
 }
 
-/** What a server says about a tool's effects. Hints, never permission. */
+/** What a server says about a tool's effects. These are hints, and never a permission. */
 export interface ToolAnnotations {
   title?: string;
   readOnlyHint?: boolean;
@@ -69,7 +70,7 @@ export interface ResourceTemplate extends Omit<Resource, "uri" | "size"> {
   uriTemplate: string;
 }
 
-/** One blank in a prompt. */
+/** A value that a user fills into a prompt. */
 export interface PromptArgument {
   name: string;
   title?: string;
@@ -177,7 +178,7 @@ export interface LogMessage {
 /** The three lists that a server offers. */
 export const LISTS = ["tools", "prompts", "resources"] as const;
 
-/** One of them. */
+/** The name of one of the three lists. */
 export type ListKind = (typeof LISTS)[number];
 
 /** What a server can do. */

@@ -1,6 +1,8 @@
-// The one place where the model is turned into what an older revision can express.
+// The one place where the types of the newest revision are turned into what an older revision can
+// express. Each function takes the features of the revision that the peer speaks.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/changelog
 import { ErrorCode, type ErrorObject } from "../jsonrpc/errors.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { McpCode } from "./errors.js";
 import {
@@ -28,7 +30,7 @@ const NESTED = ["annotations", "resource"];
 const LAST_RESERVED_CODE = -32099;
 const FORM_FORMATS: unknown[] = ["email", "uri", "date", "date-time"];
 
-/** A definition, block or notification without the fields that a revision does not have. */
+/** Leaves out of a definition, a block or a notification the fields that a revision lacks. */
 export function knownFields<T extends object>(value: T, features: RevisionFeatures): T {
   const { unknownFields } = features;
   const isTouched = (field: string): boolean =>
@@ -43,7 +45,7 @@ export function knownFields<T extends object>(value: T, features: RevisionFeatur
   return Object.fromEntries(known) as T;
 }
 
-/** How a server or client names itself. */
+/** Converts what a server or a client says about itself. */
 export function implementationToWire(
   info: Implementation,
   features: RevisionFeatures,
@@ -54,7 +56,7 @@ export function implementationToWire(
   );
 }
 
-/** An error. A code that the revision has retired or does not define gives way to one that it has. */
+/** Converts an error. A code that the revision has retired, or does not define, is replaced. */
 export function errorToWire(error: ErrorObject, features: RevisionFeatures): ErrorObject {
   const { code, message, data } = error;
   if (code === McpCode.ResourceNotFound) return { code: features.resourceNotFound, message, data };
@@ -77,7 +79,7 @@ function withObjectProperties(schema: JsonSchema): JsonSchema {
   return { ...schema, properties: Object.fromEntries(spelledOut) };
 }
 
-/** A tool's definition. An output schema that cannot be stated is left out, with its content. */
+/** Converts a tool. An output schema that the revision cannot state is left out. */
 function toolToWire(tool: Tool, features: RevisionFeatures): Partial<Tool> {
   if (features.structuredContent === "any") return tool;
   const { inputSchema, outputSchema } = tool;
@@ -92,7 +94,7 @@ function toolToWire(tool: Tool, features: RevisionFeatures): Partial<Tool> {
   };
 }
 
-/** A prompt's definition. */
+/** Converts a prompt's definition. */
 function promptToWire(prompt: Prompt, features: RevisionFeatures): object {
   const args = prompt.arguments?.map((argument) => knownFields(argument, features));
   return { ...knownFields(prompt, features), arguments: args };
@@ -118,7 +120,7 @@ function blockToWire(block: ContentBlock, features: RevisionFeatures): ContentBl
   return { type: "text", text: `${block.name}: ${block.uri}${description}`, annotations };
 }
 
-/** A tool's result. Structured content that cannot be sent as such is sent as text. */
+/** Converts a tool's result. Structured content that cannot be sent as such is sent as text. */
 function toolResultToWire(result: CallToolResult, features: RevisionFeatures): CallToolResult {
   if (features.structuredContent === "any") return result;
   const { content, structuredContent } = result;
@@ -131,9 +133,9 @@ function toolResultToWire(result: CallToolResult, features: RevisionFeatures): C
       ? result
       : { ...result, content: blocks };
   const text =
-    typeof structuredContent === "string" ? structuredContent : stringify(structuredContent);
+    typeof structuredContent === "string" ? structuredContent : stringifyJson(structuredContent);
   if (!blocks.some((block) => block.type === "text" && block.text === text)) {
-    // It may say what a block says, so it is hidden from the model if one is.
+    // The text may repeat what a block says, so it is hidden from the model if any block is.
     const audience = blocks
       .map(({ annotations }) => annotations?.audience)
       .find((roles) => roles?.length && !roles.includes("assistant"));
@@ -142,7 +144,7 @@ function toolResultToWire(result: CallToolResult, features: RevisionFeatures): C
   return { ...result, content: blocks, structuredContent: undefined };
 }
 
-/** A filled-in prompt. */
+/** Converts a filled-in prompt. */
 function promptResultToWire(result: GetPromptResult, features: RevisionFeatures): GetPromptResult {
   const messages = result.messages.map((message) => ({
     ...message,
@@ -179,7 +181,7 @@ function withEnumNames({ oneOf, ...field }: JsonObject): JsonObject {
   return { ...field, enum: choices.map((c) => c.const), enumNames: choices.map((c) => c.title) };
 }
 
-/** A field of a form, without a format or a default that the spec does not allow it. */
+/** Leaves out of a form's field a format or a default that the spec does not allow there. */
 function fieldToWire({ format, items, ...field }: JsonObject): JsonObject {
   return {
     ...field,
@@ -203,7 +205,7 @@ function elicitationToWire(params: ElicitParams, features: RevisionFeatures): Js
   return { ...params, mode: simple ? undefined : params.mode, requestedSchema };
 }
 
-/** One piece of a sampling message. Audio has no stand-in that a model could hear, so it is named. */
+/** Converts a piece of a sampling message. Where there is no audio, a text says so instead. */
 export function samplingBlockToWire(
   block: SamplingContent,
   features: RevisionFeatures,
@@ -220,14 +222,14 @@ function samplingToWire(params: SampleParams, features: RevisionFeatures): JsonO
   return { ...params, messages };
 }
 
-/** A question. */
+/** Converts an input request. */
 export function inputRequestToWire(
-  question: InputRequest,
+  request: InputRequest,
   features: RevisionFeatures,
 ): { method: string; params: JsonObject } {
-  const { method } = question;
+  const { method } = request;
   if (method === "roots/list") return { method, params: {} };
   return method === "elicitation/create"
-    ? { method, params: elicitationToWire(question.params, features) }
-    : { method, params: samplingToWire(question.params, features) };
+    ? { method, params: elicitationToWire(request.params, features) }
+    : { method, params: samplingToWire(request.params, features) };
 }

@@ -6,7 +6,7 @@ import type { JsonSchema } from "../protocol/types.js";
 import { andThen, isPromise, unref, type MaybePromise } from "../util/async.js";
 import { BoundedMap } from "../util/bounded-map.js";
 import { parseJson } from "../util/json/parse.js";
-import { isPlainData, stringify } from "../util/json/stringify.js";
+import { isPlainData, stringifyJson } from "../util/json/stringify.js";
 import { exceedsBytes, isObject, pathTo } from "../util/json/values.js";
 import { CheckLimitError } from "../util/time-limit.js";
 import type { Check, SchemaUse } from "./check.js";
@@ -14,10 +14,10 @@ import type { StandardSchema } from "./infer.js";
 import { nativePattern } from "./keywords.js";
 import { normalize, type NormalSchema } from "./normalize.js";
 import {
-  removeFlaggedPatterns,
   isLibrarySchema,
   libraryCheck,
   libraryToJsonSchema,
+  removeFlaggedPatterns,
   type ParseResult,
 } from "./standard-schema.js";
 import { convertLargeIntegers, isBigint, isInexact, withBigints, withNumbers } from "./values.js";
@@ -114,7 +114,7 @@ export class SchemaCompiler {
     schema: JsonSchema,
     use: SchemaUse,
   ): Pick<SchemaParser, "json" | "normal"> & { text: string } {
-    const text = stringify(schema, isPlainData(schema) ? {} : { replace: rejectLibrarySchema });
+    const text = stringifyJson(schema, isPlainData(schema) ? {} : { replace: rejectLibrarySchema });
     if (exceedsBytes(text, this.limits.schemaBytes)) {
       throw new Error(`it is larger than ${limitText(this.limits, "schemaBytes")}`);
     }

@@ -2,7 +2,7 @@
 // could backtrack for ever on a hostile URI. So a table records which parts can match which
 // suffixes of the URI, in time proportional to the URI's length, and the split is read from it.
 import { textOf } from "../util/text.js";
-import type { TemplateOperator, Part, TemplateVariable } from "./uri-template.js";
+import type { Part, TemplateOperator, TemplateVariable } from "./uri-template.js";
 
 /** The value of a matched variable. Only an exploded one (`{/path*}`) is a list or an object. */
 export type Value = string | string[] | Record<string, string>;

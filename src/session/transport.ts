@@ -1,4 +1,7 @@
-// Where transports meet sessions. Messages cross as JSON text.
+// The transport interface. A transport is not a duplex pipe: on a server it hands over a message
+// and the `Reply` where its answer goes, since over HTTP each request has a response of its own. A
+// client's transport sends `Outgoing` messages, and delivers to an `Inbox`.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports
 import type { Id } from "../jsonrpc/codec.js";
 import type { ErrorObject } from "../jsonrpc/errors.js";
 import type { Limits } from "../protocol/limits.js";
@@ -6,19 +9,19 @@ import type { Revision } from "../protocol/revisions.js";
 import type { JsonObject } from "../util/json/values.js";
 import type { Work } from "../util/running-work.js";
 
-/** The place where the answer to one message goes. On a pipe, all messages share one. */
+/** The place where the answer to one message goes. On stdio, all messages share one. */
 export interface Reply {
-  /** Takes a message that precedes the answer. False if it was not taken: the reader has stalled. */
+  /** Takes a message that precedes the answer. It gives false if the reader has stalled. */
   send(text: string): boolean;
   /** Takes the answer, or nothing if there is none. `error` lets HTTP choose a status. */
   end(text?: string, error?: ErrorObject): void;
-  /** Told when the answer is not immediate. */
+  /** Is called when the answer is not immediate. */
   pending?(work: Work): void;
-  /** Told when a handler that may have effects is about to run. */
+  /** Is called when a handler that may have effects is about to run. */
   began?(): void;
 }
 
-/** One client's pipe into a server. */
+/** One client's connection to a server. */
 export interface Connection {
   /** Serves one message or batch. */
   receive(text: string): void;
@@ -34,12 +37,12 @@ export type TrafficListener = (from: "client" | "server", text: string) => void;
 /** A message from a client, with what a transport may need to know about it. */
 export interface Outgoing {
   text: string;
-  /** Absent in a response. */
+  /** A response has no method. */
   method?: string;
   params?: JsonObject;
-  /** Present in a request. */
+  /** Only a request has an id. */
   id?: Id;
-  /** Absent until one is chosen. */
+  /** There is no revision until one is chosen. */
   revision?: Revision;
   /** For an extension's method, this names the parameter that `Mcp-Name` repeats. */
   subjectField?: string;
@@ -50,11 +53,11 @@ export interface Outgoing {
 /** Where a client transport delivers. */
 export interface Inbox {
   readonly limits: Readonly<Limits>;
-  /** A message or batch from the server. */
+  /** Delivers a message or a batch from the server. */
   message(text: string): void;
-  /** Something is wrong, but the connection lives. */
+  /** Reports trouble that the connection survives. */
   warning(text: string): void;
-  /** This request will not be answered. */
+  /** Reports that a request will not be answered. */
   failed(id: Id, error: Error): void;
   /** Whether this request still waits for its answer. */
   awaits(id: Id): boolean;
@@ -70,18 +73,21 @@ export interface Inbox {
 
 /** Carries a client's messages to one server. */
 export interface ClientTransport {
-  /** Connects. Called again if the server ends the connection while its era is being found. */
+  /**
+   * Connects. It is called again if the server ends the connection while its era is being found.
+   */
   start(inbox: Inbox): Promise<void>;
-  /** Never throws or rejects: failures go to the inbox. A promise tells when it has been delivered. */
+  /** Sends a message. Failures go to the inbox. A promise may say when it has been delivered. */
   send(message: Outgoing): void | Promise<void>;
   /**
-   * Only where each request has a stream of its own, as over HTTP: stops reading this one's.
-   * Such a transport also answers or fails every request, so silence says nothing about the era.
+   * Stops reading a request's stream. Only a transport in which each request has a stream of its
+   * own, such as HTTP, has this. It must answer or fail every request, so its silence says nothing
+   * about the era.
    */
   drop?(id: Id): void;
   /**
-   * Only where credentials can change: gives a value that is the same for as long as they are.
-   * A private result is kept only for the caller that it was fetched for.
+   * Gives a value that stays the same for as long as the credentials do, if they can change. A
+   * private result is cached only for the caller that it was fetched for.
    */
   caller?(): unknown;
   close(): Promise<void>;

@@ -41,7 +41,7 @@ export interface TranscriptHeader {
 }
 
 /** The content of an entry, before the recorder adds the time and the connection's number. */
-export type Happening =
+export type EntryData =
   /**
    * A connection begins. A checker also records the `revision` that it tries and, as `scene`, the
    * name of the scenario that its mock server runs.
@@ -78,7 +78,7 @@ export type Happening =
 export type Flaw = "encoding" | "unterminated" | "oversize" | "flood";
 
 /** One line of a transcript. `time` is in milliseconds since recording began. */
-export type Entry = Happening & { time: number; connection: number };
+export type Entry = EntryData & { time: number; connection: number };
 
 /** The entries of one kind. */
 export type EntryOf<Kind extends Entry["kind"]> = Extract<Entry, { kind: Kind }>;

@@ -108,7 +108,7 @@ export function members(value: unknown): [string, unknown][] {
  * Returns a string unchanged, and any other value as JSON. `String(value)` is no substitute,
  * because it throws if a peer's object has a member named `toString`.
  */
-export function asText(value: unknown): string {
+export function stringOrJson(value: unknown): string {
   return typeof value === "string" ? value : writeJson(value);
 }
 

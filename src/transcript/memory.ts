@@ -2,7 +2,7 @@
 // from the text, before it is parsed, because parsing is what could exhaust the heap: a list of
 // empty objects takes many times its length, and a batch takes far more than that.
 import { getHeapStatistics } from "node:v8";
-import type { Happening } from "./format.js";
+import type { EntryData } from "./format.js";
 import { skipString } from "./json.js";
 
 /** The cost of an entry or a batch member, with its parsed message, explanation and findings. */
@@ -47,7 +47,7 @@ export function structureBytes(text: string): number {
 }
 
 /** Estimates the memory that an entry takes while its transcript is judged and explained. */
-export function entryBytes(entryData: Happening): number {
+export function entryBytes(entryData: EntryData): number {
   let bytes = ENTRY_BYTES;
   if (entryData.kind === "message") bytes += structureBytes(entryData.text);
   const headers = "headers" in entryData ? Object.entries(entryData.headers ?? {}).flat() : [];

@@ -100,8 +100,7 @@ function toFrame(state: ConnectionState, entry: NumberedEntry<"message">): Frame
     replies: [],
   };
   const elements = Array.isArray(value) || value === undefined ? items(value) : [value];
-  if (!isPassiveRecording(frame))
-    frame.messages = elements.map((element) => toMessage(element, frame));
+  if (!isNonRpcBody(frame)) frame.messages = elements.map((element) => toMessage(element, frame));
   if (from === "client") state.current = session;
   if (exchange && from === "client") exchange.body ??= frame;
   else exchange?.frames.push(frame);
@@ -188,7 +187,7 @@ export function pairTranscript({ entries }: Transcript): PairedTranscript {
       const idSpace = connection.transport === "http" ? frame.session : connection;
       const pairing = pairings.get(idSpace) ?? new Pairing();
       pairings.set(idSpace, pairing);
-      if (!isPassiveRecording(frame)) pairing.add(frame);
+      if (!isNonRpcBody(frame)) pairing.add(frame);
     } else if (entry.kind === "response" && exchange) addResponse(state, exchange, entry);
     else if (entry.kind === "event" && exchange) {
       exchange.events.push(entry);
@@ -207,7 +206,7 @@ export function pairTranscript({ entries }: Transcript): PairedTranscript {
 }
 
 /** Whether a frame is an HTTP body that makes no claim to be JSON-RPC, such as an error page. */
-export function isPassiveRecording({ exchange, from, session, value }: Frame): boolean {
+export function isNonRpcBody({ exchange, from, session, value }: Frame): boolean {
   if (from === "client" || !exchange?.response) return false;
   const { status, headers } = exchange.response;
   if (status < 300 && headers["content-type"]?.includes("text/event-stream")) return false;

@@ -3,7 +3,7 @@ import {
   formatLine,
   TRANSCRIPT_VERSION,
   type Entry,
-  type Happening,
+  type EntryData,
   type RecordedHeaders,
   type Side,
   type Transcript,
@@ -23,13 +23,13 @@ export interface RecorderOptions {
   /** Is called after an entry has been added to `transcript`. */
   onEntry?: () => void;
   /** The most memory that `transcript` may take. At that limit, recording stops with a note. */
-  mostBytes?: number;
+  maxBytes?: number;
 }
 
 const MAX_BYTES = 1024 * 1024 * 1024;
 
 /** A function that records one entry of a connection. */
-export type ConnectionRecorder = (entryData: Happening) => void;
+export type ConnectionRecorder = (entryData: EntryData) => void;
 
 /** Records a transcript, in memory or line by line. Every entry is redacted before it is stored. */
 export class Recorder {
@@ -44,7 +44,7 @@ export class Recorder {
 
   constructor(options: RecorderOptions = {}) {
     this.#options = options;
-    this.#maxBytes = Math.min(options.mostBytes ?? MAX_BYTES, heapShare(1 / 3));
+    this.#maxBytes = Math.min(options.maxBytes ?? MAX_BYTES, heapShare(1 / 3));
     this.redactor = new Redactor(options.secrets);
     this.transcript = {
       header: {
@@ -96,7 +96,7 @@ export class Recorder {
       if (write) write(formatLine(entry));
       else this.#append(entry);
     };
-    const name = typeof target === "object" ? this.redactor.words(target).join(" ") : target;
+    const name = typeof target === "object" ? this.redactor.command(target).join(" ") : target;
     record({ kind: "open", transport, target: name, revision, scene });
     return record;
   }
@@ -127,10 +127,10 @@ export function headerMap(
 }
 
 /** Converts a server-sent event to entries: a `message` if it carries one, and else an `event`. */
-export function fromSse(exchange: number, sent: SseEvent): Happening[] {
+export function fromSse(exchange: number, sent: SseEvent): EntryData[] {
   const { event, data, id, retry } = sent;
   if (!data?.trim() || (event && event !== "message"))
     return [{ kind: "event", exchange, ...sent }];
-  const message: Happening = { kind: "message", from: "server", text: data, exchange, eventId: id };
+  const message: EntryData = { kind: "message", from: "server", text: data, exchange, eventId: id };
   return retry === undefined ? [message] : [{ kind: "event", exchange, retry }, message];
 }

@@ -1,7 +1,7 @@
 // Finds credentials by the names of headers, query parameters, flags and JSON fields. A credential
 // that is found in a header, a URL or a flag is also remembered, and is redacted wherever it occurs
 // later.
-import type { Happening, RecordedHeaders } from "./format.js";
+import type { EntryData, RecordedHeaders } from "./format.js";
 import { NONEXISTENT } from "./nonexistent.js";
 import { SecretSet } from "./secret-set.js";
 
@@ -54,7 +54,7 @@ export class Redactor {
   }
 
   /** Returns a copy of an entry that is safe to store. */
-  entry(entryData: Happening): Happening {
+  entry(entryData: EntryData): EntryData {
     switch (entryData.kind) {
       case "open":
         return { ...entryData, target: entryData.target && this.url(entryData.target) };
@@ -102,7 +102,7 @@ export class Redactor {
   }
 
   /** Redacts a command and its arguments, including the values of flags such as `--token`. */
-  words(words: readonly string[]): string[] {
+  command(words: readonly string[]): string[] {
     return words.map((word, index) => {
       const [, name = "", value = ""] = /^([\w-]+=)(.*)$/s.exec(word) ?? [];
       if (SECRET_NAME.test(name)) return name + this.#hide(value, name);

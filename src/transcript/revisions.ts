@@ -61,7 +61,7 @@ export const META = {
 } as const;
 
 /** The identifier of the tasks extension. */
-export const TASKS = "io.modelcontextprotocol/tasks";
+export const TASKS_EXTENSION_ID = "io.modelcontextprotocol/tasks";
 
 /** Log levels, least severe first. */
 export const SPEC_LOG_LEVELS: readonly unknown[] = [

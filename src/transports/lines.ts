@@ -1,12 +1,14 @@
+// The framing of stdio: one message on each line.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stdio
 import { concat } from "../util/encoding.js";
 
 /** Where a `LineReader` delivers. */
 export interface LineSink {
-  /** One line, without its line end. Blank lines are delivered too. */
+  /** Takes one line, without its line end. Blank lines are delivered too. */
   line(text: string): void;
-  /** A line passed the limit. Called once, at that moment; the rest of the line is skipped. */
+  /** Is called once, when a line passes the limit. The rest of that line is skipped. */
   oversize(head: string): void;
-  /** That line has ended at last, with this text. */
+  /** Is called when the skipped line ends, with the end of its text. */
   skipped?(tail: string): void;
 }
 
@@ -27,7 +29,7 @@ function endOf(chunks: readonly Uint8Array[]): Uint8Array {
 export class LineReader {
   #held: Uint8Array[] = [];
   #heldBytes = 0;
-  /** While a line is being skipped: its latest bytes. */
+  /** While a line is being skipped, this holds its latest bytes. */
   #tail: Uint8Array | undefined;
 
   constructor(

@@ -2,7 +2,12 @@ import type { Servable } from "../session/server/binding.js";
 import type { ClientTransport, Connection } from "../session/transport.js";
 import { validateOptionNames } from "../util/options.js";
 
-/** Reaches a server in the same process. Messages still cross as JSON, and never synchronously. */
+/**
+ * Reaches a server in the same process. Messages still cross as JSON, and never synchronously.
+ *
+ * @example
+ * const client = await Client.connect(memoryTransport(server));
+ */
 export function memoryTransport(server: Servable, options?: never): ClientTransport {
   validateOptionNames("memoryTransport", options, []);
   let connection: Connection | undefined;

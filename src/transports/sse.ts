@@ -1,3 +1,5 @@
+// The framing of HTTP streams: server-sent events.
+// Spec: https://html.spec.whatwg.org/multipage/server-sent-events.html
 import { LineReader } from "./lines.js";
 
 /** One block of a `text/event-stream`. A field that the block did not carry is absent. */

@@ -1,4 +1,4 @@
-// What peers make a server hold is counted in bytes of memory, in all, and fairly between callers.
+// Counts the memory that peers make a process hold, and shares a limit fairly between them.
 import type { JsonObject } from "./json/values.js";
 
 /** What V8 spends on an object, an array or a member, beyond the text in it. */
@@ -47,7 +47,7 @@ export class Budget {
     return party === undefined ? this.#used : (this.#shares.get(party) ?? 0);
   }
 
-  /** Claims an amount. False if there is no room, and nothing is claimed. */
+  /** Claims an amount. If there is no room, it claims nothing and gives false. */
   take(party: unknown, amount: number): boolean {
     if (!this.hasRoom(party, amount)) return false;
     this.#add(party, amount);

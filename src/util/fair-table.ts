@@ -1,15 +1,15 @@
-// Keeps an endpoint's sessions within `limits.sessions` and `limits.sessionBytes`. Only an idle
-// session ever gives way. A principal may hold half of either limit, and beyond that replaces its
-// own sessions. When the table is full, room comes from a session that looks abandoned, then from a
-// principal that holds more than the one in need, and then from that one's own.
+// Keeps a table of entries, such as sessions, within a count and a size. Only an idle entry is ever
+// evicted. An owner may hold half of either bound, and beyond that replaces its own entries. When
+// the table is full, room comes first from an entry that looks abandoned, then from an owner that
+// holds more than the one in need, and then from that one's own.
 
-/** A session, as the table sees it. */
+/** What the table needs to know about an entry. */
 export interface TableEntry {
-  /** Callers without a principal cannot be told apart, and together may fill the table. */
+  /** Entries without an owner cannot be told apart, and together may fill the table. */
   readonly owner: string | undefined;
   readonly busy: boolean;
   usedAt: number;
-  /** It has lost its place. */
+  /** Is called when the entry has lost its place. */
   evict(): void;
 }
 
@@ -20,33 +20,35 @@ export interface TableBounds {
   idleMs: number;
 }
 
-/** All the sessions of one owner. */
+/** All the entries of one owner. */
 interface Share {
   count: number;
   bytes: number;
-  /** The longest idle first. A session that has become busy is taken out when it is next met. */
+  /**
+   * The longest idle comes first. An entry that has become busy is taken out when it is next met.
+   */
   idle: Set<TableEntry>;
-  /** Those of them that take more than an equal part of the bytes. */
+  /** The idle entries that take more than an equal part of the bytes. */
   bulky: Set<TableEntry>;
-  /** Where it is listed in the ranks, which it is while it has idle sessions. */
+  /** The share's place in the ranks. It is listed there only while it has idle entries. */
   rank: number | undefined;
 }
 
-/** What a session costs before its client has said anything about itself. */
+/** What an entry costs beyond the size that is given for it. */
 const EMPTY_BYTES = 2048;
-/** Up to this size a session is never bulky, however low the limit is. */
+/** Up to this size an entry is never bulky, however low the bound is. */
 const ORDINARY_BYTES = 8192;
-/** A session looks abandoned after this part of `limits.sessionIdleMs`: by default, an hour. */
+/** An entry looks abandoned after this part of `idleMs`. */
 const ABANDONED = 1 / 24;
 
-/** Decides which sessions are kept. The cost of a decision does not depend on their number. */
+/** Decides which entries are kept. The cost of a decision does not depend on their number. */
 export class FairTable {
   #bytes = 0;
   #newest: TableEntry | undefined;
   readonly #sizes = new Map<TableEntry, number>();
   readonly #idle = new Set<TableEntry>();
   readonly #shares = new Map<string | undefined, Share>();
-  /** Shares by the logarithm of their weight. */
+  /** The shares, ranked by the logarithm of their weight. */
   readonly #ranks: (Set<Share> | undefined)[] = [];
 
   constructor(
@@ -57,13 +59,13 @@ export class FairTable {
     ) => Error,
   ) {}
 
-  /** Gives a new session a place, or throws. */
+  /** Gives a new entry a place, or throws. */
   add(entry: TableEntry, bytes: number): void {
     for (let old; (old = this.#firstIdle(this.#idle)) && this.hasExpired(old);) this.#evict(old);
     this.#place(entry, EMPTY_BYTES + bytes);
   }
 
-  /** Notes what a session is about to hold, or throws if there is no room for it to grow. */
+  /** Notes what an entry is about to hold, or throws if there is no room for it to grow. */
   resize(entry: TableEntry, bytes: number): void {
     const size = this.#sizes.get(entry);
     if (size !== undefined && size !== EMPTY_BYTES + bytes) this.#place(entry, EMPTY_BYTES + bytes);
@@ -73,7 +75,7 @@ export class FairTable {
     return Date.now() - entry.usedAt > this.bounds.idleMs && !entry.busy;
   }
 
-  /** A session is being used, or has stopped being busy. */
+  /** Notes that an entry is being used, or has stopped being busy. */
   touch(entry: TableEntry): void {
     entry.usedAt = Date.now();
     const size = this.#sizes.get(entry);

@@ -1,9 +1,9 @@
-// The logs of the memory store. They hold what clients may never ask for again, so all of them
-// together get no more room than one, apart from the latest log that is large by itself.
+// Logs in memory. They hold what clients may never ask for again, so all of them together get no
+// more room than one, apart from the latest log that is large by itself.
 import { textBytes } from "./budget.js";
 import { ExpiringMap } from "./expiring-map.js";
 
-/** Past this size a log's oldest entries give way, however few they are. */
+/** Past this size a log's oldest entries are dropped, however few they are. */
 export const LOG_BYTES = 16 * 1024 * 1024;
 /** What a log costs beyond its key and its entries. */
 const LOG_OVERHEAD = 512;

@@ -1,5 +1,5 @@
-// The names inside the spec's own objects, where a user writes them as options. They stand together
-// so that an option which was given to the wrong object can be sent to the right one.
+// The names of the options that users give. They stand together, so that the error for an option
+// which was given to the wrong object can say where it belongs.
 import type { OptionNames } from "./options.js";
 
 const ICONS = { icons: ["src", "mimeType", "sizes", "theme"] };

@@ -1,4 +1,5 @@
-// Every options object is checked here. A name that is ignored would leave a check off without a word.
+// Every options object is checked here, because an option that is silently ignored may be a guard
+// that the user believes is on.
 import { isObject } from "./json/values.js";
 import { quote, suggest } from "./text.js";
 

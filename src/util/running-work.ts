@@ -9,11 +9,11 @@ export type ClosingLimit = "shutdownMs" | "drainMs";
 
 /** A request that is still being served, as its transport sees it. */
 export interface Work {
-  /** Nobody will read the answer: stop. */
+  /** Stops the work, since nobody will read its answer. */
   cancel(): void;
-  /** The server is shutting down: a subscription ends now, and other work may finish. */
+  /** Says that the server is closing. A subscription ends now, and other work may finish. */
   windDown(): void;
-  /** The time that this limit gave it to finish is up: answer with an error and stop. */
+  /** Answers with an error and stops, since the time that this limit allows is up. */
   abandon(limit: ClosingLimit): void;
 }
 
@@ -25,7 +25,7 @@ export type WorkLimits = Record<
 
 /** The memory that one request holds, from its arrival until all that it started has ended. */
 export class Claim {
-  /** What is stopped when the server closes. A task takes the place of the call that started it. */
+  /** What is stopped when the server closes. */
   work: Work | undefined = undefined;
   /** The work goes on after its request has been answered. */
   isDetached = false;
@@ -47,14 +47,14 @@ export class Claim {
     promise.then(release, release);
   }
 
-  /** Claims more memory. False if there is no room. */
+  /** Claims more memory, and gives false if there is no room. */
   grow(bytes: number): boolean {
     if (this.#holds === 0 || !this.owner.budget.take(this.party, bytes)) return false;
     this.bytes += bytes;
     return true;
   }
 
-  /** Notes that the work was aborted. A handler that never ends is forgotten in the end. */
+  /** Notes that the work was aborted. If it never ends, it is forgotten after a while. */
   abort(): void {
     if (this.#holds === 0 || this.#expiry) return;
     this.work = undefined;

@@ -1,16 +1,16 @@
-import { stringify } from "./json/stringify.js";
+import { stringifyJson } from "./json/stringify.js";
 
 // Control characters other than tab and LF, and the marks that reorder text.
 const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-/** A peer's text, safe to print: what could drive a terminal is shown as a JSON escape. */
+/** Makes a peer's text safe to print. What could drive a terminal is shown as a JSON escape. */
 export function printable(text: string): string {
   return text
     .replaceAll("\r\n", "\n")
     .replace(UNSAFE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-/** The same on one line, cut to `max` characters. */
+/** Makes a peer's text safe to print on one line, cut to `max` characters. */
 export function printableLine(text: string, max = 200): string {
   const line = printable(text.slice(0, max).replace(/\s+/g, " "));
   return text.length > max ? `${line}…` : line;
@@ -19,7 +19,7 @@ export function printableLine(text: string, max = 200): string {
 /** JSON for a person to read. A value that JSON cannot express must not make a message fail. */
 function shown(value: unknown): string {
   try {
-    return value === undefined ? "undefined" : stringify(value);
+    return value === undefined ? "undefined" : stringifyJson(value);
   } catch {
     return typeof value === "object" ? Object.prototype.toString.call(value) : String(value);
   }

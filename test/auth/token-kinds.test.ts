@@ -3,7 +3,7 @@ import { CompactSign, exportJWK, generateKeyPair } from "jose";
 import { protect } from "mcp-tenon/auth";
 import { serveHttp } from "mcp-tenon/node";
 import { expect, it } from "vitest";
-import { stringify } from "../../src/util/json/stringify.js";
+import { stringifyJson } from "../../src/util/json/stringify.js";
 import { closing, notes, stateless } from "./support.js";
 
 const [issuer, resource] = ["https://sso.example", "https://notes.example/mcp"];
@@ -15,7 +15,7 @@ const base = { iss: issuer, aud: resource, sub: "ada", exp: Math.floor(Date.now(
 const auth = protect({ issuer, resource, jwksUri, fetch });
 
 async function bearer(claims: object, typ?: string) {
-  const payload = new TextEncoder().encode(stringify({ ...base, ...claims }));
+  const payload = new TextEncoder().encode(stringifyJson({ ...base, ...claims }));
   const signer = new CompactSign(payload).setProtectedHeader({ alg: "ES256", typ });
   return `Bearer ${await signer.sign(privateKey)}`;
 }

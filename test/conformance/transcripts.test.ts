@@ -68,7 +68,7 @@ test.each([
 ])("the credential in %j is found in a command and in a variable", (pattern, safe) => {
   const value = pattern.replace("%", "s3cr3t-value");
   const inCommand = new Redactor();
-  expect(inCommand.words([value])).toEqual([safe]);
+  expect(inCommand.command([value])).toEqual([safe]);
   for (const redactor of [inCommand, new Redactor(secretsIn({ SETTINGS: value }))])
     expect(redactor.text("got s3cr3t-value")).toBe("got [redacted]");
 });
@@ -85,7 +85,7 @@ test("a setting is not taken for a credential, and a plain credential still is",
     }),
   );
   const url = "http://auth-server:8080/mcp/desk";
-  expect(redactor.words(["--auth-mode", "optional", url]).at(-1)).toBe(url);
+  expect(redactor.command(["--auth-mode", "optional", url]).at(-1)).toBe(url);
   const text = '{"required":10000000,"optional":"Desk Robot /usr/bin"}';
   expect(redactor.text(text)).toBe(text);
   expect(redactor.text("abcdefgh 12345678")).toBe("[redacted] [redacted]");

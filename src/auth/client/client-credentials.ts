@@ -101,9 +101,9 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
   const enforceIssuerBinding = issuerBinding(options);
 
   const managerFor = tokenManagers(options, overlayOf(memoryLoginStore()), async (attempt) => {
-    const { network, survey, scopes } = attempt;
-    const { metadata } = survey;
-    if (survey.guessed) {
+    const { network, discovered, scopes } = attempt;
+    const { metadata } = discovered;
+    if (discovered.usesDefaultEndpoints) {
       const problem = "The server publishes no OAuth metadata. Give the issuer.";
       throw new AuthError("resource discovery", network.chosenUrls[0], problem);
     }
@@ -111,7 +111,7 @@ export function clientCredentials(options: ClientCredentialsOptions): Credential
     const method = privateKey ? "private_key_jwt" : chooseAuthMethod(metadata, secret);
     const login = await emptyLogin(
       network,
-      survey,
+      discovered,
       { id, secret, method, source: "given" },
       scopes,
     );

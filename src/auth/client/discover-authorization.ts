@@ -1,7 +1,7 @@
 // Goes from a server's challenge to everything that a client needs to ask for a token.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization/authorization-server-discovery
 import { quote } from "../../util/text.js";
-import { scopesIn } from "../challenge.js";
+import { parseScopes } from "../challenge.js";
 import {
   discoverIssuer,
   discoverOwnIssuer,
@@ -21,7 +21,7 @@ export interface AuthorizationInfo {
   /** The scopes in the server's challenge, or else those in its metadata. */
   scopes: string[];
   /** True if the server publishes no metadata, so that `metadata` holds only default URLs. */
-  guessed: boolean;
+  usesDefaultEndpoints: boolean;
 }
 
 /** Returns the default URLs of the first revision with authorization, which also required PKCE. */
@@ -55,7 +55,7 @@ export async function discoverAuthorization(
   { required, known }: { required?: string; known?: string },
 ): Promise<AuthorizationInfo> {
   const [endpoint] = network.chosenUrls;
-  const challengeScopes = scopesIn(challenge.get("scope"));
+  const challengeScopes = parseScopes(challenge.get("scope"));
   const resourceMetadata = await discoverResource(
     network,
     endpoint,
@@ -70,7 +70,7 @@ export async function discoverAuthorization(
       resource,
       metadata,
       scopes: challengeScopes[0] ? challengeScopes : scopes,
-      guessed: false,
+      usesDefaultEndpoints: false,
     };
   }
   const resource = endpoint.origin + trimmedPath(endpoint);
@@ -78,7 +78,7 @@ export async function discoverAuthorization(
     ? await discoverIssuer(network, required)
     : await discoverOwnIssuer(network, endpoint);
   const metadata = found ?? defaultIssuerMetadata(endpoint.origin);
-  return { resource, metadata, scopes: challengeScopes, guessed: !found };
+  return { resource, metadata, scopes: challengeScopes, usesDefaultEndpoints: !found };
 }
 
 /** Makes a login that has no tokens yet. */

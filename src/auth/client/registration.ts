@@ -1,9 +1,9 @@
 // Gets a client id in one of three ways: the user gives it, it is the URL of a client metadata
 // document, or the issuer assigns it in a dynamic registration.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization/client-registration
-import { isLoopback } from "../../transports/http/server/origin-guard.js";
+import { isLoopback } from "../../util/http/loopback.js";
 import { quote } from "../../util/text.js";
-import { hasAllScopes, scopesIn } from "../challenge.js";
+import { hasAllScopes, parseScopes } from "../challenge.js";
 import { metadataList } from "../discovery.js";
 import { AuthError } from "../errors.js";
 import { oauthPost } from "../requests.js";
@@ -53,8 +53,8 @@ export function issuerBinding(
   const { clientId } = options;
   const isUnbound = options.clientSecret !== undefined && options.issuer === undefined;
   let firstIssuer: string | undefined;
-  return ({ network, survey, previous }) => {
-    const { issuer } = survey.metadata;
+  return ({ network, discovered, previous }) => {
+    const { issuer } = discovered.metadata;
     const stored = previous?.client.source === "given" ? previous : undefined;
     if (!clientId && !stored) return;
     const isStoredClient = stored && (clientId ?? stored.client.id) === stored.client.id;
@@ -73,7 +73,7 @@ async function registerClient(
   redirectUri: string,
   name: string,
 ): Promise<ClientIdentity> {
-  const { metadata, guessed } = attempt.survey;
+  const { metadata, usesDefaultEndpoints: guessed } = attempt.discovered;
   const url = metadata.registration_endpoint;
   if (typeof url !== "string") {
     const problem = `It does not register clients on request. Register one there with the redirect URI ${redirectUri}, and give its client id and that URI.`;
@@ -111,7 +111,7 @@ async function registerClient(
   const method = assigned ?? chooseAuthMethod(metadata, secret);
   if (typeof method !== "string" || !AUTH_METHODS.includes(method))
     throw new AuthError("registration", url, `It wants the unsupported method ${quote(method)}.`);
-  const scopes = response.scope ? scopesIn(response.scope) : undefined;
+  const scopes = response.scope ? parseScopes(response.scope) : undefined;
   return { id, secret, method: secret ? method : "none", source: "registered", scopes };
 }
 
@@ -121,8 +121,8 @@ export async function resolveClientIdentity(
   redirectUri: string,
   { clientId, clientSecret, clientMetadataUrl, clientName = "Tenon" }: IdentityOptions,
 ): Promise<ClientIdentity> {
-  const { survey, previous, scopes } = attempt;
-  const { metadata } = survey;
+  const { discovered, previous, scopes } = attempt;
+  const { metadata } = discovered;
   const known = previous?.issuer === metadata.issuer ? previous.client : undefined;
   if (clientId) {
     const secret = clientSecret?.trim() || undefined;

@@ -1,4 +1,5 @@
 import type { MaybePromise } from "../../util/async.js";
+import { readUrl } from "../../util/http/urls.js";
 import { trimmedPath } from "../discovery.js";
 
 /** The id and credentials by which one issuer knows this client. */

@@ -7,7 +7,7 @@ import type { Challenge } from "../../transports/http/client/target.js";
 import { andThen, type MaybePromise } from "../../util/async.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
 import { messageOf } from "../../util/text.js";
-import { hasAllScopes, readChallenge, readScopes, scopesIn, union } from "../challenge.js";
+import { hasAllScopes, parseScopes, readChallenge, readScopes, union } from "../challenge.js";
 import { requiredEndpoint } from "../discovery.js";
 import { AuthError } from "../errors.js";
 import type { OptionTypes } from "../options.js";
@@ -44,7 +44,7 @@ export const OAUTH_OPTION_TYPES: OptionTypes<OAuthOptions> = {
 /** The input of a grant: what was discovered, and which scopes to ask for. */
 export interface LoginAttempt {
   network: OAuthNetwork & { signal: AbortSignal };
-  survey: AuthorizationInfo;
+  discovered: AuthorizationInfo;
   scopes: string[];
   /** The endpoint's last login, which may be another issuer's. */
   previous: Login | undefined;
@@ -74,7 +74,7 @@ function scopesToRequest(
   const choices = [union(held, needed), needed].map((scopes) => scopes.join(" "));
   const chosen = choices.find(({ length }) => length <= MAX_SCOPE_CHARS);
   // A substring keeps its source in memory. Splitting this text frees the larger documents.
-  if (chosen !== undefined) return scopesIn(chosen);
+  if (chosen !== undefined) return parseScopes(chosen);
   throw new AuthError("resource discovery", endpoint, "It asks for more than 64 KiB of scopes.");
 }
 
@@ -194,7 +194,7 @@ export class TokenManager {
     signal: AbortSignal,
   ): Promise<boolean> {
     let login = await this.#read();
-    const wanted = lacksScope ? scopesIn(challenge.get("scope")) : [];
+    const wanted = lacksScope ? parseScopes(challenge.get("scope")) : [];
     const renewed = login?.accessToken && bearerHeader(login) !== sent;
     // Another request or process has already obtained a token that will do.
     if (login && renewed && hasAllScopes(login.scopes, wanted)) return true;
@@ -223,7 +223,7 @@ export class TokenManager {
     const alreadyRequested =
       sameIssuer && [granted, login].every((one) => one && hasAllScopes(one.scopes, scopes));
     if (lacksScope && sent && alreadyRequested) return false;
-    const next = await this.grant({ network, survey: discovered, scopes, previous: login });
+    const next = await this.grant({ network, discovered, scopes, previous: login });
     await this.#update(() => next);
     this.#lastGranted = next;
     return true;

@@ -5,7 +5,7 @@ import type { MaybePromise } from "../../util/async.js";
 import { digest, toBase64 } from "../../util/encoding.js";
 import { isLoopback } from "../../util/http/loopback.js";
 import { quote } from "../../util/text.js";
-import { OFFLINE, union } from "../challenge.js";
+import { OFFLINE_ACCESS_SCOPE, union } from "../challenge.js";
 import { metadataList, requiredEndpoint, type IssuerMetadata } from "../discovery.js";
 import { AuthError } from "../errors.js";
 import { validateOptionTypes, type OptionTypes } from "../options.js";
@@ -125,8 +125,8 @@ async function logIn(
   browser: Browser,
   options: IdentityOptions,
 ): Promise<Login> {
-  const { network, survey } = attempt;
-  const { metadata, resource } = survey;
+  const { network, discovered } = attempt;
+  const { metadata, resource } = discovered;
   const { redirectUri } = browser;
   if (!metadataList(metadata, "code_challenge_methods_supported").includes("S256")) {
     const problem = "Its metadata does not list S256 in code_challenge_methods_supported.";
@@ -139,13 +139,14 @@ async function logIn(
   );
   // If `offline_access` were the only scope, it would replace the issuer's default scopes.
   const offline =
-    attempt.scopes.length > 0 && metadataList(metadata, "scopes_supported").includes(OFFLINE);
-  const scopes = union(attempt.scopes, offline ? [OFFLINE] : []);
+    attempt.scopes.length > 0 &&
+    metadataList(metadata, "scopes_supported").includes(OFFLINE_ACCESS_SCOPE);
+  const scopes = union(attempt.scopes, offline ? [OFFLINE_ACCESS_SCOPE] : []);
   const client = {
     ...(await resolveClientIdentity({ ...attempt, scopes }, redirectUri, options)),
     redirectUri,
   };
-  const login = await emptyLogin(network, survey, client, scopes);
+  const login = await emptyLogin(network, discovered, client, scopes);
   const verifier = randomToken();
   toSearchParams({
     response_type: "code",

@@ -5,7 +5,7 @@ import type { Fetch } from "../../util/http/client-adapter.js";
 import { parseJson } from "../../util/json/parse.js";
 import type { JsonObject } from "../../util/json/values.js";
 import { messageOf } from "../../util/text.js";
-import { scopesIn } from "../challenge.js";
+import { parseScopes } from "../challenge.js";
 import { discoverIssuer, requiredEndpoint } from "../discovery.js";
 import { loadJose } from "../jose.js";
 import { oauthRequest, validateUrl, type OAuthNetwork } from "../requests.js";
@@ -162,7 +162,7 @@ export function jwtVerifier(settings: JwtSettings): TokenVerifier {
     if (claims.cnf) return "The token is bound to a key, and this server takes bearer tokens only.";
     const id = claims.sub ?? claims.client_id;
     if (typeof id !== "string" || !id) return "The token names no subject.";
-    const scopes = scopesIn(claims.scope ?? claims.scp);
+    const scopes = parseScopes(claims.scope ?? claims.scp);
     return { id, scopes, expiresAt: Number(claims.exp) * 1000, claims };
   };
 }

@@ -1,13 +1,13 @@
 // The resource server. It authenticates each request, answers a refused one with a challenge, and
 // serves the metadata that tells clients where to get a token.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
-import type { Principal } from "../../primitives/context.js";
+import type { Principal } from "../../protocol/caller.js";
 import type { Denial, Protection } from "../../transports/http/server/options.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
 import {
   ACCESS_TOKEN_SYNTAX,
   hasAllScopes,
-  OFFLINE,
+  OFFLINE_ACCESS_SCOPE,
   readScopes,
   union,
   writeChallenge,
@@ -115,9 +115,9 @@ export function protect(options: ProtectOptions): Protection {
   });
   const { issuer } = options;
   const scopes = readScopes("scopes", options.scopes);
-  if (scopes.includes(OFFLINE))
+  if (scopes.includes(OFFLINE_ACCESS_SCOPE))
     throw new TypeError(
-      `Leave ${OFFLINE} out of scopes: clients ask the issuer for it themselves.`,
+      `Leave ${OFFLINE_ACCESS_SCOPE} out of scopes: clients ask the issuer for it themselves.`,
     );
   const verifyToken = verifierFor(options, scopes);
   const addImpliedScopes = impliedScopeAdder(options.impliedScopes);

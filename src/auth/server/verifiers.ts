@@ -1,5 +1,5 @@
 // Two of the three ways to verify a bearer token. The third, for JWTs, is in jwt.ts.
-import type { Principal } from "../../primitives/context.js";
+import type { Principal } from "../../protocol/caller.js";
 import type { MaybePromise } from "../../util/async.js";
 import { messageOf } from "../../util/text.js";
 import { ACCESS_TOKEN_SYNTAX } from "../challenge.js";

@@ -1,6 +1,6 @@
 import { MAY_HAVE_RUN_NOTICE, mayHaveRun } from "../../inspector/may-have-run.js";
 import { requireToolEnabled } from "../../inspector/tool-filter.js";
-import { stringify } from "../../util/json/stringify.js";
+import { stringifyJson } from "../../util/json/stringify.js";
 import { splitPairs, typedArguments } from "../arguments.js";
 import { parseCommandLine } from "../command-line.js";
 import { CLIENT_FLAGS, CLIENT_HELP, runOnTarget } from "../connection.js";
@@ -39,7 +39,9 @@ async function run(args: string[]): Promise<number> {
         process.stderr.write(`${paint("red", "The tool reported an error:", process.stderr)}\n`);
       const blocks = Array.isArray(result.content) ? result.content : [];
       const structured =
-        result.structuredContent === undefined ? undefined : stringify(result.structuredContent);
+        result.structuredContent === undefined
+          ? undefined
+          : stringifyJson(result.structuredContent);
       const isCopy = blocks.every((block) => block?.type === "text" && block.text === structured);
       if (structured !== undefined && isCopy) printJson(result.structuredContent);
       else for (const block of blocks) print(formatBlock(block));

@@ -1,7 +1,7 @@
 import { checkServer } from "../../conformance/check-server.js";
 import { judge } from "../../conformance/judge.js";
 import type { PlannedCalls } from "../../conformance/probe-client/run.js";
-import { pinned, type Report } from "../../conformance/report.js";
+import { chosenRevision, type Report } from "../../conformance/report.js";
 import { parseExactJson } from "../../inspector/exact-json.js";
 import { requireToolEnabled } from "../../inspector/tool-filter.js";
 import { isRecord, type JsonRecord } from "../../transcript/json.js";
@@ -39,7 +39,7 @@ function parseCall(call: string): [string, JsonRecord | true] {
 }
 
 async function judgeFile(path: string, revision: string | undefined): Promise<Report> {
-  const only = pinned(revision);
+  const only = chosenRevision(revision);
   const transcript = await loadTranscript([path]);
   const findings = judge(transcript).filter((one) => one.revision === (only ?? one.revision));
   if (findings.length === 0)

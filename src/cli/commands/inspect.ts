@@ -1,5 +1,5 @@
 import { serveInspector } from "../../inspector/live/server.js";
-import { readHeaders, readUrl } from "../../transports/http/client/target.js";
+import { readHeaders, readUrl } from "../../util/http/urls.js";
 import { parseCommandLine, parsePort, resolveTarget, TARGET_HELP } from "../command-line.js";
 import { credentialsFor } from "../credentials.js";
 import { serveUntilInterrupted } from "../interrupts.js";

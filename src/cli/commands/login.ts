@@ -1,10 +1,10 @@
-import { scopesIn } from "../../auth/challenge.js";
+import { parseScopes } from "../../auth/challenge.js";
 import { loginKeyOf, memoryLoginStore, type Login } from "../../auth/client/store.js";
 import { userLogin, type UserLoginOptions } from "../../auth/client/user-login.js";
 import { AuthError } from "../../auth/errors.js";
 import { connect } from "../../connect.js";
 import { revisionsToSpeak } from "../../inspector/pinned-revision.js";
-import { displayUrl, readUrl } from "../../transports/http/client/target.js";
+import { displayUrl, readUrl } from "../../util/http/urls.js";
 import { printableLine } from "../../util/text.js";
 import { parseCommandLine, type CommandLine } from "../command-line.js";
 import {
@@ -76,10 +76,10 @@ async function run(args: string[]): Promise<number> {
   const auth = userLogin({
     store: draft,
     trustedOrigins,
-    scopes: scopesIn(values.scope),
+    scopes: parseScopes(values.scope),
     ...client,
-    beforeLogin({ survey }) {
-      if (!asked && survey.guessed) throw unpublished;
+    beforeLogin({ discovered }) {
+      if (!asked && discovered.usesDefaultEndpoints) throw unpublished;
     },
   });
   const revisions = revisionsToSpeak(values.revision);

@@ -1,6 +1,6 @@
 import { userLogin } from "../../auth/client/user-login.js";
 import { AuthError } from "../../auth/errors.js";
-import { displayUrl, readUrl } from "../../transports/http/client/target.js";
+import { displayUrl, readUrl } from "../../util/http/urls.js";
 import { parseCommandLine } from "../command-line.js";
 import { resolveEndpoint, sharedLoginOptions } from "../credentials.js";
 import type { Subcommand } from "../subcommand.js";

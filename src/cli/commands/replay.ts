@@ -9,7 +9,7 @@ import {
 import { replayTranscript } from "../../inspector/replay/replay-client.js";
 import { serveReplayOnHttp, serveReplayOnStdio } from "../../inspector/replay/serve.js";
 import { requireToolEnabled } from "../../inspector/tool-filter.js";
-import { asText } from "../../transcript/json.js";
+import { stringOrJson } from "../../transcript/json.js";
 import { pairTranscript } from "../../transcript/pair-transcript.js";
 import type { ReadTranscript } from "../../transcript/reader.js";
 import {
@@ -90,7 +90,7 @@ async function run(args: string[]): Promise<number> {
     : [];
   for (const { kind, method, params } of recorded)
     if (kind === "request" && method === "tools/call")
-      requireToolEnabled(asText(params.name), allows);
+      requireToolEnabled(stringOrJson(params.name), allows);
   const target = "url" in named ? { ...named, auth: credentialsFor(named) } : named;
   const { compared, same, mismatches } = await replayTranscript(
     transcript,

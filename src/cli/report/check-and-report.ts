@@ -63,7 +63,7 @@ function shellWords(words: string[]): string {
       : word,
   );
   return new Redactor()
-    .words(hidden)
+    .command(hidden)
     .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
     .join(" ");
 }

@@ -1,6 +1,6 @@
 import { dig, type JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
-import { META, SESSIONS, STATELESS, TASKS } from "../../transcript/revisions.js";
+import { META, SESSIONS, STATELESS, TASKS_EXTENSION_ID } from "../../transcript/revisions.js";
 import { SCENARIO_NAMES } from "../scenario-names.js";
 import {
   MOCK_TOOL_RESULT,
@@ -190,14 +190,15 @@ function taskIn(status: string): JsonRecord {
 
 const task: Scenario = {
   name: SCENARIO_NAMES.task,
-  when: (profile) => stateless(profile) && dig(profile.capabilities, "extensions", TASKS),
+  when: (profile) =>
+    stateless(profile) && dig(profile.capabilities, "extensions", TASKS_EXTENSION_ID),
   handlers: {
     "server/discover": () => ({
       supportedVersions: [STATELESS],
-      capabilities: { tools: {}, extensions: { [TASKS]: {} } },
+      capabilities: { tools: {}, extensions: { [TASKS_EXTENSION_ID]: {} } },
     }),
     "tools/call": ({ earlierRequests, capabilities }) =>
-      earlierRequests === 0 && dig(capabilities, "extensions", TASKS)
+      earlierRequests === 0 && dig(capabilities, "extensions", TASKS_EXTENSION_ID)
         ? { resultType: "task", ...taskIn("working") }
         : undefined,
     "tasks/get": ({ earlierRequests }) =>

@@ -1,5 +1,5 @@
 import { dig, members, type JsonRecord } from "../../transcript/json.js";
-import { STATELESS, TASKS, type SpecRevision } from "../../transcript/revisions.js";
+import { STATELESS, TASKS_EXTENSION_ID, type SpecRevision } from "../../transcript/revisions.js";
 import { sampleOf } from "./samples.js";
 
 /** Returns the capabilities of a client that accepts every kind of request in this revision. */
@@ -9,7 +9,7 @@ export function allClientCapabilities(revision: SpecRevision): JsonRecord {
     roots: {},
     sampling: {},
     ...(revision >= "2025-06-18" && { elicitation: modes }),
-    ...(revision === STATELESS && { extensions: { [TASKS]: {} } }),
+    ...(revision === STATELESS && { extensions: { [TASKS_EXTENSION_ID]: {} } }),
   };
 }
 

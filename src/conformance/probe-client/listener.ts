@@ -1,4 +1,4 @@
-import type { Flaw, Happening } from "../../transcript/format.js";
+import type { EntryData, Flaw } from "../../transcript/format.js";
 import type { ConnectionRecorder } from "../../transcript/recorder.js";
 
 /** The object to which a connection reports what happens on it. */
@@ -6,7 +6,7 @@ export interface ProbeListener {
   /** Records an entry without acting on it. */
   record: ConnectionRecorder;
   /** Records and handles something that the server sent. */
-  receive(entryData: Happening): void;
+  receive(entryData: EntryData): void;
   /**
    * Counts a received chunk against the memory limit, and returns false if it does not fit. Chunks
    * count because they may be buffered until their message is complete.

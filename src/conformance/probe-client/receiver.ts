@@ -1,4 +1,4 @@
-import type { Happening } from "../../transcript/format.js";
+import type { EntryData } from "../../transcript/format.js";
 import { dig, isRecord, readJson, type JsonRecord } from "../../transcript/json.js";
 import { CHUNK_BYTES } from "../../transcript/memory.js";
 import type { ConnectionRecorder, Recorder } from "../../transcript/recorder.js";
@@ -98,7 +98,7 @@ export class ProbeReceiver implements ProbeListener {
     return pending;
   }
 
-  receive(entryData: Happening): void {
+  receive(entryData: EntryData): void {
     if (this.flooded) return;
     this.record(entryData);
     if (this.recorder.full) return this.markClosed();
@@ -138,7 +138,7 @@ export class ProbeReceiver implements ProbeListener {
   }
 
   /** Dispatches a message, and returns whether it was the response to a pending request. */
-  #dispatch(message: JsonRecord, entryData: Happening): boolean {
+  #dispatch(message: JsonRecord, entryData: EntryData): boolean {
     const { id, method, result, error } = message;
     if (method === "notifications/subscriptions/acknowledged") {
       const tag = dig(message, "params", "_meta", META.subscription);
@@ -163,7 +163,7 @@ export class ProbeReceiver implements ProbeListener {
   }
 
   /** Finds the pending request with this id. If the id was never sent, picks the likeliest one. */
-  #find(id: unknown, entryData: Happening): PendingProbeRequest | undefined {
+  #find(id: unknown, entryData: EntryData): PendingProbeRequest | undefined {
     const named = typeof id === "string" || typeof id === "number";
     if (named && this.#usedIds.has(String(id))) return this.#pending.get(String(id));
     const exchangeId = this.byExchange && "exchange" in entryData ? entryData.exchange : undefined;

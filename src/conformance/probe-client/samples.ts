@@ -1,12 +1,12 @@
 // Generates valid and invalid arguments from a JSON Schema. It is a heuristic and may miss, which
 // does no harm: the rules validate the arguments that were actually sent.
 import {
-  asText,
   dig,
   isRecord,
   items,
   members,
   objects,
+  stringOrJson,
   type JsonRecord,
 } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
@@ -128,7 +128,7 @@ function build(raw: unknown, name: string, state: SampleState, depth: number): u
       ([key, property]) =>
         required.has(key) ||
         (depth === 0 && state.includeOptional) ||
-        (/^(number|integer)$/.test(asText(dig(property, "type"))) &&
+        (/^(number|integer)$/.test(stringOrJson(dig(property, "type"))) &&
           shortDuration(key, flatten(property, state.root))),
     );
     return Object.fromEntries(
@@ -165,7 +165,7 @@ function invalidValues(schema: JsonRecord, root: unknown): [string, unknown][] {
     );
   // The wrong types are ones that no server would convert on purpose, as it might "3" to 3.
   const invalid: [string, unknown][] = [
-    [`type ${asText(type)}`, type && (type === "string" ? { tenon: "check" } : "tenon")],
+    [`type ${stringOrJson(type)}`, type && (type === "string" ? { tenon: "check" } : "tenon")],
     ["enum", (schema.enum ?? schema.const) === undefined ? undefined : NONEXISTENT.name],
     ["integer", type === "integer" ? 1.5 : undefined],
     ["pattern", schema.pattern === undefined ? undefined : "? ?"],
@@ -194,7 +194,7 @@ function invalidVariants(
   const changed = (name: string, value: unknown): JsonRecord => ({ ...valid, [name]: value });
   const lacking = items(schema.required)
     .slice(0, MAX_INVALID_SAMPLES)
-    .map((name): [string, JsonRecord] => ["required", changed(asText(name), undefined)]);
+    .map((name): [string, JsonRecord] => ["required", changed(stringOrJson(name), undefined)]);
   const wrong = members(schema.properties)
     .slice(0, MAX_INVALID_SAMPLES)
     .flatMap(([name, subschema]) => {

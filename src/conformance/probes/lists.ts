@@ -1,4 +1,4 @@
-import { asText, dig, objects, writeJson, type JsonRecord } from "../../transcript/json.js";
+import { dig, objects, stringOrJson, writeJson, type JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { LIST_METHODS, META, STATELESS, type ListMethod } from "../../transcript/revisions.js";
 import type { ProbeClient, ProbeRequestOptions } from "../probe-client/client.js";
@@ -68,8 +68,8 @@ export const listsProbe: Probe = {
       );
     }
     for (const tool of known.tools) {
-      run.listedTools.add(asText(tool.name));
-      if (isSafeTool(tool)) run.safeTools.add(asText(tool.name));
+      run.listedTools.add(stringOrJson(tool.name));
+      if (isSafeTool(tool)) run.safeTools.add(stringOrJson(tool.name));
     }
   },
 };

@@ -1,6 +1,6 @@
 import { dig, type JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
-import { META, TASKS } from "../../transcript/revisions.js";
+import { META, TASKS_EXTENSION_ID } from "../../transcript/revisions.js";
 import type { ProbeClient } from "../probe-client/client.js";
 import { sampleInputResponses } from "../probe-client/input-responses.js";
 import { pause } from "../probe-client/time.js";
@@ -36,7 +36,8 @@ export async function pollAndCancelTask(client: ProbeClient, created: JsonRecord
 /** Requests a nonexistent task, sends task requests without the extension, and cancels a task. */
 export const tasksProbe: Probe = {
   name: "tasks",
-  when: ({ client, known }) => client.stateless && dig(known.capabilities, "extensions", TASKS),
+  when: ({ client, known }) =>
+    client.stateless && dig(known.capabilities, "extensions", TASKS_EXTENSION_ID),
   async run({ client, known }) {
     const requestAll = async (taskId: unknown, meta?: JsonRecord): Promise<void> => {
       await client.request("tasks/get", { taskId }, { meta });

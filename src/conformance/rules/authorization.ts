@@ -1,5 +1,5 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
-import { asText, dig, isRecord, items, show } from "../../transcript/json.js";
+import { dig, isRecord, items, show, stringOrJson } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { MODERN, since } from "../../transcript/revisions.js";
 import type { RecordedExchange } from "../../transcript/types.js";
@@ -123,7 +123,8 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
         const resource = dig(documentIn(lookup), "resource");
         const servers = dig(documentIn(lookup), "authorization_servers");
         const named =
-          items(servers).length > 0 && items(servers).every((url) => URL.canParse(asText(url)));
+          items(servers).length > 0 &&
+          items(servers).every((url) => URL.canParse(stringOrJson(url)));
         verdict.expect(
           covers(resource, endpoint),
           at,

@@ -2,12 +2,12 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/sampling
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/roots
 import {
-  asText,
   dig,
   isRecord,
   members,
   objects,
   show,
+  stringOrJson,
   type JsonRecord,
 } from "../../transcript/json.js";
 import { ELICITING, HANDSHAKE, since } from "../../transcript/revisions.js";
@@ -243,7 +243,7 @@ export const rootRules = rulesOf("roots", {}, [
           at.from === "server" &&
           inspectMessage(at.response, view.revision)?.problems[0];
         const other = objects(dig(answer, "roots")).find(
-          ({ uri }) => !asText(uri).startsWith("file://"),
+          ({ uri }) => !stringOrJson(uri).startsWith("file://"),
         );
         verdict.expect(
           !problem && !other,

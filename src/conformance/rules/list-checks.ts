@@ -1,5 +1,12 @@
 // Checks that the rules on tools, resources and prompts share. Each takes the list to judge.
-import { asText, clip, dig, show, writeJson, type JsonRecord } from "../../transcript/json.js";
+import {
+  clip,
+  dig,
+  show,
+  stringOrJson,
+  writeJson,
+  type JsonRecord,
+} from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import type { ListMethod } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
@@ -74,7 +81,7 @@ export function listedExist(list: ListMethod, method: string): Rule["check"] {
         params.arguments &&
         !params.requestState &&
         !params.inputResponses;
-      const sameWords = refusalOf(use) === words.join(asText(params.name));
+      const sameWords = refusalOf(use) === words.join(stringOrJson(params.name));
       // For a prompt without arguments, this code can only refer to its name.
       const sameCode = method === "prompts/get" && error?.code === -32602;
       const unknown = !served.has(params.name) && (sameWords || (plain && sameCode));

@@ -1,7 +1,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic
 import { idKey, isRecordedId } from "../../transcript/envelope.js";
 import { dig, show } from "../../transcript/json.js";
-import { isPassiveRecording } from "../../transcript/pair-transcript.js";
+import { isNonRpcBody } from "../../transcript/pair-transcript.js";
 import { MODERN, since, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { isDecided, knowsHeaders, shapeCheck, shapeOf } from "./common.js";
@@ -40,7 +40,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     level: "must",
     says: "Every line on stdio, every message event and every JSON body is one JSON text.",
     check({ frames }, verdict) {
-      for (const frame of frames.filter((sent) => !isPassiveRecording(sent))) {
+      for (const frame of frames.filter((sent) => !isNonRpcBody(sent))) {
         const actual = frame.text.trim() === "" ? "a blank line" : undefined;
         verdict.expect(frame.value !== undefined, frame, "a JSON-RPC message", actual);
       }
@@ -78,7 +78,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
       for (const frame of frames.filter(({ value }) => value !== undefined)) {
         const [first] = frame.messages;
         // A batch that answers a batch is judged by `jsonrpc.invalid-request`.
-        if (isPassiveRecording(frame) || Array.isArray(first?.request?.frame.value)) continue;
+        if (isNonRpcBody(frame) || Array.isArray(first?.request?.frame.value)) continue;
         verdict.expect(!Array.isArray(frame.value), frame, "one message");
       }
     },

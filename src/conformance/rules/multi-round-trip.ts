@@ -1,5 +1,5 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
-import { asText, dig, members, show, writeJson } from "../../transcript/json.js";
+import { dig, members, show, stringOrJson, writeJson } from "../../transcript/json.js";
 import { MODERN } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { isRateLimit, shapeOf } from "./common.js";
@@ -99,7 +99,7 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
         // This finds an equal request that got `input_required`, which shows what the call needs.
         const counterpart = asking.get(requestKey(request));
         const wanted = members(counterpart?.result?.inputRequests).map(
-          ([, one]) => asText(dig(one, "method")).split("/")[0] ?? "",
+          ([, one]) => stringOrJson(dig(one, "method")).split("/")[0] ?? "",
         );
         if (
           wanted.every((name) => dig(view.clientCapabilities(request), name)) ||

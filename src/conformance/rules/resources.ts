@@ -1,7 +1,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/resources
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/prompts
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/completion
-import { asText, dig, items, objects, show } from "../../transcript/json.js";
+import { dig, items, objects, show, stringOrJson } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { HANDSHAKE, LIST_METHODS, MODERN, since, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
@@ -20,7 +20,7 @@ function missingReads(view: RuleView): RecordedMessage[] {
   const templates = view
     .answered("resources/templates/list")
     .flatMap(({ result }) => objects(result?.resourceTemplates));
-  if (templates.some(({ uriTemplate }) => asText(uriTemplate).startsWith("{"))) return [];
+  if (templates.some(({ uriTemplate }) => stringOrJson(uriTemplate).startsWith("{"))) return [];
   return view.answered("resources/read").filter(({ params }) => params.uri === NONEXISTENT.uri);
 }
 
@@ -196,7 +196,7 @@ export const promptRules = rulesOf("prompts", {}, [
       const lacking = view.answered("prompts/get").filter(({ definition, params, result }) => {
         const required = objects(definition?.arguments).filter((one) => one.required === true);
         const lacks = required.some(
-          ({ name }) => dig(params, "arguments", asText(name)) === undefined,
+          ({ name }) => dig(params, "arguments", stringOrJson(name)) === undefined,
         );
         return lacks && result?.resultType !== "input_required";
       });

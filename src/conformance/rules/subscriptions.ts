@@ -1,6 +1,6 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
 import { idKey } from "../../transcript/envelope.js";
-import { asText, dig, items, members, show } from "../../transcript/json.js";
+import { dig, items, members, show, stringOrJson } from "../../transcript/json.js";
 import { META, MODERN } from "../../transcript/revisions.js";
 import type { EntryPosition, RecordedMessage } from "../../transcript/types.js";
 import { isDecided, shapeOf } from "./common.js";
@@ -52,7 +52,7 @@ function asksFor({ params }: RecordedMessage, { method, params: sent }: Recorded
   if (!Array.isArray(wanted)) return wanted === true;
   if (method === "notifications/tasks") return wanted.includes(sent.taskId);
   // An update may name a part of the resource that was subscribed to.
-  return wanted.some((uri) => asText(sent.uri).startsWith(asText(uri)));
+  return wanted.some((uri) => stringOrJson(sent.uri).startsWith(stringOrJson(uri)));
 }
 
 /** A subscription that the server ended, with a result, a cancellation, both or neither. */

@@ -1,7 +1,7 @@
 // Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
 import { dig, items, members, show, writeJson, type JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
-import { MODERN, STATELESS, TASKS } from "../../transcript/revisions.js";
+import { MODERN, STATELESS, TASKS_EXTENSION_ID } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { shapesOf } from "../shapes/methods.js";
 import { inspect } from "../shapes/shape.js";
@@ -13,7 +13,7 @@ const METHODS = ["tasks/get", "tasks/update", "tasks/cancel"];
 const FINAL: unknown[] = ["completed", "failed", "cancelled"];
 
 const hasTasks = (capabilities: unknown): boolean =>
-  Boolean(dig(capabilities, "extensions", TASKS));
+  Boolean(dig(capabilities, "extensions", TASKS_EXTENSION_ID));
 
 function created({ requests }: RuleView): RecordedMessage[] {
   return requests.filter(

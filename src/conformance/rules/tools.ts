@@ -1,13 +1,13 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools
 import { isDeepStrictEqual } from "node:util";
 import {
-  asText,
   clip,
   dig,
   isRecord,
   objects,
   readJson,
   show,
+  stringOrJson,
   writeJson,
 } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
@@ -261,7 +261,9 @@ export const toolRules = rulesOf("tools", {}, [
         const value = call.result?.structuredContent;
         if (value === undefined) continue;
         const texts = objects(call.result?.content).filter(({ type }) => type === "text");
-        const repeats = texts.some(({ text }) => isDeepStrictEqual(readJson(asText(text)), value));
+        const repeats = texts.some(({ text }) =>
+          isDeepStrictEqual(readJson(stringOrJson(text)), value),
+        );
         // The spec's own example puts prose beside structured content that is not an object.
         const prose = view.revision === STATELESS && !isRecord(value) && texts.length > 0;
         const actual = `the content ${show(call.result?.content)}`;

@@ -1,8 +1,9 @@
-// The client's side of the tasks extension: poll, answer what is asked, and take the result.
+// The client's side of the tasks extension. It polls a task, responds to its input requests, and
+// takes its result.
 import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
 import type { CallToolResult, Progress } from "../../protocol/types.js";
-import { afterBegun, ClientError, failedBy, isRetryable } from "../../session/client/errors.js";
+import { ClientError, failedBy, isRetryable, markAsBegun } from "../../session/client/errors.js";
 import type { RequestOptions } from "../../session/client/options.js";
 import type { ClientSession } from "../../session/client/session.js";
 import type { ClientExtension } from "../../session/extension.js";
@@ -22,7 +23,7 @@ const STATUSES: unknown[] = ["working", "input_required", "completed", "cancelle
 const DEFAULT_POLL_MS = 1000;
 const SHORTEST_POLL_MS = 10;
 
-/** The task in a server's result. */
+/** Reads the task in a server's result. */
 export function readTask(result: JsonObject): Task {
   const { resultType, ...task } = result;
   if (typeof task.taskId === "string" && STATUSES.includes(task.status))
@@ -87,7 +88,7 @@ function outcomeOf({ taskId, status, result, error, statusMessage }: Task): Call
   throw new ClientError("invalid", `The task ${quote(taskId)} completed without a tool's result.`);
 }
 
-/** Any server's status message is progress of a sort; ours adds the figures. */
+/** Any server's new status message counts as progress. A Tenon server adds the figures. */
 function progressOf({ _meta, statusMessage }: Task, last?: Progress): Progress | undefined {
   const stated = _meta?.[TASK_PROGRESS];
   if (isObject(stated) && typeof stated.progress === "number") {
@@ -188,6 +189,6 @@ async function pollTask(
     }
     return outcomeOf(task);
   } catch (error) {
-    throw afterBegun(error);
+    throw markAsBegun(error);
   }
 }

@@ -23,7 +23,7 @@ export interface TaskRecord {
   responses: [string, InputResponse][];
 }
 
-/** Changes a record. It may run again, and false changes nothing. */
+/** Changes a record. It may run again, and gives false if it has changed nothing. */
 export type TaskEdit = (record: TaskRecord) => boolean | void;
 
 /** Ends a task. */
@@ -33,7 +33,7 @@ export function finishTask(record: TaskRecord, ending: Partial<Task>): void {
   record.responses = [];
 }
 
-/** The ending of a task that failed for a reason of the server's own. */
+/** Makes the ending of a task that failed for a reason of the server's own. */
 export function taskFailure(message: string): Partial<Task> {
   return { status: "failed", error: { code: ErrorCode.InternalError, message } };
 }
@@ -59,7 +59,7 @@ export class TaskRecords {
     return this.edit(taskId, (current) => finishTask(current, taskFailure(reason)));
   }
 
-  /** A finished task never changes again. */
+  /** Edits a task's record, unless the task has finished. A finished task never changes again. */
   async edit(taskId: string, edit: TaskEdit): Promise<TaskRecord | undefined> {
     const record = await editRecord<TaskRecord>(this.store, taskKeyOf(taskId), (current) => {
       if (isFinished(current.task) || edit(current) === false) return false;
@@ -69,12 +69,17 @@ export class TaskRecords {
     return record;
   }
 
-  /** An edit that the task cannot do without: it outwaits an outage, as long as the task may live. */
+  /**
+   * Makes an edit that the task needs, and waits out an outage for as long as the task may live.
+   */
   async editDurably(taskId: string, edit: TaskEdit): Promise<void> {
     await retryWrite(this.limits.taskMs, () => this.edit(taskId, edit));
   }
 
-  /** Reads on each announcement, and also now and then: a dead instance announces nothing. */
+  /**
+   * Reads a record on each announcement, and also now and then, as a dead instance announces
+   * nothing.
+   */
   follow(taskId: string, listener: (record: TaskRecord | undefined) => void): () => void {
     let stopped = false;
     let looking = Promise.resolve();

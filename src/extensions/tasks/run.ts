@@ -7,7 +7,7 @@ import { limitText, type Limits } from "../../protocol/limits.js";
 import type { Progress } from "../../protocol/types.js";
 import { abortable, sleep, unref } from "../../util/async.js";
 import { textBytes, valueBytes } from "../../util/budget.js";
-import { stringify } from "../../util/json/stringify.js";
+import { stringifyJson } from "../../util/json/stringify.js";
 import { exceedsBytes, type JsonObject } from "../../util/json/values.js";
 import { messageOf } from "../../util/text.js";
 import { isFinished, TASK_PROGRESS, type Task } from "./protocol.js";
@@ -89,13 +89,13 @@ export class TaskRun {
     }, PROGRESS_MS);
   }
 
-  async ask(questions: ReadonlyMap<string, object>): Promise<Map<string, InputResponse>> {
+  async ask(requests: ReadonlyMap<string, object>): Promise<Map<string, InputResponse>> {
     const { records } = this.services;
     const names = new Map(
-      [...questions.keys()].map((key) => [unusedName(key, this.#usedKeys), key]),
+      [...requests.keys()].map((key) => [unusedName(key, this.#usedKeys), key]),
     );
     const inputRequests = Object.fromEntries(
-      [...names].map(([name, key]) => [name, questions.get(key)]),
+      [...names].map(([name, key]) => [name, requests.get(key)]),
     );
     const problem = this.#makeRoomFor("question", [inputRequests, this.#latest?.message]);
     if (problem) throw new RpcError(ErrorCode.InternalError, problem);
@@ -128,7 +128,7 @@ export class TaskRun {
   async complete(outcome: TaskOutcome): Promise<void> {
     // Results that come in a burst wait a little for the earlier ones to be collected.
     const { quota, limits } = this.services;
-    const bytes = "result" in outcome ? textBytes(stringify(outcome)) + WRAPPING_BYTES : 0;
+    const bytes = "result" in outcome ? textBytes(stringifyJson(outcome)) + WRAPPING_BYTES : 0;
     for (let waited = 0; waited < ROOM_MS && bytes < limits.taskBytes; waited += PROGRESS_MS) {
       if (this.#ending || quota.resize(this.taskId, bytes)) break;
       await sleep(PROGRESS_MS);
@@ -199,12 +199,12 @@ export class TaskRun {
       Object.assign(task, { statusMessage: latest.message, _meta: { [TASK_PROGRESS]: latest } });
   };
 
-  /** Why these parts cannot be kept and sent, if they cannot. Once stored, they would jam the task. */
+  /** Makes room for these parts, or says why they cannot be kept and sent. */
   #makeRoomFor(what: string, parts: unknown[]): string | undefined {
     const { quota, limits } = this.services;
     let text: string;
     try {
-      text = stringify([parts, this.#latest]);
+      text = stringifyJson([parts, this.#latest]);
     } catch (error) {
       return `The ${what} holds a value that JSON cannot express: ${messageOf(error)}.`;
     }

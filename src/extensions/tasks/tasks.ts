@@ -4,7 +4,7 @@ import type { Store } from "../../cluster/store.js";
 import { invalidParams } from "../../jsonrpc/errors.js";
 import type { InputResponse } from "../../protocol/input-requests.js";
 import type { Limits } from "../../protocol/limits.js";
-import { stringify } from "../../util/json/stringify.js";
+import { stringifyJson } from "../../util/json/stringify.js";
 import { quote } from "../../util/text.js";
 import { isFinished, type Task } from "./protocol.js";
 import { taskKeyOf, TaskQuota } from "./quota.js";
@@ -13,7 +13,7 @@ import { runningTtlMs, TaskRun, type TaskServices } from "./run.js";
 
 const ID_LENGTH = 36;
 
-/** A young task is polled eagerly, an old one at leisure. */
+/** A young task is polled often, and an old one less often. */
 function withPollInterval(task: Task): Task {
   const age = Date.now() - Date.parse(task.createdAt);
   return { ...task, pollIntervalMs: Math.round(Math.min(Math.max(age / 4, 50), 2000)) };
@@ -65,7 +65,7 @@ export class Tasks {
     };
   }
 
-  /** Another principal's task looks exactly like one that does not exist. */
+  /** Finds a task. Another principal's task looks exactly like one that does not exist. */
   async get(taskId: string, owner: string | undefined): Promise<Task> {
     const { records } = this.#services;
     const record = taskId.length === ID_LENGTH ? await records.read(taskId) : undefined;
@@ -105,7 +105,7 @@ export class Tasks {
   watch(taskId: string, listener: (task: Task | undefined) => void): () => void {
     let last: string | undefined;
     return this.#services.records.follow(taskId, (record) => {
-      const seen = stringify(record?.task);
+      const seen = stringifyJson(record?.task);
       if (seen !== last) listener(record && withPollInterval(record.task));
       last = seen;
     });

@@ -7,7 +7,7 @@ import { RULES } from "../../conformance/rules/index.js";
 import type { Phase } from "../../protocol/lifecycle.js";
 import type { Entry, Transcript } from "../../transcript/format.js";
 import { clip, writeJson } from "../../transcript/json.js";
-import { isPassiveRecording, pairTranscript } from "../../transcript/pair-transcript.js";
+import { isNonRpcBody, pairTranscript } from "../../transcript/pair-transcript.js";
 import type {
   Frame,
   PairedTranscript,
@@ -82,7 +82,7 @@ class StepBuilder {
       const next = exchange.session.deleted === exchange ? "closed" : lost ? "new" : undefined;
       const [body] = exchange.frames;
       const summary =
-        body && isPassiveRecording(body) ? { summary: clip(body.text), text: body.text } : {};
+        body && isNonRpcBody(body) ? { summary: clip(body.text), text: body.text } : {};
       if (needsOwnStep(exchange))
         add({ ...explainHttpResponse(entry, exchange), ...summary }, next);
       else if (next) this.#phases.set(entry.connection, next);
@@ -95,7 +95,7 @@ class StepBuilder {
 
   #addFrame(entry: Entry, frame: Frame): void {
     const { messages, text, value } = frame;
-    if (isPassiveRecording(frame)) return;
+    if (isNonRpcBody(frame)) return;
     if (messages.length === 0)
       return this.#addStep(entry, frame.entry, { ...explainJunk(frame), text });
     for (const [index, message] of messages.entries()) {
@@ -139,7 +139,7 @@ class StepBuilder {
     const alone = needsOwnStep(exchange);
     const responseIndex = this.stepAt[(alone ? response : (frames[0] ?? request)).entry] ?? 0;
     this.steps[responseIndex]?.heads.push(httpHeadOf(response));
-    const folded = [response, ...events, ...frames.filter(isPassiveRecording)];
+    const folded = [response, ...events, ...frames.filter(isNonRpcBody)];
     if (end?.from === "server" && end.error === undefined) this.stepAt[end.entry] = responseIndex;
     for (const { entry } of folded) this.stepAt[entry] = responseIndex;
     if (!alone) return;
@@ -180,7 +180,7 @@ class StepBuilder {
 /** Whether an HTTP response needs a step of its own, because it has no message to be shown with. */
 function needsOwnStep({ response, body, frames }: RecordedExchange): boolean {
   if (!body) return true;
-  return Boolean(response && response.status >= 300 && frames.every(isPassiveRecording));
+  return Boolean(response && response.status >= 300 && frames.every(isNonRpcBody));
 }
 
 /** Combines one violation with the wording of its rule and the link to the spec. */

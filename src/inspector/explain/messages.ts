@@ -1,6 +1,6 @@
 import type { SectionName } from "../../conformance/rules/sections.js";
 import { clip, dig, isRecord, show } from "../../transcript/json.js";
-import { isPassiveRecording } from "../../transcript/pair-transcript.js";
+import { isNonRpcBody } from "../../transcript/pair-transcript.js";
 import { EARLY_TASKS, STATELESS } from "../../transcript/revisions.js";
 import type { Frame, RecordedMessage } from "../../transcript/types.js";
 import type { Step, StepTopic } from "./explanation.js";
@@ -14,7 +14,7 @@ import {
   TASK_STATUS_MEANINGS,
 } from "./meanings.js";
 import { nearestRevision, revisionsWith, specLinkFor } from "./spec-links.js";
-import { taskCreatedBy, summarizeMessage } from "./summary.js";
+import { summarizeMessage, taskCreatedBy } from "./summary.js";
 
 /** The part of a step that can be worked out without looking at other steps. */
 export type StepContent = Omit<Step, "time" | "heads" | "problems">;
@@ -160,8 +160,7 @@ export function explainJunk(frame: Frame): StepContent {
   const onStdout = from === "server" && session.connection.transport === "stdio";
   let title = value === undefined ? "not JSON" : "not JSON-RPC";
   if (text.trim() === "") title = "blank line";
-  else if (isPassiveRecording(frame) || (isRecord(value) && frame.exchange))
-    title = "not a message";
+  else if (isNonRpcBody(frame) || (isRecord(value) && frame.exchange)) title = "not a message";
   return {
     kind: "junk",
     from,

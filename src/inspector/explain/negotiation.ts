@@ -1,7 +1,7 @@
 // Follows the lifecycle through a transcript, and reads what the two sides negotiated.
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning
-import { step, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
+import { nextPhase, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
 import { dig, members } from "../../transcript/json.js";
 import { META } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
@@ -31,7 +31,7 @@ function eventOf({
 export function phaseAfter(phase: Phase, message: RecordedMessage): Phase {
   const event = eventOf(message);
   // A handshake opens a new session, even on a connection that served another client before.
-  if (event) return step(event === "initialize" ? "new" : phase, event) ?? phase;
+  if (event) return nextPhase(event === "initialize" ? "new" : phase, event) ?? phase;
   // Discovery is optional: a client may simply send its first request.
   const bringsTerms = dig(message.params, "_meta", META.version) !== undefined;
   return bringsTerms && message.session.revision ? "stateless" : phase;

@@ -1,4 +1,4 @@
-import { Client } from "../../client.js";
+import { Client, type ClientOptions } from "../../client.js";
 import { REVISIONS } from "../../protocol/revisions.js";
 import type { ListKind } from "../../protocol/types.js";
 import type { TrafficListener } from "../../session/transport.js";

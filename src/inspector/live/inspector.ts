@@ -75,7 +75,7 @@ export class Inspector {
       allows,
     );
     const words = "url" in target ? [target.url] : [target.command, ...(target.args ?? [])];
-    this.title = recorder.redactor.words(words).join(" ");
+    this.title = recorder.redactor.command(words).join(" ");
   }
 
   /** The conversation so far. */

@@ -33,7 +33,7 @@ export class LiveTranscript {
   ) {
     const onEntry = (): void => this.#scheduleRefresh();
     const source = "tenon inspect";
-    this.recorder = new Recorder({ source, secrets, onEntry, mostBytes: MAX_BYTES });
+    this.recorder = new Recorder({ source, secrets, onEntry, maxBytes: MAX_BYTES });
     this.transcript = this.recorder.transcript;
   }
 

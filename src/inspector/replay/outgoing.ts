@@ -1,4 +1,5 @@
 // Converts a recorded message to the form that a client transport takes.
+import { TASKS_EXTENSION } from "../../extensions/tasks/protocol.js";
 import type { Id } from "../../jsonrpc/codec.js";
 import type { Outgoing } from "../../session/transport.js";
 import { idKey, isRecordedId } from "../../transcript/envelope.js";
@@ -34,6 +35,7 @@ export function outgoingOf(
     // Even an unknown revision goes into the header. Otherwise the server would complain that the
     // header and the body differ, rather than about the revision.
     revision: method === "initialize" ? undefined : (revision as Outgoing["revision"]),
+    subjectField: TASKS_EXTENSION.methods.get(method ?? "")?.subject,
     inputSchema: isRecord(definition?.inputSchema) ? definition.inputSchema : undefined,
   };
 }

@@ -2,11 +2,11 @@ import { group } from "../../conformance/rules/view.js";
 import { idKey } from "../../transcript/envelope.js";
 import type { Transcript } from "../../transcript/format.js";
 import {
-  asText,
   clip,
   dig,
   isRecord,
   readJson,
+  stringOrJson,
   writeJson,
   type JsonRecord,
 } from "../../transcript/json.js";
@@ -45,7 +45,8 @@ const ANY_PARAMS =
  */
 function matchedPart({ method, params, result, error }: JsonRecord): unknown {
   if (method === undefined) return { result, error: dig(error, "code") };
-  if (ANY_PARAMS.test(asText(method)) || !isRecord(params)) return { params: { arguments: {} } };
+  if (ANY_PARAMS.test(stringOrJson(method)) || !isRecord(params))
+    return { params: { arguments: {} } };
   const { _meta, ...rest } = params;
   return { params: { arguments: {}, ...rest } };
 }
@@ -174,7 +175,7 @@ export class ReplayServer {
       ? findDifferences(matchedPart(nearest.body), matchedPart(live), this.options.ignores)
       : [];
     const detail = nearest ? `${what} with these parameters` : what;
-    if (!this.options.ignores(asText(method)))
+    if (!this.options.ignores(stringOrJson(method)))
       this.options.onMismatch({ what: detail, entry: nearest?.entry, differences: found });
     channel.end(errorResponse(id, nearest ? -32602 : -32601, `${detail}.`), 200);
   }

@@ -3,7 +3,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#meta
 import { encode, type Message } from "../../jsonrpc/codec.js";
 import { ErrorCode, RpcError } from "../../jsonrpc/errors.js";
-import { step, takeStep, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
+import { nextPhase, takeStep, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
 import { limitText, resolveLimits, type Limits } from "../../protocol/limits.js";
 import { Meta } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
@@ -71,7 +71,7 @@ export class ClientConnection {
   /** Takes a step of the lifecycle. If a loss or the end has made it illegal, that is the error. */
   advance(event: LifecycleEvent): void {
     if (this.#phase === "closed") throw this.ended.signal.reason;
-    if (this.#loss && !step(this.#phase, event)) throw this.#loss;
+    if (this.#loss && !nextPhase(this.#phase, event)) throw this.#loss;
     this.#phase = takeStep(this.#phase, event);
     this.hasConnected ||= this.#phase === "ready" || this.#phase === "stateless";
   }

@@ -36,7 +36,7 @@ export class ClientError extends Error {
   }
 }
 
-/** The error for an answer that breaks the protocol or a limit. */
+/** Makes the error for an answer that breaks the protocol or a limit. */
 export function malformed(method: string, problem: string): ClientError {
   return new ClientError("invalid", `The server's answer to ${method} ${problem}.`);
 }
@@ -57,18 +57,18 @@ export function isRetryable(error: unknown): boolean {
   return status === 429 || (status >= 500 && status !== 501);
 }
 
-const afterBeginning = new WeakSet<object>();
+const begun = new WeakSet<object>();
 
 /** Notes that an error came after the server had begun the work, and gives it back. */
-export function afterBegun<T>(error: T): T {
-  if (error instanceof Error) afterBeginning.add(error);
+export function markAsBegun<T>(error: T): T {
+  if (error instanceof Error) begun.add(error);
   return error;
 }
 
 /**
- * Whether an error came after the server had begun the work: in a task, in a later round of
- * questions, or on a second try. Whatever its kind or code says, the call may have taken effect.
+ * Whether an error came after the server had begun the work, as in a later round of input or on a
+ * second try. Whatever its kind or code says, the call may then have taken effect.
  */
 export function hasBegun(error: unknown): boolean {
-  return error instanceof Error && afterBeginning.has(error);
+  return error instanceof Error && begun.has(error);
 }

@@ -10,7 +10,7 @@ import { abortable } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { Backoff } from "../../util/retry.js";
 import type { ClientConnection, SendOptions } from "./connection.js";
-import { afterBegun, failedBy, malformed } from "./errors.js";
+import { failedBy, malformed, markAsBegun } from "./errors.js";
 import type { RequestOptions } from "./options.js";
 
 /** How a request is made, beyond how it is sent. */
@@ -86,7 +86,7 @@ export async function exchange(
       sent = { ...params, ...(await gatherInput(connection, method, result, backoff, options)) };
     }
   } catch (error) {
-    throw mayHaveRun ? afterBegun(error) : error;
+    throw mayHaveRun ? markAsBegun(error) : error;
   }
 }
 

@@ -1,6 +1,7 @@
 // The `subscriptions/listen` requests of a stateless client. Over HTTP each takes a socket, and its
 // filter cannot be changed. So resources that are asked for together share a request, and once
 // there are a few requests, a new one takes over the resources of the smaller ones.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
 import { PeerError } from "../../jsonrpc/errors.js";
 import { sleep } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
@@ -46,7 +47,7 @@ export class ListenStreams {
   readonly #wanted: Wanted[] = [];
   #opening = Promise.resolve();
 
-  /** `missed` hears of resources whose stream was down for a while. */
+  /** `missed` is called with the resources whose stream was down for a while. */
   constructor(
     private readonly session: ClientSession,
     private readonly missed: (uris: string[]) => void,
@@ -56,7 +57,7 @@ export class ListenStreams {
   add(uri: string): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.#wanted.push({ uri, resolve, reject }) > 1) return;
-      this.#opening = this.#opening.then(() => this.#serve(this.#wanted.splice(0)));
+      this.#opening = this.#opening.then(() => this.#openFor(this.#wanted.splice(0)));
     });
   }
 
@@ -66,8 +67,9 @@ export class ListenStreams {
   }
 
   /**
-   * The followed resources that an update on a stream concerns, given the updated URI and those that
-   * it lies within. If it lies within none of the stream's, it may concern any of them.
+   * Gives the followed resources that an update on a stream concerns. `within` is the updated URI
+   * and those that it lies within. If none of them is the stream's, the update may concern any
+   * resource.
    */
   concerned(signal: AbortSignal | undefined, within: readonly string[]): string[] {
     const stream = signal && this.#bySignal.get(signal);
@@ -121,8 +123,10 @@ export class ListenStreams {
     });
   }
 
-  /** A server refuses a whole filter for one resource in it, so a refused one is split until that is found. */
-  async #serve(wanted: Wanted[], replaced = this.#smallStreams(wanted.length)): Promise<void> {
+  /**
+   * Opens a stream. A server refuses a whole filter for one bad URI, so a refused one is halved.
+   */
+  async #openFor(wanted: Wanted[], replaced = this.#smallStreams(wanted.length)): Promise<void> {
     try {
       const uris = wanted.map(({ uri }) => uri);
       const granted = await this.#open(uris, replaced);
@@ -132,14 +136,14 @@ export class ListenStreams {
       }
     } catch (error) {
       const refused = isFinal(error) || failedBy(error, "invalid");
-      if (refused && replaced.length > 0) return this.#serve(wanted, []);
+      if (refused && replaced.length > 0) return this.#openFor(wanted, []);
       if (!refused || wanted.length === 1) return wanted.forEach(({ reject }) => reject(error));
-      await this.#serve(wanted.slice(0, wanted.length >> 1));
-      await this.#serve(wanted.slice(wanted.length >> 1));
+      await this.#openFor(wanted.slice(0, wanted.length >> 1));
+      await this.#openFor(wanted.slice(wanted.length >> 1));
     }
   }
 
-  /** The latest streams, as many as a new one for this many resources should take over. */
+  /** Gives the latest streams that a new one for this many resources should take over. */
   #smallStreams(count: number): Stream[] {
     const small: Stream[] = [];
     if (this.#streams.length < FEW_STREAMS) return small;

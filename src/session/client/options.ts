@@ -29,7 +29,7 @@ export interface QuestionContext {
 export interface BaseClientOptions extends Partial<Implementation> {
   /** The revisions to speak. The default is all, and the newest that the server shares is used. */
   revisions?: readonly Revision[];
-  /** Declared over those that follow from the callbacks: URL mode, sampling with tools, extensions. */
+  /** These are declared beside those that follow from the callbacks, such as URL elicitation. */
   capabilities?: ClientCapabilities;
   /** Asks the user. Fields left out of an accepted form get their defaults. */
   elicit?: (
@@ -67,9 +67,11 @@ export interface RequestOptions {
   /** Cancels the request. */
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => unknown;
-  /** Replaces `limits.requestMs`, and also ends the wait for a task that shows no progress. */
+  /**
+   * Replaces `limits.requestMs`, as the longest that the server may go without showing progress.
+   */
   timeoutMs?: number;
-  /** Added to the request's `_meta`. */
+  /** These fields are added to the request's `_meta`. */
   meta?: JsonObject;
   /** The request is safe to run twice, so it is sent once more if its stream dies. */
   repeatable?: boolean;

@@ -1,9 +1,10 @@
-// Reading a list to its end, within the limits on its pages and its size.
+// Reads a list to its end, within the limits on its pages and its size.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
 import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
 import { METHODS } from "../../protocol/methods.js";
 import { valueBytes } from "../../util/budget.js";
-import { stringify } from "../../util/json/stringify.js";
+import { stringifyJson } from "../../util/json/stringify.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { quote } from "../../util/text.js";
 import { malformed } from "./errors.js";
@@ -44,7 +45,7 @@ async function readPages(
   }
 }
 
-/** Every entry of a list, named by its field `key`. A server without the capability has none. */
+/** Gives every entry of a list, each named by its field `key`, or none if it is not offered. */
 export async function listAll<T>(
   session: ClientSession,
   method: string,
@@ -65,7 +66,7 @@ export async function listAll<T>(
   // A list that changes while it is read may repeat, on a later page, what an earlier one had.
   const earlier = new Set<string>();
   return pages.flatMap((page) => {
-    const texts = page.map((entry) => stringify(entry));
+    const texts = page.map((entry) => stringifyJson(entry));
     const news = page.filter((_, at) => !earlier.has(texts[at] ?? ""));
     for (const text of texts) earlier.add(text);
     return news as T[];

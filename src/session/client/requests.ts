@@ -1,3 +1,7 @@
+// A client's requests that wait for answers, and their timeouts. Progress starts a request's
+// timeout again, up to a limit in all.
+// Spec:
+// https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/cancellation#timeouts
 import type { Id } from "../../jsonrpc/codec.js";
 import { PendingRequests, type Waiter } from "../../jsonrpc/pending.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
@@ -61,7 +65,7 @@ export class OpenRequests {
     }
   }
 
-  /** Renewing only notes the time; the timer finds out when it fires. */
+  /** Progress only notes its time, and the timer checks that when it fires. */
   readonly #onTimer = (request: OpenRequest): void => {
     const { limits } = this;
     const { timeoutMs } = request.options;

@@ -1,7 +1,9 @@
+// The client's side of cache hints.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/caching
 import { BoundedMap } from "../../util/bounded-map.js";
 import { textBytes } from "../../util/budget.js";
 import { parseJson } from "../../util/json/parse.js";
-import { stringify } from "../../util/json/stringify.js";
+import { stringifyJson } from "../../util/json/stringify.js";
 import type { JsonObject } from "../../util/json/values.js";
 
 const CACHED_BYTES = 16 * 1024 * 1024;
@@ -20,7 +22,9 @@ interface Entry {
  * private result belongs to the credentials that fetched it, and is never given under others.
  */
 export class ResultCache {
-  /** Rises with each invalidation: a result that was on its way meanwhile may be out of date. */
+  /**
+   * This rises with each invalidation. A result that was on its way meanwhile may be out of date.
+   */
   generation = 0;
   readonly #entries = new BoundedMap<string, Entry>(CACHED_BYTES);
 
@@ -36,13 +40,13 @@ export class ResultCache {
     this.#entries.delete(key);
     const { ttlMs, cacheScope } = result;
     if (typeof ttlMs !== "number" || ttlMs <= 0 || generation !== this.generation) return;
-    const json = stringify(result);
+    const json = stringifyJson(result);
     const bytes = textBytes(key) + textBytes(json) + OVERHEAD;
     const expires = performance.now() + ttlMs;
     this.#entries.set(key, { json, expires, isPublic: cacheScope === "public", caller }, bytes);
   }
 
-  /** Forgets the results whose keys, which begin with the method, begin like this. */
+  /** Forgets the results whose keys have this prefix. A key begins with its method. */
   forget(prefix = ""): void {
     this.generation++;
     for (const key of this.#entries.keys()) if (key.startsWith(prefix)) this.#entries.delete(key);

@@ -2,7 +2,7 @@
 // may have to send that request several times.
 import { whyUnavailable } from "../../protocol/methods.js";
 import type { ListKind } from "../../protocol/types.js";
-import { stringify } from "../../util/json/stringify.js";
+import { stringifyJson } from "../../util/json/stringify.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { quote } from "../../util/text.js";
 import { methodOf, type ClientExtension } from "../extension.js";
@@ -105,7 +105,7 @@ export class ClientSession {
     const { features } = this.description;
     const { transport } = connection;
     const isCacheable = row?.cacheable && features.cacheHints && !options.meta;
-    const key = isCacheable ? `${method} ${stringify(params)}` : undefined;
+    const key = isCacheable ? `${method} ${stringifyJson(params)}` : undefined;
     const caller = key && transport.caller ? await transport.caller() : undefined;
     const { generation } = this.#cache;
     const cached =

@@ -1,4 +1,7 @@
-// Following changes: a session is told what to send; a stateless server is listened to.
+// How a client follows changes. A server of the handshake era is sent `resources/subscribe`, and a
+// stateless one is sent `subscriptions/listen`, by `listen-streams.ts`.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/server/resources#subscriptions
 import { Meta } from "../../protocol/methods.js";
 import { LISTS, type ListKind } from "../../protocol/types.js";
 import { Lanes } from "../../util/async.js";
@@ -18,7 +21,7 @@ interface Followed {
 }
 
 const LONGEST_PARENT = 2048;
-/** Over HTTP each request that is under way takes a socket, so subscribing takes turns. */
+/** Over HTTP each request that is under way takes a socket, so only this many subscribe at once. */
 const LANES = 6;
 
 /** What a client follows. It is all restored after a lost session or a dropped stream. */
@@ -40,7 +43,7 @@ export class Subscriptions implements SessionObserver {
       asked.push(connection.request("logging/setLevel", { level: connection.logLevel }));
     }
     if (description.features.era === "handshake") {
-      // These have lanes of their own, since the others wait for the session to be open.
+      // These get lanes of their own, since the requests in the others wait for this session.
       const lanes = new Lanes(LANES);
       for (const uri of this.#followed.keys())
         asked.push(lanes.run(() => connection.request("resources/subscribe", { uri })));
@@ -141,7 +144,7 @@ export class Subscriptions implements SessionObserver {
   }
 }
 
-/** A URI and all that it lies within. */
+/** Gives a URI, and all the URIs that it lies within. */
 function withParents(uri: string): string[] {
   const marks = [...uri.slice(0, LONGEST_PARENT).matchAll(/[/?#]/g)];
   const parents = marks.flatMap(({ index }) => [uri.slice(0, index), uri.slice(0, index + 1)]);

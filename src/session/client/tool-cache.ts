@@ -8,7 +8,7 @@ import { headerParametersOf } from "../../schema/subschemas.js";
 import { abortable } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf, printableLine, quote } from "../../util/text.js";
-import { afterBegun, ClientError, failedBy } from "./errors.js";
+import { ClientError, failedBy, markAsBegun } from "./errors.js";
 import type { RequestOptions } from "./options.js";
 import { listAll } from "./pagination.js";
 import type { ClientSession } from "./session.js";
@@ -67,7 +67,7 @@ export class ToolCache {
     const problem = await this.#problem(name, result);
     if (!problem) return;
     const message = `The result of ${quote(name)} does not match its outputSchema: ${problem}`;
-    throw afterBegun(new ClientError("invalid", message, { cause: result }));
+    throw markAsBegun(new ClientError("invalid", message, { cause: result }));
   }
 
   async #problem(name: string, result: CallToolResult): Promise<string | undefined> {

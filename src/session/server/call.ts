@@ -19,7 +19,7 @@ import {
 import { errorToWire, knownFields } from "../../protocol/wire.js";
 import type { HeaderParameter } from "../../schema/subschemas.js";
 import { isPromise, type MaybePromise } from "../../util/async.js";
-import { jsonFields, readable, stringify } from "../../util/json/stringify.js";
+import { jsonFields, readable, stringifyJson } from "../../util/json/stringify.js";
 import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import type { Claim, ClosingLimit, Work } from "../../util/running-work.js";
 import { messageOf, printableLine } from "../../util/text.js";
@@ -210,7 +210,7 @@ export class ServerCall implements ExecutionScope, Work {
   /** Sends progress or a log message. If that fails, it sends a `fallback`, and the call goes on. */
   #report(method: string, params: object, fallback: (error: unknown) => object): void {
     const encoded = (sent: object): string =>
-      stringify({ jsonrpc: "2.0", method, params: sent }, { replace: readable });
+      stringifyJson({ jsonrpc: "2.0", method, params: sent }, { replace: readable });
     try {
       this.send(encoded(params));
     } catch (error) {

@@ -3,7 +3,7 @@
 import type { RequestContext } from "../../primitives/context.js";
 import { METHODS } from "../../protocol/methods.js";
 import { isPromise, type MaybePromise } from "../../util/async.js";
-import { copyJson, stringify } from "../../util/json/stringify.js";
+import { copyJson, stringifyJson } from "../../util/json/stringify.js";
 import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
 import type { Outcome } from "../provider.js";
 import type { ServerCall } from "./call.js";
@@ -41,7 +41,7 @@ export async function throughMiddleware(
     // Middleware may change a result in place, so it gets a copy of what others will get too.
     const isReused = method === "initialize" || METHODS.get(method)?.cacheable;
     const result = (isReused ? copyJson(served) : served) as JsonObject;
-    if (result.cacheScope === "public") publicResult = stringify(result);
+    if (result.cacheScope === "public") publicResult = stringifyJson(result);
     return result;
   };
   const result = await enter(0);
@@ -49,7 +49,8 @@ export async function throughMiddleware(
     throw new TypeError("Middleware must return a result, such as the one from next().");
   // Middleware that filters lists may do so by caller, even where it leaves this caller's whole.
   const isPrivate =
-    publicResult !== undefined && (request.context.principal || stringify(result) !== publicResult);
+    publicResult !== undefined &&
+    (request.context.principal || stringifyJson(result) !== publicResult);
   return isPrivate ? { ...result, cacheScope: "private" } : result;
 }
 

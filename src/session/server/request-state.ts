@@ -4,7 +4,7 @@
 import { invalidParams } from "../../jsonrpc/errors.js";
 import { toBase64 } from "../../util/encoding.js";
 import { parseJson } from "../../util/json/parse.js";
-import { stringify } from "../../util/json/stringify.js";
+import { stringifyJson } from "../../util/json/stringify.js";
 import { openText, sealText } from "../../util/sealing.js";
 
 /** A state begins with the version of its format. */
@@ -26,7 +26,7 @@ export class RequestStateCodec {
   /** Seals a value so that it opens only with the same `binding`, and only for `lifeMs`. */
   async seal(value: unknown, binding: string, lifeMs: number): Promise<string> {
     const secret = (this.#secrets[0] ??= toBase64(crypto.getRandomValues(new Uint8Array(32))));
-    const text = stringify({ value, expires: Date.now() + lifeMs });
+    const text = stringifyJson({ value, expires: Date.now() + lifeMs });
     return FORMAT + (await sealText(text, { secret, purpose, binding }));
   }
 

@@ -6,7 +6,7 @@ import { encode, isId, type Id } from "../../jsonrpc/codec.js";
 import { invalidParams, invalidRequest, RpcError } from "../../jsonrpc/errors.js";
 import type { PendingRequests } from "../../jsonrpc/pending.js";
 import { McpCode } from "../../protocol/errors.js";
-import { step, takeStep, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
+import { nextPhase, takeStep, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
 import type { ListKind, LogLevel } from "../../protocol/types.js";
 import type { MaybePromise } from "../../util/async.js";
@@ -63,7 +63,7 @@ export class ServerSession {
 
   /** Whether the lifecycle allows an event now. */
   allows(event: LifecycleEvent): boolean {
-    return step(this.phase, event) !== undefined;
+    return nextPhase(this.phase, event) !== undefined;
   }
 
   /** Gives the remembered settings, if the handshake has come far enough for requests. */
@@ -82,7 +82,7 @@ export class ServerSession {
   /** A notification cannot be refused, so one that the lifecycle does not allow is ignored. */
   onNotification(method: string, { requestId }: JsonObject = {}): void {
     if (method === "notifications/initialized")
-      this.phase = step(this.phase, "initialized") ?? this.phase;
+      this.phase = nextPhase(this.phase, "initialized") ?? this.phase;
     if (method !== "notifications/cancelled" || !isId(requestId)) return;
     const call = this.calls?.get(requestId);
     if (call?.method !== "initialize") call?.cancel();

@@ -14,7 +14,7 @@ import {
   type Implementation,
   type LogLevel,
 } from "../../protocol/types.js";
-import { stringify } from "../../util/json/stringify.js";
+import { stringifyJson } from "../../util/json/stringify.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { quote } from "../../util/text.js";
 
@@ -84,7 +84,7 @@ function negotiatedSettings(
       'initialize needs a string "protocolVersion", and objects "capabilities" and "clientInfo".',
     );
   }
-  if (stringify(capabilities).length > MOST_KEPT_CHARS)
+  if (stringifyJson(capabilities).length > MOST_KEPT_CHARS)
     throw invalidParams(
       `"capabilities" is larger than the limit of ${MOST_KEPT_CHARS} characters.`,
     );
@@ -92,7 +92,7 @@ function negotiatedSettings(
   const features = featuresOf(protocolVersion, withHandshake) ?? withHandshake[0];
   if (!features) throw unsupportedVersion(protocolVersion, spoken);
   let info = readClientInfo(clientInfo);
-  if (info && stringify(info).length > MOST_KEPT_CHARS) {
+  if (info && stringifyJson(info).length > MOST_KEPT_CHARS) {
     // Inline icons can be large, and are no reason to turn a client away. A slice of a string would
     // keep the whole of it in memory, hence the clone.
     info = structuredClone({ name: info.name.slice(0, 256), version: info.version.slice(0, 256) });

@@ -1,4 +1,7 @@
-// A stateless request repeats parts of its body in headers, so that gateways need not parse it.
+// A stateless request repeats parts of its body in `Mcp-*` headers, so that a proxy can route it
+// without parsing it. The client makes them here, and the server checks them against the body.
+// Spec:
+// https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#request-metadata
 import { RpcError } from "../../jsonrpc/errors.js";
 import { McpCode } from "../../protocol/errors.js";
 import { METHODS } from "../../protocol/methods.js";
@@ -18,7 +21,7 @@ function encodeValue(text: string): string {
   return `=?base64?${toBase64(new TextEncoder().encode(text))}?=`;
 }
 
-/** The text in a header, or nothing if the header is malformed. */
+/** Gives the text in a header, or nothing if the header is malformed. */
 function decodeValue(header: string): string | undefined {
   if (!ALLOWED.test(header)) return undefined;
   const wrapped = header.startsWith("=?") ? WRAPPED.exec(header)?.[1] : undefined;
@@ -33,7 +36,7 @@ function decodeValue(header: string): string | undefined {
 
 const CARRIED = new Set(["string", "number", "bigint", "boolean"]);
 
-/** An argument's value, if it is of a kind that a header can carry. */
+/** Gives an argument's value, if it is of a kind that a header can carry. */
 function valueAt(args: unknown, path: readonly string[]): unknown {
   let value = args;
   for (const key of path) value = isObject(value) && Object.hasOwn(value, key) ? value[key] : null;
@@ -58,7 +61,7 @@ function subjectOf(
   return typeof subject === "string" ? subject : undefined;
 }
 
-/** The headers that repeat a message's method, its subject, and its marked arguments. */
+/** Makes the headers that repeat a message's method, its subject and its header parameters. */
 export function mcpHeaders(
   method: string,
   params: JsonObject,
@@ -75,7 +78,7 @@ export function mcpHeaders(
   return headers;
 }
 
-/** The refusal of a header that does not say what the body says. */
+/** Makes the error for a header that does not say what the body says. */
 export function headerMismatch(name: string, given: string | undefined, body: unknown): RpcError {
   const problem = given === undefined ? "is missing" : `is ${quote(given)}`;
   const expected = body === undefined ? "has no such value" : `has ${quote(body)}`;

@@ -1,3 +1,5 @@
+// A client on stdio starts its server as a child process, and exchanges lines with it.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stdio
 import { refuseUnread } from "../../jsonrpc/codec.js";
 import { limitText } from "../../protocol/limits.js";
 import { ClientError } from "../../session/client/errors.js";

@@ -1,3 +1,6 @@
+// A server on stdio reads messages from stdin, a line each, and writes its own to stdout. When the
+// client stops reading, the server stops too, so that answers cannot pile up.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stdio
 import { encode, refuseUnread } from "../../jsonrpc/codec.js";
 import { ErrorCode } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
@@ -22,7 +25,12 @@ const SMALL_ANSWER_CHARS = 1024;
 
 let isServing = false;
 
-/** Serves the client that started this process. When the client leaves, the process exits. */
+/**
+ * Serves the client that started this process. When the client leaves, the process exits.
+ *
+ * @example
+ * await serveStdio(server, { onClose: () => database.close() });
+ */
 export async function serveStdio(server: Servable, options: StdioOptions = {}): Promise<void> {
   validateStdioOptions(options);
   const { stdin, stdout, stderr } = process;

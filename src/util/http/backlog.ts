@@ -34,11 +34,11 @@ export class Backlog {
   /** Rises whenever a client takes something. */
   progress = 0;
   #bytes = 0;
-  /** Each with the beat at which it began to wait. */
+  /** Each response is kept with the beat at which it began to wait. */
   readonly #holders = new Map<Holder, number>();
   readonly #kinds = new Map<string | undefined, number>();
   readonly #waiting = new Map<() => void, string>();
-  /** Those that had stopped reading at this beat, the first to be cut at the end. */
+  /** The responses that were stalled at this beat. The one to cut off first stands last. */
   #stalled: Holder[] | undefined;
   #beat = 0;
   #turns = 1;
@@ -110,7 +110,7 @@ export class Backlog {
     this.#keepTime();
   }
 
-  /** For how many beats a client that counts as stalled has taken nothing. Zero for any other. */
+  /** Gives the number of beats for which a stalled client has taken nothing, or 0 for any other. */
   #stalledFor(response: Holder): number {
     const { lastBeat, beats } = response.reader;
     const quiet = this.#beat - Math.max(lastBeat, this.#holders.get(response) ?? this.#beat);

@@ -10,7 +10,7 @@ interface Upload {
   bytes: number;
   /** When its latest bytes came. */
   at: number;
-  /** Lets go of it. */
+  /** Frees what the upload holds. */
   drop(): void;
 }
 
@@ -89,7 +89,7 @@ export class BodyReader {
     return () => this.#release(upload);
   }
 
-  /** False if it is this upload that has to give way. */
+  /** Counts more bytes, and gives false if this upload itself had to be refused for them. */
   #grow(upload: Upload, bytes: number): boolean {
     upload.bytes += bytes;
     upload.at = Date.now();

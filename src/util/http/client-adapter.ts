@@ -1,9 +1,10 @@
-// All that the HTTP client needs from a runtime. The fetch and `node:http` carriers implement it.
+// All that the HTTP client needs from a runtime. There is an adapter for `fetch`, and one for
+// `node:http`.
 
 /** One HTTP request. */
 export interface HttpRequest {
   method: "GET" | "POST" | "DELETE";
-  /** By lower-case name. */
+  /** The headers, by lower-case name. */
   headers: Record<string, string>;
   body?: string;
   signal: AbortSignal;
@@ -29,7 +30,7 @@ export interface HttpAdapter {
 /** As much of `fetch` as the client uses. */
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
-/** A carrier over `fetch`. */
+/** Makes an adapter over `fetch`. */
 export function fetchAdapter(fetch: Fetch): HttpAdapter {
   return {
     async send(url, request) {

@@ -1,4 +1,4 @@
-// All that the endpoint needs from an HTTP server. The `node:http` and fetch adapters implement it.
+// All that an endpoint needs from an HTTP server. `NodeExchange` and `FetchExchange` implement it.
 import type { ResponseStream } from "./response-stream.js";
 
 /** Headers, by lower-case name. */
@@ -6,9 +6,9 @@ export type HeaderMap = Record<string, string>;
 
 /** Where a request's body is delivered. */
 export interface BodySink {
-  /** False means that no more is wanted. */
+  /** Takes the next bytes, and gives false if no more are wanted. */
   chunk(bytes: Uint8Array): boolean;
-  /** `text` is the whole body if something else has read it, and `flaw` what that may have spoilt. */
+  /** Ends the body. If middleware has read it, `text` is all of it, and `flaw` what that spoilt. */
   end(text?: string, flaw?: string): void;
   /** The client left before the end. */
   fail(): void;
@@ -16,7 +16,7 @@ export interface BodySink {
   refuse(reason: string): void;
 }
 
-/** Why a body is missing that a client has sent. */
+/** The reason for a body that a client has sent, but that cannot be had. */
 export const USED_UP = "The body could not be read. Has a middleware used it up?";
 
 /** One HTTP request and its response. */
@@ -25,18 +25,18 @@ export interface HttpExchange {
   /** The path and query, as the client wrote them. */
   readonly target: string;
   readonly secure: boolean;
-  /** Sent with whichever response is given. */
+  /** These headers are sent with whichever response is given. */
   extraHeaders: HeaderMap | undefined;
   /** Who asks for what, once that is known. Requests of one kind have answers of a like size. */
   kind: string | undefined;
   /** `name` is in lower case. */
   header(name: string): string | undefined;
   read(sink: BodySink): void;
-  /** A body is JSON. */
+  /** Responds with a status, and with JSON if there is a body. */
   respond(status: number, body?: string): void;
   /** Responds with 200 and an event stream. */
   stream(): ResponseStream;
-  /** Tells, at most once, that the client left before the response was complete. */
+  /** Calls back, at most once, if the client leaves before the response is complete. */
   onGone(listener: () => void): void;
 }
 

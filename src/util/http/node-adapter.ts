@@ -1,7 +1,7 @@
 import type { Agent, IncomingMessage } from "node:http";
 import type { HttpAdapter, HttpResponse } from "./client-adapter.js";
 
-/** Shorter than servers keep an idle connection, so that a request seldom meets one that is closing. */
+/** This is shorter than servers keep an idle connection, so a request seldom meets one closing. */
 const IDLE_CONNECTION_MS = 4000;
 
 function answerOf(response: IncomingMessage): HttpResponse {
@@ -25,7 +25,7 @@ function answerOf(response: IncomingMessage): HttpResponse {
   };
 }
 
-/** A carrier over `node:http`, which takes a fraction of the CPU time of `fetch`. */
+/** Makes an adapter over `node:http`, which takes a fraction of the CPU time of `fetch`. */
 export function nodeAdapter(): HttpAdapter {
   const agents = new Map<string, Agent>();
   return {

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
-import { stringify } from "../json/stringify.js";
+import { stringifyJson } from "../json/stringify.js";
 import { ReadProgress, type Backlog } from "./backlog.js";
 import {
   STREAM_HEADERS,
@@ -23,7 +23,7 @@ function handOver(body: unknown, sink: BodySink): void {
   try {
     flaw = flawOf(body);
     // The text of a flawed body only tells whom to refuse, and Infinity must not stop that.
-    text = flaw ? JSON.stringify(body) : stringify(body);
+    text = flaw ? JSON.stringify(body) : stringifyJson(body);
   } catch {
     return sink.refuse("The body nests too deeply, or is not JSON.");
   }

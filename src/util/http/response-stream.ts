@@ -4,9 +4,9 @@ import type { Backlog, ReadProgress } from "./backlog.js";
 
 /** Where an adapter puts a response's body. */
 export interface ResponseSink {
-  /** Shared by the responses on one connection. */
+  /** The responses on one connection share this. */
   readonly reader: ReadProgress;
-  /** False means that no more is wanted until the adapter calls `resume`. */
+  /** Takes a piece, and gives false if no more are wanted until the adapter calls `resume`. */
   write(piece: string | Uint8Array): boolean;
   end(): void;
   /** Breaks the connection. */
@@ -41,7 +41,7 @@ export function piecesOf(text: string): Uint8Array[] {
 export class ResponseStream {
   /** The memory held by what the client has not taken. */
   unsent = 0;
-  /** Told when the client has caught up. */
+  /** Is called when the client has caught up. */
   onDrained: (() => void) | undefined;
   #pieces: Uint8Array[] = [];
   #pieceBytes = 0;

@@ -83,7 +83,7 @@ function stringifyCarefully(root: unknown, options: StringifyOptions): string {
  * Writes JSON like `JSON.stringify`, but a bigint is written digit for digit, and a value that JSON
  * would lose throws a `ValueError` that names its field. `undefined` is left out, or becomes null.
  */
-export function stringify(value: unknown, options?: StringifyOptions): string {
+export function stringifyJson(value: unknown, options?: StringifyOptions): string {
   if (!options?.replace && isPlainData(value))
     return JSON.stringify(value ?? null, undefined, options?.indent);
   return stringifyCarefully(value, options ?? {}) ?? "null";
@@ -91,7 +91,7 @@ export function stringify(value: unknown, options?: StringifyOptions): string {
 
 /** A copy of a value, as a peer would receive it. */
 export function copyJson<T>(value: T): T {
-  return parseJson(stringify(value)) as T;
+  return parseJson(stringifyJson(value)) as T;
 }
 
 function sortKeys(value: unknown): unknown {
@@ -103,7 +103,7 @@ function sortKeys(value: unknown): unknown {
 
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonicalJson(value: unknown): string {
-  return stringify(value, { replace: sortKeys });
+  return stringifyJson(value, { replace: sortKeys });
 }
 
 /** Gives an object whose own fields are those that JSON would write, so that it can be spread. */

@@ -1,12 +1,12 @@
 // Builds form fields from a JSON Schema, with a suitable input for each type of value.
 import {
-  asText,
   dig,
   isRecord,
   items,
   members,
   objects,
   show,
+  stringOrJson,
   writeJson,
   type JsonRecord,
 } from "../../../transcript/json.js";
@@ -108,7 +108,7 @@ function textField(
 ): Field {
   const isText = type === "string";
   const oneLine = isText || type === "number" || type === "integer";
-  const value = initial === undefined ? "" : isText ? asText(initial) : writeJson(initial);
+  const value = initial === undefined ? "" : isText ? stringOrJson(initial) : writeJson(initial);
   const element =
     isText && !suggests
       ? textArea(placeholder, value)

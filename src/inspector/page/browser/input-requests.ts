@@ -1,4 +1,4 @@
-import { asText, dig, members, type JsonRecord } from "../../../transcript/json.js";
+import { dig, members, stringOrJson, type JsonRecord } from "../../../transcript/json.js";
 import { displayValue } from "../../explain/format.js";
 import type { OpenInputRequest } from "../../live/page-protocol.js";
 import { requestAction, sendAction } from "./api.js";
@@ -36,10 +36,10 @@ function cardBody({ id, kind, params }: OpenInputRequest): Child {
       schemaForm(schema, { verb: "Send", submit: answer, others: refusal("Decline", "decline") }),
     ];
   }
-  const url = params.mode === "url" ? asText(params.url) : undefined;
+  const url = params.mode === "url" ? stringOrJson(params.url) : undefined;
   const hasFields = !url && members(dig(params, "requestedSchema", "properties")).length > 0;
   return [
-    h("p", "", asText(params.message)),
+    h("p", "", stringOrJson(params.message)),
     url && h("p", "hint", `This leads to ${displayValue(URL.parse(url)?.host)}:\n`, link(url, url)),
     schemaForm(hasFields ? params.requestedSchema : undefined, {
       verb: "Accept",

@@ -1,12 +1,18 @@
-import { asText, dig, objects, writeJson, type JsonRecord } from "../../../transcript/json.js";
+import {
+  dig,
+  objects,
+  stringOrJson,
+  writeJson,
+  type JsonRecord,
+} from "../../../transcript/json.js";
 import { displayValue, formatDuration } from "../../explain/format.js";
 import type { PageCall } from "../../live/page-protocol.js";
 import { codeBlock } from "./code.js";
 import { h, tag, type Child } from "./dom.js";
 
 function media(mimeType: unknown, data: unknown): Child {
-  const [, kind] = /^(image|audio)\/[\w.+-]+$/.exec(asText(mimeType)) ?? [];
-  const src = `data:${asText(mimeType)};base64,${asText(data)}`;
+  const [, kind] = /^(image|audio)\/[\w.+-]+$/.exec(stringOrJson(mimeType)) ?? [];
+  const src = `data:${stringOrJson(mimeType)};base64,${stringOrJson(data)}`;
   if (kind === "image") return h("img", { src, alt: "An image from the server" });
   if (kind === "audio") return h("audio", { src, controls: true });
   return h("p", "hint", `Bytes of type ${displayValue(mimeType ?? "unknown")}.`);

@@ -107,9 +107,9 @@ export class HandlerAttempt {
 
   async #inputRequired(run: HandlerRun): Promise<InputRequired | undefined> {
     const state = await run.close();
-    if (run.open.size === 0) return undefined;
+    if (run.openRequests.size === 0) return undefined;
     this.scope.signal.throwIfAborted();
-    return new InputRequired(run.open, state, (responses) =>
+    return new InputRequired(run.openRequests, state, (responses) =>
       this.options.again({ state, responses }),
     );
   }

@@ -1,12 +1,13 @@
 // Pages of a list that may change between them. The server keeps nothing, so that any instance can
 // continue a list: a cursor holds a position, and fingerprints of the entries around it. If they
 // have moved, the page starts where nothing can have been skipped, at the cost of some repeats.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
 import { invalidParams } from "../../../jsonrpc/errors.js";
 import { quote } from "../../../util/text.js";
 
 const CURSOR = /^from-([1-9]\d{0,9})\.(\w{1,7})\.(\w{1,7})\.(\w{1,7})$/;
 
-/** A short stand-in for a name, which may be long or hidden from the caller (FNV-1a). */
+/** Gives a short hash of a name (FNV-1a), since the name may be long or hidden from the caller. */
 function fingerprint(name: string): string {
   let hash = 0x811c9dc5;
   for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 0x01000193);
@@ -28,7 +29,7 @@ function startOf<T>(all: readonly T[], cursor: unknown, mark: (entry?: T) => str
   return known.length > 0 ? Math.min(...known) : 0;
 }
 
-/** One page of a list, whose entries `nameOf` tells apart. */
+/** Gives one page of a list, whose entries `nameOf` tells apart. */
 export function pageOf<T>(
   all: readonly T[],
   cursor: unknown,

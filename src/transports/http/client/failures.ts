@@ -1,4 +1,4 @@
-// A failure names the URL, the status and the likely cause.
+// The errors of the HTTP client. Each names the URL, the status and the likely cause.
 import { ClientError } from "../../../session/client/errors.js";
 import { describeNetworkError, isHangUp } from "../../../util/http/network-errors.js";
 import { displayUrl } from "../../../util/http/urls.js";
@@ -28,7 +28,7 @@ function messageIn(body: string): string {
   }
 }
 
-/** A response that is not a JSON-RPC answer. */
+/** Makes the error for a response that is not a JSON-RPC answer. */
 export function statusFailure(url: URL, status: number, body: string): ClientError {
   const cause = LIKELY_CAUSES.get(status) ?? (status >= 500 ? "The server failed." : "");
   const said = printableLine(messageIn(body).trim(), 300);
@@ -36,13 +36,13 @@ export function statusFailure(url: URL, status: number, body: string): ClientErr
   return new ClientError("http", parts.filter(Boolean).join(" "), { status });
 }
 
-/** A connection that could not be made, or that broke. */
+/** Makes the error for a connection that could not be made, or that broke. */
 export function networkFailure(url: URL, what: string, cause?: unknown): ClientError {
   if (cause instanceof ClientError) return cause;
   return new ClientError("network", describeNetworkError(url, what, cause), { cause });
 }
 
-/** A request that got no response. If the connection was made, the server may have acted on it. */
+/** Makes the error for a request that got no response. The server may have acted on it. */
 export function unanswered(url: URL, cause: unknown): ClientError {
   const what = isHangUp(cause) ? "hung up without an answer" : "could not be reached";
   return networkFailure(url, what, cause);

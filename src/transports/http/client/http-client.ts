@@ -1,3 +1,6 @@
+// Makes HTTP requests to one server: it adds the credentials, meets challenges, follows redirects,
+// and reads bodies within the limits.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 import { limitText } from "../../../protocol/limits.js";
 import { ClientError } from "../../../session/client/errors.js";
 import type { Inbox } from "../../../session/transport.js";
@@ -24,7 +27,7 @@ const ERROR_PAGE_MS = 1000;
 /** A shorter header value would also match ordinary words. */
 const SHORTEST_SECRET = 8;
 
-/** A server's URL, with the credentials that belong to it. */
+/** An HTTP client for one server's URL, with the credentials that belong to it. */
 export class HttpClient {
   readonly url: URL;
   readonly #headers: Record<string, string>;
@@ -39,7 +42,7 @@ export class HttpClient {
     this.#headers = readHeaders(target.headers);
   }
 
-  /** A value that is the same for as long as the credentials are. */
+  /** Gives a value that stays the same for as long as the credentials do. */
   caller(): unknown {
     const { auth, fetch } = this.target;
     if (auth) return auth.authorization(this.url.href, this.#warn);
@@ -61,7 +64,7 @@ export class HttpClient {
       const response = await this.#sendFollowingRedirects(url, request, session, sent);
       const { status } = response;
       if (status !== 401 && status !== 403) return response;
-      // Leaving is no reason to have the user log in.
+      // Ending a session is no reason to have the user log in.
       if (response.url.origin !== origin || attempt > CHALLENGES || request.method === "DELETE")
         return response;
       const header = response.header("www-authenticate");
@@ -75,7 +78,7 @@ export class HttpClient {
     }
   }
 
-  /** A whole body, within the limit. */
+  /** Reads a whole body, within the limit. */
   async text(response: HttpResponse): Promise<string> {
     const body = new BodyBuffer();
     try {
@@ -98,7 +101,7 @@ export class HttpClient {
     await response.read((chunk) => reader.push(chunk));
   }
 
-  /** The body of a response that is not the one wanted, if it can be had. */
+  /** Reads the body of an error response, as far as it can be had. */
   async refusal(response: HttpResponse): Promise<string> {
     const reading = this.text(response).catch(() => "");
     if (mediaType(response.header("content-type")) === "application/json") return reading;
@@ -111,7 +114,7 @@ export class HttpClient {
     return text;
   }
 
-  /** The error for such a response. A server may repeat the credential that it refuses. */
+  /** Makes the error for such a response, without any credential that the server has repeated. */
   async failure(response: ReceivedResponse, body?: string): Promise<ClientError> {
     let text = body ?? (await this.refusal(response));
     const token = response.authorization?.replace(/^\S+ +/, "");
@@ -138,7 +141,7 @@ export class HttpClient {
     let issued = session;
     for (let url = first, hops = 0; ; hops++) {
       const { origin } = url;
-      // Once another origin has had a say in where we go, credentials stay behind for good.
+      // Once another origin has chosen where the request goes, credentials are left off for good.
       isOwnOrigin &&= origin === this.url.origin;
       const headers = { ...(isOwnOrigin && this.#headers), ...request.headers };
       if (isOwnOrigin && authorization) headers.authorization = authorization;

@@ -1,4 +1,6 @@
-// HTTP+SSE, the first revision's transport: a GET opens the way back, and names where to POST.
+// HTTP+SSE, the transport of the first revision. A GET opens the event stream on which the server
+// sends everything, and its first event names the URL to POST to.
+// Spec: https://modelcontextprotocol.io/specification/2024-11-05/basic/transports#http-with-sse
 import { ClientError } from "../../../session/client/errors.js";
 import { displayUrl } from "../../../util/http/urls.js";
 import { networkFailure } from "./failures.js";

@@ -1,3 +1,8 @@
+// The client's side of Streamable HTTP. Each message is one POST, and its answer is JSON or an
+// event stream. In the handshake era the transport also keeps the session's id and its standalone
+// stream. If `initialize` is refused as HTTP, it falls back to HTTP+SSE.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports#streamable-http
 import { decodeMessage, encode, type Id } from "../../../jsonrpc/codec.js";
 import { McpCode } from "../../../protocol/errors.js";
 import { limitText } from "../../../protocol/limits.js";
@@ -23,7 +28,7 @@ import type { HttpTarget } from "./target.js";
 const COURTESY_MS = 1000;
 const NO_PARAMETERS: readonly HeaderParameter[] = [];
 
-/** Streamable HTTP under every revision, falling back to HTTP+SSE. */
+/** Carries a client's messages over HTTP, under any revision. */
 export class HttpTransport implements ClientTransport {
   #client!: HttpClient;
   #session: IssuedSession | undefined;
@@ -110,7 +115,7 @@ export class HttpTransport implements ClientTransport {
     }
   }
 
-  /** A call waits for its answer or cancellation, and both are safe to repeat through an outage. */
+  /** A server's call waits for a response or a cancellation, and both are safe to send again. */
   async #postUntilDelivered(message: Outgoing, controller: AbortController): Promise<void> {
     const when = (error: unknown, failures: number): boolean => {
       // A 500 says that the message did arrive, and would fail in the same way again.
@@ -165,7 +170,7 @@ export class HttpTransport implements ClientTransport {
     }
   }
 
-  /** An error status: a lost session, a JSON-RPC error, a server of the old transport, or a failure. */
+  /** Handles an error status: a lost session, a JSON-RPC error, an HTTP+SSE server or a failure. */
   async #onErrorStatus(
     message: Outgoing,
     answer: ReceivedResponse,
@@ -256,7 +261,7 @@ export class HttpTransport implements ClientTransport {
     return waitAtMost(COURTESY_MS, settled);
   }
 
-  /** Several requests may find out at once, some after the next session has begun. */
+  /** Several requests may learn of one loss, and some of them after the next session has begun. */
   #onSessionLost(session: IssuedSession | undefined): void {
     if (this.#session !== session) return;
     this.#standalone?.abort();
@@ -264,7 +269,12 @@ export class HttpTransport implements ClientTransport {
   }
 }
 
-/** Reaches a server over HTTP with `fetch`, on any runtime. */
+/**
+ * Reaches a server over HTTP with `fetch`, on any runtime.
+ *
+ * @example
+ * const client = await Client.connect(httpTransport({ url: "https://example.com/mcp" }));
+ */
 export function httpTransport(target: HttpTarget): ClientTransport {
   return new HttpTransport(target, fetchAdapter(target.fetch ?? ((url, init) => fetch(url, init))));
 }

@@ -1,4 +1,7 @@
-// One URL for every revision: admit the request, find out who calls, read it, and pick its era.
+// One URL serves every revision. The endpoint checks a request's origin, finds out who is calling,
+// and reads the body. It then passes the message to `stateless.ts`, to `handshake.ts` or to
+// `legacy-sse.ts`, and each of those hands it to the server's pipeline.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
 import { decodeMessage, encode, refuseValue, type Decoded } from "../../../jsonrpc/codec.js";
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { unsupportedVersion } from "../../../protocol/errors.js";
@@ -28,7 +31,7 @@ import { serveStateless, statedVersion } from "./stateless.js";
 const SHUTTING_DOWN = "The server is shutting down.";
 const NAMED = new Set(["tools/call", "prompts/get"]);
 
-/** What a message asks for, as far as that decides the size of its answer. */
+/** Names what a message asks for, as far as that decides the size of its answer. */
 function answerKindOf(message: Decoded | Decoded[]): string | undefined {
   if (Array.isArray(message)) return "batch";
   if (message.kind !== "request") return undefined;
@@ -62,7 +65,7 @@ export class Endpoint {
     this.#legacy = hasSessions && options.legacySse ? new LegacyRoute(state) : undefined;
   }
 
-  /** Sooner or later the exchange is answered, exactly once. */
+  /** Serves one HTTP request, which is answered exactly once. */
   handle(exchange: HttpExchange): void {
     const { state } = this;
     if (!this.#originGuard.admits(exchange)) return;
@@ -153,7 +156,7 @@ export class Endpoint {
     }
   }
 
-  /** Whether the server is full of unsent answers, some of them to requests like this one. */
+  /** Whether the server is full of unsent answers, of which some are to requests like this one. */
   #mustWait(exchange: HttpExchange, caller: Caller, subject: string): boolean {
     return this.backlog.holdsBack((exchange.kind = kindOf(caller, subject)));
   }

@@ -5,9 +5,9 @@ import { formatSse, type SseEvent } from "../../sse.js";
 
 /** One connection that carries server-sent events. It is kept alive until either side ends it. */
 export class EventStream {
-  /** Told when the connection ends, whichever side ends it. */
+  /** Is called when the connection ends, whichever side ends it. */
   onEnd: (() => void) | undefined;
-  /** Let go at the end: an idle session may keep this stream, and must not keep its socket. */
+  /** This is dropped at the end, since an idle session may keep the stream but not its socket. */
   #response: ResponseStream | undefined;
   #keepAlive: ReturnType<typeof setInterval> | undefined;
   #deadline: ReturnType<typeof setTimeout> | undefined;

@@ -11,7 +11,12 @@ export interface FetchHandler {
   close(): Promise<void>;
 }
 
-/** A handler for runtimes that speak `Request` and `Response`: Hono, Bun, Deno, Workers. */
+/**
+ * Makes a handler for runtimes that use `Request` and `Response`: Hono, Bun, Deno and Workers.
+ *
+ * @example
+ * export default { fetch: fetchHandler(server) };
+ */
 export function fetchHandler(server: Servable, options: HttpOptions = {}): FetchHandler {
   validateHandlerOptions("fetchHandler", server, options);
   const endpoint = new Endpoint(server, options);

@@ -13,7 +13,12 @@ export interface NodeHandler {
   close(): Promise<void>;
 }
 
-/** A handler for `node:http` and Express, with or without `express.json()` before it. */
+/**
+ * Makes a handler for `node:http` and Express, with or without `express.json()` before it.
+ *
+ * @example
+ * app.all("/mcp", nodeHandler(server));
+ */
 export function nodeHandler(server: Servable, options: HttpOptions = {}): NodeHandler {
   validateHandlerOptions("nodeHandler", server, options);
   const endpoint = new Endpoint(server, { ...options, onTraffic: withDebug(options.onTraffic) });

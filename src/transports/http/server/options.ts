@@ -16,22 +16,24 @@ export interface Denial {
  * without its query. The client chose it, so it must never decide whether a token is valid.
  */
 export interface Protection {
-  /** The caller behind an `Authorization` header. If this throws, the request gets 503. */
+  /** Finds the caller behind an `Authorization` header. If this throws, the request gets 503. */
   authenticate(
     authorization: string | undefined,
     url: string,
   ): MaybePromise<{ principal: Principal } | { denial: Denial }>;
-  /** The `WWW-Authenticate` value that asks a principal to come back with these scopes. */
+  /** Makes the `WWW-Authenticate` value that asks a principal to come back with these scopes. */
   stepUp(scopes: readonly string[], principal: Principal, url: string): string;
-  /** The public document at a URL under `/.well-known/`, if there is one. */
+  /** Gives the public document at a URL under `/.well-known/`, if there is one. */
   metadata(url: string): JsonObject | undefined;
-  /** Told the endpoint's address once `serveHttp` is listening. */
+  /** Is called with the endpoint's address once `serveHttp` is listening. */
   listening?(url: string): void;
 }
 
 /** How a server behaves over HTTP. */
 export interface HttpOptions {
-  /** Who may call. `"none"` says that everyone may, which `serveHttp` needs to hear beyond loopback. */
+  /**
+   * Decides who may call. Beyond loopback, `serveHttp` needs this, or `"none"` to let in everyone.
+   */
   auth?: Protection | "none";
   /** Host names that the endpoint answers to, beside loopback's. `"*"` allows all. */
   allowedHosts?: readonly string[];

@@ -1,4 +1,7 @@
-// Keeps web pages out. DNS rebinding gives a page a foreign Host; a cross-site call, a foreign Origin.
+// Keeps web pages away from an endpoint. A page that uses DNS rebinding sends a foreign `Host`, and
+// one that makes a cross-site call sends a foreign `Origin`.
+// Spec:
+// https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#security--endpoint
 import { addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
 import { isLoopback } from "../../../util/http/loopback.js";
 import { isStringList } from "../../../util/json/values.js";
@@ -12,7 +15,7 @@ const EXPOSED = "Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-A
 const ALLOWED =
   "Accept, Authorization, Content-Type, Last-Event-ID, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
 
-/** An option that holds a list. */
+/** Reads an option that must hold a list of strings. */
 export function readList(option: string, list: readonly string[] = []): readonly string[] {
   if (isStringList(list)) return list;
   throw new TypeError(`${option} takes a list of strings.`);
@@ -45,7 +48,7 @@ export class OriginGuard {
     this.#origins = new Set(readList("allowedOrigins", allowedOrigins).map(readOrigin));
   }
 
-  /** True if the request may go on. Otherwise it has been answered. */
+  /** Gives true if the request may go on. Otherwise it has been answered. */
   admits(exchange: HttpExchange): boolean {
     const host = exchange.header("host") ?? "";
     if (host !== this.#lastHost && !this.#knows(host.toLowerCase())) {

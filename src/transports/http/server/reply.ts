@@ -1,3 +1,8 @@
+// The response to one POST commits late. An answer that comes first is sent as plain JSON, with the
+// status that fits it. If another message comes before the answer, or the wait is long, the
+// response becomes an event stream, and its status is 200 from then on.
+// Spec:
+// https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#receiving-messages
 import { ErrorCode, type ErrorObject } from "../../../jsonrpc/errors.js";
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { McpCode, ScopeError } from "../../../protocol/errors.js";
@@ -23,22 +28,19 @@ const STATUS = new Map<number, number>([
   [McpCode.InsufficientScope, 403],
 ]);
 
-/** These tell a client that nothing was done, and that it may send the request again. */
+/** These statuses tell a client that nothing was done, and that it may send the request again. */
 const NOT_RUN = new Map<number, number>([
   [McpCode.LimitReached, 429],
   [McpCode.Unavailable, 503],
 ]);
 
-/**
- * The response to one POST. It commits late: an answer that comes first is plain JSON with the
- * right status, and a message before the answer, or a long wait, opens an event stream.
- */
+/** The response to one POST. */
 export class HttpReply implements Reply, RunningReply {
-  /** The status of an error, where the request was wrong before it reached a handler. */
+  /** The status of an error, while the request may still be found wrong as HTTP. */
   refusalStatus: number | undefined = undefined;
   /** Whether the body held a request, which must be answered with JSON or a stream. */
   expectsAnswer = false;
-  /** Opens a resumable stream. Absent in the stateless era, where a drop cancels. */
+  /** Makes the stream resumable. The stateless era has none, since there a drop cancels. */
   resumable: ((events: EventStream) => ReplyStream) | undefined = undefined;
   #works: Work[] | undefined = undefined;
   #stream: ReplyStream | undefined = undefined;

@@ -34,7 +34,12 @@ function addressOf(host: string): string {
   return host.includes(":") ? `[${host}]` : host;
 }
 
-/** Serves every revision on one URL. */
+/**
+ * Serves every revision on one URL.
+ *
+ * @example
+ * const { url, close } = await serveHttp(server, { port: 3000 });
+ */
 export async function serveHttp(
   server: Servable,
   options: ServeHttpOptions = {},
