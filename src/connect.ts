@@ -1,11 +1,11 @@
-import { Client } from "./client.js";
-import { validateClientOptions, type ClientOptions } from "./session/client/options.js";
+import { Client, type ClientOptions } from "./client.js";
 import type { ClientTransport } from "./session/transport.js";
 import { withDebug } from "./transports/debug.js";
 import type { HttpTarget } from "./transports/http/client/target.js";
 import { httpTransport, HttpTransport } from "./transports/http/client/transport.js";
 import { stdioTransport, type StdioTarget } from "./transports/stdio/client.js";
 import { nodeAdapter } from "./util/http/node-adapter.js";
+import { validateClientOptions } from "./util/option-checks.js";
 
 /** The transport that starts or reaches a server. */
 export function transportFor(target: StdioTarget | HttpTarget): ClientTransport {
@@ -17,7 +17,13 @@ export function transportFor(target: StdioTarget | HttpTarget): ClientTransport 
   );
 }
 
-/** Starts or reaches a server, and connects a client to it. */
+/**
+ * Starts or reaches a server, and connects a client to it.
+ *
+ * @example
+ * const local = await connect({ command: "node", args: ["server.js"] });
+ * const remote = await connect({ url: "https://example.com/mcp" });
+ */
 export async function connect(
   target: StdioTarget | HttpTarget,
   options: ClientOptions = {},

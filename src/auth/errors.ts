@@ -10,7 +10,7 @@ export type AuthStep =
   | "refresh"
   | "revocation";
 
-/** A failed login. The message names the step and the URL, and holds no secret. */
+/** The error for a failed login. Its message names the step and the URL, and holds no secret. */
 export class AuthError extends Error {
   override name = "AuthError";
   /** The URL of the step, without its query. */
@@ -23,28 +23,28 @@ export class AuthError extends Error {
     /** OAuth's `error`, if the authorization server gave one. */
     readonly code?: string,
   ) {
-    const bare = printableLine(
+    const safeUrl = printableLine(
       String(url)
         .replace(/[?#].*/s, "")
         .replace(/\/\/[^/]*@/, "//"),
       300,
     );
-    super(`OAuth ${step} failed at ${bare}: ${problem}`);
-    this.url = bare;
+    super(`OAuth ${step} failed at ${safeUrl}: ${problem}`);
+    this.url = safeUrl;
   }
 }
 
-/** Text that may repeat a secret, as an error from a peer or from the user's code can. */
-export function without(text: string, secrets: readonly (string | undefined)[]): string {
-  let rest = text;
+/** Replaces each secret in a text. An error from a peer or from the user's code may repeat one. */
+export function redactSecrets(text: string, secrets: readonly (string | undefined)[]): string {
+  let redacted = text;
   for (const secret of secrets) {
     if (!secret) continue;
-    rest = rest.replaceAll(secret, "[secret]").replaceAll(formEncode(secret), "[secret]");
+    redacted = redacted.replaceAll(secret, "[secret]").replaceAll(formEncode(secret), "[secret]");
   }
-  return rest;
+  return redacted;
 }
 
-/** A value as `application/x-www-form-urlencoded` writes it. */
+/** Encodes a value as `application/x-www-form-urlencoded` does. */
 export function formEncode(value: string): string {
   return new URLSearchParams({ "": value }).toString().slice(1);
 }

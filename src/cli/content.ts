@@ -1,6 +1,6 @@
-// Content, as a person at a terminal reads it.
+// Formats content blocks for a person at a terminal.
 import type { ContentBlock, ResourceContents } from "../protocol/types.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { printable, printableLine, textOf } from "../util/text.js";
 import { paint } from "./terminal.js";
 
@@ -12,15 +12,15 @@ function binary(what: string, mimeType: string | undefined, base64: string): str
   );
 }
 
-/** A resource's text, or a line that stands for its bytes. */
-export function showContents(contents: ResourceContents): string {
+/** Returns a resource's text, or one line that describes its bytes. */
+export function formatContents(contents: ResourceContents): string {
   return "text" in contents
     ? printable(textOf(contents.text))
     : binary(contents.uri, contents.mimeType, contents.blob);
 }
 
-/** A block's text, or a line that stands for it. */
-export function showBlock(block: ContentBlock): string {
+/** Returns a block's text, or one line that describes the block. */
+export function formatBlock(block: ContentBlock): string {
   switch (block?.type) {
     case "text":
       return printable(textOf(block.text));
@@ -30,8 +30,8 @@ export function showBlock(block: ContentBlock): string {
     case "resource_link":
       return paint("cyan", printableLine(`[link: ${textOf(block.name)} <${textOf(block.uri)}>]`));
     case "resource":
-      return showContents(block.resource);
+      return formatContents(block.resource);
     default:
-      return printable(stringify(block));
+      return printable(stringifyJson(block));
   }
 }

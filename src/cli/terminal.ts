@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { printable } from "../util/text.js";
 import { output } from "./output.js";
 
@@ -21,7 +21,7 @@ export function print(line = ""): void {
   output.write(`${line}\n`);
 }
 
-/** Prints a value as indented JSON in which no character can drive a terminal. */
+/** Prints a value as indented JSON, with any terminal control characters escaped. */
 export function printJson(value: unknown): void {
-  print(printable(stringify(value, { indent: 2 })));
+  print(printable(stringifyJson(value, { indent: 2 })));
 }

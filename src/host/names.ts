@@ -1,29 +1,30 @@
 import { createHash } from "node:crypto";
 
-/** OpenAI and Gemini both stop at this length. */
-const LONGEST = 64;
+/** OpenAI and Gemini both limit a function's name to this length. */
+const MAX_NAME_LENGTH = 64;
 const HASH_LENGTH = 16;
-const SERVER_KEPT = 14;
+const SERVER_PREFIX_LENGTH = 14;
 
-/** The SHA-256 of some text, in hexadecimal. */
+/** Returns the SHA-256 of a text, in hexadecimal. */
 export function sha256(text: string): string {
   return createHash("sha256").update(text).digest("hex");
 }
 
 /**
- * The name of a server's tool or prompt in the catalogue. It depends on these two names alone, so
- * it never changes when other servers come and go.
+ * Returns the name of a server's tool or prompt in the catalogue. It depends only on these two
+ * names, so it never changes when other servers are added or removed.
  *
- * The usual form, `server__name`, is used only where its first `__` is the separator. Any other pair
- * gets a name with no `__` in it that ends in a digest of the pair. So no two pairs share a name.
+ * The usual form, `server__name`, is used only if model APIs accept it and its first `__` is the
+ * separator. Any other pair gets a name that has no `__` and ends in a digest of the pair. So no
+ * two pairs share a name.
  */
 export function catalogueName(server: string, name: string): string {
   const usual = `${server}__${name}`;
-  const fits = usual.length <= LONGEST && /^[A-Za-z][\w-]*$/.test(usual);
-  if (fits && usual.indexOf("__") === server.length) return usual;
+  const isValid = usual.length <= MAX_NAME_LENGTH && /^[A-Za-z][\w-]*$/.test(usual);
+  if (isValid && usual.indexOf("__") === server.length) return usual;
   const hash = sha256(JSON.stringify([server, name])).slice(0, HASH_LENGTH);
   const start = /^[A-Za-z]/.test(server) ? "" : "_";
-  const readable = `${start}${server.slice(0, SERVER_KEPT)}_${name}`;
-  const cut = readable.slice(0, LONGEST - HASH_LENGTH - 1);
+  const readable = `${start}${server.slice(0, SERVER_PREFIX_LENGTH)}_${name}`;
+  const cut = readable.slice(0, MAX_NAME_LENGTH - HASH_LENGTH - 1);
   return `${cut}_${hash}`.replace(/[^A-Za-z0-9-]+/g, "_");
 }

@@ -1,25 +1,26 @@
-// The file of pins: how it is read, and how it is changed without losing another host's change.
-import { randomUUID } from "node:crypto";
-import { mkdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+// Reads and writes the pin file. Several hosts may share it, so each update takes a lock and starts
+// from the file's current content.
+import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Node } from "jsonc-parser";
+import { followSymlinks, writeFileAtomically } from "../util/atomic-write.js";
 import { lockFile } from "../util/file-lock.js";
 import { parseJson } from "../util/json/parse.js";
-import { canonicalJson, stringify } from "../util/json/stringify.js";
+import { canonicalJson, stringifyJson } from "../util/json/stringify.js";
 import type { JsonObject } from "../util/json/values.js";
 import { messageOf, quote } from "../util/text.js";
 import { memberOf, membersOf, readJsonFile, type JsonFile } from "./json-file.js";
 import { sha256 } from "./names.js";
 
 /** How long a host waits for others to finish writing. */
-const LONGEST_WAIT_MS = 60_000;
+const LOCK_TIMEOUT_MS = 60_000;
 
 const VERSION = 1;
 
-/** What can be pinned, and the member of the file that holds it. A file need have only the first. */
+/** The member of the file that holds each kind of pin. Only `servers` is required. */
 const SECTIONS = { tool: "servers", prompt: "prompts", instructions: "instructions" } as const;
 
-/** What a pin is of. */
+/** The kinds of item that can be pinned. */
 export type PinKind = keyof typeof SECTIONS;
 
 const KINDS = Object.keys(SECTIONS) as PinKind[];
@@ -27,13 +28,15 @@ const KINDS = Object.keys(SECTIONS) as PinKind[];
 /** One approved definition. */
 export interface Pin {
   digest: string;
-  /** Kept so that a change can be shown. */
+  /** The definition is kept so that a change can be shown. */
   definition: JsonObject;
-  /** Says that its integers past 2^53 have every digit. Without this mark they may be rounded. */
+  /**
+   * Marks a definition whose integers past 2^53 have every digit. Otherwise they may be rounded.
+   */
   exact?: true;
 }
 
-/** By kind, then by server, then by name. The innermost maps are replaced, and never changed. */
+/** Pins by kind, then server, then name. The innermost maps are replaced and never modified. */
 export type PinTable = Record<PinKind, Map<string, ReadonlyMap<string, Pin>>>;
 
 function byKind(servers: (kind: PinKind) => PinTable[PinKind]): PinTable {
@@ -44,8 +47,8 @@ function byKind(servers: (kind: PinKind) => PinTable[PinKind]): PinTable {
   };
 }
 
-/** The digest of a definition, whatever the order of its keys. */
-export function digestOf(definition: unknown): string {
+/** Returns the digest of a definition, which does not depend on the order of its keys. */
+export function definitionDigest(definition: unknown): string {
   return `sha256:${sha256(canonicalJson(definition))}`;
 }
 
@@ -56,24 +59,24 @@ function valueOf(json: JsonFile, node: Node): unknown {
   return Object.fromEntries(membersOf(node).map(([key, value]) => [key, valueOf(json, value)]));
 }
 
-/** Reads the file. One that does not exist has no pins. */
+/** Reads the pin file. A file that does not exist has no pins. */
 export async function readPins(file: string): Promise<PinTable> {
   const json = await readJsonFile(file);
   if (!json) return byKind(() => new Map());
-  const mistake = (node: Node | undefined, problem: string): Error =>
-    new Error(`${json.where(node ?? json.root)}: ${problem}.`);
+  const errorAt = (node: Node | undefined, problem: string): Error =>
+    new Error(`${json.locationOf(node ?? json.root)}: ${problem}.`);
   const version = memberOf(json.root, "version");
   if (version?.value !== VERSION) {
-    throw mistake(version, `this is not a file of pins with "version": ${VERSION}`);
+    throw errorAt(version, `this is not a file of pins with "version": ${VERSION}`);
   }
 
   const readPin = (server: string, name: string, node: Node): Pin => {
-    const kept = memberOf(node, "definition");
-    const definition = kept?.type === "object" ? (valueOf(json, kept) as JsonObject) : {};
-    const digest = digestOf(definition);
+    const stored = memberOf(node, "definition");
+    const definition = stored?.type === "object" ? (valueOf(json, stored) as JsonObject) : {};
+    const digest = definitionDigest(definition);
     if (digest === memberOf(node, "digest")?.value)
       return { digest, definition, ...(memberOf(node, "exact")?.value && { exact: true }) };
-    throw mistake(
+    throw errorAt(
       node,
       `server ${quote(server)}: the pin of ${quote(name)} does not match its digest. ` +
         "Restore it, or remove it and approve it again",
@@ -82,11 +85,11 @@ export async function readPins(file: string): Promise<PinTable> {
   return byKind((kind) => {
     const servers = memberOf(json.root, SECTIONS[kind]);
     if (servers ? servers.type !== "object" : kind === "tool") {
-      throw mistake(servers, `"${SECTIONS[kind]}" must be an object`);
+      throw errorAt(servers, `"${SECTIONS[kind]}" must be an object`);
     }
     return new Map(
       membersOf(servers).map(([server, node]) => {
-        if (node.type !== "object") throw mistake(node, `server ${quote(server)} is no object`);
+        if (node.type !== "object") throw errorAt(node, `server ${quote(server)} is no object`);
         const pins = membersOf(node).map(
           ([name, pin]) => [name, readPin(server, name, pin)] as const,
         );
@@ -96,39 +99,34 @@ export async function readPins(file: string): Promise<PinTable> {
   });
 }
 
-/** Keys are sorted for the sake of version control, and a reader never sees half a file. */
-async function write(file: string, table: PinTable): Promise<void> {
+/** Writes the pin file. Keys are sorted, so that its diffs in version control are small. */
+async function writePins(file: string, table: PinTable): Promise<void> {
   const content: JsonObject = { version: VERSION };
   for (const kind of KINDS) {
     const servers = [...table[kind]].map(([server, pins]) => [server, Object.fromEntries(pins)]);
     content[SECTIONS[kind]] = parseJson(canonicalJson(Object.fromEntries(servers)));
   }
-  const mode = (await stat(file).catch(() => undefined))?.mode;
-  const draft = `${file}.${randomUUID()}.tmp`;
-  try {
-    await writeFile(draft, `${stringify(content, { indent: 2 })}\n`, { mode, flush: true });
-    await rename(draft, file);
-  } finally {
-    await rm(draft, { force: true }).catch(() => {});
-  }
+  await writeFileAtomically(file, `${stringifyJson(content, { indent: 2 })}\n`);
 }
 
-/** Changes the file as it stands now, and gives what it then holds. `known` fills in what it lacks. */
+/**
+ * Applies a change to the file's current content, and returns the result. Servers that are in
+ * `known` but missing from the file are written back.
+ */
 export async function updatePins(
   file: string,
   known: PinTable,
   change: (table: PinTable) => void,
 ): Promise<PinTable> {
   try {
-    // Renaming onto a symbolic link would replace the link, and part the hosts that share its target.
-    const real = await realpath(file).catch(() => file);
+    const real = await followSymlinks(file);
     await mkdir(dirname(real), { recursive: true });
-    const unlock = await lockFile(real, LONGEST_WAIT_MS);
+    const unlock = await lockFile(real, LOCK_TIMEOUT_MS);
     try {
       const saved = await readPins(real);
       const table = byKind((kind) => new Map([...known[kind], ...saved[kind]]));
       change(table);
-      await write(real, table);
+      await writePins(real, table);
       return table;
     } finally {
       await unlock();

@@ -1,6 +1,6 @@
 // `mcp-tenon/jsonrpc`: the codec by itself.
-import { stringify as stringifyValue } from "../util/json/stringify.js";
-import { decodeMessage as decodeText, type Decoded } from "./codec.js";
+import { stringifyJson } from "../util/json/stringify.js";
+import { decodeMessage, type Decoded } from "./codec.js";
 
 export { encode } from "./codec.js";
 export type { Decoded, Id, Invalid, Message, Params } from "./codec.js";
@@ -12,11 +12,11 @@ export { ErrorCode, RpcError, type ErrorObject } from "./errors.js";
  */
 export function decode(text: string, options: { depth?: number } = {}): Decoded | Decoded[] {
   const stray = Object.keys(options).find((name) => name !== "depth");
-  if (stray === undefined) return decodeText(text, options);
+  if (stray === undefined) return decodeMessage(text, options);
   throw new TypeError(`decode has no option ${JSON.stringify(stray)}. It has: depth.`);
 }
 
 /** Like `JSON.stringify`, but it writes a bigint digit for digit, and throws for what JSON would lose. */
 export function stringify(value: unknown, indent?: number): string {
-  return stringifyValue(value, { indent });
+  return stringifyJson(value, { indent });
 }

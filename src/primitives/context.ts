@@ -1,4 +1,5 @@
-import { RpcError } from "../jsonrpc/errors.js";
+// What a handler is given beside its arguments. `session/server/` implements these interfaces.
+import type { Principal } from "../protocol/caller.js";
 import type {
   ElicitParams,
   ElicitResult,
@@ -6,7 +7,6 @@ import type {
   SampleParams,
   SampleResult,
 } from "../protocol/input-requests.js";
-import { McpCode } from "../protocol/methods.js";
 import type { Revision } from "../protocol/revisions.js";
 import type {
   ClientCapabilities,
@@ -17,20 +17,6 @@ import type {
 import type { Infer, StandardSchema } from "../schema/infer.js";
 import type { MaybePromise } from "../util/async.js";
 import type { JsonObject } from "../util/json/values.js";
-
-/** The authenticated caller. */
-export interface Principal {
-  /** Stable and unique: sessions, tasks and sealed state belong to it. */
-  id: string;
-  scopes: readonly string[];
-  /** When the credential runs out, in milliseconds since 1970. Open streams are ended then. */
-  expiresAt?: number;
-  /** Whatever else the verifier knows. */
-  claims?: Readonly<JsonObject>;
-}
-
-/** Who sent a request: a principal, nobody in particular, or the user who owns this process. */
-export type Caller = Principal | "anonymous" | "local";
 
 /** What is known about the request being served. */
 export interface RequestContext {
@@ -49,8 +35,12 @@ export interface RequestContext {
 }
 
 /**
- * What the handler of a tool, resource or prompt can do. An answered key returns its answer. An open
- * one unwinds the handler, which runs again from the top once the answer is in.
+ * What the handler of a tool, a resource or a prompt can do. `elicit`, `sample` and `roots` return
+ * at once if their key has been answered. Otherwise the handler is stopped, and runs again from the
+ * top when the answer is in. So put each effect that comes before a question inside `once`.
+ *
+ * @example
+ * const { action } = await context.elicit("go", { message: "Go on?", requestedSchema });
  */
 export interface Context extends RequestContext {
   /** Asks the user. */
@@ -70,32 +60,12 @@ export interface Context extends RequestContext {
   once<T>(key: string, step: (idempotencyKey: string) => MaybePromise<T>): Promise<T>;
 }
 
-/** A failure that the model should read. Any other exception's message stays on the server. */
+/**
+ * A failure that the model should read. Any other exception's message stays on the server.
+ *
+ * @example
+ * throw new ToolError("There is no ticket 7. List the tickets to find its id.");
+ */
 export class ToolError extends Error {
   override name = "ToolError";
-}
-
-/** The caller's token does not cover what it asked for. */
-export class ScopeError extends RpcError {
-  constructor(readonly scopes: readonly string[]) {
-    super(McpCode.InsufficientScope, `This needs a token with the scopes: ${scopes.join(", ")}.`, {
-      requiredScopes: scopes,
-    });
-  }
-}
-
-/** Whether a caller may use something that needs these scopes. */
-export function mayUse(caller: Caller, scopes: readonly string[] | undefined): boolean {
-  if (!scopes || caller === "local") return true;
-  return scopes.every((scope) => caller !== "anonymous" && caller.scopes.includes(scope));
-}
-
-/** Refuses a caller that lacks a scope. */
-export function requireScopes(caller: Caller, scopes: readonly string[] | undefined): void {
-  if (scopes && !mayUse(caller, scopes)) throw new ScopeError(scopes);
-}
-
-/** The principal behind a request, if there is one. */
-export function principalOf(caller: Caller): Principal | undefined {
-  return typeof caller === "string" ? undefined : caller;
 }

@@ -1,3 +1,5 @@
+// Prompts are message templates that a user picks.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/prompts
 import { invalidParams } from "../jsonrpc/errors.js";
 import type {
   Described,
@@ -9,6 +11,7 @@ import type {
 import type { Flat } from "../schema/infer.js";
 import type { MaybePromise } from "../util/async.js";
 import { isObject } from "../util/json/values.js";
+import { PROMPT_OPTIONS } from "../util/option-names.js";
 import { quote } from "../util/text.js";
 import { defineCompleters, type Completer } from "./completion.js";
 import { readBlock } from "./content.js";
@@ -20,9 +23,9 @@ type PromptArguments = readonly PromptArgument[];
 /** A prompt's definition in the spec's own field names, and how it is served. */
 export interface PromptOptions<Args extends PromptArguments = PromptArguments> extends Described {
   arguments?: Args;
-  /** Suggestions, by argument. */
+  /** Suggestions for each argument's value. */
   complete?: { readonly [Name in NoInfer<Args>[number]["name"]]?: Completer };
-  /** What a caller's token must allow. */
+  /** The scopes that a caller's token must have. */
   scopes?: readonly string[];
 }
 
@@ -52,11 +55,7 @@ export function definePrompt(
   options: PromptOptions,
   handler: PromptHandler,
 ): PromptEntry {
-  validateDefinition(options, [
-    { arguments: ["name", "title", "description", "required"] },
-    "complete",
-    "scopes",
-  ]);
+  validateDefinition(options, PROMPT_OPTIONS);
   const { complete, scopes, ...described } = options;
   const names = (options.arguments ?? []).map((argument) => argument.name);
   if (new Set(names).size < names.length || names.some((one) => typeof one !== "string")) {
@@ -70,7 +69,7 @@ export function definePrompt(
   };
 }
 
-/** A client's `arguments` for a prompt or a completion, which are all strings. */
+/** Reads a client's `arguments` for a prompt or a completion, which must all be strings. */
 export function readStrings(args: unknown): Record<string, string> {
   const given = args ?? {};
   if (!isObject(given)) throw invalidParams('"arguments" must be an object.');
@@ -87,14 +86,14 @@ export async function getPrompt(
   args: unknown,
   context: Context,
 ): Promise<GetPromptResult> {
-  const { name, description, arguments: blanks = [] } = prompt.definition;
+  const { name, description, arguments: declared = [] } = prompt.definition;
   const given = readStrings(args);
-  const missing = blanks.filter((blank) => blank.required && !Object.hasOwn(given, blank.name));
+  const missing = declared.filter((one) => one.required && !Object.hasOwn(given, one.name));
   if (missing.length > 0) {
-    const names = missing.map((blank) => quote(blank.name)).join(", ");
+    const names = missing.map((one) => quote(one.name)).join(", ");
     throw invalidParams(`The prompt ${quote(name)} needs a value for ${names}.`);
   }
-  const returned = await prompt.handler(given, context);
+  const returned = await prompt.handler({ ...given }, context);
   if (typeof returned === "string") {
     return { description, messages: [{ role: "user", content: { type: "text", text: returned } }] };
   }

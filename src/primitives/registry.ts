@@ -1,6 +1,6 @@
 import { invalidParams } from "../jsonrpc/errors.js";
-import { stringify } from "../util/json/stringify.js";
-import { isObject } from "../util/json/values.js";
+import { stringifyJson } from "../util/json/stringify.js";
+import { isObject, isStringList } from "../util/json/values.js";
 import { DESCRIBED } from "../util/option-names.js";
 import { validateOptionNames, type OptionNames } from "../util/options.js";
 import { messageOf, quote, suggest } from "../util/text.js";
@@ -11,12 +11,13 @@ export interface Registration {
   remove(): void;
 }
 
-/** A mistyped option would otherwise leave, say, a tool's arguments unchecked. */
+/**
+ * Checks the options of a registration. A mistyped one could leave a tool's arguments unchecked.
+ */
 export function validateDefinition(options: unknown, own: OptionNames): void {
   if (!isObject(options)) throw new Error("the second argument must be its options, or {}");
   const { scopes = [] } = options;
-  if (!Array.isArray(scopes) || !scopes.every((scope) => typeof scope === "string"))
-    throw new Error("scopes must be a list of strings");
+  if (!isStringList(scopes)) throw new Error("scopes must be a list of strings");
   validateOptionNames("it", options, [...own, ...DESCRIBED]);
 }
 
@@ -26,7 +27,7 @@ export class Registry<Entry> {
 
   constructor(
     private readonly noun: string,
-    private readonly onChange: () => void,
+    private readonly onChange: () => void = () => {},
   ) {}
 
   /** Adds what `define` builds. Whatever goes wrong there is reported under the entry's name. */
@@ -39,7 +40,7 @@ export class Registry<Entry> {
         throw new Error("it is already registered; remove that one first");
       entry = define();
       // One definition that cannot be sent would cost every client the whole list.
-      if (isObject(entry)) stringify(entry.definition);
+      if (isObject(entry)) stringifyJson(entry.definition);
     } catch (cause) {
       const reason = messageOf(cause).replace(/[^.?]$/, "$&.");
       throw new Error(`Cannot register ${this.noun} ${quote(name)}: ${reason}`, { cause });
@@ -55,7 +56,7 @@ export class Registry<Entry> {
     };
   }
 
-  /** The entry that a client names. */
+  /** Finds the entry that a client names, or throws. */
   find(name: string): Entry {
     const entry = this.entries.get(name);
     if (entry) return entry;

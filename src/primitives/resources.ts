@@ -1,52 +1,36 @@
+// Resources are data that an application reads, each under a URI or a URI template.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/resources
+import { validateCacheHints } from "../protocol/cache-hints.js";
 import type {
   CacheHints,
   ReadResourceResult,
   Resource,
   ResourceTemplate,
 } from "../protocol/types.js";
-import type { Flat } from "../schema/infer.js";
 import { matchableParts, matchTemplate, type Value } from "../schema/uri-match.js";
 import { parseTemplate, type Part } from "../schema/uri-template.js";
+import type { TemplateVariables } from "../schema/uri-variables.js";
 import type { MaybePromise } from "../util/async.js";
 import { toBase64 } from "../util/encoding.js";
-import { stringify } from "../util/json/stringify.js";
+import { stringifyJson } from "../util/json/stringify.js";
 import { isObject } from "../util/json/values.js";
-import { CACHE } from "../util/option-names.js";
+import { RESOURCE_OPTIONS } from "../util/option-names.js";
 import { defineCompleters, type Completer } from "./completion.js";
 import { isResourceContents, readContents, validateAnnotations } from "./content.js";
 import type { Context, RequestContext } from "./context.js";
 import { validateDefinition } from "./registry.js";
 
-type Split<List> = List extends `${infer One},${infer Rest}` ? One | Split<Rest> : List;
-type NameOf<Spec> = Spec extends `${infer Name}${"*" | `:${number}`}` ? Name : Spec & string;
-type Fields<Specs> = {
-  [Spec in Specs & string as NameOf<Spec>]: Spec extends `${string}*`
-    ? Exclude<Value, string>
-    : string;
-};
-type OfExpression<Text> = Text extends `${"?" | "&" | ";" | "/" | "." | "#"}${infer List}`
-  ? Partial<Fields<Split<List>>>
-  : Fields<Split<Text extends `+${infer List}` ? List : Text>>;
-type OfTemplate<Uri> = Uri extends `${string}{${infer Text}}${infer Rest}`
-  ? OfExpression<Text> & OfTemplate<Rest>
-  : unknown;
-
-/** The variables of a URI template, typed by its text. */
-export type TemplateVariables<Uri extends string> = string extends Uri
-  ? Record<string, Value>
-  : Flat<OfTemplate<Uri>>;
-
 /** A resource's or template's definition in the spec's own field names, and how it is served. */
 export interface ResourceOptions extends Omit<Resource, "uri" | "name"> {
-  /** The URI, if not given. */
+  /** The default name is the URI. */
   name?: string;
-  /** For a template: the resources that `resources/list` shows. */
+  /** A template can list resources, which `resources/list` then shows. */
   list?: (context: RequestContext) => MaybePromise<readonly Resource[]>;
-  /** For a template: suggestions, by variable. */
+  /** A template can suggest values for each of its variables. */
   complete?: Readonly<Record<string, Completer>>;
   /** How long what is read stays fresh. The default is not at all, and private. */
   cache?: CacheHints;
-  /** What a caller's token must allow. */
+  /** The scopes that a caller's token must have. */
   scopes?: readonly string[];
 }
 
@@ -59,38 +43,11 @@ export type ResourceHandler<Uri extends string = string> = (
 /** A registered resource or template. */
 export interface ResourceEntry extends Pick<ResourceOptions, "list" | "cache" | "scopes"> {
   definition: Resource | ResourceTemplate;
-  /** Absent for a single resource. */
+  /** The parsed template. A single resource has none. */
   template: readonly Part[] | undefined;
   completers: Map<string, Completer | undefined>;
   handler: ResourceHandler;
 }
-
-/** Throws unless cache hints are as the spec requires. */
-export function validateCacheHints(hints: CacheHints = {}): void {
-  const { ttlMs = 0, cacheScope = "private" } = hints;
-  if (
-    typeof hints !== "object" ||
-    !Number.isSafeInteger(ttlMs) ||
-    ttlMs < 0 ||
-    !["public", "private"].includes(cacheScope)
-  ) {
-    throw new RangeError(
-      'cache takes a whole ttlMs of 0 or more, and a cacheScope "public" or "private"',
-    );
-  }
-}
-
-const OPTIONS = [
-  "uri",
-  "uriTemplate",
-  "mimeType",
-  "size",
-  { annotations: ["audience", "priority", "lastModified"] },
-  "list",
-  "complete",
-  CACHE,
-  "scopes",
-];
 
 /** Checks a registration and builds its entry. */
 export function defineResource(
@@ -98,7 +55,7 @@ export function defineResource(
   options: ResourceOptions,
   handler: ResourceHandler,
 ): ResourceEntry {
-  validateDefinition(options, OPTIONS);
+  validateDefinition(options, RESOURCE_OPTIONS);
   const { list, complete, cache, scopes, name = uri, ...described } = options;
   const parts = parseTemplate(uri);
   const names = parts.flatMap((part) =>
@@ -121,7 +78,7 @@ export function defineResource(
   };
 }
 
-/** What serves a URI: the resource of that name, or else the first template that matches. */
+/** Finds what serves a URI: the resource of that name, or else the first template that matches. */
 export function findResource(
   entries: ReadonlyMap<string, ResourceEntry>,
   uri: string,
@@ -163,6 +120,6 @@ export function toContents(
     return { ...returned, contents: returned.contents.map(readContents) };
   }
   return {
-    contents: [{ uri, mimeType: mimeType ?? "application/json", text: stringify(returned) }],
+    contents: [{ uri, mimeType: mimeType ?? "application/json", text: stringifyJson(returned) }],
   };
 }

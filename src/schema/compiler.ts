@@ -1,9 +1,12 @@
+// Turns schemas into parsers. A schema is copied and normalized at once, so that a mistake in it is
+// found when it is registered. It is compiled only when the first value needs checking.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#json-schema-usage
 import { limitText, type Limits } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/types.js";
 import { andThen, isPromise, unref, type MaybePromise } from "../util/async.js";
 import { BoundedMap } from "../util/bounded-map.js";
 import { parseJson } from "../util/json/parse.js";
-import { isPlainData, stringify } from "../util/json/stringify.js";
+import { isPlainData, stringifyJson } from "../util/json/stringify.js";
 import { exceedsBytes, isObject, pathTo } from "../util/json/values.js";
 import { CheckLimitError } from "../util/time-limit.js";
 import type { Check, SchemaUse } from "./check.js";
@@ -11,41 +14,46 @@ import type { StandardSchema } from "./infer.js";
 import { nativePattern } from "./keywords.js";
 import { normalize, type NormalSchema } from "./normalize.js";
 import {
-  dropFlagged,
   isLibrarySchema,
   libraryCheck,
-  toJsonSchema,
-  type Parsed,
+  libraryToJsonSchema,
+  removeFlaggedPatterns,
+  type ParseResult,
 } from "./standard-schema.js";
-import { fitIntegers, isBigint, isInexact, withBigints, withNumbers } from "./values.js";
+import { convertLargeIntegers, isBigint, isInexact, withBigints, withNumbers } from "./values.js";
 
 /**
- * Turns a JSON Schema into a check. The default is ajv; pass another where code generation is
- * forbidden. With `fillDefaults`, the check should write missing defaults into the value.
+ * A function that turns a JSON Schema into a check. The default uses ajv; pass another on a runtime
+ * that forbids code generation. With `fillDefaults`, the check should write missing defaults into
+ * the value.
  */
 export type Validator = (
   schema: JsonSchema,
   options: { fillDefaults: boolean },
 ) => MaybePromise<Check>;
 
-/** A schema, ready for use. */
+/**
+ * A schema in its original and normal forms, with the function that validates values against it.
+ */
 export interface SchemaParser {
   json: JsonSchema;
   normal: NormalSchema;
-  parse(value: unknown): MaybePromise<Parsed>;
+  parse(value: unknown): MaybePromise<ParseResult>;
 }
 
 const CACHED_CHARS = 4 * 1024 * 1024;
-/** Compiled code outweighs a short schema's text, so no more than 500 checks are kept. */
-const LEAST_CHARS = CACHED_CHARS / 500;
+/** Compiled code is larger than a short schema's text. This weight keeps at most 500 checks. */
+const MIN_ENTRY_CHARS = CACHED_CHARS / 500;
 
-function refuseLibrarySchema(value: unknown): unknown {
+function rejectLibrarySchema(value: unknown): unknown {
   if (!isLibrarySchema(value)) return value;
   throw new Error("a library's schema stands inside it. Give a whole schema: z.object({ … })");
 }
 
-/** Runs a user's validator, which knows no bigint and may write defaults into what it is given. */
-function runOwnCheck(check: Check, value: unknown): Parsed {
+/**
+ * Runs a user's validator, which does not support bigints and may write defaults into the value.
+ */
+function runCustomCheck(check: Check, value: unknown): ParseResult {
   const readable = pathTo(value, isBigint) ? withNumbers(value, new WeakMap()) : value;
   const problem = check(readable);
   if (problem !== undefined) return { problem };
@@ -62,7 +70,7 @@ export class SchemaCompiler {
     private readonly validator?: Validator,
   ) {}
 
-  /** Throws at once if the schema cannot be used. */
+  /** Makes the parser of a schema. It throws at once if the schema cannot be used. */
   parser(schema: JsonSchema | StandardSchema, use: SchemaUse): SchemaParser {
     if (use !== "peer" && isLibrarySchema(schema)) return this.#libraryParser(schema, use);
     if (!isObject(schema)) throw new Error("it must be an object");
@@ -70,9 +78,9 @@ export class SchemaCompiler {
     if (use !== "peer") normal.patterns.forEach(nativePattern);
     this.#needsAjv = !this.validator;
     let ready: Check | undefined;
-    const run = (check: Check, value: unknown): Parsed => {
+    const run = (check: Check, value: unknown): ParseResult => {
       ready = check;
-      if (this.validator) return runOwnCheck(check, value);
+      if (this.validator) return runCustomCheck(check, value);
       const problem = check(value);
       return problem === undefined ? { value } : { problem };
     };
@@ -92,18 +100,21 @@ export class SchemaCompiler {
   }
 
   #libraryParser(schema: StandardSchema, use: "input" | "output"): SchemaParser {
-    const converted = toJsonSchema(schema, use);
+    const converted = libraryToJsonSchema(schema, use);
     const { json, normal } = this.#read(converted.json, use);
-    dropFlagged(json, converted.flagged);
+    removeFlaggedPatterns(json, converted.flagged);
     return parserOf(json, normal, use, libraryCheck(schema, use, normal, converted.flagged));
   }
 
-  /** Takes a copy, so that what is listed stays what is checked. */
+  /**
+   * Copies and normalizes a schema. With a copy, the listed schema is always the one that is
+   * checked.
+   */
   #read(
     schema: JsonSchema,
     use: SchemaUse,
   ): Pick<SchemaParser, "json" | "normal"> & { text: string } {
-    const text = stringify(schema, isPlainData(schema) ? {} : { replace: refuseLibrarySchema });
+    const text = stringifyJson(schema, isPlainData(schema) ? {} : { replace: rejectLibrarySchema });
     if (exceedsBytes(text, this.limits.schemaBytes)) {
       throw new Error(`it is larger than ${limitText(this.limits, "schemaBytes")}`);
     }
@@ -111,7 +122,7 @@ export class SchemaCompiler {
     return { text, json, normal: normalize(json, use === "peer" ? "peer" : "us") };
   }
 
-  /** Equal schemas share one check, however often they are listed. */
+  /** Compiles a schema. Equal schemas share one check, however often they are listed. */
   #compile(text: string, normal: NormalSchema, use: SchemaUse): MaybePromise<Check> {
     const key = use + text;
     const cached = this.#cache.get(key);
@@ -119,8 +130,8 @@ export class SchemaCompiler {
     const options = { fillDefaults: use === "input" };
     const check = this.validator
       ? this.validator(JSON.parse(text) as JsonSchema, options)
-      : import("./ajv.js").then((ajv) => ajv.compile(normal, use));
-    const weight = Math.max(key.length, LEAST_CHARS);
+      : import("./ajv.js").then((ajv) => ajv.compileWithAjv(normal, use));
+    const weight = Math.max(key.length, MIN_ENTRY_CHARS);
     this.#cache.set(key, check, weight);
     if (isPromise(check)) {
       check.then(
@@ -138,19 +149,19 @@ function parserOf(
   use: SchemaUse,
   check: SchemaParser["parse"],
 ): SchemaParser {
-  const stopped = (error: unknown): Parsed => {
+  const limitToProblem = (error: unknown): ParseResult => {
     if (!(error instanceof CheckLimitError)) throw error;
     return { problem: `The value was not found to fit its schema: ${error.message}.` };
   };
   const parse: SchemaParser["parse"] = (given) => {
     if (use === "peer") return check(given);
-    const fitted = pathTo(given, isInexact) ? fitIntegers(normal, given) : undefined;
-    if (fitted?.problem !== undefined && use === "input") return { problem: fitted.problem };
+    const converted = pathTo(given, isInexact) ? convertLargeIntegers(normal, given) : undefined;
+    if (converted?.problem !== undefined && use === "input") return { problem: converted.problem };
     try {
-      const parsed = check(fitted ? fitted.value : given);
-      return isPromise(parsed) ? parsed.then(undefined, stopped) : parsed;
+      const parsed = check(converted ? converted.value : given);
+      return isPromise(parsed) ? parsed.then(undefined, limitToProblem) : parsed;
     } catch (error) {
-      return stopped(error);
+      return limitToProblem(error);
     }
   };
   return { json, normal, parse };

@@ -1,107 +1,118 @@
-// Fills in the defaults of a schema, wherever they stand: behind a reference, or in the branch of a
-// union that the value takes. A default that does not fit its own schema, such as null for a string,
-// is left out, so that a handler is never given what its schema forbids.
+// Fills in the defaults of a schema, including those behind a reference and those in the branch of
+// a union that the value matches. A default that does not fit its own schema, such as null for a
+// string, is left out, so that a handler is never given what its schema forbids.
 import { valueBytes } from "../util/budget.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { CheckLimitError } from "../util/time-limit.js";
 import type { NormalSchema, Subschema } from "./normalize.js";
 import type { Pattern } from "./pattern.js";
 
-/** Writes missing defaults into a value. */
-export type Fill = (value: unknown, write: Write) => void;
+/** A function that writes the missing defaults into a value. */
+export type FillDefaults = (value: unknown, write: WriteDefault) => void;
 
-type Write = (holder: JsonObject, name: string, value: unknown) => void;
-
-/** A list of empty objects is small on the wire, and large once each has its defaults. */
-const MOST_BYTES = 64 * 1024 * 1024;
-const MEMBER_BYTES = 48;
-/** Each default that is tried by itself costs a check of the whole value. */
-const MOST_TRIED = 32;
-
-const assign: Write = (holder, name, value) => void (holder[name] = value);
+type WriteDefault = (holder: JsonObject, name: string, value: unknown) => void;
 
 /**
- * Gives a value its defaults, and says whether it is then valid. A value that was valid as it was
- * given stays so: a default that would break a rule between its fields is left out.
+ * Defaults are limited, because a short list of empty objects grows large once each has its own.
  */
-export function fillIn(value: unknown, fill: Fill, fits: (value: unknown) => boolean): boolean {
-  const written: Parameters<Write>[] = [];
+const MAX_DEFAULT_BYTES = 64 * 1024 * 1024;
+const MEMBER_BYTES = 48;
+/**
+ * Trying one default by itself costs a validation of the whole value, so only this many are tried.
+ */
+const MAX_DEFAULTS_TRIED = 32;
+
+const assign: WriteDefault = (holder, name, value) => void (holder[name] = value);
+
+/**
+ * Fills in a value's defaults, and returns whether it is then valid. A value that was valid as
+ * given stays valid: a default that would break a rule between its fields is left out.
+ */
+export function applyDefaults(
+  value: unknown,
+  fill: FillDefaults,
+  isValid: (value: unknown) => boolean,
+): boolean {
+  const written: Parameters<WriteDefault>[] = [];
   let bytes = 0;
   fill(value, (holder, name, fallback) => {
-    if ((bytes += MEMBER_BYTES + valueBytes(fallback)) > MOST_BYTES)
+    if ((bytes += MEMBER_BYTES + valueBytes(fallback)) > MAX_DEFAULT_BYTES)
       throw new CheckLimitError("its defaults would take more than 64 MiB");
     holder[name] = typeof fallback === "object" ? structuredClone(fallback) : fallback;
     written.push([holder, name, holder[name]]);
   });
-  if (fits(value)) return true;
+  if (isValid(value)) return true;
   for (const [holder, name] of written) delete holder[name];
-  if (written.length > 0 && fits(value)) {
-    for (const [holder, name, fallback] of written.slice(0, MOST_TRIED)) {
+  if (written.length > 0 && isValid(value)) {
+    for (const [holder, name, fallback] of written.slice(0, MAX_DEFAULTS_TRIED)) {
       holder[name] = fallback;
-      if (!fits(value)) delete holder[name];
+      if (!isValid(value)) delete holder[name];
     }
     return true;
   }
-  // What is wrong is told of the value with its defaults, so that none of them is called missing.
+  // The errors must describe the value with its defaults, so that none is reported as missing.
   for (const one of written) assign(...one);
-  return written.length > 0 && fits(value);
+  return written.length > 0 && isValid(value);
 }
 
-/** What filling needs from a validator. */
-export interface Compiler {
+/** The parts of a validator that are needed to fill in defaults. */
+export interface SubschemaCompiler {
   test(schema: Subschema): (value: unknown) => boolean;
   pattern(source: string): Pattern;
 }
 
-function all(fills: (Fill | false | undefined)[]): Fill | undefined {
+function combineFills(fills: (FillDefaults | false | undefined)[]): FillDefaults | undefined {
   const needed = fills.filter((fill) => typeof fill === "function");
   if (needed.length <= 1) return needed[0];
   return (value, write) => needed.forEach((fill) => fill(value, write));
 }
 
-/** The function that fills in a schema's defaults, if it has any. */
-export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill | undefined {
-  const named = new Map<string, Fill | undefined>();
+/** Returns the function that fills in a schema's defaults, or undefined if it has none. */
+export function compileDefaults(
+  normal: NormalSchema,
+  compiler: SubschemaCompiler,
+): FillDefaults | undefined {
+  const named = new Map<string, FillDefaults | undefined>();
 
   function defaultOf(schema: Subschema | undefined): unknown {
     if (!schema || schema.default !== undefined) return schema?.default;
     const inner = [normal.named.get(schema.$ref ?? ""), ...(schema.allOf ?? [])];
-    // A nullable schema stands under `else`.
+    // In normal form, a nullable schema is under `else`.
     if (schema.if?.type === "null") inner.push(schema.else);
     return inner.map(defaultOf).find((value) => value !== undefined);
   }
 
-  function forReference(name: string): Fill | undefined {
+  function forReference(name: string): FillDefaults | undefined {
     if (!named.has(name)) {
-      // A recursive schema meets this stand-in, which calls the real one once that is made.
+      // A recursive reference gets this placeholder, which calls the real function once it exists.
       named.set(name, (value, write) => named.get(name)?.(value, write));
       named.set(name, forSchema(normal.named.get(name)));
     }
     return named.get(name);
   }
 
-  function forProperty([name, schema]: [string, Subschema]): Fill | undefined {
+  function forProperty([name, schema]: [string, Subschema]): FillDefaults | undefined {
     const inner = forSchema(schema);
     const fallback = defaultOf(schema);
     if (fallback === undefined && !inner) return undefined;
-    const fits = fallback === undefined ? undefined : compiler.test(schema);
+    const isValid = fallback === undefined ? undefined : compiler.test(schema);
     let known: { value: unknown } | undefined;
     return (holder, write) => {
       if (!isObject(holder)) return;
       if (Object.hasOwn(holder, name)) return inner?.(holder[name], write);
-      if (!fits || name === "__proto__") return;
+      if (!isValid || name === "__proto__") return;
       if (!known) {
-        // While a default is given its own defaults it counts as absent, or a tree would never end.
+        // While a default gets its own defaults it counts as absent, so that recursion ends.
         known = { value: undefined };
         const value = structuredClone(fallback);
         inner?.(value, assign);
-        if (fits(value)) known.value = value;
+        if (isValid(value)) known.value = value;
       }
       if (known.value !== undefined) write(holder, name, known.value);
     };
   }
 
-  function forOtherProperties(schema: Subschema): Fill | undefined {
+  function forOtherProperties(schema: Subschema): FillDefaults | undefined {
     const { properties = {}, patternProperties = {}, additionalProperties } = schema;
     const rest = forSchema(additionalProperties);
     const patterns = Object.entries(patternProperties).map(([source, one]) => ({
@@ -118,7 +129,7 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
     };
   }
 
-  function forItems({ prefixItems = [], items }: Subschema): Fill | undefined {
+  function forItems({ prefixItems = [], items }: Subschema): FillDefaults | undefined {
     const [first, rest] = [prefixItems.map(forSchema), forSchema(items)];
     if (!rest && !first.some(Boolean)) return undefined;
     return (list, write) =>
@@ -126,8 +137,10 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
       list.forEach((item, at) => (at < first.length ? first[at] : rest)?.(item, write));
   }
 
-  /** Fills by the first of these schemas whose condition the value meets. */
-  function forFirst(choices: [condition: Subschema, schema?: Subschema][]): Fill | undefined {
+  /** Fills in the defaults of the first schema whose condition the value meets. */
+  function forFirst(
+    choices: [condition: Subschema, schema?: Subschema][],
+  ): FillDefaults | undefined {
     const fills = choices.map(([, schema]) => forSchema(schema));
     if (!fills.some(Boolean)) return undefined;
     const tests = choices.map(([condition]) => compiler.test(condition));
@@ -135,10 +148,10 @@ export function compileDefaults(normal: NormalSchema, compiler: Compiler): Fill 
       typeof value === "object" && fills[tests.findIndex((meets) => meets(value))]?.(value, write);
   }
 
-  function forSchema(schema: Subschema | false | undefined): Fill | undefined {
+  function forSchema(schema: Subschema | false | undefined): FillDefaults | undefined {
     if (!schema) return undefined;
     const { $ref, allOf = [], anyOf = [], oneOf = [], properties, dependentSchemas } = schema;
-    return all([
+    return combineFills([
       ...Object.entries(properties ?? {}).map(forProperty),
       forOtherProperties(schema),
       forItems(schema),

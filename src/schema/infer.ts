@@ -1,3 +1,4 @@
+// Infers the TypeScript type of a handler's arguments from its schema.
 import type { JsonObject } from "../util/json/values.js";
 
 /** A schema from a library such as zod 4: a Standard Schema that can give its JSON Schema. */
@@ -16,16 +17,16 @@ type StandardResult<Output> =
   | { readonly value: Output; readonly issues?: undefined }
   | { readonly issues: readonly StandardIssue[] };
 
-/** One complaint of a Standard Schema. */
+/** One problem that a Standard Schema has found in a value. */
 export interface StandardIssue {
   readonly message: string;
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
-/** One object type in place of an intersection, so that editors show it whole. */
+/** Merges an intersection into one object type, so that editors show all of its members. */
 export type Flat<T> = { [Key in keyof T]: T[Key] };
 
-/** A default of null is filled in only where the schema allows null. */
+/** Whether a property has a default. A default of null counts only if the schema allows null. */
 type HasDefault<Schema> = Schema extends { default: null }
   ? null extends Infer<Schema>
     ? true
@@ -34,8 +35,8 @@ type HasDefault<Schema> = Schema extends { default: null }
     ? true
     : false;
 
-/** Properties that a handler can count on: required ones, and those that a default fills in. */
-type Present<Schema, Properties> =
+/** The properties that a handler always gets: the required ones, and those with a default. */
+type PresentKeys<Schema, Properties> =
   | (Schema extends { required: readonly (infer Name)[] } ? Name : never)
   | {
       [Key in keyof Properties]: HasDefault<Properties[Key]> extends true ? Key : never;
@@ -43,8 +44,8 @@ type Present<Schema, Properties> =
 
 type ObjectOf<Schema> = Schema extends { properties: infer P }
   ? Flat<
-      { -readonly [Key in keyof P & Present<Schema, P>]: Infer<P[Key]> } & {
-        -readonly [Key in Exclude<keyof P, Present<Schema, P>>]?: Infer<P[Key]>;
+      { -readonly [Key in keyof P & PresentKeys<Schema, P>]: Infer<P[Key]> } & {
+        -readonly [Key in Exclude<keyof P, PresentKeys<Schema, P>>]?: Infer<P[Key]>;
       }
     >
   : JsonObject;
@@ -67,12 +68,12 @@ type OfType<Type, Schema> = Type extends "string"
               ? JsonObject
               : unknown;
 
-/** The type of the values that a schema accepts; `unknown` where the schema is beyond this. */
+/** The type of the values that a schema accepts. It is `unknown` where that cannot be inferred. */
 export type Infer<Schema> = Schema extends { nullable: true }
-  ? Described<Schema> | null
-  : Described<Schema>;
+  ? InferNonNull<Schema> | null
+  : InferNonNull<Schema>;
 
-type Described<Schema> =
+type InferNonNull<Schema> =
   Schema extends StandardSchema<infer Output>
     ? Output
     : Schema extends { const: infer Value }

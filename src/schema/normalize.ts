@@ -1,15 +1,16 @@
-// Puts a JSON Schema of any dialect into one normal form: the keywords of 2020-12, with every
-// reference resolved. That needs no validator, so it is done at registration, and whatever could
-// fail later fails here. The validator is given the normal form; peers are given the original.
+// Converts a JSON Schema of any dialect into one normal form: the keywords of 2020-12, with every
+// reference resolved. This needs no validator, so it is done at registration, and a schema that
+// would fail later fails here. The validator gets the normal form, and peers get the original.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#json-schema-usage
 import type { JsonSchema } from "../protocol/types.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
-import { plainKeyword } from "./keywords.js";
+import { readPlainKeyword } from "./keywords.js";
 import { isAtLeast, SchemaReferences, type Dialect } from "./references.js";
 
 /** A schema in normal form. `true` has become `{}`, and `false` has become `{ enum: [] }`. */
 export interface Subschema extends JsonObject {
-  /** A name in `NormalSchema.named`. */
+  /** The key of the reference's target in `NormalSchema.named`. */
   $ref?: string;
   allOf?: Subschema[];
   anyOf?: Subschema[];
@@ -33,28 +34,43 @@ export interface Subschema extends JsonObject {
 /** A whole schema in normal form. */
 export interface NormalSchema {
   root: Subschema;
-  /** The targets of its references. */
+  /** The targets of the schema's references, by name. */
   named: Map<string, Subschema>;
   patterns: Set<string>;
   hasDefaults: boolean;
-  /** How many subschemas it has once its references are written out. Infinite if it is recursive. */
+  /**
+   * The number of subschemas with all references expanded. It is infinite for a recursive schema.
+   */
   size: number;
 }
 
-/** The dynamic anchors in force: for each name, that of the outermost resource which has one. */
+/** The dynamic anchors in scope. For each name, the outermost resource that defines it wins. */
 type DynamicScope = ReadonlyMap<string, JsonSchema>;
 
-const MOST_SUBSCHEMAS = 200_000;
-/** ajv nests its code once for each member of a list, and past this many the engine cannot read it. */
-const MOST_MEMBERS = 1500;
-/** These take `false` as it is, for the sake of the validator's message. */
-const FOR_THE_REST = ["items", "additionalProperties", "unevaluatedItems", "unevaluatedProperties"];
-const ONE_SCHEMA = ["not", "if", "then", "else", "contains", "propertyNames", ...FOR_THE_REST];
+const MAX_SUBSCHEMAS = 200_000;
+/** ajv nests its code once per member of a list, and the engine cannot parse deeper nesting. */
+const MAX_MEMBERS = 1500;
+/** These keywords keep `false` as it is, because the validator then gives a better message. */
+const REMAINDER_KEYWORDS = [
+  "items",
+  "additionalProperties",
+  "unevaluatedItems",
+  "unevaluatedProperties",
+];
+const ONE_SCHEMA = [
+  "not",
+  "if",
+  "then",
+  "else",
+  "contains",
+  "propertyNames",
+  ...REMAINDER_KEYWORDS,
+];
 const SCHEMA_LISTS = ["allOf", "anyOf", "oneOf", "prefixItems"];
 const SCHEMA_MAPS = ["properties", "patternProperties", "dependentSchemas"];
 
-/** The keywords that older dialects do not have, by the dialect that brought them. */
-const SINCE: [Dialect, string[]][] = [
+/** The keywords that older dialects do not have, by the dialect that introduced them. */
+const INTRODUCED_IN: [Dialect, string[]][] = [
   ["draft-06", ["const", "contains", "propertyNames"]],
   ["draft-07", ["if", "then", "else"]],
   ["2019-09", ["dependentRequired", "dependentSchemas", "minContains", "maxContains"]],
@@ -62,7 +78,7 @@ const SINCE: [Dialect, string[]][] = [
   ["2020-12", ["prefixItems"]],
 ];
 
-/** The subschemas that judge the same value as a schema does, and may also describe it. */
+/** Returns the subschemas that apply to the same value as a schema, and may also describe it. */
 export function branchesOf(schema: Subschema, { named }: Pick<NormalSchema, "named">): Subschema[] {
   const { $ref, allOf = [], anyOf = [], oneOf = [], dependentSchemas = {} } = schema;
   const single = [$ref === undefined ? undefined : named.get($ref), schema.then, schema.else];
@@ -70,11 +86,11 @@ export function branchesOf(schema: Subschema, { named }: Pick<NormalSchema, "nam
   return [...single, ...lists.flat()].filter((one) => one !== undefined);
 }
 
-/** The keywords of a schema, with what an older dialect writes differently written as in 2020-12. */
+/** Returns a schema's keywords, with those of an older dialect rewritten as in 2020-12. */
 function modernKeywords(schema: JsonSchema, dialect: Dialect): JsonObject {
   if (dialect === "2020-12" && !schema.dependencies && !Array.isArray(schema.items)) return schema;
   const { dependencies, ...keywords }: JsonObject = schema;
-  for (const [first, names] of SINCE)
+  for (const [first, names] of INTRODUCED_IN)
     if (!isAtLeast(dialect, first)) for (const name of names) delete keywords[name];
   if (Array.isArray(schema.items)) {
     if (dialect === "2020-12")
@@ -107,7 +123,7 @@ class Normalizer implements NormalSchema {
   readonly all: Subschema[] = [];
   readonly #references: SchemaReferences;
   readonly #ids = new Map<unknown, number>();
-  /** The size of each named subschema. One that is still being written is infinite. */
+  /** The size of each named subschema. It is infinite while that one is still being normalized. */
   readonly #sizes = new Map<string, number>();
 
   constructor(
@@ -122,17 +138,20 @@ class Normalizer implements NormalSchema {
     if (typeof schema === "boolean") return schema ? {} : { enum: [] };
     if (!isObject(schema)) throw new Error(`${place} must be described by a JSON Schema`);
     const normal: Subschema = {};
-    if (this.all.push(normal) > MOST_SUBSCHEMAS)
-      throw new Error(`it has more than ${MOST_SUBSCHEMAS} subschemas`);
+    if (this.all.push(normal) > MAX_SUBSCHEMAS)
+      throw new Error(`it has more than ${MAX_SUBSCHEMAS} subschemas`);
     this.size++;
     const { dialect, dynamicAnchors } = this.#references.resourceOf(schema);
     const scope = dynamicAnchors.size ? new Map([...dynamicAnchors, ...outerScope]) : outerScope;
     const targets = this.#targetsOf(schema, dialect, scope);
-    // Before 2019-09 the keywords beside a `$ref` do not count. Users of draft-07 write them to be
-    // enforced all the same, so in our own schemas they are.
-    const standsAlone =
+    // Before 2019-09 the keywords beside a `$ref` are ignored. People who write draft-07 still
+    // expect them to be enforced, so they are enforced in our own schemas.
+    const ignoresSiblings =
       targets.length > 0 && !isAtLeast(dialect, this.author === "us" ? "draft-07" : "2019-09");
-    const keywords = modernKeywords(standsAlone ? { default: schema.default } : schema, dialect);
+    const keywords = modernKeywords(
+      ignoresSiblings ? { default: schema.default } : schema,
+      dialect,
+    );
     for (const keyword in keywords) {
       const value = keywords[keyword];
       const read = value === undefined ? value : this.#keyword(keyword, value, scope);
@@ -140,7 +159,7 @@ class Normalizer implements NormalSchema {
     }
     if (targets[0]) normal.$ref = targets[0];
     if (targets[1]) (normal.allOf ??= []).push({ $ref: targets[1] });
-    // ajv passes over a property of this name, but not over a pattern that matches it.
+    // ajv skips a property of this name, but it does apply a pattern that matches the name.
     const prototype = Object.getOwnPropertyDescriptor(normal.properties ?? {}, "__proto__");
     if (prototype) (normal.patternProperties ??= {})["^__proto__$"] = prototype.value as Subschema;
     if (typeof normal.pattern === "string") this.patterns.add(normal.pattern);
@@ -155,15 +174,15 @@ class Normalizer implements NormalSchema {
     const inner = (schema: unknown, place = `"${keyword}"`): Subschema =>
       this.#normalize(schema, scope, place);
     if (keyword === "$async") throw new Error("$async is not allowed");
-    if (value === null) return plainKeyword(keyword, value);
-    if (value === false && FOR_THE_REST.includes(keyword)) return false;
+    if (value === null) return readPlainKeyword(keyword, value);
+    if (value === false && REMAINDER_KEYWORDS.includes(keyword)) return false;
     if (ONE_SCHEMA.includes(keyword)) return inner(value);
     const isList = SCHEMA_LISTS.includes(keyword);
-    if (!isList && !SCHEMA_MAPS.includes(keyword)) return plainKeyword(keyword, value);
+    if (!isList && !SCHEMA_MAPS.includes(keyword)) return readPlainKeyword(keyword, value);
     if (isList ? !Array.isArray(value) : !isObject(value))
       throw new Error(`"${keyword}" must be an ${isList ? "array" : "object"}`);
-    if (Object.keys(value as object).length > MOST_MEMBERS)
-      throw new Error(`"${keyword}" has more than ${MOST_MEMBERS} members`);
+    if (Object.keys(value as object).length > MAX_MEMBERS)
+      throw new Error(`"${keyword}" has more than ${MAX_MEMBERS} members`);
     if (Array.isArray(value)) return value.map((one) => inner(one, `each member of "${keyword}"`));
     return Object.fromEntries(
       Object.entries(value as object).map(([name, one]) => [
@@ -173,7 +192,9 @@ class Normalizer implements NormalSchema {
     );
   }
 
-  /** The names of what a schema refers to. A dynamic reference is resolved anew for each scope. */
+  /**
+   * Returns the names of a schema's targets. A dynamic reference is resolved again in each scope.
+   */
   #targetsOf(schema: JsonSchema, dialect: Dialect, scope: DynamicScope): string[] {
     if (!("$ref" in schema || "$dynamicRef" in schema || "$recursiveRef" in schema)) return [];
     const dynamic = dialect === "2019-09" ? "$recursiveRef" : "$dynamicRef";
@@ -183,11 +204,11 @@ class Normalizer implements NormalSchema {
       if (reference === undefined) return [];
       if (typeof reference !== "string") throw new Error(`"${keyword}" must be a string`);
       const { target, fragment } = this.#references.resolve(schema, reference);
-      const yields =
+      const isOverridable =
         keyword === dynamic &&
         isObject(target) &&
         this.#references.resourceOf(target).dynamicAnchors.get(fragment) === target;
-      return this.#name((yields && scope.get(fragment)) || target, scope, reference);
+      return this.#name((isOverridable && scope.get(fragment)) || target, scope, reference);
     });
   }
 
@@ -207,8 +228,8 @@ class Normalizer implements NormalSchema {
   }
 }
 
-/** Throws if references lead in a circle without ever going into the value, as no check would end. */
-function refuseCircles(normal: NormalSchema): void {
+/** Throws if references form a cycle that never descends into the value, as no check would end. */
+function rejectReferenceCycles(normal: NormalSchema): void {
   const finished = new Map<Subschema, boolean>();
   const enter = (schema: Subschema | undefined): void => {
     if (!schema || finished.get(schema)) return;
@@ -221,10 +242,11 @@ function refuseCircles(normal: NormalSchema): void {
 }
 
 /**
- * Throws for the uses of `unevaluatedItems` and `unevaluatedProperties` that ajv misjudges: it loses
- * track of what was evaluated by `contains`, by an `if`, and by `items` in one branch of several.
+ * Throws for the uses of `unevaluatedItems` and `unevaluatedProperties` that ajv gets wrong. It
+ * loses track of what was evaluated by `contains`, by an `if`, and by `items` in one branch of
+ * several.
  */
-function refuseMisjudged(schema: Subschema, normal: NormalSchema): void {
+function rejectUnsupportedUnevaluated(schema: Subschema, normal: NormalSchema): void {
   const [ofItems, ofProperties] = [schema.unevaluatedItems, schema.unevaluatedProperties];
   if (ofItems === undefined && ofProperties === undefined) return;
   const beside = withBranches([schema], normal);
@@ -245,18 +267,18 @@ function refuseMisjudged(schema: Subschema, normal: NormalSchema): void {
     refuse("unevaluatedItems", '"items" in a branch of "anyOf" or "oneOf"');
 }
 
-/** The schema itself, and all that judge the same value and may describe it. */
+/** Returns these schemas and, recursively, all of their branches. */
 export function withBranches(schemas: Iterable<Subschema>, normal: NormalSchema): Subschema[] {
   const found = new Set(schemas);
   for (const schema of found) for (const branch of branchesOf(schema, normal)) found.add(branch);
   return [...found];
 }
 
-/** The normal form of a schema that was parsed from JSON. Throws if the schema cannot be used. */
+/** Returns the normal form of a schema parsed from JSON. It throws if the schema cannot be used. */
 export function normalize(schema: JsonSchema, author: "us" | "peer"): NormalSchema {
   const { root, named, patterns, hasDefaults, size, all } = new Normalizer(schema, author);
   const normal = { root, named, patterns, hasDefaults, size };
-  refuseCircles(normal);
-  for (const subschema of all) refuseMisjudged(subschema, normal);
+  rejectReferenceCycles(normal);
+  for (const subschema of all) rejectUnsupportedUnevaluated(subschema, normal);
   return normal;
 }

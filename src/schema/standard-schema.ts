@@ -1,5 +1,7 @@
-// Schemas from a library such as zod. The library gives the verdict, since it alone knows its
-// refinements. Its JSON Schema is what peers are shown, and must not promise more than it checks.
+// Supports schemas from a library such as zod. The library validates each value, because only it
+// knows the schema's refinements. Peers are shown the library's JSON Schema, which must not state
+// rules that the library does not check.
+// Spec: https://standardschema.dev
 import type { JsonSchema } from "../protocol/types.js";
 import { andThen, type MaybePromise } from "../util/async.js";
 import { valueBytes } from "../util/budget.js";
@@ -10,17 +12,17 @@ import type { StandardIssue, StandardSchema } from "./infer.js";
 import { nativePattern } from "./keywords.js";
 import { withBranches, type NormalSchema, type Subschema } from "./normalize.js";
 import { visitSchemas } from "./subschemas.js";
-import { describing, visitValues } from "./values.js";
+import { schemasForMember, visitValues } from "./values.js";
 
-/** A checked value, or what is wrong with it. */
-export type Parsed = { value: unknown; problem?: undefined } | { problem: string };
+/** The result of parsing: the validated value, or what is wrong with it. */
+export type ParseResult = { value: unknown; problem?: undefined } | { problem: string };
 
 interface ZodCodec {
   safeEncodeAsync?(value: unknown): Promise<{ success: boolean; data?: unknown }>;
 }
 
 const ISSUES_SHOWN = 5;
-/** A pattern in which nothing repeats a varying number of times cannot backtrack far. */
+/** Matches a repetition of varying length. A pattern without one cannot backtrack far. */
 const REPEATS = /[*+]|,\d*\}/;
 
 /** Whether a value is a library's schema. zod had no standard interface before 3.24. */
@@ -39,13 +41,13 @@ function remedyFor(schema: StandardSchema): string {
     : 'Use zod 4.2 or later, or write zodToJsonSchema(schema), from the package "zod-to-json-schema"';
 }
 
-/** The regular expressions anywhere in a zod schema. zod keeps a schema's parts under `_zod.def`. */
+/** Finds every regular expression in a zod schema. zod keeps a schema's parts under `_zod.def`. */
 function zodPatterns(schema: object): RegExp[] {
   const parts = new Set<unknown>("_zod" in schema ? [schema] : []);
   for (const part of parts) {
     if (typeof part !== "object" || part === null) continue;
     const { def, innerType } = (part as { _zod?: JsonObject })._zod ?? { def: part };
-    // A default is the user's function, and is not called here.
+    // Reading a default would call the user's function, so it is skipped.
     for (const key of Object.keys(def ?? {}))
       if (key !== "defaultValue") parts.add((def as JsonObject)[key]);
     parts.add(innerType);
@@ -53,7 +55,7 @@ function zodPatterns(schema: object): RegExp[] {
   return [...parts].filter((part) => part instanceof RegExp);
 }
 
-/** Whether a pattern stands behind a pipe or a transformation, where the JSON Schema does not show it. */
+/** Whether a pipe or a transformation hides a pattern from the JSON Schema. */
 function hasHiddenPattern(schema: StandardSchema, use: string, normal: NormalSchema): boolean {
   const sources = zodPatterns(schema).map(({ source }) => source);
   try {
@@ -66,8 +68,11 @@ function hasHiddenPattern(schema: StandardSchema, use: string, normal: NormalSch
   return sources.some((source) => REPEATS.test(source) && !normal.patterns.has(source));
 }
 
-/** A library's schema as JSON Schema, and those of its patterns whose flags JSON Schema cannot state. */
-export function toJsonSchema(
+/**
+ * Converts a library's schema to JSON Schema. It also returns the patterns that have flags, which
+ * JSON Schema cannot express.
+ */
+export function libraryToJsonSchema(
   schema: StandardSchema,
   use: "input" | "output",
 ): { json: JsonSchema; flagged: Map<string, RegExp> } {
@@ -80,14 +85,20 @@ export function toJsonSchema(
   return { json: { ...json }, flagged };
 }
 
-/** Takes out the patterns that had flags. Without its `i`, `/^abc$/i` would make peers refuse "ABC". */
-export function dropFlagged(json: JsonSchema, flagged: ReadonlyMap<unknown, RegExp>): void {
+/**
+ * Removes the patterns that had flags. Without its `i`, `/^abc$/i` would make peers refuse "ABC".
+ */
+export function removeFlaggedPatterns(
+  json: JsonSchema,
+  flagged: ReadonlyMap<unknown, RegExp>,
+): void {
   visitSchemas(json, (schema: JsonObject) => flagged.has(schema.pattern) && delete schema.pattern);
 }
 
 /**
- * The library runs its patterns on an engine that backtracks, amid the user's own code, which must
- * not be stopped halfway. So the patterns are first tried alone, under a time limit.
+ * Makes a check that tries the schema's patterns by themselves, under a time limit. The library
+ * runs them on an engine that backtracks, but its own validation also runs the user's code, which
+ * must not be stopped halfway.
  */
 function slowPatternCheck(
   normal: NormalSchema,
@@ -134,7 +145,7 @@ function slowPatternCheck(
   };
 }
 
-/** One of the library's complaints, with the nearest right value or name where the schema has one. */
+/** Describes one of the library's issues, and suggests the nearest valid value or name. */
 function describeIssue(normal: NormalSchema, root: unknown, issue: StandardIssue): string {
   const path = (issue.path ?? []).map((step) => (typeof step === "object" ? step.key : step));
   let schemas: Subschema[] = withBranches([normal.root], normal);
@@ -145,14 +156,15 @@ function describeIssue(normal: NormalSchema, root: unknown, issue: StandardIssue
     const holder = Object(value) as JsonObject;
     if (isRequired && isObject(value) && !Object.hasOwn(holder, key))
       return `${printableLine(fieldName(path))} is required.`;
-    [value, schemas] = [holder[key], describing(normal, schemas, key)];
+    [value, schemas] = [holder[key], schemasForMember(normal, schemas, key)];
   }
   const names = schemas.flatMap(({ properties = {} }) => Object.keys(properties));
   const isClosed = schemas.some((schema) => schema.additionalProperties === false);
-  const stray = isClosed && isObject(value) && Object.keys(value).find((k) => !names.includes(k));
+  const unknownField =
+    isClosed && isObject(value) && Object.keys(value).find((k) => !names.includes(k));
   const choices = schemas.flatMap((schema) => schema.enum ?? schema.const);
-  const hint = stray
-    ? suggest(stray, names)
+  const hint = unknownField
+    ? suggest(unknownField, names)
     : choices.includes(value)
       ? ""
       : suggest(value, choices);
@@ -160,26 +172,30 @@ function describeIssue(normal: NormalSchema, root: unknown, issue: StandardIssue
   return subject + printableLine(issue.message, 300).replace(/[^.?!]$/, "$&.") + hint;
 }
 
-/** Checks values with the library. */
+/** Makes a function that validates values with the library. */
 export function libraryCheck(
   schema: StandardSchema,
   use: "input" | "output",
   normal: NormalSchema,
   flagged: ReadonlyMap<string, RegExp>,
-): (value: unknown) => MaybePromise<Parsed> {
+): (value: unknown) => MaybePromise<ParseResult> {
   const standard = schema["~standard"];
   const slowPattern = slowPatternCheck(normal, flagged);
-  const refuse = (value: unknown, issues: readonly StandardIssue[]): Parsed => {
+  const toProblem = (value: unknown, issues: readonly StandardIssue[]): ParseResult => {
     const problems = issues.slice(0, ISSUES_SHOWN).map((one) => describeIssue(normal, value, one));
     return { problem: problems.join(" ") };
   };
-  // A handler may return what a codec such as `z.stringbool()` gives, since that is what peers are shown.
-  const asOutput = async (value: unknown, issues: readonly StandardIssue[]): Promise<Parsed> => {
+  // A handler may return the decoded side of a codec such as `z.stringbool()`, because that is the
+  // type that peers are shown. Such a value is encoded and then validated again.
+  const retryEncoded = async (
+    value: unknown,
+    issues: readonly StandardIssue[],
+  ): Promise<ParseResult> => {
     const encoded = await (schema as ZodCodec).safeEncodeAsync?.(value).catch(() => undefined);
     const again = encoded?.success && (await standard.validate(encoded.data));
-    return again && !again.issues ? again : refuse(value, issues);
+    return again && !again.issues ? again : toProblem(value, issues);
   };
-  // A hidden pattern cannot be tried alone, so there the whole check has the time limit.
+  // A hidden pattern cannot be tried by itself, so the whole validation then has the time limit.
   let isLimited: boolean | undefined;
   return (value) => {
     const problem = slowPattern?.(value);
@@ -190,7 +206,9 @@ export function libraryCheck(
       isLimited ? withinTimeLimit(valueBytes(value), validate) : validate(),
       (result) => {
         if (!result.issues) return result;
-        return use === "output" ? asOutput(value, result.issues) : refuse(value, result.issues);
+        return use === "output"
+          ? retryEncoded(value, result.issues)
+          : toProblem(value, result.issues);
       },
     );
   };

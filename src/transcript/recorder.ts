@@ -3,7 +3,7 @@ import {
   formatLine,
   TRANSCRIPT_VERSION,
   type Entry,
-  type Happening,
+  type EntryData,
   type RecordedHeaders,
   type Side,
   type Transcript,
@@ -12,39 +12,39 @@ import {
 import { entryBytes, heapShare, mebibytes } from "./memory.js";
 import { Redactor } from "./redaction.js";
 
-/** How to record. */
+/** The options of a `Recorder`. */
 export interface RecorderOptions {
   source?: string;
   subject?: Side;
   /** Values to redact wherever they occur, besides those found in headers and URLs. */
   secrets?: Iterable<string>;
-  /** Gets each line as it is made, the header first. Without it, entries are kept in `transcript`. */
+  /** Receives each line as it is made, the header first. Without it, entries go to `transcript`. */
   write?: (line: string) => void;
-  /** Hears that `transcript` has grown. */
+  /** Is called after an entry has been added to `transcript`. */
   onEntry?: () => void;
-  /** The memory that `transcript` may take. Recording stops there, with a note. */
-  mostBytes?: number;
+  /** The most memory that `transcript` may take. At that limit, recording stops with a note. */
+  maxBytes?: number;
 }
 
-const MOST_BYTES = 1024 * 1024 * 1024;
+const MAX_BYTES = 1024 * 1024 * 1024;
 
-/** Records one happening on a connection. */
-export type ConnectionRecorder = (happening: Happening) => void;
+/** A function that records one entry of a connection. */
+export type ConnectionRecorder = (entryData: EntryData) => void;
 
-/** Writes a transcript. Nothing reaches it before its credentials are redacted. */
+/** Records a transcript, in memory or line by line. Every entry is redacted before it is stored. */
 export class Recorder {
   readonly transcript: Transcript;
   readonly redactor: Redactor;
   readonly #options: RecorderOptions;
   readonly #start = performance.now();
-  readonly #mostBytes: number;
+  readonly #maxBytes: number;
   #bytes = 0;
   #connections = 0;
   #exchanges = 0;
 
   constructor(options: RecorderOptions = {}) {
     this.#options = options;
-    this.#mostBytes = Math.min(options.mostBytes ?? MOST_BYTES, heapShare(1 / 3));
+    this.#maxBytes = Math.min(options.maxBytes ?? MAX_BYTES, heapShare(1 / 3));
     this.redactor = new Redactor(options.secrets);
     this.transcript = {
       header: {
@@ -59,27 +59,29 @@ export class Recorder {
     options.write?.(formatLine(this.transcript.header));
   }
 
-  /** How much of its memory the transcript has taken, from 0 to 1 and a little beyond. */
+  /** The fraction of the memory limit that is used. It exceeds 1 once the limit has been passed. */
   get used(): number {
-    return this.#bytes / this.#mostBytes;
+    return this.#bytes / this.#maxBytes;
   }
 
-  /** Whether recording has stopped for want of memory. */
+  /** Whether recording has stopped at the memory limit. */
   get full(): boolean {
     return this.used > 1;
   }
 
-  /** Counts memory that the conversation takes. False if there is no room, which stops recording. */
-  hold(bytes: number): boolean {
+  /**
+   * Counts bytes against the memory limit. If they do not fit, stops recording and returns false.
+   */
+  reserve(bytes: number): boolean {
     if (this.full) return false;
     this.#bytes += bytes;
     if (!this.full) return true;
-    const text = `Recording stops here, at the limit of ${mebibytes(this.#mostBytes)} of memory.`;
-    this.#keep({ time: this.#now, connection: this.#connections, kind: "note", text });
+    const text = `Recording stops here, at the limit of ${mebibytes(this.#maxBytes)} of memory.`;
+    this.#append({ time: this.#now, connection: this.#connections, kind: "note", text });
     return false;
   }
 
-  /** Begins a connection to a URL, or to a command given as its words. */
+  /** Begins to record a connection. `target` is a URL, or a command with its arguments. */
   open(
     transport: TransportName,
     target?: string | readonly string[],
@@ -88,18 +90,18 @@ export class Recorder {
   ): ConnectionRecorder {
     const connection = ++this.#connections;
     const { write } = this.#options;
-    const tape: ConnectionRecorder = (happening) => {
-      if (!write && (this.full || !this.hold(entryBytes(happening)))) return;
-      const entry: Entry = { time: this.#now, connection, ...this.redactor.happening(happening) };
+    const record: ConnectionRecorder = (entryData) => {
+      if (!write && (this.full || !this.reserve(entryBytes(entryData)))) return;
+      const entry: Entry = { time: this.#now, connection, ...this.redactor.entry(entryData) };
       if (write) write(formatLine(entry));
-      else this.#keep(entry);
+      else this.#append(entry);
     };
-    const name = typeof target === "object" ? this.redactor.words(target).join(" ") : target;
-    tape({ kind: "open", transport, target: name, revision, scene });
-    return tape;
+    const name = typeof target === "object" ? this.redactor.command(target).join(" ") : target;
+    record({ kind: "open", transport, target: name, revision, scene });
+    return record;
   }
 
-  /** A number for the next HTTP exchange. */
+  /** Returns an unused number for an HTTP exchange. */
   nextExchange(): number {
     return ++this.#exchanges;
   }
@@ -108,13 +110,13 @@ export class Recorder {
     return Math.round((performance.now() - this.#start) * 10) / 10;
   }
 
-  #keep(entry: Entry): void {
+  #append(entry: Entry): void {
     this.transcript.entries.push(entry);
     this.#options.onEntry?.();
   }
 }
 
-/** Headers as `node:http` gives them, in the form that a transcript holds. */
+/** Converts headers from the form that `node:http` uses to the form that a transcript holds. */
 export function headerMap(
   headers: Readonly<Record<string, string | number | string[] | undefined>>,
 ): RecordedHeaders {
@@ -124,11 +126,11 @@ export function headerMap(
   );
 }
 
-/** A server-sent event as a transcript holds it: a `message` if it carries one, else an `event`. */
-export function fromSse(exchange: number, sent: SseEvent): Happening[] {
+/** Converts a server-sent event to entries: a `message` if it carries one, and else an `event`. */
+export function fromSse(exchange: number, sent: SseEvent): EntryData[] {
   const { event, data, id, retry } = sent;
   if (!data?.trim() || (event && event !== "message"))
     return [{ kind: "event", exchange, ...sent }];
-  const message: Happening = { kind: "message", from: "server", text: data, exchange, eventId: id };
+  const message: EntryData = { kind: "message", from: "server", text: data, exchange, eventId: id };
   return retry === undefined ? [message] : [{ kind: "event", exchange, retry }, message];
 }

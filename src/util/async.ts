@@ -49,7 +49,17 @@ export async function waitAtMost(ms: number, promise: PromiseLike<unknown>): Pro
   settled.abort();
 }
 
-/** The pause before the next of a series of attempts: doubling up to 10 s, with jitter. */
-export function backoffMs(failures: number): number {
-  return Math.min(100 * 2 ** failures, 10_000) * (0.75 + Math.random() / 2);
+/** Runs actions with no more than `width` of them under way at a time. */
+export class Lanes {
+  readonly #running: Promise<unknown>[] = [];
+
+  constructor(private readonly width: number) {}
+
+  /** Starts an action once the one that is `width` places ahead of it has ended. */
+  run<T>(action: () => Promise<T>): Promise<T> {
+    const ahead = this.#running.length < this.width ? undefined : this.#running.shift();
+    const started = ahead ? ahead.then(action, action) : action();
+    this.#running.push(started);
+    return started;
+  }
 }

@@ -1,16 +1,16 @@
-// Lets processes take turns at a file. The lock is a second file, which only one of them can create.
+// A lock that lets processes take turns at a file. The lock is a second file, `FILE.lock`, which
+// only one process can create. Its holder updates its modification time every second, so that
+// others can recognize and remove the lock of a process that died.
 import { sleep, unref } from "./async.js";
+import { fileSystem } from "./atomic-write.js";
 
-/** A holder touches its lock every second. One that has not for this long is dead. */
+/** A lock that has not been touched for this long belongs to a dead process. */
 const ABANDONED_MS = 15_000;
 const POLL_MS = 20;
 
-/** Loaded when used, since `mcp-tenon/auth` also runs where there is no file system. */
-const files = (): typeof import("node:fs/promises") => process.getBuiltinModule("node:fs/promises");
-
-async function create(lock: string): Promise<boolean> {
+async function tryCreate(lock: string): Promise<boolean> {
   try {
-    await files().writeFile(lock, "", { flag: "wx", mode: 0o600 });
+    await fileSystem().writeFile(lock, "", { flag: "wx", mode: 0o600 });
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "EEXIST") return false;
@@ -19,30 +19,33 @@ async function create(lock: string): Promise<boolean> {
 }
 
 async function isAbandoned(lock: string): Promise<boolean> {
-  const held = await files()
+  const stats = await fileSystem()
     .stat(lock)
     .catch(() => undefined);
-  return held !== undefined && Math.abs(Date.now() - held.mtimeMs) > ABANDONED_MS;
+  return stats !== undefined && Math.abs(Date.now() - stats.mtimeMs) > ABANDONED_MS;
 }
 
-/** Only one process clears a dead lock. Otherwise a second could remove the first one's new lock. */
-async function clear(lock: string): Promise<void> {
-  const { rm } = files();
+/**
+ * Removes an abandoned lock. This takes a lock of its own, because otherwise a second process could
+ * remove the new lock that the first has just created.
+ */
+async function removeAbandoned(lock: string): Promise<void> {
+  const { rm } = fileSystem();
   const clearing = `${lock}.clearing`;
-  if (await create(clearing)) {
+  if (await tryCreate(clearing)) {
     if (await isAbandoned(lock)) await rm(lock, { force: true });
     await rm(clearing, { force: true });
   } else if (await isAbandoned(clearing)) await rm(clearing, { force: true });
 }
 
-/** Waits for a file's lock, and gives the function that releases it. The file's folder must exist. */
-export async function lockFile(file: string, patienceMs = Infinity): Promise<() => Promise<void>> {
-  const { rm, utimes } = files();
+/** Waits for a file's lock, and returns the function that releases it. The folder must exist. */
+export async function lockFile(file: string, timeoutMs = Infinity): Promise<() => Promise<void>> {
+  const { rm, utimes } = fileSystem();
   const lock = `${file}.lock`;
-  const deadline = performance.now() + patienceMs;
-  while (!(await create(lock))) {
+  const deadline = performance.now() + timeoutMs;
+  while (!(await tryCreate(lock))) {
     if (performance.now() > deadline) throw new Error(`another process keeps holding ${lock}`);
-    if (await isAbandoned(lock)) await clear(lock);
+    if (await isAbandoned(lock)) await removeAbandoned(lock);
     await sleep(POLL_MS * Math.random());
   }
   const touch = (): void => void utimes(lock, new Date(), new Date()).catch(() => {});

@@ -4,7 +4,7 @@ import { Recorder } from "../../src/transcript/recorder.js";
 import { Redactor, secretsIn } from "../../src/transcript/redaction.js";
 import { mutants, seeded } from "./mutate.js";
 import { checkModelClient, checkModelServer } from "./subjects/index.js";
-import { client, handshake, server, transcriptOf } from "./written.js";
+import { client, handshake, server, transcriptOf } from "./fixture-transcripts.js";
 
 const clean = formatTranscript(transcriptOf(handshake()));
 
@@ -68,7 +68,7 @@ test.each([
 ])("the credential in %j is found in a command and in a variable", (pattern, safe) => {
   const value = pattern.replace("%", "s3cr3t-value");
   const inCommand = new Redactor();
-  expect(inCommand.words([value])).toEqual([safe]);
+  expect(inCommand.command([value])).toEqual([safe]);
   for (const redactor of [inCommand, new Redactor(secretsIn({ SETTINGS: value }))])
     expect(redactor.text("got s3cr3t-value")).toBe("got [redacted]");
 });
@@ -85,14 +85,14 @@ test("a setting is not taken for a credential, and a plain credential still is",
     }),
   );
   const url = "http://auth-server:8080/mcp/desk";
-  expect(redactor.words(["--auth-mode", "optional", url]).at(-1)).toBe(url);
+  expect(redactor.command(["--auth-mode", "optional", url]).at(-1)).toBe(url);
   const text = '{"required":10000000,"optional":"Desk Robot /usr/bin"}';
   expect(redactor.text(text)).toBe(text);
   expect(redactor.text("abcdefgh 12345678")).toBe("[redacted] [redacted]");
 });
 
-const serverFaults = (happenings, transport) =>
-  judge(transcriptOf(happenings, transport))
+const serverFaults = (entries, transport) =>
+  judge(transcriptOf(entries, transport))
     .filter(({ status, side }) => side === "server" && status === "fail")
     .map(({ rule }) => rule);
 
@@ -123,15 +123,18 @@ test.each([
 
 test("a credential is redacted where it stands and wherever it is repeated", () => {
   const recorder = new Recorder({ secrets: ["secret-from-env"] });
-  const tape = recorder.open("http", "https://user:secret-in-url@example.com/?key=secret-in-query");
-  tape({
+  const record = recorder.open(
+    "http",
+    "https://user:secret-in-url@example.com/?key=secret-in-query",
+  );
+  record({
     kind: "request",
     exchange: 1,
     method: "GET",
     url: "/",
     headers: { Authorization: "Bearer secret-in-header" },
   });
-  tape(
+  record(
     server({
       id: 1,
       result: {

@@ -1,21 +1,21 @@
 import type { Flaw } from "../../transcript/format.js";
 import { LineReader } from "../../transports/lines.js";
 
-/** The largest message that is recorded. */
-export const MESSAGE_BYTES = 16 * 1024 * 1024;
+/** The size of the largest line, body or event that is recorded. */
+export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
 const STDERR_BYTES = 2000;
 const FIRST_STDERR_LINES = 50;
 const LAST_STDERR_LINES = 10;
 
-/** Takes a stream of bytes. */
+/** A consumer of a stream of bytes. */
 export interface ByteSink {
   push(chunk: Uint8Array): void;
   end(): void;
 }
 
-/** Watches a stream, and reports once if it is not UTF-8. */
-export function encodingWatch(report: (flaw: Flaw) => void): (chunk: Uint8Array) => void {
+/** Returns a function that takes a stream's chunks, and reports once if they are not UTF-8. */
+export function utf8Checker(report: (flaw: Flaw) => void): (chunk: Uint8Array) => void {
   let decoder: TextDecoder | undefined = new TextDecoder("utf-8", { fatal: true });
   return (chunk) => {
     try {
@@ -27,14 +27,20 @@ export function encodingWatch(report: (flaw: Flaw) => void): (chunk: Uint8Array)
   };
 }
 
-/** Cuts one side of a pipe into lines, and reports what is wrong with its bytes. */
-export function messageLines(line: (text: string) => void, report: (flaw: Flaw) => void): ByteSink {
-  const lines = new LineReader(MESSAGE_BYTES, { line, oversize: () => report("oversize") });
-  const watch = encodingWatch(report);
+/** Splits one direction of a stdio connection into lines, and reports flaws in its bytes. */
+export function messageLineSink(
+  onLine: (text: string) => void,
+  report: (flaw: Flaw) => void,
+): ByteSink {
+  const lines = new LineReader(MAX_FRAME_BYTES, {
+    line: onLine,
+    oversize: () => report("oversize"),
+  });
+  const checkUtf8 = utf8Checker(report);
   let unfinished = false;
   return {
     push(chunk) {
-      watch(chunk);
+      checkUtf8(chunk);
       unfinished = chunk.at(-1) !== 10;
       lines.push(chunk);
     },
@@ -45,15 +51,15 @@ export function messageLines(line: (text: string) => void, report: (flaw: Flaw) 
   };
 }
 
-/** Passes on the first lines of standard error at once, and the last ones when it ends. */
-export function stderrLines(record: (text: string) => void): ByteSink {
+/** Passes on the first lines of standard error at once, and the last ones when the stream ends. */
+export function stderrLineSink(record: (text: string) => void): ByteSink {
   const last: string[] = [];
   let seen = 0;
-  const line = (text: string): void => {
+  const onLine = (text: string): void => {
     if (++seen <= FIRST_STDERR_LINES) record(text);
     else if (last.push(text) > LAST_STDERR_LINES) last.shift();
   };
-  const lines = new LineReader(STDERR_BYTES, { line, oversize: line });
+  const lines = new LineReader(STDERR_BYTES, { line: onLine, oversize: onLine });
   return {
     push: (chunk) => lines.push(chunk),
     end() {
@@ -63,8 +69,8 @@ export function stderrLines(record: (text: string) => void): ByteSink {
   };
 }
 
-/** Bytes in pieces: the first cut falls inside a character if there is one to cut. */
-export function awkwardPieces(text: string): Uint8Array[] {
+/** Splits text into chunks that test a reader. One cut is inside a multi-byte character, if any. */
+export function splitIntoTestChunks(text: string): Uint8Array[] {
   const bytes = Buffer.from(text);
   const inside = bytes.findIndex((byte) => byte >= 0xc0) + 1;
   const cuts = [...new Set([0, 1, inside, bytes.length >> 1, bytes.length - 1, bytes.length])];

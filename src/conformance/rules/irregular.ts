@@ -1,22 +1,23 @@
 import { dig, isRecord } from "../../transcript/json.js";
-import { MADE_UP } from "../../transcript/made-up.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import {
   asRevision,
-  LOG_LEVELS,
   META,
+  SPEC_LOG_LEVELS,
   STATELESS,
   type SpecRevision,
 } from "../../transcript/revisions.js";
 import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
-import { mirrorFlaw } from "../mirrored.js";
+import { mirrorFlaw } from "../mirrored-headers.js";
 import { inspectMessage } from "../shapes/inspect.js";
 
 /**
- * A reason for which a request may be refused before its method is looked at. Each has its own
- * rule, and the rules about features leave such requests alone.
+ * A reason for which a request may be refused before its method is considered. Each reason has its
+ * own rule, and the rules about features ignore such requests. A request with no irregularity is
+ * called regular.
  */
 export type Irregularity =
-  | "turned-away"
+  | "stopped-by-http"
   | "origin"
   | "session-missing"
   | "session-unknown"
@@ -25,20 +26,20 @@ export type Irregularity =
   | "no-version-header"
   | "envelope"
   | "batch"
-  | "terms"
+  | "missing-meta"
   | "headers"
   | "version"
   | "log-level"
   | "params"
   | "early"
-  | "again";
+  | "repeated-initialize";
 
-/** Whether HTTP sent a request elsewhere, or stopped it, before MCP had a say. */
-export function isTurnedAway(status = 0): boolean {
+/** Whether an HTTP status redirects or refuses a request before it is handled as MCP. */
+export function isStoppedByHttp(status = 0): boolean {
   return [307, 308, 401, 403, 413, 429].includes(status);
 }
 
-/** Whether an `initialize` was refused where a handshake already stood. */
+/** Whether this is an `initialize` that was refused because a handshake had already succeeded. */
 export function isRefusedRepeat({ method, error, session, frame }: RecordedMessage): boolean {
   if (method !== "initialize" || !error) return false;
   return session.connection.transport === "http"
@@ -48,36 +49,37 @@ export function isRefusedRepeat({ method, error, session, frame }: RecordedMessa
 
 /** Whether an exchange came from an origin that no server can have reason to trust. */
 export function isForeign({ request }: RecordedExchange): boolean {
-  return request.headers.origin?.includes(MADE_UP.domain) ?? false;
+  return request.headers.origin?.includes(NONEXISTENT.domain) ?? false;
 }
 
-function sessionTrouble(exchange: RecordedExchange): Irregularity | undefined {
+function sessionIrregularity(exchange: RecordedExchange): Irregularity | undefined {
   const { session, request, response, entry, body } = exchange;
   const sent = request.headers["mcp-session-id"];
   if (session.id === undefined) return undefined;
   if (sent === undefined) return "session-missing";
   if (sent !== session.id) return "session-unknown";
   if (entry > (session.deleted?.response?.entry ?? Infinity)) return "session-ended";
-  // A server may end a session whenever it likes. A 404 that answers the request itself is not that.
+  // A server may end a session at any time with a 404. A 404 with error -32601 is an answer
+  // instead.
   const answered = body?.messages.some(({ error }) => error?.code === -32601);
   return response?.status === 404 && request.method === "POST" && !answered
-    ? "turned-away"
+    ? "stopped-by-http"
     : undefined;
 }
 
-/** Why an HTTP request is not an ordinary one, whatever its body. */
+/** Returns the irregularity of an HTTP request that does not depend on its body, if it has one. */
 export function httpIrregularity(
   exchange: RecordedExchange,
   revision: SpecRevision,
 ): Irregularity | undefined {
   const { request, response, session } = exchange;
   if (isForeign(exchange)) return "origin";
-  if (isTurnedAway(response?.status)) return "turned-away";
+  if (isStoppedByHttp(response?.status)) return "stopped-by-http";
   const opens = session.initialize?.frame.exchange === exchange;
   if (session.connection.transport !== "http" || session.stateless || opens) return undefined;
   const version = request.headers["mcp-protocol-version"];
-  const trouble = sessionTrouble(exchange);
-  if (trouble) return trouble;
+  const inSession = sessionIrregularity(exchange);
+  if (inSession) return inSession;
   if (version === undefined) return revision >= "2025-06-18" ? "no-version-header" : undefined;
   return asRevision(version) ? undefined : "version-header";
 }
@@ -87,14 +89,14 @@ function statelessIrregularity(request: RecordedMessage): Irregularity | undefin
   const version = dig(meta, META.version);
   const level = dig(meta, META.logLevel);
   const { exchange, session } = request.frame;
-  if (typeof version !== "string" || !isRecord(dig(meta, META.capabilities))) return "terms";
+  if (typeof version !== "string" || !isRecord(dig(meta, META.capabilities))) return "missing-meta";
   const headers = session.connection.transport === "http" && exchange?.request.headers;
   if (headers && mirrorFlaw(headers, request.body, request.definition)) return "headers";
   if (version !== STATELESS) return "version";
-  return level === undefined || LOG_LEVELS.includes(level) ? undefined : "log-level";
+  return level === undefined || SPEC_LOG_LEVELS.includes(level) ? undefined : "log-level";
 }
 
-/** Why a request is not an ordinary one, if it is not. */
+/** Returns the irregularity of a request, if it has one. */
 export function irregularityOf(
   request: RecordedMessage,
   revision: SpecRevision,
@@ -104,10 +106,10 @@ export function irregularityOf(
     from === "client" && frame.exchange && httpIrregularity(frame.exchange, revision);
   if (overHttp) return overHttp;
   if (request.flaw) return "envelope";
-  if (isRefusedRepeat(request)) return "again";
+  if (isRefusedRepeat(request)) return "repeated-initialize";
   if (Array.isArray(frame.value)) return "batch";
-  const unsound = from === "client" && session.stateless && statelessIrregularity(request);
-  if (unsound) return unsound;
+  const inStateless = from === "client" && session.stateless && statelessIrregularity(request);
+  if (inStateless) return inStateless;
   if (inspectMessage(request, revision)?.problems.some(({ topic }) => topic === "shape")) {
     return method === "logging/setLevel" ? "log-level" : "params";
   }

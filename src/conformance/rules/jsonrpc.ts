@@ -1,25 +1,28 @@
-import { MADE_UP } from "../../transcript/made-up.js";
+// Spec: https://www.jsonrpc.org/specification
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { since } from "../../transcript/revisions.js";
 import type { Frame, RecordedMessage } from "../../transcript/types.js";
 import { codeOf, expectError, isDecided, isRefusal } from "./common.js";
 import { httpIrregularity } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import { replyTo } from "./verdict.js";
-import type { View } from "./view.js";
+import type { RuleView } from "./view.js";
 
-/** The other side's frames that `picks` selects, if there was time to react to them. */
-function provocations(view: View, picks: (frame: Frame) => boolean): Frame[] {
-  const lastWord = new Map(view.frames.map(({ session, entry }) => [session, entry]));
+/** Returns the other side's frames that `picks` selects, and that there was time to react to. */
+function framesToReactTo(view: RuleView, picks: (frame: Frame) => boolean): Frame[] {
+  const lastSent = new Map(view.frames.map(({ session, entry }) => [session, entry]));
   return view.received.filter((frame) => {
     const { exchange, session, entry, text } = frame;
     if (text.trim() === "" || !picks(frame)) return false;
     if (exchange && httpIrregularity(exchange, view.revision)) return false;
-    const movedOn = (lastWord.get(session) ?? -1) > entry;
+    const movedOn = (lastSent.get(session) ?? -1) > entry;
     return movedOn || exchange?.response !== undefined || session.connection.exits[view.side];
   });
 }
 
-/** An HTTP refusal needs no JSON-RPC body. Otherwise one of the codes is due. */
+/**
+ * Whether a frame was refused with one of these codes, or with an HTTP 4xx and no JSON-RPC body.
+ */
 function isRefusedWith(frame: Frame, ...codes: number[]): boolean {
   if (!replyTo(frame)) return isRefusal(frame.exchange?.response?.status);
   return codes.some((code) => code === codeOf(frame));
@@ -28,16 +31,16 @@ function isRefusedWith(frame: Frame, ...codes: number[]): boolean {
 const isUnparsable = ({ value }: Frame): boolean => value === undefined;
 const isBatch = ({ value, messages }: Frame): boolean =>
   Array.isArray(value) && messages.length > 0;
-const isSound = ({ kind, flaw }: RecordedMessage): boolean => kind === "request" && !flaw;
+const isValidRequest = ({ kind, flaw }: RecordedMessage): boolean => kind === "request" && !flaw;
 
-/** The rules that JSON-RPC 2.0 itself lays down. */
+/** The rules that come from JSON-RPC 2.0 itself. */
 export const jsonRpcRules = rulesOf("jsonrpc", {}, [
   {
     id: "jsonrpc.parse-error",
     level: "should",
     says: "Text that is not JSON is refused with an error, not passed over in silence.",
     check(view, verdict) {
-      for (const frame of provocations(view, isUnparsable)) {
+      for (const frame of framesToReactTo(view, isUnparsable)) {
         const refused = codeOf(frame) !== undefined || isRefusal(frame.exchange?.response?.status);
         verdict.expect(refused, frame, "error -32700");
       }
@@ -48,7 +51,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     level: "must",
     says: "The error for text that is not JSON has the code -32700.",
     check(view, verdict) {
-      for (const frame of provocations(view, isUnparsable).filter(replyTo)) {
+      for (const frame of framesToReactTo(view, isUnparsable).filter(replyTo)) {
         verdict.expect(codeOf(frame) === -32700, frame, "error -32700");
       }
     },
@@ -60,18 +63,19 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     check(view, verdict) {
       const isInvalid = (frame: Frame): boolean => {
         const [first] = frame.messages;
-        if (isBatch(frame)) return view.revision >= "2025-06-18" && frame.messages.some(isSound);
+        if (isBatch(frame))
+          return view.revision >= "2025-06-18" && frame.messages.some(isValidRequest);
         if (!first) return frame.value !== undefined;
         return first.flaw !== undefined && (first.kind === "request" || first.kind === "unknown");
       };
-      for (const frame of provocations(view, isInvalid)) {
+      for (const frame of framesToReactTo(view, isInvalid)) {
         const [first] = frame.messages;
         const codes = [-32600];
-        // A batch is its sender's fault. Serving it breaks nothing, so long as no batch comes back.
+        // The batch is the sender's fault. Serving it is allowed if the reply is not a batch.
         if (isBatch(frame) && first?.response && !Array.isArray(first.response.frame.value))
           continue;
         if (first?.flaw?.startsWith("params")) codes.push(-32602);
-        // Over stateless HTTP, headers cannot mirror a broken body, and either fault may be named.
+        // Stateless HTTP headers cannot mirror a broken body, so either fault may be reported.
         if (frame.exchange && frame.session.stateless) codes.push(-32020, -32602);
         verdict.expect(isRefusedWith(frame, ...codes), frame, "error -32600");
       }
@@ -82,7 +86,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     level: "must",
     side: "both",
     says: "A request for a method that does not exist gets error -32601.",
-    check: (view, verdict) => expectError(verdict, view.calls(MADE_UP.method), -32601),
+    check: (view, verdict) => expectError(verdict, view.answered(NONEXISTENT.method), -32601),
   },
   {
     id: "jsonrpc.invalid-params",
@@ -91,7 +95,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     check(view, verdict) {
       for (const request of view.irregular("params").filter(isDecided)) {
         const { frame, result, method } = request;
-        // A malformed answer may be met by asking again, and an unoffered method is not found.
+        // A server may ask again after a malformed input response, or may not have the method.
         if (result?.resultType === "input_required" || codeOf(request) === -32601) continue;
         const codes = [-32602, -32600, ...(method === "resources/read" ? [-32002] : [])];
         if (frame.exchange && frame.session.stateless) codes.push(-32020);
@@ -109,7 +113,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
       for (const request of view.irregular("batch").filter(isDecided)) {
         verdict.expect(request.response, request, "a response to each request of the batch");
       }
-      for (const frame of provocations(view, isBatch)) {
+      for (const frame of framesToReactTo(view, isBatch)) {
         const { messages, replies } = frame;
         if (messages.some(({ flaw }) => flaw) || !messages.some(({ id }) => id === undefined))
           continue;
@@ -128,7 +132,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     revisions: since("2025-03-26", "2025-03-26"),
     says: "`initialize` is never part of a batch.",
     check(view, verdict) {
-      for (const request of view.said("initialize")) {
+      for (const request of view.sentWith("initialize")) {
         verdict.expect(!Array.isArray(request.frame.value), request, "initialize on its own");
       }
     },

@@ -26,33 +26,36 @@ export function group<Key, Item>(
   return groups;
 }
 
-/** What a rule looks at: one side's conduct under one revision. */
-export class View {
+/** The part of a transcript that a rule judges: one side's behaviour in one revision. */
+export class RuleView {
   readonly other: Side;
   readonly sessions: RecordedSession[];
   readonly connections: RecordedConnection[];
-  /** What the judged side sent. */
+  /** The frames and the messages that the judged side sent. */
   readonly frames: Frame[];
   readonly sent: RecordedMessage[];
-  /** The same, less the answers to requests that may have been taken for the other era's. */
+  /**
+   * The judged side's messages, except responses to requests that may have been read in another
+   * era.
+   */
   readonly inRevision: RecordedMessage[];
-  /** What the other side sent. */
+  /** The frames that the other side sent. */
   readonly received: Frame[];
   /** The exchanges of Streamable HTTP. */
   readonly exchanges: RecordedExchange[];
-  /** The other side's regular requests. */
+  /** The other side's regular requests, which are those that have no `Irregularity`. */
   readonly requests: RecordedMessage[];
   readonly #byMethod: Map<string, RecordedMessage[]>;
   readonly #irregular: Map<Irregularity | undefined, RecordedMessage[]>;
   readonly #sentByMethod: Map<string, RecordedMessage[]>;
 
   constructor(
-    readonly all: PairedTranscript,
+    readonly transcript: PairedTranscript,
     readonly revision: SpecRevision,
     readonly side: Side,
   ) {
     this.other = opposite(side);
-    this.sessions = all.sessions.filter((session) => session.revision === revision);
+    this.sessions = transcript.sessions.filter((session) => session.revision === revision);
     this.connections = [...new Set(this.sessions.map(({ connection }) => connection))];
     const frames = this.sessions.flatMap((session) => session.frames);
     this.frames = frames.filter(({ from }) => from === side);
@@ -67,7 +70,9 @@ export class View {
     this.#irregular = group(asked, (request) => irregularityOf(request, revision));
     this.requests = this.#irregular.get(undefined) ?? [];
     const ambiguous = new Set<RecordedMessage | undefined>(
-      all.spoken.size > 1 ? [...this.irregular("terms"), ...this.irregular("headers")] : [],
+      transcript.supported.size > 1
+        ? [...this.irregular("missing-meta"), ...this.irregular("headers")]
+        : [],
     );
     this.inRevision = this.sent.filter(({ request }) => !ambiguous.has(request));
     this.#byMethod = group(this.requests, ({ method }) => method);
@@ -77,30 +82,33 @@ export class View {
     );
   }
 
-  /** The other side's regular requests with these methods that got a response. */
-  calls(...methods: string[]): RecordedMessage[] {
+  /** Returns the other side's regular requests with these methods that got a response. */
+  answered(...methods: string[]): RecordedMessage[] {
     return methods
       .flatMap((method) => this.#byMethod.get(method) ?? [])
       .filter(({ response }) => response);
   }
 
-  /** The other side's requests that were irregular in one way. */
-  irregular(way: Irregularity): RecordedMessage[] {
-    return this.#irregular.get(way) ?? [];
+  /** Returns the other side's requests that have this irregularity. */
+  irregular(irregularity: Irregularity): RecordedMessage[] {
+    return this.#irregular.get(irregularity) ?? [];
   }
 
-  /** The requests and notifications with these methods that the judged side sent. */
-  said(...methods: string[]): RecordedMessage[] {
+  /** Returns the requests and notifications with these methods that the judged side sent. */
+  sentWith(...methods: string[]): RecordedMessage[] {
     return methods.flatMap((method) => this.#sentByMethod.get(method) ?? []);
   }
 
-  /** The server's capabilities in a session, or `undefined` if the transcript does not show them. */
-  offered(session: RecordedSession): unknown {
-    return (session.stateless ? this.all.discovered : session.initialize?.result)?.capabilities;
+  /**
+   * Returns the server's capabilities in a session, or `undefined` if the transcript lacks them.
+   */
+  serverCapabilities(session: RecordedSession): unknown {
+    return (session.stateless ? this.transcript.discovered : session.initialize?.result)
+      ?.capabilities;
   }
 
-  /** The client's capabilities when a message was sent. */
-  declared({ session, params }: RecordedMessage): unknown {
+  /** Returns the client's capabilities at the time when a message was sent. */
+  clientCapabilities({ session, params }: RecordedMessage): unknown {
     return session.stateless
       ? dig(params, "_meta", META.capabilities)
       : session.initialize?.params.capabilities;

@@ -1,30 +1,30 @@
 import { constants } from "node:buffer";
 import { createHash } from "node:crypto";
-import type { Story } from "../explain/story.js";
+import type { Explanation } from "../explain/explanation.js";
 import { pageAssets } from "./assets.js";
 
-/** What a page starts from. Without a story it is live, and gets one from its server. */
+/** The data embedded in a page. A live page has no explanation, and gets one from its server. */
 export interface PageData {
   title: string;
-  story?: Story;
+  explanation?: Explanation;
 }
 
 function hashOf(source: string): string {
   return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
 }
 
-/** The data as JSON for a script element, a step at a time, so that it is never held whole. */
-function* dataParts({ title, story }: PageData): Generator<string> {
+/** Yields the data as JSON for a script element, step by step, so that it is never held whole. */
+function* dataParts({ title, explanation }: PageData): Generator<string> {
   const json = (value: unknown): string => JSON.stringify(value).replaceAll("<", "\\u003c");
-  if (!story) return yield json({ title });
-  const { steps, ...rest } = story;
-  yield `{"title":${json(title)},"story":${json(rest).slice(0, -1)},"steps":[`;
+  if (!explanation) return yield json({ title });
+  const { steps, ...rest } = explanation;
+  yield `{"title":${json(title)},"explanation":${json(rest).slice(0, -1)},"steps":[`;
   for (const [index, step] of steps.entries()) yield (index > 0 ? "," : "") + json(step);
   yield "]}}";
 }
 
-/** A browser, like Node, holds no string past a certain length. */
-function vetLength(data: PageData): void {
+/** Throws if the data is longer than the longest string that a browser, like Node, can hold. */
+function checkLength(data: PageData): void {
   let length = 0;
   for (const part of dataParts(data)) {
     if ((length += part.length) > constants.MAX_STRING_LENGTH)
@@ -32,15 +32,18 @@ function vetLength(data: PageData): void {
   }
 }
 
-function* around(head: string, data: PageData, tail: string): Generator<string> {
+function* embedData(head: string, data: PageData, tail: string): Generator<string> {
   yield head;
   yield* dataParts(data);
   yield tail;
 }
 
-/** One self-contained page, in parts. Its policy lets no other script run, and lets it load nothing. */
-export async function pageParts(data: PageData): Promise<Iterable<string>> {
-  vetLength(data);
+/**
+ * Renders a self-contained page, in parts. Its Content Security Policy lets no other script run,
+ * and lets the page load nothing from elsewhere.
+ */
+export async function renderPageParts(data: PageData): Promise<Iterable<string>> {
+  checkLength(data);
   const { script, style } = await pageAssets();
   const policy = [
     "default-src 'none'",
@@ -48,7 +51,7 @@ export async function pageParts(data: PageData): Promise<Iterable<string>> {
     `style-src ${hashOf(style)}`,
     "img-src data:",
     "media-src data:",
-    `connect-src ${data.story ? "'none'" : "'self'"}`,
+    `connect-src ${data.explanation ? "'none'" : "'self'"}`,
     "base-uri 'none'",
     "form-action 'none'",
   ];
@@ -71,10 +74,10 @@ export async function pageParts(data: PageData): Promise<Iterable<string>> {
 </body>
 </html>
 `;
-  return around(head, data, tail);
+  return embedData(head, data, tail);
 }
 
-/** The same page as one text. */
-export async function pageOf(data: PageData): Promise<string> {
-  return [...(await pageParts(data))].join("");
+/** Renders a self-contained page as one string. */
+export async function renderPage(data: PageData): Promise<string> {
+  return [...(await renderPageParts(data))].join("");
 }

@@ -1,3 +1,6 @@
+import { PeerError } from "../../jsonrpc/errors.js";
+import { isTemporaryCode } from "../../protocol/errors.js";
+
 /** Why a request failed, when the server did not answer it with an error of its own. */
 export type ClientErrorKind =
   /** No answer came in time. */
@@ -33,7 +36,7 @@ export class ClientError extends Error {
   }
 }
 
-/** The error for an answer that breaks the protocol or a limit. */
+/** Makes the error for an answer that breaks the protocol or a limit. */
 export function malformed(method: string, problem: string): ClientError {
   return new ClientError("invalid", `The server's answer to ${method} ${problem}.`);
 }
@@ -43,18 +46,29 @@ export function failedBy(error: unknown, ...kinds: ClientErrorKind[]): error is 
   return error instanceof ClientError && kinds.includes(error.kind);
 }
 
-const afterBeginning = new WeakSet<object>();
+/**
+ * Whether a failure may pass by itself: the network failed, or the server is busy or restarting. It
+ * does not say whether the request is safe to send again, which only its sender knows.
+ */
+export function isRetryable(error: unknown): boolean {
+  if (error instanceof PeerError) return isTemporaryCode(error.code);
+  if (!failedBy(error, "http")) return failedBy(error, "network");
+  const { status = 0 } = error;
+  return status === 429 || (status >= 500 && status !== 501);
+}
+
+const begun = new WeakSet<object>();
 
 /** Notes that an error came after the server had begun the work, and gives it back. */
-export function afterBegun<T>(error: T): T {
-  if (error instanceof Error) afterBeginning.add(error);
+export function markAsBegun<T>(error: T): T {
+  if (error instanceof Error) begun.add(error);
   return error;
 }
 
 /**
- * Whether an error came after the server had begun the work: in a task, in a later round of
- * questions, or on a second try. Whatever its kind or code says, the call may have taken effect.
+ * Whether an error came after the server had begun the work, as in a later round of input or on a
+ * second try. Whatever its kind or code says, the call may then have taken effect.
  */
 export function hasBegun(error: unknown): boolean {
-  return error instanceof Error && afterBeginning.has(error);
+  return error instanceof Error && begun.has(error);
 }

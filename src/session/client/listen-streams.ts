@@ -1,12 +1,13 @@
 // The `subscriptions/listen` requests of a stateless client. Over HTTP each takes a socket, and its
 // filter cannot be changed. So resources that are asked for together share a request, and once
 // there are a few requests, a new one takes over the resources of the smaller ones.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
 import { PeerError } from "../../jsonrpc/errors.js";
-import { McpCode } from "../../protocol/methods.js";
-import { backoffMs, sleep } from "../../util/async.js";
+import { sleep } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
+import { Backoff } from "../../util/retry.js";
 import { messageOf, printableLine, quote } from "../../util/text.js";
-import { ClientError, failedBy } from "./errors.js";
+import { ClientError, failedBy, isRetryable } from "./errors.js";
 import type { ClientSession } from "./session.js";
 
 interface Stream {
@@ -23,16 +24,14 @@ interface Wanted {
   reject(error: unknown): void;
 }
 
-/** A stream that lasted this long was healthy, and its end starts the backoff afresh. */
-const HEALTHY_MS = 10_000;
 const FEW_STREAMS = 4;
 /** A stream is taken over by one that is at least a quarter of its size, which keeps the cost low. */
 const GROWTH = 4;
 
+/** A subscription is opened again after any failure, unless the server has refused it for good. */
 function isFinal(error: unknown): boolean {
   if (failedBy(error, "http")) return error.status === 401 || error.status === 403;
-  const passing: number[] = [McpCode.Unavailable, McpCode.LimitReached];
-  return error instanceof PeerError ? !passing.includes(error.code) : failedBy(error, "closed");
+  return error instanceof PeerError ? !isRetryable(error) : failedBy(error, "closed");
 }
 
 function grantedUris(granted: unknown): Set<unknown> {
@@ -48,7 +47,7 @@ export class ListenStreams {
   readonly #wanted: Wanted[] = [];
   #opening = Promise.resolve();
 
-  /** `missed` hears of resources whose stream was down for a while. */
+  /** `missed` is called with the resources whose stream was down for a while. */
   constructor(
     private readonly session: ClientSession,
     private readonly missed: (uris: string[]) => void,
@@ -58,7 +57,7 @@ export class ListenStreams {
   add(uri: string): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.#wanted.push({ uri, resolve, reject }) > 1) return;
-      this.#opening = this.#opening.then(() => this.#serve(this.#wanted.splice(0)));
+      this.#opening = this.#opening.then(() => this.#openFor(this.#wanted.splice(0)));
     });
   }
 
@@ -68,8 +67,9 @@ export class ListenStreams {
   }
 
   /**
-   * The followed resources that an update on a stream concerns, given the updated URI and those that
-   * it lies within. If it lies within none of the stream's, it may concern any of them.
+   * Gives the followed resources that an update on a stream concerns. `within` is the updated URI
+   * and those that it lies within. If none of them is the stream's, the update may concern any
+   * resource.
    */
   concerned(signal: AbortSignal | undefined, within: readonly string[]): string[] {
     const stream = signal && this.#bySignal.get(signal);
@@ -87,7 +87,7 @@ export class ListenStreams {
     signal: AbortSignal | undefined,
     reopened: (granted: unknown) => void,
   ): Promise<unknown> {
-    const { connection: link } = this.session;
+    const { connection } = this.session;
     return new Promise((resolve, reject) => {
       let acknowledged = false;
       const onAcknowledged = (granted: unknown): void => {
@@ -96,9 +96,9 @@ export class ListenStreams {
         resolve(granted);
       };
       const keepOpen = async (): Promise<void> => {
-        for (let failures = 0; ; failures++) {
+        for (const backoff = new Backoff(); ;) {
           const openedAt = performance.now();
-          await link
+          await connection
             .request(
               "subscriptions/listen",
               { notifications: filter() },
@@ -109,21 +109,24 @@ export class ListenStreams {
             });
           if (!acknowledged)
             throw new ClientError("invalid", "subscriptions/listen ended unacknowledged.");
-          if (performance.now() - openedAt > HEALTHY_MS) failures = 0;
-          const pause = this.session.whileOpen(signal);
-          await sleep(backoffMs(failures), pause.signal).finally(pause.release);
+          backoff.resetIfHealthy(openedAt);
+          await connection.whileOpen(signal, (either) => backoff.wait(either));
         }
       };
       keepOpen().catch((error: unknown) => {
         reject(error);
-        if (acknowledged && !signal?.aborted && link.phase !== "closed")
-          link.warning(`A subscription has ended for good: ${printableLine(messageOf(error))}`);
+        if (acknowledged && !signal?.aborted && connection.phase !== "closed")
+          connection.warning(
+            `A subscription has ended for good: ${printableLine(messageOf(error))}`,
+          );
       });
     });
   }
 
-  /** A server refuses a whole filter for one resource in it, so a refused one is split until that is found. */
-  async #serve(wanted: Wanted[], replaced = this.#smallStreams(wanted.length)): Promise<void> {
+  /**
+   * Opens a stream. A server refuses a whole filter for one bad URI, so a refused one is halved.
+   */
+  async #openFor(wanted: Wanted[], replaced = this.#smallStreams(wanted.length)): Promise<void> {
     try {
       const uris = wanted.map(({ uri }) => uri);
       const granted = await this.#open(uris, replaced);
@@ -133,14 +136,14 @@ export class ListenStreams {
       }
     } catch (error) {
       const refused = isFinal(error) || failedBy(error, "invalid");
-      if (refused && replaced.length > 0) return this.#serve(wanted, []);
+      if (refused && replaced.length > 0) return this.#openFor(wanted, []);
       if (!refused || wanted.length === 1) return wanted.forEach(({ reject }) => reject(error));
-      await this.#serve(wanted.slice(0, wanted.length >> 1));
-      await this.#serve(wanted.slice(wanted.length >> 1));
+      await this.#openFor(wanted.slice(0, wanted.length >> 1));
+      await this.#openFor(wanted.slice(wanted.length >> 1));
     }
   }
 
-  /** The latest streams, as many as a new one for this many resources should take over. */
+  /** Gives the latest streams that a new one for this many resources should take over. */
   #smallStreams(count: number): Stream[] {
     const small: Stream[] = [];
     if (this.#streams.length < FEW_STREAMS) return small;

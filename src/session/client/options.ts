@@ -17,13 +17,6 @@ import type {
 import type { Validator } from "../../schema/compiler.js";
 import type { MaybePromise } from "../../util/async.js";
 import type { JsonObject } from "../../util/json/values.js";
-import {
-  CLIENT_OPTIONS,
-  HTTP_TARGET,
-  REQUEST_OPTIONS,
-  STDIO_TARGET,
-} from "../../util/option-names.js";
-import { validateOptionNames } from "../../util/options.js";
 import type { TrafficListener } from "../transport.js";
 
 /** What a callback knows about the question that it answers. */
@@ -33,10 +26,10 @@ export interface QuestionContext {
 }
 
 /** Who a client is, what it can answer, and what it wants to hear. */
-export interface ClientOptions extends Partial<Implementation> {
+export interface BaseClientOptions extends Partial<Implementation> {
   /** The revisions to speak. The default is all, and the newest that the server shares is used. */
   revisions?: readonly Revision[];
-  /** Declared over those that follow from the callbacks: URL mode, sampling with tools, extensions. */
+  /** These are declared beside those that follow from the callbacks, such as URL elicitation. */
   capabilities?: ClientCapabilities;
   /** Asks the user. Fields left out of an accepted form get their defaults. */
   elicit?: (
@@ -51,8 +44,6 @@ export interface ClientOptions extends Partial<Implementation> {
   methods?: Readonly<
     Record<string, (params: JsonObject, context: QuestionContext) => MaybePromise<object | void>>
   >;
-  /** False stops the tasks extension being declared, so that long calls stay ordinary calls. */
-  tasks?: boolean;
   /** The mildest level of log message wanted. With `onLog` the default is "info". */
   logLevel?: LogLevel;
   onLog?: (message: LogMessage) => unknown;
@@ -76,34 +67,14 @@ export interface RequestOptions {
   /** Cancels the request. */
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => unknown;
-  /** Replaces `limits.requestMs`, and also ends the wait for a task that shows no progress. */
+  /**
+   * Replaces `limits.requestMs`, as the longest that the server may go without showing progress.
+   */
   timeoutMs?: number;
-  /** Added to the request's `_meta`. */
+  /** These fields are added to the request's `_meta`. */
   meta?: JsonObject;
   /** The request is safe to run twice, so it is sent once more if its stream dies. */
   repeatable?: boolean;
   /** Asks the server even if an earlier result is still fresh. */
   fresh?: boolean;
-}
-
-const IN_TARGET = { "in the target, beside its url or command": [...HTTP_TARGET, ...STDIO_TARGET] };
-
-/** Refuses a client's option that is not known. */
-export function validateClientOptions(options: ClientOptions): void {
-  validateOptionNames("A client", options, CLIENT_OPTIONS, {
-    ...IN_TARGET,
-    "in the options of a request": REQUEST_OPTIONS,
-  });
-}
-
-/** Gives a request's options back, unless one of them is not known or cannot be used. */
-export function validateRequestOptions<T extends RequestOptions | undefined>(options: T): T {
-  if (options === undefined) return options;
-  validateOptionNames("A request", options, REQUEST_OPTIONS, {
-    ...IN_TARGET,
-    "in the options of the client": CLIENT_OPTIONS,
-  });
-  if (Symbol.iterator in Object(options.meta)) throw new TypeError("meta takes a plain object.");
-  if (options.timeoutMs === undefined || options.timeoutMs > 0) return options;
-  throw new RangeError("timeoutMs must be a number above zero.");
 }

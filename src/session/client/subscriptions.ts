@@ -1,12 +1,16 @@
-// Following changes: a session is told what to send; a stateless server is listened to.
+// How a client follows changes. A server of the handshake era is sent `resources/subscribe`, and a
+// stateless one is sent `subscriptions/listen`, by `listen-streams.ts`.
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/server/resources#subscriptions
 import { Meta } from "../../protocol/methods.js";
 import { LISTS, type ListKind } from "../../protocol/types.js";
-import { backoffMs, sleep } from "../../util/async.js";
+import { Lanes } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
+import { Backoff } from "../../util/retry.js";
 import { messageOf, printableLine } from "../../util/text.js";
 import { ClientError } from "./errors.js";
 import { ListenStreams } from "./listen-streams.js";
-import type { ClientSession } from "./session.js";
+import type { ClientSession, SessionObserver } from "./session.js";
 
 /** Hears that a resource has changed, or may have while the connection was down. */
 export type ResourceListener = (uri: string) => unknown;
@@ -17,48 +21,49 @@ interface Followed {
 }
 
 const LONGEST_PARENT = 2048;
-/** Over HTTP each request that is under way takes a socket, so subscribing takes turns. */
+/** Over HTTP each request that is under way takes a socket, so only this many subscribe at once. */
 const LANES = 6;
 
 /** What a client follows. It is all restored after a lost session or a dropped stream. */
-export class Subscriptions {
+export class Subscriptions implements SessionObserver {
   readonly #followed = new Map<string, Followed>();
   readonly #streams: ListenStreams;
-  readonly #lanes: Promise<unknown>[] = [];
+  readonly #lanes = new Lanes(LANES);
 
   constructor(private readonly session: ClientSession) {
     this.#streams = new ListenStreams(session, (uris) => this.#updated(uris));
+    session.observer = this;
   }
 
   /** Asks a new session or connection for all that this client wants to hear. */
-  async open(): Promise<void> {
-    const { connection: link, description: agreement } = this.session;
+  async onOpened(): Promise<void> {
+    const { connection, description } = this.session;
     const asked: Promise<unknown>[] = [];
-    if (link.logLevel && this.session.offers("logging/setLevel")) {
-      asked.push(link.request("logging/setLevel", { level: link.logLevel }));
+    if (connection.logLevel && this.session.offers("logging/setLevel")) {
+      asked.push(connection.request("logging/setLevel", { level: connection.logLevel }));
     }
-    if (agreement.features.era === "handshake") {
-      // These have lanes of their own, since the others wait for the session to be open.
-      const lanes: Promise<unknown>[] = [];
+    if (description.features.era === "handshake") {
+      // These get lanes of their own, since the requests in the others wait for this session.
+      const lanes = new Lanes(LANES);
       for (const uri of this.#followed.keys())
-        asked.push(inTurn(lanes, () => link.request("resources/subscribe", { uri })));
-    } else if (link.options.onListChanged) {
-      const lists = LISTS.filter((list) => agreement.capabilities[list]?.listChanged);
+        asked.push(lanes.run(() => connection.request("resources/subscribe", { uri })));
+    } else if (connection.options.onListChanged) {
+      const lists = LISTS.filter((list) => description.capabilities[list]?.listChanged);
       const filter = Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true]));
       const missed = (): void => lists.forEach((list) => this.#listChanged(list));
       if (lists.length > 0) asked.push(this.#streams.listen(() => filter, undefined, missed));
     }
     for (const outcome of await Promise.allSettled(asked)) {
-      if (outcome.status === "rejected" && link.phase !== "closed")
-        link.warning(
+      if (outcome.status === "rejected" && connection.phase !== "closed")
+        connection.warning(
           `Some notifications will not come: ${printableLine(messageOf(outcome.reason))}`,
         );
     }
   }
 
   async subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
-    const { session: conversation } = this;
-    if (!conversation.description.capabilities.resources?.subscribe) {
+    const { session } = this;
+    if (!session.description.capabilities.resources?.subscribe) {
       throw new ClientError("unsupported", "The server does not declare resource subscriptions.");
     }
     const followed = this.#followed.get(uri) ?? this.#follow(uri);
@@ -69,12 +74,12 @@ export class Subscriptions {
       if (!followed.listeners.delete(entry) || followed.listeners.size > 0) return;
       this.#followed.delete(uri);
       this.#streams.remove(uri);
-      if (conversation.connection.phase === "ready")
-        await conversation.request("resources/unsubscribe", { uri });
+      if (session.connection.phase === "ready")
+        await session.request("resources/unsubscribe", { uri });
     };
   }
 
-  notified(method: string, { uri, _meta }: JsonObject): void {
+  onNotification(method: string, { uri, _meta }: JsonObject): void {
     const list = LISTS.find((one) => method === `notifications/${one}/list_changed`);
     if (list) return this.#listChanged(list);
     if (method !== "notifications/resources/updated" || typeof uri !== "string") return;
@@ -87,7 +92,7 @@ export class Subscriptions {
   }
 
   /** Whatever was sent during a gap is gone, so everything counts as changed. */
-  mayHaveMissed(): void {
+  onGap(): void {
     for (const list of LISTS) {
       if (this.session.description.capabilities[list]) this.#listChanged(list);
     }
@@ -95,23 +100,23 @@ export class Subscriptions {
   }
 
   /** A client that is waiting to hear something cannot wait for its next request to reconnect. */
-  sessionLost(): void {
-    const { session: conversation } = this;
-    const { connection: link } = conversation;
-    if (this.#followed.size === 0 && !link.options.onListChanged) return;
+  onSessionLost(): void {
+    const { session } = this;
+    const { connection } = session;
+    if (this.#followed.size === 0 && !connection.options.onListChanged) return;
     const reconnect = async (): Promise<void> => {
-      for (let failures = 0; link.phase === "new"; failures++) {
-        await sleep(backoffMs(failures), link.ended.signal);
-        await conversation.reopen().catch(() => {});
+      for (const backoff = new Backoff(); connection.phase === "new";) {
+        await backoff.wait(connection.ended.signal);
+        await session.reopen()?.catch(() => {});
       }
     };
     reconnect().catch(() => {});
   }
 
   #listChanged(list: ListKind): void {
-    const { connection: link } = this.session;
+    const { connection } = this.session;
     this.session.forget(list);
-    link.tell(link.options.onListChanged, list);
+    connection.callListener(connection.options.onListChanged, list);
   }
 
   /** Tells the listeners of these resources that they have changed, or that `part` of them has. */
@@ -119,15 +124,15 @@ export class Subscriptions {
     this.session.forget("resources/read");
     for (const uri of uris) {
       for (const { listener } of this.#followed.get(uri)?.listeners ?? [])
-        this.session.connection.tell(listener, part ?? uri);
+        this.session.connection.callListener(listener, part ?? uri);
     }
   }
 
   #follow(uri: string): Followed {
-    const { session: conversation } = this;
+    const { session } = this;
     const starting =
-      conversation.description.features.era === "handshake"
-        ? inTurn(this.#lanes, () => conversation.request("resources/subscribe", { uri }))
+      session.description.features.era === "handshake"
+        ? this.#lanes.run(() => session.request("resources/subscribe", { uri }))
         : this.#streams.add(uri);
     const started = starting.catch((error: unknown) => {
       this.#followed.delete(uri);
@@ -139,15 +144,7 @@ export class Subscriptions {
   }
 }
 
-/** Makes a request once the one that is `LANES` places ahead of it has ended. */
-function inTurn(lanes: Promise<unknown>[], request: () => Promise<unknown>): Promise<unknown> {
-  const ahead = lanes.length < LANES ? undefined : lanes.shift();
-  const made = ahead ? ahead.then(request, request) : request();
-  lanes.push(made);
-  return made;
-}
-
-/** A URI and all that it lies within. */
+/** Gives a URI, and all the URIs that it lies within. */
 function withParents(uri: string): string[] {
   const marks = [...uri.slice(0, LONGEST_PARENT).matchAll(/[/?#]/g)];
   const parents = marks.flatMap(({ index }) => [uri.slice(0, index), uri.slice(0, index + 1)]);

@@ -1,23 +1,16 @@
 // The body of one response, handed to the runtime a piece at a time. What the client has not taken
 // waits here as bytes, where it can be counted, and where it shows whether the client is reading.
-import type { Backlog } from "./backlog.js";
+import type { Backlog, ReadProgress } from "./backlog.js";
 
 /** Where an adapter puts a response's body. */
 export interface ResponseSink {
-  /** Shared by the responses on one connection. */
+  /** The responses on one connection share this. */
   readonly reader: ReadProgress;
-  /** False means that no more is wanted until the adapter calls `resume`. */
+  /** Takes a piece, and gives false if no more are wanted until the adapter calls `resume`. */
   write(piece: string | Uint8Array): boolean;
   end(): void;
   /** Breaks the connection. */
   abort(): void;
-}
-
-/** What a client has been seen to take, in the beats of the backlog. */
-export class ReadProgress {
-  lastBeat = -1;
-  /** In how many different beats it took something. */
-  beats = 0;
 }
 
 /** A body up to this length is not worth pacing: it costs no more than its connection does. */
@@ -48,7 +41,7 @@ export function piecesOf(text: string): Uint8Array[] {
 export class ResponseStream {
   /** The memory held by what the client has not taken. */
   unsent = 0;
-  /** Told when the client has caught up. */
+  /** Is called when the client has caught up. */
   onDrained: (() => void) | undefined;
   #pieces: Uint8Array[] = [];
   #pieceBytes = 0;

@@ -46,9 +46,12 @@ export interface StringifyOptions {
   indent?: number;
   /** Gives what is written in place of each value, before that is checked. */
   replace?: (value: unknown) => unknown;
+  /** The value is an envelope around the user's own, so errors leave the first key out of a field's name. */
+  isEnvelope?: boolean;
 }
 
-function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions): string {
+function stringifyCarefully(root: unknown, options: StringifyOptions): string {
+  const { indent, replace, isEnvelope } = options;
   // The objects that are being written, outermost first, and the keys that lead to the latest.
   const holders: unknown[] = [];
   const path: string[] = [];
@@ -65,7 +68,8 @@ function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions
     if (literal) return `${(mark ??= `${crypto.randomUUID()}:`)}${literal}`;
     const kind = value === null && this[key] instanceof Date ? "an invalid Date" : lostKind(value);
     if (kind) {
-      throw new ValueError(`${fieldName(path.slice(1))} is ${kind}, which JSON cannot express`);
+      const field = fieldName(path.slice(isEnvelope ? 2 : 1));
+      throw new ValueError(`${field} is ${kind}, which JSON cannot express`);
     }
     if (typeof value === "object" && value !== null) holders.push(value);
     return value;
@@ -79,7 +83,7 @@ function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions
  * Writes JSON like `JSON.stringify`, but a bigint is written digit for digit, and a value that JSON
  * would lose throws a `ValueError` that names its field. `undefined` is left out, or becomes null.
  */
-export function stringify(value: unknown, options?: StringifyOptions): string {
+export function stringifyJson(value: unknown, options?: StringifyOptions): string {
   if (!options?.replace && isPlainData(value))
     return JSON.stringify(value ?? null, undefined, options?.indent);
   return stringifyCarefully(value, options ?? {}) ?? "null";
@@ -87,7 +91,7 @@ export function stringify(value: unknown, options?: StringifyOptions): string {
 
 /** A copy of a value, as a peer would receive it. */
 export function copyJson<T>(value: T): T {
-  return parseJson(stringify(value)) as T;
+  return parseJson(stringifyJson(value)) as T;
 }
 
 function sortKeys(value: unknown): unknown {
@@ -99,5 +103,17 @@ function sortKeys(value: unknown): unknown {
 
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonicalJson(value: unknown): string {
-  return stringify(value, { replace: sortKeys });
+  return stringifyJson(value, { replace: sortKeys });
+}
+
+/** Gives an object whose own fields are those that JSON would write, so that it can be spread. */
+export function jsonFields(value: object): JsonObject {
+  return ("toJSON" in value || lostKind(value) ? copyJson(value) : value) as JsonObject;
+}
+
+/** A `replace` for logs, which are for people: what JSON would lose is put as they would read it. */
+export function readable(value: unknown): unknown {
+  if (value instanceof Error) return { ...value, name: value.name, message: value.message };
+  if (value instanceof Map || value instanceof Set) return [...value];
+  return lostKind(value) ?? value;
 }

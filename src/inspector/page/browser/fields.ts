@@ -1,39 +1,40 @@
-// One input for each kind of value that a JSON Schema can ask for.
+// Builds form fields from a JSON Schema, with a suitable input for each type of value.
 import {
-  asText,
   dig,
   isRecord,
   items,
   members,
   objects,
   show,
+  stringOrJson,
   writeJson,
   type JsonRecord,
 } from "../../../transcript/json.js";
 import { isNumber } from "../../../transcript/numbers.js";
-import { words } from "../../explain/summary.js";
-import { parseTyped } from "../../typed-json.js";
-import { fill, h, type Child } from "./dom.js";
+import { parseExactJson } from "../../exact-json.js";
+import { displayValue } from "../../explain/format.js";
+import { h, setChildren, type Child } from "./dom.js";
 
-/** An input. It reads as `undefined` while it is blank, and throws if it holds no valid value. */
+/** An input of a form. */
 export interface Field {
   element: HTMLElement;
+  /** Returns the value, or `undefined` if the input is blank. It throws if the value is invalid. */
   read(): unknown;
 }
 
 /** What the fields of one form share. */
 export interface FieldOptions {
   root: unknown;
-  /** Whether defaults are filled in, rather than shown as what a blank field will mean. */
+  /** Whether defaults are filled in. Otherwise they are shown as placeholders. */
   prefill?: boolean;
-  suggest?(name: string, typed: string): Promise<string[]>;
+  suggest?(name: string, text: string): Promise<string[]>;
 }
 
-/** A schema can refer to itself, so past this depth objects are typed as JSON. */
-const DEEPEST = 3;
-let lists = 0;
+/** A schema can refer to itself, so objects below this depth are entered as JSON. */
+const MAX_DEPTH = 3;
+let listCount = 0;
 
-/** A schema with its local `$ref` followed and an "or null" taken off. */
+/** Follows a schema's local `$ref`, and removes `null` from its alternatives. */
 function simplified(schema: unknown, root: unknown): JsonRecord {
   if (!isRecord(schema)) return {};
   const choices = objects(schema.anyOf ?? schema.oneOf).filter(({ type }) => type !== "null");
@@ -50,26 +51,26 @@ function choicesOf(schema: JsonRecord): { value: unknown; label: string }[] {
   if (titled.length > 0 && titled.every((choice) => "const" in choice)) {
     return titled.map((choice) => ({
       value: choice.const,
-      label: words(choice.title ?? choice.const),
+      label: displayValue(choice.title ?? choice.const),
     }));
   }
   const values = schema.type === "boolean" ? [true, false] : items(schema.enum);
   return values.map((value, at) => ({
     value,
-    label: words(items(schema.enumNames)[at] ?? value) || '""',
+    label: displayValue(items(schema.enumNames)[at] ?? value) || '""',
   }));
 }
 
-function oneOf(schema: JsonRecord, blank: string, initial: unknown): Field {
+function selectField(schema: JsonRecord, placeholder: string, initial: unknown): Field {
   const choices = choicesOf(schema);
   const options = choices.map(({ value, label }) =>
     h("option", { selected: value === initial }, label),
   );
-  const element = h("select", "", h("option", "", blank), options);
+  const element = h("select", "", h("option", "", placeholder), options);
   return { element, read: () => choices[element.selectedIndex - 1]?.value };
 }
 
-function manyOf(item: JsonRecord, initial: unknown): Field {
+function checkboxField(item: JsonRecord, initial: unknown): Field {
   const boxes = choicesOf(item).map(({ value, label }) => {
     const box = h("input", { type: "checkbox", checked: items(initial).includes(value) });
     return { value, box, label: h("label", "", box, label) };
@@ -87,8 +88,8 @@ function manyOf(item: JsonRecord, initial: unknown): Field {
   };
 }
 
-/** Looks and acts like an input, but keeps the line breaks that are pasted or typed with Shift. */
-function growingText(placeholder: string, value: string): HTMLTextAreaElement {
+/** Makes a text area that acts like an input, but keeps line breaks (pasted, or Shift+Enter). */
+function textArea(placeholder: string, value: string): HTMLTextAreaElement {
   const area = h("textarea", { className: "text", rows: 1, placeholder, value, spellcheck: false });
   area.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -98,7 +99,7 @@ function growingText(placeholder: string, value: string): HTMLTextAreaElement {
   return area;
 }
 
-function typed(
+function textField(
   name: string,
   type: unknown,
   placeholder: string,
@@ -107,10 +108,10 @@ function typed(
 ): Field {
   const isText = type === "string";
   const oneLine = isText || type === "number" || type === "integer";
-  const value = initial === undefined ? "" : isText ? asText(initial) : writeJson(initial);
+  const value = initial === undefined ? "" : isText ? stringOrJson(initial) : writeJson(initial);
   const element =
     isText && !suggests
-      ? growingText(placeholder, value)
+      ? textArea(placeholder, value)
       : oneLine
         ? h("input", { placeholder, value, autocomplete: "off", spellcheck: false })
         : h("textarea", { placeholder: placeholder || "JSON", value, spellcheck: false });
@@ -118,7 +119,7 @@ function typed(
     element,
     read() {
       if (isText || element.value.trim() === "") return (isText && element.value) || undefined;
-      const parsed = parseTyped(element.value, name);
+      const parsed = parseExactJson(element.value, name);
       if (oneLine ? isNumber(parsed) : parsed !== undefined) return parsed;
       throw new Error(
         `${name} must be ${oneLine ? "a number" : 'JSON, such as "text" or [1, 2]'}.`,
@@ -127,15 +128,15 @@ function typed(
   };
 }
 
-function suggestions(input: HTMLElement, ask: (typed: string) => Promise<string[]>): Child {
+function suggestions(input: HTMLElement, ask: (text: string) => Promise<string[]>): Child {
   if (!(input instanceof HTMLInputElement)) return undefined;
-  const list = h("datalist", { id: `suggestions-${++lists}` });
+  const list = h("datalist", { id: `suggestions-${++listCount}` });
   let pause: ReturnType<typeof setTimeout>;
   input.setAttribute("list", list.id);
   input.oninput = () => {
     clearTimeout(pause);
     pause = setTimeout(async () => {
-      fill(
+      setChildren(
         list,
         (await ask(input.value)).map((value) => h("option", { value })),
       );
@@ -144,7 +145,7 @@ function suggestions(input: HTMLElement, ask: (typed: string) => Promise<string[
   return list;
 }
 
-function property(
+function propertyField(
   name: string,
   given: unknown,
   required: boolean,
@@ -153,12 +154,12 @@ function property(
 ): Field {
   const schema = simplified(given, options.root);
   const { type, title, description } = schema;
-  const note = [words(title), words(type), required ? "required" : "optional"]
+  const note = [displayValue(title), displayValue(type), required ? "required" : "optional"]
     .filter(Boolean)
     .join(" · ");
   const caption = [name, h("small", "", note)];
   const hint = typeof description === "string" && h("span", "hint", description);
-  if (members(schema.properties).length > 0 && depth < DEEPEST) {
+  if (members(schema.properties).length > 0 && depth < MAX_DEPTH) {
     const group = objectFields(schema, options, depth + 1, !required);
     return {
       ...group,
@@ -166,13 +167,13 @@ function property(
     };
   }
   const initial = options.prefill ? schema.default : undefined;
-  const blank =
+  const placeholder =
     schema.default === undefined || options.prefill ? "" : `${show(schema.default)} by default`;
   const item = simplified(schema.items, options.root);
   const several = type === "array" && choicesOf(item).length > 0;
-  let field = typed(name, type, blank, initial, Boolean(options.suggest));
-  if (several) field = manyOf(item, initial);
-  else if (choicesOf(schema).length > 0) field = oneOf(schema, blank, initial);
+  let field = textField(name, type, placeholder, initial, Boolean(options.suggest));
+  if (several) field = checkboxField(item, initial);
+  else if (choicesOf(schema).length > 0) field = selectField(schema, placeholder, initial);
   const { suggest } = options;
   const list = suggest && suggestions(field.element, (text) => suggest(name, text));
   return {
@@ -192,8 +193,8 @@ function property(
 }
 
 /**
- * The fields of an object. A blank one is left out, even if it is required: what a server says to
- * that is worth seeing.
+ * Makes the fields of an object. A blank field is left out even if it is required, because the
+ * server's response to that is worth seeing.
  */
 export function objectFields(
   given: unknown,
@@ -204,7 +205,7 @@ export function objectFields(
   const schema = simplified(given, options.root);
   const fields = members(schema.properties).map(([name, member]) => {
     const required = items(schema.required).includes(name);
-    return { name, ...property(name, member, required, options, depth) };
+    return { name, ...propertyField(name, member, required, options, depth) };
   });
   const element = h(
     "div",

@@ -1,10 +1,7 @@
-import type { Principal } from "../../../primitives/context.js";
-import type { Server } from "../../../server.js";
+import type { Principal } from "../../../protocol/caller.js";
 import type { TrafficListener } from "../../../session/transport.js";
 import type { MaybePromise } from "../../../util/async.js";
 import type { JsonObject } from "../../../util/json/values.js";
-import { ENDPOINT_OPTIONS, HANDLER_OPTIONS, SERVER_OPTIONS } from "../../../util/option-names.js";
-import { validateOptionNames } from "../../../util/options.js";
 
 /** Why a request is not let in. */
 export interface Denial {
@@ -19,22 +16,24 @@ export interface Denial {
  * without its query. The client chose it, so it must never decide whether a token is valid.
  */
 export interface Protection {
-  /** The caller behind an `Authorization` header. If this throws, the request gets 503. */
+  /** Finds the caller behind an `Authorization` header. If this throws, the request gets 503. */
   authenticate(
     authorization: string | undefined,
     url: string,
   ): MaybePromise<{ principal: Principal } | { denial: Denial }>;
-  /** The `WWW-Authenticate` value that asks a principal to come back with these scopes. */
+  /** Makes the `WWW-Authenticate` value that asks a principal to come back with these scopes. */
   stepUp(scopes: readonly string[], principal: Principal, url: string): string;
-  /** The public document at a URL under `/.well-known/`, if there is one. */
+  /** Gives the public document at a URL under `/.well-known/`, if there is one. */
   metadata(url: string): JsonObject | undefined;
-  /** Told the endpoint's address once `serveHttp` is listening. */
+  /** Is called with the endpoint's address once `serveHttp` is listening. */
   listening?(url: string): void;
 }
 
 /** How a server behaves over HTTP. */
 export interface HttpOptions {
-  /** Who may call. `"none"` says that everyone may, which `serveHttp` needs to hear beyond loopback. */
+  /**
+   * Decides who may call. Beyond loopback, `serveHttp` needs this, or `"none"` to let in everyone.
+   */
   auth?: Protection | "none";
   /** Host names that the endpoint answers to, beside loopback's. `"*"` allows all. */
   allowedHosts?: readonly string[];
@@ -47,27 +46,4 @@ export interface HttpOptions {
   /** Hangs up on a call's stream after this long, where the client can poll for the rest. */
   pollAfterMs?: number;
   onTraffic?: TrafficListener;
-}
-
-const ON_THE_SERVER = { "in new Server({ ... })": SERVER_OPTIONS };
-
-function validateServer(owner: string, server: Server): void {
-  if (typeof server?.core !== "object")
-    throw new TypeError(`${owner} takes a Server first, and then its options.`);
-}
-
-/** Refuses what `serveHttp` does not know. */
-export function validateListeningOptions(server: Server, options: HttpOptions): void {
-  validateServer("serveHttp", server);
-  validateOptionNames("serveHttp", options, ENDPOINT_OPTIONS, ON_THE_SERVER);
-}
-
-/** Refuses what a handler does not know. It neither listens nor routes. */
-export function validateHandlerOptions(owner: string, server: Server, options: HttpOptions): void {
-  validateServer(owner, server);
-  validateOptionNames(owner, options, HANDLER_OPTIONS, {
-    "to serveHttp, or to the call that makes your own HTTP server listen": ["port", "host"],
-    "to serveHttp: a handler serves whichever path it is mounted on": ["path"],
-    ...ON_THE_SERVER,
-  });
 }

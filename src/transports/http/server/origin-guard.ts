@@ -1,23 +1,23 @@
-// Keeps web pages out. DNS rebinding gives a page a foreign Host; a cross-site call, a foreign Origin.
-import { addHeaders, deny, type HttpExchange } from "../../../util/http/exchange.js";
+// Keeps web pages away from an endpoint. A page that uses DNS rebinding sends a foreign `Host`, and
+// one that makes a cross-site call sends a foreign `Origin`.
+// Spec:
+// https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#security--endpoint
+import { addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
+import { isLoopback } from "../../../util/http/loopback.js";
+import { isStringList } from "../../../util/json/values.js";
 import { quote } from "../../../util/text.js";
+import { deny } from "./deny.js";
 import type { HttpOptions } from "./options.js";
 
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\]|::1)$/i;
 const ADDRESS = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
 const HOST = /^([\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?$/;
 const EXPOSED = "Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-After";
 const ALLOWED =
   "Accept, Authorization, Content-Type, Last-Event-ID, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
 
-/** Whether a host name or address is this machine's own. */
-export function isLoopback(name: string): boolean {
-  return LOOPBACK.test(name);
-}
-
-/** An option that holds a list. */
+/** Reads an option that must hold a list of strings. */
 export function readList(option: string, list: readonly string[] = []): readonly string[] {
-  if (Array.isArray(list) && list.every((entry) => typeof entry === "string")) return list;
+  if (isStringList(list)) return list;
   throw new TypeError(`${option} takes a list of strings.`);
 }
 
@@ -48,7 +48,7 @@ export class OriginGuard {
     this.#origins = new Set(readList("allowedOrigins", allowedOrigins).map(readOrigin));
   }
 
-  /** True if the request may go on. Otherwise it has been answered. */
+  /** Gives true if the request may go on. Otherwise it has been answered. */
   admits(exchange: HttpExchange): boolean {
     const host = exchange.header("host") ?? "";
     if (host !== this.#lastHost && !this.#knows(host.toLowerCase())) {

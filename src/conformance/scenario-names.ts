@@ -1,0 +1,19 @@
+/**
+ * The names of the scenarios that `check-client` runs. A transcript stores the name in each
+ * connection's `scene` field, so that the rules know what the client was expected to do. Reports
+ * also call a scenario a "scene".
+ */
+export const SCENARIO_NAMES = {
+  plain: "plain",
+  pages: "pages",
+  chunks: "odd chunks",
+  extras: "extras",
+  questions: "questions",
+  batch: "batch",
+  rounds: "rounds",
+  headers: "headers",
+  task: "task",
+  unknownVersion: "unknown version",
+  endedSession: "ended session",
+  brokenStream: "broken stream",
+} as const;
