@@ -1,12 +1,3 @@
-/** A seeded source of whole numbers below a bound. */
-export function seeded(seed) {
-  let state = seed;
-  return (bound) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return Math.floor((state / 2 ** 32) * bound);
-  };
-}
-
 const STRANGERS = [undefined, null, true, 7, -1, 1.5, "text", [], [7], {}];
 
 /** Every copy of a value in which one member, at any depth, is missing or of another kind. */

@@ -1,8 +1,16 @@
+import fc from "fast-check";
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
 import { describe, expect, test } from "vitest";
+import {
+  itemAt,
+  listOf,
+  position,
+  shrinkBySlices,
+  weighted,
+} from "../../bench/fuzz/arbitraries.js";
 import { Recorder } from "../../src/transcript/recorder.js";
 import { Redactor, secretsIn } from "../../src/transcript/redaction.js";
-import { mutants, seeded } from "./mutate.js";
+import { mutants } from "./mutate.js";
 import { checkModelClient, checkModelServer } from "./subjects/index.js";
 import { client, handshake, server, transcriptOf } from "./fixture-transcripts.js";
 
@@ -168,7 +176,6 @@ test("what was not exercised does not pass", () => {
 });
 
 test("the judge gives a verdict on any mangled transcript", async () => {
-  const pick = seeded(4);
   const parts = ["lists", "subscribe", "tool calls", "reads", "prompts", "rounds", "pages", "task"];
   const reports = await Promise.all([
     checkModelServer(
@@ -186,19 +193,24 @@ test("the judge gives a verdict on any mangled transcript", async () => {
         ? [...mutants(JSON.parse(text))].map(([mutant]) => JSON.stringify(mutant))
         : [],
     );
-    for (let round = 0; round < 60; round++) {
+    // An edit is an entry's index, and the position of the variant that replaces it or "remove".
+    const index = fc.noBias(fc.nat(variants.length - 1));
+    const edit = fc.tuple(index, weighted([13, position], [1, fc.constant("remove")]));
+    const edits = shrinkBySlices(fc.noShrink(fc.noBias(listOf(edit, 1, variants.length))));
+    const property = fc.property(edits, (list) => {
+      const changes = new Map(list);
       const entries = transcript.entries.flatMap((entry, index) => {
-        const texts = variants[index];
-        if (pick(40) === 0) return [];
-        return texts.length > 0 && pick(3) === 0
-          ? { ...entry, text: texts[pick(texts.length)] }
-          : entry;
+        const [change, texts] = [changes.get(index), variants[index]];
+        if (change === "remove") return [];
+        if (change === undefined || texts.length === 0) return entry;
+        return { ...entry, text: itemAt(texts, change) };
       });
       const findings = judge({ header: { ...transcript.header, subject: undefined }, entries });
       expect(
         findings.flatMap(({ violations }) => violations).filter(({ entry }) => !entries[entry]),
       ).toEqual([]);
-    }
+    });
+    fc.assert(property, { seed: 4, numRuns: 60 });
   }
 });
 

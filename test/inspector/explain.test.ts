@@ -1,4 +1,6 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { listOf, position } from "../../bench/fuzz/arbitraries.js";
 import { readJson } from "../../src/transcript/json.js";
 import { mermaidLines } from "../../src/inspector/explain/mermaid.js";
 import { indentJson } from "../../src/inspector/explain/indent.js";
@@ -238,34 +240,45 @@ test("indenting keeps a message's digits and repeated keys", () => {
   );
 });
 
-test("any damage to a conversation still gives an explanation (seeded)", () => {
-  let seed = 5;
-  const pick = (count) => (seed = (seed * 48271) % 2147483647) % count;
-  const odd = [null, 0, "", [], {}, [null], true, { toString: 1 }, "__proto__"];
-  const damage = (value) => {
-    if (pick(14) === 0) return odd[pick(odd.length)];
-    if (Array.isArray(value)) return value.map(damage);
-    if (typeof value !== "object" || !value) return value;
-    return Object.fromEntries(
-      Object.entries(value).map(([name, member]) => [name, damage(member)]),
-    );
-  };
+/** Replaces values at any depth in the messages. An edit names a value by its place among all. */
+function replaceValues(entries, edits) {
+  let count = 0;
+  let replacements = new Map();
+  function visit(value) {
+    const place = count++;
+    const members = typeof value === "object" && value ? Object.entries(value) : undefined;
+    const visited = members?.map(([name, member]) => [name, visit(member)]);
+    if (replacements.has(place)) return replacements.get(place);
+    if (!visited) return value;
+    return Array.isArray(value) ? visited.map(([, item]) => item) : Object.fromEntries(visited);
+  }
+  const visitEntry = (entry) =>
+    entry.kind === "message"
+      ? { ...entry, text: JSON.stringify(visit(readJson(entry.text) ?? entry.text)) }
+      : entry;
+  // The first pass only counts the values.
+  entries.forEach(visitEntry);
+  replacements = new Map(edits.map(([at, value]) => [at % count, value]));
+  count = 0;
+  return entries.map(visitEntry);
+}
+
+test("any damage to a conversation still gives an explanation", () => {
+  const odd = fc.constantFrom(null, 0, "", [], {}, [null], true, { toString: 1 }, "__proto__");
   const recorded = FIXTURES.filter(({ scenario }) => scenario);
-  for (let round = 0; round < 400; round++) {
-    const { header, entries } = recorded[pick(recorded.length)].transcript;
-    const damaged = entries
-      .filter(() => pick(12) > 0)
-      .map((entry) =>
-        entry.kind === "message"
-          ? { ...entry, text: JSON.stringify(damage(readJson(entry.text) ?? entry.text)) }
-          : entry,
-      );
+  const titles = fc.noBias(fc.constantFrom(...recorded.map(({ title }) => title)));
+  const edits = listOf(fc.tuple(position, odd), 0, 60);
+  const property = fc.property(titles, edits, listOf(position, 0, 4), (title, edits, removals) => {
+    const { header, entries } = recorded.find((fixture) => fixture.title === title).transcript;
+    const removed = removals.map((at) => at % entries.length);
+    const damaged = replaceValues(entries, edits).filter((_, index) => !removed.includes(index));
     const explanation = explainTranscript({ header, entries: damaged });
     expect(printed(explanation, { messages: true }).length).toBeGreaterThan(
       explanation.steps.length,
     );
     expect([...mermaidLines(explanation.steps)].length).toBeGreaterThan(explanation.steps.length);
-  }
+  });
+  fc.assert(property, { seed: 5, numRuns: 400 });
 });
 
 test("100,000 messages are explained", () => {
