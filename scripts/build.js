@@ -15,6 +15,24 @@ const { conformance, ...library } = Object.fromEntries(
 );
 const outdir = process.argv.find((arg) => arg.startsWith("--out="))?.slice(6) ?? "dist";
 
+// esbuild makes a chunk for each set of entry points that share a file, and a file that is loaded
+// late counts as an entry point too. If each of them imports the whole core, the core stays in one
+// piece. Without this, a server loads 13 chunks, and its start takes about 14% longer (`spawn-list`).
+const ENTRIES = [
+  ...Object.values(library),
+  resolve("src/schema/ajv.ts"),
+  resolve("src/schema/pattern.ts"),
+];
+const wholeCore = {
+  name: "whole-core",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      if (!ENTRIES.includes(path) || path === library.index) return undefined;
+      return { contents: `import ${JSON.stringify(library.index)};${read(path)}`, loader: "ts" };
+    });
+  },
+};
+
 // The inspector's page is bundled now, so that the package does not need esbuild.
 const finishedPage = {
   name: "finished-page",
@@ -47,10 +65,11 @@ const ours = (entryPoints, ...plugins) =>
     splitting: true,
     packages: "external",
     external: ["node:*"],
+    ignoreAnnotations: plugins.includes(wholeCore),
   });
 
 rmSync(outdir, { recursive: true, force: true });
-await ours(library);
+await ours(library, wholeCore);
 // These two hand no objects to the rest, so each can have its own copy of what it shares.
 await ours({ conformance });
 await ours({ cli: "src/cli/main.ts" }, finishedPage);

@@ -16,6 +16,7 @@ import { SchemaCompiler } from "./schema/compiler.js";
 import { errorReporter, validateServerOptions, type ServerOptions } from "./server-options.js";
 import { methodOf } from "./session/extension.js";
 import { ServerBinding, type Servable, type StoreFactory } from "./session/server/binding.js";
+import { resultMembersOf } from "./session/server/call.js";
 import { ServerConnection } from "./session/server/connection.js";
 import { RegistryProvider, type CustomHandler } from "./session/server/registry/provider.js";
 import { RequestStateCodec } from "./session/server/request-state.js";
@@ -49,6 +50,7 @@ export class Server implements Servable {
   constructor(options: ServerOptions) {
     validateServerOptions(options);
     const { name, version, title, description, icons, websiteUrl, cache } = options;
+    const info = { name, version, title, description, icons, websiteUrl };
     const limits = resolveLimits(options.limits);
     const revisions = selectRevisions(options.revisions);
     const report = errorReporter(options);
@@ -65,7 +67,8 @@ export class Server implements Servable {
       onListChanged: (list) => this.#isServing && changes.listChanged(list),
     });
     this.state = {
-      info: { name, version, title, description, icons, websiteUrl },
+      info,
+      resultMembers: resultMembersOf(info),
       instructions: options.instructions,
       revisions,
       limits,

@@ -127,7 +127,15 @@ export function decodeMessage(text: string, options?: { depth?: number }): Decod
   return classifyAll(value);
 }
 
-const ENVELOPE = { isEnvelope: true };
+/** Encodes a request around parameters that are JSON text already. */
+export function encodeRequest(id: number, method: string, params: string): string {
+  return `{"jsonrpc":"2.0","id":${id},"method":${JSON.stringify(method)},"params":${params}}`;
+}
+
+/** Encodes a response around a result that is JSON text already. */
+export function encodeResult(id: Id | null, result: string): string {
+  return `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${result}}`;
+}
 
 /** Encodes a message or a batch on one line. Throws if it holds a value that JSON cannot express. */
 export function encode(message: Message | readonly Message[]): string {
@@ -136,12 +144,12 @@ export function encode(message: Message | readonly Message[]): string {
   switch (message.kind) {
     case "request": {
       const { id, method, params } = message;
-      return stringifyJson({ jsonrpc, id, method, params }, ENVELOPE);
+      return stringifyJson({ jsonrpc, id, method, params });
     }
     case "notification":
       return stringifyJson({ jsonrpc, method: message.method, params: message.params });
     case "result":
-      return stringifyJson({ jsonrpc, id: message.id, result: message.result ?? null }, ENVELOPE);
+      return encodeResult(message.id, stringifyJson(message.result));
     case "error": {
       const { code, message: text, data } = message.error;
       return stringifyJson({ jsonrpc, id: message.id, error: { code, message: text, data } });

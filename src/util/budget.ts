@@ -4,6 +4,7 @@ import type { JsonObject } from "./json/values.js";
 /** What V8 spends on an object, an array or a member, beyond the text in it. */
 const NODE_BYTES = 64;
 const SLOT_BYTES = 16;
+const SHORT_CHARS = 64;
 
 /** The memory that a string holds: two bytes a character, unless all of them fit in one. */
 export function textBytes(text: string): number {
@@ -12,14 +13,16 @@ export function textBytes(text: string): number {
 
 /** About how much memory parsed JSON holds. A list of empty objects weighs twenty times its text. */
 export function valueBytes(value: unknown): number {
-  if (typeof value === "string") return SLOT_BYTES + textBytes(value);
+  // A short string is counted as wide, since looking at it costs more than the difference.
+  if (typeof value === "string")
+    return SLOT_BYTES + (value.length > SHORT_CHARS ? textBytes(value) : SLOT_BYTES + 2 * value.length);
   if (typeof value === "bigint") return NODE_BYTES + value.toString(16).length / 2;
   if (typeof value !== "object" || value === null) return SLOT_BYTES;
   let bytes = NODE_BYTES;
   if (Array.isArray(value)) for (const item of value) bytes += valueBytes(item);
   else {
     for (const key in value)
-      bytes += 2 * SLOT_BYTES + textBytes(key) + valueBytes((value as JsonObject)[key]);
+      bytes += SLOT_BYTES + valueBytes(key) + valueBytes((value as JsonObject)[key]);
   }
   return bytes;
 }

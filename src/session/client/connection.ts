@@ -1,14 +1,14 @@
 // A client's end of one transport. It sends single messages, and keeps the requests that wait for
 // answers. Every request is a step of the lifecycle, so nothing is sent that the table forbids.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#meta
-import { encode, type Message } from "../../jsonrpc/codec.js";
+import { encode, encodeRequest, type Message } from "../../jsonrpc/codec.js";
 import { ErrorCode, RpcError } from "../../jsonrpc/errors.js";
 import { nextPhase, takeStep, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
 import { limitText, resolveLimits, type Limits } from "../../protocol/limits.js";
 import { Meta } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
 import type { Implementation, JsonSchema, LogLevel } from "../../protocol/types.js";
-import { jsonFields } from "../../util/json/stringify.js";
+import { jsonFields, stringifyJson, stringifyWith } from "../../util/json/stringify.js";
 import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf } from "../../util/text.js";
 import { VERSION } from "../../util/version.js";
@@ -27,6 +27,14 @@ export type SendOptions = OpenRequest["options"] & {
   features?: RevisionFeatures;
 };
 
+/** What a stateless request states in `_meta`, as fields and as JSON text, and what that depends on. */
+interface StatedSettings {
+  features: RevisionFeatures;
+  logLevel: LogLevel | undefined;
+  fields: JsonObject;
+  members: string;
+}
+
 const WARNINGS_PRINTED = 20;
 
 /** A client's connection to its server. */
@@ -44,6 +52,7 @@ export class ClientConnection {
   #phase: Phase = "new";
   /** Why the session or the server's process was last lost. */
   #loss: unknown;
+  #stated: StatedSettings | undefined;
   #lastId = 0;
   #warnings = 0;
   readonly #waits = new Set<AbortController>();
@@ -114,7 +123,7 @@ export class ClientConnection {
   /** Sends a request as a step of the lifecycle. `server/discover` may be repeated within its step. */
   sendRequest(
     method: string,
-    given: JsonObject,
+    params: JsonObject,
     options: SendOptions,
     event?: LifecycleEvent,
   ): Promise<unknown> {
@@ -127,24 +136,24 @@ export class ClientConnection {
       const row = methodOf(method, this.extensions);
       // A call always asks for progress, since progress renews its timeout.
       const progressToken = options.onProgress || row?.mayRequireInput ? id : undefined;
-      const params = this.#withMeta(given, options.meta, progressToken, features);
-      const text = this.#encode({ kind: "request", id, method, params });
+      const json = this.#serialize(params, options.meta, progressToken, features);
+      const text = this.#withinLimit(encodeRequest(id, method, json));
       this.requests.add(new OpenRequest(id, method, options, resolve, reject));
       const [revision, subjectField] = [features?.revision, row?.subject];
-      void this.#send({ text, id, method, params: given, revision, subjectField, inputSchema });
+      void this.#send({ text, id, method, params, revision, subjectField, inputSchema });
     });
   }
 
   async notify(method: string, params?: JsonObject): Promise<void> {
     this.ended.signal.throwIfAborted();
-    const text = this.#encode({ kind: "notification", method, params });
+    const text = this.#withinLimit(encode({ kind: "notification", method, params }));
     const subjectField = methodOf(method, this.extensions)?.subject;
     await this.#send({ text, method, params, revision: this.features?.revision, subjectField });
   }
 
   /** Answers a server's request, or a batch of them. */
   respond(response: Message | Message[]): void {
-    const text = this.#encode(response);
+    const text = this.#withinLimit(encode(response));
     if (this.#phase !== "closed") void this.#send({ text, revision: this.features?.revision });
   }
 
@@ -184,27 +193,47 @@ export class ClientConnection {
     }
   }
 
-  /** Adds `_meta` to a request's parameters. A stateless request states its settings there. */
-  #withMeta(
+  /** Writes a request's parameters with their `_meta`, where a stateless request states its settings. */
+  #serialize(
     params: JsonObject,
     meta: JsonObject | undefined,
     progressToken: number | undefined,
     features: RevisionFeatures | undefined,
-  ): JsonObject {
+  ): string {
     const own = isObject(params._meta) ? { ...params._meta, ...meta } : meta;
-    const settings = features?.era === "stateless" && {
+    const settings = features?.era === "stateless" ? this.#settingsUnder(features) : undefined;
+    if (own)
+      return stringifyJson({ ...params, _meta: { ...settings?.fields, ...own, progressToken } });
+    if (!settings && !progressToken) return stringifyJson(params);
+    const _meta = settings
+      ? stringifyWith({ progressToken }, settings.members)
+      : stringifyJson({ progressToken });
+    return stringifyWith(jsonFields(params), `"_meta":${_meta}`);
+  }
+
+  /**
+   * Gives the settings that a stateless request states. They are kept as text too, because writing
+   * them for each request costs about 15% more CPU in the benchmark's row `client-stdio-stateless`.
+   */
+  #settingsUnder(features: RevisionFeatures): StatedSettings {
+    const { logLevel } = this;
+    if (this.#stated?.features === features && this.#stated.logLevel === logLevel)
+      return this.#stated;
+    const fields = {
       [Meta.protocolVersion]: features.revision,
       [Meta.clientCapabilities]: this.responder(features).capabilities,
       [Meta.clientInfo]: this.info,
-      [Meta.logLevel]: this.logLevel,
+      [Meta.logLevel]: logLevel,
     };
-    if (!own && !settings && !progressToken) return params;
-    const _meta = own ? { ...settings, ...own, progressToken } : { progressToken, ...settings };
-    return { ...jsonFields(params), _meta };
+    return (this.#stated = {
+      features,
+      logLevel,
+      fields,
+      members: stringifyJson(fields).slice(1, -1),
+    });
   }
 
-  #encode(message: Message | Message[]): string {
-    const text = encode(message);
+  #withinLimit(text: string): string {
     if (!exceedsBytes(text, this.limits.messageBytes)) return text;
     const limit = limitText(this.limits, "messageBytes");
     throw new ClientError("invalid", `The message is larger than ${limit}, and was not sent.`);

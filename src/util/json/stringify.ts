@@ -46,12 +46,9 @@ export interface StringifyOptions {
   indent?: number;
   /** Gives what is written in place of each value, before that is checked. */
   replace?: (value: unknown) => unknown;
-  /** The value is an envelope around the user's own, so errors leave the first key out of a field's name. */
-  isEnvelope?: boolean;
 }
 
-function stringifyCarefully(root: unknown, options: StringifyOptions): string {
-  const { indent, replace, isEnvelope } = options;
+function stringifyCarefully(root: unknown, { indent, replace }: StringifyOptions): string {
   // The objects that are being written, outermost first, and the keys that lead to the latest.
   const holders: unknown[] = [];
   const path: string[] = [];
@@ -68,7 +65,7 @@ function stringifyCarefully(root: unknown, options: StringifyOptions): string {
     if (literal) return `${(mark ??= `${crypto.randomUUID()}:`)}${literal}`;
     const kind = value === null && this[key] instanceof Date ? "an invalid Date" : lostKind(value);
     if (kind) {
-      const field = fieldName(path.slice(isEnvelope ? 2 : 1));
+      const field = fieldName(path.slice(1));
       throw new ValueError(`${field} is ${kind}, which JSON cannot express`);
     }
     if (typeof value === "object" && value !== null) holders.push(value);
@@ -116,4 +113,13 @@ export function readable(value: unknown): unknown {
   if (value instanceof Error) return { ...value, name: value.name, message: value.message };
   if (value instanceof Map || value instanceof Set) return [...value];
   return lostKind(value) ?? value;
+}
+
+/**
+ * Writes an object with more members, which are JSON text already and must not be among its own.
+ * Use it only where a benchmark shows that writing them each time is too dear.
+ */
+export function stringifyWith(value: object, members: string): string {
+  const json = stringifyJson(value);
+  return json === "{}" ? `{${members}}` : `${json.slice(0, -1)},${members}}`;
 }
