@@ -15,6 +15,11 @@ export default tseslint.config(
     },
   },
   {
+    files: ["{test,bench,scripts,examples}/**/*.ts"],
+    languageOptions: { parserOptions: { project: "tsconfig.lint.json" } },
+    rules: { "@typescript-eslint/no-floating-promises": "error" },
+  },
+  {
     files: ["src/**/*.ts"],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -1,9 +1,7 @@
 // What the spec asks of an input request beyond its shape: a form is flat, and in sampling each use
 // of a tool has its result.
-// Spec:
-// https://modelcontextprotocol.io/specification/2026-07-28/client/elicitation#requested-schema
-// Spec:
-// https://modelcontextprotocol.io/specification/2026-07-28/client/sampling#tool-use-and-result-balance
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/elicitation#requested-schema
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/sampling#tool-use-and-result-balance
 import { isObject, isStringList, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 import { fieldsOf, type SampleParams, type SamplingContent } from "./input-requests.js";

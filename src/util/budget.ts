@@ -13,9 +13,12 @@ export function textBytes(text: string): number {
 
 /** About how much memory parsed JSON holds. A list of empty objects weighs twenty times its text. */
 export function valueBytes(value: unknown): number {
-  // A short string is counted as wide, since looking at it costs more than the difference.
+  // A short string is counted as wide without a look. Looking at each one costs about 6% more CPU
+  // in the benchmark's row `stdio-stateless`.
   if (typeof value === "string")
-    return SLOT_BYTES + (value.length > SHORT_CHARS ? textBytes(value) : SLOT_BYTES + 2 * value.length);
+    return (
+      SLOT_BYTES + (value.length > SHORT_CHARS ? textBytes(value) : SLOT_BYTES + 2 * value.length)
+    );
   if (typeof value === "bigint") return NODE_BYTES + value.toString(16).length / 2;
   if (typeof value !== "object" || value === null) return SLOT_BYTES;
   let bytes = NODE_BYTES;

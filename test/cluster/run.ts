@@ -19,14 +19,7 @@ function run(program: string, ...args: string[]) {
 
 /** The store's contract, and what two instances do together, on real Redis. */
 async function store() {
-  const args = [
-    "node_modules/vitest/vitest.mjs",
-    "run",
-    "--mode",
-    "suite",
-    
-    "test/cluster",
-  ];
+  const args = ["node_modules/vitest/vitest.mjs", "run", "--mode", "suite", "test/cluster"];
   const { ok, stdout, stderr } = await run(process.execPath, ...args);
   console.log(`  ${/Tests +(.*)/.exec(stdout)?.[1]}`);
   return ok ? [] : [stdout + stderr];

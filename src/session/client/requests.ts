@@ -1,7 +1,6 @@
 // A client's requests that wait for answers, and their timeouts. Progress starts a request's
 // timeout again, up to a limit in all.
-// Spec:
-// https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/cancellation#timeouts
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/cancellation#timeouts
 import type { Id } from "../../jsonrpc/codec.js";
 import { PendingRequests, type Waiter } from "../../jsonrpc/pending.js";
 import { limitText, type Limits } from "../../protocol/limits.js";

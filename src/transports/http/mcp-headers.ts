@@ -1,7 +1,6 @@
 // A stateless request repeats parts of its body in `Mcp-*` headers, so that a proxy can route it
 // without parsing it. The client makes them here, and the server checks them against the body.
-// Spec:
-// https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#request-metadata
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#request-metadata
 import { RpcError } from "../../jsonrpc/errors.js";
 import { McpCode } from "../../protocol/errors.js";
 import { METHODS } from "../../protocol/methods.js";

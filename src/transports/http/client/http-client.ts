@@ -22,7 +22,7 @@ export interface IssuedSession {
 }
 
 const CHALLENGES = 4;
-/** How long an error page may take: its status has already text what matters. */
+/** How long an error page may take: its status has already said what matters. */
 const ERROR_PAGE_MS = 1000;
 /** A shorter header value would also match ordinary words. */
 const SHORTEST_SECRET = 8;
@@ -105,13 +105,13 @@ export class HttpClient {
   async refusal(response: HttpResponse): Promise<string> {
     const reading = this.text(response).catch(() => "");
     if (mediaType(response.header("content-type")) === "application/json") return reading;
-    let text = "";
+    let body = "";
     await waitAtMost(
       ERROR_PAGE_MS,
-      reading.then((text) => (text = text)),
+      reading.then((text) => (body = text)),
     );
     response.discard();
-    return text;
+    return body;
   }
 
   /** Makes the error for such a response, without any credential that the server has repeated. */

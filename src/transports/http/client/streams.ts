@@ -1,6 +1,5 @@
 // Reads event streams, and resumes them with `Last-Event-ID` where they broke off.
-// Spec:
-// https://modelcontextprotocol.io/specification/2025-11-25/basic/transports#resumability-and-redelivery
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports#resumability-and-redelivery
 import type { Id } from "../../../jsonrpc/codec.js";
 import { failedBy, isRetryable } from "../../../session/client/errors.js";
 import { sleep } from "../../../util/async.js";

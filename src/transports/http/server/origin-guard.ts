@@ -1,7 +1,6 @@
 // Keeps web pages away from an endpoint. A page that uses DNS rebinding sends a foreign `Host`, and
 // one that makes a cross-site call sends a foreign `Origin`.
-// Spec:
-// https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#security--endpoint
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#security--endpoint
 import { addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
 import { isLoopback } from "../../../util/http/loopback.js";
 import { isStringList } from "../../../util/json/values.js";

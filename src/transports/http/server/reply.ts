@@ -1,8 +1,7 @@
 // The response to one POST commits late. An answer that comes first is sent as plain JSON, with the
 // status that fits it. If another message comes before the answer, or the wait is long, the
 // response becomes an event stream, and its status is 200 from then on.
-// Spec:
-// https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#receiving-messages
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#receiving-messages
 import { ErrorCode, type ErrorObject } from "../../../jsonrpc/errors.js";
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { McpCode, ScopeError } from "../../../protocol/errors.js";
