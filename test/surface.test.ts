@@ -105,8 +105,8 @@ function library() {
 /** The flags that both a command's help and the docs name. */
 async function commands() {
   const lines = [];
-  for (const file of readdirSync("src/cli").filter((name) => /^(?!main\.).*\.ts$/.test(name))) {
-    const { help = "" } = await import(resolve("src/cli", file));
+  for (const file of readdirSync("src/cli/commands")) {
+    const [{ help }] = Object.values(await import(resolve("src/cli/commands", file)));
     for (const [, flag] of help.matchAll(/(--[a-z-]+)/g))
       if (shown.has(flag)) lines.push(`tenon ${file.slice(0, -3)} ${flag}`);
   }

@@ -24,6 +24,7 @@ export class ServerConnection implements Connection {
   /** The changes that a stalled reader has missed. Each is kept once, so they are bounded. */
   readonly #missed = new Set<string>();
 
+  /** @internal */
   constructor(state: ServerState, reply: Reply, { caller = "local", onResize }: ConnectionOptions) {
     this.#state = state;
     this.#session = new ServerSession(state);

@@ -59,6 +59,7 @@ export class ServerSession {
   #lastRequestId = 0;
   #stopListening: (() => void) | undefined;
 
+  /** @internal */
   constructor(private readonly server: SessionEnvironment) {}
 
   /** Whether the lifecycle allows an event now. */
