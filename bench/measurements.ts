@@ -69,6 +69,22 @@ export function serverCpu(transport: Transport, era: Era, tools = TOOLS): Measur
   };
 }
 
+/** Measures a server while one client lists its tools again and again. */
+export const listCpu: Measurement = async (trial) => {
+  const { child, driver } = await serve(trial, "stdio", "handshake");
+  const round = async (): Promise<number> => {
+    let lists = 0;
+    for (const until = performance.now() + trial.ms; performance.now() < until; lists++) {
+      const answer = await driver.send(request("handshake", 3, "tools/list"));
+      if (answer?.result?.tools?.length !== TOOLS) throw new Error("It did not list every tool.");
+    }
+    return lists;
+  };
+  await round();
+  await round();
+  return () => cpuPerUnit(child, round);
+};
+
 /** Measures a client while it calls subjects/floor.js, which runs in a process of its own. */
 export function clientCpu(transport: Transport, era: Era): Measurement {
   return async ({ subject, ms, start }) => {

@@ -5,6 +5,7 @@ import {
   coldStart,
   growth,
   largeArgument,
+  listCpu,
   serverCpu,
   sessionHeap,
 } from "./measurements.js";
@@ -77,6 +78,14 @@ export const ROWS: Row[] = [
     measurement: growth(serverCpu("http", "stateless", 1000), serverCpu("http", "stateless", 10)),
     target: { most: 1.2 },
     withoutPeers: true,
+  },
+  {
+    name: "list",
+    title: "Server CPU per `tools/list`, stdio",
+    unit: "µs",
+    needs: ["stdio"],
+    measurement: listCpu,
+    target: { floor: 2 },
   },
   spawnRow("list", "`tools/list`", { floor: 1.5, ahead: 1.5 }),
   spawnRow("call", "validated call", { ahead: 1 }),

@@ -1,4 +1,7 @@
-// `mcp-tenon`: everything that runs on any JavaScript runtime.
+// `mcp-tenon`: everything that runs on any JavaScript runtime. stdio and `node:http` are in
+// `node.ts`. To follow a request, start at `session/server/pipeline.ts` for a server, and at
+// `session/client/negotiate.ts` and `session/client/session.ts` for a client.
+
 export { Server } from "./server.js";
 export { audit } from "./middleware/audit.js";
 export { rateLimit } from "./middleware/rate-limit.js";
@@ -25,6 +28,8 @@ export type { Validator } from "./schema/compiler.js";
 export type { RequestOptions } from "./session/client/options.js";
 export type { ClientTransport, Connection, Inbox, Outgoing, Reply } from "./session/transport.js";
 export type { ServerBinding } from "./session/server/binding.js";
+export type { ServerConnection } from "./session/server/connection.js";
+export type { Work } from "./util/running-work.js";
 export type { RequestSource } from "./session/server/call.js";
 export type { Task } from "./extensions/tasks/protocol.js";
 export type { FetchHandler } from "./transports/http/server/fetch-handler.js";

@@ -16,13 +16,15 @@ import { SchemaCompiler } from "./schema/compiler.js";
 import { errorReporter, validateServerOptions, type ServerOptions } from "./server-options.js";
 import { methodOf } from "./session/extension.js";
 import { ServerBinding, type Servable, type StoreFactory } from "./session/server/binding.js";
-import { resultMembersOf } from "./session/server/call.js";
+import { statelessMembersOf } from "./session/server/call.js";
 import { ServerConnection } from "./session/server/connection.js";
+import { ListCache } from "./session/server/list-cache.js";
 import { RegistryProvider, type CustomHandler } from "./session/server/registry/provider.js";
 import { RequestStateCodec } from "./session/server/request-state.js";
 import type { ServerState } from "./session/server/state.js";
 import type { Connection, Reply } from "./session/transport.js";
 import type { JsonObject } from "./util/json/values.js";
+import { validateOptionNames } from "./util/options.js";
 import { RunningWork } from "./util/running-work.js";
 
 /** A tool's definition in the spec's own field names, and how it is run. */
@@ -68,13 +70,16 @@ export class Server implements Servable {
     });
     this.state = {
       info,
-      resultMembers: resultMembersOf(info),
-      instructions: options.instructions,
+      statelessMembers: statelessMembersOf(info),
+      get instructions() {
+        return options.instructions;
+      },
       revisions,
       limits,
       cache,
       middleware: [],
       provider: this.#registry,
+      lists: new ListCache(),
       extensions,
       requestState: new RequestStateCodec(options.secret),
       changes,
@@ -172,9 +177,10 @@ export class Server implements Servable {
   }
 
   /** Opens one connection for a transport of your own. Its client is trusted as on stdio. */
-  accept(reply: Reply): Connection {
+  accept(reply: Reply, options?: never): Connection {
+    validateOptionNames("accept", options, [], { "in server.bind().accept": ["caller"] });
     this.#isServing = true;
-    return new ServerConnection(this.state, reply, {});
+    return new ServerConnection(this.state, reply, { caller: "local" });
   }
 
   /** Starts a transport that has callers, many connections or an orderly end. */

@@ -14,7 +14,7 @@ import {
   encodeRecord,
   isTooLargeToPublish,
   outbox,
-  retryWrite,
+  retryStoreCall,
   storeCall,
 } from "./records.js";
 import type { Store } from "./store.js";
@@ -160,7 +160,7 @@ export class Bus<T> {
   async #catchUp(mark: string): Promise<void> {
     const known = new Set(this.#received.keys());
     let entries: string[] = [];
-    await retryWrite(
+    await retryStoreCall(
       LOG_MS,
       async () => (entries = await this.store.entries(`bus:${this.channel}`)),
     );
@@ -207,7 +207,7 @@ export class Bus<T> {
   async #fetch(parcel: string): Promise<T> {
     const { store, channel } = this;
     let text: string | undefined;
-    await retryWrite(PARCEL_MS, async () => (text = await store.get(parcel)));
+    await retryStoreCall(PARCEL_MS, async () => (text = await store.get(parcel)));
     if (text === undefined)
       throw new Error(`A large message for this instance's ${channel} expired before it was read.`);
     const receipt = encodeRecord({ from: this.#from, serial: 0, taken: parcel });

@@ -84,10 +84,13 @@ export async function leaseRanOut(store: Store, key: string, graceMs: number): P
   return Date.now() - (store.upSince ?? 0) >= graceMs;
 }
 
-/** Repeats a write until the store takes it, or `patienceMs` is over. It keeps no process alive. */
-export function retryWrite(patienceMs: number, write: () => Promise<unknown>): Promise<boolean> {
+/** Repeats an operation until it succeeds, or `patienceMs` is over. It keeps no process alive. */
+export function retryStoreCall(
+  patienceMs: number,
+  operation: () => Promise<unknown>,
+): Promise<boolean> {
   return succeeds(
-    retry(write, { patienceMs, longestPauseMs: LONGEST_PAUSE_MS, inBackground: true }),
+    retry(operation, { patienceMs, longestPauseMs: LONGEST_PAUSE_MS, inBackground: true }),
   );
 }
 
@@ -132,7 +135,7 @@ export function outbox(
     isHolding = false;
   };
   const catchUp = async (): Promise<void> => {
-    const flushed = await retryWrite(patienceMs, flush);
+    const flushed = await retryStoreCall(patienceMs, flush);
     if (!flushed) {
       takeHeld();
       isHolding = false;

@@ -1,5 +1,5 @@
 // Chooses where a server keeps its changes, sessions and events: in the core's own memory, or in
-// the forms that this folder builds on a `Store`. No other code asks whether a store is shared.
+// the forms that this folder builds on a `Store`. So the core never asks whether a store is shared.
 import type { StoreFactory } from "../session/server/binding.js";
 import { ChangeFeed } from "../session/server/changes.js";
 import { MemoryConnectionStore } from "../session/server/stores/connection-store.js";

@@ -43,7 +43,7 @@ function invalid(id: Id | null, reason: string, isResponse = false): Invalid {
 }
 
 /** Whether a value has the members that an error must have. */
-export function isErrorObject(value: unknown): value is ErrorObject {
+function isErrorObject(value: unknown): value is ErrorObject {
   return isObject(value) && Number.isInteger(value.code) && typeof value.message === "string";
 }
 
@@ -82,14 +82,15 @@ const TRAILING_ID = new RegExp(String.raw`,\s*${ID}(?:,${PLAIN_MEMBER})*\}\s*$`,
 const RESPONSE = new RegExp(String.raw`^\s*\{(?:${PLAIN_MEMBER},)*\s*"(?:result|error)"`);
 const EDGE = 1024;
 
-/**
- * Refuses a message that is too large or too deep to parse. Peers put the id before or after the
- * payload, so the two ends of the text usually say which request to answer.
- */
+/** Finds a message's id without parsing it. Peers put the id before or after the payload. */
+export function peekId(head: string, tail = ""): Id | null {
+  const id = (LEADING_ID.exec(head.slice(0, EDGE)) ?? TRAILING_ID.exec(tail.slice(-EDGE)))?.[1];
+  return id === undefined ? null : (JSON.parse(id) as Id);
+}
+
+/** Refuses a message that is too large or too deep to parse, given the two ends of its text. */
 export function refuseUnread(reason: string, head: string, tail = ""): Invalid {
-  const start = head.slice(0, EDGE);
-  const id = (LEADING_ID.exec(start) ?? TRAILING_ID.exec(tail.slice(-EDGE)))?.[1];
-  return invalid(id === undefined ? null : (JSON.parse(id) as Id), reason, RESPONSE.test(start));
+  return invalid(peekId(head, tail), reason, RESPONSE.test(head.slice(0, EDGE)));
 }
 
 /** Makes a message, or each member of a batch, invalid for a value in it that cannot be trusted. */

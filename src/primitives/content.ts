@@ -2,6 +2,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools#tool-result
 import type { SamplingContent, SamplingMessage } from "../protocol/input-requests.js";
 import type { ContentBlock, ResourceContents } from "../protocol/types.js";
+import { readBase64 } from "../util/encoding.js";
 import { isObject, ValueError } from "../util/json/values.js";
 
 const REQUIRED_TEXT = new Map<unknown, readonly string[]>([
@@ -24,15 +25,6 @@ export function isResourceContents(value: unknown): value is ResourceContents {
     typeof value.uri === "string" &&
     typeof (value.text ?? value.blob) === "string"
   );
-}
-
-/** Gives base64 as the spec has it, padded and on one line. It throws if the text is not base64. */
-function readBase64(text: string, field: string): string {
-  const joined = text.includes("\n") ? text.replace(/\r?\n/g, "") : text;
-  const end = joined.length - (joined.endsWith("==") ? 2 : joined.endsWith("=") ? 1 : 0);
-  if (joined.length % 4 === 0 && !/[^A-Za-z\d+/]/.test(joined.slice(0, end))) return joined;
-  const hint = text.startsWith("data:") ? ', without "data:…;base64," before it' : "";
-  throw new ValueError(`${field} must be base64${hint}`);
 }
 
 /** Gives one resource's contents as they are sent. */

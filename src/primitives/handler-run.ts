@@ -46,15 +46,18 @@ export function journalWith(
   return { id: crypto.randomUUID(), questions, steps: [] };
 }
 
-/** Says whether a response counts although it was given to other words, or was not asked for. */
-export type ResponseTest = (answer: unknown, wasAsked: boolean) => boolean;
+/**
+ * Decides whether to use a response whose input request has changed since it was answered, or was
+ * never sent. If it is not used, the client is asked again.
+ */
+export type AcceptsUnmatched = (answer: unknown, wasAsked: boolean) => boolean;
 
 /** An answered key returns at once, so a loop around one would spin for ever. */
 const MOST_REPEATS = 100;
 
 const NEVER = (): Promise<never> => new Promise(() => {});
 
-/** One run of a handler. It replays the journal, and gathers the input requests that are open. */
+/** Replays the journal to a handler while it runs, and gathers the input requests that are open. */
 export class HandlerRun {
   readonly openRequests = new Map<string, InputRequest>();
   /** The run has been stopped, and whatever the handler still does has no effect. */
@@ -76,7 +79,11 @@ export class HandlerRun {
   }
 
   /** Gives the answer if the journal has one, and otherwise stops the handler. */
-  async ask(key: string, request: InputRequest, counts: ResponseTest): Promise<unknown> {
+  async ask(
+    key: string,
+    request: InputRequest,
+    acceptsUnmatched: AcceptsUnmatched,
+  ): Promise<unknown> {
     if (this.over) return this.#suspend();
     const text = canonicalJson(request);
     const seen = this.#seen.get(key) ?? { text, times: 0 };
@@ -94,7 +101,7 @@ export class HandlerRun {
       const hashing = digest(text);
       this.#comparing.push(hashing);
       const now = await hashing;
-      if (now === entry.asked || counts(answer, entry.asked !== undefined)) {
+      if (now === entry.asked || acceptsUnmatched(answer, entry.asked !== undefined)) {
         entry.asked = now;
         if (refusal !== undefined)
           throw new ToolError(`The client did not answer ${quote(key)}: ${refusal}`);

@@ -1,6 +1,6 @@
 /** This is thrown through a handler to stop it. Catching it changes nothing, as the run is over. */
 export class InputRequiredSignal extends Error {
-  override name = "OpenQuestion";
+  override name = "InputRequiredSignal";
   override message = "The handler will run again once its question is answered.";
 }
 

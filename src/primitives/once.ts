@@ -2,9 +2,13 @@
 // as well as its value, and later runs of the handler get the same again.
 import { isOwnError, RpcError } from "../jsonrpc/errors.js";
 import type { MaybePromise } from "../util/async.js";
-import { parseJson } from "../util/json/parse.js";
-import { copyJson, stringifyJson } from "../util/json/stringify.js";
-import { isObject, ValueError, type JsonObject } from "../util/json/values.js";
+import {
+  errorFields,
+  restoreSnapshot,
+  takeSnapshot,
+  type ValueSnapshot,
+} from "../util/json/snapshot.js";
+import { ValueError, type JsonObject } from "../util/json/values.js";
 import { messageOf, quote } from "../util/text.js";
 import { ToolError } from "./context.js";
 import { InputRequiredSignal } from "./input-required.js";
@@ -17,57 +21,16 @@ interface Thrown {
 }
 
 /** How a step ended. */
-export interface StepEntry {
-  value?: unknown;
-  /**
-   * JSON has one kind of number, so this lists which of the numbers, counted from 0, were bigints.
-   */
-  bigints?: number[];
+export interface StepEntry extends ValueSnapshot {
   thrown?: Thrown;
 }
 
 /** Something with an effect, which is given an idempotency key. */
 export type OnceStep = (idempotencyKey: string) => MaybePromise<unknown>;
 
-function entryOf(key: string, value: unknown): StepEntry {
-  const bigints: number[] = [];
-  let count = 0;
-  const replace = (one: unknown): unknown => {
-    if (typeof one === "bigint") bigints.push(count++);
-    else if (typeof one === "number") count++;
-    return one;
-  };
-  // The value is put under its key, so that an error about it names the step.
-  const copy = parseJson(stringifyJson({ [key]: value }, { replace })) as JsonObject;
-  return { value: Object.values(copy)[0], bigints: bigints.length > 0 ? bigints : undefined };
-}
-
-/** Gives a copy of a step's value, with each number of the type that the step gave it. */
-function valueOf({ value, bigints }: StepEntry): unknown {
-  const isBigint = new Set(bigints);
-  let count = 0;
-  const copy = (one: unknown): unknown => {
-    if (typeof one === "number" || typeof one === "bigint")
-      return isBigint.has(count++) ? BigInt(one) : Number(one);
-    if (Array.isArray(one)) return one.map(copy);
-    if (!isObject(one)) return one;
-    return Object.fromEntries(Object.entries(one).map(([name, member]) => [name, copy(member)]));
-  };
-  return copy(value);
-}
-
 function recordOf(error: unknown): Thrown {
-  const own: JsonObject = isObject(error) ? { ...error, name: error.name } : {};
-  const fields = Object.entries(own).flatMap(([name, value]) => {
-    try {
-      return [[name, copyJson({ value }).value]];
-    } catch {
-      // A field such as a socket is no part of what a handler decides by.
-      return [];
-    }
-  });
   const kind = error instanceof ToolError ? "tool" : isOwnError(error) ? "rpc" : "other";
-  return { kind, message: messageOf(error), fields: Object.fromEntries(fields) };
+  return { kind, message: messageOf(error), fields: errorFields(error) };
 }
 
 function errorOf({ kind, message, fields }: Thrown): Error {
@@ -115,7 +78,7 @@ export class OnceSteps {
     await this.#running.get(key);
     const entry = this.entries.get(key) ?? {};
     if (entry.thrown) throw errorOf(structuredClone(entry.thrown));
-    return valueOf(entry);
+    return restoreSnapshot(entry);
   }
 
   /** The tool's `prepare` is over. Its handler may take the same steps again, for their values. */
@@ -131,7 +94,7 @@ export class OnceSteps {
 
   async #run(key: string, step: OnceStep): Promise<void> {
     try {
-      this.entries.set(key, entryOf(key, await step(`${this.callId}:${key}`)));
+      this.entries.set(key, takeSnapshot(key, await step(`${this.callId}:${key}`)));
     } catch (error) {
       if (!wasInterrupted(error)) this.entries.set(key, { thrown: recordOf(error) });
       throw error;

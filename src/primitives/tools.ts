@@ -8,7 +8,7 @@ import type { SchemaCompiler, SchemaParser } from "../schema/compiler.js";
 import type { Infer, StandardSchema } from "../schema/infer.js";
 import { headerParametersOf, type HeaderParameter } from "../schema/subschemas.js";
 import { andThen, LONGEST_TIMER_MS, type MaybePromise } from "../util/async.js";
-import { copyTree, isObject, type JsonObject } from "../util/json/values.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
 import { TOOL_OPTIONS } from "../util/option-names.js";
 import type { OptionNames } from "../util/options.js";
 import { messageOf } from "../util/text.js";
@@ -119,11 +119,9 @@ function describesObject(schema: JsonSchema): boolean {
 /** Gives a call's arguments, checked and with their defaults filled in. */
 export function readToolArguments(
   tool: ToolEntry,
-  given: unknown,
+  args: unknown,
   features: RevisionFeatures,
 ): MaybePromise<JsonObject> {
-  // Defaults and handlers change the arguments, and a later run must get them as they came.
-  const args = copyTree(given ?? {});
   if (!isObject(args)) throw invalidParams('"arguments" must be an object.');
   if (!tool.input) return args;
   return andThen(tool.input.parse(args), (parsed) => {

@@ -1,6 +1,7 @@
 // The errors that MCP adds to those of JSON-RPC.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#error-codes
 import { RpcError } from "../jsonrpc/errors.js";
+import { isObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 import { featuresOf, type RevisionFeatures } from "./revisions.js";
 import type { ClientCapabilities } from "./types.js";
@@ -53,4 +54,9 @@ export function unsupportedVersion(
       : `This server speaks ${supported.join(", ")}.`;
   const message = `Unsupported protocol version ${quote(requested)}. ${advice}`;
   return new RpcError(McpCode.UnsupportedVersion, message, { supported, requested });
+}
+
+/** Gives the elicitations that the data of a `UrlElicitationRequired` error lists. */
+export function urlElicitationsOf(data: unknown): unknown[] {
+  return isObject(data) && Array.isArray(data.elicitations) ? data.elicitations : [];
 }

@@ -1,7 +1,9 @@
-// Input requests are what a server may ask of a client: elicitation, sampling and roots.
+// Input requests are what a server may ask of a client: elicitation, sampling and roots. The newest
+// revision deprecates sampling and roots, and they are still served.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/elicitation
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/sampling
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/roots
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/deprecated
 import { isObject, type JsonObject } from "../util/json/values.js";
 import type { RevisionFeatures } from "./revisions.js";
 import type { ClientCapabilities, ContentBlock, JsonSchema, Role, Tool } from "./types.js";

@@ -56,9 +56,15 @@ export interface Limits {
   taskMs: number;
   /** How long an instance may be silent before its tasks and streams count as lost. */
   leaseMs: number;
-  /** How long running calls may take to finish once stdin has ended. */
+  /**
+   * How long running calls may take to finish on stdio, once stdin has ended or a signal has come.
+   * It is also how long a closing `serveHttp` waits for a client that has stopped reading.
+   */
   shutdownMs: number;
-  /** How long running calls may take to finish when an HTTP endpoint closes. */
+  /**
+   * How long running calls may take to finish when an HTTP endpoint closes. It is also how long a
+   * client on stdio has to read the last answers.
+   */
   drainMs: number;
   /** How long handlers that were aborted may take to roll back, before a server closes. */
   settleMs: number;

@@ -1,7 +1,8 @@
 // The method table, which both roles read. An extension brings rows of its own.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#requests
+import type { JsonObject } from "../util/json/values.js";
 import type { RevisionFeatures } from "./revisions.js";
-import type { ServerCapabilities } from "./types.js";
+import { LISTS, type ListKind, type ServerCapabilities } from "./types.js";
 
 /** The keys that the spec reserves in `_meta`. */
 export const Meta = {
@@ -20,7 +21,7 @@ export interface Method {
   /** Says whether a server with these capabilities offers the method. */
   isOffered?(capabilities: ServerCapabilities, features: RevisionFeatures): unknown;
   /** The string parameter that names what the request concerns. HTTP repeats it as `Mcp-Name`. */
-  subject?: string;
+  subjectField?: string;
   /** The name of the array that the result must hold. */
   resultList?: string;
   /** The result carries cache hints. */
@@ -35,7 +36,7 @@ const resources: Method["isOffered"] = (capabilities) => capabilities.resources;
 const subscription: Method = {
   era: "handshake",
   isOffered: (capabilities) => capabilities.resources?.subscribe,
-  subject: "uri",
+  subjectField: "uri",
 };
 
 /** Every request of the spec that a client can make. */
@@ -52,12 +53,12 @@ export const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
   ["tools/list", { isOffered: tools, resultList: "tools", cacheable: true }],
   [
     "tools/call",
-    { isOffered: tools, subject: "name", resultList: "content", mayRequireInput: true },
+    { isOffered: tools, subjectField: "name", resultList: "content", mayRequireInput: true },
   ],
   ["prompts/list", { isOffered: prompts, resultList: "prompts", cacheable: true }],
   [
     "prompts/get",
-    { isOffered: prompts, subject: "name", resultList: "messages", mayRequireInput: true },
+    { isOffered: prompts, subjectField: "name", resultList: "messages", mayRequireInput: true },
   ],
   ["resources/list", { isOffered: resources, resultList: "resources", cacheable: true }],
   [
@@ -68,7 +69,7 @@ export const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
     "resources/read",
     {
       isOffered: resources,
-      subject: "uri",
+      subjectField: "uri",
       resultList: "contents",
       cacheable: true,
       mayRequireInput: true,
@@ -95,4 +96,14 @@ export function whyUnavailable(
     return "the server does not declare that capability";
   }
   return undefined;
+}
+
+/** Gives the lists whose changes a server has promised to announce. */
+export function announcedLists(capabilities: ServerCapabilities): ListKind[] {
+  return LISTS.filter((list) => capabilities[list]?.listChanged);
+}
+
+/** Gives the fields that name these lists in the filter of `subscriptions/listen`. */
+export function listFilterOf(lists: readonly ListKind[]): JsonObject {
+  return Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true]));
 }

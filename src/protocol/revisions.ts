@@ -9,7 +9,11 @@ export type Revision = "2024-11-05" | "2025-03-26" | "2025-06-18" | "2025-11-25"
 /** All that differs between revisions. */
 export interface RevisionFeatures {
   revision: Revision;
-  /** Says whether settings are negotiated once by `initialize`, or stated by each request. */
+  /**
+   * Says whether settings are negotiated once by `initialize`, or stated by each request. The spec
+   * calls the handshake era "legacy", and the stateless era "modern".
+   * Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning#terminology
+   */
   era: "handshake" | "stateless";
   batches: boolean;
   contentKinds: readonly ContentBlock["type"][];
@@ -22,7 +26,7 @@ export interface RevisionFeatures {
   /** A server asks for input by a request of its own, or by answering `input_required`. */
   inputRequests: "server requests" | "input_required";
   elicitation: "none" | "simple forms" | "forms and URLs";
-  /** URL elicitations carry an `elicitationId`. */
+  /** URL elicitations carry an `elicitationId`, and the error `UrlElicitationRequired` exists. */
   elicitationIds: boolean;
   /** Sampling has tools, and messages of several blocks. */
   samplingTools: boolean;

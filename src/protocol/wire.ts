@@ -1,5 +1,5 @@
-// The one place where the types of the newest revision are turned into what an older revision can
-// express. Each function takes the features of the revision that the peer speaks.
+// Converts results, errors and input requests from the types of the newest revision to what an
+// older one can express. Each function takes the features of the revision that the peer speaks.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/changelog
 import { ErrorCode, type ErrorObject } from "../jsonrpc/errors.js";
 import { stringifyJson } from "../util/json/stringify.js";

@@ -1,6 +1,6 @@
 // A Provider stands at the end of the server's pipeline, and has the tools, resources and prompts.
-// It answers in the types of the newest revision, and knows nothing of transports, of sessions or of
-// how an input request travels. A server's own registry is one provider. Another server could be one.
+// It answers in the types of the newest revision, and does not decide how an input request travels.
+// A server's own registry is one provider. Another server could be one.
 import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
 import type { ServerCapabilities } from "../protocol/types.js";
 import type { HeaderParameter } from "../schema/subschemas.js";
@@ -23,7 +23,10 @@ export class InputRequired {
   ) {}
 }
 
-/** What a stateless client brings when it sends a request again with its input. */
+/**
+ * The state and the responses with which a provider goes on. A stateless client's retry brings
+ * them.
+ */
 export interface Retry {
   /** The `state` of the last `InputRequired`. It is absent if the client responds unasked. */
   state: object | undefined;
@@ -35,6 +38,8 @@ export interface Provider {
   readonly capabilities: ServerCapabilities;
   /** Gives one page of the list that `call.method` names. */
   list(call: ServerCall): Outcome;
+  /** Gives a number that changes when any list does, unless this list depends on the caller. */
+  listVersion?(method: string): number | undefined;
   callTool(call: ServerCall, name: string, retry?: Retry): Outcome;
   getPrompt(call: ServerCall, name: string, retry?: Retry): Outcome;
   readResource(call: ServerCall, uri: string, retry?: Retry): Outcome;

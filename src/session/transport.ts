@@ -44,7 +44,7 @@ export interface Outgoing {
   id?: Id;
   /** There is no revision until one is chosen. */
   revision?: Revision;
-  /** For an extension's method, this names the parameter that `Mcp-Name` repeats. */
+  /** The parameter whose value `Mcp-Name` repeats, if the method has one. */
   subjectField?: string;
   /** The input schema of the tool being called, if it is known. */
   inputSchema?: Readonly<JsonObject>;
@@ -81,8 +81,8 @@ export interface ClientTransport {
   send(message: Outgoing): void | Promise<void>;
   /**
    * Stops reading a request's stream. Only a transport in which each request has a stream of its
-   * own, such as HTTP, has this. It must answer or fail every request, so its silence says nothing
-   * about the era.
+   * own, such as HTTP, has this, and it must answer or fail every request. The client then waits
+   * for `server/discover` without `limits.probeMs`, and applies the rules of `x-mcp-header`.
    */
   drop?(id: Id): void;
   /**
@@ -91,4 +91,9 @@ export interface ClientTransport {
    */
   caller?(): unknown;
   close(): Promise<void>;
+}
+
+/** Whether each request has a stream of its own, as over HTTP. */
+export function hasStreamPerRequest(transport: ClientTransport): boolean {
+  return transport.drop !== undefined;
 }

@@ -1,3 +1,5 @@
+import { ValueError } from "./json/values.js";
+
 const CHUNK = 3 * 8192;
 
 /** Bytes as base64. */
@@ -37,4 +39,13 @@ export function concat(chunks: readonly Uint8Array[]): Uint8Array {
     offset += chunk.length;
   }
   return whole;
+}
+
+/** Gives base64 padded and on one line. It throws if the text is not base64. */
+export function readBase64(text: string, field: string): string {
+  const joined = text.includes("\n") ? text.replace(/\r?\n/g, "") : text;
+  const end = joined.length - (joined.endsWith("==") ? 2 : joined.endsWith("=") ? 1 : 0);
+  if (joined.length % 4 === 0 && !/[^A-Za-z\d+/]/.test(joined.slice(0, end))) return joined;
+  const hint = text.startsWith("data:") ? ', without "data:…;base64," before it' : "";
+  throw new ValueError(`${field} must be base64${hint}`);
 }

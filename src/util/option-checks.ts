@@ -54,9 +54,18 @@ export function validateStdioOptions(options: object): void {
 }
 
 /** Refuses what `serveHttp` does not know. */
-export function validateListeningOptions(server: object, options: object): void {
+export function validateListeningOptions(
+  server: object,
+  options: { port?: number; path?: string },
+): void {
   validateServer("serveHttp", server);
   validateOptionNames("serveHttp", options, ENDPOINT_OPTIONS, IN_SERVER);
+  const { port = 0, path = "/" } = options;
+  // Node would take any other text for the path of a socket file.
+  if (!/^\d+$/.test(`${port}`))
+    throw new TypeError(`The port must be a whole number, unlike "${port}".`);
+  if (!/^\/[^?#]*$/.test(path))
+    throw new TypeError(`The path must begin with "/" and have no "?" or "#", unlike "${path}".`);
 }
 
 /** Refuses what an HTTP handler does not know. It neither listens nor routes. */

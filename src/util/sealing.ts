@@ -5,17 +5,17 @@ import { fromBase64, toBase64 } from "./encoding.js";
 const SALT_BYTES = 16;
 const IV_BYTES = 12;
 
-/** What a text is sealed with. `binding` is not stored, and must be given again to open it. */
+/** What a text is sealed with. `boundTo` is not stored, and must be given again to open it. */
 export interface SealingKey {
   secret: string;
   purpose: string;
-  binding: string;
+  boundTo: string;
 }
 
 const utf8 = (text: string): Uint8Array<ArrayBuffer> => new TextEncoder().encode(text);
 
 async function cipherFor(
-  { secret, purpose, binding }: SealingKey,
+  { secret, purpose, boundTo }: SealingKey,
   head: Uint8Array<ArrayBuffer>,
 ): Promise<[AesGcmParams, CryptoKey]> {
   const [salt, iv] = [head.subarray(0, SALT_BYTES), head.subarray(SALT_BYTES)];
@@ -26,7 +26,7 @@ async function cipherFor(
     "encrypt",
     "decrypt",
   ]);
-  return [{ name: "AES-GCM", iv, additionalData: utf8(binding) }, key];
+  return [{ name: "AES-GCM", iv, additionalData: utf8(boundTo) }, key];
 }
 
 /** Encrypts a text, and gives two parts in base64 with a dot between them. */

@@ -1,4 +1,4 @@
-import { Client, memoryTransport } from "mcp-tenon";
+import { Client, fetchHandler, httpTransport, memoryTransport } from "mcp-tenon";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { LIFECYCLE, nextPhase, takeStep } from "../../src/protocol/lifecycle.js";
 import { ClientConnection } from "../../src/session/client/connection.js";
@@ -102,4 +102,36 @@ test("the server takes its steps from the same table", async () => {
   const server = newServer({ onError: (error) => errors.push(error.message) });
   await expect(clientOf(server, HANDSHAKE)).rejects.toThrow("Internal error in initialize");
   expect(errors).toEqual(['The lifecycle does not allow "agreed" in the phase "initializing".']);
+});
+
+describe("when a request that restores a session gets 404", () => {
+  async function refusing(times) {
+    const server = newServer();
+    server.tool("log", {}, (_, { log }) => log("debug", "heard"));
+    const handler = fetchHandler(server);
+    const refuses = (body = "") => body.includes("logging/setLevel") && times-- > 0;
+    const fetch = async (url, init) =>
+      refuses(init.body) ? new Response(null, { status: 404 }) : handler(new Request(url, init));
+    const [logged, warnings] = [[], []];
+    const client = await Client.connect(httpTransport({ url: "http://localhost/mcp", fetch }), {
+      revisions: [HANDSHAKE],
+      logLevel: "debug",
+      onLog: ({ data }) => logged.push(data),
+      onWarning: (warning) => warnings.push(warning),
+    });
+    onTestFinished(() => client.close().then(handler.close));
+    await client.callTool("log");
+    await client.callTool("log");
+    return { logged, warnings };
+  }
+
+  test("twice, the next session is restored in full", async () => {
+    expect((await refusing(2)).logged).toEqual(["heard", "heard"]);
+  });
+
+  test("every time, the client warns and its other requests work", async () => {
+    const { logged, warnings } = await refusing(Infinity);
+    expect(logged).toEqual([]);
+    expect(warnings).toEqual(Array(3).fill(expect.stringContaining("notifications will not come")));
+  });
 });

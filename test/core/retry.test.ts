@@ -10,7 +10,7 @@ afterEach(() => void vi.restoreAllMocks());
 test("what may pass by itself is retryable, and nothing else", () => {
   const statuses = [400, 401, 404, 409, 429, 500, 501, 502, 503, 504];
   expect(statuses.filter((status) => isRetryable(new ClientError("http", "", { status })))).toEqual(
-    [429, 500, 502, 503, 504],
+    [429, 500, 501, 502, 503, 504],
   );
   const kinds = ["timeout", "closed", "network", "session", "unsupported", "invalid", "cancelled"];
   expect(kinds.filter((kind) => isRetryable(new ClientError(kind, "")))).toEqual(["network"]);

@@ -1,6 +1,7 @@
 // A `tools/call` that becomes a task. The confirmation and `prepare` run in the call itself, as the
 // extension advises, so their input requests make ordinary round trips. The task then runs the tool
 // from the top with that journal, and its own input requests travel inside the task.
+// Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
 import type { ToolEntry } from "../../primitives/tools.js";
 import { principalOf } from "../../protocol/caller.js";
 import { limitText } from "../../protocol/limits.js";
@@ -25,7 +26,7 @@ export function callAsTask(
 ): Outcome {
   const prepared = runHandler(call, tool.schemas, retry, async (context, attempt) => {
     await prepareTool(tool, attempt, context);
-    return attempt.run.close();
+    return attempt.replay.close();
   });
   return andThen(prepared, (outcome) =>
     outcome instanceof InputRequired ? outcome : startTask(tasks, call, tool, outcome),

@@ -1,5 +1,6 @@
 // The client's side of the tasks extension. It polls a task, responds to its input requests, and
 // takes its result.
+// Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
 import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
 import type { CallToolResult, Progress } from "../../protocol/types.js";

@@ -35,7 +35,7 @@ const ID = "io.modelcontextprotocol/tasks";
 const aboutTask: Method = {
   era: "stateless",
   isOffered: (capabilities) => capabilities.extensions?.[ID],
-  subject: "taskId",
+  subjectField: "taskId",
 };
 
 /** The extension's capability, its rows of the method table, and its type of result. */

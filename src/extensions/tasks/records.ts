@@ -4,7 +4,7 @@ import {
   decodeRecord,
   editRecord,
   leaseRanOut,
-  retryWrite,
+  retryStoreCall,
   storeCall,
 } from "../../cluster/records.js";
 import type { Store } from "../../cluster/store.js";
@@ -73,7 +73,7 @@ export class TaskRecords {
    * Makes an edit that the task needs, and waits out an outage for as long as the task may live.
    */
   async editDurably(taskId: string, edit: TaskEdit): Promise<void> {
-    await retryWrite(this.limits.taskMs, () => this.edit(taskId, edit));
+    await retryStoreCall(this.limits.taskMs, () => this.edit(taskId, edit));
   }
 
   /**

@@ -1,6 +1,7 @@
 // A task on the instance that runs it. It lives for as long as it shows progress or gets answers.
 // Whatever ends it early says why, in its record for the caller and in the log for the operator.
-import { retryWrite } from "../../cluster/records.js";
+// Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
+import { retryStoreCall } from "../../cluster/records.js";
 import { ErrorCode, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
 import type { InputResponse } from "../../protocol/input-requests.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
@@ -26,8 +27,8 @@ export interface TaskServices {
 }
 
 const PROGRESS_MS = 100;
-/** A client polls at least every two seconds. */
-const ROOM_MS = 5000;
+/** How long a result waits for earlier ones to be collected. A client polls twice in this time. */
+const WAIT_FOR_ROOM_MS = 5000;
 const PROGRESS_CHARS = 1000;
 /** What a task's own fields and the message around them add to its result. */
 const WRAPPING_BYTES = 512;
@@ -129,7 +130,11 @@ export class TaskRun {
     // Results that come in a burst wait a little for the earlier ones to be collected.
     const { quota, limits } = this.services;
     const bytes = "result" in outcome ? textBytes(stringifyJson(outcome)) + WRAPPING_BYTES : 0;
-    for (let waited = 0; waited < ROOM_MS && bytes < limits.taskBytes; waited += PROGRESS_MS) {
+    for (
+      let waited = 0;
+      waited < WAIT_FOR_ROOM_MS && bytes < limits.taskBytes;
+      waited += PROGRESS_MS
+    ) {
       if (this.#ending || quota.resize(this.taskId, bytes)) break;
       await sleep(PROGRESS_MS);
     }
@@ -185,7 +190,7 @@ export class TaskRun {
       return void this.fail(`it had no progress or answer for ${limitText(limits, "taskMs")}`);
     }
     this.#deadline = unref(setTimeout(this.#onDeadline, left));
-    void retryWrite(left, async () => {
+    void retryStoreCall(left, async () => {
       if (!this.#ending) await quota.renew(this.taskId, runningTtlMs(limits));
       await records.edit(this.taskId, ({ task }) => {
         task.ttlMs = Date.now() - Date.parse(task.createdAt) + limits.taskMs;
@@ -229,7 +234,7 @@ export class TaskRun {
         finishTask(record, ending);
       });
     };
-    return (this.#ending ??= retryWrite(limits.taskMs, store).then((stored) => {
+    return (this.#ending ??= retryStoreCall(limits.taskMs, store).then((stored) => {
       if (!stored) quota.forget(taskId);
       this.releaseLease();
     }));

@@ -35,7 +35,7 @@ export function outgoingOf(
     // Even an unknown revision goes into the header. Otherwise the server would complain that the
     // header and the body differ, rather than about the revision.
     revision: method === "initialize" ? undefined : (revision as Outgoing["revision"]),
-    subjectField: TASKS_EXTENSION.methods.get(method ?? "")?.subject,
+    subjectField: TASKS_EXTENSION.methods.get(method ?? "")?.subjectField,
     inputSchema: isRecord(definition?.inputSchema) ? definition.inputSchema : undefined,
   };
 }

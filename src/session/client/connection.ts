@@ -13,7 +13,7 @@ import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.
 import { messageOf } from "../../util/text.js";
 import { VERSION } from "../../util/version.js";
 import { methodOf, type ClientExtension } from "../extension.js";
-import type { ClientTransport, Outgoing } from "../transport.js";
+import { hasStreamPerRequest, type ClientTransport, type Outgoing } from "../transport.js";
 import { ClientError } from "./errors.js";
 import { InputResponder } from "./input-responder.js";
 import type { BaseClientOptions } from "./options.js";
@@ -139,7 +139,7 @@ export class ClientConnection {
       const json = this.#serialize(params, options.meta, progressToken, features);
       const text = this.#withinLimit(encodeRequest(id, method, json));
       this.requests.add(new OpenRequest(id, method, options, resolve, reject));
-      const [revision, subjectField] = [features?.revision, row?.subject];
+      const [revision, subjectField] = [features?.revision, row?.subjectField];
       void this.#send({ text, id, method, params, revision, subjectField, inputSchema });
     });
   }
@@ -147,7 +147,7 @@ export class ClientConnection {
   async notify(method: string, params?: JsonObject): Promise<void> {
     this.ended.signal.throwIfAborted();
     const text = this.#withinLimit(encode({ kind: "notification", method, params }));
-    const subjectField = methodOf(method, this.extensions)?.subject;
+    const subjectField = methodOf(method, this.extensions)?.subjectField;
     await this.#send({ text, method, params, revision: this.features?.revision, subjectField });
   }
 
@@ -246,7 +246,7 @@ export class ClientConnection {
 
   /** Tells the server that a request is no longer wanted, in the way that its revision expects. */
   #cancel({ id, method }: OpenRequest, reason: string): void {
-    const dropCancels = this.transport.drop && this.features?.dropCancels;
+    const dropCancels = hasStreamPerRequest(this.transport) && this.features?.dropCancels;
     const isOpening = method === "initialize" || !this.features;
     if (!dropCancels && !isOpening && this.#phase !== "new")
       this.notify("notifications/cancelled", { requestId: id, reason }).catch(() => {});

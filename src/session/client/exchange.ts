@@ -1,6 +1,7 @@
-// The one loop that sends a request again. It goes round for each `input_required` result, which
-// is the client's side of a multi round-trip request, and once for a failure that `resendReason`
-// knows to be safe. Any other failure ends it, because the request may have taken effect.
+// The loop that repeats an ordinary request. It goes round for each `input_required` result, which
+// is the client's side of a multi round-trip request. It also goes round once for outdated headers,
+// and once in each round for another failure that `resendReason` knows to be safe. Any other
+// failure ends it, because the request may have taken effect.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 import { PeerError } from "../../jsonrpc/errors.js";
 import { McpCode } from "../../protocol/errors.js";
@@ -55,6 +56,8 @@ export async function exchange(
     for (;;) {
       const reopening = reopen();
       if (reopening) await abortable(reopening, options.signal);
+      // Another request may begin a new handshake while this one is under way.
+      const { features } = connection;
       let result: unknown;
       try {
         result = await connection.request(method, sent, options);
@@ -62,14 +65,14 @@ export async function exchange(
         const reason = resendReason(error, options);
         if (reason === "headers outdated") {
           const { refreshSchema, ...rest } = options;
-          if (!refreshSchema || mayHaveRun || !connection.features?.mcpHeaders) throw error;
+          if (!refreshSchema || mayHaveRun || !features?.mcpHeaders) throw error;
           options = { ...rest, inputSchema: await refreshSchema() };
           continue;
         }
         if (!reason || wasResent) throw error;
         if (reason === "visit required") {
           const visit = (signal: AbortSignal): Promise<boolean> =>
-            connection.responder().visitPages((error as PeerError).data, signal);
+            connection.responder(features).visitPages((error as PeerError).data, signal);
           if (!(await connection.whileOpen(options.signal, visit))) throw error;
         }
         wasResent = true;
@@ -77,7 +80,7 @@ export async function exchange(
         continue;
       }
       if (!isObject(result)) throw malformed(method, "is not an object");
-      const asksInResults = connection.features?.inputRequests === "input_required";
+      const asksInResults = features?.inputRequests === "input_required";
       if (!asksInResults || result.resultType !== "input_required") return { result, rounds };
       mayHaveRun = true;
       wasResent = false;

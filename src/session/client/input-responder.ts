@@ -6,6 +6,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/client/roots
 import { ErrorCode, invalidParams, RpcError } from "../../jsonrpc/errors.js";
 import { readMessage } from "../../primitives/content.js";
+import { urlElicitationsOf } from "../../protocol/errors.js";
 import {
   fieldsOf,
   isInputRequest,
@@ -118,8 +119,7 @@ export class InputResponder {
 
   /** Asks the user to visit the pages that an error's data lists, and says whether all were accepted. */
   async visitPages(data: unknown, signal: AbortSignal): Promise<boolean> {
-    const pages: unknown[] =
-      isObject(data) && Array.isArray(data.elicitations) ? data.elicitations : [];
+    const pages = urlElicitationsOf(data);
     if (!this.capabilities.elicitation?.url) return false;
     for (const params of pages) {
       const request = { method: "elicitation/create", params };

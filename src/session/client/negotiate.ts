@@ -12,7 +12,7 @@ import { implementationToWire } from "../../protocol/wire.js";
 import { waitAtMost } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { printableLine, quote, textOf } from "../../util/text.js";
-import type { Inbox } from "../transport.js";
+import { hasStreamPerRequest, type Inbox } from "../transport.js";
 import type { ClientConnection } from "./connection.js";
 import { ClientError, failedBy } from "./errors.js";
 
@@ -54,7 +54,10 @@ function versionsOfferedBy(error: unknown): unknown[] | undefined {
   return Array.isArray(supported) ? supported : undefined;
 }
 
-/** A demand for credentials, a busy server or a broken one says nothing about the era. */
+/**
+ * Whether a failure of `server/discover` means the handshake era. Any JSON-RPC error or malformed
+ * answer does. So does an HTTP status below 500, unless it asks for credentials or for patience.
+ */
 function isSignOfHandshake(error: unknown): boolean {
   if (error instanceof PeerError || failedBy(error, "invalid")) return true;
   const status = failedBy(error, "http") ? (error.status ?? 0) : 500;
@@ -100,7 +103,10 @@ export class Negotiation {
     }
   }
 
-  /** Tries `server/discover`, and falls back to `initialize`. */
+  /**
+   * Tries `server/discover`, and falls back to `initialize`.
+   * Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stdio#backward-compatibility
+   */
   async #probe(signal: AbortSignal): Promise<ServerDescription> {
     const { transport, limits } = this.connection;
     const mayFallBack = this.#withHandshake.length > 0;
@@ -111,7 +117,7 @@ export class Negotiation {
       )
       .finally(() => (isAnswered = true));
     // Over HTTP every request gets a response, so only a server on stdio can stay silent.
-    const mayStaySilent = !transport.drop && mayFallBack;
+    const mayStaySilent = !hasStreamPerRequest(transport) && mayFallBack;
     if (mayStaySilent) await waitAtMost(limits.probeMs, discovering);
     if (isAnswered || !mayStaySilent) return (await discovering) ?? this.#initialize(signal);
     // The server may ignore unknown methods, or merely be slow to start. The first answer decides.

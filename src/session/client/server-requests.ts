@@ -1,6 +1,7 @@
 // The requests that a server of the handshake era sends to its client: pings, input requests, and
 // those that the user has added with the option `methods`.
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/utilities/ping
+// Spec: https://modelcontextprotocol.io/specification/2025-11-25/client/elicitation
 import type { Id, Message } from "../../jsonrpc/codec.js";
 import { ErrorCode, isOwnError } from "../../jsonrpc/errors.js";
 import { McpCode } from "../../protocol/errors.js";

@@ -1,5 +1,6 @@
-// All that a client knows about its server, and one request as its caller sees it. `exchange.ts`
-// may have to send that request several times.
+// All that a client knows about its server. A request passes `ClientSession.request`, which checks
+// the capability and the cache, then `exchange`, which makes the rounds and resends, and then
+// `ClientConnection`, which adds the id, `_meta` and a timeout. The response comes to `inbox.ts`.
 import { whyUnavailable } from "../../protocol/methods.js";
 import type { ListKind } from "../../protocol/types.js";
 import { stringifyJson } from "../../util/json/stringify.js";
@@ -62,12 +63,7 @@ export class ClientSession {
   /** Repeats the handshake if the server has forgotten the session. All callers share one try. */
   reopen(): Promise<void> | undefined {
     if (this.connection.phase !== "new") return this.#reopening;
-    const reopen = async (): Promise<void> => {
-      this.#description = await this.#negotiation.handshake();
-      await this.observer?.onOpened();
-      this.observer?.onGap();
-    };
-    return (this.#reopening ??= reopen().finally(() => (this.#reopening = undefined)));
+    return (this.#reopening ??= this.#reopen().finally(() => (this.#reopening = undefined)));
   }
 
   /** Whether the server offers a method under the agreed revision. */
@@ -90,7 +86,9 @@ export class ClientSession {
     this.toolsVersion++;
   }
 
-  /** Makes a request that the server offers, unless its result is still fresh, and checks that. */
+  /**
+   * Gives a cached result if one is fresh. Otherwise it sends the request, and checks the result.
+   */
   async request(
     method: string,
     params: JsonObject,
@@ -133,6 +131,19 @@ export class ClientSession {
     const isSame = !result.ttlMs || !transport.caller || (await transport.caller()) === caller;
     this.#cache.set(key, result, generation, isSame ? caller : NOBODY);
     return result;
+  }
+
+  /**
+   * A server may answer 404 to a request that restores a subscription, which reads as one more lost
+   * session. After two such losses the client goes without, so that its other requests still work.
+   */
+  async #reopen(): Promise<void> {
+    for (let losses = 0; losses === 0 || this.connection.phase === "new"; losses++) {
+      this.#description = await this.#negotiation.handshake();
+      if (losses === 2) break;
+      await this.observer?.onOpened();
+    }
+    this.observer?.onGap();
   }
 
   #whyUnavailable(method: string): string | undefined {

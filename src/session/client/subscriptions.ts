@@ -2,7 +2,7 @@
 // stateless one is sent `subscriptions/listen`, by `listen-streams.ts`.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/server/resources#subscriptions
-import { Meta } from "../../protocol/methods.js";
+import { announcedLists, listFilterOf, Meta } from "../../protocol/methods.js";
 import { LISTS, type ListKind } from "../../protocol/types.js";
 import { Lanes } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
@@ -48,8 +48,8 @@ export class Subscriptions implements SessionObserver {
       for (const uri of this.#followed.keys())
         asked.push(lanes.run(() => connection.request("resources/subscribe", { uri })));
     } else if (connection.options.onListChanged) {
-      const lists = LISTS.filter((list) => description.capabilities[list]?.listChanged);
-      const filter = Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true]));
+      const lists = announcedLists(description.capabilities);
+      const filter = listFilterOf(lists);
       const missed = (): void => lists.forEach((list) => this.#listChanged(list));
       if (lists.length > 0) asked.push(this.#streams.listen(() => filter, undefined, missed));
     }

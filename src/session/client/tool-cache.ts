@@ -8,6 +8,7 @@ import { headerParametersOf } from "../../schema/subschemas.js";
 import { abortable } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf, printableLine, quote } from "../../util/text.js";
+import { hasStreamPerRequest } from "../transport.js";
 import { ClientError, failedBy, markAsBegun } from "./errors.js";
 import type { RequestOptions } from "./options.js";
 import { listAll } from "./pagination.js";
@@ -41,7 +42,7 @@ export class ToolCache {
     return tools;
   }
 
-  /** Calls a tool, and gives the server's answer. */
+  /** Lists the tools unless they are cached, and then sends `tools/call`. */
   async call(name: string, args: JsonObject, options: RequestOptions): Promise<JsonObject> {
     if (!this.#tools) await this.#load(options, false);
     const refreshSchema = async (): Promise<JsonSchema | undefined> => {
@@ -113,7 +114,7 @@ export class ToolCache {
   /** Over HTTP, the spec has a client leave out a tool whose `x-mcp-header` marks are not allowed. */
   #isUsable({ name, inputSchema }: Tool): boolean {
     const { connection, description } = this.session;
-    if (!connection.transport.drop || !description.features.mcpHeaders) return true;
+    if (!hasStreamPerRequest(connection.transport) || !description.features.mcpHeaders) return true;
     try {
       headerParametersOf(inputSchema);
       return true;

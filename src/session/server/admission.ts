@@ -1,10 +1,10 @@
 // A server takes a request on only if there is memory for it, and shares that fairly among callers.
+import type { Id } from "../../jsonrpc/codec.js";
 import { RpcError } from "../../jsonrpc/errors.js";
 import { principalOf } from "../../protocol/caller.js";
 import { McpCode } from "../../protocol/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
 import { valueBytes } from "../../util/budget.js";
-import type { JsonObject } from "../../util/json/values.js";
 import type { Claim } from "../../util/running-work.js";
 import type { RequestSource } from "./call.js";
 import type { ServerState } from "./state.js";
@@ -12,7 +12,7 @@ import type { ServerState } from "./state.js";
 /** What a request holds beside its parameters: promises, a signal, and perhaps a socket. */
 const REQUEST_BYTES = 4096;
 const LARGE_BYTES = 65_536;
-/** Large requests of callers that cannot be told apart count as one party's, so small ones get in. */
+/** Large anonymous requests have one share of the limit, so they cannot crowd out small ones. */
 const LARGE_AND_ANONYMOUS = Symbol("large and anonymous");
 
 /** Makes the refusal of a request that has not begun. */
@@ -25,11 +25,12 @@ export function noRoom(limits: Limits): RpcError {
 export function claimFor(
   { work, limits }: ServerState,
   source: RequestSource,
-  params: JsonObject,
+  message: { id?: Id | null; method: string; params?: unknown },
 ): Claim {
   const { caller, session } = source;
   // A handler gets a copy of its arguments. Any request within `messageBytes` fits if it is alone.
-  const bytes = Math.min(REQUEST_BYTES + 2 * valueBytes(params), limits.runningBytes);
+  const held = valueBytes(message.id) + valueBytes(message.method) + 2 * valueBytes(message.params);
+  const bytes = Math.min(REQUEST_BYTES + held, limits.runningBytes);
   const anonymous = bytes > LARGE_BYTES ? LARGE_AND_ANONYMOUS : session;
   const claim = work.claim(caller === "anonymous" ? anonymous : principalOf(caller)?.id, bytes);
   if (!claim) throw noRoom(limits);

@@ -1,10 +1,16 @@
-// The server's side of the transport interface. A transport gets a binding from `server.bind()`,
-// and has no other way into the server. That holds for Tenon's own transports and for a user's.
+// The server's side of the transport interface. A transport enters by `server.bind()`, or by
+// `server.accept()` if all it needs is a trusted connection. That holds for Tenon's own transports
+// and for a user's.
 import type { Decoded } from "../../jsonrpc/codec.js";
+import { RpcError } from "../../jsonrpc/errors.js";
+import type { Caller } from "../../protocol/caller.js";
+import { McpCode } from "../../protocol/errors.js";
 import type { Limits } from "../../protocol/limits.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
+import { isObject } from "../../util/json/values.js";
+import { validateOptionNames } from "../../util/options.js";
 import type { Connection, Reply } from "../transport.js";
-import type { RequestSource } from "./call.js";
+import { refuse, type RequestSource } from "./call.js";
 import { ServerConnection, type ConnectionOptions } from "./connection.js";
 import { serve } from "./pipeline.js";
 import type { ServerState } from "./state.js";
@@ -32,6 +38,13 @@ export interface StoreFactory {
   pause(): void;
 }
 
+/** A caller has no default, since a token that was not found must never count as full trust. */
+function validateCaller(owner: string, given: { caller: Caller } | undefined): void {
+  const caller = given?.caller;
+  if (caller === "local" || caller === "anonymous" || isObject(caller)) return;
+  throw new TypeError(`${owner} needs { caller }, which is a principal, "anonymous" or "local".`);
+}
+
 /** One transport's hold on a server, from its start until it closes. */
 export class ServerBinding {
   readonly limits: Readonly<Limits>;
@@ -40,6 +53,7 @@ export class ServerBinding {
   readonly #state: ServerState;
   readonly #stores: StoreFactory;
   readonly #open: Set<ServerBinding>;
+  #isClosed = false;
 
   /** @internal */
   constructor(state: ServerState, stores: StoreFactory, open: Set<ServerBinding>) {
@@ -52,11 +66,23 @@ export class ServerBinding {
 
   /** Serves one decoded message or batch. Sooner or later `source.reply` is ended, exactly once. */
   serve(message: Decoded | Decoded[], source: RequestSource): void {
+    validateCaller("serve", source);
+    if (!Array.isArray(message) && typeof message?.kind !== "string")
+      throw new TypeError('serve takes what decode gives, from "mcp-tenon/jsonrpc".');
+    if (this.#isClosed && !Array.isArray(message) && message.kind === "request")
+      return refuse(
+        source,
+        message.id,
+        new RpcError(McpCode.Unavailable, "The server has closed."),
+      );
     serve(this.#state, message, source);
   }
 
   /** Opens a connection, on which all messages share one way back. */
-  accept(reply: Reply, options: ConnectionOptions = {}): ServerConnection {
+  accept(reply: Reply, options: ConnectionOptions): ServerConnection {
+    validateOptionNames("accept", options, ["caller", "onResize"]);
+    validateCaller("accept", options);
+    if (this.#isClosed) throw new Error("This binding is closed.");
     return new ServerConnection(this.#state, reply, options);
   }
 
@@ -89,6 +115,7 @@ export class ServerBinding {
     const deadline = performance.now() + limits.drainMs;
     const isLast = this.#open.delete(this) && this.#open.size === 0;
     await drain?.();
+    this.#isClosed = true;
     if (isLast) await work.stop("detached", "drainMs", Math.max(deadline - performance.now(), 0));
     await work.settle();
     this.#stores.pause();

@@ -19,8 +19,14 @@ import {
 import { errorToWire, knownFields } from "../../protocol/wire.js";
 import type { HeaderParameter } from "../../schema/subschemas.js";
 import { isPromise, type MaybePromise } from "../../util/async.js";
-import { jsonFields, readable, stringifyJson, stringifyWith } from "../../util/json/stringify.js";
-import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
+import {
+  jsonFields,
+  JsonText,
+  readable,
+  stringifyJson,
+  stringifyWith,
+} from "../../util/json/stringify.js";
+import { copyTree, exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import type { Claim, ClosingLimit, Work } from "../../util/running-work.js";
 import { messageOf, printableLine } from "../../util/text.js";
 import type { Reply } from "../transport.js";
@@ -31,8 +37,8 @@ import type { RequestSettings } from "./settings.js";
 export interface CallEnvironment {
   readonly info: Implementation;
   readonly limits: Limits;
-  /** What `resultMembersOf` gives for this server. */
-  readonly resultMembers: string;
+  /** The JSON text of `resultType` and `_meta`, which ends every ordinary stateless result. */
+  readonly statelessMembers: string;
   /** Hands an exception to the operator, and gives the notice that a client may see instead. */
   report(error: unknown, during: string): string;
 }
@@ -70,7 +76,7 @@ export interface ExecutionScope {
  * Writes the members that end every ordinary stateless result. This is done once, because writing
  * them for each result costs about 15% more CPU in the benchmark's row `stdio-stateless`.
  */
-export function resultMembersOf(info: Implementation): string {
+export function statelessMembersOf(info: Implementation): string {
   return stringifyJson({ resultType: "complete", _meta: { [Meta.serverInfo]: info } }).slice(1, -1);
 }
 
@@ -94,6 +100,9 @@ export class ServerCall implements ExecutionScope, Work {
   onWindDown: (() => void) | undefined = undefined;
   /** These take back the input requests that are still open when the call ends. */
   withdrawals: Set<(reason: string) => void> | undefined = undefined;
+  /** The parameters as JSON, if middleware has put something in them that cannot be copied. */
+  snapshot: JsonObject | undefined = undefined;
+  #hasRun = false;
   #controller: AbortController | undefined = undefined;
 
   constructor(
@@ -117,6 +126,13 @@ export class ServerCall implements ExecutionScope, Work {
   abort(reason: unknown): void {
     this.claim.abort();
     (this.#controller ??= new AbortController()).abort(reason);
+  }
+
+  /** Gives a copy of `arguments` for one run of a tool, which no earlier run can have changed. */
+  copyArguments(): unknown {
+    const params = (this.#hasRun && this.snapshot) || this.params;
+    this.#hasRun = true;
+    return copyTree(params.arguments ?? {});
   }
 
   /** Answers with a result, now or when it is ready. */
@@ -238,10 +254,12 @@ export class ServerCall implements ExecutionScope, Work {
 
   /** A stateless result also says what type it is of, and which server sent it. */
   #serialize(result: object): string {
-    if (this.settings.features.era === "handshake") return stringifyJson(result);
+    const isHandshake = this.settings.features.era === "handshake";
+    if (result instanceof JsonText && isHandshake) return result.json;
     const fields = jsonFields(result);
+    if (isHandshake) return stringifyJson(fields);
     if (!("resultType" in fields || "_meta" in fields))
-      return stringifyWith(fields, this.server.resultMembers);
+      return stringifyWith(fields, this.server.statelessMembers);
     const { resultType = "complete", _meta } = fields;
     const meta = { [Meta.serverInfo]: this.server.info, ...(isObject(_meta) && _meta) };
     return stringifyJson({ ...fields, resultType, _meta: meta });

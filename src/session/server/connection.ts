@@ -10,8 +10,8 @@ import type { ServerState } from "./state.js";
 
 /** Who is at the other end of a connection, and what its session may hold. */
 export interface ConnectionOptions {
-  /** The default is "local", the user who owns this process, as on stdio. */
-  caller?: Caller;
+  /** With "local", the client is trusted like the user who owns this process, as on stdio. */
+  caller: Caller;
   /** Hears how much memory the session is about to hold, and throws to refuse that. */
   onResize?: (bytes: number) => void;
 }
@@ -25,7 +25,7 @@ export class ServerConnection implements Connection {
   readonly #missed = new Set<string>();
 
   /** @internal */
-  constructor(state: ServerState, reply: Reply, { caller = "local", onResize }: ConnectionOptions) {
+  constructor(state: ServerState, reply: Reply, { caller, onResize }: ConnectionOptions) {
     this.#state = state;
     this.#session = new ServerSession(state);
     this.#session.onResize = onResize;

@@ -1,7 +1,8 @@
 // What serves each row of the method table. The server answers for itself and for the session, and
 // passes all that concerns tools, resources and prompts to its provider.
-import { ErrorCode, RpcError } from "../../jsonrpc/errors.js";
+import { ErrorCode, invalidRequest, RpcError } from "../../jsonrpc/errors.js";
 import { cacheHints } from "../../protocol/cache-hints.js";
+import { announcedLists } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
 import type { ServerCapabilities } from "../../protocol/types.js";
 import { capabilitiesToWire, implementationToWire } from "../../protocol/wire.js";
@@ -11,7 +12,7 @@ import type { ServerCall } from "./call.js";
 import type { SessionUpdate } from "./session.js";
 import { readLogLevel } from "./settings.js";
 import type { ServerState } from "./state.js";
-import { announcedLists, listen } from "./subscriptions.js";
+import { listen } from "./subscriptions.js";
 
 /** Serves a method of the spec or of an extension. `subject` is the name or URI that it concerns. */
 export function serveMethod(
@@ -34,7 +35,7 @@ export function serveMethod(
     case "prompts/list":
     case "resources/list":
     case "resources/templates/list":
-      return provider.list(call);
+      return state.lists.list(provider, call);
 
     case "initialize":
       return initialize(state, call);
@@ -65,7 +66,8 @@ export function serveMethod(
  */
 function initialize(state: ServerState, { settings, source }: ServerCall): object {
   const { features } = settings;
-  if (!source.session?.allows("initialize"))
+  if (!source.session) throw invalidRequest("initialize needs a transport that has sessions");
+  if (!source.session.allows("initialize"))
     throw new RpcError(ErrorCode.InvalidRequest, "This session is already initialized.");
   source.session.initialize(settings, announcedLists(state.provider.capabilities));
   return {

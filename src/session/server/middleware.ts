@@ -3,7 +3,8 @@
 import type { RequestContext } from "../../primitives/context.js";
 import { METHODS } from "../../protocol/methods.js";
 import { isPromise, type MaybePromise } from "../../util/async.js";
-import { copyJson, stringifyJson } from "../../util/json/stringify.js";
+import { parseJson } from "../../util/json/parse.js";
+import { copyJson, isPlainData, JsonText, stringifyJson } from "../../util/json/stringify.js";
 import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
 import type { Outcome } from "../provider.js";
 import type { ServerCall } from "./call.js";
@@ -37,10 +38,12 @@ export async function throughMiddleware(
     if (layer) return layer(request, () => enter(index + 1));
     // A handler may run again later, and must not see what middleware changes in the meantime.
     call.params = copyTree(params);
+    call.snapshot = isPlainData(params) ? undefined : copyJson(params);
     const served = await untilCancelled(call, route);
     // Middleware may change a result in place, so it gets a copy of what others will get too.
     const isReused = method === "initialize" || METHODS.get(method)?.cacheable;
-    const result = (isReused ? copyJson(served) : served) as JsonObject;
+    const own = served instanceof JsonText ? parseJson(served.json) : isReused && copyJson(served);
+    const result = (own || served) as JsonObject;
     if (result.cacheScope === "public") publicResult = stringifyJson(result);
     return result;
   };

@@ -4,8 +4,9 @@
 // state sealed as `requestState`, and the server forgets the call. The client sends its request
 // again with `inputResponses` and that state, and `readRetry` opens them for the provider.
 //
-// A client with a session is sent each input request as a JSON-RPC request (`server-requests.ts`).
-// The call stays open, and `askUntilDone` makes the rounds that a stateless client would make.
+// A client of the handshake era is sent each input request as a JSON-RPC request, by
+// `server-requests.ts`. The call stays open, and `askUntilDone` makes the rounds that a stateless
+// client would make.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 import { ErrorCode, invalidParams, RpcError } from "../../jsonrpc/errors.js";
 import { principalOf } from "../../protocol/caller.js";
@@ -48,7 +49,7 @@ export async function inputRequiredResult(
   return {
     resultType: "input_required",
     inputRequests: Object.fromEntries(inputRequests),
-    requestState: await codec.seal(state, await bindingOf(call), call.server.limits.questionMs),
+    requestState: await codec.seal(state, await fingerprintOf(call), call.server.limits.questionMs),
   };
 }
 
@@ -63,8 +64,7 @@ export async function readRetry(codec: RequestStateCodec, call: ServerCall): Pro
   const { requestState, inputResponses = {} } = call.params;
   const responses = readInputResponses(inputResponses);
   if (requestState === undefined) return { state: undefined, responses };
-  const state = await codec.open<Counters>(requestState, await bindingOf(call));
-  if (call.done) throw call.signal.reason;
+  const state = await codec.open<Counters>(requestState, await fingerprintOf(call));
   call.rounds = state.rounds;
   call.highestProgress = state.progress;
   return { state, responses };
@@ -119,7 +119,7 @@ function countRound(call: ServerCall, { inputRequests }: InputRequired): void {
 }
 
 /** Sealed state is good for one caller, one method and the very same arguments. */
-function bindingOf({ source, method, params }: ServerCall): Promise<string> {
-  const { name, uri, arguments: args } = params;
+function fingerprintOf({ source, method, params, snapshot }: ServerCall): Promise<string> {
+  const { name, uri, arguments: args } = snapshot ?? params;
   return digest(canonicalJson([principalOf(source.caller)?.id, method, name, uri, args ?? {}]));
 }

@@ -1,11 +1,11 @@
 // Every message that a server receives takes this one way, whatever its transport and revision:
 //
-//   decode → settings → middleware → Provider → encode
+// decode → settings → middleware → Provider → encode
 //
 // The transport has decoded the message. `serveRequest` resolves its settings, once, and makes a
 // `ServerCall` of it. `route` looks the method up, has it served, and converts the result to the
-// client's revision. The call then encodes the answer. No step waits unless a handler does, so a
-// synchronous tool is answered before `serve` returns.
+// client's revision. The call then encodes the answer. A synchronous tool is answered before
+// `serve` returns, unless there is middleware, a `requestState` to open, or a validator to load.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#messages
 import type { Decoded, Message } from "../../jsonrpc/codec.js";
 import {
@@ -18,6 +18,7 @@ import {
 import { whyUnavailable } from "../../protocol/methods.js";
 import { resultToWire } from "../../protocol/wire.js";
 import { andThen } from "../../util/async.js";
+import { JsonText } from "../../util/json/stringify.js";
 import { isObject } from "../../util/json/values.js";
 import { methodOf } from "../extension.js";
 import { InputRequired, type Outcome } from "../provider.js";
@@ -97,11 +98,13 @@ function openCall(state: ServerState, request: RequestMessage, source: RequestSo
   source.validate?.({
     method,
     params,
-    subjectField: methodOf(method, state.extensions)?.subject,
+    subjectField: methodOf(method, state.extensions)?.subjectField,
     headerParameters:
       method === "tools/call" ? state.provider.headerParameters(params.name as string) : [],
   });
-  const claim = claimFor(state, source, params);
+  // The claim reserves the request's memory. It lasts until `serveRequest` has released it and
+  // every promise that was given to `claim.hold` has settled.
+  const claim = claimFor(state, source, request);
   return new ServerCall(state, id, method, params, meta, settings, source, claim);
 }
 
@@ -113,19 +116,29 @@ function route(state: ServerState, call: ServerCall): Outcome {
   const reason = whyUnavailable(row, state.provider.capabilities, call.settings.features);
   if (reason)
     throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${method}, as ${reason}.`);
-  const subject = row.subject ? params[row.subject] : "";
+  const subject = row.subjectField ? params[row.subjectField] : "";
   if (typeof subject !== "string")
-    throw invalidParams(`${method} needs a string "${row.subject}".`);
+    throw invalidParams(`${method} needs a string "${row.subjectField}".`);
+  // Middleware may have the same call served more than once, and each time starts afresh.
+  call.rounds = 0;
   const outcome =
     row.mayRequireInput && isRetry(call)
-      ? readRetry(state.requestState, call).then((retry) =>
-          serveMethod(state, call, subject, retry),
-        )
+      ? serveRetry(state, call, subject)
       : serveMethod(state, call, subject);
   return andThen(outcome, (answer) => finish(state, call, answer));
 }
 
-/** Turns a provider's answer into a result that the client's revision can express. */
+async function serveRetry(state: ServerState, call: ServerCall, subject: string): Promise<object> {
+  const retry = await readRetry(state.requestState, call);
+  if (call.done) throw call.signal.reason;
+  return serveMethod(state, call, subject, retry);
+}
+
+/**
+ * Converts a provider's result to the client's revision. If the answer is `InputRequired`, a
+ * stateless client gets an `input_required` result, and a client of the handshake era is sent
+ * requests until the provider is done.
+ */
 function finish(state: ServerState, call: ServerCall, answer: object): Outcome {
   const { features } = call.settings;
   if (answer instanceof InputRequired) {
@@ -135,7 +148,7 @@ function finish(state: ServerState, call: ServerCall, answer: object): Outcome {
     const ask: Ask = (inputRequests) => sendInputRequests(call, session, inputRequests);
     return askUntilDone(call, call, answer, ask).then((result) => finish(state, call, result));
   }
-  return resultToWire(call.method, answer, features);
+  return answer instanceof JsonText ? answer : resultToWire(call.method, answer, features);
 }
 
 function serveNotification(
@@ -149,7 +162,7 @@ function serveNotification(
   const listener = state.provider.listenerFor(method);
   if (!listener) return;
   const run = async (): Promise<void> => {
-    const claim = claimFor(state, source, params);
+    const claim = claimFor(state, source, { method, params });
     const running = (async () => listener(params))();
     claim.hold(running);
     claim.release();

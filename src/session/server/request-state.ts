@@ -23,18 +23,19 @@ export class RequestStateCodec {
       throw new RangeError(`A secret must be at least ${SHORTEST_SECRET} characters, and random.`);
   }
 
-  /** Seals a value so that it opens only with the same `binding`, and only for `lifeMs`. */
-  async seal(value: unknown, binding: string, lifeMs: number): Promise<string> {
+  /** Seals a value so that it opens only with the same `fingerprint`, and only for `lifeMs`. */
+  async seal(value: unknown, fingerprint: string, lifeMs: number): Promise<string> {
     const secret = (this.#secrets[0] ??= toBase64(crypto.getRandomValues(new Uint8Array(32))));
     const text = stringifyJson({ value, expires: Date.now() + lifeMs });
-    return FORMAT + (await sealText(text, { secret, purpose, binding }));
+    return FORMAT + (await sealText(text, { secret, purpose, boundTo: fingerprint }));
   }
 
-  async open<T>(state: unknown, binding: string): Promise<T> {
+  async open<T>(state: unknown, fingerprint: string): Promise<T> {
     const isOurs = typeof state === "string" && state.startsWith(FORMAT);
     for (const secret of this.#secrets) {
       const text =
-        isOurs && (await openText(state.slice(FORMAT.length), { secret, purpose, binding }));
+        isOurs &&
+        (await openText(state.slice(FORMAT.length), { secret, purpose, boundTo: fingerprint }));
       if (!text) continue;
       const { value, expires } = parseJson(text) as { value: T; expires: number };
       if (expires > Date.now()) return value;

@@ -73,7 +73,10 @@ function statedSettings(meta: JsonObject, spoken: readonly RevisionFeatures[]): 
   return { features, clientCapabilities, clientInfo, logLevel };
 }
 
-/** Reads `initialize`. The client gets its revision if the server speaks it, or else the newest. */
+/**
+ * Reads `initialize`. The client gets its revision if the server speaks it, and otherwise the
+ * newest that has a handshake. Until `logging/setLevel`, the server chooses the log level.
+ */
 function negotiatedSettings(
   params: JsonObject,
   spoken: readonly RevisionFeatures[],

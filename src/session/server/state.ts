@@ -5,6 +5,7 @@ import type { ServerExtension } from "../extension.js";
 import type { Provider } from "../provider.js";
 import type { CallEnvironment } from "./call.js";
 import type { ChangeFeed } from "./changes.js";
+import type { ListCache } from "./list-cache.js";
 import type { PipelineMiddleware } from "./middleware.js";
 import type { RequestStateCodec } from "./request-state.js";
 
@@ -17,6 +18,7 @@ export interface ServerState extends CallEnvironment {
   /** The first is outermost. */
   readonly middleware: PipelineMiddleware[];
   provider: Provider;
+  readonly lists: ListCache;
   readonly extensions: readonly ServerExtension[];
   readonly requestState: RequestStateCodec;
   readonly changes: ChangeFeed;

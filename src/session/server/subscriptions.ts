@@ -4,8 +4,7 @@
 import { encode } from "../../jsonrpc/codec.js";
 import { invalidParams } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
-import { Meta } from "../../protocol/methods.js";
-import { LISTS, type ListKind, type ServerCapabilities } from "../../protocol/types.js";
+import { announcedLists, listFilterOf, Meta } from "../../protocol/methods.js";
 import { isObject, isStringList } from "../../util/json/values.js";
 import { noRoom } from "./admission.js";
 import type { ServerCall } from "./call.js";
@@ -14,11 +13,6 @@ import type { ServerState } from "./state.js";
 
 /** What following one resource holds beside its URI. */
 const URI_BYTES = 64;
-
-/** Gives the lists whose changes a server has promised to announce. */
-export function announcedLists(capabilities: ServerCapabilities): ListKind[] {
-  return LISTS.filter((list) => capabilities[list]?.listChanged);
-}
 
 /** Reads a list of names in the filter of a listen request. */
 export function readFilterNames(call: ServerCall, field: string, names: unknown = []): string[] {
@@ -50,7 +44,7 @@ export async function listen(state: ServerState, call: ServerCall): Promise<obje
 
   const _meta = { [Meta.subscriptionId]: call.id };
   const notifications = Object.assign(
-    Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true])),
+    listFilterOf(lists),
     { resourceSubscriptions: uris.size > 0 ? [...uris] : undefined },
     ...parts.map(({ granted }) => granted),
   );

@@ -50,12 +50,8 @@ function isDecimalOf(decimal: string, value: number | bigint): boolean {
   return (typeof value === "bigint" || Number.isFinite(value)) && digits === String(BigInt(value));
 }
 
-function subjectOf(
-  method: string,
-  params: JsonObject,
-  extensionField?: string,
-): string | undefined {
-  const field = extensionField ?? METHODS.get(method)?.subject;
+function subjectOf(method: string, params: JsonObject, subjectField?: string): string | undefined {
+  const field = subjectField ?? METHODS.get(method)?.subjectField;
   const subject = field && params[field];
   return typeof subject === "string" ? subject : undefined;
 }

@@ -1,11 +1,11 @@
 // A server on stdio reads messages from stdin, a line each, and writes its own to stdout. When the
-// client stops reading, the server stops too, so that answers cannot pile up.
+// client stops reading stdout, the server pauses reading stdin, so that answers cannot pile up.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stdio
-import { encode, refuseUnread } from "../../jsonrpc/codec.js";
+import { encode, peekId, refuseUnread } from "../../jsonrpc/codec.js";
 import { ErrorCode } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
 import type { Servable } from "../../session/server/binding.js";
-import type { TrafficListener } from "../../session/transport.js";
+import type { Reply, TrafficListener } from "../../session/transport.js";
 import { waitAtMost } from "../../util/async.js";
 import { validateStdioOptions } from "../../util/option-checks.js";
 import { LineWriter } from "../../util/process/line-writer.js";
@@ -20,7 +20,7 @@ export interface StdioOptions {
   onTraffic?: TrafficListener;
 }
 
-/** An answer this short holds no more than the error that would take its place. */
+/** Shorter answers are always sent, since an error in their place would save no memory. */
 const SMALL_ANSWER_CHARS = 1024;
 
 let isServing = false;
@@ -52,12 +52,13 @@ export async function serveStdio(server: Servable, options: StdioOptions = {}): 
   const answer = (text?: string): boolean => {
     if (!text || text.length < SMALL_ANSWER_CHARS || writer.unsentBytes <= limits.runningBytes)
       return put(text);
-    const { id } = refuseUnread("", text);
+    const id = peekId(text);
     const message = `The answer was dropped: the client has left more unread than ${limitText(limits, "runningBytes")}. The request was served, and may have taken effect.`;
     const error = { code: ErrorCode.InternalError, message };
     return put(id === null ? text : encode({ kind: "error", id, error }));
   };
-  const connection = binding.accept({ send: (text) => !isStalled() && put(text), end: answer });
+  const reply: Reply = { send: (text) => !isStalled() && put(text), end: answer };
+  const connection = binding.accept(reply, { caller: "local" });
 
   // Lines that were read before the client stalled wait here, so that its answers cannot pile up.
   const waiting: string[] = [];

@@ -1,16 +1,17 @@
 // Writes JSON without losing a value. `JSON.stringify` throws on a bigint, and turns a Map, an Error
 // or NaN into `{}` or null without a word. Plain data goes straight to it, and the rest is looked at.
 import { parseJson } from "./parse.js";
-import { fieldName, isLargeNumber, isObject, ValueError, type JsonObject } from "./values.js";
+import {
+  fieldName,
+  isLargeNumber,
+  isLiteral,
+  isObject,
+  ValueError,
+  type JsonObject,
+} from "./values.js";
 
 /** A value that is deeper than this may be a circle, which the careful path reports. */
 const QUICK_DEPTH = 64;
-
-/** An object literal's prototype has no prototype itself, whichever realm it comes from. */
-function isLiteral(value: object): boolean {
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === Object.prototype || !prototype || !Object.getPrototypeOf(prototype);
-}
 
 /** Whether JSON.stringify would write a number as the digits of an integer that it is not. */
 export function isRounded(value: unknown): value is number {
@@ -29,7 +30,7 @@ export function isPlainData(value: unknown, depth = 0): boolean {
 }
 
 /** What a value is, if JSON would lose what it holds. */
-export function lostKind(value: unknown): string | undefined {
+function lostKind(value: unknown): string | undefined {
   if (typeof value === "number") return Number.isFinite(value) ? undefined : String(value);
   if (typeof value === "function" || typeof value === "symbol") return `a ${typeof value}`;
   if (!isObject(value) || isLiteral(value)) return undefined;
@@ -105,7 +106,9 @@ export function canonicalJson(value: unknown): string {
 
 /** Gives an object whose own fields are those that JSON would write, so that it can be spread. */
 export function jsonFields(value: object): JsonObject {
-  return ("toJSON" in value || lostKind(value) ? copyJson(value) : value) as JsonObject;
+  const fields = "toJSON" in value || lostKind(value) ? copyJson(value) : value;
+  if (isObject(fields)) return fields;
+  throw new ValueError("The value must be one that JSON writes as an object");
 }
 
 /** A `replace` for logs, which are for people: what JSON would lose is put as they would read it. */
@@ -120,6 +123,11 @@ export function readable(value: unknown): unknown {
  * Use it only where a benchmark shows that writing them each time is too dear.
  */
 export function stringifyWith(value: object, members: string): string {
-  const json = stringifyJson(value);
+  const json = value instanceof JsonText ? value.json : stringifyJson(value);
   return json === "{}" ? `{${members}}` : `${json.slice(0, -1)},${members}}`;
+}
+
+/** An object that has been written as JSON already. */
+export class JsonText {
+  constructor(readonly json: string) {}
 }

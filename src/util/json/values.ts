@@ -66,7 +66,7 @@ export function exceedsDepth(text: string, limit: number): boolean {
  */
 export function copyTree<T>(value: T): T {
   if (Array.isArray(value)) return value.map(copyTree) as T;
-  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  if (!isObject(value) || !isLiteral(value)) return value;
   const copy: JsonObject = { ...value };
   for (const key in copy) if (typeof copy[key] === "object") copy[key] = copyTree(copy[key]);
   return copy as T;
@@ -75,4 +75,10 @@ export function copyTree<T>(value: T): T {
 /** Whether a value is a list of strings. */
 export function isStringList(value: unknown): value is string[] {
   return Array.isArray(value) && value.every((item) => typeof item === "string");
+}
+
+/** Whether an object is a plain one. Its prototype has no prototype, whichever realm it is from. */
+export function isLiteral(value: object): boolean {
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || !prototype || !Object.getPrototypeOf(prototype);
 }

@@ -7,10 +7,10 @@ import { ToolError } from "../../../primitives/context.js";
 import {
   HandlerRun,
   journalWith,
+  type AcceptsUnmatched,
   type Journal,
-  type ResponseTest,
 } from "../../../primitives/handler-run.js";
-import { CapabilityError, McpCode } from "../../../protocol/errors.js";
+import { CapabilityError, McpCode, urlElicitationsOf } from "../../../protocol/errors.js";
 import {
   isInputRequest,
   missingCapabilities,
@@ -19,7 +19,6 @@ import {
 } from "../../../protocol/input-requests.js";
 import type { SchemaCompiler } from "../../../schema/compiler.js";
 import { isPromise } from "../../../util/async.js";
-import { isObject } from "../../../util/json/values.js";
 import { InputRequired, type Outcome, type Retry } from "../../provider.js";
 import type { ExecutionScope, ServerCall } from "../call.js";
 
@@ -44,7 +43,7 @@ export function validateInputRequest(key: string, request: InputRequest): void {
 export class HandlerAttempt {
   readonly schemas: SchemaCompiler;
   readonly scope: ExecutionScope;
-  #run: HandlerRun | undefined;
+  #replay: HandlerRun | undefined;
   #onStuck: (() => void) | undefined;
 
   constructor(
@@ -56,9 +55,9 @@ export class HandlerAttempt {
   }
 
   /** The replay of the journal, which begins when the handler first needs it. */
-  get run(): HandlerRun {
+  get replay(): HandlerRun {
     const { retry } = this.options;
-    return (this.#run ??= new HandlerRun(
+    return (this.#replay ??= new HandlerRun(
       journalWith(retry?.state as Journal | undefined, retry?.responses),
       () => this.#onStuck?.(),
     ));
@@ -66,42 +65,49 @@ export class HandlerAttempt {
 
   /** Whether the attempt has ended on open input requests. */
   get over(): boolean {
-    return this.#run?.over ?? false;
+    return this.#replay?.over ?? false;
   }
 
   /**
    * Gives the response to an input request, or stops the handler until there is one. By default a
-   * response that the client offered unasked counts, and one that it gave to other words does not.
+   * response that the client sent unasked is used, and one to a request that has changed is not.
    */
-  async ask<T>(key: string, request: InputRequest, counts: ResponseTest = wasUnasked): Promise<T> {
+  async ask<T>(
+    key: string,
+    request: InputRequest,
+    acceptsUnmatched: AcceptsUnmatched = wasUnasked,
+  ): Promise<T> {
     validateInputRequest(key, request);
     const { clientCapabilities, features } = this.call.settings;
     const missing = missingCapabilities(request, clientCapabilities, features);
     if (missing) throw new CapabilityError(missing);
-    return this.run.ask(key, request, counts) as Promise<T>;
+    return this.replay.ask(key, request, acceptsUnmatched) as Promise<T>;
   }
 
   /** Gives the outcome of the attempt, when the handler has returned this. */
   settle(returned: Outcome): Outcome {
-    if (!isPromise(returned) && !this.#run) return returned;
+    if (!isPromise(returned) && !this.#replay) return returned;
     return new Promise((resolve, reject) => {
-      const stopped = (otherwise: () => void): void => {
-        if (!this.#run) return otherwise();
-        this.#inputRequired(this.#run).then((open) => (open ? resolve(open) : otherwise()), reject);
+      const inputRequiredOr = (otherwise: () => void): void => {
+        if (!this.#replay) return otherwise();
+        this.#inputRequired(this.#replay).then(
+          (open) => (open ? resolve(open) : otherwise()),
+          reject,
+        );
       };
-      const fail = (error: unknown): void => stopped(() => reject(error));
-      this.#onStuck = () => stopped(() => {});
+      const fail = (error: unknown): void => inputRequiredOr(() => reject(error));
+      this.#onStuck = () => inputRequiredOr(() => {});
       Promise.resolve(returned).then(
-        (value) => stopped(() => resolve(value)),
+        (value) => inputRequiredOr(() => resolve(value)),
         (error: unknown) =>
-          this.#wantsVisit(error) ? this.#visit(error).catch(fail) : fail(error),
+          this.#isUrlElicitationError(error) ? this.#elicitUrls(error).catch(fail) : fail(error),
       );
     });
   }
 
   /** Gives the outcome of the attempt, when the handler has thrown before returning anything. */
   settleThrown(thrown: unknown): Outcome {
-    if (!this.#run && !this.#wantsVisit(thrown)) throw thrown;
+    if (!this.#replay && !this.#isUrlElicitationError(thrown)) throw thrown;
     return this.settle(Promise.reject(thrown));
   }
 
@@ -114,16 +120,21 @@ export class HandlerAttempt {
     );
   }
 
-  /** Whether a handler has thrown "visit these pages first" under a revision without that error. */
-  #wantsVisit(thrown: unknown): thrown is RpcError {
+  /**
+   * Whether a handler has thrown `UrlElicitationRequired` under a revision without that error.
+   * Spec: https://modelcontextprotocol.io/specification/2025-11-25/client/elicitation#url-elicitation-required-error
+   */
+  #isUrlElicitationError(thrown: unknown): thrown is RpcError {
     const isThatError = isOwnError(thrown) && thrown.code === McpCode.UrlElicitationRequired;
     return isThatError && !this.call.settings.features.elicitationIds;
   }
 
-  /** Asks for the visits as input requests. If the next attempt still wants them, it fails. */
-  async #visit({ message, data }: RpcError): Promise<never> {
-    const pages = isObject(data) && Array.isArray(data.elicitations) ? data.elicitations : [];
-    const asked = pages.map((params: ElicitParams, at) =>
+  /**
+   * Sends the error's URLs as input requests. If the next attempt throws it again, the call fails.
+   */
+  async #elicitUrls({ message, data }: RpcError): Promise<never> {
+    const pages = urlElicitationsOf(data) as ElicitParams[];
+    const asked = pages.map((params, at) =>
       this.ask(`url_elicitation_${at + 1}`, { method: "elicitation/create", params }, () => true),
     );
     await Promise.all(asked);
@@ -131,4 +142,4 @@ export class HandlerAttempt {
   }
 }
 
-const wasUnasked: ResponseTest = (_answer, wasAsked) => !wasAsked;
+const wasUnasked: AcceptsUnmatched = (_answer, wasAsked) => !wasAsked;

@@ -49,7 +49,7 @@ export class HandlerContext extends CallContext implements Context {
   }
 
   get once(): Context["once"] {
-    return (key, step) => this.#attempt.run.once(key, step) as Promise<never>;
+    return (key, step) => this.#attempt.replay.once(key, step) as Promise<never>;
   }
 
   async #elicit(key: string, given: ElicitParams<Schema>): Promise<JsonObject> {

@@ -1,15 +1,17 @@
 // The four lists of a registry, a page at a time.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
+import { invalidParams } from "../../../jsonrpc/errors.js";
 import type { Registry } from "../../../primitives/registry.js";
 import type { ResourceEntry } from "../../../primitives/resources.js";
 import { cacheHints } from "../../../protocol/cache-hints.js";
 import { mayUse } from "../../../protocol/caller.js";
 import { METHODS } from "../../../protocol/methods.js";
 import type { CacheHints, Resource } from "../../../protocol/types.js";
+import { pageOf } from "../../../util/cursor.js";
+import { quote } from "../../../util/text.js";
 import type { Outcome } from "../../provider.js";
 import type { ServerCall } from "../call.js";
 import { CallContext } from "../call-context.js";
-import { pageOf } from "./pagination.js";
 
 /** How lists are cut into pages, and for how long they stay fresh. */
 export interface ListOptions {
@@ -29,7 +31,10 @@ export function listPage(
   const field = METHODS.get(call.method)?.resultList ?? "";
   const page = (all: Listed[], dependsOnCaller = false): object => {
     const nameOf = (one: Listed): string => one.uri ?? one.uriTemplate ?? one.name;
-    const { items, nextCursor } = pageOf(all, call.params.cursor, pageSize, nameOf);
+    const { cursor } = call.params;
+    const { items, nextCursor } = pageOf(all, cursor, pageSize, nameOf) ?? {};
+    if (!items)
+      throw invalidParams(`Invalid cursor ${quote(cursor)}. Start the list again without one.`);
     return { [field]: items, nextCursor, ...cacheHints(cache, dependsOnCaller) };
   };
   // Tools that need more scopes than the caller has are listed too, so that a client can step up.

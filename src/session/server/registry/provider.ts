@@ -71,6 +71,7 @@ export class RegistryProvider implements Provider {
   );
   readonly methods = new Registry<CustomHandler>("method");
   readonly notifications = new Registry<(params: JsonObject) => unknown>("notification");
+  #listVersion = 0;
 
   constructor(private readonly options: RegistryOptions) {
     this.capabilities = { logging: {}, ...options.capabilities };
@@ -109,6 +110,12 @@ export class RegistryProvider implements Provider {
     // A host lists the tools well before its model calls one, which leaves time to load ajv.
     if (call.method === "tools/list") this.options.schemas.preload();
     return listPage(call, this, this.options);
+  }
+
+  listVersion(method: string): number | undefined {
+    const hasCallbacks = (): boolean =>
+      [...this.resources.entries.values()].some(({ list }) => list);
+    return method === "resources/list" && hasCallbacks() ? undefined : this.#listVersion;
   }
 
   callTool(call: ServerCall, name: string, retry?: Retry): Outcome {
@@ -192,6 +199,7 @@ export class RegistryProvider implements Provider {
   #listChanged(list: ListKind): void {
     const subscribe = list === "resources" && { subscribe: true };
     this.capabilities[list] = { listChanged: true, ...subscribe, ...this.capabilities[list] };
+    this.#listVersion++;
     this.options.onListChanged(list);
   }
 }

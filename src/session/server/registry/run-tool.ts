@@ -44,8 +44,8 @@ export function prepareTool(
   attempt: HandlerAttempt,
   context: Context,
 ): MaybePromise<JsonObject> {
-  const { params, settings } = attempt.call;
-  const checked = readToolArguments(tool, params.arguments, settings.features);
+  const { call } = attempt;
+  const checked = readToolArguments(tool, call.copyArguments(), call.settings.features);
   if (!tool.confirm && !tool.prepare) return checked;
   return andThen(checked, async (args) => {
     if (tool.confirm && !(await isConfirmed(attempt, await tool.confirm(args)))) {
@@ -54,12 +54,12 @@ export function prepareTool(
       );
     }
     await tool.prepare?.(args, context);
-    attempt.run.steps.endPreparation();
+    attempt.replay.steps.endPreparation();
     return args;
   });
 }
 
-/** Asks the user to confirm. A no always counts, but a yes counts only for these very words. */
+/** Asks the user to confirm. A refusal is always used, and a yes only if this message was shown. */
 async function isConfirmed(attempt: HandlerAttempt, message: string): Promise<boolean> {
   const params = { message, requestedSchema: { type: "object", properties: {} } };
   const request = { method: "elicitation/create", params } as const;

@@ -20,7 +20,7 @@ import { retry } from "../../../util/retry.js";
 import { messageOf, quote } from "../../../util/text.js";
 import { mcpHeaders } from "../mcp-headers.js";
 import { HttpClient, type IssuedSession, type ReceivedResponse } from "./http-client.js";
-import { openLegacy } from "./legacy-sse.js";
+import { openHttpSse } from "./http-sse.js";
 import { isEventStream, keepStandalone, readAnswer, type Reopen } from "./streams.js";
 import type { HttpTarget } from "./target.js";
 
@@ -34,7 +34,7 @@ export class HttpTransport implements ClientTransport {
   #session: IssuedSession | undefined;
   #revision: string | undefined;
   /** Where messages go, if the server turned out to speak HTTP+SSE. */
-  #legacy: URL | undefined;
+  #httpSse: URL | undefined;
   /** Ends the stream that belongs to no request. */
   #standalone: AbortController | undefined;
   /** The exchanges that are under way, by request id if they have one. */
@@ -118,8 +118,9 @@ export class HttpTransport implements ClientTransport {
   /** A server's call waits for a response or a cancellation, and both are safe to send again. */
   async #postUntilDelivered(message: Outgoing, controller: AbortController): Promise<void> {
     const when = (error: unknown, failures: number): boolean => {
-      // A 500 says that the message did arrive, and would fail in the same way again.
-      if (!isRetryable(error) || (failedBy(error, "http") && error.status === 500)) return false;
+      // A 500 or a 501 says that the message did arrive, and would fail in the same way again.
+      const hasArrived = failedBy(error, "http") && (error.status === 500 || error.status === 501);
+      if (!isRetryable(error) || hasArrived) return false;
       const notice = `${message.method ?? "An answer"} was not delivered, and is sent again.`;
       if (failures === 0 && !controller.signal.aborted)
         this.#client.inbox.warning(`${notice} ${messageOf(error)}`);
@@ -141,15 +142,15 @@ export class HttpTransport implements ClientTransport {
       body: text,
       signal,
     } as const;
-    const answer = await client.send(request, session, this.#legacy);
+    const answer = await client.send(request, session, this.#httpSse);
     if (answer.status < 200 || answer.status > 299)
       return this.#onErrorStatus(message, answer, session, controller);
     const issued = method === "initialize" && answer.header("mcp-session-id");
     if (issued) this.#session = { id: issued, origin: answer.url.origin };
-    if (id === undefined || this.#legacy) {
+    if (id === undefined || this.#httpSse) {
       if (isEventStream(answer)) answer.discard();
       else await client.text(answer);
-      if (method === "notifications/initialized" && !this.#legacy)
+      if (method === "notifications/initialized" && !this.#httpSse)
         await this.#openStandalone(message);
     } else if (isEventStream(answer)) {
       let lingering: ReturnType<typeof setTimeout> | undefined;
@@ -195,9 +196,9 @@ export class HttpTransport implements ClientTransport {
       if (error.error.code === McpCode.UnsupportedVersion)
         return client.inbox.message(encode({ ...error, id }));
     }
-    if (method === "initialize" && !this.#legacy && [400, 404, 405].includes(status)) {
-      this.#legacy = await openLegacy(client, this.#newStandalone());
-      if (this.#legacy) return this.#post(message, controller);
+    if (method === "initialize" && !this.#httpSse && [400, 404, 405].includes(status)) {
+      this.#httpSse = await openHttpSse(client, this.#newStandalone());
+      if (this.#httpSse) return this.#post(message, controller);
     }
     throw await client.failure(answer, body);
   }

@@ -15,8 +15,8 @@ export interface RunningReply {
 }
 
 /** Names the requests that one caller makes for one thing, whose answers are of a like size. */
-export function kindOf(caller: Caller, subject: string): string {
-  return `${principalOf(caller)?.id ?? ""} ${subject}`;
+export function backlogKeyOf(caller: Caller, kind: string): string {
+  return `${principalOf(caller)?.id ?? ""} ${kind}`;
 }
 
 function readMs(name: string, value: number | undefined): number | undefined {
@@ -26,7 +26,7 @@ function readMs(name: string, value: number | undefined): number | undefined {
 
 /** What all parts of one endpoint share. */
 export class EndpointState {
-  readonly server: ServerBinding;
+  readonly binding: ServerBinding;
   readonly stores: TransportStores;
   readonly protection: Protection | undefined;
   readonly keepAliveMs: number;
@@ -46,8 +46,8 @@ export class EndpointState {
     this.protection = auth === "none" ? undefined : auth;
     this.keepAliveMs = readMs("keepAliveMs", options.keepAliveMs) ?? 15_000;
     this.pollAfterMs = readMs("pollAfterMs", options.pollAfterMs);
-    this.server = server.bind();
-    this.stores = this.server.openStores();
+    this.binding = server.bind();
+    this.stores = this.binding.openStores();
   }
 
   /** A response has its answer. It counts as running until that is stored for resumption too. */
@@ -60,7 +60,7 @@ export class EndpointState {
   async drain(): Promise<void> {
     const idle = new Promise<void>((resolve) => (this.#onIdle = resolve));
     for (const reply of this.running) reply.each("windDown");
-    if (this.running.size > 0) await waitAtMost(this.server.limits.drainMs, idle);
+    if (this.running.size > 0) await waitAtMost(this.binding.limits.drainMs, idle);
     for (const reply of this.running) reply.each("abandon");
   }
 
@@ -68,6 +68,6 @@ export class EndpointState {
   fail(exchange: HttpExchange, thrown: unknown): void {
     if (thrown instanceof RpcError && isTemporaryCode(thrown.code))
       denyForNow(exchange, thrown.message);
-    else deny(exchange, 500, this.server.report(thrown, "an HTTP request"));
+    else deny(exchange, 500, this.binding.report(thrown, "an HTTP request"));
   }
 }

@@ -1,10 +1,9 @@
 // One URL serves every revision. The endpoint checks a request's origin, finds out who is calling,
-// and reads the body. It then passes the message to `stateless.ts`, to `handshake.ts` or to
-// `legacy-sse.ts`, and each of those hands it to the server's pipeline.
+// and reads the body. `era.ts` then passes the message to `stateless.ts` or `handshake.ts`, unless
+// it is for `http-sse.ts`. Each of those hands it to the server's pipeline.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
-import { decodeMessage, encode, refuseValue, type Decoded } from "../../../jsonrpc/codec.js";
+import { decodeMessage, refuseValue, type Decoded } from "../../../jsonrpc/codec.js";
 import { principalOf, type Caller } from "../../../protocol/caller.js";
-import { unsupportedVersion } from "../../../protocol/errors.js";
 import { featuresOf } from "../../../protocol/revisions.js";
 import type { Servable } from "../../../session/server/binding.js";
 import { textBytes } from "../../../util/budget.js";
@@ -19,20 +18,19 @@ import {
   type HttpExchange,
 } from "../../../util/http/exchange.js";
 import { isObject } from "../../../util/json/values.js";
-import { textOf } from "../../../util/text.js";
 import { bodyRefusal, deny, denyForNow } from "./deny.js";
-import { EndpointState, kindOf } from "./endpoint-state.js";
+import { backlogKeyOf, EndpointState } from "./endpoint-state.js";
+import { routeByEra } from "./era.js";
 import { HandshakeRoute } from "./handshake.js";
-import { connectionIdOf, LegacyRoute } from "./legacy-sse.js";
+import { connectionIdOf, HttpSseRoute } from "./http-sse.js";
 import type { HttpOptions, Protection } from "./options.js";
 import { OriginGuard } from "./origin-guard.js";
-import { serveStateless, statedVersion } from "./stateless.js";
 
 const SHUTTING_DOWN = "The server is shutting down.";
 const NAMED = new Set(["tools/call", "prompts/get"]);
 
 /** Names what a message asks for, as far as that decides the size of its answer. */
-function answerKindOf(message: Decoded | Decoded[]): string | undefined {
+function requestKindOf(message: Decoded | Decoded[]): string | undefined {
   if (Array.isArray(message)) return "batch";
   if (message.kind !== "request") return undefined;
   const name = isObject(message.params) ? message.params.name : undefined;
@@ -49,20 +47,20 @@ export class Endpoint {
   readonly #originGuard: OriginGuard;
   readonly #bodies: BodyReader;
   readonly #handshake: HandshakeRoute | undefined;
-  readonly #legacy: LegacyRoute | undefined;
+  readonly #httpSse: HttpSseRoute | undefined;
   #closing: Promise<void> | undefined;
 
   /** `byAddress` lets in a `Host` that is an IP address. */
   constructor(server: Servable, options: HttpOptions, byAddress = false) {
     this.#originGuard = new OriginGuard(options, byAddress);
     const state = (this.state = new EndpointState(server, options));
-    const { limits, revisions } = state.server;
+    const { limits, revisions } = state.binding;
     const hasSessions = revisions.some(({ era }) => era === "handshake");
     this.backlog = backlogs.get(server) ?? new Backlog(limits.unsentBytes);
     backlogs.set(server, this.backlog);
     this.#bodies = new BodyReader(limits, bodyRefusal(limits));
     this.#handshake = hasSessions ? new HandshakeRoute(state) : undefined;
-    this.#legacy = hasSessions && options.legacySse ? new LegacyRoute(state) : undefined;
+    this.#httpSse = hasSessions && options.legacySse ? new HttpSseRoute(state) : undefined;
   }
 
   /** Serves one HTTP request, which is answered exactly once. */
@@ -86,8 +84,8 @@ export class Endpoint {
       await state.drain();
       this.#handshake?.close();
     };
-    return (this.#closing ??= state.server.close(() =>
-      Promise.all([drain(), this.#legacy?.close()]),
+    return (this.#closing ??= state.binding.close(() =>
+      Promise.all([drain(), this.#httpSse?.close()]),
     ));
   }
 
@@ -102,7 +100,7 @@ export class Endpoint {
     try {
       verdict = await protection.authenticate(exchange.header("authorization"), urlOf(exchange));
     } catch (error) {
-      return deny(exchange, 503, this.state.server.report(error, "authentication"));
+      return deny(exchange, 503, this.state.binding.report(error, "authentication"));
     }
     if ("principal" in verdict) return this.#route(exchange, verdict.principal);
     const { status, message, challenge } = verdict.denial;
@@ -116,8 +114,8 @@ export class Endpoint {
     if (this.#closing) return denyForNow(exchange, SHUTTING_DOWN);
     const era = featuresOf(exchange.header("mcp-protocol-version"))?.era;
     const sessionId = exchange.header("mcp-session-id");
-    if (this.#legacy && method === "GET" && !sessionId && era !== "stateless") {
-      this.#legacy
+    if (this.#httpSse && method === "GET" && !sessionId && era !== "stateless") {
+      this.#httpSse
         .get(exchange, caller)
         .catch((error: unknown) => this.state.fail(exchange, error));
       return;
@@ -135,15 +133,15 @@ export class Endpoint {
   }
 
   #post(exchange: HttpExchange, caller: Caller): void {
-    // A page can send other types to any origin without asking first.
+    // A browser sends forms and text to any origin without a CORS preflight, but not JSON.
     if (mediaType(exchange.header("content-type")) !== "application/json")
       return deny(exchange, 415, "The Content-Type must be application/json.");
     if (!accepts(exchange, "application/json") && !accepts(exchange, "text/event-stream"))
       return deny(exchange, 406, "Accept must allow application/json or text/event-stream.");
-    this.#bodies.read(exchange, principalOf(caller)?.id, (text, flaw) =>
+    this.#bodies.read(exchange, principalOf(caller)?.id, (text, parserProblem) =>
       this.#attempt(exchange, () => {
         this.state.options.onTraffic?.("client", text);
-        this.#message(exchange, caller, text, flaw);
+        this.#message(exchange, caller, text, parserProblem);
       }),
     );
   }
@@ -157,8 +155,8 @@ export class Endpoint {
   }
 
   /** Whether the server is full of unsent answers, of which some are to requests like this one. */
-  #mustWait(exchange: HttpExchange, caller: Caller, subject: string): boolean {
-    return this.backlog.holdsBack((exchange.kind = kindOf(caller, subject)));
+  #mustWait(exchange: HttpExchange, caller: Caller, kind: string): boolean {
+    return this.backlog.holdsBack((exchange.kind = backlogKeyOf(caller, kind)));
   }
 
   #wait(exchange: HttpExchange, caller: Caller, text: string, serve: () => void): void {
@@ -170,46 +168,33 @@ export class Endpoint {
     exchange.onGone(release);
   }
 
-  #message(exchange: HttpExchange, caller: Caller, text: string, flaw: string | undefined): void {
+  #message(
+    exchange: HttpExchange,
+    caller: Caller,
+    text: string,
+    parserProblem: string | undefined,
+  ): void {
     const { state } = this;
     const wait = (): void =>
-      this.#wait(exchange, caller, text, () => this.#message(exchange, caller, text, flaw));
-    const connectionId = this.#legacy && connectionIdOf(exchange);
-    if (this.#legacy && connectionId !== undefined) {
-      if (flaw) return deny(exchange, 400, `Invalid request: ${flaw}.`);
+      this.#wait(exchange, caller, text, () =>
+        this.#message(exchange, caller, text, parserProblem),
+      );
+    const connectionId = this.#httpSse && connectionIdOf(exchange);
+    if (this.#httpSse && connectionId !== undefined) {
+      if (parserProblem) return deny(exchange, 400, `Invalid request: ${parserProblem}.`);
       if (this.#mustWait(exchange, caller, connectionId)) return wait();
-      this.#legacy
+      this.#httpSse
         .post(exchange, caller, connectionId, text)
         .catch((e: unknown) => state.fail(exchange, e));
       return;
     }
-    const decoded = decodeMessage(text, state.server.limits);
-    const message = flaw ? refuseValue(decoded, flaw) : decoded;
-    const subject = answerKindOf(message);
-    if (subject !== undefined && !this.#closing && this.#mustWait(exchange, caller, subject))
+    const decoded = decodeMessage(text, state.binding.limits);
+    const message = parserProblem ? refuseValue(decoded, parserProblem) : decoded;
+    const kind = requestKindOf(message);
+    if (kind !== undefined && !this.#closing && this.#mustWait(exchange, caller, kind))
       return wait();
-    const request = !Array.isArray(message) && message.kind === "request" ? message : undefined;
-    // Answers and cancellations are still taken: running calls need them to finish.
-    if (this.#closing && (request || Array.isArray(message)))
-      return denyForNow(exchange, SHUTTING_DOWN);
-    const stated = statedVersion(message);
-    if (request?.method === "initialize" && request.id !== null && stated === undefined) {
-      if (this.#handshake) return this.#handshake.initialize(exchange, caller, request);
-      const wanted = textOf(isObject(request.params) ? request.params.protocolVersion : undefined);
-      const error = unsupportedVersion(wanted, state.server.revisions);
-      return exchange.respond(400, encode({ kind: "error", id: request.id, error }));
-    }
-    if (this.#handshake && !this.#needsNoSession(exchange, message, stated))
-      return this.#handshake.post(exchange, caller, message);
-    serveStateless(state, exchange, caller, message);
-  }
-
-  /** Whether a message is served with no session: it is stateless, or too broken to need one. */
-  #needsNoSession(exchange: HttpExchange, message: Decoded | Decoded[], stated: unknown): boolean {
-    const sessionId = exchange.header("mcp-session-id");
-    if (!sessionId && !Array.isArray(message) && message.kind === "invalid") return true;
-    if (this.state.server.revisions[0]?.era === "handshake") return false;
-    if (featuresOf(exchange.header("mcp-protocol-version"))?.era === "stateless") return true;
-    return stated !== undefined && !(sessionId && featuresOf(stated)?.era === "handshake");
+    // Responses and cancellations are still taken, since running calls need them to finish.
+    if (this.#closing && kind !== undefined) return denyForNow(exchange, SHUTTING_DOWN);
+    routeByEra(state, this.#handshake, exchange, caller, message);
   }
 }

@@ -52,7 +52,7 @@ export class HandshakeRoute {
         succeed(result).catch((thrown: unknown) => endpoint.fail(exchange, thrown));
       },
     };
-    endpoint.server.serve(message, { reply, caller, session });
+    endpoint.binding.serve(message, { reply, caller, session });
   }
 
   post(exchange: HttpExchange, caller: Caller, message: Decoded | Decoded[]): void {
@@ -63,7 +63,7 @@ export class HandshakeRoute {
       reply.resumable = (events) => this.#streams.forRequest(session, events, id);
       reply.expectsAnswer = holdsRequest(message);
       if (id === null) reply.refusalStatus = 400;
-      const serve = (): void => endpoint.server.serve(message, { reply, caller, session });
+      const serve = (): void => endpoint.binding.serve(message, { reply, caller, session });
       const forwarding = id === null && this.#sessions.forward?.(session, message);
       return forwarding ? session.during(forwarding).then(serve) : serve();
     });
@@ -96,7 +96,7 @@ export class HandshakeRoute {
     id: Id | null,
     action: (session: HeldSession) => void | Promise<void>,
   ): void {
-    const { revisions } = this.endpoint.server;
+    const { revisions } = this.endpoint.binding;
     const version = exchange.header("mcp-protocol-version");
     const sessionId = exchange.header("mcp-session-id");
     if (version !== undefined && !featuresOf(version, revisions)) {

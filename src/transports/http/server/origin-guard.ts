@@ -1,7 +1,8 @@
 // Keeps web pages away from an endpoint. A page that uses DNS rebinding sends a foreign `Host`, and
 // one that makes a cross-site call sends a foreign `Origin`.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#security--endpoint
-import { addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
+import { allowOrigin } from "../../../util/http/cors.js";
+import type { HttpExchange } from "../../../util/http/exchange.js";
 import { isLoopback } from "../../../util/http/loopback.js";
 import { isStringList } from "../../../util/json/values.js";
 import { quote } from "../../../util/text.js";
@@ -10,9 +11,11 @@ import type { HttpOptions } from "./options.js";
 
 const ADDRESS = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
 const HOST = /^([\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?$/;
-const EXPOSED = "Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-After";
-const ALLOWED =
-  "Accept, Authorization, Content-Type, Last-Event-ID, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
+const CORS_HEADERS = {
+  exposed: "Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-After",
+  allowed:
+    "Accept, Authorization, Content-Type, Last-Event-ID, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id",
+};
 
 /** Reads an option that must hold a list of strings. */
 export function readList(option: string, list: readonly string[] = []): readonly string[] {
@@ -57,7 +60,8 @@ export class OriginGuard {
     this.#lastHost = host;
     const origin = exchange.header("origin");
     if (origin === undefined) return true;
-    if (this.#origins.has(origin) || this.#origins.has("*")) return this.#cors(exchange, origin);
+    if (this.#origins.has(origin) || this.#origins.has("*"))
+      return allowOrigin(exchange, origin, CORS_HEADERS);
     if (this.#isOwn(origin, host.toLowerCase())) return true;
     deny(exchange, 403, `The Origin ${quote(origin)} is not in this server's allowedOrigins.`);
     return false;
@@ -76,23 +80,5 @@ export class OriginGuard {
     const url = new URL(origin);
     if (isLoopback(url.hostname)) return isLoopback(HOST.exec(host)?.[1] ?? "");
     return url.host === host && !this.#hosts.has("*");
-  }
-
-  #cors(exchange: HttpExchange, origin: string): boolean {
-    addHeaders(exchange, {
-      "access-control-allow-origin": origin,
-      "access-control-expose-headers": EXPOSED,
-      vary: "Origin",
-    });
-    if (exchange.method !== "OPTIONS") return true;
-    // `Mcp-Param-*` cannot be listed in advance, and the origin is trusted.
-    const asked = exchange.header("access-control-request-headers")?.match(/[\w!#$%&'*+.^`|~-]+/g);
-    addHeaders(exchange, {
-      "access-control-allow-methods": "GET, POST, DELETE",
-      "access-control-allow-headers": [ALLOWED, ...(asked ?? [])].join(", "),
-      "access-control-max-age": "7200",
-    });
-    exchange.respond(204);
-    return false;
   }
 }

@@ -35,11 +35,14 @@ const NOT_RUN = new Map<number, number>([
 
 /** The response to one POST. */
 export class HttpReply implements Reply, RunningReply {
-  /** The status of an error, while the request may still be found wrong as HTTP. */
+  /**
+   * The HTTP status for an error that has none of its own. It is 400 until a stateless request's
+   * headers are validated, and for a POST in a session that is not a single request.
+   */
   refusalStatus: number | undefined = undefined;
   /** Whether the body held a request, which must be answered with JSON or a stream. */
   expectsAnswer = false;
-  /** Makes the stream resumable. The stateless era has none, since there a drop cancels. */
+  /** Makes the stream resumable. Only a session sets this. Without one, a drop cancels. */
   resumable: ((events: EventStream) => ReplyStream) | undefined = undefined;
   #works: Work[] | undefined = undefined;
   #stream: ReplyStream | undefined = undefined;

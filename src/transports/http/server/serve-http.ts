@@ -47,16 +47,11 @@ export async function serveHttp(
   validateListeningOptions(server, options);
   const { port = 3000, path = "/mcp", auth, legacySse } = options;
   const host = (options.host ?? "127.0.0.1").replace(/^\[(.*)\]$/, "$1");
-  // Node would take any other text for the path of a socket file.
-  if (!/^\d+$/.test(`${port}`))
-    throw new TypeError(`The port must be a whole number, unlike "${port}".`);
   if (!isLoopback(host) && !auth) {
     throw new Error(
       `Listening on "${host}" would let other machines call this server. Pass auth, or auth: "none" if everyone may.`,
     );
   }
-  if (!/^\/[^?#]*$/.test(path))
-    throw new TypeError(`The path must begin with "/" and have no "?" or "#", unlike "${path}".`);
   const { pathname } = new URL(`http://host${path}`);
   const onTraffic = withDebug(options.onTraffic);
   const allowedHosts = [...readList("allowedHosts", options.allowedHosts), addressOf(host)];
@@ -64,7 +59,7 @@ export async function serveHttp(
   const bare = pathname.replace(/\/$/, "");
   const paths = new Set([bare, `${bare}/`, ...(legacySse ? ["/sse"] : [])]);
 
-  const { server: binding, stores } = endpoint.state;
+  const { binding, stores } = endpoint.state;
   const http = new NodeHttpServer((request, response) => {
     const exchange = new NodeExchange(request, response, endpoint.backlog);
     const asked = pathOf(exchange);

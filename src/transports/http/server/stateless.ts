@@ -34,7 +34,7 @@ export function serveStateless(
     reply.refusalStatus = undefined;
   };
   const source = { reply, caller, validate };
-  if (Array.isArray(message)) return endpoint.server.serve(message, source);
+  if (Array.isArray(message)) return endpoint.binding.serve(message, source);
   if (isResponse(message))
     return deny(exchange, 400, "A response needs a session: a stateless server asks in results.");
   if (message.kind === "request" && message.id !== null) {
@@ -48,7 +48,7 @@ export function serveStateless(
     if (method === "subscriptions/listen" && !accepts(exchange, "text/event-stream"))
       return deny(exchange, 406, "Listening needs a stream: accept text/event-stream.", id);
   }
-  endpoint.server.serve(message, source);
+  endpoint.binding.serve(message, source);
 }
 
 function isResponse(message: Decoded): boolean {

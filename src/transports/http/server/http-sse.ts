@@ -6,7 +6,7 @@ import type { ServerConnection } from "../../../session/server/connection.js";
 import type { Reply } from "../../../session/transport.js";
 import { pathOf, type HttpExchange } from "../../../util/http/exchange.js";
 import { deny } from "./deny.js";
-import { kindOf, type EndpointState } from "./endpoint-state.js";
+import { backlogKeyOf, type EndpointState } from "./endpoint-state.js";
 import { EventStream } from "./event-stream.js";
 
 const UNCERTAIN =
@@ -18,18 +18,18 @@ export function connectionIdOf({ target }: HttpExchange): string | undefined {
 }
 
 /** Serves clients of the deprecated transport. */
-export class LegacyRoute {
+export class HttpSseRoute {
   readonly #open = new Map<ServerConnection, EventStream>();
 
   constructor(private readonly endpoint: EndpointState) {}
 
   async get(exchange: HttpExchange, caller: Caller): Promise<void> {
-    const { server, stores, keepAliveMs } = this.endpoint;
+    const { binding, stores, keepAliveMs } = this.endpoint;
     const stored = await stores.connections.open(principalOf(caller)?.id);
-    exchange.kind = kindOf(caller, stored.id);
+    exchange.kind = backlogKeyOf(caller, stored.id);
     const stream = new EventStream(exchange, keepAliveMs);
     const reply = this.#replyOn(stream, () => connection.resume());
-    const connection: ServerConnection = server.accept(reply, { caller, onResize: stored.resize });
+    const connection: ServerConnection = binding.accept(reply, { caller, onResize: stored.resize });
     stored.onMessage = (text, sender) => connection.receive(text, sender);
     // Only the end of its stream makes a client start anew.
     stored.onExpired = () => stream.end();

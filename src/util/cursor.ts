@@ -1,9 +1,6 @@
 // Pages of a list that may change between them. The server keeps nothing, so that any instance can
 // continue a list: a cursor holds a position, and fingerprints of the entries around it. If they
 // have moved, the page starts where nothing can have been skipped, at the cost of some repeats.
-// Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
-import { invalidParams } from "../../../jsonrpc/errors.js";
-import { quote } from "../../../util/text.js";
 
 const CURSOR = /^from-([1-9]\d{0,9})\.(\w{1,7})\.(\w{1,7})\.(\w{1,7})$/;
 
@@ -14,10 +11,13 @@ function fingerprint(name: string): string {
   return (hash >>> 0).toString(36);
 }
 
-function startOf<T>(all: readonly T[], cursor: unknown, mark: (entry?: T) => string): number {
+function startOf<T>(
+  all: readonly T[],
+  cursor: unknown,
+  mark: (entry?: T) => string,
+): number | undefined {
   const [, position, given, next, last] = (typeof cursor === "string" && CURSOR.exec(cursor)) || [];
-  if (position === undefined)
-    throw invalidParams(`Invalid cursor ${quote(cursor)}. Start the list again without one.`);
+  if (position === undefined) return undefined;
   const [start, marks] = [Number(position), all.map((entry) => mark(entry))];
   // An entry that was removed and added again stands behind what was the list's last one.
   const end = marks.lastIndexOf(last ?? "");
@@ -29,15 +29,16 @@ function startOf<T>(all: readonly T[], cursor: unknown, mark: (entry?: T) => str
   return known.length > 0 ? Math.min(...known) : 0;
 }
 
-/** Gives one page of a list, whose entries `nameOf` tells apart. */
+/** Gives one page of a list, whose entries `nameOf` tells apart, or nothing for a bad cursor. */
 export function pageOf<T>(
   all: readonly T[],
   cursor: unknown,
   size: number,
   nameOf: (entry: T) => string,
-): { items: T[]; nextCursor?: string } {
+): { items: T[]; nextCursor?: string } | undefined {
   const mark = (entry?: T): string => (entry === undefined ? "" : fingerprint(nameOf(entry)));
   const start = cursor == null ? 0 : startOf(all, cursor, mark);
+  if (start === undefined) return undefined;
   const end = start + size;
   const items = all.slice(start, end);
   if (end >= all.length) return { items };

@@ -8,7 +8,7 @@ import type { HttpClient } from "./http-client.js";
 import { isEventStream } from "./streams.js";
 
 /** Opens the stream and gives the URL for messages, or nothing if the server is not of that kind. */
-export async function openLegacy(
+export async function openHttpSse(
   client: HttpClient,
   signal: AbortSignal,
 ): Promise<URL | undefined> {
