@@ -17,7 +17,8 @@ const outdir = process.argv.find((arg) => arg.startsWith("--out="))?.slice(6) ??
 
 // esbuild makes a chunk for each set of entry points that share a file, and a file that is loaded
 // late counts as an entry point too. If each of them imports the whole core, the core stays in one
-// piece. Without this, a server loads 13 chunks, and its start takes about 14% longer (`spawn-list`).
+// piece. Without this, a server loads 13 chunks, and its start takes about 14% longer
+// (`spawn-list`).
 const ENTRIES = [
   ...Object.values(library),
   resolve("src/schema/ajv.ts"),

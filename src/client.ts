@@ -142,7 +142,10 @@ export class Client {
     return result;
   }
 
-  /** Calls a tool, but hands back its task if it becomes one. Any client of the same caller can await it. */
+  /**
+   * Calls a tool, but hands back its task if it becomes one. Any client of the same caller can
+   * await it.
+   */
   async startTool(
     name: string,
     args: JsonObject = {},
@@ -211,7 +214,10 @@ export class Client {
     this.#session.connection.logLevel = level;
   }
 
-  /** Tells the server that `roots` now answers differently. A stateless server asks each time anyway. */
+  /**
+   * Tells the server that `roots` now answers differently. A stateless server asks each time
+   * anyway.
+   */
   async rootsChanged(): Promise<void> {
     const { connection } = this.#session;
     if (connection.phase === "ready" && connection.options.roots)

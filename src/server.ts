@@ -170,7 +170,9 @@ export class Server implements Servable {
     this.state.changes.announce({ uri });
   }
 
-  /** Tells clients that a list has changed where the server cannot see it, as in a `list` callback. */
+  /**
+   * Tells clients that a list has changed where the server cannot see it, as in a `list` callback.
+   */
   listChanged(list: ListKind): void {
     if (!LISTS.includes(list)) throw new TypeError(`listChanged takes one of ${LISTS.join(", ")}.`);
     this.state.changes.listChanged(list);

@@ -22,7 +22,9 @@ import type { Store } from "./store.js";
 const LOG_ENTRIES = 1000;
 const LOG_MS = 5 * 60_000;
 const PARCEL_MS = 60_000;
-/** An instance that knows nothing of parcels says that it cannot read this, and does not skip it. */
+/**
+ * An instance that knows nothing of parcels says that it cannot read this, and does not skip it.
+ */
 const PARCEL_FORMAT = 2;
 
 interface Envelope<T> {
@@ -53,7 +55,9 @@ export class Bus<T> {
   #name: string | undefined;
   #serial = 0;
   #joined: Promise<void> | undefined;
-  /** The log and the channel may order two senders differently, so more ids are kept than entries. */
+  /**
+   * The log and the channel may order two senders differently, so more ids are kept than entries.
+   */
   readonly #received = new BoundedMap<string, true>(3 * LOG_ENTRIES);
   readonly #budget: Budget;
   /** The parcels of this instance that wait, each with the function that frees its room. */
@@ -91,7 +95,9 @@ export class Bus<T> {
     }));
   }
 
-  /** Sends now, or rejects. A message that may be large has an address, and the `party` behind it. */
+  /**
+   * Sends now, or rejects. A message that may be large has an address, and the `party` behind it.
+   */
   async publish(message: T, address?: string, party?: string): Promise<void> {
     if (!this.store.shared) return;
     const envelope = { from: this.#from, serial: ++this.#serial, address };

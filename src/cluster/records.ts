@@ -32,7 +32,9 @@ export function decodeRecord<T>(text: string, newest = FORMAT): T {
   );
 }
 
-/** Whether a record is too large to publish. Redis hangs up on a subscriber that is 32 MiB behind. */
+/**
+ * Whether a record is too large to publish. Redis hangs up on a subscriber that is 32 MiB behind.
+ */
 export function isTooLargeToPublish(text: string): boolean {
   return exceedsBytes(text, PUBLISHED_BYTES);
 }

@@ -13,7 +13,9 @@ import { SharedEventStore } from "./shared-events.js";
 import { SharedSessionStore } from "./shared-sessions.js";
 import type { Store } from "./store.js";
 
-/** Gives the feed that carries a server's changes, to other instances too if the store is shared. */
+/**
+ * Gives the feed that carries a server's changes, to other instances too if the store is shared.
+ */
 export function changeFeedFor(store: Store, report: ClusterEnvironment["report"]): ChangeFeed {
   return store.shared ? new SharedChangeFeed(store, report) : new ChangeFeed();
 }

@@ -29,7 +29,9 @@ export class SharedChangeFeed extends ChangeFeed {
     this.#bus.publishEventually(change);
   }
 
-  /** When it is not known what has changed elsewhere, each listener hears of all that it follows. */
+  /**
+   * When it is not known what has changed elsewhere, each listener hears of all that it follows.
+   */
   #assumeAllChanged(): void {
     for (const [listener, followed] of this.listeners)
       for (const change of followed()) if (this.listeners.has(listener)) listener(change);

@@ -28,7 +28,9 @@ interface LogEntry extends StreamEvent {
   writer: string;
   /** The request that the stream answers, which gets an error if the writer dies. */
   request: Id | undefined;
-  /** In an announcement, this says that the event is too large to publish and is only in the log. */
+  /**
+   * In an announcement, this says that the event is too large to publish and is only in the log.
+   */
   inLog?: true;
 }
 
@@ -163,8 +165,9 @@ export class SharedEventStore implements EventStore {
 }
 
 /**
- * Gives the function that asks for a read of the log. One read serves all who asked before it began.
- * The latest event that was announced is sent after it, as the log may have lost even that by now.
+ * Gives the function that asks for a read of the log. One read serves all who asked before it
+ * began. The latest event that was announced is sent after it, as the log may have lost even that
+ * by now.
  */
 function coalesced(reader: EventReader, read: () => Promise<void>): (announced?: LogEntry) => void {
   let wanted: { announced?: LogEntry } | undefined;

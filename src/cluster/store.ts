@@ -41,6 +41,8 @@ export interface Store {
     listener: (message: string) => void,
     onRestored?: () => void,
   ): Promise<() => void>;
-  /** For a store that is not shared: the server has closed, so no timer runs until the next write. */
+  /**
+   * For a store that is not shared: the server has closed, so no timer runs until the next write.
+   */
   pause?(): void;
 }

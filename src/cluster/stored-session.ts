@@ -34,7 +34,9 @@ interface SyncRequest {
   reject(error: unknown): void;
 }
 
-/** A record with pages has a format of its own, so that nothing reads a part of it for the whole. */
+/**
+ * A record with pages has a format of its own, so that nothing reads a part of it for the whole.
+ */
 const PAGED_FORMAT = 2;
 const INLINE_CHARS = 4096;
 
@@ -182,7 +184,8 @@ export class StoredSession {
       text !== this.#text &&
       !(await this.#load(decodeRecord<SessionRecord>(text, PAGED_FORMAT)))
     ) {
-      // Pages are deleted when they are replaced. Otherwise the store has lost a part of the session.
+      // Pages are deleted when they are replaced. Otherwise the store has lost a part of the
+      // session.
       if ((await storeCall(store.get(keyOf(this.id)))) !== text) return undefined;
       return this.delete().then(() => false);
     }

@@ -138,7 +138,9 @@ export function encodeResult(id: Id | null, result: string): string {
   return `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${result}}`;
 }
 
-/** Encodes a message or a batch on one line. Throws if it holds a value that JSON cannot express. */
+/**
+ * Encodes a message or a batch on one line. Throws if it holds a value that JSON cannot express.
+ */
 export function encode(message: Message | readonly Message[]): string {
   if (!("kind" in message)) return `[${message.map(encode).join(",")}]`;
   const jsonrpc = "2.0";

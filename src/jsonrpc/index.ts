@@ -16,7 +16,10 @@ export function decode(text: string, options: { depth?: number } = {}): Decoded 
   throw new TypeError(`decode has no option ${JSON.stringify(stray)}. It has: depth.`);
 }
 
-/** Like `JSON.stringify`, but it writes a bigint digit for digit, and throws for what JSON would lose. */
+/**
+ * Like `JSON.stringify`, but it writes a bigint digit for digit, and throws for what JSON would
+ * lose.
+ */
 export function stringify(value: unknown, indent?: number): string {
   return stringifyJson(value, { indent });
 }

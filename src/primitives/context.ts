@@ -53,9 +53,9 @@ export interface Context extends RequestContext {
   /** Asks which folders the client works in. */
   roots(key: string): Promise<Root[]>;
   /**
-   * Runs a step, and remembers its JSON value or its exception for later runs. Each step needs a key
-   * of its own. A client can resend old state, so this is not exactly-once: give the idempotency
-   * key, which stays the same, to whatever has the effect.
+   * Runs a step, and remembers its JSON value or its exception for later runs. Each step needs a
+   * key of its own. A client can resend old state, so this is not exactly-once: give the
+   * idempotency key, which stays the same, to whatever has the effect.
    */
   once<T>(key: string, step: (idempotencyKey: string) => MaybePromise<T>): Promise<T>;
 }

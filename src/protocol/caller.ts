@@ -5,7 +5,9 @@ import { ScopeError } from "./errors.js";
 
 /** The authenticated caller. */
 export interface Principal {
-  /** The id must be stable and unique, because all that a server keeps for a caller belongs to it. */
+  /**
+   * The id must be stable and unique, because all that a server keeps for a caller belongs to it.
+   */
   id: string;
   scopes: readonly string[];
   /** When the credential runs out, in milliseconds since 1970. Open streams are ended then. */

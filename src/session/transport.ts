@@ -25,7 +25,10 @@ export interface Reply {
 export interface Connection {
   /** Serves one message or batch. */
   receive(text: string): void;
-  /** Lets running calls finish for `limits.shutdownMs`, aborts the rest, and waits for them to settle. */
+  /**
+   * Lets running calls finish for `limits.shutdownMs`, aborts the rest, and waits for them to
+   * settle.
+   */
   drain(): Promise<void>;
   /** Cancels everything at once. */
   close(): void;

@@ -11,7 +11,9 @@ export function textBytes(text: string): number {
   return SLOT_BYTES + (/[^\0-\xff]/.test(text) ? 2 : 1) * text.length;
 }
 
-/** About how much memory parsed JSON holds. A list of empty objects weighs twenty times its text. */
+/**
+ * About how much memory parsed JSON holds. A list of empty objects weighs twenty times its text.
+ */
 export function valueBytes(value: unknown): number {
   // A short string is counted as wide without a look. Looking at each one costs about 6% more CPU
   // in the benchmark's row `stdio-stateless`.

@@ -67,7 +67,9 @@ export const STDIO_TARGET: OptionNames = ["command", "args", "env", "cwd", "onSt
 /** What names a server to reach. */
 export const HTTP_TARGET: OptionNames = ["url", "headers", "auth", "fetch"];
 
-/** The options of a tool. Other servers list `execution` in their definitions, and it is ignored. */
+/**
+ * The options of a tool. Other servers list `execution` in their definitions, and it is ignored.
+ */
 export const TOOL_OPTIONS: OptionNames = [
   "inputSchema",
   "outputSchema",

@@ -25,7 +25,9 @@ function hintFor(name: string, known: OptionNames, elsewhere: OtherPlaces): stri
   return suggest(name, namesIn(known)) || ` It has: ${namesIn(known).join(", ") || "none"}.`;
 }
 
-/** Refuses an option that is not known, at any depth, and says how it is spelled or where it goes. */
+/**
+ * Refuses an option that is not known, at any depth, and says how it is spelled or where it goes.
+ */
 export function validateOptionNames(
   owner: string,
   options: unknown,

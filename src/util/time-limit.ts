@@ -1,5 +1,6 @@
 // Some checks can take exponential time on a short value: a regular expression that backtracks, or
-// a schema whose references multiply. No timer can stop synchronous code, but the engine itself can.
+// a schema whose references multiply. No timer can stop synchronous code, but the engine itself
+// can.
 
 /** A check was stopped before it had a verdict. */
 export class CheckLimitError extends Error {}

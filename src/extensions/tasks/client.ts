@@ -128,7 +128,8 @@ async function pollTask(
     isFinished(task) ? [] : Object.keys(task.inputRequests ?? {}).filter((k) => !answered.has(k));
   let progress: Progress | undefined;
   let status: string | undefined;
-  // A task is there to outlast `limits.requestMs`, so only a timeout given for this call bounds its silence.
+  // A task is there to outlast `limits.requestMs`, so only a timeout given for this call bounds its
+  // silence.
   const { timeoutMs = Infinity } = options;
   let quietUntil = performance.now() + timeoutMs;
 

@@ -1,6 +1,7 @@
 // What tasks may take up. A task has a place in `limits.tasks` until its caller has collected the
 // result. The result is then kept only while `limits.taskBytes` has room, so those that nobody has
-// seen yet never give way. Places are counted in the store, and bytes by the instance that ran the task.
+// seen yet never give way. Places are counted in the store, and bytes by the instance that ran the
+// task.
 import { Bus } from "../../cluster/bus.js";
 import { storeCall } from "../../cluster/records.js";
 import type { Store } from "../../cluster/store.js";
@@ -51,7 +52,8 @@ export class TaskQuota {
       if (expires > Date.now()) break;
       this.forget(id);
     }
-    // There must be room for as much again as the caller holds, so that its result is likely to fit.
+    // There must be room for as much again as the caller holds, so that its result is likely to
+    // fit.
     if (!this.#makeRoom(owner, () => this.#budget.heldBy(owner) + RECORD_BYTES)) {
       throw new RpcError(
         McpCode.LimitReached,

@@ -1,5 +1,5 @@
-// Tasks live in the store, so any instance can answer for one. The instance that runs a task holds a
-// lease on it and follows its record, which is how answers and cancellations reach it.
+// Tasks live in the store, so any instance can answer for one. The instance that runs a task holds
+// a lease on it and follows its record, which is how answers and cancellations reach it.
 import {
   decodeRecord,
   editRecord,

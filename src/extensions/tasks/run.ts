@@ -33,7 +33,9 @@ const PROGRESS_CHARS = 1000;
 /** What a task's own fields and the message around them add to its result. */
 const WRAPPING_BYTES = 512;
 
-/** A running task's record outlives the next look at its deadline, so the task never just vanishes. */
+/**
+ * A running task's record outlives the next look at its deadline, so the task never just vanishes.
+ */
 export const runningTtlMs = ({ taskMs }: Limits): number => 2 * taskMs;
 
 /** The extension forbids using a key twice, even for a question that has to be asked again. */

@@ -1,4 +1,5 @@
-// The server's side of the tasks extension: its methods, and its hooks into tools and subscriptions.
+// The server's side of the tasks extension: its methods, and its hooks into tools and
+// subscriptions.
 // Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
 import type { Store } from "../../cluster/store.js";
 import { RpcError } from "../../jsonrpc/errors.js";

@@ -73,7 +73,9 @@ export class Tasks {
     throw invalidParams(`There is no task ${quote(taskId)}. It may have expired.`);
   }
 
-  /** Notes that a task is being given to its caller. If it has ended, it needs its place no longer. */
+  /**
+   * Notes that a task is being given to its caller. If it has ended, it needs its place no longer.
+   */
   collect(task: Task): Task {
     if (isFinished(task)) this.#services.quota.collect(task.taskId);
     return task;
@@ -101,7 +103,9 @@ export class Tasks {
     if (record?.task.status === "cancelled") this.collect(record.task);
   }
 
-  /** Calls back with the task's state now and after each change, and with nothing once it has gone. */
+  /**
+   * Calls back with the task's state now and after each change, and with nothing once it has gone.
+   */
   watch(taskId: string, listener: (task: Task | undefined) => void): () => void {
     let last: string | undefined;
     return this.#services.records.follow(taskId, (record) => {

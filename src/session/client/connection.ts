@@ -27,7 +27,9 @@ export type SendOptions = OpenRequest["options"] & {
   features?: RevisionFeatures;
 };
 
-/** What a stateless request states in `_meta`, as fields and as JSON text, and what that depends on. */
+/**
+ * What a stateless request states in `_meta`, as fields and as JSON text, and what that depends on.
+ */
 interface StatedSettings {
   features: RevisionFeatures;
   logLevel: LogLevel | undefined;
@@ -120,7 +122,9 @@ export class ClientConnection {
     return this.sendRequest(method, params, options, "request");
   }
 
-  /** Sends a request as a step of the lifecycle. `server/discover` may be repeated within its step. */
+  /**
+   * Sends a request as a step of the lifecycle. `server/discover` may be repeated within its step.
+   */
   sendRequest(
     method: string,
     params: JsonObject,
@@ -193,7 +197,10 @@ export class ClientConnection {
     }
   }
 
-  /** Writes a request's parameters with their `_meta`, where a stateless request states its settings. */
+  /**
+   * Writes a request's parameters with their `_meta`, where a stateless request states its
+   * settings.
+   */
   #serialize(
     params: JsonObject,
     meta: JsonObject | undefined,

@@ -39,7 +39,9 @@ function resendReason(error: unknown, { repeatable }: RequestOptions): ResendRea
   return error.code === McpCode.UrlElicitationRequired ? "visit required" : undefined;
 }
 
-/** Sends a request until it has a result that needs no more input. `reopen` mends a lost session. */
+/**
+ * Sends a request until it has a result that needs no more input. `reopen` mends a lost session.
+ */
 export async function exchange(
   connection: ClientConnection,
   reopen: () => Promise<void> | undefined,
@@ -93,7 +95,9 @@ export async function exchange(
   }
 }
 
-/** Gives the parameters that a retry adds. The state is opaque, and goes back exactly as it came. */
+/**
+ * Gives the parameters that a retry adds. The state is opaque, and goes back exactly as it came.
+ */
 function gatherInput(
   connection: ClientConnection,
   method: string,

@@ -38,7 +38,10 @@ const CALLBACKS = new Map<unknown, "elicit" | "sample" | "roots">([
 
 /** Answers input requests under one revision. */
 export class InputResponder {
-  /** What the client declares: what its callbacks can answer, its extensions, and its user's additions. */
+  /**
+   * What the client declares: what its callbacks can answer, its extensions, and its user's
+   * additions.
+   */
   readonly capabilities: ClientCapabilities;
 
   constructor(
@@ -93,7 +96,9 @@ export class InputResponder {
       : readMessage(given as JsonObject & SamplingMessage);
   }
 
-  /** Makes the `inputResponses` for some `inputRequests`. If one fails, the others are withdrawn. */
+  /**
+   * Makes the `inputResponses` for some `inputRequests`. If one fails, the others are withdrawn.
+   */
   async respondToAll(inputRequests: JsonObject, signal: AbortSignal): Promise<JsonObject> {
     const requests = Object.entries(inputRequests).map(([key, value]) => {
       try {
@@ -117,7 +122,10 @@ export class InputResponder {
     }
   }
 
-  /** Asks the user to visit the pages that an error's data lists, and says whether all were accepted. */
+  /**
+   * Asks the user to visit the pages that an error's data lists, and says whether all were
+   * accepted.
+   */
   async visitPages(data: unknown, signal: AbortSignal): Promise<boolean> {
     const pages = urlElicitationsOf(data);
     if (!this.capabilities.elicitation?.url) return false;

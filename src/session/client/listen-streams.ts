@@ -25,7 +25,9 @@ interface Wanted {
 }
 
 const FEW_STREAMS = 4;
-/** A stream is taken over by one that is at least a quarter of its size, which keeps the cost low. */
+/**
+ * A stream is taken over by one that is at least a quarter of its size, which keeps the cost low.
+ */
 const GROWTH = 4;
 
 /** A subscription is opened again after any failure, unless the server has refused it for good. */

@@ -1,6 +1,7 @@
 // A client does not know its server's era. It sends `server/discover` first, and takes almost any
 // failure to mean the handshake era, since old servers answer an unknown method with any error,
-// with silence, or by exiting. It then sends `initialize`. Each `advance` is a step of the lifecycle.
+// with silence, or by exiting. It then sends `initialize`. Each `advance` is a step of the
+// lifecycle.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning#backward-compatibility-with-initialization-based-versions
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle#initialization
 import { PeerError } from "../../jsonrpc/errors.js";
@@ -161,7 +162,10 @@ export class Negotiation {
     );
   }
 
-  /** Sends `initialize` with the newest revision that has it, and accepts any that the client speaks. */
+  /**
+   * Sends `initialize` with the newest revision that has it, and accepts any that the client
+   * speaks.
+   */
   async #initialize(signal?: AbortSignal): Promise<ServerDescription> {
     const { connection } = this;
     const [newest] = this.#withHandshake;

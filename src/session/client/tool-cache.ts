@@ -1,5 +1,6 @@
 // A call needs its tool's schemas: the input schema says which arguments HTTP repeats in headers,
-// and the result is checked against the output schema. So a client remembers the tools it has listed.
+// and the result is checked against the output schema. So a client remembers the tools it has
+// listed.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools#output-schema
 import { PeerError } from "../../jsonrpc/errors.js";
 import type { CallToolResult, JsonSchema, Tool } from "../../protocol/types.js";
@@ -111,7 +112,9 @@ export class ToolCache {
     return abortable(this.#listing, signal);
   }
 
-  /** Over HTTP, the spec has a client leave out a tool whose `x-mcp-header` marks are not allowed. */
+  /**
+   * Over HTTP, the spec has a client leave out a tool whose `x-mcp-header` marks are not allowed.
+   */
   #isUsable({ name, inputSchema }: Tool): boolean {
     const { connection, description } = this.session;
     if (!hasStreamPerRequest(connection.transport) || !description.features.mcpHeaders) return true;

@@ -233,7 +233,9 @@ export class ServerCall implements ExecutionScope, Work {
     }));
   }
 
-  /** Sends progress or a log message. If that fails, it sends a `fallback`, and the call goes on. */
+  /**
+   * Sends progress or a log message. If that fails, it sends a `fallback`, and the call goes on.
+   */
   #report(method: string, params: object, fallback: (error: unknown) => object): void {
     const encoded = (sent: object): string =>
       stringifyJson({ jsonrpc: "2.0", method, params: sent }, { replace: readable });

@@ -1,5 +1,5 @@
 // Most lists are the same for every caller until they change, so each page is converted and written
-// once. Without that, the benchmark's row `list` takes about LISTX times the CPU.
+// once. Without that, the benchmark's row `list` takes about 11 times the CPU.
 import { resultToWire } from "../../protocol/wire.js";
 import { andThen } from "../../util/async.js";
 import { BoundedMap } from "../../util/bounded-map.js";

@@ -14,7 +14,9 @@ import { readLogLevel } from "./settings.js";
 import type { ServerState } from "./state.js";
 import { listen } from "./subscriptions.js";
 
-/** Serves a method of the spec or of an extension. `subject` is the name or URI that it concerns. */
+/**
+ * Serves a method of the spec or of an extension. `subject` is the name or URI that it concerns.
+ */
 export function serveMethod(
   state: ServerState,
   call: ServerCall,

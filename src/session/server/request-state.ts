@@ -16,7 +16,9 @@ const purpose = "requestState";
 export class RequestStateCodec {
   readonly #secrets: string[];
 
-  /** The first secret encrypts, and any of them decrypts. Without one, this process draws its own. */
+  /**
+   * The first secret encrypts, and any of them decrypts. Without one, this process draws its own.
+   */
   constructor(secret: string | readonly string[] = []) {
     this.#secrets = [secret].flat();
     if (this.#secrets.some((one) => typeof one !== "string" || one.length < SHORTEST_SECRET))

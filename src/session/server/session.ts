@@ -72,7 +72,9 @@ export class ServerSession {
     return this.allows("request") ? this.settings : undefined;
   }
 
-  /** Takes the server's two steps of the handshake: `initialize` has come, and is being answered. */
+  /**
+   * Takes the server's two steps of the handshake: `initialize` has come, and is being answered.
+   */
   initialize(settings: RequestSettings, lists: readonly ListKind[]): void {
     const phase = takeStep(takeStep(this.phase, "initialize"), "agreed");
     const bytes = valueBytes([settings.clientCapabilities, settings.clientInfo]);

@@ -12,7 +12,9 @@ import {
 import { flawOf } from "./parsed-body.js";
 import { piecesOf, ResponseStream, SMALL_CHARS } from "./response-stream.js";
 
-/** How long the rest of a refused body is read and thrown away, so that its sender sees the refusal. */
+/**
+ * How long the rest of a refused body is read and thrown away, so that its sender sees the refusal.
+ */
 const LINGER_MS = 5000;
 
 /** Delivers a body that a middleware has read, and may have parsed. */

@@ -4,11 +4,16 @@ import { waitAtMost } from "../async.js";
 import { messageOf } from "../text.js";
 import type { Backlog } from "./backlog.js";
 
-/** This is longer than a load balancer keeps an idle connection, so that it is the one to close it. */
+/**
+ * This is longer than a load balancer keeps an idle connection, so that it is the one to close it.
+ */
 const IDLE_CONNECTION_MS = 75_000;
 const SWEEP_MS = 10;
 
-/** Node takes a connection for idle once its response is complete, and would cut off the unsent part. */
+/**
+ * Node takes a connection for idle once its response is complete, and would cut off the unsent
+ * part.
+ */
 function spareUnsent(http: HttpServer): void {
   const sockets = new Set<Socket>();
   http.on("connection", (socket) => {

@@ -45,7 +45,9 @@ export class ResponseStream {
   onDrained: (() => void) | undefined;
   #pieces: Uint8Array[] = [];
   #pieceBytes = 0;
-  /** Small writes that follow the pieces. They are joined, as each would cost more than its text. */
+  /**
+   * Small writes that follow the pieces. They are joined, as each would cost more than its text.
+   */
   #joined = "";
   #joinedBytes = 0;
   /** What the sink holds. It is zero while the sink has room, and then nothing waits here. */

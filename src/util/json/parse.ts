@@ -70,7 +70,8 @@ function restore(value: unknown, quoted: unknown, path: string[]): unknown {
 
 /**
  * Parses JSON like `JSON.parse`, but an integer that a number cannot hold digit for digit becomes a
- * bigint. A number that neither can hold, such as 1e400, throws a `ValueError` that names its field.
+ * bigint. A number that neither can hold, such as 1e400, throws a `ValueError` that names its
+ * field.
  */
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);

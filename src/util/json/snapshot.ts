@@ -6,7 +6,9 @@ import { isObject, type JsonObject } from "./values.js";
 /** A value as JSON. */
 export interface ValueSnapshot {
   value?: unknown;
-  /** JSON has one kind of number, so this lists which of the numbers, counted from 0, were bigints. */
+  /**
+   * JSON has one kind of number, so this lists which of the numbers, counted from 0, were bigints.
+   */
   bigints?: number[];
 }
 

@@ -1,5 +1,6 @@
-// Writes JSON without losing a value. `JSON.stringify` throws on a bigint, and turns a Map, an Error
-// or NaN into `{}` or null without a word. Plain data goes straight to it, and the rest is looked at.
+// Writes JSON without losing a value. `JSON.stringify` throws on a bigint, and turns a Map, an
+// Error or NaN into `{}` or null without a word. Plain data goes straight to it, and the rest is
+// looked at.
 import { parseJson } from "./parse.js";
 import {
   fieldName,
@@ -111,7 +112,9 @@ export function jsonFields(value: object): JsonObject {
   throw new ValueError("The value must be one that JSON writes as an object");
 }
 
-/** A `replace` for logs, which are for people: what JSON would lose is put as they would read it. */
+/**
+ * A `replace` for logs, which are for people: what JSON would lose is put as they would read it.
+ */
 export function readable(value: unknown): unknown {
   if (value instanceof Error) return { ...value, name: value.name, message: value.message };
   if (value instanceof Map || value instanceof Set) return [...value];

@@ -6,7 +6,9 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** A value cannot be used as it was given. The message names its field, and shows none of its data. */
+/**
+ * A value cannot be used as it was given. The message names its field, and shows none of its data.
+ */
 export class ValueError extends TypeError {}
 
 /** The field that a path of keys leads to, as an error names it. */

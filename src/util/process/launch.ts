@@ -5,7 +5,9 @@ import { ProcessGroup } from "./process-group.js";
 export interface Command {
   command: string;
   args?: readonly string[];
-  /** Added to a minimal environment; the parent's other variables, secrets included, stay behind. */
+  /**
+   * Added to a minimal environment; the parent's other variables, secrets included, stay behind.
+   */
   env?: Readonly<Record<string, string | undefined>>;
   cwd?: string;
 }

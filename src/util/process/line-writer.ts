@@ -18,7 +18,9 @@ export class LineWriter {
     private readonly write: (chunk: string | Buffer) => unknown,
   ) {}
 
-  /** The memory held by what the reader has not taken. If it is not 0, a `drain` event will follow. */
+  /**
+   * The memory held by what the reader has not taken. If it is not 0, a `drain` event will follow.
+   */
   get unsentBytes(): number {
     const { writableLength: bytes, writableNeedDrain } = this.stream;
     return writableNeedDrain

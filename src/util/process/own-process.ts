@@ -1,4 +1,6 @@
-/** The signals with which a terminal ends a process, and the exit code that a shell expects of each. */
+/**
+ * The signals with which a terminal ends a process, and the exit code that a shell expects of each.
+ */
 const TERMINAL_SIGNALS = { SIGINT: 130, SIGHUP: 129 };
 
 /** Gives the only function that writes to stdout. Whatever else is written there goes to stderr. */
@@ -9,7 +11,10 @@ export function reserveStdout(): NodeJS.WriteStream["write"] {
   return write;
 }
 
-/** Has the process end in good order on SIGTERM, and on a SIGINT or SIGHUP that nothing else handles. */
+/**
+ * Has the process end in good order on SIGTERM, and on a SIGINT or SIGHUP that nothing else
+ * handles.
+ */
 export function onTerminationSignals(leave: () => void): void {
   process.once("SIGTERM", leave);
   let interrupted = false;

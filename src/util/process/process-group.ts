@@ -1,10 +1,12 @@
-// A child runs in a process group of its own, so that its whole tree can be ended. The price is that
-// the signals which end this process do not reach it, so this file ends it when this process ends.
+// A child runs in a process group of its own, so that its whole tree can be ended. The price is
+// that the signals which end this process do not reach it, so this file ends it when this process
+// ends.
 //
 // At an exit, and at a signal that the program does not handle, this process closes each child's
-// stdin, sends SIGTERM a little later, and sends SIGKILL if that is not enough. It blocks meanwhile,
-// so the program does nothing more, and it then ends as it would have. Nothing can be done here about
-// SIGKILL or a crash, so a small shell script waits for this process to vanish and takes the same steps.
+// stdin, sends SIGTERM a little later, and sends SIGKILL if that is not enough. It blocks
+// meanwhile, so the program does nothing more, and it then ends as it would have. Nothing can be
+// done here about SIGKILL or a crash, so a small shell script waits for this process to vanish and
+// takes the same steps.
 import type { ChildProcess } from "node:child_process";
 
 /** How long a child has between the end of its stdin and SIGTERM. */
@@ -127,7 +129,8 @@ class RunningGroups {
    * control, and so does a library that acts only if its listener is the only one.
    */
   readonly #updateListeners = (): void => {
-    // Windows cannot raise a signal again, and the first process of a container does not die of one.
+    // Windows cannot raise a signal again, and the first process of a container does not die of
+    // one.
     if (windows || process.pid === 1) return;
     for (const signal of SIGNALS) {
       const listeners = process.listeners(signal);
@@ -157,15 +160,21 @@ class RunningGroups {
   };
 }
 
-/** Copies of this module share one list, or each would take the other's listener for the program's. */
+/**
+ * Copies of this module share one list, or each would take the other's listener for the program's.
+ */
 function runningGroups(): RunningGroups {
   const shared = globalThis as Record<symbol, RunningGroups | undefined>;
   return (shared[Symbol.for("mcp-tenon.running-groups.1")] ??= new RunningGroups());
 }
 
-/** A child that was spawned as `detached`, with all that it starts. It ends when this process does. */
+/**
+ * A child that was spawned as `detached`, with all that it starts. It ends when this process does.
+ */
 export class ProcessGroup {
-  /** Whether it has had SIGTERM. A second one would cut short a child that handles only the first. */
+  /**
+   * Whether it has had SIGTERM. A second one would cut short a child that handles only the first.
+   */
   terminated = false;
   #killed = false;
 

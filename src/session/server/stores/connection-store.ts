@@ -1,4 +1,5 @@
-// On HTTP+SSE, a connection is one long event stream, and the client posts its messages to it by id.
+// On HTTP+SSE, a connection is one long event stream, and the client posts its messages to it by
+// id.
 // Spec: https://modelcontextprotocol.io/specification/2024-11-05/basic/transports#http-with-sse
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import type { Limits } from "../../../protocol/limits.js";

@@ -12,7 +12,9 @@ import { SseReader, type SseEvent } from "../../sse.js";
 import { networkFailure, statusFailure, unanswered } from "./failures.js";
 import type { HttpTarget } from "./target.js";
 
-/** A response, the URL that gave it after any redirects, and the `Authorization` that it answers. */
+/**
+ * A response, the URL that gave it after any redirects, and the `Authorization` that it answers.
+ */
 export type ReceivedResponse = HttpResponse & { url: URL; authorization: string | undefined };
 
 /** A session's id is as good as a credential, so it goes only to the origin that issued it. */
@@ -46,7 +48,8 @@ export class HttpClient {
   caller(): unknown {
     const { auth, fetch } = this.target;
     if (auth) return auth.authorization(this.url.href, this.#warn);
-    // A `fetch` of the user's own may add any credentials, so no two requests count as one caller's.
+    // A `fetch` of the user's own may add any credentials, so no two requests count as one
+    // caller's.
     return fetch && !this.#headers.authorization ? Symbol("unknown") : undefined;
   }
 

@@ -7,7 +7,9 @@ import { networkFailure } from "./failures.js";
 import type { HttpClient } from "./http-client.js";
 import { isEventStream } from "./streams.js";
 
-/** Opens the stream and gives the URL for messages, or nothing if the server is not of that kind. */
+/**
+ * Opens the stream and gives the URL for messages, or nothing if the server is not of that kind.
+ */
 export async function openHttpSse(
   client: HttpClient,
   signal: AbortSignal,

@@ -18,9 +18,13 @@ export interface Challenge {
 
 /** Gets and renews what a protected server asks for; `mcp-tenon/auth` makes these. */
 export interface Credentials {
-  /** The `Authorization` value for the endpoint, if there is one yet. `warn` reaches `onWarning`. */
+  /**
+   * The `Authorization` value for the endpoint, if there is one yet. `warn` reaches `onWarning`.
+   */
   authorization(url: string, warn?: (message: string) => void): MaybePromise<string | undefined>;
-  /** Resolves with true if the request should be sent again. Request timeouts are held meanwhile. */
+  /**
+   * Resolves with true if the request should be sent again. Request timeouts are held meanwhile.
+   */
   challenged(challenge: Challenge): Promise<boolean>;
 }
 

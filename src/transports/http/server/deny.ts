@@ -4,7 +4,9 @@ import { limitText, type Limits } from "../../../protocol/limits.js";
 import type { BodyRefusal } from "../../../util/http/body-reader.js";
 import { addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
 
-/** Refuses a request for a reason that belongs to HTTP, in words that a JSON-RPC client can show. */
+/**
+ * Refuses a request for a reason that belongs to HTTP, in words that a JSON-RPC client can show.
+ */
 export function deny(
   exchange: HttpExchange,
   status: number,

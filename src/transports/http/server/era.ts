@@ -14,7 +14,8 @@ import { serveStateless, statedVersion } from "./stateless.js";
 /**
  * Passes a POST to the route of its era. An `initialize` that states no version in `_meta` opens a
  * session. A message with a stateless version, in its header or in `_meta`, is served without one.
- * All else needs `Mcp-Session-Id`. A server that speaks no revision with a handshake has no `handshake`.
+ * All else needs `Mcp-Session-Id`. A server that speaks no revision with a handshake has no
+ * `handshake`.
  */
 export function routeByEra(
   endpoint: EndpointState,

@@ -41,7 +41,9 @@ export interface HttpOptions {
   allowedOrigins?: readonly string[];
   /** Also serves HTTP+SSE, the deprecated transport of the first revision. */
   legacySse?: boolean;
-  /** The silence after which a response gets a comment line, to keep proxies patient. Default 15 s. */
+  /**
+   * The silence after which a response gets a comment line, to keep proxies patient. Default 15 s.
+   */
   keepAliveMs?: number;
   /** Hangs up on a call's stream after this long, where the client can poll for the rest. */
   pollAfterMs?: number;

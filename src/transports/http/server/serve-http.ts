@@ -24,7 +24,9 @@ export interface ServeHttpOptions extends HttpOptions {
 export interface Listening {
   /** The endpoint's address. */
   url: string;
-  /** Refuses new requests, lets running ones finish for `limits.drainMs`, and ends all connections. */
+  /**
+   * Refuses new requests, lets running ones finish for `limits.drainMs`, and ends all connections.
+   */
   close(): Promise<void>;
 }
 
