@@ -4,6 +4,7 @@ import { protect } from "mcp-tenon/auth";
 import { serveHttp } from "mcp-tenon/node";
 import { expect, it } from "vitest";
 import { stringifyJson } from "../../src/util/json/stringify.js";
+import { send } from "../http/wire.js";
 import { closing, notes, stateless } from "./support.js";
 
 const [issuer, resource] = ["https://sso.example", "https://notes.example/mcp"];
@@ -83,4 +84,11 @@ it("two servers that share one protect do not take each other's tokens", async (
     (await globalThis.fetch(url, stateless("tools/list", {}, await bearer({ aud })))).status;
   expect([await status(a.url, a.url), await status(b.url, b.url)]).toEqual([200, 200]);
   expect([await status(a.url, b.url), await status(b.url, a.url)]).toEqual([401, 401]);
+
+  // The client writes the Host header, so that must not choose the audience.
+  const statusAs = async (aud: string, url: string) => {
+    const { headers, body } = stateless("tools/list", {}, await bearer({ aud }));
+    return (await send(url, "POST", { ...headers, host: new URL(aud).host }, body)).status;
+  };
+  expect([await statusAs(a.url, a.url), await statusAs(a.url, b.url)]).toEqual([200, 401]);
 });

@@ -50,6 +50,9 @@ export interface ProtectOptions {
   fetch?: Fetch;
 }
 
+const NO_RESOURCE =
+  'protect needs "resource", the URL of the endpoint, unless serveHttp serves it.';
+
 const OPTION_TYPES: OptionTypes<ProtectOptions> = {
   token: "a string",
   verify: "a function",
@@ -125,8 +128,8 @@ export function protect(options: ProtectOptions): Protection {
   const endpoints = options.resource ? [[options.resource]] : [];
 
   /**
-   * Returns the URLs of the endpoint that a request came to. Endpoints that share this object are
-   * different audiences, and their ports tell them apart.
+   * Returns the URLs of the endpoint that a request says it came to, for challenges and metadata.
+   * Endpoints that share this object are told apart by their ports.
    */
   function resourcesAt(url: string): string[] {
     if (endpoints.length < 2) return endpoints[0] ?? [];
@@ -142,9 +145,7 @@ export function protect(options: ProtectOptions): Protection {
     const resources = resourcesAt(url);
     const resource = resources.find((one) => url.startsWith(`${new URL(one).origin}/`));
     if (resources[0]) return resource ?? resources[0];
-    throw new Error(
-      'protect needs "resource", the URL of the endpoint, unless serveHttp serves it.',
-    );
+    throw new Error(NO_RESOURCE);
   }
 
   function challenge(
@@ -171,20 +172,25 @@ export function protect(options: ProtectOptions): Protection {
     challenge: challenge(url, [], error, error && message),
   });
 
-  async function principalFor(token: string, url: string): Promise<Principal | string> {
+  /** Endpoints that share this object are different audiences, and the client has no say in which. */
+  function audiencesOf(address: string | undefined): string[] {
+    const own = endpoints.length < 2 ? endpoints[0] : endpoints.find(([url]) => url === address);
+    if (!own && issuer) throw new Error(NO_RESOURCE);
+    return own ?? [];
+  }
+
+  async function principalFor(token: string, address?: string): Promise<Principal | string> {
     if (!ACCESS_TOKEN_SYNTAX.test(token)) return "The token is malformed.";
-    // This throws if the endpoint's URL, and so the audience, is not known.
-    if (issuer) resourceAt(url);
-    const found = await verifyToken(token, resourcesAt(url));
+    const found = await verifyToken(token, audiencesOf(address));
     if (typeof found === "string") return found;
     return (found.expiresAt ?? Infinity) > Date.now() ? addImpliedScopes(found) : TOKEN_EXPIRED;
   }
 
   return {
-    async authenticate(authorization, url) {
+    async authenticate(authorization, url, address) {
       if (!authorization || !/^bearer( |$)/i.test(authorization))
         return { denial: deny(url, 401, "This server needs a bearer token.") };
-      const principal = await principalFor(authorization.slice("bearer".length).trim(), url);
+      const principal = await principalFor(authorization.slice("bearer".length).trim(), address);
       if (typeof principal === "string")
         return { denial: deny(url, 401, principal, "invalid_token") };
       if (hasAllScopes(principal.scopes, scopes)) return { principal };

@@ -44,6 +44,8 @@ const backlogs = new WeakMap<Servable, Backlog>();
 export class Endpoint {
   readonly backlog: Backlog;
   readonly state: EndpointState;
+  /** Where the endpoint listens. Only `serveHttp` knows that. */
+  address: string | undefined;
   readonly #originGuard: OriginGuard;
   readonly #bodies: BodyReader;
   readonly #handshake: HandshakeRoute | undefined;
@@ -98,7 +100,8 @@ export class Endpoint {
   async #authenticate(exchange: HttpExchange, protection: Protection): Promise<void> {
     let verdict;
     try {
-      verdict = await protection.authenticate(exchange.header("authorization"), urlOf(exchange));
+      const authorization = exchange.header("authorization");
+      verdict = await protection.authenticate(authorization, urlOf(exchange), this.address);
     } catch (error) {
       return deny(exchange, 503, this.state.binding.report(error, "authentication"));
     }

@@ -16,10 +16,14 @@ export interface Denial {
  * without its query. The client chose it, so it must never decide whether a token is valid.
  */
 export interface Protection {
-  /** Finds the caller behind an `Authorization` header. If this throws, the request gets 503. */
+  /**
+   * Finds the caller behind an `Authorization` header. If this throws, the request gets 503.
+   * `address` is the one that `listening` was given for the endpoint that the request came to.
+   */
   authenticate(
     authorization: string | undefined,
     url: string,
+    address?: string,
   ): MaybePromise<{ principal: Principal } | { denial: Denial }>;
   /** Makes the `WWW-Authenticate` value that asks a principal to come back with these scopes. */
   stepUp(scopes: readonly string[], principal: Principal, url: string): string;
