@@ -6,9 +6,9 @@ import { announcedLists, listFilterOf, Meta } from "../../protocol/methods.js";
 import { LISTS, type ListKind } from "../../protocol/types.js";
 import { Lanes } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
-import { Backoff } from "../../util/retry.js";
+import { Backoff, retry } from "../../util/retry.js";
 import { messageOf, printableLine } from "../../util/text.js";
-import { ClientError } from "./errors.js";
+import { ClientError, failedBy, isRetryable } from "./errors.js";
 import { ListenStreams } from "./listen-streams.js";
 import type { ClientSession, SessionObserver } from "./session.js";
 
@@ -29,6 +29,8 @@ export class Subscriptions implements SessionObserver {
   readonly #followed = new Map<string, Followed>();
   readonly #streams: ListenStreams;
   readonly #lanes = new Lanes(LANES);
+  /** How many sessions or connections there have been. */
+  #openings = 0;
 
   constructor(private readonly session: ClientSession) {
     this.#streams = new ListenStreams(session, (uris) => this.#updated(uris));
@@ -38,27 +40,31 @@ export class Subscriptions implements SessionObserver {
   /** Asks a new session or connection for all that this client wants to hear. */
   async onOpened(): Promise<void> {
     const { connection, description } = this.session;
-    const asked: Promise<unknown>[] = [];
-    if (connection.logLevel && this.session.offers("logging/setLevel")) {
-      asked.push(connection.request("logging/setLevel", { level: connection.logLevel }));
+    const { logLevel, options } = connection;
+    const asked: Promise<void>[] = [];
+    this.#openings++;
+    if (logLevel && this.session.offers("logging/setLevel")) {
+      const setLevel = (): Promise<unknown> =>
+        connection.request("logging/setLevel", { level: connection.logLevel });
+      asked.push(this.#restore(setLevel));
     }
     if (description.features.era === "handshake") {
       // These get lanes of their own, since the requests in the others wait for this session.
       const lanes = new Lanes(LANES);
-      for (const uri of this.#followed.keys())
-        asked.push(lanes.run(() => connection.request("resources/subscribe", { uri })));
-    } else if (connection.options.onListChanged) {
+      for (const uri of this.#followed.keys()) {
+        const subscribe = async (): Promise<unknown> =>
+          this.#followed.has(uri) && connection.request("resources/subscribe", { uri });
+        const missed = (): void => this.#updated([uri]);
+        asked.push(this.#restore(() => lanes.run(subscribe), missed));
+      }
+    } else if (options.onListChanged) {
       const lists = announcedLists(description.capabilities);
-      const filter = listFilterOf(lists);
       const missed = (): void => lists.forEach((list) => this.#listChanged(list));
-      if (lists.length > 0) asked.push(this.#streams.listen(() => filter, undefined, missed));
+      const listen = (): Promise<unknown> =>
+        this.#streams.listen(() => listFilterOf(lists), undefined, missed);
+      if (lists.length > 0) asked.push(this.#restore(listen, missed));
     }
-    for (const outcome of await Promise.allSettled(asked)) {
-      if (outcome.status === "rejected" && connection.phase !== "closed")
-        connection.warning(
-          `Some notifications will not come: ${printableLine(messageOf(outcome.reason))}`,
-        );
-    }
+    await Promise.all(asked);
   }
 
   async subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
@@ -111,6 +117,29 @@ export class Subscriptions implements SessionObserver {
       }
     };
     reconnect().catch(() => {});
+  }
+
+  /**
+   * Makes one request of `onOpened`. If its failure may pass, it is repeated in the background for
+   * as long as the session lasts, and `missed` is called once it has succeeded.
+   */
+  async #restore(request: () => Promise<unknown>, missed?: () => void): Promise<void> {
+    const { connection } = this.session;
+    const opening = this.#openings;
+    const isCurrent = (): boolean => opening === this.#openings && connection.phase !== "closed";
+    const warn = (error: unknown, outlook = "will not come"): void => {
+      if (isCurrent())
+        connection.warning(`Some notifications ${outlook}: ${printableLine(messageOf(error))}`);
+    };
+    const when = (error: unknown): boolean => isCurrent() && isRetryable(error);
+    await request().catch((error: unknown) => {
+      if (!when(error)) return warn(error);
+      warn(error, "are delayed, and asked for again");
+      retry(request, { when, inBackground: true }).then(missed, (last: unknown) => {
+        // The session that replaces a lost one asks for everything again.
+        if (!failedBy(last, "session")) warn(last);
+      });
+    });
   }
 
   #listChanged(list: ListKind): void {
