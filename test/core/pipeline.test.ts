@@ -1,5 +1,7 @@
+import assert from "node:assert";
 import { readFileSync } from "node:fs";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { RpcError } from "mcp-tenon";
 import { decode } from "mcp-tenon/jsonrpc";
 import {
   clientOf,
@@ -199,6 +201,36 @@ test("a request's id counts towards the memory that it holds", async () => {
   const { send, answers } = connectionTo(server);
   for (const mark of "abcd") send(mark.repeat(300_000), "tools/call", { name: "wait" });
   expect([running, answers.unread.map(({ error }) => error.code)]).toEqual([3, [-31429]]);
+});
+
+describe.each([
+  ["a result", () => "done"],
+  ["an error", () => assert.fail(new RpcError(-1, "No."))],
+])("a transport that throws when it is given %s", (_, answer) => {
+  const broken = new Error("The socket is closed.");
+  function callerOf(handler, onError) {
+    const server = newServer({ limits: { inFlight: 1 }, onError });
+    server.tool("work", {}, handler);
+    const connection = server.accept({ send: () => true, end: () => assert.fail(broken) });
+    const params = { name: "work", _meta: statelessMeta() };
+    return (id) =>
+      connection.receive(JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params }));
+  }
+
+  test("at once gets its exception back", () => {
+    expect(() => callerOf(answer)(1)).toThrow(broken);
+  });
+
+  test("later is reported, and the request gives up its place", async () => {
+    const errors = mailbox();
+    const handler = vi.fn(async () => answer());
+    const call = callerOf(handler, (error) => errors.put(error));
+    for (const id of [1, 2]) {
+      call(id);
+      expect(await errors.next()).toBe(broken);
+    }
+    expect(handler).toHaveBeenCalledTimes(2);
+  });
 });
 
 test("a retry that is cancelled at once runs no handler", async () => {

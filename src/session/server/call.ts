@@ -103,6 +103,7 @@ export class ServerCall implements ExecutionScope, Work {
   /** The parameters as JSON, if middleware has put something in them that cannot be copied. */
   snapshot: JsonObject | undefined = undefined;
   #hasRun = false;
+  #hasWaited = false;
   #controller: AbortController | undefined = undefined;
 
   constructor(
@@ -138,6 +139,7 @@ export class ServerCall implements ExecutionScope, Work {
   /** Answers with a result, now or when it is ready. */
   answerWith(outcome: MaybePromise<object>): void {
     if (!isPromise(outcome)) return this.succeed(outcome);
+    this.#hasWaited = true;
     // Only a request that has to wait can be cancelled, so only such a one is ever remembered.
     this.source.session?.remember(this);
     this.source.reply.pending?.(this);
@@ -165,11 +167,13 @@ export class ServerCall implements ExecutionScope, Work {
   fail(thrown: unknown): void {
     if (this.done) return;
     const error = this.errorFor(thrown);
+    let text: string;
     try {
-      this.#end(encode({ kind: "error", id: this.id, error }), error);
+      text = encode({ kind: "error", id: this.id, error });
     } catch (unsendable) {
-      this.fail(unsendable);
+      return this.fail(unsendable);
     }
+    this.#end(text, error);
   }
 
   /** Gives what the client may be told about an exception. */
@@ -250,7 +254,13 @@ export class ServerCall implements ExecutionScope, Work {
   #end(text?: string, error?: ErrorObject): void {
     this.withdrawals?.forEach((withdraw) => withdraw("the request that needed it has ended"));
     this.done = true;
-    this.source.reply.end(text, error);
+    try {
+      this.source.reply.end(text, error);
+    } catch (thrown) {
+      // Once a request has had to wait, the transport is no longer the caller and cannot be told.
+      if (!this.#hasWaited) throw thrown;
+      this.server.report(thrown, "the transport");
+    }
     this.source.session?.forget(this);
   }
 
