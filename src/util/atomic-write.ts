@@ -11,14 +11,20 @@ export function fileSystem(): typeof import("node:fs/promises") {
 }
 
 /**
- * Follows symbolic links to the file itself. A path that does not exist is returned unchanged.
+ * Follows symbolic links to the file itself, or to where it will be if it does not exist yet.
  * Lock and write the result: renaming onto a link would replace the link and leave its target
  * with the old content.
  */
-export function followSymlinks(path: string): Promise<string> {
-  return fileSystem()
-    .realpath(path)
-    .catch(() => path);
+export async function followSymlinks(path: string): Promise<string> {
+  const { readlink, realpath } = fileSystem();
+  const { dirname, resolve } = process.getBuiltinModule("node:path");
+  try {
+    return await realpath(path);
+  } catch (error) {
+    const isMissing = (error as NodeJS.ErrnoException).code === "ENOENT";
+    const target = isMissing && (await readlink(path).catch(() => undefined));
+    return target ? followSymlinks(resolve(await realpath(dirname(path)), target)) : path;
+  }
 }
 
 /**
@@ -36,6 +42,8 @@ export async function writeFileAtomically(
   try {
     const file = await open(temporary, "wx", mode);
     try {
+      // The umask may have narrowed the mode. Some file systems have no modes to set.
+      if (mode !== undefined) await file.chmod(mode).catch(() => {});
       await file.writeFile(text);
       await file.sync();
     } finally {

@@ -1,6 +1,6 @@
 import { mkdtemp, readdir, readFile, rm, stat, symlink, utimes, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { inspect } from "node:util";
 import { fileStore, type Login } from "mcp-tenon/auth";
 import { expect, it, onTestFinished } from "vitest";
@@ -61,6 +61,18 @@ it.skipIf(process.platform === "win32")("writes through a symbolic link", async 
   await fileStore(`${path}.link`).update(url, () => undefined);
   expect(await store.read(url)).toBeUndefined();
 });
+
+it.skipIf(process.platform === "win32")(
+  "makes the file that links name, if it is missing",
+  async () => {
+    const { path, store } = await saved();
+    await rm(path);
+    await symlink(basename(path), `${path}.near`);
+    await symlink(`${path}.near`, `${path}.far`);
+    await fileStore(`${path}.far`).update(url, () => login);
+    expect(await store.read(url)).toEqual(login);
+  },
+);
 
 it("reads a file that an editor has saved with a BOM and CRLF, or emptied", async () => {
   const { path, store, text } = await saved();

@@ -193,18 +193,19 @@ test("fifty servers are pinned in one write", async () => {
   expect(rename).toHaveBeenCalledTimes(1);
 });
 
-test.skipIf(process.platform === "win32")(
-  "a write keeps the file's mode and a link to it",
-  async () => {
+// The usual umask would take from the last of these modes.
+test.skipIf(process.platform === "win32").each([0o600, 0o666])(
+  "a write keeps the file's mode (%i) and a link to it",
+  async (mode) => {
     const { pins, start } = setUp();
     await (await start()).tools();
-    chmodSync(pins, 0o600);
+    chmodSync(pins, mode);
     const link = join(scratch(), "link.json");
     symlinkSync(pins, link);
     await (await started({ servers: { other: serverWith(["a"]).route }, pins: link })).tools();
     expect(lstatSync(link).isSymbolicLink()).toBe(true);
     expect(Object.keys(JSON.parse(readFileSync(pins, "utf8")).servers)).toEqual(["other", "s"]);
-    expect(statSync(pins).mode & 0o777).toBe(0o600);
+    expect(statSync(pins).mode & 0o777).toBe(mode);
   },
 );
 
