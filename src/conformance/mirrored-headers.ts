@@ -2,8 +2,8 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
 import type { RecordedHeaders } from "../transcript/format.js";
 import { dig, isRecord, items, members, show, stringOrJson } from "../transcript/json.js";
-import { REDACTED } from "../transcript/redaction.js";
 import { META } from "../transcript/revisions.js";
+import { REDACTED } from "../util/secret-fields.js";
 
 /** A tool parameter that carries `x-mcp-header`. */
 export interface HeaderAnnotation {

@@ -1,5 +1,6 @@
 import { isObject, isStringList, type JsonObject } from "../util/json/values.js";
 import { validateOptionNames } from "../util/options.js";
+import { REDACTED } from "../util/secret-fields.js";
 import type { Middleware } from "./middleware.js";
 
 /** What happened in one `tools/call` request. */
@@ -46,7 +47,7 @@ export function audit({ write, redact = [], ...others }: AuditOptions): Middlewa
     if (!isObject(value)) return value;
     const fields = Object.entries(value);
     return Object.fromEntries(
-      fields.map(([name, one]) => [name, secret.has(folded(name)) ? "[redacted]" : redacted(one)]),
+      fields.map(([name, one]) => [name, secret.has(folded(name)) ? REDACTED : redacted(one)]),
     );
   };
   return async ({ method, params, context }, next) => {

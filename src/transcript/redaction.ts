@@ -1,12 +1,10 @@
 // Finds credentials by the names of headers, query parameters, flags and JSON fields. A credential
 // that is found in a header, a URL or a flag is also remembered, and is redacted wherever it occurs
 // later.
+import { REDACTED, redactSecretFields, SECRET_FIELDS } from "../util/secret-fields.js";
 import type { EntryData, RecordedHeaders } from "./format.js";
 import { NONEXISTENT } from "./nonexistent.js";
 import { SecretSet } from "./secret-set.js";
-
-/** The text that replaces a credential in a transcript. */
-export const REDACTED = "[redacted]";
 
 const SECRET_WORDS =
   "auth(?!or(?!i))|cookie|credential|key|passw|passphrase|secret|signature|token|(?<![a-z])(?:pat|pass|jwt)(?![a-z])";
@@ -27,12 +25,8 @@ const EMBEDDED_SECRET = new RegExp(
 );
 const USER_INFO = /:\/\/([^/@\s]+)@/g;
 const PUBLIC_HEADER = /^(www-authenticate$|access-control-|mcp-|keep-alive$)/;
-const FIELDS = "(?:access|refresh|id)_token|client_secret|password|api_?key";
-const SECRET_FIELD = new RegExp(`("(?:${FIELDS})"\\s*:\\s*")[^"\\\\]*(?:\\\\.[^"\\\\]*)*"`, "gi");
-// This matches the same fields in JSON that is itself inside a string, such as a text block.
-const QUOTED_SECRET_FIELD = new RegExp(`(\\\\"(?:${FIELDS})\\\\": ?\\\\")[^"\\\\]*\\\\"`, "gi");
-/** Matches the name of an `Mcp-Param-*` header that mirrors one of those fields. */
-const MIRRORED_FIELD = new RegExp(`^mcp-param-(?:${FIELDS.replace(/_\??/g, "[-_]?")})$`);
+/** Matches the name of an `Mcp-Param-*` header that mirrors a secret field. */
+const MIRRORED_FIELD = new RegExp(`^mcp-param-(?:${SECRET_FIELDS.replace(/_\??/g, "[-_]?")})$`);
 const URL_HEADER = /^(location|content-location|referer)$/;
 
 /**
@@ -81,10 +75,7 @@ export class Redactor {
 
   /** Redacts the secrets that were seen so far, and the values of password and token fields. */
   text(text: string): string {
-    const safe = text
-      .replace(SECRET_FIELD, `$1${REDACTED}"`)
-      .replace(QUOTED_SECRET_FIELD, `$1${REDACTED}\\"`);
-    return this.#secrets.replace(safe, REDACTED);
+    return this.#secrets.replace(redactSecretFields(text), REDACTED);
   }
 
   /** Redacts a URL's user information and the values of its secret query parameters. */

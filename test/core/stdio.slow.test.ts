@@ -34,6 +34,17 @@ describe("the server", () => {
     expect(stderr).toMatch(/client → server .*noisy[^]*from console.log\nfrom stdout.write\n/);
   });
 
+  test("shows no password or token under MCP_DEBUG, and still delivers them", async () => {
+    const { child, answers, ended } = start({}, { MCP_DEBUG: "1" });
+    const secrets = { access_token: "open-sesame", password: "swordfish" };
+    child.stdin.end(request(1, "echo", secrets));
+    const { stderr } = await ended;
+    expect(answers.unread.map(({ result }) => result.structuredContent)).toEqual([secrets]);
+    // Each is in the request, in the result's text and in its structured content.
+    expect(stderr.match(/\[redacted\]/g)).toHaveLength(6);
+    expect(stderr).not.toMatch(/open-sesame|swordfish/);
+  });
+
   test("answers a running call after stdin ends, cleans up, and exits despite a timer", async () => {
     const { child, answers, ended } = start({ limits: { shutdownMs: 60_000 } });
     child.stdin.end(request(1, "sleep", { ms: 200 }));

@@ -11,9 +11,9 @@ import {
   writeJson,
 } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
-import { REDACTED } from "../../transcript/redaction.js";
 import { LIST_METHODS, MODERN, since, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
+import { REDACTED } from "../../util/secret-fields.js";
 import { describeSchemaViolation, peerSchema } from "../json-schema.js";
 import { headerAnnotationFlaw, headerAnnotationsIn } from "../mirrored-headers.js";
 import { isComplete, isRateLimit, namesSecret, shapeOf } from "./common.js";

@@ -1,5 +1,5 @@
 import { isRecord, readJson, writeJson } from "../../transcript/json.js";
-import { REDACTED } from "../../transcript/redaction.js";
+import { REDACTED } from "../../util/secret-fields.js";
 
 /** One place where two messages differ. A value that is absent on one side is `undefined`. */
 export interface Difference {
