@@ -1,5 +1,6 @@
 // Tests which signed JWTs are accepted, and what a handler learns from them.
 import { CompactSign, exportJWK, generateKeyPair } from "jose";
+import { fetchHandler } from "mcp-tenon";
 import { protect } from "mcp-tenon/auth";
 import { serveHttp } from "mcp-tenon/node";
 import { expect, it } from "vitest";
@@ -91,4 +92,17 @@ it("two servers that share one protect do not take each other's tokens", async (
     return (await send(url, "POST", { ...headers, host: new URL(aud).host }, body)).status;
   };
   expect([await statusAs(a.url, a.url), await statusAs(a.url, b.url)]).toEqual([200, 401]);
+  const metadataUrl = new URL("/.well-known/oauth-protected-resource", b.url).href;
+  const metadata = await send(metadataUrl, "GET", { host: new URL(a.url).host });
+  expect(await metadata.json()).toMatchObject({ resource: b.url });
+});
+
+it("a handler does not take the tokens of a server whose protect it shares", async () => {
+  const auth = protect({ issuer, jwksUri, fetch });
+  const { url } = closing(await serveHttp(notes().server, { port: 0, auth }));
+  const errors = [];
+  const { server } = notes({ onError: (error) => errors.push(error.message) });
+  const request = new Request(url, stateless("tools/list", {}, await bearer({ aud: url })));
+  expect((await closing(fetchHandler(server, { auth }))(request)).status).toBe(503);
+  expect(errors).toEqual([expect.stringContaining('protect needs "resource"')]);
 });

@@ -50,9 +50,6 @@ export interface ProtectOptions {
   fetch?: Fetch;
 }
 
-const NO_RESOURCE =
-  'protect needs "resource", the URL of the endpoint, unless serveHttp serves it.';
-
 const OPTION_TYPES: OptionTypes<ProtectOptions> = {
   token: "a string",
   verify: "a function",
@@ -124,37 +121,34 @@ export function protect(options: ProtectOptions): Protection {
     );
   const verifyToken = verifierFor(options, scopes);
   const addImpliedScopes = impliedScopeAdder(options.impliedScopes);
-  /** For each endpoint that this object protects, the URLs by which it is known. */
-  const endpoints = options.resource ? [[options.resource]] : [];
 
-  /**
-   * Returns the URLs of the endpoint that a request says it came to, for challenges and metadata.
-   * Endpoints that share this object are told apart by their ports.
-   */
-  function resourcesAt(url: string): string[] {
-    if (endpoints.length < 2) return endpoints[0] ?? [];
-    const port = URL.canParse(url) ? new URL(url).port : undefined;
-    return endpoints.findLast(([name = ""]) => new URL(name).port === port) ?? [];
+  /** Returns the URLs by which an endpoint is known. Each of them is its audience. */
+  function resourcesOf(address: string | undefined): string[] {
+    if (options.resource) return [options.resource];
+    return address ? union([address, address.replace("//127.0.0.1:", "//localhost:")]) : [];
   }
 
   /**
    * Returns the resource identifier for a request. The client controls the request's URL, so that
    * URL only chooses among the endpoint's own.
    */
-  function resourceAt(url: string): string {
-    const resources = resourcesAt(url);
+  function resourceAt(url: string, address: string | undefined): string {
+    const resources = resourcesOf(address);
     const resource = resources.find((one) => url.startsWith(`${new URL(one).origin}/`));
     if (resources[0]) return resource ?? resources[0];
-    throw new Error(NO_RESOURCE);
+    throw new Error(
+      'protect needs "resource", the URL of the endpoint, unless serveHttp serves it.',
+    );
   }
 
   function challenge(
     url: string,
+    address: string | undefined,
     needed: readonly string[],
     error?: string,
     description?: string,
   ): string {
-    const resource = issuer ? new URL(resourceAt(url)) : undefined;
+    const resource = issuer ? new URL(resourceAt(url, address)) : undefined;
     return writeChallenge({
       realm: resource ? undefined : "mcp",
       error,
@@ -165,44 +159,41 @@ export function protect(options: ProtectOptions): Protection {
     });
   }
 
-  const deny = (url: string, status: number, message: string, error?: string): Denial => ({
-    status,
-    message,
-    // A request with no credentials gets no error code (RFC 6750, section 3.1).
-    challenge: challenge(url, [], error, error && message),
-  });
-
-  /** Endpoints that share this object are different audiences, and the client has no say in which. */
-  function audiencesOf(address: string | undefined): string[] {
-    const own = endpoints.length < 2 ? endpoints[0] : endpoints.find(([url]) => url === address);
-    if (!own && issuer) throw new Error(NO_RESOURCE);
-    return own ?? [];
-  }
-
-  async function principalFor(token: string, address?: string): Promise<Principal | string> {
+  async function principalFor(token: string, resources: string[]): Promise<Principal | string> {
     if (!ACCESS_TOKEN_SYNTAX.test(token)) return "The token is malformed.";
-    const found = await verifyToken(token, audiencesOf(address));
+    const found = await verifyToken(token, resources);
     if (typeof found === "string") return found;
     return (found.expiresAt ?? Infinity) > Date.now() ? addImpliedScopes(found) : TOKEN_EXPIRED;
   }
 
   return {
     async authenticate(authorization, url, address) {
+      const deny = (status: number, message: string, error?: string): { denial: Denial } => ({
+        // A request with no credentials gets no error code (RFC 6750, section 3.1).
+        denial: {
+          status,
+          message,
+          challenge: challenge(url, address, [], error, error && message),
+        },
+      });
       if (!authorization || !/^bearer( |$)/i.test(authorization))
-        return { denial: deny(url, 401, "This server needs a bearer token.") };
-      const principal = await principalFor(authorization.slice("bearer".length).trim(), address);
-      if (typeof principal === "string")
-        return { denial: deny(url, 401, principal, "invalid_token") };
+        return deny(401, "This server needs a bearer token.");
+      // This throws if the endpoint's URL, and so the audience, is not known.
+      if (issuer) resourceAt(url, address);
+      const token = authorization.slice("bearer".length).trim();
+      const principal = await principalFor(token, resourcesOf(address));
+      if (typeof principal === "string") return deny(401, principal, "invalid_token");
       if (hasAllScopes(principal.scopes, scopes)) return { principal };
       const message = `This server needs a token with the scopes: ${scopes.join(", ")}.`;
-      return { denial: deny(url, 403, message, "insufficient_scope") };
+      return deny(403, message, "insufficient_scope");
     },
 
-    stepUp: (needed, _principal, url) => challenge(url, needed, "insufficient_scope"),
+    stepUp: (needed, _principal, url, address) =>
+      challenge(url, address, needed, "insufficient_scope"),
 
-    metadata(url) {
-      if (!issuer || resourcesAt(url).length === 0 || !URL.canParse(url)) return undefined;
-      const resource = resourceAt(url);
+    metadata(url, address) {
+      if (!issuer || resourcesOf(address).length === 0 || !URL.canParse(url)) return undefined;
+      const resource = resourceAt(url, address);
       const paths = [
         RESOURCE_METADATA_PATH + trimmedPath(new URL(resource)),
         RESOURCE_METADATA_PATH,
@@ -216,9 +207,7 @@ export function protect(options: ProtectOptions): Protection {
       };
     },
 
-    async listening(url) {
-      if (!options.resource)
-        endpoints.push(union([url, url.replace("//127.0.0.1:", "//localhost:")]));
+    async listening() {
       // Without `jose` no token could be accepted, so its absence is reported at start-up.
       if (issuer && !options.verify) await loadJwtLibrary();
     },

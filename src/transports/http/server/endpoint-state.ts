@@ -32,6 +32,8 @@ export class EndpointState {
   readonly keepAliveMs: number;
   readonly pollAfterMs: number | undefined;
   readonly running = new Set<RunningReply>();
+  /** Where the endpoint listens. Only `serveHttp` knows that. */
+  address: string | undefined;
   #onIdle: (() => void) | undefined;
 
   constructor(

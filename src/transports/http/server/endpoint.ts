@@ -44,8 +44,6 @@ const backlogs = new WeakMap<Servable, Backlog>();
 export class Endpoint {
   readonly backlog: Backlog;
   readonly state: EndpointState;
-  /** Where the endpoint listens. Only `serveHttp` knows that. */
-  address: string | undefined;
   readonly #originGuard: OriginGuard;
   readonly #bodies: BodyReader;
   readonly #handshake: HandshakeRoute | undefined;
@@ -92,7 +90,8 @@ export class Endpoint {
   }
 
   #wellKnown(exchange: HttpExchange): void {
-    const document = exchange.method === "GET" && this.state.protection?.metadata(urlOf(exchange));
+    const { protection, address } = this.state;
+    const document = exchange.method === "GET" && protection?.metadata(urlOf(exchange), address);
     if (document) exchange.respond(200, JSON.stringify(document));
     else deny(exchange, 404, `There is nothing at ${pathOf(exchange)}.`);
   }
@@ -101,7 +100,7 @@ export class Endpoint {
     let verdict;
     try {
       const authorization = exchange.header("authorization");
-      verdict = await protection.authenticate(authorization, urlOf(exchange), this.address);
+      verdict = await protection.authenticate(authorization, urlOf(exchange), this.state.address);
     } catch (error) {
       return deny(exchange, 503, this.state.binding.report(error, "authentication"));
     }

@@ -14,21 +14,19 @@ export interface Denial {
 /**
  * Decides who may use an endpoint; `mcp-tenon/auth` makes these. Each `url` is the request's own,
  * without its query. The client chose it, so it must never decide whether a token is valid.
+ * `address` can, as it is where `serveHttp` serves the endpoint. Other handlers give none.
  */
 export interface Protection {
-  /**
-   * Finds the caller behind an `Authorization` header. If this throws, the request gets 503.
-   * `address` is the one that `listening` was given for the endpoint that the request came to.
-   */
+  /** Finds the caller behind an `Authorization` header. If this throws, the request gets 503. */
   authenticate(
     authorization: string | undefined,
     url: string,
     address?: string,
   ): MaybePromise<{ principal: Principal } | { denial: Denial }>;
   /** Makes the `WWW-Authenticate` value that asks a principal to come back with these scopes. */
-  stepUp(scopes: readonly string[], principal: Principal, url: string): string;
+  stepUp(scopes: readonly string[], principal: Principal, url: string, address?: string): string;
   /** Gives the public document at a URL under `/.well-known/`, if there is one. */
-  metadata(url: string): JsonObject | undefined;
+  metadata(url: string, address?: string): JsonObject | undefined;
   /** Is called with the endpoint's address once `serveHttp` is listening. */
   listening?(url: string): void;
 }

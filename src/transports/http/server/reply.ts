@@ -127,10 +127,11 @@ export class HttpReply implements Reply, RunningReply {
   }
 
   #statusOf(error: ErrorObject): number {
-    const { exchange, endpoint } = this;
+    const { exchange } = this;
+    const { protection, address } = this.endpoint;
     const principal = principalOf(this.caller);
-    if (error instanceof ScopeError && principal && endpoint.protection) {
-      const challenge = endpoint.protection.stepUp(error.scopes, principal, urlOf(exchange));
+    if (error instanceof ScopeError && principal && protection) {
+      const challenge = protection.stepUp(error.scopes, principal, urlOf(exchange), address);
       addHeaders(exchange, { "www-authenticate": challenge });
     }
     if (this.#hasBegun) return STATUS.get(error.code) ?? 200;

@@ -74,7 +74,7 @@ export async function serveHttp(
     throw error;
   });
   const url = `http://${addressOf(host)}:${boundPort}${pathname}`;
-  endpoint.address = url;
+  endpoint.state.address = url;
   if (auth !== "none") auth?.listening?.(url);
 
   async function close(): Promise<void> {
