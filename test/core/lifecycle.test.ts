@@ -126,12 +126,12 @@ describe("when a request that restores a session gets 404", () => {
   }
 
   test("twice, the next session is restored in full", async () => {
-    expect((await refusing(2)).logged).toEqual(["heard", "heard"]);
+    expect(await refusing(2)).toEqual({ logged: ["heard", "heard"], warnings: [] });
   });
 
   test("every time, the client warns and its other requests work", async () => {
     const { logged, warnings } = await refusing(Infinity);
     expect(logged).toEqual([]);
-    expect(warnings).toEqual(Array(3).fill(expect.stringContaining("notifications will not come")));
+    expect(warnings).toEqual([expect.stringContaining("notifications will not come")]);
   });
 });

@@ -1,11 +1,12 @@
 // Tests what a client does when a request that restores what it follows fails for a while.
-import { Client, fetchHandler, httpTransport } from "mcp-tenon";
-import { expect, onTestFinished, test } from "vitest";
+import assert from "node:assert";
+import { Client, fetchHandler, httpTransport, memoryTransport } from "mcp-tenon";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ERAS, mailbox, newServer } from "../core/support.js";
 
 /** Connects through a proxy that answers with `statusFor(message)`, if that gives a status. */
-async function connectThrough(server, statusFor, options) {
-  const handler = fetchHandler(server);
+async function connectThrough(server, statusFor, options, httpOptions) {
+  const handler = fetchHandler(server, httpOptions);
   const fetch = async (url, init) => {
     const status = init.body && statusFor(JSON.parse(init.body));
     return status ? new Response(null, { status }) : handler(new Request(url, init));
@@ -19,45 +20,107 @@ async function connectThrough(server, statusFor, options) {
   return { client, warnings };
 }
 
-/** Follows two resources and loses the session. Restoring the first then gets these statuses. */
-async function loseSession(statuses) {
+/** Follows these resources and loses the session. From then on, `statusFor` sees each subscribe. */
+async function loseSession(uris, statusFor, options) {
   const server = newServer();
   server.resource("n://{name}", {}, () => "");
-  let refusals = [];
   let pings = 0;
-  const restored = mailbox();
-  const statusFor = ({ method, params }) => {
-    if (method === "ping" && pings++ === 0) return 404;
-    if (method !== "resources/subscribe" || params.uri !== "n://first") return undefined;
-    if (pings > 0 && refusals.length === 0) restored.put(params.uri);
-    return refusals.shift();
+  const proxy = ({ method, params }) => {
+    if (method === "ping") return pings++ === 0 && 404;
+    return pings > 0 && method === "resources/subscribe" && statusFor(params.uri);
   };
-  const { client, warnings } = await connectThrough(server, statusFor, { revisions: [ERAS[0]] });
+  const connected = await connectThrough(server, proxy, { revisions: [ERAS[0]], ...options });
   const heard = mailbox();
-  await client.subscribe("n://first", (uri) => heard.put(uri));
-  await client.subscribe("n://second", () => {});
-  refusals = statuses;
-  await client.ping();
+  for (const uri of uris) await connected.client.subscribe(uri, (changed) => heard.put(changed));
+  await connected.client.ping();
   // The gap between the two sessions counts as a change.
-  expect(await heard.next()).toBe("n://first");
-  return { server, warnings, heard, restored };
+  for (const uri of uris) expect(await heard.next()).toBe(uri);
+  return { ...connected, server, heard };
 }
 
+const inTurn =
+  (...statuses) =>
+  () =>
+    statuses.shift();
+
 test("a subscription is restored once the server can take it again", async () => {
-  const { server, warnings, heard } = await loseSession([503, 429]);
-  expect(await warnings.next()).toMatch(/asked for again.*503/);
-  // So does the time until the subscription is restored.
-  expect(await heard.next()).toBe("n://first");
-  server.resourceUpdated("n://first");
-  expect(await heard.next()).toBe("n://first");
-  expect(warnings.unread).toEqual([]);
+  const { server, warnings, heard } = await loseSession(["n://a"], inTurn(503, 429, 408));
+  // The time until the subscription is restored counts as a change too.
+  expect(await heard.next()).toBe("n://a");
+  server.resourceUpdated("n://a");
+  expect(await heard.next()).toBe("n://a");
+  expect(warnings.unread).toEqual([expect.stringMatching(/asked for again.*503/)]);
 });
 
-test("a subscription that is refused for good is given up, with a warning", async () => {
-  const { warnings, restored } = await loseSession([503, 403]);
+test("a request that timed out is made again", async () => {
+  const server = newServer();
+  const inner = memoryTransport(server);
+  const asked = mailbox();
+  let isLost = false;
+  const send = (message) => {
+    if (message.method !== "logging/setLevel") return inner.send(message);
+    if (isLost) asked.put(message.params);
+    isLost = true;
+  };
+  const options = { revisions: [ERAS[0]], logLevel: "debug", limits: { requestMs: 200 } };
+  const client = await Client.connect({ ...inner, send }, { ...options, onWarning() {} });
+  onTestFinished(() => client.close());
+  expect(await asked.next()).toEqual({ level: "debug" });
+});
+
+test("a busy server is not asked for all subscriptions at once, and one warning is given", async () => {
+  const uris = Array.from({ length: 100 }, (_, at) => `n://${at}`);
+  const asked = [];
+  let status = 429;
+  const { warnings, heard } = await loseSession(uris, (uri) => asked.push(uri) && status);
+  expect(asked).not.toContain(uris.at(-1));
+  status = undefined;
+  const restored = await Promise.all(uris.map(() => heard.next()));
+  expect(restored.sort()).toEqual(uris.sort());
+  expect(warnings.unread).toHaveLength(1);
+});
+
+test("subscriptions that always fail do not hold up the others", async () => {
+  const uris = Array.from({ length: 8 }, (_, at) => `n://${at}`);
+  const { heard } = await loseSession(uris, (uri) => uri !== "n://7" && 500);
+  expect(await heard.next()).toBe("n://7");
+});
+
+test("a subscription that is refused for good is given up, and can be made anew", async () => {
+  const { server, client, warnings, heard } = await loseSession(["n://a"], inTurn(503, 403, 403));
   await warnings.next();
   expect(await warnings.next()).toMatch(/will not come.*403/);
-  expect(restored.unread).toEqual([]);
+  await expect(client.subscribe("n://a", () => {})).rejects.toMatchObject({ status: 403 });
+  await client.subscribe("n://a", () => {});
+  server.resourceUpdated("n://a");
+  expect(await heard.next()).toBe("n://a");
+});
+
+test("a stateless subscription that has ended for good can be made anew", async () => {
+  const server = newServer();
+  server.resource("n://a", {}, () => "");
+  // The server ends the first stream, as its credential has expired.
+  let expiresAt = 1;
+  const auth = { authenticate: () => ({ principal: { id: "ann", scopes: [], expiresAt } }) };
+  const statuses = inTurn(undefined, 403);
+  const statusFor = ({ method }) => method === "subscriptions/listen" && statuses();
+  const { client, warnings } = await connectThrough(server, statusFor, {}, { auth });
+  const heard = mailbox();
+  await client.subscribe("n://a", (uri) => heard.put(uri));
+  expect(await warnings.next()).toMatch(/ended for good.*403/);
+  expiresAt = undefined;
+  await client.subscribe("n://a", () => {});
+  server.resourceUpdated("n://a");
+  expect(await heard.next()).toBe("n://a");
+});
+
+test("an onWarning that throws is printed, and stops nothing", async () => {
+  const printed = vi.spyOn(console, "warn").mockImplementation(() => {});
+  onTestFinished(() => printed.mockRestore());
+  const onWarning = () => assert.fail("The log is full.");
+  const { heard } = await loseSession(["n://a"], inTurn(503), { onWarning });
+  expect(await heard.next()).toBe("n://a");
+  expect(printed.mock.calls).toEqual([[expect.stringMatching(/delayed.*The log is full/)]]);
 });
 
 test("a stateless client listens for list changes once the server can take it", async () => {

@@ -190,11 +190,14 @@ export class ClientConnection {
   }
 
   warning(text: string): void {
-    if (this.options.onWarning) this.options.onWarning(text);
-    else if (++this.#warnings <= WARNINGS_PRINTED) {
-      const last = this.#warnings === WARNINGS_PRINTED ? " Pass onWarning to hear more." : "";
-      console.warn(`[${this.info.name}] ${text}${last}`);
-    }
+    const { options } = this;
+    const print = (line: string): void => console.warn(`[${this.info.name}] ${line}`);
+    if (options.onWarning) {
+      (async () => options.onWarning?.(text))().catch((error: unknown) =>
+        print(`${text} Then onWarning threw: ${messageOf(error)}`),
+      );
+    } else if (++this.#warnings <= WARNINGS_PRINTED)
+      print(this.#warnings === WARNINGS_PRINTED ? `${text} Pass onWarning to hear more.` : text);
   }
 
   /**

@@ -54,7 +54,7 @@ export function isRetryable(error: unknown): boolean {
   if (error instanceof PeerError) return isTemporaryCode(error.code);
   if (!failedBy(error, "http")) return failedBy(error, "network");
   const { status = 0 } = error;
-  return status === 429 || status >= 500;
+  return status === 408 || status === 429 || status >= 500;
 }
 
 const begun = new WeakSet<object>();

@@ -49,10 +49,14 @@ export class ListenStreams {
   readonly #wanted: Wanted[] = [];
   #opening = Promise.resolve();
 
-  /** `missed` is called with the resources whose stream was down for a while. */
+  /**
+   * `missed` is called with the resources whose stream was down for a while, and `lost` with those
+   * whose stream has ended for good.
+   */
   constructor(
     private readonly session: ClientSession,
     private readonly missed: (uris: string[]) => void,
+    private readonly lost: (uris: Iterable<string>) => void,
   ) {}
 
   /** Resolves once the server has agreed to report changes to a resource. */
@@ -117,10 +121,11 @@ export class ListenStreams {
       };
       keepOpen().catch((error: unknown) => {
         reject(error);
-        if (acknowledged && !signal?.aborted && connection.phase !== "closed")
-          connection.warning(
-            `A subscription has ended for good: ${printableLine(messageOf(error))}`,
-          );
+        if (!acknowledged || signal?.aborted || connection.phase === "closed") return;
+        const uris = signal && this.#bySignal.get(signal)?.uris;
+        this.lost(uris ?? []);
+        uris?.clear();
+        connection.warning(`A subscription has ended for good: ${printableLine(messageOf(error))}`);
       });
     });
   }

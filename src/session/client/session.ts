@@ -140,7 +140,12 @@ export class ClientSession {
   async #reopen(): Promise<void> {
     for (let losses = 0; losses === 0 || this.connection.phase === "new"; losses++) {
       this.#description = await this.#negotiation.handshake();
-      if (losses === 2) break;
+      if (losses === 2) {
+        this.connection.warning(
+          "Some notifications will not come: the server ends each session that asks for them.",
+        );
+        break;
+      }
       await this.observer?.onOpened();
     }
     this.observer?.onGap();

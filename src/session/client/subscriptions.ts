@@ -6,10 +6,10 @@ import { announcedLists, listFilterOf, Meta } from "../../protocol/methods.js";
 import { LISTS, type ListKind } from "../../protocol/types.js";
 import { Lanes } from "../../util/async.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
-import { Backoff, retry } from "../../util/retry.js";
-import { messageOf, printableLine } from "../../util/text.js";
-import { ClientError, failedBy, isRetryable } from "./errors.js";
+import { Backoff } from "../../util/retry.js";
+import { ClientError } from "./errors.js";
 import { ListenStreams } from "./listen-streams.js";
+import { restore, SUBSCRIBING_LANES, type Restorable } from "./restore.js";
 import type { ClientSession, SessionObserver } from "./session.js";
 
 /** Hears that a resource has changed, or may have while the connection was down. */
@@ -17,54 +17,57 @@ export type ResourceListener = (uri: string) => unknown;
 
 interface Followed {
   listeners: Set<{ listener: ResourceListener }>;
-  started: Promise<unknown>;
+  /** This is absent while the server does not know of the subscription. */
+  started?: Promise<unknown>;
 }
 
 const LONGEST_PARENT = 2048;
-/** Over HTTP each request that is under way takes a socket, so only this many subscribe at once. */
-const LANES = 6;
 
 /** What a client follows. It is all restored after a lost session or a dropped stream. */
 export class Subscriptions implements SessionObserver {
   readonly #followed = new Map<string, Followed>();
   readonly #streams: ListenStreams;
-  readonly #lanes = new Lanes(LANES);
-  /** How many sessions or connections there have been. */
-  #openings = 0;
+  readonly #lanes = new Lanes(SUBSCRIBING_LANES);
+  /** How many sessions have been lost. */
+  #losses = 0;
 
   constructor(private readonly session: ClientSession) {
-    this.#streams = new ListenStreams(session, (uris) => this.#updated(uris));
+    this.#streams = new ListenStreams(
+      session,
+      (uris) => this.#updated(uris),
+      (uris) => this.#lost(uris),
+    );
     session.observer = this;
   }
 
   /** Asks a new session or connection for all that this client wants to hear. */
   async onOpened(): Promise<void> {
     const { connection, description } = this.session;
-    const { logLevel, options } = connection;
-    const asked: Promise<void>[] = [];
-    this.#openings++;
-    if (logLevel && this.session.offers("logging/setLevel")) {
-      const setLevel = (): Promise<unknown> =>
-        connection.request("logging/setLevel", { level: connection.logLevel });
-      asked.push(this.#restore(setLevel));
+    const wanted: Restorable[] = [];
+    if (connection.logLevel && this.session.offers("logging/setLevel")) {
+      wanted.push({
+        request: () => connection.request("logging/setLevel", { level: connection.logLevel }),
+      });
     }
     if (description.features.era === "handshake") {
-      // These get lanes of their own, since the requests in the others wait for this session.
-      const lanes = new Lanes(LANES);
-      for (const uri of this.#followed.keys()) {
-        const subscribe = async (): Promise<unknown> =>
-          this.#followed.has(uri) && connection.request("resources/subscribe", { uri });
-        const missed = (): void => this.#updated([uri]);
-        asked.push(this.#restore(() => lanes.run(subscribe), missed));
+      for (const [uri, followed] of this.#followed) {
+        const request = async (): Promise<void> => {
+          if (this.#followed.get(uri) !== followed) return;
+          await connection.request("resources/subscribe", { uri });
+          followed.started ??= Promise.resolve();
+        };
+        wanted.push({ request, missed: () => this.#updated([uri]) });
       }
-    } else if (options.onListChanged) {
+    } else if (connection.options.onListChanged) {
       const lists = announcedLists(description.capabilities);
       const missed = (): void => lists.forEach((list) => this.#listChanged(list));
-      const listen = (): Promise<unknown> =>
+      const request = (): Promise<unknown> =>
         this.#streams.listen(() => listFilterOf(lists), undefined, missed);
-      if (lists.length > 0) asked.push(this.#restore(listen, missed));
+      if (lists.length > 0) wanted.push({ request, missed });
     }
-    await Promise.all(asked);
+    const losses = this.#losses;
+    const isCurrent = (): boolean => losses === this.#losses && connection.phase !== "closed";
+    await restore(connection, wanted, isCurrent);
   }
 
   async subscribe(uri: string, listener: ResourceListener): Promise<() => Promise<void>> {
@@ -72,10 +75,18 @@ export class Subscriptions implements SessionObserver {
     if (!session.description.capabilities.resources?.subscribe) {
       throw new ClientError("unsupported", "The server does not declare resource subscriptions.");
     }
-    const followed = this.#followed.get(uri) ?? this.#follow(uri);
+    const followed: Followed = this.#followed.get(uri) ?? { listeners: new Set() };
     const entry = { listener };
+    this.#followed.set(uri, followed);
     followed.listeners.add(entry);
-    await followed.started;
+    try {
+      await (followed.started ??= this.#start(uri));
+    } catch (error) {
+      followed.started = undefined;
+      if (followed.listeners.delete(entry) && followed.listeners.size === 0)
+        this.#followed.delete(uri);
+      throw error;
+    }
     return async () => {
       if (!followed.listeners.delete(entry) || followed.listeners.size > 0) return;
       this.#followed.delete(uri);
@@ -109,6 +120,8 @@ export class Subscriptions implements SessionObserver {
   onSessionLost(): void {
     const { session } = this;
     const { connection } = session;
+    this.#losses++;
+    this.#lost(this.#followed.keys());
     if (this.#followed.size === 0 && !connection.options.onListChanged) return;
     const reconnect = async (): Promise<void> => {
       for (const backoff = new Backoff(); connection.phase === "new";) {
@@ -117,29 +130,6 @@ export class Subscriptions implements SessionObserver {
       }
     };
     reconnect().catch(() => {});
-  }
-
-  /**
-   * Makes one request of `onOpened`. If its failure may pass, it is repeated in the background for
-   * as long as the session lasts, and `missed` is called once it has succeeded.
-   */
-  async #restore(request: () => Promise<unknown>, missed?: () => void): Promise<void> {
-    const { connection } = this.session;
-    const opening = this.#openings;
-    const isCurrent = (): boolean => opening === this.#openings && connection.phase !== "closed";
-    const warn = (error: unknown, outlook = "will not come"): void => {
-      if (isCurrent())
-        connection.warning(`Some notifications ${outlook}: ${printableLine(messageOf(error))}`);
-    };
-    const when = (error: unknown): boolean => isCurrent() && isRetryable(error);
-    await request().catch((error: unknown) => {
-      if (!when(error)) return warn(error);
-      warn(error, "are delayed, and asked for again");
-      retry(request, { when, inBackground: true }).then(missed, (last: unknown) => {
-        // The session that replaces a lost one asks for everything again.
-        if (!failedBy(last, "session")) warn(last);
-      });
-    });
   }
 
   #listChanged(list: ListKind): void {
@@ -157,19 +147,15 @@ export class Subscriptions implements SessionObserver {
     }
   }
 
-  #follow(uri: string): Followed {
+  #start(uri: string): Promise<unknown> {
     const { session } = this;
-    const starting =
-      session.description.features.era === "handshake"
-        ? this.#lanes.run(() => session.request("resources/subscribe", { uri }))
-        : this.#streams.add(uri);
-    const started = starting.catch((error: unknown) => {
-      this.#followed.delete(uri);
-      throw error;
-    });
-    const followed: Followed = { listeners: new Set(), started };
-    this.#followed.set(uri, followed);
-    return followed;
+    if (session.description.features.era === "stateless") return this.#streams.add(uri);
+    return this.#lanes.run(() => session.request("resources/subscribe", { uri }));
+  }
+
+  /** The server has forgotten these subscriptions, so another listener has to ask for them anew. */
+  #lost(uris: Iterable<string>): void {
+    for (const uri of uris) delete this.#followed.get(uri)?.started;
   }
 }
 
