@@ -17,13 +17,15 @@ export function fileSystem(): typeof import("node:fs/promises") {
  */
 export async function followSymlinks(path: string): Promise<string> {
   const { readlink, realpath } = fileSystem();
-  const { dirname, resolve } = process.getBuiltinModule("node:path");
+  const { dirname, isAbsolute } = process.getBuiltinModule("node:path");
   try {
     return await realpath(path);
   } catch (error) {
     const isMissing = (error as NodeJS.ErrnoException).code === "ENOENT";
     const target = isMissing && (await readlink(path).catch(() => undefined));
-    return target ? followSymlinks(resolve(await realpath(dirname(path)), target)) : path;
+    if (!target) return path;
+    // The path is not normalized, since only the system knows where ".." leads after a link.
+    return followSymlinks(isAbsolute(target) ? target : `${dirname(path)}/${target}`);
   }
 }
 

@@ -1,9 +1,20 @@
-import { mkdtemp, readdir, readFile, rm, stat, symlink, utimes, writeFile } from "node:fs/promises";
+import {
+  mkdir,
+  mkdtemp,
+  readdir,
+  readFile,
+  rm,
+  stat,
+  symlink,
+  utimes,
+  writeFile,
+} from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { inspect } from "node:util";
 import { fileStore, type Login } from "mcp-tenon/auth";
 import { expect, it, onTestFinished } from "vitest";
+import { followSymlinks } from "../../src/util/atomic-write.js";
 import { failure } from "./support.js";
 
 const url = "https://notes.example/mcp";
@@ -71,6 +82,21 @@ it.skipIf(process.platform === "win32")(
     await symlink(`${path}.near`, `${path}.far`);
     await fileStore(`${path}.far`).update(url, () => login);
     expect(await store.read(url)).toEqual(login);
+  },
+);
+
+it.skipIf(process.platform === "win32")(
+  "goes up from a linked folder as the system does",
+  async () => {
+    const folder = dirname((await saved()).path);
+    await mkdir(`${folder}/real/deep`, { recursive: true });
+    await symlink("real/deep", `${folder}/short`);
+    await symlink("short/../logins.json", `${folder}/link`);
+    await fileStore(`${folder}/link`).update(url, () => login);
+    expect(await fileStore(`${folder}/real/logins.json`).read(url)).toEqual(login);
+
+    await symlink("missing/../loop", `${folder}/loop`);
+    expect(await followSymlinks(`${folder}/loop`)).toBe(`${folder}/missing/../loop`);
   },
 );
 
