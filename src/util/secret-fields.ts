@@ -4,7 +4,7 @@
 export const REDACTED = "[redacted]";
 
 /** The names of the fields that hold a credential, as the source of a pattern. */
-export const SECRET_FIELDS = "(?:access|refresh|id)_token|client_secret|password|api_?key";
+export const SECRET_FIELDS = "(?:access|refresh|id)_?token|client_?secret|password|api_?key";
 const FIELD = new RegExp(`("(?:${SECRET_FIELDS})"\\s*:\\s*")[^"\\\\]*(?:\\\\.[^"\\\\]*)*"`, "gi");
 // This matches the same fields in JSON that is itself inside a string, such as a text block.
 const QUOTED_FIELD = new RegExp(`(\\\\"(?:${SECRET_FIELDS})\\\\": ?\\\\")[^"\\\\]*\\\\"`, "gi");

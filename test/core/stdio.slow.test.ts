@@ -36,7 +36,7 @@ describe("the server", () => {
 
   test("shows no password or token under MCP_DEBUG, and still delivers them", async () => {
     const { child, answers, ended } = start({}, { MCP_DEBUG: "1" });
-    const secrets = { access_token: "open-sesame", password: "swordfish" };
+    const secrets = { accessToken: "open-sesame", password: "swordfish" };
     child.stdin.end(request(1, "echo", secrets));
     const { stderr } = await ended;
     expect(answers.unread.map(({ result }) => result.structuredContent)).toEqual([secrets]);
