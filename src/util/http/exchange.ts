@@ -31,6 +31,8 @@ export interface HttpExchange {
   kind: string | undefined;
   /** `name` is in lower case. */
   header(name: string): string | undefined;
+  /** Gives every header, as a name and a value. */
+  headerEntries(): [string, string][];
   read(sink: BodySink): void;
   /** Responds with a status, and with JSON if there is a body. */
   respond(status: number, body?: string): void;

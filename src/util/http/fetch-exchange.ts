@@ -48,6 +48,10 @@ export class FetchExchange implements HttpExchange {
     return this.request.headers.get(name) ?? (name === "host" ? this.#host : undefined);
   }
 
+  headerEntries(): [string, string][] {
+    return [...this.request.headers];
+  }
+
   read(sink: BodySink): void {
     pump(this.request.body, sink).catch(() => sink.refuse(USED_UP));
   }

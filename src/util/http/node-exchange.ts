@@ -75,6 +75,14 @@ export class NodeExchange implements HttpExchange {
     return this.request.headers[name] as string | undefined;
   }
 
+  headerEntries(): [string, string][] {
+    // HTTP/2 lists its pseudo-headers, such as `:path`, among the real ones.
+    const real = Object.entries(this.request.headers).filter(([name]) => !name.startsWith(":"));
+    return real.flatMap(([name, value = []]) =>
+      [value].flat().map((one): [string, string] => [name, one]),
+    );
+  }
+
   read(sink: BodySink): void {
     const { request } = this;
     if (request.readableEnded) return handOver(request.body, sink);
