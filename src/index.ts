@@ -14,12 +14,14 @@ export { httpTransport } from "./transports/http/client/transport.js";
 export { memoryTransport } from "./transports/memory.js";
 
 export type { ToolOptions } from "./server.js";
-export type { ServerOptions } from "./server-options.js";
+export type { ChangeOptions, MountOptions, ServerOptions } from "./server-options.js";
 export type { ClientOptions } from "./client.js";
 export type { AuditOptions, AuditRecord } from "./middleware/audit.js";
 export type { RateLimitOptions } from "./middleware/rate-limit.js";
 export type { Middleware, ServerRequest } from "./middleware/middleware.js";
-export type { Context, RequestContext } from "./primitives/context.js";
+export type { Wrapper } from "./session/server/middleware.js";
+export type { MemoryTransportOptions } from "./transports/memory.js";
+export type { Context, RequestContext, ResourceContext, Visible } from "./primitives/context.js";
 export type { Principal } from "./protocol/caller.js";
 export type { PromptOptions } from "./primitives/prompts.js";
 export type { Registration } from "./primitives/registry.js";

@@ -5,7 +5,7 @@ import type { Revision } from "./protocol/revisions.js";
 import type { CacheHints, Implementation, ServerCapabilities } from "./protocol/types.js";
 import type { Validator } from "./schema/compiler.js";
 import type { CallEnvironment } from "./session/server/call.js";
-import { isObject, ValueError } from "./util/json/values.js";
+import { isObject, isStringList, ValueError } from "./util/json/values.js";
 import { ENDPOINT_OPTIONS, SERVER_OPTIONS } from "./util/option-names.js";
 import { validateOptionNames } from "./util/options.js";
 import { printableLine } from "./util/text.js";
@@ -39,12 +39,46 @@ export interface ServerOptions extends Implementation {
   onError?: (error: unknown, details: { reference: string; during: string }) => void;
 }
 
+/** How a server is mounted on another. */
+export interface MountOptions {
+  /** Comes before the names of its tools and prompts, with two underscores. */
+  prefix?: string;
+}
+
+/** Whom a change is announced to. */
+export interface ChangeOptions {
+  /** The id of the one principal who is told, or a list of such ids. */
+  principal: string | readonly string[];
+}
+
+/** Gives the prefix of a mount, or throws. */
+export function readPrefix(options: MountOptions = {}): string | undefined {
+  if (!isObject(options)) throw new TypeError('mount takes options such as { prefix: "billing" }.');
+  validateOptionNames("mount", options, ["prefix"]);
+  const { prefix } = options;
+  if (prefix === undefined || (typeof prefix === "string" && /^[\w.-]+$/.test(prefix)))
+    return prefix;
+  throw new TypeError('A prefix is made of letters, digits, "_", "-" and ".".');
+}
+
+/** Gives the ids that a change is addressed to. An id that is missing must not mean everyone. */
+export function readAudience(
+  owner: string,
+  options: ChangeOptions | undefined,
+): string[] | undefined {
+  if (options === undefined) return undefined;
+  if (isObject(options)) validateOptionNames(owner, options, ["principal"]);
+  const ids = [options?.principal].flat();
+  if (isStringList(ids)) return ids;
+  throw new TypeError(`${owner} takes { principal }, which is a principal's id or a list of ids.`);
+}
+
 /** Throws unless a server's options can be used. */
 export function validateServerOptions(options: ServerOptions): void {
   if (isObject(options)) {
     validateOptionNames("Server", options, SERVER_OPTIONS, {
       "in the options of serveHttp, nodeHandler or fetchHandler": ENDPOINT_OPTIONS,
-      "in the options of a tool": ["scopes", "timeoutMs", "confirm"],
+      "in the options of a tool": ["scopes", "timeoutMs", "confirm", "visible"],
       'in "limits"': Object.keys(resolveLimits()),
     });
   }

@@ -4,7 +4,10 @@ import { memoryStore } from "./cluster/memory.js";
 import { changeFeedFor, storesFor } from "./cluster/setup.js";
 import type { Store } from "./cluster/store.js";
 import { tasksForServer, type TaskToolOptions } from "./extensions/tasks/server.js";
-import type { Middleware } from "./middleware/middleware.js";
+import { Tasks } from "./extensions/tasks/tasks.js";
+import { layerOf, type Middleware } from "./middleware/middleware.js";
+import { Router } from "./mount/router.js";
+import { ServerNode } from "./mount/tree.js";
 import type { PromptHandler, PromptOptions } from "./primitives/prompts.js";
 import type { Registration } from "./primitives/registry.js";
 import type { ResourceHandler, ResourceOptions } from "./primitives/resources.js";
@@ -13,10 +16,23 @@ import { resolveLimits } from "./protocol/limits.js";
 import { selectRevisions } from "./protocol/revisions.js";
 import { LISTS, type JsonSchema, type ListKind, type PromptArgument } from "./protocol/types.js";
 import { SchemaCompiler } from "./schema/compiler.js";
-import { errorReporter, validateServerOptions, type ServerOptions } from "./server-options.js";
+import {
+  errorReporter,
+  readAudience,
+  readPrefix,
+  validateServerOptions,
+  type ChangeOptions,
+  type MountOptions,
+  type ServerOptions,
+} from "./server-options.js";
 import { methodOf } from "./session/extension.js";
+import { checkAccess, needsCheck, withSuggestion } from "./session/server/access-check.js";
 import { ServerBinding, type Servable, type StoreFactory } from "./session/server/binding.js";
-import { statelessMembersOf } from "./session/server/call.js";
+import {
+  statelessMembersOf,
+  type CallEnvironment,
+  type ServerCall,
+} from "./session/server/call.js";
 import { ServerConnection } from "./session/server/connection.js";
 import { ListCache } from "./session/server/list-cache.js";
 import { RegistryProvider, type CustomHandler } from "./session/server/registry/provider.js";
@@ -26,28 +42,34 @@ import type { Connection, Reply } from "./session/transport.js";
 import type { JsonObject } from "./util/json/values.js";
 import { validateOptionNames } from "./util/options.js";
 import { RunningWork } from "./util/running-work.js";
+import { messageOf, quote } from "./util/text.js";
 
 /** A tool's definition in the spec's own field names, and how it is run. */
-export interface ToolOptions<Input extends Schema = JsonSchema>
-  extends BaseToolOptions<Input>, TaskToolOptions<Input> {}
+export interface ToolOptions<Input extends Schema = JsonSchema, Locals = object>
+  extends BaseToolOptions<Input, Locals>, TaskToolOptions<Input, Locals> {}
+
+/** What each server keeps in its store. A mounted server uses that of the one which was reached. */
+const storage = new WeakMap<CallEnvironment, { store: Store; tasks: Tasks }>();
+const storageFor = ({ server }: ServerCall): { store: Store; tasks: Tasks } =>
+  storage.get(server) as { store: Store; tasks: Tasks };
 
 /**
- * An MCP server. One serves every client, revision and transport at once.
+ * An MCP server. One serves every client, revision and transport at once. `Locals` is the type of
+ * `context.locals`.
  *
  * @example
  * const server = new Server({ name: "greeter", version: "1.0.0" });
  * server.tool("greet", {}, () => "Hello!");
  * await serveStdio(server);
  */
-export class Server implements Servable {
+export class Server<Locals extends object = JsonObject> implements Servable {
   /** @internal */
   readonly state: ServerState;
   readonly #registry: RegistryProvider;
-  readonly #store: Store;
+  readonly #node: ServerNode;
+  readonly #givenStore: Store | undefined;
   readonly #stores: StoreFactory;
   readonly #bindings = new Set<ServerBinding>();
-  /** Until there is a transport, registering is setting up and not a change to announce. */
-  #isServing = false;
 
   constructor(options: ServerOptions) {
     validateServerOptions(options);
@@ -56,19 +78,20 @@ export class Server implements Servable {
     const limits = resolveLimits(options.limits);
     const revisions = selectRevisions(options.revisions);
     const report = errorReporter(options);
-    const store = (this.#store = options.store ?? memoryStore());
+    const store = options.store ?? memoryStore();
     const changes = changeFeedFor(store, report);
-    const extensions = [tasksForServer(store, limits, report)];
-    this.#stores = storesFor(options.store, { store, limits, revisions, changes, report });
+    const extensions = [tasksForServer((call) => storageFor(call).tasks)];
     this.#registry = new RegistryProvider({
       schemas: new SchemaCompiler(limits, options.validator),
       extensions,
       capabilities: options.capabilities,
       pageSize: options.pageSize ?? 1000,
       cache,
-      onListChanged: (list) => this.#isServing && changes.listChanged(list),
+      validateName: (list, name) => this.#node.validateName(list, name),
+      onListChanged: (list, visible) =>
+        this.#node.registered({ list, guards: visible && [{ provider: this.#registry, visible }] }),
     });
-    this.state = {
+    const state: ServerState = {
       info,
       statelessMembers: statelessMembersOf(info),
       get instructions() {
@@ -85,7 +108,16 @@ export class Server implements Servable {
       changes,
       work: new RunningWork(limits),
       report,
+      needsCheck: (...args) => needsCheck(state, ...args),
+      checkAccess: (...args) => checkAccess(state, ...args),
+      withSuggestion: (...args) => withSuggestion(state, ...args),
     };
+    this.state = state;
+    this.#node = new ServerNode(state, this.#registry);
+    this.#givenStore = options.store;
+    this.#stores = storesFor(options.store, { ...state, store });
+    const tasks = new Tasks(store, limits, (error) => void report(error, "a task"));
+    storage.set(state, { store, tasks });
   }
 
   /**
@@ -100,8 +132,8 @@ export class Server implements Servable {
    */
   tool<const Input extends Schema = JsonSchema>(
     name: string,
-    options: ToolOptions<Input>,
-    handler: ToolHandler<Input>,
+    options: ToolOptions<Input, Locals>,
+    handler: ToolHandler<Input, Locals>,
   ): Registration {
     return this.#registry.addTool(name, options as ToolOptions<Schema>, handler as ToolHandler);
   }
@@ -114,10 +146,10 @@ export class Server implements Servable {
    */
   resource<Uri extends string>(
     uri: Uri,
-    options: ResourceOptions,
-    handler: ResourceHandler<Uri>,
+    options: ResourceOptions<Locals>,
+    handler: ResourceHandler<Uri, Locals>,
   ): Registration {
-    return this.#registry.addResource(uri, options, handler as ResourceHandler);
+    return this.#registry.addResource(uri, options as ResourceOptions, handler as ResourceHandler);
   }
 
   /**
@@ -128,16 +160,16 @@ export class Server implements Servable {
    */
   prompt<const Args extends readonly PromptArgument[] = []>(
     name: string,
-    options: PromptOptions<Args>,
-    handler: PromptHandler<Args>,
+    options: PromptOptions<Args, Locals>,
+    handler: PromptHandler<Args, Locals>,
   ): Registration {
-    return this.#registry.addPrompt(name, options, handler as PromptHandler);
+    return this.#registry.addPrompt(name, options as PromptOptions, handler as PromptHandler);
   }
 
   /** Serves a request that the spec does not define. */
-  method(name: string, handler: CustomHandler): Registration {
+  method(name: string, handler: CustomHandler<Locals>): Registration {
     return this.#registry.methods.add(name, handler, () => {
-      if (!methodOf(name, this.state.extensions)) return handler;
+      if (!methodOf(name, this.state.extensions)) return handler as CustomHandler;
       throw new Error("the spec defines it; wrap it with server.use instead");
     });
   }
@@ -156,38 +188,55 @@ export class Server implements Servable {
    *   return next();
    * });
    */
-  use(middleware: Middleware): void {
+  use(middleware: Middleware<Locals>): void {
     if (typeof middleware !== "function") throw new TypeError("use takes a function.");
-    const store = this.#store;
-    this.state.middleware.push((request, next) =>
-      middleware(Object.assign(request, { store }), next),
-    );
+    const storeFor = (call: ServerCall): Store => this.#givenStore ?? storageFor(call).store;
+    this.state.middleware.push(layerOf(middleware as Middleware, storeFor));
   }
 
-  /** Tells a resource's subscribers that it has changed. */
-  resourceUpdated(uri: string): void {
+  /**
+   * Serves another server's tools, resources and prompts too, as they are at each moment.
+   *
+   * @example
+   * server.mount(billing, { prefix: "billing" }); // Its tool "refund" is "billing__refund" here.
+   */
+  mount<Inner extends object>(other: Server<Inner>, options?: MountOptions): Registration {
+    if (!(other instanceof Server)) throw new TypeError("mount takes another Server.");
+    const prefix = readPrefix(options);
+    try {
+      const mounted = this.#node.mount(other.#node, prefix);
+      this.state.provider = new Router(this.#node);
+      return mounted;
+    } catch (cause) {
+      const [inner, outer] = [quote(other.state.info.name), quote(this.state.info.name)];
+      throw new Error(`Cannot mount ${inner} on ${outer}: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  /** Tells those of a resource's subscribers who may read it that it has changed. */
+  resourceUpdated(uri: string, options?: ChangeOptions): void {
     if (typeof uri !== "string") throw new TypeError("resourceUpdated takes the URI as a string.");
-    this.state.changes.announce({ uri });
+    this.#node.announce({ uri, principals: readAudience("resourceUpdated", options) });
   }
 
   /**
    * Tells clients that a list has changed where the server cannot see it, as in a `list` callback.
    */
-  listChanged(list: ListKind): void {
+  listChanged(list: ListKind, options?: ChangeOptions): void {
     if (!LISTS.includes(list)) throw new TypeError(`listChanged takes one of ${LISTS.join(", ")}.`);
-    this.state.changes.listChanged(list);
+    this.#node.announce({ list, principals: readAudience("listChanged", options) });
   }
 
   /** Opens one connection for a transport of your own. Its client is trusted as on stdio. */
   accept(reply: Reply, options?: never): Connection {
     validateOptionNames("accept", options, [], { "in server.bind().accept": ["caller"] });
-    this.#isServing = true;
+    this.#node.isServing = true;
     return new ServerConnection(this.state, reply, { caller: "local" });
   }
 
   /** Starts a transport that has callers, many connections or an orderly end. */
   bind(): ServerBinding {
-    this.#isServing = true;
+    this.#node.isServing = true;
     return new ServerBinding(this.state, this.#stores, this.#bindings);
   }
 }

@@ -41,7 +41,7 @@ const CORE = ["jsonrpc", "protocol", "primitives", "session", "transports"];
 /** A folder imports only from itself and from those before it. "." is the files of `src/` itself. */
 const LAYERS = [
   ...["util", "jsonrpc", "protocol", "schema", "primitives", "session", "transports"],
-  ...["cluster", "extensions", "middleware", "transcript", "."],
+  ...["cluster", "extensions", "mount", "middleware", "transcript", "."],
   ...["auth", "host", "conformance", "inspector", "cli"],
 ];
 
@@ -77,7 +77,6 @@ test("the transports use only the transport interface, and no registry", () => {
     "session/client/errors.ts",
     "session/server/binding.ts",
     "session/server/call.ts",
-    "session/server/changes.ts",
     "session/server/connection.ts",
     "session/server/stores/event-store.ts",
     "session/server/stores/held-session.ts",

@@ -1,10 +1,12 @@
 import type { RevisionFeatures } from "../protocol/revisions.js";
+import type { RequestStateCodec } from "../session/server/request-state.js";
 import type { SessionEnvironment } from "../session/server/session.js";
 import type { Store } from "./store.js";
 
 /** What the parts of this folder need from a server. */
 export interface ClusterEnvironment extends SessionEnvironment {
   readonly store: Store;
+  readonly requestState: RequestStateCodec;
   readonly revisions: readonly RevisionFeatures[];
   report(error: unknown, during: string): unknown;
 }

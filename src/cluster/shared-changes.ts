@@ -26,14 +26,14 @@ export class SharedChangeFeed extends ChangeFeed {
 
   override announce(change: Change): void {
     super.announce(change);
-    this.#bus.publishEventually(change);
+    // Who may see an entry is known only here. Other instances announce their own registrations.
+    if (!change.guards) this.#bus.publishEventually(change);
   }
 
   /**
    * When it is not known what has changed elsewhere, each listener hears of all that it follows.
    */
   #assumeAllChanged(): void {
-    for (const [listener, followed] of this.listeners)
-      for (const change of followed()) if (this.listeners.has(listener)) listener(change);
+    for (const listener of this.listeners) listener.assumeAllChanged();
   }
 }

@@ -6,8 +6,10 @@ import { McpCode } from "../protocol/errors.js";
 import {
   MemoryConnectionStore,
   type ConnectionStore,
+  type PostedMessage,
   type StoredConnection,
 } from "../session/server/stores/connection-store.js";
+import type { RequestStateCodec } from "../session/server/request-state.js";
 import type { FairTable } from "../util/fair-table.js";
 import { Bus } from "./bus.js";
 import { storeReporter, type ClusterEnvironment } from "./environment.js";
@@ -19,6 +21,8 @@ interface Post {
   /** It is absent if the store has forgotten the connection, whose stream must then be ended. */
   text?: string;
   caller: Caller;
+  /** The headers are sealed, since they may hold a cookie or an API key. */
+  headers?: string;
 }
 
 const keyOf = (id: string): string => `pipe:${id}`;
@@ -26,12 +30,25 @@ const keyOf = (id: string): string => `pipe:${id}`;
 /** Finds a connection, whichever instance holds it. */
 export class SharedConnectionStore extends MemoryConnectionStore {
   readonly #store: Store;
+  readonly #codec: RequestStateCodec;
   readonly #bus: Bus<Post>;
+  /** Posts from other instances are delivered one after another. */
+  #delivered = Promise.resolve();
 
-  constructor({ store, limits, report }: ClusterEnvironment, table: FairTable) {
+  constructor({ store, limits, report, requestState }: ClusterEnvironment, table: FairTable) {
     super(limits, table);
     this.#store = store;
-    this.#bus = new Bus(store, "pipes", (post) => this.#deliver(post), storeReporter(report), {
+    this.#codec = requestState;
+    const onPost = (post: Post): void => {
+      if (!this.connections.has(post.id)) return;
+      this.#delivered = this.#delivered
+        .then(() => this.#deliver(post))
+        .catch((error: unknown) => {
+          report(error, "a message from another instance");
+          this.connections.get(post.id)?.onExpired?.();
+        });
+    };
+    this.#bus = new Bus(store, "pipes", onPost, storeReporter(report), {
       parcels: { bytes: limits.receivingBytes, isOurs: (id) => this.connections.has(id) },
     });
   }
@@ -55,17 +72,14 @@ export class SharedConnectionStore extends MemoryConnectionStore {
     return connection;
   }
 
-  override async post(
-    id: string,
-    caller: Caller,
-    text: string,
-  ): ReturnType<ConnectionStore["post"]> {
+  override async post(id: string, message: PostedMessage): ReturnType<ConnectionStore["post"]> {
+    const { caller } = message;
     const record = await storeCall(this.#store.touch(keyOf(id), this.limits.sessionIdleMs));
-    if (!record) await this.#pass({ id, caller });
+    if (!record) await this.#pass(id, caller);
     if (!record || decodeRecord<{ owner?: string }>(record).owner !== principalOf(caller)?.id)
       return "unknown";
     try {
-      await this.#pass({ id, text, caller });
+      await this.#pass(id, caller, message);
       return "delivered";
     } catch (error) {
       // A write that fails may have been made all the same.
@@ -74,14 +88,18 @@ export class SharedConnectionStore extends MemoryConnectionStore {
     }
   }
 
-  async #pass(post: Post): Promise<void> {
-    if (this.connections.has(post.id)) this.#deliver(post);
-    else await this.#bus.publish(post, post.id, principalOf(post.caller)?.id);
+  async #pass(id: string, caller: Caller, message?: PostedMessage): Promise<void> {
+    const here = this.connections.get(id);
+    if (here) return message ? here.onMessage?.(message) : here.onExpired?.();
+    const { questionMs } = this.limits;
+    const headers = message && (await this.#codec.seal({ all: message.headers }, id, questionMs));
+    const post = { id, caller, text: message?.text, headers };
+    await this.#bus.publish(post, id, principalOf(caller)?.id);
   }
 
-  #deliver({ id, text, caller }: Post): void {
-    const connection = this.connections.get(id);
-    if (text === undefined) connection?.onExpired?.();
-    else connection?.onMessage?.(text, caller);
+  async #deliver({ id, text, caller, headers }: Post): Promise<void> {
+    if (text === undefined) return this.connections.get(id)?.onExpired?.();
+    const opened = headers && (await this.#codec.open<{ all: [string, string][] }>(headers, id));
+    this.connections.get(id)?.onMessage?.({ text, caller, headers: opened ? opened.all : [] });
   }
 }

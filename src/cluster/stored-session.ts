@@ -121,6 +121,7 @@ export class StoredSession {
   /** Another instance has stored an update. */
   onUpdate(update: SessionUpdate): void {
     this.session.apply(update);
+    void this.session.updated(update);
     this.#received.push(update);
     this.#isStale = true;
     this.sync().catch(() => {});

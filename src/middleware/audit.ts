@@ -50,7 +50,7 @@ export function audit({ write, redact = [], ...others }: AuditOptions): Middlewa
       fields.map(([name, one]) => [name, secret.has(folded(name)) ? REDACTED : redacted(one)]),
     );
   };
-  return async ({ method, params, context }, next) => {
+  return async ({ method, params, context, isToolError }, next) => {
     if (method !== "tools/call") return next();
     const started = Date.now();
     const given = params.arguments ?? {};
@@ -61,6 +61,9 @@ export function audit({ write, redact = [], ...others }: AuditOptions): Middlewa
       const result = await next();
       outcome = outcomeOf(result);
       return result;
+    } catch (thrown) {
+      if (isToolError?.(thrown)) outcome = "tool_error";
+      throw thrown;
     } finally {
       await write({
         version: 1,

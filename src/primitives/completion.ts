@@ -8,12 +8,12 @@ import { quote, textOf } from "../util/text.js";
 import type { RequestContext } from "./context.js";
 
 /** Suggests values for an argument: a list to filter by what is typed so far, or a function. */
-export type Completer =
+export type Completer<Locals = object> =
   | readonly string[]
   | ((
       typed: string,
       others: Record<string, string>,
-      context: RequestContext,
+      context: RequestContext<Locals>,
     ) => MaybePromise<readonly string[]>);
 
 /** The spec allows no more values than this in one result. */

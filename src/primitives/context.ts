@@ -18,11 +18,15 @@ import type { Infer, StandardSchema } from "../schema/infer.js";
 import type { MaybePromise } from "../util/async.js";
 import type { JsonObject } from "../util/json/values.js";
 
-/** What is known about the request being served. */
-export interface RequestContext {
+/** What is known about the request being served. `Locals` is the type of `locals`. */
+export interface RequestContext<Locals = object> {
   /** Aborts when the request is cancelled or times out. */
   readonly signal: AbortSignal;
   readonly principal: Principal | undefined;
+  /** The HTTP request's headers, without `Authorization`. On stdio there are none. */
+  readonly headers: Headers;
+  /** Starts empty for each request. Middleware puts here what the handlers need. */
+  readonly locals: Locals;
   readonly revision: Revision;
   readonly clientInfo: Implementation | undefined;
   readonly clientCapabilities: ClientCapabilities;
@@ -32,6 +36,14 @@ export interface RequestContext {
   progress(progress: number, total?: number, message?: string): void;
   /** Sends a log message, if the client wants that level. */
   log(level: LogLevel, data: unknown, logger?: string): void;
+  /**
+   * Releases something when all the work of this request has ended. That may be long after the
+   * answer, if the handler runs on past a cancellation or a timeout, or in the background.
+   *
+   * @example
+   * context.defer(() => db.close());
+   */
+  defer(release: () => unknown): void;
 }
 
 /**
@@ -42,7 +54,7 @@ export interface RequestContext {
  * @example
  * const { action } = await context.elicit("go", { message: "Go on?", requestedSchema });
  */
-export interface Context extends RequestContext {
+export interface Context<Locals = object> extends RequestContext<Locals> {
   /** Asks the user. */
   elicit<const Schema extends JsonSchema | StandardSchema = { type: "object" }>(
     key: string,
@@ -58,6 +70,25 @@ export interface Context extends RequestContext {
    * idempotency key, which stays the same, to whatever has the effect.
    */
   once<T>(key: string, step: (idempotencyKey: string) => MaybePromise<T>): Promise<T>;
+}
+
+/** What the handler of a resource gets. */
+export interface ResourceContext<Locals = object> extends Context<Locals> {
+  /** The URI that is being read. */
+  readonly uri: string;
+}
+
+/** Says whether a tool, a resource or a prompt exists for the caller of a request. */
+export type Visible<Locals = object> = (
+  context: RequestContext<Locals>,
+) => MaybePromise<boolean | undefined>;
+
+/** Who may see a tool, a resource or a prompt, and who may use it. */
+export interface AccessOptions<Locals = object> {
+  /** For a caller that this turns down, it is exactly like one that does not exist. */
+  visible?: Visible<Locals>;
+  /** The scopes that a caller's token must have. A caller without them is told to get them. */
+  scopes?: readonly string[];
 }
 
 /**

@@ -15,18 +15,17 @@ import { PROMPT_OPTIONS } from "../util/option-names.js";
 import { quote } from "../util/text.js";
 import { defineCompleters, type Completer } from "./completion.js";
 import { readBlock } from "./content.js";
-import type { Context } from "./context.js";
+import type { AccessOptions, Context } from "./context.js";
 import { validateDefinition } from "./registry.js";
 
 type PromptArguments = readonly PromptArgument[];
 
 /** A prompt's definition in the spec's own field names, and how it is served. */
-export interface PromptOptions<Args extends PromptArguments = PromptArguments> extends Described {
+export interface PromptOptions<Args extends PromptArguments = PromptArguments, Locals = object>
+  extends Described, AccessOptions<Locals> {
   arguments?: Args;
   /** Suggestions for each argument's value. */
-  complete?: { readonly [Name in NoInfer<Args>[number]["name"]]?: Completer };
-  /** The scopes that a caller's token must have. */
-  scopes?: readonly string[];
+  complete?: { readonly [Name in NoInfer<Args>[number]["name"]]?: Completer<Locals> };
 }
 
 type Filled<Args extends PromptArguments> = Flat<
@@ -36,16 +35,15 @@ type Filled<Args extends PromptArguments> = Flat<
 >;
 
 /** Returns the text of one user message, a list of messages, or a ready result. */
-export type PromptHandler<Args extends PromptArguments = PromptArguments> = (
+export type PromptHandler<Args extends PromptArguments = PromptArguments, Locals = object> = (
   args: Filled<Args>,
-  context: Context,
+  context: Context<Locals>,
 ) => MaybePromise<string | PromptMessage[] | GetPromptResult>;
 
 /** A registered prompt. */
-export interface PromptEntry {
+export interface PromptEntry extends AccessOptions {
   definition: Prompt;
   completers: Map<string, Completer | undefined>;
-  scopes: readonly string[] | undefined;
   handler: PromptHandler;
 }
 
@@ -56,7 +54,7 @@ export function definePrompt(
   handler: PromptHandler,
 ): PromptEntry {
   validateDefinition(options, PROMPT_OPTIONS);
-  const { complete, scopes, ...described } = options;
+  const { complete, visible, scopes, ...described } = options;
   const names = (options.arguments ?? []).map((argument) => argument.name);
   if (new Set(names).size < names.length || names.some((one) => typeof one !== "string")) {
     throw new Error("each argument needs a name of its own");
@@ -64,6 +62,7 @@ export function definePrompt(
   return {
     definition: { ...described, name },
     completers: defineCompleters(complete, names),
+    visible,
     scopes,
     handler,
   };
@@ -100,10 +99,12 @@ export async function getPrompt(
   const result = Array.isArray(returned) ? { description, messages: returned } : returned;
   if (!Array.isArray(result?.messages))
     throw new TypeError("A prompt must return text or messages.");
-  const messages = result.messages.map((message) => {
-    if (message.role !== "user" && message.role !== "assistant")
-      throw new TypeError('A role is "user" or "assistant".');
-    return { ...message, content: readBlock(message.content) };
-  });
-  return { ...result, messages };
+  return { ...result, messages: result.messages.map(readPromptMessage) };
+}
+
+/** Gives a prompt's message as it is sent, and throws unless it is complete. */
+export function readPromptMessage(message: PromptMessage): PromptMessage {
+  if (message.role !== "user" && message.role !== "assistant")
+    throw new TypeError('A role is "user" or "assistant".');
+  return { ...message, content: readBlock(message.content) };
 }

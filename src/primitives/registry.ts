@@ -1,9 +1,8 @@
-import { invalidParams } from "../jsonrpc/errors.js";
 import { stringifyJson } from "../util/json/stringify.js";
 import { isObject, isStringList } from "../util/json/values.js";
 import { DESCRIBED } from "../util/option-names.js";
 import { validateOptionNames, type OptionNames } from "../util/options.js";
-import { messageOf, quote, suggest } from "../util/text.js";
+import { messageOf, quote } from "../util/text.js";
 
 /** Something that was added to a server. */
 export interface Registration {
@@ -16,9 +15,11 @@ export interface Registration {
  */
 export function validateDefinition(options: unknown, own: OptionNames): void {
   if (!isObject(options)) throw new Error("the second argument must be its options, or {}");
-  const { scopes = [] } = options;
+  const { scopes = [], visible } = options;
+  if (visible !== undefined && typeof visible !== "function")
+    throw new Error("visible must be a function of the request's context");
   if (!isStringList(scopes)) throw new Error("scopes must be a list of strings");
-  validateOptionNames("it", options, [...own, ...DESCRIBED]);
+  validateOptionNames("it", options, [...own, ...DESCRIBED, "visible"]);
 }
 
 /** A server's tools, prompts, resources or templates, in the order in which they were added. */
@@ -26,8 +27,8 @@ export class Registry<Entry> {
   readonly entries = new Map<string, Entry>();
 
   constructor(
-    private readonly noun: string,
-    private readonly onChange: () => void = () => {},
+    readonly noun: string,
+    private readonly onChange: (entry: Entry, isAdded: boolean) => void = () => {},
   ) {}
 
   /** Adds what `define` builds. Whatever goes wrong there is reported under the entry's name. */
@@ -46,22 +47,13 @@ export class Registry<Entry> {
       throw new Error(`Cannot register ${this.noun} ${quote(name)}: ${reason}`, { cause });
     }
     this.entries.set(name, entry);
-    this.onChange();
+    this.onChange(entry, true);
     return {
       remove: () => {
         if (this.entries.get(name) !== entry) return;
         this.entries.delete(name);
-        this.onChange();
+        this.onChange(entry, false);
       },
     };
-  }
-
-  /** Finds the entry that a client names, or throws. */
-  find(name: string): Entry {
-    const entry = this.entries.get(name);
-    if (entry) return entry;
-    throw invalidParams(
-      `Unknown ${this.noun} ${quote(name)}.${suggest(name, this.entries.keys())}`,
-    );
   }
 }

@@ -17,31 +17,30 @@ import { isObject } from "../util/json/values.js";
 import { RESOURCE_OPTIONS } from "../util/option-names.js";
 import { defineCompleters, type Completer } from "./completion.js";
 import { isResourceContents, readContents, validateAnnotations } from "./content.js";
-import type { Context, RequestContext } from "./context.js";
+import type { AccessOptions, RequestContext, ResourceContext } from "./context.js";
 import { validateDefinition } from "./registry.js";
 
 /** A resource's or template's definition in the spec's own field names, and how it is served. */
-export interface ResourceOptions extends Omit<Resource, "uri" | "name"> {
+export interface ResourceOptions<Locals = object>
+  extends Omit<Resource, "uri" | "name">, AccessOptions<Locals> {
   /** The default name is the URI. */
   name?: string;
   /** A template can list resources, which `resources/list` then shows. */
-  list?: (context: RequestContext) => MaybePromise<readonly Resource[]>;
+  list?: (context: RequestContext<Locals>) => MaybePromise<readonly Resource[]>;
   /** A template can suggest values for each of its variables. */
-  complete?: Readonly<Record<string, Completer>>;
+  complete?: Readonly<Record<string, Completer<Locals>>>;
   /** How long what is read stays fresh. The default is not at all, and private. */
   cache?: CacheHints;
-  /** The scopes that a caller's token must have. */
-  scopes?: readonly string[];
 }
 
 /** Returns text, bytes, a ready result, other JSON, or nothing for "not found". */
-export type ResourceHandler<Uri extends string = string> = (
+export type ResourceHandler<Uri extends string = string, Locals = object> = (
   variables: TemplateVariables<Uri>,
-  context: Context,
+  context: ResourceContext<Locals>,
 ) => unknown;
 
 /** A registered resource or template. */
-export interface ResourceEntry extends Pick<ResourceOptions, "list" | "cache" | "scopes"> {
+export interface ResourceEntry extends Pick<ResourceOptions, "list" | "cache">, AccessOptions {
   definition: Resource | ResourceTemplate;
   /** The parsed template. A single resource has none. */
   template: readonly Part[] | undefined;
@@ -56,7 +55,7 @@ export function defineResource(
   handler: ResourceHandler,
 ): ResourceEntry {
   validateDefinition(options, RESOURCE_OPTIONS);
-  const { list, complete, cache, scopes, name = uri, ...described } = options;
+  const { list, complete, cache, visible, scopes, name = uri, ...described } = options;
   const parts = parseTemplate(uri);
   const names = parts.flatMap((part) =>
     typeof part === "string" ? [] : part.variables.map((one) => one.name),
@@ -73,23 +72,29 @@ export function defineResource(
     completers: defineCompleters(complete, names),
     list,
     cache,
+    visible,
     scopes,
     handler,
   };
 }
 
-/** Finds what serves a URI: the resource of that name, or else the first template that matches. */
-export function findResource(
+/** A resource or a template that serves a URI, and the variables that the URI gives it. */
+export interface ResourceMatch {
+  resource: ResourceEntry;
+  variables: Record<string, Value>;
+}
+
+/** Gives all that could serve a URI: the resource of that name, then each template that matches. */
+export function* matchResources(
   entries: ReadonlyMap<string, ResourceEntry>,
   uri: string,
-): { resource: ResourceEntry; variables: Record<string, Value> } | undefined {
+): Generator<ResourceMatch, undefined> {
   const exact = entries.get(uri);
-  if (exact && !exact.template) return { resource: exact, variables: {} };
+  if (exact && !exact.template) yield { resource: exact, variables: {} };
   for (const resource of entries.values()) {
     const variables = resource.template && matchTemplate(resource.template, uri);
-    if (variables) return { resource, variables };
+    if (variables) yield { resource, variables };
   }
-  return undefined;
 }
 
 const RESULT_FIELDS = new Set(["contents", "ttlMs", "cacheScope", "_meta", "resultType"]);

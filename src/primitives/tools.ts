@@ -12,7 +12,7 @@ import { isObject, type JsonObject } from "../util/json/values.js";
 import { TOOL_OPTIONS } from "../util/option-names.js";
 import type { OptionNames } from "../util/options.js";
 import { messageOf } from "../util/text.js";
-import { ToolError, type Context } from "./context.js";
+import { ToolError, type AccessOptions, type Context, type RequestContext } from "./context.js";
 import { validateDefinition } from "./registry.js";
 
 /** A JSON Schema, which is 2020-12 unless it says otherwise, or a Standard Schema such as zod's. */
@@ -22,23 +22,25 @@ export type Schema = JsonSchema | StandardSchema;
 export type Arguments<Input> = unknown extends Infer<Input> ? JsonObject : Infer<Input>;
 
 /** A tool's definition in the spec's own field names, and how it is run. */
-export interface BaseToolOptions<Input extends Schema = JsonSchema> extends Described {
+export interface BaseToolOptions<Input extends Schema = JsonSchema, Locals = object>
+  extends Described, AccessOptions<Locals> {
   inputSchema?: Input;
   outputSchema?: Schema;
   annotations?: ToolAnnotations;
   /** The question that the user must say yes to before the handler runs. */
-  confirm?: (args: Arguments<Input>) => MaybePromise<string>;
-  /** The scopes that a caller's token must have. */
-  scopes?: readonly string[];
+  confirm?: (args: Arguments<Input>, context: RequestContext<Locals>) => MaybePromise<string>;
   /** How long one run of the handler may take. Time spent waiting for answers does not count. */
   timeoutMs?: number;
 }
 
 /** Returns text, a ready result, or any other JSON value, which becomes structured content. */
-export type ToolHandler<Input = JsonSchema> = (args: Arguments<Input>, context: Context) => unknown;
+export type ToolHandler<Input = JsonSchema, Locals = object> = (
+  args: Arguments<Input>,
+  context: Context<Locals>,
+) => unknown;
 
 /** A registered tool. */
-export interface ToolEntry extends Pick<BaseToolOptions, "confirm" | "scopes" | "timeoutMs"> {
+export interface ToolEntry extends Pick<BaseToolOptions, "confirm" | "timeoutMs">, AccessOptions {
   definition: Tool;
   /** Compiles the forms that the handler asks the user to fill in. */
   schemas: SchemaCompiler;
@@ -59,7 +61,7 @@ export function defineTool(
   extensionOptions: OptionNames,
 ): ToolEntry {
   validateDefinition(options, [...TOOL_OPTIONS, ...extensionOptions]);
-  const { inputSchema, outputSchema, confirm, scopes, timeoutMs } = options;
+  const { inputSchema, outputSchema, confirm, visible, scopes, timeoutMs } = options;
   const { title, description, icons, annotations, _meta } = options;
   if (confirm !== undefined && typeof confirm !== "function")
     throw new Error("confirm must be a function that gives the question");
@@ -104,6 +106,7 @@ export function defineTool(
     output,
     headerParameters: headerParametersOf(json),
     confirm,
+    visible,
     scopes,
     timeoutMs,
     handler,
@@ -119,6 +122,7 @@ function describesObject(schema: JsonSchema): boolean {
 /** Gives a call's arguments, checked and with their defaults filled in. */
 export function readToolArguments(
   tool: ToolEntry,
+  calledAs: string,
   args: unknown,
   features: RevisionFeatures,
 ): MaybePromise<JsonObject> {
@@ -126,7 +130,7 @@ export function readToolArguments(
   if (!tool.input) return args;
   return andThen(tool.input.parse(args), (parsed) => {
     if (parsed.problem === undefined) return parsed.value as JsonObject;
-    const message = `Invalid arguments for ${tool.definition.name}: ${parsed.problem}`;
+    const message = `Invalid arguments for ${calledAs}: ${parsed.problem}`;
     throw features.badArguments === "tool error" ? new ToolError(message) : invalidParams(message);
   });
 }

@@ -162,9 +162,15 @@ const ENTRY_TO_WIRE: Record<string, (entry: never, features: RevisionFeatures) =
   contents: knownFields,
 };
 
-/** Converts the complete result of a request. */
+/** Whether a result stands in for the complete one, as `input_required` does. */
+export function isInterim({ resultType = "complete" }: { resultType?: unknown }): boolean {
+  return resultType !== "complete";
+}
+
+/** Converts the result of a request. Converting it a second time changes nothing. */
 export function resultToWire(method: string, result: object, features: RevisionFeatures): object {
   if (method === "tools/call") return toolResultToWire(result as CallToolResult, features);
+  if (isInterim(result)) return result;
   if (method === "prompts/get") return promptResultToWire(result as GetPromptResult, features);
   const field = METHODS.get(method)?.resultList;
   const toWire = field && ENTRY_TO_WIRE[field];

@@ -1,8 +1,8 @@
 // A Provider stands at the end of the server's pipeline, and has the tools, resources and prompts.
 // It answers in the types of the newest revision, and does not decide how an input request travels.
-// A server's own registry is one provider. Another server could be one.
+// A server's own registry is one provider, and a mounted server is another.
 import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
-import type { ServerCapabilities } from "../protocol/types.js";
+import type { ListKind, ServerCapabilities } from "../protocol/types.js";
 import type { HeaderParameter } from "../schema/subschemas.js";
 import type { MaybePromise } from "../util/async.js";
 import type { JsonObject } from "../util/json/values.js";
@@ -40,11 +40,13 @@ export interface Provider {
   list(call: ServerCall): Outcome;
   /** Gives a number that changes when any list does, unless this list depends on the caller. */
   listVersion?(method: string): number | undefined;
+  /** Whether anything of this kind is hidden from some callers. */
+  hides(list: ListKind): boolean;
   callTool(call: ServerCall, name: string, retry?: Retry): Outcome;
   getPrompt(call: ServerCall, name: string, retry?: Retry): Outcome;
   readResource(call: ServerCall, uri: string, retry?: Retry): Outcome;
   complete(call: ServerCall): Outcome;
-  /** Throws unless the caller may hear of changes to these resources. */
+  /** Throws if the caller must be told that it cannot follow these resources. */
   subscribe(call: ServerCall, uris: Iterable<string>): MaybePromise<void>;
   /** Serves a request that neither the spec nor an extension defines. */
   request(call: ServerCall): Outcome;

@@ -100,3 +100,6 @@ export interface ClientTransport {
 export function hasStreamPerRequest(transport: ClientTransport): boolean {
   return transport.drop !== undefined;
 }
+
+/** Gives the headers that came with a message. It is called only if something reads them. */
+export type HeaderSource = () => [name: string, value: string][];

@@ -31,6 +31,7 @@ export class Claim {
   isDetached = false;
   #holds = 1;
   #expiry: ReturnType<typeof setTimeout> | undefined = undefined;
+  #deferred: (() => Promise<unknown>)[] | undefined = undefined;
 
   constructor(
     private readonly owner: RunningWork,
@@ -45,6 +46,19 @@ export class Claim {
     if (!this.#expiry) this.owner.running.add(this);
     const release = (): void => this.release();
     promise.then(release, release);
+  }
+
+  /** Has a step run when all the work has ended, or now if it has. The step must not reject. */
+  defer(step: () => Promise<unknown>): void {
+    if (this.#holds === 0) void step();
+    else (this.#deferred ??= []).push(step);
+  }
+
+  /** Runs the deferred steps one after another, the last one first. */
+  runDeferred(): Promise<void> | undefined {
+    return this.#deferred
+      ?.pop()?.()
+      .then(() => this.runDeferred());
   }
 
   /** Claims more memory, and gives false if there is no room. */
@@ -65,6 +79,14 @@ export class Claim {
 
   release(holds = 1): void {
     if (this.#holds === 0 || (this.#holds -= holds) > 0) return;
+    const deferred = this.runDeferred();
+    if (deferred) {
+      // The deferred steps are work too, which a closing server waits for.
+      this.#holds = 1;
+      this.isDetached = true;
+      this.hold(deferred);
+      return this.release();
+    }
     clearTimeout(this.#expiry);
     this.owner.ended(this);
   }

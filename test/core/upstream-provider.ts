@@ -64,6 +64,7 @@ export async function upstreamProvider(upstream, revision) {
     capabilities: { tools: {} },
     list: (call) => send(call.method, {}),
     callTool: (call, _name, retry) => relay(call, retry),
+    hides: () => false,
     listenerFor: () => undefined,
     headerParameters: () => [],
   };

@@ -52,7 +52,12 @@ export function serverWith(names: string[], options: Partial<ServerOptions> = {}
 /** A server that gives these results as they are, as one from another library might. */
 export function rawServer(results: Record<string, () => unknown>) {
   const { server, route } = serverWith(["any"]);
-  server.use(async ({ method }, next) => (results[method]?.() as never) ?? next());
+  // A result from middleware would be checked and completed, so these come from the provider.
+  const { provider } = server.state;
+  const [list, callTool] = [provider.list.bind(provider), provider.callTool.bind(provider)];
+  provider.listVersion = undefined;
+  provider.list = (call) => (results[call.method]?.() as never) ?? list(call);
+  provider.callTool = (call, name) => (results[call.method]?.() as never) ?? callTool(call, name);
   return route;
 }
 

@@ -8,14 +8,25 @@ import { limitText } from "../../protocol/limits.js";
 import { inputRequestToWire, resultToWire } from "../../protocol/wire.js";
 import { InputRequired, type Outcome, type Retry } from "../../session/provider.js";
 import type { ExecutionScope, ServerCall } from "../../session/server/call.js";
+import { throughWrappers, type Wrapper } from "../../session/server/middleware.js";
 import { askUntilDone, type Ask } from "../../session/server/multi-round-trip.js";
 import { runHandler } from "../../session/server/registry/handler-context.js";
 import { prepareTool, runTool } from "../../session/server/registry/run-tool.js";
 import { andThen } from "../../util/async.js";
 import { copyJson } from "../../util/json/stringify.js";
+import type { JsonObject } from "../../util/json/values.js";
 import type { ClosingLimit } from "../../util/running-work.js";
 import type { TaskOutcome, TaskRun } from "./run.js";
 import type { Tasks } from "./tasks.js";
+
+/** What middleware wants to have around the work of each call's task, outermost first. */
+const wrappersOf = new WeakMap<ServerCall, Wrapper[]>();
+
+/** Adds a wrapper around the work of the task that a call may become. */
+export function wrapTaskOf({ root }: ServerCall, wrapper: Wrapper): void {
+  if (typeof wrapper !== "function") throw new TypeError("wrapTask takes a function.");
+  wrappersOf.set(root, [...(wrappersOf.get(root) ?? []), wrapper]);
+}
 
 /** Serves a call whose client takes tasks. */
 export function callAsTask(
@@ -67,13 +78,20 @@ async function runInTask(
   const scope = scopeOf(run);
   const ask: Ask = (requests) =>
     run.ask(new Map([...requests].map(([key, one]) => [key, inputRequestToWire(one, features)])));
-  try {
+  const work = async (): Promise<JsonObject> => {
     const first = await runTool(call, tool, { state: journal, responses: new Map() }, scope);
-    const result = resultToWire(call.method, await askUntilDone(call, scope, first, ask), features);
-    return { result: copyJson({ ...result, resultType: "complete" }) };
+    const result = await askUntilDone(call.root, scope, first, ask);
+    return resultToWire(call.method, result, features) as JsonObject;
+  };
+  const completed = (result: object): TaskOutcome => ({
+    result: copyJson({ ...result, resultType: "complete" }),
+  });
+  try {
+    return completed(await throughWrappers(wrappersOf.get(call.root) ?? [], call, work));
   } catch (thrown) {
     // A task that was cancelled has ended already, and what its handler throws is no fault.
     if (scope.done) return { result: {} };
+    if (call.isToolError(thrown)) return completed(call.toolErrorFor(thrown));
     const { code, message, data } = call.errorFor(thrown);
     return { error: { code, message, data } };
   }

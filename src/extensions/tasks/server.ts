@@ -1,30 +1,28 @@
 // The server's side of the tasks extension: its methods, and its hooks into tools and
 // subscriptions.
 // Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
-import type { Store } from "../../cluster/store.js";
 import { RpcError } from "../../jsonrpc/errors.js";
 import type { Context } from "../../primitives/context.js";
 import type { Arguments, ToolEntry } from "../../primitives/tools.js";
 import { principalOf } from "../../protocol/caller.js";
 import { CapabilityError, McpCode } from "../../protocol/errors.js";
-import type { Limits } from "../../protocol/limits.js";
 import type { JsonSchema } from "../../protocol/types.js";
 import type {
   ExtensionSubscription,
   ServerExtension,
   ToolRunner,
 } from "../../session/extension.js";
-import type { CallEnvironment, ServerCall } from "../../session/server/call.js";
+import type { ServerCall } from "../../session/server/call.js";
 import { readInputResponses } from "../../session/server/multi-round-trip.js";
 import { runTool, withToolErrors } from "../../session/server/registry/run-tool.js";
 import { readFilterNames } from "../../session/server/subscriptions.js";
 import { isObject } from "../../util/json/values.js";
 import { callAsTask } from "./call-as-task.js";
 import { isFinished, TASKS_EXTENSION } from "./protocol.js";
-import { Tasks } from "./tasks.js";
+import type { Tasks } from "./tasks.js";
 
 /** What the extension adds to a tool's options. */
-export interface TaskToolOptions<Input> {
+export interface TaskToolOptions<Input, Locals = object> {
   /** Runs the call as a task for clients that declare the extension. */
   task?:
     | boolean
@@ -32,27 +30,25 @@ export interface TaskToolOptions<Input> {
         /** Refuses other clients, rather than giving them an ordinary call. */
         required?: boolean;
         /** Runs before the task is created. The handler gets its answers under the same keys. */
-        prepare?: (args: Arguments<Input>, context: Context) => unknown;
+        prepare?: (args: Arguments<Input>, context: Context<Locals>) => unknown;
       };
 }
 
 /** What following one task holds beside its id. */
 const WATCH_BYTES = 2048;
 
-/** Makes the extension for one server. Its tasks are kept in the store. */
-export function tasksForServer(
-  store: Store,
-  limits: Limits,
-  report: CallEnvironment["report"],
-): ServerExtension {
-  const tasks = new Tasks(store, limits, (error) => void report(error, "a task"));
+/**
+ * Makes the extension for one server. `tasksFor` gives the tasks of the server that the client has
+ * reached, which is another one if this server is mounted.
+ */
+export function tasksForServer(tasksFor: (call: ServerCall) => Tasks): ServerExtension {
   return {
     ...TASKS_EXTENSION,
-    serve: (call, taskId) => serveTaskMethod(tasks, call, taskId),
+    serve: (call, taskId) => serveTaskMethod(tasksFor(call), call, taskId),
     toolOptions: [{ task: ["required", "prepare"] }],
-    onTool: (tool, options) => runnerFor(tasks, tool, options),
+    onTool: (tool, options) => runnerFor(tasksFor, tool, options),
     onListen: (call, { taskIds }) =>
-      taskIds === undefined ? undefined : watch(tasks, call, taskIds),
+      taskIds === undefined ? undefined : watch(tasksFor(call), call, taskIds),
   };
 }
 
@@ -76,7 +72,7 @@ async function serveTaskMethod(tasks: Tasks, call: ServerCall, taskId: string): 
 
 /** Takes over the calls of a tool that has the option `task`. */
 function runnerFor(
-  tasks: Tasks,
+  tasksFor: (call: ServerCall) => Tasks,
   tool: ToolEntry,
   { task }: TaskToolOptions<JsonSchema>,
 ): ToolRunner | undefined {
@@ -87,9 +83,9 @@ function runnerFor(
   tool.prepare = options.prepare?.bind(options);
   return (call, retry) => {
     if (!takesTasks(call) && !options.required) return runTool(call, tool, retry);
-    return withToolErrors(call, tool, call, () => {
+    return withToolErrors(call, call, () => {
       requireTasks(call);
-      return callAsTask(tasks, call, tool, retry);
+      return callAsTask(tasksFor(call), call, tool, retry);
     });
   };
 }

@@ -80,7 +80,7 @@ export class ServerBinding {
 
   /** Opens a connection, on which all messages share one way back. */
   accept(reply: Reply, options: ConnectionOptions): ServerConnection {
-    validateOptionNames("accept", options, ["caller", "onResize"]);
+    validateOptionNames("accept", options, ["caller", "headers", "onResize"]);
     validateCaller("accept", options);
     if (this.#isClosed) throw new Error("This binding is closed.");
     return new ServerConnection(this.#state, reply, options);
@@ -101,7 +101,7 @@ export class ServerBinding {
     return this.#state.work.stop("all", "shutdownMs");
   }
 
-  /** Lets go of a server that this transport has never served. */
+  /** Lets go of the server without closing, so that the last transport to close is another. */
   release(): void {
     this.#open.delete(this);
   }

@@ -31,8 +31,19 @@ export class CallContext implements RequestContext {
   }
 
   get principal(): Principal | undefined {
+    const principal = principalOf(this.#call.source.caller);
+    if (principal) this.#call.dependsOnCaller = true;
+    return principal;
+  }
+
+  get headers(): Headers {
+    if (this.#call.source.headers) this.#call.dependsOnCaller = true;
+    return this.#call.root.headers;
+  }
+
+  get locals(): object {
     this.#call.dependsOnCaller = true;
-    return principalOf(this.#call.source.caller);
+    return this.#call.locals;
   }
 
   get revision(): Revision {
@@ -67,6 +78,15 @@ export class CallContext implements RequestContext {
       if (!isLogLevel(level))
         throw new TypeError(`A log level is one of ${LOG_LEVELS.join(", ")}.`);
       if (!this.#run?.over) this.#scope.log({ level, logger, data: data ?? null });
+    };
+  }
+
+  get defer(): RequestContext["defer"] {
+    const { claim, server, method } = this.#call;
+    return (release) => {
+      if (typeof release !== "function") throw new TypeError("defer takes a function.");
+      const run = async (): Promise<unknown> => release();
+      claim.defer(() => run().catch((error) => server.report(error, `the end of ${method}`)));
     };
   }
 }

@@ -5,7 +5,8 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/logging
 import { encode, encodeResult, type Id } from "../../jsonrpc/codec.js";
 import { ErrorCode, isOwnError, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
-import { ToolError } from "../../primitives/context.js";
+import { ToolError, type RequestContext } from "../../primitives/context.js";
+import { errorResult } from "../../primitives/tool-results.js";
 import type { Caller } from "../../protocol/caller.js";
 import { CapabilityError, McpCode } from "../../protocol/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
@@ -29,7 +30,9 @@ import {
 import { copyTree, exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import type { Claim, ClosingLimit, Work } from "../../util/running-work.js";
 import { messageOf, printableLine } from "../../util/text.js";
-import type { Reply } from "../transport.js";
+import type { HeaderSource, Reply } from "../transport.js";
+import { NotFound } from "./not-found.js";
+import type { RequestStateCodec } from "./request-state.js";
 import type { ServerSession } from "./session.js";
 import type { RequestSettings } from "./settings.js";
 
@@ -41,16 +44,22 @@ export interface CallEnvironment {
   readonly statelessMembers: string;
   /** Hands an exception to the operator, and gives the notice that a client may see instead. */
   report(error: unknown, during: string): string;
+  readonly requestState: RequestStateCodec;
+  /** Adds "Did you mean" to the error for an unknown name. It never fails. */
+  withSuggestion(call: ServerCall, error: NotFound): MaybePromise<RpcError>;
 }
 
 /** What a transport knows about a message, beside the message itself. */
 export interface RequestSource {
   reply: Reply;
   caller: Caller;
+  headers?: HeaderSource;
   /** A stateless HTTP request has no session. */
   session?: ServerSession;
   /** Sees a request once its settings are known, and throws an `RpcError` to refuse it. */
   validate?(request: RequestFacts): void;
+  /** @internal The server has made this request itself, to learn what the caller may see. */
+  accessCheck?: { onList?(provider: object, context: RequestContext): MaybePromise<void> };
 }
 
 /** What a transport needs to check a request against its headers. */
@@ -88,8 +97,6 @@ export function refuse({ reply, session }: RequestSource, id: Id | null, error: 
 
 /** A request that is being served. */
 export class ServerCall implements ExecutionScope, Work {
-  /** The request has been answered or cancelled. */
-  done = false;
   /** Something has looked at who is calling, so the result may be for that caller alone. */
   dependsOnCaller = false;
   /** How many rounds of input requests there have been, those of earlier retries included. */
@@ -102,6 +109,13 @@ export class ServerCall implements ExecutionScope, Work {
   withdrawals: Set<(reason: string) => void> | undefined = undefined;
   /** The parameters as JSON, if middleware has put something in them that cannot be copied. */
   snapshot: JsonObject | undefined = undefined;
+  /** The tool has thrown. That passes through the middleware, and is then a tool error. */
+  hasToolFailed = false;
+  /** The transport's refusal of the request, which waits until the tool is known to be visible. */
+  heldRefusal: RpcError | undefined = undefined;
+  #done = false;
+  #locals: object | undefined = undefined;
+  #headers: Headers | undefined = undefined;
   #hasRun = false;
   #hasWaited = false;
   #controller: AbortController | undefined = undefined;
@@ -115,8 +129,34 @@ export class ServerCall implements ExecutionScope, Work {
     readonly settings: RequestSettings,
     readonly source: RequestSource,
     readonly claim: Claim,
-  ) {
-    claim.work = this;
+  ) {}
+
+  /** The call that the client made. A mounted server gets a call of its own within that one. */
+  get root(): ServerCall {
+    return this;
+  }
+
+  /** Whether the client gets a list in pages. Within the server, lists are passed whole. */
+  get isPaged(): boolean {
+    return this.root === this && !this.source.accessCheck;
+  }
+
+  /** Whether the request has been answered or cancelled. */
+  get done(): boolean {
+    return this.#done;
+  }
+
+  get locals(): object {
+    return (this.#locals ??= {});
+  }
+
+  get headers(): Headers {
+    if (this.#headers) return this.#headers;
+    const headers = new Headers(this.source.headers?.());
+    // The spec forbids passing a caller's token on, so the code that serves it never gets it.
+    headers.delete("authorization");
+    headers.delete("proxy-authorization");
+    return (this.#headers = headers);
   }
 
   /** The signal is made on first use. Most handlers never look, and it costs more than a call. */
@@ -139,10 +179,12 @@ export class ServerCall implements ExecutionScope, Work {
   /** Answers with a result, now or when it is ready. */
   answerWith(outcome: MaybePromise<object>): void {
     if (!isPromise(outcome)) return this.succeed(outcome);
-    this.#hasWaited = true;
-    // Only a request that has to wait can be cancelled, so only such a one is ever remembered.
-    this.source.session?.remember(this);
-    this.source.reply.pending?.(this);
+    if (!this.#hasWaited) {
+      this.#hasWaited = true;
+      // Only a request that has to wait can be cancelled, so only such a one is ever remembered.
+      this.source.session?.remember(this);
+      this.source.reply.pending?.(this);
+    }
     outcome.then(
       (result) => this.succeed(result),
       (thrown: unknown) => this.fail(thrown),
@@ -166,6 +208,12 @@ export class ServerCall implements ExecutionScope, Work {
 
   fail(thrown: unknown): void {
     if (this.done) return;
+    if (thrown instanceof NotFound && thrown.wanted) {
+      const explained = this.server.withSuggestion(this, thrown);
+      if (!isPromise(explained)) return this.fail(explained);
+      return this.answerWith(explained.then((error) => Promise.reject(error)));
+    }
+    if (this.isToolError(thrown)) return this.succeed(this.toolErrorFor(thrown));
     const error = this.errorFor(thrown);
     let text: string;
     try {
@@ -176,8 +224,19 @@ export class ServerCall implements ExecutionScope, Work {
     this.#end(text, error);
   }
 
-  /** Gives what the client may be told about an exception. */
+  /** Whether an exception is a failure of the tool, which the model should hear of. */
+  isToolError(thrown: unknown): boolean {
+    return this.root.hasToolFailed && !isOwnError(thrown);
+  }
+
+  /** Gives what the model may be told about such an exception. */
+  toolErrorFor(thrown: unknown): object {
+    return errorResult(this.server.report(thrown, `the tool ${this.root.params.name}`));
+  }
+
+  /** Gives what the client may be told about any other exception. */
   errorFor(thrown: unknown): ErrorObject {
+    if (this.heldRefusal && thrown === this.heldRefusal) return this.heldRefusal;
     const { features } = this.settings;
     if (thrown instanceof CapabilityError && features.era === "handshake")
       return { code: ErrorCode.InvalidRequest, message: thrown.message };
@@ -253,7 +312,7 @@ export class ServerCall implements ExecutionScope, Work {
 
   #end(text?: string, error?: ErrorObject): void {
     this.withdrawals?.forEach((withdraw) => withdraw("the request that needed it has ended"));
-    this.done = true;
+    this.#done = true;
     try {
       this.source.reply.end(text, error);
     } catch (thrown) {

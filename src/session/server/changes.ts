@@ -1,9 +1,34 @@
 // Changes to lists and to resources, on their way to the clients that follow them.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
+import type { Visible } from "../../primitives/context.js";
 import type { ListKind } from "../../protocol/types.js";
 
+/** The option `visible` of an entry that has come or gone, and the registry that it belongs to. */
+export interface Guard {
+  provider: object;
+  visible: Visible;
+}
+
+/** Whom a change concerns, if not everyone. */
+export interface Audience {
+  /** It is only for the principals with these ids. */
+  principals?: readonly string[];
+  /** It is only for the callers that one of these lets see its entry. */
+  guards?: Guard[];
+}
+
+/** A list has changed. */
+export type ListChange = Audience & { list: ListKind; uri?: undefined };
+
 /** A list or a resource has changed. */
-export type Change = { list: ListKind; uri?: undefined } | { list?: undefined; uri: string };
+export type Change = ListChange | (Audience & { list?: undefined; uri: string });
+
+/** What a feed tells of its changes. */
+export interface ChangeListener {
+  onChange(change: Change): void;
+  /** It is not known what has changed. */
+  assumeAllChanged(): void;
+}
 
 /** Gives the notification that announces a change. */
 export function notificationOf({ list, uri }: Change): {
@@ -22,32 +47,29 @@ export function everyChangeOf(lists: readonly ListKind[], uris: Iterable<string>
 
 /** Carries a server's changes to everyone who listens. */
 export class ChangeFeed {
-  /** Each listener is kept with the function that lists all that it follows. */
-  protected readonly listeners = new Map<(change: Change) => void, () => Change[]>();
-  readonly #changedLists = new Set<ListKind>();
+  readonly listeners = new Set<ChangeListener>();
+  readonly #changedLists = new Map<string, ListChange>();
 
   /** Resolves once no change can be missed. A feed that has to connect first overrides this. */
   ready(): Promise<void> | undefined {
     return undefined;
   }
 
-  /** Adds a listener, and gives the function that removes it. */
-  listen(listener: (change: Change) => void, followed: () => Change[]): () => void {
-    this.listeners.set(listener, followed);
-    return () => this.listeners.delete(listener);
-  }
-
   /** Announces a change to a list. Many changes in one go make one notification. */
-  listChanged(list: ListKind): void {
-    if (this.#changedLists.has(list)) return;
-    this.#changedLists.add(list);
+  listChanged({ list, principals, guards }: ListChange): void {
+    const key = JSON.stringify([list, principals]);
+    const waiting = this.#changedLists.get(key);
+    if (waiting && guards) return void waiting.guards?.push(...guards);
+    if (waiting) return void (waiting.guards = undefined);
+    const change = { list, principals, guards: guards && [...guards] };
+    this.#changedLists.set(key, change);
     queueMicrotask(() => {
-      this.#changedLists.delete(list);
-      this.announce({ list });
+      this.#changedLists.delete(key);
+      this.announce(change);
     });
   }
 
   announce(change: Change): void {
-    for (const listener of this.listeners.keys()) listener(change);
+    for (const listener of this.listeners) listener.onChange(change);
   }
 }

@@ -2,7 +2,7 @@ import { decodeMessage, type Invalid } from "../../jsonrpc/codec.js";
 import type { Caller } from "../../protocol/caller.js";
 import { waitAtMost } from "../../util/async.js";
 import type { ClosingLimit } from "../../util/running-work.js";
-import type { Connection, Reply } from "../transport.js";
+import type { Connection, HeaderSource, Reply } from "../transport.js";
 import type { RequestSource } from "./call.js";
 import { serve } from "./pipeline.js";
 import { ServerSession } from "./session.js";
@@ -12,6 +12,8 @@ import type { ServerState } from "./state.js";
 export interface ConnectionOptions {
   /** With "local", the client is trusted like the user who owns this process, as on stdio. */
   caller: Caller;
+  /** The headers of each message that does not bring its own. */
+  headers?: HeaderSource;
   /** Hears how much memory the session is about to hold, and throws to refuse that. */
   onResize?: (bytes: number) => void;
 }
@@ -25,18 +27,18 @@ export class ServerConnection implements Connection {
   readonly #missed = new Set<string>();
 
   /** @internal */
-  constructor(state: ServerState, reply: Reply, { caller, onResize }: ConnectionOptions) {
+  constructor(state: ServerState, reply: Reply, { caller, headers, onResize }: ConnectionOptions) {
     this.#state = state;
     this.#session = new ServerSession(state);
     this.#session.onResize = onResize;
-    this.#session.pushTo((text) => reply.send(text) || this.#missed.add(text));
-    this.#source = { reply, caller, session: this.#session };
+    this.#session.pushTo((text) => reply.send(text) || this.#missed.add(text), { caller, headers });
+    this.#source = { reply, caller, headers, session: this.#session };
     state.changes.ready()?.catch((error: unknown) => state.report(error, "use of the store"));
   }
 
-  receive(text: string, caller?: Caller): void {
+  receive(text: string, caller?: Caller, headers = this.#source.headers): void {
     if (this.#session.phase === "closed") return;
-    const source = caller ? { ...this.#source, caller } : this.#source;
+    const source = caller ? { ...this.#source, caller, headers } : this.#source;
     serve(this.#state, decodeMessage(text, this.#state.limits), source);
   }
 

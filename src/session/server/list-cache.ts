@@ -19,7 +19,7 @@ export class ListCache {
   /** Serves a list request, from the cache if the provider allows that. */
   list(provider: Provider, call: ServerCall): Outcome {
     const { method, params, settings } = call;
-    const version = provider.listVersion?.(method);
+    const version = call.isPaged ? provider.listVersion?.(method) : undefined;
     if (version === undefined) return provider.list(call);
     if (version !== this.#version) this.#pages = new BoundedMap(CACHED_BYTES);
     this.#version = version;

@@ -2,6 +2,7 @@
 // passes all that concerns tools, resources and prompts to its provider.
 import { ErrorCode, invalidRequest, RpcError } from "../../jsonrpc/errors.js";
 import { cacheHints } from "../../protocol/cache-hints.js";
+import { principalOf } from "../../protocol/caller.js";
 import { announcedLists } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
 import type { ServerCapabilities } from "../../protocol/types.js";
@@ -12,6 +13,7 @@ import type { ServerCall } from "./call.js";
 import type { SessionUpdate } from "./session.js";
 import { readLogLevel } from "./settings.js";
 import type { ServerState } from "./state.js";
+import { requesterOf } from "./subscriber.js";
 import { listen } from "./subscriptions.js";
 
 /**
@@ -47,7 +49,10 @@ export function serveMethod(
       return updateSession(call, { logLevel: readLogLevel(call.params.level) });
     case "resources/subscribe":
       return andThen(provider.subscribe(call, [subject]), () =>
-        updateSession(call, { subscribe: subject }),
+        updateSession(call, {
+          subscribe: subject,
+          scopes: principalOf(call.source.caller)?.scopes,
+        }),
       );
     case "resources/unsubscribe":
       return updateSession(call, { unsubscribe: subject });
@@ -103,6 +108,8 @@ function capabilitiesUnder(state: ServerState, features: RevisionFeatures): Serv
   return capabilitiesToWire({ ...all, extensions }, features);
 }
 
-function updateSession({ source }: ServerCall, update: SessionUpdate): Outcome {
-  return andThen(source.session?.update(update), () => ({}));
+function updateSession(call: ServerCall, update: SessionUpdate): Outcome {
+  const { session } = call.source;
+  const made = andThen(session?.update(update), () => session?.updated(update, requesterOf(call)));
+  return andThen(made, () => ({}));
 }

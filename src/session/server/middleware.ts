@@ -1,41 +1,59 @@
 // The middleware step of the pipeline. Each layer wraps the rest, and sees the result in the form
 // in which the client will get it.
-import type { RequestContext } from "../../primitives/context.js";
+import { ToolError, type RequestContext } from "../../primitives/context.js";
+import { errorResult } from "../../primitives/tool-results.js";
+import { principalOf } from "../../protocol/caller.js";
 import { METHODS } from "../../protocol/methods.js";
 import { isPromise, type MaybePromise } from "../../util/async.js";
 import { parseJson } from "../../util/json/parse.js";
 import { copyJson, isPlainData, JsonText, stringifyJson } from "../../util/json/stringify.js";
-import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
+import { copyTree, type JsonObject } from "../../util/json/values.js";
 import type { Outcome } from "../provider.js";
 import type { ServerCall } from "./call.js";
 import { CallContext } from "./call-context.js";
+import { completeResult } from "./complete-result.js";
 
 /** A request, as middleware sees it. */
-export interface PipelineRequest {
+export interface PipelineRequest<Locals = object> {
   readonly method: string;
   /** The parameters are not validated yet. Changes made to them before `next` reach the handler. */
   readonly params: JsonObject;
-  readonly context: RequestContext;
+  readonly context: RequestContext<Locals>;
 }
+
+/** Runs the rest of the work by calling `next`, and gives its result or another one. */
+export type Wrapper = (next: () => Promise<JsonObject>) => MaybePromise<JsonObject>;
 
 /** One layer around the rest of the pipeline. */
 export type PipelineMiddleware = (
   request: PipelineRequest,
   next: () => Promise<JsonObject>,
+  call: ServerCall,
 ) => MaybePromise<JsonObject>;
 
-/** Serves a call through the layers, and then through `route`. */
-export async function throughMiddleware(
+/** Serves a call through the layers, if there are any, and then through `route`. */
+export function throughMiddleware(
+  layers: readonly PipelineMiddleware[],
+  call: ServerCall,
+  route: () => Outcome,
+): Outcome {
+  return layers.length === 0 ? route() : throughLayers(layers, call, route);
+}
+
+async function throughLayers(
   layers: readonly PipelineMiddleware[],
   call: ServerCall,
   route: () => Outcome,
 ): Promise<object> {
   const { method, params } = call;
   const request = { method, params, context: new CallContext(call) };
+  const wrappers = layers.map(
+    (layer): Wrapper =>
+      (next) =>
+        layer(request, next, call),
+  );
   let publicResult: string | undefined;
-  const enter = async (index: number): Promise<JsonObject> => {
-    const layer = layers[index];
-    if (layer) return layer(request, () => enter(index + 1));
+  const result = await throughWrappers(wrappers, call, async () => {
     // A handler may run again later, and must not see what middleware changes in the meantime.
     call.params = copyTree(params);
     call.snapshot = isPlainData(params) ? undefined : copyJson(params);
@@ -46,15 +64,39 @@ export async function throughMiddleware(
     const result = (own || served) as JsonObject;
     if (result.cacheScope === "public") publicResult = stringifyJson(result);
     return result;
-  };
-  const result = await enter(0);
-  if (!isObject(result))
-    throw new TypeError("Middleware must return a result, such as the one from next().");
+  });
   // Middleware that filters lists may do so by caller, even where it leaves this caller's whole.
   const isPrivate =
     publicResult !== undefined &&
-    (request.context.principal || stringifyJson(result) !== publicResult);
+    (principalOf(call.source.caller) ||
+      call.dependsOnCaller ||
+      stringifyJson(result) !== publicResult);
   return isPrivate ? { ...result, cacheScope: "private" } : result;
+}
+
+/**
+ * Runs some work inside wrappers, of which the first is outermost. Each gets a valid result from
+ * `next`, whatever the one inside it has returned.
+ */
+export function throughWrappers(
+  wrappers: readonly Wrapper[],
+  call: ServerCall,
+  work: () => Promise<JsonObject>,
+): Promise<JsonObject> {
+  const enter = async (index: number): Promise<JsonObject> => {
+    const wrapper = wrappers[index];
+    if (!wrapper) return work();
+    let given: JsonObject | undefined;
+    try {
+      const result = await wrapper(async () => (given = await enter(index + 1)));
+      // A result may have been changed in place, so the last one is always looked at.
+      return given && result === given && index > 0 ? result : completeResult(call, result, given);
+    } catch (thrown) {
+      if (!(thrown instanceof ToolError) || call.method !== "tools/call") throw thrown;
+      return { ...errorResult(thrown.message) };
+    }
+  };
+  return enter(0);
 }
 
 /** A handler may ignore its signal and never end, and middleware must still see its request end. */

@@ -20,7 +20,6 @@ import { isObject } from "../../util/json/values.js";
 import { quote } from "../../util/text.js";
 import { InputRequired, type Retry } from "../provider.js";
 import type { ExecutionScope, ServerCall } from "./call.js";
-import type { RequestStateCodec } from "./request-state.js";
 
 /** Puts input requests to the client while the server waits. */
 export type Ask = (
@@ -35,10 +34,10 @@ interface Counters {
 
 /** Makes the result that hands the input requests, and the sealed state, to a stateless client. */
 export async function inputRequiredResult(
-  codec: RequestStateCodec,
   call: ServerCall,
   required: InputRequired,
 ): Promise<object> {
+  const { requestState: codec, limits } = call.server;
   countRound(call, required);
   const counters: Counters = { rounds: call.rounds, progress: call.highestProgress };
   const state = { ...required.state, ...counters };
@@ -49,7 +48,7 @@ export async function inputRequiredResult(
   return {
     resultType: "input_required",
     inputRequests: Object.fromEntries(inputRequests),
-    requestState: await codec.seal(state, await fingerprintOf(call), call.server.limits.questionMs),
+    requestState: await codec.seal(state, await fingerprintOf(call), limits.questionMs),
   };
 }
 
@@ -60,11 +59,14 @@ export function isRetry({ params, settings }: ServerCall): boolean {
 }
 
 /** Reads the responses that a retry brings, and opens its state. */
-export async function readRetry(codec: RequestStateCodec, call: ServerCall): Promise<Retry> {
+export async function readRetry(call: ServerCall): Promise<Retry> {
   const { requestState, inputResponses = {} } = call.params;
   const responses = readInputResponses(inputResponses);
   if (requestState === undefined) return { state: undefined, responses };
-  const state = await codec.open<Counters>(requestState, await fingerprintOf(call));
+  const state = await call.server.requestState.open<Counters>(
+    requestState,
+    await fingerprintOf(call),
+  );
   call.rounds = state.rounds;
   call.highestProgress = state.progress;
   return { state, responses };

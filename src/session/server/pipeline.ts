@@ -19,7 +19,7 @@ import { whyUnavailable } from "../../protocol/methods.js";
 import { resultToWire } from "../../protocol/wire.js";
 import { andThen } from "../../util/async.js";
 import { JsonText } from "../../util/json/stringify.js";
-import { isObject } from "../../util/json/values.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
 import { methodOf } from "../extension.js";
 import { InputRequired, type Outcome } from "../provider.js";
 import { claimFor } from "./admission.js";
@@ -95,41 +95,63 @@ function openCall(state: ServerState, request: RequestMessage, source: RequestSo
   if (!isObject(meta)) throw invalidParams('"_meta" must be an object.');
   session?.admit(id);
   const settings = resolveSettings(method, params, meta, state.revisions, session);
-  source.validate?.({
-    method,
-    params,
-    subjectField: methodOf(method, state.extensions)?.subjectField,
-    headerParameters:
-      method === "tools/call" ? state.provider.headerParameters(params.name as string) : [],
-  });
+  const heldRefusal = source.validate && validateRequest(state, source, method, params);
   // The claim reserves the request's memory. It lasts until `serveRequest` has released it and
   // every promise that was given to `claim.hold` has settled.
   const claim = claimFor(state, source, request);
-  return new ServerCall(state, id, method, params, meta, settings, source, claim);
+  const call = new ServerCall(state, id, method, params, meta, settings, source, claim);
+  call.heldRefusal = heldRefusal;
+  claim.work = call;
+  return call;
+}
+
+/**
+ * Has the transport check a request against its headers. A complaint about a tool's own headers
+ * would show that the tool exists. So where tools may be hidden, it is returned and not thrown.
+ */
+function validateRequest(
+  { provider, extensions }: ServerState,
+  source: RequestSource,
+  method: string,
+  params: JsonObject,
+): RpcError | undefined {
+  const subjectField = methodOf(method, extensions)?.subjectField;
+  const headerParameters =
+    method === "tools/call" ? provider.headerParameters(params.name as string) : [];
+  try {
+    source.validate?.({ method, params, subjectField, headerParameters });
+    return undefined;
+  } catch (thrown) {
+    if (!isOwnError(thrown) || !provider.hides("tools")) throw thrown;
+    source.validate?.({ method, params, subjectField, headerParameters: [] });
+    return thrown;
+  }
 }
 
 /** Has a call served, by the method table or else by the provider's own methods. */
-function route(state: ServerState, call: ServerCall): Outcome {
+export function route(state: ServerState, call: ServerCall): Outcome {
   const { method, params } = call;
   const row = methodOf(method, state.extensions);
   if (!row) return state.provider.request(call);
-  const reason = whyUnavailable(row, state.provider.capabilities, call.settings.features);
+  // A mounted server is asked only for what the outer one offers.
+  const reason =
+    call === call.root && whyUnavailable(row, state.provider.capabilities, call.settings.features);
   if (reason)
     throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${method}, as ${reason}.`);
   const subject = row.subjectField ? params[row.subjectField] : "";
   if (typeof subject !== "string")
     throw invalidParams(`${method} needs a string "${row.subjectField}".`);
   // Middleware may have the same call served more than once, and each time starts afresh.
-  call.rounds = 0;
+  call.root.rounds = 0;
   const outcome =
     row.mayRequireInput && isRetry(call)
       ? serveRetry(state, call, subject)
       : serveMethod(state, call, subject);
-  return andThen(outcome, (answer) => finish(state, call, answer));
+  return andThen(outcome, (answer) => finish(call.root, answer));
 }
 
 async function serveRetry(state: ServerState, call: ServerCall, subject: string): Promise<object> {
-  const retry = await readRetry(state.requestState, call);
+  const retry = await readRetry(call.root);
   if (call.done) throw call.signal.reason;
   return serveMethod(state, call, subject, retry);
 }
@@ -139,14 +161,14 @@ async function serveRetry(state: ServerState, call: ServerCall, subject: string)
  * stateless client gets an `input_required` result, and a client of the handshake era is sent
  * requests until the provider is done.
  */
-function finish(state: ServerState, call: ServerCall, answer: object): Outcome {
+function finish(call: ServerCall, answer: object): Outcome {
   const { features } = call.settings;
   if (answer instanceof InputRequired) {
     const { session } = call.source;
     if (features.inputRequests === "input_required" || !session)
-      return inputRequiredResult(state.requestState, call, answer);
+      return inputRequiredResult(call, answer);
     const ask: Ask = (inputRequests) => sendInputRequests(call, session, inputRequests);
-    return askUntilDone(call, call, answer, ask).then((result) => finish(state, call, result));
+    return askUntilDone(call, call, answer, ask).then((result) => finish(call, result));
   }
   return answer instanceof JsonText ? answer : resultToWire(call.method, answer, features);
 }

@@ -14,20 +14,22 @@ import { textBytes, valueBytes } from "../../util/budget.js";
 import type { JsonObject } from "../../util/json/values.js";
 import type { Work } from "../../util/running-work.js";
 import { quote } from "../../util/text.js";
-import { everyChangeOf, notificationOf, type Change, type ChangeFeed } from "./changes.js";
+import { everyChangeOf, notificationOf, type Change } from "./changes.js";
 import type { RequestSettings } from "./settings.js";
+import { Subscriber, type Requester, type SubscriberEnvironment } from "./subscriber.js";
 
 /** A change that a client makes to its session. */
 export interface SessionUpdate {
   logLevel?: LogLevel;
   subscribe?: string;
   unsubscribe?: string;
+  /** The scopes that the client subscribed with. Its stream may be older, and have fewer. */
+  scopes?: readonly string[];
 }
 
 /** What a session needs from its server. */
-export interface SessionEnvironment {
+export interface SessionEnvironment extends SubscriberEnvironment {
   readonly limits: Limits;
-  readonly changes: ChangeFeed;
 }
 
 /** A client's request that is running. */
@@ -57,7 +59,7 @@ export class ServerSession {
   /** Hears that the last running request has ended. */
   onIdle: (() => void) | undefined;
   #lastRequestId = 0;
-  #stopListening: (() => void) | undefined;
+  #subscriber: Subscriber | undefined;
 
   /** @internal */
   constructor(private readonly server: SessionEnvironment) {}
@@ -153,26 +155,52 @@ export class ServerSession {
       this.bytes -= costOf(unsubscribe);
   }
 
-  /** From now on, sends the changes that this client follows to `push`, or to nowhere. */
-  pushTo(push: ((text: string) => unknown) | undefined): void {
-    this.#stopListening?.();
-    const listener = (change: Change): void => {
-      const follows = change.list
-        ? this.phase === "ready" && this.lists?.includes(change.list)
-        : this.subscriptions?.has(change.uri);
-      if (follows) push?.(encode(notificationOf(change)));
-    };
-    this.#stopListening = push && this.server.changes.listen(listener, () => this.followed());
+  /** An update has been made, by this request or else on another instance. */
+  updated(update: SessionUpdate, by?: Requester): MaybePromise<void> {
+    const subscriber = this.#subscriber;
+    if (update.unsubscribe !== undefined) subscriber?.forget(update.unsubscribe);
+    if (update.subscribe === undefined || !subscriber) return;
+    const { caller } = subscriber.requester;
+    if (by) subscriber.requester = by;
+    else if (update.scopes && typeof caller === "object")
+      subscriber.requester.caller = { ...caller, scopes: update.scopes };
+    return subscriber.follow([update.subscribe]);
   }
 
-  /** Gives one change for each list and each resource that this client follows. */
-  followed(): Change[] {
-    return everyChangeOf(this.lists ?? [], this.subscriptions ?? []);
+  /** From now on, sends the changes that this client follows, and that it may hear of, to `push`. */
+  pushTo(push: (text: string) => unknown, source: Pick<Requester, "caller" | "headers">): void {
+    const before = this.#subscriber;
+    before?.stop();
+    this.#subscriber = new Subscriber(
+      this.server,
+      { ...source, meta: {} },
+      {
+        settings: () => this.settings,
+        follows: ({ list, uri }) =>
+          list
+            ? this.phase === "ready" && this.lists?.includes(list)
+            : this.subscriptions?.has(uri),
+        followed: (): Change[] => everyChangeOf(this.lists ?? [], this.subscriptions ?? []),
+        send: (change) => push(encode(notificationOf(change))),
+      },
+      before,
+    );
+    this.#subscriber.start();
+    void this.#subscriber.follow(this.subscriptions ?? []);
+  }
+
+  /** Sends a change for all that this client follows, as it is not known what it has missed. */
+  pushEveryChange(): void {
+    this.#subscriber?.assumeAllChanged();
+  }
+
+  stopPushing(): void {
+    this.#subscriber?.stop();
   }
 
   close(): void {
     if (this.phase !== "closed") this.phase = takeStep(this.phase, "close");
-    this.pushTo(undefined);
+    this.stopPushing();
     for (const call of this.calls?.values() ?? []) call.cancel();
   }
 }

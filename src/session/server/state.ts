@@ -4,13 +4,12 @@ import type { RunningWork } from "../../util/running-work.js";
 import type { ServerExtension } from "../extension.js";
 import type { Provider } from "../provider.js";
 import type { CallEnvironment } from "./call.js";
-import type { ChangeFeed } from "./changes.js";
 import type { ListCache } from "./list-cache.js";
 import type { PipelineMiddleware } from "./middleware.js";
-import type { RequestStateCodec } from "./request-state.js";
+import type { SubscriberEnvironment } from "./subscriber.js";
 
 /** All that the pipeline needs from a server. None of it belongs to one client. */
-export interface ServerState extends CallEnvironment {
+export interface ServerState extends CallEnvironment, SubscriberEnvironment {
   readonly revisions: readonly RevisionFeatures[];
   readonly instructions: string | undefined;
   /** The cache hints of `server/discover`. */
@@ -20,7 +19,5 @@ export interface ServerState extends CallEnvironment {
   provider: Provider;
   readonly lists: ListCache;
   readonly extensions: readonly ServerExtension[];
-  readonly requestState: RequestStateCodec;
-  readonly changes: ChangeFeed;
   readonly work: RunningWork;
 }

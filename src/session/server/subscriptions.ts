@@ -8,8 +8,9 @@ import { announcedLists, listFilterOf, Meta } from "../../protocol/methods.js";
 import { isObject, isStringList } from "../../util/json/values.js";
 import { noRoom } from "./admission.js";
 import type { ServerCall } from "./call.js";
-import { everyChangeOf, notificationOf, type Change } from "./changes.js";
+import { everyChangeOf, notificationOf } from "./changes.js";
 import type { ServerState } from "./state.js";
+import { requesterOf, Subscriber } from "./subscriber.js";
 
 /** What following one resource holds beside its URI. */
 const URI_BYTES = 64;
@@ -40,32 +41,43 @@ export async function listen(state: ServerState, call: ServerCall): Promise<obje
   if (!call.claim.grow(bytes)) throw noRoom(state.limits);
   const connecting = changes.ready();
   if (connecting) await connecting;
-  if (call.done) return {};
 
   const _meta = { [Meta.subscriptionId]: call.id };
+  let end = (): void => {};
+  const notify = (method: string, params: { _meta?: object; uri?: string }): boolean => {
+    // A subscriber that has stalled is dropped, and learns so when it reads again.
+    const taken = call.notify(method, { ...params, _meta: { ...params._meta, ..._meta } });
+    if (!taken) end();
+    return taken;
+  };
+  const subscriber = new Subscriber(state, requesterOf(call), {
+    settings: () => call.settings,
+    follows: ({ list, uri }) => (list ? lists.includes(list) : uris.has(uri)),
+    followed: () => everyChangeOf(lists, uris),
+    send(change) {
+      const { method, params } = notificationOf(change);
+      notify(method, params);
+    },
+  });
+  const following = subscriber.follow(uris);
+  if (following) await following;
+
   const notifications = Object.assign(
     listFilterOf(lists),
     { resourceSubscriptions: uris.size > 0 ? [...uris] : undefined },
     ...parts.map(({ granted }) => granted),
   );
-  if (!call.notify("notifications/subscriptions/acknowledged", { _meta, notifications }))
+  if (!call.notify("notifications/subscriptions/acknowledged", { _meta, notifications })) {
+    subscriber.stop();
+    if (call.done) return {};
     throw invalidParams("A subscription needs a client that reads an event stream.");
+  }
 
   return new Promise((resolve) => {
-    const notify = (method: string, params: { _meta?: object; uri?: string }): boolean => {
-      // A subscriber that has stalled is dropped, and learns so when it reads again.
-      const taken = call.notify(method, { ...params, _meta: { ...params._meta, ..._meta } });
-      if (!taken) end();
-      return taken;
-    };
-    const onChange = (change: Change): void => {
-      if (!(change.list ? lists.includes(change.list) : uris.has(change.uri))) return;
-      const { method, params } = notificationOf(change);
-      notify(method, params);
-    };
     const stops = parts.map((part) => part.start(notify));
-    stops.push(changes.listen(onChange, () => everyChangeOf(lists, uris)));
-    const end = (): void => {
+    subscriber.start();
+    end = (): void => {
+      subscriber.stop();
       for (const stop of stops) stop();
       resolve({ _meta });
       if (call.done || !call.source.session) return;

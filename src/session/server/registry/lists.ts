@@ -1,17 +1,20 @@
 // The four lists of a registry, a page at a time.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
 import { invalidParams } from "../../../jsonrpc/errors.js";
+import type { AccessOptions } from "../../../primitives/context.js";
 import type { Registry } from "../../../primitives/registry.js";
 import type { ResourceEntry } from "../../../primitives/resources.js";
 import { cacheHints } from "../../../protocol/cache-hints.js";
 import { mayUse } from "../../../protocol/caller.js";
 import { METHODS } from "../../../protocol/methods.js";
-import type { CacheHints, Resource } from "../../../protocol/types.js";
+import type { CacheHints, ListKind, Resource } from "../../../protocol/types.js";
+import { andThen } from "../../../util/async.js";
 import { pageOf } from "../../../util/cursor.js";
 import { quote } from "../../../util/text.js";
 import type { Outcome } from "../../provider.js";
 import type { ServerCall } from "../call.js";
 import { CallContext } from "../call-context.js";
+import { visibleEntries } from "./visibility.js";
 
 /** How lists are cut into pages, and for how long they stay fresh. */
 export interface ListOptions {
@@ -19,44 +22,77 @@ export interface ListOptions {
   cache: CacheHints | undefined;
 }
 
-type Listed = { name: string; uri?: string; uriTemplate?: string };
-type Definitions = Registry<{ definition: Listed }>;
-
-/** Gives the page that a list request asks for. */
-export function listPage(
-  call: ServerCall,
-  registries: { tools: Definitions; prompts: Definitions; resources: Registry<ResourceEntry> },
-  { pageSize, cache }: ListOptions,
-): Outcome {
-  const field = METHODS.get(call.method)?.resultList ?? "";
-  const page = (all: Listed[], dependsOnCaller = false): object => {
-    const nameOf = (one: Listed): string => one.uri ?? one.uriTemplate ?? one.name;
-    const { cursor } = call.params;
-    const { items, nextCursor } = pageOf(all, cursor, pageSize, nameOf) ?? {};
-    if (!items)
-      throw invalidParams(`Invalid cursor ${quote(cursor)}. Start the list again without one.`);
-    return { [field]: items, nextCursor, ...cacheHints(cache, dependsOnCaller) };
-  };
-  // Tools that need more scopes than the caller has are listed too, so that a client can step up.
-  if (field === "tools" || field === "prompts") return page(definitionsOf(registries[field]));
-  const all = definitionsOf(registries.resources);
-  if (field === "resourceTemplates") return page(all.filter((one) => one.uriTemplate));
-  const single = all.filter((one) => !one.uriTemplate);
-  const templates = [...registries.resources.entries.values()].filter(({ list }) => list);
-  if (templates.length === 0) return page(single);
-  return listedBy(templates, call).then((listed) => page(single.concat(listed), true));
+/** An entry of any of the four lists. */
+export interface Listed {
+  name: string;
+  uri?: string;
+  uriTemplate?: string;
 }
 
-function definitionsOf({ entries }: Definitions): Listed[] {
-  return Array.from(entries.values(), ({ definition }) => definition);
+type Entries = Pick<Registry<AccessOptions & { definition: Listed }>, "entries">;
+
+interface Registries {
+  tools: Entries;
+  prompts: Entries;
+  resources: Pick<Registry<ResourceEntry>, "entries">;
+  hides(list: ListKind): boolean;
+}
+
+/** Gives what tells an entry from the others in its list. */
+export function listedName({ uri, uriTemplate, name }: Listed): string {
+  return uri ?? uriTemplate ?? name;
+}
+
+/** Makes the result of a list request: the page of these entries that it asks for. */
+export function pageResult(
+  call: ServerCall,
+  all: readonly Listed[],
+  pageSize: number,
+  hints: CacheHints,
+): object {
+  const { cursor } = call.params;
+  const page = pageOf(all, cursor, call.isPaged ? pageSize : Infinity, listedName);
+  if (!page)
+    throw invalidParams(`Invalid cursor ${quote(cursor)}. Start the list again without one.`);
+  const field = METHODS.get(call.method)?.resultList ?? "";
+  return { [field]: page.items, nextCursor: page.nextCursor, ...hints };
+}
+
+/** Gives the page of a registry's list that a request asks for. */
+export function listPage(
+  call: ServerCall,
+  registries: Registries,
+  { pageSize, cache }: ListOptions,
+): Outcome {
+  const field = METHODS.get(call.method)?.resultList;
+  const list = field === "tools" || field === "prompts" ? field : "resources";
+  const page = (all: Listed[], dependsOnCaller = registries.hides(list)): object =>
+    pageResult(call, all, pageSize, cacheHints(cache, dependsOnCaller));
+  // Tools that need more scopes than the caller has are listed too, so that a client can step up.
+  if (list !== "resources")
+    return andThen(visibleEntries(registries[list], call), (all) => page(definitionsOf(all)));
+  return andThen(visibleEntries(registries.resources, call), (entries) => {
+    const all = definitionsOf(entries);
+    if (field === "resourceTemplates") return page(all.filter((one) => one.uriTemplate));
+    const single = all.filter((one) => !one.uriTemplate);
+    const templates = entries.filter((one) => one.list);
+    if (templates.length === 0) return page(single);
+    return listedBy(templates, call).then((listed) => page(single.concat(listed), true));
+  });
+}
+
+function definitionsOf(entries: { definition: Listed }[]): Listed[] {
+  return entries.map(({ definition }) => definition);
 }
 
 /** Gives the resources that the `list` callbacks of templates show to this caller. */
 async function listedBy(templates: ResourceEntry[], call: ServerCall): Promise<Resource[]> {
   const context = new CallContext(call);
   const allowed = templates.filter(({ scopes }) => mayUse(call.source.caller, scopes));
-  const lists = await Promise.all(allowed.map(async (one) => (await one.list?.(context)) ?? []));
-  const listed = lists.flat();
+  const listing = allowed.map(async (one) => (await one.list?.(context)) ?? []);
+  // One callback may fail while the others are still at work.
+  call.claim.hold(Promise.allSettled(listing));
+  const listed = (await Promise.all(listing)).flat();
   if (listed.every((one) => typeof one?.uri === "string" && typeof one.name === "string"))
     return listed;
   throw new TypeError('Each resource that a "list" callback returns needs a "uri" and a "name".');

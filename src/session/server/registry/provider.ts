@@ -1,8 +1,8 @@
 // The provider behind `server.tool`, `server.resource` and `server.prompt`. It keeps what was
-// registered, checks each caller's scopes, and runs the handlers.
+// registered, checks what each caller may see and use, and runs the handlers.
 import { ErrorCode, RpcError } from "../../../jsonrpc/errors.js";
 import { complete, readCompletionRequest } from "../../../primitives/completion.js";
-import type { RequestContext } from "../../../primitives/context.js";
+import type { AccessOptions, RequestContext, Visible } from "../../../primitives/context.js";
 import {
   definePrompt,
   getPrompt,
@@ -14,7 +14,6 @@ import {
 import { Registry, type Registration } from "../../../primitives/registry.js";
 import {
   defineResource,
-  findResource,
   toContents,
   type ResourceEntry,
   type ResourceHandler,
@@ -28,25 +27,27 @@ import {
   type ToolHandler,
 } from "../../../primitives/tools.js";
 import { cacheHints } from "../../../protocol/cache-hints.js";
-import { principalOf, requireScopes } from "../../../protocol/caller.js";
+import { requireScopes } from "../../../protocol/caller.js";
 import { LISTS, type ListKind, type ServerCapabilities } from "../../../protocol/types.js";
 import type { SchemaCompiler } from "../../../schema/compiler.js";
 import type { HeaderParameter } from "../../../schema/subschemas.js";
-import { andThen, type MaybePromise } from "../../../util/async.js";
+import { andThen, isPromise, type MaybePromise } from "../../../util/async.js";
 import { isObject, type JsonObject } from "../../../util/json/values.js";
 import { quote } from "../../../util/text.js";
 import type { ServerExtension, ToolRunner } from "../../extension.js";
 import type { Outcome, Provider, Retry } from "../../provider.js";
 import type { ServerCall } from "../call.js";
 import { CallContext } from "../call-context.js";
+import { resourceNotFound } from "../not-found.js";
 import { runHandler } from "./handler-context.js";
 import { listPage, type ListOptions } from "./lists.js";
 import { runTool } from "./run-tool.js";
+import { findResource, findVisible } from "./visibility.js";
 
 /** Serves a request that the spec does not define. */
-export type CustomHandler = (
+export type CustomHandler<Locals = object> = (
   params: JsonObject,
-  context: RequestContext,
+  context: RequestContext<Locals>,
 ) => MaybePromise<object | void>;
 
 /** How a registry behaves. */
@@ -55,33 +56,39 @@ export interface RegistryOptions extends ListOptions {
   extensions: readonly ServerExtension[];
   /** These are declared beside the capabilities that follow from what is registered. */
   capabilities: ServerCapabilities | undefined;
-  onListChanged(list: ListKind): void;
+  /** Throws if a mounted server, or one that this is mounted on, already has this name. */
+  validateName(list: ListKind, name: string): void;
+  /** Hears that an entry has come or gone, which not everyone could see if it has `visible`. */
+  onListChanged(list: ListKind, visible: Visible | undefined): void;
 }
 
 /** A server's own tools, resources, prompts and methods. */
 export class RegistryProvider implements Provider {
   /** A capability stays declared once something has needed it. */
   readonly capabilities: ServerCapabilities;
-  readonly tools = new Registry<ToolEntry & { runner?: ToolRunner }>("tool", () =>
-    this.#listChanged("tools"),
-  );
-  readonly prompts = new Registry<PromptEntry>("prompt", () => this.#listChanged("prompts"));
-  readonly resources = new Registry<ResourceEntry>("resource", () =>
-    this.#listChanged("resources"),
-  );
+  readonly tools = this.#registry<ToolEntry & { runner?: ToolRunner }>("tool", "tools");
+  readonly prompts = this.#registry<PromptEntry>("prompt", "prompts");
+  readonly resources = this.#registry<ResourceEntry>("resource", "resources");
   readonly methods = new Registry<CustomHandler>("method");
   readonly notifications = new Registry<(params: JsonObject) => unknown>("notification");
+  /** How many entries of each list have the option `visible`. */
+  readonly #withVisible = { tools: 0, prompts: 0, resources: 0 };
   #listVersion = 0;
 
   constructor(private readonly options: RegistryOptions) {
     this.capabilities = { logging: {}, ...options.capabilities };
-    for (const list of LISTS) if (this.capabilities[list]) this.#listChanged(list);
+    for (const list of LISTS) if (this.capabilities[list]) this.#declareList(list);
+  }
+
+  get pageSize(): number {
+    return this.options.pageSize;
   }
 
   /** Adds a tool. An extension may take its calls over, and is then declared. */
   addTool(name: string, options: BaseToolOptions<Schema>, handler: ToolHandler): Registration {
     const { schemas, extensions } = this.options;
     return this.tools.add(name, handler, () => {
+      this.options.validateName("tools", name);
       const extensionOptions = extensions.flatMap(({ toolOptions }) => toolOptions);
       const tool = defineTool(name, options, handler, schemas, extensionOptions);
       for (const extension of extensions) {
@@ -95,68 +102,93 @@ export class RegistryProvider implements Provider {
   }
 
   addResource(uri: string, options: ResourceOptions, handler: ResourceHandler): Registration {
-    return this.resources.add(uri, handler, () =>
-      this.#declareCompletions(defineResource(uri, options, handler)),
-    );
+    return this.resources.add(uri, handler, () => {
+      this.options.validateName("resources", uri);
+      return this.#declareCompletions(defineResource(uri, options, handler));
+    });
   }
 
   addPrompt(name: string, options: PromptOptions, handler: PromptHandler): Registration {
-    return this.prompts.add(name, handler, () =>
-      this.#declareCompletions(definePrompt(name, options, handler)),
-    );
+    return this.prompts.add(name, handler, () => {
+      this.options.validateName("prompts", name);
+      return this.#declareCompletions(definePrompt(name, options, handler));
+    });
+  }
+
+  /** Declares what a mounted server offers, which has just been mounted or has changed a list. */
+  declare(mounted: ServerCapabilities): void {
+    const { capabilities } = this;
+    for (const list of LISTS) if (mounted[list]) this.#declareList(list);
+    if (mounted.completions) capabilities.completions ??= {};
+    if (mounted.extensions)
+      capabilities.extensions = { ...mounted.extensions, ...capabilities.extensions };
   }
 
   list(call: ServerCall): Outcome {
     // A host lists the tools well before its model calls one, which leaves time to load ajv.
     if (call.method === "tools/list") this.options.schemas.preload();
-    return listPage(call, this, this.options);
+    const checking = call.source.accessCheck?.onList?.(this, new CallContext(call));
+    return andThen(checking, () => listPage(call, this, this.options));
   }
 
   listVersion(method: string): number | undefined {
     const hasCallbacks = (): boolean =>
       [...this.resources.entries.values()].some(({ list }) => list);
+    if (this.hides(method.split("/")[0] as ListKind)) return undefined;
     return method === "resources/list" && hasCallbacks() ? undefined : this.#listVersion;
   }
 
-  callTool(call: ServerCall, name: string, retry?: Retry): Outcome {
-    const tool = this.tools.find(name);
+  hides(list: ListKind): boolean {
+    return this.#withVisible[list] > 0;
+  }
+
+  callTool(
+    call: ServerCall,
+    name: string,
+    retry?: Retry,
+    tool = findVisible(this.tools, name, call),
+  ): Outcome {
+    if (isPromise(tool)) return tool.then((found) => this.callTool(call, name, retry, found));
+    if (call.root.heldRefusal) throw call.root.heldRefusal;
     requireScopes(call.source.caller, tool.scopes);
     return tool.runner ? tool.runner(call, retry) : runTool(call, tool, retry);
   }
 
   getPrompt(call: ServerCall, name: string, retry?: Retry): Outcome {
-    const prompt = this.prompts.find(name);
-    requireScopes(call.source.caller, prompt.scopes);
-    return runHandler(call, this.options.schemas, retry, (context) =>
-      getPrompt(prompt, call.params.arguments, context),
-    );
+    return andThen(findVisible(this.prompts, name, call), (prompt) => {
+      requireScopes(call.source.caller, prompt.scopes);
+      return runHandler(call, this.options.schemas, retry, (context) =>
+        getPrompt(prompt, call.params.arguments, context),
+      );
+    });
   }
 
   readResource(call: ServerCall, uri: string, retry?: Retry): Outcome {
-    const { caller } = call.source;
-    const notFound = (): RpcError =>
-      new RpcError(call.settings.features.resourceNotFound, `Resource not found: ${quote(uri)}.`, {
-        uri,
-      });
-    const found = findResource(this.resources.entries, uri);
-    if (!found) throw notFound();
-    const { resource, variables } = found;
-    requireScopes(caller, resource.scopes);
-    return runHandler(call, this.options.schemas, retry, (context) =>
-      andThen(resource.handler(structuredClone(variables), context), (returned) => {
+    const { features } = call.settings;
+    return andThen(findResource(this.resources, uri, call), (found) => {
+      if (!found) throw resourceNotFound(uri, features, "registry");
+      const { resource, variables } = found;
+      requireScopes(call.source.caller, resource.scopes);
+      const resultOf = (returned: unknown): object => {
         const result = toContents(resource, uri, returned);
-        if (!result) throw notFound();
+        if (!result) throw resourceNotFound(uri, features, "handler");
         // What was read with the help of a client's input must not be cached.
         const hints = retry ? undefined : { ...resource.cache, ...result };
-        const isPrivate = Boolean(resource.scopes ?? (call.dependsOnCaller && principalOf(caller)));
+        const isPrivate = Boolean(resource.scopes ?? resource.visible ?? call.dependsOnCaller);
         return { ...result, ...cacheHints(hints, isPrivate) };
-      }),
-    );
+      };
+      return runHandler(call, this.options.schemas, retry, (context) => {
+        const withUri = Object.assign(context, { uri });
+        return andThen(resource.handler(structuredClone(variables), withUri), resultOf);
+      });
+    });
   }
 
   async complete(call: ServerCall): Promise<object> {
     const { ref, name, value } = readCompletionRequest(call.params);
-    const entry = "uri" in ref ? this.resources.find(ref.uri) : this.prompts.find(ref.name);
+    const entry = await ("uri" in ref
+      ? findVisible(this.resources, ref.uri, call)
+      : findVisible(this.prompts, ref.name, call));
     requireScopes(call.source.caller, entry.scopes);
     const { context } = call.params;
     const others = readStrings(isObject(context) ? context.arguments : undefined);
@@ -164,11 +196,19 @@ export class RegistryProvider implements Provider {
     return { completion: await complete(completer, value, others, new CallContext(call)) };
   }
 
-  /** Hearing that a resource has changed takes the same scopes as reading it. */
-  subscribe({ source: { caller } }: ServerCall, uris: Iterable<string>): void {
+  /** A caller that lacks the scopes to read a resource is told so, and can come back with them. */
+  subscribe(call: ServerCall, uris: Iterable<string>): MaybePromise<void> {
+    const { caller } = call.source;
     if (caller === "local") return;
-    for (const uri of uris)
-      requireScopes(caller, findResource(this.resources.entries, uri)?.resource.scopes);
+    let checked: MaybePromise<void> = undefined;
+    for (const uri of uris) {
+      checked = andThen(checked, () =>
+        andThen(findResource(this.resources, uri, call), (found) =>
+          requireScopes(caller, found?.resource.scopes),
+        ),
+      );
+    }
+    return checked;
   }
 
   request(call: ServerCall): Outcome {
@@ -196,10 +236,17 @@ export class RegistryProvider implements Provider {
     return entry;
   }
 
-  #listChanged(list: ListKind): void {
+  #registry<Entry extends AccessOptions>(noun: string, list: ListKind): Registry<Entry> {
+    return new Registry<Entry>(noun, ({ visible }, isAdded) => {
+      if (visible) this.#withVisible[list] += isAdded ? 1 : -1;
+      this.#declareList(list);
+      this.options.onListChanged(list, visible);
+    });
+  }
+
+  #declareList(list: ListKind): void {
     const subscribe = list === "resources" && { subscribe: true };
     this.capabilities[list] = { listChanged: true, ...subscribe, ...this.capabilities[list] };
     this.#listVersion++;
-    this.options.onListChanged(list);
   }
 }

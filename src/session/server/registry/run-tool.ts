@@ -33,9 +33,9 @@ export function runTool(
       : invoke(tool, args, attempt, context);
     outcome = attempt.settle(andThen(returned, (value) => toResult(tool.output, value)));
   } catch (thrown) {
-    return withToolErrors(call, tool, scope, () => attempt.settleThrown(thrown));
+    return withToolErrors(call, scope, () => attempt.settleThrown(thrown));
   }
-  return isPromise(outcome) ? withToolErrors(call, tool, scope, () => outcome) : outcome;
+  return isPromise(outcome) ? withToolErrors(call, scope, () => outcome) : outcome;
 }
 
 /** Does all that comes before the handler, and gives the arguments that the handler gets. */
@@ -45,18 +45,24 @@ export function prepareTool(
   context: Context,
 ): MaybePromise<JsonObject> {
   const { call } = attempt;
-  const checked = readToolArguments(tool, call.copyArguments(), call.settings.features);
+  const name = nameOf(call);
+  const checked = readToolArguments(tool, name, call.copyArguments(), call.settings.features);
   if (!tool.confirm && !tool.prepare) return checked;
   return andThen(checked, async (args) => {
-    if (tool.confirm && !(await isConfirmed(attempt, await tool.confirm(args)))) {
+    if (tool.confirm && !(await isConfirmed(attempt, await tool.confirm(args, context)))) {
       throw new ToolError(
-        `The user did not confirm, so ${tool.definition.name} was not run. Do not try again unless they ask.`,
+        `The user did not confirm, so ${name} was not run. Do not try again unless they ask.`,
       );
     }
     await tool.prepare?.(args, context);
     attempt.replay.steps.endPreparation();
     return args;
   });
+}
+
+/** Gives the name by which the client knows the tool, with the prefix of its mount. */
+function nameOf(call: ServerCall): string {
+  return call.root.params.name as string;
 }
 
 /** Asks the user to confirm. A refusal is always used, and a yes only if this message was shown. */
@@ -89,7 +95,7 @@ function invoke(
     const timer = setTimeout(() => {
       if (attempt.over) return;
       const error = new ToolError(
-        `${tool.definition.name} did not finish within its limit of ${timeoutMs} ms (timeoutMs). It may be partly done.`,
+        `${nameOf(call)} did not finish within its limit of ${timeoutMs} ms (timeoutMs). It may be partly done.`,
       );
       reject(error);
       scope.abort(error);
@@ -98,10 +104,12 @@ function invoke(
   });
 }
 
-/** Turns the failures of a tool into results with `isError`, and lets JSON-RPC errors pass. */
+/**
+ * Turns a `ToolError` into a result with `isError`. Any other exception passes, so that middleware
+ * sees it, and the call then knows to make a tool error of it.
+ */
 export function withToolErrors(
   call: ServerCall,
-  tool: ToolEntry,
   scope: ExecutionScope,
   run: () => Outcome,
 ): Outcome {
@@ -111,8 +119,8 @@ export function withToolErrors(
       thrown instanceof CapabilityError && call.settings.features.era === "handshake";
     if (thrown instanceof ToolError || isMissing) return errorResult(thrown.message);
     // What a cancelled handler throws is no fault, and nobody is waiting for it.
-    if (isOwnError(thrown) || scope.done) throw thrown;
-    return errorResult(call.server.report(thrown, `the tool ${tool.definition.name}`));
+    if (!isOwnError(thrown) && !scope.done) call.root.hasToolFailed = true;
+    throw thrown;
   };
   try {
     const outcome = run();

@@ -5,11 +5,18 @@ import { principalOf, type Caller } from "../../../protocol/caller.js";
 import type { Limits } from "../../../protocol/limits.js";
 import type { FairTable, TableEntry } from "../../../util/fair-table.js";
 
+/** A message that a client has posted. */
+export interface PostedMessage {
+  text: string;
+  caller: Caller;
+  headers: [string, string][];
+}
+
 /** A connection that can be posted to. */
 export interface StoredConnection {
   readonly id: string;
   /** The transport sets this, to get each message that is posted. */
-  onMessage?: (text: string, caller: Caller) => void;
+  onMessage?: (message: PostedMessage) => void;
   /** The transport sets this, to hear that the store has forgotten the connection. */
   onExpired?: () => void;
   /** Counts the memory that the connection's session holds, and throws if there is no room. */
@@ -22,7 +29,7 @@ export interface ConnectionStore {
   /** Adds a connection, or rejects if there is no room for it. */
   open(owner: string | undefined): Promise<StoredConnection>;
   /** Delivers a message. Another principal's connection looks exactly like an unknown one. */
-  post(id: string, caller: Caller, text: string): Promise<"delivered" | "unknown" | "uncertain">;
+  post(id: string, message: PostedMessage): Promise<"delivered" | "unknown" | "uncertain">;
 }
 
 /** Keeps connections in this process's memory. They share a table with the sessions. */
@@ -53,15 +60,15 @@ export class MemoryConnectionStore implements ConnectionStore {
     return connection;
   }
 
-  async post(id: string, caller: Caller, text: string): ReturnType<ConnectionStore["post"]> {
+  async post(id: string, message: PostedMessage): ReturnType<ConnectionStore["post"]> {
     const connection = this.connections.get(id);
-    if (!connection || connection.owner !== principalOf(caller)?.id) return "unknown";
+    if (!connection || connection.owner !== principalOf(message.caller)?.id) return "unknown";
     if (Date.now() - connection.usedAt > this.limits.sessionIdleMs) {
       connection.onExpired?.();
       return "unknown";
     }
     connection.usedAt = Date.now();
-    connection.onMessage?.(text, caller);
+    connection.onMessage?.(message);
     return "delivered";
   }
 }

@@ -90,7 +90,7 @@ export class HeldSession extends ServerSession implements TableEntry {
   /** Ends the connection that carries a stream, if there is one. */
   hangUp(stream: string): void {
     this.#streams?.get(stream)?.end();
-    if (stream === STANDALONE) this.pushTo(undefined);
+    if (stream === STANDALONE) this.stopPushing();
   }
 
   override close(): void {

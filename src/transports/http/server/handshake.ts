@@ -6,7 +6,7 @@ import { unsupportedVersion } from "../../../protocol/errors.js";
 import { featuresOf } from "../../../protocol/revisions.js";
 import type { HeldSession } from "../../../session/server/stores/held-session.js";
 import type { SessionStore } from "../../../session/server/stores/session-store.js";
-import type { Reply } from "../../../session/transport.js";
+import type { HeaderSource, Reply } from "../../../session/transport.js";
 import { andThen, isPromise } from "../../../util/async.js";
 import { accepts, addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
 import { quote } from "../../../util/text.js";
@@ -52,7 +52,8 @@ export class HandshakeRoute {
         succeed(result).catch((thrown: unknown) => endpoint.fail(exchange, thrown));
       },
     };
-    endpoint.binding.serve(message, { reply, caller, session });
+    const headers: HeaderSource = () => exchange.headerEntries();
+    endpoint.binding.serve(message, { reply, caller, headers, session });
   }
 
   post(exchange: HttpExchange, caller: Caller, message: Decoded | Decoded[]): void {
@@ -63,7 +64,8 @@ export class HandshakeRoute {
       reply.resumable = (events) => this.#streams.forRequest(session, events, id);
       reply.expectsAnswer = holdsRequest(message);
       if (id === null) reply.refusalStatus = 400;
-      const serve = (): void => endpoint.binding.serve(message, { reply, caller, session });
+      const source = { reply, caller, headers: () => exchange.headerEntries(), session };
+      const serve = (): void => endpoint.binding.serve(message, source);
       const forwarding = id === null && this.#sessions.forward?.(session, message);
       return forwarding ? session.during(forwarding).then(serve) : serve();
     });

@@ -29,8 +29,12 @@ export class HttpSseRoute {
     exchange.kind = backlogKeyOf(caller, stored.id);
     const stream = new EventStream(exchange, keepAliveMs);
     const reply = this.#replyOn(stream, () => connection.resume());
-    const connection: ServerConnection = binding.accept(reply, { caller, onResize: stored.resize });
-    stored.onMessage = (text, sender) => connection.receive(text, sender);
+    const connection: ServerConnection = binding.accept(reply, {
+      caller,
+      headers: () => exchange.headerEntries(),
+      onResize: stored.resize,
+    });
+    stored.onMessage = (post) => connection.receive(post.text, post.caller, () => post.headers);
     // Only the end of its stream makes a client start anew.
     stored.onExpired = () => stream.end();
     this.#open.set(connection, stream);
@@ -46,7 +50,8 @@ export class HttpSseRoute {
   }
 
   async post(exchange: HttpExchange, caller: Caller, id: string, text: string): Promise<void> {
-    const outcome = await this.endpoint.stores.connections.post(id, caller, text);
+    const headers = exchange.headerEntries();
+    const outcome = await this.endpoint.stores.connections.post(id, { text, caller, headers });
     if (outcome === "unknown")
       return deny(exchange, 404, "That session is unknown or has ended. Open a new stream.");
     // A 503 would invite the client to send the message a second time.

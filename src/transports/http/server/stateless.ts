@@ -33,7 +33,7 @@ export function serveStateless(
     validateMcpHeaders(exchange, method, params, headerParameters, subjectField);
     reply.refusalStatus = undefined;
   };
-  const source = { reply, caller, validate };
+  const source = { reply, caller, headers: () => exchange.headerEntries(), validate };
   if (Array.isArray(message)) return endpoint.binding.serve(message, source);
   if (isResponse(message))
     return deny(exchange, 400, "A response needs a session: a stateless server asks in results.");

@@ -6,7 +6,6 @@
 import { encode, type Id } from "../../../jsonrpc/codec.js";
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { LOG_LEVELS } from "../../../protocol/types.js";
-import { notificationOf } from "../../../session/server/changes.js";
 import {
   RESUME_MS,
   type EventStore,
@@ -62,8 +61,7 @@ export class SessionStreams {
     if (stream?.startsWith("r")) return this.#resume(exchange, session, stream, Number(at));
     const push = this.#openStandalone(exchange, session, caller);
     if (!stream) return;
-    const pushEveryChange = (): void =>
-      session.followed().forEach((change) => push(encode(notificationOf(change))));
+    const pushEveryChange = (): void => session.pushEveryChange();
     const missed = await this.#missedChanges(keyOf(session, stream), Number(at), pushEveryChange);
     if (missed) missed.forEach(push);
     else pushEveryChange();
@@ -117,12 +115,13 @@ export class SessionStreams {
     let endedAt = Infinity;
     const push = (text: string): void => {
       if (Date.now() - endedAt < RESUME_MS) return void writer.send(text);
-      session.pushTo(undefined);
+      session.stopPushing();
       void writer.end(undefined);
     };
     session.attach(STANDALONE, connection, () => (endedAt = Date.now()));
     this.endpoint.stores.sessions.takeOver?.(session, STANDALONE);
-    if (connection.open) session.pushTo(push);
+    const headers = exchange.headerEntries();
+    if (connection.open) session.pushTo(push, { caller, headers: () => headers });
     connection.at(principalOf(caller)?.expiresAt, () => connection.end());
     return push;
   }

@@ -1,0 +1,168 @@
+// Servers that are mounted on each other form a tree. It knows under which name each of them serves
+// what the ones below it have, and refuses a name that would then mean two things. Changes travel
+// up through it.
+import type { Registration } from "../primitives/registry.js";
+import { matchResources } from "../primitives/resources.js";
+import { LISTS, type ListKind } from "../protocol/types.js";
+import type { Change, ListChange } from "../session/server/changes.js";
+import type { RegistryProvider } from "../session/server/registry/provider.js";
+import type { ServerState } from "../session/server/state.js";
+import { quote } from "../util/text.js";
+
+/** The spec's limit on the name of a tool. */
+const LONGEST_NAME = 128;
+
+/** One server on another. */
+export class Mount {
+  /** What comes before the names of the inner server's tools and prompts. */
+  readonly lead: string;
+
+  constructor(
+    readonly outer: ServerNode,
+    readonly inner: ServerNode,
+    prefix: string | undefined,
+  ) {
+    this.lead = prefix === undefined ? "" : `${prefix}__`;
+  }
+
+  /** A URI is never changed, since results and other resources link to it. */
+  outerName(list: ListKind, name: string): string {
+    return list === "resources" ? name : this.lead + name;
+  }
+
+  /** Gives the inner server's name for something, unless it lacks this mount's prefix. */
+  innerName(list: ListKind, name: string): string | undefined {
+    if (list === "resources") return name;
+    return name.startsWith(this.lead) ? name.slice(this.lead.length) : undefined;
+  }
+}
+
+/** An entry, by the server that has registered it and the name that it has there. */
+interface Owner {
+  node: ServerNode;
+  name: string;
+}
+
+/** Two templates match the same URIs if they differ only in the names of their variables. */
+const shapeOf = (template: string): string => template.replace(/\{([+#./]?)\w+\}/g, "{$1}");
+
+/** A server's place in the tree. */
+export class ServerNode {
+  /** The mounts of other servers on this one, in the order in which they were made. */
+  readonly below: Mount[] = [];
+  /** The mounts of this server on others. */
+  readonly above: Mount[] = [];
+  /** Until there is a transport, registering is setting up and not a change to announce. */
+  isServing = false;
+
+  constructor(
+    readonly state: ServerState,
+    readonly registry: RegistryProvider,
+  ) {}
+
+  /** Mounts a server on this one, or throws if that would make a circle or a clash of names. */
+  mount(inner: ServerNode, prefix: string | undefined): Registration {
+    if (inner.#contains(this)) throw new Error("a server cannot be mounted within itself.");
+    const mount = new Mount(this, inner, prefix);
+    for (const list of LISTS)
+      for (const [name, owner] of inner.#entries(list))
+        this.validateName(list, mount.outerName(list, name), owner);
+    this.below.push(mount);
+    inner.above.push(mount);
+    const changed = (): void => {
+      this.registry.declare(inner.registry.capabilities);
+      for (const list of LISTS) if (inner.registry.capabilities[list]) this.registered({ list });
+    };
+    changed();
+    return {
+      remove: () => {
+        if (!this.below.includes(mount)) return;
+        this.below.splice(this.below.indexOf(mount), 1);
+        inner.above.splice(inner.above.indexOf(mount), 1);
+        changed();
+      },
+    };
+  }
+
+  /** Something has been added to this server or taken from it. */
+  registered(change: ListChange): void {
+    if (this.isServing) this.state.changes.listChanged(change);
+    for (const { outer } of this.above) {
+      outer.registry.declare(this.registry.capabilities);
+      outer.registered(change);
+    }
+  }
+
+  /** Announces a change that the user has told of, here and on each server above. */
+  announce(change: Change): void {
+    const { changes } = this.state;
+    // A server without a transport may still have a store, which other instances listen to.
+    if (this.isServing || this.above.length === 0) {
+      if (change.list) changes.listChanged(change);
+      else changes.announce(change);
+    }
+    for (const { outer } of this.above) outer.announce(change);
+  }
+
+  /** Throws unless this server, and each one above it, could serve one more entry by this name. */
+  validateName(list: ListKind, name: string, added: Owner = { node: this, name }): void {
+    if (this.above.length + this.below.length === 0 && added.node === this) return;
+    const places = [...this.#placesOf(list, name)];
+    for (const [at, [node, served]] of places.entries()) {
+      const isTwice = places.slice(0, at).some(([one, as]) => one === node && as === served);
+      const other = isTwice ? added : node.ownerOf(list, served);
+      const describe = (owner: Owner): string =>
+        `the ${list.slice(0, -1)} ${quote(owner.name)} of ${quote(owner.node.state.info.name)}`;
+      if (other) {
+        const remedy = list === "resources" ? "A prefix does not change a URI" : "Use a prefix";
+        throw new Error(
+          `${describe(added)} and ${describe(other)} would both be served as ${quote(served)}. ${remedy}.`,
+        );
+      }
+      if (list === "tools" && served.length > LONGEST_NAME)
+        throw new Error(
+          `with its prefix, the name of ${describe(added)} is over ${LONGEST_NAME} characters.`,
+        );
+    }
+  }
+
+  /** Finds the entry that this server serves under a name, whoever may see it. */
+  ownerOf(list: ListKind, name: string): Owner | undefined {
+    const { entries } = this.registry[list];
+    if (entries.has(name)) return { node: this, name };
+    if (list === "resources" && name.includes("{")) {
+      const like = [...entries.keys()].find((one) => shapeOf(one) === shapeOf(name));
+      if (like) return { node: this, name: like };
+    }
+    for (const mount of this.below) {
+      const innerName = mount.innerName(list, name);
+      const owner = innerName === undefined ? undefined : mount.inner.ownerOf(list, innerName);
+      if (owner) return owner;
+    }
+    return undefined;
+  }
+
+  /** Whether this server or one below it has a resource or a template for a URI. */
+  matches(uri: string): boolean {
+    const own = matchResources(this.registry.resources.entries, uri);
+    return !own.next().done || this.below.some(({ inner }) => inner.matches(uri));
+  }
+
+  #contains(node: ServerNode): boolean {
+    return node === this || this.below.some(({ inner }) => inner.#contains(node));
+  }
+
+  /** Gives all that this server serves, each with the name that it has here. */
+  *#entries(list: ListKind): Generator<[string, Owner]> {
+    for (const name of this.registry[list].entries.keys()) yield [name, { node: this, name }];
+    for (const mount of this.below)
+      for (const [name, owner] of mount.inner.#entries(list))
+        yield [mount.outerName(list, name), owner];
+  }
+
+  /** Gives this server and each one above it, with the name that an entry has there. */
+  *#placesOf(list: ListKind, name: string): Generator<[ServerNode, string]> {
+    yield [this, name];
+    for (const mount of this.above) yield* mount.outer.#placesOf(list, mount.outerName(list, name));
+  }
+}

@@ -1,0 +1,157 @@
+// A client that follows changes hears only of what it may see. That can differ from one moment to
+// the next, so `access-check.ts` is asked about each change before it is sent.
+//
+// A resource that has been deleted cannot be read by anyone. So a subscriber remembers which of its
+// resources it could read, beginning when it subscribes, and hears once that such a one has gone.
+import { principalOf, type Caller } from "../../protocol/caller.js";
+import { waitAtMost } from "../../util/async.js";
+import type { JsonObject } from "../../util/json/values.js";
+import type { HeaderSource } from "../transport.js";
+import type { Change, ChangeFeed, ChangeListener } from "./changes.js";
+import type { RequestSettings } from "./settings.js";
+
+/** The one on whose behalf the server makes an access check. */
+export interface Requester {
+  caller: Caller;
+  headers?: HeaderSource;
+  meta: JsonObject;
+}
+
+/** What an access check has found. It is "unknown" if the server was too busy or too slow to tell. */
+export type Access = "granted" | "refused" | "gone" | "unknown";
+
+/** What a subscriber needs from its server. */
+export interface SubscriberEnvironment {
+  readonly changes: ChangeFeed;
+  /** Whether a change needs an access check before this requester may hear of it. */
+  needsCheck(change: Change, requester: Requester): boolean;
+  /** Makes that check. It never rejects. */
+  checkAccess(change: Change, requester: Requester, settings: RequestSettings): Promise<Access>;
+}
+
+/** A session or a listen request, as its subscriber sees it. */
+export interface Subscription {
+  settings(): RequestSettings | undefined;
+  follows(change: Change): boolean | undefined;
+  /** Gives one change for each list and each resource that is followed. */
+  followed(): Change[];
+  send(change: Change): void;
+}
+
+/** A change that waits for its check, and how many times it has been announced meanwhile. */
+interface Waiting {
+  change: Change;
+  count: number;
+}
+
+const CHECKS_AT_ONCE = 16;
+/** How long the answer to a subscription waits for the first checks. They go on after that. */
+const FIRST_CHECKS_MS = 1000;
+
+/** Gives the requester behind a call. It holds nothing of the HTTP request, which it may outlive. */
+export function requesterOf(call: { source: Omit<Requester, "meta">; meta: JsonObject }): Requester {
+  const headers = call.source.headers?.();
+  return { caller: call.source.caller, headers: headers && (() => headers), meta: call.meta };
+}
+
+/** Passes on to one client the changes that it may hear of. */
+export class Subscriber implements ChangeListener {
+  /** The resources that could be read at their last check. */
+  readonly #readable: Set<string>;
+  /** The changes that wait, by URI. Those of lists are never merged, and stand under themselves. */
+  readonly #waiting = new Map<string | Change, Waiting>();
+  readonly #checking = new Set<string | Change>();
+  #wake: (() => void) | undefined;
+  #onIdle: (() => void)[] = [];
+  #isStopped = false;
+
+  /** A session's new subscriber takes over what the one `before` it knew. */
+  constructor(
+    private readonly server: SubscriberEnvironment,
+    public requester: Requester,
+    private readonly subscription: Subscription,
+    before?: Subscriber,
+  ) {
+    this.#readable = before ? before.#readable : new Set();
+    void this.#run();
+  }
+
+  /** Begins to send changes. */
+  start(): void {
+    this.server.changes.listeners.add(this);
+  }
+
+  stop(): void {
+    this.server.changes.listeners.delete(this);
+    this.#isStopped = true;
+    this.#waiting.clear();
+    this.#wake?.();
+  }
+
+  /** Finds out which of these resources can be read now. */
+  follow(uris: Iterable<string>): Promise<void> | undefined {
+    for (const uri of uris)
+      if (!this.#readable.has(uri) && this.server.needsCheck({ uri }, this.requester))
+        this.#enqueue({ uri }, 0);
+    if (this.#waiting.size === 0) return undefined;
+    return waitAtMost(FIRST_CHECKS_MS, new Promise<void>((idle) => this.#onIdle.push(idle)));
+  }
+
+  forget(uri: string): void {
+    this.#readable.delete(uri);
+  }
+
+  onChange(change: Change): void {
+    if (this.#isStopped || !this.subscription.follows(change)) return;
+    const id = principalOf(this.requester.caller)?.id;
+    if (change.principals && !change.principals.some((one) => one === id)) return;
+    if (this.server.needsCheck(change, this.requester)) this.#enqueue(change, 1);
+    else this.subscription.send(change);
+  }
+
+  assumeAllChanged(): void {
+    for (const change of this.subscription.followed()) this.onChange(change);
+  }
+
+  #enqueue(change: Change, count: number): void {
+    if (this.#isStopped) return;
+    const key = change.uri ?? change;
+    this.#waiting.set(key, { change, count: count + (this.#waiting.get(key)?.count ?? 0) });
+    this.#wake?.();
+  }
+
+  /**
+   * Starts every check. This loop began within the subscriber's own request, so a check sees that
+   * request's `AsyncLocalStorage`, and never that of the caller who made the change.
+   */
+  async #run(): Promise<void> {
+    while (!this.#isStopped) {
+      for (const [key, waiting] of this.#waiting) {
+        if (this.#checking.size >= CHECKS_AT_ONCE) break;
+        if (this.#checking.has(key)) continue;
+        this.#waiting.delete(key);
+        this.#checking.add(key);
+        void this.#check(waiting).finally(() => {
+          this.#checking.delete(key);
+          this.#wake?.();
+        });
+      }
+      if (this.#checking.size === 0) for (const idle of this.#onIdle.splice(0)) idle();
+      await new Promise<void>((wake) => (this.#wake = wake));
+    }
+  }
+
+  async #check({ change, count }: Waiting): Promise<void> {
+    const settings = this.subscription.settings();
+    if (!settings) return;
+    const access = await this.server.checkAccess(change, this.requester, settings);
+    if (this.#isStopped || !this.subscription.follows(change)) return;
+    const { uri } = change;
+    const couldRead = uri !== undefined && this.#readable.has(uri);
+    if (uri !== undefined && access === "granted") this.#readable.add(uri);
+    else if (uri !== undefined && access !== "unknown") this.#readable.delete(uri);
+    const times =
+      access === "granted" ? count : Math.min(count, +(couldRead && access !== "refused"));
+    for (let sent = 0; sent < times && !this.#isStopped; sent++) this.subscription.send(change);
+  }
+}
