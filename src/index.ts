@@ -33,7 +33,12 @@ export type { Work } from "./util/running-work.js";
 export type { RequestSource } from "./session/server/call.js";
 export type { Task } from "./extensions/tasks/protocol.js";
 export type { FetchHandler } from "./transports/http/server/fetch-handler.js";
-export type { HttpOptions, Protection } from "./transports/http/server/options.js";
+export type {
+  Authenticate,
+  HttpOptions,
+  Protection,
+  RequestHeaders,
+} from "./transports/http/server/options.js";
 export type { Credentials, HttpTarget } from "./transports/http/client/target.js";
 export type { Store } from "./cluster/store.js";
 export type { Limits } from "./protocol/limits.js";

@@ -2,7 +2,7 @@
 // serves the metadata that tells clients where to get a token.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 import type { Principal } from "../../protocol/caller.js";
-import type { Denial, Protection } from "../../transports/http/server/options.js";
+import type { Denial, Protection, RequestHeaders } from "../../transports/http/server/options.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
 import {
   ACCESS_TOKEN_SYNTAX,
@@ -31,7 +31,10 @@ import {
 export interface ProtectOptions {
   /** The one token that is accepted. Its principal has the id "token" and holds `scopes`. */
   token?: string;
-  /** Checks a token, its audience included. If it throws, the request gets 503. */
+  /**
+   * Checks a token, its audience included. It also gets the request's headers. If it throws, the
+   * request gets 503.
+   */
   verify?: Verify;
   /** The authorization server that clients are sent to, spelled exactly as in its own metadata. */
   issuer?: string;
@@ -159,15 +162,19 @@ export function protect(options: ProtectOptions): Protection {
     });
   }
 
-  async function principalFor(token: string, resources: string[]): Promise<Principal | string> {
+  async function principalFor(
+    token: string,
+    resources: string[],
+    headers: RequestHeaders | undefined,
+  ): Promise<Principal | string> {
     if (!ACCESS_TOKEN_SYNTAX.test(token)) return "The token is malformed.";
-    const found = await verifyToken(token, resources);
+    const found = await verifyToken(token, resources, headers);
     if (typeof found === "string") return found;
     return (found.expiresAt ?? Infinity) > Date.now() ? addImpliedScopes(found) : TOKEN_EXPIRED;
   }
 
   return {
-    async authenticate(authorization, url, address) {
+    async authenticate(authorization, url, address, headers) {
       const deny = (status: number, message: string, error?: string): { denial: Denial } => ({
         // A request with no credentials gets no error code (RFC 6750, section 3.1).
         denial: {
@@ -181,7 +188,7 @@ export function protect(options: ProtectOptions): Protection {
       // This throws if the endpoint's URL, and so the audience, is not known.
       if (issuer) resourceAt(url, address);
       const token = authorization.slice("bearer".length).trim();
-      const principal = await principalFor(token, resourcesOf(address));
+      const principal = await principalFor(token, resourcesOf(address), headers);
       if (typeof principal === "string") return deny(401, principal, "invalid_token");
       if (hasAllScopes(principal.scopes, scopes)) return { principal };
       const message = `This server needs a token with the scopes: ${scopes.join(", ")}.`;

@@ -1,9 +1,10 @@
 // Two of the three ways to verify a bearer token. The third, for JWTs, is in jwt.ts.
 import type { Principal } from "../../protocol/caller.js";
+import type { RequestHeaders } from "../../transports/http/server/options.js";
+import { validatePrincipal } from "../../transports/http/server/principal-check.js";
 import type { MaybePromise } from "../../util/async.js";
-import { messageOf } from "../../util/text.js";
+import { errorWithout, requestSecrets } from "../../util/http/request-secrets.js";
 import { ACCESS_TOKEN_SYNTAX } from "../challenge.js";
-import { redactSecrets } from "../errors.js";
 
 /**
  * A function that returns a token's principal, or the reason why the token is refused. It throws if
@@ -12,15 +13,17 @@ import { redactSecrets } from "../errors.js";
 export type TokenVerifier = (
   token: string,
   resources: readonly string[],
+  headers?: RequestHeaders,
 ) => Promise<Principal | string>;
 
 /** The user's verifier. It returns a token's principal, or undefined if the token is not valid. */
-export type Verify = (token: string) => MaybePromise<Principal | undefined>;
+export type Verify = (
+  token: string,
+  headers: RequestHeaders,
+) => MaybePromise<Principal | null | undefined>;
 
 export const TOKEN_EXPIRED = "The token has expired.";
 const TOKEN_INVALID = "The token is not valid here.";
-/** An earlier expiry must be in seconds: this is 1973 in milliseconds, and 5138 in seconds. */
-const EARLIEST_MS = 1e11;
 
 const utf8 = new TextEncoder();
 
@@ -55,23 +58,22 @@ export function fixedTokenVerifier(
 
 /** Makes a verifier that calls the user's `verify` and validates its result. */
 export function customVerifier(verify: Verify): TokenVerifier {
-  return async (token) => {
-    let principal: Principal | undefined;
+  return async (token, _resources, headers) => {
+    const seen: [string, string][] = [];
+    const get = (name: string): string | null => {
+      const value = headers?.get(name) ?? null;
+      if (value !== null) seen.push([name.toLowerCase(), value]);
+      return value;
+    };
+    let principal: Principal | null | undefined;
     try {
-      principal = await verify(token);
+      principal = await verify(token, { get });
     } catch (thrown) {
-      // The error gets logged, so it is copied without the token, its cause or its other fields.
-      const error = new Error(redactSecrets(messageOf(thrown), [token]));
-      if (thrown instanceof Error && thrown.stack)
-        error.stack = redactSecrets(thrown.stack, [token]);
-      throw error;
+      // The error gets logged, and may repeat the token or any header that `verify` has seen.
+      throw errorWithout([token, ...requestSecrets(seen)], thrown);
     }
     if (!principal) return TOKEN_INVALID;
-    const { id, scopes, expiresAt = EARLIEST_MS } = principal;
-    if (typeof id !== "string" || !id || !Array.isArray(scopes))
-      throw new TypeError("verify must return { id: string, scopes: string[] }, or nothing.");
-    if (!(expiresAt >= EARLIEST_MS))
-      throw new TypeError("verify must give expiresAt in milliseconds since 1970, not in seconds.");
+    validatePrincipal("verify", principal);
     return principal;
   };
 }

@@ -3,6 +3,7 @@
 // stopped reading are cut off. An answer to a client that reads is never dropped, so while such
 // answers fill the limit, more requests of the same kind wait for their turn.
 import { unref } from "../async.js";
+import { inCurrentContext } from "./async-context.js";
 
 /** Time is counted in beats, so that a stall of our own event loop is not taken for a client's. */
 const BEAT_MS = 100;
@@ -78,33 +79,38 @@ export class Backlog {
     return this.#bytes > this.limit && this.#kinds.has(kind);
   }
 
-  /** Calls back when a request's turn has come. Gives the function that gives its place up. */
+  /**
+   * Calls back when a request's turn has come, in that request's async context. Gives the function
+   * that gives its place up.
+   */
   wait(kind: string, proceed: () => void): () => void {
-    this.#waiting.set(proceed, kind);
+    const admit = inCurrentContext(() => this.#waiting.delete(admit) && proceed());
+    this.#waiting.set(admit, kind);
     this.#keepTime();
-    return () => void this.#waiting.delete(proceed);
+    return () => void this.#waiting.delete(admit);
   }
 
   #keepTime(): void {
     if (this.#bytes > this.limit * MARGIN || this.#waiting.size > 0) {
-      this.#timer ??= unref(setInterval(() => this.#onBeat(), BEAT_MS));
+      this.#timer ??= unref(setInterval(() => void this.#onBeat(), BEAT_MS));
     } else if (this.#timer !== undefined) {
       clearInterval(this.#timer);
       this.#timer = this.#stalled = undefined;
     }
   }
 
-  #onBeat(): void {
+  async #onBeat(): Promise<void> {
     this.#beat++;
     this.#stalled = undefined;
     this.#cutDownTo(this.limit);
     // An answer may come a while after its request, so those who wait are let in few at first.
     const isFull = this.#bytes > this.limit || this.#waiting.size === 0;
     let turns = (this.#turns = isFull ? 1 : 2 * this.#turns);
-    for (const [proceed, kind] of this.#waiting) {
+    for (const [admit, kind] of this.#waiting) {
       if (this.holdsBack(kind)) continue;
-      this.#waiting.delete(proceed);
-      proceed();
+      admit();
+      // The request is served meanwhile, so that its answer counts when the next one is considered.
+      await Promise.resolve();
       if (--turns === 0) break;
     }
     this.#keepTime();

@@ -33,6 +33,7 @@ export interface HttpExchange {
   header(name: string): string | undefined;
   /** Gives every header, as a name and a value. */
   headerEntries(): [string, string][];
+  /** Delivers the body. `sink.end` is called in the async context of this call. */
   read(sink: BodySink): void;
   /** Responds with a status, and with JSON if there is a body. */
   respond(status: number, body?: string): void;

@@ -1,6 +1,7 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { stringifyJson } from "../json/stringify.js";
+import { inCurrentContext } from "./async-context.js";
 import { ReadProgress, type Backlog } from "./backlog.js";
 import {
   STREAM_HEADERS,
@@ -50,7 +51,7 @@ function connectionOf(socket: Socket): SocketState {
   return connection;
 }
 
-/** A `node:http` request and its response, which Express may have been through. */
+/** A `node:http` request and its response, which Express or Fastify may have been through. */
 export class NodeExchange implements HttpExchange {
   readonly method: string;
   readonly target: string;
@@ -58,10 +59,12 @@ export class NodeExchange implements HttpExchange {
   kind: string | undefined = undefined;
   #output: ResponseStream | undefined = undefined;
 
+  /** `parsedBody` is for a framework that does not put what it has parsed on Node's request. */
   constructor(
     private readonly request: IncomingMessage & { originalUrl?: string; body?: unknown },
     private readonly response: ServerResponse,
     private readonly backlog: Backlog,
+    private readonly parsedBody?: unknown,
   ) {
     this.method = request.method ?? "";
     this.target = request.originalUrl ?? request.url ?? "/";
@@ -84,32 +87,35 @@ export class NodeExchange implements HttpExchange {
   }
 
   read(sink: BodySink): void {
-    const { request } = this;
+    const { request, parsedBody } = this;
+    // A parser that leaves the body unread may give the stream itself as its result.
+    if (parsedBody !== undefined && parsedBody !== request) return handOver(parsedBody, sink);
     if (request.readableEnded) return handOver(request.body, sink);
-    request.on("data", sink.chunk).on("end", sink.end).on("error", sink.fail);
+    request.on("data", sink.chunk).on("end", inCurrentContext(sink.end)).on("error", sink.fail);
   }
 
   respond(status: number, body?: string): void {
-    const { request, response, extraHeaders } = this;
+    const { request, response } = this;
     if (response.headersSent) return void (this.#output ?? response).end();
     const length = status === 204 ? undefined : { "content-length": 0 };
     const headers =
       body === undefined
         ? length
         : { "content-type": "application/json", "content-length": Buffer.byteLength(body) };
-    response.writeHead(status, extraHeaders ? { ...headers, ...extraHeaders } : headers);
+    response.writeHead(status, this.#withExtraHeaders(headers));
     if (body === undefined || (body.length <= SMALL_CHARS && !this.#isQueued)) response.end(body);
     else {
       const output = this.#open();
       output.writePieces(piecesOf(body));
       output.end();
     }
-    if (request.complete) return;
+    // The mock requests of test tools, such as Fastify's `inject`, have no `complete` at all.
+    if (request.complete !== false) return;
     setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
   }
 
   stream(): ResponseStream {
-    this.response.writeHead(200, { ...STREAM_HEADERS, ...this.extraHeaders }).flushHeaders();
+    this.response.writeHead(200, this.#withExtraHeaders(STREAM_HEADERS)).flushHeaders();
     return this.#open();
   }
 
@@ -121,6 +127,15 @@ export class NodeExchange implements HttpExchange {
     const { onClose } = connectionOf(request.socket);
     onClose.add(listener);
     response.once("socket", () => onClose.delete(listener));
+  }
+
+  #withExtraHeaders(headers: OutgoingHttpHeaders | undefined): OutgoingHttpHeaders | undefined {
+    const { extraHeaders } = this;
+    if (!extraHeaders) return headers;
+    const all = { ...headers, ...extraHeaders };
+    // What the application's middleware varies on still holds.
+    const vary = extraHeaders.vary && this.response.getHeader("vary");
+    return vary ? { ...all, vary: `${vary}, ${extraHeaders.vary}` } : all;
   }
 
   /** Whether the client sent this request before it had the response to an earlier one. */

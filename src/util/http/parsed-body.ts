@@ -8,6 +8,6 @@ export function flawOf(body: unknown): string | undefined {
   return (
     path &&
     `${fieldName(path)} is a number so large that the server's body parser may have changed it. ` +
-      "Send it as a string, or have the server mount its MCP handler before express.json()"
+      "Send it as a string, or have the server mount its MCP handler before express.json() or any other JSON parser"
   );
 }

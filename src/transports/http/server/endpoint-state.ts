@@ -38,14 +38,15 @@ export class EndpointState {
 
   constructor(
     server: Servable,
-    readonly options: HttpOptions,
+    readonly options: HttpOptions<never>,
   ) {
     const { auth = "none" } = options;
-    if (auth !== "none" && typeof auth?.authenticate !== "function")
-      throw new TypeError('auth takes a protection from "mcp-tenon/auth", or "none".');
+    const isProtection = typeof auth === "object" && typeof auth?.authenticate === "function";
+    if (!isProtection && auth !== "none" && typeof auth !== "function")
+      throw new TypeError('auth takes a protection from "mcp-tenon/auth", a function, or "none".');
     if (options.legacySse !== undefined && typeof options.legacySse !== "boolean")
       throw new TypeError("legacySse takes true or false.");
-    this.protection = auth === "none" ? undefined : auth;
+    this.protection = isProtection ? auth : undefined;
     this.keepAliveMs = readMs("keepAliveMs", options.keepAliveMs) ?? 15_000;
     this.pollAfterMs = readMs("pollAfterMs", options.pollAfterMs);
     this.binding = server.bind();

@@ -6,6 +6,7 @@ import { decodeMessage, refuseValue, type Decoded } from "../../../jsonrpc/codec
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { featuresOf } from "../../../protocol/revisions.js";
 import type { Servable } from "../../../session/server/binding.js";
+import type { MaybePromise } from "../../../util/async.js";
 import { textBytes } from "../../../util/budget.js";
 import { Backlog } from "../../../util/http/backlog.js";
 import { mediaType } from "../../../util/http/body.js";
@@ -18,12 +19,13 @@ import {
   type HttpExchange,
 } from "../../../util/http/exchange.js";
 import { isObject } from "../../../util/json/values.js";
+import { callAuthFunction } from "./auth-function.js";
 import { bodyRefusal, deny, denyForNow } from "./deny.js";
 import { backlogKeyOf, EndpointState } from "./endpoint-state.js";
 import { routeByEra } from "./era.js";
 import { HandshakeRoute } from "./handshake.js";
 import { connectionIdOf, HttpSseRoute } from "./http-sse.js";
-import type { HttpOptions, Protection } from "./options.js";
+import type { AuthVerdict, HttpOptions } from "./options.js";
 import { OriginGuard } from "./origin-guard.js";
 
 const SHUTTING_DOWN = "The server is shutting down.";
@@ -40,20 +42,38 @@ function requestKindOf(message: Decoded | Decoded[]): string | undefined {
 /** A server has one backlog, however many endpoints it has. */
 const backlogs = new WeakMap<Servable, Backlog>();
 
-/** A server's HTTP endpoint, on any runtime. */
-export class Endpoint {
+/** Finds out who sent a request. It throws if that cannot be decided. */
+type Authenticator<Args> = (exchange: HttpExchange, args: Args) => MaybePromise<AuthVerdict>;
+
+function authenticatorFor<Args extends unknown[]>(
+  { auth }: HttpOptions<Args>,
+  state: EndpointState,
+): Authenticator<Args> | undefined {
+  if (typeof auth === "function") return (exchange, args) => callAuthFunction(auth, args, exchange);
+  const { protection } = state;
+  if (!protection) return undefined;
+  return (exchange) =>
+    protection.authenticate(exchange.header("authorization"), urlOf(exchange), state.address, {
+      get: (name) => exchange.header(name.toLowerCase()) ?? null,
+    });
+}
+
+/** A server's HTTP endpoint, on any runtime. `Args` is what an `auth` function is called with. */
+export class Endpoint<Args extends unknown[]> {
   readonly backlog: Backlog;
   readonly state: EndpointState;
   readonly #originGuard: OriginGuard;
+  readonly #authenticator: Authenticator<Args> | undefined;
   readonly #bodies: BodyReader;
   readonly #handshake: HandshakeRoute | undefined;
   readonly #httpSse: HttpSseRoute | undefined;
   #closing: Promise<void> | undefined;
 
   /** `byAddress` lets in a `Host` that is an IP address. */
-  constructor(server: Servable, options: HttpOptions, byAddress = false) {
+  constructor(server: Servable, options: HttpOptions<Args>, byAddress = false) {
     this.#originGuard = new OriginGuard(options, byAddress);
     const state = (this.state = new EndpointState(server, options));
+    this.#authenticator = authenticatorFor(options, state);
     const { limits, revisions } = state.binding;
     const hasSessions = revisions.some(({ era }) => era === "handshake");
     this.backlog = backlogs.get(server) ?? new Backlog(limits.unsentBytes);
@@ -64,12 +84,12 @@ export class Endpoint {
   }
 
   /** Serves one HTTP request, which is answered exactly once. */
-  handle(exchange: HttpExchange): void {
+  handle(exchange: HttpExchange, args: Args): void {
     const { state } = this;
     if (!this.#originGuard.admits(exchange)) return;
     if (exchange.target.startsWith("/.well-known/")) return this.#wellKnown(exchange);
-    if (!state.protection) return this.#route(exchange, "anonymous");
-    this.#authenticate(exchange, state.protection).catch((thrown: unknown) =>
+    if (!this.#authenticator) return this.#route(exchange, "anonymous");
+    this.#authenticate(exchange, this.#authenticator, args).catch((thrown: unknown) =>
       state.fail(exchange, thrown),
     );
   }
@@ -96,11 +116,14 @@ export class Endpoint {
     else deny(exchange, 404, `There is nothing at ${pathOf(exchange)}.`);
   }
 
-  async #authenticate(exchange: HttpExchange, protection: Protection): Promise<void> {
+  async #authenticate(
+    exchange: HttpExchange,
+    authenticator: Authenticator<Args>,
+    args: Args,
+  ): Promise<void> {
     let verdict;
     try {
-      const authorization = exchange.header("authorization");
-      verdict = await protection.authenticate(authorization, urlOf(exchange), this.state.address);
+      verdict = await authenticator(exchange, args);
     } catch (error) {
       return deny(exchange, 503, this.state.binding.report(error, "authentication"));
     }

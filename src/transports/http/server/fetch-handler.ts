@@ -4,9 +4,15 @@ import { validateHandlerOptions } from "../../../util/option-checks.js";
 import { Endpoint } from "./endpoint.js";
 import type { HttpOptions } from "./options.js";
 
-/** Serves MCP on whichever path it is mounted. */
-export interface FetchHandler {
-  (request: Request): Promise<Response>;
+/**
+ * Serves MCP on whichever path it is mounted. A second argument is passed on to an `auth` function,
+ * and is required if that function needs one.
+ */
+export interface FetchHandler<Extra = unknown> {
+  (
+    request: Request,
+    ...rest: undefined extends Extra ? [extra?: Extra] : [extra: Extra]
+  ): Promise<Response>;
   /** Refuses new requests, lets running ones finish, and ends all streams. */
   close(): Promise<void>;
 }
@@ -17,12 +23,18 @@ export interface FetchHandler {
  * @example
  * export default { fetch: fetchHandler(server) };
  */
-export function fetchHandler(server: Servable, options: HttpOptions = {}): FetchHandler {
+export function fetchHandler<Extra = unknown>(
+  server: Servable,
+  options: HttpOptions<[request: Request, extra: Extra]> = {},
+): FetchHandler<Extra> {
   validateHandlerOptions("fetchHandler", server, options);
   const endpoint = new Endpoint(server, options);
-  const handle = (request: Request): Promise<Response> =>
+  const handle = (request: Request, extra?: Extra): Promise<Response> =>
     new Promise((resolve) =>
-      endpoint.handle(new FetchExchange(request, resolve, endpoint.backlog)),
+      endpoint.handle(new FetchExchange(request, resolve, endpoint.backlog), [
+        request,
+        extra as Extra,
+      ]),
     );
   return Object.assign(handle, { close: () => endpoint.close() });
 }

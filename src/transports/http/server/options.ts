@@ -11,6 +11,23 @@ export interface Denial {
   challenge?: string;
 }
 
+/** Who is calling, or why the request is not let in. */
+export type AuthVerdict = { principal: Principal } | { denial: Denial };
+
+/** A request's headers. As with `Headers`, a name may be in any case. */
+export type RequestHeaders = Pick<Headers, "get">;
+
+/**
+ * Finds the caller of a request, from what the handler was called with. If it returns nothing, the
+ * request gets 401. If it throws, the request gets 503.
+ *
+ * @example
+ * nodeHandler(server, { auth: (request) => keys.find(request.headers["x-api-key"]) });
+ */
+export type Authenticate<Args extends unknown[]> = (
+  ...args: Args
+) => MaybePromise<Principal | null | undefined>;
+
 /**
  * Decides who may use an endpoint; `mcp-tenon/auth` makes these. Each `url` is the request's own,
  * without its query. The client chose it, so it must never decide whether a token is valid.
@@ -22,7 +39,8 @@ export interface Protection {
     authorization: string | undefined,
     url: string,
     address?: string,
-  ): MaybePromise<{ principal: Principal } | { denial: Denial }>;
+    headers?: RequestHeaders,
+  ): MaybePromise<AuthVerdict>;
   /** Makes the `WWW-Authenticate` value that asks a principal to come back with these scopes. */
   stepUp(scopes: readonly string[], principal: Principal, url: string, address?: string): string;
   /** Gives the public document at a URL under `/.well-known/`, if there is one. */
@@ -31,15 +49,19 @@ export interface Protection {
   listening?(url: string): void;
 }
 
-/** How a server behaves over HTTP. */
-export interface HttpOptions {
+/** How a server behaves over HTTP. `Args` is what an `auth` function is called with. */
+export interface HttpOptions<Args extends unknown[] = [request: unknown]> {
   /**
-   * Decides who may call. Beyond loopback, `serveHttp` needs this, or `"none"` to let in everyone.
+   * Decides who may call: a protection from `mcp-tenon/auth`, or a function that finds a request's
+   * principal. Beyond loopback, `serveHttp` needs this, or `"none"` to let in everyone.
    */
-  auth?: Protection | "none";
+  auth?: Protection | Authenticate<Args> | "none";
   /** Host names that the endpoint answers to, beside loopback's. `"*"` allows all. */
   allowedHosts?: readonly string[];
-  /** Origins whose pages may call the endpoint; they get CORS headers. `"*"` allows all. */
+  /**
+   * Origins whose pages may call the endpoint; they get CORS headers. `"*"` allows all, but only a
+   * page whose origin is named may send cookies.
+   */
   allowedOrigins?: readonly string[];
   /** Also serves HTTP+SSE, the deprecated transport of the first revision. */
   legacySse?: boolean;

@@ -1,8 +1,10 @@
 // Keeps web pages away from an endpoint. A page that uses DNS rebinding sends a foreign `Host`, and
 // one that makes a cross-site call sends a foreign `Origin`.
+// A browser adds a user's cookies to a request whichever page makes it. So where an `auth` function
+// may take a cookie as proof, only the endpoint's own pages and those of named origins may send one.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#security--endpoint
 import { allowOrigin } from "../../../util/http/cors.js";
-import type { HttpExchange } from "../../../util/http/exchange.js";
+import { addHeaders, type HttpExchange } from "../../../util/http/exchange.js";
 import { isLoopback } from "../../../util/http/loopback.js";
 import { isStringList } from "../../../util/json/values.js";
 import { quote } from "../../../util/text.js";
@@ -11,6 +13,8 @@ import type { HttpOptions } from "./options.js";
 
 const ADDRESS = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
 const HOST = /^([\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?$/;
+const FOREIGN_COOKIES =
+  "A page of another origin may send cookies only in a CORS request, and only if allowedOrigins names it.";
 const CORS_HEADERS = {
   exposed: "Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-After",
   allowed:
@@ -39,15 +43,17 @@ function readHost(host: string): string {
 export class OriginGuard {
   readonly #hosts: ReadonlySet<string>;
   readonly #origins: ReadonlySet<string>;
+  readonly #guardsCookies: boolean;
   #lastHost: string | undefined;
 
   /** `byAddress` lets in a `Host` that is an IP address, which rebinding cannot produce. */
   constructor(
-    { allowedHosts, allowedOrigins }: HttpOptions,
+    { allowedHosts, allowedOrigins, auth }: HttpOptions<never>,
     private readonly byAddress: boolean,
   ) {
     this.#hosts = new Set(readList("allowedHosts", allowedHosts).map(readHost));
     this.#origins = new Set(readList("allowedOrigins", allowedOrigins).map(readOrigin));
+    this.#guardsCookies = typeof auth === "function";
   }
 
   /** Gives true if the request may go on. Otherwise it has been answered. */
@@ -59,12 +65,26 @@ export class OriginGuard {
     }
     this.#lastHost = host;
     const origin = exchange.header("origin");
+    if (this.#guardsCookies && this.#hasForeignCookies(exchange, origin, host)) {
+      deny(exchange, 403, FOREIGN_COOKIES);
+      return false;
+    }
     if (origin === undefined) return true;
-    if (this.#origins.has(origin) || this.#origins.has("*"))
-      return allowOrigin(exchange, origin, CORS_HEADERS);
+    const isNamed = this.#origins.has(origin);
+    if (isNamed) addHeaders(exchange, { "access-control-allow-credentials": "true" });
+    if (isNamed || this.#origins.has("*")) return allowOrigin(exchange, origin, CORS_HEADERS);
     if (this.#isOwn(origin, host.toLowerCase())) return true;
     deny(exchange, 403, `The Origin ${quote(origin)} is not in this server's allowedOrigins.`);
     return false;
+  }
+
+  /** Whether a page that would otherwise be let in has sent cookies that it may not use. */
+  #hasForeignCookies(exchange: HttpExchange, origin: string | undefined, host: string): boolean {
+    if (exchange.header("cookie") === undefined) return false;
+    // The GET of an image or a link has no `Origin`, and could open an HTTP+SSE stream.
+    if (origin === undefined) return exchange.header("sec-fetch-site")?.endsWith("-site") ?? false;
+    const isTrusted = this.#origins.has(origin) || this.#isOwn(origin, host.toLowerCase());
+    return this.#origins.has("*") && !isTrusted;
   }
 
   #knows(host: string): boolean {

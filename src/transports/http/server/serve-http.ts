@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import type { Servable } from "../../../session/server/binding.js";
 import { pathOf } from "../../../util/http/exchange.js";
 import { isLoopback } from "../../../util/http/loopback.js";
@@ -11,7 +12,7 @@ import type { HttpOptions } from "./options.js";
 import { readList } from "./origin-guard.js";
 
 /** Where to listen, and how to behave there. */
-export interface ServeHttpOptions extends HttpOptions {
+export interface ServeHttpOptions extends HttpOptions<[request: IncomingMessage]> {
   /** The default is 3000. With 0 the system picks a free one. */
   port?: number;
   /** The default is 127.0.0.1. */
@@ -65,7 +66,7 @@ export async function serveHttp(
   const http = new NodeHttpServer((request, response) => {
     const exchange = new NodeExchange(request, response, endpoint.backlog);
     const asked = pathOf(exchange);
-    if (paths.has(asked) || asked.startsWith("/.well-known/")) endpoint.handle(exchange);
+    if (paths.has(asked) || asked.startsWith("/.well-known/")) endpoint.handle(exchange, [request]);
     else deny(exchange, 404, `There is nothing here. The MCP endpoint is at ${path}.`);
   });
   const onError = (error: Error): unknown => binding.report(error, "the HTTP server");
@@ -75,7 +76,7 @@ export async function serveHttp(
   });
   const url = `http://${addressOf(host)}:${boundPort}${pathname}`;
   endpoint.state.address = url;
-  if (auth !== "none") auth?.listening?.(url);
+  endpoint.state.protection?.listening?.(url);
 
   async function close(): Promise<void> {
     // A running call may need a response from its client. Unless the session store can forward one
