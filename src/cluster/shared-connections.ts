@@ -31,23 +31,17 @@ const keyOf = (id: string): string => `pipe:${id}`;
 export class SharedConnectionStore extends MemoryConnectionStore {
   readonly #store: Store;
   readonly #codec: RequestStateCodec;
+  readonly #report: ClusterEnvironment["report"];
   readonly #bus: Bus<Post>;
-  /** Posts from other instances are delivered one after another. */
-  #delivered = Promise.resolve();
+  /** For each connection, this takes the posts that have come from other instances. */
+  readonly #inboxes = new Map<string, (post: Post) => void>();
 
   constructor({ store, limits, report, requestState }: ClusterEnvironment, table: FairTable) {
     super(limits, table);
     this.#store = store;
     this.#codec = requestState;
-    const onPost = (post: Post): void => {
-      if (!this.connections.has(post.id)) return;
-      this.#delivered = this.#delivered
-        .then(() => this.#deliver(post))
-        .catch((error: unknown) => {
-          report(error, "a message from another instance");
-          this.connections.get(post.id)?.onExpired?.();
-        });
-    };
+    this.#report = report;
+    const onPost = (post: Post): void => this.#inboxes.get(post.id)?.(post);
     this.#bus = new Bus(store, "pipes", onPost, storeReporter(report), {
       parcels: { bytes: limits.receivingBytes, isOurs: (id) => this.connections.has(id) },
     });
@@ -65,8 +59,10 @@ export class SharedConnectionStore extends MemoryConnectionStore {
       close();
       throw error;
     }
+    void this.#takePosts(connection);
     connection.close = () => {
       close();
+      this.#inboxes.delete(id);
       this.#store.delete(keyOf(id)).catch(() => {});
     };
     return connection;
@@ -95,6 +91,25 @@ export class SharedConnectionStore extends MemoryConnectionStore {
     const headers = message && (await this.#codec.seal({ all: message.headers }, id, questionMs));
     const post = { id, caller, text: message?.text, headers };
     await this.#bus.publish(post, id, principalOf(caller)?.id);
+  }
+
+  /**
+   * Delivers a connection's posts in order. This loop began within the request that opened the
+   * connection, so they are served with its `AsyncLocalStorage`, and never with another caller's.
+   */
+  async #takePosts(connection: StoredConnection): Promise<never> {
+    const posts: Post[] = [];
+    let wake = (): void => {};
+    this.#inboxes.set(connection.id, (post) => (posts.push(post), wake()));
+    for (;;) {
+      if (posts.length === 0) await new Promise<void>((resolve) => (wake = resolve));
+      for (const post of posts.splice(0)) {
+        await this.#deliver(post).catch((error: unknown) => {
+          this.#report(error, "a message from another instance");
+          connection.onExpired?.();
+        });
+      }
+    }
   }
 
   async #deliver({ id, text, caller, headers }: Post): Promise<void> {

@@ -49,7 +49,10 @@ const CHECKS_AT_ONCE = 16;
 const FIRST_CHECKS_MS = 1000;
 
 /** Gives the requester behind a call. It holds nothing of the HTTP request, which it may outlive. */
-export function requesterOf(call: { source: Omit<Requester, "meta">; meta: JsonObject }): Requester {
+export function requesterOf(call: {
+  source: Omit<Requester, "meta">;
+  meta: JsonObject;
+}): Requester {
   const headers = call.source.headers?.();
   return { caller: call.source.caller, headers: headers && (() => headers), meta: call.meta };
 }
