@@ -1,5 +1,12 @@
 // The public `Client`. It puts the parts together: the session of `session/client/`, its cache of
 // tools, its subscriptions, and the extensions.
+import type {
+  ObjectLike,
+  StringFields,
+  ToolCallParameters,
+  ToolNameIn,
+  ToolResultIn,
+} from "./client-types.js";
 import {
   createdTask,
   finishOwnTask,
@@ -46,8 +53,17 @@ export interface CompleteParams {
   context?: { arguments?: Record<string, string> };
 }
 
-/** An MCP client, connected to one server. It behaves the same under every revision. */
-export class Client {
+/**
+ * An MCP client, connected to one server. It behaves the same under every revision.
+ *
+ * To type its tool calls, give it the `Tools` that `tenon types` prints for that server.
+ *
+ * @example
+ * const client = await connect<Tools>({ url: "https://example.com/mcp" });
+ * const result = await client.callTool("get_order", { id: "A1" });
+ * if (!result.isError) console.log(result.structuredContent.total);
+ */
+export class Client<out Tools = unknown> {
   readonly #session: ClientSession;
   readonly #tools: ToolCache;
   readonly #subscriptions: Subscriptions;
@@ -66,10 +82,13 @@ export class Client {
    * const result = await client.callTool("greet");
    * await client.close();
    */
-  static async connect(transport: ClientTransport, options: ClientOptions = {}): Promise<Client> {
+  static async connect<Tools = unknown>(
+    transport: ClientTransport,
+    options: ClientOptions = {},
+  ): Promise<Client<Tools>> {
     validateClientOptions(options);
     options.signal?.throwIfAborted();
-    const client = new Client(transport, options);
+    const client = new Client<Tools>(transport, options);
     try {
       await abortable(client.#session.open(), options.signal);
     } catch (error) {
@@ -128,12 +147,20 @@ export class Client {
    * @example
    * const { content, isError } = await client.callTool("add_todo", { title: "Milk" });
    */
+  callTool<Name extends ToolNameIn<Tools>>(
+    name: Name,
+    ...rest: ToolCallParameters<Tools, Name>
+  ): Promise<ToolResultIn<Tools, Name>>;
   async callTool(
     name: string,
-    args: JsonObject = {},
+    args: unknown = {},
     options: RequestOptions = {},
   ): Promise<CallToolResult> {
-    const answer = await this.#tools.call(name, args, validateRequestOptions(options));
+    const answer = await this.#tools.call(
+      name,
+      args as JsonObject,
+      validateRequestOptions(options),
+    );
     const task = createdTask(this.#session, answer);
     const result = task
       ? await finishOwnTask(this.#session, task, options)
@@ -146,12 +173,22 @@ export class Client {
    * Calls a tool, but hands back its task if it becomes one. Any client of the same caller can
    * await it.
    */
+  startTool<Name extends ToolNameIn<Tools>>(
+    name: Name,
+    ...rest: ToolCallParameters<Tools, Name>
+  ): Promise<
+    { task: Task; result?: undefined } | { task?: undefined; result: ToolResultIn<Tools, Name> }
+  >;
   async startTool(
     name: string,
-    args: JsonObject = {},
+    args: unknown = {},
     options: RequestOptions = {},
   ): Promise<{ task: Task; result?: undefined } | { task?: undefined; result: CallToolResult }> {
-    const answer = await this.#tools.call(name, args, validateRequestOptions(options));
+    const answer = await this.#tools.call(
+      name,
+      args as JsonObject,
+      validateRequestOptions(options),
+    );
     const task = createdTask(this.#session, answer);
     if (task) return { task };
     const result = answer as unknown as CallToolResult;
@@ -180,9 +217,9 @@ export class Client {
   }
 
   /** Has a prompt filled in. */
-  getPrompt(
+  getPrompt<Args>(
     name: string,
-    args: Record<string, string> = {},
+    args: StringFields<Args> = {},
     options?: RequestOptions,
   ): Promise<GetPromptResult> {
     return this.#repeatable("prompts/get", { name, arguments: args }, options);
@@ -235,15 +272,15 @@ export class Client {
   /** Makes any request, such as one that the spec does not define. */
   async request(
     method: string,
-    params: JsonObject = {},
+    params: ObjectLike = {},
     options?: RequestOptions,
   ): Promise<JsonObject> {
-    return this.#session.request(method, params, validateRequestOptions(options));
+    return this.#session.request(method, params as JsonObject, validateRequestOptions(options));
   }
 
   /** Sends any notification. */
-  notify(method: string, params?: JsonObject): Promise<void> {
-    return this.#session.connection.notify(method, params);
+  notify(method: string, params?: ObjectLike): Promise<void> {
+    return this.#session.connection.notify(method, params as JsonObject | undefined);
   }
 
   /** Fails what is still open, and ends the session or the server's process. */

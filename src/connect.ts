@@ -18,17 +18,18 @@ export function transportFor(target: StdioTarget | HttpTarget): ClientTransport 
 }
 
 /**
- * Starts or reaches a server, and connects a client to it.
+ * Starts or reaches a server, and connects a client to it. `Tools`, from `tenon types`, types the
+ * client's tool calls.
  *
  * @example
  * const local = await connect({ command: "node", args: ["server.js"] });
  * const remote = await connect({ url: "https://example.com/mcp" });
  */
-export async function connect(
+export async function connect<Tools = unknown>(
   target: StdioTarget | HttpTarget,
   options: ClientOptions = {},
-): Promise<Client> {
+): Promise<Client<Tools>> {
   validateClientOptions(options);
   const onTraffic = withDebug(options.onTraffic);
-  return Client.connect(transportFor({ ...target }), { ...options, onTraffic });
+  return Client.connect<Tools>(transportFor({ ...target }), { ...options, onTraffic });
 }

@@ -16,6 +16,14 @@ export { memoryTransport } from "./transports/memory.js";
 export type { ToolOptions } from "./server.js";
 export type { ServerOptions } from "./server-options.js";
 export type { ClientOptions } from "./client.js";
+export type {
+  ObjectLike,
+  StringFields,
+  StructuredResult,
+  ToolCallParameters,
+  ToolNameIn,
+  ToolResultIn,
+} from "./client-types.js";
 export type { AuditOptions, AuditRecord } from "./middleware/audit.js";
 export type { RateLimitOptions } from "./middleware/rate-limit.js";
 export type { Middleware, ServerRequest } from "./middleware/middleware.js";

@@ -2,6 +2,7 @@
 // merges their tools and prompts under unique names, and `guardedCall` takes each tool call through
 // the allow-list, the pins and the user's approval.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/architecture
+import type { ObjectLike, StringFields } from "../client-types.js";
 import type {
   CallToolResult,
   GetPromptResult,
@@ -14,7 +15,6 @@ import type {
 import { ClientError } from "../session/client/errors.js";
 import type { RequestOptions } from "../session/client/options.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
-import type { JsonObject } from "../util/json/values.js";
 import { messageOf, quote, suggest } from "../util/text.js";
 import type { UncheckedCall } from "./arguments.js";
 import { isForUserOnly, withoutUserContent } from "./audience.js";
@@ -161,7 +161,7 @@ export class Host {
    */
   async callTool(
     name: string,
-    args?: JsonObject | string,
+    args?: ObjectLike | string,
     options?: RequestOptions,
   ): Promise<CallToolResult> {
     options = readCallOptions("callTool", options);
@@ -169,9 +169,9 @@ export class Host {
   }
 
   /** Gets a prompt by its name in the catalogue. */
-  async getPrompt(
+  async getPrompt<Args>(
     name: string,
-    args?: Record<string, string>,
+    args?: StringFields<Args>,
     options?: RequestOptions,
   ): Promise<GetPromptResult> {
     options = readCallOptions("getPrompt", options);
