@@ -1,4 +1,4 @@
-// Opens and closes the one connection that `list`, `call`, `read` and `prompt` each need.
+// Opens and closes the one connection that `list`, `call`, `read`, `prompt` and `types` each need.
 import type { Client, ClientOptions } from "../client.js";
 import { connect } from "../connect.js";
 import { revisionsToSpeak } from "../inspector/pinned-revision.js";
@@ -19,20 +19,26 @@ import type { Target } from "./target.js";
 import { paint, printJson } from "./terminal.js";
 
 /** The flags of every command that connects as a client. */
-export const CLIENT_FLAGS = {
-  json: { type: "boolean" },
+export const CONNECTION_FLAGS = {
   timeout: { type: "string" },
   verbose: { type: "boolean" },
 } as const;
 
-/** The part of `--help` that describes `CLIENT_FLAGS`. */
-export const CLIENT_HELP = `${TARGET_HELP}
-  --json                         print the result as JSON
+/** The part of `--help` that describes `CONNECTION_FLAGS`. */
+export const CONNECTION_HELP = `\
   --timeout SECONDS              give up after this long with no answer or progress
                                  (default 60, and an hour in all for a task)
   --verbose                      show the server's stderr and log messages
 
 MCP_DEBUG=1 in the environment prints every message to stderr.`;
+
+/** The flags of a command that connects as a client, and can print its result as JSON. */
+export const CLIENT_FLAGS = { json: { type: "boolean" }, ...CONNECTION_FLAGS } as const;
+
+/** The part of `--help` that describes the target and `CLIENT_FLAGS`. */
+export const CLIENT_HELP = `${TARGET_HELP}
+  --json                         print the result as JSON
+${CONNECTION_HELP}`;
 
 const STDERR_LINE_BYTES = 1024 * 1024;
 

@@ -24,6 +24,10 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<Subcommand> }>
     summary: "fill in a prompt",
     load: async () => (await import("./commands/prompt.js")).promptCommand,
   },
+  types: {
+    summary: "print TypeScript types for a server's tools",
+    load: async () => (await import("./commands/types.js")).typesCommand,
+  },
   check: {
     summary: "judge a server against the specification",
     load: async () => (await import("./commands/check.js")).checkCommand,
