@@ -49,15 +49,19 @@ export function serverWith(names: string[], options: Partial<ServerOptions> = {}
   return { server, ran, add, tools, route: () => memoryTransport(server) };
 }
 
-/** A server that gives these results as they are, as one from another library might. */
-export function rawServer(results: Record<string, () => unknown>) {
-  const { server, route } = serverWith(["any"]);
-  // A result from middleware would be checked and completed, so these come from the provider.
+/** Has a server's provider give these results, since those of middleware would be completed. */
+export function giveAsTheyAre(server: Server, results: Record<string, () => unknown>) {
   const { provider } = server.state;
   const [list, callTool] = [provider.list.bind(provider), provider.callTool.bind(provider)];
   provider.listVersion = undefined;
   provider.list = (call) => (results[call.method]?.() as never) ?? list(call);
   provider.callTool = (call, name) => (results[call.method]?.() as never) ?? callTool(call, name);
+}
+
+/** A server that gives these results as they are, as one from another library might. */
+export function rawServer(results: Record<string, () => unknown>) {
+  const { server, route } = serverWith(["any"]);
+  giveAsTheyAre(server, results);
   return route;
 }
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { names, saved, serverWith, started } from "../host/support.js";
+import { giveAsTheyAre, names, saved, serverWith, started } from "../host/support.js";
 import { PINNED_TOOLS } from "./pinned-server.js";
 
 const SAMPLE = readFileSync(new URL("samples/pins.json", import.meta.url), "utf8");
@@ -8,7 +8,7 @@ const SAMPLE = readFileSync(new URL("samples/pins.json", import.meta.url), "utf8
 function start(pins: string, tools: object[], instructions: string) {
   const { server, route } = serverWith(["any"], { instructions });
   server.prompt("greet", {}, () => "Hello.");
-  server.use(async ({ method }, next) => (method === "tools/list" ? { tools } : next()));
+  giveAsTheyAre(server, { "tools/list": () => ({ tools }) });
   return started({ servers: { s: route }, pins });
 }
 

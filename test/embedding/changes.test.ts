@@ -1,0 +1,212 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { rateLimit, RpcError, ToolError } from "mcp-tenon";
+import { connect, nodeHandler } from "mcp-tenon/node";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { deferred, ERAS, form, mailbox, newServer } from "../core/support.js";
+import { listening } from "../http/test-server.js";
+import { ANN, BOB, settled, wireAs } from "./support.js";
+
+/** A server whose notes each have an owner. `deny` is how it turns the others down. */
+function notes(deny = () => undefined, options = {}) {
+  const server = newServer(options);
+  const owners = new Map([["1", "ann"]]);
+  server.resource("note://{id}", {}, ({ id }, { principal }) => {
+    if (!owners.has(id)) return undefined;
+    return owners.get(id) === principal?.id ? "A note." : deny();
+  });
+  return { server, owners };
+}
+
+const throwing = (error) => () => Promise.reject(error);
+const DENIALS = {
+  nothing: () => undefined,
+  "an RpcError": throwing(new RpcError(-32602, "Not yours.")),
+  "a ToolError": throwing(new ToolError("Not yours.")),
+  "any exception": throwing(new Error("Not yours.")),
+};
+
+describe.each(ERAS)("under %s", (revision) => {
+  async function following(server, principal, ...uris) {
+    const wire = await wireAs(server, principal, revision);
+    await wire.follow(...uris);
+    return wire;
+  }
+  /** Announces a change, and gives what each wire then hears. */
+  async function heardAfter(announce, ...wires) {
+    announce();
+    await settled();
+    return wires.map(({ heard }) => heard.unread.splice(0));
+  }
+
+  test.each(Object.keys(DENIALS))(
+    "a caller that gets %s for a resource hears nothing of it",
+    async (how) => {
+      const { server, owners } = notes(DENIALS[how]);
+      const ann = await following(server, ANN, "note://1", "note://2");
+      const bob = await following(server, BOB, "note://1", "note://2");
+      expect(await heardAfter(() => server.resourceUpdated("note://1"), ann, bob)).toEqual([
+        ["note://1"],
+        [],
+      ]);
+      owners.set("2", "bob");
+      expect(await heardAfter(() => server.resourceUpdated("note://2"), ann, bob)).toEqual([
+        [],
+        ["note://2"],
+      ]);
+    },
+  );
+
+  test("a deletion is heard once, by those who could read the resource", async () => {
+    const { server, owners } = notes();
+    const wires = [
+      await following(server, ANN, "note://1"),
+      await following(server, BOB, "note://1"),
+    ];
+    const update = () => server.resourceUpdated("note://1");
+    owners.delete("1");
+    expect(await heardAfter(update, ...wires)).toEqual([["note://1"], []]);
+    expect(await heardAfter(update, ...wires)).toEqual([[], []]);
+  });
+
+  test("a caller that is refused since it subscribed hears no more", async () => {
+    const { server, owners } = notes(DENIALS["an RpcError"]);
+    const ann = await following(server, ANN, "note://1");
+    owners.set("1", "bob");
+    expect(await heardAfter(() => server.resourceUpdated("note://1"), ann)).toEqual([[]]);
+  });
+
+  test("middleware decides too, with the subscriber's headers", async () => {
+    const server = newServer();
+    server.resource("plan://acme", {}, () => "The plan.");
+    server.use(({ method, context }, next) => {
+      if (method !== "resources/read" || context.headers.get("x-tenant") === "acme") return next();
+      throw new RpcError(-32000, "Not yours.");
+    });
+    const wires = [];
+    for (const tenant of ["acme", "other"]) {
+      wires.push(await wireAs(server, undefined, revision, { "x-tenant": tenant }));
+      await wires.at(-1).follow("plan://acme");
+    }
+    expect(await heardAfter(() => server.resourceUpdated("plan://acme"), ...wires)).toEqual([
+      ["plan://acme"],
+      [],
+    ]);
+  });
+
+  test("a change can be addressed, and must still be readable", async () => {
+    const { server } = notes();
+    server.resource("me://", {}, (_, { principal }) => principal.id);
+    const wires = [
+      await following(server, ANN, "me://"),
+      await following(server, BOB, "me://", "note://1"),
+    ];
+    const after = (announce) => heardAfter(announce, ...wires);
+    expect(await after(() => server.resourceUpdated("me://", { principal: "bob" }))).toEqual([
+      [],
+      ["me://"],
+    ]);
+    expect(await after(() => server.resourceUpdated("note://1", { principal: "bob" }))).toEqual([
+      [],
+      [],
+    ]);
+    expect(await after(() => server.listChanged("resources", { principal: ["ann"] }))).toEqual([
+      ["resources"],
+      [],
+    ]);
+    expect(await after(() => server.listChanged("resources", { principal: [] }))).toEqual([[], []]);
+    expect(() => server.resourceUpdated("me://", { principal: undefined })).toThrow(
+      "a principal's id",
+    );
+  });
+
+  test("a resource that asks before it decides is heard of only when addressed", async () => {
+    const server = newServer();
+    server.resource("vault://", {}, (_, { elicit }) => elicit("pin", form("PIN?")));
+    const ann = await following(server, ANN, "vault://");
+    expect(await heardAfter(() => server.resourceUpdated("vault://"), ann)).toEqual([[]]);
+    expect(
+      await heardAfter(() => server.resourceUpdated("vault://", { principal: "ann" }), ann),
+    ).toEqual([["vault://"]]);
+  });
+
+  test("checks are marked, release what they hold, and count against no rate limit", async () => {
+    const { server } = notes();
+    const events = [];
+    server.use(rateLimit({ limit: 1, windowMs: 60_000, methods: ["resources/read"] }));
+    server.use(({ isAccessCheck, context }, next) => {
+      if (isAccessCheck) context.defer(() => events.push("released"));
+      return next();
+    });
+    const ann = await following(server, ANN, "note://1");
+    for (let round = 0; round < 2; round++)
+      expect(await heardAfter(() => server.resourceUpdated("note://1"), ann)).toEqual([
+        ["note://1"],
+      ]);
+    expect((await ann.ask("resources/read", { uri: "note://1" })).error).toBeUndefined();
+    expect(events).toHaveLength(3);
+  });
+
+  test("a burst of updates costs one read, and none is lost", async () => {
+    const server = newServer();
+    let reads = 0;
+    server.resource("r://", {}, () => `Read ${++reads}.`);
+    const ann = await following(server, ANN, "r://");
+    const [heard] = await heardAfter(
+      () => [1, 2, 3].forEach(() => server.resourceUpdated("r://")),
+      ann,
+    );
+    expect([heard.length, reads]).toEqual([3, 2]);
+  });
+
+  test("a read that hangs holds up no other, and is given up", async () => {
+    const error = deferred();
+    const server = newServer({ limits: { requestMs: 30 }, onError: error.resolve });
+    let hangs = false;
+    server.resource("r://{id}", {}, ({ id }) =>
+      hangs && id === "slow" ? new Promise(() => {}) : "Text.",
+    );
+    const ann = await following(server, ANN, "r://slow", "r://quick");
+    hangs = true;
+    for (const id of ["slow", "quick"]) server.resourceUpdated(`r://${id}`);
+    expect([await ann.heard.next(), await ann.heard.next()]).toEqual(["r://quick", "r://slow"]);
+    expect((await error.promise).message).toContain("limits.requestMs");
+  });
+
+  test("the one client of stdio hears without a read", async () => {
+    const server = newServer();
+    let reads = 0;
+    server.resource("r://", {}, () => `Read ${++reads}.`);
+    const local = await following(server, undefined, "r://");
+    expect(await heardAfter(() => server.resourceUpdated("r://"), local)).toEqual([["r://"]]);
+    expect(reads).toBe(0);
+  });
+
+  test("a check runs in the subscriber's async context, and not in the announcer's", async () => {
+    const tenant = new AsyncLocalStorage();
+    const server = newServer();
+    server.resource("plan://{owner}", {}, ({ owner }) =>
+      owner === tenant.getStore() ? "Plan." : undefined,
+    );
+    server.tool("touch", {}, () => server.resourceUpdated(`plan://${tenant.getStore()}`));
+    const handler = nodeHandler(server);
+    onTestFinished(handler.close);
+    const url = await listening((request, response) =>
+      tenant.run(request.headers["x-tenant"], handler, request, response),
+    );
+    const join = async (name) => {
+      const client = await connect(
+        { url, headers: { "x-tenant": name } },
+        { revisions: [revision] },
+      );
+      onTestFinished(() => client.close());
+      const heard = mailbox();
+      for (const owner of ["a", "b"]) await client.subscribe(`plan://${owner}`, heard.put);
+      return { client, heard };
+    };
+    const [a, b] = [await join("a"), await join("b")];
+    await a.client.callTool("touch");
+    expect(await a.heard.next()).toBe("plan://a");
+    await b.client.callTool("touch");
+    expect(await b.heard.next()).toBe("plan://b");
+  });
+});
