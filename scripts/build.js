@@ -24,12 +24,15 @@ const ENTRIES = [
   resolve("src/schema/ajv.ts"),
   resolve("src/schema/pattern.ts"),
 ];
+// `node` and `redis` share this file, so it would otherwise be one more chunk for a server to load.
+const JOINS_CORE = resolve("src/util/import-commonjs.ts");
 const wholeCore = {
   name: "whole-core",
   setup(bundler) {
     bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-      if (!ENTRIES.includes(path) || path === library.index) return undefined;
-      return { contents: `import ${JSON.stringify(library.index)};${read(path)}`, loader: "ts" };
+      if (!ENTRIES.includes(path)) return undefined;
+      const imported = path === library.index ? JOINS_CORE : library.index;
+      return { contents: `import ${JSON.stringify(imported)};${read(path)}`, loader: "ts" };
     });
   },
 };
@@ -65,7 +68,7 @@ const ours = (entryPoints, ...plugins) =>
     plugins,
     splitting: true,
     packages: "external",
-    external: ["node:*"],
+    external: ["node:*", "#*"],
     ignoreAnnotations: plugins.includes(wholeCore),
   });
 

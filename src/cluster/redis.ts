@@ -1,5 +1,6 @@
 // `mcp-tenon/redis`: the store for many instances, on Redis's own expiry, scripts and pub/sub.
 import { LONGEST_TIMER_MS } from "../util/async.js";
+import { importCommonJs } from "../util/import-commonjs.js";
 import { LOG_BYTES } from "../util/memory-logs.js";
 import { validateOptionNames } from "../util/options.js";
 import { RedisConnection } from "./redis-connection.js";
@@ -94,6 +95,15 @@ function readUrl(url: string): URL {
   );
 }
 
+async function importRedis(): Promise<typeof import("redis")> {
+  // A bundler accepts that the package is missing only if the `catch` is on the `import()` itself.
+  const loaded = await import("redis").catch((cause: unknown) => {
+    throw new Error('redisStore needs the package "redis". Run: npm install redis@5', { cause });
+  });
+  // In a bundle that is split into chunks, a CommonJS package has only its default export.
+  return loaded.default;
+}
+
 /**
  * Connects to Redis 6.2 or later. It rejects if Redis refuses the credentials. If Redis is only
  * down it resolves all the same, because calls that need no store can be served meanwhile.
@@ -105,9 +115,7 @@ export async function redisStore(options: RedisStoreOptions): Promise<RedisStore
   const { host, pathname } = readUrl(url);
   if (!(timeoutMs >= 1 && timeoutMs <= LONGEST_TIMER_MS))
     throw new RangeError(`timeoutMs must be between 1 and ${LONGEST_TIMER_MS}.`);
-  const { createClient } = await import("redis").catch((cause: unknown) => {
-    throw new Error('redisStore needs the package "redis". Run: npm install redis@5', { cause });
-  });
+  const { createClient } = await importCommonJs(importRedis);
   const channels = new Map<string, Channel>();
   // Redis keeps the keys of its databases apart, but not their channels.
   const channelPrefix = `${prefix}${Number(pathname.slice(1))}:`;

@@ -68,7 +68,9 @@ export async function readJsonFile(file: string): Promise<JsonFile | undefined> 
   const text = await readUtf8File(file);
   if (text === undefined) return undefined;
   if (text.trim() === "") throw new Error(`${file} is empty.`);
-  const { parseTree, printParseErrorCode } = await import("jsonc-parser");
+  // Bundlers cannot follow the package's main file, and Node cannot load its ES modules. So
+  // `imports` in package.json gives each of them the one that it can read.
+  const { parseTree, printParseErrorCode } = await import("#jsonc-parser");
   const errors: ParseError[] = [];
   let root: Node | undefined;
   try {

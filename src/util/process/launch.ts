@@ -1,4 +1,5 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { importCommonJs } from "../import-commonjs.js";
 import { ProcessGroup } from "./process-group.js";
 
 /** How to start a server. */
@@ -46,7 +47,7 @@ export async function launch({ command, args = [], env, cwd }: Command): Promise
   if (cwd !== undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new Error(`Cannot start "${command}": its working folder ${cwd} does not exist.`);
   }
-  const { default: spawn } = await import("cross-spawn");
+  const { default: spawn } = await importCommonJs(() => import("cross-spawn"));
   const child = spawn(command, args, {
     cwd,
     env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...env },
