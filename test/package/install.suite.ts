@@ -1,62 +1,25 @@
 // The package as a user gets it: packed, or from a git URL, and installed into an empty folder.
-import { execFile } from "node:child_process";
 import {
   cpSync,
   existsSync,
-  mkdirSync,
-  mkdtempSync,
   readdirSync,
   readFileSync,
   rmSync,
   statSync,
-  symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
 import { brokenLinks } from "./markdown.js";
+import { ENTRIES, install, INSTALL_MS, manifest, pack, run } from "./packed.js";
 
-const INSTALL_MS = 900_000;
-const NOT_SOURCE = ["node_modules", ".git", ".cache", "dist"];
-const manifest = JSON.parse(readFileSync("package.json", "utf8"));
-const ENTRIES = Object.keys(manifest.exports)
-  .filter((path) => path !== "./package.json")
-  .map((path) => manifest.name + path.slice(1));
 const tool = (name) => resolve("node_modules/.bin", name);
-
-// What `npm run` and git hooks export describes this project, and not the user's.
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) =>
-      !/^(npm_(package|lifecycle|config_local)|GIT_(DIR|INDEX|WORK)|NODE_(ENV|PATH))/.test(name),
-  ),
-);
-
-/** Gives a command's stdout, or fails with all that it printed. */
-function run(cwd, command, ...args) {
-  return new Promise((resolve, reject) =>
-    execFile(command, args, { cwd, env }, (error, stdout) =>
-      error ? reject(new Error(`${error.message}\n${stdout}`)) : resolve(stdout),
-    ),
-  );
-}
 
 let scratch, source, tarball;
 
 beforeAll(async () => {
-  scratch = mkdtempSync(join(tmpdir(), "tenon-package-"));
-  source = join(scratch, "source");
-  cpSync(".", source, { recursive: true, filter: (path) => !NOT_SOURCE.includes(path) });
-  const git = (...args) =>
-    run(source, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", ...args);
-  await git("init");
-  await git("add", ".");
-  await git("commit", "--no-gpg-sign", "-m", "Source");
-  symlinkSync(resolve("node_modules"), join(source, "node_modules"));
-  await run(source, "npm", "pack", "--pack-destination", scratch);
-  tarball = join(scratch, `${manifest.name}-${manifest.version}.tgz`);
+  ({ scratch, source, tarball } = await pack());
   return () => rmSync(scratch, { recursive: true });
 }, INSTALL_MS);
 
@@ -103,9 +66,7 @@ describe.each([
     );
 
   beforeAll(async () => {
-    folder = mkdtempSync(join(scratch, "user-"));
-    mkdirSync(join(folder, "node_modules"));
-    await run(folder, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", specifier());
+    folder = await install(scratch, specifier());
     cpSync("examples/todo.ts", join(folder, "todo.mts"));
   }, INSTALL_MS);
 
