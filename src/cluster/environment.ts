@@ -8,7 +8,6 @@ export interface ClusterEnvironment extends SessionEnvironment {
   readonly store: Store;
   readonly requestState: RequestStateCodec;
   readonly revisions: readonly RevisionFeatures[];
-  report(error: unknown, during: string): unknown;
 }
 
 /** Gives the function that tells the operator of a failure of the store. */

@@ -1,9 +1,15 @@
 // What two instances do together, whichever store they share.
 import { setTimeout as sleep } from "node:timers/promises";
-import { rateLimit, type CallToolResult, type ClientOptions } from "mcp-tenon";
+import {
+  rateLimit,
+  Server,
+  type CallToolResult,
+  type ClientOptions,
+  type Protection,
+} from "mcp-tenon";
 import { describe, expect, it, vi } from "vitest";
 import { sharedBounds } from "./bounds.js";
-import { soon, startPair, type Instance, type ConnectPair } from "./pair.js";
+import { byName, soon, startPair, type Instance, type ConnectPair } from "./pair.js";
 
 const handshake = { revisions: ["2025-11-25"] } satisfies ClientOptions;
 const stateless = { revisions: ["2026-07-28"], tasks: false } satisfies ClientOptions;
@@ -32,6 +38,31 @@ function ping({ url }: Instance, session: Headers, authorization = "alice") {
 
 export function sharedBehaviour(connectPair: ConnectPair) {
   sharedBounds(connectPair);
+
+  it.each(ERAS)(
+    "a mounted server's changes reach their %s callers on the other instance",
+    async (_, era) => {
+      const { a, b, clientOf } = await startPair(connectPair);
+      const [inner] = [a, b].map(({ server }) => {
+        const mail = new Server({ name: "mail", version: "1" });
+        mail.resource(
+          "mail://{owner}",
+          {},
+          ({ owner }, { principal }) => [principal?.id, "all"].includes(owner) || null,
+        );
+        server.mount(mail);
+        return mail;
+      });
+      const heard: string[] = [];
+      const { client } = await clientOf(b, era, "bob");
+      for (const owner of ["alice", "all", "bob"])
+        await client.subscribe(`mail://${owner}`, (uri) => heard.push(uri));
+      inner!.resourceUpdated("mail://alice");
+      inner!.resourceUpdated("mail://all", { principal: "alice" });
+      inner!.resourceUpdated("mail://bob", { principal: "bob" });
+      await soon(() => expect(heard).toEqual(["mail://bob"]));
+    },
+  );
 
   describe("a handshake session", () => {
     it("is served by an instance that never saw its handshake, with the settings it has made", async () => {
@@ -89,6 +120,50 @@ export function sharedBehaviour(connectPair: ConnectPair) {
         jsonrpc: "2.0",
         id: 7,
         result: {},
+      });
+    });
+
+    it("over HTTP+SSE gets a post's headers, which the store cannot read", async () => {
+      const { a, b } = await startPair(connectPair, {}, { legacySse: true });
+      const tenants: unknown[] = [];
+      a.server.use(({ context }, next) => (tenants.push(context.headers.get("cookie")), next()));
+      const stream = await fetch(a.url, { headers: { accept: "text/event-stream" } });
+      const reader = stream.body!.pipeThrough(new TextDecoderStream()).getReader();
+      const [, path] = /data: (.*)/.exec((await reader.read()).value!)!;
+      const headers = { "content-type": "application/json", cookie: "login=gingerbread" };
+      const body = JSON.stringify({ jsonrpc: "2.0", id: 7, method: "ping" });
+      await fetch(new URL(path!, b.url), { method: "POST", headers, body });
+      await soon(() => expect(tenants).toEqual(["login=gingerbread"]));
+      const log = (await b.store.entries("bus:pipes")).join();
+      expect([log.includes("ping"), log.includes("gingerbread")]).toEqual([true, false]);
+    });
+
+    it("hears of a resource whose scopes it got later, and subscribed with elsewhere", async () => {
+      const auth: Protection = {
+        ...byName,
+        authenticate: (header) => ({ principal: { id: "alice", scopes: [header!] } }),
+      };
+      const { a, b, clientOf } = await startPair(connectPair, {}, { auth });
+      for (const { server } of [a, b])
+        server.resource("plan://", { scopes: ["plans"] }, () => "A plan.");
+      const heard: string[] = [];
+      const onNotification = (method: string) => heard.push(method);
+      const { client, route } = await clientOf(a, { ...handshake, onNotification }, "none");
+      const session = route.headers;
+      await client.subscribe("note://1", () => {});
+      const params = { uri: "plan://" };
+      await fetch(b.url, {
+        method: "POST",
+        headers: {
+          "content-type": "application/json",
+          "mcp-session-id": session.get("mcp-session-id")!,
+          authorization: "plans",
+        },
+        body: JSON.stringify({ jsonrpc: "2.0", id: "s", method: "resources/subscribe", params }),
+      });
+      await soon(() => {
+        a.server.resourceUpdated("plan://");
+        expect(heard).toContain("notifications/resources/updated");
       });
     });
 

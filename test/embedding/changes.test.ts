@@ -41,7 +41,7 @@ describe.each(ERAS)("under %s", (revision) => {
   test.each(Object.keys(DENIALS))(
     "a caller that gets %s for a resource hears nothing of it",
     async (how) => {
-      const { server, owners } = notes(DENIALS[how]);
+      const { server, owners } = notes(DENIALS[how], { onError() {} });
       const ann = await following(server, ANN, "note://1", "note://2");
       const bob = await following(server, BOB, "note://1", "note://2");
       expect(await heardAfter(() => server.resourceUpdated("note://1"), ann, bob)).toEqual([
@@ -170,6 +170,26 @@ describe.each(ERAS)("under %s", (revision) => {
     for (const id of ["slow", "quick"]) server.resourceUpdated(`r://${id}`);
     expect([await ann.heard.next(), await ann.heard.next()]).toEqual(["r://quick", "r://slow"]);
     expect((await error.promise).message).toContain("limits.requestMs");
+  });
+
+  test("a check that fails is reported", async () => {
+    const errors = [];
+    const onError = ({ message }, { during }) => errors.push(`${during}: ${message}`);
+    await following(notes(DENIALS["any exception"], { onError }).server, BOB, "note://1");
+    expect(errors).toEqual(["an access check: Not yours."]);
+  });
+
+  test("many checks leave the process free for other work", async () => {
+    const server = newServer();
+    const uris = Array.from({ length: 100 }, (_, at) => `r://${at}`);
+    let reads = 0;
+    server.resource("r://{id}", {}, () => `Read ${++reads}.`);
+    const ann = await following(server, ANN, ...uris);
+    reads = 0;
+    for (const uri of uris) server.resourceUpdated(uri);
+    await new Promise((resolve) => queueMicrotask(() => setTimeout(resolve)));
+    expect(reads).toBeLessThan(uris.length);
+    for (const uri of uris) expect(await ann.heard.next()).toBe(uri);
   });
 
   test("the one client of stdio hears without a read", async () => {

@@ -97,8 +97,12 @@ export async function checkAccess(
     if (thrown instanceof CapabilityError) return ifAsked;
     if (thrown instanceof NotFound) return thrown.isFromHandler ? "gone" : "refused";
     if (thrown instanceof ToolError) return "refused";
-    // A handler that fails may have looked for what was deleted, as `readFile` does.
-    if (!isOwnError(thrown) || thrown.code === McpCode.ResourceNotFound) return "gone";
+    if (!isOwnError(thrown)) {
+      state.report(thrown, "an access check");
+      // A handler that fails may have looked for what was deleted, as `readFile` does.
+      return "gone";
+    }
+    if (thrown.code === McpCode.ResourceNotFound) return "gone";
     return isTemporaryCode(thrown.code) ? "unknown" : "refused";
   }
 }

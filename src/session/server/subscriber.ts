@@ -4,7 +4,7 @@
 // A resource that has been deleted cannot be read by anyone. So a subscriber remembers which of its
 // resources it could read, beginning when it subscribes, and hears once that such a one has gone.
 import { principalOf, type Caller } from "../../protocol/caller.js";
-import { waitAtMost } from "../../util/async.js";
+import { sleep, waitAtMost } from "../../util/async.js";
 import type { JsonObject } from "../../util/json/values.js";
 import type { HeaderSource } from "../transport.js";
 import type { Change, ChangeFeed, ChangeListener } from "./changes.js";
@@ -23,6 +23,7 @@ export type Access = "granted" | "refused" | "gone" | "unknown";
 /** What a subscriber needs from its server. */
 export interface SubscriberEnvironment {
   readonly changes: ChangeFeed;
+  report(error: unknown, during: string): string;
   /** Whether a change needs an access check before this requester may hear of it. */
   needsCheck(change: Change, requester: Requester): boolean;
   /** Makes that check. It never rejects. */
@@ -128,16 +129,26 @@ export class Subscriber implements ChangeListener {
    * request's `AsyncLocalStorage`, and never that of the caller who made the change.
    */
   async #run(): Promise<void> {
+    let started = 0;
     while (!this.#isStopped) {
       for (const [key, waiting] of this.#waiting) {
         if (this.#checking.size >= CHECKS_AT_ONCE) break;
         if (this.#checking.has(key)) continue;
         this.#waiting.delete(key);
         this.#checking.add(key);
-        void this.#check(waiting).finally(() => {
-          this.#checking.delete(key);
-          this.#wake?.();
-        });
+        started++;
+        void this.#check(waiting)
+          .catch((error) => this.server.report(error, "the transport"))
+          .finally(() => {
+            this.#checking.delete(key);
+            this.#wake?.();
+          });
+      }
+      // Checks that never wait would keep the process from serving anyone else.
+      if (started >= CHECKS_AT_ONCE && this.#waiting.size > 0) {
+        started = 0;
+        await sleep(0);
+        if (this.#checking.size < CHECKS_AT_ONCE) continue;
       }
       if (this.#checking.size === 0) for (const idle of this.#onIdle.splice(0)) idle();
       await new Promise<void>((wake) => (this.#wake = wake));
@@ -153,8 +164,8 @@ export class Subscriber implements ChangeListener {
     const couldRead = uri !== undefined && this.#readable.has(uri);
     if (uri !== undefined && access === "granted") this.#readable.add(uri);
     else if (uri !== undefined && access !== "unknown") this.#readable.delete(uri);
-    const times =
-      access === "granted" ? count : Math.min(count, +(couldRead && access !== "refused"));
+    const isLastNotice = couldRead && access !== "refused" && count > 0;
+    const times = access === "granted" ? count : Number(isLastNotice);
     for (let sent = 0; sent < times && !this.#isStopped; sent++) this.subscription.send(change);
   }
 }
