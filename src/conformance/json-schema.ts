@@ -1,4 +1,13 @@
-import { Ajv, MissingRefError, type ErrorObject, type Options, type ValidateFunction } from "ajv";
+import {
+  _,
+  Ajv,
+  MissingRefError,
+  Name,
+  type ErrorObject,
+  type KeywordCxt,
+  type Options,
+  type ValidateFunction,
+} from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { compilePattern } from "../schema/pattern.js";
@@ -42,6 +51,9 @@ const DIALECTS = new Map<string, new (options: Options) => Ajv>([
   ["json-schema.org/draft/2019-09/schema", Ajv2019],
   ["json-schema.org/draft-07/schema", Ajv],
 ]);
+/** The keywords that apply subschemas to the same value. */
+const APPLICATORS =
+  "$ref $dynamicRef $recursiveRef allOf anyOf oneOf if dependencies dependentSchemas".split(" ");
 const MAX_SCHEMA_LENGTH = 500_000;
 /** The cache holds this many characters of schema text. Compiled code is many times as large. */
 const MAX_CACHED_LENGTH = 8_000_000;
@@ -81,6 +93,41 @@ function withTimeLimit(validate: ValidateFunction, risky: boolean): PeerSchema["
   };
 }
 
+/** ajv counts the properties in the condition of an `if` as evaluated even when it fails. */
+function skipFailedCondition(context: KeywordCxt): void {
+  const subschema = context.subschema.bind(context);
+  context.subschema = (applied, valid) => {
+    const inner = subschema(applied, valid);
+    if (applied.keyword !== "if") return inner;
+    context.mergeValidEvaluated({ ...inner, items: undefined }, valid);
+    return { ...inner, props: undefined };
+  };
+}
+
+/**
+ * ajv declares its record of evaluated properties where it first needs one, which may be a branch
+ * that is not taken. `patternProperties` then throws, and `unevaluatedProperties` judges wrongly.
+ * This has the record declared before any branch.
+ */
+function withDeclaredProperties(ajv: Ajv): Ajv {
+  for (const keyword of ajv.opts.unevaluated ? APPLICATORS : []) {
+    const definition = ajv.getKeyword(keyword);
+    if (typeof definition !== "object" || !("code" in definition)) continue;
+    const { code } = definition;
+    definition.code = (context, type) => {
+      const { gen, it } = context;
+      if (it.props !== true && !(it.props instanceof Name)) {
+        const props = gen.var("props", _`Object.create(null)`);
+        for (const name of Object.keys(it.props ?? {})) gen.assign(_`${props}[${name}]`, true);
+        it.props = props;
+      }
+      if (keyword === "if") skipFailedCondition(context);
+      code(context, type);
+    };
+  }
+  return ajv;
+}
+
 function compileIn(dialect: string, schema: JsonRecord, text: string): PeerSchema {
   const Dialect = DIALECTS.get(dialect);
   if (!Dialect) return {};
@@ -95,7 +142,8 @@ function compileIn(dialect: string, schema: JsonRecord, text: string): PeerSchem
       if (flaw) return { flaw: describeSchemaViolation(flaw) };
     }
     // Each schema gets its own instance, so that the `$id`s of different schemas cannot clash.
-    const validate = withExactKeywords(new Dialect({ ...OPTIONS, meta: false })).compile(bare);
+    const ajv = withDeclaredProperties(new Dialect({ ...OPTIONS, meta: false }));
+    const validate = withExactKeywords(ajv).compile(bare);
     return {
       findErrors: withTimeLimit(validate, /"(pattern|patternProperties|\$\w*[rR]ef)"/.test(text)),
     };

@@ -5,6 +5,7 @@ import { valueBytes } from "../util/budget.js";
 import { isLargeNumber, isObject, pathTo } from "../util/json/values.js";
 import { printableLine, quote, suggest } from "../util/text.js";
 import { withinTimeLimit } from "../util/time-limit.js";
+import { trackEvaluated } from "./ajv-evaluated.js";
 import { originalObjects, REPLACED_KEYWORDS } from "./ajv-keywords.js";
 import type { Check, SchemaUse } from "./check.js";
 import { applyDefaults, compileDefaults, type SubschemaCompiler } from "./defaults.js";
@@ -38,6 +39,7 @@ function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolea
     code: { optimize: false, regExp: Object.assign(regExp, { code: "" }) },
     allErrors,
   });
+  trackEvaluated(ajv, normal.hasUnevaluated);
   ajv.removeKeyword("format");
   for (const definition of REPLACED_KEYWORDS)
     ajv.removeKeyword(definition.keyword as string).addKeyword(definition);

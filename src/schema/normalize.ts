@@ -38,6 +38,8 @@ export interface NormalSchema {
   named: Map<string, Subschema>;
   patterns: Set<string>;
   hasDefaults: boolean;
+  /** Whether it uses `unevaluatedProperties` or `unevaluatedItems`. */
+  hasUnevaluated: boolean;
   /**
    * The number of subschemas with all references expanded. It is infinite for a recursive schema.
    */
@@ -119,6 +121,7 @@ class Normalizer implements NormalSchema {
   readonly named = new Map<string, Subschema>();
   readonly patterns = new Set<string>();
   hasDefaults = false;
+  hasUnevaluated = false;
   size = 0;
   readonly all: Subschema[] = [];
   readonly #references: SchemaReferences;
@@ -165,6 +168,7 @@ class Normalizer implements NormalSchema {
     if (typeof normal.pattern === "string") this.patterns.add(normal.pattern);
     for (const pattern in normal.patternProperties) this.patterns.add(pattern);
     this.hasDefaults ||= "default" in normal;
+    this.hasUnevaluated ||= "unevaluatedProperties" in normal || "unevaluatedItems" in normal;
     // OpenAPI's `nullable` lets null pass, whatever else the schema says.
     if (schema.nullable !== true) return normal;
     return { if: { type: "null" }, else: normal, default: normal.default };
@@ -276,8 +280,9 @@ export function withBranches(schemas: Iterable<Subschema>, normal: NormalSchema)
 
 /** Returns the normal form of a schema parsed from JSON. It throws if the schema cannot be used. */
 export function normalize(schema: JsonSchema, author: "us" | "peer"): NormalSchema {
-  const { root, named, patterns, hasDefaults, size, all } = new Normalizer(schema, author);
-  const normal = { root, named, patterns, hasDefaults, size };
+  const normalizer = new Normalizer(schema, author);
+  const { root, named, patterns, hasDefaults, hasUnevaluated, size, all } = normalizer;
+  const normal = { root, named, patterns, hasDefaults, hasUnevaluated, size };
   rejectReferenceCycles(normal);
   for (const subschema of all) rejectUnsupportedUnevaluated(subschema, normal);
   return normal;

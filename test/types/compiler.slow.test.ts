@@ -138,8 +138,7 @@ function schemas(isExact: boolean) {
       fc.record({ if: inner, then: inner }),
       fc.record({ enum: fc.array(value, { maxLength: 3 }) }),
       fc.record({ prefixItems: list, minItems: fc.nat(2) }),
-      // ajv can throw on a pattern beside a union, unless `additionalProperties` is there too.
-      fc.record({ patternProperties: fc.record({ "^a": inner }), additionalProperties: inner }),
+      fc.record({ patternProperties: fc.record({ "^a": inner }) }),
     ];
     const some = fc.array(fc.oneof(...keywords, ...(isExact ? [] : inexact)), { maxLength: 3 });
     const merged = some.map((parts) => Object.assign({}, ...parts));
