@@ -4,6 +4,7 @@
 
 export { Server } from "./server.js";
 export { audit } from "./middleware/audit.js";
+export { mask } from "./middleware/mask.js";
 export { rateLimit } from "./middleware/rate-limit.js";
 export { ToolError } from "./primitives/context.js";
 export { Client } from "./client.js";
@@ -25,6 +26,7 @@ export type {
   ToolResultIn,
 } from "./client-types.js";
 export type { AuditOptions, AuditRecord } from "./middleware/audit.js";
+export type { MaskOptions } from "./middleware/mask.js";
 export type { RateLimitOptions } from "./middleware/rate-limit.js";
 export type { Middleware, ServerRequest } from "./middleware/middleware.js";
 export type { Wrapper } from "./session/server/middleware.js";

@@ -1,6 +1,7 @@
 import { isObject, isStringList, type JsonObject } from "../util/json/values.js";
 import { validateOptionNames } from "../util/options.js";
 import { REDACTED } from "../util/secret-fields.js";
+import { fieldMatcher } from "./field-names.js";
 import type { Middleware } from "./middleware.js";
 
 /** What happened in one `tools/call` request. */
@@ -38,8 +39,7 @@ export function audit({ write, redact = [], ...others }: AuditOptions): Middlewa
   if (typeof write !== "function" || !isStringList(redact)) {
     throw new TypeError('audit needs a write function, and redact must be a list: ["password"].');
   }
-  const folded = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
-  const secret = new Set(redact.map(folded));
+  const isSecret = fieldMatcher(redact);
   const redacted = (value: unknown): unknown => {
     // Records are written with JSON.stringify, which throws on a bigint.
     if (typeof value === "bigint") return String(value);
@@ -47,7 +47,7 @@ export function audit({ write, redact = [], ...others }: AuditOptions): Middlewa
     if (!isObject(value)) return value;
     const fields = Object.entries(value);
     return Object.fromEntries(
-      fields.map(([name, one]) => [name, secret.has(folded(name)) ? REDACTED : redacted(one)]),
+      fields.map(([name, one]) => [name, isSecret(name) ? REDACTED : redacted(one)]),
     );
   };
   return async ({ method, params, context, isToolError }, next) => {
