@@ -8,14 +8,17 @@ import { Tasks } from "./extensions/tasks/tasks.js";
 import { layerOf, type Middleware } from "./middleware/middleware.js";
 import { Router } from "./mount/router.js";
 import { ServerNode } from "./mount/tree.js";
+import type { Context } from "./primitives/context.js";
 import type { PromptHandler, PromptOptions } from "./primitives/prompts.js";
 import type { Registration } from "./primitives/registry.js";
 import type { ResourceHandler, ResourceOptions } from "./primitives/resources.js";
-import type { BaseToolOptions, Schema, ToolHandler } from "./primitives/tools.js";
+import type { Arguments, BaseToolOptions, Schema, ToolHandler } from "./primitives/tools.js";
 import { resolveLimits } from "./protocol/limits.js";
 import { selectRevisions } from "./protocol/revisions.js";
 import { LISTS, type JsonSchema, type ListKind, type PromptArgument } from "./protocol/types.js";
 import { SchemaCompiler } from "./schema/compiler.js";
+import type { LocalsOf } from "./schema/locals.js";
+import type { CheckedReturn } from "./schema/tool-return.js";
 import {
   errorReporter,
   readAudience,
@@ -45,8 +48,12 @@ import { RunningWork } from "./util/running-work.js";
 import { messageOf, quote } from "./util/text.js";
 
 /** A tool's definition in the spec's own field names, and how it is run. */
-export interface ToolOptions<Input extends Schema = JsonSchema, Locals = object>
-  extends BaseToolOptions<Input, Locals>, TaskToolOptions<Input, Locals> {}
+export interface ToolOptions<
+  Input extends Schema = JsonSchema,
+  Locals = object,
+  Output extends Schema = Schema,
+>
+  extends BaseToolOptions<Input, Locals, Output>, TaskToolOptions<Input, Locals> {}
 
 /** What each server keeps in its store. A mounted server uses that of the one which was reached. */
 const storage = new WeakMap<CallEnvironment, { store: Store; tasks: Tasks }>();
@@ -62,7 +69,7 @@ const storageFor = ({ server }: ServerCall): { store: Store; tasks: Tasks } =>
  * server.tool("greet", {}, () => "Hello!");
  * await serveStdio(server);
  */
-export class Server<Locals extends object = JsonObject> implements Servable {
+export class Server<Locals extends object = object> implements Servable {
   /** @internal */
   readonly state: ServerState;
   readonly #registry: RegistryProvider;
@@ -121,7 +128,8 @@ export class Server<Locals extends object = JsonObject> implements Servable {
   }
 
   /**
-   * Adds a tool, which a model may call.
+   * Adds a tool, which a model may call. The handler's arguments have the type of `inputSchema`,
+   * and what it returns must fit `outputSchema`.
    *
    * @example
    * server.tool(
@@ -130,10 +138,17 @@ export class Server<Locals extends object = JsonObject> implements Servable {
    *   ({ text }) => text.toUpperCase(),
    * );
    */
-  tool<const Input extends Schema = JsonSchema>(
+  tool<
+    const Input extends Schema = JsonSchema,
+    const Output extends Schema = Schema,
+    const Returned = never,
+  >(
     name: string,
-    options: ToolOptions<Input, Locals>,
-    handler: ToolHandler<Input, Locals>,
+    options: ToolOptions<Input, LocalsOf<Locals>, Output>,
+    handler: (
+      args: Arguments<Input>,
+      context: Context<LocalsOf<Locals>>,
+    ) => CheckedReturn<Returned, Output>,
   ): Registration {
     return this.#registry.addTool(name, options as ToolOptions<Schema>, handler as ToolHandler);
   }
@@ -146,28 +161,32 @@ export class Server<Locals extends object = JsonObject> implements Servable {
    */
   resource<Uri extends string>(
     uri: Uri,
-    options: ResourceOptions<Locals>,
-    handler: ResourceHandler<Uri, Locals>,
+    options: ResourceOptions<LocalsOf<Locals>>,
+    handler: ResourceHandler<Uri, LocalsOf<Locals>>,
   ): Registration {
     return this.#registry.addResource(uri, options as ResourceOptions, handler as ResourceHandler);
   }
 
   /**
-   * Adds a prompt, which a user may pick.
+   * Adds a prompt, which a user may pick. Its `arguments` are a list, or the schema of an object.
    *
    * @example
    * server.prompt("review", { arguments: [{ name: "code", required: true }] }, ({ code }) => `Review ${code}`);
    */
-  prompt<const Args extends readonly PromptArgument[] = []>(
+  prompt<const Args extends readonly PromptArgument[] | Schema = []>(
     name: string,
-    options: PromptOptions<Args, Locals>,
-    handler: PromptHandler<Args, Locals>,
+    options: PromptOptions<Args, LocalsOf<Locals>>,
+    handler: PromptHandler<Args, LocalsOf<Locals>>,
   ): Registration {
-    return this.#registry.addPrompt(name, options as PromptOptions, handler as PromptHandler);
+    return this.#registry.addPrompt(
+      name,
+      options as PromptOptions,
+      handler as PromptHandler<Schema>,
+    );
   }
 
   /** Serves a request that the spec does not define. */
-  method(name: string, handler: CustomHandler<Locals>): Registration {
+  method(name: string, handler: CustomHandler<LocalsOf<Locals>>): Registration {
     return this.#registry.methods.add(name, handler, () => {
       if (!methodOf(name, this.state.extensions)) return handler as CustomHandler;
       throw new Error("the spec defines it; wrap it with server.use instead");
@@ -188,7 +207,7 @@ export class Server<Locals extends object = JsonObject> implements Servable {
    *   return next();
    * });
    */
-  use(middleware: Middleware<Locals>): void {
+  use(middleware: Middleware<LocalsOf<Locals>>): void {
     if (typeof middleware !== "function") throw new TypeError("use takes a function.");
     const storeFor = (call: ServerCall): Store => this.#givenStore ?? storageFor(call).store;
     this.state.middleware.push(layerOf(middleware as Middleware, storeFor));

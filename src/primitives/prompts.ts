@@ -8,64 +8,91 @@ import type {
   PromptArgument,
   PromptMessage,
 } from "../protocol/types.js";
-import type { Flat } from "../schema/infer.js";
-import type { MaybePromise } from "../util/async.js";
-import { isObject } from "../util/json/values.js";
+import type { SchemaCompiler, SchemaParser } from "../schema/compiler.js";
+import type { PromptArgumentName, PromptArguments } from "../schema/infer-prompt.js";
+import { readTextFields, textFieldsOf, type TextField } from "../schema/text-fields.js";
+import { andThen, type MaybePromise } from "../util/async.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
 import { PROMPT_OPTIONS } from "../util/option-names.js";
-import { quote } from "../util/text.js";
+import { messageOf, quote } from "../util/text.js";
 import { defineCompleters, type Completer } from "./completion.js";
 import { readBlock } from "./content.js";
 import type { AccessOptions, Context } from "./context.js";
 import { validateDefinition } from "./registry.js";
+import { isWholeSchema, type Schema } from "./tools.js";
 
-type PromptArguments = readonly PromptArgument[];
+type ArgumentList = readonly PromptArgument[];
 
 /** A prompt's definition in the spec's own field names, and how it is served. */
-export interface PromptOptions<Args extends PromptArguments = PromptArguments, Locals = object>
+export interface PromptOptions<Args extends ArgumentList | Schema = ArgumentList, Locals = object>
   extends Described, AccessOptions<Locals> {
+  /** The spec's list, or the schema of an object whose fields are strings, numbers or booleans. */
   arguments?: Args;
-  /** Suggestions for each argument's value. */
-  complete?: { readonly [Name in NoInfer<Args>[number]["name"]]?: Completer<Locals> };
+  /** Suggestions for each argument's value. Without any, those that its schema lists are used. */
+  complete?: { readonly [Name in PromptArgumentName<NoInfer<Args>>]?: Completer<Locals> };
 }
 
-type Filled<Args extends PromptArguments> = Flat<
-  { [Name in Extract<Args[number], { required: true }>["name"]]: string } & {
-    [Name in Exclude<Args[number], { required: true }>["name"]]?: string;
-  }
->;
-
 /** Returns the text of one user message, a list of messages, or a ready result. */
-export type PromptHandler<Args extends PromptArguments = PromptArguments, Locals = object> = (
-  args: Filled<Args>,
+export type PromptHandler<Args extends ArgumentList | Schema = ArgumentList, Locals = object> = (
+  args: PromptArguments<Args>,
   context: Context<Locals>,
 ) => MaybePromise<string | PromptMessage[] | GetPromptResult>;
 
 /** A registered prompt. */
 export interface PromptEntry extends AccessOptions {
   definition: Prompt;
+  /** A prompt whose arguments are a list has no parser. */
+  input: SchemaParser | undefined;
   completers: Map<string, Completer | undefined>;
-  handler: PromptHandler;
+  handler: PromptHandler<Schema>;
 }
 
 /** Checks a registration and builds its entry. */
 export function definePrompt(
   name: string,
-  options: PromptOptions,
-  handler: PromptHandler,
+  options: PromptOptions<ArgumentList | Schema>,
+  handler: PromptHandler<Schema>,
+  schemas: SchemaCompiler,
 ): PromptEntry {
-  validateDefinition(options, PROMPT_OPTIONS);
+  const schema = isSchema(options?.arguments) ? options.arguments : undefined;
+  // The names inside a schema are its own keywords, and are not options.
+  validateDefinition(schema ? { ...options, arguments: [] } : options, PROMPT_OPTIONS);
   const { complete, visible, scopes, ...described } = options;
-  const names = (options.arguments ?? []).map((argument) => argument.name);
+  const { input, fields } = schema ? readSchema(schema, schemas) : {};
+  const list =
+    fields?.map(({ choices, ...argument }) => argument) ??
+    (options.arguments as ArgumentList | undefined);
+  const names = (list ?? []).map((argument) => argument.name);
   if (new Set(names).size < names.length || names.some((one) => typeof one !== "string")) {
     throw new Error("each argument needs a name of its own");
   }
-  return {
-    definition: { ...described, name },
-    completers: defineCompleters(complete, names),
-    visible,
-    scopes,
-    handler,
-  };
+  const completers = defineCompleters(complete, names);
+  for (const field of fields ?? []) {
+    if (field.choices.length > 0 && !completers.get(field.name))
+      completers.set(field.name, field.choices);
+  }
+  const definition = { ...described, arguments: list, name };
+  return { definition, input, completers, visible, scopes, handler };
+}
+
+function isSchema(given: ArgumentList | Schema | undefined): given is Schema {
+  return Boolean(given) && !Array.isArray(given);
+}
+
+function readSchema(
+  schema: Schema,
+  schemas: SchemaCompiler,
+): { input: SchemaParser; fields: TextField[] } {
+  try {
+    const input = schemas.parser(schema, "input");
+    if ((input.json.type ?? "object") === "object" && isWholeSchema(input.json))
+      return { input, fields: textFieldsOf(input) };
+  } catch (cause) {
+    throw new Error(`in the schema of its arguments, ${messageOf(cause)}`, { cause });
+  }
+  throw new Error(
+    'its arguments must be a list, or a whole schema: { type: "object", properties: { … } }',
+  );
 }
 
 /** Reads a client's `arguments` for a prompt or a completion, which must all be strings. */
@@ -79,20 +106,36 @@ export function readStrings(args: unknown): Record<string, string> {
   return given as Record<string, string>;
 }
 
+/** Gives a request's arguments. With a schema they are checked, typed and have their defaults. */
+function readPromptArguments(
+  { definition, input }: PromptEntry,
+  args: unknown,
+): MaybePromise<JsonObject> {
+  const { name, arguments: declared = [] } = definition;
+  const texts = readStrings(args);
+  const given = input ? readTextFields(input.normal, texts) : { ...texts };
+  const missing = declared.filter((one) => one.required && !Object.hasOwn(given, one.name));
+  if (missing.length > 0) {
+    const names = missing.map((one) => quote(one.name)).join(", ");
+    throw invalidParams(`The prompt ${quote(name)} needs a value for ${names}.`);
+  }
+  if (!input) return given;
+  return andThen(input.parse(given), (parsed) => {
+    if (parsed.problem === undefined) return parsed.value as JsonObject;
+    throw invalidParams(`Invalid arguments for the prompt ${quote(name)}: ${parsed.problem}`);
+  });
+}
+
 /** Fills a prompt in. */
 export async function getPrompt(
   prompt: PromptEntry,
   args: unknown,
   context: Context,
 ): Promise<GetPromptResult> {
-  const { name, description, arguments: declared = [] } = prompt.definition;
-  const given = readStrings(args);
-  const missing = declared.filter((one) => one.required && !Object.hasOwn(given, one.name));
-  if (missing.length > 0) {
-    const names = missing.map((one) => quote(one.name)).join(", ");
-    throw invalidParams(`The prompt ${quote(name)} needs a value for ${names}.`);
-  }
-  const returned = await prompt.handler({ ...given }, context);
+  const { description } = prompt.definition;
+  const returned = await andThen(readPromptArguments(prompt, args), (given) =>
+    prompt.handler(given, context),
+  );
   if (typeof returned === "string") {
     return { description, messages: [{ role: "user", content: { type: "text", text: returned } }] };
   }

@@ -7,6 +7,7 @@ import type { Described, JsonSchema, Tool, ToolAnnotations } from "../protocol/t
 import type { SchemaCompiler, SchemaParser } from "../schema/compiler.js";
 import type { Infer, StandardSchema } from "../schema/infer.js";
 import { headerParametersOf, type HeaderParameter } from "../schema/subschemas.js";
+import type { ToolReturn } from "../schema/tool-return.js";
 import { andThen, LONGEST_TIMER_MS, type MaybePromise } from "../util/async.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { TOOL_OPTIONS } from "../util/option-names.js";
@@ -22,10 +23,14 @@ export type Schema = JsonSchema | StandardSchema;
 export type Arguments<Input> = unknown extends Infer<Input> ? JsonObject : Infer<Input>;
 
 /** A tool's definition in the spec's own field names, and how it is run. */
-export interface BaseToolOptions<Input extends Schema = JsonSchema, Locals = object>
+export interface BaseToolOptions<
+  Input extends Schema = JsonSchema,
+  Locals = object,
+  Output extends Schema = Schema,
+>
   extends Described, AccessOptions<Locals> {
   inputSchema?: Input;
-  outputSchema?: Schema;
+  outputSchema?: Output;
   annotations?: ToolAnnotations;
   /** The question that the user must say yes to before the handler runs. */
   confirm?: (args: Arguments<Input>, context: RequestContext<Locals>) => MaybePromise<string>;
@@ -33,11 +38,14 @@ export interface BaseToolOptions<Input extends Schema = JsonSchema, Locals = obj
   timeoutMs?: number;
 }
 
-/** Returns text, a ready result, or any other JSON value, which becomes structured content. */
-export type ToolHandler<Input = JsonSchema, Locals = object> = (
+/**
+ * Returns text, a ready result, or any other JSON value, which becomes structured content. `Input`
+ * and `Output` are the types of the tool's two schemas.
+ */
+export type ToolHandler<Input = JsonSchema, Locals = object, Output = Schema> = (
   args: Arguments<Input>,
   context: Context<Locals>,
-) => unknown;
+) => ToolReturn<Output>;
 
 /** A registered tool. */
 export interface ToolEntry extends Pick<BaseToolOptions, "confirm" | "timeoutMs">, AccessOptions {
@@ -85,7 +93,7 @@ export function defineTool(
   const output = parser(outputSchema, "output");
   const json = { type: "object", ...input?.json };
   if (json.type !== "object") throw new Error('its inputSchema must have type "object"');
-  if (input && Object.keys(input.json).length > 0 && !describesObject(input.json)) {
+  if (input && !isWholeSchema(input.json)) {
     throw new Error(
       'its inputSchema must be a whole schema: { type: "object", properties: { … } }',
     );
@@ -113,10 +121,10 @@ export function defineTool(
   };
 }
 
-function describesObject(schema: JsonSchema): boolean {
-  return ["type", "properties", "$ref", "allOf", "anyOf", "oneOf"].some(
-    (keyword) => keyword in schema,
-  );
+/** Whether an object's schema is a whole one, and not just the map of its properties. */
+export function isWholeSchema(schema: JsonSchema): boolean {
+  const keywords = ["type", "properties", "$ref", "allOf", "anyOf", "oneOf"];
+  return Object.keys(schema).length === 0 || keywords.some((keyword) => keyword in schema);
 }
 
 /** Gives a call's arguments, checked and with their defaults filled in. */

@@ -108,10 +108,10 @@ export class RegistryProvider implements Provider {
     });
   }
 
-  addPrompt(name: string, options: PromptOptions, handler: PromptHandler): Registration {
+  addPrompt(name: string, options: PromptOptions, handler: PromptHandler<Schema>): Registration {
     return this.prompts.add(name, handler, () => {
       this.options.validateName("prompts", name);
-      return this.#declareCompletions(definePrompt(name, options, handler));
+      return this.#declareCompletions(definePrompt(name, options, handler, this.options.schemas));
     });
   }
 
