@@ -10,3 +10,4 @@ export {
 export type { StdioTarget } from "./transports/stdio/client.js";
 export { serveStdio, type StdioOptions } from "./transports/stdio/server.js";
 export { recordTraffic } from "./transcript/record-traffic.js";
+export type { FastifyReplyLike, FastifyRequestLike } from "./util/http/fastify.js";

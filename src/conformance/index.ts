@@ -16,3 +16,16 @@ export { judge, type JudgeOptions } from "./judge.js";
 export { readTranscript, type ReadTranscript } from "../transcript/reader.js";
 export type { CheckOptions, Report } from "./report.js";
 export { formatTranscript, type Entry, type Transcript } from "../transcript/format.js";
+export type { PlannedCalls } from "./probe-client/run.js";
+export type { HttpCheckTarget } from "./probe-client/http.js";
+export type {
+  EntryData,
+  Flaw,
+  RecordedHeaders,
+  Side,
+  TranscriptHeader,
+  TransportName,
+} from "../transcript/format.js";
+export type { ReadWarning } from "../transcript/reader.js";
+export type { SpecRevision } from "../transcript/revisions.js";
+export type { JsonRecord } from "../transcript/json.js";
