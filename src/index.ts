@@ -118,7 +118,7 @@ export type { OutputData } from "./schema/infer-output.js";
 export type { PromptArgumentName, PromptArguments } from "./schema/infer-prompt.js";
 export type { CheckedReturn, ReadyResult, ToolReturn } from "./schema/tool-return.js";
 export type { TemplateVariables } from "./schema/uri-variables.js";
-export type { LocalsOf } from "./schema/locals.js";
+export type { LocalsOf } from "./primitives/locals.js";
 export type { Check } from "./schema/check.js";
 export type { MaybePromise } from "./util/async.js";
 export type { JsonObject } from "./util/json/values.js";

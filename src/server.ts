@@ -17,7 +17,7 @@ import { resolveLimits } from "./protocol/limits.js";
 import { selectRevisions } from "./protocol/revisions.js";
 import { LISTS, type JsonSchema, type ListKind, type PromptArgument } from "./protocol/types.js";
 import { SchemaCompiler } from "./schema/compiler.js";
-import type { LocalsOf } from "./schema/locals.js";
+import type { LocalsOf } from "./primitives/locals.js";
 import type { CheckedReturn } from "./schema/tool-return.js";
 import {
   errorReporter,

@@ -21,7 +21,7 @@ const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
 
 async function start(users) {
   const url = `${await listeningApp(trackerApp(scratch(), users))}/mcp`;
-  return async function join({ key }, revision, options = {}) {
+  return async function join({ key }, revision) {
     const [received, responses] = [mailbox(), []];
     const target = {
       url,
@@ -34,7 +34,7 @@ async function start(users) {
     };
     const onTraffic = (from, text) => from === "server" && received.put(JSON.parse(text));
     const elicit = () => ({ action: "accept", content: {} });
-    const client = await clientOf(target, revision, { onTraffic, elicit, ...options });
+    const client = await clientOf(target, revision, { onTraffic, elicit, onListChanged() {} });
     return { client, received, responses, url };
   };
 }

@@ -12,7 +12,7 @@ import { OAUTH_OPTION_TYPES, tokenManagers, type OAuthOptions } from "./token-ma
 import { chooseAuthMethod, requestTokens } from "./tokens.js";
 
 /** A private key that signs JWTs. */
-interface SigningKey {
+export interface SigningKey {
   /** The key in PKCS #8 form, which begins with `-----BEGIN PRIVATE KEY-----`. */
   pem: string;
   /** The signing algorithm, such as "ES256" or "RS256". */
