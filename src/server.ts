@@ -17,7 +17,7 @@ import { resolveLimits } from "./protocol/limits.js";
 import { selectRevisions } from "./protocol/revisions.js";
 import { LISTS, type JsonSchema, type ListKind, type PromptArgument } from "./protocol/types.js";
 import { SchemaCompiler } from "./schema/compiler.js";
-import type { LocalsOf } from "./primitives/locals.js";
+import type { LocalsOf, MountableOn } from "./primitives/locals.js";
 import type { CheckedReturn } from "./schema/tool-return.js";
 import {
   errorReporter,
@@ -219,7 +219,11 @@ export class Server<Locals extends object = object> implements Servable {
    * @example
    * server.mount(billing, { prefix: "billing" }); // Its tool "refund" is "billing__refund" here.
    */
-  mount<Inner extends object>(other: Server<Inner>, options?: MountOptions): Registration {
+  mount<Outer extends object, Inner extends object>(
+    this: Server<Outer>,
+    other: Server<Inner> & NoInfer<MountableOn<Outer, Inner>>,
+    options?: MountOptions,
+  ): Registration {
     if (!(other instanceof Server)) throw new TypeError("mount takes another Server.");
     const prefix = readPrefix(options);
     try {

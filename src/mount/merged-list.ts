@@ -1,12 +1,12 @@
 // One list of a server's own entries and of those of the servers that are mounted on it.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
 import { ErrorCode, isOwnError } from "../jsonrpc/errors.js";
-import { ToolError } from "../primitives/context.js";
 import { isTemporaryCode } from "../protocol/errors.js";
 import { limitText } from "../protocol/limits.js";
 import { METHODS } from "../protocol/methods.js";
 import type { CacheHints, ListKind } from "../protocol/types.js";
 import type { ServerCall } from "../session/server/call.js";
+import { route } from "../session/server/pipeline.js";
 import { pageResult, type Listed } from "../session/server/registry/lists.js";
 import type { JsonObject } from "../util/json/values.js";
 import { MountedCall, serveMounted } from "./mounted-call.js";
@@ -22,10 +22,11 @@ function listOf(method: string): ListKind {
   return method.split("/")[0] as ListKind;
 }
 
-/** Whether middleware has turned this caller away, rather than failed. */
+/** Whether an error of middleware turns this caller away, rather than tells of a failure. */
 function isRefusal(thrown: unknown): boolean {
-  if (!isOwnError(thrown)) return thrown instanceof ToolError;
-  return thrown.code !== ErrorCode.InternalError && !isTemporaryCode(thrown.code);
+  return (
+    isOwnError(thrown) && thrown.code !== ErrorCode.InternalError && !isTemporaryCode(thrown.code)
+  );
 }
 
 function partOf(method: string, result: object): ListPart {
@@ -42,12 +43,16 @@ async function pagesOf(call: ServerCall, mount: Mount): Promise<ListPart[]> {
   });
   const parts: ListPart[] = [];
   let cursor: unknown;
+  let wasLetIn = false;
   try {
     do {
       if (parts.length === server.limits.pages)
         throw new Error(`A mounted list has more pages than ${limitText(server.limits, "pages")}.`);
       const inner = new MountedCall(call, mount, { ...params, cursor }, "copied");
-      const result = await serveMounted(mount, inner);
+      const result = await serveMounted(mount, inner, () => {
+        wasLetIn = true;
+        return route(mount.inner.state, inner);
+      });
       const part = partOf(method, result);
       parts.push({ ...part, entries: part.entries.map(named) });
       cursor = (result as JsonObject).nextCursor;
@@ -55,7 +60,7 @@ async function pagesOf(call: ServerCall, mount: Mount): Promise<ListPart[]> {
     return parts;
   } catch (thrown) {
     // A caller that may not use one server can still use the others.
-    if (isRefusal(thrown)) return [{ entries: [] }];
+    if (!wasLetIn && isRefusal(thrown)) return [{ entries: [] }];
     throw thrown;
   }
 }

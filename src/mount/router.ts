@@ -1,7 +1,6 @@
 // The provider of a server that has others mounted on it. It finds the server that a request is
 // for, and passes the request on under the name that it has there.
 import { readCompletionRequest } from "../primitives/completion.js";
-import { matchResources } from "../primitives/resources.js";
 import type { ListKind, ServerCapabilities } from "../protocol/types.js";
 import type { HeaderParameter } from "../schema/subschemas.js";
 import type { Outcome, Provider, Retry } from "../session/provider.js";
@@ -140,7 +139,7 @@ export class Router implements Provider {
     const all = new Set<Candidate>(registry[list].entries.has(name) ? ["own"] : []);
     for (const mount of reached)
       if (mount.inner.ownerOf(list, mount.innerName(list, name) ?? "")) all.add(mount);
-    if (isRead && !matchResources(registry.resources.entries, name).next().done) all.add("own");
+    if (isRead && registry.matches(name)) all.add("own");
     for (const mount of reached) if (isRead && mount.inner.matches(name)) all.add(mount);
     const owners = all.size;
     for (const mount of reached) {
@@ -156,8 +155,9 @@ export class Router implements Provider {
     const ask = (at: number): Outcome => {
       const candidate = all[at] ?? "own";
       const askNext = (thrown: unknown): Outcome => {
-        if (!(thrown instanceof NotFound) || thrown.isFromHandler) throw thrown;
+        if (!(thrown instanceof NotFound) || thrown.reason === "handler") throw thrown;
         if (at + 1 < all.length) return ask(at + 1);
+        if (owners > 0) thrown.reason = "hidden";
         throw thrown.wanted ? unknownName(thrown.wanted.noun, target.name) : thrown;
       };
       let outcome: Outcome;

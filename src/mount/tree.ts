@@ -2,9 +2,8 @@
 // what the ones below it have, and refuses a name that would then mean two things. Changes travel
 // up through it.
 import type { Registration } from "../primitives/registry.js";
-import { matchResources } from "../primitives/resources.js";
 import { LISTS, type ListKind } from "../protocol/types.js";
-import type { Change, ListChange } from "../session/server/changes.js";
+import type { Change, Guard, ListChange } from "../session/server/changes.js";
 import type { RegistryProvider } from "../session/server/registry/provider.js";
 import type { ServerState } from "../session/server/state.js";
 import { quote } from "../util/text.js";
@@ -69,17 +68,20 @@ export class ServerNode {
         this.validateName(list, mount.outerName(list, name), owner);
     this.below.push(mount);
     inner.above.push(mount);
-    const changed = (): void => {
+    const changed = (guardsOf: (list: ListKind) => Guard[] | undefined): void => {
       this.registry.declare(inner.registry.capabilities);
-      for (const list of LISTS) if (inner.registry.capabilities[list]) this.registered({ list });
+      for (const list of LISTS)
+        if (inner.registry.capabilities[list]) this.registered({ list, guards: guardsOf(list) });
     };
-    changed();
+    changed((list) => inner.#guards(list));
     return {
       remove: () => {
         if (!this.below.includes(mount)) return;
         this.below.splice(this.below.indexOf(mount), 1);
         inner.above.splice(inner.above.indexOf(mount), 1);
-        changed();
+        // The guards are asked here now, unless they may need the locals of the server that has gone.
+        const asked = (guard: Guard): Guard => ({ ...guard, provider: this.registry });
+        changed((list) => (inner.#hasMiddleware ? undefined : inner.#guards(list)?.map(asked)));
       },
     };
   }
@@ -144,8 +146,22 @@ export class ServerNode {
 
   /** Whether this server or one below it has a resource or a template for a URI. */
   matches(uri: string): boolean {
-    const own = matchResources(this.registry.resources.entries, uri);
-    return !own.next().done || this.below.some(({ inner }) => inner.matches(uri));
+    return this.registry.matches(uri) || this.below.some(({ inner }) => inner.matches(uri));
+  }
+
+  /** Gives the guard of each entry that this server serves, if they all have one. */
+  #guards(list: ListKind): Guard[] | undefined {
+    const guards: Guard[] = [];
+    for (const [, { node, name }] of this.#entries(list)) {
+      const visible = node.registry[list].entries.get(name)?.visible;
+      if (!visible) return undefined;
+      guards.push({ provider: node.registry, visible });
+    }
+    return guards.length > 0 ? guards : undefined;
+  }
+
+  get #hasMiddleware(): boolean {
+    return this.state.middleware.length > 0 || this.below.some(({ inner }) => inner.#hasMiddleware);
   }
 
   #contains(node: ServerNode): boolean {

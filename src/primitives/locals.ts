@@ -10,3 +10,15 @@ import type { JsonObject } from "../util/json/values.js";
 export type LocalsOf<Locals> = (Record<string, Locals> & {
   undeclared: JsonObject;
 })[[keyof Locals] extends [never] ? "undeclared" : string];
+
+/**
+ * Is empty unless two servers give one of their locals different types. A mounted server may have
+ * more locals than the outer one, since its own middleware can fill them.
+ */
+export type MountableOn<Outer, Inner> = {
+  [
+    Name in keyof Outer & keyof Inner as Outer[Name] extends Inner[Name]
+      ? never
+      : `The two servers have different types for locals.${Name & string}`
+  ]: never;
+};

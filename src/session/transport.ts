@@ -4,6 +4,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports
 import type { Id } from "../jsonrpc/codec.js";
 import type { ErrorObject } from "../jsonrpc/errors.js";
+import type { Caller } from "../protocol/caller.js";
 import type { Limits } from "../protocol/limits.js";
 import type { Revision } from "../protocol/revisions.js";
 import type { JsonObject } from "../util/json/values.js";
@@ -103,3 +104,9 @@ export function hasStreamPerRequest(transport: ClientTransport): boolean {
 
 /** Gives the headers that came with a message. It is called only if something reads them. */
 export type HeaderSource = () => [name: string, value: string][];
+
+/**
+ * Verifies the credentials behind a stream again, and gives its caller as it is now. If they no
+ * longer hold, it ends the stream and gives nothing. It rejects if that cannot be decided.
+ */
+export type Reauthenticate = (known: Caller) => Promise<Caller | undefined>;

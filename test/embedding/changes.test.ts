@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { rateLimit, RpcError, ToolError } from "mcp-tenon";
-import { connect, nodeHandler } from "mcp-tenon/node";
+import { connect, nodeHandler, serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { deferred, ERAS, form, mailbox, newServer } from "../core/support.js";
+import { deferred, ERAS, form, mailbox, newServer, STATELESS } from "../core/support.js";
 import { listening } from "../http/test-server.js";
 import { ANN, BOB, settled, wireAs } from "./support.js";
 
@@ -67,6 +67,71 @@ describe.each(ERAS)("under %s", (revision) => {
     expect(await heardAfter(update, ...wires)).toEqual([["note://1"], []]);
     expect(await heardAfter(update, ...wires)).toEqual([[], []]);
   });
+
+  test.each([
+    ["is removed", ({ entry }) => entry.remove()],
+    [
+      "throws the stateless era's error",
+      (state) => (state.error = new RpcError(-32602, "No.", { uri: "r://" })),
+    ],
+    ["throws the handshake era's error", (state) => (state.error = new RpcError(-32002, "No."))],
+  ])("a resource that %s has gone", async (_, end) => {
+    const [outer, server] = [newServer(), newServer()];
+    outer.mount(server);
+    const state = {
+      entry: server.resource("r://", {}, () =>
+        state.error ? Promise.reject(state.error) : "Text.",
+      ),
+    };
+    const wires = [await following(server, ANN, "r://"), await following(outer, ANN, "r://")];
+    await heardAfter(() => end(state), ...wires);
+    expect(await heardAfter(() => server.resourceUpdated("r://"), ...wires)).toEqual([
+      ["r://"],
+      ["r://"],
+    ]);
+  });
+
+  test("a resource that has become hidden is heard of no more", async () => {
+    const [outer, server] = [newServer(), newServer()];
+    outer.mount(server);
+    let isSeen = true;
+    server.resource("r://", { visible: () => isSeen }, () => "Text.");
+    const wires = [await following(server, ANN, "r://"), await following(outer, ANN, "r://")];
+    isSeen = false;
+    expect(await heardAfter(() => server.resourceUpdated("r://"), ...wires)).toEqual([[], []]);
+  });
+
+  test.each(["nothing", "a ToolError"])(
+    "a change is heard after its commit, if the read gave %s until then",
+    async (how) => {
+      const { server, owners } = notes(DENIALS[how]);
+      owners.set("2", "nobody yet");
+      const ann = await following(server, ANN, "note://2");
+      expect(await heardAfter(() => server.resourceUpdated("note://2"), ann)).toEqual([[]]);
+      owners.set("2", "ann");
+      expect(await ann.heard.next()).toBe("note://2");
+    },
+  );
+
+  test.runIf(revision !== STATELESS)(
+    "the first check does not wait for a lock that subscribing holds",
+    async () => {
+      const { server } = notes();
+      const events = [];
+      server.use(({ method, context }, next) => {
+        events.push(method);
+        context.defer(() => events.push("released"));
+        return next();
+      });
+      await following(server, ANN, "note://1");
+      expect(events.slice(-4)).toEqual([
+        "resources/subscribe",
+        "released",
+        "resources/read",
+        "released",
+      ]);
+    },
+  );
 
   test("a caller that is refused since it subscribed hears no more", async () => {
     const { server, owners } = notes(DENIALS["an RpcError"]);
@@ -199,6 +264,54 @@ describe.each(ERAS)("under %s", (revision) => {
     const local = await following(server, undefined, "r://");
     expect(await heardAfter(() => server.resourceUpdated("r://"), local)).toEqual([["r://"]]);
     expect(reads).toBe(0);
+  });
+
+  describe("a key that has changed since its stream opened", () => {
+    async function subscribed() {
+      const key = { principal: { ...ANN, claims: { tenant: "a" }, expiresAt: null } };
+      const server = newServer();
+      server.resource("open://", {}, () => "Open.");
+      server.resource("scoped://", { scopes: ["write"] }, () => "Scoped.");
+      server.resource(
+        "tenant://a",
+        { visible: ({ principal }) => principal.claims.tenant === "a" },
+        () => "A.",
+      );
+      const { url, close } = await serveHttp(server, { port: 0, auth: () => key.principal });
+      onTestFinished(close);
+      const [heard, statuses] = [mailbox(), mailbox()];
+      const watched = async (...request) => {
+        const response = await fetch(...request);
+        statuses.put(response.status);
+        return response;
+      };
+      const client = await connect(
+        { url, fetch: watched },
+        { revisions: [revision], onWarning() {} },
+      );
+      onTestFinished(() => client.close());
+      const uris = ["scoped://", "tenant://a", "open://"];
+      await Promise.all(uris.map((uri) => client.subscribe(uri, heard.put)));
+      const update = () => uris.forEach((uri) => server.resourceUpdated(uri));
+      update();
+      for (const uri of uris) await heard.next((one) => one === uri);
+      return { key, heard, statuses, update };
+    }
+
+    test("hears only of what it may read now", async () => {
+      const { key, heard, update } = await subscribed();
+      key.principal = { id: "ann", scopes: [], claims: { tenant: "b" } };
+      update();
+      expect(await heard.next()).toBe("open://");
+    });
+
+    test("has its stream ended if it was revoked", async () => {
+      const { key, heard, statuses, update } = await subscribed();
+      key.principal = undefined;
+      update();
+      await statuses.next((status) => status === 401);
+      expect(heard.unread).toEqual([]);
+    });
   });
 
   test("a check runs in the subscriber's async context, and not in the announcer's", async () => {

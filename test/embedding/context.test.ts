@@ -1,5 +1,5 @@
 import { connect, serveHttp } from "mcp-tenon/node";
-import { memoryTransport, RpcError } from "mcp-tenon";
+import { fetchHandler, memoryTransport, RpcError } from "mcp-tenon";
 import { describe, expect, onTestFinished, test } from "vitest";
 import {
   clientOf,
@@ -202,3 +202,9 @@ test.each(["ann", { id: 7, scopes: [] }, { id: "ann" }, null])(
     expect(() => memoryTransport(newServer(), { principal })).toThrow("takes a principal such as");
   },
 );
+
+test("fetchHandler says what it takes when it is given something else", async () => {
+  const handler = fetchHandler(newServer());
+  onTestFinished(handler.close);
+  await expect(handler({ url: "/mcp", headers: {} })).rejects.toThrow("use nodeHandler");
+});

@@ -47,6 +47,38 @@ describe.each(ERAS)("under %s", (revision) => {
         expect([errors, outcomes]).toEqual([[thrown], [outcome]]);
       },
     );
+
+    test("a second try repeats only the steps that failed, under the same keys", async () => {
+      const server = newServer();
+      const tryTwice = (next) => next().catch(next);
+      server.use(({ wrapTask }, next) => (wrapTask(tryTwice), tryTwice(next)));
+      const [charges, saves, questions] = [[], [], []];
+      server.tool("buy", { ...options, confirm: () => "Sure?" }, async (_, { once }) => {
+        await once("charge", (key) => charges.push(key));
+        return once("save", (key) =>
+          saves.push(key) === 1 ? Promise.reject(new DatabaseError()) : "Saved.",
+        );
+      });
+      const elicit = ({ message }) => (questions.push(message), { action: "accept" });
+      expect(textOf(await (await clientOf(server, revision, { elicit })).callTool("buy"))).toBe(
+        "Saved.",
+      );
+      expect([questions, charges.length, saves]).toEqual([["Sure?"], 1, [saves[0], saves[0]]]);
+    });
+  });
+
+  test("a second try with other arguments shares nothing with the first", async () => {
+    const server = newServer();
+    server.use(({ params }, next) =>
+      next().catch(() => ((params.arguments.card = "second"), next())),
+    );
+    const keys = new Set();
+    server.tool("buy", {}, async ({ card }, { once }) => {
+      await once("charge", (key) => keys.add(key).size);
+      return card ?? Promise.reject(new DatabaseError());
+    });
+    expect(textOf(await (await clientOf(server, revision)).callTool("buy"))).toBe("second");
+    expect(keys.size).toBe(2);
   });
 
   test("a fault of the middleware itself is not the tool's", async () => {

@@ -199,6 +199,34 @@ describe.each(ERAS)("under %s, through a mount", (revision) => {
     );
   });
 
+  test.each([new ToolError("Busy."), new RpcError(-32000, "Busy.")])(
+    "a list that fails with %s is not cut short",
+    async (error) => {
+      const { app, billing } = mounted();
+      billing.use((_, next) => next().catch(() => Promise.reject(error)));
+      billing.resource(
+        "bill://{id}",
+        { list: () => Promise.reject(new Error("Locked.")) },
+        () => "",
+      );
+      await expect((await clientAs(app, ANN, revision)).listResources()).rejects.toThrow("Busy.");
+    },
+  );
+
+  test("a server whose tools are all hidden comes and goes unheard", async () => {
+    const [app, admin] = [newServer(), newServer()];
+    app.tool("ping", {}, () => "");
+    admin.tool("purge", { visible: ({ principal }) => principal.id === "ann" }, () => "");
+    const [ann, bob] = [await wireAs(app, ANN, revision), await wireAs(app, BOB, revision)];
+    for (const wire of [ann, bob]) await wire.follow();
+    const mount = app.mount(admin);
+    expect(await ann.heard.next()).toBe("tools");
+    mount.remove();
+    expect(await ann.heard.next()).toBe("tools");
+    await settled();
+    expect(bob.heard.unread).toEqual([]);
+  });
+
   test("two equal rate limits keep counts of their own", async () => {
     const { app, billing } = mounted();
     for (const server of [app, billing]) server.use(rateLimit({ limit: 2, windowMs: 60_000 }));

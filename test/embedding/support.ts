@@ -30,7 +30,7 @@ export async function wireAs(server, principal, revision, headers) {
   });
   onTestFinished(() => transport.close());
   const send = (message) =>
-    transport.send({ text: JSON.stringify({ jsonrpc: "2.0", ...message }) });
+    void transport.send({ text: JSON.stringify({ jsonrpc: "2.0", ...message }) });
   let lastId = 0;
   async function ask(method, params = {}) {
     const id = ++lastId;

@@ -97,6 +97,9 @@ export const all: Server[] = [server, plain];
 server.mount(plain);
 plain.mount(server, { prefix: "inner" });
 server.mount(new Server<Pick<Locals, "tenant">>(info));
+server.mount(new Server<{ ledger: number }>(info));
+// @ts-expect-error The two servers have different types for locals.tenant.
+server.mount(new Server<{ tenant: number }>(info));
 memoryTransport(server);
 fetchHandler(server);
 nodeHandler(server);
@@ -115,6 +118,7 @@ export function addTenant<Own extends { tenant: string }>(
   to.use(middleware);
   to.tool("t", {}, (_, context) => context.locals.tenant + ask(context));
   register(to);
+  to.mount(plain);
 }
 addTenant(server, middleware);
 // @ts-expect-error Optional locals are declared too.

@@ -2,9 +2,9 @@
 // handler of a resource. When the server has to know, it makes a request on the caller's behalf,
 // through the whole pipeline, and sends the result to nobody. It does so before it tells a caller
 // of a change, and before it suggests a name.
-import { isOwnError, RpcError } from "../../jsonrpc/errors.js";
+import { ErrorCode, isOwnError, RpcError } from "../../jsonrpc/errors.js";
 import { ToolError } from "../../primitives/context.js";
-import { principalOf } from "../../protocol/caller.js";
+import { principalOf, type Caller } from "../../protocol/caller.js";
 import { CapabilityError, isTemporaryCode, McpCode } from "../../protocol/errors.js";
 import { limitText } from "../../protocol/limits.js";
 import { METHODS } from "../../protocol/methods.js";
@@ -84,10 +84,29 @@ export function needsCheck(state: ServerState, change: Change, requester: Reques
 export async function checkAccess(
   state: ServerState,
   change: Change,
+  known: Requester,
+  settings: RequestSettings,
+): Promise<Access> {
+  let caller: Caller | undefined;
+  try {
+    caller = known.reauthenticate ? await known.reauthenticate(known.caller) : known.caller;
+  } catch (error) {
+    state.report(error, "authentication");
+    return "declined";
+  }
+  if (!caller) return "refused";
+  const requester = { ...known, caller };
+  return change.list
+    ? checkListChange(state, change, requester, settings)
+    : checkRead(state, change, requester, settings);
+}
+
+async function checkRead(
+  state: ServerState,
+  change: Change,
   requester: Requester,
   settings: RequestSettings,
 ): Promise<Access> {
-  if (change.list) return checkListChange(state, change, requester, settings);
   // A handler that asks a question has not decided yet, and may still turn a principal down.
   const ifAsked = change.principals || !principalOf(requester.caller) ? "granted" : "refused";
   try {
@@ -95,14 +114,17 @@ export async function checkAccess(
     return isInterim(await onBehalfOf(state, requester, settings, read)) ? ifAsked : "granted";
   } catch (thrown) {
     if (thrown instanceof CapabilityError) return ifAsked;
-    if (thrown instanceof NotFound) return thrown.isFromHandler ? "gone" : "refused";
-    if (thrown instanceof ToolError) return "refused";
+    if (thrown instanceof NotFound) return thrown.reason === "hidden" ? "refused" : "gone";
+    if (thrown instanceof ToolError) return "declined";
     if (!isOwnError(thrown)) {
       state.report(thrown, "an access check");
       // A handler that fails may have looked for what was deleted, as `readFile` does.
       return "gone";
     }
-    if (thrown.code === McpCode.ResourceNotFound) return "gone";
+    const isMissing =
+      thrown.code === McpCode.ResourceNotFound ||
+      (thrown.code === ErrorCode.InvalidParams && Object(thrown.data).uri === change.uri);
+    if (isMissing) return "gone";
     return isTemporaryCode(thrown.code) ? "unknown" : "refused";
   }
 }

@@ -80,7 +80,7 @@ export class ServerBinding {
 
   /** Opens a connection, on which all messages share one way back. */
   accept(reply: Reply, options: ConnectionOptions): ServerConnection {
-    validateOptionNames("accept", options, ["caller", "headers", "onResize"]);
+    validateOptionNames("accept", options, ["caller", "headers", "reauthenticate", "onResize"]);
     validateCaller("accept", options);
     if (this.#isClosed) throw new Error("This binding is closed.");
     return new ServerConnection(this.#state, reply, options);

@@ -19,7 +19,7 @@ import {
 } from "../../protocol/types.js";
 import { errorToWire, knownFields } from "../../protocol/wire.js";
 import type { HeaderParameter } from "../../schema/subschemas.js";
-import { isPromise, type MaybePromise } from "../../util/async.js";
+import { andThen, isPromise, type MaybePromise } from "../../util/async.js";
 import {
   jsonFields,
   JsonText,
@@ -30,7 +30,7 @@ import {
 import { copyTree, exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import type { Claim, ClosingLimit, Work } from "../../util/running-work.js";
 import { messageOf, printableLine } from "../../util/text.js";
-import type { HeaderSource, Reply } from "../transport.js";
+import type { HeaderSource, Reauthenticate, Reply } from "../transport.js";
 import { NotFound } from "./not-found.js";
 import type { RequestStateCodec } from "./request-state.js";
 import type { ServerSession } from "./session.js";
@@ -58,6 +58,8 @@ export interface RequestSource {
   session?: ServerSession;
   /** Sees a request once its settings are known, and throws an `RpcError` to refuse it. */
   validate?(request: RequestFacts): void;
+  /** @internal Lets a subscription find out whether its credentials still hold. */
+  reauthenticate?: Reauthenticate;
   /** @internal The server has made this request itself, to learn what the caller may see. */
   accessCheck?: { onList?(provider: object, context: RequestContext): MaybePromise<void> };
 }
@@ -113,6 +115,8 @@ export class ServerCall implements ExecutionScope, Work {
   hasToolFailed = false;
   /** The transport's refusal of the request, which waits until the tool is known to be visible. */
   heldRefusal: RpcError | undefined = undefined;
+  /** A step that follows the middleware, as it could wait for a lock that the middleware holds. */
+  beforeAnswer: (() => MaybePromise<void>) | undefined = undefined;
   #done = false;
   #locals: object | undefined = undefined;
   #headers: Headers | undefined = undefined;
@@ -194,6 +198,11 @@ export class ServerCall implements ExecutionScope, Work {
 
   succeed(result: object): void {
     if (this.done) return;
+    const step = this.beforeAnswer;
+    if (step) {
+      this.beforeAnswer = undefined;
+      return this.answerWith(andThen(andThen(this.claim.runDeferred(), step), () => result));
+    }
     const { limits } = this.server;
     let text: string;
     try {

@@ -2,7 +2,7 @@ import { decodeMessage, type Invalid } from "../../jsonrpc/codec.js";
 import type { Caller } from "../../protocol/caller.js";
 import { waitAtMost } from "../../util/async.js";
 import type { ClosingLimit } from "../../util/running-work.js";
-import type { Connection, HeaderSource, Reply } from "../transport.js";
+import type { Connection, HeaderSource, Reauthenticate, Reply } from "../transport.js";
 import type { RequestSource } from "./call.js";
 import { serve } from "./pipeline.js";
 import { ServerSession } from "./session.js";
@@ -14,6 +14,8 @@ export interface ConnectionOptions {
   caller: Caller;
   /** The headers of each message that does not bring its own. */
   headers?: HeaderSource;
+  /** @internal */
+  reauthenticate?: Reauthenticate;
   /** Hears how much memory the session is about to hold, and throws to refuse that. */
   onResize?: (bytes: number) => void;
 }
@@ -27,12 +29,17 @@ export class ServerConnection implements Connection {
   readonly #missed = new Set<string>();
 
   /** @internal */
-  constructor(state: ServerState, reply: Reply, { caller, headers, onResize }: ConnectionOptions) {
+  constructor(state: ServerState, reply: Reply, options: ConnectionOptions) {
+    const { caller, headers, reauthenticate, onResize } = options;
     this.#state = state;
     this.#session = new ServerSession(state);
     this.#session.onResize = onResize;
-    this.#session.pushTo((text) => reply.send(text) || this.#missed.add(text), { caller, headers });
-    this.#source = { reply, caller, headers, session: this.#session };
+    this.#session.pushTo((text) => reply.send(text) || this.#missed.add(text), {
+      caller,
+      headers,
+      reauthenticate,
+    });
+    this.#source = { reply, caller, headers, reauthenticate, session: this.#session };
     state.changes.ready()?.catch((error: unknown) => state.report(error, "use of the store"));
   }
 

@@ -110,6 +110,8 @@ function capabilitiesUnder(state: ServerState, features: RevisionFeatures): Serv
 
 function updateSession(call: ServerCall, update: SessionUpdate): Outcome {
   const { session } = call.source;
-  const made = andThen(session?.update(update), () => session?.updated(update, requesterOf(call)));
-  return andThen(made, () => ({}));
+  return andThen(session?.update(update), () => {
+    call.beforeAnswer = () => session?.updated(update, requesterOf(call));
+    return {};
+  });
 }

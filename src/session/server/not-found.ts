@@ -8,8 +8,8 @@ import { quote } from "../../util/text.js";
 
 /** The server has nothing by this name or URI for this caller. */
 export class NotFound extends RpcError {
-  /** A resource's handler is the one that found nothing. */
-  isFromHandler = false;
+  /** Why a resource was not found. The client is never told this. */
+  reason: "unregistered" | "hidden" | "handler" = "unregistered";
   /** What was asked for, if a like name may be suggested. */
   wanted: { noun: string; name: string } | undefined;
 }
@@ -20,13 +20,13 @@ export function unknownName(noun: string, name: string): NotFound {
   return Object.assign(error, { wanted: { noun, name } });
 }
 
-/** Makes the error for a URI that nothing is registered for, or whose handler has found nothing. */
+/** Makes the error for a resource that is not known, or whose handler has found nothing. */
 export function resourceNotFound(
   uri: string,
   features: RevisionFeatures,
-  by: "registry" | "handler",
+  reason: NotFound["reason"],
 ): NotFound {
   const message = `Resource not found: ${quote(uri)}.`;
   const error = new NotFound(features.resourceNotFound, message, { uri });
-  return Object.assign(error, { isFromHandler: by === "handler" });
+  return Object.assign(error, { reason });
 }

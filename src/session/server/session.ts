@@ -161,14 +161,14 @@ export class ServerSession {
     if (update.unsubscribe !== undefined) subscriber?.forget(update.unsubscribe);
     if (update.subscribe === undefined || !subscriber) return;
     const { caller } = subscriber.requester;
-    if (by) subscriber.requester = by;
+    if (by) Object.assign(subscriber.requester, by);
     else if (update.scopes && typeof caller === "object")
       subscriber.requester.caller = { ...caller, scopes: update.scopes };
     return subscriber.follow([update.subscribe]);
   }
 
   /** From now on, sends the changes that this client follows, and that it may hear of, to `push`. */
-  pushTo(push: (text: string) => unknown, source: Pick<Requester, "caller" | "headers">): void {
+  pushTo(push: (text: string) => unknown, source: Omit<Requester, "meta">): void {
     const before = this.#subscriber;
     before?.stop();
     this.#subscriber = new Subscriber(

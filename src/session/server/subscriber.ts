@@ -3,10 +3,12 @@
 //
 // A resource that has been deleted cannot be read by anyone. So a subscriber remembers which of its
 // resources it could read, beginning when it subscribes, and hears once that such a one has gone.
+// A change may also be announced before its transaction commits, or while the database is busy. So
+// a check that neither grants nor refuses is made again a few times.
 import { principalOf, type Caller } from "../../protocol/caller.js";
-import { sleep, waitAtMost } from "../../util/async.js";
+import { sleep, unref, waitAtMost } from "../../util/async.js";
 import type { JsonObject } from "../../util/json/values.js";
-import type { HeaderSource } from "../transport.js";
+import type { HeaderSource, Reauthenticate } from "../transport.js";
 import type { Change, ChangeFeed, ChangeListener } from "./changes.js";
 import type { RequestSettings } from "./settings.js";
 
@@ -15,10 +17,14 @@ export interface Requester {
   caller: Caller;
   headers?: HeaderSource;
   meta: JsonObject;
+  reauthenticate?: Reauthenticate;
 }
 
-/** What an access check has found. It is "unknown" if the server was too busy or too slow to tell. */
-export type Access = "granted" | "refused" | "gone" | "unknown";
+/**
+ * What an access check has found. "declined" may be a refusal or a failure, as a `ToolError` may.
+ * It is "unknown" if the server was too busy or too slow to tell.
+ */
+export type Access = "granted" | "refused" | "declined" | "gone" | "unknown";
 
 /** What a subscriber needs from its server. */
 export interface SubscriberEnvironment {
@@ -43,11 +49,14 @@ export interface Subscription {
 interface Waiting {
   change: Change;
   count: number;
+  /** How many checks of it have come to nothing. */
+  repeats: number;
 }
 
 const CHECKS_AT_ONCE = 16;
 /** How long the answer to a subscription waits for the first checks. They go on after that. */
-const FIRST_CHECKS_MS = 1000;
+const FIRST_CHECKS_MS = 10_000;
+const REPEAT_AFTER_MS = [200, 2000, 20_000];
 
 /** Gives the requester behind a call. It holds nothing of the HTTP request, which it may outlive. */
 export function requesterOf(call: {
@@ -65,6 +74,7 @@ export class Subscriber implements ChangeListener {
   /** The changes that wait, by URI. Those of lists are never merged, and stand under themselves. */
   readonly #waiting = new Map<string | Change, Waiting>();
   readonly #checking = new Set<string | Change>();
+  readonly #timers = new Map<string | Change, ReturnType<typeof setTimeout>>();
   #wake: (() => void) | undefined;
   #onIdle: (() => void)[] = [];
   #isStopped = false;
@@ -72,7 +82,7 @@ export class Subscriber implements ChangeListener {
   /** A session's new subscriber takes over what the one `before` it knew. */
   constructor(
     private readonly server: SubscriberEnvironment,
-    public requester: Requester,
+    readonly requester: Requester,
     private readonly subscription: Subscription,
     before?: Subscriber,
   ) {
@@ -89,6 +99,7 @@ export class Subscriber implements ChangeListener {
     this.server.changes.listeners.delete(this);
     this.#isStopped = true;
     this.#waiting.clear();
+    for (const timer of this.#timers.values()) clearTimeout(timer);
     this.#wake?.();
   }
 
@@ -103,6 +114,8 @@ export class Subscriber implements ChangeListener {
 
   forget(uri: string): void {
     this.#readable.delete(uri);
+    clearTimeout(this.#timers.get(uri));
+    this.#timers.delete(uri);
   }
 
   onChange(change: Change): void {
@@ -117,10 +130,14 @@ export class Subscriber implements ChangeListener {
     for (const change of this.subscription.followed()) this.onChange(change);
   }
 
-  #enqueue(change: Change, count: number): void {
+  #enqueue(change: Change, count: number, repeats = 0): void {
     if (this.#isStopped) return;
     const key = change.uri ?? change;
-    this.#waiting.set(key, { change, count: count + (this.#waiting.get(key)?.count ?? 0) });
+    // This check takes the place of a repeat that is due, and then owes that one's notice.
+    const owed = this.#waiting.get(key)?.count ?? Number(count === 0 && this.#timers.has(key));
+    clearTimeout(this.#timers.get(key));
+    this.#timers.delete(key);
+    this.#waiting.set(key, { change, count: count + owed, repeats });
     this.#wake?.();
   }
 
@@ -155,17 +172,29 @@ export class Subscriber implements ChangeListener {
     }
   }
 
-  async #check({ change, count }: Waiting): Promise<void> {
+  async #check({ change, count, repeats }: Waiting): Promise<void> {
     const settings = this.subscription.settings();
     if (!settings) return;
-    const access = await this.server.checkAccess(change, this.requester, settings);
+    // A first check follows a request that has just been authenticated.
+    const requester = count > 0 ? this.requester : { ...this.requester, reauthenticate: undefined };
+    const access = await this.server.checkAccess(change, requester, settings);
     if (this.#isStopped || !this.subscription.follows(change)) return;
+    let times = access === "granted" ? count : 0;
     const { uri } = change;
-    const couldRead = uri !== undefined && this.#readable.has(uri);
-    if (uri !== undefined && access === "granted") this.#readable.add(uri);
-    else if (uri !== undefined && access !== "unknown") this.#readable.delete(uri);
-    const isLastNotice = couldRead && access !== "refused" && count > 0;
-    const times = access === "granted" ? count : Number(isLastNotice);
+    if (uri !== undefined) {
+      const isLastNotice = this.#readable.has(uri) && (access === "gone" || access === "unknown");
+      if (isLastNotice && repeats === 0) times = Math.min(count, 1);
+      if (access === "granted") this.#readable.add(uri);
+      else if (access === "refused" || (access === "gone" && count > 0)) this.#readable.delete(uri);
+      const isSettled = access === "granted" || access === "refused" || this.#waiting.has(uri);
+      if (!isSettled && count > 0) this.#repeatLater(change, uri, repeats);
+    }
     for (let sent = 0; sent < times && !this.#isStopped; sent++) this.subscription.send(change);
+  }
+
+  #repeatLater(change: Change, uri: string, repeats: number): void {
+    const ms = REPEAT_AFTER_MS[repeats];
+    if (ms === undefined) return;
+    this.#timers.set(uri, unref(setTimeout(() => this.#enqueue(change, 1, repeats + 1), ms)));
   }
 }

@@ -50,7 +50,8 @@ export async function listen(state: ServerState, call: ServerCall): Promise<obje
     if (!taken) end();
     return taken;
   };
-  const subscriber = new Subscriber(state, requesterOf(call), {
+  const requester = { ...requesterOf(call), reauthenticate: call.source.reauthenticate };
+  const subscriber = new Subscriber(state, requester, {
     settings: () => call.settings,
     follows: ({ list, uri }) => (list ? lists.includes(list) : uris.has(uri)),
     followed: () => everyChangeOf(lists, uris),

@@ -20,7 +20,8 @@ const LINGER_MS = 5000;
 
 /** Delivers a body that a middleware has read, and may have parsed. */
 function handOver(body: unknown, sink: BodySink): void {
-  if (body === undefined) return sink.refuse(USED_UP);
+  if (body === undefined)
+    return sink.refuse(`${USED_UP} In Fastify, pass its own request and reply.`);
   if (typeof body === "string" || Buffer.isBuffer(body)) return sink.end(body.toString());
   let text: string, flaw: string | undefined;
   try {

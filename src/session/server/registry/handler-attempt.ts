@@ -19,6 +19,7 @@ import {
 } from "../../../protocol/input-requests.js";
 import type { SchemaCompiler } from "../../../schema/compiler.js";
 import { isPromise } from "../../../util/async.js";
+import { canonicalJson } from "../../../util/json/stringify.js";
 import { InputRequired, type Outcome, type Retry } from "../../provider.js";
 import type { ExecutionScope, ServerCall } from "../call.js";
 
@@ -39,6 +40,15 @@ export function validateInputRequest(key: string, request: InputRequest): void {
     throw new TypeError(`A question takes a key, then the parameters of ${method}.`);
 }
 
+/**
+ * The journal of each call's last attempt, if that failed. Middleware may try the same call again,
+ * and the user's answers and the steps that succeeded must then not be repeated.
+ */
+const failedAttempts = new WeakMap<ServerCall, { request: string; journal: Journal }>();
+
+const requestOf = (call: ServerCall): string =>
+  canonicalJson([call, call.root].map(({ snapshot, params }) => snapshot ?? params));
+
 /** One attempt to run a handler. */
 export class HandlerAttempt {
   readonly schemas: SchemaCompiler;
@@ -56,11 +66,16 @@ export class HandlerAttempt {
 
   /** The replay of the journal, which begins when the handler first needs it. */
   get replay(): HandlerRun {
+    if (this.#replay) return this.#replay;
+    const { call } = this;
     const { retry } = this.options;
-    return (this.#replay ??= new HandlerRun(
-      journalWith(retry?.state as Journal | undefined, retry?.responses),
-      () => this.#onStuck?.(),
-    ));
+    const failed = failedAttempts.get(call.root);
+    failedAttempts.delete(call.root);
+    const journal =
+      failed && failed.request === requestOf(call)
+        ? failed.journal
+        : journalWith(retry?.state as Journal | undefined, retry?.responses);
+    return (this.#replay = new HandlerRun(journal, () => this.#onStuck?.()));
   }
 
   /** Whether the attempt has ended on open input requests. */
@@ -88,14 +103,20 @@ export class HandlerAttempt {
   settle(returned: Outcome): Outcome {
     if (!isPromise(returned) && !this.#replay) return returned;
     return new Promise((resolve, reject) => {
-      const inputRequiredOr = (otherwise: () => void): void => {
+      const inputRequiredOr = (otherwise: (journal?: Journal) => void): void => {
         if (!this.#replay) return otherwise();
-        this.#inputRequired(this.#replay).then(
-          (open) => (open ? resolve(open) : otherwise()),
-          reject,
-        );
+        this.#close(this.#replay)
+          .then((end) => (end instanceof InputRequired ? resolve(end) : otherwise(end)))
+          .catch(reject);
       };
-      const fail = (error: unknown): void => inputRequiredOr(() => reject(error));
+      const fail = (error: unknown): void =>
+        inputRequiredOr((journal) => {
+          reject(error);
+          if (!journal) return;
+          const steps = journal.steps.filter(([, { thrown }]) => !thrown);
+          const request = requestOf(this.call);
+          failedAttempts.set(this.call.root, { request, journal: { ...journal, steps } });
+        });
       this.#onStuck = () => inputRequiredOr(() => {});
       Promise.resolve(returned).then(
         (value) => inputRequiredOr(() => resolve(value)),
@@ -111,9 +132,10 @@ export class HandlerAttempt {
     return this.settle(Promise.reject(thrown));
   }
 
-  async #inputRequired(run: HandlerRun): Promise<InputRequired | undefined> {
+  /** Ends the replay, and gives its open input requests, or else its journal. */
+  async #close(run: HandlerRun): Promise<InputRequired | Journal> {
     const state = await run.close();
-    if (run.openRequests.size === 0) return undefined;
+    if (run.openRequests.size === 0) return state;
     this.scope.signal.throwIfAborted();
     return new InputRequired(run.openRequests, state, (responses) =>
       this.options.again({ state, responses }),

@@ -14,6 +14,7 @@ import {
 import { Registry, type Registration } from "../../../primitives/registry.js";
 import {
   defineResource,
+  matchResources,
   toContents,
   type ResourceEntry,
   type ResourceHandler,
@@ -142,6 +143,11 @@ export class RegistryProvider implements Provider {
     return this.#withVisible[list] > 0;
   }
 
+  /** Whether a resource or a template is registered for a URI, whoever may see it. */
+  matches(uri: string): boolean {
+    return !matchResources(this.resources.entries, uri).next().done;
+  }
+
   callTool(
     call: ServerCall,
     name: string,
@@ -166,7 +172,8 @@ export class RegistryProvider implements Provider {
   readResource(call: ServerCall, uri: string, retry?: Retry): Outcome {
     const { features } = call.settings;
     return andThen(findResource(this.resources, uri, call), (found) => {
-      if (!found) throw resourceNotFound(uri, features, "registry");
+      if (!found)
+        throw resourceNotFound(uri, features, this.matches(uri) ? "hidden" : "unregistered");
       const { resource, variables } = found;
       requireScopes(call.source.caller, resource.scopes);
       const resultOf = (returned: unknown): object => {

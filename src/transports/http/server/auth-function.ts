@@ -36,7 +36,9 @@ export async function callAuthFunction<Args extends unknown[]>(
   if (!found) return unauthorized(UNKNOWN);
   validatePrincipal("auth", found);
   // A framework's user may hold a password hash, and a principal may be written to a shared store.
-  const { id, scopes, expiresAt, claims } = found;
+  const { id, scopes, claims } = found;
+  // A database gives null for a key that never expires.
+  const expiresAt = found.expiresAt ?? undefined;
   if (expiresAt !== undefined && expiresAt <= Date.now()) return unauthorized(EXPIRED);
   const expiry = expiresAt === undefined ? undefined : { expiresAt: Number(expiresAt) };
   return { principal: { id, scopes: [...scopes], ...expiry, ...(claims && { claims }) } };

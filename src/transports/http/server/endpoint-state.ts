@@ -2,11 +2,12 @@ import { RpcError } from "../../../jsonrpc/errors.js";
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { isTemporaryCode } from "../../../protocol/errors.js";
 import type { Servable, ServerBinding, TransportStores } from "../../../session/server/binding.js";
+import type { Reauthenticate } from "../../../session/transport.js";
 import { isPromise, LONGEST_TIMER_MS, waitAtMost, type MaybePromise } from "../../../util/async.js";
 import type { HttpExchange } from "../../../util/http/exchange.js";
 import type { Work } from "../../../util/running-work.js";
 import { deny, denyForNow } from "./deny.js";
-import type { HttpOptions, Protection } from "./options.js";
+import type { AuthVerdict, HttpOptions, Protection } from "./options.js";
 
 /** A response that is waiting for its answer. */
 export interface RunningReply {
@@ -32,6 +33,8 @@ export class EndpointState {
   readonly keepAliveMs: number;
   readonly pollAfterMs: number | undefined;
   readonly running = new Set<RunningReply>();
+  /** For each request that was authenticated, this does so again. */
+  readonly authenticators = new WeakMap<HttpExchange, () => MaybePromise<AuthVerdict>>();
   /** Where the endpoint listens. Only `serveHttp` knows that. */
   address: string | undefined;
   #onIdle: (() => void) | undefined;
@@ -51,6 +54,24 @@ export class EndpointState {
     this.pollAfterMs = readMs("pollAfterMs", options.pollAfterMs);
     this.binding = server.bind();
     this.stores = this.binding.openStores();
+  }
+
+  /** A key may be revoked, or lose a scope, while the stream that it opened stays open. */
+  reauthenticator(
+    exchange: HttpExchange,
+    caller: Caller,
+    endStream: () => void,
+  ): Reauthenticate | undefined {
+    const opener = principalOf(caller);
+    const authenticate = this.authenticators.get(exchange);
+    if (!opener || !authenticate) return undefined;
+    return async (known) => {
+      const verdict = await authenticate();
+      if (!("principal" in verdict) || verdict.principal.id !== opener.id) return void endStream();
+      // A session may have subscribed with a later token, which has more scopes.
+      const added = principalOf(known)?.scopes.filter((one) => !opener.scopes.includes(one)) ?? [];
+      return { ...verdict.principal, scopes: [...verdict.principal.scopes, ...added] };
+    };
   }
 
   /** A response has its answer. It counts as running until that is stored for resumption too. */

@@ -122,8 +122,10 @@ export class Endpoint<Args extends unknown[]> {
     args: Args,
   ): Promise<void> {
     let verdict;
+    const authenticate = (): MaybePromise<AuthVerdict> => authenticator(exchange, args);
+    this.state.authenticators.set(exchange, authenticate);
     try {
-      verdict = await authenticator(exchange, args);
+      verdict = await authenticate();
     } catch (error) {
       return deny(exchange, 503, this.state.binding.report(error, "authentication"));
     }

@@ -4,6 +4,9 @@ import { validateHandlerOptions } from "../../../util/option-checks.js";
 import { Endpoint } from "./endpoint.js";
 import type { HttpOptions } from "./options.js";
 
+const NO_REQUEST =
+  "fetchHandler takes a Request. In Hono, give it c.req.raw. In Express or Fastify, use nodeHandler.";
+
 /**
  * Serves MCP on whichever path it is mounted. A second argument is passed on to an `auth` function,
  * and is required if that function needs one.
@@ -30,11 +33,10 @@ export function fetchHandler<Extra = unknown>(
   validateHandlerOptions("fetchHandler", server, options);
   const endpoint = new Endpoint(server, options);
   const handle = (request: Request, extra?: Extra): Promise<Response> =>
-    new Promise((resolve) =>
-      endpoint.handle(new FetchExchange(request, resolve, endpoint.backlog), [
-        request,
-        extra as Extra,
-      ]),
-    );
+    new Promise((resolve) => {
+      if (typeof request?.headers?.get !== "function") throw new TypeError(NO_REQUEST);
+      const exchange = new FetchExchange(request, resolve, endpoint.backlog);
+      endpoint.handle(exchange, [request, extra as Extra]);
+    });
   return Object.assign(handle, { close: () => endpoint.close() });
 }

@@ -32,6 +32,7 @@ export class HttpSseRoute {
     const connection: ServerConnection = binding.accept(reply, {
       caller,
       headers: () => exchange.headerEntries(),
+      reauthenticate: this.endpoint.reauthenticator(exchange, caller, () => stream.end()),
       onResize: stored.resize,
     });
     stored.onMessage = (post) => connection.receive(post.text, post.caller, () => post.headers);

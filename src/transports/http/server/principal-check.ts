@@ -22,8 +22,7 @@ export function validatePrincipal(source: string, returned: Principal): void {
     throw new TypeError(
       `${source} must return { id: string, scopes: string[] }, or nothing. ${flaw}`,
     );
-  const { expiresAt = EARLIEST_MS } = returned;
-  if (!(expiresAt >= EARLIEST_MS))
+  if (!((returned.expiresAt ?? EARLIEST_MS) >= EARLIEST_MS))
     throw new TypeError(
       `${source} must give expiresAt in milliseconds since 1970, not in seconds.`,
     );

@@ -4,6 +4,7 @@ import { encode, type Decoded } from "../../../jsonrpc/codec.js";
 import type { Caller } from "../../../protocol/caller.js";
 import { Meta } from "../../../protocol/methods.js";
 import type { RequestFacts } from "../../../session/server/call.js";
+import type { HeaderSource } from "../../../session/transport.js";
 import { accepts, type HttpExchange } from "../../../util/http/exchange.js";
 import { isObject } from "../../../util/json/values.js";
 import { headerMismatch, validateMcpHeaders } from "../mcp-headers.js";
@@ -33,7 +34,12 @@ export function serveStateless(
     validateMcpHeaders(exchange, method, params, headerParameters, subjectField);
     reply.refusalStatus = undefined;
   };
-  const source = { reply, caller, headers: () => exchange.headerEntries(), validate };
+  const headers: HeaderSource = () => exchange.headerEntries();
+  const isListen = "method" in message && message.method === "subscriptions/listen";
+  const reauthenticate = isListen
+    ? endpoint.reauthenticator(exchange, caller, () => reply.each("windDown"))
+    : undefined;
+  const source = { reply, caller, headers, reauthenticate, validate };
   if (Array.isArray(message)) return endpoint.binding.serve(message, source);
   if (isResponse(message))
     return deny(exchange, 400, "A response needs a session: a stateless server asks in results.");

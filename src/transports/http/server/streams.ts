@@ -12,6 +12,7 @@ import {
   type StreamEvent,
 } from "../../../session/server/stores/event-store.js";
 import { STANDALONE, type HeldSession } from "../../../session/server/stores/held-session.js";
+import type { Reauthenticate } from "../../../session/transport.js";
 import type { HttpExchange } from "../../../util/http/exchange.js";
 import { deny } from "./deny.js";
 import type { EndpointState } from "./endpoint-state.js";
@@ -113,15 +114,24 @@ export class SessionStreams {
     const connection = new EventStream(exchange, this.endpoint.keepAliveMs);
     const writer = this.#writer(session, `s${crypto.randomUUID()}`, connection);
     let endedAt = Infinity;
-    const push = (text: string): void => {
-      if (Date.now() - endedAt < RESUME_MS) return void writer.send(text);
+    const end = (): void => {
       session.stopPushing();
       void writer.end(undefined);
     };
-    session.attach(STANDALONE, connection, () => (endedAt = Date.now()));
+    const push = (text: string): void =>
+      Date.now() - endedAt < RESUME_MS ? void writer.send(text) : end();
+    // Once this stream has ended, the session may be pushing to a newer one.
+    const onRevoked = (): void => void (connection.open && end());
+    let again = this.endpoint.reauthenticator(exchange, caller, onRevoked);
+    const reauthenticate: Reauthenticate = async (known) => (again ? again(known) : known);
+    session.attach(STANDALONE, connection, () => {
+      endedAt = Date.now();
+      // This holds the request. A client that comes back for the log is authenticated anyway.
+      again = undefined;
+    });
     this.endpoint.stores.sessions.takeOver?.(session, STANDALONE);
     const headers = exchange.headerEntries();
-    if (connection.open) session.pushTo(push, { caller, headers: () => headers });
+    if (connection.open) session.pushTo(push, { caller, headers: () => headers, reauthenticate });
     connection.at(principalOf(caller)?.expiresAt, () => connection.end());
     return push;
   }
