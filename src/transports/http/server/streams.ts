@@ -46,7 +46,7 @@ export class SessionStreams {
   }
 
   /** Makes the stream that answers a POST. A batch has no one `request`. */
-  forRequest(session: HeldSession, connection: EventStream, request: Id | null): ReplyStream {
+  forRequest(session: HeldSession, request: Id | null, connection: EventStream): ReplyStream {
     const stream = `r${crypto.randomUUID()}`;
     session.attach(stream, connection);
     const writer = this.#writer(session, stream, connection, request);
