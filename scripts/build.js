@@ -23,6 +23,7 @@ const ENTRIES = [
   ...Object.values(library),
   resolve("src/schema/ajv.ts"),
   resolve("src/schema/pattern.ts"),
+  resolve("src/middleware/mask-answers.ts"),
 ];
 // `node` and `redis` share this file, so it would otherwise be one more chunk for a server to load.
 const JOINS_CORE = resolve("src/util/import-commonjs.ts");

@@ -2,7 +2,6 @@ import type { Wrapper } from "../session/server/middleware.js";
 import { isStringList } from "../util/json/values.js";
 import { validateOptionNames } from "../util/options.js";
 import { fieldMatcher } from "./field-names.js";
-import { maskError, maskResult } from "./mask-answers.js";
 import type { Middleware } from "./middleware.js";
 
 /** What is kept from clients. */
@@ -25,12 +24,14 @@ export function mask(options: MaskOptions): Middleware {
   if (!isStringList(fields) || fields.length === 0 || fields.includes(""))
     throw new TypeError('mask needs fields, as a list of names such as ["ssn"].');
   const isMasked = fieldMatcher(fields);
+  // A server that masks nothing does not load this at its start.
+  const loading = import("./mask-answers.js");
   return ({ method, wrapTask }, next) => {
     const masking: Wrapper = async (work) => {
-      const result = await work().catch((thrown: unknown) => {
-        throw maskError(thrown, isMasked);
+      const result = await work().catch(async (thrown: unknown) => {
+        throw (await loading).maskError(thrown, isMasked);
       });
-      return maskResult(method, result, isMasked);
+      return (await loading).maskResult(method, result, isMasked);
     };
     // A task's result is masked before it is stored, so it is the same whether polled or pushed.
     if (method === "tools/call") wrapTask(masking);

@@ -18,6 +18,7 @@ const PROGRAMS = [
       timed: expect.stringContaining("took more than"),
       version: manifest.version,
       refused: "Sold out.",
+      masked: '{"pin":"[redacted]"}',
       unknown: [true, "RpcError"],
     },
   },

@@ -1,5 +1,5 @@
-// Uses what `mcp-tenon` loads late: ajv, re2js and the time limit.
-import { Client, memoryTransport, RpcError, Server, ToolError } from "mcp-tenon";
+// Uses what `mcp-tenon` loads late: ajv, re2js, the time limit and masking.
+import { Client, mask, memoryTransport, RpcError, Server, ToolError } from "mcp-tenon";
 
 const matching = (pattern: string) =>
   ({
@@ -12,6 +12,8 @@ async function main() {
   server.tool("lookahead", matching("^(?=a)(a+)+$"), ({ text }) => text);
   server.tool("version", {}, (_, { clientInfo }) => clientInfo?.version);
   server.tool("refuse", {}, () => Promise.reject(new ToolError("Sold out.")));
+  server.tool("secret", {}, () => ({ pin: 1234 }));
+  server.use(mask({ fields: ["pin"] }));
   const client = await Client.connect(memoryTransport(server));
   const call = async (name: string, text?: unknown) =>
     (await client.callTool(name, { text })).content.map((block) => block.text).join();
@@ -23,6 +25,7 @@ async function main() {
     timed: await call("lookahead", slow),
     version: await call("version"),
     refused: await call("refuse"),
+    masked: await call("secret"),
     unknown: await call("missing").catch((error) => [error instanceof RpcError, error.name]),
   };
   await client.close();
