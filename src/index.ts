@@ -56,7 +56,7 @@ export type {
 export type { Servable, ServerBinding, TransportStores } from "./session/server/binding.js";
 export type { ConnectionOptions, ServerConnection } from "./session/server/connection.js";
 export type { Work } from "./util/running-work.js";
-export type { RequestSource } from "./session/server/call.js";
+export type { RequestSource } from "./session/server/request-source.js";
 export type { Task } from "./extensions/tasks/protocol.js";
 export type { FetchHandler } from "./transports/http/server/fetch-handler.js";
 export type {

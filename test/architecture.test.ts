@@ -76,8 +76,8 @@ test("the transports use only the transport interface, and no registry", () => {
   expect([...new Set(used)].sort()).toEqual([
     "session/client/errors.ts",
     "session/server/binding.ts",
-    "session/server/call.ts",
     "session/server/connection.ts",
+    "session/server/request-source.ts",
     "session/server/stores/event-store.ts",
     "session/server/stores/held-session.ts",
     "session/server/stores/session-store.ts",

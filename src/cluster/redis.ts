@@ -100,8 +100,9 @@ async function importRedis(): Promise<typeof import("redis")> {
   const loaded = await import("redis").catch((cause: unknown) => {
     throw new Error('redisStore needs the package "redis". Run: npm install redis@5', { cause });
   });
-  // In a bundle that is split into chunks, a CommonJS package has only its default export.
-  return loaded.default;
+  // In a bundle that is split into chunks, this CommonJS package has only a default export. Under
+  // tsx it has only named ones.
+  return loaded.default ?? loaded;
 }
 
 /**

@@ -59,7 +59,7 @@ async function startInstance(
     const { content } = await context.elicit("name", nameForm);
     return `${content?.name} from ${began} to ${name}`;
   });
-  server.resource("note://{id}", {}, () => name);
+  server.resource("note://{+id}", {}, () => name);
 
   const handler = nodeHandler(server, { auth: byName, ...http });
   const listener = createServer(handler).listen(0, "127.0.0.1");

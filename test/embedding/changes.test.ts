@@ -4,6 +4,7 @@ import { connect, nodeHandler, serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { deferred, ERAS, form, mailbox, newServer, STATELESS } from "../core/support.js";
 import { listening } from "../http/test-server.js";
+import { openSession, rpc } from "../http/wire.js";
 import { ANN, BOB, settled, wireAs } from "./support.js";
 
 /** A server whose notes each have an owner. `deny` is how it turns the others down. */
@@ -211,6 +212,15 @@ describe.each(ERAS)("under %s", (revision) => {
     expect(events).toHaveLength(3);
   });
 
+  test("a change to a list does not overtake an update", async () => {
+    const server = newServer();
+    server.resource("r://", {}, () => settled().then(() => "Text."));
+    const { heard } = await following(server, ANN, "r://");
+    server.resourceUpdated("r://");
+    server.listChanged("resources");
+    expect([await heard.next(), await heard.next()]).toEqual(["r://", "resources"]);
+  });
+
   test("a burst of updates costs one read, and none is lost", async () => {
     const server = newServer();
     let reads = 0;
@@ -223,17 +233,27 @@ describe.each(ERAS)("under %s", (revision) => {
     expect([heard.length, reads]).toEqual([3, 2]);
   });
 
-  test("a read that hangs holds up no other, and is given up", async () => {
-    const error = deferred();
-    const server = newServer({ limits: { requestMs: 30 }, onError: error.resolve });
+  /** A subscriber to two resources, of which the first has begun to hang. Both have changed. */
+  async function hanging(options) {
+    const server = newServer(options);
     let hangs = false;
     server.resource("r://{id}", {}, ({ id }) =>
       hangs && id === "slow" ? new Promise(() => {}) : "Text.",
     );
-    const ann = await following(server, ANN, "r://slow", "r://quick");
+    const { heard } = await following(server, ANN, "r://slow", "r://quick");
     hangs = true;
     for (const id of ["slow", "quick"]) server.resourceUpdated(`r://${id}`);
-    expect([await ann.heard.next(), await ann.heard.next()]).toEqual(["r://quick", "r://slow"]);
+    return heard;
+  }
+
+  test("a read that hangs does not keep the next change back", async () => {
+    expect(await (await hanging({ onError() {} })).next()).toBe("r://quick");
+  });
+
+  test("a read that hangs is given up", async () => {
+    const error = deferred();
+    const heard = await hanging({ limits: { requestMs: 30 }, onError: error.resolve });
+    await heard.next((uri) => uri === "r://slow");
     expect((await error.promise).message).toContain("limits.requestMs");
   });
 
@@ -342,4 +362,21 @@ describe.each(ERAS)("under %s", (revision) => {
     await b.client.callTool("touch");
     expect(await b.heard.next()).toBe("plan://b");
   });
+});
+
+test("a change that is being checked when its stream is replaced goes out on the new one", async () => {
+  const server = newServer();
+  const reads = mailbox();
+  let isHeld = false;
+  server.resource("r://", {}, () => (isHeld ? new Promise(() => reads.put("held")) : "Text."));
+  const { url, close } = await serveHttp(server, { port: 0 });
+  onTestFinished(close);
+  const session = await openSession(url);
+  await session.get();
+  await session.post(rpc(1, "resources/subscribe", { uri: "r://" }));
+  isHeld = true;
+  server.resourceUpdated("r://");
+  await reads.next();
+  isHeld = false;
+  expect((await (await session.get()).message()).params).toEqual({ uri: "r://" });
 });

@@ -6,7 +6,7 @@ import { McpCode } from "../../protocol/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
 import { valueBytes } from "../../util/budget.js";
 import type { Claim } from "../../util/running-work.js";
-import type { RequestSource } from "./call.js";
+import type { RequestSource } from "./request-source.js";
 import type { ServerState } from "./state.js";
 
 /** What a request holds beside its parameters: promises, a signal, and perhaps a socket. */

@@ -5,7 +5,7 @@ import { encode, type Decoded } from "../../jsonrpc/codec.js";
 import { ErrorCode, invalidRequest } from "../../jsonrpc/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
 import type { Reply } from "../transport.js";
-import { refuse, type RequestSource } from "./call.js";
+import { refuse, type RequestSource } from "./request-source.js";
 
 /** Has each member of a batch served with a reply of its own, and gathers the answers. */
 export function serveBatch(

@@ -10,7 +10,7 @@ import type { RevisionFeatures } from "../../protocol/revisions.js";
 import { isObject } from "../../util/json/values.js";
 import { validateOptionNames } from "../../util/options.js";
 import type { Connection, Reply } from "../transport.js";
-import { refuse, type RequestSource } from "./call.js";
+import { refuse, type RequestSource } from "./request-source.js";
 import { ServerConnection, type ConnectionOptions } from "./connection.js";
 import { serve } from "./pipeline.js";
 import type { ServerState } from "./state.js";

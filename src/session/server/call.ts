@@ -5,9 +5,8 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/logging
 import { encode, encodeResult, type Id } from "../../jsonrpc/codec.js";
 import { ErrorCode, isOwnError, RpcError, type ErrorObject } from "../../jsonrpc/errors.js";
-import { ToolError, type RequestContext } from "../../primitives/context.js";
+import { ToolError } from "../../primitives/context.js";
 import { errorResult } from "../../primitives/tool-results.js";
-import type { Caller } from "../../protocol/caller.js";
 import { CapabilityError, McpCode } from "../../protocol/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
 import { Meta } from "../../protocol/methods.js";
@@ -18,7 +17,6 @@ import {
   type Progress,
 } from "../../protocol/types.js";
 import { errorToWire, knownFields } from "../../protocol/wire.js";
-import type { HeaderParameter } from "../../schema/subschemas.js";
 import { andThen, isPromise, type MaybePromise } from "../../util/async.js";
 import {
   jsonFields,
@@ -30,10 +28,9 @@ import {
 import { copyTree, exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import type { Claim, ClosingLimit, Work } from "../../util/running-work.js";
 import { messageOf, printableLine } from "../../util/text.js";
-import type { HeaderSource, Reauthenticate, Reply } from "../transport.js";
 import { NotFound } from "./not-found.js";
+import type { RequestSource } from "./request-source.js";
 import type { RequestStateCodec } from "./request-state.js";
-import type { ServerSession } from "./session.js";
 import type { RequestSettings } from "./settings.js";
 
 /** What a call needs from its server. */
@@ -47,30 +44,6 @@ export interface CallEnvironment {
   readonly requestState: RequestStateCodec;
   /** Adds "Did you mean" to the error for an unknown name. It never fails. */
   withSuggestion(call: ServerCall, error: NotFound): MaybePromise<RpcError>;
-}
-
-/** What a transport knows about a message, beside the message itself. */
-export interface RequestSource {
-  reply: Reply;
-  caller: Caller;
-  headers?: HeaderSource;
-  /** A stateless HTTP request has no session. */
-  session?: ServerSession;
-  /** Sees a request once its settings are known, and throws an `RpcError` to refuse it. */
-  validate?(request: RequestFacts): void;
-  /** @internal Lets a subscription find out whether its credentials still hold. */
-  reauthenticate?: Reauthenticate;
-  /** @internal The server has made this request itself, to learn what the caller may see. */
-  accessCheck?: { onList?(provider: object, context: RequestContext): MaybePromise<void> };
-}
-
-/** What a transport needs to check a request against its headers. */
-export interface RequestFacts {
-  method: string;
-  params: JsonObject;
-  /** The parameter that names what the request concerns, if its method has one. */
-  subjectField: string | undefined;
-  headerParameters: readonly HeaderParameter[];
 }
 
 /** What a handler runs within: the call itself, or an extension's work that has outlived it. */
@@ -89,12 +62,6 @@ export interface ExecutionScope {
  */
 export function statelessMembersOf(info: Implementation): string {
   return stringifyJson({ resultType: "complete", _meta: { [Meta.serverInfo]: info } }).slice(1, -1);
-}
-
-/** Answers with an error before there is a call. */
-export function refuse({ reply, session }: RequestSource, id: Id | null, error: ErrorObject): void {
-  const shownId = id ?? session?.settings?.features.unreadableId;
-  reply.end(encode({ kind: "error", id: shownId, error }), error);
 }
 
 /** A request that is being served. */

@@ -3,7 +3,7 @@ import type { Caller } from "../../protocol/caller.js";
 import { waitAtMost } from "../../util/async.js";
 import type { ClosingLimit } from "../../util/running-work.js";
 import type { Connection, HeaderSource, Reauthenticate, Reply } from "../transport.js";
-import type { RequestSource } from "./call.js";
+import type { RequestSource } from "./request-source.js";
 import { serve } from "./pipeline.js";
 import { ServerSession } from "./session.js";
 import type { ServerState } from "./state.js";

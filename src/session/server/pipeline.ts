@@ -24,7 +24,8 @@ import { methodOf } from "../extension.js";
 import { InputRequired, type Outcome } from "../provider.js";
 import { claimFor } from "./admission.js";
 import { serveBatch } from "./batch.js";
-import { refuse, ServerCall, type RequestSource } from "./call.js";
+import { ServerCall } from "./call.js";
+import { refuse, type RequestSource } from "./request-source.js";
 import { serveMethod } from "./methods.js";
 import { throughMiddleware } from "./middleware.js";
 import {

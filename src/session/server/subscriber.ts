@@ -45,17 +45,21 @@ export interface Subscription {
   send(change: Change): void;
 }
 
-/** A change that waits for its check, and how many times it has been announced meanwhile. */
+/** A change that waits for its turn. */
 interface Waiting {
   change: Change;
+  /** How many times it has been announced. With 0, a new subscription is having its first check. */
   count: number;
   /** How many checks of it have come to nothing. */
   repeats: number;
+  onChecked: (() => void)[];
 }
 
 const CHECKS_AT_ONCE = 16;
 /** How long the answer to a subscription waits for the first checks. They go on after that. */
 const FIRST_CHECKS_MS = 10_000;
+/** How long a notification waits for the one before it, whose check may be slow. */
+const IN_ORDER_MS = 1000;
 const REPEAT_AFTER_MS = [200, 2000, 20_000];
 
 /** Gives the requester behind a call. It holds nothing of the HTTP request, which it may outlive. */
@@ -73,13 +77,13 @@ export class Subscriber implements ChangeListener {
   readonly #readable: Set<string>;
   /** The changes that wait, by URI. Those of lists are never merged, and stand under themselves. */
   readonly #waiting = new Map<string | Change, Waiting>();
-  readonly #checking = new Set<string | Change>();
-  readonly #timers = new Map<string | Change, ReturnType<typeof setTimeout>>();
+  readonly #checking = new Set<Waiting>();
+  /** The checks that are to be repeated, by URI. */
+  readonly #timers = new Map<string, ReturnType<typeof setTimeout>>();
   #wake: (() => void) | undefined;
-  #onIdle: (() => void)[] = [];
   #isStopped = false;
 
-  /** A session's new subscriber takes over what the one `before` it knew. */
+  /** A session's new subscriber takes over what the one `before` it knew, and had not yet sent. */
   constructor(
     private readonly server: SubscriberEnvironment,
     readonly requester: Requester,
@@ -88,6 +92,10 @@ export class Subscriber implements ChangeListener {
   ) {
     this.#readable = before ? before.#readable : new Set();
     void this.#run();
+    if (!before) return;
+    for (const { change, count } of [...before.#checking, ...before.#waiting.values()])
+      this.#enqueue(change, count);
+    for (const uri of before.#timers.keys()) this.#enqueue({ uri }, 1, 1);
   }
 
   /** Begins to send changes. */
@@ -98,31 +106,32 @@ export class Subscriber implements ChangeListener {
   stop(): void {
     this.server.changes.listeners.delete(this);
     this.#isStopped = true;
-    this.#waiting.clear();
+    for (const { onChecked } of this.#waiting.values()) onChecked.forEach((resolve) => resolve());
     for (const timer of this.#timers.values()) clearTimeout(timer);
-    this.#wake?.();
+    // The loop is left asleep. Its request may be over, and some runtimes then forbid waking it.
+    this.#wake = undefined;
   }
 
   /** Finds out which of these resources can be read now. */
   follow(uris: Iterable<string>): Promise<void> | undefined {
-    for (const uri of uris)
-      if (!this.#readable.has(uri) && this.server.needsCheck({ uri }, this.requester))
-        this.#enqueue({ uri }, 0);
-    if (this.#waiting.size === 0) return undefined;
-    return waitAtMost(FIRST_CHECKS_MS, new Promise<void>((idle) => this.#onIdle.push(idle)));
+    if (this.#isStopped) return undefined;
+    const checks = [...uris]
+      .filter((uri) => !this.#readable.has(uri) && this.server.needsCheck({ uri }, this.requester))
+      .map((uri) => new Promise<void>((done) => this.#enqueue({ uri }, 0).onChecked.push(done)));
+    return checks.length > 0 ? waitAtMost(FIRST_CHECKS_MS, Promise.all(checks)) : undefined;
   }
 
   forget(uri: string): void {
     this.#readable.delete(uri);
-    clearTimeout(this.#timers.get(uri));
-    this.#timers.delete(uri);
+    this.#cancelRepeat(uri);
   }
 
   onChange(change: Change): void {
     if (this.#isStopped || !this.subscription.follows(change)) return;
     const id = principalOf(this.requester.caller)?.id;
     if (change.principals && !change.principals.some((one) => one === id)) return;
-    if (this.server.needsCheck(change, this.requester)) this.#enqueue(change, 1);
+    const isBusy = this.#waiting.size + this.#checking.size > 0;
+    if (isBusy || this.server.needsCheck(change, this.requester)) this.#enqueue(change, 1);
     else this.subscription.send(change);
   }
 
@@ -130,71 +139,86 @@ export class Subscriber implements ChangeListener {
     for (const change of this.subscription.followed()) this.onChange(change);
   }
 
-  #enqueue(change: Change, count: number, repeats = 0): void {
-    if (this.#isStopped) return;
+  #enqueue(change: Change, count: number, repeats = 0): Waiting {
     const key = change.uri ?? change;
-    // This check takes the place of a repeat that is due, and then owes that one's notice.
-    const owed = this.#waiting.get(key)?.count ?? Number(count === 0 && this.#timers.has(key));
-    clearTimeout(this.#timers.get(key));
-    this.#timers.delete(key);
-    this.#waiting.set(key, { change, count: count + owed, repeats });
+    const before = this.#waiting.get(key);
+    // A first check may take the place of a repeat that is due, and then owes that one's notice.
+    const wasDue = change.uri !== undefined && this.#cancelRepeat(change.uri);
+    count += before?.count ?? Number(count === 0 && wasDue);
+    const waiting = { change, count, repeats, onChecked: before?.onChecked ?? [] };
+    // A change takes its place in the order when it is first announced.
+    if (!before?.count) this.#waiting.delete(key);
+    this.#waiting.set(key, waiting);
     this.#wake?.();
+    return waiting;
   }
 
   /**
-   * Starts every check. This loop began within the subscriber's own request, so a check sees that
-   * request's `AsyncLocalStorage`, and never that of the caller who made the change.
+   * Checks and sends the changes, a few at a time. This loop began within the subscriber's own
+   * request, so a check sees that request's `AsyncLocalStorage`, and never that of the caller who
+   * made the change.
    */
   async #run(): Promise<void> {
-    let started = 0;
-    while (!this.#isStopped) {
+    for (let sincePause = 0; !this.#isStopped;) {
+      const turns: Promise<void>[] = [];
       for (const [key, waiting] of this.#waiting) {
-        if (this.#checking.size >= CHECKS_AT_ONCE) break;
-        if (this.#checking.has(key)) continue;
         this.#waiting.delete(key);
-        this.#checking.add(key);
-        started++;
-        void this.#check(waiting)
-          .catch((error) => this.server.report(error, "the transport"))
-          .finally(() => {
-            this.#checking.delete(key);
-            this.#wake?.();
-          });
+        if (turns.push(this.#takeTurn(waiting, turns.at(-1))) === CHECKS_AT_ONCE) break;
       }
+      if (turns.length > 0) await waitAtMost(IN_ORDER_MS, Promise.all(turns));
+      else await new Promise<void>((wake) => (this.#wake = wake));
       // Checks that never wait would keep the process from serving anyone else.
-      if (started >= CHECKS_AT_ONCE && this.#waiting.size > 0) {
-        started = 0;
-        await sleep(0);
-        if (this.#checking.size < CHECKS_AT_ONCE) continue;
-      }
-      if (this.#checking.size === 0) for (const idle of this.#onIdle.splice(0)) idle();
-      await new Promise<void>((wake) => (this.#wake = wake));
+      if ((sincePause += turns.length) < CHECKS_AT_ONCE || this.#waiting.size === 0) continue;
+      sincePause = 0;
+      await sleep(0);
     }
   }
 
-  async #check({ change, count, repeats }: Waiting): Promise<void> {
+  /** Checks a change, and sends it as often as that allows, after the change before it. */
+  async #takeTurn(waiting: Waiting, earlier: Promise<void> | undefined): Promise<void> {
+    this.#checking.add(waiting);
+    try {
+      const inOrder = earlier && waitAtMost(IN_ORDER_MS, earlier);
+      const [times] = await Promise.all([this.#check(waiting), inOrder]);
+      for (let sent = 0; sent < times && !this.#isStopped; sent++)
+        this.subscription.send(waiting.change);
+    } catch (error) {
+      this.server.report(error, "the transport");
+    }
+    if (!this.#isStopped) this.#checking.delete(waiting);
+    for (const resolve of waiting.onChecked) resolve();
+  }
+
+  /** Gives how many notifications a change is to get. */
+  async #check({ change, count, repeats }: Waiting): Promise<number> {
     const settings = this.subscription.settings();
-    if (!settings) return;
+    if (!settings || !this.subscription.follows(change)) return 0;
+    if (!this.server.needsCheck(change, this.requester)) return count;
     // A first check follows a request that has just been authenticated.
     const requester = count > 0 ? this.requester : { ...this.requester, reauthenticate: undefined };
     const access = await this.server.checkAccess(change, requester, settings);
-    if (this.#isStopped || !this.subscription.follows(change)) return;
-    let times = access === "granted" ? count : 0;
+    if (this.#isStopped || !this.subscription.follows(change)) return 0;
     const { uri } = change;
-    if (uri !== undefined) {
-      const isLastNotice = this.#readable.has(uri) && (access === "gone" || access === "unknown");
-      if (isLastNotice && repeats === 0) times = Math.min(count, 1);
-      if (access === "granted") this.#readable.add(uri);
-      else if (access === "refused" || (access === "gone" && count > 0)) this.#readable.delete(uri);
-      const isSettled = access === "granted" || access === "refused" || this.#waiting.has(uri);
-      if (!isSettled && count > 0) this.#repeatLater(change, uri, repeats);
+    if (uri === undefined) return access === "granted" ? count : 0;
+    if (access === "granted") {
+      this.#readable.add(uri);
+      return count;
     }
-    for (let sent = 0; sent < times && !this.#isStopped; sent++) this.subscription.send(change);
+    const isLastNotice = this.#readable.has(uri) && (access === "gone" || access === "unknown");
+    if (access === "refused" || (access === "gone" && count > 0)) this.#readable.delete(uri);
+    if (access !== "refused" && count > 0) this.#repeatLater(change, uri, repeats);
+    return isLastNotice && repeats === 0 ? Math.min(count, 1) : 0;
   }
 
   #repeatLater(change: Change, uri: string, repeats: number): void {
     const ms = REPEAT_AFTER_MS[repeats];
-    if (ms === undefined) return;
+    if (ms === undefined || this.#waiting.has(uri)) return;
+    this.#cancelRepeat(uri);
     this.#timers.set(uri, unref(setTimeout(() => this.#enqueue(change, 1, repeats + 1), ms)));
+  }
+
+  #cancelRepeat(uri: string): boolean {
+    clearTimeout(this.#timers.get(uri));
+    return this.#timers.delete(uri);
   }
 }

@@ -3,7 +3,7 @@
 import { encode, type Decoded } from "../../../jsonrpc/codec.js";
 import type { Caller } from "../../../protocol/caller.js";
 import { Meta } from "../../../protocol/methods.js";
-import type { RequestFacts } from "../../../session/server/call.js";
+import type { RequestFacts } from "../../../session/server/request-source.js";
 import type { HeaderSource } from "../../../session/transport.js";
 import { accepts, type HttpExchange } from "../../../util/http/exchange.js";
 import { isObject } from "../../../util/json/values.js";
