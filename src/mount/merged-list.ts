@@ -3,11 +3,10 @@
 import { ErrorCode, isOwnError } from "../jsonrpc/errors.js";
 import { isTemporaryCode } from "../protocol/errors.js";
 import { limitText } from "../protocol/limits.js";
-import { METHODS } from "../protocol/methods.js";
-import type { CacheHints, ListKind } from "../protocol/types.js";
+import type { CacheHints } from "../protocol/types.js";
 import type { ServerCall } from "../session/server/call.js";
 import { route } from "../session/server/pipeline.js";
-import { pageResult, type Listed } from "../session/server/registry/lists.js";
+import { listedIn, listKindOf, pageResult, type Listed } from "../session/server/registry/lists.js";
 import type { JsonObject } from "../util/json/values.js";
 import { MountedCall, serveMounted } from "./mounted-call.js";
 import type { Mount, ServerNode } from "./tree.js";
@@ -15,11 +14,6 @@ import type { Mount, ServerNode } from "./tree.js";
 /** What one server adds to the list. */
 interface ListPart extends CacheHints {
   entries: Listed[];
-}
-
-/** Gives the kind of list that a list method asks for. */
-function listOf(method: string): ListKind {
-  return method.split("/")[0] as ListKind;
 }
 
 /** Whether an error of middleware turns this caller away, rather than tells of a failure. */
@@ -30,8 +24,7 @@ function isRefusal(thrown: unknown): boolean {
 }
 
 function partOf(method: string, result: object): ListPart {
-  const entries = (result as JsonObject)[METHODS.get(method)?.resultList ?? ""] as Listed[];
-  return { ...result, entries };
+  return { ...result, entries: listedIn(method, result) };
 }
 
 /** Gives a mounted server's pages. A registry gives one, but middleware may make more. */
@@ -39,7 +32,7 @@ async function pagesOf(call: ServerCall, mount: Mount): Promise<ListPart[]> {
   const { method, params, server } = call;
   const named = (one: Listed): Listed => ({
     ...one,
-    name: mount.outerName(listOf(method), one.name),
+    name: mount.outerName(listKindOf(method), one.name),
   });
   const parts: ListPart[] = [];
   let cursor: unknown;
@@ -71,7 +64,7 @@ export async function mergedList(call: ServerCall, node: ServerNode): Promise<ob
   const { registry, below } = node;
   const whole = new MountedCall(call, undefined, { ...params, cursor: undefined }, "shared");
   const own = partOf(method, await registry.list(whole));
-  const offering = below.filter(({ inner }) => inner.registry.capabilities[listOf(method)]);
+  const offering = below.filter(({ inner }) => inner.registry.capabilities[listKindOf(method)]);
   const mounted = await Promise.all(offering.map((mount) => pagesOf(call, mount)));
   const parts = [own, ...mounted.flat()];
   return pageResult(

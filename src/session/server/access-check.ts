@@ -7,7 +7,6 @@ import { ToolError } from "../../primitives/context.js";
 import { principalOf, type Caller } from "../../protocol/caller.js";
 import { CapabilityError, isTemporaryCode, McpCode } from "../../protocol/errors.js";
 import { limitText } from "../../protocol/limits.js";
-import { METHODS } from "../../protocol/methods.js";
 import { isInterim } from "../../protocol/wire.js";
 import { andThen, isPromise, unref, type MaybePromise } from "../../util/async.js";
 import type { JsonObject } from "../../util/json/values.js";
@@ -20,7 +19,7 @@ import type { Change, ListChange } from "./changes.js";
 import { throughMiddleware } from "./middleware.js";
 import { NotFound } from "./not-found.js";
 import { route } from "./pipeline.js";
-import { listedName, type Listed } from "./registry/lists.js";
+import { listedIn, listedName } from "./registry/lists.js";
 import { isVisible } from "./registry/visibility.js";
 import type { RequestSettings } from "./settings.js";
 import type { ServerState } from "./state.js";
@@ -161,7 +160,7 @@ export function withSuggestion(
   const method = LIST_OF[wanted?.noun ?? ""] ?? "";
   const plain = (): RpcError => new RpcError(code, message);
   const helpful = (result: JsonObject): RpcError => {
-    const listed = result[METHODS.get(method)?.resultList ?? ""] as Listed[];
+    const listed = listedIn(method, result);
     return new RpcError(code, message + suggest(wanted?.name, listed.map(listedName)));
   };
   const list = (): MaybePromise<JsonObject> =>

@@ -10,6 +10,7 @@ import { METHODS } from "../../../protocol/methods.js";
 import type { CacheHints, ListKind, Resource } from "../../../protocol/types.js";
 import { andThen } from "../../../util/async.js";
 import { pageOf } from "../../../util/cursor.js";
+import type { JsonObject } from "../../../util/json/values.js";
 import { quote } from "../../../util/text.js";
 import type { Outcome } from "../../provider.js";
 import type { ServerCall } from "../call.js";
@@ -36,6 +37,16 @@ interface Registries {
   prompts: Entries;
   resources: Pick<Registry<ResourceEntry>, "entries">;
   hides(list: ListKind): boolean;
+}
+
+/** Gives the kind of list that a list method asks for. */
+export function listKindOf(method: string): ListKind {
+  return method.split("/")[0] as ListKind;
+}
+
+/** Gives the entries in the result of a list method. */
+export function listedIn(method: string, result: object): Listed[] {
+  return (result as JsonObject)[METHODS.get(method)?.resultList ?? ""] as Listed[];
 }
 
 /** Gives what tells an entry from the others in its list. */
@@ -65,7 +76,7 @@ export function listPage(
   { pageSize, cache }: ListOptions,
 ): Outcome {
   const field = METHODS.get(call.method)?.resultList;
-  const list = field === "tools" || field === "prompts" ? field : "resources";
+  const list = listKindOf(call.method);
   const page = (all: Listed[], dependsOnCaller = registries.hides(list)): object =>
     pageResult(call, all, pageSize, cacheHints(cache, dependsOnCaller));
   // Tools that need more scopes than the caller has are listed too, so that a client can step up.

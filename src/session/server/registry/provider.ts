@@ -41,7 +41,7 @@ import type { ServerCall } from "../call.js";
 import { CallContext } from "../call-context.js";
 import { resourceNotFound } from "../not-found.js";
 import { runHandler } from "./handler-context.js";
-import { listPage, type ListOptions } from "./lists.js";
+import { listKindOf, listPage, type ListOptions } from "./lists.js";
 import { runTool } from "./run-tool.js";
 import { findResource, findVisible } from "./visibility.js";
 
@@ -135,7 +135,7 @@ export class RegistryProvider implements Provider {
   listVersion(method: string): number | undefined {
     const hasCallbacks = (): boolean =>
       [...this.resources.entries.values()].some(({ list }) => list);
-    if (this.hides(method.split("/")[0] as ListKind)) return undefined;
+    if (this.hides(listKindOf(method))) return undefined;
     return method === "resources/list" && hasCallbacks() ? undefined : this.#listVersion;
   }
 
