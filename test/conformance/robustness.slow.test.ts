@@ -245,6 +245,23 @@ test("waits for a slow copy of a server that is known to speak its era", async (
   expect([report.revisions, broken(report)]).toEqual([SPEC_REVISIONS, []]);
 });
 
+test("tries a quick task's tool without the extension, however long its polls take", async () => {
+  const delays = (text) => text.includes('"tasks/') && sleep(300);
+  const fault = { omits: "task negotiation", delays };
+  const parts = ["lists", "tool calls", "bare calls"];
+  const report = await checkModelServer("http", MODERN, fault, { parts });
+  expect(broken(report)).toEqual(["tasks.negotiated"]);
+});
+
+test("calls a tool only once if its task is still working after a second", async () => {
+  const endless = result("tasks/get", (task) => {
+    Object.assign(task, { status: "working", inputRequests: undefined, result: undefined });
+  });
+  const parts = ["lists", "tool calls", "bare calls"];
+  const report = await checkModelServer("http", MODERN, endless, { parts });
+  expect(callsIn(report).filter(({ name }) => name === "export")).toHaveLength(1);
+});
+
 test("says so when a server forgets each session at once", async () => {
   const forgetful = head((_, { headers }) => headers["mcp-session-id"], 404);
   const { notes } = await checkModelServer(

@@ -13,7 +13,10 @@ export interface CallableTool {
   safe: boolean;
   /** Whether the checker may generate other arguments for the tool. */
   mayVaryArguments: boolean;
+  /** How long the first call took, with the polls of its task. */
   ms?: number;
+  /** Whether the tool itself took too long to be called again and again. */
+  isSlow?: boolean;
   /** The `resultType` of the tool's first response. */
   resultType?: unknown;
 }

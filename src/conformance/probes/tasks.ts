@@ -9,13 +9,20 @@ import type { Probe } from "./probe.js";
 const MAX_POLLING_MS = 2500;
 const MIN_POLL_MS = 50;
 
-/** Polls a task and answers its input requests. A task that takes too long is cancelled. */
-export async function pollAndCancelTask(client: ProbeClient, created: JsonRecord): Promise<void> {
+/**
+ * Polls a task and answers its input requests. A task that takes too long is cancelled. Returns the
+ * time for which the task is known to have worked, which a slow network does not lengthen.
+ */
+export async function pollAndCancelTask(client: ProbeClient, created: JsonRecord): Promise<number> {
   const { taskId } = created;
-  const deadline = performance.now() + MAX_POLLING_MS;
+  const start = performance.now();
+  const deadline = start + MAX_POLLING_MS;
   const answered = new Set<string>();
+  let workedMs = 0;
   for (;;) {
+    const polledAt = performance.now();
     const { result } = await client.request("tasks/get", { taskId });
+    if (result?.status === "working") workedMs = polledAt - start;
     if (result?.status !== "working" && result?.status !== "input_required") break;
     const fresh = Object.entries(sampleInputResponses(result, client.acceptsForms)).filter(
       ([key]) => answered.size < answered.add(key).size,
@@ -31,6 +38,7 @@ export async function pollAndCancelTask(client: ProbeClient, created: JsonRecord
   // This is sent even if the task has ended, because cancelling must then change nothing.
   await client.request("tasks/cancel", { taskId });
   await client.request("tasks/get", { taskId });
+  return workedMs;
 }
 
 /** Requests a nonexistent task, sends task requests without the extension, and cancels a task. */

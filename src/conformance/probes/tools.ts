@@ -71,14 +71,13 @@ async function forEachTool(
   client.acceptsForms = true;
 }
 
-/**
- * Calls a tool through any retries and any task. Returns the `resultType` of its first response.
- */
+/** Calls a tool through any retries and any task. */
 async function call(
   { client }: ProbeContext,
   { name, tool, args }: CallableTool,
   meta: () => JsonRecord | undefined = () => undefined,
-): Promise<unknown> {
+): Promise<Pick<CallableTool, "resultType" | "ms" | "isSlow">> {
+  const start = performance.now();
   const options = (): ProbeRequestOptions => ({ tool, meta: meta() });
   const [first, last] = await requestWithRetries(
     client,
@@ -86,14 +85,14 @@ async function call(
     { name, arguments: args },
     options,
   );
-  if (last.result?.resultType === "task") await pollAndCancelTask(client, last.result);
-  return first.result?.resultType;
+  let toolMs = performance.now() - start;
+  if (last.result?.resultType === "task") toolMs += await pollAndCancelTask(client, last.result);
+  const ms = performance.now() - start;
+  return { resultType: first.result?.resultType, ms, isSlow: toolMs >= QUICK_MS };
 }
 
 const quickTools = ({ known }: ProbeContext): CallableTool[] =>
-  known.callable.filter(
-    ({ ms = 0, resultType }) => ms < QUICK_MS || resultType === "input_required",
-  );
+  known.callable.filter(({ isSlow, resultType }) => !isSlow || resultType === "input_required");
 
 /** Calls each tool that may be called, asking for progress and for every log message. */
 export const validCallsProbe: Probe = {
@@ -105,10 +104,8 @@ export const validCallsProbe: Probe = {
     const textual = (): JsonRecord => ({ progressToken: String(freshToken()), ...level });
     known.callable = callablesOf(context);
     await forEachTool(context, known.callable, async (callable) => {
-      const start = performance.now();
-      callable.resultType = await call(context, callable, meta);
-      callable.ms = performance.now() - start;
-      if (!callable.mayVaryArguments || callable.ms >= QUICK_MS) return;
+      Object.assign(callable, await call(context, callable, meta));
+      if (!callable.mayVaryArguments || callable.isSlow) return;
       // The second call adds the optional arguments, and its token is a string of digits.
       const args = { ...sampleOf(callable.tool.inputSchema, true), ...callable.args };
       await call(context, { ...callable, args }, textual);
