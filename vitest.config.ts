@@ -27,5 +27,7 @@ export default defineConfig(({ mode }) => ({
     ...FILES[mode],
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // The default of one second would make each poll an assertion on timing.
+    expect: { poll: { timeout: 60_000 } },
   },
 }));

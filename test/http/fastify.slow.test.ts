@@ -148,8 +148,12 @@ test("headers that hooks have set go out with answers, streams and refusals", as
 });
 
 test("handlerTimeout does not cut a call short", async () => {
-  const route = (app, mcp) => plainly(app, mcp).get("/stuck", () => {});
-  const { origin, url, nextCall } = await startApp(route, { options: { handlerTimeout: 300 } });
+  const handlerTimeout = 1000;
+  const stuck = () => void vi.advanceTimersByTime(handlerTimeout);
+  const route = (app, mcp) => plainly(app, mcp).get("/stuck", stuck);
+  const { origin, url, nextCall } = await startApp(route, { options: { handlerTimeout } });
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
   const answer = callTool(url, "hold");
   const call = await nextCall();
   expect((await send(`${origin}/stuck`, "GET")).status).toBe(503);

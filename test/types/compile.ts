@@ -1,6 +1,11 @@
 // Runs the TypeScript compiler on files that exist only in memory, as a strict user's project would.
 import { resolve } from "node:path";
+import { setImmediate as turn } from "node:timers/promises";
 import ts from "typescript";
+import { afterEach } from "vitest";
+
+// The compiler blocks its worker, and vitest fails a run whose worker reads no message for a minute.
+afterEach(() => turn());
 
 const { config } = ts.readConfigFile("tsconfig.json", ts.sys.readFile);
 const OPTIONS = {

@@ -182,5 +182,5 @@ export const CLIENT_FAULTS = [
     ["rounds", "questions"],
     answers((answer) => answer.roots && (answer.roots = [{ uri: "https://example.com/" }])),
   ),
-  fault("tasks.poll-interval", "no pause", "task", omits("pausing")),
+  fault("tasks.poll-interval", "no pause", "task", STDIO, omits("pausing")),
 ];

@@ -112,8 +112,10 @@ async function call({ name, inputSchema: { properties = {} } }) {
     result = await request("tools/call", retry, omits === "new ids" ? id : undefined);
   }
   while (result.status === "working") {
-    if (omits !== "pausing") await sleep(result.pollIntervalMs);
-    result = await request("tasks/get", { taskId: result.taskId });
+    const poll = () => request("tasks/get", { taskId: result.taskId });
+    // Polls that merely follow each other would be far enough apart on a busy machine.
+    if (omits === "pausing") [, result] = await Promise.all([poll(), poll()]);
+    else result = await sleep(result.pollIntervalMs).then(poll);
   }
 }
 

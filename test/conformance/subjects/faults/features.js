@@ -22,6 +22,26 @@ const DONE = { resultType: "complete", content: [] };
 const LISTENS = ["event streams", "subscribe", CALLS];
 const BARE = [CALLS, "bare calls"];
 
+/**
+ * Keeps a call running until it is cancelled, so that no timer races the checker. The call that the
+ * checker will cancel is a tool's second one with a number as its progress token.
+ */
+function whenCancelled(react) {
+  const [called, running] = [new Set(), new Set()];
+  return {
+    ...STDIO,
+    onReceive(text, send) {
+      const cancelled = Number(/"requestId":(\d+)/.exec(text)?.[1]);
+      if (running.delete(cancelled))
+        react((outcome) => send({ jsonrpc: "2.0", id: cancelled, ...outcome }));
+      if (!/"tools\/call".*"progressToken":\d/.test(text) || text.includes("requestState")) return;
+      const { id, params } = JSON.parse(text);
+      if (called.has(params.name)) return running.add(id);
+      called.add(params.name);
+    },
+  };
+}
+
 const ofEachList = (kind, member) => [
   fault(
     `${kind}.list-changed`,
@@ -384,16 +404,20 @@ export const featureFaults = [
       return peer.token && /^(ping|server)/.test(method) ? [late, message] : undefined;
     },
   }),
-  fault("cancel.no-response", "answers", [CALLS, "cancelled call"], STDIO, {
-    omits: "cancelling",
-    in: [MODERN],
-  }),
-  fault("cancel.no-response", "says that it obeyed", [CALLS, "cancelled call"], STDIO, {
-    onReceive(text, send) {
-      const id = Number(/"requestId":(\d+)/.exec(text)?.[1]);
-      if (id) send({ jsonrpc: "2.0", id, error: { code: 0, message: "Cancelled" } });
-    },
-  }),
+  fault(
+    "cancel.no-response",
+    "answers",
+    [CALLS, "cancelled call"],
+    { in: [MODERN] },
+    // An answer that came sooner could have crossed the cancellation.
+    whenCancelled((answer) => process.stdin.once("end", () => answer({ result: DONE }))),
+  ),
+  fault(
+    "cancel.no-response",
+    "says that it obeyed",
+    [CALLS, "cancelled call"],
+    whenCancelled((answer) => answer({ error: { code: 0, message: "Cancelled" } })),
+  ),
   fault(
     "elicitation.shape",
     "nested",
