@@ -5,7 +5,9 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Server } from "mcp-tenon";
 import { checkClient, checkServer, judge } from "mcp-tenon/conformance";
+import { serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { HANDSHAKE, MODERN, SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { head, instead, result, to } from "./subjects/faults/make.js";
@@ -253,14 +255,34 @@ test("tries a quick task's tool without the extension, however long its polls ta
   expect(broken(report)).toEqual(["tasks.negotiated"]);
 });
 
+const endless = result("tasks/get", (task) => {
+  Object.assign(task, { status: "working", inputRequests: undefined, result: undefined });
+});
+
 test("calls a tool only once if its task is still working after a second", async () => {
-  const endless = result("tasks/get", (task) => {
-    Object.assign(task, { status: "working", inputRequests: undefined, result: undefined });
-  });
   const parts = ["lists", "tool calls", "bare calls"];
   const report = await checkModelServer("http", MODERN, endless, { parts });
   expect(callsIn(report).filter(({ name }) => name === "export")).toHaveLength(1);
 });
+
+test.each(["2025-06-18", ...MODERN])(
+  "under %s, does not accuse a server whose only tool outlasts the check",
+  async (revision) => {
+    const slow = new Server({ name: "slow", version: "1", limits: { drainMs: 1 } });
+    const annotations = { readOnlyHint: true, openWorldHint: false };
+    slow.tool("export", { task: true, annotations }, async (_, { signal, progress }) => {
+      for (let step = 0; ; step++) {
+        progress(step);
+        await sleep(200, undefined, { signal });
+      }
+    });
+    const { url, close } = await serveHttp(slow, { port: 0 });
+    onTestFinished(close);
+    const report = await checkServer({ url }, { revision });
+    expect(callsIn(report).map(({ name }) => name)).toContain("export");
+    expect(broken(report)).toEqual([]);
+  },
+);
 
 test("says so when a server forgets each session at once", async () => {
   const forgetful = head((_, { headers }) => headers["mcp-session-id"], 404);

@@ -139,12 +139,10 @@ const mirroredHeaders: Probe = {
     for (const [method, params, tool] of namedRequests(context)) {
       for (const [name, value] of mirroredValues({ method, params }, tool)) {
         if (name === "mcp-method" || value === undefined) continue;
-        for (const sent of [
-          undefined,
-          NONEXISTENT.name,
-          toBase64Header(NONEXISTENT.name),
-          toBase64Header(String(value)),
-        ]) {
+        const wrong = [undefined, NONEXISTENT.name, toBase64Header(NONEXISTENT.name)];
+        // The right value makes the tool run, and a slow one could outlast the timeout.
+        const isSlow = context.known.callable.some((one) => one.tool === tool && one.isSlow);
+        for (const sent of isSlow ? wrong : [...wrong, toBase64Header(String(value))]) {
           await client.request(method, params, { tool, headers: { [name]: sent } });
         }
       }

@@ -182,6 +182,9 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
       for (const { request, exchange } of posted(view)) {
         if (!isStream(exchange) || exchange.end?.from !== "server" || exchange.end.error) continue;
         const carried = request.response?.frame.exchange === exchange;
+        // A client that deletes its session has given up the requests that were running.
+        if (!carried && (exchange.session.deleted?.entry ?? Infinity) < exchange.end.entry)
+          continue;
         const polls =
           view.revision === "2025-11-25" &&
           exchange.events.some(({ retry }) => retry !== undefined);
