@@ -1,11 +1,10 @@
 // The server's side of the tasks extension: its methods, and its hooks into tools and
 // subscriptions.
 // Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
-import { RpcError } from "../../jsonrpc/errors.js";
 import type { Context } from "../../primitives/context.js";
 import type { Arguments, ToolEntry } from "../../primitives/tools.js";
 import { principalOf } from "../../protocol/caller.js";
-import { CapabilityError, McpCode } from "../../protocol/errors.js";
+import { CapabilityError } from "../../protocol/errors.js";
 import type { JsonSchema } from "../../protocol/types.js";
 import type {
   ExtensionSubscription,
@@ -18,7 +17,8 @@ import { runTool, withToolErrors } from "../../session/server/registry/run-tool.
 import { readFilterNames } from "../../session/server/subscriptions.js";
 import { isObject } from "../../util/json/values.js";
 import { callAsTask } from "./call-as-task.js";
-import { isFinished, TASKS_EXTENSION } from "./protocol.js";
+import { TASKS_EXTENSION } from "./protocol.js";
+import { subscribeToTasks } from "./subscription.js";
 import type { Tasks } from "./tasks.js";
 
 /** What the extension adds to a tool's options. */
@@ -34,9 +34,6 @@ export interface TaskToolOptions<Input, Locals = object> {
       };
 }
 
-/** What following one task holds beside its id. */
-const WATCH_BYTES = 2048;
-
 /**
  * Makes the extension for one server. `tasksFor` gives the tasks of the server that the client has
  * reached, which is another one if this server is mounted.
@@ -48,7 +45,7 @@ export function tasksForServer(tasksFor: (call: ServerCall) => Tasks): ServerExt
     toolOptions: [{ task: ["required", "prepare"] }],
     onTool: (tool, options) => runnerFor(tasksFor, tool, options),
     onListen: (call, { taskIds }) =>
-      taskIds === undefined ? undefined : watch(tasksFor(call), call, taskIds),
+      taskIds === undefined ? undefined : serveListen(tasksFor(call), call, taskIds),
   };
 }
 
@@ -70,6 +67,16 @@ async function serveTaskMethod(tasks: Tasks, call: ServerCall, taskId: string): 
   return {};
 }
 
+async function serveListen(
+  tasks: Tasks,
+  call: ServerCall,
+  asked: unknown,
+): Promise<ExtensionSubscription> {
+  const wanted = readFilterNames(call, "taskIds", asked);
+  requireTasks(call);
+  return subscribeToTasks(tasks, call, wanted);
+}
+
 /** Takes over the calls of a tool that has the option `task`. */
 function runnerFor(
   tasksFor: (call: ServerCall) => Tasks,
@@ -87,39 +94,5 @@ function runnerFor(
       requireTasks(call);
       return callAsTask(tasksFor(call), call, tool, retry);
     });
-  };
-}
-
-/** Follows those of the tasks in a listen request that exist and are the caller's. */
-async function watch(
-  tasks: Tasks,
-  call: ServerCall,
-  asked: unknown,
-): Promise<ExtensionSubscription> {
-  const wanted = readFilterNames(call, "taskIds", asked);
-  requireTasks(call);
-  const owner = principalOf(call.source.caller)?.id;
-  const find = async (taskId: string): Promise<string[]> => {
-    try {
-      return [(await tasks.get(taskId, owner)).taskId];
-    } catch (error) {
-      if (error instanceof RpcError && error.code === McpCode.Unavailable) throw error;
-      return [];
-    }
-  };
-  const taskIds = (await Promise.all(wanted.map(find))).flat();
-  return {
-    granted: { taskIds },
-    bytes: taskIds.length * WATCH_BYTES,
-    start(notify) {
-      const stops = taskIds.map((taskId) => {
-        const stop = tasks.watch(taskId, (task) => {
-          if (task && notify("notifications/tasks", task)) tasks.collect(task);
-          if (!task || isFinished(task)) stop();
-        });
-        return stop;
-      });
-      return () => stops.forEach((stop) => stop());
-    },
   };
 }

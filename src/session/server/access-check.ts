@@ -75,7 +75,7 @@ function onBehalfOf(
 
 /** The one client of a stdio server is trusted with every resource, unless some are hidden. */
 export function needsCheck(state: ServerState, change: Change, requester: Requester): boolean {
-  if (change.list) return change.guards !== undefined;
+  if (change.list) return Boolean(change.guards ?? requester.reauthenticate);
   const isTrusted = requester.caller === "local" && !requester.headers;
   return !isTrusted || state.provider.hides("resources");
 }
@@ -92,7 +92,9 @@ export async function checkAccess(
     caller = known.reauthenticate ? await known.reauthenticate(known.caller) : known.caller;
   } catch (error) {
     state.report(error, "authentication");
-    return "declined";
+    // The check of a list is not repeated, and a client that missed its notice would keep an old list.
+    if (!change.list) return "declined";
+    caller = known.caller;
   }
   if (!caller) return "refused";
   const requester = { ...known, caller };
@@ -132,10 +134,11 @@ async function checkRead(
 /** Asks each guard at the point where its registry makes the list, so that it has its locals. */
 async function checkListChange(
   state: ServerState,
-  { list, guards = [] }: ListChange,
+  { list, guards }: ListChange,
   requester: Requester,
   settings: RequestSettings,
 ): Promise<Access> {
+  if (!guards) return "granted";
   let isSeen = false;
   const request = { method: `${list}/list`, params: {} };
   try {

@@ -123,7 +123,8 @@ export class SessionStreams {
     // Once this stream has ended, the session may be pushing to a newer one.
     const onRevoked = (): void => void (connection.open && end());
     let again = this.endpoint.reauthenticator(exchange, caller, onRevoked);
-    const reauthenticate: Reauthenticate = async (known) => (again ? again(known) : known);
+    const reauthenticate: Reauthenticate | undefined =
+      again && (async (known) => (again ? again(known) : known));
     session.attach(STANDALONE, connection, () => {
       endedAt = Date.now();
       // This holds the request. A client that comes back for the log is authenticated anyway.
