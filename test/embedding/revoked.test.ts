@@ -6,7 +6,7 @@ import { TASKS_EXTENSION } from "../../src/extensions/tasks/protocol.js";
 import { deferred, ERAS, mailbox, newServer, STATELESS } from "../core/support.js";
 import { listening } from "../http/test-server.js";
 import { openSession, stateless } from "../http/wire.js";
-import { ANN } from "./support.js";
+import { ANN, settled } from "./support.js";
 
 const _meta = {
   "io.modelcontextprotocol/clientCapabilities": { extensions: { [TASKS_EXTENSION.id]: {} } },
@@ -90,7 +90,7 @@ describe("a stream that follows a task", () => {
     steps.progress(1, 2, "Half.");
     await asked.promise;
     finish();
-    await new Promise((resolve) => setImmediate(resolve));
+    await settled();
     verified.resolve(ANN);
     expect((await stream.message()).params.statusMessage).toContain("Half.");
     expect((await stream.message()).params.result.content[0].text).toBe("The result.");

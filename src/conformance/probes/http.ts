@@ -136,12 +136,12 @@ const mirroredHeaders: Probe = {
       meta: { [META.version]: NONEXISTENT.version },
       headers: { "mcp-protocol-version": client.revision },
     });
+    const wrong = [undefined, NONEXISTENT.name, toBase64Header(NONEXISTENT.name)];
     for (const [method, params, tool] of namedRequests(context)) {
+      // The right value makes the tool run, and a slow one could outlast the timeout.
+      const isSlow = context.known.callable.some((one) => one.tool === tool && one.isSlow);
       for (const [name, value] of mirroredValues({ method, params }, tool)) {
         if (name === "mcp-method" || value === undefined) continue;
-        const wrong = [undefined, NONEXISTENT.name, toBase64Header(NONEXISTENT.name)];
-        // The right value makes the tool run, and a slow one could outlast the timeout.
-        const isSlow = context.known.callable.some((one) => one.tool === tool && one.isSlow);
         for (const sent of isSlow ? wrong : [...wrong, toBase64Header(String(value))]) {
           await client.request(method, params, { tool, headers: { [name]: sent } });
         }
