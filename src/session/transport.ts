@@ -20,7 +20,15 @@ export interface Reply {
   pending?(work: Work): void;
   /** Is called when a handler that may have effects is about to run. */
   began?(): void;
+  /** @internal Lets a relay slow its source down. */
+  caughtUp?: CaughtUp;
 }
+
+/**
+ * Gives nothing if a reader is keeping up. Otherwise it gives a promise, which resolves once the
+ * reader has caught up or has gone.
+ */
+export type CaughtUp = () => Promise<void> | undefined;
 
 /** One client's connection to a server. */
 export interface Connection {
@@ -57,8 +65,10 @@ export interface Outgoing {
 /** Where a client transport delivers. */
 export interface Inbox {
   readonly limits: Readonly<Limits>;
-  /** Delivers a message or a batch from the server. */
-  message(text: string): void;
+  /** Delivers a message or a batch. `streamOf` names the request on whose stream it came, if any. */
+  message(text: string, streamOf?: Id): void;
+  /** @internal Is asked after each read. The transport reads no more until it has resolved. */
+  caughtUp?: CaughtUp;
   /** Reports trouble that the connection survives. */
   warning(text: string): void;
   /** Reports that a request will not be answered. */

@@ -34,11 +34,9 @@ export class ServerConnection implements Connection {
     this.#state = state;
     this.#session = new ServerSession(state);
     this.#session.onResize = onResize;
-    this.#session.pushTo((text) => reply.send(text) || this.#missed.add(text), {
-      caller,
-      headers,
-      reauthenticate,
-    });
+    const push = (text: string): boolean => reply.send(text) || Boolean(this.#missed.add(text));
+    const caughtUp = (): Promise<void> | undefined => reply.caughtUp?.();
+    this.#session.pushTo({ push, caughtUp }, { caller, headers, reauthenticate });
     this.#source = { reply, caller, headers, reauthenticate, session: this.#session };
     state.changes.ready()?.catch((error: unknown) => state.report(error, "use of the store"));
   }

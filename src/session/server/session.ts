@@ -14,6 +14,7 @@ import { textBytes, valueBytes } from "../../util/budget.js";
 import type { JsonObject } from "../../util/json/values.js";
 import type { Work } from "../../util/running-work.js";
 import { quote } from "../../util/text.js";
+import type { CaughtUp } from "../transport.js";
 import { everyChangeOf, notificationOf, type Change } from "./changes.js";
 import type { RequestSettings } from "./settings.js";
 import { Subscriber, type Requester, type SubscriberEnvironment } from "./subscriber.js";
@@ -30,6 +31,20 @@ export interface SessionUpdate {
 /** What a session needs from its server. */
 export interface SessionEnvironment extends SubscriberEnvironment {
   readonly limits: Limits;
+}
+
+/** The way to a client for messages that belong to no request. */
+export interface SessionOutlet {
+  /** Gives false if the message was not taken. */
+  push(text: string): boolean;
+  caughtUp?: CaughtUp;
+}
+
+/** What keeps something for a session, as a relay keeps its upstream. */
+export interface SessionWatcher {
+  /** Messages that belong to no request may now get through. */
+  onReachable(): void;
+  onClose(): void;
 }
 
 /** A client's request that is running. */
@@ -58,11 +73,18 @@ export class ServerSession {
   onResize: ((bytes: number) => void) | undefined;
   /** Hears that the last running request has ended. */
   onIdle: (() => void) | undefined;
+  watchers: Set<SessionWatcher> | undefined;
+  outlet: SessionOutlet | undefined;
   #lastRequestId = 0;
   #subscriber: Subscriber | undefined;
 
   /** @internal */
   constructor(private readonly server: SessionEnvironment) {}
+
+  /** Whether the client has a connection open, which shows that it is still there. */
+  get isConnected(): boolean {
+    return this.phase !== "closed";
+  }
 
   /** Whether the lifecycle allows an event now. */
   allows(event: LifecycleEvent): boolean {
@@ -86,8 +108,10 @@ export class ServerSession {
 
   /** A notification cannot be refused, so one that the lifecycle does not allow is ignored. */
   onNotification(method: string, { requestId }: JsonObject = {}): void {
-    if (method === "notifications/initialized")
-      this.phase = nextPhase(this.phase, "initialized") ?? this.phase;
+    if (method === "notifications/initialized" && this.allows("initialized")) {
+      this.phase = takeStep(this.phase, "initialized");
+      this.watchers?.forEach((watcher) => watcher.onReachable());
+    }
     if (method !== "notifications/cancelled" || !isId(requestId)) return;
     const call = this.calls?.get(requestId);
     if (call?.method !== "initialize") call?.cancel();
@@ -167,8 +191,8 @@ export class ServerSession {
     return subscriber.follow([update.subscribe]);
   }
 
-  /** From now on, sends the changes that this client follows, and that it may hear of, to `push`. */
-  pushTo(push: (text: string) => unknown, source: Omit<Requester, "meta">): void {
+  /** From now on, sends the changes that this client follows, and that it may hear of, this way. */
+  pushTo(outlet: SessionOutlet, source: Omit<Requester, "meta">): void {
     const before = this.#subscriber;
     before?.stop();
     this.#subscriber = new Subscriber(
@@ -181,12 +205,25 @@ export class ServerSession {
             ? this.phase === "ready" && this.lists?.includes(list)
             : this.subscriptions?.has(uri),
         followed: (): Change[] => everyChangeOf(this.lists ?? [], this.subscriptions ?? []),
-        send: (change) => push(encode(notificationOf(change))),
+        send: (change) => outlet.push(encode(notificationOf(change))),
       },
       before,
     );
     this.#subscriber.start();
     void this.#subscriber.follow(this.subscriptions ?? []);
+    this.outlet = outlet;
+    this.watchers?.forEach((watcher) => watcher.onReachable());
+  }
+
+  /** Sends a message that belongs to no request. It gives false if there is no way for it now. */
+  push(text: string): boolean {
+    return this.outlet?.push(text) ?? false;
+  }
+
+  /** Sends a change that concerns this client alone. It gives false if there is no way for it now. */
+  pushChange(change: Change): boolean {
+    if (this.outlet) this.#subscriber?.onChange(change);
+    return this.outlet !== undefined;
   }
 
   /** Sends a change for all that this client follows, as it is not known what it has missed. */
@@ -196,11 +233,14 @@ export class ServerSession {
 
   stopPushing(): void {
     this.#subscriber?.stop();
+    this.outlet = undefined;
   }
 
   close(): void {
     if (this.phase !== "closed") this.phase = takeStep(this.phase, "close");
     this.stopPushing();
     for (const call of this.calls?.values() ?? []) call.cancel();
+    this.watchers?.forEach((watcher) => watcher.onClose());
+    this.watchers = undefined;
   }
 }

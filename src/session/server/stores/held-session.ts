@@ -55,6 +55,10 @@ export class HeldSession extends ServerSession implements TableEntry {
     return Boolean(this.#waits || this.#streams?.size || this.calls?.size);
   }
 
+  override get isConnected(): boolean {
+    return Boolean(this.#streams?.size);
+  }
+
   evict(): void {
     this.onEvicted(this);
   }

@@ -118,8 +118,11 @@ export class SessionStreams {
       session.stopPushing();
       void writer.end(undefined);
     };
-    const push = (text: string): void =>
-      Date.now() - endedAt < RESUME_MS ? void writer.send(text) : end();
+    const push = (text: string): boolean => {
+      if (Date.now() - endedAt < RESUME_MS) return writer.send(text);
+      end();
+      return false;
+    };
     // Once this stream has ended, the session may be pushing to a newer one.
     const onRevoked = (): void => void (connection.open && end());
     let again = this.endpoint.reauthenticator(exchange, caller, onRevoked);
@@ -132,7 +135,8 @@ export class SessionStreams {
     });
     this.endpoint.stores.sessions.takeOver?.(session, STANDALONE);
     const headers = exchange.headerEntries();
-    if (connection.open) session.pushTo(push, { caller, headers: () => headers, reauthenticate });
+    if (connection.open)
+      session.pushTo({ push }, { caller, headers: () => headers, reauthenticate });
     connection.at(principalOf(caller)?.expiresAt, () => connection.end());
     return push;
   }
