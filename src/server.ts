@@ -55,10 +55,21 @@ export interface ToolOptions<
 >
   extends BaseToolOptions<Input, Locals, Output>, TaskToolOptions<Input, Locals> {}
 
+/** Stands for a server in another process. `proxy`, from `mcp-tenon/gateway`, makes one. */
+export interface ServerProxy {
+  /** Ends every connection to that server, and refuses the requests that follow. */
+  close(): Promise<void>;
+  /** @internal Has the upstream as its provider. */
+  readonly server: Server;
+}
+
 /** What each server keeps in its store. A mounted server uses that of the one which was reached. */
 const storage = new WeakMap<CallEnvironment, { store: Store; tasks: Tasks }>();
-const storageFor = ({ server }: ServerCall): { store: Store; tasks: Tasks } =>
-  storage.get(server) as { store: Store; tasks: Tasks };
+
+/** @internal Gives the store and the tasks of the server that a client has reached. */
+export function storageFor({ server }: ServerCall): { store: Store; tasks: Tasks } {
+  return storage.get(server) as { store: Store; tasks: Tasks };
+}
 
 /**
  * An MCP server. One serves every client, revision and transport at once. `Locals` is the type of
@@ -72,8 +83,9 @@ const storageFor = ({ server }: ServerCall): { store: Store; tasks: Tasks } =>
 export class Server<Locals extends object = object> implements Servable {
   /** @internal */
   readonly state: ServerState;
+  /** @internal */
+  readonly node: ServerNode;
   readonly #registry: RegistryProvider;
-  readonly #node: ServerNode;
   readonly #givenStore: Store | undefined;
   readonly #stores: StoreFactory;
   readonly #bindings = new Set<ServerBinding>();
@@ -94,9 +106,9 @@ export class Server<Locals extends object = object> implements Servable {
       capabilities: options.capabilities,
       pageSize: options.pageSize ?? 1000,
       cache,
-      validateName: (list, name) => this.#node.validateName(list, name),
+      validateName: (list, name) => this.node.validateName(list, name),
       onListChanged: (list, visible) =>
-        this.#node.registered({ list, guards: visible && [{ provider: this.#registry, visible }] }),
+        this.node.registered({ list, guards: visible && [{ provider: this.#registry, visible }] }),
     });
     const state: ServerState = {
       info,
@@ -120,7 +132,7 @@ export class Server<Locals extends object = object> implements Servable {
       withSuggestion: (...args) => withSuggestion(state, ...args),
     };
     this.state = state;
-    this.#node = new ServerNode(state, this.#registry);
+    this.node = new ServerNode(state, this.#registry);
     this.#givenStore = options.store;
     this.#stores = storesFor(options.store, { ...state, store });
     const tasks = new Tasks(store, limits, (error) => void report(error, "a task"));
@@ -221,14 +233,15 @@ export class Server<Locals extends object = object> implements Servable {
    */
   mount<Outer extends object, Inner extends object>(
     this: Server<Outer>,
-    other: Server<Inner> & NoInfer<MountableOn<Outer, Inner>>,
+    given: (Server<Inner> & NoInfer<MountableOn<Outer, Inner>>) | ServerProxy,
     options?: MountOptions,
   ): Registration {
-    if (!(other instanceof Server)) throw new TypeError("mount takes another Server.");
+    const other: unknown = given instanceof Server ? given : given?.server;
+    if (!(other instanceof Server)) throw new TypeError("mount takes another Server, or a proxy.");
     const prefix = readPrefix(options);
     try {
-      const mounted = this.#node.mount(other.#node, prefix);
-      this.state.provider = new Router(this.#node);
+      const mounted = this.node.mount(other.node, prefix);
+      this.state.provider = new Router(this.node);
       return mounted;
     } catch (cause) {
       const [inner, outer] = [quote(other.state.info.name), quote(this.state.info.name)];
@@ -239,7 +252,7 @@ export class Server<Locals extends object = object> implements Servable {
   /** Tells those of a resource's subscribers who may read it that it has changed. */
   resourceUpdated(uri: string, options?: ChangeOptions): void {
     if (typeof uri !== "string") throw new TypeError("resourceUpdated takes the URI as a string.");
-    this.#node.announce({ uri, principals: readAudience("resourceUpdated", options) });
+    this.node.announce({ uri, principals: readAudience("resourceUpdated", options) });
   }
 
   /**
@@ -247,19 +260,19 @@ export class Server<Locals extends object = object> implements Servable {
    */
   listChanged(list: ListKind, options?: ChangeOptions): void {
     if (!LISTS.includes(list)) throw new TypeError(`listChanged takes one of ${LISTS.join(", ")}.`);
-    this.#node.announce({ list, principals: readAudience("listChanged", options) });
+    this.node.announce({ list, principals: readAudience("listChanged", options) });
   }
 
   /** Opens one connection for a transport of your own. Its client is trusted as on stdio. */
   accept(reply: Reply, options?: never): Connection {
     validateOptionNames("accept", options, [], { "in server.bind().accept": ["caller"] });
-    this.#node.isServing = true;
+    this.node.isServing = true;
     return new ServerConnection(this.state, reply, { caller: "local" });
   }
 
   /** Starts a transport that has callers, many connections or an orderly end. */
   bind(): ServerBinding {
-    this.#node.isServing = true;
+    this.node.isServing = true;
     return new ServerBinding(this.state, this.#stores, this.#bindings);
   }
 }

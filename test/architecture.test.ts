@@ -42,7 +42,7 @@ const CORE = ["jsonrpc", "protocol", "primitives", "session", "transports"];
 const LAYERS = [
   ...["util", "jsonrpc", "protocol", "schema", "primitives", "session", "transports"],
   ...["cluster", "extensions", "mount", "middleware", "transcript", "."],
-  ...["auth", "host", "conformance", "inspector", "cli"],
+  ...["auth", "host", "gateway", "conformance", "inspector", "cli"],
 ];
 
 test("no files import each other in a circle", () => {

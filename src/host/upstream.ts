@@ -1,6 +1,5 @@
-// Keeps one server of a host connected. A loop connects, waits until the connection is lost, and
-// connects again after a pause, with a new client each time. The server's lists and subscriptions
-// are held here, so they outlive any one client.
+// One server of a host. Its supervisor gives it a new client after each restart, so its lists and
+// subscriptions are held here, where they outlive any one client.
 import { Client, type ClientOptions } from "../client.js";
 import { transportFor } from "../connect.js";
 import { featuresOf } from "../protocol/revisions.js";
@@ -9,30 +8,22 @@ import { ClientError, failedBy } from "../session/client/errors.js";
 import type { ResourceListener } from "../session/client/subscriptions.js";
 import type { ClientTransport } from "../session/transport.js";
 import { withDebug } from "../transports/debug.js";
-import { abortable, waitAtMost } from "../util/async.js";
-import { Backoff } from "../util/retry.js";
+import { abortable } from "../util/async.js";
 import { messageOf, printable, quote } from "../util/text.js";
 import type { ServerEntry, ToolPatterns, UpstreamTarget } from "./entry.js";
 import { loginHint, withStoredLogin } from "./logins.js";
 import { maskTargetSecrets } from "./mask.js";
 import { validateClientOptionsFor, type HostSettings } from "./options.js";
 import type { ServerStatus } from "./server-status.js";
+import { Supervisor } from "./supervisor.js";
 import { UpstreamList } from "./upstream-list.js";
 import { UpstreamSubscriptions } from "./upstream-subscriptions.js";
-
-/** A connection that lasted this long was healthy, so the count of restarts begins again. */
-const HEALTHY_MS = 30_000;
 
 /** A server's error can be as large as a whole message, so only this much of it is kept. */
 const MAX_ERROR_CHARS = 4000;
 
 /** The error for a request that was never sent, because its server is not running. */
 export class NotRunningError extends ClientError {}
-
-/** Whether an error suggests that a remote server is down. A busy server (429) is not down. */
-function isOutage(error: unknown): boolean {
-  return failedBy(error, "network") || (failedBy(error, "http") && (error.status ?? 0) >= 500);
-}
 
 /** One server of a host, with its current client. */
 export class Upstream {
@@ -49,10 +40,7 @@ export class Upstream {
   /** The options of the first client, which were validated before any server started. */
   #firstOptions: ClientOptions | undefined;
   readonly #subscriptions = new UpstreamSubscriptions();
-  #connection: { client: Client; markLost(error: unknown): void } | undefined;
-  #stop = new AbortController();
-  #running: Promise<void> = Promise.resolve();
-  readonly #waiting = new Set<() => void>();
+  readonly #supervisor: Supervisor<Client> | undefined;
   readonly #uncallable = new Set<string>();
   #lastWarning: string | undefined;
 
@@ -61,7 +49,7 @@ export class Upstream {
     entry: ServerEntry | "blocked",
     private readonly settings: HostSettings,
     /** This callback is awaited before a new connection is used. */
-    private readonly onConnected: (upstream: Upstream, client: Client) => Promise<void> | undefined,
+    onConnected: (upstream: Upstream, client: Client) => Promise<void> | undefined,
   ) {
     this.tools = this.#createList("tools", (client) => this.#listCallableTools(client));
     this.prompts = this.#createList("prompts", (client) => client.listPrompts());
@@ -74,6 +62,23 @@ export class Upstream {
       this.status.state = "failed";
       this.recordError(entry);
     } else [this.#target, this.toolPatterns] = [entry.target, entry.toolPatterns];
+    const target = this.#target;
+    this.#supervisor =
+      target &&
+      new Supervisor<Client>({
+        restarts: settings.restarts,
+        connect: (signal, markLost) => this.#connect(target, signal, markLost),
+        prepare: async (client, signal) => {
+          await abortable(this.#resubscribe(client), signal);
+          await onConnected(this, client);
+        },
+        onReady: (client) => this.#onReady(client),
+        onState: (state) => {
+          this.status.state = state;
+          this.notifyChanged("tools", "prompts", "resources");
+        },
+        onFailure: (error) => this.recordError(error),
+      });
   }
 
   /** Throws if the host's `client` callback returns an unknown option for this server. */
@@ -89,7 +94,7 @@ export class Upstream {
 
   /** Whether the server's items belong in the catalogue. They stay there during a restart. */
   get isInCatalogue(): boolean {
-    return this.status.state === "ready" || this.status.state === "restarting";
+    return this.#supervisor?.isUp ?? false;
   }
 
   /** Restarts the server. It throws if the entry is disabled, blocked or invalid. */
@@ -101,21 +106,15 @@ export class Upstream {
 
   /** Starts or restarts the server. It resolves when that succeeds or fails, or after `waitMs`. */
   async start(): Promise<void> {
-    const target = this.#target;
-    if (target === undefined) return;
-    this.#stop.abort();
-    const { signal } = (this.#stop = new AbortController());
-    this.#setState(this.isInCatalogue ? "restarting" : "starting");
-    this.#running = this.#running.then(() => this.#supervise(target, signal));
+    if (!this.#supervisor) return;
+    this.#supervisor.start();
     await this.#waitWhileStarting();
     if (this.status.state !== "starting") return;
     this.#warn(`It is not ready after ${this.settings.waitMs} ms (waitMs), and joins once it is.`);
   }
 
   async close(): Promise<void> {
-    this.#stop.abort();
-    if (this.#target !== undefined) this.#setState("closed");
-    await this.#running;
+    await this.#supervisor?.close();
   }
 
   /**
@@ -123,22 +122,16 @@ export class Upstream {
    */
   async withClient<T>(request: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
     await abortable(this.#waitWhileStarting(), signal);
-    const connection = this.#connection;
-    if (!connection || this.status.state !== "ready") {
+    const client = this.#supervisor?.connection;
+    if (!client) {
       const { state, error = "" } = this.status;
       const message = `The server ${quote(this.name)} is not running (${state}). ${error}`;
       throw new NotRunningError("closed", message.trim());
     }
     try {
-      return await request(connection.client);
+      return await request(client);
     } catch (error) {
-      // A remote server does not announce that it has gone, and one failed request does not prove
-      // it. The connection counts as lost only if a ping fails too.
-      if (isOutage(error)) {
-        connection.client
-          .ping()
-          .catch((again: unknown) => isOutage(again) && connection.markLost(again));
-      }
+      this.#supervisor?.suspect(client, error);
       throw error;
     }
   }
@@ -202,18 +195,7 @@ export class Upstream {
   }
 
   async #waitWhileStarting(): Promise<void> {
-    if (this.status.state !== "starting" && this.status.state !== "restarting") return;
-    let wake = (): void => {};
-    const woken = new Promise<void>((resolve) => this.#waiting.add((wake = resolve)));
-    await waitAtMost(this.settings.waitMs, woken);
-    this.#waiting.delete(wake);
-  }
-
-  #setState(state: ServerStatus["state"]): void {
-    if (state === this.status.state) return;
-    this.status.state = state;
-    if (state !== "starting" && state !== "restarting") for (const wake of this.#waiting) wake();
-    this.notifyChanged("tools", "prompts", "resources");
+    await this.#supervisor?.waitWhileStarting(this.settings.waitMs);
   }
 
   /** Marks lists as possibly changed, and calls the host's `onChange`. */
@@ -227,41 +209,6 @@ export class Upstream {
     Promise.resolve()
       .then(listener)
       .catch((error: unknown) => this.#warn(`A listener threw: ${messageOf(error)}`));
-  }
-
-  /**
-   * Connects, and reconnects whenever the connection is lost. A command that has never started is
-   * not tried again, but a remote server is retried for as long as it is down.
-   */
-  async #supervise(target: UpstreamTarget, signal: AbortSignal): Promise<void> {
-    const backoff = new Backoff();
-    while (!signal.aborted) {
-      let failure: unknown;
-      let client: Client | undefined;
-      try {
-        let markLost: (error: unknown) => void = () => {};
-        const lost = new Promise((resolve) => (markLost = resolve));
-        client = await this.#connect(target, signal, markLost);
-        await abortable(this.#resubscribe(client), signal);
-        await this.onConnected(this, client);
-        signal.throwIfAborted();
-        this.#markReady(client, markLost);
-        const connectedAt = performance.now();
-        failure = await abortable(lost, signal);
-        if (performance.now() - connectedAt > HEALTHY_MS) backoff.reset();
-      } catch (error) {
-        failure = error;
-      }
-      this.#connection = undefined;
-      const restarting = this.isInCatalogue && backoff.failures < this.settings.restarts;
-      if (!signal.aborted) {
-        this.#setState(restarting ? "restarting" : "failed");
-        this.recordError(failure);
-      }
-      await client?.close().catch(() => {});
-      if (!restarting && !isOutage(failure)) return;
-      await backoff.wait(signal).catch(() => {});
-    }
   }
 
   async #connect(
@@ -300,13 +247,11 @@ export class Upstream {
     return client;
   }
 
-  #markReady(client: Client, markLost: (error: unknown) => void): void {
+  #onReady(client: Client): void {
     if (this.status.revision) this.status.restarts++;
     this.status.revision = client.revision;
     this.status.instructions = client.instructions;
-    this.#connection = { client, markLost };
     this.#lastWarning = undefined;
-    this.#setState("ready");
     // Updates may have been missed while the server was away, so each listener is called once.
     for (const { uri, listener } of this.#subscriptions) this.#callListener(() => listener(uri));
   }

@@ -7,7 +7,9 @@ import type { CacheHints } from "../protocol/types.js";
 import type { ServerCall } from "../session/server/call.js";
 import { route } from "../session/server/pipeline.js";
 import { listedIn, listKindOf, pageResult, type Listed } from "../session/server/registry/lists.js";
+import { BoundedMap } from "../util/bounded-map.js";
 import type { JsonObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
 import { MountedCall, serveMounted } from "./mounted-call.js";
 import type { Mount, ServerNode } from "./tree.js";
 
@@ -58,6 +60,35 @@ async function pagesOf(call: ServerCall, mount: Mount): Promise<ListPart[]> {
   }
 }
 
+/** The names that have been reported as taken, for each mount. */
+const reported = new WeakMap<Mount, BoundedMap<string, true>>();
+const MOST_REPORTED = 1000;
+
+/**
+ * An upstream's names are not known when it is mounted, so a clash cannot be refused then. Its entry
+ * is left out, since a request for that name would reach the other one.
+ */
+function withoutClashes(
+  call: ServerCall,
+  mount: Mount,
+  parts: ListPart[],
+  taken: Set<string>,
+): ListPart[] {
+  const list = listKindOf(call.method);
+  if (list === "resources" || !mount.isRelayed) return parts;
+  const known = reported.get(mount) ?? new BoundedMap<string, true>(MOST_REPORTED);
+  reported.set(mount, known);
+  const isFree = ({ name }: Listed): boolean => {
+    if (mount.inner.ownerOf(list, mount.innerName(list, name) ?? name)) return true;
+    if (!taken.has(name) && !mount.outer.ownerOf(list, name)) return Boolean(taken.add(name));
+    const problem = `An upstream's ${quote(name)} is left out, as that name is taken. Use a prefix.`;
+    if (!known.has(name)) call.server.report(new Error(problem), call.method);
+    known.set(name, true);
+    return false;
+  };
+  return parts.map((part) => ({ ...part, entries: part.entries.filter(isFree) }));
+}
+
 /** Serves a list request. The list is as fresh, and as public, as the least of its parts. */
 export async function mergedList(call: ServerCall, node: ServerNode): Promise<object> {
   const { method, params } = call;
@@ -66,7 +97,11 @@ export async function mergedList(call: ServerCall, node: ServerNode): Promise<ob
   const own = partOf(method, await registry.list(whole));
   const offering = below.filter(({ inner }) => inner.registry.capabilities[listKindOf(method)]);
   const mounted = await Promise.all(offering.map((mount) => pagesOf(call, mount)));
-  const parts = [own, ...mounted.flat()];
+  const taken = new Set<string>();
+  const parts = [
+    own,
+    ...offering.flatMap((mount, at) => withoutClashes(call, mount, mounted[at] ?? [], taken)),
+  ];
   return pageResult(
     call,
     parts.flatMap(({ entries }) => entries),

@@ -26,8 +26,9 @@ export class MountedCall extends ServerCall {
     mount: Mount | undefined,
     params: JsonObject,
     locals: "shared" | "copied",
+    method = outer.method,
   ) {
-    const { server, id, method, meta, settings, source, claim } = outer;
+    const { server, id, meta, settings, source, claim } = outer;
     const isWrapped = Boolean(mount?.inner.state.middleware.length);
     // Middleware may change the parameters in place.
     super(server, id, method, isWrapped ? copyTree(params) : params, meta, settings, source, claim);

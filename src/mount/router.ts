@@ -3,7 +3,7 @@
 import { readCompletionRequest } from "../primitives/completion.js";
 import type { ListKind, ServerCapabilities } from "../protocol/types.js";
 import type { HeaderParameter } from "../schema/subschemas.js";
-import type { Outcome, Provider, Retry } from "../session/provider.js";
+import type { Outcome, Provider, Relay, Retry } from "../session/provider.js";
 import type { ServerCall } from "../session/server/call.js";
 import { NotFound, unknownName } from "../session/server/not-found.js";
 import { andThen, isPromise, type MaybePromise } from "../util/async.js";
@@ -34,6 +34,10 @@ export class Router implements Provider {
   /** The registry declares what the mounted servers offer too. */
   get capabilities(): ServerCapabilities {
     return this.node.registry.capabilities;
+  }
+
+  get relays(): readonly Relay[] {
+    return [...new Set(this.node.below.flatMap(({ inner }) => inner.state.provider.relays ?? []))];
   }
 
   list(call: ServerCall): Outcome {
@@ -90,8 +94,11 @@ export class Router implements Provider {
   subscribe(call: ServerCall, uris: Iterable<string>): MaybePromise<void> {
     const shares = new Map<Candidate, string[]>();
     for (const name of uris) {
-      const [first = "own"] = this.#candidates({ list: "resources", name, isRead: true }).all;
-      (shares.get(first) ?? shares.set(first, []).get(first))?.push(name);
+      const { all, owners } = this.#candidates({ list: "resources", name, isRead: true });
+      // Each proxy finds out for itself whether a URI that nobody has registered is its upstream's.
+      const relayed = owners > 0 ? [] : all.filter((one) => one !== "own" && one.isRelayed);
+      for (const candidate of new Set<Candidate>([all[0] ?? "own", ...relayed]))
+        (shares.get(candidate) ?? shares.set(candidate, []).get(candidate))?.push(name);
     }
     const subscribeTo = (candidate: Candidate, share: string[]): MaybePromise<unknown> => {
       if (candidate === "own") return this.node.registry.subscribe(call, share);
@@ -108,8 +115,20 @@ export class Router implements Provider {
     return subscribed;
   }
 
+  /**
+   * A method that the server does not have goes to the proxy whose prefix it has, or to the only
+   * proxy that there is. Several are never tried in turn, as any of them might act on it.
+   */
   request(call: ServerCall): Outcome {
-    return this.node.registry.request(call);
+    const { registry, below } = this.node;
+    const { method, params } = call;
+    const proxies = below.filter((mount) => mount.isRelayed);
+    const named = proxies.find(({ lead }) => lead && method.startsWith(lead));
+    const bare = proxies.length === 1 ? proxies : proxies.filter(({ lead }) => !lead);
+    const mount = named ?? (bare.length === 1 ? bare[0] : undefined);
+    if (!mount || registry.methods.entries.has(method)) return registry.request(call);
+    const inner = new MountedCall(call, mount, params, "shared", method.slice(named?.lead.length));
+    return serveMounted(mount, inner, () => mount.inner.state.provider.request(inner));
   }
 
   listenerFor(method: string): ((params: JsonObject) => unknown) | undefined {
@@ -128,7 +147,7 @@ export class Router implements Provider {
   /**
    * Gives the servers to ask in turn. Those that have the target come first, a resource before a
    * template. A name that nobody has goes to each server that could be hiding it, so that it meets
-   * the same middleware as a hidden one.
+   * the same middleware as a hidden one, and to each proxy.
    */
   #candidates({ list, name, isRead }: Pick<Target, "list" | "name" | "isRead">): {
     all: Candidate[];
@@ -144,7 +163,7 @@ export class Router implements Provider {
     const owners = all.size;
     for (const mount of reached) {
       const hasPrefix = mount.innerName(list, name) !== name;
-      if (hasPrefix || mount.inner.state.provider.hides(list)) all.add(mount);
+      if (hasPrefix || mount.isRelayed || mount.inner.state.provider.hides(list)) all.add(mount);
     }
     return { all: [...all], owners };
   }

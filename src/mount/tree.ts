@@ -24,6 +24,11 @@ export class Mount {
     this.lead = prefix === undefined ? "" : `${prefix}__`;
   }
 
+  /** Whether a proxy is at this mount or behind it, so that not all of its entries are known. */
+  get isRelayed(): boolean {
+    return Boolean(this.inner.state.provider.relays?.length);
+  }
+
   /** A URI is never changed, since results and other resources link to it. */
   outerName(list: ListKind, name: string): string {
     return list === "resources" ? name : this.lead + name;
@@ -64,7 +69,7 @@ export class ServerNode {
     if (inner.#contains(this)) throw new Error("a server cannot be mounted within itself.");
     const mount = new Mount(this, inner, prefix);
     for (const list of LISTS)
-      for (const [name, owner] of inner.#entries(list))
+      for (const [name, owner] of inner.entries(list))
         this.validateName(list, mount.outerName(list, name), owner);
     this.below.push(mount);
     inner.above.push(mount);
@@ -149,10 +154,16 @@ export class ServerNode {
     return this.registry.matches(uri) || this.below.some(({ inner }) => inner.matches(uri));
   }
 
+  /** Gives this server, or the one above it, that has this state. */
+  findAbove(state: object): ServerNode | undefined {
+    if (this.state === state) return this;
+    return this.above.map(({ outer }) => outer.findAbove(state)).find(Boolean);
+  }
+
   /** Gives the guard of each entry that this server serves, if they all have one. */
   #guards(list: ListKind): Guard[] | undefined {
     const guards: Guard[] = [];
-    for (const [, { node, name }] of this.#entries(list)) {
+    for (const [, { node, name }] of this.entries(list)) {
       const visible = node.registry[list].entries.get(name)?.visible;
       if (!visible) return undefined;
       guards.push({ provider: node.registry, visible });
@@ -169,10 +180,10 @@ export class ServerNode {
   }
 
   /** Gives all that this server serves, each with the name that it has here. */
-  *#entries(list: ListKind): Generator<[string, Owner]> {
+  *entries(list: ListKind): Generator<[string, Owner]> {
     for (const name of this.registry[list].entries.keys()) yield [name, { node: this, name }];
     for (const mount of this.below)
-      for (const [name, owner] of mount.inner.#entries(list))
+      for (const [name, owner] of mount.inner.entries(list))
         yield [mount.outerName(list, name), owner];
   }
 

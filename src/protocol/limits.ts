@@ -32,6 +32,10 @@ export interface Limits {
   replayEvents: number;
   /** How many things one session or one listen request may follow. */
   subscriptions: number;
+  /** How many processes the proxies of one server may have running. */
+  upstreams: number;
+  /** How long a caller's connection to an upstream may be idle. */
+  upstreamIdleMs: number;
   /** How long a client waits for an answer. Progress starts the wait again. */
   requestMs: number;
   /** How long a client waits for an answer in all. */
@@ -82,6 +86,8 @@ const DEFAULTS: Limits = {
   sessionIdleMs: 24 * HOUR,
   replayEvents: 1000,
   subscriptions: 10_000,
+  upstreams: 100,
+  upstreamIdleMs: 10 * MINUTE,
   requestMs: MINUTE,
   requestTotalMs: HOUR,
   probeMs: 5000,

@@ -71,7 +71,7 @@ export function errorToWire(error: ErrorObject, features: RevisionFeatures): Err
 
 /** Before any JSON Schema was allowed, each property's schema had to be an object. */
 function withObjectProperties(schema: JsonSchema): JsonSchema {
-  if (!isObject(schema.properties)) return schema;
+  if (!isObject(schema?.properties)) return schema;
   const spelledOut = Object.entries(schema.properties).map(([name, property]) => [
     name,
     property === true ? {} : property === false ? { not: {} } : property,
@@ -109,6 +109,8 @@ export function capabilitiesToWire(
 }
 
 function blockToWire(block: ContentBlock, features: RevisionFeatures): ContentBlock {
+  // An upstream's results are not validated, so an entry may be anything.
+  if (!isObject(block as unknown)) return block;
   if (features.contentKinds.includes(block.type)) return knownFields(block, features);
   const { annotations } = knownFields(block, features);
   if (block.type === "audio") {
@@ -176,7 +178,9 @@ export function resultToWire(method: string, result: object, features: RevisionF
   const toWire = field && ENTRY_TO_WIRE[field];
   if (!toWire) return result;
   const { ttlMs, cacheScope, ...fields } = result as JsonObject;
-  const entries = (fields[field] as never[]).map((entry) => toWire(entry, features));
+  const entries = (fields[field] as never[]).map((entry) =>
+    isObject(entry) ? toWire(entry, features) : entry,
+  );
   return { ...fields, [field]: entries, ...(features.cacheHints && { ttlMs, cacheScope }) };
 }
 

@@ -1,12 +1,15 @@
 // A Provider stands at the end of the server's pipeline, and has the tools, resources and prompts.
 // It answers in the types of the newest revision, and does not decide how an input request travels.
-// A server's own registry is one provider, and a mounted server is another.
+// There are three: a server's own registry, a mounted server, and an upstream behind a proxy.
 import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
-import type { ListKind, ServerCapabilities } from "../protocol/types.js";
+import type { Implementation, ListKind, ServerCapabilities } from "../protocol/types.js";
 import type { HeaderParameter } from "../schema/subschemas.js";
 import type { MaybePromise } from "../util/async.js";
 import type { JsonObject } from "../util/json/values.js";
-import type { ServerCall } from "./server/call.js";
+import type { CallEnvironment, ServerCall } from "./server/call.js";
+import type { Change } from "./server/changes.js";
+import type { RequestSource } from "./server/request-source.js";
+import type { SessionUpdate } from "./server/session.js";
 
 /** What a provider answers with: a result, an extension's result, or `InputRequired`. */
 export type Outcome = MaybePromise<object>;
@@ -20,6 +23,8 @@ export class InputRequired {
     readonly state: object,
     /** Goes on in this process, when the server has gathered the responses itself. */
     readonly resume: (responses: ReadonlyMap<string, InputResponse>) => Outcome,
+    /** Other fields of the `input_required` result, such as an upstream's `_meta`. */
+    readonly fields?: JsonObject,
   ) {}
 }
 
@@ -33,9 +38,37 @@ export interface Retry {
   responses: ReadonlyMap<string, InputResponse>;
 }
 
+/** What a server says of itself in answer to `initialize` or `server/discover`. */
+export interface Introduction {
+  info: Implementation;
+  capabilities: ServerCapabilities;
+  instructions: string | undefined;
+}
+
+/** What a `subscriptions/listen` request follows, for as long as its call lasts. */
+export interface ListenRequest {
+  lists: readonly ListKind[];
+  /** A relay takes out those that its upstream will not report. */
+  uris: Set<string>;
+  onChange(change: Change): void;
+}
+
+/** A provider that passes requests on to another server, and so needs to hear more of each caller. */
+export interface Relay {
+  onNotification(source: RequestSource, method: string, params: JsonObject): void;
+  onSessionUpdate(call: ServerCall, update: SessionUpdate): Promise<void>;
+  onListen(call: ServerCall, request: ListenRequest): Promise<void>;
+  /** The last transport of a server has closed. */
+  onClose(server: CallEnvironment): Promise<void>;
+}
+
 /** Lists, calls, reads, completes and subscribes for the caller of each request. */
 export interface Provider {
   readonly capabilities: ServerCapabilities;
+  /** The relays at this provider or behind it. What they have is known only by asking them. */
+  readonly relays?: readonly Relay[];
+  /** Speaks in the server's place, if the server stands for another one. */
+  introduce?(call: ServerCall): Promise<Introduction>;
   /** Gives one page of the list that `call.method` names. */
   list(call: ServerCall): Outcome;
   /** Gives a number that changes when any list does, unless this list depends on the caller. */

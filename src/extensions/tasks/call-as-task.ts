@@ -39,17 +39,20 @@ export function callAsTask(
     await prepareTool(tool, attempt, context);
     return attempt.replay.close();
   });
-  return andThen(prepared, (outcome) =>
-    outcome instanceof InputRequired ? outcome : startTask(tasks, call, tool, outcome),
+  return andThen(prepared, (state) =>
+    state instanceof InputRequired
+      ? state
+      : startTask(tasks, call, (scope) =>
+          runTool(call, tool, { state, responses: new Map() }, scope),
+        ),
   );
 }
 
-async function startTask(
-  tasks: Tasks,
-  call: ServerCall,
-  tool: ToolEntry,
-  journal: object,
-): Promise<object> {
+/** Begins the work of a task. It answers as a provider does. */
+type TaskWork = (scope: ExecutionScope) => Outcome;
+
+/** Answers a call with a new task, in which some work then runs. */
+export async function startTask(tasks: Tasks, call: ServerCall, begin: TaskWork): Promise<object> {
   const { server, claim } = call;
   if (call.done) throw call.signal.reason;
   const { task, run } = await tasks.start(principalOf(call.source.caller)?.id);
@@ -64,22 +67,17 @@ async function startTask(
   claim.isDetached = true;
   claim.work = { cancel() {}, windDown() {}, abandon };
   run.signal.addEventListener("abort", () => claim.abort());
-  claim.hold(runInTask(call, tool, journal, run).then((outcome) => run.complete(outcome)));
+  claim.hold(runInTask(call, begin, run).then((outcome) => run.complete(outcome)));
   return { resultType: "task", ...task };
 }
 
-async function runInTask(
-  call: ServerCall,
-  tool: ToolEntry,
-  journal: object,
-  run: TaskRun,
-): Promise<TaskOutcome> {
+async function runInTask(call: ServerCall, begin: TaskWork, run: TaskRun): Promise<TaskOutcome> {
   const { features } = call.settings;
   const scope = scopeOf(run);
   const ask: Ask = (requests) =>
     run.ask(new Map([...requests].map(([key, one]) => [key, inputRequestToWire(one, features)])));
   const work = async (): Promise<JsonObject> => {
-    const first = await runTool(call, tool, { state: journal, responses: new Map() }, scope);
+    const first = await begin(scope);
     const result = await askUntilDone(call.root, scope, first, ask);
     return resultToWire(call.method, result, features) as JsonObject;
   };

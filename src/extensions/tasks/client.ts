@@ -20,6 +20,14 @@ export interface TaskClientOptions {
   tasks?: boolean;
 }
 
+/** How a task is followed, beyond what a client's user can ask for. */
+export interface FollowOptions extends RequestOptions {
+  /** Makes the `inputResponses`, in place of the client's callbacks. */
+  respond?(inputRequests: JsonObject, signal: AbortSignal): Promise<JsonObject>;
+  /** Replaces `limits.requestTotalMs`. */
+  totalMs?: number;
+}
+
 const STATUSES: unknown[] = ["working", "input_required", "completed", "cancelled", "failed"];
 const DEFAULT_POLL_MS = 1000;
 const SHORTEST_POLL_MS = 10;
@@ -50,15 +58,16 @@ export function createdTask(session: ClientSession, answer: JsonObject): Task | 
 export async function finishOwnTask(
   session: ClientSession,
   task: Task,
-  options: RequestOptions,
+  options: FollowOptions,
 ): Promise<CallToolResult> {
   const { taskId } = task;
   try {
     return await followTask(session, taskId, options, task);
   } catch (error) {
     // The caller may close the client next, which would cut the cancellation off.
+    const sent = { repeatable: true, meta: options.meta };
     if (!failedBy(error, "cancelled", "closed"))
-      await waitAtMost(1000, session.request("tasks/cancel", { taskId }, { repeatable: true }));
+      await waitAtMost(1000, session.request("tasks/cancel", { taskId }, sent));
     throw error;
   }
 }
@@ -103,7 +112,7 @@ function progressOf({ _meta, statusMessage }: Task, last?: Progress): Progress |
 export function followTask(
   session: ClientSession,
   taskId: string,
-  options: RequestOptions,
+  options: FollowOptions,
   created?: Task,
 ): Promise<CallToolResult> {
   return session.connection.whileOpen(options.signal, (signal) =>
@@ -114,14 +123,14 @@ export function followTask(
 async function pollTask(
   session: ClientSession,
   taskId: string,
-  options: RequestOptions & { signal: AbortSignal },
+  options: FollowOptions & { signal: AbortSignal },
   created: Task | undefined,
 ): Promise<CallToolResult> {
   const { connection } = session;
   const { signal } = options;
   const send = (method: string, params?: JsonObject): Promise<JsonObject> =>
     requestThroughOutage(session, method, { taskId, ...params }, options);
-  const deadline = performance.now() + connection.limits.requestTotalMs;
+  const deadline = performance.now() + (options.totalMs ?? connection.limits.requestTotalMs);
   const answered = new Set<string>();
   // A question stays listed until the server has seen its answer.
   const openKeys = (task: Task): string[] =>
@@ -161,10 +170,9 @@ async function pollTask(
     const withdrawn = new AbortController();
     const until = AbortSignal.any([signal, withdrawn.signal]);
     let thinking = true;
-    const answers = connection
-      .responder()
-      .respondToAll(questions, until)
-      .finally(() => (thinking = false));
+    const responding =
+      options.respond?.(questions, until) ?? connection.responder().respondToAll(questions, until);
+    const answers = responding.finally(() => (thinking = false));
     try {
       for (;;) {
         await waitAtMost(pauseMs(task), answers);

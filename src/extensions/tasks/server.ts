@@ -49,7 +49,8 @@ export function tasksForServer(tasksFor: (call: ServerCall) => Tasks): ServerExt
   };
 }
 
-function takesTasks({ settings }: ServerCall): boolean {
+/** Whether the client of a call has declared the extension. */
+export function takesTasks({ settings }: Pick<ServerCall, "settings">): boolean {
   const { id, era } = TASKS_EXTENSION;
   return settings.features.era === era && Boolean(settings.clientCapabilities.extensions?.[id]);
 }

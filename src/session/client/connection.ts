@@ -25,6 +25,8 @@ export type SendOptions = OpenRequest["options"] & {
   inputSchema?: JsonSchema;
   /** The revision to state, while none is agreed. */
   features?: RevisionFeatures;
+  /** Whether to ask for progress. A relay does so only if its own caller has. */
+  asksForProgress?: boolean;
 };
 
 /**
@@ -137,7 +139,8 @@ export class ClientConnection {
       const { features = this.features, inputSchema } = options;
       const row = methodOf(method, this.extensions);
       // A call always asks for progress, since progress renews its timeout.
-      const progressToken = options.onProgress || row?.mayRequireInput ? id : undefined;
+      const { asksForProgress = options.onProgress ?? row?.mayRequireInput } = options;
+      const progressToken = asksForProgress ? id : undefined;
       const json = this.#serialize(params, options.meta, progressToken, features);
       const text = this.#withinLimit(encodeRequest(id, method, json));
       this.requests.add(new OpenRequest(id, method, options, resolve, reject));

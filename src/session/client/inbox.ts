@@ -20,6 +20,7 @@ import { printableLine } from "../../util/text.js";
 import type { Inbox } from "../transport.js";
 import type { ClientConnection } from "./connection.js";
 import { ClientError } from "./errors.js";
+import type { RequestOptions } from "./options.js";
 import type { OpenRequest } from "./requests.js";
 import { ServerRequests } from "./server-requests.js";
 
@@ -47,19 +48,25 @@ export class ClientInbox implements Inbox {
     this.#serverRequests = new ServerRequests(connection);
   }
 
-  message(text: string): void {
+  message(text: string, streamOf?: Id): void {
     const { connection } = this;
     if (connection.phase === "closed") return;
     connection.callListener(connection.options.onTraffic, "server", text);
     const decoded = decodeMessage(text, this.limits);
     if (!Array.isArray(decoded)) {
-      void this.#take(decoded, text)?.then((one) => one && this.#serverRequests.respond(one));
+      void this.#take(decoded, text, streamOf)?.then(
+        (one) => one && this.#serverRequests.respond(one),
+      );
       return;
     }
-    void Promise.all(decoded.map((message) => this.#take(message, text))).then((all) => {
+    void Promise.all(decoded.map((message) => this.#take(message, text, streamOf))).then((all) => {
       const responses = all.filter((response) => response !== undefined);
       if (responses.length > 0) this.#serverRequests.respond(responses);
     });
+  }
+
+  caughtUp(): Promise<void> | undefined {
+    return this.connection.options.relay?.caughtUp();
   }
 
   warning(text: string): void {
@@ -107,7 +114,7 @@ export class ClientInbox implements Inbox {
   }
 
   /** Takes one message, and gives the response if it needs one. */
-  #take(message: Decoded, text: string): Promise<Message | undefined> | undefined {
+  #take(message: Decoded, text: string, streamOf?: Id): Promise<Message | undefined> | undefined {
     if (message.kind === "invalid") return this.#onInvalid(message, text);
     if (message.kind === "result" || message.kind === "error") {
       // Our ids are numbers, and some servers keep every id as a string.
@@ -119,10 +126,11 @@ export class ClientInbox implements Inbox {
       return undefined;
     }
     const params = isObject(message.params) ? message.params : {};
-    if (message.kind === "notification") this.#onNotification(message.method, params);
+    const within = this.#requestWith(params.progressToken ?? streamOf)?.options;
+    if (message.kind === "notification") this.#onNotification(message.method, params, within);
     else if (this.connection.phase === "stateless" || message.id === null)
       this.warning(`The server sent a request that cannot be answered: ${printableLine(text)}`);
-    else return this.#serverRequests.serve(message.id, message.method, params);
+    else return this.#serverRequests.serve(message.id, message.method, params, within);
     return undefined;
   }
 
@@ -162,9 +170,9 @@ export class ClientInbox implements Inbox {
     return isId(id) ? this.#pending.waiters.get(id) : undefined;
   }
 
-  #onNotification(method: string, params: JsonObject): void {
+  #onNotification(method: string, params: JsonObject, within?: RequestOptions): void {
     const { connection } = this;
-    const { onLog, onNotification } = connection.options;
+    const { onLog, onNotification, relay } = connection.options;
     if (method === "notifications/progress") this.#onProgress(params);
     else if (method === "notifications/cancelled") this.#onCancelled(params.requestId);
     else if (method === "notifications/message" && isLogLevel(params.level)) {
@@ -181,6 +189,7 @@ export class ClientInbox implements Inbox {
       }
     } else this.listener.onNotification(method, params);
     connection.callListener(onNotification, method, params);
+    relay?.onNotification(method, params, within);
   }
 
   #onProgress({ progressToken, progress, total, message }: JsonObject): void {

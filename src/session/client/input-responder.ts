@@ -54,7 +54,7 @@ export class InputResponder {
     const declared = known.filter(({ isDeclared, era }) => isDeclared && era === features.era);
     const own = Object.fromEntries(declared.map(({ id }) => [id, {}]));
     const extensions = { ...own, ...capabilities.extensions };
-    this.capabilities = {
+    this.capabilities = options.relay?.capabilities(features) ?? {
       ...capabilities,
       elicitation: elicit && features.elicitation !== "none" ? modes || {} : undefined,
       sampling: sample && ((features.samplingTools && capabilities.sampling) || {}),

@@ -5,7 +5,7 @@ import type {
   SampleResult,
 } from "../../protocol/input-requests.js";
 import type { Limits } from "../../protocol/limits.js";
-import type { Revision } from "../../protocol/revisions.js";
+import type { Revision, RevisionFeatures } from "../../protocol/revisions.js";
 import type {
   ClientCapabilities,
   Implementation,
@@ -17,12 +17,28 @@ import type {
 import type { Validator } from "../../schema/compiler.js";
 import type { MaybePromise } from "../../util/async.js";
 import type { JsonObject } from "../../util/json/values.js";
-import type { TrafficListener } from "../transport.js";
+import type { CaughtUp, TrafficListener } from "../transport.js";
 
 /** What a callback knows about the question that it answers. */
 export interface QuestionContext {
   /** Aborts when the answer is no longer wanted. */
   signal: AbortSignal;
+}
+
+/**
+ * @internal Takes the place of the callbacks in a client that passes messages on as they are.
+ * `within` is the options of the request that a message belongs to, if that is known.
+ */
+export interface ClientRelay {
+  capabilities(features: RevisionFeatures): ClientCapabilities;
+  onRequest(
+    method: string,
+    params: JsonObject,
+    signal: AbortSignal,
+    within?: RequestOptions,
+  ): Promise<object>;
+  onNotification(method: string, params: JsonObject, within?: RequestOptions): void;
+  caughtUp: CaughtUp;
 }
 
 /** Who a client is, what it can answer, and what it wants to hear. */
@@ -60,6 +76,8 @@ export interface BaseClientOptions extends Partial<Implementation> {
   signal?: AbortSignal;
   validator?: Validator;
   limits?: Partial<Limits>;
+  /** @internal */
+  relay?: ClientRelay;
 }
 
 /** How one request is made. */

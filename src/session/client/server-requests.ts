@@ -11,6 +11,7 @@ import { valueBytes } from "../../util/budget.js";
 import type { JsonObject } from "../../util/json/values.js";
 import { messageOf, quote } from "../../util/text.js";
 import type { ClientConnection } from "./connection.js";
+import type { RequestOptions } from "./options.js";
 
 /** Answers a server's requests, within the client's limits. */
 export class ServerRequests {
@@ -23,7 +24,12 @@ export class ServerRequests {
   }
 
   /** Gives the response to a request, or nothing if the request is cancelled first. */
-  async serve(id: Id, method: string, params: JsonObject): Promise<Message | undefined> {
+  async serve(
+    id: Id,
+    method: string,
+    params: JsonObject,
+    within?: RequestOptions,
+  ): Promise<Message | undefined> {
     if (method === "ping") return { kind: "result", id, result: {} };
     const bytes = valueBytes(params);
     const message = this.#whyNoRoom(id, bytes);
@@ -32,7 +38,14 @@ export class ServerRequests {
     const controller = new AbortController();
     this.#running.set(id, controller);
     try {
-      return { kind: "result", id, result: await this.#answer(method, params, controller.signal) };
+      const relayed = this.connection.options.relay?.onRequest(
+        method,
+        params,
+        controller.signal,
+        within,
+      );
+      const result = await (relayed ?? this.#answer(method, params, controller.signal));
+      return { kind: "result", id, result };
     } catch (thrown) {
       return controller.signal.aborted ? undefined : this.#failure(id, method, thrown);
     } finally {

@@ -160,7 +160,7 @@ export class Subscriptions implements SessionObserver {
 }
 
 /** Gives a URI, and all the URIs that it lies within. */
-function withParents(uri: string): string[] {
+export function withParents(uri: string): string[] {
   const marks = [...uri.slice(0, LONGEST_PARENT).matchAll(/[/?#]/g)];
   const parents = marks.flatMap(({ index }) => [uri.slice(0, index), uri.slice(0, index + 1)]);
   return [...new Set([uri, ...parents])];

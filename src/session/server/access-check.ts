@@ -36,12 +36,12 @@ const LIST_OF: Record<string, string> = {
 /** Serves a request that the caller has not made, within `limits.requestMs`. */
 function onBehalfOf(
   state: ServerState,
-  { caller, headers, meta }: Requester,
+  { caller, headers, meta, session }: Requester & Pick<RequestSource, "session">,
   settings: RequestSettings,
   { method, params }: { method: string; params: JsonObject },
   accessCheck: RequestSource["accessCheck"] = {},
 ): MaybePromise<JsonObject> {
-  const source = { reply: NOWHERE, caller, headers, accessCheck };
+  const source = { reply: NOWHERE, caller, headers, session, accessCheck };
   const claim = claimFor(state, source, { method, params });
   const id = "access-check";
   const call = (claim.work = new ServerCall(
@@ -113,7 +113,9 @@ async function checkRead(
   const ifAsked = change.principals || !principalOf(requester.caller) ? "granted" : "refused";
   try {
     const read = { method: "resources/read", params: { uri: change.uri } };
-    return isInterim(await onBehalfOf(state, requester, settings, read)) ? ifAsked : "granted";
+    const check = { isRelayed: change.relayed !== undefined };
+    const result = await onBehalfOf(state, requester, settings, read, check);
+    return isInterim(result) ? ifAsked : "granted";
   } catch (thrown) {
     if (thrown instanceof CapabilityError) return ifAsked;
     if (thrown instanceof NotFound) return thrown.reason === "hidden" ? "refused" : "gone";
@@ -154,6 +156,16 @@ async function checkListChange(
   return isSeen ? "granted" : "refused";
 }
 
+/** Gives the whole of a list, as the caller of a request would see it. */
+export function listOnBehalfOf(
+  state: ServerState,
+  call: ServerCall,
+  method: string,
+): MaybePromise<JsonObject> {
+  const requester = { ...requesterOf(call), session: call.source.session };
+  return onBehalfOf(state, requester, call.settings, { method, params: {} });
+}
+
 /** Adds to an error the nearest of the names that a list would show to this caller. */
 export function withSuggestion(
   state: ServerState,
@@ -166,8 +178,7 @@ export function withSuggestion(
     const listed = listedIn(method, result);
     return new RpcError(code, message + suggest(wanted?.name, listed.map(listedName)));
   };
-  const list = (): MaybePromise<JsonObject> =>
-    onBehalfOf(state, requesterOf(call), call.settings, { method, params: {} });
+  const list = (): MaybePromise<JsonObject> => listOnBehalfOf(state, call, method);
   try {
     // The middleware may wait for the very lock or connection that this request still holds.
     const error = andThen(andThen(call.claim.runDeferred(), list), helpful);

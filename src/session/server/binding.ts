@@ -118,6 +118,8 @@ export class ServerBinding {
     this.#isClosed = true;
     if (isLast) await work.stop("detached", "drainMs", Math.max(deadline - performance.now(), 0));
     await work.settle();
+    const relays = isLast ? (this.#state.provider.relays ?? []) : [];
+    await Promise.all(relays.map((relay) => relay.onClose(this.#state)));
     this.#stores.pause();
   }
 }

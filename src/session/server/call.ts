@@ -82,6 +82,8 @@ export class ServerCall implements ExecutionScope, Work {
   hasToolFailed = false;
   /** The transport's refusal of the request, which waits until the tool is known to be visible. */
   heldRefusal: RpcError | undefined = undefined;
+  /** The parameters as they came, for a relay that checks them against the headers later. */
+  sentParams: JsonObject | undefined = undefined;
   /** A step that follows the middleware, as it could wait for a lock that the middleware holds. */
   beforeAnswer: (() => MaybePromise<void>) | undefined = undefined;
   #done = false;

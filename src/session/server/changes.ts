@@ -2,6 +2,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
 import type { Visible } from "../../primitives/context.js";
 import type { ListKind } from "../../protocol/types.js";
+import type { JsonObject } from "../../util/json/values.js";
 
 /** The option `visible` of an entry that has come or gone, and the registry that it belongs to. */
 export interface Guard {
@@ -15,6 +16,8 @@ export interface Audience {
   principals?: readonly string[];
   /** It is only for the callers that one of these lets see its entry. */
   guards?: Guard[];
+  /** It comes from the caller's own upstream, whose notification had these parameters. */
+  relayed?: JsonObject;
 }
 
 /** A list has changed. */
@@ -31,13 +34,13 @@ export interface ChangeListener {
 }
 
 /** Gives the notification that announces a change. */
-export function notificationOf({ list, uri }: Change): {
+export function notificationOf({ list, uri, relayed }: Change): {
   kind: "notification";
   method: string;
   params: { uri?: string };
 } {
   const method = list ? `notifications/${list}/list_changed` : "notifications/resources/updated";
-  return { kind: "notification", method, params: { uri } };
+  return { kind: "notification", method, params: { uri, ...relayed } };
 }
 
 /** Gives one change for each of these lists and resources. */

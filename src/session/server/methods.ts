@@ -7,8 +7,8 @@ import { announcedLists } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
 import type { ServerCapabilities } from "../../protocol/types.js";
 import { capabilitiesToWire, implementationToWire } from "../../protocol/wire.js";
-import { andThen } from "../../util/async.js";
-import type { Outcome, Retry } from "../provider.js";
+import { andThen, isPromise, type MaybePromise } from "../../util/async.js";
+import type { Introduction, Outcome, Retry } from "../provider.js";
 import type { ServerCall } from "./call.js";
 import type { SessionUpdate } from "./session.js";
 import { readLogLevel } from "./settings.js";
@@ -46,16 +46,16 @@ export function serveMethod(
     case "ping":
       return {};
     case "logging/setLevel":
-      return updateSession(call, { logLevel: readLogLevel(call.params.level) });
+      return updateSession(state, call, { logLevel: readLogLevel(call.params.level) });
     case "resources/subscribe":
       return andThen(provider.subscribe(call, [subject]), () =>
-        updateSession(call, {
+        updateSession(state, call, {
           subscribe: subject,
           scopes: principalOf(call.source.caller)?.scopes,
         }),
       );
     case "resources/unsubscribe":
-      return updateSession(call, { unsubscribe: subject });
+      return updateSession(state, call, { unsubscribe: subject });
 
     case "server/discover":
       return discover(state, call);
@@ -71,36 +71,52 @@ export function serveMethod(
  * session now remembers them for the requests that follow.
  * Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle#initialization
  */
-function initialize(state: ServerState, { settings, source }: ServerCall): object {
+function initialize(state: ServerState, call: ServerCall): Outcome {
+  const { settings } = call;
   const { features } = settings;
-  if (!source.session) throw invalidRequest("initialize needs a transport that has sessions");
-  if (!source.session.allows("initialize"))
+  const { session } = call.source;
+  if (!session) throw invalidRequest("initialize needs a transport that has sessions");
+  if (!session.allows("initialize"))
     throw new RpcError(ErrorCode.InvalidRequest, "This session is already initialized.");
-  source.session.initialize(settings, announcedLists(state.provider.capabilities));
-  return {
+  session.initialize(settings, announcedLists(state.provider.capabilities));
+  const resultOf = ({ info, capabilities, instructions }: Introduction): object => ({
     protocolVersion: features.revision,
-    capabilities: capabilitiesUnder(state, features),
-    serverInfo: implementationToWire(state.info, features),
-    instructions: state.instructions,
-  };
+    capabilities: capabilitiesUnder(state, capabilities, features),
+    serverInfo: implementationToWire(info, features),
+    instructions,
+  });
+  const introduction = introduce(state, call);
+  if (!isPromise(introduction)) return resultOf(introduction);
+  return introduction.then(resultOf, (error: unknown) => {
+    session.startOver();
+    throw error;
+  });
+}
+
+function introduce(state: ServerState, call: ServerCall): MaybePromise<Introduction> {
+  const { provider, info, instructions } = state;
+  return provider.introduce?.(call) ?? { info, capabilities: provider.capabilities, instructions };
 }
 
 /**
  * Tells a stateless client what `initialize` would have, and remembers nothing.
  * Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/discover
  */
-function discover(state: ServerState, { settings }: ServerCall): object {
-  return {
+function discover(state: ServerState, call: ServerCall): Outcome {
+  return andThen(introduce(state, call), ({ capabilities, instructions }) => ({
     supportedVersions: state.revisions.map(({ revision }) => revision),
-    capabilities: capabilitiesUnder(state, settings.features),
-    instructions: state.instructions,
+    capabilities: capabilitiesUnder(state, capabilities, call.settings.features),
+    instructions,
     ...cacheHints(state.cache, false),
-  };
+  }));
 }
 
 /** Gives the server's capabilities, without the extensions of another era. */
-function capabilitiesUnder(state: ServerState, features: RevisionFeatures): ServerCapabilities {
-  const all = state.provider.capabilities;
+function capabilitiesUnder(
+  state: ServerState,
+  all: ServerCapabilities,
+  features: RevisionFeatures,
+): ServerCapabilities {
   const declared = Object.entries(all.extensions ?? {}).filter(
     ([id]) => !state.extensions.some((one) => one.id === id && one.era !== features.era),
   );
@@ -108,10 +124,11 @@ function capabilitiesUnder(state: ServerState, features: RevisionFeatures): Serv
   return capabilitiesToWire({ ...all, extensions }, features);
 }
 
-function updateSession(call: ServerCall, update: SessionUpdate): Outcome {
+function updateSession(state: ServerState, call: ServerCall, update: SessionUpdate): Outcome {
   const { session } = call.source;
   return andThen(session?.update(update), () => {
     call.beforeAnswer = () => session?.updated(update, requesterOf(call));
-    return {};
+    const relaying = state.provider.relays?.map((relay) => relay.onSessionUpdate(call, update));
+    return relaying?.length ? Promise.all(relaying).then(() => ({})) : {};
   });
 }

@@ -46,6 +46,7 @@ export async function inputRequiredResult(
     inputRequestToWire(request, call.settings.features),
   ]);
   return {
+    ...required.fields,
     resultType: "input_required",
     inputRequests: Object.fromEntries(inputRequests),
     requestState: await codec.seal(state, await fingerprintOf(call), limits.questionMs),

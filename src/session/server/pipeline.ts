@@ -15,11 +15,11 @@ import {
   isOwnError,
   RpcError,
 } from "../../jsonrpc/errors.js";
-import { whyUnavailable } from "../../protocol/methods.js";
+import { METHODS, whyUnavailable } from "../../protocol/methods.js";
 import { resultToWire } from "../../protocol/wire.js";
 import { andThen } from "../../util/async.js";
 import { JsonText } from "../../util/json/stringify.js";
-import { isObject, type JsonObject } from "../../util/json/values.js";
+import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
 import { methodOf } from "../extension.js";
 import { InputRequired, type Outcome } from "../provider.js";
 import { claimFor } from "./admission.js";
@@ -102,6 +102,8 @@ function openCall(state: ServerState, request: RequestMessage, source: RequestSo
   const claim = claimFor(state, source, request);
   const call = new ServerCall(state, id, method, params, meta, settings, source, claim);
   call.heldRefusal = heldRefusal;
+  if (source.validate && state.provider.relays?.length)
+    call.sentParams = state.middleware.length > 0 ? copyTree(params) : params;
   claim.work = call;
   return call;
 }
@@ -137,6 +139,9 @@ export function route(state: ServerState, call: ServerCall): Outcome {
   // A mounted server is asked only for what the outer one offers.
   const reason =
     call === call.root && whyUnavailable(row, state.provider.capabilities, call.settings.features);
+  // The server that a provider stands for may have a method of its own by an extension's name.
+  if (reason && state.provider.introduce && !METHODS.has(method))
+    return state.provider.request(call);
   if (reason)
     throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${method}, as ${reason}.`);
   const subject = row.subjectField ? params[row.subjectField] : "";
@@ -182,6 +187,7 @@ function serveNotification(
 ): void {
   if (!isObject(params)) return;
   source.session?.onNotification(method, params);
+  state.provider.relays?.forEach((relay) => relay.onNotification(source, method, params));
   const listener = state.provider.listenerFor(method);
   if (!listener) return;
   const run = async (): Promise<void> => {

@@ -21,7 +21,11 @@ export interface RequestSource {
   /** @internal Lets a subscription find out whether its credentials still hold. */
   reauthenticate?: Reauthenticate;
   /** @internal The server has made this request itself, to learn what the caller may see. */
-  accessCheck?: { onList?(provider: object, context: RequestContext): MaybePromise<void> };
+  accessCheck?: {
+    onList?(provider: object, context: RequestContext): MaybePromise<void>;
+    /** It is for a change that the caller's own upstream has reported. */
+    isRelayed?: boolean;
+  };
 }
 
 /** What a transport needs to check a request against its headers. */

@@ -106,6 +106,12 @@ export class ServerSession {
     Object.assign(this, { phase, settings, lists, bytes });
   }
 
+  /** `initialize` has failed after all, so the client may send it again. */
+  startOver(): void {
+    this.phase = nextPhase(this.phase, "lost") ?? this.phase;
+    this.#releaseWatchers();
+  }
+
   /** A notification cannot be refused, so one that the lifecycle does not allow is ignored. */
   onNotification(method: string, { requestId }: JsonObject = {}): void {
     if (method === "notifications/initialized" && this.allows("initialized")) {
@@ -240,6 +246,10 @@ export class ServerSession {
     if (this.phase !== "closed") this.phase = takeStep(this.phase, "close");
     this.stopPushing();
     for (const call of this.calls?.values() ?? []) call.cancel();
+    this.#releaseWatchers();
+  }
+
+  #releaseWatchers(): void {
     this.watchers?.forEach((watcher) => watcher.onClose());
     this.watchers = undefined;
   }

@@ -140,7 +140,9 @@ export class Subscriber implements ChangeListener {
   }
 
   #enqueue(change: Change, count: number, repeats = 0): Waiting {
-    const key = change.uri ?? change;
+    // An upstream's update may name something within the resource, and then stands for no other.
+    const isWithin = change.relayed !== undefined && change.relayed.uri !== change.uri;
+    const key = isWithin ? change : (change.uri ?? change);
     const before = this.#waiting.get(key);
     // A first check may take the place of a repeat that is due, and then owes that one's notice.
     const wasDue = change.uri !== undefined && this.#cancelRepeat(change.uri);

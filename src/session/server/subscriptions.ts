@@ -8,7 +8,7 @@ import { announcedLists, listFilterOf, Meta } from "../../protocol/methods.js";
 import { isObject, isStringList } from "../../util/json/values.js";
 import { noRoom } from "./admission.js";
 import type { ServerCall } from "./call.js";
-import { everyChangeOf, notificationOf } from "./changes.js";
+import { everyChangeOf, notificationOf, type Change } from "./changes.js";
 import type { ServerState } from "./state.js";
 import { requesterOf, Subscriber } from "./subscriber.js";
 
@@ -28,10 +28,11 @@ export async function listen(state: ServerState, call: ServerCall): Promise<obje
   const { provider, changes } = state;
   const filter = call.params.notifications;
   if (!isObject(filter)) throw invalidParams('"notifications" must be an object.');
-  const offered = announcedLists(provider.capabilities);
+  const { capabilities } = provider.introduce ? await provider.introduce(call) : provider;
+  const offered = announcedLists(capabilities);
   const lists = offered.filter((list) => filter[`${list}ListChanged`] === true);
   const wanted = readFilterNames(call, "resourceSubscriptions", filter.resourceSubscriptions);
-  const uris = new Set(provider.capabilities.resources?.subscribe ? wanted : []);
+  const uris = new Set(capabilities.resources?.subscribe ? wanted : []);
   // Nothing is awaited needlessly, so that a change which the client's next request makes is heard.
   const subscribing = provider.subscribe(call, uris);
   if (subscribing) await subscribing;
@@ -60,6 +61,11 @@ export async function listen(state: ServerState, call: ServerCall): Promise<obje
       notify(method, params);
     },
   });
+  // What an upstream reports before the acknowledgement has to wait for it.
+  const early: Change[] = [];
+  let onChange = (change: Change): void => void early.push(change);
+  for (const relay of provider.relays ?? [])
+    await relay.onListen(call, { lists, uris, onChange: (change) => onChange(change) });
   const following = subscriber.follow(uris);
   if (following) await following;
 
@@ -92,5 +98,7 @@ export async function listen(state: ServerState, call: ServerCall): Promise<obje
     };
     call.signal.addEventListener("abort", end);
     call.onWindDown = end;
+    onChange = (change) => subscriber.onChange(change);
+    early.splice(0).forEach(onChange);
   });
 }

@@ -1,0 +1,201 @@
+// Passes one request upstream, and makes a provider's answer of what comes back. How a question
+// travels depends on the two eras:
+//
+//   upstream    caller      the question
+//   handshake   handshake   is passed on as a request, by `traffic.ts`
+//   handshake   stateless   parks the call, which the caller's retry resumes
+//   stateless   handshake   becomes `InputRequired`, and the server makes the rounds
+//   stateless   stateless   becomes `InputRequired`, with the upstream's state sealed in ours
+//
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
+import { startTask } from "../extensions/tasks/call-as-task.js";
+import { takesTasks } from "../extensions/tasks/server.js";
+import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
+import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
+import { storageFor } from "../server.js";
+import { InputRequired, type Retry } from "../session/provider.js";
+import type { ExecutionScope, ServerCall } from "../session/server/call.js";
+import { sleep, type MaybePromise } from "../util/async.js";
+import { isObject, type JsonObject } from "../util/json/values.js";
+import { usesState, type Callers } from "./callers.js";
+import { resultForCaller } from "./convert.js";
+import { Hop } from "./hop.js";
+import type { ParkedCall, ParkedStep, ParkingTicket } from "./parked-calls.js";
+import { readQuestions } from "./questions.js";
+import { listenerOf, RelayedCall, type CallListener } from "./relayed-call.js";
+import { resourcesOf } from "./server-resources.js";
+import { cancelUpstreamTask, followUpstreamTask } from "./tasks.js";
+import { sendCall, type ToolRequest } from "./tool-request.js";
+
+/** How long to wait before asking again, when an upstream has state but no question yet. */
+const NOT_YET_MS = 250;
+
+/** What a proxy seals into `requestState`. */
+export interface RelayState {
+  /** Names the mount whose proxy has asked. */
+  path: string;
+  /** The call is parked. */
+  ticket?: ParkingTicket;
+  /** The `requestState` of a stateless upstream. */
+  upstreamState?: unknown;
+  /** The questions were pages that the user had to visit before the call could run. */
+  wereVisits?: boolean;
+}
+
+/** A request on its way through a proxy. */
+export interface Forwarding {
+  callers: Callers;
+  call: ServerCall;
+  path: string;
+  /** The parameters under the upstream's own names. */
+  params: JsonObject;
+  tool?: ToolRequest;
+  /** Makes the last changes to a complete result. */
+  adapt?(result: JsonObject): MaybePromise<JsonObject>;
+}
+
+/** Sends a request upstream, or goes on with one that has asked a question. */
+export async function forward(request: Forwarding, retry?: Retry): Promise<object> {
+  const { callers, call } = request;
+  const state = retry?.state as RelayState | undefined;
+  if (state?.ticket) {
+    const { parked } = resourcesOf(call);
+    const step = await parked.resume(state.ticket, [...(retry?.responses ?? [])], listenerOf(call));
+    return answerFor(request, step);
+  }
+  const visit = callers.visit(call);
+  const { upstream } = visit;
+  const hop = new Hop(call, visit, upstream.connection ?? (await upstream.connect(call)), callers);
+  const params = paramsFor(request, hop, retry);
+  if (usesState(call.method)) {
+    callers.tellOfLoss(visit);
+    upstream.users.add(visit.key);
+  }
+  const step = await begin(hop, call, (relayed) => sendCall(hop, relayed, params, request.tool));
+  if (step.result?.resultType === "input_required") return inputRequired(request, hop, step.result);
+  if (step.result?.resultType === "task") return followTask(request, hop, step.result);
+  return answerFor(request, step);
+}
+
+/** Gives the parameters to send. Only a stateless upstream takes a retry's responses. */
+function paramsFor({ params: given }: Forwarding, hop: Hop, retry: Retry | undefined): JsonObject {
+  const { _meta, requestState, inputResponses, ...params } = given;
+  if (!retry) return params;
+  const { upstreamState, wereVisits } = (retry.state ?? {}) as Partial<RelayState>;
+  const answers = [...retry.responses].map(([key, { answer, refusal }]) => {
+    const isRefused = wereVisits && Object(answer).action !== "accept";
+    if (refusal === undefined && !isRefused) return [key, answer];
+    const message = `The server cannot go on without an answer: ${refusal ?? "the user did not visit its page"}`;
+    throw new RpcError(ErrorCode.InternalError, message);
+  });
+  if (hop.connection.features.era === "handshake") return params;
+  // Each of a stateless caller's rounds has a progress token of its own.
+  if (hop.call.settings.features.era === "stateless") hop.call.root.highestProgress = undefined;
+  const responses = answers.length > 0 || inputResponses ? Object.fromEntries(answers) : undefined;
+  return { ...params, inputResponses: responses, requestState: upstreamState };
+}
+
+/** Opens a call at the upstream, and waits for its first step. */
+function begin(
+  hop: Hop,
+  scope: ExecutionScope,
+  work: (relayed: RelayedCall) => Promise<JsonObject>,
+): Promise<ParkedStep> {
+  const { call, connection, visit } = hop;
+  const { upstream } = visit;
+  const { traffic } = upstream;
+  const relayed = new RelayedCall(call);
+  const attribution = hop.needsAttribution ? traffic.attribution : undefined;
+  relayed.onStep = attribution && (() => attribution.onStep(relayed));
+  const run = async (): Promise<JsonObject> => {
+    for (const wait of [
+      () => hop.setLogLevel(),
+      () => attribution?.adopt(relayed),
+      () => attribution?.takeTurn(relayed),
+    ]) {
+      const waiting = wait();
+      if (waiting) await upstream.during(waiting);
+    }
+    traffic.began(relayed);
+    try {
+      return resultForCaller(call, await work(relayed), connection.features);
+    } catch (error) {
+      throw hop.errorFor(error);
+    } finally {
+      traffic.running.delete(relayed);
+      upstream.usedAt = Date.now();
+    }
+  };
+  const nextStep = async (): Promise<ParkedStep> => {
+    const step = await relayed.nextStep();
+    return step.questions ? { ...step, ticket: await resourcesOf(call).parked.park(parked) } : step;
+  };
+  const parked: ParkedCall = {
+    cancel: (reason) => relayed.cancel(reason),
+    async resume(responses: [string, InputResponse][], listener: CallListener) {
+      relayed.attach(listener);
+      if (traffic.running.has(relayed)) await attribution?.takeTurn(relayed);
+      relayed.answer(responses);
+      return nextStep();
+    },
+  };
+  relayed.attach(listenerOf(call, scope));
+  relayed.run(run());
+  return nextStep();
+}
+
+/** Makes the provider's answer from a step of a call. */
+function answerFor(
+  request: Forwarding,
+  step: ParkedStep,
+  scope: ExecutionScope = request.call,
+): MaybePromise<object> {
+  const { call, path, adapt } = request;
+  if (step.result) return adapt ? adapt(step.result) : step.result;
+  const ticket = step.ticket as ParkingTicket;
+  const state: RelayState = { path, ticket };
+  return new InputRequired(new Map(step.questions), state, async (responses) => {
+    const next = await resourcesOf(call).parked.resume(
+      ticket,
+      [...responses],
+      listenerOf(call, scope),
+    );
+    return answerFor(request, next, scope);
+  });
+}
+
+/** Passes on the `input_required` result of an upstream that keeps nothing between rounds. */
+function inputRequired(request: Forwarding, hop: Hop, result: JsonObject): InputRequired {
+  const { resultType, inputRequests, requestState, ...fields } = result;
+  const questions: Map<string, InputRequest> = readQuestions(
+    hop,
+    isObject(inputRequests) ? inputRequests : {},
+  );
+  const wereVisits = hop.connection.features.era === "handshake" || undefined;
+  const state: RelayState = { path: request.path, upstreamState: requestState, wereVisits };
+  const resume = async (responses: ReadonlyMap<string, InputResponse>): Promise<object> => {
+    if (questions.size === 0) await sleep(NOT_YET_MS, request.call.signal);
+    return forward(request, { state, responses });
+  };
+  return new InputRequired(questions, state, resume, fields);
+}
+
+/**
+ * Follows an upstream's task. A caller that takes tasks gets one of the gateway's own, which has an
+ * owner, is wrapped by middleware and can be polled on any instance. Any other caller just waits.
+ */
+async function followTask(request: Forwarding, hop: Hop, created: JsonObject): Promise<object> {
+  const { call } = request;
+  const follow = async (scope: ExecutionScope): Promise<object> =>
+    answerFor(
+      request,
+      await begin(hop, scope, (relayed) => followUpstreamTask(hop, relayed, created)),
+      scope,
+    );
+  if (!takesTasks(call)) return follow(call);
+  call.source.reply.began?.();
+  return startTask(storageFor(call).tasks, call.root, follow).catch((error: unknown) => {
+    cancelUpstreamTask(hop, created.taskId);
+    throw error;
+  });
+}
