@@ -30,7 +30,11 @@ class ResumableStream {
   lastEventId: string | undefined;
   retryMs: number | undefined;
 
-  constructor(private readonly client: HttpClient) {}
+  constructor(
+    private readonly client: HttpClient,
+    /** The request that the stream answers. The standalone stream has none. */
+    private readonly request?: Id,
+  ) {}
 
   /** Reads one connection to its end, and gives what broke it, if anything did. */
   read(answer: HttpResponse, afterMessage?: () => void): Promise<unknown> {
@@ -40,7 +44,7 @@ class ResumableStream {
         if (id !== undefined) this.lastEventId = /^[\x20-\x7e]+$/.test(id) ? id : undefined;
         this.retryMs = retry ?? this.retryMs;
         if (!data?.trim() || (event && event !== "message")) return;
-        this.client.inbox.message(data);
+        this.client.inbox.message(data, this.request);
         afterMessage?.();
       })
       .catch((error: unknown) => error);
@@ -59,7 +63,7 @@ export async function readAnswer(
   { signal, reopen, onAnswer }: { signal: AbortSignal; reopen?: Reopen; onAnswer: () => void },
 ): Promise<void> {
   const { inbox, url } = client;
-  const stream = new ResumableStream(client);
+  const stream = new ResumableStream(client, id);
   const read = (answer: HttpResponse): Promise<unknown> =>
     stream.read(answer, () => inbox.awaits(id) || onAnswer());
   let cause = await read(first);

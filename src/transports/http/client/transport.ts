@@ -170,7 +170,7 @@ export class HttpTransport implements ClientTransport {
       );
     } else {
       const body = await client.text(answer);
-      if (/^\s*[[{]/.test(body)) client.inbox.message(body);
+      if (/^\s*[[{]/.test(body)) client.inbox.message(body, id);
       if (!client.inbox.awaits(id)) return;
       const type = quote(mediaType(answer.header("content-type")));
       const problem = `${displayUrl(client.url)} answered ${answer.status} with ${body ? type : "an empty body"}, but no answer to ${method}. Is it an MCP endpoint?`;
@@ -193,7 +193,7 @@ export class HttpTransport implements ClientTransport {
     const error = !Array.isArray(decoded) && decoded.kind === "error" ? decoded : undefined;
     const isAnswer =
       id !== undefined && !Array.isArray(decoded) && "id" in decoded && decoded.id === id;
-    if (isAnswer && decoded.kind === "result" && status !== 401) return client.inbox.message(body);
+    if (isAnswer && decoded.kind === "result" && status !== 401) return client.inbox.message(body, id);
     if (await session?.isLost({ status, method, code: error?.error.code, isAnswer })) {
       this.#onSessionLost(session);
       const problem = `${displayUrl(client.url)} answered ${status}: it has forgotten the session.`;
@@ -203,12 +203,12 @@ export class HttpTransport implements ClientTransport {
     const isUnknownMethod = status === 500 && error?.error.code === ErrorCode.MethodNotFound;
     const isAboutHttp = status === 401 || (opening && status !== 400 && !isUnknownMethod);
     if (id !== undefined && error && !isAboutHttp) {
-      if (isAnswer) return client.inbox.message(body);
+      if (isAnswer) return client.inbox.message(body, id);
       // A server that refuses a request by its headers has not read the id.
       const { code, data } = error.error;
       const isOfEra = opening && (isStatelessCode(code) || supportedVersionsIn(data));
       if (isOfEra || code === McpCode.UnsupportedVersion)
-        return client.inbox.message(encode({ ...error, id }));
+        return client.inbox.message(encode({ ...error, id }), id);
     }
     if (method === "initialize" && !this.#httpSse && [400, 404, 405].includes(status)) {
       this.#httpSse = await openHttpSse(client, this.#newStandalone());
