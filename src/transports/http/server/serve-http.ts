@@ -1,4 +1,4 @@
-import type { IncomingMessage } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Servable } from "../../../session/server/binding.js";
 import { pathOf } from "../../../util/http/exchange.js";
 import { isLoopback } from "../../../util/http/loopback.js";
@@ -43,9 +43,18 @@ function addressOf(host: string): string {
  * @example
  * const { url, close } = await serveHttp(server, { port: 3000 });
  */
-export async function serveHttp(
+export function serveHttp(server: Servable, options: ServeHttpOptions = {}): Promise<Listening> {
+  return listenOnHttp(server, options);
+}
+
+/**
+ * Does the work of `serveHttp`. `intercept` sees each request first, before its origin and its
+ * credentials are checked, and gives true if it has answered it.
+ */
+export async function listenOnHttp(
   server: Servable,
-  options: ServeHttpOptions = {},
+  options: ServeHttpOptions,
+  intercept?: (request: IncomingMessage, response: ServerResponse) => boolean,
 ): Promise<Listening> {
   validateListeningOptions(server, options);
   const { port = 3000, path = "/mcp", auth, legacySse } = options;
@@ -64,6 +73,7 @@ export async function serveHttp(
 
   const { binding, stores } = endpoint.state;
   const http = new NodeHttpServer((request, response) => {
+    if (intercept?.(request, response)) return;
     const exchange = new NodeExchange(request, response, endpoint.backlog);
     const asked = pathOf(exchange);
     if (paths.has(asked) || asked.startsWith("/.well-known/")) endpoint.handle(exchange, [request]);
