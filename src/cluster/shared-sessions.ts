@@ -1,17 +1,23 @@
 // Handshake sessions on many instances. The store has the true session, and each instance that is
 // asked about it keeps a copy. Calls run on the instance that received them, so the responses and
-// cancellations that arrive elsewhere cross the bus.
+// cancellations that arrive elsewhere cross the bus. So does what is pushed to a client whose
+// standalone stream is on another instance.
 import { isId, type Decoded, type Id } from "../jsonrpc/codec.js";
 import { featuresOf } from "../protocol/revisions.js";
+import type { Change } from "../session/server/changes.js";
 import type { SessionUpdate } from "../session/server/session.js";
 import { HeldSession } from "../session/server/stores/held-session.js";
 import type { SessionStore } from "../session/server/stores/session-store.js";
 import { unref } from "../util/async.js";
+import { Budget, textBytes, valueBytes } from "../util/budget.js";
 import type { FairTable } from "../util/fair-table.js";
 import { isObject } from "../util/json/values.js";
 import { Bus } from "./bus.js";
 import { storeReporter, type ClusterEnvironment } from "./environment.js";
 import { readSessionRecord, StoredSession } from "./stored-session.js";
+
+/** A message or a change for a session's standalone stream. */
+type Pushed = string | Change;
 
 /** What one instance tells the others about a session. */
 type SessionNews = { id: string } & (
@@ -20,6 +26,8 @@ type SessionNews = { id: string } & (
   | { kind: "message"; message: Decoded }
   /** A newer connection carries this stream now. */
   | { kind: "takeover"; stream: string }
+  /** This is for the instance that has the standalone stream. */
+  | { kind: "push"; pushed: Pushed }
   | { kind: "ended" }
 );
 
@@ -30,11 +38,36 @@ const REQUEST_ID_CHARS = 36;
 /** Addresses a message by its session and, if it is a response, by the request that it answers. */
 const addressOf = (session: string, request?: Id): string => `${session} ${request ?? ""}`;
 
+/** The address of a push is this prefix, and then the session's id. */
+const PUSH = "push:";
+/** What a push that waits for its turn costs beyond its content. */
+const PUSH_OVERHEAD = 1024;
+
 /** This instance's copy of a session. */
 class SessionCopy extends HeldSession {
   /** It is absent until the handshake has succeeded. */
   stored: StoredSession | undefined;
   onUpdated: ((update: SessionUpdate) => Promise<void>) | undefined;
+  /** Takes a push that cannot be sent from here at once, and gives false if there is no room. */
+  onPush: ((pushed: Pushed) => boolean) | undefined;
+  /** While pushes wait for their turn, this resolves when the last of them has gone out. */
+  pushing: Promise<void> | undefined;
+
+  override push(text: string): boolean {
+    return this.#pushAnywhere(text);
+  }
+
+  override pushChange(change: Change): boolean {
+    return this.#pushAnywhere(change);
+  }
+
+  /**
+   * Pushes if the latest standalone stream was opened on this instance. If its connection has been
+   * cut, the push is logged for the client's return.
+   */
+  pushHere(pushed: Pushed): boolean {
+    return typeof pushed === "string" ? super.push(pushed) : super.pushChange(pushed);
+  }
 
   /** Several instances may be sending requests in one session, so a counter would not do. */
   override newRequestId(): Id {
@@ -48,12 +81,19 @@ class SessionCopy extends HeldSession {
   protected override async commit(update: SessionUpdate): Promise<void> {
     if (await this.stored?.sync(update)) await this.onUpdated?.(update);
   }
+
+  #pushAnywhere(pushed: Pushed): boolean {
+    if (!this.stored || this.phase === "closed") return false;
+    return (!this.pushing && this.pushHere(pushed)) || (this.onPush?.(pushed) ?? false);
+  }
 }
 
 /** The sessions of one transport, shared with the other instances. */
 export class SharedSessionStore implements SessionStore {
   readonly #copies = new Map<string, SessionCopy>();
   readonly #bus: Bus<SessionNews>;
+  /** The memory of the pushes that wait for the store. */
+  readonly #pushes: Budget;
   #name: string | undefined;
   /** The latest eviction, until the store knows of it. */
   #leaving: Promise<void> | undefined;
@@ -64,6 +104,7 @@ export class SharedSessionStore implements SessionStore {
     private readonly table: FairTable,
   ) {
     const { store, limits, report } = server;
+    this.#pushes = new Budget(limits.unsentBytes);
     this.#bus = new Bus(store, "sessions", (news) => this.#onNews(news), storeReporter(report), {
       onMissed: () => this.#renewBusy(),
       parcels: { bytes: limits.receivingBytes, isOurs: (address) => this.#awaits(address) },
@@ -75,6 +116,7 @@ export class SharedSessionStore implements SessionStore {
       this.#evict(session),
     );
     session.onUpdated = (update) => this.#bus.publish({ id, kind: "update", update });
+    session.onPush = (pushed) => this.#passOn(session, pushed);
     return session;
   }
 
@@ -187,8 +229,33 @@ export class SharedSessionStore implements SessionStore {
     for (const { stored, busy } of this.#copies.values()) if (busy) stored?.sync().catch(() => {});
   }
 
-  /** Whether a message with this address is for a call of this instance. */
+  /** Publishes a session's pushes one at a time, since a small one would overtake a parcel. */
+  #passOn(session: SessionCopy, pushed: Pushed): boolean {
+    const { id, owner } = session;
+    const party = owner ?? id;
+    const bytes =
+      PUSH_OVERHEAD + (typeof pushed === "string" ? textBytes(pushed) : valueBytes(pushed));
+    if (!this.#pushes.take(party, bytes)) return false;
+    const send = async (): Promise<void> => {
+      // The stream may have come here meanwhile, and the bus brings no instance its own messages.
+      if (!session.pushHere(pushed))
+        await this.#bus.publish({ id, kind: "push", pushed }, PUSH + id, party);
+    };
+    const sent = Promise.resolve(session.pushing)
+      .then(send)
+      .catch(storeReporter(this.server.report))
+      .finally(() => {
+        this.#pushes.release(party, bytes);
+        if (session.pushing === sent) session.pushing = undefined;
+      });
+    session.pushing = sent;
+    return true;
+  }
+
+  /** Whether a message with this address is for a call or a stream of this instance. */
   #awaits(address: string): boolean {
+    if (address.startsWith(PUSH))
+      return this.#copies.get(address.slice(PUSH.length))?.outlet !== undefined;
     const [id = "", request] = address.split(" ");
     const session = this.#copies.get(id);
     return Boolean(request ? session?.sentRequests?.waiters.has(request) : session?.calls?.size);
@@ -199,6 +266,7 @@ export class SharedSessionStore implements SessionStore {
     if (!session) return;
     if (news.kind === "ended") this.#evict(session);
     else if (news.kind === "update") session.stored?.onUpdate(news.update);
+    else if (news.kind === "push") session.pushHere(news.pushed);
     else if (news.kind === "takeover") session.hangUp(news.stream);
     else if (news.message.kind === "notification" && isObject(news.message.params))
       session.onNotification(news.message.method, news.message.params);
