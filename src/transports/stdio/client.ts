@@ -57,9 +57,12 @@ export function stdioTransport(target: StdioTarget): ClientTransport {
   let starting: Promise<Launched> | undefined;
   let send: ClientTransport["send"] = () => {};
   let flush = (): void => {};
+  let readToEnd = (): void => {};
   async function close(): Promise<void> {
     flush();
-    await (await starting?.catch(() => undefined))?.stop();
+    const launched = await starting?.catch(() => undefined);
+    readToEnd();
+    await launched?.stop();
   }
   return {
     async start(inbox) {
@@ -68,10 +71,21 @@ export function stdioTransport(target: StdioTarget): ClientTransport {
       const writer = new LineWriter(child.stdin, (chunk) => child.stdin.write(chunk));
       let stderr = "";
       const framing = new FramingWatch(inbox);
+      let mayPause = true;
       child.stdout.on("data", (chunk: Buffer) => {
         reader.push(chunk);
         framing.read(chunk);
+        const pause = mayPause && inbox.caughtUp?.();
+        if (!pause) return;
+        child.stdout.pause();
+        void pause.then(() => child.stdout.resume());
       });
+      // A server cannot end while its write is blocked, and what it leaves in the pipe must be read.
+      readToEnd = () => {
+        mayPause = false;
+        child.stdout.resume();
+      };
+      child.once("exit", readToEnd);
       child.stderr.setEncoding("utf8").on("data", (text: string) => {
         stderr = (stderr + text).slice(-STDERR_KEPT);
         target.onStderr?.(text);

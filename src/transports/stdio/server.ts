@@ -5,7 +5,7 @@ import { encode, peekId, refuseUnread } from "../../jsonrpc/codec.js";
 import { ErrorCode } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
 import type { Servable } from "../../session/server/binding.js";
-import type { Reply, TrafficListener } from "../../session/transport.js";
+import type { CaughtUp, Reply, TrafficListener } from "../../session/transport.js";
 import { waitAtMost } from "../../util/async.js";
 import { validateStdioOptions } from "../../util/option-checks.js";
 import { LineWriter } from "../../util/process/line-writer.js";
@@ -22,6 +22,8 @@ export interface StdioOptions {
 
 /** Shorter answers are always sent, since an error in their place would save no memory. */
 const SMALL_ANSWER_CHARS = 1024;
+/** A client that has left less than this unread is keeping up. */
+const KEEPING_UP_BYTES = 1024 * 1024;
 
 let isServing = false;
 
@@ -57,7 +59,15 @@ export async function serveStdio(server: Servable, options: StdioOptions = {}): 
     const error = { code: ErrorCode.InternalError, message };
     return put(id === null ? text : encode({ kind: "error", id, error }));
   };
-  const reply: Reply = { send: (text) => !isStalled() && put(text), end: answer };
+  let leaving = false;
+  // All who wait for the client share one promise.
+  let catchingUp: Promise<void> | undefined;
+  let onCaughtUp = (): void => {};
+  const caughtUp: CaughtUp = () => {
+    if (leaving || (writer.unsentBytes < KEEPING_UP_BYTES && !isStalled())) return;
+    return (catchingUp ??= new Promise((resolve) => (onCaughtUp = resolve)));
+  };
+  const reply: Reply = { send: (text) => !isStalled() && put(text), end: answer, caughtUp };
   const connection = binding.accept(reply, { caller: "local" });
 
   // Lines that were read before the client stalled wait here, so that its answers cannot pile up.
@@ -89,10 +99,10 @@ export async function serveStdio(server: Servable, options: StdioOptions = {}): 
     process.exitCode = 1;
   };
   let canAnswer = true;
-  let leaving = false;
   async function leave(): Promise<void> {
     if (leaving) return;
     leaving = true;
+    onCaughtUp();
     await binding.stopAll();
     connection.close();
     await connection.drain();
@@ -117,6 +127,8 @@ export async function serveStdio(server: Servable, options: StdioOptions = {}): 
     void leave();
   });
   stdout.on("drain", () => {
+    catchingUp = undefined;
+    onCaughtUp();
     connection.resume();
     waiting.splice(0).forEach(take);
     if (waiting.length === 0) stdin.resume();

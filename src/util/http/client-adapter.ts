@@ -1,5 +1,6 @@
 // All that the HTTP client needs from a runtime. There is an adapter for `fetch`, and one for
 // `node:http`.
+import { abortable } from "../async.js";
 import { VERSION } from "../version.js";
 
 /** Many firewalls refuse a request that does not say what sent it. */
@@ -21,8 +22,11 @@ export interface HttpResponse {
   header(name: string): string | undefined;
   /** The `Set-Cookie` headers, unless the runtime keeps them to itself, as a browser does. */
   cookies: readonly string[] | undefined;
-  /** Delivers the body, without any compression. Rejects if the connection breaks, or if `onChunk` throws. */
-  read(onChunk: (bytes: Uint8Array) => void): Promise<void>;
+  /**
+   * Delivers the body, without any compression. If `onChunk` gives a promise, no more is read until
+   * that resolves. Rejects if the connection breaks, or if `onChunk` throws.
+   */
+  read(onChunk: (bytes: Uint8Array) => Promise<void> | void): Promise<void>;
   /** Lets go of a body that is not wanted. */
   discard(): void;
 }
@@ -60,7 +64,8 @@ export function fetchAdapter(fetch: Fetch): HttpAdapter {
           request.signal.addEventListener("abort", discard);
           try {
             for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
-              onChunk(part.value);
+              const pause = onChunk(part.value);
+              if (pause) await abortable(pause, request.signal);
             }
           } finally {
             request.signal.removeEventListener("abort", discard);

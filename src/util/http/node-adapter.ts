@@ -1,9 +1,10 @@
 import type { IncomingMessage } from "node:http";
+import { abortable } from "../async.js";
 import type { HttpAdapter, HttpResponse } from "./client-adapter.js";
 import { decodedBody } from "./content-encoding.js";
 import { NodeRequests } from "./node-requests.js";
 
-function answerOf(response: IncomingMessage): HttpResponse {
+function answerOf(response: IncomingMessage, signal: AbortSignal): HttpResponse {
   return {
     status: response.statusCode ?? 0,
     header: (name) => response.headers[name] as string | undefined,
@@ -13,13 +14,19 @@ function answerOf(response: IncomingMessage): HttpResponse {
       new Promise((resolve, reject) => {
         if (response.destroyed) return reject(response.errored);
         const body = decodedBody(response);
+        const fail = (error: unknown): void => {
+          reject(error);
+          body.destroy();
+        };
         body.on("end", resolve).on("error", reject);
         body.on("data", (chunk: Buffer) => {
           try {
-            onChunk(chunk);
+            const pause = onChunk(chunk);
+            if (!pause) return;
+            body.pause();
+            abortable(pause, signal).then(() => body.resume(), fail);
           } catch (error) {
-            reject(error);
-            body.destroy();
+            fail(error);
           }
         });
       }),
@@ -45,7 +52,7 @@ export function nodeAdapter(): HttpAdapter {
         };
         signal.addEventListener("abort", abort);
         request.on("close", () => signal.removeEventListener("abort", abort));
-        request.on("response", (response) => resolve(answerOf(response)));
+        request.on("response", (response) => resolve(answerOf(response, signal)));
         request.on("error", reject).end(body);
       }),
     close: () => requests.close(),

@@ -20,6 +20,8 @@ const PIECE_CHARS = 64 * 1024;
 const PIECE_OVERHEAD = 256;
 /** What a runtime may hold besides the last piece, once it asks for no more. */
 const SINK_BYTES = 32 * 1024;
+/** A client that has left less than this unread is keeping up. */
+const KEEPING_UP_BYTES = 1024 * 1024;
 
 const utf8 = new TextEncoder();
 const costOf = (piece: string | Uint8Array): number =>
@@ -53,6 +55,9 @@ export class ResponseStream {
   /** What the sink holds. It is zero while the sink has room, and then nothing waits here. */
   #handedBytes = 0;
   #state: "open" | "ending" | "closed" = "open";
+  /** All who wait for the client share this. */
+  #catchingUp: Promise<void> | undefined;
+  #onCaughtUp: (() => void) | undefined;
 
   constructor(
     private readonly backlog: Backlog,
@@ -68,6 +73,15 @@ export class ResponseStream {
   /** Whether the client is so far behind that it should get nothing but its answer. */
   get behind(): boolean {
     return this.backlog.isBehind(this);
+  }
+
+  /**
+   * Gives nothing while the client keeps up. Otherwise it gives a promise, which resolves once the
+   * client has taken everything, or nothing more can be written.
+   */
+  caughtUp(): Promise<void> | undefined {
+    if (this.#state !== "open" || (this.unsent < KEEPING_UP_BYTES && !this.behind)) return;
+    return (this.#catchingUp ??= new Promise((resolve) => (this.#onCaughtUp = resolve)));
   }
 
   write(text: string): void {
@@ -90,6 +104,7 @@ export class ResponseStream {
   end(): void {
     if (this.#state !== "open") return;
     this.#state = "ending";
+    this.#endWait();
     this.#pump();
   }
 
@@ -106,7 +121,9 @@ export class ResponseStream {
     this.#handedBytes = 0;
     this.backlog.took(this.reader);
     this.#pump();
-    if (this.unsent === 0) this.onDrained?.();
+    if (this.unsent > 0) return;
+    this.#endWait();
+    this.onDrained?.();
   }
 
   /** The connection has gone. */
@@ -116,6 +133,12 @@ export class ResponseStream {
     this.#joined = "";
     this.#pieceBytes = this.#joinedBytes = this.#handedBytes = 0;
     this.#count();
+    this.#endWait();
+  }
+
+  #endWait(): void {
+    this.#onCaughtUp?.();
+    this.#catchingUp = this.#onCaughtUp = undefined;
   }
 
   #enqueue(piece: Uint8Array): void {

@@ -92,13 +92,16 @@ export class HttpClient {
     return body.takeText();
   }
 
-  /** Reads an event stream to its end. */
+  /** Reads an event stream to its end, and no faster than the inbox takes it. */
   async events(response: HttpResponse, event: (event: SseEvent) => void): Promise<void> {
     const oversize = (): never => {
       throw this.#tooLarge();
     };
     const reader = new SseReader(this.inbox.limits.messageBytes, { event, oversize });
-    await response.read((chunk) => reader.push(chunk));
+    await response.read((chunk) => {
+      reader.push(chunk);
+      return this.inbox.caughtUp?.();
+    });
   }
 
   /** Reads the body of an error response, as far as it can be had. */

@@ -193,7 +193,8 @@ export class HttpTransport implements ClientTransport {
     const error = !Array.isArray(decoded) && decoded.kind === "error" ? decoded : undefined;
     const isAnswer =
       id !== undefined && !Array.isArray(decoded) && "id" in decoded && decoded.id === id;
-    if (isAnswer && decoded.kind === "result" && status !== 401) return client.inbox.message(body, id);
+    if (isAnswer && decoded.kind === "result" && status !== 401)
+      return client.inbox.message(body, id);
     if (await session?.isLost({ status, method, code: error?.error.code, isAnswer })) {
       this.#onSessionLost(session);
       const problem = `${displayUrl(client.url)} answered ${status}: it has forgotten the session.`;

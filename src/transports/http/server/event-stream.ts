@@ -28,6 +28,11 @@ export class EventStream {
     return this.#response?.behind ?? false;
   }
 
+  /** Gives a promise if the reader is behind. It resolves once it has caught up, or at the end. */
+  caughtUp(): Promise<void> | undefined {
+    return this.#response?.caughtUp();
+  }
+
   /** Calls back once the reader has taken all that was written. The latest call counts. */
   whenDrained(listener: () => void): void {
     if (this.#response?.unsent) this.#response.onDrained = listener;

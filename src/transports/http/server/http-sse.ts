@@ -90,6 +90,7 @@ export class HttpSseRoute {
           onCaughtUp();
         });
       },
+      caughtUp: () => stream.caughtUp(),
     };
   }
 }

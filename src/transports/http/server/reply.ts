@@ -46,6 +46,7 @@ export class HttpReply implements Reply, RunningReply {
   resumable: ((events: EventStream) => ReplyStream) | undefined = undefined;
   #works: Work[] | undefined = undefined;
   #stream: ReplyStream | undefined = undefined;
+  #events: EventStream | undefined = undefined;
   #timer: ReturnType<typeof setTimeout> | undefined = undefined;
   #gone = false;
   #hasBegun = false;
@@ -100,6 +101,10 @@ export class HttpReply implements Reply, RunningReply {
     this.#hasBegun = true;
   }
 
+  caughtUp(): Promise<void> | undefined {
+    return this.#events?.caughtUp();
+  }
+
   /** Tells all the work behind this response to do something. */
   each(action: keyof Work): void {
     if (action === "abandon") this.began();
@@ -109,7 +114,7 @@ export class HttpReply implements Reply, RunningReply {
   #open(): ReplyStream | undefined {
     if (this.#stream || this.#gone || !accepts(this.exchange, "text/event-stream"))
       return this.#stream;
-    const events = new EventStream(this.exchange, this.endpoint.keepAliveMs);
+    const events = (this.#events = new EventStream(this.exchange, this.endpoint.keepAliveMs));
     if (this.resumable) return (this.#stream = this.resumable(events));
     // A subscription must not outlive the credential that it was opened with.
     events.at(principalOf(this.caller)?.expiresAt, () => this.each("windDown"));

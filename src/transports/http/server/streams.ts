@@ -135,8 +135,8 @@ export class SessionStreams {
     });
     this.endpoint.stores.sessions.takeOver?.(session, STANDALONE);
     const headers = exchange.headerEntries();
-    if (connection.open)
-      session.pushTo({ push }, { caller, headers: () => headers, reauthenticate });
+    const outlet = { push, caughtUp: () => connection.caughtUp() };
+    if (connection.open) session.pushTo(outlet, { caller, headers: () => headers, reauthenticate });
     connection.at(principalOf(caller)?.expiresAt, () => connection.end());
     return push;
   }
