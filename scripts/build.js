@@ -50,6 +50,19 @@ const finishedPage = {
   },
 };
 
+// Only the command searches, so this library is part of it and is not installed with the package.
+const bundledSearch = {
+  name: "bundled-search",
+  setup(bundler) {
+    const path = resolve("node_modules/minisearch/dist/es/index.js");
+    const licence = read("node_modules/minisearch/LICENSE.txt");
+    bundler.onResolve({ filter: /^minisearch$/ }, () => ({ path }));
+    bundler.onLoad({ filter: /minisearch/ }, () => ({
+      contents: `/*! MiniSearch\n${licence} */\n${read(path)}`,
+    }));
+  },
+};
+
 const common = {
   outdir,
   bundle: true,
@@ -77,7 +90,7 @@ rmSync(outdir, { recursive: true, force: true });
 await ours(library, wholeCore);
 // These two hand no objects to the rest, so each can have its own copy of what it shares.
 await ours({ conformance });
-await ours({ cli: "src/cli/main.ts" }, finishedPage);
+await ours({ cli: "src/cli/main.ts" }, finishedPage, bundledSearch);
 chmodSync(`${outdir}/cli.js`, 0o755);
 
 if (process.argv.includes("--types")) {

@@ -52,6 +52,10 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<Subcommand> }>
     summary: "forget a login, and revoke its tokens",
     load: async () => (await import("./commands/logout.js")).logoutCommand,
   },
+  gateway: {
+    summary: "serve one server or many, on stdio or over HTTP",
+    load: async () => (await import("./commands/gateway.js")).gatewayCommand,
+  },
   tap: {
     summary: "sit between a host and a server, and record",
     load: async () => (await import("./commands/tap.js")).tapCommand,

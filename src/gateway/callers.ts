@@ -72,12 +72,6 @@ export class Callers {
     return this.settings.name;
   }
 
-  /** How many upstreams are ready. */
-  get connections(): number {
-    return [...this.#upstreams.values()].flat().filter(({ upstream }) => upstream.connection)
-      .length;
-  }
-
   /** Gives the visit of a session of the handshake era, if it has made one. */
   visitOfSession(session: ServerSession | undefined): Visit | undefined {
     return session && this.#sessions.get(session);
