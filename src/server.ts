@@ -233,18 +233,19 @@ export class Server<Locals extends object = object> implements Servable {
    */
   mount<Outer extends object, Inner extends object>(
     this: Server<Outer>,
-    given: (Server<Inner> & NoInfer<MountableOn<Outer, Inner>>) | ServerProxy,
+    other: (Server<Inner> & NoInfer<MountableOn<Outer, Inner>>) | ServerProxy,
     options?: MountOptions,
   ): Registration {
-    const other: unknown = given instanceof Server ? given : given?.server;
-    if (!(other instanceof Server)) throw new TypeError("mount takes another Server, or a proxy.");
+    const mounted: unknown = other instanceof Server ? other : other?.server;
+    if (!(mounted instanceof Server))
+      throw new TypeError("mount takes another Server, or a proxy.");
     const prefix = readPrefix(options);
     try {
-      const mounted = this.node.mount(other.node, prefix);
+      const registration = this.node.mount(mounted.node, prefix);
       this.state.provider = new Router(this.node);
-      return mounted;
+      return registration;
     } catch (cause) {
-      const [inner, outer] = [quote(other.state.info.name), quote(this.state.info.name)];
+      const [inner, outer] = [quote(mounted.state.info.name), quote(this.state.info.name)];
       throw new Error(`Cannot mount ${inner} on ${outer}: ${messageOf(cause)}`, { cause });
     }
   }

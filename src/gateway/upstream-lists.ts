@@ -9,7 +9,7 @@ import type { Callers } from "./callers.js";
 import type { KnownList } from "./catalogue.js";
 import { Hop } from "./hop.js";
 import type { ProxySettings } from "./options.js";
-import { isRefusal } from "./upstream.js";
+import { isOutOfRoom } from "./upstream.js";
 
 /** How long the other servers wait for one that is slow to start or to list. */
 export const SLOW_SERVER_MS = 10_000;
@@ -59,7 +59,7 @@ export class UpstreamLists {
     );
     await waitAtMost(SLOW_SERVER_MS, listing);
     isLate = true;
-    if (isRefusal(failure)) throw failure;
+    if (isOutOfRoom(failure)) throw failure;
     upstream.isMissed ||= !upstream.connection;
     return known ?? (upstream.isUp ? upstream.catalogue.last(method) : undefined);
   }

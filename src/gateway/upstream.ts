@@ -110,7 +110,7 @@ export class CallerUpstream implements PoolMember {
   async connect(call: ServerCall, waitMs = Infinity): Promise<UpstreamConnection> {
     const supervisor = this.#supervisor;
     const { error, at = 0 } = this.#failure ?? {};
-    const mayTryAgain = isRefusal(error) || Date.now() - at >= FAILED_MS;
+    const mayTryAgain = isOutOfRoom(error) || Date.now() - at >= FAILED_MS;
     if (!this.isRunning || (supervisor.state === "failed" && mayTryAgain)) this.#start();
     const wait = async (): Promise<void> => {
       // A loss reaches the supervisor a moment after the connection has ended.
@@ -120,7 +120,8 @@ export class CallerUpstream implements PoolMember {
     };
     if (!this.connection) await this.during(abortable(wait(), call.signal));
     if (this.connection) return this.connection;
-    if (supervisor.state === "failed" && isRefusal(this.#failure?.error)) throw this.#failure.error;
+    if (supervisor.state === "failed" && isOutOfRoom(this.#failure?.error))
+      throw this.#failure.error;
     const cause = supervisor.isStarting
       ? "It is still starting."
       : this.causeFor(call, this.#failure?.error ?? "It has been ended.");
@@ -273,7 +274,7 @@ export class CallerUpstream implements PoolMember {
 }
 
 /** Whether there was no room for the upstream, which says nothing about the server itself. */
-export function isRefusal(error: unknown): error is RpcError {
+export function isOutOfRoom(error: unknown): error is RpcError {
   return isOwnError(error) && error.code === McpCode.LimitReached;
 }
 

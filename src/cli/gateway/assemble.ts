@@ -3,7 +3,7 @@ import type { RedisStore } from "../../cluster/redis.js";
 import { readProxySettings, type ProxyEvent, type ProxySettings } from "../../gateway/options.js";
 import { UpstreamProvider } from "../../gateway/provider.js";
 import { proxyWith } from "../../gateway/proxy.js";
-import { isRefusal } from "../../gateway/upstream.js";
+import { isOutOfRoom } from "../../gateway/upstream.js";
 import { PinStore } from "../../host/pin-store.js";
 import { revisionsToSpeak } from "../../inspector/pinned-revision.js";
 import type { Limits } from "../../protocol/limits.js";
@@ -82,7 +82,7 @@ async function introduceAll(
 ): Promise<Introduction> {
   const introducing = [...providers].map(async ([prefix, provider]) => {
     const said = await provider.introduce(call, INSTRUCTIONS_MS).catch((error: unknown) => {
-      if (isRefusal(error)) throw error;
+      if (isOutOfRoom(error)) throw error;
     });
     const heading = `## The server ${prefix}, whose tools and prompts begin with ${prefix}__`;
     return {

@@ -221,12 +221,12 @@ export class ServerSession {
     this.watchers?.forEach((watcher) => watcher.onReachable());
   }
 
-  /** Sends a message that belongs to no request. It gives false if there is no way for it now. */
+  /** @internal Sends a message that belongs to no request. It gives false if there is no way for it now. */
   push(text: string): boolean {
     return this.outlet?.push(text) ?? false;
   }
 
-  /** Sends a change that concerns this client alone. It gives false if there is no way for it now. */
+  /** @internal Does the same for a change that concerns this client alone. */
   pushChange(change: Change): boolean {
     if (this.outlet) this.#subscriber?.onChange(change);
     return this.outlet !== undefined;
