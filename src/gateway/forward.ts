@@ -11,6 +11,8 @@
 import { startTask } from "../extensions/tasks/call-as-task.js";
 import { takesTasks } from "../extensions/tasks/server.js";
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
+import { errorResult } from "../primitives/tool-results.js";
+import { CapabilityError } from "../protocol/errors.js";
 import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
 import { storageFor } from "../server.js";
 import { InputRequired, type Retry } from "../session/provider.js";
@@ -71,10 +73,19 @@ export async function forward(request: Forwarding, retry?: Retry): Promise<objec
     callers.tellOfLoss(visit);
     upstream.users.add(visit.key);
   }
-  const step = await begin(hop, call, (relayed) => sendCall(hop, relayed, params, request.tool));
-  if (step.result?.resultType === "input_required") return inputRequired(request, hop, step.result);
-  if (step.result?.resultType === "task") return followTask(request, hop, step.result);
-  return answerFor(request, step);
+  try {
+    const step = await begin(hop, call, (relayed) => sendCall(hop, relayed, params, request.tool));
+    const { result } = step;
+    if (result?.resultType === "input_required") return inputRequired(request, hop, result);
+    if (result?.resultType === "task") return await followTask(request, hop, result);
+    return answerFor(request, step);
+  } catch (error) {
+    // The handshake era has no error for a missing capability, so there the tool has failed.
+    const isMissing =
+      error instanceof CapabilityError && call.settings.features.era === "handshake";
+    if (isMissing && request.tool) return errorResult(error.message);
+    throw error;
+  }
 }
 
 /** Gives the parameters to send. Only a stateless upstream takes a retry's responses. */
