@@ -5,9 +5,16 @@ const TIMEOUT_MS = 180_000;
 const running = new Set<ChildProcessWithoutNullStreams>();
 process.once("exit", () => running.forEach((child) => child.kill("SIGKILL")));
 
+interface ChildOptions {
+  cwd: string;
+  /** Gives the child an IPC channel, which `ask` and `nextMessage` need. */
+  channel: boolean;
+  env?: Record<string, string>;
+}
+
 /**
- * A child process of Node. Its environment is empty, because `NODE_EXTRA_CA_CERTS` alone adds 50 ms
- * to a start.
+ * A child process of Node. It inherits no environment, because `NODE_EXTRA_CA_CERTS` alone adds
+ * 50 ms to a start.
  */
 export class Child {
   readonly process: ChildProcessWithoutNullStreams;
@@ -17,10 +24,9 @@ export class Child {
   readonly #waiting = new Set<(error: Error) => void>();
   #exitError: Error | undefined;
 
-  /** With `channel`, the child gets an IPC channel, which `ask` and `nextMessage` need. */
-  constructor(args: string[], { cwd, channel }: { cwd: string; channel: boolean }) {
+  constructor(args: string[], { cwd, channel, env = {} }: ChildOptions) {
     const stdio = ["pipe", "pipe", "pipe", ...(channel ? ["ipc"] : [])] as "pipe"[];
-    const child = spawn(process.execPath, args, { cwd, env: {}, stdio });
+    const child = spawn(process.execPath, args, { cwd, env, stdio });
     this.process = child as ChildProcessWithoutNullStreams;
     running.add(this.process);
     this.process.stdin.on("error", () => {});

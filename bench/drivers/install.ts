@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 /** Builds the package, copies a folder of scripts beside it, and returns the project's folder. */
-export function installPackage(scripts: string): string {
+export function installPackage(scripts?: string): string {
   mkdirSync(join(ROOT, ".cache"), { recursive: true });
   const folder = mkdtempSync(join(ROOT, ".cache", "project-"));
   // The folder is removed however the run ends.
@@ -20,7 +20,7 @@ export function installPackage(scripts: string): string {
     stdio: ["ignore", "ignore", "inherit"],
   });
   cpSync(join(ROOT, "package.json"), join(installed, "package.json"));
-  cpSync(join(ROOT, scripts), folder, { recursive: true });
+  if (scripts) cpSync(join(ROOT, scripts), folder, { recursive: true });
   writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
   return folder;
 }
