@@ -8,13 +8,22 @@ import type { Subject } from "./subjects.js";
 
 export type Transport = "stdio" | "http";
 
+export interface StartOptions {
+  metered?: boolean;
+  /** The child serves the subject, and is not profiled. */
+  helper?: boolean;
+  env?: Record<string, string>;
+}
+
 /** What a measurement is given for one subject in one row of the table. */
 export interface Trial {
   subject: Subject;
   /** The length of one round. */
   ms: number;
+  /** The temporary project's folder. */
+  cwd: string;
   /** Starts Node in the temporary project. The child is stopped when the row is done. */
-  start(args: string[], options?: { metered?: boolean; helper?: boolean }): Child;
+  start(args: string[], options?: StartOptions): Child;
 }
 
 /** Starts a subject and warms it up. Resolves with the function that takes one sample. */
@@ -28,6 +37,8 @@ const SESSIONS = 2000;
 function argsOf({ script, args = [] }: Subject, transport: Transport, tools: number): string[] {
   return [`${script}.js`, transport, String(tools), ...args];
 }
+
+export const floorArgs = (transport: Transport): string[] => ["floor.js", transport, String(TOOLS)];
 
 /** Starts a server, opens a connection, and makes sure that arguments are validated. */
 async function serve(trial: Trial, transport: Transport, era: Era, tools = TOOLS) {
@@ -45,14 +56,14 @@ async function serve(trial: Trial, transport: Transport, era: Era, tools = TOOLS
 }
 
 /** Microseconds of a child's CPU time, on all its threads, for each unit of some work. */
-async function cpuPerUnit(child: Child, work: () => Promise<number>): Promise<number> {
+export async function cpuPerUnit(child: Child, work: () => Promise<number>): Promise<number> {
   const before = await child.ask("cpu");
   const units = await work();
   return ((await child.ask("cpu")) - before) / units;
 }
 
 /** The compiler needs a number of calls, not a time, so a slow subject is warmed for longer. */
-async function warm(round: () => Promise<number>): Promise<void> {
+export async function warm(round: () => Promise<number>): Promise<void> {
   let calls = 0;
   for (let done = 0; done < WARM.mostRounds; done++) {
     if (done >= WARM.leastRounds && calls >= WARM.calls) return;
@@ -88,12 +99,12 @@ export const listCpu: Measurement = async (trial) => {
 /** Measures a client while it calls subjects/floor.js, which runs in a process of its own. */
 export function clientCpu(transport: Transport, era: Era): Measurement {
   return async ({ subject, ms, start }) => {
-    const args = ["floor.js", transport, String(TOOLS)];
+    const args = floorArgs(transport);
     const target =
       transport === "http"
         ? { url: await start(args, { helper: true }).url() }
         : { command: process.execPath, args };
-    const child = start(["client.js", subject.script, REVISION[era], JSON.stringify(target), era]);
+    const child = start(["client.js", subject.script!, REVISION[era], JSON.stringify(target), era]);
     await child.nextMessage();
     const round = (): Promise<number> => child.ask("calls", { ms, inFlight: IN_FLIGHT[transport] });
     await warm(round);

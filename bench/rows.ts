@@ -1,4 +1,6 @@
 // The rows of the table, and what Tenon is to reach in each.
+import { DIRECTIONS, type Direction } from "./bridges/bridges.js";
+import { bridgeCpu } from "./bridges/speed.js";
 import type { Era } from "./drivers/messages.js";
 import {
   clientCpu,
@@ -30,6 +32,8 @@ export interface Row {
   target: Target;
   /** Only Tenon and the floor take part. */
   withoutPeers?: boolean;
+  /** The row compares bridges, which have a table of their own. */
+  ofBridges?: boolean;
   /** How many samples to take, given the rounds that were asked for. */
   samples?: (rounds: number) => number;
 }
@@ -65,6 +69,16 @@ const spawnRow = (first: "list" | "call", what: string, target: Target): Row => 
   measurement: coldStart(first),
   target,
   samples: (rounds) => 3 * rounds,
+});
+
+const gatewayRow = (direction: Direction): Row => ({
+  name: `gateway-${direction}`,
+  title: `Bridge CPU per call, ${DIRECTIONS[direction]}`,
+  unit: "µs",
+  needs: [direction],
+  measurement: bridgeCpu(direction),
+  target: { ahead: 2.5 },
+  ofBridges: true,
 });
 
 export const ROWS: Row[] = [
@@ -117,4 +131,6 @@ export const ROWS: Row[] = [
   },
   ...clientRows("stdio"),
   ...clientRows("http"),
+  gatewayRow("stdio-http"),
+  gatewayRow("http-stdio"),
 ];

@@ -3,6 +3,8 @@
 import { cpus, loadavg } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { PEERS } from "./bridges/bridges.js";
+import { canIsolate, installAndIsolate } from "./bridges/peers.js";
 import { Child } from "./drivers/child.js";
 import { ROOT, installPackage } from "./drivers/install.js";
 import { pick, positive } from "./options.js";
@@ -10,7 +12,7 @@ import { hottest } from "./profile.js";
 import type { Trial } from "./measurements.js";
 import { ROWS, type Row } from "./rows.js";
 import { isPeer, SUBJECTS, type Subject } from "./subjects.js";
-import { figure, median, table, verdict, type Samples } from "./table.js";
+import { figure, median, tables, verdict, type Samples } from "./table.js";
 
 const HELP = `npm run bench -- [flags]
 
@@ -35,9 +37,20 @@ if (flags.help) {
   process.exit();
 }
 const rows = pick(ROWS, flags.rows);
-const subjects = pick(SUBJECTS, flags.subjects);
+let subjects = pick(SUBJECTS, flags.subjects);
 const rounds = Math.ceil(positive("rounds", flags.rounds));
 const seconds = positive("seconds", flags.seconds);
+
+// If another bridge takes part, the whole run moves into a network namespace.
+const isOtherBridge = ({ name, bridge }: Subject): boolean => !!bridge && isPeer(name);
+if (rows.some(({ ofBridges }) => ofBridges) && subjects.some(isOtherBridge)) {
+  if (canIsolate()) await installAndIsolate(PEERS);
+  else {
+    console.error("The other bridges are left out, as they need a network namespace.");
+    subjects = subjects.filter((subject) => !isOtherBridge(subject));
+  }
+}
+
 const load = loadavg()[0]!;
 const cwd = installPackage("bench/subjects");
 const PROFILES = join(ROOT, ".cache", "profiles");
@@ -52,12 +65,13 @@ function trialOf(row: Row, subject: Subject, children: Child[]): Trial {
   return {
     subject,
     ms: seconds * 1000,
-    start(args, { metered = true, helper = false } = {}) {
+    cwd,
+    start(args, { metered = true, helper = false, env } = {}) {
       const nodeFlags = [
         ...(metered ? ["--import=./meter.js"] : []),
         ...(flags.profile && subject.name === "tenon" && !helper ? profiling : []),
       ];
-      const child = new Child([...nodeFlags, ...args], { cwd, channel: metered });
+      const child = new Child([...nodeFlags, ...args], { cwd, channel: metered, env });
       children.push(child);
       return child;
     },
@@ -109,6 +123,6 @@ for (const row of rows) {
 }
 
 const met = [...results].filter(([row, samples]) => verdict(row, samples).met).length;
-console.log(`${table(results)}
+console.log(`${tables(results)}
 
 ${met} of ${results.size} rows meet their targets. Medians of ${rounds} rounds of ${seconds} s; Node ${process.versions.node}, ${process.platform}, ${cpus().length} cores of ${cpus()[0]?.model.trim()}, load ${load.toFixed(1)} at the start.`);

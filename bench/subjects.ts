@@ -1,26 +1,32 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { directionsOf, PEERS, TENON, type Bridge, type Direction } from "./bridges/bridges.js";
 import { ROOT } from "./drivers/install.js";
 
 /** What a row needs of a subject. */
-export type Feature = "stdio" | "http" | "handshake" | "stateless" | "sessions" | "client";
+export type Feature =
+  "stdio" | "http" | "handshake" | "stateless" | "sessions" | "client" | Direction;
 
 /** A library, in one configuration, that the benchmark measures. */
 export interface Subject {
   name: string;
   /** Its heading in the table. Subjects that share one share a cell. */
   column: string;
-  /** Its script in bench/subjects, and further arguments. */
-  script: string;
+  /** Its script in bench/subjects, and further arguments. A mere bridge has none. */
+  script?: string;
   args?: string[];
+  /** How to start it as a bridge. */
+  bridge?: Bridge;
   can: Feature[];
 }
+
+const withoutPatch = (version: string): string => version.replace(/\.\d+$/, "");
 
 function release(name: string): string {
   const { version } = JSON.parse(
     readFileSync(join(ROOT, "node_modules", name, "package.json"), "utf8"),
   );
-  return version.replace(/\.\d+$/, "");
+  return withoutPatch(version);
 }
 
 function official(script: string, library: string, can: Feature[]): Subject[] {
@@ -35,7 +41,13 @@ const HANDSHAKE_ERA: Feature[] = ["stdio", "http", "handshake", "sessions"];
 const BOTH_ERAS: Feature[] = [...HANDSHAKE_ERA, "stateless"];
 
 export const SUBJECTS: Subject[] = [
-  { name: "tenon", column: "Tenon", script: "tenon", can: [...BOTH_ERAS, "client"] },
+  {
+    name: "tenon",
+    column: "Tenon",
+    script: "tenon",
+    bridge: TENON,
+    can: [...BOTH_ERAS, "client", ...directionsOf(TENON)],
+  },
   {
     name: "floor",
     column: "Floor",
@@ -51,6 +63,12 @@ export const SUBJECTS: Subject[] = [
     script: "mcp-lite",
     can: ["http", "handshake", "sessions"],
   },
+  ...PEERS.map((bridge) => ({
+    name: bridge.name,
+    column: `${bridge.name} ${withoutPatch(bridge.version!)}`,
+    bridge,
+    can: directionsOf(bridge),
+  })),
 ];
 
 export const isPeer = (name: string): boolean => name !== "tenon" && name !== "floor";

@@ -38,8 +38,17 @@ export function verdict({ target, unit }: Row, samples: Samples): { met: boolean
   return { met: parts.every(([, met]) => met), text: texts.join("; ") };
 }
 
-/** The results in Markdown. An official SDK's low-level API stands in brackets. */
-export function table(results: ReadonlyMap<Row, Samples>): string {
+/** The results in Markdown: a table of libraries, and then one of bridges. */
+export function tables(results: ReadonlyMap<Row, Samples>): string {
+  return [false, true]
+    .map((ofBridges) => new Map([...results].filter(([row]) => !!row.ofBridges === ofBridges)))
+    .filter(({ size }) => size > 0)
+    .map(table)
+    .join("\n\n");
+}
+
+/** An official SDK's low-level API stands in brackets. */
+function table(results: ReadonlyMap<Row, Samples>): string {
   const measured = SUBJECTS.filter(({ name }) => [...results.values()].some((s) => s.has(name)));
   const columns = [...new Set(measured.map(({ column }) => column))];
   const cell = (samples: Samples, heading: string): string =>
