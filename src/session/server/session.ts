@@ -106,6 +106,12 @@ export class ServerSession {
     Object.assign(this, { phase, settings, lists, bytes });
   }
 
+  /** `initialize` has failed after all, so the client may send it again. */
+  startOver(): void {
+    this.phase = nextPhase(this.phase, "lost") ?? this.phase;
+    this.#releaseWatchers();
+  }
+
   /** A notification cannot be refused, so one that the lifecycle does not allow is ignored. */
   onNotification(method: string, { requestId }: JsonObject = {}): void {
     if (method === "notifications/initialized" && this.allows("initialized")) {
@@ -215,12 +221,12 @@ export class ServerSession {
     this.watchers?.forEach((watcher) => watcher.onReachable());
   }
 
-  /** Sends a message that belongs to no request. It gives false if there is no way for it now. */
+  /** @internal Sends a message that belongs to no request. It gives false if there is no way for it now. */
   push(text: string): boolean {
     return this.outlet?.push(text) ?? false;
   }
 
-  /** Sends a change that concerns this client alone. It gives false if there is no way for it now. */
+  /** @internal Does the same for a change that concerns this client alone. */
   pushChange(change: Change): boolean {
     if (this.outlet) this.#subscriber?.onChange(change);
     return this.outlet !== undefined;
@@ -240,6 +246,10 @@ export class ServerSession {
     if (this.phase !== "closed") this.phase = takeStep(this.phase, "close");
     this.stopPushing();
     for (const call of this.calls?.values() ?? []) call.cancel();
+    this.#releaseWatchers();
+  }
+
+  #releaseWatchers(): void {
     this.watchers?.forEach((watcher) => watcher.onClose());
     this.watchers = undefined;
   }
