@@ -110,11 +110,11 @@ export class QuestionAttribution {
   onStep(call: RelayedCall): void {
     if (call.hasEnded) for (const question of call.takeQuestions()) this.place(question, undefined);
     // What is left of a cancelled call's questions must not go to the call that ran beside it.
-    for (const one of call.signal.aborted && this.caller === "anonymous" ? this.#unplaced : [])
+    for (const one of call.isCancelled && this.caller === "anonymous" ? this.#unplaced : [])
       if (one.candidates.includes(call)) this.#refuse(one);
     this.#placeAll();
     const subject = subjectOf(call);
-    if (call.hasAsked || (!call.signal.aborted && !this.#asks.has(subject)))
+    if (call.hasAsked || (!call.isCancelled && !this.#asks.has(subject)))
       this.#asks.set(subject, call.hasAsked);
     if (this.#turn?.call === call) this.#endTurn();
     else this.#admit();

@@ -11,6 +11,7 @@ import { abortable } from "../util/async.js";
 import type { Callers } from "./callers.js";
 import type { Follower } from "./followers.js";
 import { Hop } from "./hop.js";
+import { atEndOf } from "./relayed-call.js";
 import type { CallerUpstream } from "./upstream.js";
 
 /** A listen request at one upstream. */
@@ -21,12 +22,6 @@ class Listener implements Follower {
   readonly refused: string[] = [];
   readonly early: Change[] = [];
   onChange = (change: Change): void => void this.early.push(change);
-}
-
-/** Has something done when a request ends, in whatever way. */
-function atEndOf({ root }: ServerCall, action: () => void): void {
-  if (root.done) action();
-  else (root.withdrawals ??= new Set()).add(action);
 }
 
 /** The subscriptions of one proxy's callers. */

@@ -142,7 +142,7 @@ function begin(
     return step.questions ? { ...step, ticket: await resourcesOf(call).parked.park(parked) } : step;
   };
   const parked: ParkedCall = {
-    cancel: (reason) => relayed.cancel(reason),
+    cancel: () => relayed.cancel(),
     async resume(responses: [string, InputResponse][], listener: CallListener) {
       relayed.attach(listener);
       if (traffic.running.has(relayed)) await attribution?.takeTurn(relayed);

@@ -73,9 +73,10 @@ export class Hop {
     params: JsonObject,
     inputSchema?: JsonObject,
   ): Promise<JsonObject> {
+    if (relayed.isCancelled) throw relayed.signal.reason;
     const options: SendOptions & RelayedRequest = {
       relayed,
-      signal: relayed.signal,
+      onSent: (withdraw) => (relayed.withdraw = withdraw),
       timeoutMs: Infinity,
       meta: this.meta,
       inputSchema,

@@ -16,13 +16,13 @@ import { limitText } from "../protocol/limits.js";
 import type { CallEnvironment } from "../session/server/call.js";
 import { unref } from "../util/async.js";
 import type { JsonObject } from "../util/json/values.js";
-import type { CallListener, CallStep } from "./relayed-call.js";
+import { endingWith, type CallListener, type CallStep } from "./relayed-call.js";
 
 /** A call as it is parked. */
 export interface ParkedCall {
   /** Gives the upstream its answers, and waits for the next step. */
   resume(responses: [string, InputResponse][], listener: CallListener): Promise<ParkedStep>;
-  cancel(reason: unknown): void;
+  cancel(): void;
 }
 
 /** Names a parked call. */
@@ -76,8 +76,7 @@ export class ParkedCalls {
   async park(call: ParkedCall): Promise<ParkingTicket> {
     const { limits, report } = this.server;
     const id = crypto.randomUUID();
-    const tooLate = new Error(`No answer came within ${limitText(limits, "questionMs")}.`);
-    const timer = unref(setTimeout(() => this.take(id)?.cancel(tooLate), limits.questionMs));
+    const timer = unref(setTimeout(() => this.take(id)?.cancel(), limits.questionMs));
     this.#parked.set(id, { call, timer });
     // While the store is down, a retry that reaches this instance still works.
     await this.#bus.join().catch(storeReporter(report));
@@ -112,7 +111,6 @@ export class ParkedCalls {
     const { limits } = this.server;
     const retry = crypto.randomUUID();
     await this.#bus.join();
-    listener.signal.throwIfAborted();
     let silence: ReturnType<typeof setTimeout> | undefined;
     return new Promise<ParkedStep>((resolve, reject) => {
       const lost = `The instance that holds the call was silent for ${limitText(limits, "leaseMs")}. The call may have taken effect.`;
@@ -127,13 +125,15 @@ export class ParkedCalls {
         else if (news.kind === "error")
           reject(new RpcError(news.error.code, news.error.message, news.error.data));
       });
-      listener.signal.addEventListener("abort", () => {
-        this.#bus.publishEventually({ retry, kind: "cancel" });
-        reject(listener.signal.reason);
-      });
-      this.#bus
+      const sent = this.#bus
         .publish({ retry, kind: "resume", ticket, responses }, ticket.instance)
         .catch(reject);
+      listener.onEnd(() => {
+        if (!this.#retries.has(retry)) return;
+        // The cancellation must not overtake the responses.
+        void sent.then(() => this.#bus.publishEventually({ retry, kind: "cancel" }));
+        reject(new DOMException("The request was cancelled.", "AbortError"));
+      });
     }).finally(() => {
       clearTimeout(silence);
       this.#retries.delete(retry);
@@ -158,7 +158,7 @@ export class ParkedCalls {
     this.#retries.set(retry, ({ kind }) => kind === "cancel" && stop.abort());
     try {
       const step = await this.resume(ticket, responses, {
-        signal: stop.signal,
+        onEnd: endingWith(stop.signal),
         notify: (method, params) => send({ retry, kind: "notification", method, params }),
       });
       send({ retry, kind: "step", step });

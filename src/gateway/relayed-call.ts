@@ -16,8 +16,8 @@ const MOST_HELD = 100;
 
 /** Who is waiting for the next step of a call. */
 export interface CallListener {
-  /** Its abort cancels the call. */
-  readonly signal: AbortSignal;
+  /** Calls back when the listener has gone. If it `hasCancelled`, even a parked call is over. */
+  onEnd(callback: (hasCancelled: boolean) => void): void;
   notify(method: string, params: JsonObject): void;
 }
 
@@ -42,10 +42,26 @@ export function wantsLog(wanted: LogLevel | undefined, level: unknown): boolean 
   );
 }
 
+/** Has something done when a request ends, in whatever way. */
+export function atEndOf({ root }: ServerCall, action: () => void): void {
+  if (root.done) action();
+  else (root.withdrawals ??= new Set()).add(action);
+}
+
+/** Gives the `onEnd` of a listener that cancels by a signal. */
+export function endingWith(signal: AbortSignal): CallListener["onEnd"] {
+  return (callback) =>
+    signal.aborted ? callback(true) : signal.addEventListener("abort", () => callback(true));
+}
+
 /** Makes the listener that sends a call's notifications to its caller, or into its task. */
 export function listenerOf(call: ServerCall, scope: ExecutionScope = call): CallListener {
   return {
-    signal: scope.signal,
+    // Abort signals for each call cost about a fifth more CPU in the row `gateway-http-stdio`.
+    onEnd:
+      scope === call
+        ? (callback) => atEndOf(call, () => callback(false))
+        : endingWith(scope.signal),
     notify(method, params) {
       if (method === "notifications/progress") scope.progress(params as unknown as Progress);
       else if (method === "notifications/message") scope.log(params as LogMessage & JsonObject);
@@ -59,7 +75,10 @@ export class RelayedCall {
   /** Hears that the call has asked, or has ended. */
   onStep: (() => void) | undefined;
   hasAsked = false;
-  readonly #stop = new AbortController();
+  isCancelled = false;
+  /** Withdraws the request that is open at the upstream. */
+  withdraw: (() => void) | undefined;
+  #stop: AbortController | undefined;
   #listener: CallListener | undefined;
   #held: [string, JsonObject][] | undefined;
   #questions: Map<string, OpenQuestion> | undefined;
@@ -72,6 +91,8 @@ export class RelayedCall {
 
   /** Aborts when the call is cancelled. */
   get signal(): AbortSignal {
+    this.#stop ??= new AbortController();
+    if (this.isCancelled) this.#stop.abort();
     return this.#stop.signal;
   }
 
@@ -100,8 +121,11 @@ export class RelayedCall {
     );
   }
 
-  cancel(reason: unknown): void {
-    this.#stop.abort(reason);
+  cancel(): void {
+    if (this.hasEnded) return;
+    this.isCancelled = true;
+    this.withdraw?.();
+    this.#stop?.abort();
     const error = new RpcError(
       ErrorCode.InternalError,
       "The request that it belongs to has ended.",
@@ -143,9 +167,10 @@ export class RelayedCall {
 
   /** Has a listener follow the call, up to its next step. */
   attach(listener: CallListener): void {
-    const { signal } = (this.#listener = listener);
-    if (signal.aborted) this.cancel(signal.reason);
-    else signal.addEventListener("abort", () => this.cancel(signal.reason));
+    this.#listener = listener;
+    listener.onEnd(
+      (hasCancelled) => (hasCancelled || this.#listener === listener) && this.cancel(),
+    );
     for (const [method, params] of this.#held?.splice(0) ?? []) listener.notify(method, params);
   }
 

@@ -53,7 +53,7 @@ export async function callAsExperimentalTask(
   if (!isObject(created.task)) return created;
   const { taskId } = created.task;
   return hop.send(relayed, "tasks/result", { taskId }).catch((error: unknown) => {
-    if (relayed.signal.aborted) cancelUpstreamTask(hop, taskId);
+    if (relayed.isCancelled) cancelUpstreamTask(hop, taskId);
     throw error;
   });
 }

@@ -8,12 +8,14 @@ import { userLogin } from "../../auth/client/user-login.js";
 import { credentialsPath, hasOwnToken, sharedLoginOptions } from "../../host/logins.js";
 import { sha256 } from "../../host/names.js";
 import type { Credentials, HttpTarget } from "../../transports/http/client/target.js";
-import { abortable } from "../../util/async.js";
+import { abortable, type MaybePromise } from "../../util/async.js";
 import { lockFile } from "../../util/file-lock.js";
 import { displayUrl, readUrl } from "../../util/http/urls.js";
 
 /** After a login that did not succeed, no copy opens the browser again for this long. */
 const PAUSE_MS = 60_000;
+/** The store is read this often at most, as reading it for each call costs a third more CPU. */
+const REREAD_MS = 250;
 
 /** Gives the credentials for an upstream, unless it has a token of its own. */
 export function loginForUpstream(target: HttpTarget): Credentials | undefined {
@@ -33,8 +35,13 @@ export function loginForUpstream(target: HttpTarget): Credentials | undefined {
       hasBegun = true;
     },
   });
+  let latest: { header: MaybePromise<string | undefined>; at: number } | undefined;
   return {
-    authorization: login.authorization,
+    authorization(endpoint, warn) {
+      if (!latest || performance.now() - latest.at > REREAD_MS)
+        latest = { header: login.authorization(endpoint, warn), at: performance.now() };
+      return latest.header;
+    },
     async challenged(challenge) {
       const { signal } = challenge;
       await mkdir(dirname(turn), { recursive: true, mode: 0o700 });
@@ -52,6 +59,7 @@ export function loginForUpstream(target: HttpTarget): Credentials | undefined {
         if (hasBegun && !signal.aborted) await writeFile(failed, "", { mode: 0o600 });
         throw error;
       } finally {
+        latest = undefined;
         await unlock();
       }
     },

@@ -27,6 +27,8 @@ export type SendOptions = OpenRequest["options"] & {
   features?: RevisionFeatures;
   /** Whether to ask for progress. A relay does so only if its own caller has. */
   asksForProgress?: boolean;
+  /** Gets the function that cancels the request, which costs much less than a signal does. */
+  onSent?(cancel: () => void): void;
 };
 
 /**
@@ -143,7 +145,9 @@ export class ClientConnection {
       const progressToken = asksForProgress ? id : undefined;
       const json = this.#serialize(params, options.meta, progressToken, features);
       const text = this.#withinLimit(encodeRequest(id, method, json));
-      this.requests.add(new OpenRequest(id, method, options, resolve, reject));
+      const request = new OpenRequest(id, method, options, resolve, reject);
+      this.requests.add(request);
+      options.onSent?.(() => this.requests.cancel(request));
       const [revision, subjectField] = [features?.revision, row?.subjectField];
       void this.#send({ text, id, method, params, revision, subjectField, inputSchema });
     });

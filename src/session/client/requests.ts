@@ -48,8 +48,13 @@ export class OpenRequests {
       request,
     );
     if (!signal) return;
-    request.onAbort = () => this.#giveUp(request, signal.reason, "The caller cancelled it.");
+    request.onAbort = () => this.cancel(request, signal.reason);
     signal.addEventListener("abort", request.onAbort);
+  }
+
+  cancel(request: OpenRequest, error?: unknown): void {
+    const reason = "The caller cancelled it.";
+    this.#giveUp(request, error ?? new DOMException(reason, "AbortError"), reason);
   }
 
   /** A server that waits for our user is not slow, so no request times out meanwhile. */
