@@ -1,4 +1,5 @@
-// Runs the official conformance suite against test/official, and fails on any regression.
+// Runs the official conformance suite against test/official, directly and through the gateway, and
+// fails on any regression.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";
@@ -60,27 +61,50 @@ await build({
   external: ["ajv", "cross-spawn", "jose"],
 });
 
-const server = spawn(process.execPath, ["--import", "tsx", "test/official/server.ts"], {
-  stdio: ["ignore", "pipe", "inherit"],
-});
-server.once("exit", (code) => code && process.exit(2));
-process.once("exit", () => server.kill());
-const [url] = await once(createInterface({ input: server.stdout }), "line");
+/** Starts a program that serves until this one exits, and gives the URL that it prints. */
+async function serve(...args: string[]): Promise<string> {
+  const server = spawn(process.execPath, ["--import", "tsx", ...args], {
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  // The gateway has a line for each session, which would bury the results.
+  createInterface({ input: server.stderr }).on("line", (line) => {
+    if (!/^tenon: .* has (started|ended), /.test(line)) console.error(line);
+  });
+  server.once("exit", (code) => code && process.exit(2));
+  process.once("exit", () => server.kill());
+  const [url] = await once(createInterface({ input: server.stdout }), "line");
+  return url;
+}
 
-const subjects = {
-  server: ["--url", url],
-  client: ["--command", `"${process.execPath}" ${CLIENT}`, "--timeout", "120000"],
-};
+const url = await serve("test/official/server.ts");
+const gateway = await serve("src/cli/main.ts", "gateway", "--port", "0", "--url", url);
+
+const SUBJECTS = [
+  { label: "server", side: "server", args: ["--url", url], skipped: NOT_IMPLEMENTED },
+  {
+    label: "client",
+    side: "client",
+    args: ["--command", `"${process.execPath}" ${CLIENT}`, "--timeout", "120000"],
+    skipped: NOT_IMPLEMENTED,
+  },
+  {
+    label: "server behind the gateway",
+    side: "server",
+    args: ["--url", gateway],
+    // This unscored scenario wants a refusal, where the gateway makes an ordinary call of the task.
+    skipped: [...NOT_IMPLEMENTED, "tasks-required-task-error"],
+  },
+] as const;
 let [passed, required, regressions] = [0, 0, 0];
 for (const { revision, ...expected } of REQUIRED) {
-  for (const side of ["server", "client"] as const) {
-    const output = await runSuite(side, ...subjects[side], "--requirements", revision);
-    const results = readSummary(output).filter(({ name }) => !NOT_IMPLEMENTED.includes(name));
+  for (const { label, side, args, skipped } of SUBJECTS) {
+    const output = await runSuite(side, ...args, "--requirements", revision);
+    const results = readSummary(output).filter(({ name }) => !skipped.includes(name));
     const good = results.filter((result) => result.passed);
     const scored = good.filter((result) => result.scored).length;
     const unscored = `${good.length - scored} of ${results.filter((one) => !one.scored).length}`;
     console.log(
-      `${revision} ${side}: ${scored} of ${expected[side]} required, ${unscored} unscored`,
+      `${revision} ${label}: ${scored} of ${expected[side]} required, ${unscored} unscored`,
     );
     if (results.length === 0) console.log(output);
     for (const { name, counts } of results.filter((result) => !result.passed))
