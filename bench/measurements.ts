@@ -56,7 +56,7 @@ async function serve(trial: Trial, transport: Transport, era: Era, tools = TOOLS
 }
 
 /** Microseconds of a child's CPU time, on all its threads, for each unit of some work. */
-export async function cpuPerUnit(child: Child, work: () => Promise<number>): Promise<number> {
+async function cpuPerUnit(child: Child, work: () => Promise<number>): Promise<number> {
   const before = await child.ask("cpu");
   const units = await work();
   return ((await child.ask("cpu")) - before) / units;

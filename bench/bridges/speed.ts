@@ -4,21 +4,31 @@ import { join } from "node:path";
 import type { Child } from "../drivers/child.js";
 import { HttpDriver } from "../drivers/http.js";
 import { StdioDriver } from "../drivers/stdio.js";
-import { cpuPerUnit, floorArgs, warm, type Measurement, type Trial } from "../measurements.js";
+import { floorArgs, warm, type Measurement, type Trial } from "../measurements.js";
 import type { BridgeOptions, Direction } from "./bridges.js";
 import { environmentIn, listeningBridge } from "./launch.js";
 
 const IN_FLIGHT = 8;
 
+/** Linux counts a process's CPU time in hundredths of a second. */
+const TICK_MICROSECONDS = 10_000;
+
 /** The running processes, as Linux shows them. One that ends meanwhile is left out. */
-function processes(): { pid: number; parent: number; command: string }[] {
+function processes(): { pid: number; parent: number; args: string[]; ticks: number }[] {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => {
       try {
-        const parent = /^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1];
-        const command = readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
-        return [{ pid: Number(pid), parent: Number(parent), command }];
+        const args = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
+        const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+        // After the name come the state, the parent and, later, the user and system times of the
+        // process and of its ended children. See proc_pid_stat(5).
+        const fields = stat
+          .slice(stat.lastIndexOf(")") + 2)
+          .split(" ")
+          .map(Number);
+        const ticks = fields.slice(11, 15).reduce((sum, time) => sum + time);
+        return [{ pid: Number(pid), parent: fields[1]!, args, ticks }];
       } catch {
         return [];
       }
@@ -26,19 +36,20 @@ function processes(): { pid: number; parent: number; command: string }[] {
 }
 
 /**
- * The meter counts one process, so a bridge must have started none but the floor, and perhaps a
- * shell that waits for it.
+ * Microseconds of CPU time of a bridge and, on Linux, of all that it has started but the floor,
+ * such as a shell or a watchdog.
  */
-function expectNoHelpers(bridge: Child): void {
-  if (process.platform !== "linux") return;
-  const all = processes();
+async function cpuOf(bridge: Child): Promise<number> {
+  let total = await bridge.ask("cpu");
+  const others = process.platform === "linux" ? processes() : [];
   const family = [bridge.process.pid];
   for (const member of family)
-    for (const { pid, command } of all.filter(({ parent }) => parent === member)) {
-      if (!/^(\S*sh -c )?\S+ '?floor\.js/.test(command))
-        throw new Error(`The CPU time of its process "${command}" would not be counted.`);
+    for (const { pid, parent, args, ticks } of others) {
+      if (parent !== member || args[1] === "floor.js") continue;
       family.push(pid);
+      total += ticks * TICK_MICROSECONDS;
     }
+  return total;
 }
 
 async function startBridge({ subject, cwd, start }: Trial, direction: Direction) {
@@ -64,7 +75,10 @@ export function bridgeCpu(direction: Direction): Measurement {
     await driver.open();
     const round = (): Promise<number> => driver.load(trial.ms, IN_FLIGHT);
     await warm(round);
-    expectNoHelpers(child);
-    return () => cpuPerUnit(child, round);
+    return async () => {
+      const before = await cpuOf(child);
+      const calls = await round();
+      return ((await cpuOf(child)) - before) / calls;
+    };
   };
 }
