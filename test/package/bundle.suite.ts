@@ -44,6 +44,7 @@ const PROGRAMS = [
       mistake: expect.stringContaining("broken.json:3: a comma is missing"),
     },
   },
+  { name: "gateway", entry: "mcp-tenon/gateway", prints: { answer: "Hello." } },
   {
     name: "redis",
     entry: "mcp-tenon/redis",

@@ -64,6 +64,11 @@ export class ServerBinding {
     this.#open = open.add(this);
   }
 
+  /** @internal Whether answers come from other servers, and so arrive one by one. */
+  get isRelaying(): boolean {
+    return Boolean(this.#state.provider.relays?.length);
+  }
+
   /** Serves one decoded message or batch. Sooner or later `source.reply` is ended, exactly once. */
   serve(message: Decoded | Decoded[], source: RequestSource): void {
     validateCaller("serve", source);

@@ -19,6 +19,11 @@ export interface StdioTarget extends Command {
 }
 
 const STDERR_KEPT = 2000;
+/**
+ * Requests that many sockets bring in one turn share a write, which saves about a fifth of the CPU
+ * in the row `gateway-http-stdio`. It is taken now, so that a test's fake timers do not hold it up.
+ */
+const afterPoll = globalThis.setImmediate;
 
 function exitError({ command, env }: Command, exit: Exit, stderr: string): ClientError {
   const { code, signal, failure } = exit;
@@ -68,7 +73,7 @@ export function stdioTransport(target: StdioTarget): ClientTransport {
     async start(inbox) {
       const { child, exited, stop } = await (starting = launch(target));
       const reader = readerFor(inbox);
-      const writer = new LineWriter(child.stdin, (chunk) => child.stdin.write(chunk));
+      const writer = new LineWriter(child.stdin, (chunk) => child.stdin.write(chunk), afterPoll);
       let stderr = "";
       const framing = new FramingWatch(inbox);
       let mayPause = true;

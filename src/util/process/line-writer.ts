@@ -13,9 +13,11 @@ export class LineWriter {
   /** The writes since the stream last held nothing. */
   #writes = 0;
 
+  /** `later` decides how long lines are gathered. By default, it is to the end of the callback. */
   constructor(
     private readonly stream: Pick<Writable, "writableLength" | "writableNeedDrain">,
     private readonly write: (chunk: string | Buffer) => unknown,
+    private readonly later: (flush: () => void) => unknown = process.nextTick,
   ) {}
 
   /**
@@ -29,7 +31,7 @@ export class LineWriter {
   }
 
   push(line: string): void {
-    if (this.#batch === "") process.nextTick(this.flush);
+    if (this.#batch === "") this.later(this.flush);
     this.#batch += `${line}\n`;
     if (this.#batch.length > BATCH_CHARS) this.flush();
   }
