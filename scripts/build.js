@@ -25,15 +25,16 @@ const ENTRIES = [
   resolve("src/schema/pattern.ts"),
   resolve("src/middleware/mask-answers.ts"),
 ];
-// `node` and `redis` share this file, so it would otherwise be one more chunk for a server to load.
-const JOINS_CORE = resolve("src/util/import-commonjs.ts");
+// `node` shares these with `redis` and `gateway`, so each would be one more chunk for a server to load.
+const JOINS_CORE = [resolve("src/util/import-commonjs.ts"), resolve("src/transcript/redaction.ts")];
 const wholeCore = {
   name: "whole-core",
   setup(bundler) {
     bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
       if (!ENTRIES.includes(path)) return undefined;
-      const imported = path === library.index ? JOINS_CORE : library.index;
-      return { contents: `import ${JSON.stringify(imported)};${read(path)}`, loader: "ts" };
+      const imported = path === library.index ? JOINS_CORE : [library.index];
+      const imports = imported.map((file) => `import ${JSON.stringify(file)};`).join("");
+      return { contents: imports + read(path), loader: "ts" };
     });
   },
 };
