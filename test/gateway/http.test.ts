@@ -24,7 +24,10 @@ import {
   transparent,
 } from "./support.js";
 
-const regionIn = (header) => ({ type: "object", properties: { region: { type: "string", "x-mcp-header": header } } });
+const regionIn = (header) => ({
+  type: "object",
+  properties: { region: { type: "string", "x-mcp-header": header } },
+});
 
 /** A Tenon server over HTTP. Its target notes each request, and a test may answer in its place. */
 async function remote(revision, options = {}) {
@@ -33,7 +36,7 @@ async function remote(revision, options = {}) {
   const effect = vi.fn(() => "done");
   server.tool("work", {}, effect);
   server.tool("ask", {}, async (_, { elicit }) => (await elicit("q", form("?"))).content.value);
-  const routed = server.tool("route", { input: regionIn("Region") }, effect);
+  const routed = server.tool("route", { inputSchema: regionIn("Region") }, effect);
   const { url } = await listening(server, options);
   const requests = [];
   const intercept = vi.fn();
@@ -44,7 +47,16 @@ async function remote(revision, options = {}) {
     return intercept(body) ?? fetch(request);
   }
   const calls = () => requests.filter(({ body }) => body.includes('"tools/call"'));
-  return { server, url, effect, routed, requests, calls, intercept, target: { url, fetch: noting } };
+  return {
+    server,
+    url,
+    effect,
+    routed,
+    requests,
+    calls,
+    intercept,
+    target: { url, fetch: noting },
+  };
 }
 
 describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revision) => {
@@ -56,14 +68,18 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
     const client = await clientAt({ url, headers }, caller, { elicit: () => accepting("Ada") });
     expect(textOf(await client.callTool("ask"))).toBe("Ada");
     expect(JSON.stringify(upstream.requests)).not.toContain("callers-secret");
-    expect(new Set(upstream.requests.map((one) => one.headers["x-key"]))).toEqual(new Set(["configured"]));
+    expect(new Set(upstream.requests.map((one) => one.headers["x-key"]))).toEqual(
+      new Set(["configured"]),
+    );
   });
 
   test.each([401, 429, 502])("a call that gets the status %i is not repeated", async (status) => {
     const upstream = await remote(revision);
     const { url } = await listening(transparent(upstream));
     const client = await clientAt({ url }, caller);
-    upstream.intercept.mockImplementation((body) => (body.includes('"tools/call"') ? new Response("No.", { status }) : undefined));
+    upstream.intercept.mockImplementation((body) =>
+      body.includes('"tools/call"') ? new Response("No.", { status }) : undefined,
+    );
     const { code, message } = await failureOf(client.callTool("work"));
     expect([code, upstream.calls().length]).toEqual([-32603, 1]);
     expect(message).toContain(status < 500 ? "did not run" : "may or may not");
@@ -78,26 +94,33 @@ describe.each([
     const upstream = await remote(STATELESS);
     const client = await clientOf(gatewayOf(upstream), caller);
     await client.request("tools/call", { name, arguments: { region: "eu" } });
-    expect(upstream.calls()).toMatchObject([{ headers: { "mcp-name": "route", "mcp-param-region": "eu" } }]);
+    expect(upstream.calls()).toMatchObject([
+      { headers: { "mcp-name": "route", "mcp-param-region": "eu" } },
+    ]);
   });
 
-  test.each(ERAS)("is required of the caller, before an upstream of %s is called", async (revision) => {
-    const upstream = await remote(revision);
-    const { url } = await listening(gatewayOf(upstream));
-    for (const region of [undefined, "us"]) {
-      const answer = await callTool(url, name, { region: "eu" }, { "mcp-param-region": region });
-      expect([answer.status, (await answer.json()).error.code]).toEqual([400, -32020]);
-    }
-    expect(upstream.calls()).toEqual([]);
-    expect(await (await callTool(url, name, { region: "eu" }, { "mcp-param-region": "eu" })).text()).toContain("done");
-  });
+  test.each(ERAS)(
+    "is required of the caller, before an upstream of %s is called",
+    async (revision) => {
+      const upstream = await remote(revision);
+      const { url } = await listening(gatewayOf(upstream));
+      for (const region of [undefined, "us"]) {
+        const answer = await callTool(url, name, { region: "eu" }, { "mcp-param-region": region });
+        expect([answer.status, (await answer.json()).error.code]).toEqual([400, -32020]);
+      }
+      expect(upstream.calls()).toEqual([]);
+      expect(
+        await (await callTool(url, name, { region: "eu" }, { "mcp-param-region": "eu" })).text(),
+      ).toContain("done");
+    },
+  );
 
   test("follows a schema that has changed, and the tool runs once", async () => {
     const upstream = await remote(STATELESS);
     const client = await clientOf(gatewayOf(upstream), HANDSHAKE);
     await client.listTools();
     upstream.routed.remove();
-    upstream.server.tool("route", { input: regionIn("Zone") }, upstream.effect);
+    upstream.server.tool("route", { inputSchema: regionIn("Zone") }, upstream.effect);
     expect(textOf(await client.callTool(name, { region: "eu" }))).toBe("done");
     expect(upstream.effect).toHaveBeenCalledOnce();
   });
@@ -108,8 +131,12 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
     const upstream = await remote(HANDSHAKE);
     const client = await clientOf(transparent(upstream), caller);
     await client.callTool("work");
-    await send(upstream.url, "DELETE", { "mcp-session-id": upstream.calls()[0].headers["mcp-session-id"] });
-    expect((await failureOf(client.callTool("work"))).message).toMatch(/has gone.*(did not run|not sent)/);
+    await send(upstream.url, "DELETE", {
+      "mcp-session-id": upstream.calls()[0].headers["mcp-session-id"],
+    });
+    expect((await failureOf(client.callTool("work"))).message).toMatch(
+      /has gone.*(did not run|not sent)/,
+    );
     expect(textOf(await client.callTool("work"))).toBe("done");
     expect(upstream.effect).toHaveBeenCalledTimes(2);
   });
@@ -123,28 +150,39 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
   test("an upstream on HTTP+SSE asks and answers", async () => {
     const upstream = await remote(HANDSHAKE, { legacySse: true });
     upstream.intercept.mockImplementation(() =>
-      upstream.requests.some(({ method }) => method === "GET") ? undefined : new Response(null, { status: 405 }),
+      upstream.requests.some(({ method }) => method === "GET")
+        ? undefined
+        : new Response(null, { status: 405 }),
     );
-    const client = await clientOf(transparent(upstream), caller, { elicit: () => accepting("Ada") });
+    const client = await clientOf(transparent(upstream), caller, {
+      elicit: () => accepting("Ada"),
+    });
     expect(textOf(await client.callTool("ask"))).toBe("Ada");
     expect(upstream.calls()[0].headers["mcp-session-id"]).toBeUndefined();
   });
 });
 
-test.each(ERAS)("a caller on HTTP+SSE is asked by an upstream of %s, which ends with the stream", async (revision) => {
-  const gateway = transparent(await remote(revision));
-  const { url } = await listening(gateway, { legacySse: true });
-  const stream = await send(url, "GET", { accept: "text/event-stream" });
-  const endpoint = new URL((await stream.event()).data, url);
-  await post(endpoint, initialize(HANDSHAKE));
-  expect((await stream.message()).result.serverInfo.name).toBe("test");
-  await post(endpoint, rpc(undefined, "notifications/initialized"));
-  await post(endpoint, rpc(1, "tools/call", { name: "ask" }));
-  await post(endpoint, { jsonrpc: "2.0", id: (await stream.message()).id, result: accepting("Ada") });
-  expect(textOf((await stream.message()).result)).toBe("Ada");
-  stream.hangUp();
-  await soon(() => expect(gateway.events.map(({ type }) => type)).toEqual(["start", "end"]));
-});
+test.each(ERAS)(
+  "a caller on HTTP+SSE is asked by an upstream of %s, which ends with the stream",
+  async (revision) => {
+    const gateway = transparent(await remote(revision));
+    const { url } = await listening(gateway, { legacySse: true });
+    const stream = await send(url, "GET", { accept: "text/event-stream" });
+    const endpoint = new URL((await stream.event()).data, url);
+    await post(endpoint, initialize(HANDSHAKE));
+    expect((await stream.message()).result.serverInfo.name).toBe("test");
+    await post(endpoint, rpc(undefined, "notifications/initialized"));
+    await post(endpoint, rpc(1, "tools/call", { name: "ask" }));
+    await post(endpoint, {
+      jsonrpc: "2.0",
+      id: (await stream.message()).id,
+      result: accepting("Ada"),
+    });
+    expect(textOf((await stream.message()).result)).toBe("Ada");
+    stream.hangUp();
+    await soon(() => expect(gateway.events.map(({ type }) => type)).toEqual(["start", "end"]));
+  },
+);
 
 test("anonymous callers that share an upstream each get their own question", async () => {
   const upstream = scripted(HANDSHAKE, {
@@ -153,42 +191,54 @@ test("anonymous callers that share an upstream each get their own question", asy
   });
   const { url } = await listening(transparent(upstream));
   const visit = async (who) => {
-    const client = await clientAt({ url }, STATELESS, { elicit: ({ message }) => accepting(message + who) });
+    const client = await clientAt({ url }, STATELESS, {
+      elicit: ({ message }) => accepting(message + who),
+    });
     return textOf(await client.callTool("work", { who }));
   };
   expect(await Promise.all([..."abc"].map(visit))).toEqual(["aa", "bb", "cc"]);
 });
 
 test.each([
-  [HANDSHAKE, async (url) => (await openSession(url, HANDSHAKE, "ann")).call(1, "work", { floods: true })],
+  [
+    HANDSHAKE,
+    async (url) => (await openSession(url, HANDSHAKE, "ann")).call(1, "work", { floods: true }),
+  ],
   [STATELESS, (url) => callTool(url, "work", { floods: true }, { authorization: "ann" })],
-])("a caller of %s that does not read pauses its own upstream, and loses nothing", async (_, begin) => {
-  const pauses = mailbox();
-  const inboxes = [];
-  let sent = 0;
-  const upstream = scripted(HANDSHAKE, {
-    async "tools/call"({ arguments: { floods }, _meta }, { notify }) {
-      while (floods) {
-        notify("notifications/progress", { ..._meta, progress: ++sent, message: "x".repeat(50_000) });
-        const pause = inboxes[0].caughtUp();
-        if (pause && !(await Promise.race([pause.then(() => true), setImmediate(false)]))) {
-          pauses.put(sent);
-          await pause;
-          break;
+])(
+  "a caller of %s that does not read pauses its own upstream, and loses nothing",
+  async (_, begin) => {
+    const pauses = mailbox();
+    const inboxes = [];
+    let sent = 0;
+    const upstream = scripted(HANDSHAKE, {
+      async "tools/call"({ arguments: { floods }, _meta }, { notify }) {
+        while (floods) {
+          notify("notifications/progress", {
+            ..._meta,
+            progress: ++sent,
+            message: "x".repeat(50_000),
+          });
+          const pause = inboxes[0].caughtUp();
+          if (pause && !(await Promise.race([pause.then(() => true), setImmediate(false)]))) {
+            pauses.put(sent);
+            await pause;
+            break;
+          }
         }
-      }
-      return saying("done");
-    },
-  });
-  function target() {
-    const transport = upstream.target();
-    return { ...transport, start: (inbox) => (inboxes.push(inbox), transport.start(inbox)) };
-  }
-  const { url } = await listening(transparent(target), { auth: byName });
-  const slow = await begin(url);
-  await pauses.next();
-  const other = await clientAt({ url, headers: { authorization: "bob" } }, STATELESS);
-  expect(textOf(await other.callTool("work"))).toBe("done");
-  const messages = await slow.messages();
-  expect([messages.length, textOf(messages.at(-1).result)]).toEqual([sent + 1, "done"]);
-});
+        return saying("done");
+      },
+    });
+    function target() {
+      const transport = upstream.target();
+      return { ...transport, start: (inbox) => (inboxes.push(inbox), transport.start(inbox)) };
+    }
+    const { url } = await listening(transparent(target), { auth: byName });
+    const slow = await begin(url);
+    await pauses.next();
+    const other = await clientAt({ url, headers: { authorization: "bob" } }, STATELESS);
+    expect(textOf(await other.callTool("work"))).toBe("done");
+    const messages = await slow.messages();
+    expect([messages.length, textOf(messages.at(-1).result)]).toEqual([sent + 1, "done"]);
+  },
+);

@@ -1,5 +1,6 @@
 // When upstreams start and end, how many there may be, and what a caller is told of a loss.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { byName } from "../cluster/pair.js";
 import {
   callerOf,
   clientAt,
@@ -17,6 +18,7 @@ import {
   PAIRS,
   saying,
   scripted,
+  served,
   soon,
   STATELESS,
   textOf,
@@ -28,25 +30,39 @@ function counting(revision = HANDSHAKE) {
   const counts = new Map();
   return scripted(revision, {
     "tools/call": (params, peer) =>
-      params.arguments?.hang ? never() : saying(String(counts.set(peer, (counts.get(peer) ?? 0) + 1).get(peer))),
+      params.arguments?.hang
+        ? never()
+        : saying(String(counts.set(peer, (counts.get(peer) ?? 0) + 1).get(peer))),
   });
 }
 const count = async (client, name = "work") => Number(textOf(await client.callTool(name)));
 const typesOf = ({ events }) => events.map(({ type }) => type);
 
 function useFakeTimers() {
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"], shouldAdvanceTime: true, advanceTimeDelta: 2 });
+  vi.useFakeTimers({
+    toFake: ["setTimeout", "clearTimeout", "Date"],
+    shouldAdvanceTime: true,
+    advanceTimeDelta: 2,
+  });
   onTestFinished(() => void vi.useRealTimers());
 }
 
 describe("who shares an upstream", () => {
-  test.each(PAIRS)("two callers of %s have an upstream of %s each, unless it is shared", async (caller, revision) => {
-    for (const [shared, counts] of [[false, [1, 2, 1]], [true, [1, 2, 3]]]) {
-      const gateway = transparent(counting(revision), { shared });
-      const [ann, bob] = await Promise.all(["ann", "bob"].map((id) => callerOf(gateway, caller, id)));
-      expect([await count(ann), await count(ann), await count(bob)]).toEqual(counts);
-    }
-  });
+  test.each(PAIRS)(
+    "two callers of %s have an upstream of %s each, unless it is shared",
+    async (caller, revision) => {
+      for (const [shared, counts] of [
+        [false, [1, 2, 1]],
+        [true, [1, 2, 3]],
+      ]) {
+        const gateway = transparent(counting(revision), { shared });
+        const [ann, bob] = await Promise.all(
+          ["ann", "bob"].map((id) => callerOf(gateway, caller, id)),
+        );
+        expect([await count(ann), await count(ann), await count(bob)]).toEqual(counts);
+      }
+    },
+  );
 
   test.each([
     [HANDSHAKE, [1, 1]],
@@ -63,13 +79,18 @@ describe("who shares an upstream", () => {
     expect([await once(), await once()]).toEqual([1, 2]);
   });
 
-  test.each(ERAS)("a mounted upstream starts when a caller of %s needs it, and only once", async (caller) => {
-    const [a, b] = [counting(), counting()];
-    const client = await clientOf(mounting({ a, b }), caller);
-    expect((await Promise.all([1, 2, 3].map(() => count(client, "a__work")))).sort()).toEqual([1, 2, 3]);
-    expect(a.runs).toHaveLength(1);
-    expect(b.got("tools/call")).toEqual([]);
-  });
+  test.each(ERAS)(
+    "a mounted upstream starts when a caller of %s needs it, and only once",
+    async (caller) => {
+      const [a, b] = [counting(), counting()];
+      const client = await clientOf(mounting({ a, b }), caller);
+      expect((await Promise.all([1, 2, 3].map(() => count(client, "a__work")))).sort()).toEqual([
+        1, 2, 3,
+      ]);
+      expect(a.runs).toHaveLength(1);
+      expect(b.got("tools/call")).toEqual([]);
+    },
+  );
 });
 
 describe.each(ERAS)("the upstream of a caller of %s ends", (caller) => {
@@ -100,7 +121,10 @@ describe.each(ERAS)("the upstream of a caller of %s ends", (caller) => {
 
   test("in silence, if the caller has only listed", async () => {
     const upstream = counting();
-    const client = await clientOf(transparent(upstream, { limits: { upstreamIdleMs: 20 } }), caller);
+    const client = await clientOf(
+      transparent(upstream, { limits: { upstreamIdleMs: 20 } }),
+      caller,
+    );
     await client.listTools();
     await soon(() => expect(upstream.running()).toBe(0));
     expect(await count(client)).toBe(1);
@@ -109,7 +133,11 @@ describe.each(ERAS)("the upstream of a caller of %s ends", (caller) => {
   test("not while a call runs, nor while a resource is followed", async () => {
     useFakeTimers();
     const finished = deferred();
-    const script = { "tools/call": () => finished.promise, "resources/subscribe": () => ({}), "resources/unsubscribe": () => ({}) };
+    const script = {
+      "tools/call": () => finished.promise,
+      "resources/subscribe": () => ({}),
+      "resources/unsubscribe": () => ({}),
+    };
     const upstream = scripted(HANDSHAKE, script, { capabilities: EVERYTHING });
     const client = await clientOf(transparent(upstream), caller);
     const calling = client.callTool("work", {}, { timeoutMs: Infinity });
@@ -137,6 +165,23 @@ describe.each(ERAS)("the upstream of a caller of %s ends", (caller) => {
     expect(textOf(await client.callTool("own"))).toBe("own");
     expect(namesOf(await client.listTools())).toEqual(["own"]);
     expect(upstream.runs).toHaveLength(1);
+  });
+
+  test("when the proxy is closed, which leaves the other upstreams working in every way", async () => {
+    const other = served(HANDSHAKE, { capabilities: EVERYTHING });
+    other.server.tool("work", {}, () => "done");
+    other.server.resource("x://b", {}, () => "b");
+    const server = mounting({ $closed: counting(), $other: other });
+    await server.proxies.$closed.close();
+    const changes = mailbox();
+    const client = await clientOf(server, caller, { onListChanged: changes.put });
+    await client.setLogLevel("debug");
+    expect(textOf(await client.callTool("work"))).toBe("done");
+    expect(await client.listResources()).toMatchObject([{ uri: "x://b" }]);
+    expect((await client.readResource("x://b")).contents[0].text).toBe("b");
+    await client.subscribe("x://b", changes.put);
+    other.server.resourceUpdated("x://b");
+    expect(await changes.next()).toBe("x://b");
   });
 
   test("with the server's last transport", async () => {
@@ -194,11 +239,15 @@ describe.each(ERAS)("limits.upstreams, for callers of %s", (caller) => {
     let most = 0;
     const target = () => ((most = Math.max(most, upstream.running() + 1)), upstream.target());
     const server = mounting({ a: target, b: target }, { limits });
-    const visit = async (id, at) => count(await callerOf(server, caller, id), `${"ab"[at % 2]}__work`);
-    const outcomes = await Promise.all([..."uvwxyz"].map((id, at) => visit(id, at).catch(({ message }) => message)));
+    const visit = async (id, at) =>
+      count(await callerOf(server, caller, id), `${"ab"[at % 2]}__work`);
+    const outcomes = await Promise.all(
+      [..."uvwxyz"].map((id, at) => visit(id, at).catch(({ message }) => message)),
+    );
     expect(most).toBe(2);
     expect(outcomes).toContain(1);
-    for (const outcome of outcomes.filter((one) => one !== 1)) expect(outcome).toContain("limits.upstreams");
+    for (const outcome of outcomes.filter((one) => one !== 1))
+      expect(outcome).toContain("limits.upstreams");
   });
 });
 
@@ -218,7 +267,10 @@ describe.each(PAIRS)("a caller of %s whose upstream of %s crashes", (caller, rev
   test("while idle is told at its next call, and nobody else is", async () => {
     const upstream = counting(revision);
     const gateway = mounting({ a: upstream });
-    const [ann, bob] = [await callerOf(gateway, caller, "ann"), await callerOf(gateway, caller, "bob")];
+    const [ann, bob] = [
+      await callerOf(gateway, caller, "ann"),
+      await callerOf(gateway, caller, "bob"),
+    ];
     for (const one of [ann, bob]) await count(one, "a__work");
     upstream.runs[0].crash();
     expect(namesOf(await ann.listTools())).toEqual(["a__work"]);
@@ -237,14 +289,24 @@ describe.each(PAIRS)("a caller of %s whose upstream of %s crashes", (caller, rev
   });
 });
 
-test("a principal's loss is not forgotten because its client pings or connects again", async () => {
-  const upstream = counting();
-  const client = await callerOf(transparent(upstream), STATELESS, "ann");
-  await count(client);
-  upstream.runs[0].crash();
-  await client.ping();
-  expect((await failureOf(count(client))).message).toContain("has gone");
-});
+test.each([
+  ["a connection", (gateway) => callerOf(gateway, STATELESS, "ann")],
+  [
+    "HTTP",
+    async (gateway) =>
+      clientAt({ url: (await listening(gateway, { auth: byName })).url }, STATELESS),
+  ],
+])(
+  "a stateless caller on %s is told of its loss, although it has pinged since",
+  async (_, reach) => {
+    const upstream = counting();
+    const client = await reach(transparent(upstream));
+    await count(client);
+    upstream.runs[0].crash();
+    await client.ping();
+    expect((await failureOf(count(client))).message).toContain("has gone");
+  },
+);
 
 test("a session's log level is set again after a crash", async () => {
   const upstream = counting();
@@ -264,31 +326,44 @@ describe.each(ERAS)("among working servers, for a caller of %s", (caller) => {
     const client = await clientOf(server, caller, { onListChanged: changes.put });
     expect(namesOf(await client.listTools())).toEqual(["good__work"]);
     expect(await count(client, "good__work")).toBe(1);
-    expect((await failureOf(count(client, "bad__work"))).message).toMatch(/"bad" is not running.*will not start/);
-    expect(server.events.filter(({ type }) => type === "failure")).toMatchObject([{ message: expect.stringContaining('"bad"') }]);
+    expect((await failureOf(count(client, "bad__work"))).message).toMatch(
+      /"bad" is not running.*will not start/,
+    );
+    expect(server.events.filter(({ type }) => type === "failure")).toMatchObject([
+      { message: expect.stringContaining('"bad"') },
+    ]);
     target.mockImplementation(counting().target);
     await vi.advanceTimersByTimeAsync(5000);
     expect(await count(client, "bad__work")).toBe(1);
     expect(await changes.next()).toBe("tools");
   });
 
-  test.each(["initialize", "tools/list"])("one that hangs in %s is left out until it answers", async (method) => {
-    useFakeTimers();
-    const woken = deferred();
-    const answers = {
-      initialize: { protocolVersion: HANDSHAKE, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
-      "tools/list": { tools: [{ name: "work", inputSchema: { type: "object" } }] },
-    };
-    const slow = scripted(HANDSHAKE, { [method]: () => woken.promise });
-    const changes = mailbox();
-    const client = await clientOf(mounting({ slow, good: counting() }), caller, { onListChanged: changes.put });
-    const listing = client.listTools();
-    await soon(() => expect(slow.got(method)).not.toEqual([]));
-    await vi.advanceTimersByTimeAsync(15_000);
-    expect(namesOf(await listing)).toEqual(["good__work"]);
-    expect(await count(client, "good__work")).toBe(1);
-    woken.resolve(answers[method]);
-    expect(await changes.next()).toBe("tools");
-    expect(namesOf(await client.listTools()).sort()).toEqual(["good__work", "slow__work"]);
-  });
+  test.each(["initialize", "tools/list"])(
+    "one that hangs in %s is left out until it answers",
+    async (method) => {
+      useFakeTimers();
+      const woken = deferred();
+      const answers = {
+        initialize: {
+          protocolVersion: HANDSHAKE,
+          capabilities: { tools: {} },
+          serverInfo: { name: "s", version: "1" },
+        },
+        "tools/list": { tools: [{ name: "work", inputSchema: { type: "object" } }] },
+      };
+      const slow = scripted(HANDSHAKE, { [method]: () => woken.promise });
+      const changes = mailbox();
+      const client = await clientOf(mounting({ slow, good: counting() }), caller, {
+        onListChanged: changes.put,
+      });
+      const listing = client.listTools();
+      await soon(() => expect(slow.got(method)).not.toEqual([]));
+      await vi.advanceTimersByTimeAsync(15_000);
+      expect(namesOf(await listing)).toEqual(["good__work"]);
+      expect(await count(client, "good__work")).toBe(1);
+      woken.resolve(answers[method]);
+      expect(await changes.next()).toBe("tools");
+      expect(namesOf(await client.listTools()).sort()).toEqual(["good__work", "slow__work"]);
+    },
+  );
 });

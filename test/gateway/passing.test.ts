@@ -29,7 +29,12 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
   }
 
   test("the gateway has the upstream's identity, instructions and capabilities", async () => {
-    const serverInfo = { name: "files", version: "7", title: "Files", websiteUrl: "https://a.test" };
+    const serverInfo = {
+      name: "files",
+      version: "7",
+      title: "Files",
+      websiteUrl: "https://a.test",
+    };
     const capabilities = { tools: {}, experimental: { x: { y: 1 } }, extensions: { "a.b/c": {} } };
     const upstream = scripted(revision, {}, { serverInfo, capabilities, instructions: "Be kind." });
     const client = await clientOf(transparent(upstream), caller);
@@ -51,7 +56,11 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
     ["tools/list", "tools", toolNamed],
     ["prompts/list", "prompts", (name) => ({ name, arguments: [{ name: "a", required: true }] })],
     ["resources/list", "resources", (name) => ({ name, uri: `x://${name}` })],
-    ["resources/templates/list", "resourceTemplates", (name) => ({ name, uriTemplate: `x://${name}/{a}` })],
+    [
+      "resources/templates/list",
+      "resourceTemplates",
+      (name) => ({ name, uriTemplate: `x://${name}/{a}` }),
+    ],
   ])("%s passes page by page, with the upstream's cursors", async (method, field, entryNamed) => {
     const entry = (name) => ({ ...entryNamed(name), novel: [1], _meta: { "a.b/c": 2 } });
     const { wire } = await wired({
@@ -65,7 +74,10 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
     expect([first[field], first.nextCursor]).toEqual([[entry("z"), entry("a")], "two"]);
     const last = (await wire.ask(method, { cursor: "two" })).result;
     expect([last[field], last.nextCursor, last.novel]).toEqual([[entry("m")], undefined, true]);
-    expect((await wire.ask(method, { cursor: "?" })).error).toEqual({ code: -32602, message: "No such cursor." });
+    expect((await wire.ask(method, { cursor: "?" })).error).toEqual({
+      code: -32602,
+      message: "No such cursor.",
+    });
   });
 
   test.each([
@@ -74,7 +86,11 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
     ["resources/read", { uri: "x://a" }, { contents: [{ uri: "x://a", blob: "AA==", novel: 1 }] }],
     [
       "completion/complete",
-      { ref: { type: "ref/prompt", name: "p" }, argument: { name: "a", value: "b" }, context: { arguments: { c: "d" } } },
+      {
+        ref: { type: "ref/prompt", name: "p" },
+        argument: { name: "a", value: "b" },
+        context: { arguments: { c: "d" } },
+      },
       { completion: { values: ["be"], total: 9, hasMore: true } },
     ],
     ["acme/custom", { anything: 1 }, { whatever: 2 }],
@@ -89,7 +105,8 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
   test("the settings of one era do not leak into the other", async () => {
     const { wire, upstream } = await wired();
     const { result } = await wire.ask("tools/call", WORK);
-    const hasSettings = (message) => /io\.modelcontextprotocol|resultType/.test(JSON.stringify(message));
+    const hasSettings = (message) =>
+      /io\.modelcontextprotocol|resultType/.test(JSON.stringify(message));
     expect(hasSettings(result)).toBe(caller === STATELESS);
     expect(hasSettings(upstream.got("tools/call"))).toBe(revision === STATELESS);
   });
@@ -98,7 +115,9 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
     const schema = { type: "object", properties: { n: { type: "number" } }, required: ["n"] };
     const result = { content: [{ type: "hologram", depth: 3 }], structuredContent: { n: "one" } };
     const { wire } = await wired({
-      "tools/list": () => ({ tools: [{ name: "work", inputSchema: schema, outputSchema: schema }] }),
+      "tools/list": () => ({
+        tools: [{ name: "work", inputSchema: schema, outputSchema: schema }],
+      }),
       "tools/call": () => result,
     });
     expect((await wire.ask("tools/call", WORK)).result).toMatchObject(result);
@@ -115,7 +134,10 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
     const codeIn = (one) => (one === STATELESS ? -32602 : -32002);
     const error = { code: codeIn(revision), message: "Not here.", data: { uri: "x://a" } };
     const { wire } = await wired({ "resources/read": () => Promise.reject(error) });
-    expect((await wire.ask("resources/read", { uri: "x://a" })).error).toEqual({ ...error, code: codeIn(caller) });
+    expect((await wire.ask("resources/read", { uri: "x://a" })).error).toEqual({
+      ...error,
+      code: codeIn(caller),
+    });
   });
 
   test.each([
@@ -130,10 +152,16 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
     const put = (text) => Boolean(texts.push(text));
     const connection = gatewayOf(upstream).accept({ send: put, end: put });
     const send = (message) =>
-      connection.receive(JSON.stringify({ jsonrpc: "2.0", ...message }).replace('"NUMBERS"', numbers));
+      connection.receive(
+        JSON.stringify({ jsonrpc: "2.0", ...message }).replace('"NUMBERS"', numbers),
+      );
     if (caller === HANDSHAKE) {
       const clientInfo = { name: "raw", version: "1" };
-      send({ id: 0, method: "initialize", params: { protocolVersion: caller, capabilities: {}, clientInfo } });
+      send({
+        id: 0,
+        method: "initialize",
+        params: { protocolVersion: caller, capabilities: {}, clientInfo },
+      });
       await soon(() => expect(texts).toHaveLength(1));
       send({ method: "notifications/initialized" });
     }
@@ -146,7 +174,10 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
   });
 
   test("progress comes before the result, under the caller's own token", async () => {
-    const steps = [{ progress: 1, total: 2, message: "Half.", novel: 1 }, { progress: 2, _meta: { "a.b/c": 1 } }];
+    const steps = [
+      { progress: 1, total: 2, message: "Half.", novel: 1 },
+      { progress: 2, _meta: { "a.b/c": 1 } },
+    ];
     const { wire, upstream } = await wired({
       "tools/call"({ _meta: { progressToken } = {} }, { notify }) {
         for (const step of progressToken === undefined ? [] : steps)
@@ -155,7 +186,9 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
       },
     });
     await wire.ask("tools/call", { ...WORK, _meta: { progressToken: "mine" } });
-    expect(wire.unread.map(({ params }) => params)).toEqual(steps.map((step) => ({ ...step, progressToken: "mine" })));
+    expect(wire.unread.map(({ params }) => params)).toEqual(
+      steps.map((step) => ({ ...step, progressToken: "mine" })),
+    );
     await wire.ask("tools/call", WORK);
     expect(upstream.got("tools/call")[1]._meta?.progressToken).toBeUndefined();
   });
@@ -169,7 +202,9 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
       },
     });
     const lines = [];
-    const client = await clientOf(transparent(upstream), caller, { onLog: (line) => lines.push(line) });
+    const client = await clientOf(transparent(upstream), caller, {
+      onLog: (line) => lines.push(line),
+    });
     const told = () =>
       upstream.got("logging/setLevel").at(-1)?.level ??
       upstream.got("tools/call").at(-1)._meta["io.modelcontextprotocol/logLevel"];
@@ -179,7 +214,12 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
     expect(told()).toBe("error");
     await client.setLogLevel("debug");
     await client.callTool("work");
-    expect([told(), ...lines.map(({ level }) => level)]).toEqual(["debug", "debug", "info", "error"]);
+    expect([told(), ...lines.map(({ level }) => level)]).toEqual([
+      "debug",
+      "debug",
+      "info",
+      "error",
+    ]);
   });
 
   test("custom notifications pass both ways", async () => {
@@ -198,7 +238,9 @@ describe.each(PAIRS)("from a caller of %s to an upstream of %s", (caller, revisi
     await soon(() => expect(upstream.got("tools/call")).toHaveLength(1));
     wire.send({ method: "notifications/cancelled", params: { requestId } });
     const { id } = upstream.runs[0].received.find(({ method }) => method === "tools/call");
-    await soon(() => expect(upstream.got("notifications/cancelled")).toMatchObject([{ requestId: id }]));
+    await soon(() =>
+      expect(upstream.got("notifications/cancelled")).toMatchObject([{ requestId: id }]),
+    );
     await wire.ask("tools/list");
     expect(wire.unread).toEqual([]);
   });
@@ -230,14 +272,19 @@ describe("across the old revisions", () => {
       { type: "audio", data: "AA==", mimeType: "audio/wav" },
       { type: "resource_link", uri: "x://a", name: "a" },
     ];
-    const wire = await wireTo(transparent(scripted(STATELESS, { "tools/call": () => ({ content }) })), caller);
+    const wire = await wireTo(
+      transparent(scripted(STATELESS, { "tools/call": () => ({ content }) })),
+      caller,
+    );
     const { result } = await wire.ask("tools/call", WORK);
     expect(result.content.map(({ type }) => type)).toEqual(types);
     expect(JSON.stringify(result.content[1])).toContain("x://a");
   });
 
   test.each(HANDSHAKES)("structured content that is a list is not lost on %s", async (caller) => {
-    const upstream = scripted(STATELESS, { "tools/call": () => ({ content: [], structuredContent: [41, 42] }) });
+    const upstream = scripted(STATELESS, {
+      "tools/call": () => ({ content: [], structuredContent: [41, 42] }),
+    });
     const { result } = await (await wireTo(transparent(upstream), caller)).ask("tools/call", WORK);
     expect(JSON.stringify(result)).toContain("[41,42]");
     expect(Array.isArray(result.structuredContent)).toBe(false);

@@ -25,7 +25,10 @@ const WORK = { name: "work", arguments: {} };
 const FORMS = { elicitation: { form: {} } };
 const URLS = { elicitation: { form: {}, url: {} } };
 const PAGE = { mode: "url", message: "Log in.", url: "https://bank.test/login" };
-const SAMPLE = { messages: [{ role: "user", content: { type: "text", text: "Hi" } }], maxTokens: 5 };
+const SAMPLE = {
+  messages: [{ role: "user", content: { type: "text", text: "Hi" } }],
+  maxTokens: 5,
+};
 const SAMPLED = { role: "assistant", content: { type: "text", text: "Ho" }, model: "m" };
 const ROOTS = [{ uri: "file:///work", name: "work" }];
 const elicitation = (params) => ["elicitation/create", params];
@@ -46,7 +49,9 @@ function asking(revision, ...rounds) {
     if (at === rounds.length) return saying(JSON.stringify(answers));
     return {
       resultType: "input_required",
-      inputRequests: Object.fromEntries(rounds[at].map(([method, params], key) => [key, { method, params }])),
+      inputRequests: Object.fromEntries(
+        rounds[at].map(([method, params], key) => [key, { method, params }]),
+      ),
       requestState: JSON.stringify([at + 1, ...answers]),
     };
   }
@@ -68,7 +73,8 @@ describe.each(PAIRS)("a caller of %s, asked by an upstream of %s", (caller, revi
     const [[key, question]] = Object.entries(first.result?.inputRequests ?? { first });
     expect(question).toMatchObject({ method: "elicitation/create", params });
     const { requestState } = first.result ?? {};
-    if (first.result) wire.start("tools/call", { ...WORK, requestState, inputResponses: { [key]: answer } }, id);
+    if (first.result)
+      wire.start("tools/call", { ...WORK, requestState, inputResponses: { [key]: answer } }, id);
     else wire.send({ id: first.id, result: answer });
     expect(JSON.parse(textOf((await wire.next()).result))).toEqual([answer]);
   });
@@ -100,8 +106,18 @@ describe.each(PAIRS)("a caller of %s, asked by an upstream of %s", (caller, revi
       [elicitation(form("b")), elicitation(form("c"))],
     );
     const elicit = vi.fn(echoing);
-    const client = await clientOf(gatewayOf(upstream), caller, { elicit, sample: () => SAMPLED, roots: () => ROOTS });
-    expect(await answersOf(client, name)).toEqual([accepting("A"), SAMPLED, { roots: ROOTS }, accepting("B"), accepting("C")]);
+    const client = await clientOf(gatewayOf(upstream), caller, {
+      elicit,
+      sample: () => SAMPLED,
+      roots: () => ROOTS,
+    });
+    expect(await answersOf(client, name)).toEqual([
+      accepting("A"),
+      SAMPLED,
+      { roots: ROOTS },
+      accepting("B"),
+      accepting("C"),
+    ]);
     expect(elicit).toHaveBeenCalledTimes(3);
     expect(upstream.got("tools/call")).toHaveLength(revision === STATELESS ? 3 : 1);
   });
@@ -116,19 +132,23 @@ describe.each(PAIRS)("a caller of %s, asked by an upstream of %s", (caller, revi
     expect((await client.readResource("x://a")).contents[0].text).toBe("HI");
   });
 
-  test.each([[{}], [FORMS], [{ ...URLS, sampling: { tools: {} }, roots: {}, experimental: { x: {} } }]])(
-    "has its real capabilities told: %j",
-    async (capabilities) => {
-      const upstream = scripted(revision);
-      await (await wireTo(transparent(upstream), caller, capabilities)).ask("tools/call", WORK);
-      expect(toldOf(upstream)).toEqual(capabilities);
-    },
-  );
+  test.each([
+    [{}],
+    [FORMS],
+    [{ ...URLS, sampling: { tools: {} }, roots: {}, experimental: { x: {} } }],
+  ])("has its real capabilities told: %j", async (capabilities) => {
+    const upstream = scripted(revision);
+    await (await wireTo(transparent(upstream), caller, capabilities)).ask("tools/call", WORK);
+    expect(toldOf(upstream)).toEqual(capabilities);
+  });
 
   test("is not said to answer questions on a shared upstream, and is not asked", async () => {
     const upstream = asking(revision, [elicitation(form("Name?"))]);
     const elicit = vi.fn(echoing);
-    const client = await clientOf(transparent(upstream, { shared: true }), caller, { elicit, tasks: false });
+    const client = await clientOf(transparent(upstream, { shared: true }), caller, {
+      elicit,
+      tasks: false,
+    });
     const outcome = await answersOf(client).catch((error) => [{ error }]);
     expect(outcome).toMatchObject([{ error: { code: expect.any(Number) } }]);
     expect([toldOf(upstream), elicit.mock.calls]).toEqual([{}, []]);
@@ -137,17 +157,24 @@ describe.each(PAIRS)("a caller of %s, asked by an upstream of %s", (caller, revi
   test("never gets another caller's question", async () => {
     const gateway = transparent(asking(revision, [elicitation(form("Name?"))]));
     const names = ["ann", "bob"];
-    const clients = await Promise.all(names.map((id) => callerOf(gateway, caller, id, { elicit: () => accepting(id) })));
-    expect(await Promise.all(clients.map((one) => answersOf(one)))).toEqual(names.map((id) => [accepting(id)]));
+    const clients = await Promise.all(
+      names.map((id) => callerOf(gateway, caller, id, { elicit: () => accepting(id) })),
+    );
+    expect(await Promise.all(clients.map((one) => answersOf(one)))).toEqual(
+      names.map((id) => [accepting(id)]),
+    );
   });
 });
 
-test.each(ERAS)("an upstream of %s is told only what an old caller's revision has", async (revision) => {
-  const upstream = scripted(revision);
-  const declared = { ...URLS, sampling: { tools: {} } };
-  await (await wireTo(transparent(upstream), "2025-03-26", declared)).ask("tools/call", WORK);
-  expect(toldOf(upstream)).toEqual({ sampling: {} });
-});
+test.each(ERAS)(
+  "an upstream of %s is told only what an old caller's revision has",
+  async (revision) => {
+    const upstream = scripted(revision);
+    const declared = { ...URLS, sampling: { tools: {} } };
+    await (await wireTo(transparent(upstream), "2025-03-26", declared)).ask("tools/call", WORK);
+    expect(toldOf(upstream)).toEqual({ sampling: {} });
+  },
+);
 
 describe.each(ERAS)("with an upstream of the handshake era, a caller of %s", (caller) => {
   test("gives the roots that are asked for right after the handshake", async () => {
@@ -162,13 +189,19 @@ describe.each(ERAS)("with an upstream of the handshake era, a caller of %s", (ca
 
   test("is not asked what it did not declare, while the upstream gets an error", async () => {
     const gateway = transparent(asking("2025-06-18", [["sampling/createMessage", SAMPLE]]));
-    expect(await answersOf(await clientOf(gateway, caller))).toMatchObject([{ error: { code: -32601 } }]);
+    expect(await answersOf(await clientOf(gateway, caller))).toMatchObject([
+      { error: { code: -32601 } },
+    ]);
   });
 });
 
 describe("between two sessions", () => {
   test("the caller's error is the upstream's answer", async () => {
-    const wire = await wireTo(transparent(asking(HANDSHAKE, [elicitation(form("?"))])), HANDSHAKE, FORMS);
+    const wire = await wireTo(
+      transparent(asking(HANDSHAKE, [elicitation(form("?"))])),
+      HANDSHAKE,
+      FORMS,
+    );
     const answering = wire.ask("tools/call", WORK);
     const error = { code: -1, message: "The user said no.", data: 1 };
     wire.send({ id: (await wire.next(({ method }) => method)).id, error });
@@ -181,7 +214,10 @@ describe("between two sessions", () => {
     wire.start("tools/call", WORK);
     const { id } = await wire.next();
     upstream.runs[0].emit({ method: "notifications/cancelled", params: { requestId: "asked-0" } });
-    expect(await wire.next()).toMatchObject({ method: "notifications/cancelled", params: { requestId: id } });
+    expect(await wire.next()).toMatchObject({
+      method: "notifications/cancelled",
+      params: { requestId: id },
+    });
   });
 
   test("a custom request, a change of roots and the end of a visit pass", async () => {
@@ -202,7 +238,11 @@ describe("between two sessions", () => {
 });
 
 describe("an upstream that requires a visit with -32042", () => {
-  const error = { code: -32042, message: "Log in first.", data: { elicitations: [{ ...PAGE, elicitationId: "e1" }] } };
+  const error = {
+    code: -32042,
+    message: "Log in first.",
+    data: { elicitations: [{ ...PAGE, elicitationId: "e1" }] },
+  };
   function requiringVisit() {
     const call = vi.fn(() => saying("done")).mockRejectedValueOnce(error);
     return scripted(HANDSHAKE, { "tools/call": call });
@@ -215,7 +255,10 @@ describe("an upstream that requires a visit with -32042", () => {
 
   test("has a stateless caller asked, and then runs the call", async () => {
     const elicit = vi.fn(() => ({ action: "accept" }));
-    const client = await clientOf(transparent(requiringVisit()), STATELESS, { elicit, capabilities: URLS });
+    const client = await clientOf(transparent(requiringVisit()), STATELESS, {
+      elicit,
+      capabilities: URLS,
+    });
     expect(textOf(await client.callTool("work"))).toBe("done");
     expect(elicit.mock.calls).toMatchObject([[PAGE, {}]]);
   });
@@ -283,7 +326,8 @@ describe("a parked call", () => {
   test("is cancelled upstream when its retry is", async () => {
     const answered = deferred();
     const upstream = scripted(HANDSHAKE, {
-      "tools/call": (_, { ask }) => new Promise(() => ask(...elicitation(form("?"))).then(answered.resolve)),
+      "tools/call": (_, { ask }) =>
+        new Promise(() => ask(...elicitation(form("?"))).then(answered.resolve)),
     });
     const { wire, retry } = await parked(upstream);
     const requestId = wire.start("tools/call", retry);
@@ -310,9 +354,14 @@ describe("a parked call", () => {
 
 test.each(ERAS)("a stateless upstream that asks for ever fails a caller of %s", async (caller) => {
   const inputRequests = { q: { method: "elicitation/create", params: form("Again?") } };
-  const upstream = scripted(STATELESS, { "tools/call": () => ({ resultType: "input_required", inputRequests }) });
+  const upstream = scripted(STATELESS, {
+    "tools/call": () => ({ resultType: "input_required", inputRequests }),
+  });
   const limits = { rounds: 3 };
-  const client = await clientOf(transparent(upstream, { limits }), caller, { elicit: echoing, limits });
+  const client = await clientOf(transparent(upstream, { limits }), caller, {
+    elicit: echoing,
+    limits,
+  });
   const outcome = await client.callTool("work").then(textOf, ({ message }) => message);
   expect(outcome).toContain("limits.rounds");
 });

@@ -79,7 +79,8 @@ describe.each([
       upstream.server.tool("new", {}, () => "fresh");
       upstream.server.prompt("new", {}, () => "fresh");
       upstream.server.resource("y://new", {}, () => "fresh");
-      for (const list of ["tools", "prompts", "resources"]) await changes.next((one) => one === list);
+      for (const list of ["tools", "prompts", "resources"])
+        await changes.next((one) => one === list);
       expect(textOf(await client.callTool(`${lead}new`))).toBe("fresh");
       expect(namesOf(await client.listTools()).sort()).toEqual([`${lead}new`, `${lead}work`]);
     });
@@ -114,30 +115,47 @@ describe.each([
     });
   });
 
-  test.each(ERAS)("reports a part of a resource to a caller of %s, with unknown fields", async (caller) => {
-    const upstream = scripted(HANDSHAKE, { "resources/subscribe": () => ({}) }, { capabilities: EVERYTHING });
-    const wire = await wireTo(gatewayOf(upstream), caller);
-    if (caller === HANDSHAKE) await wire.ask("resources/subscribe", { uri: "x://a" });
-    else {
-      wire.start("subscriptions/listen", { notifications: { resourceSubscriptions: ["x://a"] } });
-      await wire.next();
-    }
-    const [method, params] = ["notifications/resources/updated", { uri: "x://a/b", novel: 1, _meta: { "a.b/c": 2 } }];
-    upstream.runs[0].emit({ method, params: { uri: "x://ab" } });
-    upstream.runs[0].emit({ method, params });
-    expect(await wire.next()).toMatchObject({ method, params });
-  });
+  test.each(ERAS)(
+    "reports a part of a resource to a caller of %s, with unknown fields",
+    async (caller) => {
+      const upstream = scripted(
+        HANDSHAKE,
+        { "resources/subscribe": () => ({}) },
+        { capabilities: EVERYTHING },
+      );
+      const wire = await wireTo(gatewayOf(upstream), caller);
+      if (caller === HANDSHAKE) await wire.ask("resources/subscribe", { uri: "x://a" });
+      else {
+        wire.start("subscriptions/listen", { notifications: { resourceSubscriptions: ["x://a"] } });
+        await wire.next();
+      }
+      const [method, params] = [
+        "notifications/resources/updated",
+        { uri: "x://a/b", novel: 1, _meta: { "a.b/c": 2 } },
+      ];
+      upstream.runs[0].emit({ method, params: { uri: "x://ab" } });
+      upstream.runs[0].emit({ method, params });
+      expect(await wire.next()).toMatchObject({ method, params });
+    },
+  );
 
-  test.each(ERAS)("does not let a caller of %s think that a refused resource is followed", async (caller) => {
-    const refuse = vi.fn(() => Promise.reject({ code: -32602, message: "Not that one." }));
-    const upstream = scripted(HANDSHAKE, { "resources/subscribe": refuse }, { capabilities: EVERYTHING });
-    const client = await clientOf(gatewayOf(upstream), caller);
-    const { message } = await failureOf(client.subscribe("x://a", () => {}));
-    expect(message).toContain(caller === HANDSHAKE ? "Not that one." : "x://a");
-    refuse.mockResolvedValue({});
-    await client.subscribe("x://a", () => {});
-    expect(refuse).toHaveBeenCalledTimes(2);
-  });
+  test.each(ERAS)(
+    "does not let a caller of %s think that a refused resource is followed",
+    async (caller) => {
+      const refuse = vi.fn(() => Promise.reject({ code: -32602, message: "Not that one." }));
+      const upstream = scripted(
+        HANDSHAKE,
+        { "resources/subscribe": refuse },
+        { capabilities: EVERYTHING },
+      );
+      const client = await clientOf(gatewayOf(upstream), caller);
+      const { message } = await failureOf(client.subscribe("x://a", () => {}));
+      expect(message).toContain(caller === HANDSHAKE ? "Not that one." : "x://a");
+      refuse.mockResolvedValue({});
+      await client.subscribe("x://a", () => {});
+      expect(refuse).toHaveBeenCalledTimes(2);
+    },
+  );
 });
 
 /** An update as an upstream's first run would send it, on its latest listen request if it has one. */

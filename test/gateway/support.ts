@@ -145,14 +145,14 @@ export function scripted(revision, script = {}, introduction = {}) {
   });
 }
 
-/** Makes a server whose own errors fail the test, with a list for its proxies' events. */
+/** Makes a server whose own errors fail the test unless it takes them, with a list for its proxies' events. */
 function outerServer(limits) {
   const errors = [];
   const onError = (error) => errors.push(error);
   onTestFinished(() => expect(errors).toEqual([]));
   const server = newServer({ name: "outer", onError, limits: { ...QUICK_ENDS, ...limits } });
   const events = [];
-  return Object.assign(server, { events, onEvent: (event) => events.push(event) });
+  return Object.assign(server, { errors, events, onEvent: (event) => events.push(event) });
 }
 
 /** A gateway that stands for one upstream in everything, as `tenon gateway TARGET` does. */

@@ -38,8 +38,18 @@ function working(handler, task = { required: true }) {
 /** An upstream whose task has ended in a given way by the first poll. */
 function ending(end) {
   const time = new Date().toISOString();
-  const task = { taskId: "t1", status: "working", createdAt: time, lastUpdatedAt: time, ttlMs: null, pollIntervalMs: 10 };
-  const script = { "tools/call": () => ({ resultType: "task", ...task }), "tasks/get": () => ({ ...task, ...end }) };
+  const task = {
+    taskId: "t1",
+    status: "working",
+    createdAt: time,
+    lastUpdatedAt: time,
+    ttlMs: null,
+    pollIntervalMs: 10,
+  };
+  const script = {
+    "tools/call": () => ({ resultType: "task", ...task }),
+    "tasks/get": () => ({ ...task, ...end }),
+  };
   const capabilities = { tools: {}, extensions: { "io.modelcontextprotocol/tasks": {} } };
   return scripted(STATELESS, script, { capabilities });
 }
@@ -49,12 +59,15 @@ describe.each([
   ["mounted", (upstream) => mounting({ a: upstream }), "a__work"],
 ])("with an upstream that stands %s", (_, gatewayOf, name) => {
   describe.each(CALLERS)("a caller that %s", (_, caller, options) => {
-    test.each([true, { required: true }])("gets the result of a tool with task: %j, run once", async (task) => {
-      const handler = vi.fn(() => "done");
-      const client = await clientOf(gatewayOf(working(handler, task)), caller, options);
-      expect(textOf(await client.callTool(name))).toBe("done");
-      expect(handler).toHaveBeenCalledOnce();
-    });
+    test.each([true, { required: true }])(
+      "gets the result of a tool with task: %j, run once",
+      async (task) => {
+        const handler = vi.fn(() => "done");
+        const client = await clientOf(gatewayOf(working(handler, task)), caller, options);
+        expect(textOf(await client.callTool(name))).toBe("done");
+        expect(handler).toHaveBeenCalledOnce();
+      },
+    );
 
     test("answers a task's questions, and sees its progress", async () => {
       const effect = vi.fn(() => 1);
@@ -88,7 +101,9 @@ describe.each([
     });
 
     test("gets a task's result masked", async () => {
-      const gateway = gatewayOf(working(() => ({ ...saying('{"ssn":"123-45"}'), structuredContent: { ssn: "123-45" } })));
+      const gateway = gatewayOf(
+        working(() => ({ ...saying('{"ssn":"123-45"}'), structuredContent: { ssn: "123-45" } })),
+      );
       gateway.use(mask({ fields: ["ssn"] }));
       const result = await (await clientOf(gateway, caller, options)).callTool(name);
       expect(result.structuredContent).toEqual({ ssn: "[redacted]" });
@@ -97,7 +112,11 @@ describe.each([
 
     test("gets a failed task's error as it is", async () => {
       const error = { code: 418, message: "The till is shut.", data: { until: 9 } };
-      const client = await clientOf(gatewayOf(ending({ status: "failed", error })), caller, options);
+      const client = await clientOf(
+        gatewayOf(ending({ status: "failed", error })),
+        caller,
+        options,
+      );
       expect(await failureOf(client.callTool(name))).toMatchObject(error);
     });
 
@@ -127,7 +146,9 @@ describe.each([
     expect((await failureOf(bob.getTask(taskId))).code).toBe(-32602);
     expect((await failureOf(bob.cancelTask(taskId))).code).toBe(-32602);
     finished.resolve("done");
-    expect(textOf(await (await callerOf(gateway, STATELESS, "ann")).awaitTask(taskId))).toBe("done");
+    expect(textOf(await (await callerOf(gateway, STATELESS, "ann")).awaitTask(taskId))).toBe(
+      "done",
+    );
   });
 });
 
@@ -140,7 +161,8 @@ describe("the experimental tasks of 2025-11-25", () => {
       HANDSHAKE,
       {
         "tools/list": () => ({ tools: [TOOL] }),
-        "tools/call": (params) => (params.task ? { task } : Promise.reject({ code: -32601, message: "Use a task." })),
+        "tools/call": (params) =>
+          params.task ? { task } : Promise.reject({ code: -32601, message: "Use a task." }),
         "tasks/get": () => task,
         "tasks/list": () => ({ tasks: [task] }),
         "tasks/cancel": () => ({ ...task, status: "cancelled" }),
@@ -154,7 +176,8 @@ describe("the experimental tasks of 2025-11-25", () => {
   test("pass as they are between two sessions of that revision", async () => {
     const upstream = experimental();
     const wire = await wireTo(transparent(upstream), HANDSHAKE);
-    const resultOf = async (method, params = { taskId: "t1" }) => (await wire.ask(method, params)).result;
+    const resultOf = async (method, params = { taskId: "t1" }) =>
+      (await wire.ask(method, params)).result;
     expect(wire.handshake.result.capabilities.tasks).toEqual(TASKS);
     expect(await resultOf("tools/list", {})).toEqual({ tools: [TOOL] });
     expect(await resultOf("tools/call", { name: "work", task: { ttl: 1000 } })).toEqual({ task });
@@ -187,6 +210,30 @@ describe("the experimental tasks of 2025-11-25", () => {
       wire.send({ method: "notifications/cancelled", params: { requestId } });
       await soon(() => expect(upstream.got("tasks/cancel")).toMatchObject([{ taskId: "t1" }]));
     });
+  });
+
+  test("have their results masked", async () => {
+    const structuredContent = { ssn: "123-45" };
+    const gateway = transparent(
+      experimental({
+        "tasks/result": () => ({ ...saying(JSON.stringify(structuredContent)), structuredContent }),
+      }),
+    );
+    gateway.use(mask({ fields: ["ssn"] }));
+    const wire = await wireTo(gateway, HANDSHAKE);
+    await wire.ask("tools/call", { name: "work", task: {} });
+    const { result } = await wire.ask("tasks/result", { taskId: "t1" });
+    expect(result.structuredContent).toEqual({ ssn: "[redacted]" });
+    expect(JSON.stringify(result)).not.toContain("123-45");
+  });
+
+  test("of a shared upstream are not reported to another caller", async () => {
+    const upstream = experimental({
+      "acme/other": (_, { notify }) => (notify("notifications/tasks/status", task), {}),
+    });
+    const other = await wireTo(transparent(upstream, { shared: true }), HANDSHAKE);
+    await other.ask("acme/other");
+    expect(other.unread).toEqual([]);
   });
 
   test("of a shared upstream cannot be listed or read by another caller", async () => {

@@ -37,7 +37,9 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
     const client = await clientOf(server, caller);
     const read = async (uri) => (await client.readResource(uri)).contents[0].text;
     const linksOf = async (label, uri) =>
-      (await client.callTool(`${label}__link`, { uri })).content.map((one) => (one.resource ?? one).uri);
+      (await client.callTool(`${label}__link`, { uri })).content.map(
+        (one) => (one.resource ?? one).uri,
+      );
     function takeDownFirst() {
       target.mockImplementation(() => expect.unreachable("It is down."));
       a.runs.at(-1)?.crash();
@@ -47,7 +49,11 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
 
   test("URIs that only one upstream has stay as they are", async () => {
     const { client, read, linksOf } = await between(["a://one", "a://rows/{id}"], ["b://one"]);
-    expect([await read("a://one"), await read("a://rows/7"), await read("b://one")]).toEqual(["a", "a", "b"]);
+    expect([await read("a://one"), await read("a://rows/7"), await read("b://one")]).toEqual([
+      "a",
+      "a",
+      "b",
+    ]);
     expect((await client.listResources()).map(({ uri }) => uri)).toEqual(["a://one", "b://one"]);
     expect((await client.listResourceTemplates())[0].uriTemplate).toBe("a://rows/{id}");
     expect(await linksOf("a", "a://rows/7")).toEqual(["a://rows/7", "a://rows/7"]);
@@ -64,7 +70,9 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
 
   test("the bare URI reaches neither, and the error names both", async () => {
     const { a, b, read } = await between(["x://same"], ["x://same"]);
-    expect((await failureOf(read("x://same"))).message).toMatch(/proxy:\/\/a\/x:\/\/same.*proxy:\/\/b\/x:\/\/same/);
+    expect((await failureOf(read("x://same"))).message).toMatch(
+      /proxy:\/\/a\/x:\/\/same.*proxy:\/\/b\/x:\/\/same/,
+    );
     await failureOf(read("proxy://c/x://same"));
     expect([...a.got("resources/read"), ...b.got("resources/read")]).toEqual([]);
   });
@@ -75,7 +83,10 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
     expect(templates).toHaveLength(2);
     for (const { name, uriTemplate: uri } of templates) {
       expect(await read(uri.replace("{table}", "rows").replace("{id}", "7"))).toBe(name);
-      const completing = { ref: { type: "ref/resource", uri }, argument: { name: "id", value: "" } };
+      const completing = {
+        ref: { type: "ref/resource", uri },
+        argument: { name: "id", value: "" },
+      };
       expect((await client.complete(completing)).values).toEqual([name]);
     }
     expect((await failureOf(read("x://rows/7"))).message).toContain("Several servers");
@@ -91,7 +102,10 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
   test("links in a result lead back to the upstream that gave them", async () => {
     const { read, linksOf } = await between(["x://same"], ["x://same"]);
     for (const label of ["a", "b"])
-      expect(await Promise.all((await linksOf(label, "x://same")).map(read))).toEqual([label, label]);
+      expect(await Promise.all((await linksOf(label, "x://same")).map(read))).toEqual([
+        label,
+        label,
+      ]);
   });
 
   test("a link to what only the other upstream lists is not read there", async () => {
@@ -103,7 +117,9 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
   test("a web link stays as it is, although both give it", async () => {
     const { linksOf } = await between([], []);
     const uri = "https://example.test/page";
-    expect([...(await linksOf("a", uri)), ...(await linksOf("b", uri))]).toEqual(Array(4).fill(uri));
+    expect([...(await linksOf("a", uri)), ...(await linksOf("b", uri))]).toEqual(
+      Array(4).fill(uri),
+    );
   });
 
   test("an update comes under the URI that was subscribed to, from that upstream alone", async () => {
@@ -150,8 +166,13 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
     const { b, read } = await between(["x://same"], []);
     expect(await read("x://same")).toBe("a");
     b.server.resource("x://same", {}, () => "b");
-    await expect.poll(() => read("x://same").catch(({ message }) => message), { interval: 2 }).toContain("Several servers");
-    expect([await read("proxy://a/x://same"), await read("proxy://b/x://same")]).toEqual(["a", "b"]);
+    await expect
+      .poll(() => read("x://same").catch(({ message }) => message), { interval: 2 })
+      .toContain("Several servers");
+    expect([await read("proxy://a/x://same"), await read("proxy://b/x://same")]).toEqual([
+      "a",
+      "b",
+    ]);
   });
 
   test("upstreams without prefixes are told apart too", async () => {
