@@ -23,6 +23,7 @@ import type { RequestSource } from "../session/server/request-source.js";
 import type { SessionUpdate } from "../session/server/session.js";
 import { andThen, type MaybePromise } from "../util/async.js";
 import type { JsonObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
 import { CallerSubscriptions } from "./caller-subscriptions.js";
 import { Callers } from "./callers.js";
 import { forward, type Forwarding, type RelayState } from "./forward.js";
@@ -51,6 +52,7 @@ const OWN_NOTIFICATIONS = ["notifications/initialized", "notifications/cancelled
 /** These concern questions, which only a session's own upstream asks in requests. */
 const ABOUT_QUESTIONS = ["notifications/roots/list_changed", "notifications/progress"];
 
+const isAboutTasks = (method: string): boolean => method.startsWith("tasks/");
 const pathOf = (call: ServerCall): string => (call instanceof MountedCall ? call.path : "");
 
 /** Serves each caller from an upstream of its own. */
@@ -155,7 +157,10 @@ export class UpstreamProvider implements Provider, Relay {
     await Promise.all(subscribing);
   }
 
-  request(call: ServerCall): Outcome {
+  async request(call: ServerCall): Promise<object> {
+    // Under a prefix, a method of the spec would get past the guards, which know it by its name.
+    if (METHODS.has(call.method))
+      throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${quote(call.root.method)}.`);
     return forward({ callers: this.callers, call, path: pathOf(call), params: call.params });
   }
 
@@ -170,6 +175,8 @@ export class UpstreamProvider implements Provider, Relay {
 
   onNotification(source: RequestSource, method: string, params: JsonObject): void {
     if (OWN_NOTIFICATIONS.includes(method)) return;
+    // No guard has seen a request that lacks its id, and some servers would still act on it.
+    if (METHODS.has(method) || isAboutTasks(method)) return;
     for (const { connection, owner } of this.callers.upstreamsOf(source)) {
       const asksInRequests = owner.outbox && connection?.features.era === "handshake";
       if (asksInRequests || !ABOUT_QUESTIONS.includes(method))
