@@ -159,7 +159,7 @@ export class UpstreamProvider implements Provider, Relay {
 
   async request(call: ServerCall): Promise<object> {
     // Under a prefix, a method of the spec would get past the guards, which know it by its name.
-    if (METHODS.has(call.method))
+    if (METHODS.has(call.method) || (isAboutTasks(call.method) && !(await this.#passesTasks(call))))
       throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${quote(call.root.method)}.`);
     return forward({ callers: this.callers, call, path: pathOf(call), params: call.params });
   }
@@ -235,6 +235,12 @@ export class UpstreamProvider implements Provider, Relay {
       };
     };
     return forward({ callers: this.callers, call, path: "", params, adapt });
+  }
+
+  /** Where this is false, the upstream's tasks are the gateway's, or even another caller's. */
+  async #passesTasks(call: ServerCall): Promise<boolean> {
+    const visit = this.callers.visit(call);
+    return new Hop(call, visit, await visit.upstream.connect(call), this.callers).passesTasks;
   }
 
   /** Where experimental tasks do not pass, each tool is shown as one that is simply called. */

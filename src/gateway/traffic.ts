@@ -95,6 +95,8 @@ export class UpstreamTraffic {
 
   onNotification(method: string, given: JsonObject, within?: RequestOptions): void {
     if (NOT_PASSED.has(method)) return;
+    // Only a session knows its upstream's tasks. Without one, the task may be another caller's.
+    if (!this.owner.outbox && method.startsWith("notifications/tasks")) return;
     const params: JsonObject = { ...given, _meta: passingMeta(given._meta) };
     const relayed = (within as RelayedRequest | undefined)?.relayed;
     const list = LISTS.find((one) => method === `notifications/${one}/list_changed`);
