@@ -72,6 +72,11 @@ export class Callers {
     return this.settings.name;
   }
 
+  /** Whether the proxy has been closed for good. It then offers nothing. */
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
   /** Gives the visit of a session of the handshake era, if it has made one. */
   visitOfSession(session: ServerSession | undefined): Visit | undefined {
     return session && this.#sessions.get(session);

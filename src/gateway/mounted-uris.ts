@@ -47,6 +47,7 @@ export class MountedUris {
 
   /** Gives the upstream's resources or templates as callers are shown them. */
   async listed(call: ServerCall): Promise<KnownList["entries"]> {
+    if (this.callers.isClosed) return [];
     const field = call.method === LISTS[0] ? "uri" : "uriTemplate";
     const [known, routing] = await Promise.all([
       this.#list(call, call.method, true),
@@ -58,6 +59,7 @@ export class MountedUris {
   /** Gives the upstream's own URI for one that a caller has named, or nothing if it is another's. */
   async resolve(call: ServerCall, uri: string): Promise<string | undefined> {
     if (isAlias(uri)) return this.unaliased(call, uri);
+    if (this.callers.isClosed) return undefined;
     const routing = await this.#routing(call, false);
     const isOwn =
       this.#hasNoRivals(call) ||
@@ -112,7 +114,7 @@ export class MountedUris {
     const label = this.#labelAmong(proxies);
     if (!root || this.#hasNoRivals(call))
       return new UriRouting({ label, uris: new Set(), templates: [], hasResources: true }, []);
-    const others = proxies.filter((one) => one !== this);
+    const others = proxies.filter((one) => one !== this && !one.callers.isClosed);
     const [own, ...rivals] = await Promise.all([
       this.#claims(call, label, isFresh),
       ...others.map((one) => one.#claims(call, one.#labelAmong(proxies), isFresh)),

@@ -188,6 +188,7 @@ export class UpstreamProvider implements Provider, Relay {
     call: ServerCall,
     { logLevel, unsubscribe: known }: SessionUpdate,
   ): Promise<void> {
+    if (this.callers.isClosed) return;
     const visit = logLevel
       ? this.callers.visit(call)
       : this.callers.visitOfSession(call.source.session);
@@ -204,7 +205,7 @@ export class UpstreamProvider implements Provider, Relay {
   }
 
   async onListen(call: ServerCall, request: ListenRequest): Promise<void> {
-    this.#subscriptions.listen(call, request);
+    if (!this.callers.isClosed) this.#subscriptions.listen(call, request);
   }
 
   onClose(server: CallEnvironment): Promise<void> {

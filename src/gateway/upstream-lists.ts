@@ -49,6 +49,7 @@ export class UpstreamLists {
     method: string,
     how: "fetch" | "load",
   ): Promise<KnownList | undefined> {
+    if (this.callers.isClosed) return undefined;
     const { upstream } = this.callers.visit(call);
     let known: KnownList | undefined;
     let failure: unknown;
@@ -91,6 +92,8 @@ export class UpstreamLists {
   ): MaybePromise<Listed | undefined> {
     const { guard, toolPatterns } = this.settings;
     if (list === "tools" && !isToolEnabled(toolPatterns, name)) throw unknownName("tool", name);
+    if (this.callers.isClosed && !isPrefixed && call !== call.root)
+      throw unknownName(list.slice(0, -1), name);
     const mustBeListed = guard !== undefined || call !== call.root;
     if (!mustBeListed && list === "prompts") return undefined;
     const { upstream } = this.callers.visit(call);
