@@ -79,6 +79,8 @@ export function readProxySettings(given: ProxyTarget, options: ProxyOptions): Pr
     "in the options of new Server": ["limits"],
   });
   const { name, shared = false, revisions, onEvent = printTrouble } = options as ProxyOptions;
+  if (name !== undefined && typeof name !== "string")
+    throw new TypeError("proxy takes name as a string.");
   if (typeof shared !== "boolean") throw new TypeError("proxy takes shared as true or false.");
   if (typeof onEvent !== "function") throw new TypeError("proxy takes onEvent as a function.");
   const entry = readServerEntry(name ?? "upstream", given);
