@@ -253,6 +253,25 @@ describe("the servers of a configuration", () => {
     expect(gateway.log).not.toContain(key);
   });
 
+  test("keep apart under names that give the same prefix, beside entries that are malformed", async () => {
+    const malformed = {
+      url: { url: "files" },
+      args: { command: "x", args: "y" },
+      tools: { ...UPSTREAM, includeTools: 7 },
+    };
+    const gateway = await overStdio([
+      "--allow",
+      "*__pid",
+      "--config",
+      config({ "a b": UPSTREAM, a_b: UPSTREAM, ...malformed }),
+    ]);
+    const names = namesOf(await gateway.client.listTools());
+    expect(names).toEqual(["a_b-2__pid", "a_b__pid"]);
+    expect(await pidOf(gateway.client, names[0])).not.toBe(await pidOf(gateway.client, names[1]));
+    for (const name of Object.keys(malformed))
+      await expect.poll(() => gateway.log).toContain(`The server "${name}"`);
+  });
+
   test("may include the gateway itself, which does not start itself for ever", async () => {
     const path = file();
     const self = { command: process.execPath, args: argsOf(["--config", path]) };

@@ -31,7 +31,7 @@ const regionIn = (header) => ({
 
 /** A Tenon server over HTTP. Its target notes each request, and a test may answer in its place. */
 async function remote(revision, options = {}) {
-  const limits = { drainMs: 20, settleMs: 20 };
+  const limits = { drainMs: 20, shutdownMs: 20, settleMs: 20 };
   const server = newServer({ revisions: [revision], limits });
   const effect = vi.fn(() => "done");
   server.tool("work", {}, effect);
@@ -240,5 +240,24 @@ test.each([
     expect(textOf(await other.callTool("work"))).toBe("done");
     const messages = await slow.messages();
     expect([messages.length, textOf(messages.at(-1).result)]).toEqual([sent + 1, "done"]);
+  },
+);
+
+test.each(PAIRS)(
+  "a caller of %s works on when a remote upstream of %s is back",
+  async (caller, revision) => {
+    const upstream = await remote(revision);
+    const gateway = transparent(upstream);
+    const client = await clientOf(gateway, caller);
+    await client.callTool("work");
+    upstream.intercept.mockImplementation(() => new Response("Down.", { status: 503 }));
+    expect((await failureOf(client.callTool("work"))).code).toBe(-32603);
+    await soon(() => expect(gateway.events.map(({ type }) => type)).toContain("failure"));
+    upstream.intercept.mockReset();
+    // Only a session holds anything that could have been lost.
+    if (revision === HANDSHAKE)
+      expect((await failureOf(client.callTool("work"))).message).toContain("has gone");
+    expect(textOf(await client.callTool("work"))).toBe("done");
+    expect(upstream.effect).toHaveBeenCalledTimes(2);
   },
 );

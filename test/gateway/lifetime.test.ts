@@ -1,5 +1,5 @@
 // When upstreams start and end, how many there may be, and what a caller is told of a loss.
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { byName } from "../cluster/pair.js";
 import {
   callerOf,
@@ -23,6 +23,8 @@ import {
   STATELESS,
   textOf,
   transparent,
+  useFakeTimers,
+  wireTo,
 } from "./support.js";
 
 /** An upstream whose tool counts its calls on each connection, or hangs if it is told to. */
@@ -37,15 +39,6 @@ function counting(revision = HANDSHAKE) {
 }
 const count = async (client, name = "work") => Number(textOf(await client.callTool(name)));
 const typesOf = ({ events }) => events.map(({ type }) => type);
-
-function useFakeTimers() {
-  vi.useFakeTimers({
-    toFake: ["setTimeout", "clearTimeout", "Date"],
-    shouldAdvanceTime: true,
-    advanceTimeDelta: 2,
-  });
-  onTestFinished(() => void vi.useRealTimers());
-}
 
 describe("who shares an upstream", () => {
   test.each(PAIRS)(
@@ -367,3 +360,56 @@ describe.each(ERAS)("among working servers, for a caller of %s", (caller) => {
     },
   );
 });
+
+test.each(ERAS)(
+  "a caller of %s learns why the only upstream does not start, without its secrets",
+  async (caller) => {
+    const fetch = async (url) => new Response(`No entry to ${url}`, { status: 403 });
+    const gateway = transparent({ url: "http://127.0.0.1/mcp?api_key=sk-0123456789", fetch });
+    const { message } = await failureOf(clientOf(gateway, caller));
+    expect(message).toMatch(/"inner" is not running.*403/);
+    expect(typesOf(gateway)).toEqual(["failure"]);
+    expect(message + gateway.events[0].message).not.toContain("sk-0123456789");
+  },
+);
+
+test("an upstream that keeps crashing is given up, until a caller needs it again", async () => {
+  useFakeTimers();
+  const upstream = counting();
+  const client = await clientOf(transparent(upstream), HANDSHAKE);
+  while (upstream.running() > 0 && upstream.runs.length < 20) {
+    upstream.runs.at(-1).crash();
+    await vi.advanceTimersByTimeAsync(20_000);
+  }
+  expect(upstream.running()).toBe(0);
+  expect(await count(client)).toBe(1);
+});
+
+test("an onEvent that throws is reported, and the call goes on", async () => {
+  const error = new Error("The log is full.");
+  const onEvent = vi.fn().mockImplementationOnce(() => {
+    throw error;
+  });
+  const gateway = transparent(counting(), { onEvent });
+  expect(await count(await clientOf(gateway))).toBe(1);
+  expect(gateway.errors.splice(0)).toEqual([error]);
+});
+
+test.each(PAIRS)(
+  "a call of %s that is cancelled while its upstream of %s starts is never sent",
+  async (caller, revision) => {
+    const started = deferred();
+    const upstream = counting(revision);
+    function target() {
+      const transport = upstream.target();
+      return { ...transport, start: (inbox) => started.promise.then(() => transport.start(inbox)) };
+    }
+    const wire = await wireTo(mounting({ a: target }), caller);
+    const requestId = wire.start("tools/call", { name: "a__work" });
+    await soon(() => expect(upstream.runs).toHaveLength(1));
+    wire.send({ method: "notifications/cancelled", params: { requestId } });
+    started.resolve();
+    expect(textOf((await wire.ask("tools/call", { name: "a__work" })).result)).toBe("1");
+    expect([upstream.got("tools/call").length, wire.unread]).toEqual([1, []]);
+  },
+);

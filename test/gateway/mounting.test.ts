@@ -17,6 +17,7 @@ import {
   STATELESS,
   textOf,
   toolNamed,
+  useFakeTimers,
 } from "./support.js";
 
 /** An upstream whose every answer is its label. */
@@ -102,7 +103,9 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
     await client.listTools();
     expect(clashesOf(server)).toEqual(["ask", "work"]);
     target.mockImplementation(() => expect.unreachable("It is down."));
+    useFakeTimers();
     first.runs.at(-1).crash();
+    await vi.advanceTimersByTimeAsync(30_000);
     expect((await failureOf(client.callTool("work"))).message).toContain("$first");
     expect(second.got("tools/call")).toEqual([]);
   });
@@ -217,7 +220,7 @@ test.each([
   [["node server.js"], /command|url/],
   [[{}], /command|url/],
   [[{ url: "files" }], /URL/i],
-  [[{ command: "x", args: "y" }], /args/],
+  [[{ command: "x", arguments: [] }], /"arguments"/],
   [[{ command: "x", disabled: true }], /disabled/],
   [[{ command: "x" }, "files"], /takes options/],
   [[{ command: "x" }, { prefix: "a" }], /server\.mount/],

@@ -149,8 +149,8 @@ describe.each(PAIRS)("a caller of %s, asked by an upstream of %s", (caller, revi
       elicit,
       tasks: false,
     });
-    const outcome = await answersOf(client).catch((error) => [{ error }]);
-    expect(outcome).toMatchObject([{ error: { code: expect.any(Number) } }]);
+    const outcome = await client.callTool("work").then(textOf, ({ message }) => message);
+    expect(outcome).toMatch(revision === STATELESS ? /needs.*elicitation/ : /-32601/);
     expect([toldOf(upstream), elicit.mock.calls]).toEqual([{}, []]);
   });
 

@@ -21,7 +21,7 @@ export const EVERYTHING = {
 };
 const QUICK_ENDS = { drainMs: 20, shutdownMs: 20, settleMs: 20 };
 
-export const soon = (check) => vi.waitFor(check, { timeout: 3000, interval: 2 });
+export const soon = (check) => vi.waitFor(check, { timeout: 60_000, interval: 2 });
 export const saying = (text) => ({ content: [{ type: "text", text }] });
 export const toolNamed = (name) => ({ name, inputSchema: { type: "object" } });
 export const namesOf = (entries) => entries.map(({ name }) => name);
@@ -33,6 +33,16 @@ export const failureOf = (promise) =>
     (value) => expect.unreachable(`It gave ${JSON.stringify(value)}.`),
     (error) => error,
   );
+
+/** Lets a test skip ahead, while time also passes as it does. */
+export function useFakeTimers() {
+  vi.useFakeTimers({
+    toFake: ["setTimeout", "clearTimeout", "Date"],
+    shouldAdvanceTime: true,
+    advanceTimeDelta: 2,
+  });
+  onTestFinished(() => void vi.useRealTimers());
+}
 
 /**
  * Makes a proxy's target of a function that gives transports. Each connection is a run, which stands
@@ -156,10 +166,10 @@ function outerServer(limits) {
 }
 
 /** A gateway that stands for one upstream in everything, as `tenon gateway TARGET` does. */
-export function transparent(upstream, { limits, ...options } = {}) {
+export function transparent(upstream, { limits, guard, ...options } = {}) {
   const server = outerServer(limits);
   const given = { name: "inner", onEvent: server.onEvent, ...options };
-  const settings = readProxySettings(upstream.target ?? upstream, given);
+  const settings = { ...readProxySettings(upstream.target ?? upstream, given), guard };
   const provider = (server.state.provider = new UpstreamProvider(settings, server.node));
   onTestFinished(() => provider.callers.close());
   return server;

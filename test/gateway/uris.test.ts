@@ -10,6 +10,7 @@ import {
   mounting,
   served,
   STATELESS,
+  useFakeTimers,
 } from "./support.js";
 
 /** An upstream whose resources all read as its label. Its tool links to the URI that it is given. */
@@ -40,9 +41,11 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
       (await client.callTool(`${label}__link`, { uri })).content.map(
         (one) => (one.resource ?? one).uri,
       );
-    function takeDownFirst() {
+    async function takeDownFirst() {
+      useFakeTimers();
       target.mockImplementation(() => expect.unreachable("It is down."));
       a.runs.at(-1)?.crash();
+      await vi.advanceTimersByTimeAsync(30_000);
     }
     return { a, b, server, client, read, linksOf, takeDownFirst };
   }
@@ -151,14 +154,14 @@ describe.each(ERAS)("for a caller of %s", (caller) => {
     const { b, client, read, takeDownFirst } = await between(["x://rows/7"], ["x://rows/{id}"]);
     const [{ uri }] = await client.listResources();
     expect(await read(uri)).toBe("a");
-    takeDownFirst();
+    await takeDownFirst();
     expect((await failureOf(read(uri))).message).toContain('"a"');
     expect(b.got("resources/read")).toEqual([]);
   });
 
   test("a rival that has never started does not keep the other from being read", async () => {
     const { read, takeDownFirst } = await between(["x://same"], ["b://one"]);
-    takeDownFirst();
+    await takeDownFirst();
     expect(await read("b://one")).toBe("b");
   });
 
