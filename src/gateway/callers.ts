@@ -14,7 +14,7 @@ import { capabilitiesForUpstream } from "./convert.js";
 import type { ProxySettings } from "./options.js";
 import { resourcesOf } from "./server-resources.js";
 import { SessionOutbox } from "./session-outbox.js";
-import { CallerUpstream } from "./upstream.js";
+import { CallerUpstream, type UpstreamLoss } from "./upstream.js";
 
 const ANONYMOUS = "anonymous callers";
 const EVERYONE = "all callers";
@@ -61,7 +61,7 @@ export class Callers {
   readonly #upstreams = new Map<string, Held[]>();
   readonly #sessions = new WeakMap<ServerSession, Visit>();
   /** Why each caller's upstream has gone, until that caller has been told. */
-  readonly #untold = new BoundedMap<string, string>(MOST_UNTOLD);
+  readonly #untold = new BoundedMap<string, UpstreamLoss>(MOST_UNTOLD);
   /** The upstreams whose sessions have ended, until their processes have too. */
   readonly #ending = new Set<Promise<void>>();
   #isClosed = false;
@@ -107,14 +107,22 @@ export class Callers {
 
   /** Throws if the caller has lost an upstream and does not know. That is said only once. */
   tellOfLoss({ key }: Visit): void {
-    const cause = this.#untold.get(key);
+    const cause = this.#untold.get(key)?.cause;
     if (cause === undefined) return;
     this.#untold.delete(key);
     const message = `The server ${quote(this.settings.name)} has gone since this caller last used it, and what it held for the caller is lost. ${cause} This request was not sent. Send it again to go on with a new one.`;
     throw new RpcError(ErrorCode.InternalError, message);
   }
 
-  /** The caller has learned of its loss in another way, or has begun afresh. */
+  /**
+   * A stateless client has begun. It is spared the news of an upstream that was ended as idle, since
+   * that was an earlier client's. A crash is still told, as the one that was using it may be here.
+   */
+  beginAfresh(visit: Visit): void {
+    if (this.#untold.get(visit.key)?.wasIdle) this.forgetLoss(visit);
+  }
+
+  /** The caller has learned of its loss in another way. */
   forgetLoss({ key }: Visit): void {
     this.#untold.delete(key);
   }
@@ -186,7 +194,7 @@ export class Callers {
         server,
         label,
         pool: "url" in settings.target ? remotes : processes,
-        onLoss: (users, cause) => [...users].forEach((user) => this.#untold.set(user, cause)),
+        onLoss: (users, loss) => [...users].forEach((user) => this.#untold.set(user, loss)),
         onUnused: forget,
       },
       settings.shared

@@ -70,7 +70,8 @@ export function resultForCaller(
   }
   const { resultList, cacheable } = METHODS.get(method) ?? {};
   // Go writes an empty list as null, or leaves it out.
-  if (resultList && result[resultList] == null && !result.resultType) result[resultList] = [];
+  const standsIn = result.resultType ?? result.task;
+  if (resultList && result[resultList] == null && !standsIn) result[resultList] = [];
   if (cacheable && settings.features.cacheHints) Object.assign(result, cacheHints(result, false));
   return result;
 }

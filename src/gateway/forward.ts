@@ -10,15 +10,17 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 import { startTask } from "../extensions/tasks/call-as-task.js";
 import { takesTasks } from "../extensions/tasks/server.js";
-import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
+import { ErrorCode, invalidParams, RpcError } from "../jsonrpc/errors.js";
 import { errorResult } from "../primitives/tool-results.js";
 import { CapabilityError } from "../protocol/errors.js";
 import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
+import { METHODS } from "../protocol/methods.js";
 import { storageFor } from "../server.js";
 import { InputRequired, type Retry } from "../session/provider.js";
 import type { ExecutionScope, ServerCall } from "../session/server/call.js";
 import { sleep, type MaybePromise } from "../util/async.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
+import { quote } from "../util/text.js";
 import { usesState, type Callers } from "./callers.js";
 import { resultForCaller } from "./convert.js";
 import { Hop } from "./hop.js";
@@ -31,6 +33,7 @@ import { sendCall, type ToolRequest } from "./tool-request.js";
 
 /** How long to wait before asking again, when an upstream has state but no question yet. */
 const NOT_YET_MS = 250;
+const GUARDED_FIELDS = ["name", "uri", "arguments", "ref", "task"];
 
 /** What a proxy seals into `requestState`. */
 export interface RelayState {
@@ -88,9 +91,19 @@ export async function forward(request: Forwarding, retry?: Retry): Promise<objec
   }
 }
 
+/** Go's JSON reader ignores the case of a field, so `Name` could call a tool that no guard has seen. */
+function refuseLookalikes(params: JsonObject): void {
+  for (const field in params) {
+    const plain = field.toUpperCase().toLowerCase();
+    if (field !== plain && GUARDED_FIELDS.includes(plain))
+      throw invalidParams(`The parameter ${quote(field)} must be spelled "${plain}".`);
+  }
+}
+
 /** Gives the parameters to send. Only a stateless upstream takes a retry's responses. */
 function paramsFor({ params: given }: Forwarding, hop: Hop, retry: Retry | undefined): JsonObject {
   const { _meta, requestState, inputResponses, ...params } = given;
+  if (METHODS.has(hop.call.method)) refuseLookalikes(params);
   if (!retry) return params;
   const { upstreamState, wereVisits } = (retry.state ?? {}) as Partial<RelayState>;
   const answers = [...retry.responses].map(([key, { answer, refusal }]) => {

@@ -6,7 +6,7 @@ import {
 } from "../host/entry.js";
 import { selectRevisions, type Revision } from "../protocol/revisions.js";
 import { displayUrl, readUrl } from "../util/http/urls.js";
-import { isObject } from "../util/json/values.js";
+import { isObject, isStringList } from "../util/json/values.js";
 import { validateOptionNames } from "../util/options.js";
 
 /** The server that a proxy stands for: a command, a URL, or a function that gives a transport. */
@@ -86,6 +86,8 @@ export function readProxySettings(given: ProxyTarget, options: ProxyOptions): Pr
   const entry = readServerEntry(name ?? "upstream", given);
   if (entry instanceof Error) throw entry;
   if (entry === "disabled") throw new TypeError("proxy was given a server that is disabled.");
+  const { args = [] } = entry.target as { args?: unknown };
+  if (!isStringList(args)) throw new TypeError("proxy takes args as a list of strings.");
   const ownName = nameOf(entry.target);
   return {
     ...entry,

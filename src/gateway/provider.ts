@@ -76,8 +76,7 @@ export class UpstreamProvider implements Provider, Relay {
 
   async introduce(call: ServerCall, waitMs?: number): Promise<Introduction> {
     const visit = this.callers.visit(call);
-    // A stateless client begins with this request, and has no state yet that it could have lost.
-    if (call.method === "server/discover" && !call.source.session) this.callers.forgetLoss(visit);
+    if (call.method === "server/discover" && !call.source.session) this.callers.beginAfresh(visit);
     const hop = new Hop(call, visit, await visit.upstream.connect(call, waitMs), this.callers);
     return introductionOf(hop, this.settings, this.node.state === call.server);
   }

@@ -27,6 +27,13 @@ const FAILED_MS = 1000;
 const RECENT_MS = 60_000;
 const LONGEST_EVENT = 4000;
 
+/** Why an upstream has gone. */
+export interface UpstreamLoss {
+  cause: string;
+  /** Nobody was using it, and the gateway ended it. */
+  wasIdle: boolean;
+}
+
 /** What an upstream needs from its proxy. */
 export interface UpstreamContext {
   settings: ProxySettings;
@@ -35,7 +42,7 @@ export interface UpstreamContext {
   /** Says in an event whose upstream it is. */
   label: string;
   /** What these callers have done at the upstream is lost. */
-  onLoss(users: Iterable<string>, cause: string): void;
+  onLoss(users: Iterable<string>, loss: UpstreamLoss): void;
   /** It has stopped, and nobody follows it. */
   onUnused(): void;
 }
@@ -109,6 +116,7 @@ export class CallerUpstream implements PoolMember {
   /** Starts the upstream if need be, and waits for it. It throws the error that a caller is to get. */
   async connect(call: ServerCall, waitMs = Infinity): Promise<UpstreamConnection> {
     const supervisor = this.#supervisor;
+    this.usedAt = Date.now();
     const { error, at = 0 } = this.#failure ?? {};
     const mayTryAgain = isOutOfRoom(error) || Date.now() - at >= FAILED_MS;
     if (!this.isRunning || (supervisor.state === "failed" && mayTryAgain)) this.#start();
@@ -157,7 +165,7 @@ export class CallerUpstream implements PoolMember {
 
   async end(reason: string): Promise<void> {
     if (this.#supervisor.isUp) this.#emit("end", `has ended, as ${reason}.`);
-    this.#lose(`It was ended, as ${reason}.`);
+    this.#lose(`It was ended, as ${reason}.`, true);
     clearTimeout(this.#idleTimer);
     this.#failure = undefined;
     await this.#supervisor.close();
@@ -247,10 +255,10 @@ export class CallerUpstream implements PoolMember {
   }
 
   /** A remote server of the stateless era holds nothing for a connection, so nothing is lost there. */
-  #lose(cause: string): void {
+  #lose(cause: string, wasIdle = false): void {
     const { settings, onLoss } = this.context;
     const holdsState = !("url" in settings.target) || this.traffic.features?.era === "handshake";
-    if (holdsState) onLoss(this.users, this.#redacted(cause));
+    if (holdsState) onLoss(this.users, { cause: this.#redacted(cause), wasIdle });
     this.users.clear();
   }
 

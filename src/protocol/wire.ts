@@ -126,6 +126,8 @@ function blockToWire(block: ContentBlock, features: RevisionFeatures): ContentBl
 function toolResultToWire(result: CallToolResult, features: RevisionFeatures): CallToolResult {
   if (features.structuredContent === "any") return result;
   const { content, structuredContent } = result;
+  // An upstream may answer with something that stands in for a result.
+  if (!Array.isArray(content)) return result;
   const fits =
     structuredContent === undefined ||
     (features.structuredContent === "objects" && isObject(structuredContent));

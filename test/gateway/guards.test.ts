@@ -47,6 +47,13 @@ describe.each(ERAS)("from a caller of %s", (caller) => {
     expect([error?.code, upstream.got(method)]).toEqual([-32601, []]);
   });
 
+  test.each(["Name", "NAME", "argumentſ"])("a second field %s does not get past", async (field) => {
+    const upstream = scripted(HANDSHAKE);
+    const wire = await wireTo(transparent(upstream), caller);
+    const { error } = await wire.ask("tools/call", { name: "work", [field]: "other" });
+    expect([error?.code, upstream.got("tools/call")]).toEqual([-32602, []]);
+  });
+
   test.each(GATEWAYS)(
     "a call without an id does not reach an upstream that stands %s",
     async (_, gatewayOf, lead) => {

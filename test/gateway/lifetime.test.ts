@@ -301,6 +301,17 @@ test.each([
   },
 );
 
+test("an anonymous newcomer is not told of an upstream that an earlier client left idle", async () => {
+  const upstream = counting();
+  const { url } = await listening(transparent(upstream, { limits: { upstreamIdleMs: 50 } }));
+  const earlier = await clientAt({ url }, STATELESS);
+  const runsEnd = () => soon(() => expect(upstream.running()).toBe(0));
+  await count(earlier).then(runsEnd);
+  expect((await failureOf(count(earlier))).message).toContain("idle");
+  await count(earlier).then(runsEnd);
+  expect(await count(await clientAt({ url }, STATELESS))).toBe(1);
+});
+
 test("a session's log level is set again after a crash", async () => {
   const upstream = counting();
   const client = await clientOf(transparent(upstream), HANDSHAKE);

@@ -27,6 +27,8 @@ const LONGEST_LINE = 8192;
 const INSTRUCTIONS_MS = 4000;
 /** Calls that were piped in with stdin's end may have to wait for their upstream to start. */
 const SHUTDOWN_MS = 3000;
+/** How often a server asks is its own business, so this only ends a loop. */
+const MOST_ROUNDS = 1000;
 
 /** How one of the servers last fared. It is "idle" until a caller has needed it. */
 export type ServerHealth = "idle" | "up" | "failed";
@@ -53,7 +55,8 @@ function limitsOf({ values }: GatewayLine): Partial<Limits> {
   return {
     upstreams: parsePositive("max-upstreams", values["max-upstreams"]),
     upstreamIdleMs: idle && idle * 1000,
-    shutdownMs: values.port === undefined ? SHUTDOWN_MS : undefined,
+    rounds: MOST_ROUNDS,
+    ...(values.port === undefined && { shutdownMs: SHUTDOWN_MS, requestTotalMs: Infinity }),
   };
 }
 

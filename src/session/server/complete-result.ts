@@ -55,6 +55,9 @@ export function completeResult(
   if (!isObject(result))
     throw new TypeError("Middleware must return a result, such as the one from next().");
   if (isInterim(result) && settings.features.era === "stateless") return result;
+  // An upstream's results are not validated, and one that has no content stays as it is.
+  const hadNone = given && !("content" in given) && !isInterim(given);
+  if (isTool && hadNone && !("content" in result)) return result;
   const fields = isTool ? withContent(result) : result;
   const { resultList, cacheable } = METHODS.get(method) ?? {};
   if (cacheable) validateCacheHints(fields);
