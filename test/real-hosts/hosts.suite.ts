@@ -1,20 +1,18 @@
 // Real hosts use the support desk. `tenon add` writes each host's configuration, a scripted model
 // asks for the calls, and `tenon tap` records the traffic for the checker.
-import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { promisify } from "node:util";
 import { judge } from "mcp-tenon/conformance";
 import { serveHttp } from "mcp-tenon/node";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { supportDesk } from "../../examples/support-desk.js";
 import { bundle } from "../conformance/bundle.js";
 import { builtCli, read, scratch } from "../inspector/support.js";
-import { HOSTS, type RealHost } from "./hosts.js";
+import { HOSTS } from "./hosts.js";
 import { requireInstalled, requireLoopbackOnly } from "./preconditions.js";
 import { LAST_WORDS, scriptedModel } from "./scripted-model.js";
+import { newUser, runHost } from "./user.js";
 
 requireLoopbackOnly("test:hosts");
 for (const { program } of HOSTS) requireInstalled(program, "test/real-hosts/install.sh");
@@ -61,15 +59,6 @@ const TARGETS = {
   },
 };
 
-/** Makes a home folder with the host's settings, and returns the options that run a program there. */
-function newUser(host: RealHost, folder: string, modelUrl: string) {
-  const [home, cwd, tmp] = ["home", "project", "tmp"].map((name) => join(folder, name));
-  const settings = join(home, host.settingsFile);
-  for (const one of [dirname(settings), cwd, tmp]) mkdirSync(one, { recursive: true });
-  writeFileSync(settings, host.settings(modelUrl));
-  return { cwd, env: { PATH: process.env.PATH, HOME: home, TMPDIR: tmp, ...host.env(modelUrl) } };
-}
-
 describe.each(HOSTS)("$name", (host) => {
   test.for(["stdio", "http"])("uses the desk over %s", async (transport, { signal }) => {
     const folder = temporary(`${host.name}-${transport}`);
@@ -84,10 +73,7 @@ describe.each(HOSTS)("$name", (host) => {
     // A tap on stdio starts a new file for the host. A tap on HTTP goes on after the trial.
     const trialLength = transport === "http" ? read(transcript).entries.length : 0;
 
-    const args = [...host.args, "Help the customers."];
-    const running = promisify(execFile)(host.program, args, { ...user, signal });
-    running.child.stdin!.end();
-    const { stdout, stderr } = await running;
+    const { stdout, stderr } = await runHost(host, user, "Help the customers.", signal);
     expect(stdout, stderr).toContain(LAST_WORDS);
 
     const offered = (name: string) => model.seen.tools.find((tool) => tool.name.endsWith(name));
