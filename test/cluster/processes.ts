@@ -103,7 +103,10 @@ export async function startRedis(...more: string[]) {
   return Object.assign(service, { url: `redis://127.0.0.1:${port}` });
 }
 
-/** Runs the documented configuration, with free ports in place of its three. */
+/**
+ * Runs the documented configuration, with free ports in place of its three. Each response
+ * names the instance that gave it, in `X-Served-By`.
+ */
 export async function startNginx([first, second]: number[]) {
   const folder = mkdtempSync(join(tmpdir(), "tenon-nginx-"));
   const port = await freePort();
@@ -121,6 +124,7 @@ export async function startNginx([first, second]: number[]) {
     http {
       log_format upstream $upstream_addr; access_log access.log upstream;
       ${temporary.map((kind) => `${kind}_temp_path ${kind};`).join(" ")}
+      add_header X-Served-By $upstream_addr always;
       include site.conf;
     }`,
   );

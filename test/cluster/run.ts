@@ -17,13 +17,20 @@ function run(program: string, ...args: string[]) {
   );
 }
 
-/** The store's contract, and what two instances do together, on real Redis. */
-async function store() {
-  const args = ["node_modules/vitest/vitest.mjs", "run", "--mode", "suite", "test/cluster"];
+async function suites(...filters: string[]) {
+  const args = ["node_modules/vitest/vitest.mjs", "run", "--mode", "suite", ...filters];
   const { ok, stdout, stderr } = await run(process.execPath, ...args);
   console.log(`  ${/Tests +(.*)/.exec(stdout)?.[1]}`);
   return ok ? [] : [stdout + stderr];
 }
+
+const GATEWAYS = "test/cluster/gateways.suite.ts";
+
+/** The store's contract, and what two instances do together, on real Redis. */
+const store = () => suites("test/cluster", "--exclude", GATEWAYS);
+
+/** Two gateways in place of the two instances, in front of one HTTP server. */
+const gateways = () => suites(GATEWAYS);
 
 function check() {
   return withCluster("examples/desk-cluster.ts", async ({ url, instances }) => {
@@ -83,7 +90,13 @@ async function failures() {
   return problems;
 }
 
-const PARTS: Record<string, () => Promise<string[]>> = { store, check, official, failures };
+const PARTS: Record<string, () => Promise<string[]>> = {
+  store,
+  check,
+  official,
+  gateways,
+  failures,
+};
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (!wanted.every((name) => Object.hasOwn(PARTS, name))) {
   console.error(`The parts are: ${Object.keys(PARTS).join(", ")}.`);
