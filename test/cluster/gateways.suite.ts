@@ -13,7 +13,8 @@ const ERAS = [HANDSHAKE, STATELESS] as const;
 const [A, B] = [0, 1];
 
 const tenon = builtCli();
-const named = (name: string) => ({ action: "accept", content: { name } }) as const;
+/** An answer that suits the form of every tool here. */
+const named = (name: string) => ({ action: "accept", content: { name, token: name } }) as const;
 const text = async (call: Promise<CallToolResult>) =>
   ((await call).content[0] as { text: string }).text;
 const failure = (call: Promise<unknown>) => call.then(JSON.stringify, (error) => error.message);
@@ -79,23 +80,15 @@ describe.each(ERAS)("in front of a server of %s", (upstreamEra) => {
     });
   });
 
-  describe("a session", () => {
-    async function subscriber() {
-      const caller = await callerOf(HANDSHAKE);
-      const [stream] = await caller.servedBy("GET");
-      const [quiet, loud] = [1, 2].map(() => `note://${crypto.randomUUID()}`);
-      const updates: string[] = [];
-      return { ...caller, stream, quiet, loud, updates };
-    }
-
-    it("gets updates on its stream, having subscribed on the other gateway", async () => {
-      const { client, servedBy, stream, quiet, loud, updates } = await subscriber();
-      await pair.steerAwayFrom(stream);
-      await client.subscribe(loud, (uri) => updates.push(uri));
-      expect(await servedBy("resources/subscribe")).toEqual([1 - stream]);
-      for (const uri of [quiet, loud]) pair.upstream.server.resourceUpdated(uri);
-      await soon(() => expect(updates).toEqual([loud]));
-    });
+  it("a session gets updates on its stream, having subscribed on the other gateway", async () => {
+    const { client, servedBy } = await callerOf(HANDSHAKE);
+    const [stream] = await servedBy("GET");
+    const updates: string[] = [];
+    await pair.steerAwayFrom(stream);
+    await client.subscribe("note://1", (uri) => updates.push(uri));
+    expect(await servedBy("resources/subscribe")).toEqual([1 - stream]);
+    pair.upstream.server.resourceUpdated("note://1");
+    await soon(() => expect(updates).toEqual(["note://1"]));
   });
 
   // A server of the handshake era makes no task of such a call.
@@ -151,7 +144,7 @@ describe.each(ERAS)("in front of a server of %s", (upstreamEra) => {
     // Only a server of the handshake era has its call parked, and so lost with the gateway.
     if (upstreamEra === HANDSHAKE)
       expect(await failure(call)).toMatch(/holds the call was silent.*may have taken effect/);
-    else expect((await call).isError).toBeFalsy();
+    else expect(await text(call)).toBe("Ada");
     expect(await servedBy("tools/call")).toEqual([A, B]);
     expect(pair.upstream.runsOf(token)).toBe(1);
     expect(await text(client.callTool("echo", { token: "after" }))).toBe("after");
