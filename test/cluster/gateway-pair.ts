@@ -15,7 +15,8 @@ interface HeldCall {
 }
 
 async function startUpstream() {
-  const server = new Server({ name: "upstream", version: "1" });
+  // A killed gateway leaves a call open, which closing need not wait for.
+  const server = new Server({ name: "upstream", version: "1", limits: { drainMs: 50 } });
   /** The token of each call, as often as its effect has run. */
   const effects: string[] = [];
   const held = new Map<string, HeldCall>();
