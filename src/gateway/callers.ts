@@ -3,22 +3,20 @@
 // count as one.
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
 import { principalOf } from "../protocol/caller.js";
-import { METHODS } from "../protocol/methods.js";
 import type { CallEnvironment, ServerCall } from "../session/server/call.js";
 import type { RequestSource } from "../session/server/request-source.js";
 import type { ServerSession } from "../session/server/session.js";
-import { BoundedMap } from "../util/bounded-map.js";
 import { canonicalJson } from "../util/json/stringify.js";
 import { quote } from "../util/text.js";
 import { capabilitiesForUpstream } from "./convert.js";
+import { UntoldLosses, type CallerKey } from "./losses.js";
 import type { ProxySettings } from "./options.js";
 import { resourcesOf } from "./server-resources.js";
 import { SessionOutbox } from "./session-outbox.js";
-import { CallerUpstream, type UpstreamLoss } from "./upstream.js";
+import { CallerUpstream } from "./upstream.js";
 
 const ANONYMOUS = "anonymous callers";
 const EVERYONE = "all callers";
-const MOST_UNTOLD = 100_000;
 
 /** A session's id is as good as a password, so the log knows it by a number. */
 const numbers = new WeakMap<ServerSession, number>();
@@ -26,8 +24,7 @@ let lastNumber = 0;
 
 /** One caller at one upstream. */
 export interface Visit {
-  /** Tells the caller from all others. */
-  key: string;
+  key: CallerKey;
   upstream: CallerUpstream;
   /** The way to the caller, if it has a session of the handshake era. */
   outbox: SessionOutbox | undefined;
@@ -40,33 +37,31 @@ interface Held {
   capabilities: string;
 }
 
-/** Whether a request may depend on what the caller has done before. A list is taken not to. */
-export function usesState(method: string): boolean {
-  return METHODS.get(method)?.mayRequireInput ?? !METHODS.has(method);
+function labelOf(key: CallerKey): string {
+  if (typeof key === "string") return key;
+  if (!numbers.has(key)) numbers.set(key, ++lastNumber);
+  return `session ${numbers.get(key)}`;
 }
 
-function keyOfSession(session: ServerSession): string {
-  if (!numbers.has(session)) numbers.set(session, ++lastNumber);
-  return `session ${numbers.get(session)}`;
-}
-
-function statelessKeyOf({ caller, session }: RequestSource): string {
+function statelessKeyOf({ caller, session }: RequestSource): CallerKey {
   const principal = principalOf(caller);
-  if (principal) return `principal ${JSON.stringify(principal.id)}`;
-  return session ? keyOfSession(session) : ANONYMOUS;
+  return principal ? `principal ${JSON.stringify(principal.id)}` : (session ?? ANONYMOUS);
 }
 
 /** The callers of one proxy. */
 export class Callers {
-  readonly #upstreams = new Map<string, Held[]>();
+  readonly losses: UntoldLosses;
+  readonly #upstreams = new Map<CallerKey, Held[]>();
   readonly #sessions = new WeakMap<ServerSession, Visit>();
-  /** Why each caller's upstream has gone, until that caller has been told. */
-  readonly #untold = new BoundedMap<string, UpstreamLoss>(MOST_UNTOLD);
+  /** The sessions whose upstream was let go of while it was idle. */
+  readonly #returning = new WeakSet<ServerSession>();
   /** The upstreams whose sessions have ended, until their processes have too. */
   readonly #ending = new Set<Promise<void>>();
   #isClosed = false;
 
-  constructor(private readonly settings: ProxySettings) {}
+  constructor(private readonly settings: ProxySettings) {
+    this.losses = new UntoldLosses(settings.name);
+  }
 
   get serverName(): string {
     return this.settings.name;
@@ -92,7 +87,7 @@ export class Callers {
 
   /** Gives the caller of a request its upstream, which may not have started yet. */
   visit(call: ServerCall): Visit {
-    const { session, caller } = call.source;
+    const { session } = call.source;
     if (this.#isClosed || session?.phase === "closed")
       throw new RpcError(
         ErrorCode.InternalError,
@@ -101,30 +96,7 @@ export class Callers {
     if (session && call.settings.features.era === "handshake")
       return this.#sessions.get(session) ?? this.#admit(call, session);
     const key = statelessKeyOf(call.source);
-    const upstream = this.#upstreamFor(call, key, principalOf(caller) ? undefined : session);
-    return { key, upstream, outbox: undefined };
-  }
-
-  /** Throws if the caller has lost an upstream and does not know. That is said only once. */
-  tellOfLoss({ key }: Visit): void {
-    const cause = this.#untold.get(key)?.cause;
-    if (cause === undefined) return;
-    this.#untold.delete(key);
-    const message = `The server ${quote(this.settings.name)} has gone since this caller last used it, and what it held for the caller is lost. ${cause} This request was not sent. Send it again to go on with a new one.`;
-    throw new RpcError(ErrorCode.InternalError, message);
-  }
-
-  /**
-   * A stateless client has begun. It is spared the news of an upstream that was ended as idle, since
-   * that was an earlier client's. A crash is still told, as the one that was using it may be here.
-   */
-  beginAfresh(visit: Visit): void {
-    if (this.#untold.get(visit.key)?.wasIdle) this.forgetLoss(visit);
-  }
-
-  /** The caller has learned of its loss in another way. */
-  forgetLoss({ key }: Visit): void {
-    this.#untold.delete(key);
+    return { key, upstream: this.#upstreamFor(call, key), outbox: undefined };
   }
 
   /** Ends the upstreams of one server's callers. Without a server, it ends all, and for good. */
@@ -140,21 +112,25 @@ export class Callers {
   }
 
   #admit(call: ServerCall, session: ServerSession): Visit {
-    const key = keyOfSession(session);
     const outbox = new SessionOutbox(session, call.server.limits);
-    const upstream = this.#upstreamFor(call, key, session, outbox);
-    const visit = { key, upstream, outbox };
+    const leave = (): void => {
+      session.watchers?.delete(watcher);
+      this.#sessions.delete(session);
+      upstream.users.delete(session);
+      upstream.followers.delete(outbox);
+    };
+    const watcher = { onReachable: () => outbox.flush(), onClose: leave };
+    // A session that was abandoned stays for a day, and must not hold an upstream's parts that long.
+    const upstream = this.#upstreamFor(call, session, outbox, () => {
+      if (this.#sessions.get(session) !== visit) return;
+      leave();
+      this.#returning.add(session);
+    });
+    const visit = { key: session, upstream, outbox };
+    upstream.hasRun ||= this.#returning.delete(session);
     upstream.followers.add(outbox);
     this.#sessions.set(session, visit);
-    (session.watchers ??= new Set()).add({
-      onReachable: () => outbox.flush(),
-      onClose: () => {
-        this.#sessions.delete(session);
-        this.#untold.delete(key);
-        upstream.users.delete(key);
-        upstream.followers.delete(outbox);
-      },
-    });
+    (session.watchers ??= new Set()).add(watcher);
     return visit;
   }
 
@@ -164,56 +140,71 @@ export class Callers {
    */
   #upstreamFor(
     call: ServerCall,
-    key: string,
-    session?: ServerSession,
+    caller: CallerKey,
     outbox?: SessionOutbox,
+    onUnused?: () => void,
   ): CallerUpstream {
-    const { settings } = this;
-    const { server } = call;
-    const label = settings.shared ? EVERYONE : key;
-    const held = this.#upstreams.get(label) ?? [];
-    const fits = ({ upstream, server: its }: Held): boolean =>
-      its === server && (settings.shared || (!outbox && !upstream.owner.outbox));
-    const forAll = held.find(
-      (one) => fits(one) && (settings.shared || one.upstream.traffic.features?.era === "stateless"),
+    const { shared } = this.settings;
+    const key = shared ? EVERYONE : caller;
+    const fitting = (this.#upstreams.get(key) ?? []).filter(
+      ({ upstream, server }) =>
+        server === call.server && (shared || !(outbox ?? upstream.owner.outbox)),
+    );
+    const forAll = fitting.find(
+      ({ upstream }) => shared || upstream.traffic.features?.era === "stateless",
     );
     if (forAll) return forAll.upstream;
     const capabilities = canonicalJson(capabilitiesForUpstream(call.settings, "handshake", true));
-    const same = held.find((one) => fits(one) && one.capabilities === capabilities);
-    if (same) return same.upstream;
-
-    const { processes, remotes } = resourcesOf(call);
-    const forget = (): void => {
-      const others = this.#upstreams.get(label)?.filter((one) => one.upstream !== upstream) ?? [];
-      if (others.length > 0) this.#upstreams.set(label, others);
-      else this.#upstreams.delete(label);
-    };
-    const upstream: CallerUpstream = new CallerUpstream(
-      {
-        settings,
-        server,
-        label,
-        pool: "url" in settings.target ? remotes : processes,
-        onLoss: (users, loss) => [...users].forEach((user) => this.#untold.set(user, loss)),
-        onUnused: forget,
-      },
-      settings.shared
-        ? { caller: undefined, settings: call.settings, outbox: undefined }
-        : { caller: call.source.caller, settings: call.settings, outbox },
+    const same = fitting.find((one) => one.capabilities === capabilities);
+    return (
+      same?.upstream ??
+      this.#create(
+        call,
+        key,
+        capabilities,
+        shared ? undefined : outbox,
+        shared ? undefined : onUnused,
+      )
     );
-    this.#upstreams.set(label, [...held, { upstream, server, capabilities }]);
-    if (!session || settings.shared) return upstream;
-    (session.watchers ??= new Set()).add({
-      onReachable() {},
-      onClose: () => {
-        forget();
-        upstream.users.clear();
-        const ending = upstream
-          .end("its session has ended")
-          .finally(() => this.#ending.delete(ending));
-        this.#ending.add(ending);
-      },
-    });
+  }
+
+  #create(
+    call: ServerCall,
+    key: CallerKey,
+    capabilities: string,
+    outbox?: SessionOutbox,
+    onUnused?: () => void,
+  ): CallerUpstream {
+    const { settings, losses } = this;
+    const { server } = call;
+    const { processes, remotes } = resourcesOf(call);
+    const session = typeof key === "string" ? undefined : key;
+    const forget = (): void => {
+      const others = this.#upstreams.get(key)?.filter((one) => one.upstream !== upstream) ?? [];
+      if (others.length > 0) this.#upstreams.set(key, others);
+      else this.#upstreams.delete(key);
+      session?.watchers?.delete(watcher);
+      onUnused?.();
+    };
+    const onClose = (): void => {
+      forget();
+      upstream.users.clear();
+      const ending = upstream
+        .end("its session has ended")
+        .finally(() => this.#ending.delete(ending));
+      this.#ending.add(ending);
+    };
+    const watcher = { onReachable() {}, onClose };
+    const pool = "url" in settings.target ? remotes : processes;
+    const upstream: CallerUpstream = new CallerUpstream(
+      { settings, server, label: labelOf(key), pool, losses, onUnused: forget },
+      { caller: settings.shared ? undefined : call.source.caller, settings: call.settings, outbox },
+    );
+    this.#upstreams.set(key, [
+      ...(this.#upstreams.get(key) ?? []),
+      { upstream, server, capabilities },
+    ]);
+    if (session) (session.watchers ??= new Set()).add(watcher);
     return upstream;
   }
 }

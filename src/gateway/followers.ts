@@ -53,6 +53,16 @@ export class Followers {
     return false;
   }
 
+  /** Whether anything would be lost with this object but one follower's interest in lists. */
+  hasMoreThan(follower: Follower | undefined): boolean {
+    return this.#resources.size > 0 || [...this.#all].some((one) => one !== follower);
+  }
+
+  /** Lets go of a connection that has ended. */
+  disconnect(): void {
+    this.#connection = this.#streams = undefined;
+  }
+
   add(follower: Follower): void {
     this.#all.add(follower);
   }

@@ -21,9 +21,10 @@ import type { ExecutionScope, ServerCall } from "../session/server/call.js";
 import { sleep, type MaybePromise } from "../util/async.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
-import { usesState, type Callers } from "./callers.js";
+import type { Callers } from "./callers.js";
 import { resultForCaller } from "./convert.js";
 import { Hop } from "./hop.js";
+import { usesState } from "./losses.js";
 import type { ParkedCall, ParkedStep, ParkingTicket } from "./parked-calls.js";
 import { readQuestions } from "./questions.js";
 import { listenerOf, RelayedCall, type CallListener } from "./relayed-call.js";
@@ -73,7 +74,7 @@ export async function forward(request: Forwarding, retry?: Retry): Promise<objec
   const hop = new Hop(call, visit, upstream.connection ?? (await upstream.connect(call)), callers);
   const params = paramsFor(request, hop, retry);
   if (usesState(call.method)) {
-    callers.tellOfLoss(visit);
+    callers.losses.tell(visit.key);
     upstream.users.add(visit.key);
   }
   try {
@@ -130,7 +131,7 @@ function begin(
   const { traffic } = upstream;
   const relayed = new RelayedCall(call);
   const attribution = hop.needsAttribution ? traffic.attribution : undefined;
-  relayed.onStep = attribution && (() => attribution.onStep(relayed));
+  relayed.onStep = attribution && (() => attribution.onStep(relayed, () => connection.ping()));
   const run = async (): Promise<JsonObject> => {
     for (const wait of [
       () => hop.setLogLevel(),

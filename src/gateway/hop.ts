@@ -8,9 +8,10 @@ import { ClientError, failedBy } from "../session/client/errors.js";
 import type { ServerCall } from "../session/server/call.js";
 import { isObject, type JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
-import { usesState, type Callers, type Visit } from "./callers.js";
+import type { Callers, Visit } from "./callers.js";
 import type { UpstreamConnection } from "./connection.js";
 import { capabilitiesForUpstream, errorForCaller, passingMeta } from "./convert.js";
+import { usesState } from "./losses.js";
 import { wantsLog, type RelayedCall } from "./relayed-call.js";
 import type { RelayedRequest } from "./traffic.js";
 
@@ -112,7 +113,7 @@ export class Hop {
     if (error instanceof PeerError) return errorForCaller(call, error);
     visit.upstream.suspect(this.connection, error);
     const isLoss = failedBy(error, "closed", "session");
-    if (isLoss && usesState(method)) callers.forgetLoss(visit);
+    if (isLoss && usesState(method)) callers.losses.forget(visit.key);
     const problem = isLoss
       ? "has gone, and what it held for this caller is lost"
       : "did not answer";

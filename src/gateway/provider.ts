@@ -76,7 +76,8 @@ export class UpstreamProvider implements Provider, Relay {
 
   async introduce(call: ServerCall, waitMs?: number): Promise<Introduction> {
     const visit = this.callers.visit(call);
-    if (call.method === "server/discover" && !call.source.session) this.callers.beginAfresh(visit);
+    if (call.method === "server/discover" && !call.source.session)
+      this.callers.losses.beginAfresh(visit.key);
     const hop = new Hop(call, visit, await visit.upstream.connect(call, waitMs), this.callers);
     return introductionOf(hop, this.settings, this.node.state === call.server);
   }

@@ -5,6 +5,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
 import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
+import { METHODS } from "../protocol/methods.js";
 import { LOG_LEVELS, type LogLevel, type LogMessage, type Progress } from "../protocol/types.js";
 import type { ExecutionScope, ServerCall } from "../session/server/call.js";
 import type { JsonObject } from "../util/json/values.js";
@@ -74,7 +75,9 @@ export function listenerOf(call: ServerCall, scope: ExecutionScope = call): Call
 export class RelayedCall {
   /** Hears that the call has asked, or has ended. */
   onStep: (() => void) | undefined;
-  hasAsked = false;
+  /** How many questions it has asked. */
+  asked = 0;
+  hasSucceeded = false;
   isCancelled = false;
   /** Withdraws the request that is open at the upstream. */
   withdraw: (() => void) | undefined;
@@ -82,7 +85,6 @@ export class RelayedCall {
   #listener: CallListener | undefined;
   #held: [string, JsonObject][] | undefined;
   #questions: Map<string, OpenQuestion> | undefined;
-  #lastKey = 0;
   #end: (() => CallStep) | undefined;
   #wake: (() => void) | undefined;
 
@@ -94,6 +96,11 @@ export class RelayedCall {
     this.#stop ??= new AbortController();
     if (this.isCancelled) this.#stop.abort();
     return this.#stop.signal;
+  }
+
+  /** Whether a question can travel in the result of its method. */
+  get mayAsk(): boolean {
+    return Boolean(METHODS.get(this.call.method)?.mayRequireInput);
   }
 
   get hasEnded(): boolean {
@@ -113,7 +120,10 @@ export class RelayedCall {
       this.#wake?.();
     };
     work.then(
-      (result) => end(() => ({ result })),
+      (result) => {
+        this.hasSucceeded = !result.isError;
+        end(() => ({ result }));
+      },
       (error: unknown) =>
         end(() => {
           throw error;
@@ -139,10 +149,9 @@ export class RelayedCall {
   }
 
   ask(question: OpenQuestion): void {
-    this.hasAsked = true;
-    (this.#questions ??= new Map()).set(`question-${++this.#lastKey}`, question);
+    (this.#questions ??= new Map()).set(`question-${++this.asked}`, question);
     setTimeout(() => {
-      this.onStep?.();
+      if (this.isAsking && !this.hasEnded) this.onStep?.();
       this.#wake?.();
     }, SIBLINGS_MS);
   }

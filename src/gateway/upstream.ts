@@ -1,6 +1,6 @@
 // One caller's upstream. It starts when it is first needed, and the supervisor that hosts use starts
 // it again after a crash. It ends with its session, when it has been idle, or to make room. What a
-// caller has done there is then lost, so `Callers` sees to it that the caller is told.
+// caller has done there is then lost, so `losses.ts` sees to it that the caller is told.
 import { maskTargetSecrets } from "../host/mask.js";
 import { Supervisor } from "../host/supervisor.js";
 import { ErrorCode, isOwnError, RpcError } from "../jsonrpc/errors.js";
@@ -16,6 +16,7 @@ import { UpstreamCatalogue } from "./catalogue.js";
 import { UpstreamConnection } from "./connection.js";
 import { capabilitiesForUpstream } from "./convert.js";
 import { Followers } from "./followers.js";
+import type { CallerKey, UntoldLosses } from "./losses.js";
 import type { ProxyEvent, ProxySettings } from "./options.js";
 import type { PoolMember, UpstreamPool } from "./pool.js";
 import { UpstreamTraffic, type UpstreamOwner } from "./traffic.js";
@@ -27,13 +28,6 @@ const FAILED_MS = 1000;
 const RECENT_MS = 60_000;
 const LONGEST_EVENT = 4000;
 
-/** Why an upstream has gone. */
-export interface UpstreamLoss {
-  cause: string;
-  /** Nobody was using it, and the gateway ended it. */
-  wasIdle: boolean;
-}
-
 /** What an upstream needs from its proxy. */
 export interface UpstreamContext {
   settings: ProxySettings;
@@ -41,9 +35,8 @@ export interface UpstreamContext {
   pool: UpstreamPool;
   /** Says in an event whose upstream it is. */
   label: string;
-  /** What these callers have done at the upstream is lost. */
-  onLoss(users: Iterable<string>, loss: UpstreamLoss): void;
-  /** It has stopped, and nobody follows it. */
+  losses: UntoldLosses;
+  /** It has stopped, and has no subscription that would have to be made again. */
   onUnused(): void;
 }
 
@@ -56,7 +49,7 @@ export class CallerUpstream implements PoolMember {
   );
   readonly traffic: UpstreamTraffic;
   /** The callers that have done more on the current connection than to list. */
-  readonly users = new Set<string>();
+  readonly users = new Set<CallerKey>();
   usedAt = Date.now();
   /** When the latest start began. */
   startedAt = 0;
@@ -64,11 +57,12 @@ export class CallerUpstream implements PoolMember {
   logLevel: LogLevel | undefined;
   /** Somebody has had a list without this upstream's entries, and must hear when it is ready. */
   isMissed = false;
+  /** Its caller has had lists from an earlier connection, and must hear that they may have changed. */
+  hasRun = false;
   /** How many requests are waiting for it, besides the running calls. */
   #waiting = 0;
   #failure: { error: unknown; at: number; message: string } | undefined;
   #idleTimer: ReturnType<typeof setTimeout> | undefined;
-  #hasRun = false;
   #wasUp = false;
   readonly #supervisor = new Supervisor<UpstreamConnection>({
     restarts: RESTARTS,
@@ -168,12 +162,13 @@ export class CallerUpstream implements PoolMember {
     this.#lose(`It was ended, as ${reason}.`, true);
     clearTimeout(this.#idleTimer);
     this.#failure = undefined;
+    this.followers.disconnect();
     await this.#supervisor.close();
     this.releaseIfUnused();
   }
 
   releaseIfUnused(): void {
-    if (!this.isRunning && this.followers.size === 0) this.context.onUnused();
+    if (!this.isRunning && !this.followers.hasMoreThan(this.owner.outbox)) this.context.onUnused();
   }
 
   get #isBusy(): boolean {
@@ -238,8 +233,8 @@ export class CallerUpstream implements PoolMember {
     const lists = this.isMissed
       ? LISTS.filter((list) => capabilities[list])
       : announcedLists(capabilities);
-    if (this.#hasRun || this.isMissed) queueMicrotask(() => this.followers.assumeAllChanged(lists));
-    this.#hasRun = this.#wasUp = true;
+    if (this.hasRun || this.isMissed) queueMicrotask(() => this.followers.assumeAllChanged(lists));
+    this.hasRun = this.#wasUp = true;
     this.isMissed = false;
   }
 
@@ -256,9 +251,10 @@ export class CallerUpstream implements PoolMember {
 
   /** A remote server of the stateless era holds nothing for a connection, so nothing is lost there. */
   #lose(cause: string, wasIdle = false): void {
-    const { settings, onLoss } = this.context;
+    const { settings, losses } = this.context;
     const holdsState = !("url" in settings.target) || this.traffic.features?.era === "handshake";
-    if (holdsState) onLoss(this.users, { cause: this.#redacted(cause), wasIdle });
+    const loss = { cause: this.#redacted(cause), wasIdle };
+    if (holdsState) for (const user of this.users) losses.add(user, loss);
     this.users.clear();
   }
 

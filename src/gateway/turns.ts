@@ -1,0 +1,115 @@
+// Has the calls that might ask a question take turns, so that `attribution.ts` can tell whose it is.
+// A turn ends when its call has asked or is answered, or after a while. The first call of each tool
+// shows how many questions it asks, and a call that has asked that many needs no more turns.
+import { BoundedMap } from "../util/bounded-map.js";
+import type { RelayedCall } from "./relayed-call.js";
+
+/** How long a call holds up another at most, by what is known of their tools. */
+const TURN_MS = { bothAsk: 10_000, sameUnknown: 3000, other: 500 };
+const MOST_SUBJECTS = 10_000;
+
+const subjectOf = ({ call: { method, params } }: RelayedCall): string =>
+  `${method} ${String(params.name ?? params.uri).slice(0, 256)}`;
+
+/** The turns at one upstream. */
+export class Turns {
+  /** The most questions that a finished call of each tool, prompt and resource has asked. */
+  readonly #asked = new BoundedMap<string, number>(MOST_SUBJECTS);
+  /** The calls that have been sent or resumed, and have not been parked since. */
+  readonly #working = new Map<RelayedCall, { since: number }>();
+  /** Those of them that took a turn. */
+  readonly #holders = new Set<RelayedCall>();
+  readonly #queue = new Map<RelayedCall, () => void>();
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #isAbolished = false;
+
+  /** While `isMuddled`, a question could be any of several calls', and more would make that worse. */
+  constructor(private readonly isMuddled: () => boolean) {}
+
+  /** Whether any call is waiting for its turn. */
+  get isAwaited(): boolean {
+    return this.#queue.size > 0;
+  }
+
+  isWorking(call: RelayedCall): boolean {
+    return this.#working.has(call);
+  }
+
+  /** From now on no call waits. */
+  abolish(): void {
+    this.#isAbolished = true;
+    this.admit();
+  }
+
+  take(call: RelayedCall): Promise<void> | undefined {
+    if (!this.#needsTurn(call)) return void this.#working.set(call, { since: 0 });
+    return new Promise((resolve, reject) => {
+      const { signal } = call;
+      if (signal.aborted) return reject(signal.reason);
+      signal.addEventListener("abort", () => this.#queue.delete(call) && reject(signal.reason));
+      this.#queue.set(call, resolve);
+      this.admit();
+    });
+  }
+
+  /** A call has asked. Its turn lasts until `settled`, as more of its questions may be on their way. */
+  park(call: RelayedCall, settled: Promise<void> | undefined): void {
+    const turn = this.#working.get(call);
+    const release = (): void => {
+      if (this.#working.get(call) !== turn) return;
+      this.#working.delete(call);
+      this.#holders.delete(call);
+      this.admit();
+    };
+    if (settled) void settled.then(release);
+    else release();
+  }
+
+  end(call: RelayedCall): void {
+    this.#working.delete(call);
+    this.#holders.delete(call);
+    const subject = subjectOf(call);
+    // A call that has failed may have done so before it came to ask.
+    if (call.hasSucceeded || call.asked > 0)
+      this.#asked.set(subject, Math.max(call.asked, this.#asked.get(subject) ?? 0));
+  }
+
+  /** Lets in each call whose turn has come. */
+  admit(): void {
+    clearTimeout(this.#timer);
+    let nextMs = Infinity;
+    for (const [call, go] of this.#queue) {
+      const needsTurn = this.#needsTurn(call);
+      const waitMs = needsTurn ? this.#waitOf(call) : 0;
+      if (waitMs > 0) {
+        nextMs = Math.min(nextMs, waitMs);
+        continue;
+      }
+      this.#working.set(call, { since: Date.now() });
+      if (needsTurn) this.#holders.add(call);
+      this.#queue.delete(call);
+      go();
+    }
+    if (nextMs < Infinity) this.#timer = setTimeout(() => this.admit(), nextMs);
+  }
+
+  #needsTurn(call: RelayedCall): boolean {
+    if (this.#isAbolished || !call.mayAsk || call.hasEnded) return false;
+    return call.asked < (this.#asked.get(subjectOf(call)) ?? Infinity);
+  }
+
+  #waitOf(call: RelayedCall): number {
+    if (this.isMuddled()) return Infinity;
+    const asks = (one: RelayedCall): boolean =>
+      one.asked > 0 || Boolean(this.#asked.get(subjectOf(one)));
+    let waitMs = 0;
+    for (const holder of this.#holders) {
+      if (holder === call) continue;
+      const isSame = subjectOf(holder) === subjectOf(call);
+      const isExpected = this.#asked.has(subjectOf(holder)) && asks(holder) && asks(call);
+      const ms = isExpected ? TURN_MS.bothAsk : isSame ? TURN_MS.sameUnknown : TURN_MS.other;
+      waitMs = Math.max(waitMs, (this.#working.get(holder)?.since ?? 0) + ms - Date.now());
+    }
+    return waitMs;
+  }
+}
