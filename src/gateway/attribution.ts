@@ -1,29 +1,30 @@
 // Finds the call that a question belongs to. A stateless caller can be asked only in the result of
 // one of its calls, but an upstream of the handshake era does not say which call is asking, unless
 // the question comes on that call's own HTTP stream. Several people may be behind one connection,
-// since callers with no principal cannot be told apart.
+// with no principal or with the same token.
 //
-// A question belongs to one of the calls that were working when it came, and a parked call is taken
-// not to be. The one that asked cannot end without the answer, so the question waits until only one
-// of them is left. `turns.ts` sees to it that there is seldom more than one to begin with.
+// A question belongs to one of the calls that were open when it came, or had just been cancelled.
+// The one that asked cannot end without the answer, so the question waits until only one of them is
+// left. Parked calls would never leave, so it also goes to a call that is the only likely one, as
+// `turns.ts` judges and arranges. Otherwise it is refused.
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
 import type { Caller } from "../protocol/caller.js";
 import { unref, waitAtMost } from "../util/async.js";
 import type { OpenQuestion, RelayedCall } from "./relayed-call.js";
 import { Turns } from "./turns.js";
 
-/** How long a question waits for all but one of its calls to end. */
-const PRINCIPAL_WAIT_MS = 1000;
-const ANONYMOUS_WAIT_MS = 10_000;
+/** How long a question waits for the wrong calls to end: with no likely call, or else by its tool. */
+const WAIT_MS = { unlikely: 10_000, unknownTool: 3000, askingTool: 250 };
 const PING_MS = 250;
 
 const UNATTRIBUTED =
-  "The gateway cannot tell whom to ask, as callers with no principal share this connection.";
+  "The gateway cannot tell which call is asking, as several stateless callers may share this connection.";
 
 interface Unplaced {
   question: OpenQuestion;
   /** The calls that it may belong to. */
   candidates: RelayedCall[];
+  likely: RelayedCall | undefined;
   hasWaited: boolean;
 }
 
@@ -73,18 +74,30 @@ export class QuestionAttribution {
       this.#turns.abolish();
       return within.ask(question);
     }
+    const turns = this.#turns;
     const open = [...this.running].filter(({ mayAsk }) => mayAsk);
-    const working = open.filter((call) => this.#turns.isWorking(call) || !call.isAsking);
-    const candidates = working.length > 0 ? working : open;
-    const unplaced = { question, candidates, hasWaited: this.caller === "local" };
-    const giveUp = (): void => {
+    const first = open.find(({ isAsking }) => !isAsking) ?? open[0];
+    if (first && this.caller === "local") return first.ask(question);
+    const candidates = this.caller === "local" ? [] : [...open, ...turns.cancelled];
+    const [one, another] = candidates.filter((call) => turns.isLikelyToAsk(call));
+    const likely = another ? undefined : one;
+    const isAlone = !open.some((call) => call !== likely && turns.isWorking(call));
+    const waitMs = !likely
+      ? WAIT_MS.unlikely
+      : !turns.isKnownToAsk(likely)
+        ? WAIT_MS.unknownTool
+        : isAlone
+          ? 0
+          : WAIT_MS.askingTool;
+    const unplaced = { question, candidates, likely, hasWaited: waitMs === 0 };
+    const decide = (): void => {
       unplaced.hasWaited = true;
       this.#placeAll();
     };
     this.#unplaced.add(unplaced);
     this.#placeAll();
     if (!this.#unplaced.has(unplaced)) return;
-    unref(setTimeout(giveUp, this.caller === "anonymous" ? ANONYMOUS_WAIT_MS : PRINCIPAL_WAIT_MS));
+    unref(setTimeout(decide, waitMs));
     question.signal.addEventListener(
       "abort",
       () => this.#unplaced.delete(unplaced) && this.#placeAll(),
@@ -97,14 +110,10 @@ export class QuestionAttribution {
       const isAlone = this.running.size <= 1 && !this.#turns.isAwaited;
       return this.#turns.park(call, isAlone ? undefined : waitAtMost(PING_MS, ping()));
     }
-    // What is left of a cancelled call's questions must not go to the call that ran beside it.
-    for (const one of call.isCancelled && this.caller === "anonymous" ? this.#unplaced : [])
-      if (one.candidates.includes(call)) this.#refuse(one);
     this.#turns.end(call);
     for (const question of call.takeQuestions()) {
       // A call that has ended may have carried another's question, or one that belongs to none.
-      if (this.caller !== "anonymous" || question.request.method === "roots/list")
-        this.place(question, undefined);
+      if (this.#mayWaitForCall(question)) this.place(question, undefined);
       else
         question.reject(
           new RpcError(ErrorCode.InternalError, "The call that was asking has ended."),
@@ -113,19 +122,25 @@ export class QuestionAttribution {
     this.#placeAll();
   }
 
+  /** Whether a question that belongs to no call may go to whichever comes next. */
+  #mayWaitForCall({ request }: OpenQuestion): boolean {
+    return this.caller === "local" || request.method === "roots/list";
+  }
+
   #placeAll(): void {
-    const isAnonymous = this.caller === "anonymous";
     for (const one of this.#unplaced) {
-      const candidates = (one.candidates = one.candidates.filter((call) => this.running.has(call)));
-      // All the calls of a principal are that principal's, so in the end any of them will do.
-      const isSettled = candidates.length === 1 || (one.hasWaited && !isAnonymous);
-      const chosen = isSettled && (candidates.find(({ isAsking }) => !isAsking) ?? candidates[0]);
-      const isHopeless =
-        candidates.length > 0 ? one.hasWaited : one.question.request.method !== "roots/list";
-      if (chosen) {
+      // The upstream may still be at work on a call that was cancelled.
+      const left = (one.candidates = one.candidates.filter(
+        (call) => call.isCancelled || this.running.has(call),
+      ));
+      const chosen =
+        left.length === 1 ? left[0] : left.find((call) => one.hasWaited && call === one.likely);
+      if (chosen && !chosen.isCancelled) {
         this.#unplaced.delete(one);
         chosen.ask(one.question);
-      } else if (isAnonymous && isHopeless) this.#refuse(one);
+      } else if (left.length === 0) {
+        if (!this.#mayWaitForCall(one.question)) this.#refuse(one);
+      } else if (one.hasWaited || left.every(({ isCancelled }) => isCancelled)) this.#refuse(one);
     }
     this.#turns.admit();
   }

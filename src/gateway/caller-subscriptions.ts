@@ -7,11 +7,10 @@ import { failedBy, isRetryable } from "../session/client/errors.js";
 import type { ListenRequest } from "../session/provider.js";
 import type { ServerCall } from "../session/server/call.js";
 import type { Change } from "../session/server/changes.js";
-import { abortable } from "../util/async.js";
 import type { Callers } from "./callers.js";
 import type { Follower } from "./followers.js";
 import { Hop } from "./hop.js";
-import { atEndOf } from "./relayed-call.js";
+import { atEndOf, unlessCancelled } from "./relayed-call.js";
 import type { CallerUpstream } from "./upstream.js";
 
 /** A listen request at one upstream. */
@@ -54,7 +53,7 @@ export class CallerSubscriptions {
           "The server does not declare resource subscriptions.",
         );
       await upstream.during(
-        abortable(upstream.followers.follow(follower, uri, known, hop.meta), call.signal),
+        unlessCancelled(call, upstream.followers.follow(follower, uri, known, hop.meta)),
       );
     } catch (error) {
       const isRefusal =

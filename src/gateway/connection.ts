@@ -69,8 +69,8 @@ export class UpstreamConnection implements Supervised {
       throw error;
     }
     // The next caller is spared the probe, which some servers answer with silence or by exiting.
-    const { revisions } = this.settings;
-    if (this.features.era === "handshake")
+    const { revisions, target } = this.settings;
+    if (this.features.era === "handshake" && !("url" in target))
       this.settings.revisions = revisions.filter((one) => featuresOf(one)?.era === "handshake");
   }
 

@@ -67,7 +67,7 @@ export function resultForCaller(
     const meta = passingMeta(_meta);
     result = meta ? { ...fields, _meta: meta } : fields;
     if (resultType !== undefined && resultType !== "complete") result.resultType = resultType;
-  }
+  } else if (settings.features.era === "stateless") delete result.resultType;
   const { resultList, cacheable } = METHODS.get(method) ?? {};
   // Go writes an empty list as null, or leaves it out.
   const standsIn = result.resultType ?? result.task;

@@ -27,7 +27,7 @@ import { Hop } from "./hop.js";
 import { usesState } from "./losses.js";
 import type { ParkedCall, ParkedStep, ParkingTicket } from "./parked-calls.js";
 import { readQuestions } from "./questions.js";
-import { listenerOf, RelayedCall, type CallListener } from "./relayed-call.js";
+import { atEndOf, listenerOf, RelayedCall, type CallListener } from "./relayed-call.js";
 import { resourcesOf } from "./server-resources.js";
 import { cancelUpstreamTask, followUpstreamTask } from "./tasks.js";
 import { sendCall, type ToolRequest } from "./tool-request.js";
@@ -72,14 +72,17 @@ export async function forward(request: Forwarding, retry?: Retry): Promise<objec
   const visit = callers.visit(call);
   const { upstream } = visit;
   const hop = new Hop(call, visit, upstream.connection ?? (await upstream.connect(call)), callers);
+  if (state) upstream.awaitsAnswerUntil = 0;
   const params = paramsFor(request, hop, retry);
   if (usesState(call.method)) {
-    callers.losses.tell(visit.key);
+    callers.losses.tell(visit.key, state !== undefined);
     upstream.users.add(visit.key);
   }
   try {
     const step = await begin(hop, call, (relayed) => sendCall(hop, relayed, params, request.tool));
-    const { result } = step;
+    if (hop.visits) return inputRequired(request, hop, { inputRequests: hop.visits });
+    // In the handshake era, a field of this name means nothing.
+    const result = hop.connection.features.era === "stateless" ? step.result : undefined;
     if (result?.resultType === "input_required") return inputRequired(request, hop, result);
     if (result?.resultType === "task") return await followTask(request, hop, result);
     return answerFor(request, step);
@@ -198,6 +201,9 @@ function inputRequired(request: Forwarding, hop: Hop, result: JsonObject): Input
   );
   const wereVisits = hop.connection.features.era === "handshake" || undefined;
   const state: RelayState = { path: request.path, upstreamState: requestState, wereVisits };
+  const { call, visit } = hop;
+  visit.upstream.awaitsAnswerUntil = Date.now() + call.server.limits.questionMs;
+  if (visit.outbox) atEndOf(call, () => (visit.upstream.awaitsAnswerUntil = 0));
   const resume = async (responses: ReadonlyMap<string, InputResponse>): Promise<object> => {
     if (questions.size === 0) await sleep(NOT_YET_MS, request.call.signal);
     return forward(request, { state, responses });

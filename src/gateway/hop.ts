@@ -25,6 +25,8 @@ function wasRefused(error: unknown): boolean {
 export class Hop {
   /** The `_meta` for the upstream. A stateless one is told the caller's own settings in it. */
   meta: JsonObject | undefined;
+  /** The upstream has refused the request until the user has visited the pages that these ask for. */
+  visits: JsonObject | undefined;
 
   constructor(
     readonly call: ServerCall,
@@ -117,7 +119,10 @@ export class Hop {
     const problem = isLoss
       ? "has gone, and what it held for this caller is lost"
       : "did not answer";
-    const outlook = wasRefused(error) ? "did not run" : "may or may not have taken effect";
+    const outlook =
+      wasRefused(error) || method !== call.method
+        ? "did not run"
+        : "may or may not have taken effect";
     const cause = visit.upstream.causeFor(call, error);
     const message = `The server ${quote(callers.serverName)} ${problem}. The request ${outlook}. ${cause}`;
     return new RpcError(ErrorCode.InternalError, message);

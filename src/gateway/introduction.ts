@@ -1,6 +1,6 @@
 // What a gateway says of itself when it stands for one upstream.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/discover
-import type { ServerCapabilities } from "../protocol/types.js";
+import type { Implementation, ServerCapabilities } from "../protocol/types.js";
 import type { Introduction } from "../session/provider.js";
 import { statelessMembersOf } from "../session/server/call.js";
 import type { Hop } from "./hop.js";
@@ -18,17 +18,14 @@ function capabilitiesOf({ connection, passesTasks }: Hop): ServerCapabilities {
   };
 }
 
-/** Gives the upstream's own words. A server that `isWhole` takes on the upstream's identity. */
-export async function introductionOf(
-  hop: Hop,
-  { guard }: ProxySettings,
-  isWhole: boolean,
-): Promise<Introduction> {
-  const { server } = hop.call;
-  const { info = server.info, instructions: text } = hop.connection.session.description;
-  // Every stateless result names its server, those that the gateway makes itself included.
-  if (isWhole && info !== server.info)
-    Object.assign(server, { info, statelessMembers: statelessMembersOf(info) });
+/** Has a server name itself as its upstream does, also in the results that it makes itself. */
+export function takeOnIdentity(server: object, info: Implementation): void {
+  Object.assign(server, { info, statelessMembers: statelessMembersOf(info) });
+}
+
+/** Gives the upstream's own words. */
+export async function introductionOf(hop: Hop, { guard }: ProxySettings): Promise<Introduction> {
+  const { info = hop.call.server.info, instructions: text } = hop.connection.session.description;
   const given = text ? [{ name: "instructions", text }] : [];
   const [approved] = (await guard?.("instructions", given)) ?? given;
   return { info, capabilities: capabilitiesOf(hop), instructions: approved?.text };

@@ -35,12 +35,15 @@ export class UntoldLosses {
     else this.#ofSessions.set(key, loss);
   }
 
-  /** Throws if the caller has lost an upstream and does not know. */
-  tell(key: CallerKey): void {
+  /** Throws if the caller has lost an upstream and does not know. `hasBegun` is for a later round. */
+  tell(key: CallerKey, hasBegun: boolean): void {
     const loss = this.#get(key);
     if (!loss) return;
     this.forget(key);
-    const message = `The server ${quote(this.serverName)} has gone since this caller last used it, and what it held for the caller is lost. ${loss.cause} This request was not sent. Send it again to go on with a new one.`;
+    const outlook = hasBegun
+      ? "The call had begun, and may have taken effect."
+      : "This request was not sent. Send it again to go on with a new one.";
+    const message = `The server ${quote(this.serverName)} has gone since this caller last used it, and what it held for the caller is lost. ${loss.cause} ${outlook}`;
     throw new RpcError(ErrorCode.InternalError, message);
   }
 

@@ -1,5 +1,6 @@
 // Gathers what `uris.ts` decides by: the resources that each server of a tree has for one caller.
 import type { ServerNode } from "../mount/tree.js";
+import { checkRelayedRead } from "../session/server/access-check.js";
 import type { ServerCall } from "../session/server/call.js";
 import { BoundedMap } from "../util/bounded-map.js";
 import type { JsonObject } from "../util/json/values.js";
@@ -21,6 +22,7 @@ const LINKED_CHARS = 1024 * 1024;
 const LISTS = ["resources/list", "resources/templates/list"] as const;
 
 const byProvider = new WeakMap<object, MountedUris>();
+const labelsIn = new WeakMap<object, { of: WeakMap<MountedUris, string>; taken: Set<string> }>();
 const linkedBy = new WeakMap<CallerUpstream, BoundedMap<string, true>>();
 const templatesIn = new WeakMap<KnownList, ClaimedTemplate[]>();
 
@@ -35,9 +37,11 @@ function registeredIn(root: ServerNode): UriClaims {
 export class MountedUris {
   /** The lists that have been fetched anew for a request, which every proxy's routing then shares. */
   readonly #fetched = new WeakMap<ServerCall, Map<string, Promise<KnownList | undefined>>>();
+  /** The lists that any caller last had. They stand in while a caller's own upstream gives none. */
+  readonly #lastSeen = new Map<string, KnownList>();
 
   constructor(
-    provider: object,
+    private readonly provider: object,
     private readonly node: ServerNode,
     private readonly callers: Callers,
     private readonly lists: UpstreamLists,
@@ -58,7 +62,13 @@ export class MountedUris {
 
   /** Gives the upstream's own URI for one that a caller has named, or nothing if it is another's. */
   async resolve(call: ServerCall, uri: string): Promise<string | undefined> {
-    if (isAlias(uri)) return this.unaliased(call, uri);
+    if (isAlias(uri)) {
+      const bare = this.unaliased(call, uri);
+      const root = this.node.findAbove(call.server);
+      // Middleware that guards a resource knows it by the upstream's own URI.
+      if (root && bare !== undefined) await checkRelayedRead(root.state, call, bare, this.provider);
+      return bare;
+    }
     if (this.callers.isClosed) return undefined;
     const routing = await this.#routing(call, false);
     const isOwn =
@@ -69,7 +79,7 @@ export class MountedUris {
 
   /** Takes this proxy's name off a URI. It gives nothing if the URI has another's. */
   unaliased(call: ServerCall, uri: string): string | undefined {
-    const lead = aliasLead(this.#labelAmong(this.#proxies(call)));
+    const lead = aliasLead(this.#labelIn(call));
     return uri.startsWith(lead) ? uri.slice(lead.length) : isAlias(uri) ? undefined : uri;
   }
 
@@ -94,11 +104,18 @@ export class MountedUris {
     return this.node.above[0]?.lead.slice(0, -2) || "upstream";
   }
 
-  /** A proxy is named by its prefix, and by its place too if an earlier one has the same. */
-  #labelAmong(proxies: MountedUris[]): string {
-    const at = proxies.indexOf(this);
-    const isTaken = proxies.slice(0, at).some((one) => one.#prefix === this.#prefix);
-    return isTaken ? `${this.#prefix}~${at + 1}` : this.#prefix;
+  /** A proxy is named by its prefix, with a number if that is taken. A name never passes to another. */
+  #labelIn(call: ServerCall): string {
+    const labels = labelsIn.get(call.server) ?? { of: new WeakMap(), taken: new Set() };
+    labelsIn.set(call.server, labels);
+    for (const one of labels.of.has(this) ? [] : [...this.#proxies(call), this]) {
+      if (labels.of.has(one)) continue;
+      let label = one.#prefix;
+      for (let count = 2; labels.taken.has(label); count++) label = `${one.#prefix}~${count}`;
+      labels.taken.add(label);
+      labels.of.set(one, label);
+    }
+    return labels.of.get(this) ?? "";
   }
 
   #hasNoRivals(call: ServerCall): boolean {
@@ -111,13 +128,13 @@ export class MountedUris {
   async #routing(call: ServerCall, isFresh: boolean): Promise<UriRouting> {
     const proxies = this.#proxies(call);
     const root = this.node.findAbove(call.server);
-    const label = this.#labelAmong(proxies);
+    const label = this.#labelIn(call);
     if (!root || this.#hasNoRivals(call))
       return new UriRouting({ label, uris: new Set(), templates: [], hasResources: true }, []);
     const others = proxies.filter((one) => one !== this && !one.callers.isClosed);
     const [own, ...rivals] = await Promise.all([
       this.#claims(call, label, isFresh),
-      ...others.map((one) => one.#claims(call, one.#labelAmong(proxies), isFresh)),
+      ...others.map((one) => one.#claims(call, one.#labelIn(call), isFresh)),
     ]);
     return new UriRouting(own, [registeredIn(root), ...rivals]);
   }
@@ -126,7 +143,11 @@ export class MountedUris {
   async #claims(call: ServerCall, label: string, isFresh: boolean): Promise<UriClaims> {
     await Promise.all(LISTS.map((method) => this.#list(call, method, isFresh)));
     const { upstream } = this.callers.visit(call);
-    const [resources, templates] = LISTS.map((method) => upstream.catalogue.last(method));
+    const [resources, templates] = LISTS.map((method) => {
+      const known = upstream.catalogue.last(method) ?? this.#lastSeen.get(method);
+      if (known) this.#lastSeen.set(method, known);
+      return known;
+    });
     if (templates && !templatesIn.has(templates))
       templatesIn.set(templates, [...templates.byName.keys()].map(claimedTemplate));
     if (!linkedBy.has(upstream)) linkedBy.set(upstream, new BoundedMap(LINKED_CHARS));

@@ -5,7 +5,8 @@ import {
   type UpstreamTarget,
 } from "../host/entry.js";
 import { selectRevisions, type Revision } from "../protocol/revisions.js";
-import { displayUrl, readUrl } from "../util/http/urls.js";
+import type { Implementation } from "../protocol/types.js";
+import { readUrl } from "../util/http/urls.js";
 import { isObject, isStringList } from "../util/json/values.js";
 import { validateOptionNames } from "../util/options.js";
 
@@ -21,7 +22,7 @@ export interface ProxyEvent {
 
 /** How a proxy behaves. */
 export interface ProxyOptions {
-  /** What errors and events call the server. The default is its command or its URL. */
+  /** What errors and events call the server. The default is its command, or its URL's origin. */
   name?: string;
   /** Gives all callers one connection. The server is then never told that it may ask questions. */
   shared?: boolean;
@@ -47,11 +48,13 @@ export interface ProxySettings {
   revisions: readonly Revision[];
   onEvent(event: ProxyEvent): void;
   guard?: DefinitionGuard;
+  /** Hears how the server names itself, on each new connection for the callers of `server`. */
+  onStart?(server: object, info: Implementation | undefined): void;
 }
 
 function nameOf(target: UpstreamTarget): string {
   if (typeof target === "function") return "upstream";
-  if ("url" in target) return displayUrl(readUrl(target.url));
+  if ("url" in target) return readUrl(target.url).origin;
   if (typeof target.command === "string") return target.command;
   throw new TypeError("proxy takes { command, args } to start a server, or { url } to reach one.");
 }

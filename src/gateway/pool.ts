@@ -7,6 +7,8 @@ import { limitText, type Limits } from "../protocol/limits.js";
 /** What holds a place. */
 export interface PoolMember {
   readonly usedAt: number;
+  /** The id of the principal that it is for. */
+  readonly party: string | undefined;
   /** What it would cost to end it now: less than nothing if it is ending, or infinity if busy. */
   readonly costOfEnding: number;
   /** Resolves once its process has ended. The reason completes the words "It was ended, as". */
@@ -27,14 +29,24 @@ export class UpstreamPool {
     const places = this.#places;
     const limit = limitText(this.limits, this.limit);
     let replaced: { member: PoolMember } | undefined;
-    if (places.size >= this.limits[this.limit]) {
-      [replaced] = [...places]
+    const most = this.limits[this.limit];
+    const own = [...places].filter((one) => one.member.party === member.party);
+    // While others hold places, a principal gets half of them, and then has to replace its own.
+    const hasItsShare =
+      member.party !== undefined && own.length < places.size && own.length >= most / 2;
+    if (hasItsShare || places.size >= most) {
+      [replaced] = (hasItsShare ? own : [...places])
         .filter((one) => one.member !== member && one.member.costOfEnding < Infinity)
         .sort(
           ({ member: a }, { member: b }) => a.costOfEnding - b.costOfEnding || a.usedAt - b.usedAt,
         );
       if (!replaced)
-        throw new RpcError(McpCode.LimitReached, `As many upstreams are in use as ${limit}.`);
+        throw new RpcError(
+          McpCode.LimitReached,
+          hasItsShare
+            ? `This caller's upstreams take half of ${limit}.`
+            : `As many upstreams are in use as ${limit}.`,
+        );
       places.delete(replaced);
     }
     const place = { member };

@@ -28,7 +28,7 @@ import { CallerSubscriptions } from "./caller-subscriptions.js";
 import { Callers } from "./callers.js";
 import { forward, type Forwarding, type RelayState } from "./forward.js";
 import { Hop } from "./hop.js";
-import { introductionOf } from "./introduction.js";
+import { introductionOf, takeOnIdentity } from "./introduction.js";
 import { MountedUris } from "./mounted-uris.js";
 import type { ProxySettings } from "./options.js";
 import { validateToolHeaders } from "./tool-request.js";
@@ -68,6 +68,8 @@ export class UpstreamProvider implements Provider, Relay {
     private readonly settings: ProxySettings,
     private readonly node: ServerNode,
   ) {
+    settings.onStart = (server, info) =>
+      info && server === node.state && takeOnIdentity(server, info);
     this.callers = new Callers(settings);
     this.#lists = new UpstreamLists(settings, this.callers);
     this.#subscriptions = new CallerSubscriptions(this.callers);
@@ -79,7 +81,7 @@ export class UpstreamProvider implements Provider, Relay {
     if (call.method === "server/discover" && !call.source.session)
       this.callers.losses.beginAfresh(visit.key);
     const hop = new Hop(call, visit, await visit.upstream.connect(call, waitMs), this.callers);
-    return introductionOf(hop, this.settings, this.node.state === call.server);
+    return introductionOf(hop, this.settings);
   }
 
   async list(call: ServerCall): Promise<object> {
@@ -121,7 +123,7 @@ export class UpstreamProvider implements Provider, Relay {
   async readResource(call: ServerCall, known: string, retry?: Retry): Promise<object> {
     const { accessCheck } = call.source;
     // An upstream reports only to its own caller, so it is not read to find out who may hear of that.
-    if (accessCheck?.isRelayed) return { contents: [], ...UNCACHED };
+    if (accessCheck?.relay) return { contents: [], ...UNCACHED };
     const uri =
       accessCheck || this.#isOthers(call, retry) ? undefined : await this.#resolve(call, known);
     if (uri === undefined) throw resourceNotFound(known, call.settings.features, "unregistered");

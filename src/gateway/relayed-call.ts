@@ -3,11 +3,13 @@
 // `input_required`, and its retry picks the call up again. So a call is read in steps, each of which
 // is some questions or the end.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
+import { setMaxListeners } from "node:events";
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
 import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
 import { METHODS } from "../protocol/methods.js";
 import { LOG_LEVELS, type LogLevel, type LogMessage, type Progress } from "../protocol/types.js";
 import type { ExecutionScope, ServerCall } from "../session/server/call.js";
+import { abortable } from "../util/async.js";
 import type { JsonObject } from "../util/json/values.js";
 
 /** A server that asks several things at once does so within this time. */
@@ -47,6 +49,12 @@ export function wantsLog(wanted: LogLevel | undefined, level: unknown): boolean 
 export function atEndOf({ root }: ServerCall, action: () => void): void {
   if (root.done) action();
   else (root.withdrawals ??= new Set()).add(action);
+}
+
+/** Waits on a request's behalf. Any number of upstreams may be doing so at once. */
+export function unlessCancelled<T>(call: ServerCall, wait: PromiseLike<T>): Promise<T> {
+  setMaxListeners(0, call.signal);
+  return abortable(wait, call.signal);
 }
 
 /** Gives the `onEnd` of a listener that cancels by a signal. */
@@ -96,6 +104,10 @@ export class RelayedCall {
     this.#stop ??= new AbortController();
     if (this.isCancelled) this.#stop.abort();
     return this.#stop.signal;
+  }
+
+  get wasSent(): boolean {
+    return this.withdraw !== undefined;
   }
 
   /** Whether a question can travel in the result of its method. */

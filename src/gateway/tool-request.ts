@@ -4,7 +4,7 @@
 import { TASKS_EXTENSION } from "../extensions/tasks/protocol.js";
 import { isOwnError, PeerError } from "../jsonrpc/errors.js";
 import { McpCode, urlElicitationsOf } from "../protocol/errors.js";
-import { Meta, METHODS } from "../protocol/methods.js";
+import { Meta } from "../protocol/methods.js";
 import type { Tool } from "../protocol/types.js";
 import { headerParametersOf, type HeaderParameter } from "../schema/subschemas.js";
 import type { ServerCall } from "../session/server/call.js";
@@ -63,7 +63,7 @@ function visitsFor(hop: Hop, { code, data }: PeerError): JsonObject | undefined 
     `page-${at + 1}`,
     { method: "elicitation/create", params },
   ]);
-  return { resultType: "input_required", inputRequests: Object.fromEntries(requests) };
+  return Object.fromEntries(requests);
 }
 
 /** Sends a request, and gives the upstream's answer. */
@@ -88,8 +88,8 @@ export async function sendCall(
     return await send(tool?.definition);
   } catch (error) {
     if (!(error instanceof PeerError)) throw error;
-    const visits = METHODS.get(call.method)?.mayRequireInput && visitsFor(hop, error);
-    if (visits) return visits;
+    hop.visits = relayed.mayAsk && !relayed.asked ? visitsFor(hop, error) : undefined;
+    if (hop.visits) return {};
     if (!tool || connection.features.era === "handshake") throw error;
     if (needsOnlyTasks(error) && !hop.capabilities.extensions?.[TASKS_EXTENSION.id]) {
       hop.meta = { ...hop.meta, [Meta.clientCapabilities]: withTasks(hop.capabilities) };

@@ -49,6 +49,8 @@ export class UpstreamTraffic {
   constructor(
     private readonly owner: UpstreamOwner,
     private readonly followers: Followers,
+    /** The callers that have made calls on the connection. */
+    private readonly users: ReadonlySet<unknown>,
   ) {
     this.attribution = new QuestionAttribution(this.running, owner.caller ?? "anonymous");
   }
@@ -132,7 +134,8 @@ export class UpstreamTraffic {
   /** Gives a call that can carry a notification which names none, if its caller is certain. */
   #onlyCaller(method: string): RelayedCall | undefined {
     const { caller = "anonymous" } = this.owner;
-    if (caller === "anonymous" && this.running.size > 1) return undefined;
+    // A line may also come after the answer to its call, while another caller's is running.
+    if (this.users.size > 1 || (caller === "anonymous" && this.running.size > 1)) return undefined;
     for (const relayed of this.running)
       if (method !== "notifications/message" || relayed.call.settings.logLevel) return relayed;
     return undefined;

@@ -5,7 +5,12 @@ import { BoundedMap } from "../util/bounded-map.js";
 import type { RelayedCall } from "./relayed-call.js";
 
 /** How long a call holds up another at most, by what is known of their tools. */
-const TURN_MS = { bothAsk: 10_000, sameUnknown: 3000, other: 500 };
+const TURN_MS = { bothAsk: 10_000, sameUnknown: 3000, cancelled: 3000, other: 500 };
+/** A question that comes within this time of a call's start may well be that call's. */
+const PROMPT_MS = 1000;
+/** For this long after a cancellation, the call's handler is taken to be still able to ask. */
+const LINGER_MS = 30_000;
+const MOST_LINGERING = 1000;
 const MOST_SUBJECTS = 10_000;
 
 const subjectOf = ({ call: { method, params } }: RelayedCall): string =>
@@ -15,6 +20,10 @@ const subjectOf = ({ call: { method, params } }: RelayedCall): string =>
 export class Turns {
   /** The most questions that a finished call of each tool, prompt and resource has asked. */
   readonly #asked = new BoundedMap<string, number>(MOST_SUBJECTS);
+  /** Those that have asked at all, whether or not a call of them has finished. */
+  readonly #askers = new BoundedMap<string, true>(MOST_SUBJECTS);
+  /** The calls that were cancelled lately, each with the time of that. */
+  readonly #cancelled = new Map<RelayedCall, number>();
   /** The calls that have been sent or resumed, and have not been parked since. */
   readonly #working = new Map<RelayedCall, { since: number }>();
   /** Those of them that took a turn. */
@@ -33,6 +42,30 @@ export class Turns {
 
   isWorking(call: RelayedCall): boolean {
     return this.#working.has(call);
+  }
+
+  /** The calls that were cancelled, but that the upstream may not have given up. */
+  get cancelled(): RelayedCall[] {
+    this.#forgetCancelled();
+    return [...this.#cancelled.keys()];
+  }
+
+  /** Whether a call's tool has asked before, and more often than this call has. */
+  isKnownToAsk(call: RelayedCall): boolean {
+    const subject = subjectOf(call);
+    const isAskingMore = call.isAsking && this.#working.has(call);
+    return (
+      isAskingMore ||
+      (this.#askers.has(subject) && call.asked < (this.#asked.get(subject) ?? Infinity))
+    );
+  }
+
+  isLikelyToAsk(call: RelayedCall): boolean {
+    const cancelledAt = this.#cancelled.get(call);
+    if (cancelledAt !== undefined)
+      return Date.now() - cancelledAt < TURN_MS.cancelled && this.isKnownToAsk(call);
+    const since = this.#working.get(call)?.since;
+    return since !== undefined && (this.isKnownToAsk(call) || Date.now() - since < PROMPT_MS);
   }
 
   /** From now on no call waits. */
@@ -55,6 +88,7 @@ export class Turns {
   /** A call has asked. Its turn lasts until `settled`, as more of its questions may be on their way. */
   park(call: RelayedCall, settled: Promise<void> | undefined): void {
     const turn = this.#working.get(call);
+    this.#askers.set(subjectOf(call), true);
     const release = (): void => {
       if (this.#working.get(call) !== turn) return;
       this.#working.delete(call);
@@ -66,6 +100,8 @@ export class Turns {
   }
 
   end(call: RelayedCall): void {
+    if (call.isCancelled && call.wasSent && call.mayAsk) this.#cancelled.set(call, Date.now());
+    this.#forgetCancelled();
     this.#working.delete(call);
     this.#holders.delete(call);
     const subject = subjectOf(call);
@@ -100,16 +136,24 @@ export class Turns {
 
   #waitOf(call: RelayedCall): number {
     if (this.isMuddled()) return Infinity;
-    const asks = (one: RelayedCall): boolean =>
-      one.asked > 0 || Boolean(this.#asked.get(subjectOf(one)));
-    let waitMs = 0;
+    const isAsker = this.isKnownToAsk(call);
+    let until = 0;
     for (const holder of this.#holders) {
-      if (holder === call) continue;
-      const isSame = subjectOf(holder) === subjectOf(call);
-      const isExpected = this.#asked.has(subjectOf(holder)) && asks(holder) && asks(call);
-      const ms = isExpected ? TURN_MS.bothAsk : isSame ? TURN_MS.sameUnknown : TURN_MS.other;
-      waitMs = Math.max(waitMs, (this.#working.get(holder)?.since ?? 0) + ms - Date.now());
+      const subject = subjectOf(holder);
+      const bothAsk = isAsker && this.#asked.has(subject) && this.isKnownToAsk(holder);
+      const isAlike = subject === subjectOf(call) || (isAsker && this.isKnownToAsk(holder));
+      const ms = bothAsk ? TURN_MS.bothAsk : isAlike ? TURN_MS.sameUnknown : TURN_MS.other;
+      if (holder !== call) until = Math.max(until, (this.#working.get(holder)?.since ?? 0) + ms);
     }
-    return waitMs;
+    for (const [other, at] of isAsker ? this.#cancelled : [])
+      if (this.isKnownToAsk(other)) until = Math.max(until, at + TURN_MS.cancelled);
+    return until - Date.now();
+  }
+
+  #forgetCancelled(): void {
+    for (const [call, at] of this.#cancelled) {
+      if (Date.now() - at < LINGER_MS && this.#cancelled.size <= MOST_LINGERING) break;
+      this.#cancelled.delete(call);
+    }
   }
 }

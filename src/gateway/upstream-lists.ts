@@ -3,12 +3,13 @@ import { isToolEnabled } from "../host/entry.js";
 import { listKindOf, type Listed } from "../session/server/registry/lists.js";
 import type { ServerCall } from "../session/server/call.js";
 import { unknownName } from "../session/server/not-found.js";
-import { abortable, waitAtMost, type MaybePromise } from "../util/async.js";
+import { waitAtMost, type MaybePromise } from "../util/async.js";
 import { messageOf } from "../util/text.js";
 import type { Callers } from "./callers.js";
 import type { KnownList } from "./catalogue.js";
 import { Hop } from "./hop.js";
 import type { ProxySettings } from "./options.js";
+import { unlessCancelled } from "./relayed-call.js";
 import { isOutOfRoom } from "./upstream.js";
 
 /** How long the other servers wait for one that is slow to start or to list. */
@@ -34,7 +35,7 @@ export class UpstreamLists {
     const { upstream } = visit;
     const hop = new Hop(call, visit, await upstream.connect(call, waitMs), this.callers);
     const listing = upstream.catalogue[how](hop.connection, method, hop.meta);
-    return upstream.during(abortable(listing, call.signal)).catch((error: unknown) => {
+    return upstream.during(unlessCancelled(call, listing)).catch((error: unknown) => {
       if (!call.signal.aborted) upstream.warn(`It did not answer ${method}. ${messageOf(error)}`);
       throw hop.errorFor(error, method);
     });

@@ -4,6 +4,7 @@
 import { maskTargetSecrets } from "../host/mask.js";
 import { Supervisor } from "../host/supervisor.js";
 import { ErrorCode, isOwnError, RpcError } from "../jsonrpc/errors.js";
+import { principalOf } from "../protocol/caller.js";
 import { McpCode } from "../protocol/errors.js";
 import { limitText } from "../protocol/limits.js";
 import { announcedLists } from "../protocol/methods.js";
@@ -11,6 +12,7 @@ import { LISTS, type LogLevel } from "../protocol/types.js";
 import type { CallEnvironment, ServerCall } from "../session/server/call.js";
 import { Redactor } from "../transcript/redaction.js";
 import { abortable, unref } from "../util/async.js";
+import { displayUrl, readUrl } from "../util/http/urls.js";
 import { messageOf, printableLine, quote } from "../util/text.js";
 import { UpstreamCatalogue } from "./catalogue.js";
 import { UpstreamConnection } from "./connection.js";
@@ -19,6 +21,7 @@ import { Followers } from "./followers.js";
 import type { CallerKey, UntoldLosses } from "./losses.js";
 import type { ProxyEvent, ProxySettings } from "./options.js";
 import type { PoolMember, UpstreamPool } from "./pool.js";
+import { unlessCancelled } from "./relayed-call.js";
 import { UpstreamTraffic, type UpstreamOwner } from "./traffic.js";
 
 const RESTARTS = 5;
@@ -59,6 +62,8 @@ export class CallerUpstream implements PoolMember {
   isMissed = false;
   /** Its caller has had lists from an earlier connection, and must hear that they may have changed. */
   hasRun = false;
+  /** A stateless upstream has asked, and its state is good until then if it is left running. */
+  awaitsAnswerUntil = 0;
   /** How many requests are waiting for it, besides the running calls. */
   #waiting = 0;
   #failure: { error: unknown; at: number; message: string } | undefined;
@@ -77,7 +82,7 @@ export class CallerUpstream implements PoolMember {
     private readonly context: UpstreamContext,
     readonly owner: UpstreamOwner,
   ) {
-    this.traffic = new UpstreamTraffic(owner, this.followers);
+    this.traffic = new UpstreamTraffic(owner, this.followers, this.users);
   }
 
   /** The connection, if it is ready. */
@@ -87,6 +92,10 @@ export class CallerUpstream implements PoolMember {
       connection?.session.connection.phase === "closed"
       ? undefined
       : connection;
+  }
+
+  get party(): string | undefined {
+    return principalOf(this.owner.caller ?? "anonymous")?.id;
   }
 
   get isRunning(): boolean {
@@ -120,7 +129,7 @@ export class CallerUpstream implements PoolMember {
         await new Promise((resume) => setTimeout(resume));
       await supervisor.waitWhileStarting(this.startedAt + waitMs - Date.now());
     };
-    if (!this.connection) await this.during(abortable(wait(), call.signal));
+    if (!this.connection) await this.during(unlessCancelled(call, wait()));
     if (this.connection) return this.connection;
     if (supervisor.state === "failed" && isOutOfRoom(this.#failure?.error))
       throw this.#failure.error;
@@ -172,7 +181,10 @@ export class CallerUpstream implements PoolMember {
   }
 
   get #isBusy(): boolean {
-    return this.#waiting > 0 || this.traffic.running.size > 0 || this.followers.isWaitedFor;
+    const isAsking = Date.now() < this.awaitsAnswerUntil;
+    return (
+      isAsking || this.#waiting > 0 || this.traffic.running.size > 0 || this.followers.isWaitedFor
+    );
   }
 
   #start(): void {
@@ -207,6 +219,7 @@ export class CallerUpstream implements PoolMember {
         relay: {
           capabilities: ({ era }) =>
             owner.caller ? capabilitiesForUpstream(owner.settings, era, true) : {},
+          wantsSession: owner.outbox !== undefined,
           onRequest: (...args) => traffic.onRequest(...args),
           onNotification: (...args) => traffic.onNotification(...args),
           caughtUp: () => traffic.caughtUp(),
@@ -225,7 +238,8 @@ export class CallerUpstream implements PoolMember {
     return connection;
   }
 
-  #onReady({ features, capabilities }: UpstreamConnection): void {
+  #onReady({ features, capabilities, session }: UpstreamConnection): void {
+    this.context.settings.onStart?.(this.context.server, session.description.info);
     this.traffic.features = features;
     this.logLevel = this.#failure = undefined;
     this.#emit("start", `has started, and speaks ${features.revision}.`);
@@ -263,7 +277,10 @@ export class CallerUpstream implements PoolMember {
     const redactor = new Redactor();
     if (typeof target === "object")
       redactor.command("url" in target ? [String(target.url)] : (target.args ?? []));
-    return redactor.text(maskTargetSecrets(text, target));
+    // Some services put the key in the path of the URL.
+    const url = "url" in target ? readUrl(target.url) : undefined;
+    const plain = url ? text.replaceAll(displayUrl(url), url.origin) : text;
+    return redactor.text(maskTargetSecrets(plain, target));
   }
 
   #emit(type: ProxyEvent["type"], news: string): void {

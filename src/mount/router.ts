@@ -70,6 +70,10 @@ export class Router implements Provider {
 
   readResource(call: ServerCall, uri: string, retry?: Retry): Outcome {
     const own = (): Outcome => this.node.registry.readResource(call, uri, retry);
+    const relay = call.source.accessCheck?.relay as Relay | undefined;
+    const named =
+      relay && this.node.below.find(({ inner }) => inner.state.provider.relays?.includes(relay));
+    if (named) return serveMounted(named, new MountedCall(call, named, call.params, "shared"));
     return this.#serve(call, {
       list: "resources",
       name: uri,

@@ -3,6 +3,7 @@
 // up through it.
 import type { Registration } from "../primitives/registry.js";
 import { LISTS, type ListKind } from "../protocol/types.js";
+import type { Relay } from "../session/provider.js";
 import type { Change, Guard, ListChange } from "../session/server/changes.js";
 import type { RegistryProvider } from "../session/server/registry/provider.js";
 import type { ServerState } from "../session/server/state.js";
@@ -84,6 +85,7 @@ export class ServerNode {
         if (!this.below.includes(mount)) return;
         this.below.splice(this.below.indexOf(mount), 1);
         inner.above.splice(inner.above.indexOf(mount), 1);
+        this.#release(inner.state.provider.relays ?? []);
         // The guards are asked here now, unless they may need the locals of the server that has gone.
         const asked = (guard: Guard): Guard => ({ ...guard, provider: this.registry });
         changed((list) => (inner.#hasMiddleware ? undefined : inner.#guards(list)?.map(asked)));
@@ -169,6 +171,14 @@ export class ServerNode {
       guards.push({ provider: node.registry, visible });
     }
     return guards.length > 0 ? guards : undefined;
+  }
+
+  /** Has the relays that have just been taken away let go of the callers of each server above them. */
+  #release(relays: readonly Relay[]): void {
+    const { state } = this;
+    for (const relay of relays)
+      if (!state.provider.relays?.includes(relay)) void relay.onClose(state);
+    for (const { outer } of this.above) outer.#release(relays);
   }
 
   get #hasMiddleware(): boolean {

@@ -14,6 +14,9 @@ export const Meta = {
   subscriptionId: "io.modelcontextprotocol/subscriptionId",
 } as const;
 
+/** In the answer to `server/discover`, this says that sessions are kept apart better than requests. */
+export const PREFERS_SESSIONS = "mcp-tenon/prefersSessions";
+
 /** What both roles need to know about a client's request. */
 export interface Method {
   /** The only era that has the method, if it is not in both. */

@@ -58,7 +58,7 @@ export interface Relay {
   onNotification(source: RequestSource, method: string, params: JsonObject): void;
   onSessionUpdate(call: ServerCall, update: SessionUpdate): Promise<void>;
   onListen(call: ServerCall, request: ListenRequest): Promise<void>;
-  /** The last transport of a server has closed. */
+  /** A server has closed its last transport, or no longer has this relay. */
   onClose(server: CallEnvironment): Promise<void>;
 }
 

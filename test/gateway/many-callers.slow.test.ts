@@ -120,7 +120,8 @@ test("1,000 sessions, half of them abandoned, leave no process and a flat heap",
   const BYTES_PER_ABANDONED = 8 * 1024;
   const { url, child } = await gatewayWith(
     ["--idle", "1", "--", "sh", `${SUPPORT}/tiny-server.sh`],
-    ["--expose-gc", "--import", `${SUPPORT}/gauges.js`],
+    // Optimized code lies on the heap too, and is still being made after 300 sessions.
+    ["--no-opt", "--expose-gc", "--import", `${SUPPORT}/gauges.js`],
   );
   const pids: number[] = [];
   let left = 0;

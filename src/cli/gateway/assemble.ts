@@ -2,7 +2,7 @@
 import type { RedisStore } from "../../cluster/redis.js";
 import { readProxySettings, type ProxyEvent, type ProxySettings } from "../../gateway/options.js";
 import { UpstreamProvider } from "../../gateway/provider.js";
-import { proxyWith } from "../../gateway/proxy.js";
+import { proxyWith } from "../../gateway/mountable.js";
 import { isOutOfRoom } from "../../gateway/upstream.js";
 import { PinStore } from "../../host/pin-store.js";
 import { revisionsToSpeak } from "../../inspector/pinned-revision.js";

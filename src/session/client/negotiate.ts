@@ -6,7 +6,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle#initialization
 import { PeerError } from "../../jsonrpc/errors.js";
 import { McpCode, supportedVersionsIn } from "../../protocol/errors.js";
-import { Meta } from "../../protocol/methods.js";
+import { Meta, PREFERS_SESSIONS } from "../../protocol/methods.js";
 import { featuresOf, selectRevisions, type RevisionFeatures } from "../../protocol/revisions.js";
 import type { Implementation, ServerCapabilities } from "../../protocol/types.js";
 import { implementationToWire } from "../../protocol/wire.js";
@@ -194,6 +194,15 @@ export class Negotiation {
       throw new ClientError("invalid", "The answer to server/discover lists no supportedVersions.");
     const features = newestOf(result.supportedVersions);
     if (features.era === "handshake") return undefined;
+    // A relay behind a relay would otherwise take all the sessions in front for one stateless caller.
+    const { supportedVersions, _meta } = result;
+    const keepsSession =
+      this.connection.options.relay?.wantsSession && Object(_meta)[PREFERS_SESSIONS];
+    if (
+      keepsSession &&
+      this.#withHandshake.some(({ revision }) => supportedVersions.includes(revision))
+    )
+      return undefined;
     return describeServer(
       features,
       result,

@@ -26,7 +26,7 @@ export interface QuestionContext {
 }
 
 /**
- * @internal Takes the place of the callbacks in a client that passes messages on as they are.
+ * Takes the place of the callbacks in a client that passes messages on as they are.
  * `within` is the options of the request that a message belongs to, if that is known.
  */
 export interface ClientRelay {
@@ -39,6 +39,8 @@ export interface ClientRelay {
   ): Promise<object>;
   onNotification(method: string, params: JsonObject, within?: RequestOptions): void;
   caughtUp: CaughtUp;
+  /** Its own caller has a session. */
+  wantsSession: boolean;
 }
 
 /** Who a client is, what it can answer, and what it wants to hear. */

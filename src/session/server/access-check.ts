@@ -112,8 +112,8 @@ async function checkRead(
   // A handler that asks a question has not decided yet, and may still turn a principal down.
   const ifAsked = change.principals || !principalOf(requester.caller) ? "granted" : "refused";
   try {
-    const read = { method: "resources/read", params: { uri: change.uri } };
-    const check = { isRelayed: change.relayed !== undefined };
+    const read = { method: "resources/read", params: { uri: change.relayed?.uri ?? change.uri } };
+    const check = { relay: change.relayed && (true as const) };
     const result = await onBehalfOf(state, requester, settings, read, check);
     return isInterim(result) ? ifAsked : "granted";
   } catch (thrown) {
@@ -164,6 +164,17 @@ export function listOnBehalfOf(
 ): MaybePromise<JsonObject> {
   const requester = { ...requesterOf(call), session: call.source.session };
   return onBehalfOf(state, requester, call.settings, { method, params: {} });
+}
+
+/** Throws if middleware would refuse the caller of a request a resource of this relay's upstream. */
+export async function checkRelayedRead(
+  state: ServerState,
+  call: ServerCall,
+  uri: string,
+  relay: object,
+): Promise<void> {
+  const read = { method: "resources/read", params: { uri } };
+  await onBehalfOf(state, requesterOf(call), call.settings, read, { relay });
 }
 
 /** Adds to an error the nearest of the names that a list would show to this caller. */

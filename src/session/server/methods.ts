@@ -3,7 +3,7 @@
 import { ErrorCode, invalidRequest, RpcError } from "../../jsonrpc/errors.js";
 import { cacheHints } from "../../protocol/cache-hints.js";
 import { principalOf } from "../../protocol/caller.js";
-import { announcedLists } from "../../protocol/methods.js";
+import { announcedLists, PREFERS_SESSIONS } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
 import type { ServerCapabilities } from "../../protocol/types.js";
 import { capabilitiesToWire, implementationToWire } from "../../protocol/wire.js";
@@ -108,6 +108,7 @@ function discover(state: ServerState, call: ServerCall): Outcome {
     capabilities: capabilitiesUnder(state, capabilities, call.settings.features),
     instructions,
     ...cacheHints(state.cache, false),
+    ...(state.provider.relays?.length && { _meta: { [PREFERS_SESSIONS]: true } }),
   }));
 }
 

@@ -23,8 +23,8 @@ export interface RequestSource {
   /** @internal The server has made this request itself, to learn what the caller may see. */
   accessCheck?: {
     onList?(provider: object, context: RequestContext): MaybePromise<void>;
-    /** It is for a change that the caller's own upstream has reported. */
-    isRelayed?: boolean;
+    /** It is for an upstream's resource, which only middleware can refuse. It may name the relay. */
+    relay?: object | true;
   };
 }
 
