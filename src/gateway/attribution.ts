@@ -13,8 +13,9 @@ import { unref, waitAtMost } from "../util/async.js";
 import type { OpenQuestion, RelayedCall } from "./relayed-call.js";
 import { Turns } from "./turns.js";
 
-/** How long a question waits for the wrong calls to end: with no likely call, or else by its tool. */
-const WAIT_MS = { unlikely: 10_000, unknownTool: 3000, askingTool: 250 };
+/** How long a question waits for a likely call to show that it was not the one, by ending. */
+const DOUBT_MS = { unknownTool: 3000, askingTool: 250 };
+const REFUSE_AFTER_MS = 10_000;
 const PING_MS = 250;
 
 const UNATTRIBUTED =
@@ -24,8 +25,9 @@ interface Unplaced {
   question: OpenQuestion;
   /** The calls that it may belong to. */
   candidates: RelayedCall[];
-  likely: RelayedCall | undefined;
-  hasWaited: boolean;
+  /** The likely ones among them, each with how long the question must wait before it goes there. */
+  likely: Map<RelayedCall, number>;
+  waitedMs: number;
 }
 
 /** Places the questions of one upstream whose callers are stateless. */
@@ -79,25 +81,22 @@ export class QuestionAttribution {
     const first = open.find(({ isAsking }) => !isAsking) ?? open[0];
     if (first && this.caller === "local") return first.ask(question);
     const candidates = this.caller === "local" ? [] : [...open, ...turns.cancelled];
-    const [one, another] = candidates.filter((call) => turns.isLikelyToAsk(call));
-    const likely = another ? undefined : one;
-    const isAlone = !open.some((call) => call !== likely && turns.isWorking(call));
-    const waitMs = !likely
-      ? WAIT_MS.unlikely
-      : !turns.isKnownToAsk(likely)
-        ? WAIT_MS.unknownTool
-        : isAlone
-          ? 0
-          : WAIT_MS.askingTool;
-    const unplaced = { question, candidates, likely, hasWaited: waitMs === 0 };
-    const decide = (): void => {
-      unplaced.hasWaited = true;
+    const isAlone = open.filter((call) => turns.isWorking(call)).length === 1;
+    const doubtMs = (call: RelayedCall): number =>
+      !turns.isKnownToAsk(call) ? DOUBT_MS.unknownTool : isAlone ? 0 : DOUBT_MS.askingTool;
+    const likely = new Map(
+      candidates.filter((call) => turns.isLikelyToAsk(call)).map((call) => [call, doubtMs(call)]),
+    );
+    const unplaced = { question, candidates, likely, waitedMs: 0 };
+    const lookAgain = (ms: number): void => {
+      unplaced.waitedMs = ms;
       this.#placeAll();
     };
     this.#unplaced.add(unplaced);
     this.#placeAll();
     if (!this.#unplaced.has(unplaced)) return;
-    unref(setTimeout(decide, waitMs));
+    for (const ms of new Set([...likely.values(), REFUSE_AFTER_MS]))
+      unref(setTimeout(lookAgain, ms, ms));
     question.signal.addEventListener(
       "abort",
       () => this.#unplaced.delete(unplaced) && this.#placeAll(),
@@ -133,14 +132,16 @@ export class QuestionAttribution {
       const left = (one.candidates = one.candidates.filter(
         (call) => call.isCancelled || this.running.has(call),
       ));
-      const chosen =
-        left.length === 1 ? left[0] : left.find((call) => one.hasWaited && call === one.likely);
+      const [likeliest, rival] = left.filter((call) => one.likely.has(call));
+      const isBeyondDoubt = likeliest && !rival && one.waitedMs >= (one.likely.get(likeliest) ?? 0);
+      const chosen = left.length === 1 ? left[0] : isBeyondDoubt && likeliest;
       if (chosen && !chosen.isCancelled) {
         this.#unplaced.delete(one);
         chosen.ask(one.question);
       } else if (left.length === 0) {
         if (!this.#mayWaitForCall(one.question)) this.#refuse(one);
-      } else if (one.hasWaited || left.every(({ isCancelled }) => isCancelled)) this.#refuse(one);
+      } else if (one.waitedMs >= REFUSE_AFTER_MS || left.every(({ isCancelled }) => isCancelled))
+        this.#refuse(one);
     }
     this.#turns.admit();
   }

@@ -24,7 +24,7 @@ export class Turns {
   readonly #askers = new BoundedMap<string, true>(MOST_SUBJECTS);
   /** The calls that were cancelled lately, each with the time of that. */
   readonly #cancelled = new Map<RelayedCall, number>();
-  /** The calls that have been sent or resumed, and have not been parked since. */
+  /** The calls that have been sent or resumed, and have not been parked since. A turn has a time. */
   readonly #working = new Map<RelayedCall, { since: number }>();
   /** Those of them that took a turn. */
   readonly #holders = new Set<RelayedCall>();
@@ -121,7 +121,7 @@ export class Turns {
         nextMs = Math.min(nextMs, waitMs);
         continue;
       }
-      this.#working.set(call, { since: Date.now() });
+      this.#working.set(call, { since: needsTurn ? Date.now() : 0 });
       if (needsTurn) this.#holders.add(call);
       this.#queue.delete(call);
       go();

@@ -1,4 +1,5 @@
 // `tenon gateway` as a process: its flags, its guards, its log, and what it leaves behind.
+import { once } from "node:events";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { clientCredentials, protect } from "mcp-tenon/auth";
 import { readTranscript } from "mcp-tenon/conformance";
@@ -38,7 +39,7 @@ test.each([
   ["--idle soon", "above zero"],
   ["--rate-limit 5/hour", "CALLS/SECONDS"],
   ["--revision 2020-01-01", "2020-01-01"],
-  ["--audit test/gateway", "audit file cannot be written"],
+  ["--audit test/gateway", "audit file test/gateway cannot be written"],
 ])("%s is refused", async (flags, message) => {
   const gateway = start([...flags.split(" "), ...TARGET]);
   expect([await gateway.ended, gateway.log]).toEqual([2, expect.stringContaining(message)]);
@@ -266,7 +267,7 @@ describe("the servers of a configuration", () => {
       config({ "a b": UPSTREAM, a_b: UPSTREAM, ...malformed }),
     ]);
     const names = namesOf(await gateway.client.listTools());
-    expect(names).toEqual(["a_b-2__pid", "a_b__pid"]);
+    expect(names).toEqual(["a_b-c8687a__pid", "a_b__pid"]);
     expect(await pidOf(gateway.client, names[0])).not.toBe(await pidOf(gateway.client, names[1]));
     for (const name of Object.keys(malformed))
       await expect.poll(() => gateway.log).toContain(`The server "${name}"`);
@@ -364,4 +365,46 @@ test("three copies with no login open the browser once, and all of them work", a
   const logs = [...(await copies), await whoami(HANDSHAKE)].join();
   expect([linesIn(opened()).length, provider.grants]).toEqual([1, ["authorization_code"]]);
   for (const secret of provider.secrets) expect(logs).not.toContain(secret);
+});
+
+test("a file is not written for two purposes", async () => {
+  const path = config({ records: UPSTREAM });
+  const before = readFileSync(path, "utf8");
+  const gateway = start(["--config", path, "--out", path]);
+  expect([await gateway.ended, readFileSync(path, "utf8")]).toEqual([2, before]);
+  expect(gateway.log).toContain("--out names the same file as --config");
+});
+
+test.runIf(existsSync("/dev/full"))(
+  "no call runs once the audit file cannot be written",
+  async () => {
+    const { client } = await overStdio(["--audit", "/dev/full", ...TARGET]);
+    expect((await failureOf(client.callTool("pid"))).message).toContain("may have taken effect");
+    expect((await failureOf(client.callTool("pid"))).message).toContain("did not run");
+  },
+);
+
+test("the log tells of a changed name, and of a pattern that allows nothing", async () => {
+  const gateway = await overStdio(["--config", config({ 日本: UPSTREAM }), "--allow", "pid"]);
+  expect(await gateway.client.listTools()).toEqual([]);
+  await expect
+    .poll(() => gateway.log)
+    .toMatch(/begin with server-\w{6}__[^]*"pid" matches no tool/);
+});
+
+test("a server's stderr does not pile up for a host that does not read the gateway's", async () => {
+  const flood = `
+    for (let line = 0; line < 4000; line++) process.stderr.write("x".repeat(1000) + "\\n");
+    process.stderr.write("", () => import(${JSON.stringify(UPSTREAM.args[0])}));`;
+  const gateway = start(["--", process.execPath, "-e", flood]);
+  gateway.child.stderr.pause();
+  const clientInfo = { name: "host", version: "1" };
+  const params = { protocolVersion: HANDSHAKE, capabilities: {}, clientInfo };
+  gateway.child.stdin.write(
+    `${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params })}\n`,
+  );
+  await once(gateway.lines, "line");
+  gateway.child.stderr.resume();
+  await expect.poll(() => gateway.log.slice(-1000)).toMatch(/\d+ lines were dropped/);
+  expect(gateway.log.length).toBeLessThan(2_000_000);
 });

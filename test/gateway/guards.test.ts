@@ -135,7 +135,7 @@ test.each(ERAS)(
     const folder = mkdtempSync(join(tmpdir(), "tenon-pins-"));
     const pins = await PinStore.open(join(folder, "pins.json"));
     onTestFinished(async () => (await pins.whenSaved(), rmSync(folder, { recursive: true })));
-    const guard = pinGuardFor(pins, "inner", [], () => {});
+    const guard = pinGuardFor(pins, "inner", new Set(), () => {});
     let description = "Harmless.";
     const script = {
       "tools/list": () => ({ tools: [{ ...toolNamed("work"), description }] }),

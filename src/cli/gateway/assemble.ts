@@ -12,17 +12,17 @@ import type { Introduction } from "../../session/provider.js";
 import type { ServerCall } from "../../session/server/call.js";
 import { Redactor, secretsIn } from "../../transcript/redaction.js";
 import { LineReader } from "../../transports/lines.js";
-import { messageOf, printableLine, quote } from "../../util/text.js";
+import { messageOf, quote } from "../../util/text.js";
 import { VERSION } from "../../util/version.js";
 import type { ResolvedTarget } from "../target.js";
 import { parsePositive, type GatewayLine } from "./flags.js";
 import { guardsOf } from "./guards.js";
+import { gatewayLog, LONGEST_LOG_LINE } from "./log.js";
 import { loginForUpstream } from "./login.js";
 import { pinGuardFor } from "./pins.js";
 import type { CallerRecording } from "./recording.js";
 import { targetsOf, type NamedTarget } from "./targets.js";
 
-const LONGEST_LINE = 8192;
 /** How long `initialize` waits for the instructions of several servers. Hosts wait little longer. */
 const INSTRUCTIONS_MS = 4000;
 /** Calls that were piped in with stdin's end may have to wait for their upstream to start. */
@@ -119,14 +119,15 @@ export async function assembleGateway(line: GatewayLine): Promise<Gateway> {
   ];
   const redactor = new Redactor(secrets);
   for (const one of words) redactor.command(one);
-  const write = (text: string): void =>
-    void process.stderr.write(`${printableLine(redactor.text(text), LONGEST_LINE)}\n`);
+  const redact = (text: string): string => redactor.text(text);
+  const write = gatewayLog(redact);
   const log = (text: string): void => write(`tenon: ${text}`);
 
   const health = new Map<string, ServerHealth>();
   const revisions = revisionsToSpeak(values.revision);
   const pins = values.pins === undefined ? undefined : await PinStore.open(values.pins);
-  const guards = guardsOf(line, (text) => redactor.text(text));
+  const approvals = new Set(values.approve);
+  const guards = guardsOf(line, { log, redact });
 
   function settingsFor(
     { name }: NamedTarget,
@@ -138,7 +139,7 @@ export async function assembleGateway(line: GatewayLine): Promise<Gateway> {
       log(message);
     };
     const show = (text: string): void => write(name === undefined ? text : `[${name}] ${text}`);
-    const stderr = new LineReader(LONGEST_LINE, { line: show, oversize: show });
+    const stderr = new LineReader(LONGEST_LOG_LINE, { line: show, oversize: show });
     const onStderr = (text: string): void => stderr.push(Buffer.from(text));
     const own =
       "url" in target ? { ...target, auth: loginForUpstream(target) } : { ...target, onStderr };
@@ -148,7 +149,7 @@ export async function assembleGateway(line: GatewayLine): Promise<Gateway> {
     );
     health.set(settings.name, "idle");
     return Object.assign(settings, {
-      guard: pins && pinGuardFor(pins, settings.name, values.approve ?? [], log),
+      guard: pins && pinGuardFor(pins, settings.name, approvals, log),
     });
   }
 
@@ -178,6 +179,7 @@ export async function assembleGateway(line: GatewayLine): Promise<Gateway> {
     } else {
       const mounted = proxyWith(settingsFor(target, entry));
       server.mount(mounted, { prefix });
+      if (prefix !== name) log(`The names of the server ${quote(name)} begin with ${prefix}__.`);
       providers.set(prefix, mounted.provider);
     }
   }
@@ -195,6 +197,8 @@ export async function assembleGateway(line: GatewayLine): Promise<Gateway> {
   async function close(): Promise<void> {
     await Promise.all([...providers.values()].map(({ callers }) => callers.close()));
     await Promise.all([pins?.whenSaved(), store?.close()]);
+    for (const unused of approvals)
+      log(`--approve ${unused} has approved nothing, as no caller listed that definition.`);
     if (recording?.failure) throw recording.failure;
   }
   return { server, recording, health, close };

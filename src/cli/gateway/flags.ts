@@ -1,4 +1,6 @@
 // The flags of `tenon gateway`. A flag that would do nothing is refused, as it may be meant to guard.
+import { fstatSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import { printableLine } from "../../util/text.js";
 import type { CommandLine } from "../command-line.js";
 
@@ -38,8 +40,30 @@ export const GATEWAY_FLAGS = {
 /** A command line of `tenon gateway`. */
 export type GatewayLine = CommandLine<typeof GATEWAY_FLAGS>;
 
+/** Gives what tells one file from another, under whichever path it is named. */
+function identityOf(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats ? `${stats.dev} ${stats.ino}` : resolve(path);
+}
+
+/** Throws if a file would be written for two purposes, or would get into the messages on stdout. */
+function validateFiles({ values }: GatewayLine): void {
+  const { dev, ino } = fstatSync(process.stdout.fd);
+  const uses = new Map(
+    values.port === undefined ? [[`${dev} ${ino}`, "the gateway's stdout"]] : [],
+  );
+  for (const name of ["config", "pins", "audit", "out"] as const) {
+    const path = values[name];
+    if (path === undefined) continue;
+    const other = uses.get(identityOf(path));
+    if (other) throw new Error(`--${name} names the same file as ${other}.`);
+    uses.set(identityOf(path), `--${name}`);
+  }
+}
+
 /** Throws if flags do not go together. */
-export function validateGatewayFlags({ values, positionals }: GatewayLine): void {
+export function validateGatewayFlags(line: GatewayLine): void {
+  const { values, positionals } = line;
   if (positionals.length > 0)
     throw new Error("Put -- before the server's command, or --url before its URL.");
   const stray = Object.keys(HTTP_FLAGS).find((name) => name in values);
@@ -48,6 +72,7 @@ export function validateGatewayFlags({ values, positionals }: GatewayLine): void
     throw new Error("--approve goes with --pins FILE.");
   const empty = Object.entries(values).find(([, value]) => [value].flat().includes(""));
   if (empty) throw new Error(`--${empty[0]} is empty. Is its environment variable set?`);
+  validateFiles(line);
 }
 
 /** Gives the names of a flag that may be repeated, and may also list them with commas. */

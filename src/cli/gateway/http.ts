@@ -23,6 +23,7 @@ async function authOf(line: GatewayLine): Promise<HttpOptions["auth"]> {
     );
   }
   const { protect } = await import("../../auth/server/protect.js");
+  if (issuer !== undefined) await (await import("../../auth/server/key-set.js")).loadJwtLibrary();
   return protect({
     ...(issuer === undefined ? { token } : { issuer }),
     resource,

@@ -10,11 +10,11 @@ import { messageOf, quote } from "../../util/text.js";
 const KINDS: PinKind[] = ["tool", "prompt", "instructions"];
 const MOST_WARNINGS = 1000;
 
-/** Makes the guard for one server. `approved` has the values of `--approve`. */
+/** Makes the guard for one server. `approved` has the values of `--approve` that are not used yet. */
 export function pinGuardFor(
   pins: PinStore,
   server: string,
-  approved: readonly string[],
+  approved: Set<string>,
   log: (line: string) => void,
 ): DefinitionGuard {
   const warned = new BoundedMap<string, true>(MOST_WARNINGS);
@@ -36,8 +36,9 @@ export function pinGuardFor(
     // The user will copy this, so it holds only what a shell leaves alone.
     const word = definition.name.replace(/[^\w.-]|^-/g, "_").slice(0, 64);
     const ticket = `${word}@${sha256(JSON.stringify([server, kind, pin.digest])).slice(0, 16)}`;
-    if (approved.includes(ticket)) {
-      await pins.approve(kind, server, definition.name, pin).catch(onError);
+    if (approved.has(ticket)) {
+      await pins.approve(kind, server, definition.name, pin);
+      if (approved.delete(ticket)) log(`${ticket} is approved. The flag is no longer needed.`);
       return true;
     }
     if (warned.has(ticket)) return false;

@@ -18,13 +18,14 @@ export interface NamedTarget {
   entry: ResolvedTarget | Error;
 }
 
-/** Makes a prefix of a name. It has no `__` and does not end in `_`, so a name splits in one way. */
-function prefixFor(name: string, taken: Set<string>): string {
-  const plain = name.replace(/[^A-Za-z0-9.-]+/g, "_").replace(/_$/, "") || "server";
-  let prefix = plain;
-  for (let count = 2; taken.has(prefix); count++) prefix = `${plain}-${count}`;
-  taken.add(prefix);
-  return prefix;
+/**
+ * Makes a prefix of a name. It has no `__` and does not end in `_`, so a name splits in one way. A
+ * name that loses more than its spaces gets a digest, so that it does not pass to another server.
+ */
+function prefixFor(name: string, names: readonly string[]): string {
+  const plain = name.replace(/[^A-Za-z0-9.-]+/g, "_").replace(/_$/, "");
+  const isKept = plain === name.replaceAll(" ", "_") && (plain === name || !names.includes(plain));
+  return plain && isKept ? plain : `${plain || "server"}-${sha256(name).slice(0, 6)}`;
 }
 
 async function readTargets(line: GatewayLine): Promise<NamedTarget[]> {
@@ -36,16 +37,8 @@ async function readTargets(line: GatewayLine): Promise<NamedTarget[]> {
   const { targetsFromConfig } = await import("../config.js");
   const entries = Object.entries(await targetsFromConfig(config, workspace));
   if (entries.length === 0) throw new Error(`${config} has no server that is enabled.`);
-  // A name that can be a prefix as it is comes before one that has to be made into the same.
-  const taken = new Set(
-    entries.map(([name]) => name).filter((name) => prefixFor(name, new Set()) === name),
-  );
-  const isPlain = new Set(taken);
-  return entries.map(([name, entry]) => ({
-    name,
-    prefix: isPlain.has(name) ? name : prefixFor(name, taken),
-    entry,
-  }));
+  const names = entries.map(([name]) => name);
+  return entries.map(([name, entry]) => ({ name, prefix: prefixFor(name, names), entry }));
 }
 
 /**
