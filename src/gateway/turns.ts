@@ -1,6 +1,6 @@
 // Has the calls that might ask a question take turns, so that `attribution.ts` can tell whose it is.
 // A turn ends when its call has asked or is answered, or after a while. The first call of each tool
-// shows how many questions it asks, and a call that has asked that many needs no more turns.
+// shows how many questions it asks. Unless that varies, a call that has asked as many needs no turn.
 import { BoundedMap } from "../util/bounded-map.js";
 import type { RelayedCall } from "./relayed-call.js";
 
@@ -18,13 +18,13 @@ const subjectOf = ({ call: { method, params } }: RelayedCall): string =>
 
 /** The turns at one upstream. */
 export class Turns {
-  /** The most questions that a finished call of each tool, prompt and resource has asked. */
+  /** How many questions each tool, prompt and resource asks. It is infinity if that has varied. */
   readonly #asked = new BoundedMap<string, number>(MOST_SUBJECTS);
   /** Those that have asked at all, whether or not a call of them has finished. */
   readonly #askers = new BoundedMap<string, true>(MOST_SUBJECTS);
   /** The calls that were cancelled lately, each with the time of that. */
   readonly #cancelled = new Map<RelayedCall, number>();
-  /** The calls that have been sent or resumed, and have not been parked since. A turn has a time. */
+  /** The calls that have been sent or resumed, and have not been parked since. */
   readonly #working = new Map<RelayedCall, { since: number }>();
   /** Those of them that took a turn. */
   readonly #holders = new Set<RelayedCall>();
@@ -61,11 +61,15 @@ export class Turns {
   }
 
   isLikelyToAsk(call: RelayedCall): boolean {
+    const hasAsked = this.#askers.has(subjectOf(call));
     const cancelledAt = this.#cancelled.get(call);
-    if (cancelledAt !== undefined)
-      return Date.now() - cancelledAt < TURN_MS.cancelled && this.isKnownToAsk(call);
+    if (cancelledAt !== undefined) return hasAsked && Date.now() - cancelledAt < TURN_MS.cancelled;
     const since = this.#working.get(call)?.since;
-    return since !== undefined && (this.isKnownToAsk(call) || Date.now() - since < PROMPT_MS);
+    if (since === undefined) return false;
+    return (
+      this.isKnownToAsk(call) ||
+      (Date.now() - since < PROMPT_MS && (hasAsked || this.#holders.has(call)))
+    );
   }
 
   /** From now on no call waits. */
@@ -75,7 +79,7 @@ export class Turns {
   }
 
   take(call: RelayedCall): Promise<void> | undefined {
-    if (!this.#needsTurn(call)) return void this.#working.set(call, { since: 0 });
+    if (!this.#needsTurn(call)) return void this.#working.set(call, { since: Date.now() });
     return new Promise((resolve, reject) => {
       const { signal } = call;
       if (signal.aborted) return reject(signal.reason);
@@ -88,7 +92,9 @@ export class Turns {
   /** A call has asked. Its turn lasts until `settled`, as more of its questions may be on their way. */
   park(call: RelayedCall, settled: Promise<void> | undefined): void {
     const turn = this.#working.get(call);
-    this.#askers.set(subjectOf(call), true);
+    const subject = subjectOf(call);
+    this.#askers.set(subject, true);
+    if (call.asked > (this.#asked.get(subject) ?? Infinity)) this.#asked.set(subject, Infinity);
     const release = (): void => {
       if (this.#working.get(call) !== turn) return;
       this.#working.delete(call);
@@ -104,10 +110,10 @@ export class Turns {
     this.#forgetCancelled();
     this.#working.delete(call);
     this.#holders.delete(call);
-    const subject = subjectOf(call);
     // A call that has failed may have done so before it came to ask.
-    if (call.hasSucceeded || call.asked > 0)
-      this.#asked.set(subject, Math.max(call.asked, this.#asked.get(subject) ?? 0));
+    if (!call.hasSucceeded) return;
+    const before = this.#asked.get(subjectOf(call)) ?? call.asked;
+    this.#asked.set(subjectOf(call), before === call.asked ? before : Infinity);
   }
 
   /** Lets in each call whose turn has come. */
@@ -121,7 +127,7 @@ export class Turns {
         nextMs = Math.min(nextMs, waitMs);
         continue;
       }
-      this.#working.set(call, { since: needsTurn ? Date.now() : 0 });
+      this.#working.set(call, { since: Date.now() });
       if (needsTurn) this.#holders.add(call);
       this.#queue.delete(call);
       go();
@@ -146,7 +152,7 @@ export class Turns {
       if (holder !== call) until = Math.max(until, (this.#working.get(holder)?.since ?? 0) + ms);
     }
     for (const [other, at] of isAsker ? this.#cancelled : [])
-      if (this.isKnownToAsk(other)) until = Math.max(until, at + TURN_MS.cancelled);
+      if (this.#askers.has(subjectOf(other))) until = Math.max(until, at + TURN_MS.cancelled);
     return until - Date.now();
   }
 
