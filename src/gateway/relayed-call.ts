@@ -66,7 +66,7 @@ export function endingWith(signal: AbortSignal): CallListener["onEnd"] {
 /** Makes the listener that sends a call's notifications to its caller, or into its task. */
 export function listenerOf(call: ServerCall, scope: ExecutionScope = call): CallListener {
   return {
-    // Abort signals for each call cost about a fifth more CPU in the row `gateway-http-stdio`.
+    // Abort signals for each call cost about a quarter more CPU in the row `gateway-http-stdio`.
     onEnd:
       scope === call
         ? (callback) => atEndOf(call, () => callback(false))

@@ -20,7 +20,7 @@ export interface StdioTarget extends Command {
 
 const STDERR_KEPT = 2000;
 /**
- * Requests that many sockets bring in one turn share a write, which saves about a fifth of the CPU
+ * Requests that many sockets bring in one turn share a write, which saves about a quarter of the CPU
  * in the row `gateway-http-stdio`. It is taken now, so that a test's fake timers do not hold it up.
  */
 const afterPoll = globalThis.setImmediate;
