@@ -22,21 +22,22 @@ export interface ConnectionOwner {
   relay: ClientRelay;
   onWarning(message: string): void;
   /** Notifications may have been missed. */
-  onGap(): void;
+  onGap(capabilities: ServerCapabilities): void;
   /** The process or the session has ended, and with it all that it held. */
   onLost(error: Error): void;
+  /** The process has ended, the session has been given back, or neither ever began. */
+  onClosed(): void;
 }
 
 /** A negotiated connection to an upstream. */
 export class UpstreamConnection implements Supervised {
   readonly session: ClientSession;
 
-  /** `onClosed` is called once the process has ended, or the session has been given back. */
-  constructor(
-    private readonly settings: ProxySettings,
-    { clientInfo, limits, relay, onWarning, onGap, onLost }: ConnectionOwner,
-    private readonly onClosed: () => void,
+  private constructor(
+    settings: ProxySettings,
+    private readonly owner: ConnectionOwner,
   ) {
+    const { clientInfo, limits, relay, onWarning, onGap, onLost } = owner;
     const { target, revisions } = settings;
     const transport = typeof target === "function" ? target() : transportFor({ ...target });
     const { name, version, title, description, icons, websiteUrl } = clientInfo ?? {};
@@ -47,7 +48,7 @@ export class UpstreamConnection implements Supervised {
     this.session.observer = {
       onOpened: async () => {},
       onNotification() {},
-      onGap,
+      onGap: () => onGap(this.capabilities),
       // A client would open a new session and go on, as if nothing had been lost.
       onSessionLost: () => onLost(new ClientError("session", "It has forgotten the session.")),
     };
@@ -61,17 +62,31 @@ export class UpstreamConnection implements Supervised {
     return this.session.description.capabilities;
   }
 
-  async open(signal: AbortSignal): Promise<void> {
+  /** Whether the process or the session has gone. */
+  get isLost(): boolean {
+    const { phase } = this.session.connection;
+    return phase === "new" || phase === "closed";
+  }
+
+  static async open(
+    settings: ProxySettings,
+    signal: AbortSignal,
+    owner: ConnectionOwner,
+  ): Promise<UpstreamConnection> {
+    let connection: UpstreamConnection | undefined;
     try {
-      await abortable(this.session.open(), signal);
+      signal.throwIfAborted();
+      connection = new UpstreamConnection(settings, owner);
+      await abortable(connection.session.open(), signal);
     } catch (error) {
-      await this.close();
+      if (connection) await connection.close();
+      else owner.onClosed();
       throw error;
     }
     // The next caller is spared the probe, which some servers answer with silence or by exiting.
-    const { revisions, target } = this.settings;
-    if (this.features.era === "handshake" && !("url" in target))
-      this.settings.revisions = revisions.filter((one) => featuresOf(one)?.era === "handshake");
+    if (connection.features.era === "handshake" && !("url" in settings.target))
+      settings.revisions = settings.revisions.filter((one) => featuresOf(one)?.era === "handshake");
+    return connection;
   }
 
   /** A stateless caller's notification states settings, which are not the upstream's. */
@@ -85,6 +100,6 @@ export class UpstreamConnection implements Supervised {
   }
 
   async close(): Promise<void> {
-    await this.session.connection.close().finally(this.onClosed);
+    await this.session.connection.close().finally(this.owner.onClosed);
   }
 }

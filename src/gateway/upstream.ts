@@ -9,6 +9,7 @@ import { McpCode } from "../protocol/errors.js";
 import { limitText } from "../protocol/limits.js";
 import { announcedLists } from "../protocol/methods.js";
 import { LISTS, type LogLevel } from "../protocol/types.js";
+import type { ClientRelay } from "../session/client/options.js";
 import type { CallEnvironment, ServerCall } from "../session/server/call.js";
 import { Redactor } from "../transcript/redaction.js";
 import { abortable, unref } from "../util/async.js";
@@ -88,10 +89,7 @@ export class CallerUpstream implements PoolMember {
   /** The connection, if it is ready. */
   get connection(): UpstreamConnection | undefined {
     const connection = this.#supervisor.connection;
-    return connection?.session.connection.phase === "new" ||
-      connection?.session.connection.phase === "closed"
-      ? undefined
-      : connection;
+    return connection?.isLost ? undefined : connection;
   }
 
   get party(): string | undefined {
@@ -211,31 +209,27 @@ export class CallerUpstream implements PoolMember {
   ): Promise<UpstreamConnection> {
     const { context, owner, traffic } = this;
     const leave = await context.pool.admit(this);
-    const connection: UpstreamConnection = new UpstreamConnection(
-      context.settings,
-      {
-        clientInfo: owner.caller && owner.settings.clientInfo,
-        limits: context.server.limits,
-        relay: {
-          capabilities: ({ era }) =>
-            owner.caller ? capabilitiesForUpstream(owner.settings, era, true) : {},
-          wantsSession: owner.outbox !== undefined,
-          onRequest: (...args) => traffic.onRequest(...args),
-          onNotification: (...args) => traffic.onNotification(...args),
-          caughtUp: () => traffic.caughtUp(),
-        },
-        onWarning: (message) => this.warn(message),
-        onGap: () => this.followers.assumeAllChanged(announcedLists(connection.capabilities)),
-        onLost: (error) => {
-          this.#lose(withoutStderr(messageOf(error)));
-          // The request that has found the session gone gets its own error first.
-          setTimeout(markLost, 0, error);
-        },
+    const relay: ClientRelay = {
+      capabilities: ({ era }) =>
+        owner.caller ? capabilitiesForUpstream(owner.settings, era, true) : {},
+      wantsSession: owner.outbox !== undefined,
+      onRequest: (...args) => traffic.onRequest(...args),
+      onNotification: (...args) => traffic.onNotification(...args),
+      caughtUp: () => traffic.caughtUp(),
+    };
+    return UpstreamConnection.open(context.settings, signal, {
+      clientInfo: owner.caller && owner.settings.clientInfo,
+      limits: context.server.limits,
+      relay,
+      onWarning: (message) => this.warn(message),
+      onGap: (capabilities) => this.followers.assumeAllChanged(announcedLists(capabilities)),
+      onLost: (error) => {
+        this.#lose(withoutStderr(messageOf(error)));
+        // The request that has found the session gone gets its own error first.
+        setTimeout(markLost, 0, error);
       },
-      leave,
-    );
-    await connection.open(signal);
-    return connection;
+      onClosed: leave,
+    });
   }
 
   #onReady({ features, capabilities, session }: UpstreamConnection): void {

@@ -158,3 +158,15 @@ test("a key in the path of an upstream's URL is in no error and no event", async
   expect(message).toContain(new URL(gone.url).origin);
   expect(JSON.stringify([message, server.events])).not.toContain("key-0123456789");
 });
+
+test("a target that throws gives its place back", async () => {
+  useFakeTimers();
+  const target = vi.fn(scripted(HANDSHAKE).target);
+  target.mockImplementationOnce(() => expect.unreachable("It will not start."));
+  const client = await clientOf(mounting({ a: target }, { limits: { upstreams: 1 } }), HANDSHAKE);
+  expect((await failureOf(client.request("tools/call", { name: "a__work" }))).message).toContain(
+    "will not start",
+  );
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(textOf(await client.callTool("a__work"))).toBe("done");
+});
