@@ -1,9 +1,9 @@
 // Bundles the package. A server's start is spent finding files and parsing them, so it gets few
 // files and little whitespace. Names are kept, for stack traces.
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
-import { resolve } from "node:path";
+import { dirname, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { tsImport } from "tsx/esm/api";
@@ -87,6 +87,21 @@ const ours = (entryPoints, ...plugins) =>
     ignoreAnnotations: plugins.includes(wholeCore),
   });
 
+/** Removes the declarations that no entry point leads to, which no program could import. */
+function keepPublicTypes(folder) {
+  const declarationOf = (file) => file.replace(/\.[jt]s$/, ".d.ts");
+  const entries = Object.values(paths).map(([file]) => resolve(folder, relative("src", file)));
+  const reached = new Set(entries.map(declarationOf));
+  for (const file of reached)
+    for (const [, target] of read(file).matchAll(/["'](\.{1,2}\/[^"']+\.js)["']/g))
+      if (existsSync(declarationOf(resolve(dirname(file), target))))
+        reached.add(declarationOf(resolve(dirname(file), target)));
+  for (const name of readdirSync(folder, { recursive: true })) {
+    const file = resolve(folder, name);
+    if (name.endsWith(".d.ts") && !reached.has(file)) rmSync(file);
+  }
+}
+
 rmSync(outdir, { recursive: true, force: true });
 await ours(library, wholeCore);
 // These two hand no objects to the rest, so each can have its own copy of what it shares.
@@ -100,5 +115,5 @@ if (process.argv.includes("--types")) {
   execFileSync(process.execPath, [tsc, ...flags, "--outDir", `${outdir}/types`], {
     stdio: "inherit",
   });
-  rmSync(`${outdir}/types/cli`, { recursive: true });
+  keepPublicTypes(`${outdir}/types`);
 }
