@@ -1,8 +1,7 @@
 // What the checks and the benchmark both need in order to start a bridge.
-import { once } from "node:events";
-import { connect, createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { accepts, freePort } from "../../test/cluster/processes.js";
 import type { Child } from "../drivers/child.js";
 import { TENON, type Bridge, type BridgeOptions } from "./bridges.js";
 
@@ -15,24 +14,6 @@ export const environmentIn = (folder: string): Record<string, string> => ({
   TENON_HOME: join(folder, "tenon"),
   DO_NOT_TRACK: "1",
 });
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
-
-async function accepts(port: number): Promise<boolean> {
-  const socket = connect(port, "127.0.0.1");
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
-}
 
 /** Starts a bridge that serves a stdio server over HTTP, and waits until it listens. */
 export async function listeningBridge(

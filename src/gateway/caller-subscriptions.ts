@@ -4,7 +4,7 @@
 import { ErrorCode, PeerError, RpcError } from "../jsonrpc/errors.js";
 import type { ListKind } from "../protocol/types.js";
 import { failedBy, isRetryable } from "../session/client/errors.js";
-import type { ListenRequest } from "../session/provider.js";
+import type { RelayedChanges } from "../session/provider.js";
 import type { ServerCall } from "../session/server/call.js";
 import type { Change } from "../session/server/changes.js";
 import type { Callers } from "./callers.js";
@@ -31,9 +31,8 @@ export class CallerSubscriptions {
 
   /** Follows a resource for the caller, which knows it as `known`. */
   async subscribe(call: ServerCall, uri: string, known: string): Promise<void> {
-    const visit = this.callers.visit(call);
-    const { upstream, outbox } = visit;
-    const hop = new Hop(call, visit, await upstream.connect(call), this.callers);
+    const hop = await Hop.open(call, this.callers);
+    const { upstream, outbox } = hop.visit;
     const follower = outbox ?? this.#listenerOf(call, upstream);
     if (call.done) return;
     const { features, capabilities } = hop.connection;
@@ -65,13 +64,20 @@ export class CallerSubscriptions {
     }
   }
 
-  /** Begins to pass changes to a listen request, whose resources have been subscribed to. */
-  listen(call: ServerCall, { lists, uris, onChange }: ListenRequest): void {
-    if (lists.length === 0 && !this.#listeners.has(call)) return;
+  /** Gathers the changes for a listen request, whose resources have been subscribed to. */
+  listen(
+    call: ServerCall,
+    lists: readonly ListKind[],
+    uris: Set<string>,
+  ): RelayedChanges | undefined {
+    if (lists.length === 0 && !this.#listeners.has(call)) return undefined;
     const listener = this.#listenerOf(call, this.callers.visit(call).upstream);
     for (const uri of listener.refused) uris.delete(uri);
-    Object.assign(listener, { lists, onChange });
-    listener.early.splice(0).forEach(onChange);
+    listener.lists = lists;
+    return (onChange) => {
+      listener.onChange = onChange;
+      listener.early.splice(0).forEach(onChange);
+    };
   }
 
   #listenerOf(call: ServerCall, upstream: CallerUpstream): Listener {

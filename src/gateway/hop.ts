@@ -2,7 +2,7 @@
 // is told if it fails.
 import { ErrorCode, isOwnError, PeerError, RpcError } from "../jsonrpc/errors.js";
 import { Meta } from "../protocol/methods.js";
-import type { ClientCapabilities } from "../protocol/types.js";
+import { wantsLog, type ClientCapabilities } from "../protocol/types.js";
 import type { SendOptions } from "../session/client/connection.js";
 import { ClientError, failedBy } from "../session/client/errors.js";
 import type { ServerCall } from "../session/server/call.js";
@@ -12,7 +12,7 @@ import type { Callers, Visit } from "./callers.js";
 import type { UpstreamConnection } from "./connection.js";
 import { capabilitiesForUpstream, errorForCaller, passingMeta } from "./convert.js";
 import { usesState } from "./losses.js";
-import { wantsLog, type RelayedCall } from "./relayed-call.js";
+import type { RelayedCall } from "./relayed-call.js";
 import type { RelayedRequest } from "./traffic.js";
 
 /** Whether a request that has failed in this way cannot have run. */
@@ -43,6 +43,12 @@ export class Hop {
       [Meta.clientInfo]: settings.clientInfo,
       [Meta.logLevel]: settings.logLevel,
     };
+  }
+
+  /** Gives the way of a request, once its caller's upstream is ready. */
+  static async open(call: ServerCall, callers: Callers, waitMs?: number): Promise<Hop> {
+    const visit = callers.visit(call);
+    return new Hop(call, visit, await visit.upstream.connect(call, waitMs), callers);
   }
 
   /** What the upstream is told that the caller can do. */

@@ -7,13 +7,13 @@ import { MountedCall } from "../mount/mounted-call.js";
 import type { ServerNode } from "../mount/tree.js";
 import { readCompletionRequest } from "../primitives/completion.js";
 import { METHODS } from "../protocol/methods.js";
-import type { ServerCapabilities, Tool } from "../protocol/types.js";
+import type { ListKind, ServerCapabilities, Tool } from "../protocol/types.js";
 import type {
   Introduction,
-  ListenRequest,
   Outcome,
   Provider,
   Relay,
+  RelayedChanges,
   Retry,
 } from "../session/provider.js";
 import type { CallEnvironment, ServerCall } from "../session/server/call.js";
@@ -77,11 +77,10 @@ export class UpstreamProvider implements Provider, Relay {
   }
 
   async introduce(call: ServerCall, waitMs?: number): Promise<Introduction> {
-    const visit = this.callers.visit(call);
+    const { callers } = this;
     if (call.method === "server/discover" && !call.source.session)
-      this.callers.losses.beginAfresh(visit.key);
-    const hop = new Hop(call, visit, await visit.upstream.connect(call, waitMs), this.callers);
-    return introductionOf(hop, this.settings);
+      callers.losses.beginAfresh(callers.visit(call).key);
+    return introductionOf(await Hop.open(call, callers, waitMs), this.settings);
   }
 
   async list(call: ServerCall): Promise<object> {
@@ -206,8 +205,12 @@ export class UpstreamProvider implements Provider, Relay {
       await new Hop(call, visit, upstream.connection, this.callers).setLogLevel();
   }
 
-  async onListen(call: ServerCall, request: ListenRequest): Promise<void> {
-    if (!this.callers.isClosed) this.#subscriptions.listen(call, request);
+  onListen(
+    call: ServerCall,
+    lists: readonly ListKind[],
+    uris: Set<string>,
+  ): RelayedChanges | undefined {
+    return this.callers.isClosed ? undefined : this.#subscriptions.listen(call, lists, uris);
   }
 
   onClose(server: CallEnvironment): Promise<void> {
@@ -242,8 +245,7 @@ export class UpstreamProvider implements Provider, Relay {
 
   /** Where this is false, the upstream's tasks are the gateway's, or even another caller's. */
   async #passesTasks(call: ServerCall): Promise<boolean> {
-    const visit = this.callers.visit(call);
-    return new Hop(call, visit, await visit.upstream.connect(call), this.callers).passesTasks;
+    return (await Hop.open(call, this.callers)).passesTasks;
   }
 
   /** Where experimental tasks do not pass, each tool is shown as one that is simply called. */

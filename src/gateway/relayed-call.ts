@@ -7,7 +7,7 @@ import { setMaxListeners } from "node:events";
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
 import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
 import { METHODS } from "../protocol/methods.js";
-import { LOG_LEVELS, type LogLevel, type LogMessage, type Progress } from "../protocol/types.js";
+import type { LogMessage, Progress } from "../protocol/types.js";
 import type { ExecutionScope, ServerCall } from "../session/server/call.js";
 import { abortable } from "../util/async.js";
 import type { JsonObject } from "../util/json/values.js";
@@ -37,13 +37,6 @@ export interface OpenQuestion {
 export type CallStep =
   | { result: JsonObject; questions?: undefined }
   | { questions: [key: string, request: InputRequest][]; result?: undefined };
-
-/** Whether a caller that has asked for one level of log messages wants this one. */
-export function wantsLog(wanted: LogLevel | undefined, level: unknown): boolean {
-  return (
-    wanted !== undefined && LOG_LEVELS.indexOf(level as LogLevel) >= LOG_LEVELS.indexOf(wanted)
-  );
-}
 
 /** Has something done when a request ends, in whatever way. */
 export function atEndOf({ root }: ServerCall, action: () => void): void {

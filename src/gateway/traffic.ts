@@ -5,7 +5,7 @@ import { ErrorCode, invalidParams, RpcError } from "../jsonrpc/errors.js";
 import type { Caller } from "../protocol/caller.js";
 import { isInputRequest, missingCapabilities } from "../protocol/input-requests.js";
 import type { RevisionFeatures } from "../protocol/revisions.js";
-import { LISTS } from "../protocol/types.js";
+import { LISTS, wantsLog } from "../protocol/types.js";
 import { inputRequestToWire } from "../protocol/wire.js";
 import type { RequestOptions } from "../session/client/options.js";
 import type { RequestSettings } from "../session/server/settings.js";
@@ -14,7 +14,7 @@ import { quote } from "../util/text.js";
 import { QuestionAttribution } from "./attribution.js";
 import { passingMeta } from "./convert.js";
 import type { Followers } from "./followers.js";
-import { wantsLog, type RelayedCall } from "./relayed-call.js";
+import type { RelayedCall } from "./relayed-call.js";
 import type { SessionOutbox } from "./session-outbox.js";
 
 const QUESTIONS = ["elicitation/create", "sampling/createMessage", "roots/list"];

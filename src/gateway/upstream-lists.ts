@@ -24,16 +24,15 @@ export class UpstreamLists {
     private readonly callers: Callers,
   ) {}
 
-  /** Asks the caller's upstream for a whole list. A proxy's own lookups may `share` a request. */
+  /** Asks the caller's upstream for a whole list. With "load", lookups share a request. */
   async fetch(
     call: ServerCall,
     method: string,
     how: "fetch" | "load",
     waitMs?: number,
   ): Promise<KnownList> {
-    const visit = this.callers.visit(call);
-    const { upstream } = visit;
-    const hop = new Hop(call, visit, await upstream.connect(call, waitMs), this.callers);
+    const hop = await Hop.open(call, this.callers, waitMs);
+    const { upstream } = hop.visit;
     const listing = upstream.catalogue[how](hop.connection, method, hop.meta);
     return upstream.during(unlessCancelled(call, listing)).catch((error: unknown) => {
       if (!call.signal.aborted) upstream.warn(`It did not answer ${method}. ${messageOf(error)}`);

@@ -37,7 +37,7 @@ export class Router implements Provider {
   }
 
   get relays(): readonly Relay[] {
-    return [...new Set(this.node.below.flatMap(({ inner }) => inner.state.provider.relays ?? []))];
+    return this.node.relays;
   }
 
   list(call: ServerCall): Outcome {

@@ -57,6 +57,8 @@ export class ServerNode {
   readonly below: Mount[] = [];
   /** The mounts of this server on others. */
   readonly above: Mount[] = [];
+  /** The relays of the proxies that are mounted on this server, at any depth. */
+  relays: readonly Relay[] = [];
   /** Until there is a transport, registering is setting up and not a change to announce. */
   isServing = false;
 
@@ -75,6 +77,7 @@ export class ServerNode {
     this.below.push(mount);
     inner.above.push(mount);
     const changed = (guardsOf: (list: ListKind) => Guard[] | undefined): void => {
+      this.#findRelays();
       this.registry.declare(inner.registry.capabilities);
       for (const list of LISTS)
         if (inner.registry.capabilities[list]) this.registered({ list, guards: guardsOf(list) });
@@ -85,7 +88,6 @@ export class ServerNode {
         if (!this.below.includes(mount)) return;
         this.below.splice(this.below.indexOf(mount), 1);
         inner.above.splice(inner.above.indexOf(mount), 1);
-        this.#release(inner.state.provider.relays ?? []);
         // The guards are asked here now, unless they may need the locals of the server that has gone.
         const asked = (guard: Guard): Guard => ({ ...guard, provider: this.registry });
         changed((list) => (inner.#hasMiddleware ? undefined : inner.#guards(list)?.map(asked)));
@@ -173,12 +175,13 @@ export class ServerNode {
     return guards.length > 0 ? guards : undefined;
   }
 
-  /** Has the relays that have just been taken away let go of the callers of each server above them. */
-  #release(relays: readonly Relay[]): void {
-    const { state } = this;
-    for (const relay of relays)
-      if (!state.provider.relays?.includes(relay)) void relay.onClose(state);
-    for (const { outer } of this.above) outer.#release(relays);
+  /** Finds the relays anew, here and above. One that has gone lets go of that server's callers. */
+  #findRelays(): void {
+    const before = this.relays;
+    const all = this.below.flatMap(({ inner }) => inner.state.provider.relays ?? inner.relays);
+    this.relays = [...new Set(all)];
+    for (const relay of before) if (!all.includes(relay)) void relay.onClose(this.state);
+    for (const { outer } of this.above) outer.#findRelays();
   }
 
   get #hasMiddleware(): boolean {

@@ -168,6 +168,13 @@ export function isLogLevel(value: unknown): value is LogLevel {
   return LOG_LEVELS.some((level) => level === value);
 }
 
+/** Whether a client that has asked for one level of log messages, or for none, wants this one. */
+export function wantsLog(wanted: LogLevel | undefined, level: unknown): boolean {
+  return (
+    wanted !== undefined && LOG_LEVELS.indexOf(level as LogLevel) >= LOG_LEVELS.indexOf(wanted)
+  );
+}
+
 /** A server's log message. */
 export interface LogMessage {
   level: LogLevel;

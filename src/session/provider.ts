@@ -45,19 +45,19 @@ export interface Introduction {
   instructions: string | undefined;
 }
 
-/** What a `subscriptions/listen` request follows, for as long as its call lasts. */
-export interface ListenRequest {
-  lists: readonly ListKind[];
-  /** A relay takes out those that its upstream will not report. */
-  uris: Set<string>;
-  onChange(change: Change): void;
-}
+/** Begins to deliver an upstream's changes to a listen request, the ones that have waited first. */
+export type RelayedChanges = (onChange: (change: Change) => void) => void;
 
 /** A provider that passes requests on to another server, and so needs to hear more of each caller. */
 export interface Relay {
   onNotification(source: RequestSource, method: string, params: JsonObject): void;
   onSessionUpdate(call: ServerCall, update: SessionUpdate): Promise<void>;
-  onListen(call: ServerCall, request: ListenRequest): Promise<void>;
+  /** Follows these for as long as the call lasts, and takes out the URIs that it will not report. */
+  onListen(
+    call: ServerCall,
+    lists: readonly ListKind[],
+    uris: Set<string>,
+  ): RelayedChanges | undefined;
   /** A server has closed its last transport, or no longer has this relay. */
   onClose(server: CallEnvironment): Promise<void>;
 }

@@ -1,6 +1,9 @@
 // Counts the memory that peers make a process hold, and shares a limit fairly between them.
 import type { JsonObject } from "./json/values.js";
 
+/** A client that has left less than this unread is keeping up. */
+export const KEEPING_UP_BYTES = 1024 * 1024;
+
 /** What V8 spends on an object, an array or a member, beyond the text in it. */
 const NODE_BYTES = 64;
 const SLOT_BYTES = 16;

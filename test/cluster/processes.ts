@@ -19,7 +19,7 @@ export async function freePort() {
   return port;
 }
 
-function accepts(port: number) {
+export function accepts(port: number) {
   const socket = connect(port, "127.0.0.1");
   return once(socket, "connect")
     .then(

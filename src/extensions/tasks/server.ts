@@ -50,7 +50,7 @@ export function tasksForServer(tasksFor: (call: ServerCall) => Tasks): ServerExt
 }
 
 /** Whether the client of a call has declared the extension. */
-export function takesTasks({ settings }: Pick<ServerCall, "settings">): boolean {
+export function takesTasks({ settings }: ServerCall): boolean {
   const { id, era } = TASKS_EXTENSION;
   return settings.features.era === era && Boolean(settings.clientCapabilities.extensions?.[id]);
 }

@@ -11,7 +11,7 @@ import { CapabilityError, McpCode } from "../../protocol/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
 import { Meta } from "../../protocol/methods.js";
 import {
-  LOG_LEVELS,
+  wantsLog,
   type Implementation,
   type LogMessage,
   type Progress,
@@ -266,8 +266,7 @@ export class ServerCall implements ExecutionScope, Work {
   }
 
   log(message: LogMessage): void {
-    const wanted = this.settings.logLevel;
-    if (!wanted || LOG_LEVELS.indexOf(message.level) < LOG_LEVELS.indexOf(wanted)) return;
+    if (!wantsLog(this.settings.logLevel, message.level)) return;
     this.#report("notifications/message", message, (error) => ({
       logger: undefined,
       data: `A log message could not be sent: ${printableLine(messageOf(error))}`,

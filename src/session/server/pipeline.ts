@@ -102,7 +102,7 @@ function openCall(state: ServerState, request: RequestMessage, source: RequestSo
   const claim = claimFor(state, source, request);
   const call = new ServerCall(state, id, method, params, meta, settings, source, claim);
   call.heldRefusal = heldRefusal;
-  if (source.validate && state.provider.relays?.length)
+  if (method === "tools/call" && source.validate && state.provider.relays?.length)
     call.sentParams = state.middleware.length > 0 ? copyTree(params) : params;
   claim.work = call;
   return call;

@@ -8,7 +8,7 @@ import { announcedLists, listFilterOf, Meta } from "../../protocol/methods.js";
 import { isObject, isStringList } from "../../util/json/values.js";
 import { noRoom } from "./admission.js";
 import type { ServerCall } from "./call.js";
-import { everyChangeOf, notificationOf, type Change } from "./changes.js";
+import { everyChangeOf, notificationOf } from "./changes.js";
 import type { ServerState } from "./state.js";
 import { requesterOf, Subscriber } from "./subscriber.js";
 
@@ -61,11 +61,7 @@ export async function listen(state: ServerState, call: ServerCall): Promise<obje
       notify(method, params);
     },
   });
-  // What an upstream reports before the acknowledgement has to wait for it.
-  const early: Change[] = [];
-  let onChange = (change: Change): void => void early.push(change);
-  for (const relay of provider.relays ?? [])
-    await relay.onListen(call, { lists, uris, onChange: (change) => onChange(change) });
+  const relayed = provider.relays?.flatMap((relay) => relay.onListen(call, lists, uris) ?? []);
   const following = subscriber.follow(uris);
   if (following) await following;
 
@@ -98,7 +94,6 @@ export async function listen(state: ServerState, call: ServerCall): Promise<obje
     };
     call.signal.addEventListener("abort", end);
     call.onWindDown = end;
-    onChange = (change) => subscriber.onChange(change);
-    early.splice(0).forEach(onChange);
+    relayed?.forEach((deliver) => deliver((change) => subscriber.onChange(change)));
   });
 }

@@ -7,6 +7,7 @@ import { limitText } from "../../protocol/limits.js";
 import type { Servable } from "../../session/server/binding.js";
 import type { CaughtUp, Reply, TrafficListener } from "../../session/transport.js";
 import { waitAtMost } from "../../util/async.js";
+import { KEEPING_UP_BYTES } from "../../util/budget.js";
 import { validateStdioOptions } from "../../util/option-checks.js";
 import { LineWriter } from "../../util/process/line-writer.js";
 import { onTerminationSignals, reserveStdout } from "../../util/process/own-process.js";
@@ -22,8 +23,6 @@ export interface StdioOptions {
 
 /** Shorter answers are always sent, since an error in their place would save no memory. */
 const SMALL_ANSWER_CHARS = 1024;
-/** A client that has left less than this unread is keeping up. */
-const KEEPING_UP_BYTES = 1024 * 1024;
 
 let isServing = false;
 

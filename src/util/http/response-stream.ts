@@ -1,5 +1,6 @@
 // The body of one response, handed to the runtime a piece at a time. What the client has not taken
 // waits here as bytes, where it can be counted, and where it shows whether the client is reading.
+import { KEEPING_UP_BYTES } from "../budget.js";
 import type { Backlog, ReadProgress } from "./backlog.js";
 
 /** Where an adapter puts a response's body. */
@@ -20,8 +21,6 @@ const PIECE_CHARS = 64 * 1024;
 const PIECE_OVERHEAD = 256;
 /** What a runtime may hold besides the last piece, once it asks for no more. */
 const SINK_BYTES = 32 * 1024;
-/** A client that has left less than this unread is keeping up. */
-const KEEPING_UP_BYTES = 1024 * 1024;
 
 const utf8 = new TextEncoder();
 const costOf = (piece: string | Uint8Array): number =>
