@@ -1,20 +1,23 @@
-import { clip } from "../transcript/json.js";
+import { withUnfinishedNotes } from "../transcript/check-notes.js";
 import { Recorder } from "../transcript/recorder.js";
 import { secretsIn } from "../transcript/redaction.js";
 import { SPEC_REVISIONS } from "../transcript/revisions.js";
+import { tellingStderr } from "../transcript/stderr.js";
 import type { Command } from "../util/process/launch.js";
-import { judge } from "./judge.js";
 import { runScenario, type ScenarioRun } from "./mock-server/run-scenario.js";
 import { EDGE_CASE_SCENARIOS, PLAIN_SCENARIO } from "./mock-server/scenarios.js";
+import type { ClientProfile, Scenario } from "./mock-server/server.js";
 import { validateAllowedValue, validateCheckArguments } from "./options.js";
 import { runConcurrently } from "./probe-client/time.js";
 import {
   chosenRevision,
   DEFAULT_CHECK_TIMEOUT_MS,
-  MEMORY_LIMIT_NOTE,
+  MEMORY_LIMIT_REASON,
+  reportOn,
   type CheckOptions,
   type Report,
 } from "./report.js";
+import { partsWanted } from "./selection.js";
 
 /** This many copies of the client run at once. */
 const CONCURRENT_CLIENTS = 5;
@@ -30,12 +33,11 @@ export interface CheckClientOptions extends CheckOptions {
 
 /** Describes how a client's process ended, for a message about a client that did too little. */
 function describeClientExit({ exit, stderr }: ScenarioRun): string {
-  const lastLine =
-    stderr.findLast((line) => /error/i.test(line)) ?? stderr.findLast((line) => line.trim());
+  const said = tellingStderr(stderr);
   const ending = exit
     ? `It ended with ${exit.signal ?? `code ${exit.code}`}`
     : "It had to be stopped";
-  return lastLine ? `${ending}, and said: ${clip(lastLine.trim(), 300)}` : `${ending}.`;
+  return said ? `${ending}, and said: ${said}` : `${ending}.`;
 }
 
 /**
@@ -46,6 +48,11 @@ function declinedRevision({
   mock: { usedRevision, sentInitialize, profile },
 }: ScenarioRun): boolean {
   return !usedRevision && sentInitialize && profile.requestedVersion !== profile.revision;
+}
+
+/** Returns the profiles, of those that are given oldest first, in which a scenario runs. */
+function runsIn({ when, once }: Scenario, profiles: ClientProfile[]): ClientProfile[] {
+  return profiles.filter((profile) => !when || when(profile)).slice(once ? -1 : 0);
 }
 
 /**
@@ -82,14 +89,16 @@ export async function checkClient(
   }
   const profiles = plainRuns
     .filter(({ mock }) => mock.usedRevision)
-    .map(({ mock }) => mock.profile);
+    .map(({ mock }) => mock.profile)
+    .sort((a, b) => a.revision.localeCompare(b.revision));
   if (only && plainRuns.every(declinedRevision))
     throw new Error(`The client does not speak ${only}.`);
 
-  const scenarios = EDGE_CASE_SCENARIOS.filter(({ name }) => options.parts?.includes(name) ?? true);
+  const wants = partsWanted(options);
+  const scenarios = EDGE_CASE_SCENARIOS.filter(({ name }) => wants(name));
   const planned = profiles.flatMap((profile) =>
     scenarios
-      .filter(({ when }) => !when || when(profile))
+      .filter((scenario) => runsIn(scenario, profiles).includes(profile))
       .map((scenario) => ({ scenario, profile })),
   );
   await runConcurrently(planned, CONCURRENT_CLIENTS, async (next) => {
@@ -104,21 +113,26 @@ export async function checkClient(
     plainRuns.filter(declinedRevision).flatMap(({ connections }) => connections),
   );
   const { header, entries } = recorder.transcript;
-  const transcript = {
-    header,
-    entries: entries.filter(({ connection }) => !dropped.has(connection)),
-  };
+  const kept = entries.filter(({ connection }) => !dropped.has(connection));
   const inactive =
     plainRuns.find((one) => !declinedRevision(one) && !one.mock.usedRevision) ?? first;
   const notes =
     profiles.length === 0 && inactive
-      ? [`The client never listed the tools. ${describeClientExit(inactive)}`]
+      ? [
+          recorder.redactor.text(
+            `The client never listed the tools. ${describeClientExit(inactive)}`,
+          ),
+        ]
       : [];
-  if (recorder.full) notes.push(MEMORY_LIMIT_NOTE);
-  return {
-    findings: judge(transcript),
-    revisions: profiles.map(({ revision }) => revision).sort(),
-    notes: notes.map((note) => recorder.redactor.text(note)),
+  const unfinished = [
+    ...(recorder.full ? [MEMORY_LIMIT_REASON] : []),
+    ...(profiles.length === 0 ? ["the client went no further than connecting"] : []),
+  ];
+  const transcript = withUnfinishedNotes({ header, entries: kept }, unfinished);
+  return reportOn(
     transcript,
-  };
+    options,
+    profiles.map(({ revision }) => revision),
+    notes,
+  );
 }

@@ -1,35 +1,41 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
-import type { Transcript } from "../transcript/format.js";
-import { clip, show } from "../transcript/json.js";
+import { clip } from "../transcript/json.js";
 import { SPEC_REVISIONS, type SpecRevision } from "../transcript/revisions.js";
 import type { Command } from "../util/process/launch.js";
-import { judge } from "./judge.js";
+import { CallPlan, type PlannedCalls } from "./call-plan.js";
 import {
   validateAllowedValue,
   validateCallsAndHeaders,
   validateCheckArguments,
 } from "./options.js";
 import type { HttpCheckTarget } from "./probe-client/http.js";
-import { ServerCheckRun, type PlannedCalls } from "./probe-client/run.js";
+import { ServerCheckRun } from "./probe-client/run.js";
 import { ServerCheck } from "./probe-client/server-check.js";
-import { credentialsProbe } from "./probes/http.js";
-import { noKnownFeatures } from "./probes/probe.js";
+import { tryCredentials } from "./probes/http.js";
+import { validCallsProbe } from "./probes/tools.js";
 import {
   chosenRevision,
   DEFAULT_CHECK_TIMEOUT_MS,
-  MEMORY_LIMIT_NOTE,
+  MEMORY_LIMIT_REASON,
+  reportOn,
   type CheckOptions,
   type Report,
 } from "./report.js";
+import { partsWanted } from "./selection.js";
+
+/** If more than this share of the requests meets a rate limit, too little was judged to pass. */
+const MAX_LIMITED_SHARE = 0.25;
 
 /** The options of `checkServer`. */
 export interface CheckServerOptions extends CheckOptions {
   /**
    * The tools to call besides those that declare `readOnlyHint: true` and `openWorldHint: false`.
-   * Give each tool's arguments, or `true` to have them generated from its schema. Set the option to
-   * `false` to call no tool at all.
+   * Give each tool's arguments, or `true` to have them generated from its schema. In a name, `*`
+   * stands for any text. Set the option to `false` to call no tool at all.
    */
   calls?: PlannedCalls;
+  /** Also calls every tool that declares `readOnlyHint: true`, even if it reaches the outside world. */
+  callReadOnly?: boolean;
   /** Makes the check use HTTP+SSE, even if the URL also serves Streamable HTTP. */
   sse?: boolean;
   /** @internal Whether the user's configuration enables a tool. */
@@ -59,10 +65,11 @@ async function checkAuthorizationOnly(
       `authorization was checked. For the rest, run "tenon login --url ${url}" or pass ` +
       '--header "Authorization: Bearer TOKEN".',
   );
+  if (tried) run.unfinished.add("the server refused the credentials");
   run.discard(run.clients);
   for (const revision of only ? [only] : SPEC_REVISIONS.slice(-2)) {
     const client = await run.connect(revision);
-    await credentialsProbe.run({ client, known: noKnownFeatures(), run });
+    await tryCredentials({ client, run });
   }
 }
 
@@ -111,25 +118,11 @@ async function diagnoseHttpFailure(
   return "again";
 }
 
-function noteRateLimits({ notes }: ServerCheckRun, { entries }: Transcript): void {
-  const limited = entries.filter((entry) => entry.kind === "response" && entry.status === 429);
-  if (limited.length > 0)
-    notes.add(`${limited.length} requests met a rate limit, and were not judged.`);
-}
-
-function noteUncalledTools({ calls, listedTools, safeTools, notes }: ServerCheckRun): void {
-  if (!calls) return;
-  for (const name of Object.keys(calls).filter((named) => !listedTools.has(named))) {
-    notes.add(`The server lists no tool named ${show(name)}, so it was not called.`);
-  }
-  const uncalled = [...listedTools].filter(
-    (name) => !safeTools.has(name) && !Object.hasOwn(calls, name),
-  );
-  if (uncalled.length === 0) return;
-  notes.add(
-    `${uncalled.length} of ${listedTools.size} tools not called, for lack of readOnlyHint: true and ` +
-      `openWorldHint: false (${clip(uncalled.join(", "), 100)}). --call NAME[=JSON] allows one.`,
-  );
+function noteRateLimits({ notes, unfinished, recorder }: ServerCheckRun): void {
+  const responses = recorder.transcript.entries.filter((entry) => entry.kind === "response");
+  const limited = responses.filter(({ status }) => status === 429).length;
+  if (limited > 0) notes.add(`${limited} requests met a rate limit, and were not judged.`);
+  if (limited > MAX_LIMITED_SHARE * responses.length) unfinished.add("a rate limit turned it away");
 }
 
 /**
@@ -147,23 +140,21 @@ export async function checkServer(
 ): Promise<Report> {
   validateCheckArguments("checkServer", target, options);
   validateAllowedValue("checkServer", "sse", options.sse, [true, false]);
+  validateAllowedValue("checkServer", "callReadOnly", options.callReadOnly, [true, false]);
   validateCallsAndHeaders(options.calls, "url" in target ? target.headers : undefined);
   const only = chosenRevision(options.revision);
   if ("url" in target) validateHttpTarget(target);
   else if (options.sse) throw new Error("HTTP+SSE goes with a URL, and not with a command.");
-  const run = new ServerCheckRun(
-    target,
-    options.calls ?? {},
-    options.timeoutMs ?? DEFAULT_CHECK_TIMEOUT_MS,
-    options.allows,
-  );
+  const wants = partsWanted(options);
+  const calls = new CallPlan(options.calls ?? {}, options.callReadOnly, options.allows);
+  const run = new ServerCheckRun(target, calls, options.timeoutMs ?? DEFAULT_CHECK_TIMEOUT_MS);
   if (options.sse && "url" in target) run.transport = "sse";
   const disconnectAll = (): void => run.clients.forEach(({ receiver }) => receiver.markClosed());
   options.signal?.addEventListener("abort", disconnectAll);
   let check: ServerCheck;
   try {
     do {
-      check = new ServerCheck(run, only, options);
+      check = new ServerCheck(run, only, wants, options);
       await check.useFeatures();
       options.signal?.throwIfAborted();
     } while (
@@ -179,17 +170,17 @@ export async function checkServer(
     await Promise.all(run.clients.map((client) => client.close()));
   }
   const { supported } = check;
-  if (run.recorder.full) run.notes.add(MEMORY_LIMIT_NOTE);
+  if (run.recorder.full) run.unfinished.add(MEMORY_LIMIT_REASON);
   else if (only && supported.length > 0 && !supported.includes(only)) {
     throw new Error(`The server does not speak ${only}. It speaks ${supported.join(", ")}.`);
   }
-  if (supported.length > 0) noteUncalledTools(run);
-  const transcript = run.transcript();
-  if (supported.length > 0) noteRateLimits(run, transcript);
-  return {
-    findings: judge(transcript).filter(({ revision }) => revision === (only ?? revision)),
-    revisions: supported.filter((revision) => revision === (only ?? revision)),
-    notes: [...run.notes].map((note) => run.recorder.redactor.text(note)),
-    transcript,
-  };
+  if (supported.length > 0) noteRateLimits(run);
+  const notes = [...run.notes, ...(calls.note && wants(validCallsProbe.name) ? [calls.note] : [])];
+  const revisions = supported.filter((revision) => revision === (only ?? revision));
+  return reportOn(
+    run.transcript(),
+    options,
+    revisions,
+    notes.map((note) => run.recorder.redactor.text(note)),
+  );
 }

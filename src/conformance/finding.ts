@@ -19,7 +19,15 @@ export interface Violation {
   expected: string;
   /** What happened instead. It may quote the peer, so escape it before showing it. */
   actual: string;
+  /** Where the rule was broken, such as in which tool. Only rules that several bugs can break give it. */
+  case?: string;
 }
+
+/**
+ * How much harm a failure does. `stops` is a crash or a hang, `breaks` makes today's peers fail or
+ * misbehave, and `other` is the rest.
+ */
+export type Harm = "stops" | "breaks" | "other";
 
 /** The verdict of one rule on one side under one revision. */
 export interface Finding {
@@ -34,4 +42,7 @@ export interface Finding {
   spec: string;
   /** Every place where the rule was broken, in order. It is empty unless the status is `fail`. */
   violations: Violation[];
+  /** These are set for a failure. `fix` says in one sentence how it is usually fixed. */
+  harm?: Harm;
+  fix?: string;
 }

@@ -28,7 +28,7 @@ function apply(rule: Rule, view: RuleView): Finding {
   const violations = verdict.violations.sort((a, b) => a.entry - b.entry);
   const [first] = violations;
   const detail = first
-    ? `Expected ${first.expected}; got ${first.actual}.`
+    ? `Expected ${first.expected}; got ${first.actual.replace(/\.$/, "")}.`
     : verdict.inconclusiveReason;
   const undecided = verdict.inconclusiveReason === undefined ? "skip" : "inconclusive";
   const status = first ? "fail" : verdict.exercised ? "pass" : undecided;
@@ -41,6 +41,7 @@ function apply(rule: Rule, view: RuleView): Finding {
     message: detail && status !== "pass" ? `${rule.says} ${detail}` : rule.says,
     spec: linkTo(rule.section, view.revision),
     violations,
+    ...(first && { harm: rule.harm ?? "other", fix: rule.fix }),
   };
 }
 

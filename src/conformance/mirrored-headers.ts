@@ -70,6 +70,21 @@ export function headerAnnotationFlaw(schema: unknown): string | undefined {
   return undefined;
 }
 
+/** Whether each mirrored argument that is present has the type that its schema declares. */
+export function canMirror(schema: unknown, args: unknown): boolean {
+  return headerAnnotationsIn(schema).every(({ type, path = [] }) => {
+    const value = dig(args, ...path) ?? undefined;
+    const actual = Number.isSafeInteger(value) ? "integer" : typeof value;
+    const parentIsObject = path
+      .slice(0, -1)
+      .every((_, at) => isRecord(dig(args, ...path.slice(0, at + 1)) ?? {}));
+    return (
+      parentIsObject &&
+      (value === undefined || [type ?? ["string", "integer", "boolean"]].flat().includes(actual))
+    );
+  });
+}
+
 /** Writes a value in the `=?base64?…?=` form of a header. */
 export function toBase64Header(value: string): string {
   return `=?base64?${Buffer.from(value).toString("base64")}?=`;
@@ -114,7 +129,8 @@ export function mirrorFlaw(
     if (sent === undefined) return `no ${name} header`;
     const encoded = BASE64_FORM.exec(sent)?.[1];
     const text = encoded === undefined ? sent : Buffer.from(encoded, "base64").toString();
-    const same = typeof value === "number" ? Number(text) === value : text === stringOrJson(value);
+    const isNumeral = typeof value === "number" && /^-?\d[\d.eE+-]*$/.test(text);
+    const same = isNumeral ? Number(text) === value : text === stringOrJson(value);
     if (text.includes(REDACTED) || stringOrJson(value).includes(REDACTED)) continue;
     if (!same || value === undefined || /[^\t -~]/.test(sent)) {
       return `${name}: ${show(sent)} for ${show(value)}`;

@@ -7,8 +7,8 @@ import type { CheckOptions } from "./report.js";
 
 const COMMAND = ["command", "args", "env", "cwd"];
 const HTTP_TARGET = ["url", "headers"];
-const SHARED = ["revision", "timeoutMs", "signal", "onProgress"];
-const OWN = { checkServer: ["calls", "sse"], checkClient: ["transport"] };
+const SHARED = ["revision", "rules", "timeoutMs", "signal", "onProgress"];
+const OWN = { checkServer: ["calls", "callReadOnly", "sse"], checkClient: ["transport"] };
 const MAX_TIMEOUT_MS = 86_400_000;
 
 /** Throws if an option is set to a value that is not among those allowed. */
@@ -49,7 +49,9 @@ export function validateCheckArguments(
     "to checkServer": OWN.checkServer,
     "to checkClient": OWN.checkClient,
   });
-  const { timeoutMs = 1 } = options;
+  const { timeoutMs = 1, rules = [] } = options;
+  if (!Array.isArray(rules) || rules.some((one) => typeof one !== "string"))
+    throw new TypeError(`${owner} takes a list of rule ids or families as "rules".`);
   if (!(typeof timeoutMs === "number" && timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS))
     throw new RangeError(`${owner} takes a "timeoutMs" above 0 and up to ${MAX_TIMEOUT_MS}.`);
 }

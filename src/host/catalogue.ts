@@ -7,7 +7,7 @@ import { catalogueName } from "./names.js";
 import { isSelected, type CatalogueItem, type HostSettings } from "./options.js";
 import type { PinGuard, Withheld, WithheldTool } from "./pin-guard.js";
 import type { Upstream } from "./upstream.js";
-import { matchesWildcard } from "./wildcard.js";
+import { matchesWildcard } from "../util/wildcard.js";
 
 /** A tool of the catalogue, with its server. */
 export type CatalogueTool = { upstream: Upstream; tool: CatalogueItem<Tool> | WithheldTool };

@@ -6,7 +6,7 @@ import { isObject, type JsonObject } from "../util/json/values.js";
 import { CLIENT_OPTIONS, HTTP_TARGET, STDIO_TARGET } from "../util/option-names.js";
 import { validateOptionNames } from "../util/options.js";
 import { quote } from "../util/text.js";
-import { matchesAnyWildcard } from "./wildcard.js";
+import { matchesAnyWildcard } from "../util/wildcard.js";
 
 /** The tools that a server's own entry includes and excludes. `allow` can only narrow this. */
 export interface ToolPatterns {

@@ -3,6 +3,7 @@
 // the session of its HTTP exchange or of the client's latest message. Revisions are assigned at the
 // end, because they depend on everything that the server was seen to support.
 import { assignRevisions } from "./assign-revisions.js";
+import { PROBE_NOTE } from "./check-notes.js";
 import { idKey, toMessage } from "./envelope.js";
 import { opposite, type Entry, type Transcript } from "./format.js";
 import { dig, items, readJson } from "./json.js";
@@ -23,6 +24,7 @@ import type {
 /** What is known of one connection while its entries are being paired. */
 interface ConnectionState {
   connection: RecordedConnection;
+  probe?: string;
   current?: RecordedSession;
   handshake?: RecordedSession;
   stateless?: RecordedSession;
@@ -97,6 +99,7 @@ function toFrame(state: ConnectionState, entry: NumberedEntry<"message">): Frame
     session,
     exchange,
     eventId,
+    probe: state.probe,
     replies: [],
   };
   const elements = Array.isArray(value) || value === undefined ? items(value) : [value];
@@ -142,13 +145,6 @@ function addTimeout(
   else if (request) request.timeout ??= timeout;
 }
 
-/** Keeps the last line of standard error that names an error or, if none does, the last line. */
-function addStderr(connection: RecordedConnection, line: string): void {
-  const namesError = (text = ""): boolean => /^[\w.]*(error|exception|panic)\b/i.test(text);
-  if (line.trim() && (namesError(line) || !namesError(connection.lastStderr)))
-    connection.lastStderr = line;
-}
-
 /**
  * Parses a transcript's messages, pairs requests with responses, and sorts them into sessions. It
  * takes time linear in the number of messages.
@@ -162,7 +158,7 @@ export function pairTranscript({ entries }: Transcript): PairedTranscript {
   for (const [number, recorded] of entries.entries()) {
     const entry = { ...recorded, entry: number };
     const state: ConnectionState = states.get(entry.connection) ?? {
-      connection: { transport: "other", sessions: [], ended: {}, exits: {}, flaws: [] },
+      connection: { transport: "other", sessions: [], ended: {}, exits: {}, flaws: [], stderr: [] },
       byId: new Map(),
       exchanges: new Map(),
       requests: new Map(),
@@ -198,7 +194,9 @@ export function pairTranscript({ entries }: Transcript): PairedTranscript {
     else if (entry.kind === "exit") connection.exits[entry.from] ??= entry;
     else if (entry.kind === "timeout") addTimeout(state, entry, exchange);
     else if (entry.kind === "flaw") connection.flaws.push(entry);
-    else if (entry.kind === "stderr") addStderr(connection, entry.text);
+    else if (entry.kind === "stderr") connection.stderr.push(entry.text);
+    else if (entry.kind === "note" && entry.text.startsWith(PROBE_NOTE))
+      state.probe = entry.text.slice(PROBE_NOTE.length);
   }
   paired.sessions = [...states.values()].flatMap(({ connection }) => connection.sessions);
   assignRevisions(paired);

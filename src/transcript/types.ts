@@ -27,7 +27,8 @@ export interface RecordedConnection {
   flaws: NumberedEntry<"flaw">[];
   /** The entry at which the recorder stopped waiting for the process to exit. */
   exitTimeout?: NumberedEntry<"timeout">;
-  lastStderr?: string;
+  /** The lines of standard error. */
+  stderr: string[];
 }
 
 /** The traffic that follows from one `initialize`, or all the stateless traffic of a connection. */
@@ -76,6 +77,8 @@ export interface Frame extends EntryPosition {
   session: RecordedSession;
   exchange?: RecordedExchange;
   eventId?: string;
+  /** The name of the checker's probe that was running on the connection. */
+  probe?: string;
   /** The responses that have no id and were attributed to this frame. */
   replies: RecordedMessage[];
 }

@@ -1,16 +1,15 @@
 import { checkServer } from "../../conformance/check-server.js";
 import { judge } from "../../conformance/judge.js";
-import type { PlannedCalls } from "../../conformance/probe-client/run.js";
-import { chosenRevision, type Report } from "../../conformance/report.js";
-import { parseExactJson } from "../../inspector/exact-json.js";
+import { chosenRevision, type CheckOptions, type Report } from "../../conformance/report.js";
+import { rulesSelected } from "../../conformance/selection.js";
 import { requireToolEnabled } from "../../inspector/tool-filter.js";
-import { isRecord, type JsonRecord } from "../../transcript/json.js";
+import { unfinishedReasons } from "../../transcript/check-notes.js";
 import { messageOf, quote } from "../../util/text.js";
-import { objectFromPairs } from "../arguments.js";
 import { parseCommandLine, resolveTarget, TARGET_HELP } from "../command-line.js";
 import { hasOwnToken } from "../../host/logins.js";
 import { storedAuthorization } from "../credentials.js";
 import { loadTranscript } from "../load-transcript.js";
+import { plannedCalls } from "../planned-calls.js";
 import { checkAndReport, REPORT_FLAGS, REPORT_HELP } from "../report/check-and-report.js";
 import type { Subcommand } from "../subcommand.js";
 import type { Target } from "../target.js";
@@ -20,9 +19,12 @@ const HELP = `Usage: tenon check [OPTIONS] TARGET
 
 Judges a server against the specification, in every revision that it speaks. It
 calls only tools that declare readOnlyHint: true and openWorldHint: false.
-Exits with 1 if a MUST is broken.
+Exits with 1 if a MUST is broken, and with 2 if the check did not finish.
 
   --call NAME[=JSON]    also call this tool, with these or made-up arguments; repeatable
+  --call 'get_*'        also call the tools that match, unless marked destructive
+  --call @FILE          also call the tools in FILE: { "NAME": { ARGUMENTS }, ... }
+  --call read-only      also call every tool that declares readOnlyHint: true
   --no-calls            call no tool
   --sse                 speak HTTP+SSE, where a URL serves both HTTP transports
   --transcript FILE     judge a recording instead
@@ -30,25 +32,18 @@ ${REPORT_HELP}
 
 ${TARGET_HELP}`;
 
-function parseCall(call: string): [string, JsonRecord | true] {
-  const equals = call.indexOf("=");
-  if (equals === -1) return [call, true];
-  const name = call.slice(0, equals);
-  const args = parseExactJson(call.slice(equals + 1), name);
-  if (isRecord(args)) return [name, args];
-  throw new Error(`--call ${quote(name)} needs a JSON object after "=", such as '{"id":"A1"}'.`);
-}
-
-async function judgeFile(path: string, revision: string | undefined): Promise<Report> {
+async function judgeFile(path: string, { revision, rules }: CheckOptions): Promise<Report> {
   const only = chosenRevision(revision);
   const transcript = await loadTranscript([path]);
   const findings = judge(transcript).filter((one) => one.revision === (only ?? one.revision));
   if (findings.length === 0)
     throw new Error(`${path} holds no conversation${only ? ` in ${only}` : ""}.`);
+  const selected = rulesSelected(rules);
   return {
-    findings,
+    findings: findings.filter(({ rule }) => selected.has(rule)),
     transcript,
     notes: [],
+    unfinished: unfinishedReasons(transcript),
     revisions: [...new Set(findings.map((one) => one.revision))],
   };
 }
@@ -87,15 +82,16 @@ async function run(args: string[]): Promise<number> {
     if (command.length > 0 || (values.url ?? values.config) !== undefined) {
       throw new Error("Give either --transcript or a target, not both.");
     }
-    return checkAndReport("check", args, values, ({ revision }) => judgeFile(transcript, revision));
+    return checkAndReport("check", args, values, (options) => judgeFile(transcript, options));
   }
   if (values["no-calls"] && call.length > 0) throw new Error("Give either --call or --no-calls.");
-  const calls: PlannedCalls = !values["no-calls"] && objectFromPairs(call.map(parseCall), "--call");
+  const planned = values["no-calls"] ? { calls: false as const } : await plannedCalls(call);
   const { target: named, allows } = await resolveTarget(line);
-  for (const name of Object.keys(calls)) requireToolEnabled(name, allows);
+  for (const name of Object.keys(planned.calls ?? {}).filter((one) => !one.includes("*")))
+    requireToolEnabled(name, allows);
   const [target, notes] = await withStoredLogin(named);
   return checkAndReport("check", args, values, async (options) => {
-    const report = await checkServer(target, { ...options, calls, allows, sse: values.sse });
+    const report = await checkServer(target, { ...options, ...planned, allows, sse: values.sse });
     return { ...report, notes: [...notes, ...report.notes] };
   });
 }

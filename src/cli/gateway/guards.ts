@@ -1,6 +1,6 @@
 // The guards that flags put in front of every upstream. They are the library's own middleware.
 import { appendFileSync, openSync } from "node:fs";
-import { matchesAnyWildcard, matchesWildcard } from "../../host/wildcard.js";
+import { matchesAnyWildcard, matchesWildcard } from "../../util/wildcard.js";
 import { ErrorCode, RpcError } from "../../jsonrpc/errors.js";
 import { audit, type AuditRecord } from "../../middleware/audit.js";
 import { mask } from "../../middleware/mask.js";

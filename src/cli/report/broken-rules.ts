@@ -1,13 +1,27 @@
-import type { Finding, Violation } from "../../conformance/finding.js";
+import type { Finding, Harm, Violation } from "../../conformance/finding.js";
 import { RULES } from "../../conformance/rules/index.js";
-import { SECTIONS } from "../../conformance/rules/sections.js";
-import { group } from "../../conformance/rules/view.js";
+import { group } from "../../conformance/rules/group.js";
 import type { Entry, Flaw } from "../../transcript/format.js";
 import { writeJson } from "../../transcript/json.js";
 import { printableLine } from "../../util/text.js";
+import type { Coverage } from "./coverage.js";
 
 const MAX_EXAMPLES = 3;
+const MAX_STOPS = 10;
 const EXCERPT_LENGTH = 300;
+const EXCERPT_END_LENGTH = 80;
+const SENTENCE_LENGTH = 600;
+
+/** `--json` prints at most this many violations of one finding. */
+export const MAX_JSON_VIOLATIONS = 20;
+
+/** The heading of each kind of harm, the gravest first. */
+export const HARM_TITLES: Record<Harm, string> = {
+  stops: "Crashes and hangs",
+  breaks: "Breaks today's peers",
+  other: "Other failures",
+};
+
 const FLAWS: Record<Flaw, string> = {
   encoding: "sends bytes that are not UTF-8",
   unterminated: "ends its output inside a line",
@@ -15,8 +29,8 @@ const FLAWS: Record<Flaw, string> = {
   flood: "sends too much that nobody asked for",
 };
 
-/** A finding, and whether a baseline expects it. */
-export type ReportedFinding = Finding & { known?: true };
+/** A finding, and whether a baseline expects it or, failing that, which of its cases it expects. */
+export type ReportedFinding = Finding & { known?: true; knownCases?: string[] };
 
 /** The data from which every format of report is made. */
 export interface ReportData {
@@ -25,6 +39,11 @@ export interface ReportData {
   findings: ReportedFinding[];
   revisions: string[];
   notes: string[];
+  unfinished: string[];
+  coverage: Coverage;
+  isClientCheck: boolean;
+  /** Whether more tools would be called if the user allowed them. */
+  callsTools: boolean;
   entries: Entry[];
   strict: boolean;
   /** Returns the command that checks one rule again. */
@@ -35,8 +54,10 @@ export interface ReportData {
 export interface BrokenRule {
   rule: string;
   label: string;
-  section: string;
+  side: string;
+  harm: Harm;
   says: string;
+  fix: string;
   revisions: string;
   spec: string;
   must: boolean;
@@ -47,10 +68,17 @@ export interface BrokenRule {
   more: number;
 }
 
+/** Shortens a long message to its start and its end, where one that was cut short breaks off. */
+function excerpt(text: string): string {
+  if (text.length <= EXCERPT_LENGTH) return text;
+  const start = text.slice(0, EXCERPT_LENGTH - EXCERPT_END_LENGTH);
+  return `${start} … (${Buffer.byteLength(text)} bytes in all) … ${text.slice(-EXCERPT_END_LENGTH)}`;
+}
+
 function describe(entry: Entry | undefined): string {
   switch (entry?.kind) {
     case "message":
-      return `${entry.from}: ${entry.text}`;
+      return `${entry.from}: ${excerpt(entry.text)}`;
     case "request": {
       const own = Object.entries(entry.headers).filter(
         ([name]) => !/^(accept|content-|host|conn)/.test(name),
@@ -64,6 +92,8 @@ function describe(entry: Entry | undefined): string {
       return `${entry.from}: exits with ${entry.signal ?? `code ${entry.code}`}`;
     case "end":
       return `${entry.from}: closes ${entry.exchange === undefined ? "its output" : "the stream"}`;
+    case "timeout":
+      return `${entry.from}: says nothing for ${entry.ms} ms`;
     case "flaw":
       return `${entry.from}: ${FLAWS[entry.flaw]}`;
     default: {
@@ -81,74 +111,58 @@ function messagesOf({ entry, related }: Violation, entries: Entry[], http: boole
   }
   return [...shown]
     .sort((a, b) => a - b)
-    .map((number) => printableLine(describe(entries[number]), EXCERPT_LENGTH));
+    .map((number) => printableLine(describe(entries[number]), SENTENCE_LENGTH));
 }
 
-/** Groups the failed findings by rule and side, in the order of the spec. */
+/** Groups the failed findings by rule and side. The most harmful come first, and a MUST before a SHOULD. */
 export function brokenRulesOf({ findings, entries }: ReportData): BrokenRule[] {
   const failed = group(
     findings.filter(({ status }) => status === "fail"),
     ({ rule }) => rule,
   );
-  return RULES.flatMap(({ id, says, section }) =>
-    [...group(failed.get(id) ?? [], ({ side, known }) => side + known).values()].map((same) => {
-      const all = same.toReversed().flatMap(({ violations }) => violations);
-      const ways = [
-        ...group(all, ({ expected, actual }) =>
-          `${expected}\n${actual}`.replace(/\d{1,3}\b/g, ""),
-        ).values(),
-      ];
-      const levels = [...new Set(same.map(({ level }) => level.toUpperCase()))].sort();
-      const http = /^(http|auth)/.test(section);
-      return {
-        rule: id,
-        label: `${levels.join("/")} ${same[0]?.side === "client" ? "(client) " : ""}`.trim(),
-        section: SECTIONS[section].title,
-        says,
-        revisions: same.map(({ revision }) => revision).join(", "),
-        spec: same.at(-1)?.spec ?? "",
-        must: levels.includes("MUST"),
-        known: same.every(({ known }) => known),
-        examples: ways.slice(0, MAX_EXAMPLES).flatMap((way) =>
-          way.slice(0, 1).map((violation) => ({
-            expected: printableLine(violation.expected, EXCERPT_LENGTH),
-            actual: printableLine(violation.actual, EXCERPT_LENGTH),
-            messages: messagesOf(violation, entries, http),
-          })),
-        ),
-        more: Math.max(0, ways.length - MAX_EXAMPLES),
-      };
-    }),
+  const broken = RULES.flatMap(({ id, says, fix, section, harm = "other" as const }) =>
+    [...group(failed.get(id) ?? [], ({ side, known }) => side + known).values()].map(
+      (same): BrokenRule => {
+        const all = same.toReversed().flatMap(({ violations }) => violations);
+        const ways = [
+          ...group(
+            all,
+            ({ expected, actual, case: name }) =>
+              name ?? `${expected}\n${actual}`.replace(/\d{1,3}\b/g, ""),
+          ).values(),
+        ];
+        // Each crash and hang is a bug of its own, so more of them are shown.
+        const shown = harm === "stops" ? MAX_STOPS : MAX_EXAMPLES;
+        const levels = [...new Set(same.map(({ level }) => level.toUpperCase()))].sort();
+        const http = /^(http|auth)/.test(section);
+        return {
+          rule: id,
+          label: `${levels.join("/")} ${same[0]?.side === "client" ? "(client) " : ""}`.trim(),
+          side: same[0]?.side ?? "",
+          harm,
+          says,
+          fix,
+          revisions: same.map(({ revision }) => revision).join(", "),
+          spec: same.at(-1)?.spec ?? "",
+          must: levels.includes("MUST"),
+          known: same.every(({ known }) => known),
+          examples: ways.slice(0, shown).flatMap((way) =>
+            way.slice(0, 1).map((violation) => ({
+              expected: printableLine(violation.expected, SENTENCE_LENGTH),
+              actual: printableLine(violation.actual, SENTENCE_LENGTH),
+              messages: messagesOf(violation, entries, http),
+            })),
+          ),
+          more: Math.max(0, ways.length - shown),
+        };
+      },
+    ),
   );
+  const rank = ({ harm }: BrokenRule): number => Object.keys(HARM_TITLES).indexOf(harm);
+  return broken.sort((a, b) => rank(a) - rank(b) || Number(b.must) - Number(a.must));
 }
 
-/** Whether a finding makes the command fail. */
-export function failsCommand({ status, level, known }: ReportedFinding, strict: boolean): boolean {
-  return status === "fail" && !known && (strict || level === "must");
-}
-
-/** Sums up a report in one line. Each rule is counted once, under its worst status. */
-export function summaryLine(data: ReportData): string {
-  const { findings, revisions, strict } = data;
-  const kindOf = ({ status, level, known }: ReportedFinding): string =>
-    status !== "fail" ? status : known ? "known" : level;
-  const kinds = [
-    ["must", "MUST broken"],
-    ["should", "SHOULD broken"],
-    ["known", "known to fail"],
-    ["pass", "passed"],
-    ["inconclusive", "inconclusive"],
-    ["skip", "not exercised"],
-  ] as const;
-  const worst = [...group(findings, ({ rule, side }) => rule + side).values()].map((same) =>
-    kinds.find(([kind]) => same.some((finding) => kindOf(finding) === kind)),
-  );
-  const parts = kinds.flatMap((kind, index) => {
-    const count = worst.filter((one) => one === kind).length;
-    return count > 0 || index < 2 ? [`${count} ${kind[1]}`] : [];
-  });
-  const word = findings.some((finding) => failsCommand(finding, strict)) ? "FAIL" : "PASS";
-  const scope = `${revisions.length} revision${revisions.length === 1 ? "" : "s"}`;
-  const where = revisions.length > 0 ? ` in ${scope}` : "";
-  return `${word}: ${worst.length} rules${where}: ${parts.join(", ")}.`;
+/** Returns the cases of some violations, each once and in alphabetical order. */
+export function casesOf(violations: Violation[]): string[] {
+  return [...new Set(violations.flatMap((violation) => violation.case ?? []))].sort();
 }

@@ -1,52 +1,67 @@
 // What `check` and `check-client` have in common: their flags, and what they do with a report.
+import type { Finding } from "../../conformance/finding.js";
 import type { CheckOptions, Report } from "../../conformance/report.js";
-import { RULES } from "../../conformance/rules/index.js";
+import { rulesSelected } from "../../conformance/selection.js";
 import { writeOutputFile } from "../../inspector/files.js";
 import { transcriptLines, type Transcript } from "../../transcript/format.js";
 import { Redactor } from "../../transcript/redaction.js";
-import { messageOf, printableLine, quote, suggest } from "../../util/text.js";
+import { messageOf, printableLine, quote } from "../../util/text.js";
 import { interruptible } from "../interrupts.js";
 import { paint, print, printJson } from "../terminal.js";
-import { applyBaseline, readBaseline } from "./baseline.js";
-import { failsCommand, type ReportData } from "./broken-rules.js";
+import { applyBaseline, minimalBaseline, readBaseline } from "./baseline.js";
+import type { ReportData, ReportedFinding } from "./broken-rules.js";
+import { coverageOf } from "./coverage.js";
 import { jsonReport, junitReport, markdownReport, textReport } from "./formats.js";
+import { sarifReport } from "./sarif.js";
+import { verdictOf } from "./summary.js";
 
 /** The flags of both commands. */
 export const REPORT_FLAGS = {
   rule: { type: "string", multiple: true },
   strict: { type: "boolean" },
   baseline: { type: "string" },
+  "write-baseline": { type: "string" },
   timeout: { type: "string" },
   json: { type: "boolean" },
   junit: { type: "string" },
   markdown: { type: "string" },
+  sarif: { type: "string" },
   out: { type: "string" },
 } as const;
 
 /** The part of `--help` that describes `REPORT_FLAGS`. */
 export const REPORT_HELP = `\
-  --rule ID             report only this rule, or this family ("http"); repeatable
+  --rule ID             check only this rule, or this family ("http"); repeatable
   --strict              fail on a broken SHOULD too
-  --baseline FILE       do not fail on the failures in FILE, which --json printed
+  --baseline FILE       do not fail on the failures in FILE
+  --write-baseline FILE write today's failures to FILE, and accept them
   --timeout SECONDS     how long to wait for an answer (10)
   --json                print every finding as JSON
   --junit FILE          also write a JUnit report
   --markdown FILE       also write a Markdown report
+  --sarif FILE          also write a SARIF report, for code scanning
   --out FILE            also write the transcript, for "tenon explain"`;
 
 type Flags = Partial<
   Record<
-    "baseline" | "timeout" | "junit" | "markdown" | "out" | "revision" | "transcript",
+    | "baseline"
+    | "write-baseline"
+    | "timeout"
+    | "junit"
+    | "markdown"
+    | "sarif"
+    | "out"
+    | "revision"
+    | "transcript",
     string
   > &
-    Record<"strict" | "json", boolean> & { rule: string[] }
+    Record<"strict" | "json" | "no-calls", boolean> & { rule: string[] }
 >;
 
 /** The flags that are left out of the command that checks one rule again. */
-const REPORTING = /^--(json$|(rule|baseline|junit|markdown|out)(=|$))/;
+const REPORTING = /^--(json$|(rule|(write-)?baseline|junit|markdown|sarif|out)(=|$))/;
 
-const selects = (wanted: string, id: string): boolean =>
-  id === wanted || id.startsWith(`${wanted}.`);
+const EXIT_CODES = { PASS: 0, SKIP: 0, FAIL: 1, INCOMPLETE: 2 };
 
 function milliseconds(seconds: string | undefined): number | undefined {
   if (seconds === undefined) return undefined;
@@ -71,16 +86,40 @@ function shellWords(words: string[]): string {
 function withoutReporting(args: string[]): string[] {
   const cut = args.includes("--") ? args.indexOf("--") : args.length;
   const isValue = (index: number): boolean =>
-    /^--(rule|baseline|junit|markdown|out)$/.test(args[index - 1] ?? "");
+    /^--(rule|(write-)?baseline|junit|markdown|sarif|out)$/.test(args[index - 1] ?? "");
   return args.filter((arg, index) => index >= cut || !(REPORTING.test(arg) || isValue(index)));
 }
 
+/** Marks every failure as known, as the baseline that is being written will, unless none can be. */
+function acceptAll(
+  findings: Finding[],
+  path: string,
+  unfinished: string[],
+): [ReportedFinding[], notes: string[]] {
+  if (unfinished.length > 0)
+    return [findings, [`${path} was not written, as the check did not finish.`]];
+  const known = findings.map((one): ReportedFinding =>
+    one.status === "fail" ? { ...one, known: true } : one,
+  );
+  return [known, [`Run with --baseline ${path} to fail only on what is new.`]];
+}
+
 /** Writes the files that were asked for. If one cannot be written, the others still are. */
-function save(flags: Flags, data: ReportData, transcript: Transcript): void {
+function save(flags: Flags, args: string[], data: ReportData, transcript: Transcript): void {
+  const subject =
+    flags.transcript === undefined
+      ? args.slice(args.indexOf("--") + 1 || args.length)
+      : [flags.transcript];
   const files: [path: string | undefined, parts: () => Iterable<string>, isPrivate?: boolean][] = [
     [flags.out, () => transcriptLines(transcript), true],
     [flags.junit, () => [junitReport(data)]],
     [flags.markdown, () => [markdownReport(data)]],
+    [flags.sarif, () => [sarifReport(data, subject)]],
+    // A check that did not finish has not shown which failures there are.
+    [
+      data.unfinished.length > 0 ? undefined : flags["write-baseline"],
+      () => [minimalBaseline(data.findings)],
+    ],
   ];
   const failures = files.flatMap(([path, parts, isPrivate]) => {
     try {
@@ -101,36 +140,35 @@ export async function checkAndReport(
   flags: Flags,
   check: (options: CheckOptions) => Promise<Report>,
 ): Promise<number> {
-  const { rule: wanted = [], strict = false, json, revision } = flags;
-  const ids = RULES.map(({ id }) => id);
-  const unknown = wanted.find((one) => !ids.some((id) => selects(one, id)));
-  if (unknown !== undefined)
-    throw new Error(`There is no rule ${quote(unknown)}.${suggest(unknown, ids)}`);
+  const { rule: rules, strict = false, json, revision, "write-baseline": newBaseline } = flags;
+  rulesSelected(rules);
+  if (newBaseline !== undefined && flags.baseline !== undefined)
+    throw new Error("Give either --baseline or --write-baseline.");
   const timeoutMs = milliseconds(flags.timeout);
   const baseline = flags.baseline === undefined ? [] : await readBaseline(flags.baseline);
   const onProgress = (line: string): void => {
     if (!json) process.stderr.write(`${paint("dim", printableLine(line), process.stderr)}\n`);
   };
 
-  const { transcript, revisions, ...report } = await (flags.transcript === undefined
-    ? interruptible((signal) => check({ revision, timeoutMs, onProgress, signal }))
-    : check({ revision }));
+  const { transcript, revisions, unfinished, ...report } = await (flags.transcript === undefined
+    ? interruptible((signal) => check({ revision, rules, timeoutMs, onProgress, signal }))
+    : check({ revision, rules }));
 
-  const [findings, nowPassing] = applyBaseline(
-    report.findings.filter(
-      ({ rule }) => wanted.length === 0 || wanted.some((one) => selects(one, rule)),
-    ),
-    baseline,
-  );
-  const notes = [...report.notes];
-  if (nowPassing.length > 0)
-    notes.push(`These now pass, and can leave the baseline: ${nowPassing.join(", ")}.`);
+  const [findings, baselineNotes] =
+    newBaseline === undefined
+      ? applyBaseline(report.findings, baseline)
+      : acceptAll(report.findings, newBaseline, unfinished);
+  const notes = [...report.notes, ...baselineNotes];
   const same = shellWords(withoutReporting(args));
   const data: ReportData = {
     subject: `tenon ${name} ${same}`,
     findings,
     revisions,
     notes,
+    unfinished,
+    coverage: coverageOf(transcript),
+    isClientCheck: transcript.header.subject === "client",
+    callsTools: flags.transcript === undefined && !flags["no-calls"] && rules === undefined,
     strict,
     entries: transcript.entries,
     rerun: (rule) => `tenon ${name} --rule ${rule} ${same}`,
@@ -138,6 +176,6 @@ export async function checkAndReport(
   if (json) printJson(jsonReport(data));
   else print(textReport(data));
   // Signals are caught during the save, so that none of them can cut a file short.
-  await interruptible(async () => save(flags, data, transcript));
-  return findings.some((finding) => failsCommand(finding, strict)) ? 1 : 0;
+  await interruptible(async () => save(flags, args, data, transcript));
+  return EXIT_CODES[verdictOf(data)];
 }

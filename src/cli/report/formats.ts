@@ -1,16 +1,17 @@
-import { group } from "../../conformance/rules/view.js";
+import { group } from "../../conformance/rules/group.js";
 import { printableLine } from "../../util/text.js";
 import { paint } from "../terminal.js";
 import {
   brokenRulesOf,
-  failsCommand,
-  summaryLine,
+  casesOf,
+  HARM_TITLES,
+  MAX_JSON_VIOLATIONS,
   type BrokenRule,
   type ReportData,
 } from "./broken-rules.js";
+import { coverageLines, failsCommand, summaryLine, verdictOf } from "./summary.js";
 
 const LONGEST_LINE = 1000;
-const MAX_VIOLATIONS = 20;
 
 const line = (text: string): string => printableLine(text, LONGEST_LINE);
 
@@ -36,16 +37,17 @@ function evidence({ examples, more }: BrokenRule): string[] {
 export function textReport(data: ReportData): string {
   const lines: string[] = [];
   const fresh = brokenRulesOf(data).filter(({ known }) => !known);
-  for (const [section, brokenRules] of group(fresh, (broken) => broken.section)) {
-    lines.push(paint("bold", section), "");
+  for (const [title, brokenRules] of group(fresh, ({ harm }) => HARM_TITLES[harm])) {
+    lines.push(paint("bold", title), "");
     for (const broken of brokenRules) {
-      const { rule, label, must, revisions, says, spec } = broken;
+      const { rule, label, must, revisions, says, fix, spec } = broken;
       lines.push(
         `  ${paint(must ? "red" : "yellow", label)} ${paint("bold", rule)} in ${revisions}`,
         `    ${says}`,
         ...evidence(broken).map(
           (text) => `    ${text.startsWith(" ") ? paint("dim", text) : text}`,
         ),
+        `    fix       ${fix}`,
         `    spec      ${spec}`,
         `    rerun     ${line(data.rerun(rule))}`,
         "",
@@ -55,20 +57,30 @@ export function textReport(data: ReportData): string {
   lines.push(
     ...[...inconclusiveNotes(data), ...data.notes.map(line)].map((note) => `Note: ${note}`),
   );
-  const last = summaryLine(data);
-  return [...lines, paint(last.startsWith("FAIL") ? "red" : "green", last)].join("\n");
+  const colour = ({ PASS: "green", SKIP: "yellow", INCOMPLETE: "red", FAIL: "red" } as const)[
+    verdictOf(data)
+  ];
+  return [...lines, ...coverageLines(data), paint(colour, line(summaryLine(data)))].join("\n");
 }
 
 /** Returns the value that `--json` prints. */
-export function jsonReport({ findings, revisions, notes }: ReportData): unknown {
+export function jsonReport(data: ReportData): unknown {
+  const { findings, revisions, notes, unfinished, coverage } = data;
   return {
     version: 1,
+    verdict: verdictOf(data).toLowerCase(),
     revisions,
+    unfinished,
+    coverage,
     notes,
-    findings: findings.map((finding) => ({
-      ...finding,
-      violations: finding.violations.slice(0, MAX_VIOLATIONS),
-    })),
+    findings: findings.map(({ violations, knownCases = [], ...finding }) => {
+      const cases = [...knownCases, ...casesOf(violations)];
+      return {
+        ...finding,
+        ...(cases.length > 0 && { cases }),
+        violations: violations.slice(0, MAX_JSON_VIOLATIONS),
+      };
+    }),
   };
 }
 
@@ -77,14 +89,20 @@ export function jsonReport({ findings, revisions, notes }: ReportData): unknown 
  */
 export function markdownReport(data: ReportData): string {
   const code = (texts: string[]): string => texts.map((text) => `    ${text}`).join("\n");
-  const blocks = ["# MCP conformance", code([line(data.subject)]), `**${summaryLine(data)}**`];
-  for (const [section, brokenRules] of group(brokenRulesOf(data), (broken) => broken.section)) {
-    blocks.push(`## ${section}`);
+  const blocks = [
+    "# MCP conformance",
+    code([line(data.subject)]),
+    `**${verdictOf(data)}**`,
+    code([line(summaryLine(data)), ...coverageLines(data)]),
+  ];
+  for (const [title, brokenRules] of group(brokenRulesOf(data), ({ harm }) => HARM_TITLES[harm])) {
+    blocks.push(`## ${title}`);
     for (const broken of brokenRules) {
-      const { rule, label, known, revisions, says, spec } = broken;
+      const { rule, label, known, revisions, says, fix, spec } = broken;
       blocks.push(
         `### ${label} \`${rule}\`${known ? " (known)" : ""}`,
         `${says} Broken in ${revisions}. [Specification](${spec})`,
+        `Fix: ${fix}`,
         code([...evidence(broken), `rerun     ${line(data.rerun(rule))}`]),
       );
     }
@@ -104,22 +122,28 @@ function xml(text: string): string {
 }
 
 /** Formats the report as JUnit XML, with a suite for each revision and a case for each rule. */
-export function junitReport({ findings, strict, subject }: ReportData): string {
+export function junitReport({ findings, strict, subject, unfinished }: ReportData): string {
   const suites = [...group(findings, ({ revision }) => revision)].flatMap(([revision, all]) => {
     const failures = all.filter((finding) => failsCommand(finding, strict)).length;
     const skipped = all.filter(({ status }) => status !== "pass").length - failures;
     const cases = all.map((finding) => {
-      const { rule, side, status, level, message, spec } = finding;
+      const { rule, side, status, level, message, spec, fix } = finding;
       const head = `    <testcase classname="${side}.${revision}" name="${rule}"`;
       if (status === "pass") return `${head}/>`;
       const outcome = failsCommand(finding, strict)
-        ? `<failure type="${level}" message="${xml(message)}">${xml(spec)}</failure>`
+        ? `<failure type="${level}" message="${xml(message)}">${xml(`${fix} ${spec}`)}</failure>`
         : `<skipped message="${xml(`${status}: ${message}`)}"/>`;
       return `${head}>${outcome}</testcase>`;
     });
     const totals = `tests="${all.length}" failures="${failures}" skipped="${skipped}"`;
     return [`  <testsuite name="${revision}" ${totals}>`, ...cases, "  </testsuite>"];
   });
+  for (const reason of unfinished) {
+    const error = `<error message="${xml(`The check did not finish: ${reason}.`)}"/>`;
+    const head =
+      '<testsuite name="check" tests="1" errors="1"><testcase classname="check" name="finished">';
+    suites.push(`  ${head}${error}</testcase></testsuite>`);
+  }
   const root = [`<testsuites name="${xml(subject)}">`, ...suites, "</testsuites>"];
   return `<?xml version="1.0" encoding="UTF-8"?>\n${root.join("\n")}\n`;
 }

@@ -17,7 +17,14 @@ import { MAX_FRAME_BYTES, utf8Checker } from "../probe-client/bytes.js";
 import type { MockResponder, MockServer } from "./server.js";
 import { orderedWriter, type MockTransport, type OpenRecorder } from "./transport.js";
 
-const RETRY_MS = 400;
+/** The stream that breaks is closed once for each of these waits. */
+const RETRIES_MS = [250, 500];
+const SESSION_HEADER = "MCP-Session-Id";
+const LOG_MESSAGE = writeJson({
+  jsonrpc: "2.0",
+  method: "notifications/message",
+  params: { level: "emergency", data: "Only a test." },
+});
 
 /**
  * Formats an event in valid but unusual syntax: a comment before it, no event name, CRLF line ends,
@@ -49,7 +56,7 @@ class RecordedResponse implements MockResponder {
   head(status: number, type?: string): this {
     if (this.raw.headersSent) return this;
     const headers = { ...this.extraHeaders, ...(type && { "content-type": type }) };
-    this.record({ kind: "response", exchange: this.exchange, status, headers });
+    this.record({ kind: "response", exchange: this.exchange, status, headers: headerMap(headers) });
     this.raw.writeHead(status, headers);
     return this;
   }
@@ -65,7 +72,7 @@ class RecordedResponse implements MockResponder {
 
   finish = async (response: JsonRecord, status: number): Promise<void> => {
     if (this.raw.writableEnded) return;
-    const opens = "mcp-session-id" in this.extraHeaders;
+    const opens = SESSION_HEADER in this.extraHeaders;
     if (this.raw.headersSent || (this.inChunks && status === 200 && !opens)) {
       await this.send(response);
     } else {
@@ -90,6 +97,8 @@ class Endpoint {
   #disrupted = false;
   /** The body of the request whose stream was closed early. */
   #interrupted: string | undefined;
+  #breaks = 0;
+  #standalone: RecordedResponse | undefined;
 
   constructor(private readonly mock: MockServer) {}
 
@@ -100,36 +109,61 @@ class Endpoint {
     response: RecordedResponse,
   ): Promise<void> {
     const { mock } = this;
+    const { endpoint, sessionEndsAt } = mock.scenario;
     const session = headers["mcp-session-id"];
-    const sessions = SESSIONS.includes(mock.profile.revision);
+    const sessions = SESSIONS.includes(mock.profile.revision) && endpoint !== "no sessions";
     if (session !== undefined && this.#ended.has(session)) return response.head(404).end();
-    if (method === "DELETE" && sessions) {
+    if (method === "DELETE" && sessions && endpoint !== "no deletion") {
       this.#ended.add(session);
       return response.head(204).end();
     }
-    if (method === "GET" && headers["last-event-id"] !== undefined && this.#interrupted) {
-      response.head(200, "text/event-stream");
-      return void (await mock.receive(this.#interrupted, response));
-    }
+    if (method === "GET" && endpoint === "stream breaks") return this.#listen(headers, response);
     if (method !== "POST") return response.head(405).end();
 
     const message = readJson(body);
-    if (message === undefined) return response.head(400).end();
-    if (dig(message, "method") === "initialize" && sessions) {
-      response.extraHeaders["mcp-session-id"] = `~${randomUUID()}+/=`;
-    }
-    const listing = dig(message, "method") === "tools/list" && session !== undefined;
-    if (listing && mock.scenario.disruption && !this.#disrupted) {
-      this.#disrupted = true;
-      if (mock.scenario.disruption === "session ends") {
+    const asked = dig(message, "method");
+    const isProbe = !mock.sentInitialize && asked !== "initialize";
+    if (message === undefined || (isProbe && endpoint === "plain refusal"))
+      return response.head(400).end();
+    if (asked === "initialize" && sessions)
+      response.extraHeaders[SESSION_HEADER] = `~Ab${randomUUID()}+/=`;
+    if (session !== undefined && !this.#disrupted) {
+      if (sessionEndsAt && asked === sessionEndsAt) {
+        this.#disrupted = true;
         this.#ended.add(session);
         return response.head(404).end();
       }
-      this.#interrupted = body;
-      await response.event({ id: "stream-1/0", retry: RETRY_MS });
-      return response.end();
+      if (asked === "tools/list" && endpoint === "stream breaks") {
+        this.#disrupted = true;
+        this.#interrupted = body;
+        return this.#sendAndBreak(response);
+      }
     }
     if (!(await mock.receive(body, response))) response.head(202).end();
+  }
+
+  /** Opens the standalone stream, or resumes the stream that was closed. */
+  async #listen(headers: RecordedHeaders, response: RecordedResponse): Promise<void> {
+    if (headers["last-event-id"] === undefined || !this.#interrupted) {
+      this.#standalone = response;
+      return response.event({ id: `standalone/${randomUUID()}` });
+    }
+    if (this.#breaks < RETRIES_MS.length) return this.#sendAndBreak(response);
+    response.head(200, "text/event-stream");
+    await this.mock.receive(this.#interrupted, response);
+  }
+
+  /**
+   * Sends events and closes the stream before the response. The last event on it has no id, and the
+   * session's last id is on another stream, so only a client that keeps an id for each stream is right.
+   */
+  async #sendAndBreak(response: RecordedResponse): Promise<void> {
+    const part = this.#breaks++;
+    await response.event({ id: `list/${part}/0`, retry: RETRIES_MS[part] });
+    await response.event({ id: `list/${part}/1`, data: LOG_MESSAGE });
+    await response.event({ data: LOG_MESSAGE });
+    await this.#standalone?.event({ id: `standalone/${part}`, data: LOG_MESSAGE });
+    response.end();
   }
 }
 
@@ -170,8 +204,9 @@ export async function httpMockTransport(
   };
   const server = createServer(onRequest);
   await once(server.listen(0, "127.0.0.1"), "listening");
+  mock.origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   return {
-    args: [`http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`],
+    args: [`${mock.origin}/mcp`],
     async close() {
       const closed = once(server.close(), "close");
       server.closeAllConnections();

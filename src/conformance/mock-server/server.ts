@@ -1,5 +1,5 @@
 import { idKey, isRecordedId } from "../../transcript/envelope.js";
-import { dig, isRecord, readJson, type JsonRecord } from "../../transcript/json.js";
+import { dig, isRecord, readJson, show, type JsonRecord } from "../../transcript/json.js";
 import type { ConnectionRecorder } from "../../transcript/recorder.js";
 import {
   asRevision,
@@ -49,6 +49,10 @@ export interface MockRequest {
   capabilities: unknown;
   /** The number of earlier requests with this method. */
   earlierRequests: number;
+  /** The number of those that had this `name`. */
+  earlierCalls: number;
+  /** The origin at which the mock server is reached, if that is over HTTP. */
+  origin?: string;
   notify(method: string, params?: JsonRecord): Promise<void>;
   /** Sends a request, or an array of requests as a batch, and waits for the responses. */
   sendRequests(requests: JsonRecord | JsonRecord[]): Promise<void>;
@@ -63,17 +67,27 @@ export interface ClientProfile {
   transport: "http" | "stdio";
   requestedVersion?: unknown;
   capabilities?: unknown;
+  /** Whether the client tried the stateless era before the handshake. */
+  probed?: boolean;
 }
 
 /** A server behaviour that the spec allows, but that a client may not be prepared for. */
 export interface Scenario {
   name: string;
   when?(profile: ClientProfile): unknown;
+  /** Whether the scenario runs only in the newest revision to which it applies. */
+  once?: boolean;
+  /** The server's capabilities, if they are not the usual ones. */
+  capabilities?: JsonRecord;
+  /** A line that the server writes to its standard error. */
+  stderr?: string;
   handlers?: Record<string, (mockRequest: MockRequest) => Reply | Promise<Reply>>;
   /** Whether messages are written in small chunks and, over HTTP, with unusual event syntax. */
   inChunks?: boolean;
-  /** What goes wrong with the first `tools/list` over HTTP. */
-  disruption?: "session ends" | "stream breaks";
+  /** The way in which the HTTP endpoint differs from the usual one. */
+  endpoint?: "no sessions" | "no deletion" | "plain refusal" | "stream breaks";
+  /** The method whose first request finds that its session has ended. */
+  sessionEndsAt?: string;
 }
 
 const errorReply = (code: number, message: string, data?: unknown): JsonRecord => ({
@@ -89,6 +103,7 @@ export class MockServer {
   sentInitialize = false;
   /** The number of the server's own requests and batches that are waiting for a response. */
   pendingRequests = 0;
+  origin: string | undefined;
   readonly #requestCounts = new Map<string, number>();
   readonly #responseWaiters = new Map<string, () => void>();
   readonly #stopped = deferred();
@@ -125,15 +140,15 @@ export class MockServer {
     const method = typeof request.method === "string" ? request.method : "";
     const params = isRecord(request.params) ? request.params : {};
     const stateless = revision === STATELESS;
-    const earlierRequests = this.#requestCounts.get(method) ?? 0;
-    this.#requestCounts.set(method, earlierRequests + 1);
     if (stateless) profile.capabilities = dig(params, "_meta", META.capabilities);
     const mockRequest: MockRequest = {
       id: request.id,
       params,
       revision,
       capabilities: profile.capabilities,
-      earlierRequests,
+      earlierRequests: this.#count(method),
+      earlierCalls: this.#count(`${method} ${show(params.name)}`),
+      origin: this.origin,
       notify: (name, data) => responder.send({ jsonrpc: "2.0", method: name, params: data }),
       sendRequests: (requests) => this.#request(requests, responder),
     };
@@ -155,11 +170,20 @@ export class MockServer {
     await responder.finish({ jsonrpc: "2.0", id: request.id, ...outcome }, status);
   }
 
+  /** Counts a request under a key, and returns how many came before it. */
+  #count(key: string): number {
+    const earlier = this.#requestCounts.get(key) ?? 0;
+    this.#requestCounts.set(key, earlier + 1);
+    return earlier;
+  }
+
   /** Refuses requests of another era or version, and notes which revision the client uses. */
   async #refuseOtherRevisions(method: string, params: JsonRecord): Promise<Reply> {
     const { profile } = this;
     const { revision, transport } = profile;
     const version = dig(params, "_meta", META.version);
+    // After the handshake, such a request is served, so that the rules see all that the client does.
+    const isEarlyStateless = version !== undefined && !this.sentInitialize;
     if (method === "initialize") {
       this.sentInitialize = true;
       const unsupported = { supported: [revision], requested: params.protocolVersion };
@@ -170,7 +194,8 @@ export class MockServer {
       const asked = asRevision(profile.requestedVersion, HANDSHAKE);
       this.#offeredVersion = asked && asked < revision ? asked : revision;
       await pause(HANDSHAKE_MS);
-    } else if (revision !== STATELESS && (version !== undefined || method === "server/discover")) {
+    } else if (revision !== STATELESS && (isEarlyStateless || method === "server/discover")) {
+      profile.probed = true;
       const code =
         transport === "stdio" ? HANDSHAKE_ERA_CODES[SPEC_REVISIONS.indexOf(revision)] : undefined;
       return errorReply(code ?? -32000, "Not initialized");
@@ -187,7 +212,7 @@ export class MockServer {
 
   #defaultReply(method: string): JsonRecord {
     const { revision } = this.profile;
-    const capabilities = { tools: { listChanged: false }, logging: {} };
+    const { capabilities = { tools: { listChanged: false }, logging: {} } } = this.scenario;
     if (method === "tools/list") return { tools: MOCK_TOOLS };
     if (method === "tools/call") return MOCK_TOOL_RESULT;
     if (revision === STATELESS) {

@@ -22,6 +22,7 @@ const RELAY = `const socket = require("node:net").connect(process.argv[2]);
 const last = (word) => socket.writable && socket.end(word + "\\n");
 socket.on("error", () => {}).on("close", () => process.exit()).pipe(process.stdout);
 process.stdout.on("error", () => {});
+if (process.argv[3]) console.error(process.argv[3]);
 process.stdin.on("data", (bytes) => socket.write("=" + bytes.toString("base64") + "\\n"));
 process.stdin.on("end", () => last("end"));
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
@@ -83,7 +84,12 @@ export async function stdioMockTransport(
   });
   await Promise.all([writeFile(relay, RELAY), once(server.listen(address), "listening")]);
   return {
-    args: [process.execPath, relay, address],
+    args: [
+      process.execPath,
+      relay,
+      address,
+      ...(mock.scenario.stderr ? [mock.scenario.stderr] : []),
+    ],
     async close() {
       await settlesWithin(DRAIN_MS, Promise.all(sockets.values()));
       for (const socket of sockets.keys()) socket.destroy();

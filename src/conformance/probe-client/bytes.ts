@@ -1,4 +1,5 @@
 import type { Flaw } from "../../transcript/format.js";
+import { namesError } from "../../transcript/stderr.js";
 import { LineReader } from "../../transports/lines.js";
 
 /** The size of the largest line, body or event that is recorded. */
@@ -7,6 +8,7 @@ export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 const STDERR_BYTES = 2000;
 const FIRST_STDERR_LINES = 50;
 const LAST_STDERR_LINES = 10;
+const ERROR_LINES = 6;
 
 /** A consumer of a stream of bytes. */
 export interface ByteSink {
@@ -51,20 +53,27 @@ export function messageLineSink(
   };
 }
 
-/** Passes on the first lines of standard error at once, and the last ones when the stream ends. */
+/**
+ * Passes on the first lines of standard error at once. When the stream ends, it passes on the last
+ * ones, and before them the last report of an error, which a long stack trace may have followed.
+ */
 export function stderrLineSink(record: (text: string) => void): ByteSink {
   const last: string[] = [];
+  let error: string[] = [];
   let seen = 0;
   const onLine = (text: string): void => {
-    if (++seen <= FIRST_STDERR_LINES) record(text);
-    else if (last.push(text) > LAST_STDERR_LINES) last.shift();
+    if (++seen <= FIRST_STDERR_LINES) return record(text);
+    if (last.push(text) <= LAST_STDERR_LINES) return;
+    const [dropped = ""] = last.splice(0, 1);
+    if (namesError(dropped)) error = [dropped];
+    else if (error.length > 0 && error.length < ERROR_LINES) error.push(dropped);
   };
   const lines = new LineReader(STDERR_BYTES, { line: onLine, oversize: onLine });
   return {
     push: (chunk) => lines.push(chunk),
     end() {
       lines.end();
-      last.splice(0).forEach(record);
+      [...error.splice(0), ...last.splice(0)].forEach((text) => record(text));
     },
   };
 }

@@ -1,3 +1,4 @@
+import { PROBE_NOTE } from "../../transcript/check-notes.js";
 import type { TransportName } from "../../transcript/format.js";
 import { dig, writeJson, type JsonRecord } from "../../transcript/json.js";
 import { META, STATELESS, type SpecRevision } from "../../transcript/revisions.js";
@@ -5,7 +6,7 @@ import { mirroredValues, toMirroredHeader } from "../mirrored-headers.js";
 import type { ProbeConnection } from "./connection.js";
 import type { HeaderChanges, ProbeExchange } from "./exchange.js";
 import { HttpProbeConnection } from "./http.js";
-import { sampleInputResponse } from "./input-responses.js";
+import { sampleInputResponse, type InputAnswer } from "./input-responses.js";
 import type { PendingProbeRequest, ProbeOutcome, ProbeReceiver } from "./receiver.js";
 import { StdioProbeConnection } from "./stdio.js";
 import { pause, settlesWithin } from "./time.js";
@@ -32,6 +33,8 @@ export interface ProbeRequestOptions {
   /** Keys to add to `_meta`. A value of `undefined` removes the key. */
   meta?: JsonRecord;
   headers?: HeaderChanges;
+  /** Whether the names of the headers are sent in capitals. */
+  inCapitals?: boolean;
   /** The definition of the tool that is called. */
   tool?: JsonRecord;
   /** A timeout for this request alone. It is set where the server may well not respond. */
@@ -51,8 +54,10 @@ export class ProbeClient {
   readonly stdio: StdioProbeConnection | undefined;
   /** The capabilities that the checker declares. */
   capabilities: JsonRecord = {};
-  /** Whether the client fills in elicitation forms. Otherwise it declines them. */
-  acceptsForms = true;
+  /** How the client answers requests for input. */
+  answer: InputAnswer = "accept";
+  /** The number of requests other than `ping` that the server has sent. */
+  inputRequestCount = 0;
   /** The notifications that the server has sent. */
   readonly notifications: JsonRecord[] = [];
   /** The exchanges that have delivered their response, and that the server should now end. */
@@ -97,7 +102,7 @@ export class ProbeClient {
   send(
     text: string,
     mirrored: unknown,
-    { headers, tool }: ProbeRequestOptions = {},
+    { headers, tool, inCapitals }: ProbeRequestOptions = {},
   ): ProbeExchange | undefined {
     if (!this.receiver.alive) return undefined;
     const values = this.stateless && this.http ? [...mirroredValues(mirrored, tool)] : [];
@@ -105,7 +110,7 @@ export class ProbeClient {
       name,
       value === undefined ? value : toMirroredHeader(value),
     ]);
-    return this.connection.send(text, { ...Object.fromEntries(encoded), ...headers });
+    return this.connection.send(text, { ...Object.fromEntries(encoded), ...headers }, inCapitals);
   }
 
   /** Starts to wait for the response to a request that was just sent, over HTTP on `exchange`. */
@@ -163,9 +168,9 @@ export class ProbeClient {
   }
 
   /** Sends a notification. */
-  async notify(method: string, params?: JsonRecord): Promise<void> {
+  async notify(method: string, params?: JsonRecord, options?: ProbeRequestOptions): Promise<void> {
     const notification = { jsonrpc: "2.0", method, params };
-    await this.waitForEnd(this.send(writeJson(notification), notification));
+    await this.waitForEnd(this.send(writeJson(notification), notification, options));
   }
 
   /** Waits for an HTTP exchange to end. If it does not, records a timeout and aborts it. */
@@ -182,6 +187,11 @@ export class ProbeClient {
     pending.settle();
     if (this.stateless && this.http) pending.exchange?.abort();
     else await this.notify("notifications/cancelled", { requestId: pending.id });
+  }
+
+  /** Records the name of the probe that sends the next messages. */
+  beginProbe(name: string): void {
+    this.receiver.record({ kind: "note", text: PROBE_NOTE + name });
   }
 
   /** Ends the session and the connection. */
@@ -236,9 +246,13 @@ export class ProbeClient {
     const { id, method, params } = message;
     if (id === undefined) return void this.notifications.push(message);
     if (++this.#serverRequests > MAX_SERVER_REQUESTS) return;
-    const result = sampleInputResponse(method, params, this.acceptsForms);
-    const error = { code: -32601, message: "Method not found" };
-    const response = { jsonrpc: "2.0", id, ...(result ? { result } : { error }) };
+    if (method !== "ping") this.inputRequestCount++;
+    const result = sampleInputResponse(method, params, this.answer);
+    const fails = this.answer === "error" && method !== "ping";
+    const error = fails
+      ? { code: -1, message: "The user rejected the request" }
+      : { code: -32601, message: "Method not found" };
+    const response = { jsonrpc: "2.0", id, ...(result && !fails ? { result } : { error }) };
     // The response is sent later, because its session id may have arrived in this same chunk.
     void pause(0).then(() => this.send(writeJson(response), undefined));
   }

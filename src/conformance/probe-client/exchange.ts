@@ -9,6 +9,9 @@ import { MAX_FRAME_BYTES, utf8Checker } from "./bytes.js";
 import { flawReporter, type ProbeListener } from "./listener.js";
 import { deferred } from "./time.js";
 
+/** This many bytes at the end of a stream show whether its last event is whole. */
+const TAIL_BYTES = 3;
+
 /** Headers by lower-case name. A value of `undefined` removes a header that would be sent. */
 export type HeaderChanges = Record<string, string | undefined>;
 
@@ -19,6 +22,8 @@ export interface ProbeExchangeInit {
   headers: HeaderChanges;
   body?: string;
   cookies: CookieJar;
+  /** Whether the names of the headers are sent in capitals. */
+  inCapitals?: boolean;
   onEvent?(event: SseEvent): void;
 }
 
@@ -39,6 +44,8 @@ export class ProbeExchange {
   readonly done = this.#ended.promise;
   readonly #sockets = new NodeRequests({ keepAlive: false });
   #request: ClientRequest | undefined;
+  /** Records what the server had sent when it ended the response, even if that is cut short. */
+  #recordRest = (): void => {};
 
   constructor(
     readonly id: number,
@@ -52,9 +59,14 @@ export class ProbeExchange {
       listener.record({ kind: "message", from: "client", text: body, exchange: id });
     try {
       const cookie = init.cookies.header(url.origin, headers.cookie);
-      this.#request = this.#sockets.start(url, method, { ...headers, ...(cookie && { cookie }) });
+      const named = Object.entries({ ...headers, ...(cookie && { cookie }) }).map(
+        ([name, value]) => [init.inCapitals ? name.toUpperCase() : name, value],
+      );
+      this.#request = this.#sockets.start(url, method, Object.fromEntries(named));
       this.#request.on("response", (head) => this.#read(head));
-      this.#request.on("error", (error) => this.#end("server", error)).end(body);
+      // With a body in bytes, Node writes the head by itself, with one byte for each character.
+      const bytes = body === undefined ? body : Buffer.from(body);
+      this.#request.on("error", (error) => this.#end("server", error)).end(bytes);
     } catch (error) {
       // The server supplied a value, such as an event id, that is not valid in a request header.
       this.#end("client", error as Error);
@@ -95,7 +107,14 @@ export class ProbeExchange {
         event: (event) => this.#event(event),
         oversize: () => report("oversize"),
       });
-      response.on("data", (chunk: Buffer) => events.push(chunk));
+      let tail = "";
+      response.on("data", (chunk: Buffer) => {
+        tail = (tail + chunk.subarray(-TAIL_BYTES).toString("latin1")).slice(-TAIL_BYTES);
+        events.push(chunk);
+      });
+      this.#recordRest = () => {
+        if (!/(^|\n\r?\n|\r\r)$/.test(tail)) report("unterminated");
+      };
     } else {
       const chunks: Buffer[] = [];
       let size = 0;
@@ -104,11 +123,10 @@ export class ProbeExchange {
         report("oversize");
         this.abort();
       });
-      response.on("end", () => {
+      this.#recordRest = () => {
         const text = Buffer.concat(chunks).toString();
-        if (text && this.open)
-          listener.receive({ kind: "message", from: "server", text, exchange: id });
-      });
+        if (text) listener.receive({ kind: "message", from: "server", text, exchange: id });
+      };
     }
     response.on("end", () => this.#end("server"));
   }
@@ -124,6 +142,7 @@ export class ProbeExchange {
   #end(from: Side, error?: NodeJS.ErrnoException): void {
     if (!this.open) return;
     this.open = false;
+    if (from === "server") this.#recordRest();
     this.error = error && (error.message || error.code);
     this.listener.record({ kind: "end", from, exchange: this.id, error: this.error });
     this.#request?.destroy();

@@ -48,9 +48,9 @@ export class HttpProbeConnection implements ProbeConnection {
     return exchange;
   }
 
-  send(body: string, changes: HeaderChanges): ProbeExchange {
+  send(body: string, changes: HeaderChanges, inCapitals?: boolean): ProbeExchange {
     const headers = { ...POST_HEADERS, ...changes };
-    return this.request({ method: "POST", url: this.#endpoint, headers, body });
+    return this.request({ method: "POST", url: this.#endpoint, headers, body, inCapitals });
   }
 
   /** Sends a GET for an event stream. */

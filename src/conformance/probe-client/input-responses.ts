@@ -1,16 +1,65 @@
-import { dig, members, type JsonRecord } from "../../transcript/json.js";
+import { dig, members, objects, type JsonRecord } from "../../transcript/json.js";
+import { INVALID_FIELD_VALUE, MARKER } from "../../transcript/nonexistent.js";
 import { STATELESS, TASKS_EXTENSION_ID, type SpecRevision } from "../../transcript/revisions.js";
 import { sampleOf } from "./samples.js";
 
+/**
+ * How the probe client answers a request for input. `invalid` accepts a form with content that
+ * breaks its schema, and `error` refuses a handshake server's request.
+ */
+export type InputAnswer = "accept" | "decline" | "cancel" | "invalid" | "error";
+
 /** Returns the capabilities of a client that accepts every kind of request in this revision. */
 export function allClientCapabilities(revision: SpecRevision): JsonRecord {
-  const modes = revision >= "2025-11-25" ? { form: {}, url: {} } : {};
+  const hasParts = revision >= "2025-11-25";
   return {
     roots: {},
-    sampling: {},
-    ...(revision >= "2025-06-18" && { elicitation: modes }),
+    sampling: hasParts ? { tools: {}, context: {} } : {},
+    ...(revision >= "2025-06-18" && { elicitation: hasParts ? { form: {}, url: {} } : {} }),
     ...(revision === STATELESS && { extensions: { [TASKS_EXTENSION_ID]: {} } }),
   };
+}
+
+/**
+ * Returns the capabilities of clients that accept only some requests. Each kind of request, and each
+ * part of a kind, is declared by one of them and left out by another.
+ */
+export function partialClientCapabilities(revision: SpecRevision): JsonRecord[] {
+  const unknown = { experimental: { "com.example.tenon-check/feature": {} } };
+  if (revision < "2025-11-25") {
+    const elicits = revision >= "2025-06-18" ? [{ elicitation: {} }] : [];
+    return [...elicits, { roots: {}, ...unknown }, { sampling: {} }];
+  }
+  const sets = [
+    { elicitation: {}, ...unknown },
+    { elicitation: { url: {} }, roots: {}, sampling: { context: {} } },
+    { elicitation: { form: {} }, sampling: {} },
+    { sampling: { tools: {} } },
+  ];
+  const extensions = { "com.example.tenon-check/extension": {} };
+  return revision === STATELESS ? [...sets, { roots: {}, extensions }] : sets;
+}
+
+/** Answers as a model would. If it is offered tools, it first uses two at once. */
+function sampleMessage(params: unknown): JsonRecord {
+  const [tool] = objects(dig(params, "tools"));
+  const hasUsedTools = objects(dig(params, "messages")).some(({ role }) => role === "assistant");
+  const message = { role: "assistant", model: "tenon-check" };
+  if (!tool || hasUsedTools || dig(params, "toolChoice", "mode") === "none")
+    return { ...message, content: { type: "text", text: "Yes." }, stopReason: "endTurn" };
+  const use = { type: "tool_use", name: tool.name, input: sampleOf(tool.inputSchema, false) };
+  const content = ["a", "b"].map((letter) => ({ ...use, id: MARKER + letter }));
+  return { ...message, content, stopReason: "toolUse" };
+}
+
+function sampleForm(schema: unknown, answer: InputAnswer): JsonRecord {
+  const content = sampleOf(schema, true);
+  if (answer !== "invalid") return content;
+  for (const [name, field] of members(dig(schema, "properties"))) {
+    const takesAnyText = dig(field, "type") === "string" && !dig(field, "enum");
+    content[name] = takesAnyText ? [INVALID_FIELD_VALUE] : INVALID_FIELD_VALUE;
+  }
+  return content;
 }
 
 /**
@@ -20,7 +69,7 @@ export function allClientCapabilities(revision: SpecRevision): JsonRecord {
 export function sampleInputResponse(
   method: unknown,
   params: unknown,
-  acceptsForms: boolean,
+  answer: InputAnswer,
 ): JsonRecord | undefined {
   switch (method) {
     case "ping":
@@ -28,10 +77,12 @@ export function sampleInputResponse(
     case "roots/list":
       return { roots: [] };
     case "sampling/createMessage":
-      return { role: "assistant", content: { type: "text", text: "Yes." }, model: "tenon-check" };
+      // A model that is not allowed to confirm anything must not set a server's tools running.
+      return sampleMessage(answer === "accept" ? params : undefined);
     case "elicitation/create":
-      return acceptsForms && dig(params, "mode") !== "url"
-        ? { action: "accept", content: sampleOf(dig(params, "requestedSchema"), true) }
+      if (answer === "cancel") return { action: "cancel" };
+      return (answer === "accept" || answer === "invalid") && dig(params, "mode") !== "url"
+        ? { action: "accept", content: sampleForm(dig(params, "requestedSchema"), answer) }
         : { action: "decline" };
     default:
       return undefined;
@@ -41,12 +92,12 @@ export function sampleInputResponse(
 /** Builds the `inputResponses` for the `inputRequests` of a result or a task. */
 export function sampleInputResponses(
   result: JsonRecord | undefined,
-  acceptsForms: boolean,
+  answer: InputAnswer,
 ): JsonRecord {
   return Object.fromEntries(
     members(result?.inputRequests).map(([key, request]) => [
       key,
-      sampleInputResponse(dig(request, "method"), dig(request, "params"), acceptsForms),
+      sampleInputResponse(dig(request, "method"), dig(request, "params"), answer),
     ]),
   );
 }

@@ -1,3 +1,4 @@
+import { idKey } from "../../transcript/envelope.js";
 import type { EntryData } from "../../transcript/format.js";
 import { dig, isRecord, readJson, type JsonRecord } from "../../transcript/json.js";
 import { CHUNK_BYTES } from "../../transcript/memory.js";
@@ -80,7 +81,7 @@ export class ProbeReceiver implements ProbeListener {
       settle: (outcome) => {
         cancelTimer();
         pending.open = false;
-        this.#pending.delete(String(id));
+        if (this.#pending.get(idKey(id)) === pending) this.#pending.delete(idKey(id));
         resolve({ exchange: pending.exchange, ms: performance.now() - start, ...outcome });
       },
       expire: () => {
@@ -92,8 +93,8 @@ export class ProbeReceiver implements ProbeListener {
         pending.settle({ timedOut: true });
       },
     };
-    this.#pending.set(String(id), pending);
-    this.#usedIds.add(String(id));
+    this.#pending.set(idKey(id), pending);
+    this.#usedIds.add(idKey(id));
     if (!this.alive) pending.settle();
     return pending;
   }
@@ -164,8 +165,9 @@ export class ProbeReceiver implements ProbeListener {
 
   /** Finds the pending request with this id. If the id was never sent, picks the likeliest one. */
   #find(id: unknown, entryData: EntryData): PendingProbeRequest | undefined {
-    const named = typeof id === "string" || typeof id === "number";
-    if (named && this.#usedIds.has(String(id))) return this.#pending.get(String(id));
+    const otherType = typeof id === "number" ? String(id) : typeof id === "string" && Number(id);
+    const used = [id, otherType].map(idKey).find((key) => this.#usedIds.has(key));
+    if (used !== undefined) return this.#pending.get(used);
     const exchangeId = this.byExchange && "exchange" in entryData ? entryData.exchange : undefined;
     const open = [...this.#pending.values()];
     return open.find(({ exchange }) => exchangeId === undefined || exchange?.id === exchangeId);

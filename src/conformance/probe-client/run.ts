@@ -1,18 +1,14 @@
+import { withUnfinishedNotes } from "../../transcript/check-notes.js";
 import type { Transcript, TransportName } from "../../transcript/format.js";
-import type { JsonRecord } from "../../transcript/json.js";
 import { Recorder } from "../../transcript/recorder.js";
 import { secretsIn } from "../../transcript/redaction.js";
 import type { SpecRevision } from "../../transcript/revisions.js";
 import { launch, type Command } from "../../util/process/launch.js";
+import type { CallPlan } from "../call-plan.js";
 import { ProbeClient, type Timeouts } from "./client.js";
 import { HttpProbeConnection, type HttpCheckTarget } from "./http.js";
 import { ProbeReceiver } from "./receiver.js";
 import { StdioProbeConnection } from "./stdio.js";
-
-/**
- * The tools to call besides the safe ones, with their arguments. `false` forbids all tool calls.
- */
-export type PlannedCalls = false | Readonly<Record<string, JsonRecord | true>>;
 
 const SHORTENED_TIMEOUT_MS = 2500;
 /** Once the transcript has used this share of its memory, no more reads or tool calls are made. */
@@ -24,19 +20,16 @@ export class ServerCheckRun {
   readonly timeouts: Timeouts;
   /** The notes that the report gets besides its findings. */
   readonly notes = new Set<string>();
-  /** These name the tools that some revision marks as safe, and all that any revision lists. */
-  readonly safeTools = new Set<string>();
-  readonly listedTools = new Set<string>();
+  /** The reasons why the check could not finish. */
+  readonly unfinished = new Set<string>();
   transport: TransportName;
   readonly #connections = new Map<ProbeClient, number>();
   readonly #discarded = new Set<number | undefined>();
-  #queue: Promise<unknown> = Promise.resolve();
 
   constructor(
     public target: Command | HttpCheckTarget,
-    readonly calls: PlannedCalls,
+    readonly calls: CallPlan,
     readonly timeoutMs: number,
-    readonly allows: (name: string) => boolean = () => true,
   ) {
     const secrets = secretsIn("url" in target ? target.headers : target.env);
     this.recorder = new Recorder({ source: "tenon check", subject: "server", secrets });
@@ -89,17 +82,10 @@ export class ServerCheckRun {
     }
   }
 
-  /** Runs work one at a time over HTTP, for settings that a server might share between sessions. */
-  exclusively(work: () => Promise<void>): Promise<void> {
-    if (this.transport === "stdio") return work();
-    const done = this.#queue.then(work);
-    this.#queue = done.catch(() => {});
-    return done;
-  }
-
-  /** Returns the transcript without the discarded connections. */
+  /** Returns the transcript without the discarded connections. Its last notes say what is missing. */
   transcript(): Transcript {
     const { header, entries } = this.recorder.transcript;
-    return { header, entries: entries.filter((entry) => !this.#discarded.has(entry.connection)) };
+    const kept = entries.filter((entry) => !this.#discarded.has(entry.connection));
+    return withUnfinishedNotes({ header, entries: kept }, this.unfinished);
   }
 }

@@ -39,16 +39,17 @@ const numberAt = (schema: JsonRecord, keyword: string): number | undefined =>
   typeof schema[keyword] === "number" ? schema[keyword] : undefined;
 
 /** Merges a schema with the target of its local `$ref` and with its first alternative. */
-function flatten(schema: unknown, root: unknown, depth = 0): JsonRecord {
+export function flattenSchema(schema: unknown, root: unknown, depth = 0): JsonRecord {
   if (!isRecord(schema) || depth > MAX_DEPTH) return {};
   const { $ref, allOf, anyOf, oneOf, ...own } = schema;
   const local = typeof $ref === "string" && $ref.startsWith("#");
   const choice = objects(anyOf ?? oneOf).find(({ type }) => type !== "null");
   const parts = [local && dig(root, ...$ref.split("/").slice(1)), items(allOf)[0], choice];
-  return Object.assign({}, ...parts.map((part) => flatten(part, root, depth + 1)), own);
+  return Object.assign({}, ...parts.map((part) => flattenSchema(part, root, depth + 1)), own);
 }
 
-function typeOf(schema: JsonRecord): unknown {
+/** Returns the type that a sample of a schema gets. */
+export function firstTypeOf(schema: JsonRecord): unknown {
   const named = [schema.type].flat().find((type) => type !== "null") ?? schema.type;
   return named ?? (schema.properties ? "object" : undefined);
 }
@@ -95,8 +96,8 @@ function numberFor(schema: JsonRecord, wanted: number): number {
 
 function build(raw: unknown, name: string, state: SampleState, depth: number): unknown {
   if (state.left-- <= 0 || depth > MAX_DEPTH) return null;
-  const schema = flatten(raw, state.root);
-  const type = typeOf(schema);
+  const schema = flattenSchema(raw, state.root);
+  const type = firstTypeOf(schema);
   const [suggested] = [
     schema.const,
     items(schema.examples)[0],
@@ -129,7 +130,7 @@ function build(raw: unknown, name: string, state: SampleState, depth: number): u
         required.has(key) ||
         (depth === 0 && state.includeOptional) ||
         (/^(number|integer)$/.test(stringOrJson(dig(property, "type"))) &&
-          shortDuration(key, flatten(property, state.root))),
+          shortDuration(key, flattenSchema(property, state.root))),
     );
     return Object.fromEntries(
       filled.map(([key, subschema]) => [key, build(subschema, key, state, depth + 1)]),
@@ -153,10 +154,12 @@ export function sampleOf(schema: unknown, includeOptional: boolean): JsonRecord 
  * Generates values that each violate one keyword of a property's schema, paired with that keyword.
  */
 function invalidValues(schema: JsonRecord, root: unknown): [string, unknown][] {
-  const type = typeOf(schema);
+  const type = firstTypeOf(schema);
   const beyond = (keyword: string, make: (limit: number) => unknown): [string, unknown] => {
     const limit = numberAt(schema, keyword);
-    const sized = /Length|Items/.test(keyword) && !(Number(limit) > 0 && Number(limit) < MAX_SIZE);
+    const least = keyword.startsWith("min") ? 1 : 0;
+    const sized =
+      /Length|Items/.test(keyword) && !(Number(limit) >= least && Number(limit) < MAX_SIZE);
     return [keyword, limit === undefined || sized ? undefined : make(limit)];
   };
   const copies = (count: number): unknown[] =>
@@ -190,7 +193,7 @@ function invalidVariants(
   root: unknown,
   depth: number,
 ): [string, JsonRecord][] {
-  const schema = flatten(raw, root);
+  const schema = flattenSchema(raw, root);
   const changed = (name: string, value: unknown): JsonRecord => ({ ...valid, [name]: value });
   const lacking = items(schema.required)
     .slice(0, MAX_INVALID_SAMPLES)
@@ -198,9 +201,9 @@ function invalidVariants(
   const wrong = members(schema.properties)
     .slice(0, MAX_INVALID_SAMPLES)
     .flatMap(([name, subschema]) => {
-      const property = flatten(subschema, root);
+      const property = flattenSchema(subschema, root);
       const invalid = invalidValues(property, root);
-      const [item] = invalidValues(flatten(property.items, root), root);
+      const [item] = invalidValues(flattenSchema(property.items, root), root);
       if (item) invalid.push(["items", [item[1]]]);
       const inner =
         valid[name] ?? build(subschema, name, { root, includeOptional: false, left: MAX_SIZE }, 1);

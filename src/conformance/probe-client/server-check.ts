@@ -1,7 +1,8 @@
 // A server check has two phases, and each opens one connection for each revision. The first phase
 // finds out which revisions the server supports, and uses its features as a correct client would.
 // The second sends invalid input. The connections of a phase run concurrently.
-import { NONEXISTENT } from "../../transcript/nonexistent.js";
+import type { JsonRecord } from "../../transcript/json.js";
+import { NONEXISTENT_VERSIONS } from "../../transcript/nonexistent.js";
 import {
   HANDSHAKE,
   SPEC_REVISIONS,
@@ -14,9 +15,9 @@ import {
   LISTING_PROBES,
   VERSION_OFFERS,
 } from "../probes/index.js";
-import { relistToolsProbe } from "../probes/lists.js";
-import { noKnownFeatures, type KnownFeatures, type Probe } from "../probes/probe.js";
+import { noKnownFeatures, type KnownFeatures } from "../probes/probe.js";
 import {
+  EARLY_PING,
   sendInitialize,
   tryRevision,
   type RevisionAttempt,
@@ -25,10 +26,11 @@ import {
 import type { CheckOptions } from "../report.js";
 import type { ProbeClient } from "./client.js";
 import { allClientCapabilities } from "./input-responses.js";
+import { Lockstep } from "./lockstep.js";
+import { ProbeRunner, type RunnerHost } from "./probe-runner.js";
 import type { ServerCheckRun } from "./run.js";
-import { deferred, runConcurrently, scheduleAfterInput, settlesWithin } from "./time.js";
+import { deferred, runConcurrently, settlesWithin } from "./time.js";
 
-const MAX_RESTARTS = 4;
 const EXIT_MS = 4000;
 /** Once one era has responded, the other era gets at least this much longer to respond. */
 const OTHER_ERA_MS = 2000;
@@ -38,21 +40,29 @@ const TOTAL_TIMEOUT_FACTOR = 12;
 /** A piece of work that opens its own connection, and returns that connection's client. */
 type Job = () => Promise<ProbeClient>;
 
+/** Whether a server's process exited before it sent anything. */
+function exitedAtStart({ stdio, receiver }: ProbeClient): boolean {
+  return Boolean(stdio) && !receiver.alive && receiver.frameCount + receiver.timeoutCount === 0;
+}
+
 /** Runs the probes against a server, in every revision that it supports. */
-export class ServerCheck {
+export class ServerCheck implements RunnerHost {
   readonly attempts = new Map<SpecRevision, RevisionAttempt>();
+  readonly deadline: number;
+  readonly lockstep = new Lockstep();
+  readonly signal: AbortSignal | undefined;
   readonly #known = new Map<SpecRevision, KnownFeatures>();
-  readonly #deadline: number;
-  /** The clients whose server process exited before it sent anything. */
   readonly #exitedAtStart = new Set<ProbeClient>();
   #concurrency: number = SPEC_REVISIONS.length;
 
   constructor(
-    private readonly run: ServerCheckRun,
+    readonly run: ServerCheckRun,
     private readonly only: SpecRevision | undefined,
+    readonly wants: (probe: string) => boolean,
     private readonly options: CheckOptions,
   ) {
-    this.#deadline = performance.now() + Math.max(TOTAL_TIMEOUT_FACTOR * run.timeoutMs, 60_000);
+    this.deadline = performance.now() + Math.max(TOTAL_TIMEOUT_FACTOR * run.timeoutMs, 60_000);
+    this.signal = options.signal;
   }
 
   /** The revisions that the server supports. */
@@ -62,7 +72,8 @@ export class ServerCheck {
 
   /** Tries each revision, and uses every feature in those that the server supports. */
   async useFeatures(): Promise<void> {
-    const revisions = (this.run.transport === "sse" ? HANDSHAKE : SPEC_REVISIONS).toReversed();
+    const { run } = this;
+    const revisions = (run.transport === "sse" ? HANDSHAKE : SPEC_REVISIONS).toReversed();
     const listed = new Map(revisions.map((revision) => [revision, deferred()]));
     const eras = { stateless: deferred(), handshake: deferred() };
     const finished = deferred();
@@ -82,24 +93,30 @@ export class ServerCheck {
           : [eras.handshake, eras.stateless];
       try {
         const giveUp = this.#concurrency > 1 ? giveUpOnEra(own.promise, other.promise) : undefined;
-        const [first, attempt] = await this.#open(
-          revision,
-          allClientCapabilities(revision),
-          giveUp,
+        const client = await this.#connect(revision, allClientCapabilities(revision));
+        const attempt = await tryRevision(
+          client,
+          this.#startupWait(giveUp),
+          this.wants(EARLY_PING),
         );
         this.attempts.set(revision, attempt);
-        if (!attempt.supported) return await this.#close(first);
+        if (!attempt.supported) return await this.#close(client);
         own.resolve();
-        this.#known.set(revision, { ...noKnownFeatures(), capabilities: attempt.capabilities });
-        const client = await this.#runProbes(first, LISTING_PROBES);
+        const known = { ...noKnownFeatures(), capabilities: attempt.capabilities };
+        this.#known.set(revision, known);
+        const runner = new ProbeRunner(this, client, known);
+        await runner.runAll(LISTING_PROBES);
+        const isListed = runner.client.receiver.alive && runner.client.receiver.timeoutCount === 0;
         listed.get(revision)?.resolve();
-        if (this.only && this.only !== revision) return await this.#close(client);
+        if (this.only && this.only !== revision) return await this.#close(runner.client);
         // The oldest revision has no tool annotations. It learns from the others which are safe.
-        if (revision === SPEC_REVISIONS[0])
+        // Likewise, a tool that the user named may be listed in another revision only.
+        if (revision === SPEC_REVISIONS[0] || run.calls.unmatched.length > 0)
           await Promise.all([...listed.values()].map((one) => one.promise));
-        await this.#close(await this.#runProbes(client, FEATURE_PROBES));
+        if (isListed) run.calls.requireMatches();
+        await runner.runAll(FEATURE_PROBES);
         this.options.onProgress?.(`${revision}: used every feature`);
-        return client;
+        return await this.#close(runner.client);
       } finally {
         listed.get(revision)?.resolve();
       }
@@ -110,28 +127,68 @@ export class ServerCheck {
   /** Sends invalid input in each revision. This runs last, because it may crash an HTTP server. */
   async sendInvalidInput(): Promise<void> {
     if (this.run.recorder.full) return;
-    const jobs = this.supported
-      .filter((revision) => revision === (this.only ?? revision))
-      .map((revision) => async (): Promise<ProbeClient> => {
-        const [client, { supported }] = await this.#open(revision, {});
-        await this.#close(supported ? await this.#runProbes(client, INVALID_INPUT_PROBES) : client);
-        if (supported) this.options.onProgress?.(`${revision}: sent odd and invalid messages`);
-        return client;
+    const wanted = INVALID_INPUT_PROBES.some(({ name }) => this.wants(name));
+    const jobs = [...this.#known]
+      .filter(([revision]) => wanted && revision === (this.only ?? revision))
+      .map(([revision, known]) => async (): Promise<ProbeClient> => {
+        const client = await this.#connect(revision, {});
+        if (!(await tryRevision(client, this.#startupWait())).supported) {
+          if (exitedAtStart(client) && this.#concurrency > 1) return this.#close(client);
+          this.run.unfinished.add("the server accepted one connection, but not the next");
+          return this.#close(client);
+        }
+        const runner = new ProbeRunner(this, client, known);
+        await runner.runAll(INVALID_INPUT_PROBES);
+        this.options.onProgress?.(`${revision}: sent odd and invalid messages`);
+        return this.#close(runner.client);
       });
-    const newest = this.supported.findLast((revision) => revision !== STATELESS);
-    const offer = (revision: SpecRevision, version: string) => async (): Promise<ProbeClient> => {
-      const client = await this.run.connect(revision);
-      await sendInitialize(client, version, this.#startupWait());
-      return this.#close(client);
-    };
-    const versions = this.#wants(VERSION_OFFERS)
-      ? [NONEXISTENT.version, NONEXISTENT.ancientVersion]
-      : [];
-    await this.#runJobs([...(newest ? versions.map((one) => offer(newest, one)) : []), ...jobs]);
+    await this.#runJobs([...this.#versionOffers(), ...jobs]);
+    await this.#confirmRunning();
   }
 
-  #wants(name: string): boolean {
-    return this.options.parts?.includes(name) ?? true;
+  async open(revision: SpecRevision, capabilities: JsonRecord): Promise<ProbeClient | undefined> {
+    const client = await this.#connect(revision, capabilities);
+    if ((await tryRevision(client, this.#startupWait())).supported) return client;
+    await client.close();
+    return undefined;
+  }
+
+  async openBeside(
+    revision: SpecRevision,
+    capabilities: JsonRecord,
+  ): Promise<ProbeClient | undefined> {
+    if (this.#concurrency === 1 || !this.attempts.get(revision)?.supported) return undefined;
+    const client = await this.#connect(revision, capabilities);
+    if ((await tryRevision(client, this.#startupWait())).supported) return client;
+    // A server may be unable to run twice at once.
+    if (exitedAtStart(client)) this.run.discard([client]);
+    await client.close();
+    return undefined;
+  }
+
+  isNewestOfEra(revision: SpecRevision): boolean {
+    const newer = this.supported.filter((one) => one > revision && one !== STATELESS);
+    return this.only !== undefined || newer.length === 0;
+  }
+
+  #versionOffers(): Job[] {
+    const newest = this.supported.findLast((revision) => revision !== STATELESS);
+    if (!newest || !this.wants(VERSION_OFFERS)) return [];
+    return NONEXISTENT_VERSIONS.map((version) => async () => {
+      const client = await this.run.connect(newest);
+      client.beginProbe(VERSION_OFFERS);
+      await sendInitialize(client, version, this.#startupWait());
+      return this.#close(client);
+    });
+  }
+
+  /** Connects once more to an HTTP server, which the very last message may have stopped. */
+  async #confirmRunning(): Promise<void> {
+    const [revision] = this.supported.filter((one) => one === (this.only ?? one));
+    if (!revision || this.run.transport === "stdio" || this.run.unfinished.size > 0) return;
+    const client = await this.open(revision, {});
+    if (!client) this.run.unfinished.add("the server stopped, and did not come back");
+    await client?.close();
   }
 
   #startupWait(giveUp?: Promise<void>): StartupWait {
@@ -159,63 +216,19 @@ export class ServerCheck {
     }
   }
 
-  async #open(
-    revision: SpecRevision,
-    capabilities: ProbeClient["capabilities"],
-    giveUp?: Promise<void>,
-  ): Promise<[ProbeClient, RevisionAttempt]> {
-    this.options.signal?.throwIfAborted();
+  async #connect(revision: SpecRevision, capabilities: JsonRecord): Promise<ProbeClient> {
+    this.signal?.throwIfAborted();
     const client = await this.run.connect(revision);
     // An abort closes the open connections, but misses a process that was still being launched.
-    this.options.signal?.throwIfAborted();
+    this.signal?.throwIfAborted();
     client.capabilities = capabilities;
-    return [client, await tryRevision(client, this.#startupWait(giveUp))];
-  }
-
-  async #close(client: ProbeClient): Promise<ProbeClient> {
-    const { receiver, stdio, stateless, revision } = client;
-    if (stdio && !receiver.alive && receiver.frameCount === 0 && receiver.timeoutCount === 0)
-      this.#exitedAtStart.add(client);
-    const judged = stateless && this.attempts.get(revision)?.supported;
-    await client.close(judged ? Math.min(EXIT_MS, this.run.timeoutMs) : undefined);
     return client;
   }
 
-  /** Runs probes in order. If the server dies or hangs, the remaining ones get a new connection. */
-  async #runProbes(first: ProbeClient, probes: Probe[]): Promise<ProbeClient> {
-    const { run, options } = this;
-    const { revision, capabilities } = first;
-    const known = this.#known.get(revision) ?? noKnownFeatures();
-    let client = first;
-    let restarts = 0;
-    const stop = (reason: string): ProbeClient => {
-      run.notes.add(`Some probes were not run: ${reason}.`);
-      return client;
-    };
-    for (const probe of probes) {
-      options.signal?.throwIfAborted();
-      if (run.recorder.full) return client;
-      if (!this.#wants(probe.name) || (probe.when && !probe.when({ client, known, run }))) continue;
-      if (performance.now() > this.#deadline) return stop("the check ran out of time");
-      if (client.receiver.flooded) return stop("the server flooded the connection");
-      if (!client.receiver.alive) {
-        if (++restarts > MAX_RESTARTS) return stop("the server kept dying or hanging");
-        await client.close();
-        const [fresh, { supported }] = await this.#open(revision, capabilities);
-        client = fresh;
-        if (!supported) return stop("the server did not come back");
-        if (known.tools.length > 0) await relistToolsProbe.run({ client, known, run });
-      }
-      const { receiver } = client;
-      const { timeoutCount } = receiver;
-      receiver.record({ kind: "note", text: `probe: ${probe.name}` });
-      const cancelTimer = scheduleAfterInput(this.#deadline - performance.now(), () =>
-        receiver.markClosed(),
-      );
-      await probe.run({ client, known, run }).finally(cancelTimer);
-      if (receiver.timeoutCount > timeoutCount && !(await client.roundTrip()).responded)
-        receiver.markClosed();
-    }
+  async #close(client: ProbeClient): Promise<ProbeClient> {
+    if (exitedAtStart(client)) this.#exitedAtStart.add(client);
+    const judged = client.stateless && this.attempts.get(client.revision)?.supported;
+    await client.close(judged ? Math.min(EXIT_MS, this.run.timeoutMs) : undefined);
     return client;
   }
 }

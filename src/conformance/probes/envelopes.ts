@@ -1,6 +1,6 @@
-import { items, writeJson, type JsonRecord } from "../../transcript/json.js";
-import { NONEXISTENT } from "../../transcript/nonexistent.js";
-import { asRevision, META } from "../../transcript/revisions.js";
+import { items, objects, stringOrJson, writeJson, type JsonRecord } from "../../transcript/json.js";
+import { NONEXISTENT, NONEXISTENT_VERSIONS } from "../../transcript/nonexistent.js";
+import { asRevision, HANDSHAKE, META } from "../../transcript/revisions.js";
 import type { ProbeClient } from "../probe-client/client.js";
 import { pause } from "../probe-client/time.js";
 import { serverDeclares, type Probe } from "./probe.js";
@@ -36,7 +36,12 @@ function malformed(name: string, corrupt: (request: JsonRecord) => unknown): Pro
 
 const unknownMethod: Probe = {
   name: "unknown method",
-  run: ({ client }) => client.request(NONEXISTENT.method),
+  async run({ client }) {
+    await client.request(NONEXISTENT.method);
+    // A server may route by the start of a method, or ignore its letter case.
+    await client.request(`tools/${NONEXISTENT.name}`);
+    await client.request(client.noopMethod.toUpperCase());
+  },
 };
 
 const notifications: Probe = {
@@ -49,13 +54,32 @@ const notifications: Probe = {
       client,
       writeJson({ ...client.buildRequest(client.noopMethod), id: undefined }),
     );
-    if (client.stateless && client.http) return;
+  },
+};
+
+const strayCancellations: Probe = {
+  name: "stray cancellations",
+  when: ({ client }) => !(client.stateless && client.http),
+  async run({ client }) {
     const done = client.startRequest(client.buildRequest(client.noopMethod));
     await done.outcome;
     for (const params of [{ requestId: NONEXISTENT.name }, { requestId: done.id }, {}]) {
       await client.notify("notifications/cancelled", params);
       await client.roundTrip();
     }
+    // A cancellation that was ignored must have no effect on a later request with that id.
+    await client.roundTrip({ id: NONEXISTENT.name });
+    await pause(LATE_MS);
+  },
+};
+
+const strayMessages: Probe = {
+  name: "stray messages",
+  when: ({ client }) => !client.stateless,
+  async run({ client }) {
+    await client.notify("notifications/progress", { progressToken: NONEXISTENT.name, progress: 1 });
+    await client.roundTrip();
+    await sendUntilRead(client, writeJson({ jsonrpc: "2.0", id: NONEXISTENT.task, result: {} }));
   },
 };
 
@@ -64,17 +88,21 @@ const oddIds: Probe = {
   async run({ client }) {
     const ids = [0, -7, 2 ** 32 + 1, Number.MAX_SAFE_INTEGER, "900001", "007", "", UNICODE];
     await Promise.all(ids.map((id) => client.roundTrip({ id })));
+    // Without a session, an id may be used again once its request has been answered.
+    if (client.stateless) await client.roundTrip({ id: UNICODE });
   },
 };
+
+/** Returns a probe that sends a valid request with this text in its `_meta`. */
+function withNote(name: string, note: string): Probe {
+  const meta = { "com.example.tenon-check/note": note };
+  return { name, run: ({ client }) => client.roundTrip({ meta }) };
+}
 
 const oddFraming: Probe = {
   name: "odd framing",
   async run({ client }) {
     const { stdio, noopMethod } = client;
-    const meta = {
-      "com.example.tenon-check/note": `${UNICODE}\u2028\n`.padEnd(LONG_MESSAGE_LENGTH, "."),
-    };
-    await client.roundTrip({ meta });
     const spaced = client.buildRequest(noopMethod);
     const reversed = Object.fromEntries(Object.entries(spaced).reverse());
     const text = ` ${JSON.stringify(reversed, null, 1).replaceAll("\n", stdio ? "" : "\n")} `;
@@ -98,7 +126,7 @@ const missingParams: Probe = {
   name: "missing parameters",
   async run(context) {
     const methods = [
-      ["tools", context.run.calls && "tools/call"],
+      ["tools", context.run.calls.allowsCalls && "tools/call"],
       ["prompts", "prompts/get"],
       ["resources", "resources/read"],
       ["completions", "completion/complete"],
@@ -109,12 +137,37 @@ const missingParams: Probe = {
   },
 };
 
+const mistypedParams: Probe = {
+  name: "mistyped parameters",
+  async run(context) {
+    const { client, known, run } = context;
+    const [prompt] = known.prompts.filter((one) => objects(one.arguments).length > 0);
+    const argument = stringOrJson(objects(prompt?.arguments)[0]?.name);
+    const requests: [unknown, string, JsonRecord][] = [
+      [known.tools[0] && run.calls.allowsCalls, "tools/call", { name: 0, arguments: null }],
+      [known.tools[0], "tools/list", { cursor: {} }],
+      [known.resources[0], "resources/read", { uri: 0 }],
+      [prompt, "prompts/get", { name: prompt?.name, arguments: { [argument]: {} } }],
+      [
+        prompt && serverDeclares("completions")(context),
+        "completion/complete",
+        { ref: { type: "ref/prompt", name: prompt?.name } },
+      ],
+      [client.stateless && known.tools[0], "subscriptions/listen", {}],
+    ];
+    for (const [applies, method, params] of requests) {
+      if (applies) await client.request(method, params);
+    }
+  },
+};
+
 const unknownVersion: Probe = {
   name: "unknown version",
   when: ({ client }) => client.stateless,
-  async run({ client, known }) {
+  async run({ client, known, supported }) {
+    const unspoken = HANDSHAKE.filter((one) => !supported.includes(one)).slice(-1);
     for (const method of [client.noopMethod, ...(known.tools.length > 0 ? ["tools/list"] : [])]) {
-      for (const version of [NONEXISTENT.version, NONEXISTENT.ancientVersion]) {
+      for (const version of [...NONEXISTENT_VERSIONS, `${client.revision}.1`, ...unspoken]) {
         await client.request(method, undefined, { meta: { [META.version]: version } });
       }
     }
@@ -138,6 +191,7 @@ export const missingMetaProbe: Probe = {
     const method = known.tools.length > 0 ? "tools/list" : client.noopMethod;
     const ms = client.timeouts.ms / 4;
     await client.request(method, undefined, { ms, meta: { [META.clientInfo]: undefined } });
+    await client.request(method, undefined, { ms, meta: { [META.capabilities]: null } });
     for (const key of [META.capabilities, META.version]) {
       await client.request(method, undefined, { ms, meta: { [key]: undefined } });
     }
@@ -169,9 +223,14 @@ const batch: Probe = {
 export const envelopeProbes: Probe[] = [
   unknownMethod,
   notifications,
+  strayCancellations,
+  strayMessages,
   oddIds,
+  withNote("long message", "".padEnd(LONG_MESSAGE_LENGTH, ".")),
+  withNote("line separator", `${UNICODE}\u2028\n`),
   oddFraming,
   missingParams,
+  mistypedParams,
   unknownVersion,
   batch,
   malformed("not JSON", (request) => writeJson(request).slice(0, -1)),

@@ -1,9 +1,9 @@
 import { dig, items, objects, type JsonRecord } from "../../transcript/json.js";
-import { NONEXISTENT } from "../../transcript/nonexistent.js";
-import { runConcurrently, settlesWithin } from "../probe-client/time.js";
-import { requestWithRetries } from "./multi-round-trip.js";
+import { MARKER, NONEXISTENT } from "../../transcript/nonexistent.js";
+import { needsInput, requestWithRetries } from "./requests.js";
 import {
   evenSample,
+  forEachItem,
   PROBE_CONCURRENCY,
   serverDeclares,
   stringMembers,
@@ -12,7 +12,7 @@ import {
 } from "./probe.js";
 
 const MAX_ITEMS = 40;
-const HEAD_MS = 300;
+const MAX_NEAR_MISSES = 3;
 
 const variablesOf = (template: string): string[] =>
   [...template.matchAll(/\{[+#./;?&]?(\w+)/g)].map(([, name = ""]) => name);
@@ -33,132 +33,92 @@ async function suggestion(
   return typeof value === "string" ? value : "1";
 }
 
-/** Reads the listed resources, one from each template, and one that does not exist. */
+/** Sends a request through its retries, and takes note of it if it asks for input. */
+async function send(context: ProbeContext, method: string, params: JsonRecord): Promise<void> {
+  const [first] = await requestWithRetries(context.client, method, params);
+  if (needsInput(first)) context.known.asking.push({ method, params, safe: true });
+}
+
+function expand(template: string, valueOf: (name: string) => string): string {
+  return template.replace(/\{([+#./;?&]?)(\w*)[^{}]*\}/g, (_, mark: string, name: string) => {
+    const value = encodeURIComponent(Buffer.from(valueOf(name)).toString());
+    return /[#;?&]/.test(mark) ? "" : mark.replace("+", "") + value;
+  });
+}
+
+/** Reads the listed resources, one from each template, and some that do not exist. */
 export const readsProbe: Probe = {
   name: "reads",
   when: (context) => serverDeclares("resources")(context) || context.known.resources.length > 0,
   async run(context) {
-    const { client, known, run } = context;
+    const { known, run } = context;
     const uris = evenSample(stringMembers(known.resources, "uri"), MAX_ITEMS, "resources", run);
     const templates = stringMembers(known.resourceTemplates, "uriTemplate");
+    // A server may have other code for a missing resource whose URI looks like one of its own.
+    const missing = [
+      NONEXISTENT.uri,
+      ...uris.slice(0, 1).map((uri) => `${uri}-${NONEXISTENT.name}`),
+      ...templates.slice(0, MAX_NEAR_MISSES).map((one) => expand(one, () => NONEXISTENT.name)),
+    ];
     for (const template of evenSample(templates, MAX_ITEMS, "resource templates", run)) {
       const values = new Map<string, string>();
       for (const name of variablesOf(template).slice(0, 5)) {
         values.set(name, await suggestion(context, { type: "ref/resource", uri: template }, name));
       }
-      const uri = template.replace(
-        /\{([+#./;?&]?)(\w*)[^{}]*\}/g,
-        (_, mark: string, name: string) => {
-          const value = encodeURIComponent(Buffer.from(values.get(name) ?? "1").toString());
-          return /[#;?&]/.test(mark) ? "" : mark.replace("+", "") + value;
-        },
-      );
-      uris.push(uri);
+      uris.push(expand(template, (name) => values.get(name) ?? "1"));
     }
-    await client.request("resources/read", { uri: NONEXISTENT.uri });
-    await runConcurrently(
-      uris,
-      PROBE_CONCURRENCY,
-      async (uri) => run.isNearlyFull || requestWithRetries(client, "resources/read", { uri }),
+    await forEachItem(context, [...missing, ...uris], PROBE_CONCURRENCY, (uri) =>
+      send(context, "resources/read", { uri }),
     );
   },
 };
 
-/** Gets each prompt with its arguments and without, and one that does not exist. */
+async function getPrompt(
+  context: ProbeContext,
+  { name, arguments: listed }: JsonRecord,
+): Promise<void> {
+  if (typeof name !== "string") return;
+  const declared = objects(listed).slice(0, MAX_ITEMS);
+  const values: [string, string][] = [];
+  for (const argument of stringMembers(declared, "name")) {
+    values.push([argument, await suggestion(context, { type: "ref/prompt", name }, argument)]);
+  }
+  await send(context, "prompts/get", { name, arguments: Object.fromEntries(values) });
+  const needed = declared.filter(({ required }) => required === true);
+  const variants = new Set([needed[0], needed.at(-1)]);
+  for (const left of needed.length > 0 ? variants : []) {
+    const others = values.filter(([argument]) => argument !== left?.name);
+    await context.client.request("prompts/get", { name, arguments: Object.fromEntries(others) });
+  }
+  if (needed.length > 0) await context.client.request("prompts/get", { name });
+  if (values.length === 0) return;
+  const empty = Object.fromEntries(values.map(([argument]) => [argument, ""]));
+  await context.client.request("prompts/get", { name, arguments: empty });
+}
+
+/** Gets each prompt with its arguments, with empty ones and without, and one that does not exist. */
 export const promptsProbe: Probe = {
   name: "prompts",
   when: (context) => serverDeclares("prompts")(context) || context.known.prompts.length > 0,
   async run(context) {
-    const { client, known, run } = context;
-    await client.request("prompts/get", { name: NONEXISTENT.name });
-    await runConcurrently(
-      evenSample(known.prompts, MAX_ITEMS, "prompts", run),
-      PROBE_CONCURRENCY,
-      async (prompt) => {
-        const { name } = prompt;
-        if (typeof name !== "string" || run.isNearlyFull) return;
-        const declared = objects(prompt.arguments).slice(0, MAX_ITEMS);
-        const values: [string, string][] = [];
-        for (const argument of stringMembers(declared, "name")) {
-          values.push([
-            argument,
-            await suggestion(context, { type: "ref/prompt", name }, argument),
-          ]);
-        }
-        await requestWithRetries(client, "prompts/get", {
-          name,
-          arguments: Object.fromEntries(values),
-        });
-        const needed = declared.findLast(({ required }) => required === true);
-        if (!needed) return;
-        const others = values.filter(([argument]) => argument !== needed.name);
-        await client.request("prompts/get", { name, arguments: Object.fromEntries(others) });
-        await client.request("prompts/get", { name });
-      },
+    const prompts = evenSample(context.known.prompts, MAX_ITEMS, "prompts", context.run);
+    await forEachItem(context, [{ name: NONEXISTENT.name }, ...prompts], PROBE_CONCURRENCY, (one) =>
+      getPrompt(context, one),
     );
   },
 };
 
-/** Asks to complete an argument of a prompt that does not exist. */
+/** Asks to complete what does not exist: a prompt, an argument, and a value. */
 export const unknownCompletionProbe: Probe = {
   name: "made-up completion",
   when: serverDeclares("completions"),
-  run: (context) => suggestion(context, { type: "ref/prompt", name: NONEXISTENT.name }, "name"),
-};
-
-/** Opens two event streams, to reveal a server that sends the same message on both. */
-export const eventStreamsProbe: Probe = {
-  name: "event streams",
-  when: ({ client }) => client.transport === "http" && !client.stateless,
-  async run({ client: { http } }) {
-    if (!http) return;
-    // A server may delay the response's head until it has an event to send.
-    const first = http.openEventStream();
-    await settlesWithin(HEAD_MS, first.head);
-    if (first.isEventStream) await settlesWithin(HEAD_MS, http.openEventStream().head);
-  },
-};
-
-const urisToSubscribe = ({ known }: ProbeContext): string[] =>
-  stringMembers(known.resources, "uri").slice(0, 3);
-
-/**
- * Subscribes to changes. A stateless client opens subscriptions for all kinds and for single kinds.
- */
-export const subscribeProbe: Probe = {
-  name: "subscribe",
-  when: (context) => context.client.stateless || serverDeclares("resources", "subscribe")(context),
   async run(context) {
-    const { client, known } = context;
-    const resourceSubscriptions = urisToSubscribe(context);
-    if (!client.stateless) {
-      for (const uri of resourceSubscriptions) await client.request("resources/subscribe", { uri });
-      return;
-    }
-    const kinds = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
-    const all = { ...kinds, resourceSubscriptions };
-    const filters = [all, { toolsListChanged: true }, { promptsListChanged: true }, all];
-    for (const [index, notifications] of filters.entries()) {
-      const id = index % 2 ? `listen-${index}` : undefined;
-      known.subscription = client.startRequest(
-        client.buildRequest("subscriptions/listen", { notifications }, { id }),
-      );
-      const { error, timedOut } = await known.subscription.outcome;
-      if (error || timedOut) return;
-    }
-  },
-};
-
-/** Ends a subscription. The changes that later probes cause must then not arrive on it. */
-export const unsubscribeProbe: Probe = {
-  name: "unsubscribe",
-  when: subscribeProbe.when,
-  async run(context) {
-    const { client, known } = context;
-    if (known.subscription) await client.cancel(known.subscription);
-    else
-      for (const uri of urisToSubscribe(context))
-        await client.request("resources/unsubscribe", { uri });
-    await client.roundTrip();
+    await suggestion(context, { type: "ref/prompt", name: NONEXISTENT.name }, "name");
+    const prompt = context.known.prompts.find((one) => objects(one.arguments).length > 0);
+    if (!prompt) return;
+    const ref = { type: "ref/prompt", name: prompt.name };
+    await suggestion(context, ref, NONEXISTENT.name);
+    const argument = { name: objects(prompt.arguments)[0]?.name, value: MARKER };
+    await context.client.request("completion/complete", { ref, argument });
   },
 };

@@ -1,29 +1,40 @@
 import { pause } from "../probe-client/time.js";
+import {
+  cancelledCallProbe,
+  interleavedSettingsProbe,
+  neighbourProbe,
+  overlappingCallsProbe,
+  twoClientsProbe,
+} from "./concurrency.js";
 import { envelopeProbes, missingMetaProbe } from "./envelopes.js";
-import {
-  eventStreamsProbe,
-  promptsProbe,
-  readsProbe,
-  subscribeProbe,
-  unknownCompletionProbe,
-  unsubscribeProbe,
-} from "./features.js";
+import { promptsProbe, readsProbe, unknownCompletionProbe } from "./features.js";
 import { httpProbes, sessionIdsProbe } from "./http.js";
+import { otherAnswersProbe, partialCapabilitiesProbe } from "./input-requests.js";
 import {
+  alteredCursorsProbe,
   invalidCursorsProbe,
   listsAgainProbe,
   listsProbe,
   relistToolsProbe,
   secondConnectionProbe,
 } from "./lists.js";
-import { oddRetriesProbe } from "./multi-round-trip.js";
+import { logLevelsProbe } from "./logging.js";
+import { edgeHeadersProbe, mirroredHeadersProbe } from "./mirrored-headers.js";
+import { alteredStateProbe, foreignStateProbe, oddRetriesProbe } from "./multi-round-trip.js";
 import type { Probe } from "./probe.js";
+import { resumeAmongSeveralProbe, resumptionProbe } from "./resumption.js";
+import {
+  eventStreamsProbe,
+  partialFiltersProbe,
+  subscribeProbe,
+  unsubscribeProbe,
+} from "./subscriptions.js";
 import { tasksProbe } from "./tasks.js";
 import {
   bareCallsProbe,
-  cancelledCallProbe,
+  edgeCallsProbe,
   invalidCallsProbe,
-  logLevelsProbe,
+  nearNamesProbe,
   noArgumentsProbe,
   validCallsProbe,
 } from "./tools.js";
@@ -52,6 +63,7 @@ export const LISTING_PROBES: Probe[] = [eventStreamsProbe, listsProbe];
  */
 export const FEATURE_PROBES: Probe[] = [
   subscribeProbe,
+  partialFiltersProbe,
   // The lists are fetched again, as only a change after the subscription has to be announced.
   { ...listsAgainProbe, when: ({ client }) => client.stateless },
   validCallsProbe,
@@ -60,13 +72,24 @@ export const FEATURE_PROBES: Probe[] = [
   unsubscribeProbe,
   { ...bareCallsProbe, when: ({ client }) => client.stateless },
   logLevelsProbe,
+  interleavedSettingsProbe,
+  partialCapabilitiesProbe,
+  otherAnswersProbe,
   oddRetriesProbe,
+  alteredStateProbe,
+  foreignStateProbe,
   tasksProbe,
+  overlappingCallsProbe,
   cancelledCallProbe,
+  twoClientsProbe,
+  resumeAmongSeveralProbe,
   noArgumentsProbe,
   invalidCallsProbe,
+  edgeCallsProbe,
+  nearNamesProbe,
   unknownCompletionProbe,
   invalidCursorsProbe,
+  alteredCursorsProbe,
   listsAgainProbe,
   secondConnectionProbe,
   lateMessagesProbe,
@@ -76,8 +99,15 @@ export const FEATURE_PROBES: Probe[] = [
 export const INVALID_INPUT_PROBES: Probe[] = [
   relistToolsProbe,
   { ...bareCallsProbe, when: ({ client }) => !client.stateless },
+  neighbourProbe,
   ...httpProbes,
+  resumptionProbe,
+  mirroredHeadersProbe,
+  edgeHeadersProbe,
   ...envelopeProbes,
   missingMetaProbe,
   sessionIdsProbe,
 ];
+
+/** Every probe, in the order in which they run. */
+export const ALL_PROBES: Probe[] = [...LISTING_PROBES, ...FEATURE_PROBES, ...INVALID_INPUT_PROBES];

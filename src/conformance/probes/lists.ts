@@ -1,20 +1,17 @@
-import { dig, objects, stringOrJson, writeJson, type JsonRecord } from "../../transcript/json.js";
+import { objects, writeJson, type JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { LIST_METHODS, META, STATELESS, type ListMethod } from "../../transcript/revisions.js";
 import type { ProbeClient, ProbeRequestOptions } from "../probe-client/client.js";
+import type { ServerCheckRun } from "../probe-client/run.js";
 import { MAX_STALE_PAGES } from "../rules/pagination.js";
-import type { Probe, ProbeContext } from "./probe.js";
+import { forEachItem, type Probe, type ProbeContext } from "./probe.js";
 
 const MAX_PAGES = 500;
 
-/** Whether a tool declares that it changes nothing and does not reach outside the server. */
-export function isSafeTool({ annotations }: JsonRecord): boolean {
-  return dig(annotations, "readOnlyHint") === true && dig(annotations, "openWorldHint") === false;
-}
-
 /** Fetches a list's pages until the last one, or until it is clear that the list does not end. */
-async function fetchPages(
-  { client, run }: ProbeContext,
+export async function fetchPages(
+  client: ProbeClient,
+  run: ServerCheckRun,
   list: ListMethod,
   options?: ProbeRequestOptions,
 ): Promise<{ found: JsonRecord[]; cursors: string[] }> {
@@ -43,34 +40,34 @@ function nonEmptyLists({ known }: ProbeContext): ListMethod[] {
   return LIST_METHODS.filter(({ member }) => known[member].length > 0);
 }
 
-async function fetchAllLists(context: ProbeContext, options?: ProbeRequestOptions): Promise<void> {
-  for (const list of nonEmptyLists(context)) await fetchPages(context, list, options);
+async function fetchAllLists(
+  context: ProbeContext,
+  client = context.client,
+  options?: ProbeRequestOptions,
+): Promise<void> {
+  for (const list of nonEmptyLists(context)) await fetchPages(client, context.run, list, options);
 }
 
 /** Fetches every list, declared or not. If a list has pages, its second is fetched twice. */
 export const listsProbe: Probe = {
   name: "lists",
   async run(context) {
-    const { client, known, run } = context;
-    for (const list of LIST_METHODS) {
-      const { found, cursors } = await fetchPages(context, list);
+    const { known, run } = context;
+    await forEachItem(context, [...LIST_METHODS], 1, async (list) => {
+      const { found, cursors } = await fetchPages(context.client, run, list);
       known[list.member] = found;
-      if (cursors.length === 0) continue;
-      known.paged.add(list);
-      await client.request(list.method, { cursor: cursors[0] });
-    }
+      if (cursors[0] === undefined) return;
+      known.paged.set(list, cursors[0]);
+      await context.client.request(list.method, { cursor: cursors[0] });
+    });
     const { exchange, result } =
-      nonEmptyLists(context).length === 0 ? await client.roundTrip() : {};
-    // A server may end a session or revoke access at any time, so this is a note and no finding.
-    if (!result && [401, 403, 404].includes(exchange?.status ?? 0)) {
-      run.notes.add(
-        `Once opened, the server turned requests away with HTTP ${exchange?.status}, so its features were not checked.`,
+      nonEmptyLists(context).length === 0 ? await context.client.roundTrip() : {};
+    // A server may end a session or revoke access at any time, so this is no finding.
+    if (!result && [401, 403, 404].includes(exchange?.status ?? 0))
+      run.unfinished.add(
+        `once opened, the server turned requests away with HTTP ${exchange?.status}`,
       );
-    }
-    for (const tool of known.tools) {
-      run.listedTools.add(stringOrJson(tool.name));
-      if (isSafeTool(tool)) run.safeTools.add(stringOrJson(tool.name));
-    }
+    run.calls.learn(known.tools);
   },
 };
 
@@ -78,7 +75,7 @@ export const listsProbe: Probe = {
 export const relistToolsProbe: Probe = {
   name: "tools anew",
   when: ({ known }) => known.tools.length > 0,
-  run: (context) => fetchPages(context, LIST_METHODS[0]),
+  run: ({ client, run }) => fetchPages(client, run, LIST_METHODS[0]),
 };
 
 /**
@@ -97,8 +94,19 @@ export const invalidCursorsProbe: Probe = {
   name: "made-up cursors",
   async run(context) {
     const { paged } = context.known;
-    for (const { method } of paged.size > 0 ? paged : nonEmptyLists(context).slice(0, 1)) {
+    for (const { method } of paged.size > 0 ? paged.keys() : nonEmptyLists(context).slice(0, 1)) {
       await context.client.request(method, { cursor: NONEXISTENT.cursor });
+    }
+  },
+};
+
+/** Sends an empty cursor, and cursors that the server gave and that have been altered since. */
+export const alteredCursorsProbe: Probe = {
+  name: "altered cursors",
+  async run({ client, known }) {
+    for (const [{ method }, given] of known.paged) {
+      for (const cursor of ["", "-1", given.slice(0, -1), given + given, ` ${given}`])
+        await client.request(method, { cursor });
     }
   },
 };
@@ -119,7 +127,8 @@ export const secondConnectionProbe: Probe = {
     const client = await run.connect(STATELESS);
     client.capabilities = context.client.capabilities;
     const meta = { [META.clientInfo]: undefined };
-    await fetchAllLists({ ...context, client }, { meta, ms: 2 * run.timeouts.ms });
+    client.beginProbe(secondConnectionProbe.name);
+    await fetchAllLists(context, client, { meta, ms: 2 * run.timeouts.ms });
     // A server may be unable to run twice at once.
     if (exitedWithoutOutput(client)) run.discard([client]);
     await Promise.all([client.close(), fetchAllLists(context)]);

@@ -1,62 +1,135 @@
-import { members, type JsonRecord } from "../../transcript/json.js";
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
+import { members, writeJson, type JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
-import type { ProbeClient, ProbeRequestOptions } from "../probe-client/client.js";
-import { sampleInputResponses } from "../probe-client/input-responses.js";
+import { edgeSamples } from "../probe-client/edge-samples.js";
+import { sampleInputResponses, type InputAnswer } from "../probe-client/input-responses.js";
 import type { ProbeOutcome } from "../probe-client/receiver.js";
-import type { Probe } from "./probe.js";
+import { withDamagedSignature, withEditedContent } from "../request-state.js";
+import {
+  forEachItem,
+  PROBE_CONCURRENCY,
+  type AskingRequest,
+  type Probe,
+  type ProbeContext,
+} from "./probe.js";
+import { MAX_ROUNDS, needsInput, retryParams } from "./requests.js";
 
-const MAX_ROUNDS = 6;
+const MAX_REQUESTS = 6;
 
-const needsInput = ({ result }: ProbeOutcome): boolean => result?.resultType === "input_required";
+const answerFor = ({ safe }: AskingRequest): InputAnswer => (safe ? "accept" : "decline");
 
-/** Returns the parameters that a correct retry adds to the original request. */
-function retryParams({ result }: ProbeOutcome, acceptsForms: boolean): JsonRecord {
-  const inputResponses = result?.inputRequests && sampleInputResponses(result, acceptsForms);
-  return { inputResponses, requestState: result?.requestState };
+function send(
+  { client }: ProbeContext,
+  asking: AskingRequest,
+  more?: JsonRecord,
+): Promise<ProbeOutcome> {
+  return client.request(asking.method, { ...asking.params, ...more }, { tool: asking.tool });
 }
 
-/** Sends a request, and retries it while it needs input. Returns the first and the last outcome. */
-export async function requestWithRetries(
-  client: ProbeClient,
-  method: string,
-  params: JsonRecord,
-  options: () => ProbeRequestOptions = () => ({}),
-): Promise<[ProbeOutcome, ProbeOutcome]> {
-  const first = await client.request(method, params, options());
-  let last = first;
-  for (let round = 1; round < MAX_ROUNDS && needsInput(last); round++) {
-    last = await client.request(
-      method,
-      { ...params, ...retryParams(last, client.acceptsForms) },
-      options(),
-    );
+/** Returns a probe that runs `work` for a few of the requests that ask for input. */
+function forEachAsking(
+  name: string,
+  work: (context: ProbeContext, asking: AskingRequest) => Promise<unknown>,
+): Probe {
+  return {
+    name,
+    when: ({ known }) => known.asking.length > 0,
+    run: (context) =>
+      forEachItem(context, context.known.asking.slice(0, MAX_REQUESTS), PROBE_CONCURRENCY, (one) =>
+        work(context, one),
+      ),
+  };
+}
+
+/**
+ * Starts a request anew, since a state may be valid only once, and answers up to `rounds` rounds.
+ * Returns each `input_required` outcome.
+ */
+async function answerRounds(
+  context: ProbeContext,
+  asking: AskingRequest,
+  rounds: number,
+): Promise<ProbeOutcome[]> {
+  const outcomes: ProbeOutcome[] = [];
+  for (let last = await send(context, asking); needsInput(last);) {
+    if (outcomes.push(last) > rounds) break;
+    last = await send(context, asking, retryParams(last, answerFor(asking)));
   }
-  return [first, last];
+  return outcomes;
 }
 
-/** Retries with an extra response, with no responses, with a refusal, and with an invalid state. */
-export const oddRetriesProbe: Probe = {
-  name: "odd retries",
-  when: ({ client }) => client.stateless,
-  async run({ client, known }) {
-    const needingInput = known.callable.filter(({ resultType }) => resultType === "input_required");
-    for (const { name, args, tool, safe } of needingInput.slice(0, 3)) {
-      const params = { name, arguments: args };
-      const extra = { [NONEXISTENT.name]: { action: "decline" } };
-      const changes = [
-        (first: ProbeOutcome) => ({
-          inputResponses: { ...sampleInputResponses(first.result, safe), ...extra },
-        }),
-        () => ({ inputResponses: {} }),
-        () => ({}),
-        () => ({ requestState: NONEXISTENT.state }),
+/** Retries with an extra response, with too few, with malformed ones, and with a refusal. */
+export const oddRetriesProbe = forEachAsking("odd retries", async (context, asking) => {
+  const responses = (first: ProbeOutcome): JsonRecord =>
+    sampleInputResponses(first.result, answerFor(asking));
+  const changes: ((first: ProbeOutcome) => JsonRecord)[] = [
+    (first) => ({
+      inputResponses: { ...responses(first), [NONEXISTENT.name]: { action: "decline" } },
+    }),
+    () => ({ inputResponses: {} }),
+    () => ({ inputResponses: undefined }),
+    (first) => ({ inputResponses: Object.fromEntries(members(responses(first)).slice(0, -1)) }),
+    (first) => ({
+      inputResponses: Object.fromEntries(members(responses(first)).map(([key]) => [key, 7])),
+    }),
+    () => ({}),
+    () => ({ requestState: NONEXISTENT.state }),
+    () => ({ requestState: "" }),
+  ];
+  for (const change of changes) {
+    const [first] = await answerRounds(context, asking, 0);
+    if (!first || members(first.result?.inputRequests).length === 0) return;
+    await send(context, asking, { ...retryParams(first, "decline"), ...change(first) });
+  }
+  // Two calls may wait for their input at once, and the older may be retried first.
+  const waiting = [await send(context, asking), await send(context, asking)].filter(needsInput);
+  for (const first of waiting) await send(context, asking, retryParams(first, answerFor(asking)));
+});
+
+/** Sends the last retry of a request with its state altered. */
+export const alteredStateProbe = forEachAsking("altered state", async (context, asking) => {
+  const rounds = await answerRounds(context, asking, MAX_ROUNDS);
+  const supplied = writeJson([
+    asking.params,
+    rounds.map(({ result }) => sampleInputResponses(result, "accept")),
+  ]);
+  const alterations = (state: unknown): string[] =>
+    typeof state === "string"
+      ? [
+          NONEXISTENT.state,
+          ...withDamagedSignature(state),
+          ...(asking.safe ? withEditedContent(state, supplied) : []),
+        ]
+      : [];
+  if (rounds.length > MAX_ROUNDS) return;
+  for (const index of alterations(rounds.at(-1)?.result?.requestState).keys()) {
+    const last = (await answerRounds(context, asking, rounds.length - 1)).at(-1);
+    const requestState = alterations(last?.result?.requestState)[index];
+    if (!last || requestState === undefined) return;
+    await send(context, asking, { ...retryParams(last, answerFor(asking)), requestState });
+  }
+});
+
+/** Sends a request's state with another request: another tool, or other arguments. */
+export const foreignStateProbe: Probe = {
+  name: "foreign state",
+  async run(context) {
+    const safe = context.known.asking.filter((one) => one.safe).slice(0, MAX_REQUESTS);
+    for (const [index, giver] of safe.entries()) {
+      const variants = edgeSamples(giver.tool?.inputSchema, Object(giver.params.arguments)).slice(
+        0,
+        3,
+      );
+      const takers = [
+        ...variants.map((args) => ({ ...giver, params: { ...giver.params, arguments: args } })),
+        safe[(index + 1) % safe.length] ?? giver,
       ];
-      // A request state may be valid only once, so each retry starts from a new request.
-      for (const change of changes) {
-        const first = await client.request("tools/call", params, { tool });
-        if (!needsInput(first) || members(first.result?.inputRequests).length === 0) break;
-        const retry = { ...params, ...retryParams(first, false), ...change(first) };
-        await client.request("tools/call", retry, { tool });
+      for (const taker of takers.filter((one) => one !== giver)) {
+        const [given] = await answerRounds(context, giver, 0);
+        const [asked] = await answerRounds(context, taker, 0);
+        const requestState = given?.result?.requestState;
+        if (asked && requestState)
+          await send(context, taker, { ...retryParams(asked, "accept"), requestState });
       }
     }
   },

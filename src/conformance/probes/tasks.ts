@@ -24,7 +24,7 @@ export async function pollAndCancelTask(client: ProbeClient, created: JsonRecord
     const { result } = await client.request("tasks/get", { taskId });
     if (result?.status === "working") workedMs = polledAt - start;
     if (result?.status !== "working" && result?.status !== "input_required") break;
-    const fresh = Object.entries(sampleInputResponses(result, client.acceptsForms)).filter(
+    const fresh = Object.entries(sampleInputResponses(result, client.answer)).filter(
       ([key]) => answered.size < answered.add(key).size,
     );
     if (fresh.length > 0) {

@@ -10,6 +10,9 @@ import type { ProbeExchange } from "../probe-client/exchange.js";
 import type { ProbeOutcome } from "../probe-client/receiver.js";
 import { settlesWithin } from "../probe-client/time.js";
 
+/** The name of the step that sends `ping` before `notifications/initialized`. */
+export const EARLY_PING = "ping before initialized";
+
 /** The result of trying to connect in one revision. */
 export interface RevisionAttempt {
   /** Whether the server supports the revision. */
@@ -66,14 +69,22 @@ export async function sendInitialize(
   return outcome;
 }
 
-async function tryHandshake(client: ProbeClient, wait: StartupWait): Promise<RevisionAttempt> {
+async function tryHandshake(
+  client: ProbeClient,
+  wait: StartupWait,
+  pingsEarly: boolean,
+): Promise<RevisionAttempt> {
   const { revision } = client;
   const { result, exchange } = await sendInitialize(client, revision, wait);
   if (!result || (asRevision(result.protocolVersion, HANDSHAKE) ?? revision) !== revision) {
     return { supported: false, exchange };
   }
-  // This gives a server that does not wait for `initialized` the time to send a request early.
-  await settlesWithin(client.timeouts.ms / 10, client.roundTrip());
+  if (pingsEarly) {
+    client.beginProbe(EARLY_PING);
+    // This gives a server that does not wait for `initialized` the time to send a request early.
+    await settlesWithin(client.timeouts.ms / 10, client.roundTrip());
+    if (client.receiver.alive) client.beginProbe("handshake");
+  }
   await client.notify("notifications/initialized");
   return { supported: true, capabilities: result.capabilities, exchange };
 }
@@ -103,8 +114,12 @@ async function tryDiscovery(client: ProbeClient, wait: StartupWait): Promise<Rev
 }
 
 /** Performs the handshake or the discovery of the client's revision. */
-export function tryRevision(client: ProbeClient, wait: StartupWait): Promise<RevisionAttempt> {
-  if (!client.stateless) return tryHandshake(client, wait);
+export function tryRevision(
+  client: ProbeClient,
+  wait: StartupWait,
+  pingsEarly = false,
+): Promise<RevisionAttempt> {
+  if (!client.stateless) return tryHandshake(client, wait, pingsEarly);
   if (client.http) client.http.defaultHeaders["mcp-protocol-version"] = STATELESS;
   return tryDiscovery(client, wait);
 }

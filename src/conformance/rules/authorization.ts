@@ -54,6 +54,7 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     level: "must",
     revisions: since("2025-03-26"),
     says: "A protected server meets a token that nobody issued with status 401.",
+    fix: "Verify the token, and answer any failure with 401.",
     check(view, verdict) {
       if (challenges(view).length === 0) return;
       for (const exchange of exchangesOf(view)) {
@@ -67,6 +68,8 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     id: "auth.challenge",
     level: "must",
     says: "A 401 carries a Bearer challenge, which in 2025-06-18 has to name the resource's metadata.",
+    fix: 'Add `WWW-Authenticate: Bearer resource_metadata="…"` to each 401.',
+    harm: "breaks",
     check(view, verdict) {
       const mustName =
         view.revision === "2025-06-18" &&
@@ -89,6 +92,8 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     id: "auth.metadata",
     level: "must",
     says: "The resource's metadata is where the challenge says, or else at a well-known address.",
+    fix: "Serve the metadata at the address in the challenge, without asking for a token.",
+    harm: "breaks",
     check(view, verdict) {
       const [challenged] = challenges(view);
       const tried = metadataRequests(view);
@@ -116,6 +121,8 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     id: "auth.metadata-content",
     level: "must",
     says: "The metadata names this resource and at least one authorization server.",
+    fix: "Set `resource` to the endpoint's public URL, and list the issuer in `authorization_servers`.",
+    harm: "breaks",
     check(view, verdict) {
       const endpoint = challenges(view)[0]?.request.url ?? "";
       for (const lookup of metadataRequests(view).filter(documentIn)) {
@@ -140,6 +147,7 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     level: "should",
     revisions: since("2025-11-25"),
     says: "A 403 for want of a scope says `insufficient_scope` and names the scopes that are needed.",
+    fix: 'Add `error="insufficient_scope"` and `scope` to the challenge of a 403.',
     check(view, verdict) {
       for (const exchange of exchangesOf(view)) {
         const challenge = exchange.response?.status === 403 && challengeOf(exchange);
@@ -155,6 +163,7 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     level: "should",
     revisions: MODERN,
     says: "Neither the challenge nor the metadata asks for the scope `offline_access`.",
+    fix: "Remove `offline_access` from the scopes that you advertise.",
     check(view, verdict) {
       for (const exchange of [...challenges(view), ...metadataRequests(view).filter(documentIn)]) {
         const listed = items(dig(documentIn(exchange), "scopes_supported"));
@@ -174,6 +183,7 @@ export const authorizationRules = rulesOf("authorization", { revisions: since("2
     side: "client",
     revisions: since("2025-03-26"),
     says: "A client never puts an access token in a URL.",
+    fix: "Send the token in the `Authorization` header.",
     check(view, verdict) {
       for (const exchange of exchangesOf(view)) {
         const { url, headers } = exchange.request;

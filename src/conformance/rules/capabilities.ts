@@ -11,6 +11,7 @@ import {
 import type { RecordedMessage } from "../../transcript/types.js";
 import { shapesOf } from "../shapes/methods.js";
 import { shapeOf } from "./common.js";
+import { modeNeeded } from "./elicitation.js";
 import { rulesOf } from "./rule.js";
 import type { RuleView } from "./view.js";
 
@@ -67,6 +68,8 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     id: "capabilities.served",
     level: "must",
     says: "A server serves the methods of every capability that it declares.",
+    fix: "Register a handler for each method of the capability, or stop declaring it.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { request, name, declared } of requestsNeedingCapability(view)) {
         const { method, params, error } = request;
@@ -88,6 +91,8 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     id: "capabilities.declared",
     level: "must",
     says: "A server that has tools, prompts, resources or completions declares the capability.",
+    fix: "Derive the capabilities from what is registered.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { request, name, declared } of requestsNeedingCapability(view)) {
         if (!hasItems(request)) continue;
@@ -107,6 +112,7 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     level: "should",
     revisions: since("2025-03-26"),
     says: "The error for a method whose capability is not declared is -32601.",
+    fix: "Leave the method unregistered when its capability is not declared.",
     check(view, verdict) {
       for (const { request, name, declared } of requestsNeedingCapability(view)) {
         // Before the stateless revision, only the spec's page on completion requires this.
@@ -121,6 +127,7 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     level: "should",
     mustSince: "2025-06-18",
     says: "A server announces changes only if it declared `listChanged` or `subscribe` for them.",
+    fix: "Declare `listChanged` or `subscribe` for what you announce.",
     check(view, verdict) {
       for (const notification of view.sentWith(...NOTIFICATION_CAPABILITY.keys())) {
         const path = NOTIFICATION_CAPABILITY.get(notification.method) ?? [];
@@ -136,6 +143,7 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     mustSince: "2025-06-18",
     side: "both",
     says: "A party sends no method that belongs to the other role or to another revision.",
+    fix: "Check the negotiated revision, and not only the capability, before you send that method.",
     check({ sent, revision, side }, verdict) {
       const known = [...HANDSHAKE, ...MODERN].map((one) => shapesOf(one).calls);
       for (const message of sent.filter(({ kind }) => kind !== "response")) {
@@ -152,6 +160,8 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     id: "capabilities.list-changed-shape",
     level: "must",
     says: "Notifications of changes have the parameters that their methods define.",
+    fix: "Give an update its `uri`, and give a list's change no parameters but `_meta`.",
+    harm: "breaks",
     check: shapeOf(...NOTIFICATION_CAPABILITY.keys()),
   },
   {
@@ -161,6 +171,7 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     side: "client",
     revisions: HANDSHAKE,
     says: "A client uses only the capabilities that were negotiated.",
+    fix: "Look at the server's capabilities before you send that request.",
     check(view, verdict) {
       for (const request of view.sentWith(...REQUIRED_CAPABILITY.keys())) {
         const path = requiredCapability(request.method, view.revision);
@@ -180,6 +191,8 @@ export const capabilityRules = rulesOf("capabilities", {}, [
     side: "client",
     revisions: HANDSHAKE,
     says: "A client serves the methods of every capability that it declares.",
+    fix: "Declare only what has a handler, and take a question without `mode` to be a form.",
+    harm: "breaks",
     check(view, verdict) {
       for (const request of view.answered(
         "roots/list",
@@ -187,8 +200,18 @@ export const capabilityRules = rulesOf("capabilities", {}, [
         "elicitation/create",
       )) {
         const [name = ""] = request.method.split("/");
-        if (!dig(view.clientCapabilities(request), name)) continue;
-        verdict.expect(request.error?.code !== -32601, request, `${request.method} to be served`);
+        const declared = view.clientCapabilities(request);
+        const needed =
+          name === "elicitation"
+            ? modeNeeded(request.params, declared)
+            : request.params.tools
+              ? [name, "tools"]
+              : [name];
+        if (!dig(declared, ...needed)) continue;
+        // The mock server's requests are valid, so a client has no reason to call them invalid.
+        const refusals = request.session.connection.scene ? [-32601, -32602] : [-32601];
+        const holds = !refusals.some((code) => code === request.error?.code);
+        verdict.expect(holds, request, `${request.method} to be served`);
       }
     },
   },

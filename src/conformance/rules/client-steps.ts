@@ -1,8 +1,12 @@
 import { show } from "../../transcript/json.js";
+import { LINK_PATH } from "../../transcript/nonexistent.js";
+import { MODERN } from "../../transcript/revisions.js";
+import { tellingStderr } from "../../transcript/stderr.js";
 import type { RecordedConnection, RecordedMessage } from "../../transcript/types.js";
 import { SCENARIO_NAMES } from "../scenario-names.js";
-import { rulesOf } from "./rule.js";
-import { group } from "./view.js";
+import { rulesOf, type Rule } from "./rule.js";
+import type { RuleView } from "./view.js";
+import { group } from "./group.js";
 
 /** The scenarios in which a client has no reason to do less than in the plain one. */
 const SAME_STEPS_EXPECTED: unknown[] = [
@@ -11,6 +15,10 @@ const SAME_STEPS_EXPECTED: unknown[] = [
   SCENARIO_NAMES.questions,
   SCENARIO_NAMES.batch,
   SCENARIO_NAMES.headers,
+  SCENARIO_NAMES.results,
+  SCENARIO_NAMES.bareServer,
+  SCENARIO_NAMES.moreVersions,
+  SCENARIO_NAMES.noResultType,
 ];
 
 const messagesOf = (connections: RecordedConnection[]): RecordedMessage[] =>
@@ -26,23 +34,62 @@ function stepsOn(connections: RecordedConnection[]): string[] {
     .map(({ method, params }) => (params.name ? `${method} of ${show(params.name)}` : method));
 }
 
-function describeExit({ exits, lastStderr }: RecordedConnection): string {
+function describeExit({ exits, stderr }: RecordedConnection): string {
   const { client } = exits;
   const ending = client ? `an exit with ${client.signal ?? `code ${client.code}`}` : "silence";
-  return lastStderr ? `${ending}, its last words being ${show(lastStderr)}` : ending;
+  const said = tellingStderr(stderr);
+  return said ? `${ending}. Its stderr: ${said}` : ending;
 }
 
-/** The rule that tests whether a client understood what the mock server sent. */
+/** Returns the connections of each scenario that the mock server ran in the view's revision. */
+function scenariosOf({
+  connections,
+  revision,
+}: RuleView): Map<string | undefined, RecordedConnection[]> {
+  const mocked = connections.filter(
+    ({ scene, intendedRevision }) => scene && intendedRevision === revision,
+  );
+  return group(mocked, ({ scene }) => scene);
+}
+
+const exitsWell = (runs: RecordedConnection[] = []): boolean =>
+  runs.at(-1)?.exits.client?.code === 0;
+
+/** Returns a check that a client does not itself fetch a link that the mock server gave it. */
+export function neverFetches(link: "schema" | "page"): Rule["check"] {
+  return ({ connections }, verdict) => {
+    for (const { sessions } of connections.filter(({ scene }) => scene)) {
+      const given = sessions
+        .flatMap(({ frames }) => frames)
+        .find(({ text }) => text.includes(LINK_PATH + link));
+      const fetched = sessions
+        .flatMap(({ exchanges }) => exchanges)
+        .find(
+          ({ request: { url, headers } }) =>
+            url.includes(LINK_PATH + link) && !headers["user-agent"]?.startsWith("Mozilla/"),
+        );
+      if (given)
+        verdict.expect(
+          !fetched,
+          fetched ?? given,
+          "no request for the link",
+          `a ${fetched?.request.method} of it`,
+          given,
+        );
+    }
+  };
+}
+
+/** The rules that test whether a client understood what the mock server sent. */
 export const stepRules = rulesOf("messages", { side: "client" }, [
   {
     id: "message.client-copes",
     level: "must",
     says: "A client reads every legal form of a message, and goes on as it does with the plain form.",
-    check({ connections, revision }, verdict) {
-      const mocked = connections.filter(
-        ({ scene, intendedRevision }) => scene && intendedRevision === revision,
-      );
-      const scenarios = group(mocked, ({ scene }) => scene);
+    fix: "Read by the transport's framing and not by chunks, and ignore members and notifications that you do not know.",
+    harm: "stops",
+    check(view, verdict) {
+      const scenarios = scenariosOf(view);
       const plain = scenarios.get(SCENARIO_NAMES.plain) ?? [];
       const usual = stepsOn(plain);
       const succeeds = plain.some(({ exits }) => exits.client?.code === 0);
@@ -52,14 +99,63 @@ export const stepRules = rulesOf("messages", { side: "client" }, [
         if (!last || !at) continue;
         const place = { entry: at.entry, time: at.time };
         if (scene === SCENARIO_NAMES.plain && !succeeds && usual.length === 0 && !at.body.error) {
-          verdict.expect(false, place, "a request for the tools", describeExit(last), at.request);
+          verdict
+            .inCase(`the scene "${scene}"`)
+            .expect(false, place, "a request for the tools", describeExit(last), at.request);
         }
         if (!SAME_STEPS_EXPECTED.includes(scene)) continue;
         const taken = new Set(stepsOn(runs));
         const missed = usual.find((step) => !taken.has(step));
         const holds = !missed && (!succeeds || last.exits.client?.code === 0);
         const expected = `${missed ?? "an exit with code 0"} in the scene "${scene}"`;
-        verdict.expect(holds, place, expected, describeExit(last), at.request);
+        verdict
+          .inCase(`the scene "${scene}"`)
+          .expect(holds, place, expected, describeExit(last), at.request);
+      }
+    },
+  },
+  {
+    id: "message.client-result-type",
+    level: "must",
+    revisions: MODERN,
+    says: "A client takes a result of a type that it does not know, or did not negotiate, to be invalid.",
+    fix: "Fail a request whose `resultType` is not `complete`, `input_required` or one of a declared extension.",
+    check(view, verdict) {
+      const scenarios = scenariosOf(view);
+      // The exit code tells something only of a client that shows a failed call in it.
+      const failed = scenarios.get(SCENARIO_NAMES.failedCall);
+      const showsFailure = failed && !exitsWell(failed);
+      for (const scene of [
+        SCENARIO_NAMES.unknownList,
+        SCENARIO_NAMES.unknownResult,
+        SCENARIO_NAMES.unaskedTask,
+      ]) {
+        const runs = scenarios.get(scene) ?? [];
+        const requests = messagesOf(runs).filter(
+          ({ from, kind }) => from === "client" && kind === "request",
+        );
+        const odd = requests.find(({ result }) => result && result.resultType !== "complete");
+        const given = odd?.response;
+        if (!given) continue;
+        const use = requests.find(
+          ({ entry, method, params }) =>
+            entry > given.entry &&
+            (odd.method === "tools/list"
+              ? method === "tools/call"
+              : (params.requestState ?? params.taskId)),
+        );
+        const expected = `the type ${show(odd.result?.resultType)} to be refused`;
+        if (use)
+          verdict.expect(false, use, expected, "a request that builds on that result", given);
+        else if (odd.method === "tools/list" || showsFailure || !exitsWell(runs))
+          verdict.expect(
+            odd.method === "tools/list" || !exitsWell(runs),
+            { entry: given.entry, time: given.time },
+            expected,
+            "an exit with code 0",
+            odd,
+          );
+        else verdict.inconclusive("The client exits with 0 even if a call fails.");
       }
     },
   },

@@ -1,8 +1,9 @@
-import { dig, isRecord, show } from "../../transcript/json.js";
+import { dig, isRecord, show, writeJson } from "../../transcript/json.js";
 import type { Frame, RecordedExchange, RecordedMessage } from "../../transcript/types.js";
-import { headerAnnotationFlaw } from "../mirrored-headers.js";
+import { canMirror, headerAnnotationFlaw } from "../mirrored-headers.js";
 import { inspectMessage } from "../shapes/inspect.js";
 import type { ShapeTopic } from "../shapes/shape.js";
+import { caseOf } from "./cases.js";
 import type { Rule } from "./rule.js";
 import { replyTo, type RuleVerdict } from "./verdict.js";
 import type { RuleView } from "./view.js";
@@ -58,18 +59,41 @@ export function isComplete({ result }: RecordedMessage): boolean {
   return isRecord(result) && !["input_required", "task"].some((type) => type === result.resultType);
 }
 
-/** Whether a request's error message suggests a rate limit. Rate limits have no error code. */
-export function isRateLimit({ error }: RecordedMessage): boolean {
-  return /\b(rate|limit|many|busy)/i.test(show(error?.message));
+/** Whether a request got an error, or a result that says that the tool failed. */
+export function isRefused({ error, result }: RecordedMessage): boolean {
+  return Boolean(error) || result?.isError === true;
+}
+
+/** Whether a request's refusal suggests a rate limit. Rate limits have no error code. */
+export function isRateLimit({ error, result }: RecordedMessage): boolean {
+  const words = error ? error.message : result?.isError === true && result.content;
+  return /\b(rate|limit|many|busy)/i.test(show(words));
+}
+
+/** Returns a key that a request shares with its retries, and with other requests for the same. */
+export function requestKey({ method, params }: RecordedMessage): string {
+  return method + writeJson([params.name, params.uri, params.arguments ?? {}]);
+}
+
+/** Returns what a call, a prompt or a read gave, as text that can be compared. */
+export function resultText({ result }: RecordedMessage): string {
+  return writeJson([
+    result?.content,
+    result?.structuredContent,
+    result?.messages,
+    result?.contents,
+  ]);
 }
 
 /**
- * Whether the headers that a request needed are known. A tool call needs a valid tool definition.
+ * Whether the headers that a request needed are known. A tool call needs a valid tool definition,
+ * and mirrored arguments of their declared types, since no other value has a form as a header.
  */
-export function knowsHeaders({ method, definition }: RecordedMessage): boolean {
+export function knowsHeaders({ method, definition, params }: RecordedMessage): boolean {
+  if (method !== "tools/call") return true;
+  const schema = definition?.inputSchema;
   return (
-    method !== "tools/call" ||
-    (definition !== undefined && !headerAnnotationFlaw(definition.inputSchema))
+    definition !== undefined && !headerAnnotationFlaw(schema) && canMirror(schema, params.arguments)
   );
 }
 
@@ -98,7 +122,10 @@ export function shapeCheck(
       if (!inspected || !picks(message, inspected.as)) continue;
       if (topic !== "shape" && !inspected.topics.has(topic)) continue;
       const problem = inspected.problems.find((found) => found.topic === topic);
-      verdict.expect(!problem, message, problem?.expected ?? "", problem?.actual);
+      // Each tool and prompt has code of its own, so each may have a bug of its own.
+      const { request } = message;
+      const own = problem && request?.definition ? verdict.inCase(caseOf(request.frame)) : verdict;
+      own.expect(!problem, message, problem?.expected ?? "", problem?.actual);
     }
   };
 }
@@ -120,4 +147,11 @@ export function isGuessable(id: string, previous?: string): boolean {
   if (id.length < 16) return true;
   if (previous?.length !== id.length) return false;
   return [...id].filter((character, index) => character !== previous[index]).length <= 5;
+}
+
+/** Returns the URIs of which a URI names a part: those that end at one of its `/`, `?` or `#`. */
+export function parentsOf(uri: unknown): string[] {
+  if (typeof uri !== "string") return [];
+  const marks = [...uri.slice(0, 2000).matchAll(/[/?#]/g)];
+  return marks.flatMap(({ index }) => [uri.slice(0, index), uri.slice(0, index + 1)]);
 }

@@ -11,6 +11,8 @@ export const discoveryRules = rulesOf("discovery", { revisions: MODERN }, [
     id: "discover.implemented",
     level: "must",
     says: "A server answers `server/discover`.",
+    fix: "Add a handler that returns the supported versions and the capabilities.",
+    harm: "breaks",
     check(view, verdict) {
       for (const request of view.answered("server/discover")) {
         verdict.expect(request.result, request, "a result");
@@ -21,12 +23,16 @@ export const discoveryRules = rulesOf("discovery", { revisions: MODERN }, [
     id: "discover.result",
     level: "must",
     says: "The result of `server/discover` gives the supported versions and the capabilities.",
+    fix: "Return `supportedVersions` as a list of strings, and `capabilities` as an object.",
+    harm: "breaks",
     check: shapeOf("server/discover"),
   },
   {
     id: "discover.versions",
     level: "must",
     says: "`supportedVersions` has the version in use, and none that the server refuses.",
+    fix: "Build `supportedVersions` from the list that requests are checked against.",
+    harm: "breaks",
     check(view, verdict) {
       const tried = handshakes(view).filter((one) => one.response);
       const echoed = new Set(

@@ -2,7 +2,7 @@
 import { show } from "../../transcript/json.js";
 import { MODERN, SESSIONS } from "../../transcript/revisions.js";
 import type { EntryPosition, RecordedExchange, RecordedSession } from "../../transcript/types.js";
-import { isGuessable, isRefusal, isResumption, statusIn } from "./common.js";
+import { isGuessable, isRefusal, isResumption, isStream, statusIn } from "./common.js";
 import { regularExchanges } from "./http.js";
 import { httpIrregularity, type Irregularity } from "./irregular.js";
 import { rulesOf } from "./rule.js";
@@ -10,13 +10,17 @@ import type { RuleView } from "./view.js";
 
 const isModernOnly = ({ transcript }: RuleView): boolean => transcript.supported.size === 1;
 
-function postsWith(view: RuleView, irregularity: Irregularity): RecordedExchange[] {
-  return view.exchanges.filter(
-    (one) =>
-      one.request.method === "POST" &&
-      (one.response ?? one.timeout) &&
-      httpIrregularity(one, view.revision) === irregularity,
-  );
+/** Returns the POSTs and GETs with an irregularity, except GETs to a server that allows none. */
+function sentWith(view: RuleView, irregularity: Irregularity): RecordedExchange[] {
+  const listens = regularExchanges(view, "GET").some(isStream);
+  return view.exchanges.filter((one) => {
+    const { request, response, timeout } = one;
+    const counts =
+      request.method === "POST"
+        ? (response ?? timeout)
+        : request.method === "GET" && listens && response;
+    return counts && httpIrregularity(one, view.revision) === irregularity;
+  });
 }
 
 /** Returns the sessions that were given an id, each with the response that gave it. */
@@ -35,6 +39,8 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     id: "session.id-characters",
     level: "must",
     says: "A session id has only visible ASCII characters.",
+    fix: "Use a UUID or base64url for the id.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { id, head } of sessionsWithId(view)) {
         verdict.expect(/^[!-~]+$/.test(id), head, "characters from 0x21 to 0x7E", show(id));
@@ -45,6 +51,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     id: "session.id-unguessable",
     level: "should",
     says: "Session ids are too long and too unlike each other to be guessed.",
+    fix: "Take the id from a secure random source, such as a version 4 UUID.",
     check(view, verdict) {
       let previous: string | undefined;
       for (const { id, head } of sessionsWithId(view)) {
@@ -57,9 +64,16 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     id: "session.id-missing",
     level: "should",
     says: "A request that is refused for lack of a session id gets status 400.",
+    fix: "Answer with 400 when the header is absent, and with 404 when its id is unknown.",
     check(view, verdict) {
-      for (const exchange of postsWith(view, "session-missing")) {
-        if (statusIn(exchange) === 200 && exchange.body?.messages[0]?.result) {
+      const missing = sentWith(view, "session-missing");
+      const isOptional = missing.some(
+        (one) => statusIn(one) === 200 && one.body?.messages[0]?.result,
+      );
+      for (const exchange of missing) {
+        // A GET without a session may also be taken for a stateless client's, which gets 405.
+        if (exchange.request.method === "GET" && statusIn(exchange) === 405) continue;
+        if (isOptional) {
           verdict.inconclusive("The server gives session ids but does not require them.");
         } else verdict.expect(statusIn(exchange) === 400, exchange, "HTTP 400");
       }
@@ -69,6 +83,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     id: "session.delete",
     level: "should",
     says: "A DELETE ends the session or gets status 405.",
+    fix: "End the session on DELETE, or answer with 405.",
     check(view, verdict) {
       for (const exchange of regularExchanges(view, "DELETE")) {
         const status = statusIn(exchange) ?? 0;
@@ -81,8 +96,10 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     id: "session.ended",
     level: "must",
     says: "A request in a session that has ended gets status 404.",
+    fix: "Answer an id that is not in your table with 404, which tells a client to start again.",
+    harm: "breaks",
     check(view, verdict) {
-      for (const exchange of postsWith(view, "session-ended")) {
+      for (const exchange of sentWith(view, "session-ended")) {
         verdict.expect(
           statusIn(exchange) === 404,
           exchange,
@@ -97,10 +114,11 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     id: "session.unknown",
     level: "should",
     says: "A server that requires or ends sessions refuses a session id that it never gave.",
+    fix: "Look the id up on every request, whatever its HTTP method, and answer with 404.",
     check(view, verdict) {
-      const refused = postsWith(view, "session-missing").filter((one) => isRefusal(statusIn(one)));
+      const refused = sentWith(view, "session-missing").filter((one) => isRefusal(statusIn(one)));
       const required = new Set(refused.map(({ session }) => session));
-      for (const exchange of postsWith(view, "session-unknown")) {
+      for (const exchange of sentWith(view, "session-unknown")) {
         if (!exchange.session.deleted && !required.has(exchange.session)) continue;
         verdict.expect(isRefusal(statusIn(exchange)), exchange, "HTTP 404");
       }
@@ -111,6 +129,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     level: "should",
     revisions: MODERN,
     says: "A stateless request is given no session id, and a server without sessions ignores one.",
+    fix: "Neither read nor write `Mcp-Session-Id` for a stateless request.",
     check(view, verdict) {
       for (const request of view.requests) {
         const { exchange } = request.frame;
@@ -135,6 +154,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     level: "should",
     revisions: MODERN,
     says: "A server without sessions meets GET and DELETE with status 405.",
+    fix: "Answer every HTTP method but POST with 405.",
     check(view, verdict) {
       if (!isModernOnly(view)) return;
       for (const exchange of [
@@ -151,6 +171,8 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     level: "must",
     side: "client",
     says: "A client sends its session id with every later request, and none with `initialize`.",
+    fix: "Send the id exactly as it came, on every HTTP method, and forget it before a new `initialize`.",
+    harm: "breaks",
     check(view, verdict) {
       for (const session of view.sessions) {
         const given = session.initialize?.frame.exchange?.response?.entry ?? Infinity;
@@ -168,6 +190,8 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     level: "must",
     side: "client",
     says: "A client that is told 404 for its session starts a new one before it goes on.",
+    fix: "On a 404, drop the session id, shake hands again and repeat the request.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { session } of sessionsWithId(view)) {
         const posts = session.exchanges.filter(({ request }) => request.method === "POST");
@@ -190,6 +214,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     level: "should",
     side: "client",
     says: "A client ends a session that it no longer needs with DELETE.",
+    fix: "Send DELETE when you close the client.",
     check(view, verdict) {
       for (const { session, head } of sessionsWithId(view)) {
         const exit = session.connection.exits.client;

@@ -1,13 +1,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports
 import { show } from "../../transcript/json.js";
-import { SESSIONS, since, SPEC_REVISIONS } from "../../transcript/revisions.js";
-import type {
-  EntryPosition,
-  Frame,
-  RecordedExchange,
-  RecordedSession,
-} from "../../transcript/types.js";
-import { SCENARIO_NAMES } from "../scenario-names.js";
+import { SESSIONS, SPEC_REVISIONS } from "../../transcript/revisions.js";
+import type { EntryPosition, Frame, RecordedSession } from "../../transcript/types.js";
 import { isRefusal, isResumption, isStream, statusIn } from "./common.js";
 import { eventIds, regularExchanges } from "./http.js";
 import { rulesOf } from "./rule.js";
@@ -15,12 +9,14 @@ import { rulesOf } from "./rule.js";
 /** Two copies of a notification that arrive within this time count as one broadcast. */
 const SAME_MOMENT_MS = 20;
 
-/** The rules on GET streams and on resuming. */
+/** The rules on GET streams and on event ids. */
 export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS }, [
   {
     id: "http.get",
     level: "must",
     says: "A GET opens an event stream or gets status 405.",
+    fix: "Answer GET with 405 if you offer no stream.",
+    harm: "breaks",
     check(view, verdict) {
       const listening = new Set<RecordedSession>();
       for (const exchange of regularExchanges(view, "GET")) {
@@ -40,6 +36,8 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
     id: "http.no-broadcast",
     level: "must",
     says: "A message is sent on one stream only.",
+    fix: "Choose one stream for each message.",
+    harm: "breaks",
     check({ sessions }, verdict) {
       for (const { frames, connection } of sessions) {
         const seen = new Map<string, Frame>();
@@ -81,6 +79,8 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
     id: "http.unique-event-ids",
     level: "must",
     says: "Event ids are unique across all the streams of a session.",
+    fix: "Build each event id from the stream's id and a counter.",
+    harm: "breaks",
     check({ sessions }, verdict) {
       for (const { exchanges } of sessions.filter(({ id }) => id !== undefined)) {
         const seen = new Map<string, EntryPosition>();
@@ -97,47 +97,6 @@ export const httpListeningRules = rulesOf("httpListening", { revisions: SESSIONS
       }
     },
   },
-  {
-    id: "http.client-reconnects",
-    level: "should",
-    side: "client",
-    revisions: since("2025-11-25", "2025-11-25"),
-    says: "A client whose stream is closed before the response comes back with `Last-Event-ID`.",
-    check({ sessions }, verdict) {
-      for (const { exchanges, connection } of sessions) {
-        const broken = exchanges.find((one) => one.body && one.events.some(({ id }) => id));
-        if (connection.scene !== SCENARIO_NAMES.brokenStream || !broken?.end) continue;
-        const resumed = exchanges.some(isResumption);
-        verdict.expect(resumed, broken.end, "a GET that resumes it", "none", broken.body);
-      }
-    },
-  },
-  {
-    id: "http.client-resumes",
-    level: "must",
-    side: "client",
-    says: "A client that resumes a stream names one of its events and, in 2025-11-25, first waits as `retry` says.",
-    check({ sessions, revision }, verdict) {
-      for (const { exchanges } of sessions) {
-        const streams = new Map<string, RecordedExchange>();
-        for (const exchange of exchanges) {
-          const named = exchange.request.headers["last-event-id"];
-          const broken = named === undefined ? undefined : streams.get(named);
-          for (const { id } of eventIds(exchange)) streams.set(id, exchange);
-          if (named === undefined) continue;
-          const retry = broken?.events.findLast((event) => event.retry !== undefined)?.retry ?? 0;
-          const waited = Math.round(exchange.time - (broken?.end?.time ?? -Infinity));
-          const expected = broken ? `a wait of ${retry} ms` : "the id of an event";
-          verdict.expect(
-            broken && (revision < "2025-11-25" || waited >= retry * 0.8),
-            exchange,
-            expected,
-            broken ? `${waited} ms` : show(named),
-          );
-        }
-      }
-    },
-  },
 ]);
 
 /** The rule of the HTTP+SSE transport. */
@@ -146,6 +105,8 @@ export const httpSseRules = rulesOf("httpSse", { revisions: SPEC_REVISIONS.slice
     id: "sse.endpoint",
     level: "must",
     says: "A stream of the HTTP+SSE transport opens with an `endpoint` event that holds a URI.",
+    fix: "Write the `endpoint` event as soon as the stream opens.",
+    harm: "breaks",
     check({ sessions }, verdict) {
       for (const { connection, exchanges } of sessions) {
         for (const exchange of connection.transport === "sse" ? exchanges : []) {

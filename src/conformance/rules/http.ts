@@ -1,9 +1,16 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http
 import { idKey } from "../../transcript/envelope.js";
 import { dig, show } from "../../transcript/json.js";
-import { MODERN, SESSIONS, since, SPEC_REVISIONS, STREAMABLE } from "../../transcript/revisions.js";
+import {
+  MODERN,
+  SESSIONS,
+  since,
+  SPEC_REVISIONS,
+  STATELESS,
+  STREAMABLE,
+} from "../../transcript/revisions.js";
 import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
-import { isRefusal, isStream, responseMediaType } from "./common.js";
+import { isRefusal, isResumption, isStream, responseMediaType } from "./common.js";
 import { httpIrregularity, isForeign } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import type { RuleView } from "./view.js";
@@ -47,6 +54,7 @@ export const httpSecurityRules = rulesOf("httpSecurity", { revisions: SPEC_REVIS
     id: "http.origin",
     level: "must",
     says: "A request from a foreign `Origin` is refused: from 2025-11-25 on, with status 403.",
+    fix: "Compare `Origin` exactly with a list of allowed origins, for every HTTP method; most SDKs have an option for it.",
     check({ sessions, revision }, verdict) {
       const exact = revision >= "2025-11-25";
       for (const exchange of sessions.flatMap(({ exchanges }) => exchanges).filter(isForeign)) {
@@ -66,6 +74,8 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     id: "http.notification-accepted",
     level: "must",
     says: "A notification or response is met with status 202 and no body, or with an error status.",
+    fix: "End the response with 202 and no body when the message is not a request.",
+    harm: "breaks",
     check(view, verdict) {
       const hung = view.exchanges.filter(({ timeout, response }) => timeout && !response);
       for (const exchange of [...regularExchanges(view, "POST"), ...hung]) {
@@ -92,6 +102,8 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     id: "http.content-type",
     level: "must",
     says: "A request is answered as `application/json` or as `text/event-stream`.",
+    fix: "Set `Content-Type` on every response that carries a message.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { request, exchange } of posted(view)) {
         if (!request.response && (exchange.response?.status ?? 0) >= 300) continue;
@@ -106,6 +118,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     id: "http.success-status",
     level: "should",
     says: "A result comes with status 200, and what is not JSON-RPC is not met with 202.",
+    fix: "Use 200 for results, and 400 for a body that cannot be read.",
     check(view, verdict) {
       for (const { exchange } of posted(view).filter(({ request }) => request.result)) {
         verdict.expect(exchange.response?.status === 200, exchange, "HTTP 200");
@@ -120,6 +133,8 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     id: "http.own-stream",
     level: "must",
     says: "A response travels on its request's POST or on a resumption of it, never on another stream.",
+    fix: "Keep the HTTP response with its request, and do not look it up by an id that clients share.",
+    harm: "breaks",
     check({ sessions, exchanges }, verdict) {
       const origins = new Map(
         sessions.map((session) => [session, new Map<string, RecordedExchange>()]),
@@ -142,6 +157,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     id: "http.stream-ends",
     level: "should",
     says: "An event stream ends once it has carried the response.",
+    fix: "End the HTTP response after you have written the JSON-RPC response.",
     check(view, verdict) {
       for (const { request, exchange } of posted(view)) {
         const outcome = exchange.timeout ?? (exchange.end?.from === "server" && exchange.end);
@@ -162,6 +178,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     level: "should",
     revisions: since("2025-11-25", "2025-11-25"),
     says: "A stream whose events have ids opens with an event that has an id and no data.",
+    fix: "Write an event with an id and empty data as soon as the stream opens.",
     check(view, verdict) {
       for (const { request, exchange } of posted(view)) {
         const [first] = eventIds(exchange);
@@ -178,6 +195,8 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     level: "should",
     revisions: SESSIONS,
     says: "A stream stays open until its response or, from 2025-11-25 on, says `retry` first.",
+    fix: "Keep the stream open until the response, or send `retry` before you close it.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { request, exchange } of posted(view)) {
         if (!isStream(exchange) || exchange.end?.from !== "server" || exchange.end.error) continue;
@@ -203,6 +222,7 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     level: "should",
     revisions: MODERN,
     says: "An event stream has the header `X-Accel-Buffering: no`.",
+    fix: "Set that header on event streams, so that a proxy does not hold events back.",
     check(view, verdict) {
       for (const { exchange } of posted(view).filter((one) => isStream(one.exchange))) {
         const header = exchange.response?.headers["x-accel-buffering"];
@@ -218,13 +238,18 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
   },
   {
     id: "http.related-notifications",
-    level: "must",
-    revisions: MODERN,
-    says: "Progress on a request's stream is that request's own.",
+    level: "should",
+    mustSince: STATELESS,
+    says: "Progress travels on the stream of its own request.",
+    fix: "Send progress through the request's own context, and not through the session or a shared variable.",
     check(view, verdict) {
       for (const notification of view.sentWith("notifications/progress")) {
-        const [request] = notification.frame.exchange?.body?.messages ?? [];
-        if (!request) continue;
+        const { exchange, session } = notification.frame;
+        if (!exchange || session.connection.transport !== "http" || isResumption(exchange))
+          continue;
+        const [request, ...batch] = exchange.body?.messages ?? [];
+        if (!request) verdict.expect(false, notification, "its request's stream", "the GET stream");
+        if (!request || batch.length > 0) continue;
         const own = idKey(dig(request.params, "_meta", "progressToken"));
         verdict.expect(
           own === idKey(notification.params.progressToken),
@@ -241,6 +266,8 @@ export const httpSendingRules = rulesOf("httpSending", { revisions: STREAMABLE }
     level: "must",
     side: "client",
     says: "A POST carries JSON and accepts both JSON and event streams; a GET accepts event streams.",
+    fix: "Send `Accept: application/json, text/event-stream` and `Content-Type: application/json`.",
+    harm: "breaks",
     check({ exchanges }, verdict) {
       for (const exchange of exchanges) {
         const { method, headers, url } = exchange.request;

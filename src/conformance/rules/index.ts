@@ -1,10 +1,16 @@
+import { answeredRules } from "./answered.js";
+import { answerRules } from "./answers.js";
 import { authorizationRules } from "./authorization.js";
 import { capabilityRules } from "./capabilities.js";
-import { elicitationRules, rootRules, samplingRules } from "./client-features.js";
+import { rootRules, samplingRules } from "./client-features.js";
 import { stepRules } from "./client-steps.js";
+import { clientVersionRules } from "./client-versions.js";
+import { cancelScopeRules, ownResultRules } from "./concurrency.js";
 import { discoveryRules } from "./discovery.js";
+import { elicitationRules } from "./elicitation.js";
 import { httpSecurityRules, httpSendingRules } from "./http.js";
 import { httpHeaderRules } from "./http-headers.js";
+import { httpResumptionRules } from "./http-resumption.js";
 import { httpSessionRules } from "./http-sessions.js";
 import { httpListeningRules, httpSseRules } from "./http-streams.js";
 import { jsonRpcRules } from "./jsonrpc.js";
@@ -14,6 +20,7 @@ import { errorCodeRules, messageRules } from "./messages.js";
 import { iconRules, metaRules } from "./meta.js";
 import { roundRules } from "./multi-round-trip.js";
 import { cachingRules, paginationRules } from "./pagination.js";
+import { requestStateRules } from "./request-state.js";
 import { completionRules, promptRules, resourceRules } from "./resources.js";
 import type { Rule } from "./rule.js";
 import { schemaRules } from "./schemas.js";
@@ -28,6 +35,8 @@ import { versionRules } from "./versions.js";
 export const RULES: readonly Rule[] = [
   jsonRpcRules,
   messageRules,
+  answeredRules,
+  ownResultRules,
   stepRules,
   errorCodeRules,
   metaRules,
@@ -35,6 +44,7 @@ export const RULES: readonly Rule[] = [
   iconRules,
   lifecycleRules,
   versionRules,
+  clientVersionRules,
   capabilityRules,
   discoveryRules,
   stdioRules,
@@ -42,15 +52,18 @@ export const RULES: readonly Rule[] = [
   httpSecurityRules,
   httpSendingRules,
   httpListeningRules,
+  httpResumptionRules,
   httpSessionRules,
   httpHeaderRules,
   httpSseRules,
   authorizationRules,
   pingRules,
   cancellationRules,
+  cancelScopeRules,
   progressRules,
   subscriptionRules,
   roundRules,
+  requestStateRules,
   toolRules,
   resourceRules,
   promptRules,
@@ -59,6 +72,7 @@ export const RULES: readonly Rule[] = [
   paginationRules,
   cachingRules,
   elicitationRules,
+  answerRules,
   samplingRules,
   rootRules,
   taskRules,

@@ -48,16 +48,21 @@ export function isRefusedRepeat({ method, error, session, frame }: RecordedMessa
 }
 
 /** Whether an exchange came from an origin that no server can have reason to trust. */
-export function isForeign({ request }: RecordedExchange): boolean {
-  return request.headers.origin?.includes(NONEXISTENT.domain) ?? false;
+export function isForeign({ request, session }: RecordedExchange): boolean {
+  const { origin } = request.headers;
+  // A recorded page with no origin may be one that its server was told to trust.
+  const isProbed = session.connection.intendedRevision && !session.connection.scene;
+  return Boolean(origin?.includes(NONEXISTENT.domain) || (origin === "null" && isProbed));
 }
 
 function sessionIrregularity(exchange: RecordedExchange): Irregularity | undefined {
   const { session, request, response, entry, body } = exchange;
   const sent = request.headers["mcp-session-id"];
-  if (session.id === undefined) return undefined;
+  // A recording may begin after the handshake, and then does not show the id being given.
+  const id = session.initialize ? session.id : sent;
+  if (id === undefined) return undefined;
   if (sent === undefined) return "session-missing";
-  if (sent !== session.id) return "session-unknown";
+  if (sent !== id) return "session-unknown";
   if (entry > (session.deleted?.response?.entry ?? Infinity)) return "session-ended";
   // A server may end a session at any time with a 404. A 404 with error -32601 is an answer
   // instead.
@@ -81,7 +86,8 @@ export function httpIrregularity(
   const inSession = sessionIrregularity(exchange);
   if (inSession) return inSession;
   if (version === undefined) return revision >= "2025-06-18" ? "no-version-header" : undefined;
-  return asRevision(version) ? undefined : "version-header";
+  const refusedAsOther = version !== revision && response?.status === 400;
+  return asRevision(version) && !refusedAsOther ? undefined : "version-header";
 }
 
 function statelessIrregularity(request: RecordedMessage): Irregularity | undefined {

@@ -28,6 +28,13 @@ function isRefusedWith(frame: Frame, ...codes: number[]): boolean {
   return codes.some((code) => code === codeOf(frame));
 }
 
+const UNKNOWN_METHODS = [
+  NONEXISTENT.method,
+  `tools/${NONEXISTENT.name}`,
+  "PING",
+  "SERVER/DISCOVER",
+];
+
 const isUnparsable = ({ value }: Frame): boolean => value === undefined;
 const isBatch = ({ value, messages }: Frame): boolean =>
   Array.isArray(value) && messages.length > 0;
@@ -39,6 +46,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     id: "jsonrpc.parse-error",
     level: "should",
     says: "Text that is not JSON is refused with an error, not passed over in silence.",
+    fix: "Catch the parser's exception, and answer with error -32700 and a null id.",
     check(view, verdict) {
       for (const frame of framesToReactTo(view, isUnparsable)) {
         const refused = codeOf(frame) !== undefined || isRefusal(frame.exchange?.response?.status);
@@ -48,8 +56,9 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
   },
   {
     id: "jsonrpc.parse-error-code",
-    level: "must",
+    level: "should",
     says: "The error for text that is not JSON has the code -32700.",
+    fix: "Give the parser's exception its own code, apart from the handler for other errors.",
     check(view, verdict) {
       for (const frame of framesToReactTo(view, isUnparsable).filter(replyTo)) {
         verdict.expect(codeOf(frame) === -32700, frame, "error -32700");
@@ -60,6 +69,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     id: "jsonrpc.invalid-request",
     level: "should",
     says: "JSON that is not a valid request in this revision is refused with error -32600.",
+    fix: "Validate the envelope before dispatch, and answer with -32600 where it is now dropped or served.",
     check(view, verdict) {
       const isInvalid = (frame: Frame): boolean => {
         const [first] = frame.messages;
@@ -86,17 +96,22 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     level: "must",
     side: "both",
     says: "A request for a method that does not exist gets error -32601.",
-    check: (view, verdict) => expectError(verdict, view.answered(NONEXISTENT.method), -32601),
+    fix: "Look the method up by its exact name before you validate its parameters, and default to -32601.",
+    harm: "breaks",
+    check: (view, verdict) => expectError(verdict, view.answered(...UNKNOWN_METHODS), -32601),
   },
   {
     id: "jsonrpc.invalid-params",
     level: "should",
     says: "A request whose parameters lack the shape that its method defines gets error -32602.",
+    fix: "Validate the parameters before the handler runs, and map that failure to -32602.",
     check(view, verdict) {
       for (const request of view.irregular("params").filter(isDecided)) {
         const { frame, result, method } = request;
         // A server may ask again after a malformed input response, or may not have the method.
         if (result?.resultType === "input_required" || codeOf(request) === -32601) continue;
+        // The tool's own code may be what reads the input responses.
+        if (result?.isError === true && request.params.inputResponses !== undefined) continue;
         const codes = [-32602, -32600, ...(method === "resources/read" ? [-32002] : [])];
         if (frame.exchange && frame.session.stateless) codes.push(-32020);
         verdict.expect(isRefusedWith(frame, ...codes), request, `error -32602 for ${method}`);
@@ -109,6 +124,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     side: "both",
     revisions: since("2025-03-26", "2025-03-26"),
     says: "Each request in a batch is answered, and a batch of notifications gets no answer.",
+    fix: "Accept an array of messages under 2025-03-26, or stop agreeing to that revision.",
     check(view, verdict) {
       for (const request of view.irregular("batch").filter(isDecided)) {
         verdict.expect(request.response, request, "a response to each request of the batch");
@@ -131,6 +147,7 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     side: "client",
     revisions: since("2025-03-26", "2025-03-26"),
     says: "`initialize` is never part of a batch.",
+    fix: "Send `initialize` by itself, and start to batch after its response.",
     check(view, verdict) {
       for (const request of view.sentWith("initialize")) {
         verdict.expect(!Array.isArray(request.frame.value), request, "initialize on its own");

@@ -22,6 +22,8 @@ export const lifecycleRules = rulesOf("lifecycle", { revisions: HANDSHAKE }, [
     level: "must",
     revisions: [...HANDSHAKE, ...MODERN],
     says: "A server answers `initialize` or `server/discover` in at least one revision.",
+    fix: "Run the command by hand to see why it does not answer: a missing variable, another transport, or output that is not flushed.",
+    harm: "stops",
     check({ requests, transcript }, verdict) {
       for (const request of requests.filter(isDecided)) {
         if (request.method !== "initialize" && request.method !== "server/discover") continue;
@@ -33,12 +35,15 @@ export const lifecycleRules = rulesOf("lifecycle", { revisions: HANDSHAKE }, [
     id: "lifecycle.initialize-result",
     level: "must",
     says: "The result of `initialize` gives a version, capabilities and the server's identity.",
+    fix: "Return `protocolVersion`, `capabilities`, and a `serverInfo` with a name and a version.",
+    harm: "breaks",
     check: shapeOf("initialize"),
   },
   {
     id: "lifecycle.server-waits",
     level: "should",
     says: "Until it is told `initialized`, a server asks nothing but `ping`.",
+    fix: "Send the first request from the handler of `notifications/initialized`.",
     check({ sessions }, verdict) {
       for (const { messages, initialize } of sessions) {
         if (!initialize?.result) continue;
@@ -56,6 +61,8 @@ export const lifecycleRules = rulesOf("lifecycle", { revisions: HANDSHAKE }, [
     level: "must",
     side: "client",
     says: "A client opens with `initialize`.",
+    fix: "Send `initialize` on each new connection, before anything else.",
+    harm: "breaks",
     check({ sessions }, verdict) {
       for (const { messages } of sessions) {
         const first = messages.find(({ from, method }) => from === "client" && method !== "ping");
@@ -68,6 +75,7 @@ export const lifecycleRules = rulesOf("lifecycle", { revisions: HANDSHAKE }, [
     level: "should",
     side: "client",
     says: "Until `initialize` is answered, a client asks nothing but `ping`.",
+    fix: "Wait for the result of `initialize` before you release other requests.",
     check({ sessions }, verdict) {
       for (const { messages, initialize } of sessions) {
         const answered = initialize?.response?.entry;
@@ -88,6 +96,8 @@ export const lifecycleRules = rulesOf("lifecycle", { revisions: HANDSHAKE }, [
     level: "must",
     side: "client",
     says: "A client that goes on after `initialize` sends `notifications/initialized`.",
+    fix: "Send the notification as soon as the result of `initialize` arrives.",
+    harm: "breaks",
     check({ sessions }, verdict) {
       for (const session of sessions.filter(({ initialize }) => initialize?.result)) {
         const later = clientMessagesAfterHandshake(session);

@@ -13,7 +13,8 @@ import type { RecordedMessage, RecordedSession } from "../../transcript/types.js
 import { isStream } from "./common.js";
 import { finishedTraversals, keysOn, traversalsOf } from "./list-traversals.js";
 import type { Rule } from "./rule.js";
-import { group, type RuleView } from "./view.js";
+import { group } from "./group.js";
+import type { RuleView } from "./view.js";
 
 const changeOf = (list: ListMethod): string => `notifications/${list.capability}/list_changed`;
 

@@ -70,12 +70,15 @@ export const loggingRules = rulesOf("logging", {}, [
     id: "logging.shape",
     level: "must",
     says: "A log message has one of the eight levels, and data.",
+    fix: "Map your logger's levels to those of the spec, such as `warn` to `warning`.",
+    harm: "breaks",
     check: shapeOf("notifications/message", "logging/setLevel"),
   },
   {
     id: "logging.declared",
     level: "must",
     says: "A server that sends log messages declares `logging`.",
+    fix: "Declare `logging`, or write the log to stderr.",
     check(view, verdict) {
       for (const notification of view.sentWith("notifications/message")) {
         const offered = view.serverCapabilities(notification.session);
@@ -88,6 +91,7 @@ export const loggingRules = rulesOf("logging", {}, [
     id: "logging.level",
     level: "should",
     says: "A server sends no log message below the level that the client asked for.",
+    fix: "Keep the level for each session or request, and compare ranks and not names.",
     check({ sessions }, verdict) {
       const logs = sessions.flatMap((one) =>
         one.stateless ? statelessLogs(one) : sessionLogs(one),
@@ -109,6 +113,7 @@ export const loggingRules = rulesOf("logging", {}, [
     level: "must",
     revisions: MODERN,
     says: "A server logs only for a request that gave a level, and only until it is answered.",
+    fix: "Read the level from the request that is being served, and send nothing if it has none.",
     check({ sessions }, verdict) {
       for (const { notification, wanted } of sessions.flatMap(statelessLogs)) {
         verdict.expect(wanted >= 0, notification, "no log message");
@@ -119,6 +124,7 @@ export const loggingRules = rulesOf("logging", {}, [
     id: "logging.invalid-level",
     level: "should",
     says: "A log level that does not exist gets error -32602.",
+    fix: "Look the level up, exactly as it is written, among the eight of the spec.",
     check(view, verdict) {
       const requests = view.irregular("log-level");
       const logs = requests.filter(({ session }) =>

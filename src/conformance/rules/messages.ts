@@ -4,34 +4,10 @@ import { dig, show } from "../../transcript/json.js";
 import { isNonRpcBody } from "../../transcript/pair-transcript.js";
 import { MODERN, since, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
-import { isDecided, knowsHeaders, shapeCheck, shapeOf } from "./common.js";
+import { whereJsonBreaks } from "./cases.js";
+import { hasPaddedNumeral } from "./http-headers.js";
+import { knowsHeaders, shapeCheck, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import type { RuleView } from "./view.js";
-
-/** Returns the reason why a missing response may not be a fault, if there is one. */
-function reasonForNoResponse(
-  request: RecordedMessage,
-  view: RuleView,
-  progressed: Set<string>,
-): string | undefined {
-  const { exchange, session } = request.frame;
-  const { flaws, exits } = session.connection;
-  const large = ["resources/read", "tools/call"].includes(request.method);
-  if (large && flaws.some(({ flaw }) => flaw === "oversize")) {
-    return "An answer was larger than the recorder's limit.";
-  }
-  if (progressed.has(idKey(dig(request.params, "_meta", "progressToken")))) {
-    if (request.timeout ?? exchange?.timeout) return "A call was still making progress.";
-  }
-  const signal = exits[view.side]?.signal;
-  if (!request.timeout && (signal === "SIGTERM" || signal === "SIGINT")) {
-    return "The process was told to stop.";
-  }
-  const resumable =
-    exchange?.frames.some(({ eventId }) => eventId) || exchange?.events.some(({ id }) => id);
-  const resumed = request.timeout ?? exchange?.timeout;
-  return resumable && !resumed && !session.stateless ? "A stream was not resumed." : undefined;
-}
 
 /** The rules on what any message looks like, and on pairing requests with responses. */
 export const messageRules = rulesOf("messages", { side: "both" }, [
@@ -39,9 +15,11 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     id: "message.json",
     level: "must",
     says: "Every line on stdio, every message event and every JSON body is one JSON text.",
+    fix: "Send all other output to stderr, and write each message whole, with its length counted in bytes.",
+    harm: "breaks",
     check({ frames }, verdict) {
       for (const frame of frames.filter((sent) => !isNonRpcBody(sent))) {
-        const actual = frame.text.trim() === "" ? "a blank line" : undefined;
+        const actual = frame.value === undefined ? whereJsonBreaks(frame.text) : undefined;
         verdict.expect(frame.value !== undefined, frame, "a JSON-RPC message", actual);
       }
     },
@@ -50,6 +28,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     id: "message.utf8",
     level: "must",
     says: "Messages are encoded in UTF-8.",
+    fix: "Set the output's encoding to UTF-8, whatever the locale is.",
+    harm: "breaks",
     check({ connections, frames, side }, verdict) {
       for (const flaw of connections.flatMap(({ flaws }) => flaws)) {
         if (flaw.from !== side || flaw.flaw !== "encoding") continue;
@@ -63,6 +43,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     id: "message.envelope",
     level: "must",
     says: "Every message is a well-formed JSON-RPC 2.0 request, notification or response.",
+    fix: "Build every message in one function, which adds `jsonrpc` and gives a response either a result or an error.",
+    harm: "breaks",
     check({ sent }, verdict) {
       for (const message of sent) {
         verdict.expect(!message.flaw, message, "a well-formed message", message.flaw);
@@ -74,6 +56,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     level: "must",
     revisions: since("2025-06-18"),
     says: "Messages are sent one at a time, never as a batch.",
+    fix: "Write each message by itself, and not in an array.",
+    harm: "breaks",
     check({ frames }, verdict) {
       for (const frame of frames.filter(({ value }) => value !== undefined)) {
         const [first] = frame.messages;
@@ -84,30 +68,11 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     },
   },
   {
-    id: "message.answered",
-    level: "must",
-    says: "Every request that is not cancelled gets a response.",
-    check(view, verdict) {
-      const progress = view.sentWith("notifications/progress");
-      const progressed = new Set(progress.map(({ params }) => idKey(params.progressToken)));
-      progressed.delete("");
-      for (const request of view.requests) {
-        const { response, cancelled, method, frame } = request;
-        const timeout = request.timeout ?? frame.exchange?.timeout;
-        const withdrawn = cancelled && cancelled.entry < (timeout?.entry ?? Infinity);
-        if (!response && (withdrawn || method === "subscriptions/listen")) continue;
-        const refused = (frame.exchange?.response?.status ?? 0) >= 400 && view.side === "server";
-        if (!isDecided(request) && !refused) continue;
-        const reason = response ? undefined : reasonForNoResponse(request, view, progressed);
-        if (reason) verdict.inconclusive(reason);
-        else verdict.expect(response, request, `a response to ${show(method)} with its id`);
-      }
-    },
-  },
-  {
     id: "message.response-id",
     level: "must",
     says: "A response carries exactly the id of its request, and lacks one only if none was readable.",
+    fix: "Copy the request's id as it is, with its type, and do not test it for truth.",
+    harm: "breaks",
     check({ sent, received }, verdict) {
       const explained = new Set(received.flatMap(({ replies }) => replies));
       for (const response of sent.filter(({ kind }) => kind === "response")) {
@@ -129,6 +94,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     id: "message.one-response",
     level: "must",
     says: "A request gets only one response.",
+    fix: "Return after the first response, also on the paths for errors and timeouts.",
+    harm: "breaks",
     check({ sent }, verdict) {
       for (const response of sent) {
         const first = response.kind === "response" && response.request?.response;
@@ -142,6 +109,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     id: "message.notification-unanswered",
     level: "must",
     says: "A notification gets no response, even if its method is unknown.",
+    fix: "Test whether the message has an `id` member before you answer it.",
+    harm: "breaks",
     check({ received }, verdict) {
       for (const frame of received) {
         const { messages, replies, exchange, value } = frame;
@@ -157,6 +126,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     id: "message.unique-id",
     level: "must",
     says: "A request's id is new to its session or, without sessions, unlike any still in flight.",
+    fix: "Take ids from one counter for the whole session.",
+    harm: "breaks",
     check({ sessions, side, revision }, verdict) {
       for (const { messages } of sessions) {
         const used = new Map<string, RecordedMessage>();
@@ -180,6 +151,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     level: "must",
     revisions: MODERN,
     says: "A server sends no requests, and a client sends no responses.",
+    fix: "Ask for input with an `input_required` result, and answer it in a retry.",
+    harm: "breaks",
     check({ sent, side }, verdict) {
       const forbidden = side === "server" ? "request" : "response";
       for (const message of sent) {
@@ -193,6 +166,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     side: "server",
     revisions: MODERN,
     says: "Every result has a `resultType` that the protocol or a declared extension defines.",
+    fix: 'Add `resultType: "complete"` where results are sent.',
+    harm: "breaks",
     check(view, verdict) {
       shapeCheck("result-type")(view, verdict);
       const known: unknown[] = ["complete", "input_required", "task"];
@@ -208,6 +183,8 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     level: "must",
     side: "client",
     says: "A client's requests and notifications have the parameters that their methods define.",
+    fix: "Build the parameters from the types of the revision in use, and leave out members that are null.",
+    harm: "breaks",
     check: shapeCheck("shape", ({ kind }) => kind !== "response"),
   },
   {
@@ -216,6 +193,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
     side: "server",
     revisions: since("2025-11-25"),
     says: "An error whose code the protocol defines carries the `data` defined with it.",
+    fix: "Fill in the `data` that the schema defines for that code.",
     check: shapeOf("error"),
   },
 ]);
@@ -226,6 +204,7 @@ export const errorCodeRules = rulesOf("errorCodes", { revisions: MODERN }, [
     id: "errors.reserved-codes",
     level: "must",
     says: "No error has a retired code, or one from -32020 to -32099 that the spec does not define.",
+    fix: "Choose the code by the request's revision: -32002 became -32602, and -32042 became `input_required`.",
     check({ inRevision }, verdict) {
       for (const message of inRevision) {
         const code = dig(message.body, "error", "code");
@@ -239,10 +218,13 @@ export const errorCodeRules = rulesOf("errorCodes", { revisions: MODERN }, [
     id: "errors.defined-meaning",
     level: "must",
     says: "The codes for a header mismatch and an unsupported version are used for nothing else.",
+    fix: "Compare a header with the body only after decoding it, whatever the case of its name, and use other codes for other errors.",
+    harm: "breaks",
     check({ requests }, verdict) {
       for (const request of requests.filter(({ error }) => error)) {
         const code = request.error?.code;
-        if (code === -32020 && !knowsHeaders(request)) continue;
+        // A number that a header gives in another form has a rule of its own.
+        if (code === -32020 && (!knowsHeaders(request) || hasPaddedNumeral(request))) continue;
         verdict.expect(code !== -32020 && code !== -32022, request, "a code that fits the cause");
       }
     },
@@ -251,6 +233,7 @@ export const errorCodeRules = rulesOf("errorCodes", { revisions: MODERN }, [
     id: "errors.own-codes",
     level: "should",
     says: "An application's own error codes lie outside the range that JSON-RPC reserves.",
+    fix: "Move your own codes outside -32768 to -32000.",
     check({ inRevision }, verdict) {
       for (const message of inRevision) {
         const code = dig(message.body, "error", "code");

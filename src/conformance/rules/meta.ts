@@ -17,6 +17,7 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
     side: "both",
     revisions: since("2025-06-18"),
     says: "A key of `_meta` is a name with an optional prefix of dotted labels.",
+    fix: "Name the key like `com.example/name`.",
     check: shapeCheck("meta-key"),
   },
   {
@@ -24,6 +25,7 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
     level: "must",
     side: "both",
     says: "The identifier of an extension is a `_meta` key that has a prefix.",
+    fix: "Name the extension like `com.example/name`.",
     check: shapeCheck("extension-key"),
   },
   {
@@ -31,6 +33,7 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
     level: "must",
     side: "both",
     says: "`traceparent` follows W3C Trace Context.",
+    fix: "Write `traceparent` with your tracing library's propagator, or leave it out.",
     check({ sent }, verdict) {
       for (const message of sent) {
         const trace = dig(message.body.result ?? message.params, "_meta", "traceparent");
@@ -44,6 +47,7 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
     id: "meta.terms-required",
     level: "must",
     says: "A request without its version or capabilities gets error -32602, whatever came before.",
+    fix: "Read the version and capabilities from each request's `_meta`, and remember neither.",
     check(view, verdict) {
       const dualEra = view.transcript.supported.size > 1;
       const alwaysHasResultType = alwaysSendsResultType(view.transcript);
@@ -65,6 +69,8 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
     id: "meta.terms-suffice",
     level: "must",
     says: "A request is served on its own terms: with no `clientInfo`, and with no request before it.",
+    fix: "Treat `clientInfo` and `server/discover` as optional.",
+    harm: "breaks",
     check({ requests, transcript }, verdict) {
       for (const request of requests) {
         const { method, session, params, response } = request;
@@ -83,6 +89,7 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
     id: "meta.server-info",
     level: "should",
     says: "Every result names the server in `_meta`.",
+    fix: "Add the server's name and version to `_meta` where results are sent.",
     check({ requests }, verdict) {
       for (const request of requests.filter(({ result }) => result)) {
         const named = dig(request.result, "_meta", META.serverInfo);
@@ -95,6 +102,7 @@ export const metaRules = rulesOf("meta", { revisions: MODERN }, [
     level: "should",
     side: "client",
     says: "Every request names the client in `_meta`.",
+    fix: "Add the client's name and version to `_meta` where requests are sent.",
     check({ sent }, verdict) {
       for (const request of sent.filter(({ kind }) => kind === "request")) {
         const named = dig(request.params, "_meta", META.clientInfo);
@@ -110,6 +118,7 @@ export const iconRules = rulesOf("icons", { side: "both", revisions: since("2025
     id: "icons.source",
     level: "should",
     says: "An icon's source is an HTTP, HTTPS or `data:` URI, since clients refuse any other.",
+    fix: "Serve the icon over HTTPS, or embed it as a `data:` URI.",
     check: shapeCheck("icon"),
   },
 ]);

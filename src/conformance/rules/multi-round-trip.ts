@@ -1,8 +1,12 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
-import { dig, members, show, stringOrJson, writeJson } from "../../transcript/json.js";
-import { MODERN } from "../../transcript/revisions.js";
+import { dig, isRecord, members, show, stringOrJson, writeJson } from "../../transcript/json.js";
+import { INVALID_FIELD_VALUE } from "../../transcript/nonexistent.js";
+import { MODERN, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
-import { isRateLimit, shapeOf } from "./common.js";
+import { inputRequestShapesOf } from "../shapes/input-requests.js";
+import { partsOf } from "../shapes/parts.js";
+import { inspect, object } from "../shapes/shape.js";
+import { isRateLimit, requestKey, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 
 const MULTI_ROUND_METHODS = ["tools/call", "prompts/get", "resources/read"];
@@ -18,8 +22,6 @@ const needsInput = ({ result }: RecordedMessage): boolean =>
 const isRetry = ({ params }: RecordedMessage): boolean =>
   params.inputResponses !== undefined || params.requestState !== undefined;
 const keysOf = (value: unknown): string[] => members(value).map(([key]) => key);
-const requestKey = ({ method, params }: RecordedMessage): string =>
-  method + writeJson([params.name, params.uri, params.arguments ?? {}]);
 
 /**
  * Pairs each retry with the request that it repeats. It matches by `requestState` if it can, and
@@ -46,11 +48,18 @@ export function retryPairsOf(sessions: RecordedSession[]): RetryPair[] {
   });
 }
 
-/** Returns the pairs in which the retry sent the state back unchanged, and got a response. */
+/** Whether a retry has an input response that the server is right to refuse. */
+const hasInvalidResponse = ({ params, frame }: RecordedMessage): boolean =>
+  members(params.inputResponses).some(([, response]) => !isRecord(response)) ||
+  frame.text.includes(INVALID_FIELD_VALUE);
+
+/** Returns the pairs in which the retry was valid, had the state unchanged, and got a response. */
 function pairsWithEchoedState(sessions: RecordedSession[]): RetryPair[] {
   return retryPairsOf(sessions).filter(
     ({ original, retry }) =>
-      retry.response && retry.params.requestState === original.result?.requestState,
+      retry.response &&
+      retry.params.requestState === original.result?.requestState &&
+      !hasInvalidResponse(retry),
   );
 }
 
@@ -63,12 +72,16 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     id: "rounds.shape",
     level: "must",
     says: "`input_required` holds well-formed questions of the three kinds, and a string as its state.",
+    fix: "Give each question a `method` and its `params`, and encode the state as a string.",
+    harm: "breaks",
     check: shapeOf("input_required"),
   },
   {
     id: "rounds.not-empty",
     level: "must",
     says: "`input_required` holds questions, a state or both.",
+    fix: "Return a complete result if there is nothing to ask or to keep.",
+    harm: "breaks",
     check({ requests }, verdict) {
       for (const request of requests.filter(needsInput)) {
         const { inputRequests, requestState } = request.result ?? {};
@@ -81,6 +94,8 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     id: "rounds.methods",
     level: "must",
     says: "Only a tool call, a prompt and a read are answered with `input_required`.",
+    fix: "Ask for input only in `tools/call`, `prompts/get` and `resources/read`.",
+    harm: "breaks",
     check({ requests }, verdict) {
       for (const request of requests.filter(needsInput)) {
         verdict.expect(MULTI_ROUND_METHODS.includes(request.method), request, "a complete result");
@@ -91,6 +106,7 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     id: "rounds.missing-capability",
     level: "must",
     says: "A request that fails for want of a capability gets error -32021, which names it.",
+    fix: "Refuse with -32021 and list only what is missing; an empty `elicitation` declares forms.",
     check(view, verdict) {
       const asking = new Map(view.requests.filter(needsInput).map((one) => [requestKey(one), one]));
       for (const request of view
@@ -118,7 +134,11 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
         const required = dig(request.error, "data", "requiredCapabilities");
         const lacking = members(required).some(([name, parts]) => {
           const held = dig(view.clientCapabilities(request), name);
-          return !held || keysOf(parts).some((part) => !dig(held, part));
+          // An empty `elicitation` declares forms, and one that names only `url` does not.
+          const hasForms = held && (dig(held, "form") || !dig(held, "url"));
+          const wanted =
+            name === "elicitation" && keysOf(parts).length === 0 ? ["form"] : keysOf(parts);
+          return !held || wanted.some((part) => !(part === "form" ? hasForms : dig(held, part)));
         });
         verdict.expect(lacking, request, "a capability that is missing", show(required));
       }
@@ -128,6 +148,8 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     id: "rounds.retry-accepted",
     level: "should",
     says: "A retry with the state and every answer is served, even if it holds an answer too many.",
+    fix: "Keep all that a retry needs in its state, and ignore answers that you did not ask for.",
+    harm: "breaks",
     check({ sessions }, verdict) {
       for (const pair of pairsWithEchoedState(sessions).filter(
         (one) => unanswered(one).length === 0,
@@ -141,6 +163,7 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     id: "rounds.asks-again",
     level: "should",
     says: "A retry that lacks an answer is met with the question again, not with an error.",
+    fix: "Return `input_required` again for the answers that are missing.",
     check({ sessions }, verdict) {
       for (const { retry } of pairsWithEchoedState(sessions).filter(
         (one) => unanswered(one).length > 0,
@@ -153,7 +176,9 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     id: "rounds.state-echoed",
     level: "must",
     side: "client",
-    says: "A retry carries exactly the state that it was given, and no other request carries any.",
+    says: "A retry carries exactly the state that it was given, and no other request carries a state or answers.",
+    fix: "Copy `requestState` from the last result of that same request, even if it is empty, and keep it nowhere else.",
+    harm: "breaks",
     check(view, verdict) {
       const rounds = new Map(
         retryPairsOf(view.sessions).map(({ retry, original }) => [retry, original]),
@@ -170,6 +195,12 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
           show(sent),
           original?.response,
         );
+        if (!original)
+          verdict.expect(
+            keysOf(request.params.inputResponses).length === 0,
+            request,
+            "no inputResponses, as nothing was asked",
+          );
       }
     },
   },
@@ -178,6 +209,8 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     level: "must",
     side: "client",
     says: "A retry answers every question, under the key that it was asked with.",
+    fix: "Build `inputResponses` from every key of `inputRequests`.",
+    harm: "breaks",
     check({ sessions }, verdict) {
       for (const pair of retryPairsOf(sessions)) {
         const [missing] = unanswered(pair);
@@ -192,10 +225,38 @@ export const roundRules = rulesOf("rounds", { revisions: MODERN }, [
     },
   },
   {
+    id: "rounds.answer-fits",
+    level: "must",
+    side: "client",
+    says: "Each answer in a retry is a result of the kind of question that has its key.",
+    fix: "Answer each round afresh, by the method of each question and not by its key.",
+    harm: "breaks",
+    check({ sessions }, verdict) {
+      const shapes = inputRequestShapesOf(partsOf(STATELESS), STATELESS);
+      for (const { original, retry } of retryPairsOf(sessions)) {
+        for (const [key, question] of members(original.result?.inputRequests)) {
+          const fields = shapes.get(stringOrJson(dig(question, "method")))?.result;
+          const answer = dig(retry.params, "inputResponses", key);
+          if (!fields || answer === undefined) continue;
+          const { problems } = inspect(object(fields), answer, `the answer for ${show(key)}`);
+          const problem = problems.find(({ topic }) => topic === "shape");
+          verdict.expect(
+            !problem,
+            retry,
+            problem?.expected ?? "",
+            problem?.actual,
+            original.response,
+          );
+        }
+      }
+    },
+  },
+  {
     id: "rounds.new-id",
     level: "must",
     side: "client",
     says: "A retry has an id of its own.",
+    fix: "Send the retry as a new request.",
     check({ sessions }, verdict) {
       for (const { original, retry } of retryPairsOf(sessions)) {
         verdict.expect(original.id !== retry.id, retry, "a new id", show(retry.id), original);

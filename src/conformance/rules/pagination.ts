@@ -4,11 +4,11 @@ import { show, writeJson } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { LIST_METHODS, MODERN } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
-import { shapeCheck } from "./common.js";
+import { isRateLimit, shapeCheck } from "./common.js";
 import { sessionsNotifiedOfChange } from "./list-checks.js";
 import { keysOn, traversalsOf } from "./list-traversals.js";
 import { rulesOf } from "./rule.js";
-import { group } from "./view.js";
+import { group } from "./group.js";
 
 /** After this many pages in a row with no new item, a list is taken to be endless. */
 export const MAX_STALE_PAGES = 50;
@@ -39,6 +39,8 @@ export const paginationRules = rulesOf("pagination", {}, [
     id: "pagination.ends",
     level: "must",
     says: "Following `nextCursor` leads to the end of the list.",
+    fix: "Leave `nextCursor` out of the last page.",
+    harm: "stops",
     check(view, verdict) {
       for (const list of LIST_METHODS) {
         for (const { pages, finished } of traversalsOf(view, list)) {
@@ -69,6 +71,8 @@ export const paginationRules = rulesOf("pagination", {}, [
     id: "pagination.stable-cursor",
     level: "should",
     says: "A cursor that the server gave is accepted, and leads to the same page each time.",
+    fix: "Encode the position in the cursor itself.",
+    harm: "breaks",
     check(view, verdict) {
       for (const list of LIST_METHODS) {
         const notified = sessionsNotifiedOfChange(view, list);
@@ -94,11 +98,19 @@ export const paginationRules = rulesOf("pagination", {}, [
     id: "pagination.invalid-cursor",
     level: "should",
     says: "A cursor that the server never gave gets error -32602.",
+    fix: "Answer with -32602 when a cursor cannot be decoded, or when the list has no pages.",
     check(view, verdict) {
       for (const request of view.answered(...METHODS)) {
         if (request.params.cursor !== NONEXISTENT.cursor || request.error?.code === -32601)
           continue;
         verdict.expect(request.error?.code === -32602, request, "error -32602");
+      }
+      // An altered cursor may still mean something to the server, so only its refusal is judged.
+      for (const { request, given } of continuations(view.answered(...METHODS))) {
+        const { error, params } = request;
+        if (given || !error || params.cursor === NONEXISTENT.cursor || isRateLimit(request))
+          continue;
+        verdict.expect(error.code === -32602, request, "error -32602");
       }
     },
   },
@@ -107,6 +119,8 @@ export const paginationRules = rulesOf("pagination", {}, [
     level: "must",
     side: "client",
     says: "A client sends a cursor back exactly as it was given.",
+    fix: "Send `nextCursor` back as the string that it is.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { request, given } of continuations(view.sentWith(...METHODS))) {
         verdict.expect(
@@ -123,6 +137,8 @@ export const paginationRules = rulesOf("pagination", {}, [
     level: "should",
     side: "client",
     says: "A client that wants a whole list asks for the page after each `nextCursor`.",
+    fix: "Ask for pages until one has no `nextCursor`, even after an empty one.",
+    harm: "breaks",
     check(view, verdict) {
       // Only a client that ran against the mock server is known to want the whole list.
       const mocked = view.sentWith(...METHODS).filter(({ session }) => session.connection.scene);
@@ -146,6 +162,7 @@ export const paginationRules = rulesOf("pagination", {}, [
     mustSince: "2026-07-28",
     side: "client",
     says: "A client that follows pages does not take an empty cursor for the end.",
+    fix: "Test whether `nextCursor` is present, and not whether it is truthy.",
     check(view, verdict) {
       for (const requests of group(view.sentWith(...METHODS), ({ session }) => session).values()) {
         const followed = new Set(
@@ -167,12 +184,33 @@ export const cachingRules = rulesOf("caching", { revisions: MODERN }, [
     id: "caching.hints",
     level: "must",
     says: "Discovery, lists and reads carry a `ttlMs` of 0 or more and a `cacheScope`.",
+    fix: 'Add `ttlMs: 0` and `cacheScope: "private"` if the result should not be cached.',
+    harm: "breaks",
     check: shapeCheck("cache-hints"),
+  },
+  {
+    id: "caching.not-interim",
+    level: "should",
+    says: "`input_required` carries no cache hints.",
+    fix: "Add the hints to complete results only.",
+    check({ requests }, verdict) {
+      for (const request of requests.filter(
+        ({ result }) => result?.resultType === "input_required",
+      )) {
+        const { ttlMs, cacheScope } = request.result ?? {};
+        verdict.expect(
+          ttlMs === undefined && cacheScope === undefined,
+          request,
+          "no ttlMs and no cacheScope",
+        );
+      }
+    },
   },
   {
     id: "caching.same-scope",
     level: "must",
     says: "Every page of a list has the same `cacheScope`.",
+    fix: "Choose the scope for the list, and not for each page.",
     check(view, verdict) {
       for (const { pages } of LIST_METHODS.flatMap((list) => traversalsOf(view, list))) {
         const [first, ...later] = pages;

@@ -1,6 +1,6 @@
 import type { Side } from "../../transcript/format.js";
 import { SPEC_REVISIONS, type SpecRevision } from "../../transcript/revisions.js";
-import type { Level } from "../finding.js";
+import type { Harm, Level } from "../finding.js";
 import type { SectionName } from "./sections.js";
 import type { RuleVerdict } from "./verdict.js";
 import type { RuleView } from "./view.js";
@@ -19,6 +19,10 @@ export interface Rule {
   section: SectionName;
   /** The requirement, in one sentence. */
   says: string;
+  /** How a failure is usually fixed, in one sentence. */
+  fix: string;
+  /** How much harm a failure does, if it stops or breaks a peer. */
+  harm?: Exclude<Harm, "other">;
   check(view: RuleView, verdict: RuleVerdict): void;
 }
 

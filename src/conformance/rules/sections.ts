@@ -41,8 +41,7 @@ export const SECTIONS = {
     title: "JSON Schema usage",
     path: "server/tools#tool",
     moved: { "2025-11-25": "basic#json-schema-usage", [STATELESS]: "basic#json-schema-usage" },
-    notJudged:
-      "Showing that a `$ref` is never fetched, or that validation is bounded, would take an attack.",
+    notJudged: "Showing that validation is bounded would take an attack.",
   },
   icons: section(
     "Icons",
@@ -100,7 +99,7 @@ export const SECTIONS = {
     "HTTP: request headers",
     "basic/transports#protocol-version-header",
     `${HTTP}#request-metadata`,
-    "The duties of intermediaries fall on neither party. Sending a header with invalid " +
+    "The duties of intermediaries fall on neither party. Sending a header with control " +
       "characters would be an attack.",
   ),
   httpSse: section(
@@ -132,8 +131,8 @@ export const SECTIONS = {
     "Multi round-trip requests",
     "basic/patterns/mrtr",
     undefined,
-    "`requestState` must be protected only if something depends on it, which is internal. A " +
-      "made-up state is sent all the same, and must get an answer.",
+    "A `requestState` that nothing depends on need not be protected. Its expiry, and its binding " +
+      "to a user, would take a long wait and two accounts to show.",
   ),
   tools: section(
     "Tools",

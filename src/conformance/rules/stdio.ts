@@ -11,6 +11,8 @@ export const stdioRules = rulesOf("stdio", { side: "both" }, [
     id: "stdio.line-end",
     level: "must",
     says: "Every message on stdio ends with a newline.",
+    fix: "Write a newline after each message, and flush before you exit.",
+    harm: "breaks",
     check({ connections, frames, side }, verdict) {
       for (const flaw of connections.filter(isStdio).flatMap(({ flaws }) => flaws)) {
         if (flaw.from !== side || flaw.flaw !== "unterminated") continue;
@@ -29,6 +31,7 @@ export const shutdownRules = rulesOf("shutdown", {}, [
     level: "should",
     revisions: MODERN,
     says: "A server exits promptly when its standard input is closed.",
+    fix: "At the end of standard input, stop your timers and close your connections.",
     check({ connections }, verdict) {
       for (const { ended, exits, exitTimeout } of connections.filter(isStdio)) {
         const outcome = exitTimeout ?? exits.server;
@@ -45,6 +48,7 @@ export const shutdownRules = rulesOf("shutdown", {}, [
     level: "should",
     side: "client",
     says: "A client closes a server's standard input before it resorts to a signal.",
+    fix: "Close the server's input and wait a moment, and send a signal only then.",
     check({ connections }, verdict) {
       for (const { ended, exits } of connections.filter(isStdio)) {
         const outcome = exits.server ?? ended.client;

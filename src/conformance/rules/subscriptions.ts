@@ -1,12 +1,13 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions
 import { idKey } from "../../transcript/envelope.js";
-import { dig, items, members, show, stringOrJson } from "../../transcript/json.js";
+import { dig, items, members, show, writeJson } from "../../transcript/json.js";
 import { META, MODERN } from "../../transcript/revisions.js";
 import type { EntryPosition, RecordedMessage } from "../../transcript/types.js";
-import { isDecided, shapeOf } from "./common.js";
+import { isDecided, isRateLimit, parentsOf, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import { confirmedCancellations, isAfter } from "./utilities.js";
-import { group, type RuleView } from "./view.js";
+import { group } from "./group.js";
+import type { RuleView } from "./view.js";
 
 const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";
 /** The member of the filter that asks for each notification. */
@@ -18,6 +19,21 @@ const FILTER_MEMBER = new Map([
   ["notifications/tasks", "taskIds"],
 ]);
 
+/** The capability that each member of the filter needs. */
+const NEEDED_CAPABILITY = new Map([
+  ["toolsListChanged", ["tools", "listChanged"]],
+  ["promptsListChanged", ["prompts", "listChanged"]],
+  ["resourcesListChanged", ["resources", "listChanged"]],
+  ["resourceSubscriptions", ["resources", "subscribe"]],
+]);
+/** The copies of one announcement arrive within this time of each other. */
+const SPREAD_MS = 40;
+/** A subscription that stays open for this long after an announcement had time to get its copy. */
+const ARRIVAL_MS = 300;
+const MAX_KINDS_OF_CHANGE = 20;
+
+const changeKey = ({ method, params }: RecordedMessage): string =>
+  method + writeJson([params.uri, params.taskId]);
 const isListen = ({ kind, method }: RecordedMessage): boolean =>
   kind === "request" && method === "subscriptions/listen";
 const subscriptionIdOf = ({ params, body }: RecordedMessage): unknown =>
@@ -52,8 +68,12 @@ function asksFor({ params }: RecordedMessage, { method, params: sent }: Recorded
   if (!Array.isArray(wanted)) return wanted === true;
   if (method === "notifications/tasks") return wanted.includes(sent.taskId);
   // An update may name a part of the resource that was subscribed to.
-  return wanted.some((uri) => stringOrJson(sent.uri).startsWith(stringOrJson(uri)));
+  return [sent.uri, ...parentsOf(sent.uri)].some((uri) => wanted.includes(uri));
 }
+
+/** Whether an acknowledgement agrees to anything. If not, the subscription has no reason to last. */
+const grantsAnything = ({ params }: RecordedMessage): boolean =>
+  members(params.notifications).some(([, agreed]) => agreed === true || items(agreed).length > 0);
 
 /** A subscription that the server ended, with a result, a cancellation, both or neither. */
 interface Teardown {
@@ -68,7 +88,7 @@ interface Teardown {
 function teardowns(view: RuleView): Teardown[] {
   const cancellations = group(view.sentWith("notifications/cancelled"), ({ session }) => session);
   const acknowledged = delivered(view).filter(
-    ({ notification }) => notification.method === ACKNOWLEDGED,
+    ({ notification }) => notification.method === ACKNOWLEDGED && grantsAnything(notification),
   );
   return [...group(acknowledged, ({ notification }) => notification.session)].flatMap(
     ([session, all]) => {
@@ -108,6 +128,8 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     id: "subscriptions.acknowledged",
     level: "must",
     says: "A subscription's first message is its acknowledgement.",
+    fix: "Send the acknowledgement before you register the subscription for changes.",
+    harm: "breaks",
     check(view, verdict) {
       const streams = group(delivered(view), ({ listen }) => listen);
       const offered = members(view.transcript.discovered?.capabilities);
@@ -118,7 +140,8 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
         const first = streams.get(listen)?.[0]?.notification;
         // A server that has no changes to announce does not need to support the method.
         const excused =
-          listen.error && (!announces || dig(listen.params, "notifications", "taskIds"));
+          listen.error &&
+          (!announces || isRateLimit(listen) || dig(listen.params, "notifications", "taskIds"));
         if (excused || (!first && !isDecided(listen))) continue;
         verdict.expect(first?.method === ACKNOWLEDGED, first ?? listen, ACKNOWLEDGED);
       }
@@ -128,12 +151,15 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     id: "subscriptions.shape",
     level: "must",
     says: "The acknowledgement holds a filter, and a closing result holds the subscription's id.",
+    fix: "Put the agreed filter in `notifications`, and the subscription's id in `_meta`.",
+    harm: "breaks",
     check: shapeOf(ACKNOWLEDGED, "subscriptions/listen"),
   },
   {
     id: "subscriptions.subset",
     level: "must",
     says: "The acknowledged filter holds nothing that was not asked for.",
+    fix: "Acknowledge only members that the filter has as `true`, and only its URIs.",
     check(view, verdict) {
       for (const { notification, listen } of delivered(view)) {
         if (!listen || notification.method !== ACKNOWLEDGED) continue;
@@ -153,9 +179,71 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     },
   },
   {
+    id: "subscriptions.supported",
+    level: "should",
+    says: "The acknowledged filter leaves out what the server's capabilities do not offer.",
+    fix: "Intersect the filter with your capabilities before you acknowledge it.",
+    check(view, verdict) {
+      const offered = view.transcript.discovered?.capabilities;
+      for (const notification of offered ? view.sentWith(ACKNOWLEDGED) : []) {
+        const unsupported = members(notification.params.notifications).find(([name, agreed]) => {
+          const path = NEEDED_CAPABILITY.get(name);
+          return path && (agreed === true || items(agreed).length > 0) && !dig(offered, ...path);
+        });
+        verdict.expect(!unsupported, notification, "only what is declared", show(unsupported?.[0]));
+      }
+    },
+  },
+  {
+    id: "subscriptions.delivered",
+    level: "should",
+    says: "A change is announced on every open subscription that was granted it, not only on some.",
+    fix: "Keep a set of subscriptions, and remove only the one that ends; ids of different clients may be equal.",
+    harm: "breaks",
+    check(view, verdict) {
+      // Over HTTP all the connections reach one server. On stdio each has a process of its own.
+      const serverOf = ({ session: { connection } }: RecordedMessage): unknown =>
+        connection.transport === "stdio" || !connection.intendedRevision ? connection : undefined;
+      const everything = delivered(view);
+      const listens = new Map(everything.map(({ notification, listen }) => [notification, listen]));
+      for (const all of group(everything, ({ notification }) => serverOf(notification)).values()) {
+        const changes = all
+          .map((one) => one.notification)
+          .filter(({ method }) => FILTER_MEMBER.has(method));
+        const kinds = [...group(changes, changeKey)].slice(0, MAX_KINDS_OF_CHANGE);
+        const newest = all.findLast(
+          ({ notification }) => notification.method === ACKNOWLEDGED,
+        )?.listen;
+        for (const [listen, own] of group(all, (one) => one.listen)) {
+          const acknowledgement = own[0]?.notification;
+          if (!listen || acknowledgement?.method !== ACKNOWLEDGED) continue;
+          const got = new Map(
+            own.map(({ notification }) => [changeKey(notification), notification.entry]),
+          );
+          const { exchange, session } = listen.frame;
+          const end = listen.cancelled ?? listen.response ?? exchange?.end ?? session.frames.at(-1);
+          for (const [key, same] of kinds) {
+            // A change that the newest subscription was told of happened while this one was open.
+            const change = same.findLast((one) => listens.get(one) === newest) ?? same.at(-1);
+            const since = Math.max(listen.entry, (change && listens.get(change)?.entry) ?? 0);
+            const wasOpen =
+              change &&
+              change.time - acknowledgement.time > SPREAD_MS &&
+              Number(end?.time) - change.time > ARRIVAL_MS;
+            if (!wasOpen || !asksFor(acknowledgement, change)) continue;
+            const expected = `the same on the subscription ${show(listen.id)}`;
+            verdict.expect((got.get(key) ?? -1) > since, change, expected, "nothing there", listen);
+          }
+        }
+      }
+    },
+  },
+  {
     id: "subscriptions.tagged",
     level: "must",
     says: "Changes are announced only within a subscription, and carry its id exactly.",
+    fix: "Send each change once for each subscription, with that request's id in `_meta`.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { notification, listen } of delivered(view)) {
         const subscriptionId = subscriptionIdOf(notification);
@@ -176,6 +264,7 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     id: "subscriptions.only-requested",
     level: "must",
     says: "A subscription carries only the notifications that it asked for, never progress or logs.",
+    fix: "Test each subscription's own filter for `true`, and compare URIs whole.",
     check(view, verdict) {
       for (const { notification, listen } of delivered(view)) {
         if (!listen || notification.method === ACKNOWLEDGED) continue;
@@ -197,6 +286,7 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     id: "subscriptions.ends",
     level: "must",
     says: "A subscription that was cancelled or closed carries nothing more.",
+    fix: "Remove the subscription when it is cancelled.",
     check(view, verdict) {
       const confirmed = new Map(
         view.sessions.flatMap((one) => [...confirmedCancellations(one, "server")]),
@@ -221,6 +311,7 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     id: "subscriptions.closing-result",
     level: "should",
     says: "A server that ends a subscription of its own accord answers its request.",
+    fix: "Answer the request with an empty result before you close the stream.",
     check(view, verdict) {
       const wentOn = goesOnAfter(view);
       for (const { listen, first } of teardowns(view)) {
@@ -233,6 +324,7 @@ export const subscriptionRules = rulesOf("subscriptions", { revisions: MODERN },
     id: "subscriptions.closing-cancellation",
     level: "must",
     says: "On stdio, a server that ends a subscription also sends `notifications/cancelled` for it.",
+    fix: "Send `notifications/cancelled` with the subscription's id when you end it.",
     check(view, verdict) {
       const wentOn = goesOnAfter(view);
       for (const { listen, first, cancellation } of teardowns(view)) {

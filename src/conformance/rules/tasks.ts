@@ -7,7 +7,8 @@ import { shapesOf } from "../shapes/methods.js";
 import { inspect } from "../shapes/shape.js";
 import { expectError, isGuessable, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import { group, type RuleView } from "./view.js";
+import { group } from "./group.js";
+import type { RuleView } from "./view.js";
 
 const METHODS = ["tasks/get", "tasks/update", "tasks/cancel"];
 const FINAL: unknown[] = ["completed", "failed", "cancelled"];
@@ -48,6 +49,8 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.negotiated",
     level: "must",
     says: "A task answers only a tool call, and only if both sides declared the extension.",
+    fix: "Return a task only if that request's capabilities have the extension.",
+    harm: "breaks",
     check(view, verdict) {
       const offered = view.transcript.discovered?.capabilities;
       for (const request of created(view)) {
@@ -66,12 +69,16 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.shape",
     level: "must",
     says: "A task has an id, a status, its times, and the result, error or questions of that status.",
+    fix: "Include every member that the extension requires, with `ttlMs` as null if there is no limit.",
+    harm: "breaks",
     check: shapeOf("task", "tasks/get", "notifications/tasks"),
   },
   {
     id: "tasks.durable",
     level: "must",
     says: "A task can be fetched from the moment it is returned until its time to live is over.",
+    fix: "Store the task before you return it.",
+    harm: "breaks",
     check(view, verdict) {
       const origins = new Map(created(view).map((call) => [call.result?.taskId, call]));
       for (const poll of taskRequests(view, true, "tasks/get")) {
@@ -95,6 +102,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.final",
     level: "must",
     says: "A task that has completed, failed or been cancelled stays so.",
+    fix: "Ignore any change to a task that has ended.",
     check(view, verdict) {
       for (const history of histories(view)) {
         const end = history.find(({ task }) => FINAL.includes(task.status));
@@ -116,6 +124,8 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.result",
     level: "must",
     says: "A completed task holds what the call would have returned, and a tool's error is no failure.",
+    fix: "Store the tool's whole result, and mark a task as failed only for a protocol error.",
+    harm: "breaks",
     check(view, verdict) {
       const shape = shapesOf(STATELESS).results.get("tools/call");
       for (const { poll, task } of histories(view).flat()) {
@@ -138,6 +148,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.question-keys",
     level: "must",
     says: "Within a task, a key never stands for two different questions.",
+    fix: "Number a task's questions with a counter.",
     check(view, verdict) {
       for (const history of histories(view)) {
         const meanings = new Map<string, string>();
@@ -155,6 +166,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.acknowledged",
     level: "must",
     says: "An update or a cancellation that succeeds is acknowledged with an empty, complete result.",
+    fix: "Return an empty result, and leave the state to `tasks/get`.",
     check(view, verdict) {
       for (const request of taskRequests(view, true, "tasks/update", "tasks/cancel")) {
         const { result, error } = request;
@@ -168,6 +180,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.unknown-get",
     level: "must",
     says: "Fetching a task that does not exist gets error -32602.",
+    fix: "Answer an id that is not in your store with -32602.",
     check: (view, verdict) =>
       expectError(verdict, taskRequests(view, true, "tasks/get").filter(isUnknown), -32602),
   },
@@ -175,6 +188,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.unknown-change",
     level: "should",
     says: "Updating or cancelling a task that does not exist gets error -32602.",
+    fix: "Look the task up before you acknowledge.",
     check(view, verdict) {
       expectError(
         verdict,
@@ -187,6 +201,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.undeclared",
     level: "must",
     says: "A client that asks about tasks without declaring the extension gets error -32021.",
+    fix: "Test the request's capabilities in every method of the extension.",
     check(view, verdict) {
       if (!hasTasks(view.transcript.discovered?.capabilities)) return;
       const listens = view.requests.filter(
@@ -201,6 +216,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     id: "tasks.unguessable",
     level: "must",
     says: "Task ids are too long and too unlike each other to be guessed.",
+    fix: "Take the id from a secure random source, such as a version 4 UUID.",
     check(view, verdict) {
       let previous: string | undefined;
       for (const request of created(view)) {
@@ -216,6 +232,7 @@ export const taskRules = rulesOf("tasks", { revisions: MODERN }, [
     level: "should",
     side: "client",
     says: "A client waits for `pollIntervalMs` between two polls that have nothing in between.",
+    fix: "Sleep for `pollIntervalMs` after each poll.",
     check({ sessions }, verdict) {
       for (const { messages } of sessions) {
         const requests = messages.filter(

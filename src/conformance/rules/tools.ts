@@ -16,11 +16,14 @@ import type { RecordedMessage } from "../../transcript/types.js";
 import { REDACTED } from "../../util/secret-fields.js";
 import { describeSchemaViolation, peerSchema } from "../json-schema.js";
 import { headerAnnotationFlaw, headerAnnotationsIn } from "../mirrored-headers.js";
-import { isComplete, isRateLimit, namesSecret, shapeOf } from "./common.js";
+import { caseOf } from "./cases.js";
+import { isComplete, isRateLimit, isRefused, namesSecret, shapeOf } from "./common.js";
 import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./list-checks.js";
 import { finishedTraversals, listedTools } from "./list-traversals.js";
+import { callsRefusedInput } from "./answers.js";
 import { rulesOf } from "./rule.js";
-import { group, type RuleView } from "./view.js";
+import { group } from "./group.js";
+import type { RuleView } from "./view.js";
 
 const [TOOLS] = LIST_METHODS;
 
@@ -50,8 +53,6 @@ function successes(view: RuleView): RecordedMessage[] {
 
 const unknownCalls = (view: RuleView): RecordedMessage[] =>
   view.answered("tools/call").filter(({ params }) => params.name === NONEXISTENT.name);
-const isRefused = ({ error, result }: RecordedMessage): boolean =>
-  Boolean(error) || result?.isError === true;
 
 /** The rules on tools. */
 export const toolRules = rulesOf("tools", {}, [
@@ -59,12 +60,16 @@ export const toolRules = rulesOf("tools", {}, [
     id: "tools.list-result",
     level: "must",
     says: "`tools/list` gives tools that each have a name and an object's input schema.",
+    fix: 'Give each tool a name and an `inputSchema` with `type: "object"`, and leave out members that are null.',
+    harm: "breaks",
     check: shapeOf("tools/list"),
   },
   {
     id: "tools.call-result",
     level: "must",
     says: "`tools/call` gives content, of the kinds that the revision has.",
+    fix: "Return `content` as a list, and turn kinds that the revision lacks into text.",
+    harm: "breaks",
     check: shapeOf("tools/call"),
   },
   {
@@ -72,6 +77,8 @@ export const toolRules = rulesOf("tools", {}, [
     level: "should",
     revisions: since("2025-11-25"),
     says: "A tool's name is 1 to 128 ASCII letters, digits, underscores, hyphens and dots.",
+    fix: "Rename the tool, and put the readable name in `title`.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { tool, page } of listedTools(view)) {
         if (typeof tool.name !== "string") continue;
@@ -83,6 +90,8 @@ export const toolRules = rulesOf("tools", {}, [
     id: "tools.unique-names",
     level: "should",
     says: "No two tools, on whichever page, have the same name.",
+    fix: "Rename one of the tools, or mend the bounds of the pages.",
+    harm: "breaks",
     check: uniqueIn(TOOLS),
   },
   {
@@ -90,6 +99,7 @@ export const toolRules = rulesOf("tools", {}, [
     level: "should",
     revisions: MODERN,
     says: "The same tools are listed in the same order each time.",
+    fix: "Sort the tools, or keep them in the order of registration.",
     check(view, verdict) {
       for (const [one, ...others] of group(
         finishedTraversals(view, TOOLS),
@@ -112,12 +122,14 @@ export const toolRules = rulesOf("tools", {}, [
     level: "must",
     revisions: MODERN,
     says: "The set of tools does not depend on the connection or on what was asked on it.",
+    fix: "Choose the tools by the caller's authorization alone.",
     check: sharedByAll(TOOLS),
   },
   {
     id: "tools.list-changed",
     level: "should",
     says: "A server that declares `listChanged` announces a change of its tools.",
+    fix: "Send `notifications/tools/list_changed` wherever a tool is added or removed.",
     check: announcesChangesOf(TOOLS),
   },
   {
@@ -125,6 +137,8 @@ export const toolRules = rulesOf("tools", {}, [
     level: "must",
     revisions: MODERN,
     says: "`x-mcp-header` gives a unique header name to a plain string, integer or boolean property.",
+    fix: "Mark only string, integer and boolean properties that are reached through `properties` alone.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { tool, page } of listedTools(view)) {
         if (headerAnnotationsIn(tool.inputSchema).length === 0) continue;
@@ -138,6 +152,7 @@ export const toolRules = rulesOf("tools", {}, [
     level: "should",
     revisions: MODERN,
     says: "`x-mcp-header` does not mark a password, a key, a token or a card number.",
+    fix: "Remove `x-mcp-header` from that parameter.",
     check(view, verdict) {
       for (const { tool, page } of listedTools(view)) {
         for (const { path = [] } of headerAnnotationsIn(tool.inputSchema)) {
@@ -151,12 +166,16 @@ export const toolRules = rulesOf("tools", {}, [
     id: "tools.listed-exist",
     level: "should",
     says: "A tool that is listed is not refused as unknown.",
+    fix: "Build the list and the dispatch from one table.",
+    harm: "breaks",
     check: listedExist(TOOLS, "tools/call"),
   },
   {
     id: "tools.arguments-optional",
     level: "should",
     says: "A tool that can be called with empty `arguments` can be called without them.",
+    fix: "Treat absent `arguments` as `{}`.",
+    harm: "breaks",
     check(view, verdict) {
       const empty = successes(view).filter(({ params }) => writeJson(params.arguments) === "{}");
       const served = new Map(empty.map((call) => [call.params.name, call]));
@@ -171,6 +190,7 @@ export const toolRules = rulesOf("tools", {}, [
     id: "tools.unknown-refused",
     level: "must",
     says: "A call of a tool that does not exist does not succeed.",
+    fix: "Give the dispatch a default branch that answers with -32602.",
     check(view, verdict) {
       for (const call of unknownCalls(view)) verdict.expect(isRefused(call), call, "an error");
     },
@@ -178,10 +198,31 @@ export const toolRules = rulesOf("tools", {}, [
   {
     id: "tools.unknown-error",
     level: "should",
-    says: "An unknown tool is a protocol error, -32602, and not a tool's own error.",
+    says: "An unknown tool is a protocol error, from 2026-07-28 on -32602, and not a tool's own error.",
+    fix: "Look the tool up outside the code that turns exceptions into `isError`.",
     check(view, verdict) {
       for (const call of unknownCalls(view).filter(isRefused)) {
-        verdict.expect(call.error?.code === -32602, call, "error -32602");
+        // Before the stateless revision, only an example gives the code.
+        if (view.revision === STATELESS)
+          verdict.expect(call.error?.code === -32602, call, "error -32602");
+        else verdict.expect(call.error, call, "a JSON-RPC error");
+      }
+    },
+  },
+  {
+    id: "tools.exact-name",
+    level: "should",
+    revisions: since("2025-11-25"),
+    says: "A tool's name is case-sensitive, so a name that only resembles it does not call it.",
+    fix: "Look the name up as it is, without trimming it or changing its case.",
+    check(view, verdict) {
+      const folded = (name: unknown): string => stringOrJson(name).trim().toLowerCase();
+      const listed = new Set(listedTools(view).map(({ tool }) => tool.name));
+      const alike = new Set([...listed].map(folded));
+      for (const call of view.answered("tools/call")) {
+        const { name } = call.params;
+        if (listed.has(name) || !alike.has(folded(name))) continue;
+        verdict.expect(isRefused(call), call, `an error for the name ${show(name)}`);
       }
     },
   },
@@ -189,10 +230,13 @@ export const toolRules = rulesOf("tools", {}, [
     id: "tools.input-validated",
     level: "must",
     says: "A call whose arguments break the tool's input schema, by more than a surplus one, does not succeed.",
+    fix: "Run a JSON Schema validator on the arguments, with the schema that you list.",
     check(view, verdict) {
       for (const { call, violation } of judgedCalls(view)) {
         if (!violation || !(call.error || isComplete(call))) continue;
-        verdict.expect(isRefused(call), call, `a refusal, as ${violation}`);
+        verdict
+          .inCase(caseOf(call.frame))
+          .expect(isRefused(call), call, `a refusal, as ${violation}`);
       }
     },
   },
@@ -200,10 +244,12 @@ export const toolRules = rulesOf("tools", {}, [
     id: "tools.input-error-form",
     level: "should",
     says: "Bad arguments get a result with `isError`, or error -32602.",
+    fix: "Return a validation failure as a result with `isError`, so that the model can correct it.",
     check(view, verdict) {
       for (const { call, violation } of judgedCalls(view)) {
         const code = call.error?.code;
         if (!violation || !isRefused(call) || code === -32021 || code === -32020) continue;
+        if (code !== -32603 && isRateLimit(call)) continue;
         verdict.expect(
           !call.error || code === -32602,
           call,
@@ -216,13 +262,17 @@ export const toolRules = rulesOf("tools", {}, [
     id: "tools.errors-in-result",
     level: "should",
     says: "A tool that fails says so in its result, where the model can see it.",
+    fix: "Catch the tool's exception, and return its message with `isError`.",
     check(view, verdict) {
+      const withheld = new Set(callsRefusedInput(view));
       for (const { call, violation } of judgedCalls(view)) {
         const { error, params } = call;
         if (!isRefused(call)) continue;
         // The server may refuse a client that cannot provide input, or a retry that was altered.
-        if (violation || params.requestState || !dig(view.clientCapabilities(call), "sampling"))
-          continue;
+        const declared = view.clientCapabilities(call);
+        const canAnswer =
+          dig(declared, "sampling") && dig(declared, "roots") && !withheld.has(call);
+        if (violation || params.requestState || params.inputResponses || !canAnswer) continue;
         const protocolMatter = [-32602, -32020, -32021, -32042].some(
           (code) => code === error?.code,
         );
@@ -239,6 +289,8 @@ export const toolRules = rulesOf("tools", {}, [
     level: "must",
     revisions: since("2025-06-18"),
     says: "A tool with an output schema returns structured content that conforms to it.",
+    fix: "Validate `structuredContent` before you send it, and set `isError` if there is none.",
+    harm: "breaks",
     check(view, verdict) {
       for (const call of successes(view)) {
         const { findErrors } = peerSchema(call.definition?.outputSchema, view.revision);
@@ -247,7 +299,10 @@ export const toolRules = rulesOf("tools", {}, [
         const found =
           value === undefined ? ["none"] : findErrors(value)?.map(describeSchemaViolation);
         if (!found) verdict.inconclusive("A schema took too long to apply.");
-        else verdict.expect(found.length === 0, call, "structuredContent that conforms", found[0]);
+        else
+          verdict
+            .inCase(caseOf(call.frame))
+            .expect(found.length === 0, call, "structuredContent that conforms", found[0]);
       }
     },
   },
@@ -256,6 +311,7 @@ export const toolRules = rulesOf("tools", {}, [
     level: "should",
     revisions: since("2025-06-18"),
     says: "Structured content is also given as JSON in a text block.",
+    fix: "Add a text block that holds `structuredContent` as JSON.",
     check(view, verdict) {
       for (const call of successes(view)) {
         const value = call.result?.structuredContent;
@@ -276,6 +332,7 @@ export const toolRules = rulesOf("tools", {}, [
     level: "should",
     revisions: since("2025-06-18"),
     says: "A server whose tools embed resources also declares `resources`.",
+    fix: "Declare `resources`, or return the data as text.",
     check(view, verdict) {
       for (const call of view.answered("tools/call")) {
         const offered = view.serverCapabilities(call.session);

@@ -16,6 +16,9 @@ const IN_TRANSIT_MS = 25;
 /** Two HTTP streams are not ordered, so a message on one may trail the other by this much. */
 const ACROSS_STREAMS_MS = 500;
 
+/** A cancellation that comes within this time after the response may have crossed it. */
+const CROSSING_MS = 2000;
+
 const tokenOf = ({ params }: RecordedMessage): unknown => dig(params, "_meta", "progressToken");
 
 /** Returns each progress notification of the judged side, with the request that gave its token. */
@@ -84,6 +87,8 @@ export const pingRules = rulesOf("ping", { side: "both", revisions: HANDSHAKE },
     id: "ping.empty-result",
     level: "must",
     says: "`ping` is answered with an empty result.",
+    fix: "Answer `ping` with `{}` at any time, even during the handshake.",
+    harm: "breaks",
     check(view, verdict) {
       for (const request of view.answered("ping")) {
         const empty = members(request.result).every(
@@ -102,12 +107,16 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     level: "must",
     side: "server",
     says: "A progress notification has a token and a number, and its other fields have their types.",
+    fix: "Send `progress` and `total` as numbers, with the request's token.",
+    harm: "breaks",
     check: shapeOf("notifications/progress"),
   },
   {
     id: "progress.token",
     level: "must",
     says: "Progress is reported only under a token that a request gave.",
+    fix: "Report progress only if the request has a token, and copy that token with its type.",
+    harm: "breaks",
     check(view, verdict) {
       for (const { notification, request } of progressOf(view)) {
         const actual = `the token ${show(notification.params.progressToken)}`;
@@ -119,6 +128,7 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     id: "progress.increases",
     level: "must",
     says: "Progress rises with every notification.",
+    fix: "Keep the token and the count with each request, and skip a value that has not risen.",
     check(view, verdict) {
       const latest = new Map<RecordedMessage, RecordedMessage>();
       for (const { notification, request } of progressOf(view)) {
@@ -136,6 +146,7 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     id: "progress.stops",
     level: "must",
     says: "Progress stops once the request is answered.",
+    fix: "Stop the timer or the worker before you send the response.",
     check(view, verdict) {
       for (const { notification, request } of progressOf(view)) {
         const response = request?.response;
@@ -152,6 +163,7 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     id: "progress.unique-token",
     level: "must",
     says: "No two requests in flight share a progress token.",
+    fix: "Use the request's id as its token.",
     check({ sessions, side }, verdict) {
       for (const { messages } of sessions) {
         const used = new Map<string, RecordedMessage>();
@@ -171,6 +183,8 @@ export const progressRules = rulesOf("progress", { side: "both" }, [
     level: "should",
     side: "server",
     says: "A server limits how fast it sends, and does not flood its client.",
+    fix: "Throttle notifications, and send at most a few each second.",
+    harm: "breaks",
     check({ connections, frames }, verdict) {
       for (const flaw of connections.flatMap(({ flaws }) => flaws)) {
         if (flaw.from !== "server" || flaw.flaw !== "flood") continue;
@@ -188,6 +202,7 @@ export const cancellationRules = rulesOf("cancellation", {}, [
     level: "should",
     mustSince: "2026-07-28",
     says: "Once a server has read a cancellation, it sends nothing more for that request.",
+    fix: "Once a request is cancelled, drop its progress and its response; note that 0 is a valid id.",
     check(view, verdict) {
       const lastProgress = new Map(
         progressOf(view).map(({ request, notification }) => [request, notification]),
@@ -200,7 +215,9 @@ export const cancellationRules = rulesOf("cancellation", {}, [
           if (method === "subscriptions/listen") continue;
           const obeyed = error && /cancel|abort/i.test(show(error.message));
           // Only the stateless revision forbids a server to ignore a cancellation.
-          const binding = session.stateless ? [response, lastProgress.get(request)] : [];
+          // A server that withholds the response has not ignored it, and has to stop its progress too.
+          const binding =
+            session.stateless || !response ? [response, lastProgress.get(request)] : [];
           const late = obeyed
             ? response
             : binding.find((message) => isAfter(message, confirmation));
@@ -218,13 +235,20 @@ export const cancellationRules = rulesOf("cancellation", {}, [
     id: "cancel.target",
     level: "must",
     side: "both",
-    says: "A cancellation names an earlier request of its sender, and never `initialize`.",
+    says: "A cancellation names a request of its sender that is still in progress, and never `initialize`.",
+    fix: "Stop listening for the abort signal once the response has come.",
     check(view, verdict) {
       for (const notification of view.sentWith("notifications/cancelled")) {
         // A stateless server's cancellation has a rule of its own, and a task needs no id.
         const exempt = view.side === "server" && notification.session.stateless;
         if (exempt || notification.params.requestId === undefined) continue;
-        const holds = notification.request && notification.request.method !== "initialize";
+        const { request, session, time } = notification;
+        const answered = request?.response?.time ?? Infinity;
+        // The mock server answers a tool's request at once, so no client has reason to give it up.
+        const isLate = session.connection.scene
+          ? request?.method.startsWith("tools/") && answered <= time
+          : time - answered > CROSSING_MS;
+        const holds = request && request.method !== "initialize" && !isLate;
         verdict.expect(holds, notification, "the id of a request that may be cancelled");
       }
     },
@@ -234,6 +258,7 @@ export const cancellationRules = rulesOf("cancellation", {}, [
     level: "must",
     revisions: MODERN,
     says: "A server sends a cancellation only to end a subscription.",
+    fix: "Answer a request that you give up with an error.",
     check(view, verdict) {
       const listens = view.requests.filter(({ method }) => method === "subscriptions/listen");
       const ids = new Set(listens.map(({ id }) => idKey(id)));

@@ -1,4 +1,6 @@
 import { clip, dig, show } from "../../transcript/json.js";
+import { isNonRpcBody } from "../../transcript/pair-transcript.js";
+import { tellingStderr } from "../../transcript/stderr.js";
 import type {
   EntryPosition,
   Frame,
@@ -6,6 +8,7 @@ import type {
   RecordedMessage,
 } from "../../transcript/types.js";
 import type { Violation } from "../finding.js";
+import { whereJsonBreaks } from "./cases.js";
 import type { RuleView } from "./view.js";
 
 /**
@@ -37,7 +40,7 @@ export class RuleVerdict {
   constructor(private readonly view: RuleView) {}
 
   /**
-   * Records one case, which is a violation unless `holds` is truthy. Without `actual`, the
+   * Records one instance, which is a violation unless `holds` is truthy. Without `actual`, the
    * violation describes the evidence itself. `also` is a related entry to show with it.
    */
   expect(
@@ -60,7 +63,24 @@ export class RuleVerdict {
     });
   }
 
-  /** Records a case in which the transcript does not show whether the rule was kept. */
+  /** Returns a verdict whose violations belong to a case, which a baseline can accept by itself. */
+  inCase(name: string): Pick<RuleVerdict, "expect"> {
+    return {
+      expect: (...given) => {
+        const count = this.violations.length;
+        this.expect(...given);
+        for (const violation of this.violations.slice(count)) violation.case = name;
+      },
+    };
+  }
+
+  /** Records a violation that the rule has located itself. */
+  add(violation: Violation): void {
+    this.exercised = true;
+    this.violations.push(violation);
+  }
+
+  /** Records an instance in which the transcript does not show whether the rule was kept. */
   inconclusive(reason: string): void {
     this.inconclusiveReason ??= reason;
   }
@@ -92,18 +112,29 @@ export class RuleVerdict {
       const text = (status ? `${status} with ` : "") + describeResponse(reply);
       return { entry: reply.entry, cause: cause.entry, text };
     }
-    const { exits, flaws, lastStderr } = cause.session.connection;
+    const { exits, flaws, stderr } = cause.session.connection;
     const exit = exits[this.view.side];
     const timeout =
       (isFrame(cause) && cause.messages.find((sent) => sent.timeout)?.timeout) || exchange?.timeout;
     const cutOff = flaws.find(({ flaw }) => flaw === "flood" || flaw === "oversize");
+    const garbled = exchange?.frames.find(
+      (frame) => frame.value === undefined && !isNonRpcBody(frame),
+    );
     let text = "no answer";
     let entry = head?.entry ?? cause.entry;
-    if (timeout) {
+    if (garbled) {
+      [text, entry] = [whereJsonBreaks(garbled.text), garbled.entry];
+    } else if (
+      exchange &&
+      flaws.some((one) => one.flaw === "unterminated" && one.exchange === exchange.request.exchange)
+    ) {
+      text = "a stream that is cut short inside an event, before the blank line that ends it";
+    } else if (timeout) {
       text += cutOff ? " before the output passed the limit" : ` in ${timeout.ms} ms`;
     } else if (exit && !cause.session.connection.ended[this.view.other]) {
       text += `: the process ended with ${exit.signal ?? `code ${exit.code}`}`;
-      if (lastStderr) text += `, its last words being ${show(lastStderr)}`;
+      const said = tellingStderr(stderr);
+      if (said) text += `. Its stderr: ${said}`;
       entry = exit.entry;
     } else if (status) {
       return { entry, cause: cause.entry, text: status };

@@ -1,13 +1,13 @@
 // Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/lifecycle
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning
 import { dig, items, show, writeJson } from "../../transcript/json.js";
+import { NONEXISTENT_VERSIONS } from "../../transcript/nonexistent.js";
 import { asRevision, HANDSHAKE, META, MODERN, STATELESS } from "../../transcript/revisions.js";
-import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
-import { codeOf, expectError, isDecided, statusOf } from "./common.js";
+import type { RecordedMessage } from "../../transcript/types.js";
+import { expectError, isDecided, statusOf } from "./common.js";
 import { isRefusedRepeat, isStoppedByHttp } from "./irregular.js";
-import { clientMessagesAfterHandshake } from "./lifecycle.js";
 import { rulesOf } from "./rule.js";
-import { group, type RuleView } from "./view.js";
+import type { RuleView } from "./view.js";
 
 /** Returns the version that an `initialize` requested. */
 export const requestedVersion = ({ params }: RecordedMessage): unknown => params.protocolVersion;
@@ -21,30 +21,24 @@ export function handshakes({ transcript }: RuleView): RecordedMessage[] {
     .filter((request) => !isStoppedByHttp(statusOf(request)) && !isRefusedRepeat(request));
 }
 
-/**
- * Returns a key that is the same for all the messages of one attempt to connect. Against the mock
- * server, a client may start two server processes in one attempt.
- */
-function attemptOf({ session: { connection } }: RecordedMessage): unknown {
-  return connection.scene ? connection.scene + connection.intendedRevision : connection;
+/** Returns the versions that a client asked for, and that the server did not agree to. */
+export function declinedVersions(view: RuleView): Set<unknown> {
+  const declined = handshakes(view).filter(
+    (one) => one.response && answeredVersion(one) !== requestedVersion(one),
+  );
+  return new Set(declined.map(requestedVersion));
 }
 
-/** Whether the server named a version that no revision has. */
-function offersUnknown({ initialize }: RecordedSession): boolean {
-  return initialize?.result !== undefined && !asRevision(answeredVersion(initialize));
-}
-
-/** The rules on agreeing on a revision. */
+/** The rules on a server's part in agreeing on a revision. */
 export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
   {
     id: "version.supported",
     level: "must",
     says: "The version in the result of `initialize` is one that the server really speaks.",
+    fix: "Look the requested version up in a list, and do not echo it or compare it with a range.",
+    harm: "breaks",
     check(view, verdict) {
-      const declined = handshakes(view).filter(
-        (one) => one.response && answeredVersion(one) !== requestedVersion(one),
-      );
-      const unsupported = new Set(declined.map(requestedVersion));
+      const unsupported = declinedVersions(view);
       for (const request of view.answered("initialize")) {
         const version = answeredVersion(request);
         if (typeof version !== "string") continue;
@@ -54,7 +48,9 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
           continue;
         }
         // A date before the protocol existed, or far in the future, cannot be a real revision.
-        const unreal = !/^202[4-9]-\d\d-\d\d$/.test(version) || version === STATELESS;
+        const unreal =
+          !/^202[4-9]-\d\d-\d\d$/.test(version) ||
+          [STATELESS, ...NONEXISTENT_VERSIONS].includes(version);
         const holds = !unreal && (echoed || !unsupported.has(version));
         verdict.expect(holds, request, "a handshake version that it speaks", show(version));
       }
@@ -64,6 +60,8 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
     id: "version.same",
     level: "must",
     says: "A server that speaks the requested version answers with that version.",
+    fix: "Answer with the requested version whenever it is in your list.",
+    harm: "breaks",
     check(view, verdict) {
       const supported = new Set(handshakes(view).map(answeredVersion));
       for (const request of view.answered("initialize")) {
@@ -83,6 +81,8 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
     id: "version.counter-offer",
     level: "must",
     says: "Asked for a version that it does not speak, a server names one that it does.",
+    fix: "Answer an unknown version with a result that names your newest, and not with an error.",
+    harm: "breaks",
     check(view, verdict) {
       if (view.transcript.supported.size === 0) return;
       for (const request of view.answered("initialize")) {
@@ -97,6 +97,7 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
     id: "version.latest",
     level: "should",
     says: "The version that a server offers instead is the newest that it speaks.",
+    fix: "Fall back to the newest version in your list.",
     check(view, verdict) {
       const newest =
         HANDSHAKE.findLast((revision) => view.transcript.supported.has(revision)) ?? "";
@@ -112,11 +113,14 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
     level: "must",
     revisions: MODERN,
     says: "A request in a version that the server does not speak gets error -32022.",
+    fix: "Look up the version of every request, and not only that of the first.",
     check(view, verdict) {
       const listed = new Set(items(view.transcript.discovered?.supportedVersions));
+      // Over HTTP, a server of both eras takes a handshake revision for a handshake client's.
+      const declined = view.transcript.supported.size === 1 ? declinedVersions(view) : new Set();
       const unknown = view.irregular("version").filter(({ params }) => {
         const version = dig(params, "_meta", META.version);
-        return !asRevision(version) && !listed.has(version);
+        return (!asRevision(version) || declined.has(version)) && !listed.has(version);
       });
       expectError(verdict, unknown, -32022);
     },
@@ -126,6 +130,7 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
     level: "must",
     revisions: MODERN,
     says: "Error -32022 repeats the requested version and lists those that the server speaks.",
+    fix: "Put your list of versions in `data.supported`, and the client's in `data.requested`.",
     check(view, verdict) {
       for (const request of view.irregular("version")) {
         if (request.error?.code !== -32022) continue;
@@ -143,69 +148,13 @@ export const versionRules = rulesOf("versions", { revisions: HANDSHAKE }, [
     level: "should",
     revisions: MODERN,
     says: "A server without a handshake answers `initialize` with an error that names its versions.",
+    fix: "Answer `initialize` with error -32022 and your list of versions.",
     check(view, verdict) {
       if (view.transcript.supported.size !== 1 || !view.transcript.supported.has(STATELESS)) return;
       for (const request of handshakes(view).filter(isDecided)) {
         const reply = request.response ?? request.frame.replies[0];
         const names = writeJson(reply?.body.error).includes(STATELESS);
         verdict.expect(names, request, `an error that names ${STATELESS}`);
-      }
-    },
-  },
-  {
-    id: "version.client-disconnects",
-    level: "should",
-    side: "client",
-    says: "A client that is offered a version that it cannot know goes no further.",
-    check({ sessions }, verdict) {
-      for (const session of sessions.filter(offersUnknown)) {
-        const [next] = clientMessagesAfterHandshake(session);
-        const at = next ?? session.initialize;
-        if (at) verdict.expect(!next, at, "a disconnect", undefined, session.initialize?.response);
-      }
-    },
-  },
-  {
-    id: "version.client-stays-stateless",
-    level: "should",
-    side: "client",
-    revisions: MODERN,
-    says: "A client that meets error -32022 does not fall back to a handshake that it does not list.",
-    check(view, verdict) {
-      const fallbacks = group(handshakes(view), attemptOf);
-      for (const request of view.sent) {
-        const { error, entry, response } = request;
-        const supported = items(dig(error, "data", "supported"));
-        if (error?.code !== -32022 || supported.some((one) => asRevision(one, HANDSHAKE))) continue;
-        const next = fallbacks.get(attemptOf(request))?.at(-1);
-        const holds = !next || next.entry < entry;
-        if (response) verdict.expect(holds, next ?? response, "no initialize", undefined, response);
-      }
-    },
-  },
-  {
-    id: "version.client-falls-back",
-    level: "must",
-    side: "client",
-    says: "A client that falls back to `initialize` does so whichever error its probe met.",
-    check(view, verdict) {
-      const failed = view.transcript.sessions.flatMap(
-        ({ stateless, messages: [first], connection }) =>
-          stateless && connection.transport === "stdio" && first?.error && codeOf(first) !== -32022
-            ? [first]
-            : [],
-      );
-      const withHandshake = new Set(handshakes(view).map(attemptOf));
-      if (!failed.some((probe) => withHandshake.has(attemptOf(probe)))) return;
-      for (const probe of failed) {
-        const actual = `nothing after error ${show(codeOf(probe))}`;
-        verdict.expect(
-          withHandshake.has(attemptOf(probe)),
-          probe,
-          "initialize",
-          actual,
-          probe.response,
-        );
       }
     },
   },

@@ -9,22 +9,9 @@ import type {
   RecordedMessage,
   RecordedSession,
 } from "../../transcript/types.js";
+import { group } from "./group.js";
 import { irregularityOf, type Irregularity } from "./irregular.js";
-
-/** Sorts items into groups, keeping their order. */
-export function group<Key, Item>(
-  list: Iterable<Item>,
-  keyOf: (item: Item) => Key,
-): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of list) {
-    const key = keyOf(item);
-    const found = groups.get(key);
-    if (found) found.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
+import { outagesOf } from "./outages.js";
 
 /** The part of a transcript that a rule judges: one side's behaviour in one revision. */
 export class RuleView {
@@ -39,7 +26,7 @@ export class RuleView {
    * era.
    */
   readonly inRevision: RecordedMessage[];
-  /** The frames that the other side sent. */
+  /** The frames that the other side sent, except those that were lost in an outage. */
   readonly received: Frame[];
   /** The exchanges of Streamable HTTP. */
   readonly exchanges: RecordedExchange[];
@@ -60,9 +47,12 @@ export class RuleView {
     const frames = this.sessions.flatMap((session) => session.frames);
     this.frames = frames.filter(({ from }) => from === side);
     this.sent = this.frames.flatMap(({ messages }) => messages);
-    this.received = frames.filter(({ from }) => from !== side);
+    const lost = side === "server" ? outagesOf(transcript).lost : undefined;
+    this.received = frames.filter((frame) => frame.from !== side && !lost?.has(frame));
     this.exchanges = this.sessions.flatMap(({ connection, exchanges }) =>
-      connection.transport === "http" ? exchanges : [],
+      connection.transport === "http"
+        ? exchanges.filter(({ body }) => !body || !lost?.has(body))
+        : [],
     );
     const asked = this.received
       .flatMap(({ messages }) => messages)

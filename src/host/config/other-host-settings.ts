@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Node } from "jsonc-parser";
-import { matchesWildcard } from "../wildcard.js";
+import { matchesWildcard } from "../../util/wildcard.js";
 import { userFileOf, type ConfigFile } from "./config-file.js";
 import { memberOf, membersOf, parseJsonFile, readUtf8File, type JsonFile } from "./json-file.js";
 import { projectAt } from "./projects.js";

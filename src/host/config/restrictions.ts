@@ -5,7 +5,7 @@ import type { Node } from "jsonc-parser";
 import { quote } from "../../util/text.js";
 import type { ToolPatterns } from "../entry.js";
 import { memberOf, membersOf } from "./json-file.js";
-import { matchesAnyWildcard } from "../wildcard.js";
+import { matchesAnyWildcard } from "../../util/wildcard.js";
 
 /** A function that makes the error for a mistake at a place in a file. */
 export type ErrorAt = (problem: string, at: Node) => Error;

@@ -59,13 +59,16 @@ export class CheckRunner {
         headers: { ...target.headers, ...(authorization && { authorization }) },
       };
     }
-    const { findings, notes } = await checkServer(target, {
+    const { findings, notes, unfinished } = await checkServer(target, {
       revision,
       allows: this.allows,
       signal: this.#closing.signal,
       onProgress: (activity) => this.#setState({ running: true, activity }),
     });
-    return { ...summarizeFindings(findings), notes };
+    return {
+      ...summarizeFindings(findings),
+      notes: [...unfinished.map((reason) => `The check did not finish: ${reason}.`), ...notes],
+    };
   }
 
   #setState(state: CheckState): void {

@@ -1,4 +1,4 @@
-import { group } from "../../conformance/rules/view.js";
+import { group } from "../../conformance/rules/group.js";
 import { idKey } from "../../transcript/envelope.js";
 import type { Transcript } from "../../transcript/format.js";
 import {

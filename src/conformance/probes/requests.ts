@@ -1,0 +1,137 @@
+// The ways in which probes send a feature's request: through its retries, and for each tool.
+import { dig, type JsonRecord } from "../../transcript/json.js";
+import type { ProbeClient, ProbeRequestOptions } from "../probe-client/client.js";
+import { sampleInputResponses, type InputAnswer } from "../probe-client/input-responses.js";
+import type { PendingProbeRequest, ProbeOutcome } from "../probe-client/receiver.js";
+import { forEachItem, PROBE_CONCURRENCY, type CallableTool, type ProbeContext } from "./probe.js";
+import { pollAndCancelTask } from "./tasks.js";
+
+/** A request is retried at most this many times. */
+export const MAX_ROUNDS = 6;
+/** A tool that takes longer than this is not called again and again. */
+const QUICK_MS = 1000;
+/** A tool that takes longer than this is not called beside other calls. */
+const MAX_OVERLAP_MS = 3000;
+/** A tool that takes less time than this is too quick for anything to happen while it runs. */
+export const LASTING_MS = 20;
+
+let tokens = 0;
+
+/** Returns a progress token that no other request of the check has. */
+export const freshToken = (): number => ++tokens;
+
+/** Whether a stateless server wants input before it answers. */
+export function needsInput({ result }: ProbeOutcome): boolean {
+  return result?.resultType === "input_required";
+}
+
+/** Returns the parameters that a correct retry adds to the original request. */
+export function retryParams({ result }: ProbeOutcome, answer: InputAnswer): JsonRecord {
+  const inputResponses = result?.inputRequests && sampleInputResponses(result, answer);
+  return { inputResponses, requestState: result?.requestState };
+}
+
+/** Sends a request, and retries it while it needs input. Returns the outcome of each round. */
+export async function requestWithRetries(
+  client: ProbeClient,
+  method: string,
+  params: JsonRecord,
+  options: () => ProbeRequestOptions = () => ({}),
+): Promise<[ProbeOutcome, ...ProbeOutcome[]]> {
+  let last = await client.request(method, params, options());
+  const outcomes: [ProbeOutcome, ...ProbeOutcome[]] = [last];
+  while (outcomes.length < MAX_ROUNDS && needsInput(last)) {
+    const retry = { ...params, ...retryParams(last, client.answer) };
+    outcomes.push((last = await client.request(method, retry, options())));
+  }
+  return outcomes;
+}
+
+/** Calls a tool through any retries and any task, and returns what the call showed. */
+export async function callThrough(
+  client: ProbeClient,
+  { name, tool, args }: CallableTool,
+  meta: () => JsonRecord | undefined = () => undefined,
+): Promise<Omit<CallableTool, "name" | "tool" | "args" | "safe" | "mayVaryArguments">> {
+  const start = performance.now();
+  const [asked, notified] = [client.inputRequestCount, client.notifications.length];
+  const options = (): ProbeRequestOptions => ({ tool, meta: meta() });
+  const rounds = await requestWithRetries(client, "tools/call", { name, arguments: args }, options);
+  const last = rounds.at(-1)?.result;
+  let toolMs = performance.now() - start;
+  if (last?.resultType === "task") toolMs += await pollAndCancelTask(client, last);
+  const meanwhile = new Set(client.notifications.slice(notified).map(({ method }) => method));
+  return {
+    resultType: rounds[0].result?.resultType,
+    ms: performance.now() - start,
+    isSlow: toolMs >= QUICK_MS,
+    asks: needsInput(rounds[0]) || client.inputRequestCount > asked,
+    logs: meanwhile.has("notifications/message"),
+    reportsProgress: meanwhile.has("notifications/progress"),
+  };
+}
+
+/** Starts a call without waiting for its response. */
+export function startCall(
+  client: ProbeClient,
+  { name, tool, args }: CallableTool,
+  options: ProbeRequestOptions = {},
+): PendingProbeRequest {
+  const request = client.buildRequest("tools/call", { name, arguments: args }, options);
+  return client.startRequest(request, { tool, ...options });
+}
+
+/**
+ * Runs `work` for each tool: concurrently for the safe ones, and one at a time for the others.
+ * Returns the tools that made the server die or hang.
+ */
+export async function forEachTool(
+  context: ProbeContext,
+  tools: CallableTool[],
+  work: (callable: CallableTool) => Promise<unknown>,
+): Promise<CallableTool[]> {
+  const [safe, others] = [tools.filter((one) => one.safe), tools.filter((one) => !one.safe)];
+  const fatal = await forEachItem(context, safe, PROBE_CONCURRENCY, work);
+  return [...fatal, ...(await declining(context, () => forEachItem(context, others, 1, work)))];
+}
+
+/** Declines every form while `work` runs. Permission to call a tool is not permission to confirm. */
+export async function declining<Value>(
+  context: Pick<ProbeContext, "client">,
+  work: () => Promise<Value>,
+): Promise<Value> {
+  const { answer } = context.client;
+  context.client.answer = "decline";
+  try {
+    return await work();
+  } finally {
+    context.client.answer = answer;
+  }
+}
+
+/** Returns the tools that may be called again and again. */
+export function quickTools({ known }: ProbeContext): CallableTool[] {
+  return known.callable.filter(
+    ({ isSlow, resultType }) => !isSlow || resultType === "input_required",
+  );
+}
+
+/** Returns the tools whose calls can overlap, those with progress first and then the slowest. */
+export function lastingTools({ known }: ProbeContext): CallableTool[] {
+  return known.callable
+    .filter(
+      ({ ms = Infinity, resultType = "complete" }) =>
+        ms < MAX_OVERLAP_MS && resultType === "complete",
+    )
+    .sort(
+      (a, b) =>
+        Number(b.reportsProgress) - Number(a.reportsProgress) || Number(b.ms) - Number(a.ms),
+    );
+}
+
+/** Returns the value at a path in the parameters of each notification with this method. */
+export function notifiedValues(client: ProbeClient, method: string, name: string): unknown[] {
+  return client.notifications
+    .filter((notification) => notification.method === method)
+    .map((notification) => dig(notification, "params", name));
+}

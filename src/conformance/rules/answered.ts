@@ -1,0 +1,94 @@
+// Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic
+import { idKey } from "../../transcript/envelope.js";
+import { dig, show } from "../../transcript/json.js";
+import type { RecordedMessage } from "../../transcript/types.js";
+import { caseOf, oddityOf } from "./cases.js";
+import { isDecided } from "./common.js";
+import { outagesOf } from "./outages.js";
+import { rulesOf } from "./rule.js";
+import type { RuleVerdict } from "./verdict.js";
+import type { RuleView } from "./view.js";
+
+/** Returns the reason why a missing response may not be a fault, if there is one. */
+function reasonForNoResponse(
+  request: RecordedMessage,
+  view: RuleView,
+  progressed: Set<string>,
+): string | undefined {
+  const { exchange, session } = request.frame;
+  const { flaws, exits } = session.connection;
+  const large = ["resources/read", "tools/call"].includes(request.method);
+  if (large && flaws.some(({ flaw }) => flaw === "oversize")) {
+    return "An answer was larger than the recorder's limit.";
+  }
+  if (progressed.has(idKey(dig(request.params, "_meta", "progressToken")))) {
+    if (request.timeout ?? exchange?.timeout) return "A call was still making progress.";
+  }
+  const signal = exits[view.side]?.signal;
+  if (!request.timeout && (signal === "SIGTERM" || signal === "SIGINT")) {
+    return "The process was told to stop.";
+  }
+  const resumable =
+    exchange?.frames.some(({ eventId }) => eventId) || exchange?.events.some(({ id }) => id);
+  const resumed = request.timeout ?? exchange?.timeout;
+  return resumable && !resumed && !session.stateless ? "A stream was not resumed." : undefined;
+}
+
+function judgeRequests(view: RuleView, verdict: RuleVerdict): void {
+  const progress = view.sentWith("notifications/progress");
+  const progressed = new Set(progress.map(({ params }) => idKey(params.progressToken)));
+  progressed.delete("");
+  const previous = new Map(view.received.map((frame, index) => [frame, view.received[index - 1]]));
+  for (const request of view.requests) {
+    const { response, cancelled, method, frame } = request;
+    const timeout = request.timeout ?? frame.exchange?.timeout;
+    const withdrawn = cancelled && cancelled.entry < (timeout?.entry ?? Infinity);
+    if (!response && (withdrawn || method === "subscriptions/listen")) continue;
+    const refused = (frame.exchange?.response?.status ?? 0) >= 400 && view.side === "server";
+    if (!isDecided(request) && !refused) continue;
+    const reason = response ? undefined : reasonForNoResponse(request, view, progressed);
+    if (reason) verdict.inconclusive(reason);
+    else if (response) verdict.expect(true, request, "a response");
+    else {
+      // A message before it in the same probe may have spoilt the server's reading of this one.
+      const before = previous.get(frame);
+      const related = frame.probe && before?.probe === frame.probe ? before : undefined;
+      const expected = `a response to ${show(method)} with its id${oddityOf(frame)}`;
+      verdict
+        .inCase(`no answer to ${caseOf(frame)}`)
+        .expect(false, request, expected, undefined, related);
+    }
+  }
+}
+
+function judgeOutages({ transcript, revision }: RuleView, verdict: RuleVerdict): void {
+  for (const { kind, at, actual, suspects, before } of outagesOf(transcript).all) {
+    const [culprit] = suspects;
+    if (culprit.session.revision !== revision) continue;
+    const cause = caseOf(culprit);
+    const probe =
+      culprit.probe && !cause.includes(culprit.probe) && ` in the probe "${culprit.probe}"`;
+    verdict.add({
+      entry: at.entry,
+      related: [...before, ...suspects.slice(0, 4)].map(({ entry }) => entry),
+      expected: `the server to go on after ${cause}${probe || ""}${oddityOf(culprit)}`,
+      actual,
+      case: `${kind} after ${cause}`,
+    });
+  }
+}
+
+/** The rule that crashes and hangs break. */
+export const answeredRules = rulesOf("messages", { side: "both" }, [
+  {
+    id: "message.answered",
+    level: "must",
+    says: "Every request that is not cancelled gets a response, and no message stops the receiver.",
+    fix: "Catch errors around the handling of each message, and make every path of a request end in a response.",
+    harm: "stops",
+    check(view, verdict) {
+      judgeRequests(view, verdict);
+      if (view.side === "server") judgeOutages(view, verdict);
+    },
+  },
+]);
