@@ -3,11 +3,11 @@ import { isObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 
 /** The keywords whose value is an object of schemas. */
-const SCHEMA_MAP_KEYWORDS = new Set(
+export const SCHEMA_MAP_KEYWORDS = new Set(
   "properties patternProperties $defs definitions dependentSchemas dependencies".split(" "),
 );
 /** The keywords whose value is a schema or a list of schemas. */
-const SCHEMA_KEYWORDS = new Set(
+export const SCHEMA_KEYWORDS = new Set(
   (
     "items prefixItems additionalItems unevaluatedItems contains additionalProperties " +
     "unevaluatedProperties propertyNames allOf anyOf oneOf not if then else contentSchema"

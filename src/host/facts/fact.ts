@@ -5,4 +5,13 @@ export interface Fact<Value> {
   source: string;
   /** This is set if the fact comes from users' reports, and was not read in the makers' own docs. */
   reported?: true;
+  /** The version of the host that was run and seen to do this. The source is then its repository. */
+  confirmed?: string;
+  /** Why the fact may not hold for a given user. `tenon lint` then only warns. */
+  caveat?: string;
 }
+
+/** Returns a function that makes facts which have one source. */
+export const factFrom =
+  (source: string, known?: Omit<Fact<unknown>, "value" | "source">) =>
+  <const Value>(value: Value): Fact<Value> => ({ value, source, ...known });

@@ -1,7 +1,7 @@
-// What each host does with its configuration file and with a server's tools. The reader of
-// configuration files and `tenon add` take their paths, keys and dialects from this table. A fact
-// that is absent is one that the host's makers were not found to state.
-import type { Fact } from "./fact.js";
+// What each host does with its configuration file. The reader of configuration files and
+// `tenon add` take their paths, keys and dialects from this table. A fact that is absent is one
+// that the host's makers were not found to state.
+import { factFrom, type Fact } from "./fact.js";
 
 /** The hosts that Tenon knows. */
 export type HostName =
@@ -61,17 +61,7 @@ export interface HostFacts {
   refusedNames?: Fact<{ pattern: RegExp; rule: string }>;
   /** The server names that the host takes but mishandles, and how. */
   riskyNames?: Fact<{ pattern: RegExp; rule: string }>;
-  /** A tool's name is shortened if it is longer than this once the host has added its prefix. */
-  toolNameLength?: Fact<number>;
-  /** The host replaces these characters of a tool's name by `_`. */
-  replacedInToolNames?: Fact<RegExp>;
-  /** The most tools that one request may have, from all servers together. */
-  toolCount?: Fact<number>;
 }
-
-const factFrom =
-  (source: string) =>
-  <const Value>(value: Value): Fact<Value> => ({ value, source });
 
 const CODEX_CODE = "https://github.com/openai/codex/blob/main/codex-rs";
 const GEMINI_DOCS = "https://github.com/google-gemini/gemini-cli/blob/main/docs";
@@ -84,9 +74,6 @@ const claudeCode = factFrom("https://code.claude.com/docs/en/mcp");
 const claudeCodeTrust = factFrom("https://code.claude.com/docs/en/permissions");
 const cursor = factFrom("https://cursor.com/docs/context/mcp");
 const vscode = factFrom("https://code.visualstudio.com/docs/agents/reference/mcp-configuration");
-const vscodeServers = factFrom(
-  "https://code.visualstudio.com/docs/copilot/customization/mcp-servers",
-);
 const vscodePaths = factFrom(
   "https://github.com/microsoft/vscode/blob/main/src/vs/platform/environment/node/userDataPath.ts",
 );
@@ -99,7 +86,6 @@ const geminiSettings = factFrom(`${GEMINI_DOCS}/reference/configuration.md`);
 const codexGuide = factFrom("https://developers.openai.com/codex/mcp");
 const codexHome = factFrom(`${CODEX_CODE}/utils/home-dir/src/lib.rs`);
 const codexEntries = factFrom(`${CODEX_CODE}/config/src/mcp_types.rs`);
-const codexTools = factFrom(`${CODEX_CODE}/codex-mcp/src/tools.rs`);
 const codexNames = factFrom(`${CODEX_CODE}/cli/src/mcp_cmd.rs`);
 const opencodeServers = factFrom("https://opencode.ai/docs/mcp-servers/");
 const opencodeSettings = factFrom("https://opencode.ai/docs/config/");
@@ -166,7 +152,6 @@ export const HOST_FACTS: Readonly<Record<HostName, HostFacts>> = {
     variables: vscode("braces"),
     expandsTilde: vscodeLaunch(true),
     namesFolders: vscodeVariables(true),
-    toolCount: vscodeServers(128),
   },
   gemini: {
     title: "Gemini CLI",
@@ -182,8 +167,6 @@ export const HOST_FACTS: Readonly<Record<HostName, HostFacts>> = {
       pattern: /_/,
       rule: "misreads a name with _ in its policy rules, which then do not apply",
     }),
-    toolNameLength: geminiServers(63),
-    replacedInToolNames: geminiServers(/[^\w.:-]/),
   },
   codex: {
     title: "Codex",
@@ -199,7 +182,6 @@ export const HOST_FACTS: Readonly<Record<HostName, HostFacts>> = {
       pattern: /[^\w-]/,
       rule: "takes only letters, digits, - and _ in a name",
     }),
-    toolNameLength: codexTools(64),
   },
   opencode: {
     title: "opencode",

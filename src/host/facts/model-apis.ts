@@ -14,6 +14,11 @@ export interface ModelApiFacts {
   maxDescriptionLength?: Fact<number>;
   /** The dialect of JSON Schema against whose meta-schema a tool's schema is checked. */
   dialect?: Fact<"2020-12">;
+  /** Whether a keyword with a value of the wrong type is refused, whatever the dialect. */
+  refusesInvalidSchema?: Fact<true>;
+  /** Whether the root of a tool's schema must have `"type": "object"`. */
+  needsObjectRoot: Fact<true>;
+  needsRootProperties?: Fact<true>;
   /** The characters and the length of a property's name. */
   propertyName?: Fact<RegExp>;
   /** The keywords that the root of a tool's schema may not have. */
@@ -50,6 +55,10 @@ const reported = <const Value>(value: Value, source: string): Fact<Value> => ({
   source,
   reported: true,
 });
+const butNotAlways = <Value>(fact: Fact<Value>, caveat: string): Fact<Value> => ({
+  ...fact,
+  caveat,
+});
 const base64LengthOf = (bytes: number): number => Math.floor(bytes / 3) * 4;
 
 const GITHUB = "https://github.com";
@@ -59,6 +68,7 @@ const ANTHROPIC_TYPES = `${GITHUB}/anthropics/anthropic-sdk-typescript/blob/main
 const ANTHROPIC_VISION = "https://docs.anthropic.com/en/docs/vision";
 const GEMINI_TYPES = `${GITHUB}/googleapis/js-genai/blob/main/src/types.ts`;
 const GEMINI_FUNCTIONS = "https://ai.google.dev/gemini-api/docs/function-calling";
+const OLDER_FIELD = "this is known of the field parameters, and not of parametersJsonSchema";
 const VERTEX = "https://docs.cloud.google.com";
 
 /** OpenAI's two APIs are taken to share these limits, though most reports are of the older one. */
@@ -66,7 +76,17 @@ const OPENAI = {
   toolName: documented(/^[\w-]+$/, `${OPENAI_TYPES}/shared.ts`),
   maxToolNameLength: documented(64, `${OPENAI_TYPES}/shared.ts`),
   maxTools: reported(128, `${GITHUB}/zed-industries/zed/issues/32946`),
-  maxDescriptionLength: reported(1024, `${GITHUB}/getsentry/sentry-mcp/issues/106`),
+  // The later report is https://github.com/run-llama/llama_index/pull/18784.
+  maxDescriptionLength: butNotAlways(
+    reported(1024, `${GITHUB}/getsentry/sentry-mcp/issues/106`),
+    "a later report says that the limit was lifted",
+  ),
+  refusesInvalidSchema: reported(true, `${GITHUB}/smallmain/vscode-unify-chat-provider/issues/162`),
+  needsObjectRoot: reported(true, `${GITHUB}/enechange/collmbo/pull/384`),
+  needsRootProperties: butNotAlways(
+    reported(true, `${GITHUB}/openai/openai-agents-python/issues/449`),
+    "many hosts add the keyword",
+  ),
   refusedRootKeywords: reported(
     ["allOf", "anyOf", "oneOf", "not", "enum", "const"],
     `${GITHUB}/feigeCode/navop/issues/247`,
@@ -74,9 +94,12 @@ const OPENAI = {
   refusesArrayWithoutItems: reported(true, `${GITHUB}/spacelift-io/spacectl/issues/402`),
   // Users report that OpenAI compiles a pattern with Python's `re`, which has none of the syntax
   // from `(?<` on. The lookarounds are in https://github.com/vercel/ai/pull/21037.
-  refusedPatternSyntax: reported(
-    ["(?=", "(?!", "(?<", "\\p", "\\P", "\\u{", "\\c"],
-    `${GITHUB}/BerriAI/litellm/pull/40485`,
+  refusedPatternSyntax: butNotAlways(
+    reported(
+      ["(?=", "(?!", "(?<", "\\p", "\\P", "\\u{", "\\c"],
+      `${GITHUB}/BerriAI/litellm/pull/40485`,
+    ),
+    "some reports are of strict mode, and some clients remove such patterns",
   ),
   // These three were read as users quote them from the page.
   imageTypes: reported(["image/jpeg", "image/png", "image/gif", "image/webp"], OPENAI_VISION),
@@ -106,6 +129,7 @@ export const MODEL_API_FACTS: Readonly<
     toolName: documented(/^[\w-]+$/, `${ANTHROPIC_TYPES}/beta/agents/agents.ts`),
     maxToolNameLength: documented(128, `${ANTHROPIC_TYPES}/beta/agents/agents.ts`),
     dialect: documented("2020-12", `${ANTHROPIC_TYPES}/messages/messages.ts`),
+    needsObjectRoot: documented(true, `${ANTHROPIC_TYPES}/messages/messages.ts`),
     propertyName: reported(/^[\w.-]{1,64}$/, `${GITHUB}/anthropics/claude-code/issues/79418`),
     refusedRootKeywords: reported(
       ["allOf", "anyOf", "oneOf"],
@@ -126,10 +150,16 @@ export const MODEL_API_FACTS: Readonly<
     toolName: documented(/^[A-Za-z_][\w.:-]*$/, GEMINI_TYPES),
     maxToolNameLength: documented(64, GEMINI_TYPES),
     maxTools: documented(512, GEMINI_TYPES),
-    // The package states this for `parameters`, and says nothing of `parametersJsonSchema`.
-    propertyName: documented(/^[A-Za-z_]\w{0,63}$/, GEMINI_TYPES),
-    // The package states this for the schema of a response. Users report the same of tools.
-    refusesRequiredRecursion: documented(true, GEMINI_TYPES),
+    needsObjectRoot: documented(true, GEMINI_TYPES),
+    refusesArrayWithoutItems: butNotAlways(
+      reported(true, `${GITHUB}/wecode-ai/Wegent/pull/1274`),
+      OLDER_FIELD,
+    ),
+    propertyName: butNotAlways(documented(/^[A-Za-z_]\w{0,63}$/, GEMINI_TYPES), OLDER_FIELD),
+    refusesRequiredRecursion: butNotAlways(
+      documented(true, GEMINI_TYPES),
+      "this is stated for the schema of a response, and only reported of tools",
+    ),
     aiSdkConvertsToOpenApi: documented(true, `${GITHUB}/vercel/ai/tree/main/packages/google`),
     // This was read as users quote it from the page.
     maxSchemaDepth: reported(

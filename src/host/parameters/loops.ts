@@ -23,12 +23,14 @@ export function requiredSubschemas(schema: JsonObject): JsonObject[] {
 
 /**
  * Replaces with words each `$ref` that closes a loop through the subschemas that `next` gives. The
- * search keeps its own stack, because a chain of references can be longer than the call stack.
+ * search keeps its own stack, because a chain of references can be longer than the call stack. It
+ * returns the references that it has cut.
  */
 export function cutReferenceLoops(
   root: JsonObject,
   next: (schema: JsonObject) => JsonObject[],
-): void {
+): string[] {
+  const cut: string[] = [];
   const states = new Map<JsonObject, "open" | "done">();
   const stack = [...Object.values(membersUnder(root, "$defs")), root].map((schema) => ({
     schema,
@@ -43,8 +45,10 @@ export function cutReferenceLoops(
     const target = referencedBy(schema, root);
     if (target && states.get(target) === "open") {
       appendDescription(schema, `It must match the schema at ${schema.$ref as string}.`);
+      cut.push(schema.$ref as string);
       delete schema.$ref;
     } else if (target) stack.push({ schema: target, isLeaving: false });
     for (const subschema of next(schema)) stack.push({ schema: subschema, isLeaving: false });
   }
+  return cut;
 }

@@ -19,9 +19,10 @@ const REFERENCES = ["$ref", "$dynamicRef", "$recursiveRef"];
 /** These keywords apply to whatever the others leave over, so `true` and `false` stay as they are. */
 const REMAINDERS = ["additionalProperties", "unevaluatedProperties", "unevaluatedItems"];
 const SINGLE = "items contains propertyNames contentSchema not if then else".split(" ");
-const LISTS = ["allOf", "anyOf", "oneOf", "prefixItems"];
+/** The keywords whose value is a list of schemas. */
+export const SCHEMA_LIST_KEYWORDS = ["allOf", "anyOf", "oneOf", "prefixItems"];
 const MAPS = ["properties", "patternProperties", "dependentSchemas"];
-const APPLICATORS = new Set([...REMAINDERS, ...SINGLE, ...LISTS, ...MAPS]);
+const APPLICATORS = new Set([...REMAINDERS, ...SINGLE, ...SCHEMA_LIST_KEYWORDS, ...MAPS]);
 
 /** If the first keyword is not sent, the others would mean something else, so they are not either. */
 const DEPENDENT_KEYWORDS = [
@@ -137,7 +138,7 @@ export class SchemaMender {
     // One level is kept free, for the `items` that an array is given.
     if (depth + 1 >= this.rules.maxSchemaDepth) return UNSENDABLE;
     const mend = (subschema: unknown): JsonObject => this.#schema(subschema, depth + 1);
-    if (LISTS.includes(keyword)) {
+    if (SCHEMA_LIST_KEYWORDS.includes(keyword)) {
       const members = Array.isArray(value) ? value : [value];
       const kept = keyword === "prefixItems" ? members : members.filter((one) => one !== null);
       return kept.length > 0 ? kept.map(mend) : undefined;

@@ -36,15 +36,25 @@ function mendType(value: unknown): unknown {
   return Array.isArray(value) ? types : types[0];
 }
 
-/** Whether a pattern is valid in JavaScript's Unicode mode, and has no syntax that the API refuses. */
-export function isSendablePattern(pattern: string, rules: ModelRules): boolean {
+/** Whether a pattern is valid in JavaScript's Unicode mode. */
+export function isUnicodePattern(pattern: string): boolean {
   try {
     new RegExp(pattern, "u");
+    return true;
   } catch {
     return false;
   }
+}
+
+/** Returns the first of these pieces of syntax that a pattern uses. */
+export function syntaxUsedBy(pattern: string, pieces: readonly string[]): string | undefined {
   const unescaped = pattern.replace(/\\[\\(]/g, "_");
-  return !rules.refusedPatternSyntax.some((syntax) => unescaped.includes(syntax));
+  return pieces.find((syntax) => unescaped.includes(syntax));
+}
+
+/** Whether a pattern is valid, and has no syntax that the API refuses. */
+export function isSendablePattern(pattern: string, rules: ModelRules): boolean {
+  return isUnicodePattern(pattern) && !syntaxUsedBy(pattern, rules.refusedPatternSyntax);
 }
 
 /** Whether data holds no bigint, which an API's package cannot send, and nests within a depth. */
