@@ -18,7 +18,6 @@ export interface ModelApiFacts {
   refusesInvalidSchema?: Fact<true>;
   /** Whether the root of a tool's schema must have `"type": "object"`. */
   needsObjectRoot: Fact<true>;
-  needsRootProperties?: Fact<true>;
   /** The characters and the length of a property's name. */
   propertyName?: Fact<RegExp>;
   /** The keywords that the root of a tool's schema may not have. */
@@ -83,10 +82,6 @@ const OPENAI = {
   ),
   refusesInvalidSchema: reported(true, `${GITHUB}/smallmain/vscode-unify-chat-provider/issues/162`),
   needsObjectRoot: reported(true, `${GITHUB}/enechange/collmbo/pull/384`),
-  needsRootProperties: butNotAlways(
-    reported(true, `${GITHUB}/openai/openai-agents-python/issues/449`),
-    "many hosts add the keyword",
-  ),
   refusedRootKeywords: reported(
     ["allOf", "anyOf", "oneOf", "not", "enum", "const"],
     `${GITHUB}/feigeCode/navop/issues/247`,
