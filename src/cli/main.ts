@@ -44,6 +44,10 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<Subcommand> }>
     summary: "judge a client against the specification",
     load: async () => (await import("./commands/check-client.js")).checkClientCommand,
   },
+  lint: {
+    summary: "find what real hosts and model APIs would reject",
+    load: async () => (await import("./commands/lint.js")).lintCommand,
+  },
   login: {
     summary: "log in to a protected server",
     load: async () => (await import("./commands/login.js")).loginCommand,
