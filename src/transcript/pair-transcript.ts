@@ -188,7 +188,7 @@ export function pairTranscript({ entries }: Transcript): PairedTranscript {
     else if (entry.kind === "event" && exchange) {
       exchange.events.push(entry);
       // A recording proxy learns that the transport is HTTP+SSE only when this event passes.
-      if (entry.event === "endpoint") connection.transport = "sse";
+      if (entry.event === "endpoint" && !connection.intendedRevision) connection.transport = "sse";
     } else if (entry.kind === "end" && exchange) exchange.end ??= entry;
     else if (entry.kind === "end") connection.ended[entry.from] ??= entry;
     else if (entry.kind === "exit") connection.exits[entry.from] ??= entry;

@@ -67,8 +67,6 @@ const strayCancellations: Probe = {
       await client.notify("notifications/cancelled", params);
       await client.roundTrip();
     }
-    // A cancellation that was ignored must have no effect on a later request with that id.
-    await client.roundTrip({ id: NONEXISTENT.name });
     await pause(LATE_MS);
   },
 };

@@ -3,7 +3,7 @@ import { HANDSHAKE } from "../../transcript/revisions.js";
 import { bearerChallenge, WELL_KNOWN } from "../challenge.js";
 import type { ProbeClient } from "../probe-client/client.js";
 import type { HeaderChanges, ProbeExchange } from "../probe-client/exchange.js";
-import { settlesWithin } from "../probe-client/time.js";
+import { deferred, settlesWithin } from "../probe-client/time.js";
 import { inSession, statelessHttp, type Probe, type ProbeContext } from "./probe.js";
 import { sendInitialize } from "./try-revision.js";
 
@@ -156,7 +156,11 @@ export const sessionIdsProbe: Probe = {
     }
     const sendOthers = async (headers: HeaderChanges): Promise<void> => {
       await client.notify(NONEXISTENT.notification, undefined, { headers });
-      await readHeadAndAbort(http.openEventStream(headers), client.timeouts.ms / 10);
+      const firstEvent = deferred();
+      const stream = http.openEventStream(headers, () => firstEvent.resolve());
+      // A server of HTTP+SSE too may open such a stream, and shows that by its first event.
+      await settlesWithin(client.timeouts.ms / 20, Promise.race([stream.done, firstEvent.promise]));
+      stream.abort();
     };
     await sendOthers({ "mcp-session-id": undefined });
     await sendOthers({ "mcp-session-id": NONEXISTENT.session });

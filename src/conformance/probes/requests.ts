@@ -55,19 +55,24 @@ export async function callThrough(
 ): Promise<Omit<CallableTool, "name" | "tool" | "args" | "safe" | "mayVaryArguments">> {
   const start = performance.now();
   const [asked, notified] = [client.inputRequestCount, client.notifications.length];
-  const options = (): ProbeRequestOptions => ({ tool, meta: meta() });
+  const ownTokens = new Set<unknown>();
+  const options = (): ProbeRequestOptions => {
+    const own = meta();
+    if (own?.progressToken !== undefined) ownTokens.add(own.progressToken);
+    return { tool, meta: own };
+  };
   const rounds = await requestWithRetries(client, "tools/call", { name, arguments: args }, options);
   const last = rounds.at(-1)?.result;
   let toolMs = performance.now() - start;
   if (last?.resultType === "task") toolMs += await pollAndCancelTask(client, last);
-  const meanwhile = new Set(client.notifications.slice(notified).map(({ method }) => method));
+  const meanwhile = client.notifications.slice(notified);
   return {
     resultType: rounds[0].result?.resultType,
     ms: performance.now() - start,
     isSlow: toolMs >= QUICK_MS,
     asks: needsInput(rounds[0]) || client.inputRequestCount > asked,
-    logs: meanwhile.has("notifications/message"),
-    reportsProgress: meanwhile.has("notifications/progress"),
+    logs: meanwhile.some(({ method }) => method === "notifications/message"),
+    reportsProgress: meanwhile.some((one) => ownTokens.has(dig(one, "params", "progressToken"))),
   };
 }
 

@@ -55,7 +55,6 @@ export const validCallsProbe: Probe = {
       const second = await callThrough(context.client, { ...callable, args }, textual);
       // What came during only one of the calls most likely came from another tool's call.
       if (!context.client.stateless) callable.asks &&= second.asks;
-      callable.reportsProgress &&= second.reportsProgress;
     });
     known.callable = all.filter((one) => !fatal.includes(one));
     for (const { name, args, tool, safe, resultType } of known.callable) {

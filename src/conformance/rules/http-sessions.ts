@@ -71,8 +71,9 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
         (one) => statusIn(one) === 200 && one.body?.messages[0]?.result,
       );
       for (const exchange of missing) {
-        // A GET without a session may also be taken for a stateless client's, which gets 405.
-        if (exchange.request.method === "GET" && statusIn(exchange) === 405) continue;
+        // A GET without a session may be taken for that of a stateless client, or of one of HTTP+SSE.
+        const opensSse = exchange.events.some(({ event }) => event === "endpoint");
+        if (exchange.request.method === "GET" && (statusIn(exchange) === 405 || opensSse)) continue;
         if (isOptional) {
           verdict.inconclusive("The server gives session ids but does not require them.");
         } else verdict.expect(statusIn(exchange) === 400, exchange, "HTTP 400");

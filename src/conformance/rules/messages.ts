@@ -133,6 +133,7 @@ export const messageRules = rulesOf("messages", { side: "both" }, [
         const used = new Map<string, RecordedMessage>();
         for (const request of messages) {
           if (request.from !== side || request.kind !== "request" || request.flaw) continue;
+          if (request.frame.exchange?.request.headers["last-event-id"]) continue;
           const earlier = used.get(idKey(request.id));
           const { exchange } = earlier?.frame ?? {};
           const over = earlier?.response ?? earlier?.cancelled ?? exchange?.end;
