@@ -97,7 +97,7 @@ for (const sdk of SDKS) {
   describe.skipIf(sdk.lacks && !process.env.CI)(sdk.name, () => {
     beforeAll(() => {
       expect(sdk.lacks).toBeUndefined();
-      requireLoopbackOnly("test:peers");
+      requireLoopbackOnly("test:sdks");
     });
 
     for (const transport of ["stdio", "http"]) {

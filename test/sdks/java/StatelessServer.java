@@ -1,3 +1,4 @@
+import io.modelcontextprotocol.modern.McpException;
 import io.modelcontextprotocol.modern.McpSchema.*;
 import io.modelcontextprotocol.modern.server.InputResponses;
 import io.modelcontextprotocol.modern.server.McpRequestContext;
@@ -29,6 +30,11 @@ final class StatelessServer {
         .build();
   }
 
+  /** The SDK leaves cursors to the repositories, and these never give one out. */
+  private static void refuseAny(String cursor) {
+    if (cursor != null) throw McpException.invalidParams("Unknown cursor.");
+  }
+
   private static final class Tools implements McpSyncToolRepository {
     private final List<McpSyncTool> tools =
         List.of(
@@ -50,10 +56,12 @@ final class StatelessServer {
                         })),
             McpSyncTool.of(
                 safeTool("ask", "Ask for the user's name.", Peer.NO_ARGUMENTS).build(),
+                ClientCapabilities.builder().elicitation(new ClientCapabilities.Elicitation(null, null)).build(),
                 (context, call) -> McpSyncResponse.result(ask(call))));
 
     @Override
     public ToolsPage list(McpRequestContext context, String cursor) {
+      refuseAny(cursor);
       return ToolsPage.of(tools.stream().map(McpSyncTool::definition).toList());
     }
 
@@ -85,6 +93,7 @@ final class StatelessServer {
   private static final class Resources implements McpSyncResourceRepository {
     @Override
     public ResourcesPage list(McpRequestContext context, String cursor) {
+      refuseAny(cursor);
       return ResourcesPage.of(
           List.of(
               Resource.builder("note://text", "text").mimeType("text/plain").build(),
@@ -93,6 +102,7 @@ final class StatelessServer {
 
     @Override
     public ResourceTemplatesPage listTemplates(McpRequestContext context, String cursor) {
+      refuseAny(cursor);
       return ResourceTemplatesPage.of(List.of(ResourceTemplate.builder("note://days/{day}", "day").build()));
     }
 
@@ -116,6 +126,7 @@ final class StatelessServer {
 
     @Override
     public PromptsPage list(McpRequestContext context, String cursor) {
+      refuseAny(cursor);
       return PromptsPage.of(List.of(greet));
     }
 

@@ -5,7 +5,7 @@ use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use rmcp::handler::server::{tool::InputResponses, wrapper::Parameters};
 use rmcp::model::*;
 use rmcp::schemars::{self, JsonSchema};
-use rmcp::service::RequestContext;
+use rmcp::service::{ElicitationError, RequestContext};
 use rmcp::transport::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::{Json, RoleServer, ServerHandler, ServiceExt};
@@ -30,6 +30,13 @@ struct Total {
 struct Greeting {
     who: String,
 }
+
+#[derive(Deserialize, JsonSchema)]
+struct Person {
+    name: String,
+}
+
+rmcp::elicit_safe!(Person);
 
 #[derive(Clone)]
 struct Server;
@@ -71,32 +78,26 @@ impl Server {
         context: RequestContext<RoleServer>,
         InputResponses(responses): InputResponses,
     ) -> Result<CallToolResponse, ErrorData> {
-        let question = ElicitRequestParams::FormElicitationParams {
-            meta: None,
-            message: "What is your name?".into(),
-            requested_schema: ElicitationSchema::builder()
-                .required_string("name")
-                .build()
-                .map_err(internal)?,
-        };
+        let message = "What is your name?";
         // The SDK leaves it to the handler to ask in the way that the era needs.
-        let answer: ElicitResult = if context.protocol_version()
-            != Some(ProtocolVersion::V_2026_07_28)
-        {
-            context.peer.create_elicitation(question).await.map_err(internal)?
-        } else if let Some(response) = responses.and_then(|mut all| all.remove("name")) {
-            serde_json::from_value(response)
-                .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?
+        let person = if context.protocol_version() != Some(ProtocolVersion::V_2026_07_28) {
+            match context.peer.elicit::<Person>(message).await {
+                Err(ElicitationError::UserDeclined | ElicitationError::UserCancelled) => None,
+                outcome => outcome.map_err(internal)?,
+            }
+        } else if let Some(answer) = responses.as_ref().and_then(|all| all.get("name")) {
+            Person::deserialize(&answer["content"]).ok().filter(|_| answer["action"] == "accept")
         } else {
+            let question = ElicitRequestParams::FormElicitationParams {
+                meta: None,
+                message: message.into(),
+                requested_schema: ElicitationSchema::from_type::<Person>().map_err(internal)?,
+            };
             let request = InputRequest::Elicitation(ElicitRequest::new(question));
-            return Ok(
-                InputRequiredResult::from_input_requests([("name".into(), request)].into()).into()
-            );
+            let requests = [("name".into(), request)].into();
+            return Ok(InputRequiredResult::from_input_requests(requests).into());
         };
-        let text = match (answer.action, answer.content.unwrap_or_default()["name"].as_str()) {
-            (ElicitationAction::Accept, Some(name)) => format!("Hello, {name}."),
-            _ => "No answer.".into(),
-        };
+        let text = person.map_or("No answer.".into(), |Person { name }| format!("Hello, {name}."));
         Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into())
     }
 }
