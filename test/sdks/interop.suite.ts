@@ -3,6 +3,7 @@ import { text } from "node:stream/consumers";
 import { connect, serveHttp } from "mcp-tenon/node";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { launch } from "../../src/util/process/launch.js";
+import { bundle } from "../conformance/bundle.js";
 import { requireLoopbackOnly } from "../real-hosts/preconditions.js";
 import { SDKS, startHttp } from "./index.js";
 import { tenonServer } from "./tenon-server.js";
@@ -84,9 +85,14 @@ async function sdkTarget(transport, { command, args }) {
   return { url };
 }
 
+let tenonProgram;
+beforeAll(async () => {
+  tenonProgram = await bundle("test/sdks/tenon-server.ts");
+  return tenonProgram.remove;
+});
+
 async function tenonTarget(transport, revisions) {
-  if (transport === "stdio")
-    return [process.execPath, "--import", "tsx", "test/sdks/tenon-server.ts", ...revisions];
+  if (transport === "stdio") return [process.execPath, tenonProgram.file, ...revisions];
   const { url, close } = await serveHttp(tenonServer(revisions), { port: 0 });
   onTestFinished(() => close());
   return [String(url)];
