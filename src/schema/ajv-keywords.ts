@@ -28,7 +28,8 @@ function toDecimal(value: Numeric): [digits: bigint, exponent: number] {
   return [BigInt(whole + fraction), Number(exponent) - fraction.length];
 }
 
-function dividesExactly(value: Numeric, step: Numeric): boolean {
+/** Whether a number is a multiple of a step, when both are read as decimals. */
+export function dividesExactly(value: Numeric, step: Numeric): boolean {
   const [[digits, exponent], [stepDigits, stepExponent]] = [toDecimal(value), toDecimal(step)];
   const scale = (by: number): bigint => 10n ** BigInt(Math.max(by, 0));
   const shift = exponent - stepExponent;

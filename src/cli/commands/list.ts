@@ -1,17 +1,14 @@
 import { setMaxListeners } from "node:events";
-import type { Client } from "../../client.js";
-import type { ToolFilter } from "../../inspector/tool-filter.js";
 import { fieldsOf } from "../../protocol/input-requests.js";
 import { declaresAnyList } from "../../protocol/methods.js";
 import type { Described, Tool } from "../../protocol/types.js";
-import { failedBy } from "../../session/client/errors.js";
-import type { RequestOptions } from "../../session/client/options.js";
 import { isObject } from "../../util/json/values.js";
 import { messageOf, printable, printableLine } from "../../util/text.js";
-import { parseCommandLine, type CommandLine } from "../command-line.js";
-import { CLIENT_FLAGS, CLIENT_HELP, runOnTarget, withClient, type Redact } from "../connection.js";
+import { parseCommandLine, resolveTarget, type CommandLine } from "../command-line.js";
+import { CLIENT_FLAGS, CLIENT_HELP, runOnTarget, withClient } from "../connection.js";
+import { fetchListing, type ServerListing } from "../diff/listing.js";
+import { probeRevisions, statedRevisions } from "../diff/revisions.js";
 import { interruptible } from "../interrupts.js";
-import { printNote } from "../status.js";
 import type { Subcommand } from "../subcommand.js";
 import { paint, print, printJson } from "../terminal.js";
 
@@ -19,44 +16,27 @@ const HELP = `Usage: tenon list TARGET
 
 Shows a server's tools, resources and prompts.
 With --config and no --server, shows every server in the file, and exits with 1 if any failed.
+With --json, --all-revisions connects again with each revision that the server does not list,
+so that tenon diff can tell when one is lost.
 
 ${CLIENT_HELP}`;
 
-/** Fetches the four lists. Only that of the tools is needed, and another that fails is noted. */
-async function fetchListing(
-  client: Client,
-  options: RequestOptions,
-  allows: ToolFilter | undefined,
-  redact: Redact,
-) {
-  const errors: Record<string, string> = {};
-  const orNone = <T>(field: string, listing: Promise<T[]>): Promise<T[]> =>
-    listing.catch((error: unknown) => {
-      if (options.signal?.aborted || failedBy(error, "closed")) throw error;
-      errors[field] = redact(messageOf(error));
-      printNote(`warning: Its ${field} could not be listed: ${errors[field]}`);
-      return [];
-    });
-  const [listed, resources, resourceTemplates, prompts] = await Promise.all([
-    client.listTools(options),
-    orNone("resources", client.listResources(options)),
-    orNone("resourceTemplates", client.listResourceTemplates(options)),
-    orNone("prompts", client.listPrompts(options)),
-  ]);
-  const tools = listed.filter(({ name }) => allows?.(name) ?? true);
-  const { serverInfo: server = null, revision, serverCapabilities: capabilities } = client;
-  const lists = { tools, resources, resourceTemplates, prompts };
-  return {
-    server,
-    revision,
-    capabilities,
-    ...lists,
-    ...(Object.keys(errors).length > 0 && { errors }),
-  };
+const FLAGS = { ...CLIENT_FLAGS, "all-revisions": { type: "boolean" } } as const;
+type Line = CommandLine<typeof FLAGS>;
+
+/** Fetches a listing. Only its JSON shows the revisions. */
+async function listingOf(
+  { values }: Line,
+  ...given: Parameters<typeof fetchListing>
+): Promise<ServerListing> {
+  const [client, options] = given;
+  const listing = await fetchListing(...given);
+  if (values.json)
+    listing.revisions = await statedRevisions(client, options, values.revision !== undefined);
+  return listing;
 }
 
-type Listing = Awaited<ReturnType<typeof fetchListing>>;
-type Listed = [name: string, listing: Listing | { error: string }];
+type Listed = [name: string, listing: ServerListing | { error: string }];
 
 function parametersOf({ inputSchema }: Tool): string[] {
   if (!isObject(inputSchema)) return [];
@@ -89,7 +69,7 @@ function printListing({
   prompts,
   capabilities,
   errors,
-}: Listing): void {
+}: ServerListing): void {
   const name = server ? printableLine(`${server.name} ${server.version}`) : "An unnamed server";
   print(`${paint("bold", name)}, speaking MCP ${revision}`);
   printSection("Tools", tools, (tool) => `${tool.name}(${parametersOf(tool).join(", ")})`);
@@ -107,7 +87,7 @@ function printListing({
     print("It offers no tools, resources or prompts.");
 }
 
-async function listAll(line: CommandLine<typeof CLIENT_FLAGS>, file: string): Promise<number> {
+async function listAll(line: Line, file: string): Promise<number> {
   if (line.values.header ?? line.values.env)
     throw new Error("--header and --env are for one server. Choose it with --server.");
   const { targetsFromConfig } = await import("../config.js");
@@ -118,12 +98,12 @@ async function listAll(line: CommandLine<typeof CLIENT_FLAGS>, file: string): Pr
       try {
         if (server instanceof Error) throw server;
         const { target, allows } = server;
-        return [
-          name,
-          await withClient(line, target, signal, (client, options, redact) =>
-            fetchListing(client, options, allows, redact),
-          ),
-        ];
+        const listing = await withClient(line, target, signal, (client, options, redact) =>
+          listingOf(line, client, options, allows, redact),
+        );
+        if (line.values["all-revisions"])
+          await probeRevisions(line, target, signal, listing.revisions!);
+        return [name, listing];
       } catch (error) {
         return [name, { error: messageOf(error) }];
       }
@@ -143,16 +123,26 @@ async function listAll(line: CommandLine<typeof CLIENT_FLAGS>, file: string): Pr
 }
 
 async function run(args: string[]): Promise<number> {
-  const line = parseCommandLine(args, CLIENT_FLAGS);
-  const { config, server, url, json } = line.values;
+  const line = parseCommandLine(args, FLAGS);
+  const { config, server, url, json, "all-revisions": probes } = line.values;
+  if (probes && !json) throw new Error("--all-revisions goes with --json.");
   if (line.positionals.length > 0)
     throw new Error("A server's command goes after two dashes: tenon list -- node server.js");
   if (config !== undefined && (server ?? url ?? line.command[0]) === undefined)
     return listAll(line, config);
-  return runOnTarget(line, async (client, options, allows, redact) => {
-    (json ? printJson : printListing)(await fetchListing(client, options, allows, redact));
+  let listing: ServerListing | undefined;
+  const code = await runOnTarget(line, async (client, options, allows, redact) => {
+    listing = await listingOf(line, client, options, allows, redact);
+    if (!probes) (json ? printJson : printListing)(listing);
     return 0;
   });
+  const revisions = listing?.revisions;
+  if (!probes || !revisions) return code;
+  // The first connection is closed by now, since a server may not be able to run twice at once.
+  const { target } = await resolveTarget(line);
+  await interruptible((signal) => probeRevisions(line, target, signal, revisions));
+  printJson(listing);
+  return 0;
 }
 
 export const listCommand: Subcommand = { help: HELP, run };
