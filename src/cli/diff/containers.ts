@@ -100,7 +100,16 @@ function compareProperty(pair: ShapePair, name: string): void {
     const left = propertyNodes(after, name);
     const isInMap = reader.parts(left).length > 0 || (pair.use === "input" && isFreeForm(after));
     const isRemoved = was && (reader.forbids(left) || !isInMap);
-    if (mode === "reverse" && (is || isRemoved)) return;
+    if (mode === "reverse" && (is || isRemoved)) {
+      // The other direction has reported this, unless the two are different branches of a union.
+      const predicate = is ? "is in a new branch of a union" : "was in a branch that is gone";
+      return void outcome.add(
+        Grade.breaking,
+        "name",
+        was === pair.narrowIsOld ? predicate : "",
+        step,
+      );
+    }
     if (isRemoved) return void outcome.add(Grade.breaking, "name", "was removed", step);
     const addition = is && gradeAddition(pair, name);
     if (addition) return void outcome.add(addition[0], "name", addition[1], step);

@@ -58,7 +58,7 @@ export function representativesOf(
   const aliases = new Map<SchemaNode, SchemaNode>();
   const classOf = (given: SchemaNode): string => {
     const node = unwrapped(given);
-    aliases.set(given, node);
+    aliases.set(given, node).set(node, node);
     if (!classes.has(node)) {
       classes.set(node, "r");
       let isFinite = true;

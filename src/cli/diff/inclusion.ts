@@ -22,10 +22,18 @@ import {
 } from "./containers.js";
 import type { SchemaNode } from "./link.js";
 import { Grade, SchemaOutcome } from "./outcome.js";
-import { MAX_COMBINATIONS, propertyNodes, VALUE_KINDS, type ShapeReader } from "./shapes.js";
+import {
+  combinationsOf,
+  MAX_COMBINATIONS,
+  propertyNodes,
+  VALUE_KINDS,
+  type ShapeReader,
+} from "./shapes.js";
 
 /** A range of at most this many integers is compared with an `enum` one value at a time. */
 const MAX_RANGE = 256;
+/** Unchanged unions are split only if their branches combine in at most this many ways. */
+const MAX_RETRIED = 64;
 
 function describeTypes(shapes: ValueShape[]): string {
   const kinds = VALUE_KINDS.filter((kind) => shapes.some((shape) => shape.kind === kind));
@@ -96,7 +104,11 @@ export class Inclusion {
       .parts(narrow)
       .filter((part) => (part.anyOf ?? part.oneOf) && wideParts.includes(part));
     let found = this.#compareSplit(narrow, wide, unchanged, mode);
-    if (unchanged.length > 0 && found.grade > Grade.compatible) {
+    if (
+      unchanged.length > 0 &&
+      combinationsOf(unchanged) <= MAX_RETRIED &&
+      found.grade > Grade.compatible
+    ) {
       const split = this.#compareSplit(narrow, wide, [], mode);
       if (split.grade <= Grade.compatible) found = split;
     }

@@ -25,11 +25,13 @@ function compareGraphs(
   if (findings.every(({ grade }) => grade < outcome.grade) && outcome.grade > Grade.safe)
     report(VERDICTS[outcome.grade]!, use, "has changed");
   // What fails only in the other direction is a widened input or a narrowed output.
-  const known = new Set(findings.map(({ path, facet }) => `${path} ${facet}`));
+  const known = new Set(
+    findings.flatMap(({ path, facet }) => [`${path} ${facet}`, `${path} name`]),
+  );
   for (const { path, facet, predicate } of new Inclusion(reader, use, use !== "input")
     .run(...roots)
     .list())
-    if (!known.has(`${path} ${facet}`)) report("safe", use + path, predicate);
+    if (predicate && !known.has(`${path} ${facet}`)) report("safe", use + path, predicate);
 }
 
 /** Reports the changes from one schema of a tool to another. It may report one several times. */

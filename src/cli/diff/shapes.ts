@@ -39,6 +39,11 @@ function withValues(shape: ValueShape): ValueShape {
   return { ...shape, values };
 }
 
+/** Returns the number of ways to choose a branch from each union among some nodes. */
+export function combinationsOf(nodes: SchemaNode[]): number {
+  return nodes.reduce((product, { anyOf, oneOf }) => product * ((anyOf ?? oneOf)?.length ?? 1), 1);
+}
+
 /** Returns the nodes that apply to a property of a shape. */
 export function propertyNodes({ parts }: ValueShape, name: string): SchemaNode[] {
   return parts.flatMap<SchemaNode>(
@@ -59,6 +64,7 @@ export function propertyNodes({ parts }: ValueShape, name: string): SchemaNode[]
 export class ShapeReader {
   readonly #representatives: Map<SchemaNode, SchemaNode>;
   readonly #ids = new Map<SchemaNode, number>();
+  readonly #keys = new Map<SchemaNode, string>();
   readonly #shapes = new Map<string, ValueShape[] | undefined>();
 
   constructor(
@@ -77,9 +83,14 @@ export class ShapeReader {
 
   /** Returns a text that is the same for two schemas only if they accept the same values. */
   keyOf(nodes: SchemaNode[]): string {
+    if (nodes.length === 0) return "";
+    const only = nodes.length === 1 ? nodes[0] : undefined;
+    if (only && this.#keys.has(only)) return this.#keys.get(only)!;
     const ids = this.#ids;
     const idOf = (node: SchemaNode): number => ids.get(node) ?? ids.set(node, ids.size).size - 1;
-    return this.parts(nodes).map(idOf).sort().join();
+    const key = this.parts(nodes).map(idOf).sort().join();
+    if (only) this.#keys.set(only, key);
+    return key;
   }
 
   /** Whether a schema is written so as to accept nothing. */
@@ -113,7 +124,9 @@ export class ShapeReader {
       }
       return ++combinations <= MAX_COMBINATIONS;
     };
-    return this.#shapes.set(key, split(this.parts(nodes), [], kept) ? shapes : undefined).get(key);
+    const parts = this.parts(nodes);
+    const isFew = combinationsOf(parts) <= MAX_COMBINATIONS * combinationsOf(kept);
+    return this.#shapes.set(key, isFew && split(parts, [], kept) ? shapes : undefined).get(key);
   }
 
   /** Whether it is certain that no value has both shapes. */
