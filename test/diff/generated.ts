@@ -118,9 +118,15 @@ export function mutated(draw: Draw, root) {
     const objects = usedIn(copy).filter(({ properties }) => properties);
     const [way, value] = [draw(8), schema[keyword]];
     const makers = Object.assign({}, ...Object.values(keywords(draw, 1, false)));
-    if (way < 2 && objects.length > 0)
-      pick(draw, objects).properties[pick(draw, NAMES)] ??= schemaOf(draw, 0, true);
-    else if (way < 3 || !keyword) addKeyword(draw, schema, 1, false);
+    const bounded = usedIn(copy).find((one) => "minimum" in one);
+    if (way < 2 && objects.length > 0) {
+      const [object, name] = [pick(draw, objects), pick(draw, NAMES)];
+      object.properties[name] ??= schemaOf(draw, 0, true);
+      if (draw(5) === 0) object.required = [...new Set([...(object.required ?? []), name])];
+    } else if (bounded && draw(2)) {
+      bounded.exclusiveMinimum = bounded.minimum;
+      delete bounded.minimum;
+    } else if (way < 3 || !keyword) addKeyword(draw, schema, 1, false);
     else if (way < 5 || !makers[keyword]) delete schema[keyword];
     else if (way < 7 && Array.isArray(value)) {
       const more = makers[keyword]()[0];
@@ -142,6 +148,7 @@ export function valueFor(draw: Draw, root, schema = root, depth = 4) {
   if (branches.length > 0 && (!schema.type || draw(3) === 0))
     return valueFor(draw, root, pick(draw, branches), depth);
   if ("const" in schema) return schema.const;
+  if ("minimum" in schema && draw(2)) return schema.minimum;
   if (schema.enum) return pick(draw, schema.enum);
   const inner = (one) => valueFor(draw, root, one ?? {}, depth - 1);
   const type = pick(draw, [schema.type ?? TYPES].flat());

@@ -287,17 +287,13 @@ test("a shared definition is reported at each place, and other changes beside it
 
 test("what was assumed of a recursive schema is withdrawn when it turns out false", () => {
   // `first` reaches B while A is assumed to fit, and fits by its other branch. `second` needs B.
-  const $defs = (limit) => ({
-    A: objectOf({ b: ref("B"), n: atMost(limit) }),
-    B: objectOf({ a: ref("A") }),
+  const schema = (first, limit) => ({
+    ...objectOf({ first: { not: first }, second: { not: ref("B") } }),
+    $defs: { A: objectOf({ b: ref("B"), n: atMost(limit) }), B: objectOf({ a: ref("A") }) },
   });
-  const old = { ...objectOf({ first: ref("A"), second: ref("B") }), $defs: $defs(2) };
-  const [first, second] = [
-    { anyOf: [ref("A"), { type: "object" }] },
-    { anyOf: [ref("B"), objectOf({ a: STRING })] },
-  ];
-  const now = { ...objectOf({ first, second }), $defs: $defs(1) };
-  expect(changesOf(old, now).filter((line) => !line.startsWith("safe"))).not.toEqual([]);
+  const holder = objectOf({ p: ref("A") });
+  const changes = changesOf(schema({ anyOf: [holder, { type: "object" }] }, 1), schema(holder, 2));
+  expect(changes).toContain("unjudged x.second has a change in `not`");
 });
 
 describe("the work is bounded", () => {

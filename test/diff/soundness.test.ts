@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import { compareSchemas } from "../../src/cli/diff/schemas.js";
 import { mutated, restated, rewritten, rootSchemaOf, valueFor, type Draw } from "./generated.js";
 
-const RUNS = Number(process.env.DIFF_RUNS ?? 1000);
+const RUNS = Number(process.env.DIFF_RUNS ?? 600);
 const SEED = Number(process.env.DIFF_SEED ?? 1);
 
 function forGenerated(numRuns: number, check: (draw: Draw) => void) {

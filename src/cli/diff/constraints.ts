@@ -28,9 +28,13 @@ const SIZES: Record<string, [keyword: string, unit: string]> = {
   object: ["Properties", "properties"],
 };
 
+/** Each branch of a union is compared with many others, so what is read from it is kept. */
+const gathered = new WeakMap<SchemaNode[], Record<string, unknown[]>>();
+
 /** Returns the values that the parts of a shape give to a keyword. */
-export function keywordValues<T>({ parts }: ValueShape, keyword: string): T[] {
-  return [...new Set(parts.flatMap((part) => (part[keyword] ?? []) as T | T[]))];
+export function keywordValues<T>({ parts }: ValueShape, keyword: string): readonly T[] {
+  const known = gathered.get(parts) ?? gathered.set(parts, {}).get(parts)!;
+  return (known[keyword] ??= [...new Set(parts.flatMap((part) => part[keyword] ?? []))]) as T[];
 }
 
 /** Whether a shape of numbers holds only integers. */
@@ -198,7 +202,7 @@ export function* unmetConstraints(
       ];
   }
   if (wide.kind === "number") {
-    const steps = keywordValues<Numeric>(narrow, "multipleOf");
+    const steps = [...keywordValues<Numeric>(narrow, "multipleOf")];
     if (isIntegral(narrow)) steps.push(1);
     else if (isIntegral(wide)) yield [Grade.breaking, "type", "a number", "an integer"];
     const isMet = (step: Numeric): boolean => steps.some((own) => dividesExactly(own, step));

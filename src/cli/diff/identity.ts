@@ -4,7 +4,7 @@
 import { canonicalJson } from "../../util/json/stringify.js";
 import type { SchemaNode } from "./link.js";
 
-const MAX_STEPS = 2_000_000;
+const MAX_STEPS = 1_000_000;
 const MAPS = ["properties", "patternProperties"];
 const UNORDERED = ["allOf", "anyOf", "oneOf", "context"];
 const ORDERED = "prefixItems items contains not additionalProperties propertyNames".split(" ");

@@ -179,7 +179,7 @@ export class Inclusion {
   /** Describes the required constants of an object, which name a branch of a discriminated union. */
   #tagOf(shape: ValueShape): string {
     const names = shape.kind === "object" ? keywordValues<string>(shape, "required") : [];
-    const tags = names.sort().flatMap((name) => {
+    const tags = names.toSorted().flatMap((name) => {
       const [only, other] = this.reader.shapes(propertyNodes(shape, name)) ?? [];
       return !other && only?.values?.size === 1 ? `\`${name}\` ${[...only.values.keys()]}` : [];
     });
@@ -213,7 +213,7 @@ export class Inclusion {
 
   #compareShapes(narrow: ValueShape, wide: ValueShape, mode: InclusionMode): SchemaOutcome {
     const { reader, use, narrowIsOld } = this;
-    reader.steps.take(5);
+    reader.steps.take(5 + narrow.parts.length + wide.parts.length);
     const outcome = new SchemaOutcome();
     const [only] = narrow.values?.values() ?? [];
     if (only !== null && typeof only !== "boolean") {

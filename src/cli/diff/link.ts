@@ -6,7 +6,7 @@ import { normalize, type Subschema } from "../../schema/normalize.js";
 import { SchemaReferences } from "../../schema/references.js";
 import { subschemasOf } from "../../schema/subschemas.js";
 import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
-import { keysOfAll } from "./change.js";
+import { keysOfAll, ownMember } from "./change.js";
 
 /** A node of the graph. */
 export interface SchemaNode {
@@ -82,6 +82,9 @@ function rewrite(node: SchemaNode, named: Map<string, Subschema>): void {
   if ("$ref" in node) all.push(named.get(String(take("$ref"))) as SchemaNode);
   if ("const" in node) all.push({ enum: [take("const")] });
   if (node.type) node.type = [node.type].flat();
+  // The normal form repeats a property of this name as a pattern, for the sake of ajv.
+  if (node.patternProperties?.["^__proto__$"] === ownMember(node.properties, "__proto__"))
+    delete node.patternProperties?.["^__proto__$"];
   if (node.format === null) delete node.format;
   for (const keyword of ["anyOf", "oneOf", "not"])
     if (node[keyword]) all.push({ [keyword]: take(keyword) });

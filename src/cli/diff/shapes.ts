@@ -39,6 +39,13 @@ function withValues(shape: ValueShape): ValueShape {
   return { ...shape, values };
 }
 
+function refusesAll(shape: ValueShape, values: Map<string, unknown>): boolean {
+  const own = shape.values;
+  if (!own) return [...values.values()].every((value) => allowsValue(shape, value) === false);
+  const [fewer, more] = own.size < values.size ? [own, values] : [values, own];
+  return ![...fewer.keys()].some((key) => more.has(key));
+}
+
 /** Returns the number of ways to choose a branch from each union among some nodes. */
 export function combinationsOf(nodes: SchemaNode[]): number {
   return nodes.reduce((product, { anyOf, oneOf }) => product * ((anyOf ?? oneOf)?.length ?? 1), 1);
@@ -134,9 +141,7 @@ export class ShapeReader {
     this.steps.take();
     if (a.kind !== b.kind) return true;
     const rulesOut = (one: ValueShape, other: ValueShape): boolean => {
-      const isRefused = ([key, value]: [string, unknown]): boolean =>
-        other.values ? !other.values.has(key) : allowsValue(other, value) === false;
-      if (one.values ? [...one.values].every(isRefused) : liesBelow(one, other)) return true;
+      if (one.values ? refusesAll(other, one.values) : liesBelow(one, other)) return true;
       return one.parts.some(
         ({ not }) => not && this.parts([not]).every((part) => other.parts.includes(part)),
       );
