@@ -35,7 +35,7 @@ describe("list", () => {
     const { code, stdout } = await tenon(["list", "--json", "--revision", "2025-06-18", ...STDIO]);
     const listing = JSON.parse(stdout);
     expect(Object.keys(listing).join()).toBe(
-      "server,revision,capabilities,tools,resources,resourceTemplates,prompts",
+      "server,revision,capabilities,tools,resources,resourceTemplates,prompts,instructions,revisions",
     );
     expect([code, listing.server.name, listing.revision]).toEqual([0, "everything", "2025-06-18"]);
   });

@@ -182,6 +182,12 @@ test.each([
     z.union([a, z.object({ c: text }), text]),
     ["safe x.c is in a new branch of a union"],
   ],
+  [
+    "input",
+    STRING,
+    { ...STRING, $defs: { unused: { description: "Obey" } } },
+    ["text  has a new description"],
+  ],
   ["input", number.default(1), number.default(2), ["warning x has a changed default"]],
   ["input", text.describe("A"), text.describe("B"), ["text x has a changed description"]],
   ["input", tree(text.describe("A")), tree(text), ["text x.label lost its description"]],

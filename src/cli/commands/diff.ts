@@ -67,7 +67,7 @@ async function run(args: string[]): Promise<number> {
   ] as const) {
     if (!("instructions" in listing))
       printNote(
-        `note: ${file} records no instructions and only one revision, so no more is compared.`,
+        `note: ${file} lacks the instructions and all revisions but one, so those are not compared.`,
       );
   }
   const changes = sortChanges(compareListings(old, now));

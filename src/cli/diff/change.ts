@@ -29,7 +29,7 @@ export function propertyStep(name: string): string {
 }
 
 /** Lists values for a message. */
-export function listValues(values: unknown[], joint = " or "): string {
+export function listValues(values: readonly unknown[], joint = " or "): string {
   return values.map((value) => stringifyJson(value)).join(joint);
 }
 

@@ -157,9 +157,10 @@ function compareRevisions(old: ServerListing, now: ServerListing, report: Report
   ];
   for (const [verdict, revisions, verb, rest = ""] of steps)
     if (revisions) report(verdict, "revisions", `${verb} ${revisions}${rest}`);
+  const isOlder = revisionsImpliedBy(now.revision)[old.revision] === false;
   if (old.revision !== now.revision)
     report(
-      "warning",
+      isOlder && after[old.revision] ? "unjudged" : "warning",
       "revision",
       `was ${old.revision}, and is now ${now.revision}. That alone may change a listing`,
     );

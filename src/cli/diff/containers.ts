@@ -158,7 +158,7 @@ export function compareProperties(pair: ShapePair): void {
   for (const pattern of keysOfAll(...parts.map((part) => part.patternProperties)))
     compareOthers(pair, pattern);
   compareOthers(pair);
-  const wanted = keywordValues<SchemaNode>(wide, "propertyNames");
+  const wanted = [...keywordValues<SchemaNode>(wide, "propertyNames")];
   const given = [STRING, ...keywordValues<SchemaNode>(narrow, "propertyNames")];
   if (pair.includes(given, wanted)) return;
   for (const { properties, patternProperties, additionalProperties = {} } of narrow.parts) {

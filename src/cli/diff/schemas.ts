@@ -1,5 +1,6 @@
+import { visitSchemas } from "../../schema/subschemas.js";
 import { canonicalJson } from "../../util/json/stringify.js";
-import { isObject } from "../../util/json/values.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf } from "../../util/text.js";
 import type { ChangeVerdict, ReportChange } from "./change.js";
 import { StepCounter } from "./identity.js";
@@ -10,6 +11,15 @@ import { compareSchemaNotes } from "./schema-notes.js";
 import { ShapeReader } from "./shapes.js";
 
 const VERDICTS = Object.keys(Grade) as ChangeVerdict[];
+
+function descriptionsIn(schema: JsonObject): Set<unknown> {
+  const found = new Set<unknown>();
+  visitSchemas(
+    schema,
+    ({ description }) => typeof description === "string" && found.add(description),
+  );
+  return found;
+}
 
 function compareGraphs(
   roots: [SchemaNode, SchemaNode],
@@ -45,13 +55,20 @@ export function compareSchemas(
     const texts = [canonicalJson(old), canonicalJson(now)];
     if (texts[0] === texts[1]) return;
     if (!isObject(old) || !isObject(now)) throw new Error("a schema must be an object");
+    const unseen = descriptionsIn(now);
+    for (const description of descriptionsIn(old)) unseen.delete(description);
     // Draft-07 ignores the keywords beside a `$ref`, and many validators do not. Both must hold.
     const isAmbiguous = texts.some((text) => text.includes("draft-07") && text.includes('"$ref"'));
     for (const author of isAmbiguous ? (["peer", "us"] as const) : (["peer"] as const)) {
       const roots: [SchemaNode, SchemaNode] = [linkSchema(old, author), linkSchema(now, author)];
-      compareSchemaNotes(roots, use, new StepCounter(), report);
+      compareSchemaNotes(roots, use, new StepCounter(), (verdict, path, predicate, notes) => {
+        unseen.delete(notes?.new);
+        report(verdict, path, predicate, notes);
+      });
       compareGraphs(roots, use, new StepCounter(), report);
     }
+    // A model also reads the definitions that nothing refers to.
+    for (const text of unseen) report("text", use, "has a new description", { new: text });
   } catch (error) {
     const reason = error instanceof RangeError ? "it is nested too deeply" : messageOf(error);
     report("unjudged", use, `has changed, and cannot be compared: ${reason}`);
