@@ -48,6 +48,10 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<Subcommand> }>
     summary: "find what real hosts and model APIs would reject",
     load: async () => (await import("./commands/lint.js")).lintCommand,
   },
+  diff: {
+    summary: "tell whether a release breaks callers",
+    load: async () => (await import("./commands/diff.js")).diffCommand,
+  },
   login: {
     summary: "log in to a protected server",
     load: async () => (await import("./commands/login.js")).loginCommand,

@@ -41,7 +41,7 @@ function apply(rule: Rule, view: RuleView): Finding {
     message: detail && status !== "pass" ? `${rule.says} ${detail}` : rule.says,
     spec: linkTo(rule.section, view.revision),
     violations,
-    ...(first && { harm: rule.harm ?? "other", fix: rule.fix }),
+    ...(first && { harm: verdict.harm ?? rule.harm ?? "other", fix: rule.fix }),
   };
 }
 

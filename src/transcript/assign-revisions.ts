@@ -2,6 +2,7 @@ import { dig, items } from "./json.js";
 import {
   asRevision,
   HANDSHAKE,
+  META,
   SPEC_REVISIONS,
   STATELESS,
   type SpecRevision,
@@ -25,6 +26,17 @@ function agreedRevision({ initialize }: RecordedSession): SpecRevision | undefin
 export function alwaysSendsResultType({ sessions }: PairedTranscript): boolean {
   return sessions.some(
     (session) => !session.stateless && session.messages.some(({ result }) => result?.resultType),
+  );
+}
+
+/** Whether the server's discovery lists only other revisions, and it refuses the stateless one. */
+function onlyAnswersDiscovery({ discovered, sessions }: PairedTranscript): boolean {
+  if (!discovered || items(discovered.supportedVersions).includes(STATELESS)) return false;
+  return sessions.some(({ messages }) =>
+    messages.some(
+      ({ params, error }) =>
+        error?.code === -32022 && dig(params, "_meta", META.version) === STATELESS,
+    ),
   );
 }
 
@@ -79,6 +91,7 @@ export function assignRevisions(paired: PairedTranscript): void {
     }
   }
   if (paired.discovered) supported.add(STATELESS);
+  if (onlyAnswersDiscovery(paired)) supported.delete(STATELESS);
 
   const newest = HANDSHAKE.findLast((revision) => supported.has(revision));
   for (const session of sessions) {

@@ -15,7 +15,10 @@ const SENTENCE_LENGTH = 600;
 /** `--json` prints at most this many violations of one finding. */
 export const MAX_JSON_VIOLATIONS = 20;
 
-/** The heading of each kind of harm, the gravest first. */
+/** The kinds of harm, the gravest first. */
+const HARMS = ["stops", "breaks", "other"] as const;
+
+/** The heading of each kind of harm. */
 export const HARM_TITLES: Record<Harm, string> = {
   stops: "Crashes and hangs",
   breaks: "Breaks today's peers",
@@ -120,7 +123,7 @@ export function brokenRulesOf({ findings, entries }: ReportData): BrokenRule[] {
     findings.filter(({ status }) => status === "fail"),
     ({ rule }) => rule,
   );
-  const broken = RULES.flatMap(({ id, says, fix, section, harm = "other" as const }) =>
+  const broken = RULES.flatMap(({ id, says, fix, section }) =>
     [...group(failed.get(id) ?? [], ({ side, known }) => side + known).values()].map(
       (same): BrokenRule => {
         const all = same.toReversed().flatMap(({ violations }) => violations);
@@ -131,6 +134,7 @@ export function brokenRulesOf({ findings, entries }: ReportData): BrokenRule[] {
               name ?? `${expected}\n${actual}`.replace(/\d{1,3}\b/g, ""),
           ).values(),
         ];
+        const harm = HARMS.find((one) => same.some((finding) => finding.harm === one)) ?? "other";
         // Each crash and hang is a bug of its own, so more of them are shown.
         const shown = harm === "stops" ? MAX_STOPS : MAX_EXAMPLES;
         const levels = [...new Set(same.map(({ level }) => level.toUpperCase()))].sort();
@@ -158,7 +162,7 @@ export function brokenRulesOf({ findings, entries }: ReportData): BrokenRule[] {
       },
     ),
   );
-  const rank = ({ harm }: BrokenRule): number => Object.keys(HARM_TITLES).indexOf(harm);
+  const rank = ({ harm }: BrokenRule): number => HARMS.indexOf(harm);
   return broken.sort((a, b) => rank(a) - rank(b) || Number(b.must) - Number(a.must));
 }
 

@@ -208,11 +208,18 @@ const batch: Probe = {
     ];
     if (client.revision !== "2025-03-26") return sendUntilRead(client, writeJson(requests));
     const notification = { jsonrpc: "2.0", method: NONEXISTENT.notification };
-    const exchange = client.send(writeJson([...requests, notification]), undefined);
     const ms = client.timeouts.ms / 4;
-    await Promise.all(
-      requests.map((request) => client.expectResponse(request, exchange, ms).outcome),
-    );
+    const mixed = [client.buildRequest(client.noopMethod)];
+    for (const [asked, more] of [
+      [requests, []],
+      [mixed, [notification]],
+    ] as const) {
+      const exchange = client.send(writeJson([...asked, ...more]), undefined);
+      const outcomes = await Promise.all(
+        asked.map((request) => client.expectResponse(request, exchange, ms).outcome),
+      );
+      if (!outcomes.every(({ responded }) => responded)) return;
+    }
     await sendUntilRead(client, writeJson([notification]));
   },
 };

@@ -100,7 +100,10 @@ async function tryDiscovery(client: ProbeClient, wait: StartupWait): Promise<Rev
   const outcome = await sendFirstRequest(client, "server/discover", undefined, wait);
   const { result, exchange } = outcome;
   if (result?.supportedVersions || result?.capabilities) {
-    return { supported: true, capabilities: result.capabilities, exchange };
+    // A server may answer discovery only to say that it speaks other revisions.
+    const isListed = items(result.supportedVersions).includes(STATELESS);
+    const refusal = isListed ? undefined : (await client.request("tools/list")).error;
+    return { supported: refusal?.code !== -32022, capabilities: result.capabilities, exchange };
   }
   if (isStateless(outcome)) return { supported: true, exchange };
   if (!outcome.responded) return { supported: false, exchange };

@@ -89,6 +89,9 @@ export const answeredRules = rulesOf("messages", { side: "both" }, [
     check(view, verdict) {
       judgeRequests(view, verdict);
       if (view.side === "server") judgeOutages(view, verdict);
+      // An HTTP error with no JSON-RPC response fails the request, but leaves nobody waiting.
+      if (verdict.violations.every(({ actual }) => /^HTTP [45]\d\d( with |$)/.test(actual)))
+        verdict.harm = "breaks";
     },
   },
 ]);

@@ -132,7 +132,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     says: "A stateless request is given no session id, and a server without sessions ignores one.",
     fix: "Neither read nor write `Mcp-Session-Id` for a stateless request.",
     check(view, verdict) {
-      for (const request of view.requests) {
+      for (const request of [...view.requests, ...view.irregular("session-headers")]) {
         const { exchange } = request.frame;
         if (!exchange?.response) continue;
         const carried = "mcp-session-id" in exchange.request.headers || isResumption(exchange);
@@ -190,7 +190,7 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
     id: "session.client-starts-anew",
     level: "must",
     side: "client",
-    says: "A client that is told 404 for its session starts a new one before it goes on.",
+    says: "A client that is told 404 for its session starts a new one.",
     fix: "On a 404, drop the session id, shake hands again and repeat the request.",
     harm: "breaks",
     check(view, verdict) {

@@ -28,6 +28,7 @@ export type Irregularity =
   | "batch"
   | "missing-meta"
   | "headers"
+  | "session-headers"
   | "version"
   | "log-level"
   | "params"
@@ -98,6 +99,9 @@ function statelessIrregularity(request: RecordedMessage): Irregularity | undefin
   if (typeof version !== "string" || !isRecord(dig(meta, META.capabilities))) return "missing-meta";
   const headers = session.connection.transport === "http" && exchange?.request.headers;
   if (headers && mirrorFlaw(headers, request.body, request.definition)) return "headers";
+  // A server that also has sessions may take these for a handshake client's, and refuse them.
+  const hasSessionHeaders = headers && ("mcp-session-id" in headers || "last-event-id" in headers);
+  if (hasSessionHeaders && (exchange?.response?.status ?? 0) >= 400) return "session-headers";
   if (version !== STATELESS) return "version";
   return level === undefined || SPEC_LOG_LEVELS.includes(level) ? undefined : "log-level";
 }

@@ -2,7 +2,7 @@
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { since } from "../../transcript/revisions.js";
 import type { Frame, RecordedMessage } from "../../transcript/types.js";
-import { codeOf, expectError, isDecided, isRefusal } from "./common.js";
+import { codeOf, expectError, isDecided, isRefusal, statusOf } from "./common.js";
 import { httpIrregularity } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import { replyTo } from "./verdict.js";
@@ -127,6 +127,9 @@ export const jsonRpcRules = rulesOf("jsonrpc", {}, [
     fix: "Accept an array of messages under 2025-03-26, or stop agreeing to that revision.",
     check(view, verdict) {
       for (const request of view.irregular("batch").filter(isDecided)) {
+        // Over HTTP, a server may refuse a notification that it cannot accept, and the batch with it.
+        const notifies = request.frame.messages.some(({ kind }) => kind === "notification");
+        if (notifies && isRefusal(statusOf(request))) continue;
         verdict.expect(request.response, request, "a response to each request of the batch");
       }
       for (const frame of framesToReactTo(view, isBatch)) {

@@ -7,7 +7,7 @@ import type {
   RecordedExchange,
   RecordedMessage,
 } from "../../transcript/types.js";
-import type { Violation } from "../finding.js";
+import type { Harm, Violation } from "../finding.js";
 import { whereJsonBreaks } from "./cases.js";
 import type { RuleView } from "./view.js";
 
@@ -35,6 +35,8 @@ function describeResponse({ body }: RecordedMessage): string {
 export class RuleVerdict {
   readonly violations: Violation[] = [];
   exercised = false;
+  /** The harm of these violations, if it is not the usual one of the rule. */
+  harm: Harm | undefined;
   inconclusiveReason: string | undefined;
 
   constructor(private readonly view: RuleView) {}
