@@ -17,6 +17,7 @@ import {
   type CheckOptions,
   type Report,
 } from "./report.js";
+import { SCENARIO_NAMES } from "./scenario-names.js";
 import { partsWanted } from "./selection.js";
 
 /** This many copies of the client run at once. */
@@ -101,6 +102,10 @@ export async function checkClient(
       .filter((scenario) => runsIn(scenario, profiles).includes(profile))
       .map((scenario) => ({ scenario, profile })),
   );
+  // The slow calls mostly wait, so they start first.
+  const place = ({ scenario }: (typeof planned)[number]): number =>
+    Number(scenario.name !== SCENARIO_NAMES.slowCall);
+  planned.sort((a, b) => place(a) - place(b));
   await runConcurrently(planned, CONCURRENT_CLIENTS, async (next) => {
     if (recorder.full) return;
     await runScenario(check, next.scenario, next.profile);

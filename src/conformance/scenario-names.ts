@@ -10,6 +10,7 @@ export const SCENARIO_NAMES = {
   extras: "extras",
   questions: "questions",
   batch: "batch",
+  slowCall: "slow call",
   rounds: "rounds",
   headers: "headers",
   staleHeaders: "stale headers",

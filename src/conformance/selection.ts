@@ -15,6 +15,8 @@ const QUESTIONS = [
   "prompts",
   "partial capabilities",
   "other answers",
+  "open questions",
+  "consent to a URL",
   ...NEIGHBOUR,
   "interleaved settings",
 ];
@@ -27,9 +29,10 @@ const CHANGES = [
   "unsubscribe",
   "lists again",
   "second connection",
+  "consent to a URL",
   "tasks",
 ];
-const HEADERS = ["tool calls", "mirrored headers", "edge headers", "media types"];
+const HEADERS = ["tool calls", "mirrored headers", "edge headers", "media types", "odd retries"];
 const MALFORMED = [
   "batch",
   "no jsonrpc member",
@@ -57,7 +60,7 @@ const NEEDS: Record<string, readonly string[]> = {
   "jsonrpc.parse-error": ["not JSON"],
   "jsonrpc.parse-error-code": ["not JSON"],
   "jsonrpc.invalid-request": MALFORMED,
-  "jsonrpc.method-not-found": ["unknown method", SCENE.questions],
+  "jsonrpc.method-not-found": ["unknown method", "odd ids", SCENE.questions],
   "jsonrpc.invalid-params": [
     "missing parameters",
     "mistyped parameters",
@@ -68,7 +71,7 @@ const NEEDS: Record<string, readonly string[]> = {
   ],
   "jsonrpc.batch": ["batch"],
   "jsonrpc.batch-initialize": [],
-  "message.own-result": OVERLAPS,
+  "message.own-result": [...OVERLAPS, "open questions"],
   "message.client-result-type": [
     SCENE.failedCall,
     SCENE.unknownList,
@@ -96,6 +99,7 @@ const NEEDS: Record<string, readonly string[]> = {
   "http.replay-own-stream": RESUMING,
   "http.replay-after": RESUMING,
   "http.disconnect-not-cancellation": RESUMING,
+  "http.resumed-stream-goes-on": RESUMING,
   "http.client-reconnects": RESUMING,
   "http.client-resumes": RESUMING,
   session: [
@@ -120,12 +124,20 @@ const NEEDS: Record<string, readonly string[]> = {
   "auth.metadata-content": ["credentials"],
   "auth.no-offline-access": ["credentials"],
   ping: ["ping before initialized", "odd ids", SCENE.questions],
-  cancel: [...OVERLAPS, "stray cancellations", "subscribe", "unsubscribe", ...ASKED],
+  cancel: [
+    ...OVERLAPS,
+    "stray cancellations",
+    "subscribe",
+    "unsubscribe",
+    "open questions",
+    SCENE.slowCall,
+    ...ASKED,
+  ],
   "progress.shape": OVERLAPS,
   "progress.token": [...CALLS, ...OVERLAPS, ...NEIGHBOUR, SCENE.questions],
   "progress.increases": [...OVERLAPS, "resuming one of several"],
   "progress.stops": OVERLAPS,
-  subscriptions: CHANGES,
+  subscriptions: [...CHANGES, "odd subscription ids"],
   rounds: [
     ...QUESTIONS,
     "odd retries",
@@ -168,9 +180,9 @@ const NEEDS: Record<string, readonly string[]> = {
   ],
   pagination: ["lists again", "made-up cursors", "altered cursors", SCENE.pages, SCENE.chunks],
   caching: ["tool calls", "reads", "prompts", "lists again"],
-  elicitation: [...QUESTIONS, ...ASKED],
-  sampling: [...QUESTIONS, ...ASKED],
-  roots: [...QUESTIONS, ...ASKED],
+  elicitation: [...QUESTIONS, "odd retries", ...ASKED],
+  sampling: [...QUESTIONS, "odd retries", ...ASKED],
+  roots: [...QUESTIONS, "odd retries", ...ASKED],
   tasks: [...QUESTIONS, "tasks", SCENE.task],
 };
 

@@ -70,7 +70,7 @@ const headers: Scenario = {
   },
 };
 
-/** The tools gain a mirrored parameter after the client has listed them. */
+/** The first tool gains a mirrored parameter after the client has listed it. */
 const staleHeaders: Scenario = {
   name: SCENARIO_NAMES.staleHeaders,
   when: overStatelessHttp,
@@ -78,7 +78,8 @@ const staleHeaders: Scenario = {
     "tools/list"({ earlierRequests }) {
       const region =
         earlierRequests > 0 ? mirrored("Region", "west") : { type: "string", default: "west" };
-      return { tools: MOCK_TOOLS.map((tool) => ({ ...tool, inputSchema: objectOf({ region }) })) };
+      const [first, ...others] = MOCK_TOOLS;
+      return { tools: [{ ...first, inputSchema: objectOf({ region }) }, ...others] };
     },
     "tools/call": ({ earlierRequests }) =>
       earlierRequests > 0

@@ -17,8 +17,8 @@ import { MAX_FRAME_BYTES, utf8Checker } from "../probe-client/bytes.js";
 import type { MockResponder, MockServer } from "./server.js";
 import { orderedWriter, type MockTransport, type OpenRecorder } from "./transport.js";
 
-/** The stream that breaks is closed once for each of these waits. */
-const RETRIES_MS = [250, 500];
+/** The stream that breaks is closed once for each of these waits. At the last, the one before holds. */
+const RETRIES_MS = [200, 400, undefined];
 const SESSION_HEADER = "MCP-Session-Id";
 const LOG_MESSAGE = writeJson({
   jsonrpc: "2.0",

@@ -132,6 +132,11 @@ const rounds: Scenario = {
           : Object.fromEntries(
               asked.map(([name], at) => [`${name} 0`, asked[(at + round) % asked.length]?.[1]]),
             );
+      // Keys differ only in case or in spaces, and each kind of question comes several times.
+      const keys = ["Key", "key", " kéy "];
+      const repeated = Object.fromEntries(
+        asked.flatMap(([name, one]) => keys.map((key) => [key + name, one])),
+      );
       const script = new Map<unknown, (JsonRecord | undefined)[]>([
         [
           "first",
@@ -146,7 +151,7 @@ const rounds: Scenario = {
           [
             { inputRequests: inRound(0), requestState: "" },
             {
-              inputRequests: inRound(0) ?? {},
+              inputRequests: repeated,
               requestState: `{"a": 1.0, "b": "${"Z".repeat(9000)}"}`,
             },
           ],

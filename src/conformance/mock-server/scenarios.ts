@@ -56,6 +56,17 @@ const extras: Scenario = {
   },
 };
 
+/** A client whose timeout is shorter than the stall shows how it cancels. */
+const slowCall = (when: Scenario["when"]): Scenario => ({
+  name: SCENARIO_NAMES.slowCall,
+  when,
+  once: true,
+  handlers: {
+    "tools/call": async ({ earlierRequests, stall }) =>
+      void (earlierRequests === 0 && (await stall())),
+  },
+});
+
 const batch: Scenario = {
   name: SCENARIO_NAMES.batch,
   when: ({ revision, requestedVersion }) =>
@@ -120,6 +131,8 @@ export const PLAIN_SCENARIO: Scenario = { name: SCENARIO_NAMES.plain };
 
 /** The scenarios that follow the plain one. */
 export const EDGE_CASE_SCENARIOS: Scenario[] = [
+  slowCall(isStatelessRun),
+  slowCall(isHandshakeRun),
   pages,
   chunks,
   extras,

@@ -13,6 +13,9 @@ import { deferred, pause, settlesWithin } from "../probe-client/time.js";
 
 /** The response to `initialize` is delayed by this much, to reveal a client that does not wait. */
 const HANDSHAKE_MS = 60;
+/** A stalled response is held back for this share of the timeout, and at most this long. */
+const STALL_SHARE = 0.6;
+const MAX_STALL_MS = 6000;
 const SERVER_INFO = { name: "tenon-check", version: "1" };
 /**
  * The error codes with which handshake-era servers refuse a stateless request. On stdio each
@@ -53,6 +56,8 @@ export interface MockRequest {
   earlierCalls: number;
   /** The origin at which the mock server is reached, if that is over HTTP. */
   origin?: string;
+  /** Holds the response back for some seconds. Returns false if the client cancels meanwhile. */
+  stall(): Promise<boolean>;
   notify(method: string, params?: JsonRecord): Promise<void>;
   /** Sends a request, or an array of requests as a batch, and waits for the responses. */
   sendRequests(requests: JsonRecord | JsonRecord[]): Promise<void>;
@@ -101,11 +106,12 @@ export class MockServer {
   /** These tell whether the client went on in this revision, and whether it sent `initialize`. */
   usedRevision = false;
   sentInitialize = false;
-  /** The number of the server's own requests and batches that are waiting for a response. */
+  /** The number of things that the server itself is waiting for: responses, and the end of a stall. */
   pendingRequests = 0;
   origin: string | undefined;
   readonly #requestCounts = new Map<string, number>();
   readonly #responseWaiters = new Map<string, () => void>();
+  readonly #stalled = new Map<string, () => void>();
   readonly #stopped = deferred();
   #ended = false;
   #offeredVersion: unknown;
@@ -120,8 +126,10 @@ export class MockServer {
   async receive(text: string, responder: MockResponder): Promise<boolean> {
     if (this.#ended) return false;
     const messages = [readJson(text)].flat().filter(isRecord);
-    for (const { id, method } of messages) {
+    for (const { id, method, params } of messages) {
       if (method === undefined) this.#responseWaiters.get(idKey(id))?.();
+      if (method === "notifications/cancelled")
+        this.#stalled.get(idKey(dig(params, "requestId")))?.();
     }
     const requests = messages.filter(({ id, method }) => id !== undefined && method !== undefined);
     await Promise.all(requests.map((request) => this.#serve(request, responder)));
@@ -141,6 +149,7 @@ export class MockServer {
     const params = isRecord(request.params) ? request.params : {};
     const stateless = revision === STATELESS;
     if (stateless) profile.capabilities = dig(params, "_meta", META.capabilities);
+    let isWanted = true;
     const mockRequest: MockRequest = {
       id: request.id,
       params,
@@ -149,6 +158,7 @@ export class MockServer {
       earlierRequests: this.#count(method),
       earlierCalls: this.#count(`${method} ${show(params.name)}`),
       origin: this.origin,
+      stall: async () => (isWanted = await this.#stall(request.id)),
       notify: (name, data) => responder.send({ jsonrpc: "2.0", method: name, params: data }),
       sendRequests: (requests) => this.#request(requests, responder),
     };
@@ -157,6 +167,7 @@ export class MockServer {
       (await this.#refuseOtherRevisions(method, params)) ??
       (Object.hasOwn(handlers, method) ? await handlers[method]?.(mockRequest) : undefined) ??
       this.#defaultReply(method);
+    if (!isWanted) return;
     const { error } = reply;
     const cached = method === "server/discover" || method.endsWith("/list");
     const statelessFields = stateless && {
@@ -168,6 +179,19 @@ export class MockServer {
     const unknown = dig(error, "code") === -32601;
     const status = !error ? 200 : !unknown ? 400 : stateless ? 404 : 200;
     await responder.finish({ jsonrpc: "2.0", id: request.id, ...outcome }, status);
+  }
+
+  async #stall(id: unknown): Promise<boolean> {
+    const cancelled = deferred();
+    this.#stalled.set(idKey(id), cancelled.resolve);
+    this.pendingRequests++;
+    const ms = Math.min(MAX_STALL_MS, STALL_SHARE * this.timeoutMs);
+    const isOver = await settlesWithin(
+      ms,
+      Promise.race([cancelled.promise, this.#stopped.promise]),
+    );
+    this.pendingRequests--;
+    return !isOver;
   }
 
   /** Counts a request under a key, and returns how many came before it. */

@@ -56,8 +56,10 @@ export class ProbeClient {
   capabilities: JsonRecord = {};
   /** How the client answers requests for input. */
   answer: InputAnswer = "accept";
-  /** The number of requests other than `ping` that the server has sent. */
-  inputRequestCount = 0;
+  /** The requests other than `ping` that the server has sent. */
+  readonly inputRequests: JsonRecord[] = [];
+  /** While this is set, it receives each of those, and the probe has to call `respondTo`. */
+  onInputRequest: ((request: JsonRecord) => void) | undefined;
   /** The notifications that the server has sent. */
   readonly notifications: JsonRecord[] = [];
   /** The exchanges that have delivered their response, and that the server should now end. */
@@ -186,7 +188,23 @@ export class ProbeClient {
   async cancel(pending: PendingProbeRequest): Promise<void> {
     pending.settle();
     if (this.stateless && this.http) pending.exchange?.abort();
-    else await this.notify("notifications/cancelled", { requestId: pending.id });
+    else
+      await this.notify("notifications/cancelled", {
+        requestId: pending.id,
+        reason: "Only a test.",
+      });
+  }
+
+  /** Answers a request of the server's. `text` goes wherever the answer has free text. */
+  respondTo({ id, method, params }: JsonRecord, text?: string): void {
+    const result = sampleInputResponse(method, params, this.answer, text);
+    const fails = this.answer === "error" && method !== "ping";
+    const error = fails
+      ? { code: -1, message: "The user rejected the request" }
+      : { code: -32601, message: "Method not found" };
+    const response = { jsonrpc: "2.0", id, ...(result && !fails ? { result } : { error }) };
+    // The response is sent later, because its session id may have arrived in this same chunk.
+    void pause(0).then(() => this.send(writeJson(response), undefined));
   }
 
   /** Records the name of the probe that sends the next messages. */
@@ -243,17 +261,11 @@ export class ProbeClient {
   }
 
   #onServerMessage(message: JsonRecord): void {
-    const { id, method, params } = message;
-    if (id === undefined) return void this.notifications.push(message);
+    if (message.id === undefined) return void this.notifications.push(message);
     if (++this.#serverRequests > MAX_SERVER_REQUESTS) return;
-    if (method !== "ping") this.inputRequestCount++;
-    const result = sampleInputResponse(method, params, this.answer);
-    const fails = this.answer === "error" && method !== "ping";
-    const error = fails
-      ? { code: -1, message: "The user rejected the request" }
-      : { code: -32601, message: "Method not found" };
-    const response = { jsonrpc: "2.0", id, ...(result && !fails ? { result } : { error }) };
-    // The response is sent later, because its session id may have arrived in this same chunk.
-    void pause(0).then(() => this.send(writeJson(response), undefined));
+    const asksForInput = message.method !== "ping";
+    if (asksForInput) this.inputRequests.push(message);
+    if (asksForInput && this.onInputRequest) this.onInputRequest(message);
+    else this.respondTo(message);
   }
 }

@@ -1,13 +1,15 @@
 import { dig, members, objects, type JsonRecord } from "../../transcript/json.js";
 import { INVALID_FIELD_VALUE, MARKER } from "../../transcript/nonexistent.js";
 import { STATELESS, TASKS_EXTENSION_ID, type SpecRevision } from "../../transcript/revisions.js";
+import { freeTextArgument } from "./edge-samples.js";
 import { sampleOf } from "./samples.js";
 
 /**
- * How the probe client answers a request for input. `invalid` accepts a form with content that
- * breaks its schema, and `error` refuses a handshake server's request.
+ * How the probe client answers a request for input. `accept` fills in forms, and `consent` also
+ * agrees to a URL, which it never opens. `invalid` gives content that breaks a form's schema, and
+ * `error` refuses a handshake server's request.
  */
-export type InputAnswer = "accept" | "decline" | "cancel" | "invalid" | "error";
+export type InputAnswer = "accept" | "consent" | "decline" | "cancel" | "invalid" | "error";
 
 /** Returns the capabilities of a client that accepts every kind of request in this revision. */
 export function allClientCapabilities(revision: SpecRevision): JsonRecord {
@@ -41,19 +43,21 @@ export function partialClientCapabilities(revision: SpecRevision): JsonRecord[] 
 }
 
 /** Answers as a model would. If it is offered tools, it first uses two at once. */
-function sampleMessage(params: unknown): JsonRecord {
+function sampleMessage(params: unknown, text = "Yes."): JsonRecord {
   const [tool] = objects(dig(params, "tools"));
   const hasUsedTools = objects(dig(params, "messages")).some(({ role }) => role === "assistant");
   const message = { role: "assistant", model: "tenon-check" };
   if (!tool || hasUsedTools || dig(params, "toolChoice", "mode") === "none")
-    return { ...message, content: { type: "text", text: "Yes." }, stopReason: "endTurn" };
+    return { ...message, content: { type: "text", text }, stopReason: "endTurn" };
   const use = { type: "tool_use", name: tool.name, input: sampleOf(tool.inputSchema, false) };
   const content = ["a", "b"].map((letter) => ({ ...use, id: MARKER + letter }));
   return { ...message, content, stopReason: "toolUse" };
 }
 
-function sampleForm(schema: unknown, answer: InputAnswer): JsonRecord {
+function sampleForm(schema: unknown, answer: InputAnswer, text?: string): JsonRecord {
   const content = sampleOf(schema, true);
+  const field = text && freeTextArgument(schema, text.length);
+  if (field) content[field] = text;
   if (answer !== "invalid") return content;
   for (const [name, field] of members(dig(schema, "properties"))) {
     const takesAnyText = dig(field, "type") === "string" && !dig(field, "enum");
@@ -64,12 +68,13 @@ function sampleForm(schema: unknown, answer: InputAnswer): JsonRecord {
 
 /**
  * Returns the probe client's result for a server's request, or `undefined` for an unknown method.
- * The client has no roots, and it never opens a URL.
+ * The client has no roots. `text` goes wherever the answer has free text.
  */
 export function sampleInputResponse(
   method: unknown,
   params: unknown,
   answer: InputAnswer,
+  text?: string,
 ): JsonRecord | undefined {
   switch (method) {
     case "ping":
@@ -78,12 +83,16 @@ export function sampleInputResponse(
       return { roots: [] };
     case "sampling/createMessage":
       // A model that is not allowed to confirm anything must not set a server's tools running.
-      return sampleMessage(answer === "accept" ? params : undefined);
+      return sampleMessage(answer === "accept" ? params : undefined, text);
     case "elicitation/create":
       if (answer === "cancel") return { action: "cancel" };
-      return (answer === "accept" || answer === "invalid") && dig(params, "mode") !== "url"
-        ? { action: "accept", content: sampleForm(dig(params, "requestedSchema"), answer) }
-        : { action: "decline" };
+      if (dig(params, "mode") === "url")
+        return { action: answer === "consent" ? "accept" : "decline" };
+      if (answer === "decline" || answer === "error") return { action: "decline" };
+      return {
+        action: "accept",
+        content: sampleForm(dig(params, "requestedSchema"), answer, text),
+      };
     default:
       return undefined;
   }

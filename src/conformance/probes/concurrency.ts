@@ -1,7 +1,7 @@
 // Probes in which several requests are in flight at once. They reveal a server that keeps in one
 // variable what belongs to each request or to each client: an id, a token, a level or a capability.
 import type { JsonRecord } from "../../transcript/json.js";
-import { MARKER, NONEXISTENT } from "../../transcript/nonexistent.js";
+import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { HANDSHAKE, META } from "../../transcript/revisions.js";
 import type { ProbeClient } from "../probe-client/client.js";
 import { freeTextArgument } from "../probe-client/edge-samples.js";
@@ -13,6 +13,7 @@ import {
   callThrough,
   declining,
   forEachTool,
+  freshMarker,
   freshToken,
   LASTING_MS,
   lastingTools,
@@ -37,7 +38,7 @@ const allOutcomes = (calls: PendingProbeRequest[]): Promise<unknown> =>
 
 /** Gives a call a text of its own, by which its result can be told from another call's. */
 function marked(callable: CallableTool): CallableTool {
-  const marker = MARKER + String(freshToken() % 10_000).padStart(4, "0");
+  const marker = freshMarker();
   const name = callable.safe && freeTextArgument(callable.tool.inputSchema, marker.length);
   return name ? { ...callable, args: { ...callable.args, [name]: marker } } : callable;
 }
@@ -75,9 +76,10 @@ async function cancelSome(
   ids: [id: string | number | undefined, isCancelled: boolean][],
 ): Promise<void> {
   const { ms = 0 } = callable;
-  const calls = ids.map(([id]) =>
-    startCall(client, callable, { id, meta: { progressToken: freshToken() } }),
-  );
+  const calls = ids.map(([id, isCancelled]) => {
+    const level = client.stateless && isCancelled && { [META.logLevel]: "debug" };
+    return startCall(client, callable, { id, meta: { progressToken: freshToken(), ...level } });
+  });
   // Over HTTP the cancellation could otherwise overtake the call.
   await settlesWithin(Math.min(ms / 4, 100), allOutcomes(calls));
   await client.roundTrip();

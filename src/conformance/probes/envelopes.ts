@@ -81,6 +81,20 @@ const strayMessages: Probe = {
   },
 };
 
+const oddSubscriptionIds: Probe = {
+  name: "odd subscription ids",
+  when: ({ known }) => known.subscription,
+  async run({ client }) {
+    for (const id of [0, "900003"]) {
+      const params = { notifications: { toolsListChanged: true } };
+      const pending = client.startRequest(
+        client.buildRequest("subscriptions/listen", params, { id }),
+      );
+      if (!(await pending.outcome).responded) await client.cancel(pending);
+    }
+  },
+};
+
 const oddIds: Probe = {
   name: "odd ids",
   async run({ client }) {
@@ -88,6 +102,9 @@ const oddIds: Probe = {
     await Promise.all(ids.map((id) => client.roundTrip({ id })));
     // Without a session, an id may be used again once its request has been answered.
     if (client.stateless) await client.roundTrip({ id: UNICODE });
+    // Errors are often built by other code than results.
+    const refused = client.stateless ? ids : ["900002", "008", -8];
+    await Promise.all(refused.map((id) => client.request(NONEXISTENT.method, undefined, { id })));
   },
 };
 
@@ -231,6 +248,7 @@ export const envelopeProbes: Probe[] = [
   strayCancellations,
   strayMessages,
   oddIds,
+  oddSubscriptionIds,
   withNote("long message", "".padEnd(LONG_MESSAGE_LENGTH, ".")),
   withNote("line separator", `${UNICODE}\u2028\n`),
   oddFraming,

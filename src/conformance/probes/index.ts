@@ -9,7 +9,12 @@ import {
 import { envelopeProbes, missingMetaProbe } from "./envelopes.js";
 import { promptsProbe, readsProbe, unknownCompletionProbe } from "./features.js";
 import { httpProbes, sessionIdsProbe } from "./http.js";
-import { otherAnswersProbe, partialCapabilitiesProbe } from "./input-requests.js";
+import {
+  consentProbe,
+  openQuestionsProbe,
+  otherAnswersProbe,
+  partialCapabilitiesProbe,
+} from "./input-requests.js";
 import {
   alteredCursorsProbe,
   invalidCursorsProbe,
@@ -75,9 +80,11 @@ export const FEATURE_PROBES: Probe[] = [
   interleavedSettingsProbe,
   partialCapabilitiesProbe,
   otherAnswersProbe,
+  openQuestionsProbe,
   oddRetriesProbe,
   alteredStateProbe,
   foreignStateProbe,
+  consentProbe,
   tasksProbe,
   overlappingCallsProbe,
   cancelledCallProbe,

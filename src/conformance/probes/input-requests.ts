@@ -3,11 +3,22 @@ import type { JsonRecord } from "../../transcript/json.js";
 import { META } from "../../transcript/revisions.js";
 import type { ProbeClient } from "../probe-client/client.js";
 import { partialClientCapabilities, type InputAnswer } from "../probe-client/input-responses.js";
-import { runConcurrently } from "../probe-client/time.js";
-import { PROBE_CONCURRENCY, type AskingRequest, type Probe, type ProbeContext } from "./probe.js";
-import { quickTools, requestWithRetries } from "./requests.js";
+import type { PendingProbeRequest } from "../probe-client/receiver.js";
+import { deferred, pause, runConcurrently, settlesWithin } from "../probe-client/time.js";
+import {
+  inSession,
+  PROBE_CONCURRENCY,
+  type AskingRequest,
+  type CallableTool,
+  type Probe,
+  type ProbeContext,
+} from "./probe.js";
+import { callThrough, freshMarker, quickTools, requestWithRetries, startCall } from "./requests.js";
 
 const MAX_REQUESTS = 12;
+/** A call gets this much longer than it took at first, to ask or to finish. */
+const ASKING_MS = 300;
+const MARKER_KEY = "com.example.tenon-check/marker";
 
 /** Returns the requests that have asked for input, or have become a task. */
 function askingRequests(context: ProbeContext): AskingRequest[] {
@@ -68,5 +79,95 @@ export const otherAnswersProbe: Probe = {
       for (const request of requests) await sendAll(client, [request]);
     }
     client.answer = "accept";
+  },
+};
+
+/** A call whose question has not been answered yet. */
+interface OpenQuestion {
+  pending: PendingProbeRequest;
+  /** Answers the call's questions, those that have come and those that will. */
+  answer(): void;
+}
+
+/** Starts a call, and waits until it has asked. Its answers will hold a text of its own. */
+async function openQuestion(client: ProbeClient, callable: CallableTool): Promise<OpenQuestion> {
+  const marker = freshMarker();
+  const held: JsonRecord[] = [];
+  const asked = deferred();
+  client.onInputRequest = (request) => asked.resolve(void held.push(request));
+  const pending = startCall(client, callable, { meta: { [MARKER_KEY]: marker } });
+  // A server may serve one call at a time, so the wait is short.
+  await settlesWithin(
+    ASKING_MS + Number(callable.ms),
+    Promise.race([asked.promise, pending.outcome]),
+  );
+  // The response shows that the server is not blocked, and that any further questions have come.
+  await client.roundTrip();
+  const answer = (): void => {
+    client.onInputRequest = (request) => client.respondTo(request, marker);
+    held.splice(0).forEach(client.onInputRequest);
+  };
+  return { pending, answer };
+}
+
+/**
+ * Leaves questions open while it pings and while other calls ask theirs, and answers the newest
+ * first. Over HTTP those are in two new sessions, where the server's ids may well be the same.
+ */
+export const openQuestionsProbe: Probe = {
+  name: "open questions",
+  when: ({ client }) => !client.stateless,
+  async run(context) {
+    const { client } = context;
+    const asking = quickTools(context).filter(({ safe, asks }) => safe && asks);
+    const [callable] = asking.sort((a, b) => Number(a.ms) - Number(b.ms));
+    if (!callable) return;
+    const others = client.http
+      ? [
+          await context.openAnother(client.capabilities),
+          await context.openAnother(client.capabilities),
+        ]
+      : [];
+    const open: OpenQuestion[] = [];
+    for (const one of [client, client, ...others])
+      if (one) open.push(await openQuestion(one, callable));
+    for (const { answer, pending } of open.toReversed()) {
+      answer();
+      await settlesWithin(ASKING_MS + Number(callable.ms), pending.outcome);
+    }
+    await Promise.all(open.map(({ pending }) => pending.outcome));
+    // The answer to a question may cross the cancellation of its call.
+    const { pending, answer } = await openQuestion(client, callable);
+    if (pending.open) await client.cancel(pending);
+    await client.roundTrip();
+    answer();
+    await pause(0);
+    await client.roundTrip();
+    client.onInputRequest = undefined;
+    await Promise.all(others.map((one) => one?.close()));
+  },
+};
+
+/** Agrees to open a URL, while another session listens. The call may then wait, and is cancelled. */
+export const consentProbe: Probe = {
+  name: "consent to a URL",
+  async run(context) {
+    const { client } = context;
+    const tools = quickTools(context).filter(
+      ({ safe, asks, asksForUrl }) => safe && asks && asksForUrl,
+    );
+    if (tools.length === 0) return;
+    const other = inSession(context) ? await context.openAnother(client.capabilities) : undefined;
+    if (other?.http) await settlesWithin(ASKING_MS, other.http.openEventStream().head);
+    client.answer = "consent";
+    await runConcurrently(tools, PROBE_CONCURRENCY, async (callable) => {
+      if (client.stateless) return callThrough(client, callable);
+      const pending = startCall(client, callable);
+      if (!(await settlesWithin(ASKING_MS + Number(callable.ms), pending.outcome)))
+        await client.cancel(pending);
+    });
+    client.answer = "accept";
+    await other?.roundTrip();
+    await other?.close();
   },
 };

@@ -56,6 +56,11 @@ async function varyHeaders(
   callable?: CallableTool,
 ): Promise<void> {
   const tool = callable?.tool;
+  for (const headers of [
+    { "mcp-method": "tools/list" },
+    { "mcp-protocol-version": NONEXISTENT.version },
+  ])
+    await client.request(method, params, { tool, headers });
   const mirrored = [...mirroredValues({ method, params }, tool)].slice(0, MAX_PARAMETERS + 2);
   for (const [name, value] of mirrored) {
     if (name === "mcp-method" || value === undefined) continue;

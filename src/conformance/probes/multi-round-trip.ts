@@ -1,6 +1,8 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 import { members, writeJson, type JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
+import { META } from "../../transcript/revisions.js";
+import type { ProbeRequestOptions } from "../probe-client/client.js";
 import { edgeSamples } from "../probe-client/edge-samples.js";
 import { sampleInputResponses, type InputAnswer } from "../probe-client/input-responses.js";
 import type { ProbeOutcome } from "../probe-client/receiver.js";
@@ -22,8 +24,13 @@ function send(
   { client }: ProbeContext,
   asking: AskingRequest,
   more?: JsonRecord,
+  options?: ProbeRequestOptions,
 ): Promise<ProbeOutcome> {
-  return client.request(asking.method, { ...asking.params, ...more }, { tool: asking.tool });
+  return client.request(
+    asking.method,
+    { ...asking.params, ...more },
+    { tool: asking.tool, ...options },
+  );
 }
 
 /** Returns a probe that runs `work` for a few of the requests that ask for input. */
@@ -80,6 +87,20 @@ export const oddRetriesProbe = forEachAsking("odd retries", async (context, aski
     const [first] = await answerRounds(context, asking, 0);
     if (!first || members(first.result?.inputRequests).length === 0) return;
     await send(context, asking, { ...retryParams(first, "decline"), ...change(first) });
+  }
+  // A retry is a request of its own. Its capabilities and its headers count, and not the first one's.
+  const fewer = { meta: { [META.capabilities]: {} } };
+  const misnamed = context.client.http ? [{ headers: { "mcp-name": NONEXISTENT.name } }] : [];
+  for (const [index, options] of [fewer, fewer, ...misnamed].entries()) {
+    const [first] = await answerRounds(context, asking, 0);
+    const unanswered = index === 0 && { inputResponses: {} };
+    if (first)
+      await send(
+        context,
+        asking,
+        { ...retryParams(first, answerFor(asking)), ...unanswered },
+        options,
+      );
   }
   // Two calls may wait for their input at once, and the older may be retried first.
   const waiting = [await send(context, asking), await send(context, asking)].filter(needsInput);

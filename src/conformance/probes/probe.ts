@@ -21,8 +21,9 @@ export interface CallableTool {
   isSlow?: boolean;
   /** The `resultType` of the tool's first response. */
   resultType?: unknown;
-  /** These tell whether the tool asked for input, logged, and reported progress. */
+  /** These tell whether the tool asked for input, asked in URL mode, logged and reported progress. */
   asks?: boolean;
+  asksForUrl?: boolean;
   logs?: boolean;
   reportsProgress?: boolean;
 }

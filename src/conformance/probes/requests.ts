@@ -1,5 +1,6 @@
 // The ways in which probes send a feature's request: through its retries, and for each tool.
-import { dig, type JsonRecord } from "../../transcript/json.js";
+import { dig, members, type JsonRecord } from "../../transcript/json.js";
+import { MARKER } from "../../transcript/nonexistent.js";
 import type { ProbeClient, ProbeRequestOptions } from "../probe-client/client.js";
 import { sampleInputResponses, type InputAnswer } from "../probe-client/input-responses.js";
 import type { PendingProbeRequest, ProbeOutcome } from "../probe-client/receiver.js";
@@ -19,6 +20,9 @@ let tokens = 0;
 
 /** Returns a progress token that no other request of the check has. */
 export const freshToken = (): number => ++tokens;
+
+/** Returns a text that no other request in flight has, by which a rule can tell whose a result is. */
+export const freshMarker = (): string => MARKER + String(freshToken() % 10_000).padStart(4, "0");
 
 /** Whether a stateless server wants input before it answers. */
 export function needsInput({ result }: ProbeOutcome): boolean {
@@ -54,7 +58,7 @@ export async function callThrough(
   meta: () => JsonRecord | undefined = () => undefined,
 ): Promise<Omit<CallableTool, "name" | "tool" | "args" | "safe" | "mayVaryArguments">> {
   const start = performance.now();
-  const [asked, notified] = [client.inputRequestCount, client.notifications.length];
+  const [asked, notified] = [client.inputRequests.length, client.notifications.length];
   const ownTokens = new Set<unknown>();
   const options = (): ProbeRequestOptions => {
     const own = meta();
@@ -66,11 +70,18 @@ export async function callThrough(
   let toolMs = performance.now() - start;
   if (last?.resultType === "task") toolMs += await pollAndCancelTask(client, last);
   const meanwhile = client.notifications.slice(notified);
+  const questions = [
+    ...client.inputRequests.slice(asked),
+    ...rounds.flatMap(({ result }) =>
+      members(result?.inputRequests).map(([, question]) => question),
+    ),
+  ];
   return {
     resultType: rounds[0].result?.resultType,
     ms: performance.now() - start,
     isSlow: toolMs >= QUICK_MS,
-    asks: needsInput(rounds[0]) || client.inputRequestCount > asked,
+    asks: needsInput(rounds[0]) || questions.length > 0,
+    asksForUrl: questions.some((question) => dig(question, "params", "mode") === "url"),
     logs: meanwhile.some(({ method }) => method === "notifications/message"),
     reportsProgress: meanwhile.some((one) => ownTokens.has(dig(one, "params", "progressToken"))),
   };

@@ -10,8 +10,8 @@ import { declining, freshToken, lastingTools, startCall } from "./requests.js";
 const HEAD_MS = 300;
 const REPLAY_MS = 60;
 const POLL_MS = 5;
-/** A call that lost its stream gets this much longer to finish than the calls that began after it. */
-const STRAGGLER_MS = 200;
+/** A resumed stream gets this much longer to bring its response, and to end, than the other calls. */
+const STRAGGLER_MS = 1000;
 
 function resume(client: ProbeClient, id: string): ProbeExchange | undefined {
   return client.http?.openEventStream({ "last-event-id": id });
@@ -26,9 +26,11 @@ async function readReplay(client: ProbeClient, id: string | undefined): Promise<
   resumed.abort();
 }
 
-/** Drops a call's stream as soon as it has an event with an id. Returns that id. */
-async function dropStream(pending: PendingProbeRequest): Promise<string | undefined> {
-  while (pending.open && !pending.exchange?.eventIds.length) await pause(POLL_MS);
+/** Drops a call's stream once it has an event with an id, or else after `ms`. Returns that id. */
+async function dropStream(pending: PendingProbeRequest, ms: number): Promise<string | undefined> {
+  const deadline = performance.now() + ms;
+  while (pending.open && !pending.exchange?.eventIds.length && performance.now() < deadline)
+    await pause(POLL_MS);
   if (!pending.open) return undefined;
   pending.settle();
   pending.exchange?.abort();
@@ -49,9 +51,9 @@ export const resumptionProbe: Probe = {
 };
 
 /**
- * Drops the stream of one call among several, and resumes it while the others run. Then it resumes
- * from the start and the middle of a finished stream, from the standalone stream, from an event that
- * does not exist, and in another session.
+ * Drops the streams of two calls among several, and resumes one while the others run. Afterwards it
+ * resumes the second, a finished stream from its start and its middle, the standalone stream, an
+ * event that does not exist, and a stream of another session.
  */
 export const resumeAmongSeveralProbe: Probe = {
   name: "resuming one of several",
@@ -62,15 +64,23 @@ export const resumeAmongSeveralProbe: Probe = {
     if (!callable) return;
     const start = (): PendingProbeRequest =>
       startCall(client, callable, { meta: { progressToken: freshToken() } });
-    const [dropped, ...others] = [start(), start(), start()];
-    const [lastSeen, resumed] = await declining(context, async () => {
-      const id = await dropStream(dropped);
+    const [first, second, ...others] = [start(), start(), start(), start()];
+    const lastSeen = await declining(context, async () => {
+      const [id, laterId] = await Promise.all(
+        [first, second].map((one) => dropStream(one, Number(callable.ms) / 2)),
+      );
       const stream = id === undefined ? id : resume(client, id);
       await Promise.all(others.map(({ outcome }) => outcome));
-      if (stream) await settlesWithin(STRAGGLER_MS, stream.done);
-      return [id, stream] as const;
+      if (stream && !(await settlesWithin(STRAGGLER_MS, stream.done)))
+        client.receiver.record({
+          kind: "timeout",
+          from: "server",
+          ms: STRAGGLER_MS,
+          exchange: stream.id,
+        });
+      stream?.abort();
+      return [id, laterId];
     });
-    resumed?.abort();
     const ids = others[0].exchange?.eventIds ?? [];
     if (ids.length === 0) return;
     const standalone = known.standaloneStream?.eventIds[0];
@@ -79,7 +89,7 @@ export const resumeAmongSeveralProbe: Probe = {
       ids[ids.length >> 1],
       standalone,
       NONEXISTENT.event,
-      lastSeen,
+      ...lastSeen,
     ]))
       await readReplay(client, id);
     const other = client.http?.defaultHeaders["mcp-session-id"] && (await context.openAnother({}));

@@ -3,17 +3,20 @@ import { idKey } from "../../transcript/envelope.js";
 import { dig, show } from "../../transcript/json.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { caseOf, oddityOf } from "./cases.js";
-import { isDecided } from "./common.js";
+import { isComplete, isDecided, isRefused, requestKey } from "./common.js";
 import { outagesOf } from "./outages.js";
 import { rulesOf } from "./rule.js";
 import type { RuleVerdict } from "./verdict.js";
 import type { RuleView } from "./view.js";
 
+/** A call has hung if it takes this many times as long as it did before. */
+const USUAL_TIME_FACTOR = 4;
+
 /** Returns the reason why a missing response may not be a fault, if there is one. */
 function reasonForNoResponse(
   request: RecordedMessage,
   view: RuleView,
-  progressed: Set<string>,
+  isWorking: (request: RecordedMessage) => boolean,
 ): string | undefined {
   const { exchange, session } = request.frame;
   const { flaws, exits } = session.connection;
@@ -21,9 +24,8 @@ function reasonForNoResponse(
   if (large && flaws.some(({ flaw }) => flaw === "oversize")) {
     return "An answer was larger than the recorder's limit.";
   }
-  if (progressed.has(idKey(dig(request.params, "_meta", "progressToken")))) {
-    if (request.timeout ?? exchange?.timeout) return "A call was still making progress.";
-  }
+  if ((request.timeout ?? exchange?.timeout) && isWorking(request))
+    return "A call was still making progress.";
   const signal = exits[view.side]?.signal;
   if (!request.timeout && (signal === "SIGTERM" || signal === "SIGINT")) {
     return "The process was told to stop.";
@@ -34,10 +36,30 @@ function reasonForNoResponse(
   return resumable && !resumed && !session.stateless ? "A stream was not resumed." : undefined;
 }
 
-function judgeRequests(view: RuleView, verdict: RuleVerdict): void {
+/**
+ * Returns a test of whether a request that timed out may simply be slow. It may if it reported
+ * progress, unless the same request has been answered in a small part of that time.
+ */
+function slownessTest(view: RuleView): (request: RecordedMessage) => boolean {
   const progress = view.sentWith("notifications/progress");
   const progressed = new Set(progress.map(({ params }) => idKey(params.progressToken)));
   progressed.delete("");
+  const answerMs = new Map(
+    view
+      .answered("tools/call")
+      .filter((call) => isComplete(call) && !isRefused(call))
+      .map((call) => [requestKey(call), Number(call.response?.time) - call.time]),
+  );
+  return (request) => {
+    const waited = (request.timeout ?? request.frame.exchange?.timeout)?.ms ?? 0;
+    const isUsuallyQuick =
+      (answerMs.get(requestKey(request)) ?? Infinity) * USUAL_TIME_FACTOR < waited;
+    return progressed.has(idKey(dig(request.params, "_meta", "progressToken"))) && !isUsuallyQuick;
+  };
+}
+
+function judgeRequests(view: RuleView, verdict: RuleVerdict): void {
+  const isWorking = slownessTest(view);
   const previous = new Map(view.received.map((frame, index) => [frame, view.received[index - 1]]));
   for (const request of view.requests) {
     const { response, cancelled, method, frame } = request;
@@ -46,7 +68,7 @@ function judgeRequests(view: RuleView, verdict: RuleVerdict): void {
     if (!response && (withdrawn || method === "subscriptions/listen")) continue;
     const refused = (frame.exchange?.response?.status ?? 0) >= 400 && view.side === "server";
     if (!isDecided(request) && !refused) continue;
-    const reason = response ? undefined : reasonForNoResponse(request, view, progressed);
+    const reason = response ? undefined : reasonForNoResponse(request, view, isWorking);
     if (reason) verdict.inconclusive(reason);
     else if (response) verdict.expect(true, request, "a response");
     else {

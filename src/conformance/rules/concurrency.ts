@@ -1,12 +1,16 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/cancellation
-import { members, writeJson } from "../../transcript/json.js";
+import { writeJson } from "../../transcript/json.js";
 import { MARKER } from "../../transcript/nonexistent.js";
 import type { EntryPosition, RecordedMessage } from "../../transcript/types.js";
-import { isComplete, isRateLimit, isRefused, requestKey } from "./common.js";
+import { SCENARIO_NAMES } from "../scenario-names.js";
+import { isComplete, isRateLimit, isRefused, requestKey, resultText } from "./common.js";
 import { rulesOf } from "./rule.js";
 import type { RuleView } from "./view.js";
 
 const CALL_MARKER = new RegExp(`${MARKER}\\d{4}`, "g");
+
+/** A client that moves on this long after it sent a request, without its response, has given up. */
+const GAVE_UP_MS = 200;
 
 const markersIn = (value: unknown): string[] => writeJson(value).match(CALL_MARKER) ?? [];
 
@@ -36,8 +40,8 @@ export const ownResultRules = rulesOf("messages", {}, [
     harm: "breaks",
     check(view, verdict) {
       const calls = view.answered("tools/call").flatMap((call) => {
-        const [own] = members(call.params.arguments).flatMap(([, value]) => markersIn(value));
-        return own ? [{ call, own, echoed: markersIn(call.result) }] : [];
+        const [own] = markersIn([call.params.arguments, call.params._meta]);
+        return own ? [{ call, own, echoed: markersIn(resultText(call)) }] : [];
       });
       for (const { call, own, echoed } of calls.filter((one) => one.echoed.length > 0)) {
         verdict.expect(
@@ -51,7 +55,7 @@ export const ownResultRules = rulesOf("messages", {}, [
   },
 ]);
 
-/** The rule that a cancellation ends one request only. */
+/** The rules on which requests a cancellation ends. */
 export const cancelScopeRules = rulesOf("cancellation", {}, [
   {
     id: "cancel.only-target",
@@ -92,6 +96,37 @@ export const cancelScopeRules = rulesOf("cancellation", {}, [
           "the result, as this call was not cancelled",
           undefined,
           moment,
+        );
+      }
+    },
+  },
+  {
+    id: "cancel.client-gives-up",
+    level: "should",
+    side: "client",
+    says: "A client that stops waiting for a response cancels the request.",
+    fix: "On a timeout, send `notifications/cancelled` or, over stateless HTTP, close the request's stream.",
+    check({ sessions }, verdict) {
+      for (const { messages, connection, stateless } of sessions) {
+        if (connection.scene !== SCENARIO_NAMES.slowCall) continue;
+        const calls = messages.filter(
+          ({ from, kind, method }) =>
+            from === "client" && kind === "request" && method === "tools/call",
+        );
+        const [slow, next] = calls;
+        const { exits, ended } = connection;
+        const movedOn = next ?? ended.client ?? exits.client;
+        // A client that calls its tools side by side has not given up on the first.
+        if (!slow || !movedOn || movedOn.time - slow.time < GAVE_UP_MS) continue;
+        const closed = stateless && slow.frame.exchange?.end?.from === "client";
+        const holds =
+          (slow.response?.entry ?? Infinity) < movedOn.entry || slow.cancelled || closed;
+        verdict.expect(
+          holds,
+          { entry: movedOn.entry, time: movedOn.time },
+          "a cancellation first",
+          "none",
+          slow,
         );
       }
     },

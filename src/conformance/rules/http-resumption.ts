@@ -139,6 +139,27 @@ export const httpResumptionRules = rulesOf("httpListening", { revisions: SESSION
     },
   },
   {
+    id: "http.resumed-stream-goes-on",
+    level: "should",
+    says: "A resumed stream that stays open brings its request's response, and then ends.",
+    fix: "After the replay, attach the new connection to the stream, and end it with the response.",
+    check({ sessions }, verdict) {
+      for (const session of sessions) {
+        const [resumptions] = resumptionsOf(session);
+        for (const { exchange, from } of resumptions) {
+          const request = from?.stream.body?.messages[0];
+          // If the response never came on any stream, the server does not redeliver, which it need not.
+          if (!request?.response || !isStream(exchange) || from?.stream.end?.from !== "client")
+            continue;
+          const [expected, actual] = carriesResponse(exchange)
+            ? ["the end of the stream after the response", "a stream that stayed open"]
+            : ["the response on that stream", "it only after another resumption"];
+          verdict.expect(!exchange.timeout, exchange, expected, actual, request);
+        }
+      }
+    },
+  },
+  {
     id: "http.client-reconnects",
     level: "should",
     side: "client",

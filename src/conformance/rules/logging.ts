@@ -4,6 +4,7 @@ import { META, MODERN, SPEC_LOG_LEVELS } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { expectError, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
+import { confirmedCancellations, isAfter } from "./utilities.js";
 
 /** A log message, with the rank of the least severe level that was asked for, or -1 for none. */
 interface Logged {
@@ -24,17 +25,23 @@ function requestedRank(request?: RecordedMessage): number {
 const isLog = ({ from, method }: RecordedMessage): boolean =>
   from === "server" && method === "notifications/message";
 
-function statelessLogs({ messages }: RecordedSession): Logged[] {
+function statelessLogs(session: RecordedSession): Logged[] {
+  const cancelled = [...confirmedCancellations(session, "server")].filter(
+    ([{ response }]) => !response,
+  );
+  let ended = 0;
   const inFlight = SPEC_LOG_LEVELS.map(() => 0);
   const count = (request: RecordedMessage | undefined, change: number): void => {
     const level = requestedRank(request);
     if (level >= 0) inFlight[level] = (inFlight[level] ?? 0) + change;
   };
-  return messages.flatMap((message) => {
+  return session.messages.flatMap((message) => {
     const { kind, request, frame } = message;
     if (kind === "request") count(message, 1);
     else if (kind === "response" && request?.response === message) count(request, -1);
     if (!isLog(message)) return [];
+    for (let next = cancelled[ended]; next && isAfter(message, next[1]); next = cancelled[++ended])
+      count(next[0], -1);
     // HTTP shows which request a message belongs to. On stdio it may be any that is in flight.
     const [own] = frame.exchange?.body?.messages ?? [];
     const open = (own?.response?.entry ?? Infinity) > message.entry;
@@ -112,7 +119,7 @@ export const loggingRules = rulesOf("logging", {}, [
     id: "logging.requested",
     level: "must",
     revisions: MODERN,
-    says: "A server logs only for a request that gave a level, and only until it is answered.",
+    says: "A server logs only for a request that gave a level, and only until it is answered or cancelled.",
     fix: "Read the level from the request that is being served, and send nothing if it has none.",
     check({ sessions }, verdict) {
       for (const { notification, wanted } of sessions.flatMap(statelessLogs)) {

@@ -1,7 +1,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr
 import { dig, isRecord, members, show, stringOrJson, writeJson } from "../../transcript/json.js";
 import { INVALID_FIELD_VALUE } from "../../transcript/nonexistent.js";
-import { MODERN, STATELESS } from "../../transcript/revisions.js";
+import { META, MODERN, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { inputRequestShapesOf } from "../shapes/input-requests.js";
 import { partsOf } from "../shapes/parts.js";
@@ -21,6 +21,8 @@ const needsInput = ({ result }: RecordedMessage): boolean =>
   result?.resultType === "input_required";
 const isRetry = ({ params }: RecordedMessage): boolean =>
   params.inputResponses !== undefined || params.requestState !== undefined;
+const capabilitiesOf = ({ params }: RecordedMessage): string =>
+  writeJson(dig(params, "_meta", META.capabilities));
 const keysOf = (value: unknown): string[] => members(value).map(([key]) => key);
 
 /**
@@ -59,7 +61,10 @@ function pairsWithEchoedState(sessions: RecordedSession[]): RetryPair[] {
     ({ original, retry }) =>
       retry.response &&
       retry.params.requestState === original.result?.requestState &&
-      !hasInvalidResponse(retry),
+      !hasInvalidResponse(retry) &&
+      // A retry with other capabilities or wrong headers may be refused for those.
+      ![-32020, -32021].some((code) => code === retry.error?.code) &&
+      capabilitiesOf(retry) === capabilitiesOf(original),
   );
 }
 

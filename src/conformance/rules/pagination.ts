@@ -5,7 +5,6 @@ import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { LIST_METHODS, MODERN } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { isRateLimit, shapeCheck } from "./common.js";
-import { sessionsNotifiedOfChange } from "./list-checks.js";
 import { keysOn, traversalsOf } from "./list-traversals.js";
 import { rulesOf } from "./rule.js";
 import { group } from "./group.js";
@@ -75,10 +74,14 @@ export const paginationRules = rulesOf("pagination", {}, [
     harm: "breaks",
     check(view, verdict) {
       for (const list of LIST_METHODS) {
-        const notified = sessionsNotifiedOfChange(view, list);
+        const changes = view.sentWith(`notifications/${list.capability}/list_changed`);
+        const firstChange = new Map(
+          changes.toReversed().map(({ session, entry }) => [session, entry]),
+        );
         const pages = new Map<RecordedMessage, Map<unknown, string>>();
         for (const { request, given } of continuations(view.answered(list.method))) {
-          if (!given || notified.has(request.session)) continue;
+          const answered = request.response?.entry ?? 0;
+          if (!given || (firstChange.get(request.session) ?? Infinity) < answered) continue;
           const seen = pages.get(given) ?? new Map<unknown, string>();
           const keys = keysOn(request, list).join();
           const same = (seen.get(request.params.cursor) ?? keys) === keys;

@@ -7,6 +7,7 @@ import { dig, members, show } from "../../transcript/json.js";
 import { compareNumbers, isNumber } from "../../transcript/numbers.js";
 import { HANDSHAKE, MODERN } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
+import { SCENARIO_NAMES } from "../scenario-names.js";
 import { shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import type { RuleView } from "./view.js";
@@ -245,9 +246,10 @@ export const cancellationRules = rulesOf("cancellation", {}, [
         const { request, session, time } = notification;
         const answered = request?.response?.time ?? Infinity;
         // The mock server answers a tool's request at once, so no client has reason to give it up.
-        const isLate = session.connection.scene
-          ? request?.method.startsWith("tools/") && answered <= time
-          : time - answered > CROSSING_MS;
+        const isLate =
+          session.connection.scene && session.connection.scene !== SCENARIO_NAMES.slowCall
+            ? request?.method.startsWith("tools/") && answered <= time
+            : time - answered > CROSSING_MS;
         const holds = request && request.method !== "initialize" && !isLate;
         verdict.expect(holds, notification, "the id of a request that may be cancelled");
       }

@@ -1,12 +1,17 @@
-// Other people's servers, as `npm run verdicts` and `npm run test:peers` check them.
+// Other people's servers and clients, as `npm run verdicts` and `npm run test:peers` check them.
 import { once } from "node:events";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createServer } from "node:net";
 import { fileURLToPath } from "node:url";
-import { checkServer } from "mcp-tenon/conformance";
+import * as checker from "mcp-tenon/conformance";
 import { launch } from "../../../src/util/process/launch.js";
+import { SDKS } from "../../sdks/index.js";
+
+// A check starts many copies of its subject at once, and Python and Java are slow to start.
+const timeoutMs = 20_000;
+const checkServer = (target) => checker.checkServer(target, { timeoutMs });
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const installed = (name, file) => path(`../../../node_modules/${name}/${file}`);
@@ -62,11 +67,40 @@ const onBoth = (folder, ...args) => [
 const exposed = isolated ? undefined : "it listens on every interface: run under `unshare -n`";
 const { PEER_PYTHON } = process.env;
 
-/** Each peer, with the reason why it cannot be checked here, if there is one. */
-export const PEERS = [
+/** Each way to run the programs of the official SDKs in one mode. */
+const sdkVariants = (mode) =>
+  SDKS.flatMap(({ name, lacks, [mode]: variants }) =>
+    variants.map(({ command, args, setting }) => ({
+      name,
+      lacks,
+      setting,
+      command: { command, args },
+    })),
+  );
+
+const clientOnBoth = ({ command, ...peer }) =>
+  ["stdio", "HTTP"].map((transport) => ({
+    ...peer,
+    transport,
+    check: () => checker.checkClient(command, { transport: transport.toLowerCase(), timeoutMs }),
+  }));
+
+const SERVERS = [
   ...onBoth("@modelcontextprotocol/server", path("sdk2-server.js")),
   ...onBoth("@modelcontextprotocol/sdk", path("sdk1-server.js"), "@modelcontextprotocol/sdk"),
   ...onBoth("sdk-2025-03-26", path("sdk1-server.js"), "sdk-2025-03-26"),
+  ...[
+    ...sdkVariants("stdio").map((one) => ({
+      ...one,
+      transport: "stdio",
+      check: () => checkServer(one.command),
+    })),
+    ...sdkVariants("http").map((one) => ({
+      ...one,
+      transport: "HTTP",
+      check: () => checkOverHttp(one.command),
+    })),
+  ].sort((a, b) => a.name.localeCompare(b.name)),
   ...onBoth("tmcp", path("tmcp-server.js")),
   {
     name: "Python mcp 1.28.1",
@@ -107,6 +141,18 @@ export const PEERS = [
   },
 ];
 
+const CLIENTS = [
+  { folder: "@modelcontextprotocol/client", command: node(path("sdk-client.js"), "2") },
+  { folder: "@modelcontextprotocol/sdk", command: node(path("sdk-client.js"), "1") },
+  ...sdkVariants("client").sort((a, b) => a.name.localeCompare(b.name)),
+].flatMap(clientOnBoth);
+
+/** Each peer, with the reason why it cannot be checked here, if there is one. */
+export const PEERS = [
+  ...SERVERS.map((peer) => ({ ...peer, role: "Server" })),
+  ...CLIENTS.map((peer) => ({ ...peer, role: "Client" })),
+];
+
 for (const peer of PEERS.filter(({ folder }) => folder)) {
   const { name, version } = JSON.parse(
     await readFile(installed(peer.folder, "package.json"), "utf8"),
@@ -122,3 +168,6 @@ export function brokenAt(level, { findings }) {
     .filter((rule) => level === "must" || !at("must").includes(rule))
     .sort();
 }
+
+/** The first cell of a peer's row in docs/verdicts.md. */
+export const labelOf = ({ name, setting }) => `\`${name}\`${setting ? `, ${setting}` : ""}`;
