@@ -1,6 +1,5 @@
 // Probes in which several requests are in flight at once. They reveal a server that keeps in one
 // variable what belongs to each request or to each client: an id, a token, a level or a capability.
-import type { JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { HANDSHAKE, META } from "../../transcript/revisions.js";
 import type { ProbeClient } from "../probe-client/client.js";
@@ -10,6 +9,7 @@ import type { PendingProbeRequest } from "../probe-client/receiver.js";
 import { pause, settlesWithin } from "../probe-client/time.js";
 import { serverDeclares, type CallableTool, type Probe } from "./probe.js";
 import {
+  briskTools,
   callThrough,
   declining,
   forEachTool,
@@ -178,7 +178,8 @@ export const neighbourProbe: Probe = {
       other.answer = "decline";
       if (logs) await other.request("logging/setLevel", { level: "debug" });
       await subscribeToResources(context, other);
-      await forEachTool(context, quickTools(context), (callable) =>
+      const tools = briskTools(context, ({ asks, logs, announces }) => asks || logs || announces);
+      await forEachTool(context, tools, (callable) =>
         Promise.all([context.client, other].map((one) => callThrough(one, callable))),
       );
       await other.close();
@@ -196,17 +197,11 @@ export const interleavedSettingsProbe: Probe = {
     const telling = [
       ...new Set([...lastingTools(context).slice(0, 1), ...quickTools(context)]),
     ].filter(({ safe, logs, asks }) => safe && (logs || asks));
-    const [little, much]: JsonRecord[] = [
-      { [META.capabilities]: {} },
-      { [META.logLevel]: "debug" },
-    ];
-    const interleave = async (own?: JsonRecord, other?: JsonRecord): Promise<void> => {
-      const calls = telling.map((callable) => startCall(client, callable, { meta: own }));
-      await client.roundTrip({ meta: other });
-      await allOutcomes(calls);
-    };
-    if (telling.length === 0) return;
-    await interleave(little, much);
-    await interleave({ [META.logLevel]: "emergency" }, much);
+    const settings = [{ [META.capabilities]: {} }, { [META.logLevel]: "emergency" }];
+    const calls = settings.flatMap((meta) =>
+      telling.map((callable) => startCall(client, callable, { meta })),
+    );
+    if (calls.length > 0) await client.roundTrip({ meta: { [META.logLevel]: "debug" } });
+    await allOutcomes(calls);
   },
 };

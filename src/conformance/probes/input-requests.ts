@@ -120,7 +120,7 @@ export const openQuestionsProbe: Probe = {
   async run(context) {
     const { client } = context;
     const asking = quickTools(context).filter(({ safe, asks }) => safe && asks);
-    const [callable] = asking.sort((a, b) => Number(a.ms) - Number(b.ms));
+    const [callable] = asking.sort((a, b) => Number(a.lasts) - Number(b.lasts));
     if (!callable) return;
     const others = client.http
       ? [

@@ -21,10 +21,13 @@ export interface CallableTool {
   isSlow?: boolean;
   /** The `resultType` of the tool's first response. */
   resultType?: unknown;
-  /** These tell whether the tool asked for input, asked in URL mode, logged and reported progress. */
+  /** Whether the tool takes so long that it is called again only where that can show something. */
+  lasts?: boolean;
+  /** These tell what came during the tool's call: questions, a URL, logs, changes and progress. */
   asks?: boolean;
   asksForUrl?: boolean;
   logs?: boolean;
+  announces?: boolean;
   reportsProgress?: boolean;
 }
 

@@ -1,5 +1,5 @@
 // The ways in which probes send a feature's request: through its retries, and for each tool.
-import { dig, members, type JsonRecord } from "../../transcript/json.js";
+import { dig, members, stringOrJson, type JsonRecord } from "../../transcript/json.js";
 import { MARKER } from "../../transcript/nonexistent.js";
 import type { ProbeClient, ProbeRequestOptions } from "../probe-client/client.js";
 import { sampleInputResponses, type InputAnswer } from "../probe-client/input-responses.js";
@@ -23,6 +23,11 @@ export const freshToken = (): number => ++tokens;
 
 /** Returns a text that no other request in flight has, by which a rule can tell whose a result is. */
 export const freshMarker = (): string => MARKER + String(freshToken() % 10_000).padStart(4, "0");
+
+/** Whether a notification announces that a list or a resource has changed. */
+export function isAnnouncement({ method }: JsonRecord): boolean {
+  return /(_changed|\/updated)$/.test(stringOrJson(method));
+}
 
 /** Whether a stateless server wants input before it answers. */
 export function needsInput({ result }: ProbeOutcome): boolean {
@@ -83,6 +88,7 @@ export async function callThrough(
     asks: needsInput(rounds[0]) || questions.length > 0,
     asksForUrl: questions.some((question) => dig(question, "params", "mode") === "url"),
     logs: meanwhile.some(({ method }) => method === "notifications/message"),
+    announces: meanwhile.some(isAnnouncement),
     reportsProgress: meanwhile.some((one) => ownTokens.has(dig(one, "params", "progressToken"))),
   };
 }
@@ -130,6 +136,14 @@ export function quickTools({ known }: ProbeContext): CallableTool[] {
   return known.callable.filter(
     ({ isSlow, resultType }) => !isSlow || resultType === "input_required",
   );
+}
+
+/** Returns the tools that answer at once, and those of the other quick ones that `matters` picks. */
+export function briskTools(
+  context: ProbeContext,
+  matters?: (callable: CallableTool) => unknown,
+): CallableTool[] {
+  return quickTools(context).filter((one) => !one.lasts || matters?.(one));
 }
 
 /** Returns the tools whose calls can overlap, those with progress first and then the slowest. */

@@ -1,6 +1,6 @@
 // A checker cannot make a server change. So it subscribes in several ways, calls the tools, and
 // lets the rules see which subscriptions were told of whatever changed.
-import { stringOrJson, type JsonRecord } from "../../transcript/json.js";
+import type { JsonRecord } from "../../transcript/json.js";
 import type { ProbeClient } from "../probe-client/client.js";
 import type { PendingProbeRequest } from "../probe-client/receiver.js";
 import { pause, settlesWithin } from "../probe-client/time.js";
@@ -11,7 +11,13 @@ import {
   type Probe,
   type ProbeContext,
 } from "./probe.js";
-import { callThrough, forEachTool, notifiedValues, quickTools } from "./requests.js";
+import {
+  briskTools,
+  callThrough,
+  forEachTool,
+  isAnnouncement,
+  notifiedValues,
+} from "./requests.js";
 
 const HEAD_MS = 300;
 const MAX_URIS = 10;
@@ -50,7 +56,11 @@ async function listen(
 
 async function callToolsAgain(context: ProbeContext): Promise<void> {
   await pause(SETTLE_MS);
-  await forEachTool(context, quickTools(context), (one) => callThrough(context.client, one));
+  await forEachTool(
+    context,
+    briskTools(context, ({ announces }) => announces),
+    (one) => callThrough(context.client, one),
+  );
   await pause(SETTLE_MS);
 }
 
@@ -116,14 +126,11 @@ export const unsubscribeProbe: Probe = {
   when: canSubscribe,
   async run(context) {
     const { client, known } = context;
-    const hasAnnounced = client.notifications.some(({ method }) =>
-      /(_changed|\/updated)$/.test(stringOrJson(method)),
-    );
     if (client.stateless) {
       if (!known.subscription) return;
       await client.cancel(known.subscription);
       await client.roundTrip();
-      if (!hasAnnounced) return;
+      if (!client.notifications.some(isAnnouncement)) return;
       // This subscription shows what the others should get. Over HTTP, it belongs to a second
       // client that uses the id of one of the first client's.
       const other = client.http && (await context.openAnother(client.capabilities));

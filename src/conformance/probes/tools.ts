@@ -12,9 +12,11 @@ import {
   type Probe,
   type ProbeContext,
 } from "./probe.js";
-import { callThrough, forEachTool, freshToken, quickTools } from "./requests.js";
+import { briskTools, callThrough, forEachTool, freshToken, quickTools } from "./requests.js";
 
 const MAX_TOOLS = 60;
+/** A tool answers at once if it takes no more than this much longer than the quickest. */
+const BRISK_MS = 100;
 /** The time for which one tool is called with invalid arguments. */
 const INVALID_CALLS_MS = 5000;
 /** The time for which one tool is called with arguments at the edges, most of which make it run. */
@@ -47,16 +49,33 @@ export const validCallsProbe: Probe = {
     const meta = (): JsonRecord => ({ progressToken: freshToken(), ...level });
     const textual = (): JsonRecord => ({ progressToken: String(freshToken()), ...level });
     const all = callablesOf(context);
+    if (all.length > 0 && !level && serverDeclares("logging")(context))
+      await context.client.request("logging/setLevel", { level: "debug" });
     const fatal = await forEachTool(context, all, async (callable) => {
       Object.assign(callable, await callThrough(context.client, callable, meta));
-      if (!callable.mayVaryArguments || callable.isSlow) return;
-      // The second call adds the optional arguments, and its token is a string of digits.
-      const args = { ...sampleOf(callable.tool.inputSchema, true), ...callable.args };
-      const second = await callThrough(context.client, { ...callable, args }, textual);
-      // What came during only one of the calls most likely came from another tool's call.
-      if (!context.client.stateless) callable.asks &&= second.asks;
     });
     known.callable = all.filter((one) => !fatal.includes(one));
+    const briskMs = BRISK_MS + Math.min(...known.callable.map(({ ms = 0 }) => ms));
+    for (const callable of known.callable) callable.lasts = Number(callable.ms) > briskMs;
+
+    // The second call adds the optional arguments, and its token is a string of digits. It overlaps
+    // few others, so what comes during it is most likely its own.
+    const callAgain = async (callable: CallableTool): Promise<void> => {
+      const args = { ...sampleOf(callable.tool.inputSchema, true), ...callable.args };
+      const second = await callThrough(context.client, { ...callable, args }, textual);
+      if (!context.client.stateless) callable.asks &&= second.asks;
+      callable.asksForUrl &&= second.asksForUrl;
+      Object.assign(callable, { logs: second.logs, announces: second.announces });
+    };
+    const variable = known.callable.filter((one) => one.mayVaryArguments && !one.isSlow);
+    const brisk = variable.filter(({ lasts }) => !lasts);
+    const alone = brisk.filter(({ asks }) => asks).map((one) => [one]);
+    for (const tools of [
+      brisk.filter(({ asks }) => !asks),
+      ...alone,
+      variable.filter(({ lasts }) => lasts),
+    ])
+      await forEachTool(context, tools, callAgain);
     for (const { name, args, tool, safe, resultType } of known.callable) {
       if (resultType === "input_required")
         known.asking.push({ method: "tools/call", params: { name, arguments: args }, tool, safe });
@@ -69,7 +88,8 @@ export const bareCallsProbe: Probe = {
   name: "bare calls",
   run(context) {
     const meta = context.client.stateless ? { [META.capabilities]: {} } : undefined;
-    return forEachTool(context, quickTools(context), (callable) =>
+    const tools = briskTools(context, ({ asks, resultType }) => asks || resultType === "task");
+    return forEachTool(context, tools, (callable) =>
       callThrough(context.client, callable, () => meta),
     );
   },
@@ -79,7 +99,7 @@ export const bareCallsProbe: Probe = {
 export const noArgumentsProbe: Probe = {
   name: "no arguments",
   run(context) {
-    const argumentless = quickTools(context).filter(
+    const argumentless = briskTools(context).filter(
       ({ safe, args, resultType = "complete" }) =>
         safe && members(args).length === 0 && resultType === "complete",
     );
