@@ -123,7 +123,7 @@ const NEEDS: Record<string, readonly string[]> = {
   "auth.metadata": ["credentials"],
   "auth.metadata-content": ["credentials"],
   "auth.no-offline-access": ["credentials"],
-  ping: ["ping before initialized", "odd ids", SCENE.questions],
+  ping: ["ping before initialized", "odd ids", "tool calls", "open questions", SCENE.questions],
   cancel: [
     ...OVERLAPS,
     "stray cancellations",

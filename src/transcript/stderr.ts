@@ -9,7 +9,7 @@ const NAMES_ERROR = /^\W*[\w.$]*(error|exception|panic|fatal)\b|\bpanicked at\b/
 const DECORATION =
   /^(\s|[\^~{}\]]*$|Node\.js v|\(Use `node|note: run with|goroutine \d|created by |exit status \d|Traceback |[\w./*()-]+\(.*\)$|(file:|node:|\/)\S*:\d+$)/;
 /** Matches a stack frame's file and line, outside the runtime's own code. */
-const PLACE = /^\s+(?:at (?!.*node:).*?)?([^\s()/\\]+\.\w+:\d+)\b/;
+const PLACE = /^\s+(?:at (?!.*node:).*?|\S*\/)([^\s()/\\]+\.\w+:\d+)\b/;
 
 /** Whether a line of standard error reports an error. */
 export function namesError(line: string): boolean {

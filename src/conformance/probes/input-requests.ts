@@ -102,7 +102,7 @@ async function openQuestion(client: ProbeClient, callable: CallableTool): Promis
     Promise.race([asked.promise, pending.outcome]),
   );
   // The response shows that the server is not blocked, and that any further questions have come.
-  await client.roundTrip();
+  await client.roundTrip({ ms: client.timeouts.ms / 4 });
   const answer = (): void => {
     client.onInputRequest = (request) => client.respondTo(request, marker);
     held.splice(0).forEach(client.onInputRequest);

@@ -109,6 +109,7 @@ export const partialFiltersProbe: Probe = {
       ...[...new Set([uris[0], uris.at(-1)])].map((uri) => ({
         resourceSubscriptions: uri ? [uri] : [],
       })),
+      { toolsListChanged: true, resourcesListChanged: false },
       {},
     ];
     for (const [index, filter] of filters.entries()) {

@@ -82,7 +82,7 @@ export function isAfter(message: RecordedMessage | undefined, marker: RecordedMe
   return marker.time === 0 || message.time - marker.time > IN_TRANSIT_MS;
 }
 
-/** The rule on `ping`. */
+/** The rules on `ping`. */
 export const pingRules = rulesOf("ping", { side: "both", revisions: HANDSHAKE }, [
   {
     id: "ping.empty-result",
@@ -96,6 +96,42 @@ export const pingRules = rulesOf("ping", { side: "both", revisions: HANDSHAKE },
           ([name]) => name === "_meta" || name === "resultType",
         );
         verdict.expect(request.result && empty, request, "the result {}");
+      }
+    },
+  },
+  {
+    id: "ping.prompt",
+    level: "must",
+    side: "server",
+    says: "`ping` is answered promptly, even while the server waits for an answer of its own.",
+    fix: "Go on reading and dispatching messages while a handler waits.",
+    harm: "stops",
+    check({ sessions }, verdict) {
+      for (const { messages } of sessions) {
+        let waiting: RecordedMessage | undefined;
+        for (const message of messages.filter(({ kind }) => kind === "request")) {
+          const { from, method, response, entry, frame } = message;
+          if (from === "server") waiting = message;
+          if (
+            from === "server" ||
+            method !== "ping" ||
+            !response ||
+            (waiting?.response?.entry ?? 0) < entry
+          )
+            continue;
+          const timeout = message.timeout ?? frame.exchange?.timeout;
+          const wasBlocked =
+            timeout &&
+            timeout.entry < response.entry &&
+            Number(waiting?.response?.entry) < response.entry;
+          verdict.expect(
+            !wasBlocked,
+            message,
+            "a response at once",
+            "one only after the server's own request was answered",
+            waiting,
+          );
+        }
       }
     },
   },
