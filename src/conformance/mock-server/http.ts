@@ -109,7 +109,7 @@ class Endpoint {
     response: RecordedResponse,
   ): Promise<void> {
     const { mock } = this;
-    const { endpoint, sessionEndsAt } = mock.scenario;
+    const { endpoint, sessionEndsAt, refusesPlainly } = mock.scenario;
     const session = headers["mcp-session-id"];
     const sessions = SESSIONS.includes(mock.profile.revision) && endpoint !== "no sessions";
     if (session !== undefined && this.#ended.has(session)) return response.head(404).end();
@@ -123,8 +123,7 @@ class Endpoint {
     const message = readJson(body);
     const asked = dig(message, "method");
     const isProbe = !mock.sentInitialize && asked !== "initialize";
-    if (message === undefined || (isProbe && endpoint === "plain refusal"))
-      return response.head(400).end();
+    if (message === undefined || (isProbe && refusesPlainly)) return response.head(400).end();
     if (asked === "initialize" && sessions)
       response.extraHeaders[SESSION_HEADER] = `~Ab${randomUUID()}+/=`;
     if (session !== undefined && !this.#disrupted) {

@@ -69,12 +69,14 @@ const slowCall = (when: Scenario["when"]): Scenario => ({
 
 const batch: Scenario = {
   name: SCENARIO_NAMES.batch,
-  when: ({ revision, requestedVersion }) =>
-    revision === "2025-03-26" && requestedVersion === revision,
+  when: ({ revision }) => revision === "2025-03-26",
   handlers: {
     async "tools/list"({ earlierRequests, sendRequests }) {
       if (earlierRequests === 0)
-        await sendRequests(["a", "b"].map((id) => ({ id, method: "ping" })));
+        await sendRequests([
+          { method: NONEXISTENT.notification },
+          ...["a", "b"].map((id) => ({ id, method: "ping" })),
+        ]);
       return undefined;
     },
   },
@@ -118,9 +120,9 @@ const versions: Scenario[] = [
   },
   {
     name: SCENARIO_NAMES.plainRefusal,
-    when: ({ probed, transport }) => probed && transport === "http",
+    when: ({ probed }) => probed,
     once: true,
-    endpoint: "plain refusal",
+    refusesPlainly: true,
   },
 ];
 

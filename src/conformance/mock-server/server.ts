@@ -90,7 +90,9 @@ export interface Scenario {
   /** Whether messages are written in small chunks and, over HTTP, with unusual event syntax. */
   inChunks?: boolean;
   /** The way in which the HTTP endpoint differs from the usual one. */
-  endpoint?: "no sessions" | "no deletion" | "plain refusal" | "stream breaks";
+  endpoint?: "no sessions" | "no deletion" | "stream breaks";
+  /** Whether a stateless probe gets an empty 400 or, on stdio, an error code of the server's own. */
+  refusesPlainly?: boolean;
   /** The method whose first request finds that its session has ended. */
   sessionEndsAt?: string;
 }
@@ -222,7 +224,7 @@ export class MockServer {
       profile.probed = true;
       const code =
         transport === "stdio" ? HANDSHAKE_ERA_CODES[SPEC_REVISIONS.indexOf(revision)] : undefined;
-      return errorReply(code ?? -32000, "Not initialized");
+      return errorReply(this.scenario.refusesPlainly ? 1 : (code ?? -32000), "Not initialized");
     } else if (revision === STATELESS && typeof version === "string" && version !== revision) {
       return errorReply(-32022, "Unsupported protocol version", {
         supported: [revision],
@@ -253,12 +255,14 @@ export class MockServer {
   ): Promise<void> {
     const all = [requests].flat().map((request): JsonRecord => ({ jsonrpc: "2.0", ...request }));
     const ms = this.timeoutMs / 2;
-    const answered = all.map(async ({ id }) => {
-      const answer = deferred();
-      this.#responseWaiters.set(idKey(id), answer.resolve);
-      if (await settlesWithin(ms, Promise.race([answer.promise, this.#stopped.promise]))) return;
-      record({ kind: "timeout", from: "client", ms, id: isRecordedId(id) ? id : undefined });
-    });
+    const answered = all
+      .filter(({ id }) => id !== undefined)
+      .map(async ({ id }) => {
+        const answer = deferred();
+        this.#responseWaiters.set(idKey(id), answer.resolve);
+        if (await settlesWithin(ms, Promise.race([answer.promise, this.#stopped.promise]))) return;
+        record({ kind: "timeout", from: "client", ms, id: isRecordedId(id) ? id : undefined });
+      });
     this.pendingRequests++;
     await send(Array.isArray(requests) ? all : all[0]);
     await Promise.all(answered);

@@ -35,7 +35,7 @@ const EXIT_MS = 4000;
 /** Once one era has responded, the other era gets at least this much longer to respond. */
 const OTHER_ERA_MS = 2000;
 /** The whole check may take this many times the response timeout, and at least a minute. */
-const TOTAL_TIMEOUT_FACTOR = 12;
+const TOTAL_TIMEOUT_FACTOR = 30;
 
 /** A piece of work that opens its own connection, and returns that connection's client. */
 type Job = () => Promise<ProbeClient>;

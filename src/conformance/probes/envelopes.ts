@@ -226,12 +226,15 @@ const batch: Probe = {
     if (client.revision !== "2025-03-26") return sendUntilRead(client, writeJson(requests));
     const notification = { jsonrpc: "2.0", method: NONEXISTENT.notification };
     const ms = client.timeouts.ms / 4;
-    const mixed = [client.buildRequest(client.noopMethod)];
-    for (const [asked, more] of [
-      [requests, []],
-      [mixed, [notification]],
+    // Neither a notification nor a request that fails may keep the rest from being answered.
+    const mixed = [NONEXISTENT.method, client.noopMethod].map((method) =>
+      client.buildRequest(method),
+    );
+    for (const [first, asked] of [
+      [[], requests],
+      [[notification], mixed],
     ] as const) {
-      const exchange = client.send(writeJson([...asked, ...more]), undefined);
+      const exchange = client.send(writeJson([...first, ...asked]), undefined);
       const outcomes = await Promise.all(
         asked.map((request) => client.expectResponse(request, exchange, ms).outcome),
       );

@@ -164,11 +164,17 @@ export const sessionIdsProbe: Probe = {
     };
     await sendOthers({ "mcp-session-id": undefined });
     await sendOthers({ "mcp-session-id": NONEXISTENT.session });
+    await client.waitForEnd(
+      http.request({ method: "DELETE", headers: { "mcp-session-id": NONEXISTENT.session } }),
+    );
     const deletion = http.request({ method: "DELETE" });
     await client.waitForEnd(deletion);
     if (Number(deletion.status) < 300) {
       await client.roundTrip();
       await sendOthers({});
+      const resumed = http.openEventStream({ "last-event-id": NONEXISTENT.event });
+      await readHeadAndAbort(resumed, client.timeouts.ms / 10);
+      await client.waitForEnd(http.request({ method: "DELETE" }));
     }
     delete http.defaultHeaders["mcp-session-id"];
   },

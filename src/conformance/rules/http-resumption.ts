@@ -21,6 +21,14 @@ interface Resumption {
   from?: Origin;
 }
 
+/** What a client has to remember of a stream, across all the exchanges that carry it in turn. */
+interface StreamState {
+  /** The latest of those exchanges. */
+  carrier: RecordedExchange;
+  retry: number;
+  last: string | undefined;
+}
+
 /** Returns a session's resumptions, and where each of its events was first sent. */
 function resumptionsOf({ exchanges }: RecordedSession): [Resumption[], Map<string, Origin>] {
   const origins = new Map<string, Origin>();
@@ -189,34 +197,35 @@ export const httpResumptionRules = rulesOf("httpListening", { revisions: SESSION
     fix: "Keep the last event id and `retry` for each stream, and not for the session.",
     check({ sessions, revision }, verdict) {
       for (const { exchanges, connection } of sessions) {
-        const carriers = new Map<
-          string,
-          { carrier: RecordedExchange; retry: number; last?: string }
-        >();
+        const streams = new Map<string, StreamState>();
         for (const exchange of exchanges) {
           const named = exchange.request.headers["last-event-id"];
-          const broken = named === undefined ? undefined : carriers.get(named);
-          // The time to wait holds for the rest of a stream, until the server gives another.
-          const retry =
-            exchange.events.findLast((one) => one.retry !== undefined)?.retry ?? broken?.retry ?? 0;
-          const ids = eventIds(exchange);
-          for (const { id } of ids)
-            carriers.set(id, { carrier: exchange, retry, last: ids.at(-1)?.id });
-          if (named === undefined) continue;
-          const { end } = broken?.carrier ?? {};
-          verdict.expect(broken, exchange, "the id of an event", show(named));
-          if (!broken) continue;
-          // Only the mock server knows that its stream was still open, and that all of it arrived.
-          if (connection.scene) {
-            const isOver = (end?.entry ?? Infinity) < exchange.entry;
+          const stream = named === undefined ? undefined : streams.get(named);
+          if (named !== undefined)
+            verdict.expect(stream, exchange, "the id of an event", show(named));
+          if (stream) {
+            const { carrier, retry, last } = stream;
+            // Only the mock server knows that its stream was still open, and that all of it arrived.
+            const isOver = (carrier.end?.entry ?? Infinity) < exchange.entry;
             const expected = isOver
-              ? `the last id of that stream, ${show(broken.last)}`
+              ? `the last id of that stream, ${show(last)}`
               : "an id of the stream that was closed";
-            verdict.expect(isOver && named === broken.last, exchange, expected, show(named));
+            if (connection.scene)
+              verdict.expect(isOver && named === last, exchange, expected, show(named));
+            const waited = Math.round(exchange.time - (carrier.end?.time ?? -Infinity));
+            const holds = revision < "2025-11-25" || waited >= retry * 0.8;
+            verdict.expect(holds, exchange, `a wait of ${retry} ms`, `${waited} ms`);
           }
-          const waited = Math.round(exchange.time - (end?.time ?? -Infinity));
-          const holds = revision < "2025-11-25" || waited >= broken.retry * 0.8;
-          verdict.expect(holds, exchange, `a wait of ${broken.retry} ms`, `${waited} ms`);
+          const ids = eventIds(exchange);
+          const state = Object.assign(stream ?? {}, {
+            carrier: exchange,
+            retry:
+              exchange.events.findLast((one) => one.retry !== undefined)?.retry ??
+              stream?.retry ??
+              0,
+            last: ids.at(-1)?.id ?? stream?.last,
+          });
+          for (const { id } of ids) streams.set(id, state);
         }
       }
     },

@@ -10,17 +10,19 @@ import type { RuleView } from "./view.js";
 
 const isModernOnly = ({ transcript }: RuleView): boolean => transcript.supported.size === 1;
 
-/** Returns the POSTs and GETs with an irregularity, except GETs to a server that allows none. */
+/** Returns the exchanges with an irregularity, except those of a method that the server lacks. */
 function sentWith(view: RuleView, irregularity: Irregularity): RecordedExchange[] {
-  const listens = regularExchanges(view, "GET").some(isStream);
-  return view.exchanges.filter((one) => {
-    const { request, response, timeout } = one;
-    const counts =
-      request.method === "POST"
-        ? (response ?? timeout)
-        : request.method === "GET" && listens && response;
-    return counts && httpIrregularity(one, view.revision) === irregularity;
-  });
+  const allowed = new Map([
+    ["POST", true],
+    ["GET", regularExchanges(view, "GET").some(isStream)],
+    ["DELETE", view.sessions.some(({ deleted }) => deleted)],
+  ]);
+  return view.exchanges.filter(
+    (one) =>
+      allowed.get(one.request.method) &&
+      (one.response ?? one.timeout) &&
+      httpIrregularity(one, view.revision) === irregularity,
+  );
 }
 
 /** Returns the sessions that were given an id, each with the response that gave it. */
