@@ -1,5 +1,5 @@
-// Runs the whole check on each fault, in the transport and revision that `rules.test.ts` uses
-// least.
+// Checks each fault as `--rule` would, in the transport and revision that `rules.slow.test.ts` uses
+// least. The checker chooses the probes, so this also tests that choice.
 import { describe, test } from "vitest";
 import {
   broken,
@@ -13,10 +13,10 @@ import {
 describe.concurrent.each([
   ["server", FAULTS, checkModelServer],
   ["client", CLIENT_FAULTS, checkModelClient],
-])("the whole check of a faulty %s", (side, faults, check) => {
+])("a check of one rule on a faulty %s", (side, faults, check) => {
   test.for(faults)("$name", async (fault, { expect }) => {
-    const { transport, revision, speaks } = settingsOf(fault).at(-1);
-    const pin = side === "client" && !fault.speaks ? revision : undefined;
-    expect(broken(await check(transport, speaks, fault, { revision: pin }))).toContain(fault.rule);
+    const { transport, pinned, speaks } = settingsOf(fault).at(-1);
+    const options = { rules: [fault.rule], revision: side === "client" ? pinned : undefined };
+    expect(broken(await check(transport, speaks, fault, options))).toContain(fault.rule);
   });
 });

@@ -1,11 +1,8 @@
 import { formatTranscript, judge, readTranscript } from "mcp-tenon/conformance";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import {
-  INVALID_INPUT_PROBES,
-  LISTING_PROBES,
-  FEATURE_PROBES,
-  VERSION_OFFERS,
-} from "../../src/conformance/probes/index.js";
+import { ALL_PROBES, VERSION_OFFERS } from "../../src/conformance/probes/index.js";
+import { EARLY_PING } from "../../src/conformance/probes/try-revision.js";
+import { NAMED_PARTS, partsWanted } from "../../src/conformance/selection.js";
 import { HANDSHAKE, MODERN, SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { RULES } from "../../src/conformance/rules/index.js";
 import { EDGE_CASE_SCENARIOS } from "../../src/conformance/mock-server/scenarios.js";
@@ -34,6 +31,7 @@ describe("a correct subject", () => {
       checkModelServer("sse", HANDSHAKE.slice(0, 1)),
       checkModelServer("http", MODERN),
       checkModelServer("stdio", MODERN, { calls }),
+      checkModelServer("http", HANDSHAKE.slice(1, 3), { sessionless: true, tools: ["echo"] }),
       checkModelClient("http", SPEC_REVISIONS),
       checkModelClient("stdio", SPEC_REVISIONS),
     ]);
@@ -50,6 +48,7 @@ describe("a correct subject", () => {
       HANDSHAKE.slice(0, 1),
       MODERN,
       MODERN,
+      HANDSHAKE.slice(1, 3),
       SPEC_REVISIONS,
       SPEC_REVISIONS,
     ];
@@ -87,13 +86,26 @@ test.each(Object.entries(FIXTURE_TRANSCRIPTS))(
   },
 );
 
-const PROBES = [...LISTING_PROBES, ...FEATURE_PROBES, ...INVALID_INPUT_PROBES]
-  .map(({ name }) => name)
-  .concat(VERSION_OFFERS);
+const PROBES = [...ALL_PROBES.map(({ name }) => name), VERSION_OFFERS, EARLY_PING];
+const SCENES = EDGE_CASE_SCENARIOS.map(({ name }) => name);
+
+describe("a check of one rule", () => {
+  test("names only probes and scenes that exist", () => {
+    expect([...NAMED_PARTS].filter((name) => ![...PROBES, ...SCENES].includes(name))).toEqual([]);
+  });
+
+  test("runs every probe and scene that the rule's faults need", () => {
+    const leftOut = [...FAULTS, ...CLIENT_FAULTS].flatMap(({ name, rule, probes }) => {
+      const isWanted = partsWanted({ rules: [rule] });
+      return probes.filter((probe) => !isWanted(probe)).map((probe) => `${name} needs "${probe}"`);
+    });
+    expect(leftOut).toEqual([]);
+  });
+});
 
 describe.concurrent.each([
   ["server", FAULTS, checkModelServer, PROBES],
-  ["client", CLIENT_FAULTS, checkModelClient, EDGE_CASE_SCENARIOS.map(({ name }) => name)],
+  ["client", CLIENT_FAULTS, checkModelClient, SCENES],
 ])("a faulty %s", (side, faults, check, parts) => {
   // What the last call announces may still be on its way when the call returns.
   const basics = (fault) => (fault.calls ? ["last words", "lists"] : ["lists"]);
@@ -101,8 +113,8 @@ describe.concurrent.each([
     side === "server" ? [...basics(fault), ...fault.probes] : fault.probes;
 
   async function brokenBy(fault, wanted) {
-    const [{ transport, revision, speaks }] = settingsOf(fault);
-    const pin = side === "client" && !fault.speaks ? revision : undefined;
+    const [{ transport, pinned, speaks }] = settingsOf(fault);
+    const pin = side === "client" ? pinned : undefined;
     return broken(
       await check(transport, speaks, fault, { parts: wanted, revision: pin, timeoutMs: 5000 }),
     );

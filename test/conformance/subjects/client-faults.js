@@ -1,9 +1,13 @@
 // The faults that the model client can be given. Each is exposed by its own scenario, or by the
 // plain one.
+import { get } from "node:http";
 import { fault, HTTP, key, MODERN, notice, OLD, STDIO } from "./faults/make.js";
 
 const IN_OLD = { in: OLD };
 const DUAL = { speaks: [...OLD, MODERN] };
+/** The client speaks both eras, and meets only a server of the handshake era. */
+const FALLS_BACK = { ...DUAL, in: OLD.slice(-1), pinned: true };
+const IN_MODERN = { in: [MODERN] };
 const omits = (duty) => ({ omits: duty });
 const edits = (method, change) => ({
   onSend: (message) => void (message.method === method && change(message.params ?? {}, message)),
@@ -25,6 +29,18 @@ const refuses = (method, code) => ({
   onReceive: ({ id, method: asked }, send) =>
     asked?.includes(method) && send({ id, error: { code, message: "No" } }),
 });
+const diesOf = (picks) => ({ onReceive: (message) => picks(message) && process.exit(1) });
+/** Fetches the links to the mock server that a member with this name holds. */
+const fetches = (member) => ({
+  ...HTTP,
+  onReceive(message) {
+    JSON.stringify(message, (name, value) => {
+      if (name === member && value.startsWith("http://127.0.0.1:"))
+        get(value, { agent: false }, (response) => response.resume());
+      return value;
+    });
+  },
+});
 const twins = ["a", "b"].map((id) => ({
   jsonrpc: "2.0",
   id,
@@ -35,9 +51,50 @@ const twins = ["a", "b"].map((id) => ({
 export const CLIENT_FAULTS = [
   fault("message.client-copes", "takes a chunk for a line", "odd chunks", omits("joining chunks")),
   fault("message.client-copes", "knows no CRLF", "odd chunks", HTTP, omits("CRLF")),
-  fault("message.client-copes", "dies of an unknown notification", "extras", {
-    onReceive: ({ method }) => method?.includes("no-such-notification") && process.exit(1),
-  }),
+  fault(
+    "message.client-copes",
+    "dies of an unknown notification",
+    "extras",
+    diesOf(({ method }) => method?.includes("no-such-notification")),
+  ),
+  fault(
+    "message.client-copes",
+    "knows only text",
+    "rich results",
+    diesOf(({ result }) => result?.content?.some(({ type }) => type !== "text")),
+  ),
+  fault(
+    "message.client-copes",
+    "needs a result type",
+    "no result type",
+    IN_MODERN,
+    diesOf(({ result }) => result && !result.resultType),
+  ),
+  fault(
+    "message.client-result-type",
+    "uses any list",
+    "unknown kind of list",
+    omits("result types"),
+  ),
+  fault(
+    "message.client-result-type",
+    "takes any result for a success",
+    ["failed call", "unknown kind of result"],
+    omits("result types"),
+  ),
+  fault(
+    "message.client-result-type",
+    "reports only errors",
+    ["unknown kind of result", "failed call"],
+    omits("result types"),
+  ),
+  fault(
+    "message.client-result-type",
+    "polls any task",
+    "task not asked for",
+    omits("result types"),
+    { declares: { extensions: {} } },
+  ),
   fault("pagination.opaque-cursor", "cuts characters", "odd chunks", omits("whole characters")),
   fault(
     "pagination.opaque-cursor",
@@ -102,6 +159,34 @@ export const CLIENT_FAULTS = [
     in: OLD.slice(-1),
   }),
   fault(
+    "version.client-falls-back",
+    "only after a JSON-RPC error",
+    "plain refusal",
+    HTTP,
+    FALLS_BACK,
+    omits("plain refusals"),
+  ),
+  fault(
+    "version.client-keeps-agreed",
+    "goes on with terms",
+    [],
+    FALLS_BACK,
+    omits("dropping terms"),
+  ),
+  fault(
+    "version.client-picks-mutual",
+    "the server's newest",
+    "more versions",
+    omits("mutual versions"),
+  ),
+  fault("version.client-probes", "lists first", [], STDIO, DUAL, omits("discovery")),
+  fault(
+    "capabilities.client-respects",
+    "always sets a level",
+    "bare server",
+    adds({ jsonrpc: "2.0", id: "l", method: "logging/setLevel", params: { level: "error" } }),
+  ),
+  fault(
     "capabilities.client-respects",
     "asks for prompts",
     [],
@@ -122,6 +207,15 @@ export const CLIENT_FAULTS = [
   fault("http.client-resumes", "at once", "broken stream", HTTP, omits("retry"), {
     in: OLD.slice(-1),
   }),
+  fault("http.client-reconnects", "only once", "broken stream", HTTP, omits("resuming again")),
+  fault(
+    "http.client-resumes",
+    "from another stream's id",
+    "broken stream",
+    HTTP,
+    omits("streams apart"),
+    { in: OLD.slice(-1) },
+  ),
   fault("session.client-sends-id", "never", [], without("mcp-session-id")),
   fault("session.client-sends-id", "with initialize", "ended session", HTTP, omits("forgetting")),
   fault("session.client-starts-anew", "gives up", "ended session", HTTP, omits("starting anew")),
@@ -139,6 +233,22 @@ export const CLIENT_FAULTS = [
     HTTP,
     omits("checking header annotations"),
   ),
+  fault("headers.client-mirrors", "no falsy values", "headers", HTTP, omits("falsy values")),
+  fault(
+    "headers.client-drops-invalid-tool",
+    "looks only at properties",
+    "headers",
+    HTTP,
+    omits("stray marks"),
+  ),
+  fault(
+    "headers.client-lists-again",
+    "retries at once",
+    "stale headers",
+    HTTP,
+    omits("listing again"),
+  ),
+  fault("schema.client-no-fetch", "resolves $ref", "links", fetches("$ref")),
   fault("auth.token-not-in-url", "in the query", [], HTTP, { query: "?access_token=0123456789" }),
   fault("ping.empty-result", "refused", "questions", refuses("ping", -32601)),
   fault("progress.unique-token", "shared", [], IN_OLD, STDIO, {
@@ -163,12 +273,30 @@ export const CLIENT_FAULTS = [
     "rounds",
     edits("tools/call", ({ inputResponses = {} }) => delete inputResponses["roots 0"]),
   ),
+  fault("rounds.answer-fits", "remembers answers by key", "rounds", omits("fresh answers")),
   fault("rounds.new-id", "the same", "rounds", omits("new ids")),
   fault(
     "elicitation.answer-conforms",
     "text for a boolean",
     ["rounds", "questions"],
     answers((answer) => answer.action && (answer.content = { sure: "yes" })),
+  ),
+  fault(
+    "elicitation.url-answer",
+    "with content",
+    "links",
+    HTTP,
+    answers((answer) => answer.action && (answer.content = { sure: true })),
+  ),
+  fault("elicitation.client-no-fetch", "previews the page", "links", fetches("url")),
+  fault("elicitation.undeclared-mode", "accepts a URL", "undeclared questions", omits("modes"), {
+    declares: { elicitation: {} },
+  }),
+  fault(
+    "sampling.undeclared-tools",
+    "ignores them",
+    "undeclared questions",
+    omits("refusing tools"),
   ),
   fault(
     "sampling.shape",

@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { hasValidMarks, mirroredHeaders } from "./client-headers.js";
 
 const raw = (message) => typeof message === "string" || message instanceof Uint8Array;
 
@@ -32,35 +33,18 @@ export function overStdio(command, args, { omits, lastOutput }, receive) {
   };
 }
 
-function encode(value) {
-  const plain = !/[^ -~]|^ | $|^=\?base64\?.*\?=$/.test(value);
-  return plain ? String(value) : `=?base64?${Buffer.from(value).toString("base64")}?=`;
-}
-
-const marksOf = (tool) => Object.entries(tool?.inputSchema.properties ?? {});
-
 export function overHttp(url, state, fault, receive) {
   const { omits } = fault;
+  const standalone = new Set();
+  let newestId;
 
-  function mirrors({ method, params }) {
-    const tool = state.tools.find(({ name }) => name === params?.name);
-    const marked = marksOf(tool).map(([name, one]) => [
-      `mcp-param-${one["x-mcp-header"]}`,
-      params.arguments[name],
-    ]);
-    const all = [["mcp-method", method], ["mcp-name", params?.name ?? params?.taskId], ...marked];
-    return Object.fromEntries(
-      all.flatMap(([name, value]) => (value === undefined ? [] : [[name, encode(value)]])),
-    );
-  }
-
-  async function visit(method, message, more) {
+  async function open(method, message, more) {
     const headers = {
       accept: "application/json, text/event-stream",
       "content-type": "application/json",
       ...(state.session && { "mcp-session-id": state.session }),
       ...(state.revision && { "mcp-protocol-version": state.revision }),
-      ...(state.revision === "2026-07-28" && message && mirrors(message)),
+      ...(state.isStateless && message && mirroredHeaders(message, state.tools, omits)),
       ...more,
     };
     fault.head?.(headers);
@@ -70,31 +54,52 @@ export function overHttp(url, state, fault, receive) {
       "response",
     );
     state.session = response.headers["mcp-session-id"] ?? state.session;
+    return response;
+  }
+
+  /** Reads events, and notes in `stream` its last id, its `retry` and whether it had a response. */
+  function readEvents(response, stream) {
+    const data = [];
+    readLines(response, omits, (line) => {
+      const [, field, value] = /^([^:]*):? ?(.*)$/s.exec(line);
+      if (field === "data") data.push(value);
+      else if (field === "id") stream.id = newestId = value;
+      else if (field === "retry") stream.retry = Number(value);
+      const text = line === "" && data.splice(0).join("\n");
+      if (!text) return;
+      const message = JSON.parse(text);
+      stream.isAnswered ||= "result" in message || "error" in message;
+      receive(message);
+    });
+  }
+
+  /** Reads a response to its end, and resumes its stream for as long as that breaks. */
+  async function read(response, stream = {}) {
     if (!response.headers["content-type"]?.startsWith("text/event-stream")) {
       const text = Buffer.concat(await response.toArray()).toString();
       if (text) receive(JSON.parse(text));
       return response.statusCode;
     }
-    const stream = { data: [], heard: false };
-    readLines(response, omits, (line) => {
-      const [, field, value] = /^([^:]*):? ?(.*)$/s.exec(line);
-      if (field === "data") stream.data.push(value);
-      else if (field === "id" || field === "retry") stream[field] = value;
-      const data = line === "" && stream.data.splice(0).join("\n");
-      if (data) receive(JSON.parse(data));
-      stream.heard ||= data;
-    });
+    readEvents(response, stream);
     await once(response, "end");
-    if (stream.heard || !stream.id || omits === "resuming") return response.statusCode;
-    if (omits !== "retry") await sleep(Number(stream.retry));
-    return visit("GET", undefined, { "last-event-id": stream.id });
+    const givesUp = omits === "resuming" || (omits === "resuming again" && stream.isResumed);
+    if (stream.isAnswered || !stream.id || givesUp) return response.statusCode;
+    if (omits !== "retry") await sleep(stream.retry);
+    const headers = { "last-event-id": omits === "streams apart" ? newestId : stream.id };
+    return read(await open("GET", undefined, headers), { ...stream, isResumed: true });
   }
 
   return {
-    send: (message) => visit("POST", message),
-    accepts: (tool) =>
-      omits === "checking header annotations" ||
-      marksOf(tool).every(([, one]) => /^\w+$/.test(one["x-mcp-header"])),
-    close: () => state.session && omits !== "closing" && visit("DELETE"),
+    send: async (message) => read(await open("POST", message)),
+    async listen() {
+      const response = await open("GET");
+      standalone.add(response);
+      readEvents(response, {});
+    },
+    accepts: (tool) => omits === "checking header annotations" || hasValidMarks(tool, omits),
+    async close() {
+      for (const response of standalone) response.destroy();
+      if (state.session && omits !== "closing") await read(await open("DELETE"));
+    },
   };
 }

@@ -1,55 +1,35 @@
 // What the model server offers. `fault.omits` names a duty that it neglects.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ask, ROOTS } from "./questions.js";
+import { failure, refusal, text } from "./results.js";
+import { conforms } from "./schema.js";
 
 export const TASKS = "io.modelcontextprotocol/tasks";
 export const LEVELS = "debug info notice warning error critical alert emergency".split(" ");
-export const refusal = (code, message, data) => ({ refusal: { code, message, data } });
-const text = (text, more) => ({ content: [{ type: "text", text }], ...more });
 
-const QUESTIONS = {
-  roots: { method: "roots/list" },
-  sampling: {
-    method: "sampling/createMessage",
-    params: { messages: [{ role: "user", content: { type: "text", text: "Hi" } }], maxTokens: 9 },
-  },
-  elicitation: {
-    method: "elicitation/create",
-    params: {
-      message: "Name?",
-      requestedSchema: { type: "object", properties: { name: { type: "string" } } },
-    },
-  },
-};
-
+const ANYTHING = { type: "object" };
 const word = { type: "string", maxLength: 20, "x-mcp-header": "Word" };
-const ECHO = { type: "object", properties: { word }, required: ["word"] };
+const count = { type: "integer", "x-mcp-header": "Count" };
+const loud = { type: "boolean", "x-mcp-header": "Loud" };
+const ECHOED = { type: "object", properties: { word: { type: "string" } }, required: ["word"] };
 
-/** The state and the handlers of one server. */
-export function features(omits, announce) {
+/** The schemas of the tools that take arguments. */
+export const INPUT_SCHEMAS = new Map([
+  ["echo", { type: "object", properties: { word, count, loud }, required: ["word"] }],
+  ["ask", { type: "object", properties: { urgent: { type: "boolean" } } }],
+]);
+
+/** The URIs of the resources that `grow` updates. The first is a prefix of the second. */
+export const UPDATED_URIS = ["note://first", "note://first.png"];
+
+/** The state and the handlers of one server. If a fault names `tools`, only those are listed. */
+export function features({ omits, tools: listed }, announce) {
   const tasks = new Map();
   let grown = false;
 
-  async function ask({ params, declared, stateless, request, revision }) {
-    const kinds = Object.keys(QUESTIONS).filter(
-      (kind) =>
-        (declared[kind] || omits === kind) && (kind !== "elicitation" || revision >= "2025-06-18"),
-    );
-    if (!stateless) {
-      for (const kind of kinds) await request(QUESTIONS[kind]);
-      return text("Answered.");
-    }
-    if (kinds.length === 0)
-      return refusal(-32021, "No way to ask", { requiredCapabilities: { roots: {} } });
-    if (kinds.every((kind) => params.inputResponses?.[kind])) return text("Answered.");
-    const inputRequests = Object.fromEntries(kinds.map((kind) => [kind, QUESTIONS[kind]]));
-    return { resultType: "input_required", inputRequests, requestState: "asked" };
-  }
-
   const tools = {
     echo({ params: { arguments: { word } = {} }, revision }) {
-      const valid = typeof word === "string" && word.length <= 20;
-      if (!valid && omits !== "validation") return text("Bad word.", { isError: true });
       const value = { word: String(word) };
       return text(JSON.stringify(value), revision >= "2025-06-18" && { structuredContent: value });
     },
@@ -64,15 +44,16 @@ export function features(omits, announce) {
         ],
       };
     },
-    async work({ progress, cancelled }) {
-      for (let step = 1; step <= 4 && !cancelled(); step++) {
-        progress(step);
+    async work(call) {
+      for (let step = 1; step <= 4; step++) {
+        if (call.cancelled() || call.isAborted) return failure("Cancelled.");
+        call.progress(step);
         await sleep(40);
       }
       return text("Done.");
     },
-    ask,
-    fail: () => text("It failed.", { isError: true }),
+    ask: (call) => ask(call, omits),
+    fail: () => failure("It failed."),
     export({ declared }) {
       if (!declared.extensions?.[TASKS] && omits !== "task negotiation") return text("Exported.");
       const now = new Date().toISOString();
@@ -80,7 +61,7 @@ export function features(omits, announce) {
       tasks.set(task.taskId, {
         ...task,
         status: "input_required",
-        inputRequests: { a: QUESTIONS.roots },
+        inputRequests: { a: ROOTS },
       });
       return { resultType: "task", ...task, status: "working" };
     },
@@ -121,10 +102,9 @@ export function features(omits, announce) {
     return {};
   }
 
-  const anything = { type: "object" };
   const contents = {
     "note://first": { text: "é" },
-    "note://bytes": { blob: "AAAA" },
+    "note://first.png": { blob: "AAAA" },
     "note://made": { text: "" },
   };
   return {
@@ -132,27 +112,27 @@ export function features(omits, announce) {
       page(
         call,
         "tools",
-        Object.keys(tools).map((name) => ({
+        (listed ?? Object.keys(tools)).map((name) => ({
           name,
-          inputSchema: name === "echo" ? ECHO : anything,
-          ...(name === "echo" &&
-            call.revision >= "2025-06-18" && {
-              outputSchema: { ...ECHO, properties: { word: { type: "string" } } },
-            }),
+          inputSchema: INPUT_SCHEMAS.get(name) ?? ANYTHING,
+          ...(name === "echo" && call.revision >= "2025-06-18" && { outputSchema: ECHOED }),
           annotations: { readOnlyHint: name !== "grow", openWorldHint: false },
         })),
-        { name: "made", inputSchema: anything },
+        { name: "made", inputSchema: ANYTHING },
       ),
-    "tools/call": (call) =>
-      Object.hasOwn(tools, call.params.name)
-        ? tools[call.params.name](call)
-        : refusal(-32602, "No such tool"),
+    "tools/call"(call) {
+      const { name, arguments: args = {} } = call.params;
+      if (grown && name === "made") return text("Made.");
+      if (!Object.hasOwn(tools, name)) return refusal(-32602, "No such tool");
+      const isValid = conforms(INPUT_SCHEMAS.get(name) ?? ANYTHING, args);
+      return isValid || omits === "validation" ? tools[name](call) : failure("Bad word.");
+    },
     "prompts/list": (call) =>
       page(call, "prompts", [{ name: "greet", arguments: [{ name: "who", required: true }] }], {
         name: "made",
       }),
     "prompts/get": ({ params }) =>
-      params.name === "greet" && params.arguments?.who
+      params.name === "greet" && typeof params.arguments?.who === "string"
         ? { messages: [{ role: "user", content: { type: "text", text: "Hi" } }] }
         : refusal(-32602, params.name === "greet" ? "No who" : "No such prompt"),
     "resources/list": (call) =>
@@ -165,7 +145,11 @@ export function features(omits, announce) {
             name: "first",
             annotations: { lastModified: "2026-01-01T00:00:00Z" },
           },
-          { uri: "note://bytes", name: "bytes", icons: [{ src: "data:image/png;base64,AAAA" }] },
+          {
+            uri: "note://first.png",
+            name: "bytes",
+            icons: [{ src: "data:image/png;base64,AAAA" }],
+          },
         ],
         { uri: "note://made", name: "made" },
       ),
@@ -177,10 +161,11 @@ export function features(omits, announce) {
       if (contents[uri]) return { contents: [{ uri, ...contents[uri] }] };
       return refusal(stateless ? -32602 : -32002, "No such resource");
     },
-    "completion/complete": ({ params: { ref } }) =>
-      ref?.name === "greet" || ref?.uri
-        ? { completion: { values: ["first"], total: 1, hasMore: false } }
-        : refusal(-32602, "No such prompt"),
+    "completion/complete"({ params: { ref, argument } }) {
+      if (!argument) return refusal(-32602, "No argument");
+      if (ref?.name !== "greet" && !ref?.uri) return refusal(-32602, "No such prompt");
+      return { completion: { values: ["first"], total: 1, hasMore: false } };
+    },
     "tasks/get": onTask((task) => task),
     "tasks/update": onTask((task, { inputResponses }) =>
       inputResponses?.a

@@ -1,8 +1,12 @@
-// The model server over HTTP. A fault's `head(head, request)` may change the status and headers.
+// The model server over HTTP. A fault's `head(head, request)` may change the status and headers, and
+// its `refuses(request)` may give a status to answer with at once. If it is `sessionless`, the server
+// remembers nothing of a handshake.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text as readBody } from "node:stream/consumers";
+import { eventStore } from "./event-store.js";
+import { headersMatch } from "./mirrored-headers.js";
 import { key, MODERN, modelServer } from "./server.js";
 
 export const TOKEN = "model-token-0123456789";
@@ -18,29 +22,12 @@ function parsed(text) {
   }
 }
 
-function mismatch(headers, { method, params }, omits) {
-  const decoded = (value) =>
-    omits === "decoding"
-      ? value
-      : value?.replace(/^=\?base64\?(.*)\?=$/, (_, data) => Buffer.from(data, "base64"));
-  const word = params?.name === "echo" ? params.arguments?.word : undefined;
-  const due = {
-    "mcp-method": method,
-    "mcp-protocol-version": params?._meta?.[key("protocolVersion")],
-    "mcp-name": params?.name ?? params?.uri ?? params?.taskId,
-    "mcp-param-word": typeof word === "string" ? word : undefined,
-  };
-  return Object.entries(due).some(
-    ([name, value]) =>
-      omits !== name && typeof value === "string" && decoded(headers[name]) !== value,
-  );
-}
-
 /** Serves Streamable HTTP at `/mcp`, and HTTP+SSE at `/sse`. */
 export async function serveModel(revisions, fault = {}) {
   const { omits } = fault;
   const server = modelServer(revisions, fault);
   const sessions = new Map();
+  const events = eventStore(omits);
   const old = revisions.filter((revision) => revision !== MODERN);
   const json = (message) =>
     typeof message === "string" ? message.trim() : JSON.stringify(message);
@@ -69,6 +56,8 @@ export async function serveModel(revisions, fault = {}) {
       return url === WELL_KNOWN ? reply(200, document) : head(404).end();
     }
     if (headers.origin && !fault.trusts?.(headers.origin, method)) return head(403).end();
+    const refused = fault.refuses?.({ method, headers, body, text });
+    if (refused) return head(refused).end();
     const admitted =
       omits === "tokens" ? headers.authorization : headers.authorization === `Bearer ${TOKEN}`;
     if (fault.protected && !admitted) {
@@ -97,11 +86,14 @@ export async function serveModel(revisions, fault = {}) {
     const termed = body.params?._meta?.[key("clientCapabilities")] || version === MODERN;
     const opens = body.method === "initialize";
     const stateless = revisions.includes(MODERN) && (old.length === 0 || (!opens && termed));
+    const isBadVersion =
+      version !== undefined && !old.includes(version) && omits !== "version header";
+    const inSession = !stateless && !fault.sessionless;
     let id = headers["mcp-session-id"];
     let peer = sessions.get(id);
     if (stateless) {
       if (method !== "POST") return head(405).end();
-      if (!opens && "id" in Object(body) && mismatch(headers, body, omits)) {
+      if (!opens && "id" in Object(body) && !headersMatch(headers, body, omits)) {
         const error = { code: -32020, message: "Mismatch" };
         return reply(400, {
           jsonrpc: "2.0",
@@ -110,45 +102,37 @@ export async function serveModel(revisions, fault = {}) {
         });
       }
       peer = server.peer();
+    } else if (fault.sessionless) {
+      if (method !== "POST") return head(405).end();
+      if (!opens && isBadVersion) return head(400).end();
+      peer = { ...server.peer(() => {}), revision: version ?? "2025-03-26" };
     } else if (opens) {
       id = fault.sessionId?.(sessions.size) ?? randomUUID();
       peer = server.peer((message) => {
-        const streams = peer.streams.slice(0, omits === "one stream" ? 2 : 1);
+        const open = peer.streams.filter(({ destroyed }) => !destroyed);
+        const streams = open.slice(0, omits === "one stream" ? 2 : 1);
         for (const stream of streams) stream.write(`data: ${json(message)}\n\n`);
       });
-      sessions.set(id, Object.assign(peer, { streams: [], events: [] }));
+      sessions.set(id, Object.assign(peer, { streams: [] }));
     } else {
       if (id === undefined) return head(400).end();
       if (omits === "knowing sessions") peer ??= [...sessions.values()].at(-1);
       if (!peer) return head(404).end();
-      if (version !== undefined && !old.includes(version) && omits !== "version header")
-        return head(400).end();
+      if (isBadVersion) return head(400).end();
       if (method === "DELETE") {
         if (omits !== "ending sessions") sessions.delete(id);
         return head(200).end();
       }
       if (method === "GET") {
         if (fault.refusesGet) return reply(405, fault.refusesGet);
-        const at = peer.events.findIndex((event) => event.id === headers["last-event-id"]);
         head(200, STREAM);
-        if (at === -1) return peer.streams.push(response);
-        const own = ({ stream }) => stream === peer.events[at].stream || omits === "streams apart";
-        return response.end(
-          peer.events
-            .slice(at + 1)
-            .filter(own)
-            .map((event) => event.text)
-            .join(""),
+        return (
+          events.resume(peer, headers["last-event-id"], response) || peer.streams.push(response)
         );
       }
     }
 
-    const event = (data) => {
-      const eventId = omits === "fresh event ids" ? "1" : `${peer.events?.length}`;
-      const text = `${stateless ? "" : `id: ${eventId}\n`}data: ${data}\n\n`;
-      peer.events?.push({ id: eventId, stream: response, text });
-      response.write(text);
-    };
+    const stream = events.open(inSession && peer, response);
     const write = (message) => {
       if (response.writableEnded) return undefined;
       const { error, method: interim } = message;
@@ -156,21 +140,21 @@ export async function serveModel(revisions, fault = {}) {
         const lacksTerms = error?.message === "No terms";
         const status =
           error && (message.id === null || lacksTerms) ? 400 : stateless && STATUS[error?.code];
-        const own = opens && !stateless ? { "mcp-session-id": id } : {};
+        const own = opens && inSession ? { "mcp-session-id": id } : {};
         if (status || opens || (stateless && !interim)) return reply(status || 200, message, own);
         head(200, STREAM);
-        if (peer.revision === "2025-11-25" && omits !== "priming") event("");
+        if (inSession && peer.revision === "2025-11-25" && omits !== "priming") stream.send("");
       }
-      return event(json(message));
+      return stream.send(json(message));
     };
-    if ((await server.receive(text, peer, write, () => stateless && response.destroyed)) === "open")
+    if ((await server.receive(text, peer, write, () => response.destroyed)) === "open")
       return undefined;
     if (!response.headersSent) return head(202).end();
-    return omits === "ending streams" ? undefined : response.end();
+    return omits === "ending streams" ? undefined : stream.end();
   }
 
   const http = createServer((request, response) => {
-    response.on("error", () => {});
+    response.on("error", () => {}).on("close", () => server.shared.emit("change"));
     handle(request, response).catch(() => response.destroy());
   });
   await once(http.listen(0, "127.0.0.1"), "listening");

@@ -38,9 +38,13 @@ export function checkModelClient(transport, revisions, fault = {}, options = {})
 export function settingsOf(fault) {
   const revisions = fault.in ?? RULES.find(({ id }) => id === fault.rule).revisions;
   return (fault.over ?? ["http", "stdio"]).flatMap((transport) =>
-    revisions
-      .toReversed()
-      .map((revision) => ({ transport, revision, speaks: fault.speaks ?? [revision] })),
+    revisions.toReversed().map((revision) => ({
+      transport,
+      revision,
+      speaks: fault.speaks ?? [revision],
+      // A client of several revisions usually has to meet a server of each.
+      pinned: fault.speaks && !fault.pinned ? undefined : revision,
+    })),
   );
 }
 

@@ -1,5 +1,8 @@
 // A correct server that shares no code with the library or the checker, and can be given a fault.
-import { features, LEVELS, refusal, TASKS } from "./features.js";
+import { EventEmitter } from "node:events";
+import { features, LEVELS, TASKS, UPDATED_URIS } from "./features.js";
+import { refusal } from "./results.js";
+import { isObject } from "./schema.js";
 
 export const MODERN = "2026-07-28";
 export const key = (name) => `io.modelcontextprotocol/${name}`;
@@ -8,7 +11,6 @@ const CACHED = /\/(list|read|discover)$/;
 const KINDS = ["tools", "prompts", "resources"];
 
 const isId = (id) => typeof id === "string" || Number.isInteger(id);
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 const invalid = (code, id = null) => ({ jsonrpc: "2.0", id, error: { code, message: "Invalid" } });
 
 function isSound(message) {
@@ -24,12 +26,17 @@ function isSound(message) {
  * - `onReceive(text, send, peer)` sees each incoming line, and drops it by returning true.
  * - `onSend(message, request, peer)` changes an outgoing message in place, or returns the messages
  *   to send instead.
+ * - `onCall(call, shared)` changes a request's context, and may hold the request back by returning a
+ *   promise. `shared` lasts as long as the server, and emits "change" when something has happened.
+ * - `aborts(call, requestId, peer)` selects further calls for a cancellation to end.
  */
 export function modelServer(revisions, fault = {}) {
   const { omits } = fault;
   const old = revisions.filter((revision) => revision !== MODERN);
   const listeners = new Set();
-  const handlers = features(omits, () => listeners.forEach((listener) => listener()));
+  const running = new Set();
+  const shared = new EventEmitter().setMaxListeners(0);
+  const handlers = features(fault, () => listeners.forEach((listener) => listener()));
   const capabilities = {
     tools: { listChanged: true },
     prompts: { listChanged: true },
@@ -44,23 +51,32 @@ export function modelServer(revisions, fault = {}) {
     (Array.isArray(changed) ? changed : [copy]).forEach((one) => write(one));
   };
 
-  function listen({ id, params, declared, notify, cancelled }) {
+  function listen(call) {
+    const { id, params, declared, notify } = call;
     const filter = params.notifications;
+    if (!isObject(filter)) return refusal(-32602, "No filter");
     if (filter.taskIds && !declared.extensions?.[TASKS])
       return handlers["tasks/get"]({ params, declared });
     const _meta = { [key("subscriptionId")]: id };
+    const wants = (member) => (omits === "false filters" ? member in filter : filter[member]);
+    const watches = (uri) =>
+      filter.resourceSubscriptions?.some((one) =>
+        omits === "whole URIs" ? uri.startsWith(one) : uri === one,
+      );
     notify("subscriptions/acknowledged", { _meta, notifications: filter });
+    if (omits === "earlier subscriptions") listeners.clear();
     listeners.add(() => {
-      if (cancelled()) return;
+      if (call.cancelled() || call.isAborted) return;
       for (const kind of KINDS) {
-        if (filter[`${kind}ListChanged`] || omits === "filter")
+        if (wants(`${kind}ListChanged`) || omits === "filter")
           notify(`${kind}/list_changed`, { _meta });
       }
+      for (const uri of UPDATED_URIS.filter(watches)) notify("resources/updated", { _meta, uri });
     });
     return { open: true };
   }
 
-  function handshake({ method, params }, peer) {
+  function handshake({ method, params, peer }) {
     if (method === "initialize") {
       if (old.length === 0)
         return refusal(-32022, "Unsupported", {
@@ -74,7 +90,8 @@ export function modelServer(revisions, fault = {}) {
         const notify = (name, params) =>
           push({ jsonrpc: "2.0", method: `notifications/${name}`, params });
         for (const kind of KINDS) notify(`${kind}/list_changed`);
-        if (peer.watched) notify("resources/updated", { uri: peer.watched });
+        for (const uri of UPDATED_URIS)
+          if (peer.watched.has(uri)) notify("resources/updated", { uri });
       });
       return { protocolVersion: peer.revision, capabilities, serverInfo: INFO };
     }
@@ -82,21 +99,23 @@ export function modelServer(revisions, fault = {}) {
     if (method === "logging/setLevel") {
       if (!LEVELS.includes(params.level)) return refusal(-32602, "No such level");
       peer.level = params.level;
-    } else if (method === "resources/subscribe") peer.watched = params.uri;
-    else if (method === "resources/unsubscribe")
-      peer.watched = omits === "unsubscribing" && peer.watched;
-    else if (method !== "ping") return undefined;
+    } else if (method === "resources/subscribe") peer.watched.add(params.uri);
+    else if (method === "resources/unsubscribe") {
+      if (omits !== "unsubscribing") peer.watched.delete(params.uri);
+    } else if (method !== "ping") return undefined;
     return {};
   }
 
-  function terms({ method, params: { _meta = {} } }, call) {
+  function terms(call) {
+    const { method, params } = call;
+    const { _meta = {} } = params;
     const [version, level] = [_meta[key("protocolVersion")], _meta[key("logLevel")]];
     if (omits !== "terms" && !(version && _meta[key("clientCapabilities")]))
       return refusal(-32602, "No terms");
     if (version !== MODERN && omits !== "version" && version) {
       return refusal(-32022, "Unsupported", { supported: revisions, requested: version });
     }
-    if (level && !LEVELS.includes(level)) return refusal(-32602, "No such level");
+    if (level !== undefined && !LEVELS.includes(level)) return refusal(-32602, "No such level");
     if (method === "subscriptions/listen") return listen(call);
     if (method !== "server/discover") return undefined;
     return {
@@ -105,28 +124,33 @@ export function modelServer(revisions, fault = {}) {
     };
   }
 
-  async function serve(request, peer, send, hungUp) {
-    const { id, method, params } = request;
+  /** Returns the context in which a request is served. */
+  function callOf({ id, method, params }, peer, send, hungUp) {
     const { progressToken, ...meta } = params._meta ?? {};
     const termed = Object.keys(meta).some((name) => name.startsWith(key("")));
     const stateless =
       method !== "initialize" && revisions.includes(MODERN) && (termed || !peer.revision);
-    const level = () => (stateless ? meta[key("logLevel")] : (peer.level ?? "debug"));
     const notify = (name, params) =>
       send({ jsonrpc: "2.0", method: `notifications/${name}`, params });
     const call = {
       id,
+      method,
       params,
+      peer,
       stateless,
       notify,
+      hungUp,
+      progressToken,
       revision: stateless ? MODERN : peer.revision,
       declared: (stateless ? meta[key("clientCapabilities")] : peer.declared) ?? {},
-      cancelled: () => omits !== "cancelling" && (peer.cancelled.has(id) || hungUp()),
+      level: stateless ? meta[key("logLevel")] : (peer.level ?? "debug"),
+      cancelled: () => omits !== "cancelling" && (call.isWithdrawn || (stateless && hungUp())),
       progress: (progress) =>
-        progressToken !== undefined && notify("progress", { progressToken, progress }),
+        call.progressToken !== undefined &&
+        notify("progress", { progressToken: call.progressToken, progress }),
       log(own) {
-        const passes = omits === "levels" || LEVELS.indexOf(own) >= LEVELS.indexOf(level());
-        if (level() ? passes : omits === "asking for logs")
+        const passes = omits === "levels" || LEVELS.indexOf(own) >= LEVELS.indexOf(call.level);
+        if (call.level ? passes : omits === "asking for logs")
           notify("message", { level: own, data: "x" });
       },
       request: (question) =>
@@ -136,11 +160,27 @@ export function modelServer(revisions, fault = {}) {
           send({ jsonrpc: "2.0", id: own, ...question });
         }),
     };
+    return call;
+  }
+
+  function cancel(requestId, peer) {
+    for (const call of running) {
+      call.isWithdrawn ||= call.peer === peer && call.id === requestId;
+      call.isAborted ||= fault.aborts?.(call, requestId, peer);
+    }
+    shared.emit("change");
+  }
+
+  async function serve(call, send) {
+    running.add(call);
+    if (fault.onCall) await fault.onCall(call, shared);
+    const { id, method, stateless } = call;
     const known = Object.hasOwn(handlers, method) && (stateless || !method.startsWith("tasks/"));
     const outcome =
-      (stateless ? terms(request, call) : handshake(request, peer)) ??
+      (stateless ? terms(call) : handshake(call)) ??
       (known ? await handlers[method](call) : refusal(-32601, "No such method"));
     if (outcome.open) return "open";
+    running.delete(call);
     if (call.cancelled()) return undefined;
     if (outcome.refusal) return send({ jsonrpc: "2.0", id, error: outcome.refusal });
     const marks = stateless && {
@@ -155,15 +195,17 @@ export function modelServer(revisions, fault = {}) {
     const request = isObject(message) ? { params: {}, ...message } : {};
     const send = sender(write, request, peer);
     if (!isSound(message)) return send(invalid(-32600, isId(request.id) ? request.id : null));
-    if (!request.method) return peer.questions.get(request.id)?.();
-    if ("id" in request) return serve(request, peer, send, hungUp);
-    if (request.method === "notifications/cancelled") peer.cancelled.add(request.params.requestId);
+    if (!request.method) return peer.questions.get(request.id)?.(request.result);
+    if ("id" in request) return serve(callOf(request, peer, send, hungUp), send);
+    if (request.method === "notifications/cancelled") cancel(request.params.requestId, peer);
     return undefined;
   }
 
   return {
+    shared,
+
     /** What the server remembers of one pipe or session. `push` sends outside any request. */
-    peer: (push) => ({ push, cancelled: new Set(), questions: new Map() }),
+    peer: (push) => ({ push, watched: new Set(), questions: new Map() }),
 
     /** Takes a line or a body. Resolves when it is dealt with, to "open" if it stays open. */
     async receive(text, peer, write, hungUp = () => false) {

@@ -1,5 +1,4 @@
 // The model server on stdio: stdio.js REVISION,... [FAULT]
-import { createInterface } from "node:readline";
 import { modelServer } from "./server.js";
 
 const [revisions, name] = process.argv.slice(2);
@@ -16,6 +15,11 @@ const peer = server.peer(write);
 const receive = (line) => server.receive(line, peer, write);
 process.stdout.on("error", () => process.exit());
 fault.starts?.();
-if (fault.omits === "joining chunks") {
-  process.stdin.on("data", (chunk) => String(chunk).trim().split("\n").forEach(receive));
-} else createInterface({ input: process.stdin, crlfDelay: Infinity }).on("line", receive);
+
+const lineEnd = fault.omits === "line separators" ? /[\n\u2028]/ : "\n";
+let held = "";
+process.stdin.setEncoding("utf8").on("data", (chunk) => {
+  const lines = (held + chunk).split(lineEnd);
+  held = fault.omits === "joining chunks" ? "" : lines.pop();
+  lines.filter(Boolean).forEach(receive);
+});

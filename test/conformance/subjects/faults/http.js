@@ -8,6 +8,8 @@ const status =
     status === wanted;
 const LOCKED = { ...HTTP, protected: true };
 const MIRRORED = [CALLS, "tools anew", "mirrored headers"];
+const EDGES = [CALLS, "tools anew", "edge headers"];
+const ECHOES = { tools: ["echo"] };
 
 export const httpFaults = [
   fault("http.origin", "any", "foreign origin", HTTP, { trusts: () => true }),
@@ -17,6 +19,14 @@ export const httpFaults = [
   fault("http.origin", "on GET", "foreign origin", HTTP, {
     in: OLD.slice(1),
     trusts: (_, method) => method === "GET",
+  }),
+  fault("http.origin", "null", "foreign origin", HTTP, { trusts: (origin) => origin === "null" }),
+  fault("http.origin", "on DELETE", "foreign origin", HTTP, {
+    in: OLD.slice(1),
+    trusts: (_, method) => method === "DELETE",
+  }),
+  fault("message.answered", "a charset is refused", "media types", HTTP, {
+    refuses: ({ headers }) => headers["content-type"]?.includes(";") && 415,
   }),
   fault("http.notification-accepted", "204", "notifications", head(status(202), 204)),
   fault(
@@ -36,6 +46,29 @@ export const httpFaults = [
   ),
   fault("http.own-stream", "replays another stream", "resumption", omits("streams apart"), {
     in: OLD.slice(1),
+  }),
+  fault("http.replay-own-stream", "all that came later", "resumption", omits("streams apart")),
+  fault(
+    "http.replay-own-stream",
+    "in any session",
+    [CALLS, "resuming one of several"],
+    omits("sessions apart"),
+    { tools: ["work"] },
+  ),
+  fault(
+    "http.replay-after",
+    "from the named event",
+    "resumption",
+    omits("skipping the named event"),
+  ),
+  fault("http.related-notifications", "on the standalone stream", ["event streams", CALLS], HTTP, {
+    in: OLD.slice(1),
+    tools: ["work"],
+    onSend(message, { method }, peer) {
+      if (message.method !== "notifications/progress" || !method) return undefined;
+      peer.push(message);
+      return [];
+    },
   }),
   fault("http.stream-ends", "stays open", CALLS, omits("ending streams")),
   fault("http.stream-primed", "unprimed", [], omits("priming")),
@@ -102,13 +135,18 @@ export const httpFaults = [
     "headers.version-assumed",
     "refused",
     "version header",
-    { speaks: OLD },
+    { speaks: OLD.slice(1, 3), in: OLD.slice(2, 3), sessionless: true },
     head((_, { headers, body }) => body.method === "ping" && !headers["mcp-protocol-version"], 400),
   ),
   ...["mcp-method", "mcp-name", "mcp-param-word", "mcp-protocol-version"].map((name) =>
-    fault("headers.mismatch", `${name} is not read`, MIRRORED, omits(name)),
+    fault("headers.mismatch", `${name} is not read`, MIRRORED, ECHOES, omits(name)),
   ),
-  fault("headers.base64-decoded", "compared as it is", MIRRORED, omits("decoding")),
+  fault("headers.base64-decoded", "compared as it is", MIRRORED, ECHOES, omits("decoding")),
+  fault("headers.mismatch", "compared without case", MIRRORED, ECHOES, omits("letter case")),
+  fault("headers.mismatch", "a falsy value is not compared", EDGES, ECHOES, omits("falsy values")),
+  fault("headers.mismatch", "a header without a value", EDGES, ECHOES, omits("surplus headers")),
+  fault("headers.mismatch", "Latin-1 is accepted", EDGES, ECHOES, omits("ASCII")),
+  fault("headers.numeric", "compared as text", MIRRORED, ECHOES, omits("numbers")),
   fault("headers.error-status", "200", "unknown method", head(status(404), 200)),
   fault("sse.endpoint", "a message first", [], {
     over: ["sse"],

@@ -1,4 +1,7 @@
 // Ways to write a fault of the model server.
+import { once } from "node:events";
+import { setImmediate as nextTurn } from "node:timers/promises";
+
 export { key, MODERN } from "../server.js";
 
 export const OLD = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
@@ -49,16 +52,26 @@ export const to = (wanted) => (_, request) => matches(wanted, request);
 export const errorWith = (text, method) => (message, request) =>
   message.error?.message === text && request.method === (method ?? request.method);
 
+/** Selects the errors with this code. */
+export const coded = (code) => (message) => message.error?.code === code;
+
+/** Sends more messages before each response to one method. */
+export const before = (wanted, ...more) => ({
+  onSend: (message, request) =>
+    !message.method && request.method === wanted ? [...more, message] : undefined,
+});
+
 /** Changes the server's capabilities, in either era. */
 export const offer = (change) => ({
   onSend: (message) => void (message.result?.capabilities && change(message.result.capabilities)),
 });
 
-/** Changes a question of one kind, in either era. */
-export const question = (method, change) => ({
+/** Changes a question of one kind and mode, in either era. */
+export const question = (method, change, mode) => ({
   onSend(message) {
     const embedded = Object.values(message.result?.inputRequests ?? {});
-    for (const one of [message, ...embedded]) if (one.method === method) change(one.params);
+    for (const one of [message, ...embedded])
+      if (one.method === method && one.params.mode === mode) change(one.params);
   },
 });
 
@@ -77,4 +90,19 @@ export const notice = (name, params) => ({
   method: `notifications/${name}`,
   params,
 });
+export const ping = { jsonrpc: "2.0", id: "own", method: "ping" };
 export const CALLS = "tool calls";
+export const BARE = [CALLS, "bare calls"];
+export const LISTENS = ["event streams", "subscribe", CALLS];
+export const DONE = { resultType: "complete", content: [] };
+
+/**
+ * Holds a call back until something else has happened, so that no timer races the checker. Another
+ * probe may make a like call and nothing more, so the wait has a generous limit.
+ */
+export async function until(shared, hasHappened) {
+  const signal = AbortSignal.timeout(2500);
+  while (!hasHappened() && !signal.aborted)
+    await once(shared, "change", { signal }).catch(() => {});
+  await nextTurn();
+}

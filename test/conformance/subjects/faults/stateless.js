@@ -1,9 +1,21 @@
 // Faults in subscriptions, rounds and tasks.
-import { CALLS, call, fault, GROWS, instead, key, result, errorWith, STDIO } from "./make.js";
+import {
+  CALLS,
+  call,
+  fault,
+  GROWS,
+  instead,
+  key,
+  offer,
+  result,
+  errorWith,
+  STDIO,
+} from "./make.js";
 
 const ACK = "notifications/subscriptions/acknowledged";
 const ASKING = { resultType: "input_required", requestState: "s" };
 const RETRIES = [CALLS, "odd retries"];
+const FILTERS = [CALLS, "subscribe", "partial filters"];
 const asking = (change) => result("ask", (given) => given.inputRequests && change(given));
 const answers = (_, { params }) => Object.keys(params?.inputResponses ?? { 0: 0, 1: 1 });
 
@@ -35,6 +47,20 @@ export const statelessFaults = [
   fault("subscriptions.only-requested", "everything", [CALLS, "subscribe"], GROWS, {
     omits: "filter",
   }),
+  fault("subscriptions.only-requested", "false counts as true", FILTERS, GROWS, {
+    tools: ["grow"],
+    omits: "false filters",
+  }),
+  fault("subscriptions.only-requested", "a URI is matched by prefix", FILTERS, GROWS, {
+    tools: ["grow"],
+    omits: "whole URIs",
+  }),
+  fault(
+    "subscriptions.supported",
+    "grants any filter",
+    "subscribe",
+    offer((all) => delete all.resources.subscribe),
+  ),
   fault(
     "subscriptions.ends",
     "goes on",
@@ -74,7 +100,7 @@ export const statelessFaults = [
     "rounds.retry-accepted",
     "strict",
     RETRIES,
-    instead((...heard) => answers(...heard).length > 3, -32602),
+    instead((...heard) => answers(...heard).some((name) => name.includes("no-such")), -32602),
   ),
   fault(
     "rounds.asks-again",

@@ -1,0 +1,146 @@
+// Faults that keep in one variable what belongs to each request, or to each client.
+import { setTimeout as sleep } from "node:timers/promises";
+import { CALLS, fault, GROWS, HTTP, MODERN, OLD, STDIO, until } from "./make.js";
+
+const WORKS = { tools: ["work"] };
+const IN_SESSIONS = { ...HTTP, in: OLD.slice(1) };
+const OVERLAPS = [CALLS, "overlapping calls"];
+const CANCELS = [CALLS, "cancelled call"];
+const NEIGHBOURS = [CALLS, "neighbouring session"];
+const INTERLEAVES = [CALLS, "interleaved settings"];
+
+/** Gives the calls that `picks` selects a member of the next request that has one. */
+const overwritten = (member, picks, hasOne = (call) => call[member] !== undefined) => ({
+  async onCall(call, shared) {
+    if (hasOne(call)) shared.latest = call;
+    shared.emit("change");
+    if (call.method !== "tools/call" || !picks(call)) return;
+    const before = shared.latest;
+    await until(shared, () => shared.latest !== before);
+    call[member] = shared.latest[member];
+  },
+});
+const sharedToken = {
+  ...WORKS,
+  ...overwritten("progressToken", ({ progressToken }) => progressToken === 0),
+};
+const isMarked = ({ params }) => /^tenon-check-\d/.test(params.arguments?.word);
+const isBare = ({ declared }) => Object.keys(declared).length === 0;
+
+/** Gives every call what any session last sent in a request with this method. */
+const leaks = (member, method, parameter) => ({
+  ...IN_SESSIONS,
+  onCall(call, shared) {
+    if (call.method === method) shared.value = call.params[parameter];
+    call[member] = shared.value ?? call[member];
+  },
+});
+
+/** Holds the calls with this id, in either type, until a cancellation has ended them. */
+const aborts = (id, picks) => ({
+  ...WORKS,
+  ...IN_SESSIONS,
+  aborts: (call, ...more) => call.method === "tools/call" && picks(call, ...more),
+  onCall: (call, shared) => Number(call.id) === id && until(shared, () => call.isAborted),
+});
+
+/** Leaves clear gaps before and after an announcement. The rule judges no closer case. */
+const UNHURRIED = {
+  ...GROWS,
+  tools: ["grow"],
+  async onCall({ method }, shared) {
+    if (method === "tools/call") shared.hasGrown = await sleep(60, true);
+    else if (method === "server/discover" && shared.hasGrown) await sleep(350);
+  },
+};
+
+export const concurrencyFaults = [
+  fault("message.own-result", "shared arguments", OVERLAPS, {
+    tools: ["echo"],
+    async onCall(call, shared) {
+      if (!isMarked(call)) return;
+      (shared.marked ??= []).push(call.params);
+      shared.emit("change");
+      await until(shared, () => shared.marked.length > 1);
+      call.params = shared.marked.at(-1);
+    },
+  }),
+  fault("http.related-notifications", "a shared token", OVERLAPS, HTTP, sharedToken),
+  fault("progress.increases", "a shared token", OVERLAPS, STDIO, sharedToken),
+  fault(
+    "cancel.only-target",
+    "ends every call",
+    CANCELS,
+    aborts(700_000, () => true),
+  ),
+  fault(
+    "cancel.only-target",
+    "ids are compared as text",
+    CANCELS,
+    aborts(700_000, ({ id }, requestId) => String(id) === String(requestId)),
+  ),
+  fault(
+    "cancel.only-target",
+    "ends another session's call",
+    [CALLS, "two clients"],
+    aborts(700_003, ({ id }, requestId) => id === requestId),
+  ),
+  fault(
+    "logging.level",
+    "shared by sessions",
+    NEIGHBOURS,
+    { tools: ["media"] },
+    leaks("level", "logging/setLevel", "level"),
+  ),
+  fault(
+    "roots.declared",
+    "shared by sessions",
+    NEIGHBOURS,
+    { tools: ["ask"] },
+    leaks("declared", "initialize", "capabilities"),
+  ),
+  fault(
+    "logging.requested",
+    "shared by requests",
+    INTERLEAVES,
+    STDIO,
+    { tools: ["media"] },
+    overwritten("level", isBare),
+  ),
+  fault(
+    "roots.declared",
+    "shared by requests",
+    INTERLEAVES,
+    STDIO,
+    { tools: ["ask"], in: [MODERN] },
+    overwritten("declared", isBare, (call) => !isBare(call)),
+  ),
+  fault("subscriptions.delivered", "only on the newest", [CALLS, "subscribe"], UNHURRIED, {
+    omits: "earlier subscriptions",
+  }),
+  fault(
+    "subscriptions.delivered",
+    "ending one ends all",
+    ["subscribe", CALLS, "unsubscribe"],
+    STDIO,
+    UNHURRIED,
+    { aborts: () => true },
+  ),
+  fault(
+    "http.disconnect-not-cancellation",
+    "aborts the call",
+    [CALLS, "resuming one of several"],
+    WORKS,
+    HTTP,
+    {
+      async onCall(call, shared) {
+        if (call.method !== "tools/call") return;
+        // The first two calls are those that show what the tool does.
+        if ((shared.calls ??= []).push(call) <= 2) return;
+        call.progress(0);
+        await until(shared, () => shared.calls.slice(2).some((one) => one.hungUp()));
+        call.isAborted = call.hungUp();
+      },
+    },
+  ),
+];
