@@ -46,6 +46,7 @@ const use = { role: "assistant", content: { type: "tool_use", id: "1", name: "a"
 const outcome = { role: "user", content: { type: "tool_result", toolUseId: "1", content: [] } };
 
 const tag = { "io.modelcontextprotocol/subscriptionId": 1 };
+const filter = { toolsListChanged: true };
 const identity = { "io.modelcontextprotocol/serverInfo": info };
 const complete = (id, _meta, more) =>
   server({ id, result: { resultType: "complete", _meta: { ...identity, ..._meta }, ...more } });
@@ -56,10 +57,14 @@ export const ENDING = { result: complete(1, tag), cancellation: server(cancel(1)
 /** A subscription on a pipe, then these entries, then one more request with its answer. */
 export const subscription = (...entries) =>
   transcriptOf([
-    client({ id: 1, method: "subscriptions/listen", params: { _meta: META, notifications: {} } }),
+    client({
+      id: 1,
+      method: "subscriptions/listen",
+      params: { _meta: META, notifications: filter },
+    }),
     server({
       method: "notifications/subscriptions/acknowledged",
-      params: { _meta: tag, notifications: {} },
+      params: { _meta: tag, notifications: filter },
     }),
     ...entries,
     client({ id: 2, method: "tools/list", params: { _meta: META } }),

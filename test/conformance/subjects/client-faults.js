@@ -1,6 +1,15 @@
 // The faults that the model client can be given. Each is exposed by its own scenario, or by the
 // plain one.
-import { get } from "node:http";
+import {
+  adds,
+  answers,
+  diesOf,
+  edits,
+  fetches,
+  omits,
+  refuses,
+  without,
+} from "./faults/make-client.js";
 import { fault, HTTP, key, MODERN, notice, OLD, STDIO } from "./faults/make.js";
 
 const IN_OLD = { in: OLD };
@@ -8,39 +17,6 @@ const DUAL = { speaks: [...OLD, MODERN] };
 /** The client speaks both eras, and meets only a server of the handshake era. */
 const FALLS_BACK = { ...DUAL, in: OLD.slice(-1), pinned: true };
 const IN_MODERN = { in: [MODERN] };
-const omits = (duty) => ({ omits: duty });
-const edits = (method, change) => ({
-  onSend: (message) => void (message.method === method && change(message.params ?? {}, message)),
-});
-const adds = (...more) => ({
-  onSend: (message) => (message.method === "tools/list" ? [message, ...more] : undefined),
-});
-const answers = (change) => ({
-  onSend(message) {
-    for (const answer of [
-      message.result ?? {},
-      ...Object.values(message.params?.inputResponses ?? {}),
-    ])
-      change(answer);
-  },
-});
-const without = (header) => ({ ...HTTP, head: (headers) => delete headers[header] });
-const refuses = (method, code) => ({
-  onReceive: ({ id, method: asked }, send) =>
-    asked?.includes(method) && send({ id, error: { code, message: "No" } }),
-});
-const diesOf = (picks) => ({ onReceive: (message) => picks(message) && process.exit(1) });
-/** Fetches the links to the mock server that a member with this name holds. */
-const fetches = (member) => ({
-  ...HTTP,
-  onReceive(message) {
-    JSON.stringify(message, (name, value) => {
-      if (name === member && value.startsWith("http://127.0.0.1:"))
-        get(value, { agent: false }, (response) => response.resume());
-      return value;
-    });
-  },
-});
 const twins = ["a", "b"].map((id) => ({
   jsonrpc: "2.0",
   id,

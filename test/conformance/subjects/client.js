@@ -3,13 +3,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CLIENT_FAULTS } from "./client-faults.js";
 import { overHttp, overStdio } from "./client-transports.js";
+import { key, MODERN } from "./protocol.js";
 
 const [revisionList, name, target, ...args] = process.argv.slice(2);
 const fault = CLIENT_FAULTS.find((one) => one.name === name) ?? {};
 const { omits } = fault;
 const revisions = revisionList.split(",");
-const MODERN = "2026-07-28";
-const key = (name) => `io.modelcontextprotocol/${name}`;
 const clientInfo = { name: "model", version: "1.0.0" };
 const capabilities = {
   roots: {},

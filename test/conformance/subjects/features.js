@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ask, ROOTS } from "./questions.js";
-import { failure, refusal, text } from "./results.js";
+import { failure, refusal, text } from "./protocol.js";
 import { conforms } from "./schema.js";
 
 export const TASKS = "io.modelcontextprotocol/tasks";

@@ -7,7 +7,8 @@ import { createServer } from "node:http";
 import { text as readBody } from "node:stream/consumers";
 import { eventStore } from "./event-store.js";
 import { headersMatch } from "./mirrored-headers.js";
-import { key, MODERN, modelServer } from "./server.js";
+import { key, MODERN } from "./protocol.js";
+import { modelServer } from "./server.js";
 
 export const TOKEN = "model-token-0123456789";
 const STATUS = { [-32601]: 404, [-32020]: 400, [-32021]: 400, [-32022]: 400 };

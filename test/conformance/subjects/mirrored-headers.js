@@ -1,7 +1,7 @@
 // The model server's comparison of a stateless request's headers with its body.
 import { INPUT_SCHEMAS } from "./features.js";
+import { key } from "./protocol.js";
 import { hasType } from "./schema.js";
-import { key } from "./server.js";
 
 /** Returns the value that each header must have. It is `undefined` if there must be no header. */
 function dueHeaders({ method, params }) {

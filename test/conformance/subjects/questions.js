@@ -2,7 +2,7 @@
 // questions of each round. In the handshake era, each question is sent as a request. In the
 // stateless era, the earlier answers travel in `requestState`, and the generator is run again.
 import { createHash, createHmac, randomBytes, randomUUID } from "node:crypto";
-import { failure, refusal, text } from "./results.js";
+import { failure, refusal, text } from "./protocol.js";
 import { conforms, isObject } from "./schema.js";
 
 export const ROOTS = { method: "roots/list" };

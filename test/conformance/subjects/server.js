@@ -1,11 +1,9 @@
 // A correct server that shares no code with the library or the checker, and can be given a fault.
 import { EventEmitter } from "node:events";
 import { features, LEVELS, TASKS, UPDATED_URIS } from "./features.js";
-import { refusal } from "./results.js";
+import { key, MODERN, refusal } from "./protocol.js";
 import { isObject } from "./schema.js";
 
-export const MODERN = "2026-07-28";
-export const key = (name) => `io.modelcontextprotocol/${name}`;
 const INFO = { name: "model", version: "1.0.0" };
 const CACHED = /\/(list|read|discover)$/;
 const KINDS = ["tools", "prompts", "resources"];

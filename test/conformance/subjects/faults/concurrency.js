@@ -1,8 +1,8 @@
 // Faults that keep in one variable what belongs to each request, or to each client.
 import { setTimeout as sleep } from "node:timers/promises";
-import { CALLS, fault, GROWS, HTTP, MODERN, OLD, STDIO, until } from "./make.js";
+import { CALLS, fault, only, GROWS, HTTP, MODERN, OLD, STDIO, until } from "./make.js";
 
-const WORKS = { tools: ["work"] };
+const WORKS = only("work");
 const IN_SESSIONS = { ...HTTP, in: OLD.slice(1) };
 const OVERLAPS = [CALLS, "overlapping calls"];
 const CANCELS = [CALLS, "cancelled call"];
@@ -47,7 +47,6 @@ const aborts = (id, picks) => ({
 /** Leaves clear gaps before and after an announcement. The rule judges no closer case. */
 const UNHURRIED = {
   ...GROWS,
-  tools: ["grow"],
   async onCall({ method }, shared) {
     if (method === "tools/call") shared.hasGrown = await sleep(60, true);
     else if (method === "server/discover" && shared.hasGrown) await sleep(350);
@@ -89,14 +88,14 @@ export const concurrencyFaults = [
     "logging.level",
     "shared by sessions",
     NEIGHBOURS,
-    { tools: ["media"] },
+    only("media"),
     leaks("level", "logging/setLevel", "level"),
   ),
   fault(
     "roots.declared",
     "shared by sessions",
     NEIGHBOURS,
-    { tools: ["ask"] },
+    only("ask"),
     leaks("declared", "initialize", "capabilities"),
   ),
   fault(
@@ -104,7 +103,7 @@ export const concurrencyFaults = [
     "shared by requests",
     INTERLEAVES,
     STDIO,
-    { tools: ["media"] },
+    only("media"),
     overwritten("level", isBare),
   ),
   fault(

@@ -83,13 +83,9 @@ export const featureFaults = [
     "reads",
     instead(errorWith("No such resource"), { resultType: "complete", contents: [] }),
   ),
-  fault(
-    "resources.updates-subscribed",
-    "goes on",
-    [...LISTENS, "log levels", "unsubscribe"],
-    GROWS,
-    { omits: "unsubscribing" },
-  ),
+  fault("resources.updates-subscribed", "goes on", [...LISTENS, "unsubscribe"], GROWS, {
+    omits: "unsubscribing",
+  }),
   fault(
     "prompts.list-result",
     "nameless",

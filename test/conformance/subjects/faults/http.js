@@ -1,5 +1,5 @@
 // Faults of the HTTP transports and of authorization.
-import { CALLS, call, fault, GROWS, head, HTTP, MODERN, OLD } from "./make.js";
+import { CALLS, call, fault, only, GROWS, head, HTTP, MODERN, OLD } from "./make.js";
 
 const omits = (duty) => ({ ...HTTP, omits: duty });
 const status =
@@ -9,7 +9,6 @@ const status =
 const LOCKED = { ...HTTP, protected: true };
 const MIRRORED = [CALLS, "tools anew", "mirrored headers"];
 const EDGES = [CALLS, "tools anew", "edge headers"];
-const ECHOES = { tools: ["echo"] };
 
 export const httpFaults = [
   fault("http.origin", "any", "foreign origin", HTTP, { trusts: () => true }),
@@ -53,13 +52,15 @@ export const httpFaults = [
     "in any session",
     [CALLS, "resuming one of several"],
     omits("sessions apart"),
-    { tools: ["work"] },
+    only("work"),
   ),
   fault(
     "http.replay-after",
     "from the named event",
     "resumption",
     omits("skipping the named event"),
+    // In 2025-11-25 the first event is empty, so its replay repeats no message.
+    { in: OLD.slice(1, 3) },
   ),
   fault("http.related-notifications", "on the standalone stream", ["event streams", CALLS], HTTP, {
     in: OLD.slice(1),
@@ -70,9 +71,9 @@ export const httpFaults = [
       return [];
     },
   }),
-  fault("http.stream-ends", "stays open", CALLS, omits("ending streams")),
+  fault("http.stream-ends", "stays open", CALLS, only("echo"), omits("ending streams")),
   fault("http.stream-primed", "unprimed", [], omits("priming")),
-  fault("http.retry-before-closing", "hangs up", CALLS, HTTP, {
+  fault("http.retry-before-closing", "hangs up", CALLS, only("work"), HTTP, {
     onSend: (message) => (message.result?.content?.[0].text === "Done." ? [] : undefined),
   }),
   fault(
@@ -85,6 +86,7 @@ export const httpFaults = [
     "http.related-notifications",
     "another's progress",
     CALLS,
+    only("work"),
     HTTP,
     call("notifications/progress", ({ params }) => (params.progressToken = "x")),
   ),
@@ -139,14 +141,26 @@ export const httpFaults = [
     head((_, { headers, body }) => body.method === "ping" && !headers["mcp-protocol-version"], 400),
   ),
   ...["mcp-method", "mcp-name", "mcp-param-word", "mcp-protocol-version"].map((name) =>
-    fault("headers.mismatch", `${name} is not read`, MIRRORED, ECHOES, omits(name)),
+    fault("headers.mismatch", `${name} is not read`, MIRRORED, only("echo"), omits(name)),
   ),
-  fault("headers.base64-decoded", "compared as it is", MIRRORED, ECHOES, omits("decoding")),
-  fault("headers.mismatch", "compared without case", MIRRORED, ECHOES, omits("letter case")),
-  fault("headers.mismatch", "a falsy value is not compared", EDGES, ECHOES, omits("falsy values")),
-  fault("headers.mismatch", "a header without a value", EDGES, ECHOES, omits("surplus headers")),
-  fault("headers.mismatch", "Latin-1 is accepted", EDGES, ECHOES, omits("ASCII")),
-  fault("headers.numeric", "compared as text", MIRRORED, ECHOES, omits("numbers")),
+  fault("headers.base64-decoded", "compared as it is", MIRRORED, only("echo"), omits("decoding")),
+  fault("headers.mismatch", "compared without case", MIRRORED, only("echo"), omits("letter case")),
+  fault(
+    "headers.mismatch",
+    "a falsy value is not compared",
+    EDGES,
+    only("echo"),
+    omits("falsy values"),
+  ),
+  fault(
+    "headers.mismatch",
+    "a header without a value",
+    EDGES,
+    only("echo"),
+    omits("surplus headers"),
+  ),
+  fault("headers.mismatch", "Latin-1 is accepted", EDGES, only("echo"), omits("ASCII")),
+  fault("headers.numeric", "compared as text", MIRRORED, only("echo"), omits("numbers")),
   fault("headers.error-status", "200", "unknown method", head(status(404), 200)),
   fault("sse.endpoint", "a message first", [], {
     over: ["sse"],

@@ -2,13 +2,15 @@
 import { once } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
 
-export { key, MODERN } from "../server.js";
+export { key, MODERN } from "../protocol.js";
 
 export const OLD = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
 export const STDIO = { over: ["stdio"] };
 export const HTTP = { over: ["http"] };
 /** The check may call the tool that changes the lists. */
-export const GROWS = { calls: { grow: {} } };
+export const GROWS = { calls: { grow: {} }, tools: ["grow"] };
+/** The server lists only the tool that has the fault, which keeps the check short. */
+export const only = (tool) => ({ tools: [tool] });
 
 /** A fault that breaks `rule`, and that the last of the `probes` exposes. */
 export function fault(rule, what, probes, ...options) {

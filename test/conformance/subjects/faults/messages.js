@@ -5,6 +5,7 @@ import {
   coded,
   errorWith,
   fault,
+  only,
   instead,
   key,
   MODERN,
@@ -77,7 +78,13 @@ export const messageFaults = [
     { in: [MODERN] },
     before("initialize", "What?\n"),
   ),
-  fault("message.json", "a stray line in a call", CALLS, before("tools/call", "working\n")),
+  fault(
+    "message.json",
+    "a stray line in a call",
+    CALLS,
+    only("fail"),
+    before("tools/call", "working\n"),
+  ),
   fault(
     "message.utf8",
     "Latin-1",
@@ -166,7 +173,7 @@ export const messageFaults = [
     "prompts",
     instead((message) => message.error?.message === "No who", -32022),
   ),
-  fault("errors.own-codes", "-32500", CALLS, instead(to("fail"), -32500)),
+  fault("errors.own-codes", "-32500", CALLS, only("fail"), instead(to("fail"), -32500)),
   fault(
     "meta.key-format",
     "a space",

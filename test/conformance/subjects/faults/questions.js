@@ -1,7 +1,7 @@
 // Faults in asking for input, and in what is done with the answers.
-import { BARE, CALLS, call, DONE, fault, instead, OLD, question, result } from "./make.js";
+import { BARE, CALLS, call, DONE, fault, only, instead, OLD, question, result } from "./make.js";
 
-const ASKS = { tools: ["ask"] };
+const ASKS = only("ask");
 const PARTIAL = [CALLS, "partial capabilities"];
 const ANSWERS = [CALLS, "other answers"];
 const omits = (duty) => ({ ...ASKS, omits: duty });
@@ -15,16 +15,18 @@ export const questionFaults = [
     "elicitation.shape",
     "nested",
     CALLS,
+    ASKS,
     question(
       "elicitation/create",
       ({ requestedSchema }) => (requestedSchema.properties.name.type = "object"),
     ),
   ),
-  fault("elicitation.declared", "unasked", BARE, { omits: "elicitation" }),
+  fault("elicitation.declared", "unasked", BARE, ASKS, { omits: "elicitation" }),
   fault(
     "elicitation.no-secrets",
     "a password",
     CALLS,
+    ASKS,
     question(
       "elicitation/create",
       ({ requestedSchema }) => (requestedSchema.properties.password = { type: "string" }),
@@ -34,25 +36,28 @@ export const questionFaults = [
     "sampling.shape",
     "no maxTokens",
     CALLS,
+    ASKS,
     question("sampling/createMessage", (params) => delete params.maxTokens),
   ),
-  fault("sampling.declared", "unasked", BARE, { omits: "sampling" }),
+  fault("sampling.declared", "unasked", BARE, ASKS, { omits: "sampling" }),
   fault(
     "sampling.context-declared",
     "all servers",
     PARTIAL,
+    ASKS,
     question("sampling/createMessage", (params) => (params.includeContext = "allServers")),
   ),
   fault(
     "sampling.tool-results",
     "a use with no result",
     CALLS,
+    ASKS,
     question(
       "sampling/createMessage",
       ({ messages }) => (messages[0].content = { type: "tool_use", id: "1", name: "a", input: {} }),
     ),
   ),
-  fault("roots.declared", "unasked", BARE, { omits: "roots" }),
+  fault("roots.declared", "unasked", BARE, ASKS, { omits: "roots" }),
   fault("elicitation.declared", "a URL for any client", PARTIAL, omits("elicitation.url")),
   fault("elicitation.declared", "a form for any client", PARTIAL, omits("elicitation.form"), {
     in: OLD.slice(-1),

@@ -3,6 +3,7 @@ import {
   CALLS,
   call,
   fault,
+  only,
   GROWS,
   instead,
   key,
@@ -48,11 +49,9 @@ export const statelessFaults = [
     omits: "filter",
   }),
   fault("subscriptions.only-requested", "false counts as true", FILTERS, GROWS, {
-    tools: ["grow"],
     omits: "false filters",
   }),
   fault("subscriptions.only-requested", "a URI is matched by prefix", FILTERS, GROWS, {
-    tools: ["grow"],
     omits: "whole URIs",
   }),
   fault(
@@ -73,12 +72,14 @@ export const statelessFaults = [
     "rounds.shape",
     "a state that is no string",
     CALLS,
+    only("ask"),
     asking((given) => (given.requestState = 7)),
   ),
   fault(
     "rounds.not-empty",
     "empty",
     CALLS,
+    only("ask"),
     asking((given) => delete given.inputRequests && delete given.requestState),
   ),
   fault(
@@ -87,51 +88,60 @@ export const statelessFaults = [
     [],
     instead((_, { method }) => method === "prompts/list", ASKING),
   ),
-  fault("rounds.missing-capability", "names none", [CALLS, "bare calls"], {
+  fault("rounds.missing-capability", "names none", [CALLS, "bare calls"], only("ask"), {
     onSend: ({ error }) => void (error?.code === -32021 && (error.data.requiredCapabilities = {})),
   }),
   fault(
     "rounds.missing-capability",
     "another code",
     [CALLS, "bare calls"],
+    only("ask"),
     instead(errorWith("No way to ask"), -32603),
   ),
   fault(
     "rounds.retry-accepted",
     "strict",
     RETRIES,
+    only("ask"),
     instead((...heard) => answers(...heard).some((name) => name.includes("no-such")), -32602),
   ),
   fault(
     "rounds.asks-again",
     "refuses",
     RETRIES,
+    only("ask"),
     instead((...heard) => answers(...heard).length === 0, -32602),
   ),
-  fault("tasks.negotiated", "for anyone", [CALLS, "bare calls"], { omits: "task negotiation" }),
+  fault("tasks.negotiated", "for anyone", [CALLS, "bare calls"], only("export"), {
+    omits: "task negotiation",
+  }),
   fault(
     "tasks.shape",
     "no ttlMs",
     CALLS,
+    only("export"),
     result("tasks/get", (task) => delete task.ttlMs),
   ),
   fault(
     "tasks.durable",
     "not yet stored",
     CALLS,
+    only("export"),
     instead((_, { method }) => method === "tasks/get", -32602),
   ),
-  fault("tasks.final", "cancelled after completing", CALLS, { omits: "finality" }),
+  fault("tasks.final", "cancelled after completing", CALLS, only("export"), { omits: "finality" }),
   fault(
     "tasks.result",
     "bare text",
     CALLS,
+    only("export"),
     result("tasks/get", (task) => task.result && (task.result.content = "text")),
   ),
   fault(
     "tasks.question-keys",
     "one key for two",
     CALLS,
+    only("export"),
     result("tasks/get", (task) => {
       const inputRequests = { a: { method: "roots/list", params: {} } };
       if (task.result) Object.assign(task, { status: "input_required", inputRequests });
@@ -141,6 +151,7 @@ export const statelessFaults = [
     "tasks.acknowledged",
     "with the task",
     CALLS,
+    only("export"),
     result("tasks/cancel", (given) => (given.status = "cancelled")),
   ),
   fault(
@@ -155,11 +166,14 @@ export const statelessFaults = [
     "tasks",
     instead(errorWith("No such task", "tasks/cancel"), { resultType: "complete" }),
   ),
-  fault("tasks.undeclared", "served", [CALLS, "tasks"], { omits: "task capability" }),
+  fault("tasks.undeclared", "served", [CALLS, "tasks"], only("export"), {
+    omits: "task capability",
+  }),
   fault(
     "tasks.unguessable",
     "counted",
     CALLS,
+    only("export"),
     result("export", (task) => task.taskId && (task.taskId = "task-1")),
   ),
 ];

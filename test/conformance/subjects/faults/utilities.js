@@ -6,6 +6,7 @@ import {
   DONE,
   errorWith,
   fault,
+  only,
   instead,
   MODERN,
   notice,
@@ -36,41 +37,47 @@ export const utilityFaults = [
     "logging.shape",
     "warn",
     CALLS,
+    only("media"),
     call("notifications/message", ({ params }) => (params.level = "warn")),
   ),
   fault(
     "logging.declared",
     "undeclared",
     CALLS,
+    only("media"),
     offer((all) => delete all.logging),
   ),
-  fault("logging.level", "ignored", [CALLS, "log levels"], { omits: "levels" }),
-  fault("logging.requested", "unasked", BARE, { omits: "asking for logs" }),
+  fault("logging.level", "ignored", [CALLS, "log levels"], only("media"), { omits: "levels" }),
+  fault("logging.requested", "unasked", BARE, only("media"), { omits: "asking for logs" }),
   fault(
     "logging.invalid-level",
     "-32603",
     "log levels",
+    only("media"),
     instead(errorWith("No such level"), -32603),
   ),
   fault(
     "progress.shape",
     "text",
     CALLS,
+    only("work"),
     call(PROGRESS, ({ params }) => (params.total = "4")),
   ),
   fault(
     "progress.token",
     "as text",
     CALLS,
+    only("work"),
     call(PROGRESS, ({ params }) => (params.progressToken += "")),
   ),
   fault(
     "progress.increases",
     "stuck",
     CALLS,
+    only("work"),
     call(PROGRESS, ({ params }) => (params.progress = 1)),
   ),
-  fault("progress.stops", "late", [CALLS, "last words"], STDIO, {
+  fault("progress.stops", "late", [CALLS, "last words"], only("work"), STDIO, {
     onSend(message, { method, params }, peer) {
       if (params?.name === "work") peer.token = params._meta?.progressToken;
       const late = notice("progress", { progressToken: peer.token, progress: 9 });
