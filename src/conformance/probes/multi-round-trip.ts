@@ -124,9 +124,12 @@ export const foreignStateProbe: Probe = {
         ...variants.map((args) => ({ ...giver, params: { ...giver.params, arguments: args } })),
         safe[(index + 1) % safe.length] ?? giver,
       ];
+      // Only the last retry shows whether a state is accepted. After an earlier one, a server that
+      // asks again may have gone on, or may have started anew.
+      const rounds = (await answerRounds(context, giver, MAX_ROUNDS)).length;
       for (const taker of takers.filter((one) => one !== giver)) {
-        const [given] = await answerRounds(context, giver, 0);
-        const [asked] = await answerRounds(context, taker, 0);
+        const given = (await answerRounds(context, giver, rounds - 1)).at(-1);
+        const asked = (await answerRounds(context, taker, rounds - 1)).at(-1);
         const requestState = given?.result?.requestState;
         if (asked && requestState)
           await send(context, taker, { ...retryParams(asked, "accept"), requestState });
