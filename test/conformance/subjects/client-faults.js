@@ -195,6 +195,9 @@ export const CLIENT_FAULTS = [
   fault("session.client-sends-id", "never", [], without("mcp-session-id")),
   fault("session.client-sends-id", "with initialize", "ended session", HTTP, omits("forgetting")),
   fault("session.client-starts-anew", "gives up", "ended session", HTTP, omits("starting anew")),
+  fault("session.client-sends-id", "in lower case", [], HTTP, {
+    head: (headers) => (headers["mcp-session-id"] &&= headers["mcp-session-id"].toLowerCase()),
+  }),
   fault("session.client-deletes", "leaves it", [], HTTP, omits("closing")),
   fault("headers.client-version", "none", [], without("mcp-protocol-version")),
   fault("headers.client-version-agreed", "an older one", [], HTTP, {
@@ -248,6 +251,15 @@ export const CLIENT_FAULTS = [
     "one short",
     "rounds",
     edits("tools/call", ({ inputResponses = {} }) => delete inputResponses["roots 0"]),
+  ),
+  fault(
+    "rounds.state-echoed",
+    "answers are kept for the next call",
+    "rounds",
+    edits(
+      "tools/call",
+      (params) => params.name === "third" && (params.inputResponses = { "roots 0": { roots: [] } }),
+    ),
   ),
   fault("rounds.answer-fits", "remembers answers by key", "rounds", omits("fresh answers")),
   fault("rounds.new-id", "the same", "rounds", omits("new ids")),

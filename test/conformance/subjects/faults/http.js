@@ -71,7 +71,7 @@ export const httpFaults = [
       return [];
     },
   }),
-  fault("http.stream-ends", "stays open", CALLS, only("echo"), omits("ending streams")),
+  fault("http.stream-ends", "stays open", CALLS, only("media"), omits("ending streams")),
   fault("http.stream-primed", "unprimed", [], omits("priming")),
   fault("http.retry-before-closing", "hangs up", CALLS, only("work"), HTTP, {
     onSend: (message) => (message.result?.content?.[0].text === "Done." ? [] : undefined),
@@ -126,12 +126,24 @@ export const httpFaults = [
   fault("session.ended", "lives on", "session ids", omits("ending sessions")),
   fault("session.unknown", "any will do", "session ids", omits("knowing sessions")),
   fault(
+    "session.unknown",
+    "not for a notification",
+    "session ids",
+    head(({ status }, { body }) => status === 404 && body.method && !("id" in body), 202),
+  ),
+  fault(
     "session.none-stateless",
     "minted",
     [],
     head(status(200), (headers) => (headers["mcp-session-id"] = "minted")),
   ),
   fault("session.no-get-or-delete", "404", "old habits", head(status(405), 404)),
+  fault(
+    "headers.bad-version",
+    "any date in range",
+    "version header",
+    head((_, { headers }) => headers["mcp-protocol-version"] === "2025-08-01", 200),
+  ),
   fault("headers.bad-version", "ignored", "version header", omits("version header")),
   fault(
     "headers.version-assumed",

@@ -8,6 +8,7 @@ import {
   fault,
   only,
   instead,
+  key,
   MODERN,
   notice,
   offer,
@@ -56,6 +57,10 @@ export const utilityFaults = [
     only("media"),
     instead(errorWith("No such level"), -32603),
   ),
+  fault("logging.invalid-level", "an empty one is taken for none", "log levels", {
+    in: [MODERN],
+    onCall: ({ params: { _meta = {} } }) => void (_meta[key("logLevel")] ||= undefined),
+  }),
   fault(
     "progress.shape",
     "text",
