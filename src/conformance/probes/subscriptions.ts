@@ -100,6 +100,8 @@ export const partialFiltersProbe: Probe = {
         resourceSubscriptions: uri ? [uri] : [],
       })),
       {},
+      // A server that keeps only its newest subscription must still have something to announce.
+      { ...ALL_LISTS, resourceSubscriptions: uris },
     ];
     for (const [index, filter] of filters.entries()) {
       if (!(await listen(context.client, filter, index === 0 ? -1 : undefined))) return;
