@@ -114,9 +114,15 @@ export const concurrencyFaults = [
     { tools: ["ask"], in: [MODERN] },
     overwritten("declared", isBare, (call) => !isBare(call)),
   ),
-  fault("subscriptions.delivered", "only on the newest", [CALLS, "subscribe"], UNHURRIED, {
-    omits: "earlier subscriptions",
-  }),
+  fault(
+    "subscriptions.delivered",
+    "only on the newest",
+    ["partial filters", CALLS, "subscribe"],
+    UNHURRIED,
+    {
+      omits: "earlier subscriptions",
+    },
+  ),
   fault(
     "subscriptions.delivered",
     "ending one ends all",

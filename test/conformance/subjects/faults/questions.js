@@ -1,9 +1,23 @@
 // Faults in asking for input, and in what is done with the answers.
-import { BARE, CALLS, call, DONE, fault, only, instead, OLD, question, result } from "./make.js";
+import {
+  BARE,
+  CALLS,
+  call,
+  DONE,
+  fault,
+  only,
+  instead,
+  MODERN,
+  OLD,
+  question,
+  result,
+} from "./make.js";
 
 const ASKS = only("ask");
 const PARTIAL = [CALLS, "partial capabilities"];
 const ANSWERS = [CALLS, "other answers"];
+/** These revisions divide elicitation and sampling into parts that a client declares. */
+const WITH_PARTS = { in: [...OLD.slice(-1), MODERN] };
 const omits = (duty) => ({ ...ASKS, omits: duty });
 const says =
   (text) =>
@@ -58,11 +72,17 @@ export const questionFaults = [
     ),
   ),
   fault("roots.declared", "unasked", BARE, ASKS, { omits: "roots" }),
-  fault("elicitation.declared", "a URL for any client", PARTIAL, omits("elicitation.url")),
+  fault(
+    "elicitation.declared",
+    "a URL for any client",
+    PARTIAL,
+    omits("elicitation.url"),
+    WITH_PARTS,
+  ),
   fault("elicitation.declared", "a form for any client", PARTIAL, omits("elicitation.form"), {
     in: OLD.slice(-1),
   }),
-  fault("sampling.declared", "tools for any client", PARTIAL, omits("sampling.tools")),
+  fault("sampling.declared", "tools for any client", PARTIAL, omits("sampling.tools"), WITH_PARTS),
   fault(
     "sampling.tool-results",
     "only for the first use",
