@@ -1,15 +1,7 @@
 // The faults that the model client can be given. Each is exposed by its own scenario, or by the
 // plain one.
-import {
-  adds,
-  answers,
-  diesOf,
-  edits,
-  fetches,
-  omits,
-  refuses,
-  without,
-} from "./faults/make-client.js";
+import { clientQuestionFaults } from "./faults/client-questions.js";
+import { adds, diesOf, edits, fetches, omits, refuses, without } from "./faults/make-client.js";
 import { fault, HTTP, key, MODERN, notice, OLD, STDIO } from "./faults/make.js";
 
 const IN_OLD = { in: OLD };
@@ -233,70 +225,7 @@ export const CLIENT_FAULTS = [
   fault("progress.unique-token", "shared", [], IN_OLD, STDIO, {
     onSend: (message) => (message.method === "tools/list" ? [message, twins] : undefined),
   }),
+  fault("cancel.client-gives-up", "in silence", "slow call", HTTP, IN_OLD, omits("cancelling")),
   fault("cancel.target", "initialize", [], IN_OLD, adds(notice("cancelled", { requestId: 1 }))),
-  fault(
-    "rounds.state-echoed",
-    "trimmed",
-    "rounds",
-    edits("tools/call", (params) => (params.requestState = params.requestState?.trim())),
-  ),
-  fault(
-    "rounds.state-echoed",
-    "dropped when alone",
-    "rounds",
-    edits("tools/call", (params) => params.inputResponses || delete params.requestState),
-  ),
-  fault(
-    "rounds.all-answered",
-    "one short",
-    "rounds",
-    edits("tools/call", ({ inputResponses = {} }) => delete inputResponses["roots 0"]),
-  ),
-  fault(
-    "rounds.state-echoed",
-    "answers are kept for the next call",
-    "rounds",
-    edits(
-      "tools/call",
-      (params) => params.name === "third" && (params.inputResponses = { "roots 0": { roots: [] } }),
-    ),
-  ),
-  fault("rounds.answer-fits", "remembers answers by key", "rounds", omits("fresh answers")),
-  fault("rounds.new-id", "the same", "rounds", omits("new ids")),
-  fault(
-    "elicitation.answer-conforms",
-    "text for a boolean",
-    ["rounds", "questions"],
-    answers((answer) => answer.action && (answer.content = { sure: "yes" })),
-  ),
-  fault(
-    "elicitation.url-answer",
-    "with content",
-    "links",
-    HTTP,
-    answers((answer) => answer.action && (answer.content = { sure: true })),
-  ),
-  fault("elicitation.client-no-fetch", "previews the page", "links", fetches("url")),
-  fault("elicitation.undeclared-mode", "accepts a URL", "undeclared questions", omits("modes"), {
-    declares: { elicitation: {} },
-  }),
-  fault(
-    "sampling.undeclared-tools",
-    "ignores them",
-    "undeclared questions",
-    omits("refusing tools"),
-  ),
-  fault(
-    "sampling.shape",
-    "no model",
-    "questions",
-    answers((answer) => delete answer.model),
-  ),
-  fault(
-    "roots.file-uris",
-    "a web page",
-    ["rounds", "questions"],
-    answers((answer) => answer.roots && (answer.roots = [{ uri: "https://example.com/" }])),
-  ),
-  fault("tasks.poll-interval", "no pause", "task", STDIO, omits("pausing")),
+  ...clientQuestionFaults,
 ];

@@ -164,7 +164,9 @@ async function listTools() {
 /** Calls a tool, and once more with a fresh definition if its headers are refused. */
 async function callWithRetry(tool) {
   try {
-    await call(tool);
+    // A faulty client stops waiting after a second, and tells nobody.
+    const limit = omits === "cancelling" ? [sleep(1000)] : [];
+    await Promise.race([call(tool), ...limit]);
   } catch (error) {
     if (error.code !== -32020) throw error;
     if (omits !== "listing again") await listTools();

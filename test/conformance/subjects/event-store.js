@@ -31,6 +31,7 @@ export function eventStore(omits) {
         .slice(omits === "skipping the named event" ? at : at + 1)
         .filter((event) => event.stream === stream || omits === "streams apart");
       response.write(missed.map(({ text }) => text).join(""));
+      if (omits === "going on after a replay") return true;
       if (stream.hasEnded) response.end();
       else stream.response = response;
       return true;

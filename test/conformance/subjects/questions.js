@@ -49,12 +49,12 @@ function* conversation(call, omits) {
   }
 
   const id = !call.stateless && { elicitationId: randomUUID() };
-  const { elicitation } = yield present({
+  const { elicitation, page } = yield present({
     elicitation: can.form && elicit({ message: "Name?", requestedSchema: FORM }),
     page: can.url && elicit({ mode: "url", message: "Read", url: "https://example.com/", ...id }),
   });
-  // The page needs nothing from the user, so any answer completes it.
-  if (can.url && id) call.notify("elicitation/complete", id);
+  // The page needs nothing from the user, so consent completes it.
+  if (page?.action === "accept" && id) call.notify("elicitation/complete", id);
   if (!elicitation) return text("Answered.");
   if (elicitation.action !== "accept")
     return text(elicitation.action === "decline" ? "Declined." : "Dismissed.");

@@ -1,12 +1,13 @@
 // Faults that keep in one variable what belongs to each request, or to each client.
 import { setTimeout as sleep } from "node:timers/promises";
-import { CALLS, fault, only, GROWS, HTTP, MODERN, OLD, STDIO, until } from "./make.js";
+import { CALLS, fault, only, GROWS, HTTP, MODERN, notice, OLD, STDIO, until } from "./make.js";
 
 const WORKS = only("work");
 const IN_SESSIONS = { ...HTTP, in: OLD.slice(1) };
 const OVERLAPS = [CALLS, "overlapping calls"];
 const CANCELS = [CALLS, "cancelled call"];
 const NEIGHBOURS = [CALLS, "neighbouring session"];
+const RESUMES = [CALLS, "resuming one of several"];
 const INTERLEAVES = [CALLS, "interleaved settings"];
 
 /** Gives the calls that `picks` selects a member of the next request that has one. */
@@ -42,6 +43,23 @@ const aborts = (id, picks) => ({
   ...IN_SESSIONS,
   aborts: (call, ...more) => call.method === "tools/call" && picks(call, ...more),
   onCall: (call, shared) => Number(call.id) === id && until(shared, () => call.isAborted),
+});
+
+/** Keeps the calls running until the checker has dropped the streams of two of them. */
+const whenDropped = (react) => ({
+  ...WORKS,
+  ...HTTP,
+  async onCall(call, shared) {
+    if (call.method !== "tools/call") return;
+    // The first two calls show what the tool does. The longer the first takes, the longer the
+    // checker later waits for an event to resume from.
+    const count = (shared.calls ??= []).push(call);
+    if (count === 1) await sleep(400);
+    if (count <= 2) return;
+    call.progress(0);
+    await until(shared, () => shared.calls.slice(2).filter((one) => one.hungUp()).length > 1);
+    if (call.hungUp()) react?.(call);
+  },
 });
 
 /** Leaves clear gaps before and after an announcement. The rule judges no closer case. */
@@ -132,20 +150,45 @@ export const concurrencyFaults = [
     { aborts: () => true },
   ),
   fault(
-    "http.disconnect-not-cancellation",
-    "aborts the call",
-    [CALLS, "resuming one of several"],
-    WORKS,
-    HTTP,
+    "message.own-result",
+    "an answer goes to the oldest question",
+    [CALLS, "open questions"],
+    STDIO,
+    only("ask"),
     {
-      async onCall(call, shared) {
-        if (call.method !== "tools/call") return;
-        // The first two calls are those that show what the tool does.
-        if ((shared.calls ??= []).push(call) <= 2) return;
-        call.progress(0);
-        await until(shared, () => shared.calls.slice(2).some((one) => one.hungUp()));
-        call.isAborted = call.hungUp();
+      in: OLD.slice(2),
+      onCall(call, shared) {
+        const { request } = call;
+        const waiting = (shared.waiting ??= []);
+        call.declared = { elicitation: {} };
+        call.request = (question) =>
+          new Promise((resolve) => {
+            waiting.push(resolve);
+            request(question).then((answer) => waiting.shift()(answer));
+          });
       },
     },
   ),
+  fault(
+    "elicitation.complete-own",
+    "told to every session",
+    [CALLS, "consent to a URL"],
+    HTTP,
+    only("ask"),
+    {
+      onCall(call, shared) {
+        const peers = (shared.peers ??= new Set()).add(call.peer);
+        call.notify = (name, params) => peers.forEach((peer) => peer.push?.(notice(name, params)));
+      },
+    },
+  ),
+  fault(
+    "http.disconnect-not-cancellation",
+    "aborts the call",
+    RESUMES,
+    whenDropped((call) => (call.isAborted = true)),
+  ),
+  fault("http.resumed-stream-goes-on", "only replays", RESUMES, whenDropped(), {
+    omits: "going on after a replay",
+  }),
 ];

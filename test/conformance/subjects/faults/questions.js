@@ -15,6 +15,7 @@ import {
 
 const ASKS = only("ask");
 const PARTIAL = [CALLS, "partial capabilities"];
+const CONSENT = [CALLS, "consent to a URL"];
 const ANSWERS = [CALLS, "other answers"];
 /** These revisions divide elicitation and sampling into parts that a client declares. */
 const WITH_PARTS = { in: [...OLD.slice(-1), MODERN] };
@@ -107,7 +108,7 @@ export const questionFaults = [
   fault(
     "elicitation.complete-own",
     "another id",
-    CALLS,
+    CONSENT,
     ASKS,
     call("notifications/elicitation/complete", ({ params }) => (params.elicitationId = "1")),
   ),

@@ -55,6 +55,12 @@ export const statelessFaults = [
     omits: "whole URIs",
   }),
   fault(
+    "subscriptions.tagged",
+    "the id 0 is taken for none",
+    ["subscribe", "odd subscription ids"],
+    call(ACK, ({ params }) => (params._meta[key("subscriptionId")] ||= undefined)),
+  ),
+  fault(
     "subscriptions.supported",
     "grants any filter",
     "subscribe",
