@@ -109,6 +109,7 @@ export const partialFiltersProbe: Probe = {
       ...[...new Set([uris[0], uris.at(-1)])].map((uri) => ({
         resourceSubscriptions: uri ? [uri] : [],
       })),
+      { toolsListChanged: true, resourcesListChanged: false },
       {},
       // A server that keeps only its newest subscription must still have something to announce.
       { ...ALL_LISTS, resourceSubscriptions: uris },
