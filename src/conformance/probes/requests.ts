@@ -4,6 +4,7 @@ import { MARKER } from "../../transcript/nonexistent.js";
 import type { ProbeClient, ProbeRequestOptions } from "../probe-client/client.js";
 import { sampleInputResponses, type InputAnswer } from "../probe-client/input-responses.js";
 import type { PendingProbeRequest, ProbeOutcome } from "../probe-client/receiver.js";
+import { DEFAULT_CHECK_TIMEOUT_MS } from "../report.js";
 import { forEachItem, PROBE_CONCURRENCY, type CallableTool, type ProbeContext } from "./probe.js";
 import { pollAndCancelTask } from "./tasks.js";
 
@@ -15,6 +16,10 @@ const QUICK_MS = 1000;
 const MAX_OVERLAP_MS = 3000;
 /** A tool that takes less time than this is too quick for anything to happen while it runs. */
 export const LASTING_MS = 20;
+
+/** Raises a limit in step with a timeout that is above the default, as it is on a slow machine. */
+const scaled = (ms: number, { timeouts }: ProbeClient): number =>
+  ms * Math.max(1, timeouts.ms / DEFAULT_CHECK_TIMEOUT_MS);
 
 let tokens = 0;
 
@@ -84,7 +89,7 @@ export async function callThrough(
   return {
     resultType: rounds[0].result?.resultType,
     ms: performance.now() - start,
-    isSlow: toolMs >= QUICK_MS,
+    isSlow: toolMs >= scaled(QUICK_MS, client),
     asks: needsInput(rounds[0]) || questions.length > 0,
     asksForUrl: questions.some((question) => dig(question, "params", "mode") === "url"),
     logs: meanwhile.some(({ method }) => method === "notifications/message"),
@@ -147,11 +152,11 @@ export function briskTools(
 }
 
 /** Returns the tools whose calls can overlap, those with progress first and then the slowest. */
-export function lastingTools({ known }: ProbeContext): CallableTool[] {
+export function lastingTools({ known, client }: ProbeContext): CallableTool[] {
   return known.callable
     .filter(
       ({ ms = Infinity, resultType = "complete" }) =>
-        ms < MAX_OVERLAP_MS && resultType === "complete",
+        ms < scaled(MAX_OVERLAP_MS, client) && resultType === "complete",
     )
     .sort(
       (a, b) =>
