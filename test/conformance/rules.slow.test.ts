@@ -11,12 +11,16 @@ import {
   checkModelClient,
   checkModelServer,
   CLIENT_FAULTS,
+  compileSubjects,
   FAULTS,
+  LONG_TIMEOUT_MS,
   settingsOf,
+  timeoutFor,
 } from "./subjects/index.js";
 import { FIXTURE_TRANSCRIPTS } from "./fixture-transcripts.js";
 
 vi.setConfig({ maxConcurrency: 10 });
+beforeAll(compileSubjects);
 
 const statuses = (findings, rule) =>
   findings.filter((one) => one.rule === rule).map(({ status }) => status);
@@ -25,12 +29,13 @@ describe("a correct subject", () => {
   let reports;
   beforeAll(async () => {
     const calls = { grow: {} };
+    const patient = { timeoutMs: LONG_TIMEOUT_MS };
     reports = await Promise.all([
-      checkModelServer("stdio", SPEC_REVISIONS),
-      checkModelServer("http", SPEC_REVISIONS, { protected: true, calls }),
+      checkModelServer("stdio", SPEC_REVISIONS, {}, patient),
+      checkModelServer("http", SPEC_REVISIONS, { protected: true, calls }, patient),
       checkModelServer("sse", HANDSHAKE.slice(0, 1)),
       checkModelServer("http", MODERN),
-      checkModelServer("stdio", MODERN, { calls }),
+      checkModelServer("stdio", MODERN, { calls }, patient),
       checkModelServer("http", HANDSHAKE.slice(1, 3), { sessionless: true, tools: ["echo"] }),
       checkModelClient("http", SPEC_REVISIONS),
       checkModelClient("stdio", SPEC_REVISIONS),
@@ -116,7 +121,11 @@ describe.concurrent.each([
     const [{ transport, pinned, speaks }] = settingsOf(fault);
     const pin = side === "client" ? pinned : undefined;
     return broken(
-      await check(transport, speaks, fault, { parts: wanted, revision: pin, timeoutMs: 5000 }),
+      await check(transport, speaks, fault, {
+        parts: wanted,
+        revision: pin,
+        timeoutMs: timeoutFor(fault),
+      }),
     );
   }
 

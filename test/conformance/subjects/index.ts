@@ -2,12 +2,36 @@
 import { fileURLToPath } from "node:url";
 import { checkClient, checkServer } from "mcp-tenon/conformance";
 import { RULES } from "../../../src/conformance/rules/index.js";
+import { bundle } from "../bundle.js";
 import { serveModel, TOKEN } from "./http.js";
 
 export { CLIENT_FAULTS } from "./client-faults.js";
 export { FAULTS } from "./faults/index.js";
 
-const program = (name) => fileURLToPath(new URL(name, import.meta.url));
+const compiled = new Map();
+const program = (name) => compiled.get(name) ?? fileURLToPath(new URL(name, import.meta.url));
+
+/** Bundles the two programs, which then start faster. Returns a function that removes the bundles. */
+export async function compileSubjects() {
+  const bundles = await Promise.all(
+    ["stdio.js", "client.js"].map(async (name) => {
+      const made = await bundle(program(name));
+      compiled.set(name, made.file);
+      return made;
+    }),
+  );
+  return async () => {
+    compiled.clear();
+    await Promise.all(bundles.map(({ remove }) => remove()));
+  };
+}
+
+/** With this timeout, the checker takes the model's tools for quick ones even on a busy machine. */
+export const LONG_TIMEOUT_MS = 40_000;
+
+/** Returns a short timeout, except for a fault that shows only when a tool is called again. */
+export const timeoutFor = ({ probes }) =>
+  probes.includes("tool calls") && probes.length > 1 ? LONG_TIMEOUT_MS : 5000;
 
 /** The command that starts the model server. */
 export const modelCommand = (revisions, fault) => ({
