@@ -30,8 +30,8 @@ export async function compileSubjects() {
 export const LONG_TIMEOUT_MS = 40_000;
 
 /** Returns a short timeout, except for a fault that shows only when a tool is called again. */
-export const timeoutFor = ({ probes }) =>
-  probes.includes("tool calls") && probes.length > 1 ? LONG_TIMEOUT_MS : 5000;
+export const timeoutFor = ({ probes, timeoutMs }) =>
+  timeoutMs ?? (probes.includes("tool calls") && probes.length > 1 ? LONG_TIMEOUT_MS : 5000);
 
 /** The command that starts the model server. */
 export const modelCommand = (revisions, fault) => ({

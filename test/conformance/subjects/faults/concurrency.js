@@ -169,6 +169,18 @@ export const concurrencyFaults = [
       },
     },
   ),
+  fault("ping.prompt", "waits behind a question", [CALLS, "open questions"], STDIO, only("ask"), {
+    timeoutMs: 5000,
+    onCall(call, shared) {
+      const { request } = call;
+      call.declared = { roots: {} };
+      call.request = (question) => (shared.answer = request(question));
+      // Each ping that waits costs the check a timeout, so only the first one does.
+      if (call.method !== "ping" || !shared.answer || shared.hasWaited) return undefined;
+      shared.hasWaited = true;
+      return shared.answer;
+    },
+  }),
   fault(
     "elicitation.complete-own",
     "told to every session",
