@@ -78,6 +78,7 @@ const NEEDS: Record<string, readonly string[]> = {
     SCENE.unknownResult,
     SCENE.unaskedTask,
   ],
+  "message.client-absent-type": [SCENE.noResultType],
   "meta.terms-required": ["missing terms"],
   "meta.terms-suffice": ["missing terms", "second connection"],
   schema: [SCENE.links],

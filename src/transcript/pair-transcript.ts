@@ -194,7 +194,7 @@ export function pairTranscript({ entries }: Transcript): PairedTranscript {
     else if (entry.kind === "exit") connection.exits[entry.from] ??= entry;
     else if (entry.kind === "timeout") addTimeout(state, entry, exchange);
     else if (entry.kind === "flaw") connection.flaws.push(entry);
-    else if (entry.kind === "stderr") connection.stderr.push(entry.text);
+    else if (entry.kind === "stderr") connection.stderr.push(entry);
     else if (entry.kind === "note" && entry.text.startsWith(PROBE_NOTE))
       state.probe = entry.text.slice(PROBE_NOTE.length);
   }

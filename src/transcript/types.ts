@@ -28,7 +28,7 @@ export interface RecordedConnection {
   /** The entry at which the recorder stopped waiting for the process to exit. */
   exitTimeout?: NumberedEntry<"timeout">;
   /** The lines of standard error. */
-  stderr: string[];
+  stderr: NumberedEntry<"stderr">[];
 }
 
 /** The traffic that follows from one `initialize`, or all the stateless traffic of a connection. */

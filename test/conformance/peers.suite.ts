@@ -1,60 +1,55 @@
 import { readFileSync } from "node:fs";
-import { checkClient } from "mcp-tenon/conformance";
-import { describe, expect, test } from "vitest";
-import { brokenAt, PEERS } from "./peers/index.js";
+import { describe, expect, test, vi } from "vitest";
+import { brokenAt, keyOf, labelOf, PEERS, RACES } from "./peers/index.js";
 
-const rows = readFileSync("docs/verdicts.md", "utf8")
-  .split("\n")
-  .map((line) => line.split("|").map((cell) => cell.trim()));
+// A check of a client mostly waits, so two peers are checked at a time.
+vi.setConfig({ maxConcurrency: 2, testTimeout: 300_000 });
+
+const page = readFileSync("docs/verdicts.md", "utf8");
+const rowsOf = (role) =>
+  page
+    .slice(page.indexOf(`| ${role} |`))
+    .split("\n\n")[0]
+    .split("\n")
+    .map((line) => line.split("|").map((cell) => cell.trim()));
 const rulesIn = (cell) => [...cell.matchAll(/`(.+?)`/g)].map(([, rule]) => rule);
 
-/** Faults that are known from outside this project, with what the checker has to say of each. */
+/** Faults that were confirmed without the checker, with what it has to say of each. */
 const KNOWN = {
-  "@modelcontextprotocol/server-everything 2026.8.31 HTTP": {
+  "Server `@modelcontextprotocol/server-everything 2026.8.31` HTTP": {
     "http.origin": /got HTTP 200/,
     "session.ended": /404; got HTTP 400/,
   },
-  "@modelcontextprotocol/sdk 1.12.3 stdio": { "jsonrpc.batch": /got no answer/ },
-  "Python mcp 1.28.1 stdio": { "jsonrpc.method-not-found": /got error -32602/ },
+  "Server `@modelcontextprotocol/sdk 1.12.3` stdio": { "jsonrpc.batch": /got no answer/ },
+  "Server `Python mcp 1.28.1` stdio": { "jsonrpc.method-not-found": /got error -32602/ },
+  "Server `Go go-sdk 1.9.1` stdio": { "message.answered": /"odd framing".*invalid trailing data/ },
 };
 
-test("every known fault belongs to a peer", () => {
-  const names = PEERS.map(({ name, transport }) => `${name} ${transport}`);
-  expect(names).toEqual(expect.arrayContaining(Object.keys(KNOWN)));
+test("every known fault and every race belongs to a peer", () => {
+  expect(PEERS.map(keyOf)).toEqual(expect.arrayContaining(Object.keys({ ...KNOWN, ...RACES })));
 });
 
-for (const { name, transport, lacks, check } of PEERS) {
-  // Where CI is set, a peer that cannot be checked is a failure.
-  describe.skipIf(lacks && !process.env.CI)(`${name} on ${transport}`, () => {
-    test("gets the verdict that the docs give", async () => {
+describe.concurrent("the verdict that the docs give", () => {
+  for (const peer of PEERS) {
+    const { role, transport, lacks, check } = peer;
+    // Where CI is set, a peer that cannot be checked is a failure.
+    test.skipIf(lacks && !process.env.CI)(keyOf(peer), async ({ expect }) => {
       expect(lacks).toBeUndefined();
       const report = await check();
-      const [, , , revisions, must, should] = rows.find(
-        (row) => row[1] === `\`${name}\`` && row[2] === transport,
+      const [, , , revisions, must, should] = rowsOf(role).find(
+        (row) => row[1] === labelOf(peer) && row[2] === transport,
       );
+      const failed = report.findings.filter(({ status }) => status === "fail");
+      const listed = rulesIn(must + should);
+      const others = failed
+        .filter(({ rule }) => !listed.includes(rule))
+        .map(({ message }) => message);
+      expect(report.unfinished).toEqual([]);
       expect(report.revisions).toHaveLength(Number(revisions));
-      expect(brokenAt("must", report)).toEqual(rulesIn(must));
-      expect(brokenAt("should", report)).toEqual(rulesIn(should));
-      for (const [rule, expected] of Object.entries(KNOWN[`${name} ${transport}`] ?? {})) {
-        expect(
-          report.findings.find((one) => one.rule === rule && one.status === "fail").message,
-        ).toMatch(expected);
-      }
+      expect(brokenAt("must", report, peer), others.join("\n")).toEqual(rulesIn(must));
+      expect(brokenAt("should", report, peer), others.join("\n")).toEqual(rulesIn(should));
+      for (const [rule, expected] of Object.entries(KNOWN[keyOf(peer)] ?? {}))
+        expect(failed.find((one) => one.rule === rule).message).toMatch(expected);
     });
-  });
-}
-
-test.each([
-  ["1", "http", ["session.client-starts-anew"]],
-  ["1", "stdio", []],
-  ["2", "http", ["session.client-starts-anew"]],
-  ["2", "stdio", []],
-])(
-  "version %s of the official client, on %s, breaks the MUSTs %j",
-  async (major, transport, rules) => {
-    const args = ["test/conformance/peers/sdk-client.js", major];
-    const report = await checkClient({ command: process.execPath, args }, { transport });
-    expect(report.revisions).toHaveLength(major === "1" ? 4 : 5);
-    expect(brokenAt("must", report)).toEqual(rules);
-  },
-);
+  }
+});

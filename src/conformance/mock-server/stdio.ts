@@ -12,21 +12,26 @@ import type { MockResponder, MockServer } from "./server.js";
 import { orderedWriter, type MockTransport, type OpenRecorder } from "./transport.js";
 
 const DRAIN_MS = 300;
+const LINGER_MS = 30;
 
 /**
  * The source of the program that the client starts as its server. It relays its standard streams to
- * the checker over a local socket, and reports how it was stopped. It reports a signal only after
- * any end of input that came before the signal.
+ * the checker over a local socket, and reports how it was stopped. It stays for a moment after
+ * the end of its input, so that a signal which does not wait for it is always seen.
  */
 const RELAY = `const socket = require("node:net").connect(process.argv[2]);
-const last = (word) => socket.writable && socket.end(word + "\\n");
+const last = (words) => socket.writable && socket.end(words);
 socket.on("error", () => {}).on("close", () => process.exit()).pipe(process.stdout);
 process.stdout.on("error", () => {});
 if (process.argv[3]) console.error(process.argv[3]);
-process.stdin.on("data", (bytes) => socket.write("=" + bytes.toString("base64") + "\\n"));
-process.stdin.on("end", () => last("end"));
+const report = (line) => socket.writable && socket.write(line + "\\n");
+process.stdin.on("data", (bytes) => report("=" + bytes.toString("base64")));
+process.stdin.on("end", () => {
+  report("end");
+  setTimeout(() => setImmediate(last), ${LINGER_MS});
+});
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
-  process.on(signal, () => setImmediate(() => setImmediate(last, signal)));
+  process.on(signal, () => setImmediate(() => last(signal + "\\n")));
 }
 `;
 

@@ -8,7 +8,7 @@ import type { KnownFeatures, Probe, ProbeContext } from "../probes/probe.js";
 import type { ProbeClient } from "./client.js";
 import type { Lockstep } from "./lockstep.js";
 import type { ServerCheckRun } from "./run.js";
-import { scheduleAfterInput } from "./time.js";
+import { HEAD_MS, scheduleAfterInput, settlesWithin } from "./time.js";
 
 /** What a runner needs from the check that it belongs to. */
 export interface RunnerHost {
@@ -97,9 +97,15 @@ export class ProbeRunner implements ProbeContext {
     return receiver.alive;
   }
 
-  /** Lists the tools on a new connection, since the rules judge a call by its connection's list. */
+  /**
+   * Opens a new session's standalone stream, on which a server may ask its questions. Then lists
+   * the tools, since the rules judge a call by its own connection's list.
+   */
   async #introduce(client: ProbeClient, probeName: string): Promise<void> {
     client.beginProbe(probeName);
+    const stream =
+      client.transport === "http" && !client.stateless && client.http?.openEventStream();
+    if (stream) await settlesWithin(HEAD_MS, stream.head);
     if (this.known.tools.length > 0) await fetchPages(client, this.run, LIST_METHODS[0]);
   }
 

@@ -58,3 +58,6 @@ export async function runConcurrently<Item>(
     if (outcome.status === "rejected") throw outcome.reason;
   }
 }
+
+/** The time to wait for the head of a stream. A server may delay it until it has an event to send. */
+export const HEAD_MS = 300;

@@ -158,7 +158,6 @@ export const consentProbe: Probe = {
     );
     if (tools.length === 0) return;
     const other = inSession(context) ? await context.openAnother(client.capabilities) : undefined;
-    if (other?.http) await settlesWithin(ASKING_MS, other.http.openEventStream().head);
     client.answer = "consent";
     await runConcurrently(tools, PROBE_CONCURRENCY, async (callable) => {
       if (client.stateless) return callThrough(client, callable);

@@ -3,11 +3,10 @@ import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import type { ProbeClient } from "../probe-client/client.js";
 import type { ProbeExchange } from "../probe-client/exchange.js";
 import type { PendingProbeRequest } from "../probe-client/receiver.js";
-import { pause, settlesWithin } from "../probe-client/time.js";
+import { HEAD_MS, pause, settlesWithin } from "../probe-client/time.js";
 import { inSession, type Probe } from "./probe.js";
 import { declining, freshToken, lastingTools, startCall } from "./requests.js";
 
-const HEAD_MS = 300;
 const REPLAY_MS = 60;
 const POLL_MS = 5;
 /** A resumed stream gets this much longer to bring its response, and to end, than the other calls. */

@@ -3,7 +3,7 @@
 import type { JsonRecord } from "../../transcript/json.js";
 import type { ProbeClient } from "../probe-client/client.js";
 import type { PendingProbeRequest } from "../probe-client/receiver.js";
-import { pause, settlesWithin } from "../probe-client/time.js";
+import { HEAD_MS, pause, settlesWithin } from "../probe-client/time.js";
 import {
   inSession,
   serverDeclares,
@@ -19,7 +19,6 @@ import {
   notifiedValues,
 } from "./requests.js";
 
-const HEAD_MS = 300;
 const MAX_URIS = 10;
 /** An announcement that was under way when a subscription ended has arrived after this long. */
 const SETTLE_MS = 50;
@@ -70,7 +69,6 @@ export const eventStreamsProbe: Probe = {
   when: inSession,
   async run({ client: { http }, known }) {
     if (!http) return;
-    // A server may delay the response's head until it has an event to send.
     const first = (known.standaloneStream = http.openEventStream());
     await settlesWithin(HEAD_MS, first.head);
     if (first.isEventStream) await settlesWithin(HEAD_MS, http.openEventStream().head);

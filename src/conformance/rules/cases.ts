@@ -17,10 +17,10 @@ export function isNoop({ messages: [request, ...more], value }: Frame): boolean 
 
 /** Names a frame by its method and its tool, prompt or URI. If they say too little, adds its probe. */
 export function caseOf(frame: Frame): string {
-  const [message] = frame.messages;
+  const [message] = Array.isArray(frame.value) ? [] : frame.messages;
   const method =
     message && !message.flaw && message.kind !== "response" && clip(message.method, 60);
-  if (!method || isNoop(frame) || Array.isArray(frame.value))
+  if (!method || isNoop(frame))
     return (method || "a message") + (frame.probe ? ` in the probe "${frame.probe}"` : "");
   const subject = message.params.name ?? message.params.uri;
   return typeof subject === "string" ? `${method} ${show(subject)}` : method;

@@ -5,11 +5,12 @@ import { tellingStderr } from "../../transcript/stderr.js";
 import type { RecordedConnection, RecordedMessage } from "../../transcript/types.js";
 import { SCENARIO_NAMES } from "../scenario-names.js";
 import { rulesOf, type Rule } from "./rule.js";
+import type { RuleVerdict } from "./verdict.js";
 import type { RuleView } from "./view.js";
 import { group } from "./group.js";
 
 /** The scenarios in which a client has no reason to do less than in the plain one. */
-const SAME_STEPS_EXPECTED: unknown[] = [
+const SAME_STEPS_EXPECTED = [
   SCENARIO_NAMES.chunks,
   SCENARIO_NAMES.extras,
   SCENARIO_NAMES.questions,
@@ -18,7 +19,6 @@ const SAME_STEPS_EXPECTED: unknown[] = [
   SCENARIO_NAMES.results,
   SCENARIO_NAMES.bareServer,
   SCENARIO_NAMES.moreVersions,
-  SCENARIO_NAMES.noResultType,
 ];
 
 const messagesOf = (connections: RecordedConnection[]): RecordedMessage[] =>
@@ -37,7 +37,7 @@ function stepsOn(connections: RecordedConnection[]): string[] {
 function describeExit({ exits, stderr }: RecordedConnection): string {
   const { client } = exits;
   const ending = client ? `an exit with ${client.signal ?? `code ${client.code}`}` : "silence";
-  const said = tellingStderr(stderr);
+  const said = tellingStderr(stderr.map(({ text }) => text));
   return said ? `${ending}. Its stderr: ${said}` : ending;
 }
 
@@ -54,6 +54,28 @@ function scenariosOf({
 
 const exitsWell = (runs: RecordedConnection[] = []): boolean =>
   runs.at(-1)?.exits.client?.code === 0;
+
+const lastServerMessage = (runs: RecordedConnection[]): RecordedMessage | undefined =>
+  messagesOf(runs).findLast(({ from }) => from === "server");
+
+/** Requires a client to do in each of these scenarios all that it does in the plain one. */
+function expectUsualSteps(view: RuleView, verdict: RuleVerdict, scenes: string[]): void {
+  const scenarios = scenariosOf(view);
+  const plain = scenarios.get(SCENARIO_NAMES.plain) ?? [];
+  for (const scene of scenes) {
+    const runs = scenarios.get(scene) ?? [];
+    const [last, at] = [runs.at(-1), lastServerMessage(runs)];
+    if (!last || !at) continue;
+    const taken = new Set(stepsOn(runs));
+    const missed = stepsOn(plain).find((step) => !taken.has(step));
+    const holds = !missed && (!exitsWell(plain) || exitsWell(runs));
+    const expected = `${missed ?? "an exit with code 0"} in the scene "${scene}"`;
+    const place = { entry: at.entry, time: at.time };
+    verdict
+      .inCase(`the scene "${scene}"`)
+      .expect(holds, place, expected, describeExit(last), at.request);
+  }
+}
 
 /** Returns a check that a client does not itself fetch a link that the mock server gave it. */
 export function neverFetches(link: "schema" | "page"): Rule["check"] {
@@ -89,30 +111,25 @@ export const stepRules = rulesOf("messages", { side: "client" }, [
     fix: "Read by the transport's framing and not by chunks, and ignore members and notifications that you do not know.",
     harm: "stops",
     check(view, verdict) {
-      const scenarios = scenariosOf(view);
-      const plain = scenarios.get(SCENARIO_NAMES.plain) ?? [];
-      const usual = stepsOn(plain);
-      const succeeds = plain.some(({ exits }) => exits.client?.code === 0);
-      for (const [scene, runs] of scenarios) {
-        const [last] = runs.slice(-1);
-        const at = messagesOf(runs).findLast(({ from }) => from === "server");
-        if (!last || !at) continue;
+      const plain = scenariosOf(view).get(SCENARIO_NAMES.plain) ?? [];
+      const [last, at] = [plain.at(-1), lastServerMessage(plain)];
+      if (last && at && !exitsWell(plain) && stepsOn(plain).length === 0 && !at.body.error) {
         const place = { entry: at.entry, time: at.time };
-        if (scene === SCENARIO_NAMES.plain && !succeeds && usual.length === 0 && !at.body.error) {
-          verdict
-            .inCase(`the scene "${scene}"`)
-            .expect(false, place, "a request for the tools", describeExit(last), at.request);
-        }
-        if (!SAME_STEPS_EXPECTED.includes(scene)) continue;
-        const taken = new Set(stepsOn(runs));
-        const missed = usual.find((step) => !taken.has(step));
-        const holds = !missed && (!succeeds || last.exits.client?.code === 0);
-        const expected = `${missed ?? "an exit with code 0"} in the scene "${scene}"`;
         verdict
-          .inCase(`the scene "${scene}"`)
-          .expect(holds, place, expected, describeExit(last), at.request);
+          .inCase(`the scene "${SCENARIO_NAMES.plain}"`)
+          .expect(false, place, "a request for the tools", describeExit(last), at.request);
       }
+      expectUsualSteps(view, verdict, SAME_STEPS_EXPECTED);
     },
+  },
+  {
+    id: "message.client-absent-type",
+    // The spec says MUST, but for the sake of older servers, and the mock server is not one of those.
+    level: "should",
+    revisions: MODERN,
+    says: "A client takes a result without `resultType` to be complete, even from a stateless server.",
+    fix: 'Default `resultType` to "complete" before you validate a result.',
+    check: (view, verdict) => expectUsualSteps(view, verdict, [SCENARIO_NAMES.noResultType]),
   },
   {
     id: "message.client-result-type",

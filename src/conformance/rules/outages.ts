@@ -113,7 +113,11 @@ function endOfConnection(connection: RecordedConnection, frames: Frame[]): Endin
   const { exits, ended, stderr, transport, flaws } = connection;
   const exit = exits.server;
   const last = frames.at(-1);
-  const stderrSays = tellingStderr(stderr);
+  // What the server said while it was still answering, as at its start, does not tell the cause.
+  const since = frames.filter(isAnswered).at(-1 - MESSAGES_BEFORE)?.entry ?? 0;
+  const stderrSays = tellingStderr(
+    stderr.filter(({ entry }) => entry > since).map(({ text }) => text),
+  );
   const withStderr = (text: string): string =>
     stderrSays ? `${text}. Its stderr: ${stderrSays}` : text;
   if (!last || flaws.some(({ flaw }) => flaw === "flood" || flaw === "oversize")) return undefined;
@@ -122,7 +126,7 @@ function endOfConnection(connection: RecordedConnection, frames: Frame[]): Endin
       !isProbed(connection) && (exit.signal === "SIGTERM" || exit.signal === "SIGINT");
     const lostWork = frames.some((frame) => !isAnswered(frame) && isAwaited(frame, exit.entry));
     if (wasTold || !(lostWork || isProbed(connection))) return undefined;
-    const actual = `no answer: the process ended with ${exit.signal ?? `code ${exit.code}`}`;
+    const actual = `an exit with ${exit.signal ?? `code ${exit.code}`}`;
     return { kind: "crash", at: exit, actual: withStderr(actual) };
   }
   if (!isProbed(connection)) return undefined;

@@ -3,6 +3,9 @@ import { MODERN } from "../../transcript/revisions.js";
 import type { RecordedConnection } from "../../transcript/types.js";
 import { rulesOf } from "./rule.js";
 
+/** A signal that follows the end of the input within this time has not waited for an exit. */
+const HURRIED_MS = 100;
+
 const isStdio = ({ transport }: RecordedConnection): boolean => transport === "stdio";
 
 /** The rule on framing that is particular to stdio. */
@@ -47,17 +50,20 @@ export const shutdownRules = rulesOf("shutdown", {}, [
     id: "shutdown.client-closes",
     level: "should",
     side: "client",
-    says: "A client closes a server's standard input before it resorts to a signal.",
+    says: "A client closes a server's standard input, and gives it time to exit, before it resorts to a signal.",
     fix: "Close the server's input and wait a moment, and send a signal only then.",
     check({ connections }, verdict) {
-      for (const { ended, exits } of connections.filter(isStdio)) {
+      for (const { ended, exits, scene } of connections.filter(isStdio)) {
         const outcome = exits.server ?? ended.client;
         if (!outcome || (!ended.client && !exits.server?.signal)) continue;
-        const holds = ended.client && ended.client.entry <= outcome.entry;
+        // The mock server exits at once, so a client that waits has no need of a signal.
+        const waited = outcome.time - Number(ended.client?.time);
+        const hurried = scene && exits.server?.signal && waited < HURRIED_MS;
+        const holds = ended.client && ended.client.entry <= outcome.entry && !hurried;
         verdict.expect(
           holds,
           outcome,
-          "the input to be closed first",
+          "the input to be closed first, and then a wait",
           exits.server?.signal ?? undefined,
         );
       }

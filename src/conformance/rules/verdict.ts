@@ -135,7 +135,7 @@ export class RuleVerdict {
       text += cutOff ? " before the output passed the limit" : ` in ${timeout.ms} ms`;
     } else if (exit && !cause.session.connection.ended[this.view.other]) {
       text += `: the process ended with ${exit.signal ?? `code ${exit.code}`}`;
-      const said = tellingStderr(stderr);
+      const said = tellingStderr(stderr.map((line) => line.text));
       if (said) text += `. Its stderr: ${said}`;
       entry = exit.entry;
     } else if (status) {

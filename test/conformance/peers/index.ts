@@ -160,8 +160,30 @@ for (const peer of PEERS.filter(({ folder }) => folder)) {
   peer.name = `${name} ${version}`;
 }
 
-/** The rules that a report has as broken, each under its gravest level. */
-export function brokenAt(level, { findings }) {
+/**
+ * The rules that a peer breaks on some runs only, because a race in it decides which. The tables
+ * leave them out, and docs/verdicts.md describes each race.
+ */
+export const RACES = {
+  "Server `Python mcp 2.4.1` HTTP": [
+    "message.answered",
+    "message.own-result",
+    "cancel.only-target",
+    "http.own-stream",
+    "http.stream-ends",
+    "http.retry-before-closing",
+    "http.related-notifications",
+  ],
+  "Server `Java mcp 2.2.0` HTTP": ["message.answered"],
+  "Client `Java mcp 2.2.0` HTTP": ["session.client-starts-anew"],
+};
+
+/** The key of a peer in `RACES`. */
+export const keyOf = (peer) => `${peer.role} ${labelOf(peer)} ${peer.transport}`;
+
+/** The rules that a peer's report has as broken, each under its gravest level. */
+export function brokenAt(level, report, peer) {
+  const findings = report.findings.filter(({ rule }) => !RACES[keyOf(peer)]?.includes(rule));
   const at = (wanted) =>
     findings.filter((one) => one.status === "fail" && one.level === wanted).map(({ rule }) => rule);
   return [...new Set(at(level))]

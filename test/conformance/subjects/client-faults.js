@@ -32,7 +32,7 @@ export const CLIENT_FAULTS = [
     diesOf(({ result }) => result?.content?.some(({ type }) => type !== "text")),
   ),
   fault(
-    "message.client-copes",
+    "message.client-absent-type",
     "needs a result type",
     "no result type",
     IN_MODERN,
