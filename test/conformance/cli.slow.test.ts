@@ -60,7 +60,7 @@ describe.concurrent("tenon check", () => {
       "  MUST jsonrpc.method-not-found in 2025-06-18, 2025-11-25",
     ]);
     expect(stdout).toMatch(
-      /expected +error -32601.*\n +actual +error -32602.*\n +client: \{.*\n +server: \{.*\n +spec +https:/,
+      /expected +error -32601.*\n +actual +error -32602.*\n +client: \{.*\n +server: \{.*\n[^]* +fix +Look.*\n +spec +https:/,
     );
     expect(stdout).toContain(
       "tenon check --rule jsonrpc.method-not-found --env 'API_KEY=[redacted]' -- ",
@@ -161,7 +161,7 @@ describe.concurrent("tenon check", () => {
     [["check", "--rule", "http.orign", ...must], 'Did you mean "http.origin"'],
     [["check", "--call", "a=[1]", "--", "node"], "needs a JSON object"],
     [["check", "--timeout", "soon", ...must], "--timeout takes seconds"],
-    [["check", "--baseline", must[1], ...must], "is not what --json prints"],
+    [["check", "--baseline", must[1], ...must], "must be one { … }"],
     [["check-client", "--transport", "smoke", "--", "node"], "http or stdio"],
   ])("exits with 2 and one line for %j", async ([args, expected]) => {
     const { code, stderr } = await tenon(...args);

@@ -163,7 +163,7 @@ test("gives a finding for an HTTP+SSE server that names its endpoint and then sa
 test("a server that dies of one probe still meets the later ones", async () => {
   const fault = { name: "message.answered: dies of a stray cancellation" };
   const { findings } = await checkModelServer("stdio", LATEST, fault, {
-    parts: ["notifications", "not JSON"],
+    parts: ["stray cancellations", "not JSON"],
   });
   const statusOf = (rule) => findings.find((one) => one.rule === rule).status;
   expect([statusOf("message.answered"), statusOf("jsonrpc.parse-error")]).toEqual(["fail", "pass"]);
@@ -286,13 +286,13 @@ test.each(["2025-06-18", ...MODERN])(
 
 test("says so when a server forgets each session at once", async () => {
   const forgetful = head((_, { headers }) => headers["mcp-session-id"], 404);
-  const { notes } = await checkModelServer(
+  const { unfinished } = await checkModelServer(
     "http",
     LATEST,
     { ...forgetful, onSend: (_, { method }) => (method === "initialize" ? undefined : []) },
     { parts: ["lists"] },
   );
-  expect(notes.join()).toContain("turned requests away with HTTP 404");
+  expect(unfinished.join()).toContain("turned requests away with HTTP 404");
 });
 
 describe("rejects", () => {

@@ -1,6 +1,7 @@
 // A server check has two phases, and each opens one connection for each revision. The first phase
 // finds out which revisions the server supports, and uses its features as a correct client would.
-// The second sends invalid input. The connections of a phase run concurrently.
+// The second sends invalid input. The connections of a phase run concurrently. On stdio, where each
+// has a process of its own, the second phase begins as soon as the first has called the tools.
 import type { JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT_VERSIONS } from "../../transcript/nonexistent.js";
 import {
@@ -16,6 +17,7 @@ import {
   VERSION_OFFERS,
 } from "../probes/index.js";
 import { noKnownFeatures, type KnownFeatures } from "../probes/probe.js";
+import { validCallsProbe } from "../probes/tools.js";
 import {
   EARLY_PING,
   sendInitialize,
@@ -31,6 +33,7 @@ import { ProbeRunner, type RunnerHost } from "./probe-runner.js";
 import type { ServerCheckRun } from "./run.js";
 import { deferred, runConcurrently, settlesWithin } from "./time.js";
 
+const AFTER_CALLS = FEATURE_PROBES.indexOf(validCallsProbe) + 1;
 const EXIT_MS = 4000;
 /** Once one era has responded, the other era gets at least this much longer to respond. */
 const OTHER_ERA_MS = 2000;
@@ -53,6 +56,8 @@ export class ServerCheck implements RunnerHost {
   readonly signal: AbortSignal | undefined;
   readonly #known = new Map<SpecRevision, KnownFeatures>();
   readonly #exitedAtStart = new Set<ProbeClient>();
+  readonly #featuresUsed = deferred();
+  #secondPhase: Promise<void> | undefined;
   #concurrency: number = SPEC_REVISIONS.length;
 
   constructor(
@@ -76,7 +81,14 @@ export class ServerCheck implements RunnerHost {
     const revisions = (run.transport === "sse" ? HANDSHAKE : SPEC_REVISIONS).toReversed();
     const listed = new Map(revisions.map((revision) => [revision, deferred()]));
     const eras = { stateless: deferred(), handshake: deferred() };
-    const finished = deferred();
+    const finished = this.#featuresUsed;
+    const uncalled = new Set(revisions);
+    const onCalled = (revision: SpecRevision): void => {
+      uncalled.delete(revision);
+      if (uncalled.size > 0 || run.transport !== "stdio" || this.#exitedAtStart.size > 0) return;
+      // Its failure is thrown by the later call that waits for it.
+      this.sendInvalidInput().catch(() => {});
+    };
     const start = performance.now();
     // A server may never respond in an era that it does not support, so that wait is cut short.
     // Once an era is known to be supported, a copy that is slow to start gets the full timeout.
@@ -100,7 +112,11 @@ export class ServerCheck implements RunnerHost {
           this.wants(EARLY_PING),
         );
         this.attempts.set(revision, attempt);
-        if (!attempt.supported) return await this.#close(client);
+        if (!attempt.supported) {
+          await this.#close(client);
+          onCalled(revision);
+          return client;
+        }
         own.resolve();
         const known = { ...noKnownFeatures(), capabilities: attempt.capabilities };
         this.#known.set(revision, known);
@@ -108,13 +124,18 @@ export class ServerCheck implements RunnerHost {
         await runner.runAll(LISTING_PROBES);
         const isListed = runner.client.receiver.alive && runner.client.receiver.timeoutCount === 0;
         listed.get(revision)?.resolve();
-        if (this.only && this.only !== revision) return await this.#close(runner.client);
+        if (this.only && this.only !== revision) {
+          onCalled(revision);
+          return await this.#close(runner.client);
+        }
         // The oldest revision has no tool annotations. It learns from the others which are safe.
         // Likewise, a tool that the user named may be listed in another revision only.
         if (revision === SPEC_REVISIONS[0] || run.calls.unmatched.length > 0)
           await Promise.all([...listed.values()].map((one) => one.promise));
         if (isListed) run.calls.requireMatches();
-        await runner.runAll(FEATURE_PROBES);
+        await runner.runAll(FEATURE_PROBES.slice(0, AFTER_CALLS));
+        onCalled(revision);
+        await runner.runAll(FEATURE_PROBES.slice(AFTER_CALLS));
         this.options.onProgress?.(`${revision}: used every feature`);
         return await this.#close(runner.client);
       } finally {
@@ -124,8 +145,12 @@ export class ServerCheck implements RunnerHost {
     await this.#runJobs(revisions.map(job)).finally(finished.resolve);
   }
 
-  /** Sends invalid input in each revision. This runs last, because it may crash an HTTP server. */
-  async sendInvalidInput(): Promise<void> {
+  /** Sends invalid input in each revision. Over HTTP this runs last, because it may crash the server. */
+  sendInvalidInput(): Promise<void> {
+    return (this.#secondPhase ??= this.#sendInvalidInput());
+  }
+
+  async #sendInvalidInput(): Promise<void> {
     if (this.run.recorder.full) return;
     const wanted = INVALID_INPUT_PROBES.some(({ name }) => this.wants(name));
     const jobs = [...this.#known]
@@ -142,7 +167,7 @@ export class ServerCheck implements RunnerHost {
         this.options.onProgress?.(`${revision}: sent odd and invalid messages`);
         return this.#close(runner.client);
       });
-    await this.#runJobs([...this.#versionOffers(), ...jobs]);
+    await this.#runJobs([...this.#versionOffers(), ...jobs], this.#featuresUsed.promise);
     await this.#confirmRunning();
   }
 
@@ -198,14 +223,18 @@ export class ServerCheck implements RunnerHost {
     };
   }
 
-  /** Runs jobs concurrently. If the server cannot run twice at once, repeats them one by one. */
-  async #runJobs(jobs: Job[]): Promise<void> {
+  /**
+   * Runs jobs concurrently. If the server cannot run twice at once, repeats them one by one, once
+   * `othersDone` shows that no other copy is running.
+   */
+  async #runJobs(jobs: Job[], othersDone?: Promise<void>): Promise<void> {
     const again = new Map<Job, ProbeClient>();
     const concurrent = this.#concurrency > 1;
     await runConcurrently(jobs, concurrent ? jobs.length : 1, async (job) => {
       const client = await job();
       if (concurrent && this.#exitedAtStart.has(client)) again.set(job, client);
     });
+    await othersDone;
     for (const job of this.supported.length > 0 ? jobs : []) {
       const exited = again.get(job);
       if (!exited) continue;

@@ -15,6 +15,8 @@ import {
 import { briskTools, callThrough, forEachTool, freshToken, quickTools } from "./requests.js";
 
 const MAX_TOOLS = 60;
+/** A handshake server's question does not name its call, so this many tools are called alone to see. */
+const MAX_ALONE = 12;
 /** A tool answers at once if it takes no more than this much longer than the quickest. */
 const BRISK_MS = 100;
 /** The time for which one tool is called with invalid arguments. */
@@ -68,13 +70,12 @@ export const validCallsProbe: Probe = {
       Object.assign(callable, { logs: second.logs, announces: second.announces });
     };
     const variable = known.callable.filter((one) => one.mayVaryArguments && !one.isSlow);
-    const brisk = variable.filter(({ lasts }) => !lasts);
-    const alone = brisk.filter(({ asks }) => asks).map((one) => [one]);
-    for (const tools of [
-      brisk.filter(({ asks }) => !asks),
-      ...alone,
-      variable.filter(({ lasts }) => lasts),
-    ])
+    const alone = variable
+      .filter(({ asks }) => asks && !context.client.stateless)
+      .slice(0, MAX_ALONE);
+    const others = variable.filter((one) => !alone.includes(one));
+    const groups = [others.filter(({ lasts }) => !lasts), others.filter(({ lasts }) => lasts)];
+    for (const tools of [...groups, ...alone.map((one) => [one])])
       await forEachTool(context, tools, callAgain);
     for (const { name, args, tool, safe, resultType } of known.callable) {
       if (resultType === "input_required")
