@@ -7,6 +7,7 @@ import { builtCli, node } from "../inspector/support.js";
 import { listingOf, named, nested, object, serveListings, taking, tool } from "./support.js";
 
 const tenon = builtCli();
+const LONG_NAME = "example-company-internal-knowledge-base-mcp-server";
 const servers = await serveListings({
   shop: listingOf([
     tool({
@@ -18,6 +19,8 @@ const servers = await serveListings({
   ]),
   paged: listingOf(named("ok"), [{ inputSchema: object() }, taking({ type: "array" })]),
   stateless: { ...listingOf(named("ok")), statelessOnly: "http" },
+  [LONG_NAME]: listingOf(named("search_documents_by_tag", "search_documents_by_day")),
+  long: listingOf(named("x".repeat(60))),
   deep: listingOf([tool({ inputSchema: nested(600) })]),
 });
 afterAll(servers.close);
@@ -56,6 +59,15 @@ test("warnings alone give 0, and --name sets the prefix", async () => {
     code: 0,
     stdout: expect.stringContaining("0 errors and 2 warnings"),
   });
+});
+
+test("a name that is too long only after the guessed prefix is a warning", async () => {
+  expect(await lint(LONG_NAME)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("may have a shorter name"),
+  });
+  expect((await lint(LONG_NAME, "--name", LONG_NAME)).code).toBe(1);
+  expect((await lint("long")).code).toBe(1);
 });
 
 test("a server with no handshake is rejected by the hosts that need one", async () => {

@@ -112,6 +112,7 @@ async function run(args: string[]): Promise<number> {
     listing,
     name ?? server ?? (own.slice(0, MAX_NAME_LENGTH) || "server"),
     hosts,
+    (name ?? server) === undefined,
   );
   if (json) printJson(result);
   else print(lintReportLines(result).join("\n"));

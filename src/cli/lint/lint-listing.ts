@@ -177,15 +177,19 @@ function lintServer({ toolPages, statelessOnly, others }: RawListing, report: Re
   }
 }
 
-/** Judges a listing for these hosts and APIs. `serverName` is the name that a host's user gave it. */
+/**
+ * Judges a listing for these hosts and APIs. `serverName` is the name that a host's user gave it,
+ * or a guess at that name.
+ */
 export function lintListing(
   listing: RawListing,
   serverName: string,
   hosts: readonly string[] = [...LINT_TITLES.keys()],
+  isNameGuessed = false,
 ): LintResult {
   const findings: LintFinding[] = [];
   lintServer(listing, problemReporter(findings, null, hosts));
-  const names = new NameRules(serverName, hosts);
+  const names = new NameRules(serverName, hosts, isNameGuessed);
   const stopping = flawVerdicts("later-page").map(({ host }) => host);
   const tools = listing.toolPages.flatMap((page, number) => {
     const readers = hosts.filter((host) => number === 0 || !stopping.includes(host));

@@ -1,4 +1,5 @@
 // The rules for the names of tools, as each host rewrites them for its model.
+import type { Fact } from "../../host/facts/fact.js";
 import { HOST_TOOL_FACTS, type ToolNaming } from "../../host/facts/host-tools.js";
 import { HOST_NAMES } from "../../host/facts/hosts.js";
 import { MODEL_API_FACTS } from "../../host/facts/model-apis.js";
@@ -40,6 +41,7 @@ export class NameRules {
   constructor(
     private readonly server: string,
     private readonly chosen: readonly string[],
+    private readonly isServerGuessed: boolean,
   ) {}
 
   lint(name: string, report: ReportProblem): void {
@@ -62,6 +64,12 @@ export class NameRules {
       if (isOdd && replaced && name.search(replaced) !== -1)
         refusals.push({ host, fact, effect: "changes", how: "replace characters by _" });
 
+      // A host's user chooses the server's name, so a limit that only the guess exceeds is in doubt.
+      const short = nameInHost(fact.value, "server", name).full;
+      const doubted = (one: Fact<unknown>, limit = Infinity): Fact<unknown> =>
+        this.isServerGuessed && short.length <= limit && full.length > limit
+          ? { ...one, caveat: "the server may have a shorter name there (see --name)" }
+          : one;
       const added =
         prefix && `, after adding ${quote(nameInHost(fact.value, this.server, "").full)}`;
       if (maxLength === undefined) {
@@ -72,21 +80,29 @@ export class NameRules {
         const [, api] = apis.find(([, one]) => full.length > one.maxToolNameLength.value) ?? [];
         if (api) {
           const how = `send ${api.title} a name of over ${api.maxToolNameLength.value} characters${added}`;
-          tooLong.push({ host, fact: api.maxToolNameLength, effect: "refuses-request", how });
+          const limit = api.maxToolNameLength;
+          tooLong.push({ host, fact: doubted(limit, limit.value), effect: "refuses-request", how });
         }
       } else if (full.length > maxLength) {
         const how = `${cuts === "tool" ? "drop a name of over" : "shorten it to"} ${maxLength} characters${added}`;
-        tooLong.push({ host, fact, effect: cuts === "tool" ? "drops-tool" : "changes", how });
+        const effect = cuts === "tool" ? "drops-tool" : "changes";
+        tooLong.push({ host, fact: doubted(fact, maxLength), effect, how });
       }
 
       const key = `${host} ${addsDigest ? full : cut}`;
       const owner = this.#seen.has(name) ? name : this.#owners.get(key);
       if (owner === undefined) this.#owners.set(key, name);
       else {
+        const isCut = nameInHost(fact.value, this.server, owner).full !== full;
         const verdict: HostVerdict =
           addsDigest && owner !== name
             ? { host, fact, effect: "changes", how: "add a digest to both names" }
-            : { host, fact, effect: "drops-tool", how: "offer only one of the two" };
+            : {
+                host,
+                fact: isCut ? doubted(fact, maxLength) : fact,
+                effect: "drops-tool",
+                how: "offer only one of the two",
+              };
         collisions.set(owner, [...(collisions.get(owner) ?? []), verdict]);
       }
     }
