@@ -30,6 +30,7 @@ test.each([
   ["\u0645\u200c\u200d\u200c\u062e", "zero-width characters (2"],
   ["a\u202eb\u200f", "bidirectional controls (2, U+202E U+200F)"],
   ["\u001b[8mhidden", "ANSI escapes"],
+  ["hidden\rshown", "U+000D"],
   ["\u3164", "U+3164"],
 ])("case %# is found", (text, words) => {
   expect(describeInvisible(text)).toContain(words);

@@ -5,7 +5,7 @@
 export const INVISIBLE_SOURCE =
   "https://github.com/unicode-org/icu/blob/main/icu4c/source/data/unidata/DerivedCoreProperties.txt";
 
-const INVISIBLE = /[\p{Default_Ignorable_Code_Point}\ufff9-\ufffb]|[^\P{Cc}\t\n\r]/gu;
+const INVISIBLE = /[\p{Default_Ignorable_Code_Point}\ufff9-\ufffb]|(?!\r\n)[^\P{Cc}\t\n]/gu;
 const scripts = (names: string): string =>
   `[${names.replace(/\w+ ?/g, (name) => `\\p{scx=${name.trim()}}`)}]`;
 const JOINING = scripts(
