@@ -149,6 +149,36 @@ test("a version, a size and what an old file did not record are no changes", () 
   expect(compareListings({ ...BASE, ...resource({ size: 1 }) }, now)).toEqual([]);
 });
 
+test.each(["experimental", "extensions"])("an empty `%s` is the same as none", (key) => {
+  const empty = { ...BASE, ...capabilities({ [key]: {} }) };
+  expect([...compareListings(empty, BASE), ...compareListings(BASE, empty)]).toEqual([]);
+});
+
+function verdicts(side: string, ...versions: object[]) {
+  const [old, now] = versions.map((properties) => ({
+    ...BASE,
+    ...tool({ [side]: { type: "object", properties } }),
+  }));
+  return [...new Set(compareListings(old, now).map(({ verdict, path }) => `${verdict} ${path}`))];
+}
+
+test("a change that cannot be judged is not also called safe, though its neighbour is", () => {
+  const old = { a: { type: "string" }, ab: { type: "integer" } };
+  const now = { a: { $ref: "#/$defs/Gone" }, ab: { type: "number" } };
+  expect(verdicts("inputSchema", old, now)).toEqual(["unjudged input.a", "safe input.ab"]);
+});
+
+test.each(["formatMinimum", "contentEncoding", "contentMediaType"])(
+  "%s cannot be judged where it may break callers",
+  (keyword) => {
+    const [plain, held] = [{ a: {} }, { a: { [keyword]: "x" } }];
+    expect(verdicts("inputSchema", plain, held)).toEqual(["unjudged input.a"]);
+    expect(verdicts("inputSchema", held, plain)).toEqual(["text input.a"]);
+    expect(verdicts("outputSchema", held, plain)).toEqual(["unjudged output.a"]);
+    expect(verdicts("outputSchema", plain, held)).toEqual(["text output.a"]);
+  },
+);
+
 describe("a file", () => {
   const clean = `${JSON.stringify(BASE, null, 2)}\n`;
   function read(content) {

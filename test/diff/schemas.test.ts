@@ -274,8 +274,8 @@ test.each([
   ["pattern", { pattern: "a|b" }, { pattern: "a|c" }],
   ['"text" is not a type', STRING, { type: "text" }],
 ])("a change in %s is not judged", (cause, old, now) => {
-  const changes = changesOf(old, now).filter((line) => !line.startsWith("safe"));
-  expect(changes).toEqual([expect.stringMatching(/^unjudged /)]);
+  const changes = changesOf(old, now);
+  expect(changes.filter((line) => !line.startsWith("unjudged "))).toEqual([]);
   expect(changes[0]).toContain(cause);
 });
 

@@ -109,6 +109,8 @@ function compareList(
 }
 
 function compareCapability(old: unknown, now: unknown, path: string, report: ReportChange): void {
+  // These two only hold capabilities, so an empty one is the same as none.
+  if (/^capabilities\.(experimental|extensions)$/.test(path)) [old, now] = [old ?? {}, now ?? {}];
   const [had, has] = [old, now].map((value) => value != null && value !== false);
   if (had !== has) report(has ? "safe" : "breaking", path, has ? "is new" : "was removed");
   else if (isObject(old) && isObject(now)) {

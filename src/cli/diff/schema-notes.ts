@@ -7,6 +7,8 @@ import { hasOwnKeywords, type StepCounter } from "./identity.js";
 import { nodesThrough, type SchemaNode } from "./link.js";
 
 const IN_PLACE = ["allOf", "anyOf", "oneOf", "not", "context"];
+/** These are annotations in JSON Schema, but validators or the tool itself may enforce them. */
+const MAY_CONSTRAIN = /^(format(Exclusive)?M(in|ax)imum|content(Encoding|MediaType|Schema))$/;
 const STEPS = {
   items: "[]",
   contains: "[]",
@@ -94,10 +96,17 @@ export function compareSchemaNotes(
         const state =
           at >= gone.length ? "has a new" : at >= added.length ? "lost its" : "has a changed";
         const changesCalls = keyword === "default" && use === "input" && at < gone.length;
-        report(changesCalls ? "warning" : "text", path, `${state} ${keyword}`, {
-          old: gone[at],
-          new: added[at],
-        });
+        const mayBreak =
+          MAY_CONSTRAIN.test(keyword) && at < (use === "input" ? added : gone).length;
+        report(
+          mayBreak ? "unjudged" : changesCalls ? "warning" : "text",
+          path,
+          `${state} ${keyword}`,
+          {
+            old: gone[at],
+            new: added[at],
+          },
+        );
       }
     }
     for (const [step, nodes] of newInside)

@@ -38,10 +38,16 @@ function compareGraphs(
   const known = new Set(
     findings.flatMap(({ path, facet }) => [`${path} ${facet}`, `${path} name`]),
   );
+  // A widening may be the very change that cannot be judged, at its own place or around it.
+  const doubted = findings.filter(({ grade }) => grade === Grade.unjudged);
+  const verdictAt = (place: string): ChangeVerdict =>
+    doubted.some(({ path }) => place.startsWith(path) && /^([.[]|$)/.test(place.slice(path.length)))
+      ? "unjudged"
+      : "safe";
   for (const { path, facet, predicate } of new Inclusion(reader, use, use !== "input")
     .run(...roots)
     .list())
-    if (predicate && !known.has(`${path} ${facet}`)) report("safe", use + path, predicate);
+    if (predicate && !known.has(`${path} ${facet}`)) report(verdictAt(path), use + path, predicate);
 }
 
 /** Reports the changes from one schema of a tool to another. It may report one several times. */
