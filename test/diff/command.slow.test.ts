@@ -73,6 +73,15 @@ test("what cannot be judged fails unless it is allowed, and hidden text is shown
   expect(strict.stdout).toContain('- "Adds"\n    + "Adds\\u{200b}\\u{e0041}\\u{9b}2J"');
 });
 
+test("a listing that says nothing of the handshake gets a note", async () => {
+  const target = await serve(1, ["2026-07-28"]);
+  for (const flags of [[], ["--all-revisions"]]) {
+    const file = saved((await tenon("list", "--json", ...flags, ...target)).stdout);
+    const { code, stderr } = await tenon("diff", file, file);
+    expect([code, stderr.includes("loss of initialize")]).toEqual([0, flags.length === 0]);
+  }
+});
+
 test("a server that cannot be listed is not a breaking change", async () => {
   const result = await tenon("diff", fileWith({}), "--", process.execPath, "-e", "");
   expect(result).toMatchObject({ code: 2, stdout: "" });

@@ -1,3 +1,4 @@
+import { featuresOf } from "../../protocol/revisions.js";
 import { parseCommandLine, resolveTarget, type CommandLine } from "../command-line.js";
 import { CLIENT_FLAGS, CLIENT_HELP, withClient } from "../connection.js";
 import { compareListings, revisionsIn } from "../diff/compare.js";
@@ -70,6 +71,13 @@ async function run(args: string[]): Promise<number> {
         `note: ${file} lacks the instructions and all revisions but one, so those are not compared.`,
       );
   }
+  if (
+    old.revisions &&
+    !Object.keys(old.revisions).some((one) => featuresOf(one)?.era === "handshake")
+  )
+    printNote(
+      `note: ${oldFile} was saved without --all-revisions, so the loss of initialize would not be noticed.`,
+    );
   const changes = sortChanges(compareListings(old, now));
   if (json) printJson({ changes });
   else printChanges(changes);
