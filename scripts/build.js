@@ -104,9 +104,8 @@ function keepPublicTypes(folder) {
 
 rmSync(outdir, { recursive: true, force: true });
 await ours(library, wholeCore);
-// These two hand no objects to the rest, so each can have its own copy of what it shares.
-await ours({ conformance });
-await ours({ cli: "src/cli/main.ts" }, finishedPage, bundledSearch);
+// These two hand no objects to the rest, so they can have their own copy of what they share with it.
+await ours({ conformance, cli: "src/cli/main.ts" }, finishedPage, bundledSearch);
 chmodSync(`${outdir}/cli.js`, 0o755);
 
 if (process.argv.includes("--types")) {

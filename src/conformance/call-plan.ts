@@ -22,6 +22,15 @@ const MAX_NAMES_LENGTH = 100;
 
 const namesOf = (names: string[]): string => clip(names.join(", "), MAX_NAMES_LENGTH);
 
+/**
+ * Whether a tool says that it may destroy data, so that a pattern is too loose a way to allow it.
+ * In a tool that says that it writes, `destructiveHint` is true by default.
+ */
+function isDestructive(annotations: unknown): boolean {
+  const readOnly = dig(annotations, "readOnlyHint");
+  return readOnly !== true && (dig(annotations, "destructiveHint") ?? readOnly === false) === true;
+}
+
 /** The user's choice of tools, together with what the server has said of each. */
 export class CallPlan {
   /** The annotations of each tool that any revision lists. The oldest revision has none. */
@@ -40,9 +49,14 @@ export class CallPlan {
 
   /** The names and patterns that match no tool which has been listed so far. */
   get unmatched(): string[] {
-    const names = [...this.#annotations.keys()];
+    const tools = [...this.#annotations];
+    const allowsAny = (wanted: string): boolean =>
+      tools.some(
+        ([name, annotations]) =>
+          name === wanted || (!isDestructive(annotations) && matchesWildcard(name, wanted)),
+      );
     return Object.entries(this.calls || {}).flatMap(([wanted, given]) =>
-      given && !names.some((name) => matchesWildcard(name, wanted)) ? [wanted] : [],
+      given && !allowsAny(wanted) ? [wanted] : [],
     );
   }
 
@@ -59,6 +73,11 @@ export class CallPlan {
     const [wanted] = this.unmatched;
     if (wanted === undefined) return;
     const names = [...this.#annotations.keys()];
+    const destructive = names.filter((name) => matchesWildcard(name, wanted));
+    if (destructive.length > 0)
+      throw new Error(
+        `${show(wanted)} matches only tools that may destroy data, which have to be named in full: ${namesOf(destructive)}.`,
+      );
     const hint = suggest(wanted, names) || ` It lists ${namesOf(names) || "none"}.`;
     const how = wanted.includes("*") ? "that matches" : "named";
     throw new Error(`The server lists no tool ${how} ${show(wanted)}.${hint}`);
@@ -70,8 +89,7 @@ export class CallPlan {
     const annotations = listed ?? this.#annotations.get(name);
     const readOnly = dig(annotations, "readOnlyHint") === true;
     const safe = readOnly && dig(annotations, "openWorldHint") === false;
-    // A pattern is too loose a way to allow a tool that says that it destroys data.
-    const destroys = !readOnly && dig(annotations, "destructiveHint") === true;
+    const destroys = isDestructive(annotations);
     const matched = Object.hasOwn(this.calls, name)
       ? this.calls[name]
       : Object.entries(this.calls).find(([one]) => !destroys && matchesWildcard(name, one))?.[1];
@@ -84,16 +102,17 @@ export class CallPlan {
     const all = [...this.#annotations.keys()];
     const left = all.filter((name) => this.allows(name) && !this.permissionFor(name));
     if (!this.calls || left.length === 0) return undefined;
-    const withHint = (hint: string): number =>
-      left.filter((name) => dig(this.#annotations.get(name), hint) === true).length;
-    const [readOnly, destructive] = [withHint("readOnlyHint"), withHint("destructiveHint")];
+    const annotations = left.map((name) => this.#annotations.get(name));
+    const readOnly = annotations.filter((one) => dig(one, "readOnlyHint") === true).length;
     const hasPattern = Object.keys(this.calls).some((name) => name.includes("*"));
     return [
       `${left.length} of ${all.length} tools not called, for lack of readOnlyHint: true and`,
       `openWorldHint: false (${namesOf(left)}).`,
       ...(readOnly > 0 ? [`--call read-only allows the ${readOnly} that only read.`] : []),
       "--call NAME[=JSON] allows one, --call 'get_*' several, and --call @FILE gives arguments.",
-      ...(hasPattern && destructive > 0 ? ["No pattern allows a tool marked destructive."] : []),
+      ...(hasPattern && annotations.some(isDestructive)
+        ? ["No pattern allows a tool that may destroy data."]
+        : []),
     ].join(" ");
   }
 }

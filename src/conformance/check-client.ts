@@ -129,7 +129,13 @@ export async function checkClient(
           ),
         ]
       : [];
+  const isStuck = plainRuns.some(
+    ({ mock, exit }) => mock.usedRevision && !exit && !mock.wasEachToolCalled,
+  );
   const unfinished = [
+    ...(isStuck
+      ? ["the client fell silent in the plain scene, before it had called each tool"]
+      : []),
     ...(recorder.full ? [MEMORY_LIMIT_REASON] : []),
     ...(profiles.length === 0 ? ["the client went no further than connecting"] : []),
   ];

@@ -22,9 +22,7 @@ import {
   type Report,
 } from "./report.js";
 import { partsWanted } from "./selection.js";
-
-/** If more than this share of the requests meets a rate limit, too little was judged to pass. */
-const MAX_LIMITED_SHARE = 0.25;
+import { noteUnjudged } from "./unjudged.js";
 
 /** The options of `checkServer`. */
 export interface CheckServerOptions extends CheckOptions {
@@ -86,7 +84,8 @@ async function diagnoseHttpFailure(
   const exchanges = [...check.attempts.values()].flatMap(({ exchange }) => exchange ?? []);
   const { redactor } = run.recorder;
   if (exchanges.every(({ status, error }) => status === undefined && error)) {
-    throw new Error(`Cannot reach ${redactor.url(target.url)}: ${exchanges[0]?.error}.`);
+    const since = run.hasClosedStream ? " It stopped when its first event stream was closed." : "";
+    throw new Error(`Cannot reach ${redactor.url(target.url)}: ${exchanges[0]?.error}.${since}`);
   }
   if (exchanges.some(({ status }) => status === 401))
     return void (await checkAuthorizationOnly(run, target, only));
@@ -115,14 +114,8 @@ async function diagnoseHttpFailure(
   run.discard(isEventStream ? run.clients : [sseClient]);
   if (!isEventStream) return undefined;
   run.transport = "sse";
+  run.hasClosedStream = true;
   return "again";
-}
-
-function noteRateLimits({ notes, unfinished, recorder }: ServerCheckRun): void {
-  const responses = recorder.transcript.entries.filter((entry) => entry.kind === "response");
-  const limited = responses.filter(({ status }) => status === 429).length;
-  if (limited > 0) notes.add(`${limited} requests met a rate limit, and were not judged.`);
-  if (limited > MAX_LIMITED_SHARE * responses.length) unfinished.add("a rate limit turned it away");
 }
 
 /**
@@ -174,7 +167,7 @@ export async function checkServer(
   else if (only && supported.length > 0 && !supported.includes(only)) {
     throw new Error(`The server does not speak ${only}. It speaks ${supported.join(", ")}.`);
   }
-  if (supported.length > 0) noteRateLimits(run);
+  if (supported.length > 0) noteUnjudged(run);
   const notes = [...run.notes, ...(calls.note && wants(validCallsProbe.name) ? [calls.note] : [])];
   const revisions = supported.filter((revision) => revision === (only ?? revision));
   return reportOn(

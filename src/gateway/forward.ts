@@ -26,7 +26,7 @@ import { resultForCaller } from "./convert.js";
 import { Hop } from "./hop.js";
 import { usesState } from "./losses.js";
 import type { ParkedCall, ParkedStep, ParkingTicket } from "./parked-calls.js";
-import { readQuestions } from "./questions.js";
+import { missingFor, readQuestions } from "./questions.js";
 import { atEndOf, listenerOf, RelayedCall, type CallListener } from "./relayed-call.js";
 import { resourcesOf } from "./server-resources.js";
 import { cancelUpstreamTask, followUpstreamTask } from "./tasks.js";
@@ -67,6 +67,12 @@ export async function forward(request: Forwarding, retry?: Retry): Promise<objec
   if (state?.ticket) {
     const { parked } = resourcesOf(call);
     const step = await parked.resume(state.ticket, [...(retry?.responses ?? [])], listenerOf(call));
+    // A retry states its own capabilities, which may be fewer than the upstream was told.
+    const missing = missingFor(call, step.questions ?? []);
+    if (missing) {
+      parked.take((step.ticket as ParkingTicket).call)?.cancel();
+      throw new CapabilityError(missing);
+    }
     return answerFor(request, step);
   }
   const visit = callers.visit(call);

@@ -5,6 +5,8 @@ import {
   missingCapabilities,
   type InputRequest,
 } from "../protocol/input-requests.js";
+import type { ClientCapabilities } from "../protocol/types.js";
+import type { ServerCall } from "../session/server/call.js";
 import type { JsonObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 import type { Hop } from "./hop.js";
@@ -23,4 +25,14 @@ export function readQuestions(hop: Hop, inputRequests: JsonObject): Map<string, 
     questions.set(key, request);
   }
   return questions;
+}
+
+/** Returns the capabilities that a caller lacks for the first question that it could not answer. */
+export function missingFor(
+  { settings }: ServerCall,
+  questions: [key: string, request: InputRequest][],
+): ClientCapabilities | undefined {
+  return questions
+    .map(([, one]) => missingCapabilities(one, settings.clientCapabilities, settings.features))
+    .find(Boolean);
 }

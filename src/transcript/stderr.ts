@@ -16,6 +16,14 @@ export function namesError(line: string): boolean {
   return NAMES_ERROR.test(clip(line, MAX_LINE_LENGTH));
 }
 
+/** Returns the last line that reports an error, without the numbers and ids that vary between runs. */
+export function errorNamedIn(lines: readonly string[]): string | undefined {
+  const line = lines.findLast(namesError);
+  return (
+    line && clip(clip(line.trim(), MAX_LINE_LENGTH).replace(/[\w./\\-]*\d[\w./\\:-]*/g, "#"), 100)
+  );
+}
+
 /**
  * Returns the last line that reports an error, with the place where it arose, and the last line of
  * the program's own words if that came later.

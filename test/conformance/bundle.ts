@@ -14,6 +14,7 @@ export async function bundle(entry) {
     format: "esm",
     platform: "node",
     packages: "external",
+    external: ["#*"],
     logLevel: "silent",
   });
   return { folder, file: join(folder, "main.js"), remove: () => rm(folder, { recursive: true }) };

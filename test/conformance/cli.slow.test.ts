@@ -62,9 +62,7 @@ describe.concurrent("tenon check", () => {
     expect(stdout).toMatch(
       /expected +error -32601.*\n +actual +error -32602.*\n +client: \{.*\n +server: \{.*\n[^]* +fix +Look.*\n +spec +https:/,
     );
-    expect(stdout).toContain(
-      "tenon check --rule jsonrpc.method-not-found --env 'API_KEY=[redacted]' -- ",
-    );
+    expect(stdout).toContain("tenon check --rule jsonrpc.method-not-found --env API_KEY -- ");
     expect(stdout).toMatch(
       /\nFAIL: \d+ rules in 2 revisions: 1 MUST broken, 0 SHOULD broken, .*\n$/,
     );

@@ -5,24 +5,31 @@ const has = (weakness) => process.argv.includes(weakness);
 const annotations = { readOnlyHint: true, openWorldHint: false };
 const tool = (name, own = annotations) => ({
   name,
-  inputSchema: { type: "object" },
+  inputSchema: { type: "object", properties: { text: { type: "string" } } },
   annotations: own,
 });
 const TOOLS = [
   ...["echo", "first", "second"].map((name) => tool(name)),
   tool("get_page", { readOnlyHint: true }),
   tool("get_and_wipe", { destructiveHint: true }),
+  tool("get_and_write", { readOnlyHint: false }),
   tool("get_plain", {}),
 ];
 let initialized = false;
+let hasBeenCalled = false;
 
 function send(body) {
   const text = JSON.stringify({ jsonrpc: "2.0", ...body });
   process.stdout.write(`${has("cuts") && text.length > 70_000 ? text.slice(0, 65_536) : text}\n`);
 }
 
-function call({ name }) {
-  if (has(`dies-in-${name}`)) setImmediate(() => JSON.parse(`{${name}`));
+const throwSoon = (text) => setImmediate(() => JSON.parse(text));
+
+function call({ name, arguments: { text: given = "" } = {} }) {
+  if (typeof given !== "string" && has("dies-of-bad-arguments")) return void throwSoon("");
+  if (typeof given !== "string") return { error: { code: -32602, message: "No" } };
+  hasBeenCalled = true;
+  if (has(`dies-in-${name}`)) throwSoon(`{${name}`);
   if (has(`hangs-in-${name}`) || has(`dies-in-${name}`)) return undefined;
   if (!TOOLS.some((one) => one.name === name)) return { error: { code: -32603, message: "No" } };
   const text = has("cuts") ? `${"x".repeat(65_000)}${"y".repeat(9000)}` : name;
@@ -35,13 +42,17 @@ function reply({ method, params }) {
     return { result: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo } };
   }
   if (method === "ping" && !initialized && has("early-ping")) process.exit(1);
+  if (method === "ping" && hasBeenCalled && has("dies-later"))
+    throw new Error(`Job ${process.pid} failed`);
   if (method === "ping") return { result: {} };
   if (method === "tools/list" && !params?.cursor) return { result: { tools: TOOLS } };
   if (method === "tools/call" && typeof params.name === "string") return call(params);
   return { error: { code: /^tools\/(list|call)$/.test(method) ? -32602 : -32601, message: "No" } };
 }
 
-createInterface({ input: process.stdin }).on("line", (line) => {
+const input = createInterface({ input: process.stdin });
+input.on("close", () => has("dies-at-the-end") && throwSoon(""));
+input.on("line", (line) => {
   if ((has("long") && line.length > 65_536) || (has("separator") && line.includes("\u2028")))
     return;
   let message;

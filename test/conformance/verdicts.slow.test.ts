@@ -70,7 +70,7 @@ describe.concurrent("a server that stops", () => {
       /code 1\. Its stderr: TypeError: There is no such call to abort \(at fragile-server.js:\d+\)\n/,
     );
     expect(stdout).toMatch(
-      /client: .*"ping".*\n +client: .*"notifications\/cancelled".*\n +server: exits with code 1\n +fix {7}Catch/,
+      /client: .*"ping".*\n +client: .*"notifications\/cancelled".*\n +server: exits with code 1\n +fix {7}Read/,
     );
     expect(stdout).not.toContain('a response to "ping"');
   });
@@ -83,14 +83,27 @@ describe.concurrent("a server that stops", () => {
       { cases: ['crash after ping in the probe "ping before initialized"'], violations: [{}] },
     ]);
     expect(findings.find(({ rule }) => rule === "tools.list-result").status).toBe("pass");
-    expect(coverage.tools).toEqual({ listed: 6, used: 3 });
+    expect(coverage.tools).toEqual({ listed: 7, used: 3 });
   });
 
   test("in one of several calls is blamed for that call alone, once", async ({ expect }) => {
     const { failed } = await report(...fragile("dies-in-second"));
     expect(failed).toMatchObject([
-      { cases: ['crash after tools/call "second"'], violations: [{}] },
+      {
+        cases: [expect.stringMatching(/^crash after tools\/call "second" with SyntaxError/)],
+        violations: [{}],
+      },
     ]);
+  });
+
+  test("some time after the cause is known by its error, on every run", async ({ expect }) => {
+    const { failed } = await report(...CALLS, ...fragile("dies-later"));
+    expect(failed).toMatchObject([{ cases: ["crash with Error: Job # failed"] }]);
+  });
+
+  test("once its input has ended gets a note", async ({ expect }) => {
+    const { notes } = await report(...CALLS, ...fragile("dies-at-the-end"));
+    expect(notes).toContainEqual(expect.stringMatching(/input was closed.*code 1.*SyntaxError/));
   });
 
   test("answering after a bad message is blamed for that message", async ({ expect }) => {
@@ -175,19 +188,34 @@ describe.concurrent("a baseline", () => {
         ...fragile("dies-in-first"),
       );
       if (flag === "--json") await writeFile(file, first.stdout);
-      else expect([first.code, (await readFile(file)).length < 200]).toEqual([0, true]);
+      else {
+        const cases = [expect.stringMatching(/^crash after tools\/call "first" with SyntaxError/)];
+        const findings = [
+          { rule: "message.answered", side: "server", revision: ["2025-06-18"], cases },
+        ];
+        const written = JSON.parse(await readFile(file, "utf8"));
+        expect([first.code, written]).toEqual([0, { version: 1, findings }]);
+      }
       const again = (...weaknesses) =>
         report(...SHORT, ...CALLS, "--baseline", file, ...fragile(...weaknesses));
       expect((await again("dies-in-first")).code).toBe(0);
       for (const other of ["dies-in-second", "hangs-in-second"]) {
         const { code, failed } = await again("dies-in-first", other);
-        expect([code, failed[0].violations.every((one) => one.case.endsWith('"second"'))]).toEqual([
+        expect([code, failed[0].violations.every((one) => one.case.includes('"second"'))]).toEqual([
           1,
           true,
         ]);
       }
     },
   );
+
+  test("for a crash on bad arguments does not excuse one on good arguments", async ({ expect }) => {
+    const [file, rule] = [path("arguments.json"), ["--rule", "tools"]];
+    await check(...rule, "--write-baseline", file, ...fragile("dies-of-bad-arguments"));
+    const again = async (weakness) =>
+      (await check(...rule, "--baseline", file, ...fragile(weakness))).code;
+    expect([await again("dies-of-bad-arguments"), await again("dies-in-echo")]).toEqual([0, 1]);
+  });
 
   test.for([
     ["no answer: the process ended with code 1", "ping", "cancellation", 0],
@@ -269,6 +297,7 @@ describe.concurrent("the flags", () => {
   test.for([
     ["ehco", 'no tool named "ehco". Did you mean "echo"?'],
     ["put_*", 'no tool that matches "put_*". It lists echo, first'],
+    ["get_and_*", "may destroy data, which have to be named in full: get_and_wipe, get_and_write."],
     ["@no-such-file.json", "there is no such file"],
   ])("--call %s exits with 2", async ([value, expected], { expect }) => {
     expect(await check("--call", value, ...fragile())).toMatchObject({

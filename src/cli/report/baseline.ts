@@ -49,6 +49,13 @@ function casesOfOldFinding(violations: unknown): BaselineEntry["accepts"] {
   };
 }
 
+/** Whether a case is an accepted one. That may name only the message of a crash, or only its error. */
+function includesCase(accepted: string, name: string): boolean {
+  if (name === accepted || name.startsWith(`${accepted} with `)) return true;
+  const [shorter = "", longer = ""] = [accepted, name].sort((a, b) => a.length - b.length);
+  return shorter.startsWith("crash with ") && longer.endsWith(shorter.slice("crash".length));
+}
+
 function readEntry(file: JsonFile, node: Node): BaselineEntry[] {
   const refuse = (at: Node, problem: string): never => {
     throw new Error(`${file.locationOf(at)}: ${problem}`);
@@ -101,7 +108,7 @@ function readEntry(file: JsonFile, node: Node): BaselineEntry[] {
   const cases = strings("cases", () => false);
   const violations = rule === ANSWERED && memberOf(node, "violations");
   const accepts = cases
-    ? (name: string) => cases.includes(name)
+    ? (name: string) => cases.some((accepted) => includesCase(accepted, name))
     : violations
       ? casesOfOldFinding(plainValueOf(violations))
       : undefined;

@@ -71,12 +71,15 @@ function milliseconds(seconds: string | undefined): number | undefined {
 
 /** Joins a command's words, with credentials redacted and with quoting for a shell. */
 function shellWords(words: string[]): string {
-  const valued = (index: number): boolean => /^--(header|env)$/.test(words[index - 1] ?? "");
-  const hidden = words.map((word, index) =>
-    valued(index) || /^--(header|env)=/.test(word)
-      ? word.replace(/^((?:--\w+=)?[^:=]*[:=]).*/s, "$1[redacted]")
-      : word,
-  );
+  const hidden = words.map((word, index) => {
+    const flag = /^--(header|env)=/.exec(word) ?? /^--(header|env)$/.exec(words[index - 1] ?? "");
+    if (!flag) return word;
+    // Without a value, `--env` passes the variable that the shell has.
+    return word.replace(
+      /^((?:--\w+=)?[^:=]*)([:=]).*/s,
+      flag[1] === "env" ? "$1" : "$1$2[redacted]",
+    );
+  });
   return new Redactor()
     .command(hidden)
     .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))

@@ -100,6 +100,13 @@ const undeclared: Scenario = {
           lacksPart("sampling", "tools"),
           { method: "sampling/createMessage", params: { ...SAMPLING, tools } },
         ],
+        [
+          lacksPart("sampling", "tools"),
+          {
+            method: "sampling/createMessage",
+            params: { ...SAMPLING, toolChoice: { mode: "auto" } },
+          },
+        ],
       ];
       const asked = all.filter(([applies]) => applies && earlierRequests === 0);
       await Promise.all(asked.map(([, one], id) => sendRequests({ id, ...one })));

@@ -124,6 +124,11 @@ export class MockServer {
     private readonly timeoutMs: number,
   ) {}
 
+  /** Whether the client has called as many tools as the plain scenario lists. */
+  get wasEachToolCalled(): boolean {
+    return (this.#requestCounts.get("tools/call") ?? 0) >= MOCK_TOOLS.length;
+  }
+
   /** Handles one line or body, and responds to its requests. Returns whether there were any. */
   async receive(text: string, responder: MockResponder): Promise<boolean> {
     if (this.#ended) return false;

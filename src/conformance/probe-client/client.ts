@@ -3,6 +3,7 @@ import type { TransportName } from "../../transcript/format.js";
 import { dig, writeJson, type JsonRecord } from "../../transcript/json.js";
 import { META, STATELESS, type SpecRevision } from "../../transcript/revisions.js";
 import { mirroredValues, toMirroredHeader } from "../mirrored-headers.js";
+import { isBusy } from "../rules/irregular.js";
 import type { ProbeConnection } from "./connection.js";
 import type { HeaderChanges, ProbeExchange } from "./exchange.js";
 import { HttpProbeConnection } from "./http.js";
@@ -17,6 +18,8 @@ export const PROBE_CLIENT_INFO = { name: "tenon-check", version: "1" };
 const STREAM_END_MS = 1500;
 const MAX_RESUMPTIONS = 20;
 const MAX_SERVER_REQUESTS = 1000;
+/** A connection follows `Retry-After` this many times. */
+const MAX_WAITS = 5;
 /** A method that has timed out this many times is not sent again on that connection. */
 const MAX_TIMEOUTS_PER_METHOD = 3;
 
@@ -68,6 +71,7 @@ export class ProbeClient {
   #closing: Promise<void> | undefined;
   #nextId = 1;
   #serverRequests = 0;
+  #waitsLeft = MAX_WAITS;
 
   constructor(
     readonly revision: SpecRevision,
@@ -154,7 +158,11 @@ export class ProbeClient {
     const outcome = await this.startRequest(this.buildRequest(method, params, options), options)
       .outcome;
     if (outcome.timedOut) this.#timeoutsByMethod.set(method, timeoutCount() + 1);
-    return outcome;
+    const waitMs = 1000 * Number(outcome.exchange?.headers["retry-after"]);
+    const mayRetry = waitMs <= this.timeouts.ms && options.id === undefined;
+    if (!isBusy(outcome.exchange?.status) || !mayRetry || this.#waitsLeft-- <= 0) return outcome;
+    await pause(waitMs);
+    return this.request(method, params, options);
   }
 
   /** The method that every server of this era can answer, and that changes nothing. */
@@ -178,7 +186,7 @@ export class ProbeClient {
   /** Waits for an HTTP exchange to end. If it does not, records a timeout and aborts it. */
   async waitForEnd(exchange: ProbeExchange | undefined): Promise<void> {
     const { ms } = this.timeouts;
-    if (!exchange || (await settlesWithin(ms, exchange.done))) return;
+    if (!exchange || (await this.receiver.waitFor(exchange.done, ms))) return;
     this.receiver.record({ kind: "timeout", from: "server", ms, exchange: exchange.id });
     this.timeouts.shorten();
     exchange.abort();
@@ -224,7 +232,10 @@ export class ProbeClient {
       receiver.record({ kind: "timeout", from: "server", ms: STREAM_END_MS, exchange: exchangeId });
     }
     if (http?.defaultHeaders["mcp-session-id"] !== undefined) {
-      await settlesWithin(this.timeouts.ms, http.request({ method: "DELETE" }).head);
+      const { ms } = this.timeouts;
+      const { id, head } = http.request({ method: "DELETE" });
+      if (!(await receiver.waitFor(head, ms)))
+        receiver.record({ kind: "timeout", from: "server", ms, exchange: id });
     }
     const wasAlive = receiver.alive;
     receiver.markClosed();

@@ -36,11 +36,10 @@ export function partialClientCapabilities(revision: SpecRevision): JsonRecord[] 
     { elicitation: {}, ...unknown },
     { elicitation: { url: {} }, roots: {}, sampling: { context: {} } },
     { elicitation: { form: {} }, sampling: {} },
+    { sampling: { tools: {} } },
   ];
   const extensions = { "com.example.tenon-check/extension": {} };
-  return revision === STATELESS
-    ? [...sets, { sampling: { tools: {} } }, { roots: {}, extensions }]
-    : sets;
+  return revision === STATELESS ? [...sets, { roots: {}, extensions }] : sets;
 }
 
 /** Answers as a model would. If it is offered tools, it first uses two at once. */

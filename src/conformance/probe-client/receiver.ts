@@ -6,7 +6,7 @@ import type { ConnectionRecorder, Recorder } from "../../transcript/recorder.js"
 import { META } from "../../transcript/revisions.js";
 import type { ProbeExchange } from "./exchange.js";
 import type { ProbeListener } from "./listener.js";
-import { deferred, scheduleAfterInput } from "./time.js";
+import { deferred, scheduleAfterInput, settlesWithin } from "./time.js";
 
 /** More unrequested output than this on one connection counts as a flood. */
 const FLOOD_LIMITS = { messages: 10_000, characters: 16 * 1024 * 1024 };
@@ -53,14 +53,22 @@ export class ProbeReceiver implements ProbeListener {
   readonly #pending = new Map<string, PendingProbeRequest>();
   readonly #usedIds = new Set<string>();
   readonly #unrequested = { messages: 0, characters: 0 };
-  #lastResponseAt = 0;
 
   constructor(
     readonly record: ConnectionRecorder,
     /** Whether each response is expected on its request's own HTTP exchange. */
     private readonly byExchange: boolean,
     private readonly recorder: Recorder,
+    /** When the server last responded. The connections to one URL share this. */
+    private readonly activity = { respondedAt: 0 },
   ) {}
+
+  /** Whether a promise settles before the server has given no response at all for `ms`. */
+  async waitFor(promise: Promise<unknown>, ms: number): Promise<boolean> {
+    for (let left = ms; left > 1; left = this.activity.respondedAt + ms - performance.now())
+      if (await settlesWithin(left, promise)) return true;
+    return false;
+  }
 
   /** Starts to wait for the response to a request. */
   expectResponse(id: string | number, method: string, ms: number): PendingProbeRequest {
@@ -68,7 +76,7 @@ export class ProbeReceiver implements ProbeListener {
     const start = performance.now();
     // Any response extends the deadline, because a server may handle its requests one by one.
     const check = (): void => {
-      const left = Math.max(start, this.#lastResponseAt) + ms - performance.now();
+      const left = Math.max(start, this.activity.respondedAt) + ms - performance.now();
       if (left > 1) cancelTimer = scheduleAfterInput(left, check);
       else pending.expire();
     };
@@ -154,7 +162,7 @@ export class ProbeReceiver implements ProbeListener {
     const unnamed = (id ?? null) === null && result === undefined;
     const pending = unnamed || !("id" in message || result) ? undefined : this.#find(id, entryData);
     if (!pending) return false;
-    this.#lastResponseAt = performance.now();
+    this.activity.respondedAt = performance.now();
     pending.settle({
       responded: true,
       result: isRecord(result) ? result : undefined,

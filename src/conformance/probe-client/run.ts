@@ -23,7 +23,10 @@ export class ServerCheckRun {
   /** The reasons why the check could not finish. */
   readonly unfinished = new Set<string>();
   transport: TransportName;
+  /** Whether an event stream has been opened and closed, to find out the transport. */
+  hasClosedStream = false;
   readonly #connections = new Map<ProbeClient, number>();
+  readonly #activity = { respondedAt: 0 };
   readonly #discarded = new Set<number | undefined>();
 
   constructor(
@@ -63,6 +66,7 @@ export class ServerCheckRun {
       recorder.open(transport, name, revision),
       transport === "http",
       recorder,
+      "url" in target ? this.#activity : undefined,
     );
     const number = recorder.transcript.entries.at(-1)?.connection ?? 0;
     const connection =

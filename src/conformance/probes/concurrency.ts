@@ -197,11 +197,11 @@ export const interleavedSettingsProbe: Probe = {
     const telling = [
       ...new Set([...lastingTools(context).slice(0, 1), ...quickTools(context)]),
     ].filter(({ safe, logs, asks }) => safe && (logs || asks));
-    const settings = [{ [META.capabilities]: {} }, { [META.logLevel]: "emergency" }];
-    const calls = settings.flatMap((meta) =>
-      telling.map((callable) => startCall(client, callable, { meta })),
-    );
-    if (calls.length > 0) await client.roundTrip({ meta: { [META.logLevel]: "debug" } });
-    await allOutcomes(calls);
+    // One setting at a time, since on stdio a log message may belong to any call that is in flight.
+    for (const meta of [{ [META.capabilities]: {} }, { [META.logLevel]: "emergency" }]) {
+      const calls = telling.map((callable) => startCall(client, callable, { meta }));
+      if (calls.length > 0) await client.roundTrip({ meta: { [META.logLevel]: "debug" } });
+      await allOutcomes(calls);
+    }
   },
 };

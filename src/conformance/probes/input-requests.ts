@@ -13,12 +13,22 @@ import {
   type Probe,
   type ProbeContext,
 } from "./probe.js";
-import { callThrough, freshMarker, quickTools, requestWithRetries, startCall } from "./requests.js";
+import {
+  callThrough,
+  freshMarker,
+  quickTools,
+  requestWithRetries,
+  scaled,
+  startCall,
+} from "./requests.js";
 
 const MAX_REQUESTS = 12;
 /** A call gets this much longer than it took at first, to ask or to finish. */
 const ASKING_MS = 300;
 const MARKER_KEY = "com.example.tenon-check/marker";
+
+const askingMs = (client: ProbeClient, { ms }: CallableTool): number =>
+  scaled(ASKING_MS, client) + Number(ms);
 
 /** Returns the requests that have asked for input, or have become a task. */
 function askingRequests(context: ProbeContext): AskingRequest[] {
@@ -97,10 +107,7 @@ async function openQuestion(client: ProbeClient, callable: CallableTool): Promis
   client.onInputRequest = (request) => asked.resolve(void held.push(request));
   const pending = startCall(client, callable, { meta: { [MARKER_KEY]: marker } });
   // A server may serve one call at a time, so the wait is short.
-  await settlesWithin(
-    ASKING_MS + Number(callable.ms),
-    Promise.race([asked.promise, pending.outcome]),
-  );
+  await settlesWithin(askingMs(client, callable), Promise.race([asked.promise, pending.outcome]));
   // The response shows that the server is not blocked, and that any further questions have come.
   await client.roundTrip({ ms: client.timeouts.ms / 4 });
   const answer = (): void => {
@@ -133,7 +140,7 @@ export const openQuestionsProbe: Probe = {
       if (one) open.push(await openQuestion(one, callable));
     for (const { answer, pending } of open.toReversed()) {
       answer();
-      await settlesWithin(ASKING_MS + Number(callable.ms), pending.outcome);
+      await settlesWithin(askingMs(client, callable), pending.outcome);
     }
     await Promise.all(open.map(({ pending }) => pending.outcome));
     // The answer to a question may cross the cancellation of its call.
@@ -162,7 +169,7 @@ export const consentProbe: Probe = {
     await runConcurrently(tools, PROBE_CONCURRENCY, async (callable) => {
       if (client.stateless) return callThrough(client, callable);
       const pending = startCall(client, callable);
-      if (!(await settlesWithin(ASKING_MS + Number(callable.ms), pending.outcome)))
+      if (!(await settlesWithin(askingMs(client, callable), pending.outcome)))
         await client.cancel(pending);
     });
     client.answer = "accept";

@@ -18,7 +18,7 @@ const MAX_OVERLAP_MS = 3000;
 export const LASTING_MS = 20;
 
 /** Raises a limit in step with a timeout that is above the default, as it is on a slow machine. */
-const scaled = (ms: number, { timeouts }: ProbeClient): number =>
+export const scaled = (ms: number, { timeouts }: ProbeClient): number =>
   ms * Math.max(1, timeouts.ms / DEFAULT_CHECK_TIMEOUT_MS);
 
 let tokens = 0;

@@ -4,6 +4,7 @@ import { META } from "../../transcript/revisions.js";
 import { edgeSamples, otherCase } from "../probe-client/edge-samples.js";
 import { invalidSamples, sampleOf } from "../probe-client/samples.js";
 import { runConcurrently } from "../probe-client/time.js";
+import { EDGE_VALUES, INVALID_CALLS } from "../rules/cases.js";
 import {
   evenSample,
   PROBE_CONCURRENCY,
@@ -126,7 +127,7 @@ function callWithEach(
 
 /** Calls each tool with arguments that break its schema, and a tool that does not exist. */
 export const invalidCallsProbe: Probe = {
-  name: "invalid calls",
+  name: INVALID_CALLS,
   when: (context) =>
     context.run.calls.allowsCalls &&
     (serverDeclares("tools")(context) || context.known.tools.length > 0),
@@ -144,7 +145,7 @@ export const invalidCallsProbe: Probe = {
 
 /** Calls each quick tool with empty, zero and padded arguments, and in another letter case. */
 export const edgeCallsProbe: Probe = {
-  name: "edge values",
+  name: EDGE_VALUES,
   run(context) {
     const variable = quickTools(context).filter((callable) => callable.mayVaryArguments);
     return forEachTool(context, variable, (callable) => {

@@ -4,7 +4,7 @@ import { dig, show } from "../../transcript/json.js";
 import type { RecordedMessage } from "../../transcript/types.js";
 import { caseOf, oddityOf } from "./cases.js";
 import { isComplete, isDecided, isRefused, requestKey } from "./common.js";
-import { outagesOf } from "./outages.js";
+import { isLikelyCause, outagesOf } from "./outages.js";
 import { rulesOf } from "./rule.js";
 import type { RuleVerdict } from "./verdict.js";
 import type { RuleView } from "./view.js";
@@ -75,7 +75,8 @@ function judgeRequests(view: RuleView, verdict: RuleVerdict): void {
       // A message before it in the same probe may have spoilt the server's reading of this one.
       const before = previous.get(frame);
       const related = frame.probe && before?.probe === frame.probe ? before : undefined;
-      const expected = `a response to ${show(method)} with its id${oddityOf(frame)}`;
+      const oddity = frame.exchange?.response ? "" : oddityOf(frame);
+      const expected = `a response to ${show(method)} with its id${oddity}`;
       verdict
         .inCase(`no answer to ${caseOf(frame)}`)
         .expect(false, request, expected, undefined, related);
@@ -84,18 +85,29 @@ function judgeRequests(view: RuleView, verdict: RuleVerdict): void {
 }
 
 function judgeOutages({ transcript, revision }: RuleView, verdict: RuleVerdict): void {
-  for (const { kind, at, actual, suspects, before } of outagesOf(transcript).all) {
+  const { all } = outagesOf(transcript);
+  // An error that is thrown some time after its cause meets whichever message happens to come next.
+  const delayed = new Set(
+    all.flatMap(({ error, suspects }) => (error && !isLikelyCause(suspects[0]) ? [error] : [])),
+  );
+  for (const { kind, at, actual, error, trigger, suspects, before } of all) {
     const [culprit] = suspects;
     if (culprit.session.revision !== revision) continue;
-    const cause = caseOf(culprit);
+    const cause = trigger?.name ?? caseOf(culprit);
     const probe =
       culprit.probe && !cause.includes(culprit.probe) && ` in the probe "${culprit.probe}"`;
+    const isDelayed = error !== undefined && delayed.has(error);
+    const detail = isDelayed
+      ? ", or after earlier work that went on in the background"
+      : oddityOf(culprit);
     verdict.add({
       entry: at.entry,
-      related: [...before, ...suspects.slice(0, 4)].map(({ entry }) => entry),
-      expected: `the server to go on after ${cause}${probe || ""}${oddityOf(culprit)}`,
+      related: (trigger ? [trigger] : [...before, ...suspects.slice(0, 4)]).map(
+        ({ entry }) => entry,
+      ),
+      expected: `the server to go on after ${trigger ? cause : cause + (probe || "") + detail}`,
       actual,
-      case: `${kind} after ${cause}`,
+      case: kind + (isDelayed ? "" : ` after ${cause}`) + (error ? ` with ${error}` : ""),
     });
   }
 }
@@ -106,7 +118,7 @@ export const answeredRules = rulesOf("messages", { side: "both" }, [
     id: "message.answered",
     level: "must",
     says: "Every request that is not cancelled gets a response, and no message stops the receiver.",
-    fix: "Catch errors around the handling of each message, and make every path of a request end in a response.",
+    fix: "Read each message whole, catch errors around its handling, and make every path end in a whole response.",
     harm: "stops",
     check(view, verdict) {
       judgeRequests(view, verdict);

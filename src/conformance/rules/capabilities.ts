@@ -204,7 +204,7 @@ export const capabilityRules = rulesOf("capabilities", {}, [
         const needed =
           name === "elicitation"
             ? modeNeeded(request.params, declared)
-            : request.params.tools
+            : (request.params.tools ?? request.params.toolChoice)
               ? [name, "tools"]
               : [name];
         if (!dig(declared, ...needed)) continue;

@@ -8,6 +8,10 @@ const LONG_BYTES = 60_000;
 /** Matches the characters that some readers take for the end of a line, although JSON does not. */
 const LINE_LIKE = /[\u0085\u2028\u2029]/;
 
+/** The probes that call tools with unusual arguments, in which a tool may have a bug of its own. */
+export const INVALID_CALLS = "invalid calls";
+export const EDGE_VALUES = "edge values";
+
 /** Whether a frame is a well-formed request that every server answers and that changes nothing. */
 export function isNoop({ messages: [request, ...more], value }: Frame): boolean {
   if (request?.kind !== "request" || request.flaw || more.length > 0 || Array.isArray(value))
@@ -23,7 +27,9 @@ export function caseOf(frame: Frame): string {
   if (!method || isNoop(frame))
     return (method || "a message") + (frame.probe ? ` in the probe "${frame.probe}"` : "");
   const subject = message.params.name ?? message.params.uri;
-  return typeof subject === "string" ? `${method} ${show(subject)}` : method;
+  const unusual = frame.probe === INVALID_CALLS || frame.probe === EDGE_VALUES;
+  const name = typeof subject === "string" ? `${method} ${show(subject)}` : method;
+  return unusual ? `${name} in the probe "${frame.probe}"` : name;
 }
 
 /** Says what is unusual in a frame's text and might have made a reader lose it, if anything is. */

@@ -61,7 +61,8 @@ export const samplingRules = rulesOf("sampling", {}, [
     fix: "Refuse a request that has `tools` or `toolChoice`, or declare `sampling.tools`.",
     check(view, verdict) {
       for (const request of view.answered("sampling/createMessage")) {
-        if (!request.params.tools || dig(view.clientCapabilities(request), "sampling", "tools"))
+        const { tools, toolChoice } = request.params;
+        if (!(tools ?? toolChoice) || dig(view.clientCapabilities(request), "sampling", "tools"))
           continue;
         verdict.expect(request.error, request, "an error");
       }

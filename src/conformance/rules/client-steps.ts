@@ -113,11 +113,14 @@ export const stepRules = rulesOf("messages", { side: "client" }, [
     check(view, verdict) {
       const plain = scenariosOf(view).get(SCENARIO_NAMES.plain) ?? [];
       const [last, at] = [plain.at(-1), lastServerMessage(plain)];
-      if (last && at && !exitsWell(plain) && stepsOn(plain).length === 0 && !at.body.error) {
+      const isIdle = stepsOn(plain).length === 0;
+      // A client that has to be stopped after it has used the tools may only be lingering.
+      if (last && at && !exitsWell(plain) && (isIdle || last.exits.client) && !at.body.error) {
         const place = { entry: at.entry, time: at.time };
+        const expected = isIdle ? "a request for the tools" : "an exit with code 0";
         verdict
           .inCase(`the scene "${SCENARIO_NAMES.plain}"`)
-          .expect(false, place, "a request for the tools", describeExit(last), at.request);
+          .expect(false, place, expected, describeExit(last), at.request);
       }
       expectUsualSteps(view, verdict, SAME_STEPS_EXPECTED);
     },

@@ -93,6 +93,10 @@ export const httpSessionRules = rulesOf("httpSessions", { revisions: SESSIONS },
         if (exchange.session.id === undefined) continue;
         verdict.expect(status < 300 || status === 405, exchange, "success or HTTP 405");
       }
+      for (const exchange of view.exchanges) {
+        if (exchange.request.method === "DELETE" && exchange.timeout && !exchange.response)
+          verdict.expect(false, exchange, "success or HTTP 405");
+      }
     },
   },
   {

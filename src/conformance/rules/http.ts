@@ -11,7 +11,7 @@ import {
 } from "../../transcript/revisions.js";
 import type { RecordedExchange, RecordedMessage } from "../../transcript/types.js";
 import { isRefusal, isResumption, isStream, responseMediaType } from "./common.js";
-import { httpIrregularity, isForeign } from "./irregular.js";
+import { httpIrregularity, isBusy, isForeign } from "./irregular.js";
 import { rulesOf } from "./rule.js";
 import type { RuleView } from "./view.js";
 
@@ -60,7 +60,7 @@ export const httpSecurityRules = rulesOf("httpSecurity", { revisions: SPEC_REVIS
       for (const exchange of sessions.flatMap(({ exchanges }) => exchanges).filter(isForeign)) {
         const status = exchange.response?.status;
         // These refusals come before the check of `Origin`, so they show nothing about it.
-        if (status === undefined || [401, 405, 429].includes(status)) continue;
+        if (status === undefined || [401, 405].includes(status) || isBusy(status)) continue;
         const holds = exact ? status === 403 : isRefusal(status);
         verdict.expect(holds, exchange, exact ? "HTTP 403" : "an HTTP refusal");
       }

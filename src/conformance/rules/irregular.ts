@@ -35,9 +35,14 @@ export type Irregularity =
   | "early"
   | "repeated-initialize";
 
+/** Whether an HTTP status asks the client to come back later. */
+export function isBusy(status = 0): boolean {
+  return status === 429 || status === 503;
+}
+
 /** Whether an HTTP status redirects or refuses a request before it is handled as MCP. */
 export function isStoppedByHttp(status = 0): boolean {
-  return [307, 308, 401, 403, 413, 429].includes(status);
+  return [307, 308, 401, 403, 413].includes(status) || isBusy(status);
 }
 
 /** Whether this is an `initialize` that was refused because a handshake had already succeeded. */

@@ -1,7 +1,7 @@
 // Finds the moments at which a server died or stopped answering, and the message that most likely
 // caused each. The requests that were lost in an outage show nothing of their own, so the other
 // rules pass over them, and one crash gives one finding.
-import { tellingStderr } from "../../transcript/stderr.js";
+import { errorNamedIn, tellingStderr } from "../../transcript/stderr.js";
 import type {
   EntryPosition,
   Frame,
@@ -15,6 +15,8 @@ import { group } from "./group.js";
 /** A report shows this many of the client's messages before the one that it blames. */
 const MESSAGES_BEFORE = 2;
 
+type Trigger = EntryPosition & { name: string };
+
 /** A moment from which a server answered no more. */
 export interface Outage {
   kind: "crash" | "stall";
@@ -22,6 +24,10 @@ export interface Outage {
   at: EntryPosition;
   /** What happened, in words. */
   actual: string;
+  /** The error that the server's process reported, in words that are the same on every run. */
+  error?: string;
+  /** The DELETE or the closing of a stream that is a likelier cause than any message. */
+  trigger?: Trigger;
   /** The client's messages that may have caused it, the likeliest first. */
   suspects: [Frame, ...Frame[]];
   /** The client's messages just before the likeliest one. */
@@ -34,7 +40,7 @@ export interface Outages {
   lost: Set<Frame>;
 }
 
-type Ending = Pick<Outage, "kind" | "at" | "actual">;
+type Ending = Pick<Outage, "kind" | "at" | "actual" | "error">;
 
 const byEntry = (a: EntryPosition, b: EntryPosition): number => a.entry - b.entry;
 const isAnswered = ({ replies, messages }: Frame): boolean =>
@@ -56,6 +62,30 @@ function isAwaited({ messages: [request], exchange }: Frame, moment: number): bo
   return request.method !== "subscriptions/listen" && (gaveUp?.entry ?? Infinity) >= moment;
 }
 
+/** Whether a frame is more than what any connection begins with, or does to see that it works. */
+const isTelling = (frame: Frame): boolean =>
+  !isNoop(frame) && !/^(notifications\/)?initialized?$/.test(frame.messages[0]?.method ?? "");
+
+/** Whether a frame is likely to have stopped a server, and did not merely come last. */
+export function isLikelyCause(frame: Frame): boolean {
+  return isTelling(frame) && !isAnswered(frame);
+}
+
+/** Finds a DELETE, or the closing of an event stream, that came after every telling message. */
+function triggerOf(earlier: Frame[], { at }: Ending): Trigger | undefined {
+  const since = earlier.findLast(isTelling)?.entry ?? 0;
+  const connections = [...new Set(earlier.map(({ session }) => session.connection))];
+  return exchangesOn(connections)
+    .flatMap(({ request, end }): Trigger[] => {
+      if (request.method === "DELETE") return [{ ...request, name: "DELETE" }];
+      const closes = request.method === "GET" && end?.from === "client";
+      return closes ? [{ ...end, name: "the closing of an event stream" }] : [];
+    })
+    .filter(({ entry }) => entry > since && entry < at.entry)
+    .sort((a, b) => Number(a.name === "DELETE") - Number(b.name === "DELETE") || byEntry(a, b))
+    .at(-1);
+}
+
 /** Blames an ending on some of the frames that came before it, and finds those that were lost. */
 function explain(frames: Frame[], ending: Ending): [Outage, lost: Frame[]] | undefined {
   const earlier = frames.filter(({ entry }) => entry < ending.at.entry);
@@ -69,16 +99,14 @@ function explain(frames: Frame[], ending: Ending): [Outage, lost: Frame[]] | und
       !isAnswered(frame) &&
       isAwaited(frame, lastAnswered.entry),
   );
-  const telling = (frame: Frame): boolean =>
-    !isNoop(frame) && frame.messages[0]?.method !== "notifications/initialized";
   const { probe } = unread[0] ?? lastAnswered;
   const inProbe = earlier.filter((frame) => frame.probe === probe);
   // A server may also die a moment after it has answered what followed the cause.
   const [first, ...others] =
     [
-      unread.filter((frame) => frame.probe === probe && telling(frame)),
-      running.filter(telling),
-      inProbe.filter(telling).slice(-1),
+      unread.filter((frame) => frame.probe === probe && isTelling(frame)),
+      running.filter(isTelling),
+      inProbe.filter(isTelling).slice(-1),
       unread.slice(0, 1),
     ].find(({ length }) => length > 0) ?? [];
   const culprit = first ?? lastAnswered;
@@ -86,7 +114,8 @@ function explain(frames: Frame[], ending: Ending): [Outage, lost: Frame[]] | und
     .filter(({ entry, session }) => entry < culprit.entry && session === culprit.session)
     .slice(-MESSAGES_BEFORE);
   const later = frames.filter((frame) => frame.entry > lastAnswered.entry && !isAnswered(frame));
-  return [{ ...ending, suspects: [culprit, ...others], before }, [...running, ...later]];
+  const trigger = isLikelyCause(culprit) ? undefined : triggerOf(earlier, ending);
+  return [{ ...ending, trigger, suspects: [culprit, ...others], before }, [...running, ...later]];
 }
 
 /** Finds the moment from which a URL accepted no more requests, on any connection. */
@@ -115,9 +144,8 @@ function endOfConnection(connection: RecordedConnection, frames: Frame[]): Endin
   const last = frames.at(-1);
   // What the server said while it was still answering, as at its start, does not tell the cause.
   const since = frames.filter(isAnswered).at(-1 - MESSAGES_BEFORE)?.entry ?? 0;
-  const stderrSays = tellingStderr(
-    stderr.filter(({ entry }) => entry > since).map(({ text }) => text),
-  );
+  const lastWords = stderr.filter(({ entry }) => entry > since).map(({ text }) => text);
+  const stderrSays = tellingStderr(lastWords);
   const withStderr = (text: string): string =>
     stderrSays ? `${text}. Its stderr: ${stderrSays}` : text;
   if (!last || flaws.some(({ flaw }) => flaw === "flood" || flaw === "oversize")) return undefined;
@@ -127,7 +155,7 @@ function endOfConnection(connection: RecordedConnection, frames: Frame[]): Endin
     const lostWork = frames.some((frame) => !isAnswered(frame) && isAwaited(frame, exit.entry));
     if (wasTold || !(lostWork || isProbed(connection))) return undefined;
     const actual = `an exit with ${exit.signal ?? `code ${exit.code}`}`;
-    return { kind: "crash", at: exit, actual: withStderr(actual) };
+    return { kind: "crash", at: exit, actual: withStderr(actual), error: errorNamedIn(lastWords) };
   }
   if (!isProbed(connection)) return undefined;
   const stream = exchangesOn([connection]).find(({ events }) =>

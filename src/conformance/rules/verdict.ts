@@ -138,6 +138,8 @@ export class RuleVerdict {
       const said = tellingStderr(stderr.map((line) => line.text));
       if (said) text += `. Its stderr: ${said}`;
       entry = exit.entry;
+    } else if (status && exchange.end?.error) {
+      text = `a body that is cut short, or is longer than its Content-Length: ${exchange.end.error}`;
     } else if (status) {
       return { entry, cause: cause.entry, text: status };
     } else if (exchange?.end?.error) {

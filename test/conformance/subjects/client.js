@@ -49,7 +49,8 @@ const errorOf = (code, message) => ({ error: { code, message } });
 /** Returns the result of a server's question, or the error that refuses it. */
 function answer({ method, params = {} }) {
   if (!ANSWERS[method]) return errorOf(-32601, "No such method");
-  if (params.tools && omits !== "refusing tools") return errorOf(-32602, "No tools");
+  const choice = omits !== "refusing a choice of tool" && params.toolChoice;
+  if ((params.tools || choice) && omits !== "refusing tools") return errorOf(-32602, "No tools");
   if (params.mode !== "url") return { result: ANSWERS[method] };
   return capabilities.elicitation.url || omits === "modes"
     ? { result: { action: "accept" } }

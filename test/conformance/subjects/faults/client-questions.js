@@ -56,6 +56,12 @@ export const clientQuestionFaults = [
     omits("refusing tools"),
   ),
   fault(
+    "sampling.undeclared-tools",
+    "ignores toolChoice",
+    "undeclared questions",
+    omits("refusing a choice of tool"),
+  ),
+  fault(
     "sampling.shape",
     "no model",
     "questions",
