@@ -2,7 +2,7 @@
 import { idKey } from "../../transcript/envelope.js";
 import { dig, show } from "../../transcript/json.js";
 import type { RecordedMessage } from "../../transcript/types.js";
-import { caseOf, oddityOf } from "./cases.js";
+import { causeOf, oddityOf } from "./cases.js";
 import { isComplete, isDecided, isRefused, requestKey } from "./common.js";
 import { isLikelyCause, outagesOf } from "./outages.js";
 import { rulesOf } from "./rule.js";
@@ -78,7 +78,7 @@ function judgeRequests(view: RuleView, verdict: RuleVerdict): void {
       const oddity = frame.exchange?.response ? "" : oddityOf(frame);
       const expected = `a response to ${show(method)} with its id${oddity}`;
       verdict
-        .inCase(`no answer to ${caseOf(frame)}`)
+        .inCase(`no answer to ${causeOf(frame)}`)
         .expect(false, request, expected, undefined, related);
     }
   }
@@ -93,7 +93,7 @@ function judgeOutages({ transcript, revision }: RuleView, verdict: RuleVerdict):
   for (const { kind, at, actual, error, trigger, suspects, before } of all) {
     const [culprit] = suspects;
     if (culprit.session.revision !== revision) continue;
-    const cause = trigger?.name ?? caseOf(culprit);
+    const cause = trigger?.name ?? causeOf(culprit);
     const probe =
       culprit.probe && !cause.includes(culprit.probe) && ` in the probe "${culprit.probe}"`;
     const isDelayed = error !== undefined && delayed.has(error);

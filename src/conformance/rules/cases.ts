@@ -27,9 +27,14 @@ export function caseOf(frame: Frame): string {
   if (!method || isNoop(frame))
     return (method || "a message") + (frame.probe ? ` in the probe "${frame.probe}"` : "");
   const subject = message.params.name ?? message.params.uri;
-  const unusual = frame.probe === INVALID_CALLS || frame.probe === EDGE_VALUES;
-  const name = typeof subject === "string" ? `${method} ${show(subject)}` : method;
-  return unusual ? `${name} in the probe "${frame.probe}"` : name;
+  return typeof subject === "string" ? `${method} ${show(subject)}` : method;
+}
+
+/** Names a frame as the cause of a crash or a hang, which may lie in unusual arguments. */
+export function causeOf(frame: Frame): string {
+  const { probe } = frame;
+  const isUnusual = !isNoop(frame) && (probe === INVALID_CALLS || probe === EDGE_VALUES);
+  return caseOf(frame) + (isUnusual ? ` in the probe "${probe}"` : "");
 }
 
 /** Says what is unusual in a frame's text and might have made a reader lose it, if anything is. */
