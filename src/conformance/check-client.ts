@@ -7,14 +7,13 @@ import type { Command } from "../util/process/launch.js";
 import { runScenario, type ScenarioRun } from "./mock-server/run-scenario.js";
 import { EDGE_CASE_SCENARIOS, PLAIN_SCENARIO } from "./mock-server/scenarios.js";
 import type { ClientProfile, Scenario } from "./mock-server/server.js";
-import { validateAllowedValue, validateCheckArguments } from "./options.js";
+import { validateAllowedValue, validateCheckArguments, type CheckOptions } from "./options.js";
 import { runConcurrently } from "./probe-client/time.js";
 import {
   chosenRevision,
   DEFAULT_CHECK_TIMEOUT_MS,
   MEMORY_LIMIT_REASON,
   reportOn,
-  type CheckOptions,
   type Report,
 } from "./report.js";
 import { SCENARIO_NAMES } from "./scenario-names.js";

@@ -7,6 +7,7 @@ import {
   validateAllowedValue,
   validateCallsAndHeaders,
   validateCheckArguments,
+  type CheckOptions,
 } from "./options.js";
 import type { HttpCheckTarget } from "./probe-client/http.js";
 import { ServerCheckRun } from "./probe-client/run.js";
@@ -18,7 +19,6 @@ import {
   DEFAULT_CHECK_TIMEOUT_MS,
   MEMORY_LIMIT_REASON,
   reportOn,
-  type CheckOptions,
   type Report,
 } from "./report.js";
 import { partsWanted } from "./selection.js";

@@ -3,7 +3,25 @@
 import { isRecord, members, show } from "../transcript/json.js";
 import { stringifyJson } from "../util/json/stringify.js";
 import { validateOptionNames } from "../util/options.js";
-import type { CheckOptions } from "./report.js";
+
+/** The options that `checkServer` and `checkClient` share. */
+export interface CheckOptions {
+  /** Limits the check to this revision. */
+  revision?: string;
+  /**
+   * Limits the check to these rules, or families of rules such as `http`, and to the probes that they
+   * need. A crash or a hang during those probes is reported all the same.
+   */
+  rules?: readonly string[];
+  /** The time to wait for a response. The default is 10 seconds. */
+  timeoutMs?: number;
+  /** Ends the check early. The promise then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Receives a line of text whenever a part of the check is done. */
+  onProgress?(line: string): void;
+  /** @internal The names of the only probes or scenarios to run. */
+  parts?: readonly string[];
+}
 
 const COMMAND = ["command", "args", "env", "cwd"];
 const HTTP_TARGET = ["url", "headers"];

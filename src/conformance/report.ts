@@ -3,6 +3,7 @@ import type { Transcript } from "../transcript/format.js";
 import { asRevision, SPEC_REVISIONS, type SpecRevision } from "../transcript/revisions.js";
 import type { Finding } from "./finding.js";
 import { judge } from "./judge.js";
+import type { CheckOptions } from "./options.js";
 import { rulesSelected } from "./selection.js";
 
 /** The outcome of a live check. */
@@ -16,25 +17,6 @@ export interface Report {
   unfinished: string[];
   /** The recorded traffic. The entry numbers in the findings refer to it. */
   transcript: Transcript;
-}
-
-/** The options that `checkServer` and `checkClient` share. */
-export interface CheckOptions {
-  /** Limits the check to this revision. */
-  revision?: string;
-  /**
-   * Limits the check to these rules, or families of rules such as `http`, and to the probes that they
-   * need. A crash or a hang during those probes is reported all the same.
-   */
-  rules?: readonly string[];
-  /** The time to wait for a response. The default is 10 seconds. */
-  timeoutMs?: number;
-  /** Ends the check early. The promise then rejects with the signal's reason. */
-  signal?: AbortSignal;
-  /** Receives a line of text whenever a part of the check is done. */
-  onProgress?(line: string): void;
-  /** @internal The names of the only probes or scenarios to run. */
-  parts?: readonly string[];
 }
 
 /** The default time to wait for a response. */

@@ -58,7 +58,7 @@ describe.concurrent("a server that stops", () => {
   test("after a cancellation is blamed for that, with what came before and why", async ({
     expect,
   }) => {
-    const { code, stdout } = await check(...fragile("cancellation", "wrong-code"));
+    const { code, stdout } = await check("--no-calls", ...fragile("cancellation", "wrong-code"));
     expect(code).toBe(1);
     expect(stdout).toMatch(
       /^Crashes and hangs\n\n {2}MUST message.answered[^]*^Other failures\n\n {2}SHOULD jsonrpc.parse-error-code/m,

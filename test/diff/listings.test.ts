@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compareListings } from "../../src/cli/diff/compare.js";
-import { readListing } from "../../src/cli/diff/listing.js";
+import { readListingFile } from "../../src/cli/diff/listing.js";
 import { scratchFolder } from "../interop/reference.js";
 
 /** A listing with only the fields that Tenon 0.1.0 wrote. */
@@ -184,7 +184,7 @@ describe("a file", () => {
   function read(content) {
     const file = join(scratchFolder(), "old.json");
     writeFileSync(file, content);
-    return readListing(file);
+    return readListingFile(file);
   }
 
   test("may have a byte order mark and CRLF", async () => {

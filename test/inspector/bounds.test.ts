@@ -20,14 +20,20 @@ describe("a check in a small heap ends with a note", () => {
       if (id !== undefined) console.log('{"jsonrpc":"2.0","id":' + id + ',"result":{' + result + "}}");
     })`;
     const { stdout, signal } = await tenon.run(["check", ...node(server)], "", { env });
-    expect([signal, stdout]).toEqual([null, expect.stringContaining("The check stopped early")]);
+    expect([signal, stdout]).toEqual([
+      null,
+      expect.stringContaining("did not finish: more was said than fits in memory"),
+    ]);
   });
 
   test("when a client sends a batch of millions", async () => {
     const source = `fetch(process.argv[1], { method: "POST", body: ${HEAVY} }).catch(() => {})`;
     const args = ["check-client", "--revision", "2025-11-25", ...node(source)];
     const { stdout, signal } = await tenon.run(args, "", { env });
-    expect([signal, stdout]).toEqual([null, expect.stringContaining("The check stopped early")]);
+    expect([signal, stdout]).toEqual([
+      null,
+      expect.stringContaining("did not finish: more was said than fits in memory"),
+    ]);
   });
 });
 

@@ -1,6 +1,7 @@
 import { checkServer } from "../../conformance/check-server.js";
 import { judge } from "../../conformance/judge.js";
-import { chosenRevision, type CheckOptions, type Report } from "../../conformance/report.js";
+import type { CheckOptions } from "../../conformance/options.js";
+import { chosenRevision, type Report } from "../../conformance/report.js";
 import { rulesSelected } from "../../conformance/selection.js";
 import { requireToolEnabled } from "../../inspector/tool-filter.js";
 import { unfinishedReasons } from "../../transcript/check-notes.js";

@@ -2,7 +2,7 @@ import { featuresOf } from "../../protocol/revisions.js";
 import { parseCommandLine, resolveTarget, type CommandLine } from "../command-line.js";
 import { CLIENT_FLAGS, CLIENT_HELP, withClient } from "../connection.js";
 import { compareListings, revisionsIn } from "../diff/compare.js";
-import { fetchListing, readListing, type ServerListing } from "../diff/listing.js";
+import { fetchListing, readListingFile, type ServerListing } from "../diff/listing.js";
 import { printChanges, sortChanges } from "../diff/report.js";
 import { probeRevisions, statedRevisions } from "../diff/revisions.js";
 import { interruptible } from "../interrupts.js";
@@ -60,8 +60,8 @@ async function run(args: string[]): Promise<number> {
     );
   const [stray] = hasTarget ? [] : Object.keys(forTarget);
   if (stray) throw new Error(`--${stray} goes with a server, and not with two files.`);
-  const old = await readListing(oldFile);
-  const now = await (newFile === undefined ? listTarget(line, old) : readListing(newFile));
+  const old = await readListingFile(oldFile);
+  const now = await (newFile === undefined ? listTarget(line, old) : readListingFile(newFile));
   for (const [file, listing] of [
     [oldFile, old],
     [newFile, now],

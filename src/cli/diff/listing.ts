@@ -96,7 +96,7 @@ function whyNoListing(value: unknown): string | undefined {
 }
 
 /** Reads a listing from a file. It throws for any other file, and names the cause. */
-export async function readListing(file: string): Promise<ServerListing> {
+export async function readListingFile(file: string): Promise<ServerListing> {
   const text = await readUtf8File(file);
   if (text === undefined) throw new Error(`There is no file ${file}.`);
   if (text.trim() === "") throw new Error(`${file} is empty. Did tenon list --json fail?`);

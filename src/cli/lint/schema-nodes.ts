@@ -9,7 +9,7 @@ import { messageOf, quote } from "../../util/text.js";
 import { placeAt, type JsonPlace } from "./findings.js";
 
 /** One subschema. */
-export interface SchemaNode {
+export interface PlacedSchema {
   schema: JsonObject;
   place: JsonPlace | undefined;
   depth: number;
@@ -30,9 +30,9 @@ function membersOf(keyword: string, value: unknown): [keys: string[], member: un
 }
 
 /** Returns a schema and all of its subschemas. */
-export function schemaNodesOf(root: JsonObject, place: JsonPlace | undefined): SchemaNode[] {
-  const nodes: SchemaNode[] = [{ schema: root, place, depth: 1, via: [] }];
-  const links: [child: SchemaNode, parent: SchemaNode, keyword: string][] = [];
+export function schemaNodesOf(root: JsonObject, place: JsonPlace | undefined): PlacedSchema[] {
+  const nodes: PlacedSchema[] = [{ schema: root, place, depth: 1, via: [] }];
+  const links: [child: PlacedSchema, parent: PlacedSchema, keyword: string][] = [];
   for (const parent of nodes) {
     for (const [keyword, value] of Object.entries(parent.schema)) {
       for (const [keys, schema] of membersOf(keyword, value)) {
@@ -58,7 +58,7 @@ export function schemaNodesOf(root: JsonObject, place: JsonPlace | undefined): S
 }
 
 /** Marks the broken references, and returns the targets of the others if the dialect is known. */
-function resolveReferences(root: JsonObject, nodes: SchemaNode[]): Set<unknown> | undefined {
+function resolveReferences(root: JsonObject, nodes: PlacedSchema[]): Set<unknown> | undefined {
   const targets = new Set<unknown>();
   let references: SchemaReferences | undefined;
   for (const node of nodes) {

@@ -14,7 +14,7 @@ import {
   keywordProblems,
   plainKeywordProblem,
   schemaNodesOf,
-  type SchemaNode,
+  type PlacedSchema,
 } from "./schema-nodes.js";
 import { apiVerdicts, exceededLimit, flawVerdicts, type ApiTest } from "./verdicts.js";
 
@@ -82,7 +82,7 @@ function lintInputRoot(root: JsonObject, report: ReportProblem): void {
   }
 }
 
-function lintInputNode({ schema, place, via }: SchemaNode, report: ReportProblem): void {
+function lintInputNode({ schema, place, via }: PlacedSchema, report: ReportProblem): void {
   const isChecked: ApiTest = (api) => api.refusesInvalidSchema ?? api.dialect;
   for (const [keyword, value] of Object.entries(schema)) {
     // A host that reads only some keywords takes null as one that is not set.
@@ -123,7 +123,7 @@ function lintInputNode({ schema, place, via }: SchemaNode, report: ReportProblem
   report("pattern", placeAt(place, "pattern"), `The pattern uses ${syntax}.`, verdicts);
 }
 
-function lintReferences(nodes: SchemaNode[], report: ReportProblem): void {
+function lintReferences(nodes: PlacedSchema[], report: ReportProblem): void {
   for (const { place, brokenReference } of nodes)
     if (brokenReference)
       report("reference", placeAt(place, "$ref"), `${brokenReference}.`, SCHEMA_USAGE);
@@ -143,7 +143,7 @@ export function lintInputSchema(root: JsonObject, report: ReportProblem): void {
     lintRecursion(root, report);
 }
 
-function hasValidKeywords({ schema }: SchemaNode): boolean {
+function hasValidKeywords({ schema }: PlacedSchema): boolean {
   return Object.entries(schema).every((entry) => keywordProblems(...entry).length === 0);
 }
 

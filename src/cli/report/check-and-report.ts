@@ -1,6 +1,7 @@
 // What `check` and `check-client` have in common: their flags, and what they do with a report.
 import type { Finding } from "../../conformance/finding.js";
-import type { CheckOptions, Report } from "../../conformance/report.js";
+import type { CheckOptions } from "../../conformance/options.js";
+import type { Report } from "../../conformance/report.js";
 import { rulesSelected } from "../../conformance/selection.js";
 import { writeOutputFile } from "../../inspector/files.js";
 import { transcriptLines, type Transcript } from "../../transcript/format.js";

@@ -25,7 +25,7 @@ import {
   type RevisionAttempt,
   type StartupWait,
 } from "../probes/try-revision.js";
-import type { CheckOptions } from "../report.js";
+import type { CheckOptions } from "../options.js";
 import type { ProbeClient } from "./client.js";
 import { allClientCapabilities } from "./input-responses.js";
 import { Lockstep } from "./lockstep.js";
