@@ -25,6 +25,23 @@ const KNOWN = {
   "Server `Go go-sdk 1.9.1` stdio": { "message.answered": /"odd framing".*invalid trailing data/ },
 };
 
+/** The messages on a wrong stream whose call the checker had not cancelled. */
+function straysOfLiveCalls({ findings, transcript: { entries } }, rules) {
+  const isOfCancelledCall = ({ connection, text }) => {
+    const { id, params } = JSON.parse(text);
+    const sent = entries
+      .filter((one) => one.connection === connection && one.from === "client")
+      .flatMap(({ text }) => (/^{.*}$/.test(text) ? JSON.parse(text) : []));
+    const callId =
+      id ?? sent.find((one) => one.params?._meta?.progressToken === params.progressToken).id;
+    return sent.some((one) => one.params?.requestId === callId);
+  };
+  return findings
+    .filter(({ rule, status }) => rules.includes(rule) && status === "fail")
+    .flatMap(({ violations }) => violations.map(({ entry }) => entries[entry]))
+    .filter((message) => !isOfCancelledCall(message));
+}
+
 test("every known fault and every race belongs to a peer", () => {
   expect(PEERS.map(keyOf)).toEqual(expect.arrayContaining(Object.keys({ ...KNOWN, ...RACES })));
 });
@@ -48,6 +65,9 @@ describe.concurrent("the verdict that the docs give", () => {
       expect(report.revisions).toHaveLength(Number(revisions));
       expect(brokenAt("must", report, peer), others.join("\n")).toEqual(rulesIn(must));
       expect(brokenAt("should", report, peer), others.join("\n")).toEqual(rulesIn(should));
+      // Rust's race needs a cancellation, so it excuses no message of another call.
+      if (peer.name.startsWith("Rust"))
+        expect(straysOfLiveCalls(report, RACES[keyOf(peer)] ?? [])).toEqual([]);
       for (const [rule, expected] of Object.entries(KNOWN[keyOf(peer)] ?? {}))
         expect(failed.find((one) => one.rule === rule).message).toMatch(expected);
     });

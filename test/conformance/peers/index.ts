@@ -175,6 +175,7 @@ export const RACES = {
     "http.related-notifications",
   ],
   "Server `Java mcp 2.2.0` HTTP": ["message.answered"],
+  "Server `Rust rmcp 3.17.1` HTTP": ["http.own-stream", "http.related-notifications"],
   "Client `Java mcp 2.2.0` HTTP": ["session.client-starts-anew"],
 };
 
