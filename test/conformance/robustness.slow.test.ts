@@ -255,6 +255,27 @@ test("tries a quick task's tool without the extension, however long its polls ta
   expect(broken(report)).toEqual(["tasks.negotiated"]);
 });
 
+test.each([...LATEST, ...MODERN])(
+  "under %s, tries a tool in full if only its first call is slow",
+  async (revision) => {
+    const server = new Server({ name: "cold", version: "1" });
+    const annotations = { readOnlyHint: true, openWorldHint: false };
+    const inputSchema = {
+      type: "object",
+      properties: { text: { type: "string" } },
+      required: ["text"],
+    };
+    let loaded;
+    server.tool("cold", { inputSchema, annotations }, () => (loaded ??= sleep(1100, "done")));
+    server.tool("slow", { inputSchema, annotations }, () => sleep(1100, "done"));
+    const { url, close } = await serveHttp(server, { port: 0 });
+    onTestFinished(close);
+    const report = await checkServer({ url }, { revision });
+    const atEdge = callsIn(report).filter((call) => call?.arguments?.text === "");
+    expect(new Set(atEdge.map(({ name }) => name))).toEqual(new Set(["cold"]));
+  },
+);
+
 const endless = result("tasks/get", (task) => {
   Object.assign(task, { status: "working", inputRequests: undefined, result: undefined });
 });

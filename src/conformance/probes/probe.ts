@@ -15,7 +15,7 @@ export interface CallableTool {
   safe: boolean;
   /** Whether the checker may generate other arguments for the tool. */
   mayVaryArguments: boolean;
-  /** How long the first call took, with the polls of its task. */
+  /** How long a call took, with the polls of its task. */
   ms?: number;
   /** Whether the tool itself took too long to be called again and again. */
   isSlow?: boolean;

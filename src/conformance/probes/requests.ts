@@ -136,6 +136,25 @@ export async function declining<Value>(
   }
 }
 
+/**
+ * Times the slow tools once more, with the same arguments. A server that loads its code or opens a
+ * connection at the first call is slow only then. The slowest tools are not worth a second wait.
+ */
+export function retimeSlowTools(
+  context: ProbeContext,
+  tools: CallableTool[],
+): Promise<CallableTool[]> {
+  const { client } = context;
+  const slow = tools.filter(
+    ({ isSlow, ms, resultType }) =>
+      isSlow && Number(ms) < scaled(MAX_OVERLAP_MS, client) && resultType !== "task",
+  );
+  return forEachTool(context, slow, async (callable) => {
+    const { ms, isSlow } = await callThrough(client, callable);
+    Object.assign(callable, { ms, isSlow });
+  });
+}
+
 /** Returns the tools that may be called again and again. */
 export function quickTools({ known }: ProbeContext): CallableTool[] {
   return known.callable.filter(

@@ -13,7 +13,14 @@ import {
   type Probe,
   type ProbeContext,
 } from "./probe.js";
-import { briskTools, callThrough, forEachTool, freshToken, quickTools } from "./requests.js";
+import {
+  briskTools,
+  callThrough,
+  forEachTool,
+  freshToken,
+  quickTools,
+  retimeSlowTools,
+} from "./requests.js";
 
 const MAX_TOOLS = 60;
 /** A handshake server's question does not name its call, so this many tools are called alone to see. */
@@ -57,7 +64,9 @@ export const validCallsProbe: Probe = {
     const fatal = await forEachTool(context, all, async (callable) => {
       Object.assign(callable, await callThrough(context.client, callable, meta));
     });
-    known.callable = all.filter((one) => !fatal.includes(one));
+    const survivors = all.filter((one) => !fatal.includes(one));
+    const fatalLater = await retimeSlowTools(context, survivors);
+    known.callable = survivors.filter((one) => !fatalLater.includes(one));
     const briskMs = BRISK_MS + Math.min(...known.callable.map(({ ms = 0 }) => ms));
     for (const callable of known.callable) callable.lasts = Number(callable.ms) > briskMs;
 
