@@ -11,7 +11,7 @@ import { serveHttp } from "mcp-tenon/node";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { HANDSHAKE, MODERN, SPEC_REVISIONS } from "../../src/transcript/revisions.js";
 import { head, instead, result, to } from "./subjects/faults/make.js";
-import { broken, checkModelServer, modelCommand } from "./subjects/index.js";
+import { broken, checkModelServer, LONG_TIMEOUT_MS, modelCommand } from "./subjects/index.js";
 import {
   client,
   ENDING,
@@ -206,6 +206,29 @@ describe.concurrent("does not accuse a server that", () => {
   ])("%s", async ([, quirk], { expect }) => {
     const report = await checkModelServer("http", LATEST, quirk);
     expect([report.revisions, broken(report)]).toEqual([LATEST, []]);
+  });
+});
+
+describe("does not blame a server for an answer to a question that came late", () => {
+  const isMarked = (text) => text.includes("com.example.tenon-check/marker");
+
+  async function expectNoBlame(delays) {
+    const parts = ["lists", "tool calls", "open questions"];
+    const options = { parts, timeoutMs: LONG_TIMEOUT_MS };
+    const report = await checkModelServer("http", LATEST, { delays }, options);
+    expect(broken(report)).toEqual([]);
+    expect(report.findings.find(({ rule }) => rule === "message.own-result").status).toBe("pass");
+  }
+
+  test("if the first call asks only when the second has begun", async () => {
+    let [calls, begin] = [0, undefined];
+    const secondBegun = new Promise((resolve) => (begin = resolve));
+    await expectNoBlame((text) => isMarked(text) && (++calls === 1 ? secondBegun : begin()));
+  });
+
+  test("if the second call asks only when the first is over", async () => {
+    let calls = 0;
+    await expectNoBlame((text) => isMarked(text) && ++calls === 2 && sleep(4000));
   });
 });
 

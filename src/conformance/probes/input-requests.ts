@@ -94,27 +94,43 @@ export const otherAnswersProbe: Probe = {
 
 /** A call whose question has not been answered yet. */
 interface OpenQuestion {
+  client: ProbeClient;
   pending: PendingProbeRequest;
+  /** Whether the call is running, and is not waiting for an answer that has been held back. */
+  mayAsk(): boolean;
   /** Answers the call's questions, those that have come and those that will. */
   answer(): void;
 }
 
-/** Starts a call, and waits until it has asked. Its answers will hold a text of its own. */
-async function openQuestion(client: ProbeClient, callable: CallableTool): Promise<OpenQuestion> {
+/**
+ * Starts a call, and waits until it has asked. Its answers will hold a text of its own. A question
+ * does not name its call, so it gets that text only if none of the `open` calls can have asked it.
+ */
+async function openQuestion(
+  client: ProbeClient,
+  callable: CallableTool,
+  open: OpenQuestion[],
+): Promise<OpenQuestion> {
   const marker = freshMarker();
-  const held: JsonRecord[] = [];
+  const held: (() => void)[] = [];
   const asked = deferred();
-  client.onInputRequest = (request) => asked.resolve(void held.push(request));
+  const replyTo = (request: JsonRecord): (() => void) => {
+    const isOwn = !open.some(
+      (other) => other.client === client && other.pending !== pending && other.mayAsk(),
+    );
+    return () => client.respondTo(request, isOwn ? marker : undefined);
+  };
+  client.onInputRequest = (request) => asked.resolve(void held.push(replyTo(request)));
   const pending = startCall(client, callable, { meta: { [MARKER_KEY]: marker } });
   // A server may serve one call at a time, so the wait is short.
   await settlesWithin(askingMs(client, callable), Promise.race([asked.promise, pending.outcome]));
   // The response shows that the server is not blocked, and that any further questions have come.
   await client.roundTrip({ ms: client.timeouts.ms / 4 });
   const answer = (): void => {
-    client.onInputRequest = (request) => client.respondTo(request, marker);
-    held.splice(0).forEach(client.onInputRequest);
+    client.onInputRequest = (request) => replyTo(request)();
+    for (const reply of held.splice(0)) reply();
   };
-  return { pending, answer };
+  return { client, pending, answer, mayAsk: () => pending.open && held.length === 0 };
 }
 
 /**
@@ -137,14 +153,14 @@ export const openQuestionsProbe: Probe = {
       : [];
     const open: OpenQuestion[] = [];
     for (const one of [client, client, ...others])
-      if (one) open.push(await openQuestion(one, callable));
+      if (one) open.push(await openQuestion(one, callable, open));
     for (const { answer, pending } of open.toReversed()) {
       answer();
       await settlesWithin(askingMs(client, callable), pending.outcome);
     }
     await Promise.all(open.map(({ pending }) => pending.outcome));
     // The answer to a question may cross the cancellation of its call.
-    const { pending, answer } = await openQuestion(client, callable);
+    const { pending, answer } = await openQuestion(client, callable, open);
     if (pending.open) await client.cancel(pending);
     await client.roundTrip();
     answer();
