@@ -51,12 +51,13 @@ const finishedPage = {
   },
 };
 
-// Only the command searches and watches files, so these libraries are part of it and are not
-// installed with the package.
+// These libraries are part of the bundle, and are not installed with the package. Only the command
+// searches and watches files. Installed, `yaml` would take the package past its 10 MB.
 const BUNDLED = {
   minisearch: ["dist/es/index.js", "LICENSE.txt"],
   chokidar: ["index.js", "LICENSE"],
   readdirp: ["index.js", "LICENSE"],
+  yaml: ["browser/index.js", "LICENSE"],
 };
 const bundledLibraries = {
   name: "bundled-libraries",
@@ -112,7 +113,7 @@ function keepPublicTypes(folder) {
 }
 
 rmSync(outdir, { recursive: true, force: true });
-await ours(library, wholeCore);
+await ours(library, wholeCore, bundledLibraries);
 // These two hand no objects to the rest, so they can have their own copy of what they share with it.
 await ours({ conformance, cli: "src/cli/main.ts" }, finishedPage, bundledLibraries);
 chmodSync(`${outdir}/cli.js`, 0o755);
