@@ -106,6 +106,11 @@ export type EntryData =
       status?: number;
       text?: string;
     }
+  /**
+   * A message between a view of MCP Apps and its host, as JSON. `view` is the view's number. If
+   * `closed` is set, the host has removed the view, and `text` says why.
+   */
+  | { kind: "view"; view: number; sender: "host" | "view"; text: string; closed?: boolean }
   /** A remark, such as the name of the probe that follows, or a line of a host's log. */
   | { kind: "note"; text: string; report?: HostReport; count?: number };
 

@@ -49,7 +49,8 @@ export function structureBytes(text: string): number {
 /** Estimates the memory that an entry takes while its transcript is judged and explained. */
 export function entryBytes(entryData: EntryData): number {
   let bytes = ENTRY_BYTES;
-  if (entryData.kind === "message") bytes += structureBytes(entryData.text);
+  if (entryData.kind === "message" || entryData.kind === "view")
+    bytes += structureBytes(entryData.text);
   const headers = "headers" in entryData ? Object.entries(entryData.headers ?? {}).flat() : [];
   for (const value of [...Object.values(entryData), ...headers])
     if (typeof value === "string") bytes += COPIES * stringBytes(value);

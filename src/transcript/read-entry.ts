@@ -48,6 +48,7 @@ const FIELDS = new Map<unknown, Record<string, Test>>([
   ["flaw", { from, flaw: among("encoding", "unterminated", "oversize", "flood"), exchange: count }],
   ["timeout", { from, ms: number, exchange: count }],
   ["oauth", { from, step: string, url: string, method: text, status: count, text }],
+  ["view", { view: number, sender: among("host", "view"), text: string }],
   ["note", { text: string, report: text, count }],
 ]);
 

@@ -98,6 +98,7 @@ export class Redactor {
       case "end":
         return { ...entryData, error: entryData.error && this.url(entryData.error) };
       case "message":
+      case "view":
       case "stderr":
       case "note":
         return { ...entryData, text: this.text(entryData.text) };
