@@ -1,8 +1,10 @@
-// This machine's CPU, memory and disk, as tools and as a resource that clients can subscribe to.
-import { statfs } from "node:fs/promises";
+// This machine's CPU, memory and disk, as tools, as a resource that clients can subscribe to, and as
+// a live chart in hosts that show views.
+import { readFile, statfs } from "node:fs/promises";
 import { cpus, freemem, totalmem } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Server, ToolError } from "mcp-tenon";
+import { view } from "mcp-tenon/apps";
 import { serveStdio } from "mcp-tenon/node";
 
 const percent = (part: number, whole: number) => Math.round((1000 * part) / (whole || 1)) / 10;
@@ -59,6 +61,31 @@ async function snapshot() {
   const memory = { usedPercent: percent(totalmem() - freemem(), totalmem()) };
   return { time: new Date().toISOString(), cpu, memory, disk };
 }
+
+const chart = view({
+  html: await readFile(new URL("health-chart.html", import.meta.url), "utf8"),
+  prefersBorder: true,
+});
+
+server.tool(
+  "show_health",
+  {
+    description: "Show the load on the processors, the memory and the disk as a live chart.",
+    annotations: { readOnlyHint: true, openWorldHint: false },
+    view: chart,
+  },
+  snapshot,
+);
+
+server.tool(
+  "sample_health",
+  {
+    description: "Give the chart its next reading.",
+    annotations: { readOnlyHint: true, openWorldHint: false },
+    view: view({ visibility: ["app"] }),
+  },
+  snapshot,
+);
 
 server.resource(
   "health://status",

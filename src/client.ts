@@ -98,6 +98,11 @@ export class Client<out Tools = unknown> {
     return client;
   }
 
+  /** @internal The extensions that have an entry point of their own use this. */
+  get session(): ClientSession {
+    return this.#session;
+  }
+
   get revision(): Revision {
     return this.#session.description.features.revision;
   }

@@ -3,6 +3,7 @@
 import { memoryStore } from "./cluster/memory.js";
 import { changeFeedFor, storesFor } from "./cluster/setup.js";
 import type { Store } from "./cluster/store.js";
+import type { View } from "./extensions/apps/view.js";
 import { tasksForServer, type TaskToolOptions } from "./extensions/tasks/server.js";
 import { Tasks } from "./extensions/tasks/tasks.js";
 import { layerOf, type Middleware } from "./middleware/middleware.js";
@@ -14,6 +15,7 @@ import type { Registration } from "./primitives/registry.js";
 import type { ResourceHandler, ResourceOptions } from "./primitives/resources.js";
 import type { Arguments, BaseToolOptions, Schema, ToolHandler } from "./primitives/tools.js";
 import { resolveLimits } from "./protocol/limits.js";
+import { methodOf } from "./protocol/methods.js";
 import { selectRevisions } from "./protocol/revisions.js";
 import { LISTS, type JsonSchema, type ListKind, type PromptArgument } from "./protocol/types.js";
 import { SchemaCompiler } from "./schema/compiler.js";
@@ -28,7 +30,6 @@ import {
   type MountOptions,
   type ServerOptions,
 } from "./server-options.js";
-import { methodOf } from "./session/extension.js";
 import { checkAccess, needsCheck, withSuggestion } from "./session/server/access-check.js";
 import { ServerBinding, type Servable, type StoreFactory } from "./session/server/binding.js";
 import {
@@ -42,7 +43,7 @@ import { RegistryProvider, type CustomHandler } from "./session/server/registry/
 import { RequestStateCodec } from "./session/server/request-state.js";
 import type { ServerState } from "./session/server/state.js";
 import type { Connection, Reply } from "./session/transport.js";
-import type { JsonObject } from "./util/json/values.js";
+import { isObject, type JsonObject } from "./util/json/values.js";
 import { validateOptionNames } from "./util/options.js";
 import { RunningWork } from "./util/running-work.js";
 import { messageOf, quote } from "./util/text.js";
@@ -53,7 +54,10 @@ export interface ToolOptions<
   Locals = object,
   Output extends Schema = Schema,
 >
-  extends BaseToolOptions<Input, Locals, Output>, TaskToolOptions<Input, Locals> {}
+  extends BaseToolOptions<Input, Locals, Output>, TaskToolOptions<Input, Locals> {
+  /** Gives the tool a view, or says who may call it. `view`, from `mcp-tenon/apps`, makes one. */
+  view?: View;
+}
 
 /** Stands for a server in another process. `proxy`, from `mcp-tenon/gateway`, makes one. */
 export interface ServerProxy {
@@ -123,6 +127,7 @@ export class Server<Locals extends object = object> implements Servable {
       provider: this.#registry,
       lists: new ListCache(),
       extensions,
+      wrappers: new Map(),
       requestState: new RequestStateCodec(options.secret),
       changes,
       work: new RunningWork(limits),
@@ -162,7 +167,16 @@ export class Server<Locals extends object = object> implements Servable {
       context: Context<LocalsOf<Locals>>,
     ) => CheckedReturn<Returned, Output>,
   ): Registration {
-    return this.#registry.addTool(name, options as ToolOptions<Schema>, handler as ToolHandler);
+    const add = (plain: BaseToolOptions<Schema>): Registration =>
+      this.#registry.addTool(name, plain, handler as ToolHandler);
+    if (!isObject(options) || !("view" in options)) return add(options as ToolOptions<Schema>);
+    // The option brings the extension with it, so that a server without views does not load it.
+    const { view, ...plain } = options as ToolOptions<Schema>;
+    if (view === undefined) return add(plain);
+    if (typeof view?.attach === "function") return view.attach(this.node, name, plain, add);
+    throw new TypeError(
+      `Cannot register tool ${quote(name)}: write view: view({ html }), with view from "mcp-tenon/apps".`,
+    );
   }
 
   /**

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
+import { build } from "esbuild";
 import ts from "typescript";
 import { expect, test } from "vitest";
 import { lifecycleDiagram } from "../scripts/lifecycle-doc.js";
@@ -122,10 +123,22 @@ test("the main entry needs nothing but ajv and re2js", () => {
   );
 });
 
+test("a server or a client that uses no Apps, Skills or authorization loads none of them", async () => {
+  const { metafile } = await build({
+    entryPoints: ["src/index.ts", "src/node.ts"],
+    ...{ bundle: true, packages: "external", platform: "node", format: "esm" },
+    ...{ metafile: true, write: false, outdir: "unused" },
+  });
+  const loaded = Object.keys(metafile.inputs).filter((file) => /extensions\/|auth\//.test(file));
+  expect(loaded).toContain("src/extensions/tasks/server.ts");
+  expect(loaded.filter((file) => !file.includes("/tasks/"))).toEqual([]);
+});
+
 test("only the revision table, the checker and the transcript know dates", () => {
   const dated = files.filter((file) => /20(24|25|26)-\d\d-\d\d/.test(codeOf(file)));
   const inLibrary = dated.filter((file) => !["conformance", "transcript"].includes(folderOf(file)));
-  expect(inLibrary).toEqual(["protocol/revisions.ts"]);
+  // The messages between a view and its host have a version of their own.
+  expect(inLibrary.sort()).toEqual(["extensions/apps/protocol.ts", "protocol/revisions.ts"]);
 });
 
 test("one exported name means one thing", () => {

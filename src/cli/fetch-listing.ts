@@ -1,5 +1,7 @@
 import type { Client } from "../client.js";
 import type { ServerListing } from "../diff/listing.js";
+import { requestSkills } from "../extensions/skills/client.js";
+import { SKILLS_EXTENSION } from "../extensions/skills/protocol.js";
 import type { ToolFilter } from "../host/tool-filter.js";
 import { failedBy } from "../session/client/errors.js";
 import type { RequestOptions } from "../session/client/options.js";
@@ -7,7 +9,7 @@ import { messageOf } from "../util/text.js";
 import type { Redact } from "./connection.js";
 import { printNote } from "./status.js";
 
-/** Fetches the four lists. Only that of the tools is needed, and another that fails is noted. */
+/** Fetches the lists. Only that of the tools is needed, and another that fails is noted. */
 export async function fetchListing(
   client: Client,
   options: RequestOptions,
@@ -22,15 +24,17 @@ export async function fetchListing(
       printNote(`warning: Its ${field} could not be listed: ${errors[field]}`);
       return [];
     });
-  const [listed, resources, resourceTemplates, prompts] = await Promise.all([
+  const [listed, resources, resourceTemplates, prompts, skills] = await Promise.all([
     client.listTools(options),
     orNone("resources", client.listResources(options)),
     orNone("resourceTemplates", client.listResourceTemplates(options)),
     orNone("prompts", client.listPrompts(options)),
+    client.serverCapabilities.extensions?.[SKILLS_EXTENSION.id] &&
+      orNone("skills", requestSkills(client.session, options)),
   ]);
   const tools = listed.filter(({ name }) => allows?.(name) ?? true);
   const { serverInfo: server = null, revision, serverCapabilities: capabilities } = client;
-  const lists = { tools, resources, resourceTemplates, prompts };
+  const lists = { tools, resources, resourceTemplates, prompts, ...(skills && { skills }) };
   return {
     server,
     revision,

@@ -1,4 +1,5 @@
 // A listing is what `tenon list --json` prints. This file reads one back.
+import type { Skill } from "../extensions/skills/protocol.js";
 import { readUtf8File } from "../host/config/json-file.js";
 import type {
   Implementation,
@@ -21,6 +22,8 @@ export interface ServerListing {
   resources: Resource[];
   resourceTemplates: ResourceTemplate[];
   prompts: Prompt[];
+  /** It is there only if the server declares the Skills extension. */
+  skills?: Skill[];
   /** The reason for each list that could not be fetched. */
   errors?: Record<string, string>;
   /** It is null if the server gives none, and absent from the files of Tenon 0.1.0. */

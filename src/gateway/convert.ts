@@ -4,7 +4,7 @@ import { TASKS_EXTENSION } from "../extensions/tasks/protocol.js";
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
 import { cacheHints } from "../protocol/cache-hints.js";
 import { CapabilityError, McpCode } from "../protocol/errors.js";
-import { Meta, METHODS } from "../protocol/methods.js";
+import { Meta } from "../protocol/methods.js";
 import type { RevisionFeatures } from "../protocol/revisions.js";
 import type { ClientCapabilities } from "../protocol/types.js";
 import type { ServerCall } from "../session/server/call.js";
@@ -57,7 +57,7 @@ export function withTasks(capabilities: ClientCapabilities): ClientCapabilities 
 
 /** Gives an upstream's complete result, with what the caller's revision requires of it. */
 export function resultForCaller(
-  { method, settings }: ServerCall,
+  { row, settings }: ServerCall,
   given: JsonObject,
   from: RevisionFeatures,
 ): JsonObject {
@@ -68,7 +68,7 @@ export function resultForCaller(
     result = meta ? { ...fields, _meta: meta } : fields;
     if (resultType !== undefined && resultType !== "complete") result.resultType = resultType;
   } else if (settings.features.era === "stateless") delete result.resultType;
-  const { resultList, cacheable } = METHODS.get(method) ?? {};
+  const { resultList, cacheable } = row ?? {};
   // Go writes an empty list as null, or leaves it out.
   const standsIn = result.resultType ?? result.task;
   if (resultList && result[resultList] == null && !standsIn) result[resultList] = [];

@@ -14,7 +14,6 @@ import { ErrorCode, invalidParams, RpcError } from "../jsonrpc/errors.js";
 import { errorResult } from "../primitives/tool-results.js";
 import { CapabilityError } from "../protocol/errors.js";
 import type { InputRequest, InputResponse } from "../protocol/input-requests.js";
-import { METHODS } from "../protocol/methods.js";
 import { storageFor } from "../server.js";
 import { InputRequired, type Retry } from "../session/provider.js";
 import type { ExecutionScope, ServerCall } from "../session/server/call.js";
@@ -80,7 +79,7 @@ export async function forward(request: Forwarding, retry?: Retry): Promise<objec
   const hop = new Hop(call, visit, upstream.connection ?? (await upstream.connect(call)), callers);
   if (state) upstream.awaitsAnswerUntil = 0;
   const params = paramsFor(request, hop, retry);
-  if (usesState(call.method)) {
+  if (usesState(call.row)) {
     callers.losses.tell(visit.key, state !== undefined);
     upstream.users.add(visit.key);
   }
@@ -113,7 +112,7 @@ function refuseLookalikes(params: JsonObject): void {
 /** Gives the parameters to send. Only a stateless upstream takes a retry's responses. */
 function paramsFor({ params: given }: Forwarding, hop: Hop, retry: Retry | undefined): JsonObject {
   const { _meta, requestState, inputResponses, ...params } = given;
-  if (METHODS.has(hop.call.method)) refuseLookalikes(params);
+  if (hop.call.row) refuseLookalikes(params);
   if (!retry) return params;
   const { upstreamState, wereVisits } = (retry.state ?? {}) as Partial<RelayState>;
   const answers = [...retry.responses].map(([key, { answer, refusal }]) => {

@@ -1,7 +1,7 @@
 // The way of one caller's request to its upstream: the settings that go with it, and what the caller
 // is told if it fails.
 import { ErrorCode, isOwnError, PeerError, RpcError } from "../jsonrpc/errors.js";
-import { Meta } from "../protocol/methods.js";
+import { Meta, methodOf } from "../protocol/methods.js";
 import { wantsLog, type ClientCapabilities } from "../protocol/types.js";
 import type { SendOptions } from "../session/client/connection.js";
 import { ClientError, failedBy } from "../session/client/errors.js";
@@ -121,7 +121,8 @@ export class Hop {
     if (error instanceof PeerError) return errorForCaller(call, error);
     visit.upstream.suspect(this.connection, error);
     const isLoss = failedBy(error, "closed", "session");
-    if (isLoss && usesState(method)) callers.losses.forget(visit.key);
+    if (isLoss && usesState(methodOf(method, this.call.server.extensions)))
+      callers.losses.forget(visit.key);
     const problem = isLoss
       ? "has gone, and what it held for this caller is lost"
       : "did not answer";

@@ -1,7 +1,7 @@
 // When an upstream goes, what its callers have done there goes with it. Each of them is told so once,
 // by an error, before a new upstream serves it.
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
-import { METHODS } from "../protocol/methods.js";
+import type { Method } from "../protocol/methods.js";
 import type { ServerSession } from "../session/server/session.js";
 import { BoundedMap } from "../util/bounded-map.js";
 import { quote } from "../util/text.js";
@@ -19,8 +19,8 @@ export interface UpstreamLoss {
 }
 
 /** Whether a request may depend on what the caller has done before. A list is taken not to. */
-export function usesState(method: string): boolean {
-  return METHODS.get(method)?.mayRequireInput ?? !METHODS.has(method);
+export function usesState(row: Method | undefined): boolean {
+  return !row || Boolean(row.mayRequireInput);
 }
 
 /** The losses at one proxy that callers have not heard of. */

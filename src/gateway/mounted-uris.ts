@@ -1,5 +1,7 @@
 // Gathers what `uris.ts` decides by: the resources that each server of a tree has for one caller.
+import { viewUriOf, withViewUri } from "../extensions/apps/protocol.js";
 import type { ServerNode } from "../mount/tree.js";
+import type { Tool } from "../protocol/types.js";
 import { checkRelayedRead } from "../session/server/access-check.js";
 import type { ServerCall } from "../session/server/call.js";
 import { BoundedMap } from "../util/bounded-map.js";
@@ -9,11 +11,11 @@ import type { KnownList } from "./catalogue.js";
 import type { UpstreamLists } from "./upstream-lists.js";
 import type { CallerUpstream } from "./upstream.js";
 import {
-  aliasLead,
   claimedTemplate,
   isAlias,
   linksIn,
   UriRouting,
+  withoutAlias,
   type ClaimedTemplate,
   type UriClaims,
 } from "./uris.js";
@@ -55,7 +57,7 @@ export class MountedUris {
     const field = call.method === LISTS[0] ? "uri" : "uriTemplate";
     const [known, routing] = await Promise.all([
       this.#list(call, call.method, true),
-      this.#routing(call, true),
+      this.routing(call, true),
     ]);
     return known?.entries.map((entry) => routing.listed(entry, field)) ?? [];
   }
@@ -70,17 +72,16 @@ export class MountedUris {
       return bare;
     }
     if (this.callers.isClosed) return undefined;
-    const routing = await this.#routing(call, false);
+    const routing = await this.routing(call, false);
     const isOwn =
       this.#hasNoRivals(call) ||
-      (routing.isClaimed(uri) ? routing : await this.#routing(call, true)).isOwn(uri);
+      (routing.isClaimed(uri) ? routing : await this.routing(call, true)).isOwn(uri);
     return isOwn ? uri : undefined;
   }
 
   /** Takes this proxy's name off a URI. It gives nothing if the URI has another's. */
   unaliased(call: ServerCall, uri: string): string | undefined {
-    const lead = aliasLead(this.#labelIn(call));
-    return uri.startsWith(lead) ? uri.slice(lead.length) : isAlias(uri) ? undefined : uri;
+    return withoutAlias(this.#labelIn(call), uri);
   }
 
   /** Changes the URIs in a result so that they lead back here. `read` is what the caller asked for. */
@@ -89,10 +90,17 @@ export class MountedUris {
     result: JsonObject,
     read?: { uri: string; known: string },
   ): Promise<JsonObject> {
-    const routing = await this.#routing(call, false);
+    const routing = await this.routing(call, false);
     for (const link of linksIn(result))
       link.uri = link.uri === read?.uri ? read.known : routing.link(link.uri);
     return result;
+  }
+
+  /** Gives the upstream's tools with links to their views that lead back here. */
+  async withViewLinks(call: ServerCall, tools: Tool[]): Promise<Tool[]> {
+    if (!tools.some((tool) => viewUriOf(tool) !== undefined)) return tools;
+    const routing = await this.routing(call, false);
+    return tools.map((tool) => withViewUri(tool, (uri) => routing.lasting([uri])(uri)));
   }
 
   #proxies({ server }: ServerCall): MountedUris[] {
@@ -125,7 +133,8 @@ export class MountedUris {
     );
   }
 
-  async #routing(call: ServerCall, isFresh: boolean): Promise<UriRouting> {
+  /** Gives what decides how this upstream's URIs are shown to a caller. */
+  async routing(call: ServerCall, isFresh: boolean): Promise<UriRouting> {
     const proxies = this.#proxies(call);
     const root = this.node.findAbove(call.server);
     const label = this.#labelIn(call);

@@ -1,6 +1,10 @@
 // The provider whose tools, resources and prompts are an upstream's. It is either the whole of a
 // server, which then stands for the upstream in everything, or it is mounted beside other things.
 // Each request goes to its caller's own upstream, which `callers.ts` gives, through `forward.ts`.
+import { toolOriginOf } from "../extensions/apps/origin.js";
+import { appsForServer } from "../extensions/apps/server.js";
+import { SKILLS_EXTENSION } from "../extensions/skills/protocol.js";
+import { skillsForServer } from "../extensions/skills/server.js";
 import { TASKS_EXTENSION } from "../extensions/tasks/protocol.js";
 import { ErrorCode, isOwnError, RpcError } from "../jsonrpc/errors.js";
 import { MountedCall } from "../mount/mounted-call.js";
@@ -31,11 +35,15 @@ import { Hop } from "./hop.js";
 import { introductionOf, takeOnIdentity } from "./introduction.js";
 import { MountedUris } from "./mounted-uris.js";
 import type { ProxySettings } from "./options.js";
+import { UpstreamSkills } from "./skills.js";
 import { validateToolHeaders } from "./tool-request.js";
 import { UpstreamLists } from "./upstream-lists.js";
 import { linksIn } from "./uris.js";
 
-/** All that an upstream may turn out to have. If it lacks something, it says so itself. */
+/**
+ * All that an upstream may turn out to have. If it lacks something, it says so itself. Skills are
+ * not among these, so that a proxy which is the whole server passes their requests on as they are.
+ */
 export const RELAYED_CAPABILITIES: ServerCapabilities = {
   tools: { listChanged: true },
   prompts: { listChanged: true },
@@ -74,6 +82,8 @@ export class UpstreamProvider implements Provider, Relay {
     this.#lists = new UpstreamLists(settings, this.callers);
     this.#subscriptions = new CallerSubscriptions(this.callers);
     this.#uris = new MountedUris(this, node, this.callers, this.#lists);
+    node.plug(appsForServer);
+    node.plug(skillsForServer).sources.add(new UpstreamSkills(this.callers, this.#uris));
   }
 
   async introduce(call: ServerCall, waitMs?: number): Promise<Introduction> {
@@ -97,6 +107,8 @@ export class UpstreamProvider implements Provider, Relay {
         ? lists.fetch(call, method, "fetch")
         : lists.fetchAmongOthers(call, method, "fetch"));
       if (known) entries = this.#shown(call, await lists.offered(method, known.entries));
+      if (call !== call.root && method === "tools/list")
+        entries = await this.#uris.withViewLinks(call, entries as Tool[]);
     }
     return pageResult(call, entries, PAGE_SIZE, UNCACHED);
   }
@@ -108,6 +120,8 @@ export class UpstreamProvider implements Provider, Relay {
   callTool(call: ServerCall, name: string, retry?: Retry): Outcome {
     return andThen(this.#find(call, "tools", name, retry), (found) => {
       const definition = found as Tool | undefined;
+      // A gateway upstream would take this for another tool, whose name no guard here has seen.
+      if (definition && toolOriginOf(definition).standsFor) throw unknownName("tool", name);
       validateToolHeaders(call, definition);
       return forward({ ...this.#forwarding(call, call.params), tool: { definition } }, retry);
     });
@@ -160,7 +174,10 @@ export class UpstreamProvider implements Provider, Relay {
 
   async request(call: ServerCall): Promise<object> {
     // Under a prefix, a method of the spec would get past the guards, which know it by its name.
-    if (METHODS.has(call.method) || (isAboutTasks(call.method) && !(await this.#passesTasks(call))))
+    const isKnown =
+      METHODS.has(call.method) ||
+      (call !== call.root && SKILLS_EXTENSION.methods?.has(call.method));
+    if (isKnown || (isAboutTasks(call.method) && !(await this.#passesTasks(call))))
       throw new RpcError(ErrorCode.MethodNotFound, `Method not found: ${quote(call.root.method)}.`);
     return forward({ callers: this.callers, call, path: pathOf(call), params: call.params });
   }

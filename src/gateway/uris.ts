@@ -1,7 +1,9 @@
 // Keeps the URIs of mounted upstreams apart. A URI is left as it is wherever that is safe, since
 // results and other resources link to it. One that could also mean another server's resource is
 // shown as `proxy://PREFIX/URI`. That form can always be read. The bare URI is then refused, so that
-// no read reaches the wrong server.
+// no read reaches the wrong server. A host takes only a `ui://` URI for a view, so there the form is
+// `ui://~PREFIX/REST`.
+import { VIEW_SCHEME } from "../extensions/apps/protocol.js";
 import { invalidParams } from "../jsonrpc/errors.js";
 import { matchableParts, matchTemplate } from "../schema/uri-match.js";
 import { parseTemplate, type Part } from "../schema/uri-template.js";
@@ -43,14 +45,25 @@ export function claimedTemplate(text: string): ClaimedTemplate {
   }
 }
 
-/** Gives what comes before the URIs of a server when they have to be told from another's. */
-export function aliasLead(label: string): string {
-  return `${SCHEME}${label}/`;
+/** Gives the form of a server's URI that tells it from another's. */
+function aliasOf(label: string, uri: string): string {
+  return uri.startsWith(VIEW_SCHEME)
+    ? `${VIEW_SCHEME}~${label}/${uri.slice(VIEW_SCHEME.length)}`
+    : `${SCHEME}${label}/${uri}`;
+}
+
+/** Takes a server's name off a URI. It gives nothing if the URI has another's. */
+export function withoutAlias(label: string, uri: string): string | undefined {
+  for (const scheme of [VIEW_SCHEME, ""]) {
+    const lead = aliasOf(label, scheme);
+    if (uri.startsWith(lead)) return scheme + uri.slice(lead.length);
+  }
+  return isAlias(uri) ? undefined : uri;
 }
 
 /** Whether a URI names its server. */
 export function isAlias(uri: string): boolean {
-  return uri.startsWith(SCHEME);
+  return uri.startsWith(SCHEME) || uri.startsWith(`${VIEW_SCHEME}~`);
 }
 
 function fits({ lead, parts }: ClaimedTemplate, uri: string): boolean {
@@ -71,13 +84,14 @@ function strengthOf(
 
 /** The URIs of one upstream, among those of the other servers that a caller can reach. */
 export class UriRouting {
-  readonly #lead: string;
-
   constructor(
     private readonly own: UriClaims,
     private readonly rivals: readonly UriClaims[],
-  ) {
-    this.#lead = aliasLead(own.label ?? "");
+  ) {}
+
+  /** Gives the form of a URI that names this upstream. */
+  alias(uri: string): string {
+    return aliasOf(this.own.label ?? "", uri);
   }
 
   /** Whether any server is known to have a URI. */
@@ -97,7 +111,7 @@ export class UriRouting {
     if (equals.length === 0) return true;
     if (equals.some((one) => strengthOf(one, uri) > strength)) return false;
     const choices = [this.own, ...equals].map(({ label = "" }) =>
-      JSON.stringify(aliasLead(label) + uri),
+      JSON.stringify(aliasOf(label, uri)),
     );
     throw invalidParams(`Several servers have ${quote(uri)}. Use ${choices.join(" or ")}.`);
   }
@@ -107,14 +121,25 @@ export class UriRouting {
     const uri = entry[field] ?? "";
     const isContested =
       field === "uri" ? !this.#leadsHere(uri) : this.#overlaps(claimedTemplate(uri));
-    return isContested || isAlias(uri) ? { ...entry, [field]: this.#lead + uri } : entry;
+    return isContested || isAlias(uri) ? { ...entry, [field]: this.alias(uri) } : entry;
   }
 
   /** Gives a URI in one of the upstream's results in a form that leads back to that upstream. */
   link(uri: string): string {
-    if (isAlias(uri) || !this.#leadsHere(uri)) return this.#lead + uri;
+    if (isAlias(uri) || !this.#leadsHere(uri)) return this.alias(uri);
     if (strengthOf(this.own, uri) === 0) this.own.linked?.set(uri, true, uri.length);
     return uri;
+  }
+
+  /**
+   * Gives the way to show URIs that belong together and that a host may keep, as those of a skill or
+   * a view. They stay bare only if any instance would find this upstream by them at any time.
+   */
+  lasting(uris: readonly string[]): (uri: string) => string {
+    const isSettled = (uri: string): boolean =>
+      !isAlias(uri) &&
+      (this.rivals.length === 0 || (strengthOf(this.own, uri, false) > 0 && this.#leadsHere(uri)));
+    return uris.every(isSettled) ? (uri) => uri : (uri) => this.alias(uri);
   }
 
   #leadsHere(uri: string): boolean {

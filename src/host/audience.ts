@@ -1,15 +1,6 @@
-// Keeps from the model the tools and content that a server has marked as not meant for it.
-import type { CallToolResult, Tool } from "../protocol/types.js";
+// Keeps from the model the content that a server has marked as not meant for it.
+import type { CallToolResult } from "../protocol/types.js";
 import { isObject } from "../util/json/values.js";
-
-/**
- * Whether a tool's visibility includes the model.
- * Spec: https://github.com/modelcontextprotocol/ext-apps
- */
-export function isVisibleToModel({ _meta }: Tool): boolean {
-  const visibility = isObject(_meta?.ui) ? _meta.ui.visibility : undefined;
-  return visibility == null || [visibility].flat().includes("model");
-}
 
 function excludesModel(holder: unknown): boolean {
   if (!isObject(holder) || !isObject(holder.annotations)) return false;

@@ -110,13 +110,21 @@ async function findInTurn(
   return (await turn?.waitToBeAlone()) ? find() : found;
 }
 
+/** What a call has to do with the rest of the host. */
+export interface CallSurroundings {
+  /** Its place among the other calls of a model's response. */
+  turn?: CallTurn;
+  /** Hears what came of a call that the guards have let through, before any of it is cut. */
+  onResult?(found: CatalogueTool, args: JsonObject, result: CallToolResult): void;
+}
+
 /** Passes a call through the guards and on to its server. It rejects only if the signal aborts. */
 export async function guardedCall(
   catalogue: HostCatalogue,
   settings: HostSettings,
   given: UncheckedCall,
   options: RequestOptions & { signal: AbortSignal },
-  turn?: CallTurn,
+  { turn, onResult }: CallSurroundings = {},
 ): Promise<CallToolResult> {
   const { signal } = options;
   const { name } = given;
@@ -149,6 +157,7 @@ export async function guardedCall(
       signal.throwIfAborted();
       return errorResult(describeCallFailure(error, found));
     });
+    onResult?.(found, args, result);
     return withModelNames(result, read);
   } catch (error) {
     if (error instanceof CallRefusedError) return errorResult(error.message);

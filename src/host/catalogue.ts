@@ -1,7 +1,7 @@
 // Merges the tools and prompts of all servers, and applies the allow-list and the pins to them.
+import { isVisibleTo, type ToolVisibility } from "../extensions/apps/protocol.js";
 import type { Prompt, Tool } from "../protocol/types.js";
 import { quote, suggest } from "../util/text.js";
-import { isVisibleToModel } from "./audience.js";
 import { isToolEnabled } from "./entry.js";
 import { catalogueName } from "./names.js";
 import { isSelected, type CatalogueItem, type HostSettings } from "./options.js";
@@ -36,13 +36,15 @@ export class HostCatalogue {
     private readonly upstreams: readonly Upstream[],
     private readonly settings: HostSettings,
     private readonly pinGuard: PinGuard | undefined,
+    /** Whom the tools are for. */
+    private readonly caller: ToolVisibility,
   ) {}
 
   /** Lists the allowed tools, including withheld ones, in the order of the servers. */
   async tools(upstreams = this.upstreams): Promise<CatalogueTool[]> {
     const lists = await this.#fetchLists("tool", upstreams, (upstream) => upstream.tools.latest());
     return lists.flatMap(({ upstream, listed }) => {
-      this.#warnOfUnknownNames(upstream, listed);
+      if (this.caller === "model") this.#warnOfUnknownNames(upstream, listed);
       const allowed = listed.filter(({ definition }) => this.#allows(upstream, definition));
       const tools = this.pinGuard?.markWithheld("tool", upstream, allowed) ?? allowed;
       return tools.map((tool) => ({ upstream, tool }));
@@ -92,7 +94,8 @@ export class HostCatalogue {
   }
 
   #allows(upstream: Upstream, tool: Tool): boolean {
-    if (!isVisibleToModel(tool) || !isToolEnabled(upstream.toolPatterns, tool.name)) return false;
+    if (!isVisibleTo(tool, this.caller) || !isToolEnabled(upstream.toolPatterns, tool.name))
+      return false;
     return !this.settings.allow || isSelected(this.settings.allow, upstream.name, tool.name);
   }
 

@@ -20,7 +20,7 @@ import type { UncheckedCall } from "./arguments.js";
 import { isForUserOnly, withoutUserContent } from "./audience.js";
 import { withinBudget } from "./budget.js";
 import { guardedCall } from "./call.js";
-import { CallOrder } from "./call-order.js";
+import { CallOrder, type CallTurn } from "./call-order.js";
 import { HostCatalogue } from "./catalogue.js";
 import { aiSdkTools, type AiSdkTool } from "./formats/ai-sdk.js";
 import { readModelCalls } from "./formats/model-response.js";
@@ -43,6 +43,7 @@ import { PinStore } from "./pin-store.js";
 import type { ServerStatus } from "./server-status.js";
 import { Upstream } from "./upstream.js";
 import type { UpstreamList } from "./upstream-list.js";
+import { HostViews } from "./views.js";
 
 /** A resource or template with its server's name, since two servers may use the same URI. */
 type ServerItem<Definition> = { server: string; definition: Definition };
@@ -62,6 +63,7 @@ export class Host {
   readonly #catalogue: HostCatalogue;
   readonly #pins: PinStore | undefined;
   readonly #pinGuard: PinGuard | undefined;
+  readonly #views: HostViews | undefined;
   readonly #offers: ToolOffers;
   readonly #calls = new OpenCalls();
   #closed: ClientError | undefined;
@@ -79,7 +81,9 @@ export class Host {
       );
     });
     for (const upstream of this.#upstreams) upstream.validateClientOptions();
-    this.#catalogue = new HostCatalogue(this.#upstreams, settings, this.#pinGuard);
+    this.#catalogue = new HostCatalogue(this.#upstreams, settings, this.#pinGuard, "model");
+    const ofViews = new HostCatalogue(this.#upstreams, settings, this.#pinGuard, "app");
+    this.#views = settings.onView && new HostViews(ofViews, settings, this.#calls);
     for (const name of Object.keys({ ...allow, ...trusted })) {
       if (servers.has(name)) continue;
       settings.warn(`There is no server ${quote(name)}.${suggest(name, servers.keys())}`);
@@ -115,9 +119,10 @@ export class Host {
   /** Lists the tools, prompts and instructions that are withheld because they differ from a pin. */
   async withheld(): Promise<WithheldItem[]> {
     if (!this.#pinGuard) return [];
-    const tools = (await this.#catalogue.tools()).map(({ tool }) => tool);
+    const found = [await this.#catalogue.tools(), (await this.#views?.catalogue.tools()) ?? []];
+    const tools = new Map(found.flat().map(({ tool }) => [tool.name, tool]));
     return [
-      ...tools.filter((tool) => "difference" in tool),
+      ...[...tools.values()].filter((tool) => "difference" in tool),
       ...(await this.#catalogue.prompts()).filter((prompt) => "difference" in prompt),
       ...this.#upstreams.flatMap(
         (upstream) => this.#pinGuard?.withheldInstructions(upstream) ?? [],
@@ -201,7 +206,7 @@ export class Host {
   ): Promise<CallToolResult> {
     options = readCallOptions("callTool", options);
     const result = await this.#calls.run(options.signal, (signal) =>
-      guardedCall(this.#catalogue, this.#settings, { name, args }, { ...options, signal }),
+      this.#guardedCall({ name, args }, { ...options, signal }),
     );
     return withinBudget(result, this.#settings);
   }
@@ -259,6 +264,15 @@ export class Host {
     await this.#pins?.whenSaved();
   }
 
+  #guardedCall(
+    call: UncheckedCall,
+    options: RequestOptions & { signal: AbortSignal },
+    turn?: CallTurn,
+  ): Promise<CallToolResult> {
+    const onResult = this.#views?.show.bind(this.#views);
+    return guardedCall(this.#catalogue, this.#settings, call, options, { turn, onResult });
+  }
+
   /** Runs a model's call in its turn, and returns what the model may be given of the result. */
   async #callForModel(
     call: UncheckedCall,
@@ -266,9 +280,7 @@ export class Host {
     options: RequestOptions,
   ): Promise<CallToolResult> {
     const result = await this.#calls.run(options.signal, (signal) =>
-      order.run(signal, (turn) =>
-        guardedCall(this.#catalogue, this.#settings, call, { ...options, signal }, turn),
-      ),
+      order.run(signal, (turn) => this.#guardedCall(call, { ...options, signal }, turn)),
     );
     this.#deliverUserContent(result, call.name);
     return withinBudget(withoutUserContent(result), this.#settings);

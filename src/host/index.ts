@@ -2,7 +2,13 @@
 export { readConfig } from "./config/read-config.js";
 export { Host } from "./host.js";
 export type { ServerStatus } from "./server-status.js";
-export type { ApprovalRequest, CatalogueItem, HostOptions, ToolSelection } from "./options.js";
+export type {
+  ApprovalRequest,
+  CatalogueItem,
+  HostOptions,
+  ToolSelection,
+  ToolView,
+} from "./options.js";
 export type { Instructions, Withheld, WithheldItem, WithheldTool } from "./pin-guard.js";
 export type { ConfiguredServer } from "./config/read-config.js";
 export type { ServerConfig } from "./config/entry-reader.js";

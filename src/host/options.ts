@@ -1,6 +1,7 @@
+import type { ObjectLike } from "../client-types.js";
 import type { ClientOptions } from "../client.js";
 import { resolveLimits } from "../protocol/limits.js";
-import type { ContentBlock, Tool } from "../protocol/types.js";
+import type { CallToolResult, ContentBlock, ReadResourceResult, Tool } from "../protocol/types.js";
 import type { RequestOptions } from "../session/client/options.js";
 import type { MaybePromise } from "../util/async.js";
 import { stringifyJson } from "../util/json/stringify.js";
@@ -38,6 +39,20 @@ export interface ApprovalRequest extends CatalogueItem<Tool> {
   signal: AbortSignal;
 }
 
+/** The view of a tool that has been called, for the application to show. */
+export interface ToolView {
+  /** The resource that has the view's HTML, and its CSP in `_meta.ui`. */
+  uri: string;
+  tool: CatalogueItem<Tool>;
+  arguments: JsonObject;
+  /** The whole result, of which the model may have got less. */
+  result: CallToolResult;
+  /** Reads a resource of the view's own server, such as the view itself. */
+  readResource(uri: string, options?: RequestOptions): Promise<ReadResourceResult>;
+  /** Makes a call for the view, by the name that the view gave, through the host's guards. */
+  callTool(name: string, args?: ObjectLike, options?: RequestOptions): Promise<CallToolResult>;
+}
+
 /** The options of `Host.start`: the servers, and the guards on their tools. */
 export interface HostOptions {
   /** The servers by name. `readConfig` returns an object of this form. */
@@ -70,12 +85,21 @@ export interface HostOptions {
   onChange?: (server: string) => unknown;
   /** Receives the content that `runToolCalls` keeps from the model because it is for the user. */
   onUserContent?: (content: ContentBlock[], tool: string) => unknown;
+  /** Receives the view of each tool that has been called and has one. With it, servers are told so. */
+  onView?: (view: ToolView) => unknown;
   /** Receives problems that do not stop the host. The default prints the first few to stderr. */
   onWarning?: (message: string) => void;
 }
 
 const DEFAULTS = { resultChars: 50_000, mediaBytes: 3 * 1024 * 1024, waitMs: 10_000, restarts: 5 };
-const CALLBACKS = ["approve", "client", "onChange", "onUserContent", "onWarning"] as const;
+const CALLBACKS = [
+  "approve",
+  "client",
+  "onChange",
+  "onUserContent",
+  "onView",
+  "onWarning",
+] as const;
 const OTHERS = ["servers", "allow", "trusted", "pins", "logins", ...CALLBACKS];
 const HOST_OPTIONS = [...OTHERS, ...Object.keys(DEFAULTS)];
 const ELSEWHERE = {

@@ -2,6 +2,7 @@
 // subscriptions are held here, where they outlive any one client.
 import { Client, type ClientOptions } from "../client.js";
 import { transportFor } from "../connect.js";
+import { withApps } from "../extensions/apps/protocol.js";
 import { featuresOf } from "../protocol/revisions.js";
 import type { ListKind, Prompt, Resource, ResourceTemplate, Tool } from "../protocol/types.js";
 import { ClientError, failedBy } from "../session/client/errors.js";
@@ -221,6 +222,7 @@ export class Upstream {
     validateClientOptionsFor(this.name, userOptions);
     const options: ClientOptions = {
       ...userOptions,
+      ...(this.settings.onView && { capabilities: withApps(userOptions.capabilities) }),
       signal: userOptions.signal ? AbortSignal.any([signal, userOptions.signal]) : signal,
       onTraffic:
         typeof target === "function" ? userOptions.onTraffic : withDebug(userOptions.onTraffic),

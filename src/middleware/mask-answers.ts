@@ -5,7 +5,7 @@ import { TASKS_EXTENSION } from "../extensions/tasks/protocol.js";
 import { isOwnError, RpcError } from "../jsonrpc/errors.js";
 import { ToolError } from "../primitives/context.js";
 import { McpCode } from "../protocol/errors.js";
-import { METHODS } from "../protocol/methods.js";
+import { methodOf } from "../protocol/methods.js";
 import { isInterim } from "../protocol/wire.js";
 import { NotFound } from "../session/server/not-found.js";
 import { toBase64 } from "../util/encoding.js";
@@ -76,9 +76,15 @@ const content: Masker = (value, isMasked) =>
     ? value.map((block) => content(block, isMasked))
     : (BLOCKS.get(Object(value).type) ?? data)(value, isMasked);
 
+const skill = shape(["uri", "resources"], { frontmatter: shape(["name", "description"]) });
+const CACHEABLE = ["resultType", "ttlMs", "cacheScope"];
+
 const RESULTS = new Map<string, Masker>([
   ["tools/call", shape(["resultType", "isError"], { content, structuredContent: data })],
-  ["resources/read", shape(["resultType", "ttlMs", "cacheScope"], { contents })],
+  ["resources/read", shape(CACHEABLE, { contents })],
+  ["skills/list", shape([...CACHEABLE, "nextCursor"], { skills: skill })],
+  ["skills/get", shape(CACHEABLE, { skill })],
+  ["resources/directory/read", keep],
   [
     "prompts/get",
     shape(["resultType"], { description: data, messages: shape(["role"], { content }) }),
@@ -108,8 +114,8 @@ export function maskResult(method: string, result: JsonObject, isMasked: FieldMa
     const tools = result.tools as JsonObject[];
     return { ...result, tools: tools.map((tool) => withMaskedSchema(tool, isMasked)) };
   }
-  const row = METHODS.get(method) ?? TASKS_EXTENSION.methods.get(method);
-  const masker = row ? RESULTS.get(method) : customResult;
+  const row = methodOf(method, [TASKS_EXTENSION]);
+  const masker = RESULTS.get(method) ?? (row ? undefined : customResult);
   // Input requests and a task's id stand in for a result, and have none of its data yet.
   const isStandIn = row?.resultList && isInterim(result) && !(row.resultList in result);
   // The copy is what the client would get, so `toJSON` has been called and instances are plain.

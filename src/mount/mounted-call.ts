@@ -6,9 +6,15 @@ import type { Outcome } from "../session/provider.js";
 import { ServerCall } from "../session/server/call.js";
 import { throughMiddleware } from "../session/server/middleware.js";
 import { route } from "../session/server/pipeline.js";
+import type { ServerState } from "../session/server/state.js";
 import { isPromise } from "../util/async.js";
 import { copyTree, type JsonObject } from "../util/json/values.js";
-import type { Mount } from "./tree.js";
+
+/** What a call needs to know of a mount. */
+export interface MountTarget {
+  readonly lead: string;
+  readonly inner: { readonly state: ServerState };
+}
 
 /** A call within another. */
 export class MountedCall extends ServerCall {
@@ -23,7 +29,7 @@ export class MountedCall extends ServerCall {
    */
   constructor(
     outer: ServerCall,
-    mount: Mount | undefined,
+    mount: MountTarget | undefined,
     params: JsonObject,
     locals: "shared" | "copied",
     method = outer.method,
@@ -70,7 +76,7 @@ export class MountedCall extends ServerCall {
 
 /** Has a mounted server serve a call, by its method table unless `serve` is given. */
 export function serveMounted(
-  { inner: { state } }: Mount,
+  { inner: { state } }: MountTarget,
   call: MountedCall,
   serve = (): Outcome => route(state, call),
 ): Outcome {

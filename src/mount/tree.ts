@@ -3,19 +3,24 @@
 // up through it.
 import type { Registration } from "../primitives/registry.js";
 import { LISTS, type ListKind } from "../protocol/types.js";
+import type { MountPlace, ServerExtension } from "../session/extension.js";
 import type { Relay } from "../session/provider.js";
 import type { Change, Guard, ListChange } from "../session/server/changes.js";
+import type { MountedServer, PluggableServer, ServerPlugin } from "../session/server/plugin.js";
 import type { RegistryProvider } from "../session/server/registry/provider.js";
 import type { ServerState } from "../session/server/state.js";
 import { quote } from "../util/text.js";
+import { MountedCall, serveMounted } from "./mounted-call.js";
+import { mountedPages } from "./mounted-list.js";
 
 /** The spec's limit on the name of a tool. */
 const LONGEST_NAME = 128;
 
 /** One server on another. */
-export class Mount {
+export class Mount implements MountPlace {
   /** What comes before the names of the inner server's tools and prompts. */
   readonly lead: string;
+  readonly label: string;
 
   constructor(
     readonly outer: ServerNode,
@@ -23,6 +28,9 @@ export class Mount {
     prefix: string | undefined,
   ) {
     this.lead = prefix === undefined ? "" : `${prefix}__`;
+    const taken = new Set(outer.below.map(({ label }) => label));
+    this.label = prefix ?? "~1";
+    for (let count = 2; taken.has(this.label); count++) this.label = `${prefix ?? ""}~${count}`;
   }
 
   /** Whether a proxy is at this mount or behind it, so that not all of its entries are known. */
@@ -52,7 +60,7 @@ interface Owner {
 const shapeOf = (template: string): string => template.replace(/\{([+#./]?)\w+\}/g, "{$1}");
 
 /** A server's place in the tree. */
-export class ServerNode {
+export class ServerNode implements PluggableServer {
   /** The mounts of other servers on this one, in the order in which they were made. */
   readonly below: Mount[] = [];
   /** The mounts of this server on others. */
@@ -61,6 +69,7 @@ export class ServerNode {
   relays: readonly Relay[] = [];
   /** Until there is a transport, registering is setting up and not a change to announce. */
   isServing = false;
+  readonly #plugged = new Map<ServerPlugin, ServerExtension>();
 
   constructor(
     readonly state: ServerState,
@@ -74,6 +83,7 @@ export class ServerNode {
     for (const list of LISTS)
       for (const [name, owner] of inner.entries(list))
         this.validateName(list, mount.outerName(list, name), owner);
+    for (const plugin of inner.#plugged.keys()) this.plug(plugin);
     this.below.push(mount);
     inner.above.push(mount);
     const changed = (guardsOf: (list: ListKind) => Guard[] | undefined): void => {
@@ -93,6 +103,35 @@ export class ServerNode {
         changed((list) => (inner.#hasMiddleware ? undefined : inner.#guards(list)?.map(asked)));
       },
     };
+  }
+
+  plug<Made extends ServerExtension>(plugin: ServerPlugin<Made>): Made {
+    if (this.#plugged.has(plugin)) return this.#plugged.get(plugin) as Made;
+    const extension = plugin(this);
+    for (const method of extension.methods?.keys() ?? [])
+      if (this.registry.methods.entries.has(method))
+        throw new Error(`${extension.id} defines ${method}, which is registered as a method.`);
+    for (const { outer } of this.above) outer.plug(plugin);
+    this.#plugged.set(plugin, extension);
+    const { extensions, wrappers } = this.state;
+    extensions.push(extension);
+    for (const [method, wrapper] of Object.entries(extension.wrappers ?? {})) {
+      const inner = wrappers.get(method);
+      wrappers.set(
+        method,
+        inner ? (call, next) => wrapper(call, () => inner(call, next)) : wrapper,
+      );
+    }
+    return extension;
+  }
+
+  mountedWith(id: string): MountedServer[] {
+    return this.below
+      .filter(({ inner }) => inner.state.extensions.some((extension) => extension.id === id))
+      .map((mount) => ({
+        serve: (call) => serveMounted(mount, new MountedCall(call, mount, call.params, "copied")),
+        list: (call) => mountedPages(call, mount),
+      }));
   }
 
   /** Something has been added to this server or taken from it. */

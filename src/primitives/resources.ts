@@ -5,6 +5,7 @@ import type {
   CacheHints,
   ReadResourceResult,
   Resource,
+  ResourceContents,
   ResourceTemplate,
 } from "../protocol/types.js";
 import { matchableParts, matchTemplate, type Value } from "../schema/uri-match.js";
@@ -105,14 +106,16 @@ export function toContents(
   uri: string,
   returned: unknown,
 ): ReadResourceResult | undefined {
-  const { mimeType } = definition;
+  const { mimeType, _meta } = definition;
+  // A host may never list a resource, so what it needs to know comes with the contents too.
+  const own = { uri, ...(_meta && { _meta }) };
   if (returned === undefined || returned === null) return undefined;
   if (typeof returned === "string") {
-    return { contents: [{ uri, mimeType: mimeType ?? "text/plain", text: returned }] };
+    return { contents: [{ ...own, mimeType: mimeType ?? "text/plain", text: returned }] };
   }
   if (returned instanceof Uint8Array || returned instanceof ArrayBuffer) {
     const blob = toBase64(new Uint8Array(returned));
-    return { contents: [{ uri, mimeType: mimeType ?? "application/octet-stream", blob }] };
+    return { contents: [{ ...own, mimeType: mimeType ?? "application/octet-stream", blob }] };
   }
   if (
     isObject(returned) &&
@@ -122,9 +125,11 @@ export function toContents(
     (returned.contents.length > 0 || Object.keys(returned).every((key) => RESULT_FIELDS.has(key)))
   ) {
     validateCacheHints(returned);
-    return { ...returned, contents: returned.contents.map(readContents) };
+    const withMeta = (one: ResourceContents): ResourceContents =>
+      _meta && one.uri === uri ? { ...one, _meta: { ..._meta, ...one._meta } } : one;
+    return { ...returned, contents: returned.contents.map(readContents).map(withMeta) };
   }
   return {
-    contents: [{ uri, mimeType: mimeType ?? "application/json", text: stringifyJson(returned) }],
+    contents: [{ ...own, mimeType: mimeType ?? "application/json", text: stringifyJson(returned) }],
   };
 }

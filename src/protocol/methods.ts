@@ -87,6 +87,27 @@ export const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
   ],
 ]);
 
+/**
+ * What both roles need to know about an extension.
+ * Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning#extension-negotiation
+ */
+export interface Extension {
+  /** The key under which it is declared, in `capabilities.extensions`. */
+  readonly id: string;
+  /** The only era that has it, if it is not in both. */
+  readonly era?: RevisionFeatures["era"];
+  readonly methods?: ReadonlyMap<string, Method>;
+  /** The `resultType` that it adds to a method of the spec, by method. */
+  readonly resultTypes?: ReadonlyMap<string, string>;
+}
+
+/** Gives a method's row of the method table, whether the spec or an extension defines it. */
+export function methodOf(name: string, extensions: readonly Extension[]): Method | undefined {
+  return (
+    METHODS.get(name) ?? extensions.find(({ methods }) => methods?.has(name))?.methods?.get(name)
+  );
+}
+
 /** Says why a method cannot be used with this server under this revision, if it cannot. */
 export function whyUnavailable(
   method: Method,

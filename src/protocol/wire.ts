@@ -12,7 +12,7 @@ import {
   type SampleParams,
   type SamplingContent,
 } from "./input-requests.js";
-import { METHODS } from "./methods.js";
+import { METHODS, type Method } from "./methods.js";
 import type { RevisionFeatures } from "./revisions.js";
 import type {
   CallToolResult,
@@ -30,14 +30,17 @@ const NESTED = ["annotations", "resource"];
 const LAST_RESERVED_CODE = -32099;
 const FORM_FORMATS: unknown[] = ["email", "uri", "date", "date-time"];
 
-/** Leaves out of a definition, a block or a notification the fields that a revision lacks. */
+/**
+ * Leaves out of a definition, a block or a notification the fields that a revision lacks. A `_meta`
+ * with `ui` stays: it may hold a restriction, and a host that knows it may speak any revision.
+ */
 export function knownFields<T extends object>(value: T, features: RevisionFeatures): T {
   const { unknownFields } = features;
   const isTouched = (field: string): boolean =>
     unknownFields.includes(field) || NESTED.includes(field);
   if (unknownFields.length === 0 || !Object.keys(value).some(isTouched)) return value;
   const known = Object.entries(value)
-    .filter(([field]) => !unknownFields.includes(field))
+    .filter(([field, one]) => !unknownFields.includes(field) || (field === "_meta" && one?.ui))
     .map(([field, one]) => [
       field,
       NESTED.includes(field) && isObject(one) ? knownFields(one, features) : one,
@@ -86,8 +89,6 @@ function toolToWire(tool: Tool, features: RevisionFeatures): Partial<Tool> {
   const statable = features.structuredContent === "objects" && outputSchema?.type === "object";
   return {
     ...knownFields(tool, features),
-    // A restriction is never dropped, since a host that knows it may speak an old revision.
-    ...(Object(tool._meta?.ui).visibility !== undefined && { _meta: tool._meta }),
     annotations: features.toolAnnotations ? tool.annotations : undefined,
     inputSchema: withObjectProperties(inputSchema),
     outputSchema: statable ? withObjectProperties(outputSchema) : undefined,
@@ -172,14 +173,20 @@ export function isInterim({ resultType = "complete" }: { resultType?: unknown })
 }
 
 /** Converts the result of a request. Converting it a second time changes nothing. */
-export function resultToWire(method: string, result: object, features: RevisionFeatures): object {
+export function resultToWire(
+  method: string,
+  result: object,
+  features: RevisionFeatures,
+  row: Method | undefined = METHODS.get(method),
+): object {
   if (method === "tools/call") return toolResultToWire(result as CallToolResult, features);
   if (isInterim(result)) return result;
   if (method === "prompts/get") return promptResultToWire(result as GetPromptResult, features);
-  const field = METHODS.get(method)?.resultList;
-  const toWire = field && ENTRY_TO_WIRE[field];
-  if (!toWire) return result;
+  const field = row?.resultList ?? "";
+  const toWire = ENTRY_TO_WIRE[field];
+  if (!toWire && (features.cacheHints || !row?.cacheable)) return result;
   const { ttlMs, cacheScope, ...fields } = result as JsonObject;
+  if (!toWire) return fields;
   const entries = (fields[field] as never[]).map((entry) =>
     isObject(entry) ? toWire(entry, features) : entry,
   );

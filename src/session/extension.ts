@@ -1,24 +1,14 @@
 // An extension adds to the protocol without the core knowing of it. It brings its capability, its
-// rows of the method table and its hooks, and `src/server.ts` and `src/client.ts` plug it in.
+// rows of the method table and its hooks. `src/server.ts` and `src/client.ts` plug in those that are
+// always there. Any other is plugged in by its first use, so a program that has none never loads it.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning#extension-negotiation
 import type { ToolEntry } from "../primitives/tools.js";
-import { METHODS, type Method } from "../protocol/methods.js";
-import type { RevisionFeatures } from "../protocol/revisions.js";
+import type { Extension } from "../protocol/methods.js";
 import type { JsonObject } from "../util/json/values.js";
 import type { OptionNames } from "../util/options.js";
 import type { Outcome, Retry } from "./provider.js";
 import type { ServerCall } from "./server/call.js";
-
-/** What both roles need to know about an extension. */
-export interface Extension {
-  /** The key under which both sides declare it, in `capabilities.extensions`. */
-  readonly id: string;
-  /** The only era in which it exists. */
-  readonly era: RevisionFeatures["era"];
-  readonly methods: ReadonlyMap<string, Method>;
-  /** The `resultType` that it adds to a method of the spec, by method. */
-  readonly resultTypes: ReadonlyMap<string, string>;
-}
+import type { Listed } from "./server/registry/lists.js";
 
 /** An extension as a client uses it. */
 export interface ClientExtension extends Extension {
@@ -38,21 +28,29 @@ export interface ExtensionSubscription {
   start(notify: (method: string, params: { _meta?: object }) => boolean): () => void;
 }
 
-/** An extension as a server uses it. */
-export interface ServerExtension extends Extension {
-  /** Serves a request for one of its `methods`. */
-  serve(call: ServerCall, subject: string): Outcome;
-  /** The options that it adds to `server.tool`. */
-  readonly toolOptions: OptionNames;
-  /** Sees each tool as it is registered. If it takes the calls over, the server declares it. */
-  onTool(tool: ToolEntry, options: JsonObject): ToolRunner | undefined;
-  /** Reads its part of the filter of `subscriptions/listen`, if the filter has one. */
-  onListen(call: ServerCall, filter: JsonObject): Promise<ExtensionSubscription> | undefined;
+/** Serves a client's request by calling `next`, which leads to the middleware. */
+export type RequestWrapper = (call: ServerCall, next: () => Outcome) => Outcome;
+
+/** How one server is mounted on another. */
+export interface MountPlace {
+  /** Tells it from the other mounts of the outer server. */
+  readonly label: string;
+  /** What comes before the names of the inner server's tools and prompts. */
+  readonly lead: string;
 }
 
-/** Gives a method's row of the method table, whether the spec or an extension defines it. */
-export function methodOf(name: string, extensions: readonly Extension[]): Method | undefined {
-  return (
-    METHODS.get(name) ?? extensions.find(({ methods }) => methods.has(name))?.methods.get(name)
-  );
+/** An extension as one server uses it. */
+export interface ServerExtension extends Extension {
+  /** Serves a request for one of its `methods`. */
+  serve?(call: ServerCall, subject: string): Outcome;
+  /** Wraps the client's requests for methods of the spec, outside all middleware, by method. */
+  readonly wrappers?: Readonly<Record<string, RequestWrapper>>;
+  /** The options that it adds to `server.tool`. */
+  readonly toolOptions?: OptionNames;
+  /** Sees each tool as it is registered. If it takes the calls over, the server declares it. */
+  onTool?(tool: ToolEntry, options: JsonObject): ToolRunner | undefined;
+  /** Reads its part of the filter of `subscriptions/listen`, if the filter has one. */
+  onListen?(call: ServerCall, filter: JsonObject): Promise<ExtensionSubscription> | undefined;
+  /** Gives what a mounted server adds to a list. The entries have their prefix already. */
+  onMountedList?(call: ServerCall, mount: MountPlace, entries: Listed[]): Listed[];
 }

@@ -1,5 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { ServerListing } from "../../diff/listing.js";
+import { viewUriOf } from "../../extensions/apps/protocol.js";
+import { filesOfSkill } from "../../extensions/skills/protocol.js";
 import { fieldsOf } from "../../protocol/input-requests.js";
 import { declaresAnyList } from "../../protocol/methods.js";
 import type { Described, Tool } from "../../protocol/types.js";
@@ -15,7 +17,7 @@ import { paint, print, printJson } from "../terminal.js";
 
 const HELP = `Usage: tenon list TARGET
 
-Shows a server's tools, resources and prompts.
+Shows a server's tools, resources, prompts and skills.
 With --config and no --server, shows every server in the file, and exits with 1 if any failed.
 With --json, --all-revisions connects again with each revision that the server does not list,
 so that tenon diff can tell when one is lost.
@@ -68,23 +70,38 @@ function printListing({
   resources,
   resourceTemplates,
   prompts,
+  skills = [],
   capabilities,
   errors,
 }: ServerListing): void {
   const name = server ? printableLine(`${server.name} ${server.version}`) : "An unnamed server";
   print(`${paint("bold", name)}, speaking MCP ${revision}`);
-  printSection("Tools", tools, (tool) => `${tool.name}(${parametersOf(tool).join(", ")})`);
-  printSection("Resources", resources, ({ uri, name }) => `${uri}  ${name}`);
+  printSection("Tools", tools, (tool) => {
+    const view = viewUriOf(tool);
+    return `${tool.name}(${parametersOf(tool).join(", ")})${view ? `  view: ${view}` : ""}`;
+  });
+  // A skill's files are resources too, and would bury the others.
+  const inSkills = new Set(skills.flatMap(filesOfSkill).map(({ uri }) => uri));
+  const others = resources.filter(({ uri }) => !inSkills.has(uri));
+  printSection("Resources", others, ({ uri, name }) => `${uri}  ${name}`);
   printSection("Resource templates", resourceTemplates, (one) => `${one.uriTemplate}  ${one.name}`);
   printSection("Prompts", prompts, (prompt) => {
     const parameters = [prompt.arguments].flat().filter((one) => one != null);
     const names = parameters.map((one) => `${one.name}${one.required ? "" : "?"}`);
     return `${prompt.name}(${names.join(", ")})`;
   });
+  const described = skills.map((skill) => ({ skill, description: skill.frontmatter.description }));
+  printSection("Skills", described, ({ skill }) => {
+    const { length } = filesOfSkill(skill);
+    const size = length === 0 ? "dynamic" : length === 1 ? "1 file" : `${length} files`;
+    return `${skill.frontmatter.name}  ${skill.uri}  (${size})`;
+  });
   if (errors) print(`\nCould not be listed: ${Object.keys(errors).join(", ")}.`);
   else if (!declaresAnyList(capabilities))
     print("It declares no capability for tools, resources or prompts, so none were asked for.");
-  else if ([tools, resources, resourceTemplates, prompts].every((list) => list.length === 0))
+  else if (
+    [tools, resources, resourceTemplates, prompts, skills].every((list) => list.length === 0)
+  )
     print("It offers no tools, resources or prompts.");
 }
 

@@ -2,7 +2,7 @@
 // the outermost layer of the pipeline. It turns a call of the second into a call of the tool itself,
 // so the guards see the real name and arguments, and questions, progress and tasks work as ever.
 import MiniSearch from "minisearch";
-import { isVisibleToModel } from "../../host/audience.js";
+import { isVisibleTo } from "../../extensions/apps/protocol.js";
 import { errorResult } from "../../primitives/tool-results.js";
 import type { Tool } from "../../protocol/types.js";
 import { listOnBehalfOf } from "../../session/server/access-check.js";
@@ -48,6 +48,8 @@ const CALL = {
     required: ["name"],
   },
 } satisfies Tool;
+
+const isVisibleToModel = (tool: Tool): boolean => isVisibleTo(tool, "model");
 
 /** Splits a text into words, as it does names such as `readFile` and `read_file`. */
 const wordsOf = (text: string): string[] =>

@@ -3,11 +3,15 @@
 // its own server's tool, and no other server's.
 // Spec: https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx#visibility
 import type { Tool } from "../../protocol/types.js";
+import type { MountPlace } from "../../session/extension.js";
 import { isObject, isStringList } from "../../util/json/values.js";
-import { isVisibleTo } from "./protocol.js";
+import { isVisibleTo, viewUriOf } from "./protocol.js";
 
 /** The key of a tool's `_meta` that holds its `ToolOrigin`. */
 export const TOOL_ORIGIN = "mcp-tenon/origin";
+
+/** An upstream may claim any origin, so only this much of one is followed. */
+const DEEPEST_MOUNT = 16;
 
 /** Where a listed tool comes from. */
 export interface ToolOrigin {
@@ -37,5 +41,48 @@ export function toolForView(tools: readonly Tool[], opener: Tool, name: string):
   const tool = tools.find((one) => one.name === prefix + name);
   if (!tool || !isVisibleTo(tool, "app")) return undefined;
   const origin = toolOriginOf(tool);
+  if (origin.standsFor !== undefined) return undefined;
   return mounts.every((mount, at) => origin.mounts[at] === mount) ? tool : undefined;
+}
+
+/** Marks the tools of a mounted server, in front of whatever that server has marked itself. */
+export function withOrigins(tools: readonly Tool[], { label, lead }: MountPlace): Tool[] {
+  return tools.flatMap((tool) => {
+    const { mounts, prefix, standsFor } = toolOriginOf(tool);
+    // The outermost server makes such entries anew, for the names that are free there.
+    if (standsFor !== undefined) return [];
+    const origin = { mounts: [label, ...mounts], prefix: lead + prefix };
+    return { ...tool, _meta: { ...tool._meta, [TOOL_ORIGIN]: origin } };
+  });
+}
+
+/**
+ * Repeats each tool that a view may call under the name that the view knows it by. A name is left
+ * out if the list has it, or if two servers with views do, since a call must not reach the wrong one.
+ */
+export function bareEntries(tools: readonly Tool[]): Tool[] {
+  const placeOf = (mounts: readonly string[]): string => JSON.stringify(mounts);
+  const prefixes = new Map<string, string>();
+  for (const tool of tools) {
+    const { mounts, prefix } = toolOriginOf(tool);
+    if (prefix && viewUriOf(tool) !== undefined) prefixes.set(placeOf(mounts), prefix);
+  }
+  const taken = new Set(tools.map(({ name }) => name));
+  const meant = new Map<string, Tool>();
+  for (const tool of tools) {
+    const { mounts } = toolOriginOf(tool);
+    // The view of a server also knows the tools that are mounted on that server.
+    for (let depth = 1; depth <= Math.min(mounts.length, DEEPEST_MOUNT); depth++) {
+      const prefix = prefixes.get(placeOf(mounts.slice(0, depth)));
+      if (!prefix || !String(tool.name).startsWith(prefix)) continue;
+      const name = tool.name.slice(prefix.length);
+      if ((meant.get(name) ?? tool) !== tool) taken.add(name);
+      meant.set(name, tool);
+    }
+  }
+  return [...meant].flatMap(([name, tool]) => {
+    if (taken.has(name) || !isVisibleTo(tool, "app")) return [];
+    const origin = { ...toolOriginOf(tool), standsFor: tool.name };
+    return { ...tool, name, _meta: { ui: { visibility: ["app"] }, [TOOL_ORIGIN]: origin } };
+  });
 }

@@ -24,6 +24,11 @@ export const APPS_CAPABILITIES: ClientCapabilities = {
   extensions: { [APPS_ID]: { mimeTypes: [VIEW_MEDIA_TYPE] } },
 };
 
+/** Gives a client's capabilities with those of `APPS_CAPABILITIES` among them. */
+export function withApps(own: ClientCapabilities | undefined): ClientCapabilities {
+  return { ...own, extensions: { ...APPS_CAPABILITIES.extensions, ...own?.extensions } };
+}
+
 /** Who may call a tool: the model, or a view of the same server. */
 export type ToolVisibility = "model" | "app";
 
@@ -84,6 +89,17 @@ export function isCspOrigin(text: unknown): boolean {
 export function viewUriOf({ _meta }: Pick<Tool, "_meta">): string | undefined {
   const uri = (isObject(_meta?.ui) ? _meta.ui.resourceUri : undefined) ?? _meta?.[FLAT_VIEW_LINK];
   return typeof uri === "string" ? uri : undefined;
+}
+
+/** Gives a tool whose link to its view has been changed, in each of the places where it has one. */
+export function withViewUri(tool: Tool, change: (uri: string) => string): Tool {
+  if (viewUriOf(tool) === undefined) return tool;
+  const _meta = { ...tool._meta };
+  const { ui, [FLAT_VIEW_LINK]: flat } = _meta;
+  if (isObject(ui) && typeof ui.resourceUri === "string")
+    _meta.ui = { ...ui, resourceUri: change(ui.resourceUri) };
+  if (typeof flat === "string") _meta[FLAT_VIEW_LINK] = change(flat);
+  return { ...tool, _meta };
 }
 
 /** Whether the model, or a view, may call a tool. Both may, unless the tool says otherwise. */

@@ -3,8 +3,7 @@
 // Spec: https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/draft/tasks.md
 import type { ErrorObject } from "../../jsonrpc/errors.js";
 import type { InputRequest } from "../../protocol/input-requests.js";
-import type { Method } from "../../protocol/methods.js";
-import type { Extension } from "../../session/extension.js";
+import type { Extension, Method } from "../../protocol/methods.js";
 import type { JsonObject } from "../../util/json/values.js";
 
 /** A long-running call, as the tasks extension describes it. */
@@ -39,7 +38,7 @@ const aboutTask: Method = {
 };
 
 /** The extension's capability, its rows of the method table, and its type of result. */
-export const TASKS_EXTENSION: Extension = {
+export const TASKS_EXTENSION: Required<Extension> = {
   id: ID,
   era: "stateless",
   methods: new Map([

@@ -5,14 +5,14 @@ import { encode, encodeRequest, type Message } from "../../jsonrpc/codec.js";
 import { ErrorCode, RpcError } from "../../jsonrpc/errors.js";
 import { nextPhase, takeStep, type LifecycleEvent, type Phase } from "../../protocol/lifecycle.js";
 import { limitText, resolveLimits, type Limits } from "../../protocol/limits.js";
-import { Meta } from "../../protocol/methods.js";
+import { Meta, methodOf } from "../../protocol/methods.js";
 import type { RevisionFeatures } from "../../protocol/revisions.js";
 import type { Implementation, JsonSchema, LogLevel } from "../../protocol/types.js";
 import { jsonFields, stringifyJson, stringifyWith } from "../../util/json/stringify.js";
 import { exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf } from "../../util/text.js";
 import { VERSION } from "../../util/version.js";
-import { methodOf, type ClientExtension } from "../extension.js";
+import type { ClientExtension } from "../extension.js";
 import { hasStreamPerRequest, type ClientTransport, type Outgoing } from "../transport.js";
 import { ClientError } from "./errors.js";
 import { InputResponder } from "./input-responder.js";
@@ -67,7 +67,7 @@ export class ClientConnection {
   constructor(
     readonly transport: ClientTransport,
     readonly options: BaseClientOptions,
-    readonly extensions: readonly ClientExtension[],
+    readonly extensions: ClientExtension[],
   ) {
     const { name = "mcp-tenon", version = VERSION } = options;
     const { title, description, icons, websiteUrl } = options;

@@ -2,7 +2,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
 import { ErrorCode, PeerError } from "../../jsonrpc/errors.js";
 import { limitText } from "../../protocol/limits.js";
-import { declaresAnyList, METHODS } from "../../protocol/methods.js";
+import { declaresAnyList, methodOf } from "../../protocol/methods.js";
 import { valueBytes } from "../../util/budget.js";
 import { stringifyJson } from "../../util/json/stringify.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
@@ -20,7 +20,8 @@ const MOST_WARNINGS = 1000;
 /** A host lists again and again, so each of a server's flaws is reported only once. */
 const warned = new WeakMap<ClientSession, Set<string>>();
 
-function warnOnce(session: ClientSession, text: string): void {
+/** Tells the user of a flaw of the server, unless that has been done. */
+export function warnOnce(session: ClientSession, text: string): void {
   const known = warned.get(session) ?? new Set();
   warned.set(session, known);
   if (known.size >= MOST_WARNINGS) known.clear();
@@ -32,6 +33,7 @@ async function readPages(
   method: string,
   key: string,
   options: RequestOptions | undefined,
+  given: JsonObject,
 ): Promise<unknown[][]> {
   const { limits } = session.connection;
   const pages: unknown[][] = [];
@@ -46,7 +48,7 @@ async function readPages(
     const known = new Set(pages.flat().map(keyOf));
     return [...pages, last.filter((entry) => !known.has(keyOf(entry)))];
   };
-  for (let params: JsonObject = {}; ;) {
+  for (let params = given; ;) {
     let page: JsonObject;
     try {
       page = await session.request(method, params, { repeatable: true, ...options });
@@ -62,7 +64,7 @@ async function readPages(
         );
       return pages;
     }
-    const field = METHODS.get(method)?.resultList ?? "";
+    const field = methodOf(method, session.connection.extensions)?.resultList ?? "";
     if (!page[field])
       warnOnce(
         session,
@@ -79,7 +81,7 @@ async function readPages(
       throw malformed(method, `has more pages than ${limitText(limits, "pages")}`);
     if ((bytes += valueBytes(page)) > limits.listBytes)
       throw malformed(method, `is larger than ${limitText(limits, "listBytes")}`);
-    params = { cursor };
+    params = { ...given, cursor };
   }
 }
 
@@ -89,6 +91,7 @@ export async function listAll<T>(
   method: string,
   key: string,
   options?: RequestOptions,
+  params: JsonObject = {},
 ): Promise<T[]> {
   if (!session.offers(method) && options?.fresh) await session.rediscover(options);
   if (!session.offers(method)) {
@@ -100,7 +103,7 @@ export async function listAll<T>(
     warnOnce(session, `An entry of ${method} has no "${key}", and is left out: ${quote(entry)}`);
     return false;
   };
-  const pages = (await readPages(session, method, key, options)).map((page) =>
+  const pages = (await readPages(session, method, key, options, params)).map((page) =>
     page.filter(isNamed),
   );
   if (pages.length < 2) return pages.flat() as T[];

@@ -1,12 +1,12 @@
 // All that a client knows about its server. A request passes `ClientSession.request`, which checks
 // the capability and the cache, then `exchange`, which makes the rounds and resends, and then
 // `ClientConnection`, which adds the id, `_meta` and a timeout. The response comes to `inbox.ts`.
-import { whyUnavailable } from "../../protocol/methods.js";
+import { methodOf, whyUnavailable, type Extension } from "../../protocol/methods.js";
 import type { ListKind } from "../../protocol/types.js";
 import { stringifyJson } from "../../util/json/stringify.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { quote } from "../../util/text.js";
-import { methodOf, type ClientExtension } from "../extension.js";
+import type { ClientExtension } from "../extension.js";
 import type { ClientTransport } from "../transport.js";
 import { ClientConnection } from "./connection.js";
 import { ClientError, malformed } from "./errors.js";
@@ -39,7 +39,7 @@ export class ClientSession {
   constructor(
     transport: ClientTransport,
     options: BaseClientOptions,
-    extensions: readonly ClientExtension[],
+    extensions: ClientExtension[],
   ) {
     this.connection = new ClientConnection(transport, options, extensions);
     this.#negotiation = new Negotiation(this.connection);
@@ -64,6 +64,13 @@ export class ClientSession {
   reopen(): Promise<void> | undefined {
     if (this.connection.phase !== "new") return this.#reopening;
     return (this.#reopening ??= this.#reopen().finally(() => (this.#reopening = undefined)));
+  }
+
+  /** Adds the methods of an extension that the client need not declare, unless it has them. */
+  plug(extension: Extension): void {
+    const { extensions } = this.connection;
+    if (!extensions.some(({ id }) => id === extension.id))
+      extensions.push({ ...extension, isDeclared: false });
   }
 
   /** Whether the server offers a method under the agreed revision. */
@@ -119,7 +126,7 @@ export class ClientSession {
     );
     const { resultType = "complete" } = features.era === "stateless" ? result : {};
     if (resultType !== "complete") {
-      if (connection.extensions.some((one) => one.resultTypes.get(method) === resultType))
+      if (connection.extensions.some((one) => one.resultTypes?.get(method) === resultType))
         return result;
       throw malformed(method, `is of type ${quote(resultType)}`);
     }

@@ -9,7 +9,7 @@ import { ToolError } from "../../primitives/context.js";
 import { errorResult } from "../../primitives/tool-results.js";
 import { CapabilityError, McpCode } from "../../protocol/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
-import { Meta } from "../../protocol/methods.js";
+import { Meta, methodOf, type Extension, type Method } from "../../protocol/methods.js";
 import {
   wantsLog,
   type Implementation,
@@ -37,6 +37,7 @@ import type { RequestSettings } from "./settings.js";
 export interface CallEnvironment {
   readonly info: Implementation;
   readonly limits: Limits;
+  readonly extensions: readonly Extension[];
   /** The JSON text of `resultType` and `_meta`, which ends every ordinary stateless result. */
   readonly statelessMembers: string;
   /** Hands an exception to the operator, and gives the notice that a client may see instead. */
@@ -109,6 +110,11 @@ export class ServerCall implements ExecutionScope, Work {
     return this;
   }
 
+  /** The row of the method table, if the spec or an extension of the server defines the method. */
+  get row(): Method | undefined {
+    return methodOf(this.method, this.server.extensions);
+  }
+
   /** Whether the client gets a list in pages. Within the server, lists are passed whole. */
   get isPaged(): boolean {
     return this.root === this && !this.source.accessCheck;
@@ -128,6 +134,7 @@ export class ServerCall implements ExecutionScope, Work {
     const headers = new Headers(this.source.headers?.());
     // The spec forbids passing a caller's token on, so the code that serves it never gets it.
     headers.delete("authorization");
+    headers.delete("dpop");
     headers.delete("proxy-authorization");
     return (this.#headers = headers);
   }

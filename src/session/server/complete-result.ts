@@ -4,7 +4,6 @@ import { readBlock } from "../../primitives/content.js";
 import { readPromptMessage } from "../../primitives/prompts.js";
 import { toResult } from "../../primitives/tool-results.js";
 import { cacheHints, validateCacheHints } from "../../protocol/cache-hints.js";
-import { METHODS } from "../../protocol/methods.js";
 import type { PromptMessage } from "../../protocol/types.js";
 import { isInterim, resultToWire } from "../../protocol/wire.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
@@ -59,14 +58,16 @@ export function completeResult(
   const hadNone = given && !("content" in given) && !isInterim(given);
   if (isTool && hadNone && !("content" in result)) return result;
   const fields = isTool ? withContent(result) : result;
-  const { resultList, cacheable } = METHODS.get(method) ?? {};
+  const { resultList, cacheable } = call.row ?? {};
   if (cacheable) validateCacheHints(fields);
   const complete: JsonObject = { ...fields, ...(cacheable && cacheHints(fields, false)) };
   const isEmpty = Object.keys(fields).length === 0;
   if (method === "completion/complete" && isEmpty) complete.completion = { values: [] };
   if (method === "completion/complete" && !Array.isArray(Object(complete.completion).values))
     throw new TypeError(`Middleware must answer ${method} with { completion: { values } }.`);
-  if (!resultList) return complete;
+  const converted = (): JsonObject =>
+    resultToWire(method, complete, settings.features, call.row) as JsonObject;
+  if (!resultList) return converted();
   const entries = isEmpty ? [] : fields[resultList];
   if (!Array.isArray(entries) || !entries.every(isObject))
     throw new TypeError(
@@ -74,7 +75,7 @@ export function completeResult(
     );
   const known = new Set([given?.[resultList]].flat());
   complete[resultList] = entries.map((entry) =>
-    known.has(entry) ? entry : COMPLETIONS[resultList]?.(entry, params),
+    known.has(entry) ? entry : (COMPLETIONS[resultList]?.(entry, params) ?? entry),
   );
-  return resultToWire(method, complete, settings.features) as JsonObject;
+  return converted();
 }

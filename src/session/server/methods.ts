@@ -62,8 +62,8 @@ export function serveMethod(
     case "subscriptions/listen":
       return listen(state, call);
   }
-  const extension = state.extensions.find(({ methods }) => methods.has(call.method));
-  return extension ? extension.serve(call, subject) : provider.request(call);
+  const extension = state.extensions.find(({ methods }) => methods?.has(call.method));
+  return extension?.serve ? extension.serve(call, subject) : provider.request(call);
 }
 
 /**
@@ -119,7 +119,7 @@ function capabilitiesUnder(
   features: RevisionFeatures,
 ): ServerCapabilities {
   const declared = Object.entries(all.extensions ?? {}).filter(
-    ([id]) => !state.extensions.some((one) => one.id === id && one.era !== features.era),
+    ([id]) => !state.extensions.some((one) => one.id === id && one.era && one.era !== features.era),
   );
   const extensions = declared.length > 0 ? Object.fromEntries(declared) : undefined;
   return capabilitiesToWire({ ...all, extensions }, features);

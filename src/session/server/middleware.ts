@@ -3,7 +3,6 @@
 import { ToolError, type RequestContext } from "../../primitives/context.js";
 import { errorResult } from "../../primitives/tool-results.js";
 import { principalOf } from "../../protocol/caller.js";
-import { METHODS } from "../../protocol/methods.js";
 import { isPromise, type MaybePromise } from "../../util/async.js";
 import { parseJson } from "../../util/json/parse.js";
 import { copyJson, isPlainData, JsonText, stringifyJson } from "../../util/json/stringify.js";
@@ -59,7 +58,7 @@ async function throughLayers(
     call.snapshot = isPlainData(params) ? undefined : copyJson(params);
     const served = await untilCancelled(call, route);
     // Middleware may change a result in place, so it gets a copy of what others will get too.
-    const isReused = method === "initialize" || METHODS.get(method)?.cacheable;
+    const isReused = method === "initialize" || call.row?.cacheable;
     const own = served instanceof JsonText ? parseJson(served.json) : isReused && copyJson(served);
     const result = (own || served) as JsonObject;
     if (result.cacheScope === "public") publicResult = stringifyJson(result);

@@ -15,12 +15,11 @@ import {
   isOwnError,
   RpcError,
 } from "../../jsonrpc/errors.js";
-import { METHODS, whyUnavailable } from "../../protocol/methods.js";
+import { methodOf, METHODS, whyUnavailable } from "../../protocol/methods.js";
 import { resultToWire } from "../../protocol/wire.js";
 import { andThen } from "../../util/async.js";
 import { JsonText } from "../../util/json/stringify.js";
 import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
-import { methodOf } from "../extension.js";
 import { InputRequired, type Outcome } from "../provider.js";
 import { claimFor } from "./admission.js";
 import { serveBatch } from "./batch.js";
@@ -72,10 +71,10 @@ function serveRequest(state: ServerState, request: RequestMessage, source: Reque
     return refuse(source, request.id, error);
   }
   try {
+    const next = (): Outcome => throughMiddleware(state.middleware, call, () => route(state, call));
+    const wrapper = state.wrappers.get(call.method);
     call.answerWith(
-      state.middleware.length === 0
-        ? route(state, call)
-        : throughMiddleware(state.middleware, call, () => route(state, call)),
+      wrapper ? wrapper(call, next) : state.middleware.length === 0 ? route(state, call) : next(),
     );
   } catch (thrown) {
     // After the answer, only the transport can have thrown, and it is the one to hear of that.
@@ -176,7 +175,9 @@ function finish(call: ServerCall, answer: object): Outcome {
     const ask: Ask = (inputRequests) => sendInputRequests(call, session, inputRequests);
     return askUntilDone(call, call, answer, ask).then((result) => finish(call, result));
   }
-  return answer instanceof JsonText ? answer : resultToWire(call.method, answer, features);
+  return answer instanceof JsonText
+    ? answer
+    : resultToWire(call.method, answer, features, call.row);
 }
 
 function serveNotification(

@@ -1,7 +1,7 @@
 import type { RevisionFeatures } from "../../protocol/revisions.js";
 import type { CacheHints } from "../../protocol/types.js";
 import type { RunningWork } from "../../util/running-work.js";
-import type { ServerExtension } from "../extension.js";
+import type { RequestWrapper, ServerExtension } from "../extension.js";
 import type { Provider } from "../provider.js";
 import type { CallEnvironment } from "./call.js";
 import type { ListCache } from "./list-cache.js";
@@ -18,6 +18,8 @@ export interface ServerState extends CallEnvironment, SubscriberEnvironment {
   readonly middleware: PipelineMiddleware[];
   provider: Provider;
   readonly lists: ListCache;
-  readonly extensions: readonly ServerExtension[];
+  readonly extensions: ServerExtension[];
+  /** What its extensions have put around the client's requests, by method. */
+  readonly wrappers: Map<string, RequestWrapper>;
   readonly work: RunningWork;
 }

@@ -36,7 +36,7 @@ export async function listen(state: ServerState, call: ServerCall): Promise<obje
   // Nothing is awaited needlessly, so that a change which the client's next request makes is heard.
   const subscribing = provider.subscribe(call, uris);
   if (subscribing) await subscribing;
-  const reading = state.extensions.flatMap((extension) => extension.onListen(call, filter) ?? []);
+  const reading = state.extensions.flatMap((extension) => extension.onListen?.(call, filter) ?? []);
   const parts = reading.length > 0 ? await Promise.all(reading) : [];
   const bytes = parts.reduce((sum, part) => sum + part.bytes, uris.size * URI_BYTES);
   if (!call.claim.grow(bytes)) throw noRoom(state.limits);

@@ -49,15 +49,35 @@ export function listedIn(method: string, result: object): Listed[] {
   return (result as JsonObject)[METHODS.get(method)?.resultList ?? ""] as Listed[];
 }
 
+/** Some of the entries of a list, and how long they stay fresh. */
+export interface ListPart<Entry = Listed> extends CacheHints {
+  entries: Entry[];
+}
+
+/** Reads the result of a list request as a part of a longer list. */
+export function listPartOf({ row }: ServerCall, result: object): ListPart {
+  const { ttlMs, cacheScope } = result as CacheHints;
+  return { ttlMs, cacheScope, entries: (result as JsonObject)[row?.resultList ?? ""] as Listed[] };
+}
+
+/** Joins parts into one list, which is as fresh, and as public, as the least of them. */
+export function joinListParts<Entry>(parts: readonly ListPart<Entry>[]): ListPart<Entry> {
+  return {
+    entries: parts.flatMap(({ entries }) => entries),
+    ttlMs: Math.min(...parts.map(({ ttlMs = 0 }) => ttlMs)),
+    cacheScope: parts.every(({ cacheScope }) => cacheScope === "public") ? "public" : "private",
+  };
+}
+
 /** Gives what tells an entry from the others in its list. */
-export function listedName({ uri, uriTemplate, name }: Listed): string {
+export function listedName({ uri, uriTemplate, name = "" }: Partial<Listed>): string {
   return uri ?? uriTemplate ?? name;
 }
 
 /** Makes the result of a list request: the page of these entries that it asks for. */
 export function pageResult(
   call: ServerCall,
-  all: readonly Listed[],
+  all: readonly (Listed | { uri: string })[],
   pageSize: number,
   hints: CacheHints,
 ): object {
@@ -65,7 +85,7 @@ export function pageResult(
   const page = pageOf(all, cursor, call.isPaged ? pageSize : Infinity, listedName);
   if (!page)
     throw invalidParams(`Invalid cursor ${quote(cursor)}. Start the list again without one.`);
-  const field = METHODS.get(call.method)?.resultList ?? "";
+  const field = call.row?.resultList ?? "";
   return { [field]: page.items, nextCursor: page.nextCursor, ...hints };
 }
 
@@ -75,7 +95,7 @@ export function listPage(
   registries: Registries,
   { pageSize, cache }: ListOptions,
 ): Outcome {
-  const field = METHODS.get(call.method)?.resultList;
+  const field = call.row?.resultList;
   const list = listKindOf(call.method);
   const page = (all: Listed[], dependsOnCaller = registries.hides(list)): object =>
     pageResult(call, all, pageSize, cacheHints(cache, dependsOnCaller));

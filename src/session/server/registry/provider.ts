@@ -90,10 +90,10 @@ export class RegistryProvider implements Provider {
     const { schemas, extensions } = this.options;
     return this.tools.add(name, handler, () => {
       this.options.validateName("tools", name);
-      const extensionOptions = extensions.flatMap(({ toolOptions }) => toolOptions);
+      const extensionOptions = extensions.flatMap(({ toolOptions }) => toolOptions ?? []);
       const tool = defineTool(name, options, handler, schemas, extensionOptions);
       for (const extension of extensions) {
-        const runner = extension.onTool(tool, options as JsonObject);
+        const runner = extension.onTool?.(tool, options as JsonObject);
         if (!runner) continue;
         this.capabilities.extensions = { ...this.capabilities.extensions, [extension.id]: {} };
         return Object.assign(tool, { runner });
