@@ -11,8 +11,11 @@ const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.mi
 export const soon = (read, message?) =>
   expect.poll(read, { timeout: TIMEOUT_MS, interval: 25, message });
 
-/** Returns a function that opens a page. A page error or a foreign request fails the test. */
-export function browser() {
+/**
+ * Returns a function that opens a page. A page error or a foreign request fails the test. With
+ * `showsViews`, the page may have frames, and what a view tries in its own is left to the test.
+ */
+export function browser({ showsViews = false } = {}) {
   let chrome;
   beforeAll(async () => {
     const executablePath = process.env.CHROMIUM ?? "/usr/bin/chromium";
@@ -25,12 +28,16 @@ export function browser() {
     const faults = [];
     const home = url.startsWith("file:") ? url.replace(/#.*/, "") : `${new URL(url).origin}/`;
     page.setDefaultTimeout(TIMEOUT_MS);
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on(
-      "console",
-      (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()),
-    );
-    page.on("request", (request) => request.url().startsWith(home) || faults.push(request.url()));
+    const isOurs = (source = "") => !showsViews || source.includes(home);
+    page.on("pageerror", (error) => isOurs(error.stack) && faults.push(error.message));
+    page.on("console", (message) => {
+      const isViolation = /Content Security Policy/.test(message.text());
+      if (isViolation && isOurs(message.location().url)) faults.push(message.text());
+    });
+    page.on("request", (request) => {
+      const isInFrame = showsViews && request.frame() !== page.mainFrame();
+      if (!isInFrame && !request.url().startsWith(home)) faults.push(request.url());
+    });
     onTestFinished(async () => {
       await page.close();
       expect(faults).toEqual([]);
@@ -56,7 +63,9 @@ export const hasFocus = (locator) =>
   locator.evaluate((element) => element === document.activeElement);
 
 async function seriousViolations(options) {
-  const { violations } = await axe.run({ ...options, resultTypes: ["violations"], preload: false });
+  // What a frame holds is a server's view, and no part of the page.
+  const settings = { resultTypes: ["violations"], preload: false, iframes: false };
+  const { violations } = await axe.run({ ...options, ...settings });
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}\n${node.failureSummary}`));

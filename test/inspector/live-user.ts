@@ -91,9 +91,9 @@ function liveUserOf(page, mode) {
 }
 
 /** Builds the command line and starts a browser, once for a test file. */
-export function inspectors() {
+export function inspectors(options?) {
   const tenon = builtCli();
-  const open = browser();
+  const open = browser(options);
   const folder = dirname(tenon.command().args[0]);
   const builtPackage = {
     name: "built-package",

@@ -21,6 +21,7 @@ import { isUndeclaredListing } from "./outcomes.js";
 import type { ExplainSource } from "./source.js";
 import { StepBuilder } from "./steps.js";
 import { TRANSPORT_MEANINGS } from "./transport-events.js";
+import { withoutViewSteps } from "./views.js";
 
 const RULE_WORDING = new Map(RULES.map(({ id, says }) => [id, says]));
 
@@ -68,7 +69,10 @@ function explainPart(source: ExplainSource): ExplainedPart {
     entryOf,
     firstProblem: firstProblemOf(builder),
     transport: transport && TRANSPORT_MEANINGS[transport][0],
-    headlines: headlinesOf({ source, conversation, steps, stepOf, notes }, findings),
+    headlines: headlinesOf(
+      { source, conversation, steps: withoutViewSteps(steps), stepOf, notes },
+      findings,
+    ),
   };
 }
 

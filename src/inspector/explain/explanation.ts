@@ -13,6 +13,7 @@ export type StepTopic =
   | "prompts"
   | "questions"
   | "tasks"
+  | "apps"
   | "utilities"
   | "transport"
   | "stderr";
@@ -56,8 +57,8 @@ export interface Step {
    */
   kind: "request" | "result" | "error" | "notification" | "junk" | "http" | "remark";
   from?: Side;
-  /** Whom the client speaks with in a step of a login, if that is not the server. */
-  party?: "issuer" | "browser";
+  /** Whom the client speaks with in a step of a login or of an app, if that is not the server. */
+  party?: "issuer" | "browser" | "view";
   time: number;
   /** The number of the connection that the step belongs to. */
   connection: number;

@@ -5,6 +5,8 @@ import type { StepTopic } from "./explanation.js";
 export interface MethodMeaning {
   topic: StepTopic;
   section: SectionName;
+  /** The link for a method of an extension that has a spec of its own. */
+  spec?: string;
   /** The sentence for the request or the notification. */
   sent: string;
   /** The sentence for its result. */
@@ -24,7 +26,17 @@ function about(
   ]);
 }
 
-/** The meaning of every method of every revision, and of the tasks extension. */
+const SKILLS_SPEC =
+  "https://github.com/modelcontextprotocol/ext-skills/blob/main/specification/stable/skills.mdx";
+
+function aboutSkills(anchor: string, methods: Sentences): [string, MethodMeaning][] {
+  return about("resources", "resources", methods).map(([method, meaning]) => [
+    method,
+    { ...meaning, spec: `${SKILLS_SPEC}#${anchor}` },
+  ]);
+}
+
+/** The meaning of every method of every revision, and of the extensions for tasks and skills. */
 export const MEANINGS: ReadonlyMap<string, MethodMeaning> = new Map([
   ...about("lifecycle", "lifecycle", {
     initialize: [
@@ -78,6 +90,24 @@ export const MEANINGS: ReadonlyMap<string, MethodMeaning> = new Map([
     ],
     "notifications/resources/list_changed": [
       "Resources have come or gone, so the client should list them again.",
+    ],
+  }),
+  ...aboutSkills("listing-skills", {
+    "skills/list": [
+      "The client asks which skills there are: folders of instructions that a model can load.",
+      "The server gives each skill's frontmatter and its files' digests; the list may be partial.",
+    ],
+  }),
+  ...aboutSkills("getting-a-skill", {
+    "skills/get": [
+      "The client asks for one skill by the URI of its SKILL.md, whether or not it was listed.",
+      "The server gives the skill's frontmatter, and the digests to check its files against.",
+    ],
+  }),
+  ...aboutSkills("reading-directories", {
+    "resources/directory/read": [
+      "The client asks what one directory holds, such as a skill's folder of templates.",
+      "The server names the directory's own files and directories, without their content.",
     ],
   }),
   ...about("prompts", "prompts", {

@@ -172,7 +172,9 @@ export function explainMessage(message: RecordedMessage): StepContent {
     id: id === undefined ? undefined : clip(show(id), 32),
     summary: summarizeMessage(message),
     meaning: interpretation.meaning,
-    spec: specLinkFor(interpretation.section ?? known?.section ?? "messages", session, method),
+    spec:
+      (interpretation.section ? undefined : known?.spec) ??
+      specLinkFor(interpretation.section ?? known?.section ?? "messages", session, method),
     failed: interpretation.failed,
   };
 }

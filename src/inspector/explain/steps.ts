@@ -24,6 +24,7 @@ import {
   explainTransportEvent,
   httpHeadOf,
 } from "./transport-events.js";
+import { unreadViewStep, ViewSteps } from "./views.js";
 
 /** Turns entries into steps, in order. HTTP headers join the step of the message they came with. */
 export class StepBuilder {
@@ -39,6 +40,7 @@ export class StepBuilder {
   readonly #exchanges = new Map<string, RecordedExchange>();
   readonly #phases = new Map<number, Phase>();
   readonly #mayHaveLost: (request: RecordedMessage) => boolean;
+  readonly #views: ViewSteps;
   #terms: NegotiatedTerms | undefined;
 
   constructor(
@@ -46,6 +48,7 @@ export class StepBuilder {
     { sessions }: PairedTranscript,
   ) {
     this.#mayHaveLost = answerLossTest(source, sessions);
+    this.#views = new ViewSteps(source.growing ?? false);
     for (const { frames, exchanges } of sessions) {
       for (const frame of frames) this.#frames.set(frame.entry, frame);
       for (const exchange of exchanges) {
@@ -71,7 +74,10 @@ export class StepBuilder {
       this.#addStep(entry, number, content, next);
 
     if (frame) this.#addFrame(entry, frame);
-    else if (entry.kind === "request" && exchange) {
+    else if (entry.kind === "view") {
+      add(unreadViewStep(entry));
+      this.#views.explain(entry, this.steps[before]!, before);
+    } else if (entry.kind === "request" && exchange) {
       if (!exchange.body) add(explainHttpRequest(exchange));
     } else if (entry.kind === "response" && exchange) {
       const lost = entry.status === 404 && "mcp-session-id" in exchange.request.headers;
@@ -99,6 +105,7 @@ export class StepBuilder {
       return this.#addStep(entry, frame.entry, { ...explainJunk(frame), text });
     for (const [index, message] of messages.entries()) {
       const content = explainMessage(message);
+      this.#views.markRelayed(message, content);
       content.text = Array.isArray(value) ? writeJson(value[index]) : text;
       if (Array.isArray(value))
         content.summary = `(${index + 1} of a batch of ${value.length}) ${content.summary}`.trim();

@@ -38,7 +38,8 @@ export function listFirstFew(names: unknown[]): string {
   return joined(names.slice(0, NAMES_SHOWN), ", ") + more;
 }
 
-function summarizeContent(blocks: unknown): string {
+/** Sums up content blocks, or the contents of a resource. */
+export function summarizeContent(blocks: unknown): string {
   const parts = objects([blocks].flat()).slice(0, NAMES_SHOWN);
   return joined(
     parts.map((block) => {
@@ -87,7 +88,8 @@ function summarizeFields(value: JsonRecord): string {
   return Object.keys(rest).length > 0 ? show(rest) : "";
 }
 
-function summarizeParams(method: string, params: unknown): string {
+/** Sums up the parameters of a request or a notification. */
+export function summarizeParams(method: string, params: unknown): string {
   if (!isRecord(params)) return "";
   switch (method) {
     case "initialize":
@@ -129,19 +131,30 @@ function summarizeParams(method: string, params: unknown): string {
   }
 }
 
-function summarizeResult({ method, request }: RecordedMessage, result: JsonRecord): string {
+function summarizeSkill(skill: unknown): string {
+  const files = dig(skill, "resources");
+  const name = dig(skill, "frontmatter", "name") ?? dig(skill, "uri");
+  return joined([name, Array.isArray(files) ? formatCount(files.length, "file") : files], ": ");
+}
+
+function summarizePage(names: unknown[], noun: string, { nextCursor }: JsonRecord): string {
+  const more = nextCursor === undefined ? "" : ", with more to come";
+  return `${formatCount(names.length, noun)}${more}${names.length > 0 ? ": " : ""}${listFirstFew(names)}`;
+}
+
+/** Sums up the result of a method. */
+export function summarizeResult(
+  { method, request }: Pick<RecordedMessage, "method" | "request">,
+  result: JsonRecord,
+): string {
   if (result.resultType === "input_required") return summarizeInputRequests(result.inputRequests);
   const made = taskCreatedBy(request, result);
   if (made) return joined([made.taskId, summarizeTask(made)], " is ");
   const list = LIST_METHODS.find((one) => one.method === method);
   if (list) {
     const names = objects(result[list.member]).map((item) => item[list.key]);
-    const count = formatCount(
-      names.length,
-      list.key === "uriTemplate" ? "template" : list.capability.slice(0, -1),
-    );
-    const more = result.nextCursor === undefined ? "" : ", with more to come";
-    return `${count}${more}${names.length > 0 ? ": " : ""}${listFirstFew(names)}`;
+    const noun = list.key === "uriTemplate" ? "template" : list.capability.slice(0, -1);
+    return summarizePage(names, noun, result);
   }
   switch (method) {
     case "initialize":
@@ -161,6 +174,19 @@ function summarizeResult({ method, request }: RecordedMessage, result: JsonRecor
     case "sampling/createMessage":
     case "roots/list":
       return summarizeInputResponse(result);
+    case "skills/list": {
+      const names = objects(result.skills).map((one) => dig(one, "frontmatter", "name") ?? one.uri);
+      return summarizePage(names, "skill", result);
+    }
+    case "skills/get":
+      return summarizeSkill(result.skill);
+    case "resources/directory/read": {
+      const names = objects(result.resources).map(
+        ({ name, uri, mimeType }) =>
+          displayValue(name ?? uri) + (mimeType === "inode/directory" ? "/" : ""),
+      );
+      return summarizePage(names, "resource", result);
+    }
     case "tasks/get":
       return summarizeTask(result);
     default:

@@ -6,7 +6,7 @@ import type { PageCall, PublishUpdate } from "./page-protocol.js";
 import { whyRevisionFailsCall } from "./revision-causes.js";
 
 /** The timeout is long because someone is watching, and has a button to cancel with. */
-const CALL_TIMEOUT_MS = 60 * 60_000;
+export const CALL_TIMEOUT_MS = 60 * 60_000;
 const MAX_CALLS = 500;
 
 /** Makes a call. A call that continues after its first result passes each result to `show`. */

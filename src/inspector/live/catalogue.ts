@@ -2,11 +2,13 @@ import type { Client } from "../../client.js";
 import { sortChanges } from "../../diff/change.js";
 import { compareListings } from "../../diff/compare.js";
 import type { ServerListing } from "../../diff/listing.js";
+import { toolOriginOf } from "../../extensions/apps/origin.js";
+import { isVisibleTo } from "../../extensions/apps/protocol.js";
 import { lintListing, type LintResult } from "../../lint/lint-listing.js";
 import { allowedPages, guessServerName } from "../../lint/read-listing.js";
-import type { ListKind } from "../../protocol/types.js";
+import type { ListKind, Tool } from "../../protocol/types.js";
 import type { TrafficListener } from "../../session/transport.js";
-import { dig, items } from "../../transcript/json.js";
+import { dig, isRecord, items } from "../../transcript/json.js";
 import { parseJson } from "../../util/json/parse.js";
 import { messageOf } from "../../util/text.js";
 import type { InspectedServer } from "./inspected-server.js";
@@ -49,6 +51,20 @@ export class ToolPages {
       this.#awaitedId = undefined;
     }
   };
+}
+
+/**
+ * Returns a test for the tools with which a gateway only repeats others, under the names that their
+ * views use. An entry that the model can see, or that stands for no listed tool, is no repeat.
+ */
+function repeatTest(tools: readonly unknown[]): (tool: unknown) => boolean {
+  const repeated = (tool: unknown): string | undefined =>
+    isRecord(tool) && !isVisibleTo(tool as Pick<Tool, "_meta">, "model")
+      ? toolOriginOf(tool as Pick<Tool, "_meta">).standsFor
+      : undefined;
+  const originals = tools.filter((tool) => repeated(tool) === undefined);
+  const names = new Set(originals.map((tool) => dig(tool, "name")));
+  return (tool) => repeated(tool) !== undefined && names.has(repeated(tool));
 }
 
 /** One connection, as far as its lists go. */
@@ -99,7 +115,10 @@ export class CatalogueKeeper {
     }
     if (!source.isCurrent()) return;
     listing.errors = errors;
-    listing.tools = listing.tools.filter(({ name }) => this.server.allows?.(name) ?? true);
+    const isRepeat = repeatTest(listing.tools);
+    listing.tools = listing.tools.filter(
+      (tool) => !isRepeat(tool) && (this.server.allows?.(tool.name) ?? true),
+    );
     this.catalogue = { ...listing, epoch, lint: this.#lint(listing, source.toolPages) };
     this.publish({ catalogue: this.catalogue });
     if (!old || cause === undefined) return;
@@ -113,8 +132,10 @@ export class CatalogueKeeper {
   #lint(listing: ServerListing, { pages }: ToolPages): LintResult {
     const { name, allows } = this.server;
     const { server: serverInfo, instructions, prompts, resources, resourceTemplates } = listing;
+    const isRepeat = repeatTest(pages.flat());
+    const ownPages = pages.map((page) => page.filter((tool) => !isRepeat(tool)));
     const raw = {
-      toolPages: allowedPages(pages, allows),
+      toolPages: allowedPages(ownPages, allows),
       others: { serverInfo, instructions, prompts, resources, resourceTemplates },
     };
     return lintListing(raw, name ?? guessServerName(raw), undefined, name === undefined);

@@ -1,4 +1,5 @@
 import { Client, type ClientOptions } from "../../client.js";
+import { APPS_CAPABILITIES } from "../../extensions/apps/protocol.js";
 import { REVISIONS } from "../../protocol/revisions.js";
 import { LISTS, type ListKind } from "../../protocol/types.js";
 import type { TrafficListener } from "../../session/transport.js";
@@ -45,6 +46,8 @@ export class InspectorConnection {
     epoch: 0,
     revisions: REVISIONS.map(({ revision }) => revision),
   };
+  /** Records an entry under the latest attempt to connect. */
+  record: ConnectionRecorder = () => {};
   #client: Client | undefined;
   #listAgain: ((kinds: readonly ListKind[], because: string) => unknown) | undefined;
   #attempt = new AbortController();
@@ -97,6 +100,7 @@ export class InspectorConnection {
       "url" in target
         ? recorder.open("http", target.url)
         : recorder.open("stdio", [target.command, ...(target.args ?? [])]);
+    this.record = record;
     const stderr = stderrRecorder(record);
     const hangUp = (): void => record({ kind: "end", from: "client" });
     if (!("url" in target)) signal.addEventListener("abort", hangUp);
@@ -142,6 +146,7 @@ export class InspectorConnection {
         ...inputCallbacks,
         ...options,
         name: "tenon-inspect",
+        capabilities: { ...inputCallbacks.capabilities, ...APPS_CAPABILITIES },
         logLevel: "debug",
         onTraffic,
         onClose: lost,

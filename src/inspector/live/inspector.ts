@@ -1,15 +1,25 @@
 import type { Client, CompleteParams } from "../../client.js";
+import { viewUriOf } from "../../extensions/apps/protocol.js";
 import { hasOwnToken } from "../../host/logins.js";
 import { requireToolEnabled } from "../../host/tool-filter.js";
 import { expandTemplate } from "../../schema/uri-template.js";
 import type { RequestOptions } from "../../session/client/options.js";
 import type { Transcript } from "../../transcript/format.js";
-import { dig, isRecord, readJson, writeJson, type JsonRecord } from "../../transcript/json.js";
+import {
+  dig,
+  isRecord,
+  objects,
+  readJson,
+  writeJson,
+  type JsonRecord,
+} from "../../transcript/json.js";
 import { secretsIn } from "../../transcript/redaction.js";
 import { abortable } from "../../util/async.js";
 import { quote } from "../../util/text.js";
 import { listFirstFew } from "../explain/summary.js";
 import { revisionsToSpeak } from "../pinned-revision.js";
+import { OpenViews } from "./apps/open-views.js";
+import type { PageAddress, SandboxServer } from "./apps/sandbox-server.js";
 import { CallRunner } from "./call-runner.js";
 import { CatalogueKeeper } from "./catalogue.js";
 import { CheckRunner } from "./check-runner.js";
@@ -63,6 +73,7 @@ export class Inspector {
   readonly #checker: CheckRunner;
   readonly #lists: CatalogueKeeper;
   readonly #connection: InspectorConnection;
+  readonly #views: OpenViews;
   readonly #login: InspectorLogin | undefined;
   readonly #reachability: Reachability | undefined;
   #watch: WatchState | undefined;
@@ -73,6 +84,7 @@ export class Inspector {
     private readonly server: InspectedServer,
     private readonly publish: PublishUpdate,
     maxBytes: number,
+    sandboxes: SandboxServer,
   ) {
     const { target } = server;
     const secrets = secretsIn("url" in target ? target.headers : target.env);
@@ -96,6 +108,8 @@ export class Inspector {
       login: this.#login,
       reachability: this.#reachability,
     });
+    const [connection, lists] = [this.#connection, this.#lists];
+    this.#views = new OpenViews({ connection, lists, recorder, sandboxes, publish });
   }
 
   /** The conversation so far. */
@@ -138,7 +152,7 @@ export class Inspector {
   }
 
   /** Performs an action from the page. Most outcomes reach the page later, as updates. */
-  async act(action: JsonRecord): Promise<unknown> {
+  async act(action: JsonRecord, page: PageAddress): Promise<unknown> {
     const { state } = this.#connection;
     switch (action.action) {
       case "connect": {
@@ -160,6 +174,15 @@ export class Inspector {
         });
       case "cancel":
         return this.#calls.cancel(Number(action.id));
+      case "open-view":
+        return this.#views.open(
+          this.#calls.all.find(({ id }) => id === action.call),
+          page,
+        );
+      case "view-traffic":
+        return this.#views.report(Number(action.view), objects(action.messages));
+      case "close-view":
+        return this.#views.close(Number(action.view), stringField(action, "reason"));
       case "check":
         return this.#checker.start(objectField(action, "settings"), state.epoch);
       case "stop-check":
@@ -222,7 +245,8 @@ export class Inspector {
           state.pinned,
         )
       : undefined;
-    const begun = { request, command, epoch: state.epoch, revision: client.revision };
+    const viewUri = action === "call" && tool ? viewUriOf(tool) : undefined;
+    const begun = { request, command, viewUri, epoch: state.epoch, revision: client.revision };
     return this.#calls.start(begun, (options, show) => {
       if (action === "call") return client.callTool(name, args, options);
       if (action === "read") return client.readResource(uri, options);

@@ -5,8 +5,9 @@
 // they were made, so the page can tell which of them are still current.
 import type { ListingChange } from "../../diff/change.js";
 import type { ServerListing } from "../../diff/listing.js";
+import type { ViewCsp } from "../../extensions/apps/protocol.js";
 import type { LintResult } from "../../lint/lint-listing.js";
-import type { Progress } from "../../protocol/types.js";
+import type { Progress, Tool } from "../../protocol/types.js";
 import type { JsonRecord } from "../../transcript/json.js";
 import type { Explanation, RuleProblem, Step } from "../explain/explanation.js";
 
@@ -76,6 +77,8 @@ export interface PageCall {
   time: number;
   /** The `tenon` command that makes the same request, if there is one. */
   command?: string;
+  /** The URI of the tool's view, if it has one. */
+  viewUri?: string;
   running: boolean;
   progress?: Progress;
   result?: unknown;
@@ -83,6 +86,31 @@ export interface PageCall {
   /** The cause of a failure, if that lies in the revision. */
   cause?: string;
   ms?: number;
+}
+
+/** What the page needs to show the view of a call. It is the answer to `open-view`. */
+export interface OpenedView {
+  id: number;
+  /** The address of the view's sandbox proxy. */
+  url: string;
+  html: string;
+  /** The tool whose view it is, under the name that the view knows. */
+  tool: Tool;
+  /** The origins that the view may reach. */
+  csp: ViewCsp;
+  /** A sentence for each of its declared origins that it may not reach. */
+  refusals: string[];
+  /** The browser's features that it asks for. It gets none. */
+  permissions: string[];
+  prefersBorder: boolean;
+}
+
+/** A message between a view and the page, as JSON, or a note of the page's own about them. */
+export interface ViewTraffic {
+  sender: "host" | "view" | "recorder";
+  text: string;
+  /** Whether it is for the server. The answer to such a request comes as a `viewAnswer`. */
+  isRelayed?: boolean;
 }
 
 /** An input request from the server that waits for the user's answer. */
@@ -133,6 +161,8 @@ export interface PageUpdate {
   /** The positions of the servers that wait for an answer, whichever one the page shows. */
   asking?: number[];
   check?: CheckState;
+  /** The JSON-RPC response to a request that was relayed for a view. The page passes it on. */
+  viewAnswer?: { view: number; text: string };
   /** The explanation, with only those steps that are new or have changed. */
   explanation?: Omit<Explanation, "steps"> & { changed: [index: number, step: Step][] };
 }
@@ -145,6 +175,9 @@ export type PageAction =
   | { action: "complete"; ref: JsonRecord; name: string; value: string; others: JsonRecord }
   | { action: "validate"; schema: unknown; value: unknown }
   | { action: "answer"; id: number; answer: JsonRecord }
+  | { action: "open-view"; call: number }
+  | { action: "view-traffic"; view: number; messages: ViewTraffic[] }
+  | { action: "close-view"; view: number; reason: string }
   | { action: "check"; settings: CheckSettings }
   | { action: "stop-check" | "logout" };
 

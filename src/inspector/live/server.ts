@@ -11,6 +11,7 @@ import { parseExactJson } from "../exact-json.js";
 import { listenOnLoopback, readRequestText, type LoopbackServer } from "../loopback.js";
 import { renderPage, type ServerChoice } from "../page/html.js";
 import { revisionsToSpeak } from "../pinned-revision.js";
+import { SandboxServer } from "./apps/sandbox-server.js";
 import type { InspectedServer } from "./inspected-server.js";
 import { Inspector } from "./inspector.js";
 import type { PageUpdate } from "./page-protocol.js";
@@ -81,6 +82,7 @@ export async function serveInspector(
   const html = await renderPage({ title: "tenon inspect", servers: choices });
   const maxBytes = Math.min(MAX_BYTES, heapShare(1 / 3 / servers.length));
   const started = new Map<InspectedServer, Promise<ShownServer>>();
+  const sandboxes = new SandboxServer();
 
   const allPages = new Set<ServerResponse>();
   const asking = new Set<number>();
@@ -93,7 +95,7 @@ export async function serveInspector(
       asking[update.inputRequests.length > 0 ? "add" : "delete"](servers.indexOf(server));
       for (const page of allPages) send(page, { asking: [...asking] });
     }
-    const inspector = new Inspector(server, publish, maxBytes);
+    const inspector = new Inspector(server, publish, maxBytes, sandboxes);
     await inspector.start(revision);
     return { inspector, pages };
   }
@@ -132,7 +134,9 @@ export async function serveInspector(
       case "POST /action": {
         const action = parseExactJson(await readRequestText(request, messageBytes));
         if (!isRecord(action)) throw new Error("An action is a JSON object.");
-        const answer = await (await chosen()).inspector.act(action);
+        const { headers, socket } = request;
+        const page = { origin: `http://${headers.host}`, listeningPort: socket.localPort ?? port };
+        const answer = await (await chosen()).inspector.act(action, page);
         return respond(response, 200, "application/json", writeJson(answer ?? null));
       }
       default:
@@ -148,7 +152,7 @@ export async function serveInspector(
   });
   async function close(): Promise<void> {
     const closing = [...started.values()].map(async (one) => (await one).inspector.close());
-    await Promise.allSettled([listener.close(), ...closing]);
+    await Promise.allSettled([listener.close(), sandboxes.close(), ...closing]);
   }
   if (servers.length === 1) {
     await shown(null).catch(async (error: unknown) => {

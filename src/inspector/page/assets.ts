@@ -5,8 +5,15 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-/** Returns the page's script, with Preact's licence, and its style sheet. */
-export async function pageAssets(): Promise<{ script: string; style: string }> {
+/** The page's script, with Preact's licence, its style sheet, and the scripts of a view's sandbox. */
+export interface PageAssets {
+  script: string;
+  style: string;
+  sandbox: { proxy: string; loader: string };
+}
+
+/** Returns the text of everything that runs in the browser. */
+export async function pageAssets(): Promise<PageAssets> {
   const { build } = await import("esbuild");
   const bundle = async (path: string): Promise<string> => {
     const entryPoints = [fileURLToPath(new URL(path, import.meta.url))];
@@ -16,5 +23,9 @@ export async function pageAssets(): Promise<{ script: string; style: string }> {
   const preact = dirname(createRequire(import.meta.url).resolve("preact/package.json"));
   const licence = `/*! Preact\n${readFileSync(join(preact, "LICENSE"), "utf8")} */\n`;
   const script = licence + (await bundle("main.tsx"));
-  return { script, style: await bundle("styles/page.css") };
+  const sandbox = {
+    proxy: await bundle("sandbox/proxy.ts"),
+    loader: await bundle("sandbox/loader.ts"),
+  };
+  return { script, style: await bundle("styles/page.css"), sandbox };
 }

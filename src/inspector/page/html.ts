@@ -20,7 +20,8 @@ export interface PageData {
   servers?: ServerChoice[];
 }
 
-function hashOf(source: string): string {
+/** Returns the source with which a Content Security Policy allows one inline script or style. */
+export function cspHashOf(source: string): string {
   return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
 }
 
@@ -51,18 +52,20 @@ function* embedData(head: string, data: PageData, tail: string): Generator<strin
 
 /**
  * Renders a self-contained page, in parts. Its Content Security Policy lets no other script run,
- * and lets the page load nothing from elsewhere.
+ * and lets the page load nothing from elsewhere but the sandbox of a view.
  */
 export async function renderPageParts(data: PageData): Promise<Iterable<string>> {
   checkLength(data);
   const { script, style } = await pageAssets();
   const policy = [
     "default-src 'none'",
-    `script-src ${hashOf(script)}`,
-    `style-src ${hashOf(style)}`,
+    `script-src ${cspHashOf(script)}`,
+    `style-src ${cspHashOf(style)}`,
     "img-src data:",
     "media-src data:",
     `connect-src ${data.explanation ? "'none'" : "'self'"}`,
+    // The port of the views' sandbox is not known before the first view is opened.
+    `frame-src ${data.explanation ? "'none'" : "http://127.0.0.1:*"}`,
     "base-uri 'none'",
     "form-action 'none'",
   ];

@@ -3,6 +3,7 @@ import { Fragment, options, render, type JSX } from "preact";
 import { printable } from "../../util/text.js";
 import { countMessages } from "../explain/explanation.js";
 import { formatCount } from "../explain/format.js";
+import { hostViews } from "./apps/view-host.js";
 import type { PageData } from "./html.js";
 import { LivePage } from "./live/live-page.js";
 import { restoreUserState } from "./live/storage.js";
@@ -60,6 +61,7 @@ const data = JSON.parse(document.getElementById("data")!.textContent) as PageDat
 const root = document.body.appendChild(document.createElement("div"));
 if (data.explanation) setPage({ explanation: data.explanation });
 else restoreUserState(data.servers!);
+if (data.servers) hostViews();
 openLinkedStep();
 addEventListener("hashchange", openLinkedStep);
 addEventListener("keydown", onPageKey);

@@ -3,6 +3,7 @@
 import { useLayoutEffect, useReducer, useRef } from "preact/hooks";
 import type { Explanation, StepTopic } from "../explain/explanation.js";
 import type { PageCall, PageUpdate } from "../live/page-protocol.js";
+import type { ShownView } from "./apps/shown-view.js";
 import type { FormState } from "./form/draft.js";
 import type { CatalogueEntry, ListTab } from "./live/entries.js";
 
@@ -39,7 +40,10 @@ export interface UserState {
 }
 
 /** What the inspector has said of the chosen server. */
-export interface RemoteState extends Omit<PageUpdate, "call" | "droppedCall" | "explanation"> {
+export interface RemoteState extends Omit<
+  PageUpdate,
+  "call" | "droppedCall" | "explanation" | "viewAnswer"
+> {
   entries: Record<ListTab, CatalogueEntry[]>;
   /** The history, oldest first. */
   calls: PageCall[];
@@ -57,6 +61,8 @@ export interface PageState {
   /** The half of the live page that a narrow screen shows. */
   view: "Server" | "Conversation";
   theme?: "light" | "dark";
+  /** The view of MCP Apps that the page shows. */
+  shownView?: ShownView;
 }
 
 /** The state for a server of which nothing is known yet, and for which nothing was entered. */
@@ -87,6 +93,11 @@ export function pageState(): PageState {
 export function setPage(changes: Partial<PageState>): void {
   state = { ...state, ...changes };
   for (const listener of listeners) listener();
+}
+
+/** Calls a function after each change of the state. A component calls `usePage` instead. */
+export function watchPage(listener: () => void): void {
+  listeners.add(listener);
 }
 
 /** Changes what the user has entered. */

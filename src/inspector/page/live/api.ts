@@ -7,14 +7,21 @@ import { pageState, usePage } from "../state.js";
 const TYPING_PAUSE_MS = 150;
 
 /** Returns the URL of one of the inspector's paths, with the page's token and the chosen server. */
-export function inspectorUrl(path: string): string {
+export function inspectorUrl(path: string, server = pageState().server): string {
   const token = new URLSearchParams(location.search).get("token") ?? "";
-  return `${path}?${new URLSearchParams({ token, server: String(pageState().server) })}`;
+  return `${path}?${new URLSearchParams({ token, server: String(server) })}`;
 }
 
-/** Asks the inspector to perform an action. If it refuses, this rejects with its reason. */
-export async function requestAction<Answer = unknown>(action: PageAction): Promise<Answer> {
-  const response = await fetch(inspectorUrl("/action"), {
+/**
+ * Asks the inspector to perform an action. If it refuses, this rejects with its reason. The action is
+ * for the chosen server unless `server` names another, and with `keepalive` it outlasts the page.
+ */
+export async function requestAction<Answer = unknown>(
+  action: PageAction,
+  { server, keepalive }: { server?: number; keepalive?: boolean } = {},
+): Promise<Answer> {
+  const response = await fetch(inspectorUrl("/action", server), {
+    keepalive,
     method: "POST",
     headers: { "content-type": "application/json" },
     body: writeJson(action),

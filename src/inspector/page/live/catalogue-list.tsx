@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { isVisibleTo, viewUriOf } from "../../../extensions/apps/protocol.js";
 import { lintProblems } from "../../../lint/problems.js";
 import { dig, writeJson, type JsonRecord } from "../../../transcript/json.js";
 import { messageOf } from "../../../util/text.js";
@@ -13,7 +14,7 @@ import { usePage } from "../state.js";
 import { valueMatcher } from "../viewer/search.js";
 import { requestAction, useRefusal } from "./api.js";
 import type { CatalogueEntry, ListTab } from "./entries.js";
-import { PanelItem, SearchedSheet } from "./item.js";
+import { PanelItem, SearchedSheet, useViewHolder } from "./item.js";
 import { LintFindings, lintTone } from "./lint-findings.js";
 import { OutcomeView } from "./outcome.js";
 import { latestCall } from "./updates.js";
@@ -24,6 +25,15 @@ const HINTS = [
   ["openWorldHint", "open world", "warn"],
 ] as const;
 const VERBS = { call: "Call", read: "Read", follow: "Follow", prompt: "Get" };
+
+/** Returns the labels for what a tool says of MCP Apps. */
+function appTagsOf(tool: JsonRecord): [string, string?][] {
+  const [forModel, forApps] = [isVisibleTo(tool, "model"), isVisibleTo(tool, "app")];
+  const tags: [string, string?][] = viewUriOf(tool) === undefined ? [] : [["has a view", "app"]];
+  if (forModel !== forApps) tags.push([forApps ? "only for apps" : "only for the model", "app"]);
+  else if (!forModel) tags.push(["for neither the model nor apps", "warn"]);
+  return tags;
+}
 
 /** Returns the labels that stand beside an entry's name, each with its colour. */
 function tagsOf({
@@ -40,6 +50,7 @@ function tagsOf({
       ([hint, label, tone]): [string, string] | false =>
         dig(definition, "annotations", hint) === true && [label, tone],
     ),
+    ...(action === "call" ? appTagsOf(definition) : []),
     action === "read" && ref && ["template"],
     definition.mimeType !== undefined && [displayValue(definition.mimeType)],
     findings && [formatCount(lintProblems(findings).length, "lint finding"), lintTone(findings)],
@@ -100,7 +111,9 @@ function EntryBody({ entry }: { entry: CatalogueEntry }): JSX.Element {
         )}
       </SchemaForm>
       <p class="notice bad">{refusal}</p>
-      {call && <OutcomeView call={call} isEdited={isEdited} />}
+      {call && (
+        <OutcomeView call={call} place={{ tab: "Tools", itemKey: key }} isEdited={isEdited} />
+      )}
       <div>
         {findings && (
           <Folded title="What lint finds">
@@ -125,7 +138,9 @@ export function CatalogueList({ tab }: { tab: ListTab }): JSX.Element {
   const foundByResult = new Set(
     calls?.filter(({ result, error }) => has(result ?? error)).map(({ request }) => request.key),
   );
+  const viewHolder = useViewHolder(tab);
   const matches = (entry: CatalogueEntry): boolean =>
+    entry.key === viewHolder ||
     foundByResult.has(entry.key) ||
     has(
       entry.definition,

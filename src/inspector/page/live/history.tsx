@@ -13,7 +13,7 @@ import { pageState, setUserEntry, usePage } from "../state.js";
 import { valueMatcher } from "../viewer/search.js";
 import { requestAction, useRefusal } from "./api.js";
 import type { ListTab } from "./entries.js";
-import { PanelItem, SearchedSheet } from "./item.js";
+import { PanelItem, SearchedSheet, useViewHolder } from "./item.js";
 import { outcomeTexts, OutcomeView, VerdictTag } from "./outcome.js";
 import { showTab, whyStale } from "./updates.js";
 
@@ -84,7 +84,7 @@ function CallBody({ call }: { call: PageCall }): JSX.Element {
       <p class={`notice ${refusal ? "bad" : "good"}`} role="status">
         {refusal ?? (isCopied && "Copied.")}
       </p>
-      <OutcomeView call={call} />
+      <OutcomeView call={call} place={{ tab: "History", itemKey: String(call.id) }} />
     </>
   );
 }
@@ -95,9 +95,12 @@ export function HistoryList(): JSX.Element {
   const openKey = usePage(({ user }) => user.open.History);
   const filter = usePage(({ user }) => user.filters.History ?? "").trim();
   const has = valueMatcher(filter);
+  const viewHolder = useViewHolder("History");
   const shown = filter
-    ? calls.filter((call) =>
-        has(call.request.name, call.request.args, call.command, outcomeTexts(call)),
+    ? calls.filter(
+        (call) =>
+          String(call.id) === viewHolder ||
+          has(call.request.name, call.request.args, call.command, outcomeTexts(call)),
       )
     : calls;
   return (

@@ -22,7 +22,15 @@ interface ItemProps extends WithChildren {
   summary: ComponentChildren;
 }
 
-/** An entry of a list that opens. One is open on each tab, and only that one renders its content. */
+/** Returns the key of the tab's entry that holds a view. That entry must stay on the page. */
+export function useViewHolder(tab: PanelTab): string | undefined {
+  return usePage(({ shownView }) => (shownView?.tab === tab ? shownView.itemKey : undefined));
+}
+
+/**
+ * An entry of a list that opens. One is open on each tab, and only that one renders its content. One
+ * that was closed keeps its content until its view has been torn down.
+ */
 export function PanelItem({
   tab,
   itemKey,
@@ -32,6 +40,7 @@ export function PanelItem({
   children,
 }: ItemProps): JSX.Element {
   const head = useRef<HTMLElement>(null);
+  const holdsView = useViewHolder(tab) === itemKey;
   function toggle(event: MouseEvent): void {
     event.preventDefault();
     if (event.detail > 1) return;
@@ -50,7 +59,7 @@ export function PanelItem({
       <summary ref={head} onClick={toggle}>
         {summary}
       </summary>
-      {isOpen && (
+      {(isOpen || holdsView) && (
         <div class="stack">
           <Contained>{children}</Contained>
         </div>

@@ -1,6 +1,7 @@
 // The page of `tenon inspect`. It adds the server panel and the connection's controls to the viewer.
 import { Fragment, type JSX } from "preact";
 import { useLayoutEffect } from "preact/hooks";
+import { closeView, leaveForServer, passViewAnswer } from "../apps/view-host.js";
 import type { ServerChoice } from "../html.js";
 import { ActionMenu, Button, Tag } from "../parts/controls.js";
 import { keepFieldInView } from "../parts/focus.js";
@@ -16,7 +17,7 @@ import { HistoryList } from "./history.js";
 import { Notices } from "./notices.js";
 import { QuestionCards } from "./questions.js";
 import { StderrTab, useStderrSteps } from "./stderr-tab.js";
-import { listenToInspector, showFailure, showTab, switchServer } from "./updates.js";
+import { listenToInspector, showFailure, showTab } from "./updates.js";
 
 const STATUS_TONES = {
   connecting: "warn",
@@ -39,8 +40,11 @@ const TABS = Object.keys(PANES) as PanelTab[];
 function ConnectionControls(): JSX.Element {
   const connection = usePage(({ remote }) => remote.connection);
   const { status = "connecting", revisions = [], pinned, revision } = connection ?? {};
+  // The view goes first, so that it can still reach its server while it is torn down.
   const connect = (chosen?: string): void =>
-    sendAction({ action: "connect", revision: chosen || undefined });
+    void closeView("The user is connecting again.").then(() =>
+      sendAction({ action: "connect", revision: chosen || undefined }),
+    );
   return (
     <>
       <span class="status" role="status">
@@ -100,7 +104,9 @@ function ServerPanel(): JSX.Element {
 /** The buttons with which a narrow screen shows one half of the page at a time. */
 function ViewSwitcher(): JSX.Element {
   const view = usePage((state) => state.view);
-  const questions = usePage(({ remote }) => remote.inputRequests?.length);
+  const questions = usePage(
+    ({ remote, shownView }) => remote.inputRequests?.length || shownView?.link,
+  );
   return (
     <nav class="tabs switcher" aria-label="Halves of the page">
       {(["Server", "Conversation"] as const).map((name) => (
@@ -116,12 +122,15 @@ function ViewSwitcher(): JSX.Element {
 export function LivePage({ servers }: { servers: ServerChoice[] }): JSX.Element {
   const position = usePage(({ server }) => server);
   const { title, error } = servers[position]!;
-  useLayoutEffect(() => (error ? showFailure(error) : listenToInspector()), [position]);
+  useLayoutEffect(
+    () => (error ? showFailure(error) : listenToInspector(passViewAnswer)),
+    [position],
+  );
   const menu = servers.length > 1 && (
     <ActionMenu
       label="Server to inspect"
       value={String(position)}
-      onChoose={(value) => switchServer(Number(value))}
+      onChoose={(value) => void leaveForServer(Number(value))}
     >
       {servers.map(({ name }, at) => (
         <option value={at}>{name}</option>

@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
 import { displayValue } from "../../explain/format.js";
+import { leaveForServer } from "../apps/view-host.js";
 import type { ServerChoice } from "../html.js";
 import { CodeBlock } from "../parts/code.js";
 import { Button, ExternalLink, Folded } from "../parts/controls.js";
 import { setUser, usePage } from "../state.js";
 import { ChangeList, changeSummary } from "./about-tab.js";
-import { switchServer, whyStale } from "./updates.js";
+import { whyStale } from "./updates.js";
 
 /**
  * The news that must not be missed: a lost connection, a login, a change. It stands at the foot of
@@ -59,7 +60,7 @@ export function Notices({ servers }: { servers: ServerChoice[] }): JSX.Element {
         .map((position) => (
           <p key={position} class="notice warn">
             Another server waits for your answer.{" "}
-            <Button class="link" onPress={() => switchServer(position)}>
+            <Button class="link" onPress={() => leaveForServer(position)}>
               Go to {servers[position]?.name}
             </Button>
           </p>

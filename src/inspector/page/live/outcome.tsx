@@ -3,6 +3,8 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { dig, objects, readJson, stringOrJson, writeJson } from "../../../transcript/json.js";
 import { displayValue, formatDuration } from "../../explain/format.js";
 import type { PageCall } from "../../live/page-protocol.js";
+import type { ShownView } from "../apps/shown-view.js";
+import { ViewPanel } from "../apps/view-panel.js";
 import { FoldedJson, JsonBlock } from "../parts/code.js";
 import { Button, classes, Folded, Tag } from "../parts/controls.js";
 import { isUserWaiting } from "../parts/focus.js";
@@ -71,12 +73,17 @@ function ResultView({ result }: { result: unknown }): JSX.Element {
   );
 }
 
-/** Shows a call's progress, or how it ended. `isEdited` says that its form has changed since. */
+/**
+ * Shows a call's progress or how it ended, and its tool's view. `place` names the entry that this is
+ * in, and `isEdited` says that its form has changed since.
+ */
 export function OutcomeView({
   call,
+  place,
   isEdited,
 }: {
   call: PageCall;
+  place: Pick<ShownView, "tab" | "itemKey">;
   isEdited?: boolean;
 }): JSX.Element {
   const { id, running, progress, error, cause, ms, request, revision, time } = call;
@@ -115,6 +122,10 @@ export function OutcomeView({
       </div>
       {running && result === undefined && <ProgressView progress={progress} />}
       {(cause ?? error) && <p class="notice bad">{cause ?? error}</p>}
+      {stale && call.viewUri !== undefined && (
+        <p class="hint">A view needs its connection. Call the tool again to see it.</p>
+      )}
+      <ViewPanel key="view" {...place} />
       {cause ? (
         <Folded title="What the server said">{error ?? <ResultView result={result} />}</Folded>
       ) : (

@@ -12,6 +12,7 @@ import {
 } from "../../../transcript/json.js";
 import { displayValue } from "../../explain/format.js";
 import type { OpenInputRequest } from "../../live/page-protocol.js";
+import { LinkQuestion } from "../apps/link-question.js";
 import { defaultsDraft } from "../form/draft.js";
 import { SchemaForm } from "../form/schema-form.js";
 import { Button, ExternalLink } from "../parts/controls.js";
@@ -169,6 +170,7 @@ export function QuestionCards(): JSX.Element {
           isFirst={at === 0}
         />
       ))}
+      <LinkQuestion />
     </div>
   );
 }

@@ -49,9 +49,15 @@ export function showFailure(error: string): void {
 }
 
 /** Listens to the updates for the chosen server, and returns the function that stops that. */
-export function listenToInspector(): () => void {
+export function listenToInspector(
+  onViewAnswer: (answer: NonNullable<PageUpdate["viewAnswer"]>) => void,
+): () => void {
   const events = new EventSource(inspectorUrl("/events"));
-  events.onmessage = ({ data }: MessageEvent<string>) => applyUpdate(readJson(data) as PageUpdate);
+  events.onmessage = ({ data }: MessageEvent<string>) => {
+    const update = readJson(data) as PageUpdate;
+    if (update.viewAnswer) onViewAnswer(update.viewAnswer);
+    else applyUpdate(update);
+  };
   events.onerror = () => showFailure(STOPPED);
   return () => events.close();
 }

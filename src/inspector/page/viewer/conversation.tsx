@@ -11,7 +11,7 @@ import { currentlyShown, selectStep } from "./navigation.js";
 
 const GROUPS: UserState["groups"] = [
   ...(["problems", "lifecycle", "authorization", "tools", "resources", "prompts"] as const),
-  ...(["questions", "tasks", "utilities", "transport", "stderr"] as const),
+  ...(["questions", "tasks", "apps", "utilities", "transport", "stderr"] as const),
 ];
 
 function countGroups(steps: Step[]): Partial<Record<(typeof GROUPS)[number], number>> {

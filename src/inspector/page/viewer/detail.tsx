@@ -84,6 +84,7 @@ function StepDetail({
     kind === "remark" ? from : from === "client" ? `client → ${party}` : `${party} → client`;
   let source = step.partial ? "As the log kept it" : "On the wire";
   if (step.topic === "authorization" && heads.length === 0) source = "Its fields, without secrets";
+  if (party === "view") source = kind === "remark" ? "The reason" : "As it was posted";
   const sort = KINDS[kind] ?? kind;
   const answered = (kind === "result" || kind === "error") && steps[step.partner ?? -1];
   const facts = {

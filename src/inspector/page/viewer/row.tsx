@@ -14,10 +14,10 @@ export function busySpans(steps: Step[]): BusySides[] {
   const until = { client: -1, server: -1 };
   const cancelledAt = new Map<number | undefined, number>();
   steps.forEach(({ kind, partner }, at) => kind === "notification" && cancelledAt.set(partner, at));
-  return steps.map(({ kind, from, partner }, index) => {
+  return steps.map(({ kind, from, partner, party }, index) => {
     const worker = from === "client" ? "server" : "client";
     const end = partner ?? cancelledAt.get(index) ?? -1;
-    if (kind === "request") until[worker] = Math.max(until[worker], end);
+    if (kind === "request" && !party) until[worker] = Math.max(until[worker], end);
     return { client: until.client > index, server: until.server > index };
   });
 }
