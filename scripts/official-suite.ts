@@ -16,13 +16,16 @@ const REQUIRED = [
   { revision: "2026-07-28", server: 37, client: 32 },
 ];
 
-/** Unscored scenarios for extensions that Tenon does not implement. */
-const NOT_IMPLEMENTED = [
-  "auth/enterprise-managed-authorization",
-  "auth/dpop",
-  "auth/dpop-nonce",
-  "auth/wif-jwt-bearer",
-];
+/** The scenarios of the extensions. Each is run by its name too, and must pass with no warning. */
+const EXTENSIONS = {
+  server: ["sep-2640-skills-directory", "sep-2640-skills-enumeration", "sep-2640-skills-manifest"],
+  client: [
+    "auth/dpop",
+    "auth/dpop-nonce",
+    "auth/enterprise-managed-authorization",
+    "auth/wif-jwt-bearer",
+  ],
+};
 
 const node = process.env.CONFORMANCE_NODE ?? process.execPath;
 if (!process.env.CONFORMANCE_NODE && parseInt(process.versions.node) < 22) {
@@ -33,7 +36,7 @@ if (!process.env.CONFORMANCE_NODE && parseInt(process.versions.node) < 22) {
 function runSuite(...args: string[]): Promise<string> {
   return new Promise((resolve) =>
     execFile(node, [SUITE, ...args], { maxBuffer: 2 ** 28 }, (error, stdout, stderr) =>
-      resolve(stripVTControlCharacters(stdout || `${error?.message}\n${stderr}`)),
+      resolve(stripVTControlCharacters(`${stderr}\n${stdout || error?.message}`)),
     ),
   );
 }
@@ -80,19 +83,19 @@ const url = await serve("test/official/server.ts");
 const gateway = await serve("src/cli/main.ts", "gateway", "--port", "0", "--url", url);
 
 const SUBJECTS = [
-  { label: "server", side: "server", args: ["--url", url], skipped: NOT_IMPLEMENTED },
+  { label: "server", side: "server", args: ["--url", url], skipped: [] },
   {
     label: "client",
     side: "client",
     args: ["--command", `"${process.execPath}" ${CLIENT}`, "--timeout", "120000"],
-    skipped: NOT_IMPLEMENTED,
+    skipped: [],
   },
   {
     label: "server behind the gateway",
     side: "server",
     args: ["--url", gateway],
     // This unscored scenario wants a refusal, where the gateway makes an ordinary call of the task.
-    skipped: [...NOT_IMPLEMENTED, "tasks-required-task-error"],
+    skipped: ["tasks-required-task-error"],
   },
 ] as const;
 let [passed, required, regressions] = [0, 0, 0];
@@ -112,6 +115,17 @@ for (const { revision, ...expected } of REQUIRED) {
     passed += scored;
     required += expected[side];
     regressions += results.filter((result) => !result.passed && !result.scored).length;
+  }
+}
+for (const { label, side, args } of SUBJECTS) {
+  for (const name of EXTENSIONS[side]) {
+    const output = await runSuite(side, ...args, "--scenario", name);
+    // A scenario skips its checks where the extension is not declared, and then counts none.
+    const isClean = /^Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings$/m.test(output);
+    const hasPassed = isClean && !/\bSKIPPED\b|OVERALL: FAILED/.test(output);
+    const where = label === side ? "" : ` (${label})`;
+    console.log(hasPassed ? `passed: ${name}${where}` : `failed: ${name}${where}\n${output}`);
+    if (!hasPassed) regressions++;
   }
 }
 console.log(`Required scenarios: ${passed} passed, ${required - passed} failed`);

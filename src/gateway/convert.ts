@@ -72,8 +72,9 @@ export function resultForCaller(
   // Go writes an empty list as null, or leaves it out.
   const standsIn = result.resultType ?? result.task;
   if (resultList && result[resultList] == null && !standsIn) result[resultList] = [];
-  if (cacheable && settings.features.cacheHints) Object.assign(result, cacheHints(result, false));
-  return result;
+  if (!cacheable) return result;
+  const { ttlMs, cacheScope, ...plain } = result;
+  return settings.features.cacheHints ? { ...result, ...cacheHints(result, false) } : plain;
 }
 
 /** Gives an upstream's error as the gateway's own, with the code that the caller knows it by. */

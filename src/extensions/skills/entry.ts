@@ -2,11 +2,11 @@
 // Spec: https://github.com/modelcontextprotocol/ext-skills/blob/main/specification/stable/skills.mdx#skill-entries
 import { isObject } from "../../util/json/values.js";
 import { quote } from "../../util/text.js";
-import { decodeSegment, SKILL_FILE, skillRootOf } from "./protocol.js";
+import { decodePath, SKILL_FILE, skillRootOf } from "./protocol.js";
 
 /** Whether a URI names something in a folder, by a path that cannot lead out of it. */
 export function isWithinFolder(root: string, uri: string): boolean {
-  const segments = decodeSegment(uri.slice(root.length + 1)).split(/[/\\]/);
+  const segments = decodePath(uri.slice(root.length + 1)).split(/[/\\]/);
   return uri.startsWith(`${root}/`) && segments.every((one) => !["", ".", ".."].includes(one));
 }
 
@@ -34,7 +34,7 @@ export function problemOfSkill(entry: unknown): string | undefined {
   const { name, description } = isObject(frontmatter) ? frontmatter : Object();
   if (typeof name !== "string" || typeof description !== "string")
     return 'needs a "frontmatter" with "name" and "description"';
-  if (decodeSegment(uri.split("/").at(-2) ?? "") !== name)
+  if (decodePath(uri.split("/").at(-2) ?? "") !== name)
     return `is named ${quote(name)}, which is not the name of its folder`;
   if (resources === "dynamic") return undefined;
   return Array.isArray(resources)

@@ -11,7 +11,7 @@ import { messageOf, quote } from "../../util/text.js";
 import { isWithinFolder } from "./entry.js";
 import { readSkillText } from "./frontmatter.js";
 import {
-  decodeSegment,
+  decodePath,
   SKILL_FILE,
   SKILL_LIMITS,
   skillDigestOf,
@@ -75,7 +75,7 @@ export async function openSkill(
   const entry = structuredClone(given);
   const root = skillRootOf(entry);
   const failure = (problem: string): Error => new SkillVerificationError(entry.uri, problem);
-  const pathOf = (uri: string): string => decodeSegment(uri.slice(root.length + 1));
+  const pathOf = (uri: string): string => decodePath(uri.slice(root.length + 1));
   const listed = entry.resources === "dynamic" ? undefined : entry.resources;
   const byPath = new Map(listed?.map((file) => [pathOf(file.uri), { ...file }]));
   const verified = new Map<string, Uint8Array>();

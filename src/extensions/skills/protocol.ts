@@ -73,13 +73,13 @@ export async function skillDigestOf(bytes: Uint8Array<ArrayBuffer>): Promise<str
   return `sha256:${Array.from(hash, (byte) => byte.toString(16).padStart(2, "0")).join("")}`;
 }
 
-/** Gives the name in a segment of a URI. One that is not validly encoded stays as it is. */
-export function decodeSegment(segment: string): string {
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    return segment;
-  }
+/** Takes the percent-encoding off a path. What is not validly encoded stays as it is. */
+export function decodePath(path: string): string {
+  return path.replace(/(%[\da-f]{2})+/gi, (encoded) =>
+    new TextDecoder().decode(
+      Uint8Array.from(encoded.split("%").slice(1), (hex) => parseInt(hex, 16)),
+    ),
+  );
 }
 
 /** Gives the files and folders that are directly in a folder, from the files at any depth. */
@@ -89,10 +89,10 @@ export function directChildren(
 ): Resource[] {
   const children = new Map<string, Resource>();
   for (const file of files) {
-    if (!file.uri.startsWith(`${folder}/`)) continue;
+    if (folder.endsWith("/") || !file.uri.startsWith(`${folder}/`)) continue;
     const [segment = "", ...deeper] = file.uri.slice(folder.length + 1).split("/", 2);
     if (!segment) continue;
-    const [uri, name] = [`${folder}/${segment}`, decodeSegment(segment)];
+    const [uri, name] = [`${folder}/${segment}`, decodePath(segment)];
     children.set(
       uri,
       deeper.length > 0 ? { uri, name, mimeType: DIRECTORY_TYPE } : { name, ...file },

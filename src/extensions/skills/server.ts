@@ -69,6 +69,10 @@ export function folderSource(
   };
 }
 
+/** One server's skill must not silently stand in for another's. */
+const ambiguous = (uri: string): Error =>
+  invalidParams(`Several servers have ${quote(uri)}. Use a URI from skills/list.`);
+
 /** The extension on one server. */
 export class SkillsServer implements ServerExtension {
   readonly id = SKILLS_EXTENSION.id;
@@ -101,8 +105,7 @@ export class SkillsServer implements ServerExtension {
     const results = await this.#askMounted(async (mounted) => mounted.serve(call));
     if (results.length === 1) return results[0] as object;
     if (results.length === 0) throw invalidParams(`No skill is served at ${quote(uri)}.`);
-    // One server's skill must not silently stand in for another's.
-    throw invalidParams(`Several servers have ${quote(uri)}. Use a URI from skills/list.`);
+    throw ambiguous(uri);
   }
 
   async #readDirectory(call: ServerCall, uri: string): Promise<object> {
@@ -113,6 +116,9 @@ export class SkillsServer implements ServerExtension {
     const found = [...own.filter((children) => children !== undefined), ...mounted];
     if (found.length === 0) throw invalidParams(`${quote(uri)} is not a directory resource.`);
     const children = new Map(found.flat().map((child) => [child.uri, child]));
+    // Servers may share a folder, as long as nothing in it has had to be given another URI.
+    if (found.length > 1 && [...children.keys()].some((child) => !child.startsWith(`${uri}/`)))
+      throw ambiguous(uri);
     return pageResult(call, [...children.values()], this.server.registry.pageSize, {});
   }
 

@@ -64,7 +64,7 @@ export function listPartOf({ row }: ServerCall, result: object): ListPart {
 export function joinListParts<Entry>(parts: readonly ListPart<Entry>[]): ListPart<Entry> {
   return {
     entries: parts.flatMap(({ entries }) => entries),
-    ttlMs: Math.min(...parts.map(({ ttlMs = 0 }) => ttlMs)),
+    ttlMs: parts.length === 0 ? 0 : Math.min(...parts.map(({ ttlMs = 0 }) => ttlMs)),
     cacheScope: parts.every(({ cacheScope }) => cacheScope === "public") ? "public" : "private",
   };
 }
