@@ -16,9 +16,21 @@ export const ACCESS_TOKEN_SYNTAX = /^[\x21-\x7e]+$/;
 /** The scope that asks an issuer for a refresh token. A resource server never requires it. */
 export const OFFLINE_ACCESS_SCOPE = "offline_access";
 
-/** Returns the Bearer challenge's parameters by lower-case name, or undefined if there is none. */
-export function readChallenge(header: string): Map<string, string> | undefined {
-  let bearer: Map<string, string> | undefined;
+/** The two ways to present an access token. A DPoP token works only with a proof of its key. */
+export type TokenScheme = "Bearer" | "DPoP";
+
+/** Returns the scheme of an `Authorization` value, if it is one for an access token. */
+export function schemeOf(authorization = ""): TokenScheme | undefined {
+  if (/^bearer( |$)/i.test(authorization)) return "Bearer";
+  return /^dpop( |$)/i.test(authorization) ? "DPoP" : undefined;
+}
+
+/** Returns the parameters of a scheme's challenge by lower-case name, or undefined if it has none. */
+export function readChallenge(
+  header: string,
+  scheme: TokenScheme = "Bearer",
+): Map<string, string> | undefined {
+  let found: Map<string, string> | undefined;
   let afterComma = true;
   for (const [part, name, quoted, bare] of header.matchAll(CHALLENGE_PART)) {
     if (name === undefined) {
@@ -28,23 +40,26 @@ export function readChallenge(header: string): Map<string, string> | undefined {
     const key = name.toLowerCase();
     const value = quoted?.replace(/\\(.)/g, "$1") ?? bare;
     if (value === undefined && afterComma) {
-      if (bearer) break;
-      if (key === "bearer") bearer = new Map();
-    } else if (value !== undefined && !bearer?.has(key)) bearer?.set(key, value);
+      if (found) break;
+      if (key === scheme.toLowerCase()) found = new Map();
+    } else if (value !== undefined && !found?.has(key)) found?.set(key, value);
     afterComma = false;
   }
-  return bearer;
+  return found;
 }
 
 /**
- * Writes a Bearer challenge. Empty parameters are left out, and a character that a header cannot
+ * Writes a challenge. Empty parameters are left out, and a character that a header cannot
  * hold becomes "?".
  */
-export function writeChallenge(parameters: Record<string, string | undefined>): string {
+export function writeChallenge(
+  parameters: Record<string, string | undefined>,
+  scheme: TokenScheme = "Bearer",
+): string {
   const written = Object.entries(parameters).flatMap(([name, value]) =>
     value ? `${name}="${value.replace(/[^\x20-\x7e]/g, "?").replace(/["\\]/g, "\\$&")}"` : [],
   );
-  return `Bearer ${written.join(", ")}`;
+  return `${scheme} ${written.join(", ")}`;
 }
 
 /** Returns the scopes in a space-separated string or a list. Any other value has none. */

@@ -22,6 +22,9 @@ export interface ResourceMetadata {
   resource: string;
   issuers: [string, ...string[]];
   scopes: string[];
+  /** Whether it takes only DPoP-bound tokens. */
+  requiresDpop: boolean;
+  dpopAlgorithms: string[];
 }
 
 /** Returns a URL's path without its final slash. The root's path is the empty string. */
@@ -85,7 +88,13 @@ export async function discoverResource(
     ? listed.filter((one) => typeof one === "string")
     : [];
   if (!first) throw new AuthError(step, found.url, "It lists no authorization_servers.");
-  return { resource, issuers: [first, ...others], scopes: parseScopes(scopes) };
+  return {
+    resource,
+    issuers: [first, ...others],
+    scopes: parseScopes(scopes),
+    requiresDpop: found.json.dpop_bound_access_tokens_required === true,
+    dpopAlgorithms: parseScopes(found.json.dpop_signing_alg_values_supported),
+  };
 }
 
 function issuerMetadataUrls(issuer: URL): string[] {

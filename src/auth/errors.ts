@@ -6,6 +6,7 @@ export type AuthStep =
   | "issuer discovery"
   | "registration"
   | "authorization"
+  | "token exchange"
   | "token request"
   | "refresh"
   | "revocation";

@@ -4,9 +4,12 @@ import { validateOptionNames, type OtherPlaces } from "../util/options.js";
 const TYPE_TESTS = {
   "a string": (value: unknown) => typeof value === "string",
   "true or false": (value: unknown) => typeof value === "boolean",
+  "a number": (value: unknown) => typeof value === "number",
   "a function": (value: unknown) => typeof value === "function",
   "a list": Array.isArray,
   "an object": isObject,
+  "a string or a function": (value: unknown) => ["string", "function"].includes(typeof value),
+  "true, false or an object": (value: unknown) => typeof value === "boolean" || isObject(value),
   // A Map would pass for an object with nothing in it.
   "a plain object": (value: unknown) => Object.prototype.toString.call(value) === "[object Object]",
 };

@@ -38,6 +38,8 @@ export interface PostRequest {
   secrets?: readonly (string | undefined)[];
   /** The `error` to assume when a 400 or 401 names none. */
   defaultErrorCode?: string;
+  /** Is shown the response's headers, whatever its status. */
+  onHeaders?(response: Pick<HttpResponse, "header">): void;
 }
 
 /** The response to an OAuth request. `json` is undefined unless the body is an object or a form. */
@@ -120,6 +122,7 @@ export async function oauthRequest(
         secrets: post?.secrets,
       });
       const response = await adapter.send(url, outgoing);
+      post?.onHeaders?.(response);
       const { status } = response;
       const location = !post && status >= 300 && status < 400 && response.header("location");
       const json = location ? undefined : await readJsonBody(response);

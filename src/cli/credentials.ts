@@ -1,6 +1,6 @@
 // How a command gets the credentials for its target.
 import { userLogin } from "../auth/client/user-login.js";
-import { hasOwnToken, sharedLoginOptions, storedLogin } from "../host/logins.js";
+import { asFixedHeader, hasOwnToken, sharedLoginOptions, storedLogin } from "../host/logins.js";
 import type { Credentials } from "../transports/http/client/target.js";
 import { resolveTarget, type CommandLine } from "./command-line.js";
 
@@ -21,7 +21,7 @@ export function credentialsFor(target: Endpoint): Credentials | undefined {
 
 /** Returns the stored `Authorization` value for a URL, refreshed if need be. It never logs in. */
 export async function storedAuthorization(url: string): Promise<string | undefined> {
-  return userLogin(sharedLoginOptions()).authorization(url);
+  return asFixedHeader(await userLogin(sharedLoginOptions()).authorization(url));
 }
 
 /** Returns the HTTP server that a command line names. */

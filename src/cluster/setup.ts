@@ -30,10 +30,12 @@ export function storesFor(given: Store | undefined, server: ClusterEnvironment):
       const events = given ? new SharedEventStore(server) : memoryEvents;
       if (!store.shared) {
         const sessions = new MemorySessionStore(server, table);
-        return { sessions, events, connections: new MemoryConnectionStore(limits, table) };
+        const connections = new MemoryConnectionStore(limits, table);
+        return { sessions, events, connections, records: store };
       }
       const sessions = new SharedSessionStore(server, table);
-      return { sessions, events, connections: new SharedConnectionStore(server, table) };
+      const connections = new SharedConnectionStore(server, table);
+      return { sessions, events, connections, records: store };
     },
     pause() {
       memoryEvents.sweeper.pause();

@@ -1,7 +1,7 @@
 // The logins that `tenon login` keeps, which every command and a host can use.
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { OFFLINE_ACCESS_SCOPE } from "../auth/challenge.js";
+import { OFFLINE_ACCESS_SCOPE, schemeOf } from "../auth/challenge.js";
 import { fileStore } from "../auth/client/file-store.js";
 import { userLogin } from "../auth/client/user-login.js";
 import type { Credentials, HttpTarget } from "../transports/http/client/target.js";
@@ -59,6 +59,14 @@ export function storedLogin(target: HttpTarget, tokenHint: string): Credentials 
       throw new Error(`${displayUrl(url)} ${need}. Run: ${command}`);
     },
   });
+}
+
+/** Returns an `Authorization` value for the checker. It throws if the value needs proofs. */
+export function asFixedHeader(authorization: string | undefined): string | undefined {
+  if (schemeOf(authorization) !== "DPoP") return authorization;
+  throw new Error(
+    "The login's token is bound to a key (DPoP), and the checker sends no proofs. To check the server, let it take a bearer token.",
+  );
 }
 
 function lacksCredentials(target: object): target is HttpTarget {

@@ -12,7 +12,7 @@ import { NONEXISTENT } from "./nonexistent.js";
 import { SecretSet } from "./secret-set.js";
 
 const SECRET_WORDS =
-  "auth(?!or(?!i))|cookie|credential|key|passw|passphrase|secret|signature|token|(?<![a-z])(?:pat|pass|jwt)(?![a-z])|(?<=[_-])pwd(?![a-z])";
+  "auth(?!or(?!i))|cookie|credential|key|passw|passphrase|secret|signature|token|(?<![a-z])(?:pat|pass|jwt)(?![a-z])|(?:assertion|dpop)(?![\\w-])|(?<=[_-])pwd(?![a-z])";
 const SECRET_NAME = new RegExp(SECRET_WORDS, "i");
 /**
  * Matches names that certainly hold a secret, such as `API_TOKEN`, but not `AUTH_MODE` or
@@ -32,7 +32,7 @@ const QUOTE = String.raw`(?:\\{0,7}["'])?`;
  * `{"token":"…"}`. It does not match the port in an address such as `auth:8080`.
  */
 const EMBEDDED_SECRET = new RegExp(
-  String.raw`(\bBearer +|(?:${SECRET_WORDS}|${PWD_LABEL})[\w-]{0,40}${QUOTE}(?!:\d+(?:/|$)) ?[:=] ?${QUOTE}(?:(?:Bearer|Basic|Token) +)?)([^\s"';&]*[^\s"';&\\])`,
+  String.raw`(\bBearer +|(?:${SECRET_WORDS}|${PWD_LABEL})[\w-]{0,40}${QUOTE}(?!:\d+(?:/|$)) ?[:=] ?${QUOTE}(?:(?:Bearer|Basic|DPoP|Token) +)?)([^\s"';&]*[^\s"';&\\])`,
   "gi",
 );
 /** Matches a URL's user information. People often leave an `@` in a password unescaped. */

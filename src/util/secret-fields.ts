@@ -4,7 +4,8 @@
 export const REDACTED = "[redacted]";
 
 /** The names of the fields that hold a credential, as the source of a pattern. */
-export const SECRET_FIELDS = "(?:access|refresh|id)_?token|client_?secret|password|api_?key";
+export const SECRET_FIELDS =
+  "(?:access|refresh|id|subject)_?token|client_?(?:secret|assertion)|password|api_?key";
 
 /**
  * Makes a function that replaces the string value of each field whose name matches a pattern. A

@@ -9,17 +9,17 @@ import { inspect } from "node:util";
 import { createRequestListener } from "@remix-run/node-fetch-server";
 import { audit } from "mcp-tenon";
 import { protect, type ProtectOptions } from "mcp-tenon/auth";
-import { serveHttp } from "mcp-tenon/node";
+import { connect, serveHttp } from "mcp-tenon/node";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { started, text } from "../host/support.js";
 import { CLIENT, entra, ENTRA_API, TENANT } from "./hosted-issuers.js";
 import { browse, startProvider } from "./provider.js";
-import { closing, notes, stateless } from "./support.js";
+import { callForText, closing, notes, stateless } from "./support.js";
 
 async function setUp(clients?: object[], options: ProtectOptions = {}) {
   const home = await mkdtemp(join(tmpdir(), "tenon-login-"));
   onTestFinished(() => rm(home, { recursive: true }));
-  const provider = closing(await startProvider(clients));
+  const provider = closing(await startProvider(clients, { dpop: Boolean(options.dpop) }));
   const { server, errors } = notes();
   /** All that either side prints or logs. */
   const logs: unknown[] = [errors];
@@ -111,6 +111,43 @@ it("logs in, refreshes once between processes, steps up and logs out, showing no
   expect(seen).toContain("client → server");
   expect(provider.secrets).toHaveLength(6);
   for (const secret of provider.secrets) expect(seen).not.toContain(secret.slice(-20));
+});
+
+it("lends a DPoP login to commands, a host and a gateway, and shows no proof or key", async () => {
+  const { provider, url, home, logs, start, tenon, stored, makeDue } = await setUp([], {
+    dpop: true,
+  });
+  expect((await tenon("login")).stdout).toContain("The tokens and their DPoP key are in");
+  await makeDue();
+  expect(await tenon("call whoami", { MCP_DEBUG: "1" })).toMatchObject({
+    code: 0,
+    stdout: "ada\n",
+  });
+  expect(provider.grants).toEqual(["authorization_code", "refresh_token"]);
+  expect((await tenon("check")).stdout).toMatch(/bound\s+to\s+a\s+key\s+\(DPoP\)/);
+
+  vi.stubEnv("TENON_HOME", home);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const host = await started({
+    servers: { notes: { url } },
+    trusted: { notes: true },
+    logins: true,
+  });
+  expect(text(await host.callTool("notes__whoami"))).toBe("ada");
+
+  const gateway = start(["gateway", "--port", "0", "--url", url]);
+  const front = await vi.waitUntil(() => /(http\S+)\n/.exec(gateway.output.stdout)?.[1], 60_000);
+  expect(await callForText(closing(await connect({ url: front })), "whoami")).toBe("ada");
+
+  const seen = inspect(logs, { depth: 9, maxStringLength: null, maxArrayLength: null });
+  expect(seen).not.toContain((await stored()).dpopKey.d);
+  expect(seen).not.toContain("eyJ");
+});
+
+it("binds a login on request, where the server also takes bearer tokens", async () => {
+  const { tenon, stored } = await setUp([], { dpop: { allowBearer: true } });
+  await tenon("login --dpop");
+  expect((await stored()).tokenType).toBe("DPoP");
 });
 
 it("keeps a named client, keeps a login when the next is declined, and reports a failed revocation", async () => {

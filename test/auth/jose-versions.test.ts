@@ -3,6 +3,9 @@ import { exportJWK, exportPKCS8, generateKeyPair, jwtVerify, SignJWT } from "jos
 import { clientCredentials, protect, type ProtectOptions } from "mcp-tenon/auth";
 import { afterEach, beforeAll, describe, expect, it, vi } from "vitest";
 import { loadJose } from "../../src/auth/jose.js";
+import { dpopInstance, keyHolder } from "./dpop.js";
+import { dpopWeb } from "./dpop-web.js";
+import { callForText } from "./support.js";
 import { mockWeb } from "./web.js";
 
 const issuer = "https://sso.example";
@@ -74,6 +77,17 @@ describe.each(["jose-5.0.0", "jose-5", "jose-6.0.0", "jose"])("with %s", (name) 
     passSeconds(601);
     expect(await server.judge(first)).toMatch(/not signed with a key/);
     expect(server.fetches).toBe(3);
+  });
+
+  it.each(["ES256", "PS256", "EdDSA"])("proofs are signed and checked with %s", async (alg) => {
+    const web = dpopWeb();
+    web.metadata.dpop_signing_alg_values_supported = [alg];
+    expect(await callForText(await web.connect(), "whoami")).toBe("ada");
+    const [ada, thief] = [await keyHolder("ada", alg), await keyHolder("eve", alg)];
+    const forged = await ada.proof({}, {}, thief.privateKey);
+    expect((await dpopInstance().call(`DPoP ${ada.token}`, forged)).text).toMatch(
+      /wrong signature/,
+    );
   });
 
   it("a client signs its assertion", async () => {

@@ -1,4 +1,5 @@
 // A real authorization server, `oidc-provider`, on loopback, and a user who clicks through it.
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -8,7 +9,7 @@ import Provider from "oidc-provider";
 import { vi } from "vitest";
 
 /** Starts an issuer whose access tokens are JWTs for whichever resource is asked for. */
-export async function startProvider(clients: object[] = []) {
+export async function startProvider(clients: object[] = [], { dpop = false } = {}) {
   const http = createServer().listen(0, "127.0.0.1");
   await once(http, "listening");
   const issuer = `http://127.0.0.1:${(http.address() as AddressInfo).port}`;
@@ -43,6 +44,7 @@ export async function startProvider(clients: object[] = []) {
     },
     features: {
       devInteractions: { enabled: false },
+      dPoP: { enabled: dpop, nonceSecret: randomBytes(32), requireNonce: () => true },
       registration: { enabled: true },
       revocation: { enabled: true },
       clientCredentials: { enabled: true },

@@ -1,5 +1,6 @@
 import { redisStore } from "mcp-tenon/redis";
 import { afterAll, expect, it, onTestFinished, vi } from "vitest";
+import { dpopInstance, keyHolder } from "../auth/dpop.js";
 import { sharedBehaviour } from "./behaviour.js";
 import { soon, startPair, type StoreConnection } from "./pair.js";
 import { startRedis } from "./processes.js";
@@ -44,3 +45,20 @@ it.each(["2025-11-25", "2026-07-28"] as const)(
     expect([first.errors.length, second.errors.length]).toEqual([1, 0]);
   },
 );
+
+it("a DPoP proof works once among the instances, with a nonce of either, and never in an outage", async () => {
+  const connections = await connectPair();
+  const [a, b] = connections.map(({ store }) =>
+    dpopInstance({ dpop: { requireNonce: true } }, { store, secret: "s".repeat(32) }),
+  );
+  const { token, proof } = await keyHolder();
+  const authorization = `DPoP ${token}`;
+  const nonce = (await a.call(authorization, await proof())).headers.get("dpop-nonce");
+  const once = await proof({ nonce });
+  const answers = await Promise.all([b, a, b, a].map(({ call }) => call(authorization, once)));
+  expect(answers.map(({ status }) => status).sort()).toEqual([200, 401, 401, 401]);
+  expect(answers.filter(({ text }) => text.includes("used before"))).toHaveLength(3);
+  expect((await b.call(authorization, await proof({ nonce }))).status).toBe(200);
+  await connections[1].cut();
+  expect((await b.call(authorization, once)).status).toBe(503);
+});

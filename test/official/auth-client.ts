@@ -1,5 +1,5 @@
 // The client that the official suite's authorization scenarios test.
-import { clientCredentials, userLogin } from "mcp-tenon/auth";
+import { clientCredentials, enterpriseLogin, userLogin, workloadIdentity } from "mcp-tenon/auth";
 import { connect } from "mcp-tenon/node";
 
 interface Context {
@@ -8,6 +8,10 @@ interface Context {
   private_key_pem?: string;
   signing_algorithm?: string;
   issuer?: string;
+  idp_issuer: string;
+  idp_client_id: string;
+  idp_id_token?: string;
+  valid_jwt?: string;
 }
 
 function credentialsFor(scenario: string, context: Context) {
@@ -20,6 +24,15 @@ function credentialsFor(scenario: string, context: Context) {
   if (clientId && scenario.startsWith("auth/client-credentials")) {
     const privateKey = pem ? { pem, algorithm: context.signing_algorithm ?? "ES256" } : undefined;
     return clientCredentials({ clientId, clientSecret, privateKey, issuer });
+  }
+  if (context.valid_jwt) return workloadIdentity({ token: context.valid_jwt, clientId });
+  if (clientId && context.idp_id_token) {
+    const identityProvider = {
+      issuer: context.idp_issuer,
+      clientId: context.idp_client_id,
+      idToken: context.idp_id_token,
+    };
+    return enterpriseLogin({ identityProvider, clientId, clientSecret, issuer });
   }
   return userLogin({
     clientId,

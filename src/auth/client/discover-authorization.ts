@@ -1,7 +1,6 @@
 // Goes from a server's challenge to everything that a client needs to ask for a token.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization/authorization-server-discovery
 import { printableLine } from "../../util/text.js";
-import { parseScopes } from "../challenge.js";
 import {
   discoverOwnIssuer,
   discoverResource,
@@ -11,11 +10,13 @@ import {
   trimmedPath,
   type IssuerMetadata,
 } from "../discovery.js";
+import { issuerAlgorithms, newDpopKey } from "../dpop/client-key.js";
 import { AuthError, withAdvice } from "../errors.js";
 import { isSameIdentifier } from "../identifiers.js";
 import { validateUrl, type OAuthNetwork } from "../requests.js";
 import { isTenantName, leniencyHint } from "./leniency.js";
-import type { ClientIdentity, Login } from "./store.js";
+import type { ServerChallenge } from "./server-challenge.js";
+import type { ClientIdentity, DpopKey, Login } from "./store.js";
 
 /** The result of discovery: where and how to get a token for an endpoint. */
 export interface AuthorizationInfo {
@@ -23,6 +24,10 @@ export interface AuthorizationInfo {
   metadata: IssuerMetadata;
   /** The scopes in the server's challenge, or else those in its metadata. */
   scopes: string[];
+  /** Whether the server takes only DPoP-bound tokens. */
+  requiresDpop: boolean;
+  /** The algorithms that the server lists for proofs. */
+  dpopAlgorithms: string[];
   /** True if the server publishes no metadata, so that `metadata` holds only default URLs. */
   usesDefaultEndpoints: boolean;
   /** Whether the user has allowed this issuer the departures in leniency.ts. */
@@ -75,17 +80,13 @@ async function describeIssuer(
  */
 export async function discoverAuthorization(
   network: OAuthNetwork,
-  challenge: ReadonlyMap<string, string>,
+  challenge: ServerChallenge,
   { required, known, lenient = false }: { required?: string; known?: string; lenient?: boolean },
 ): Promise<AuthorizationInfo> {
   const [endpoint] = network.chosenUrls;
   const isPreferred = (issuer: string): boolean => isSameIdentifier(issuer, required ?? known);
-  const challengeScopes = parseScopes(challenge.get("scope"));
-  const resourceMetadata = await discoverResource(
-    network,
-    endpoint,
-    challenge.get("resource_metadata"),
-  );
+  const { scopes: challengeScopes, requiresDpop, dpopAlgorithms } = challenge;
+  const resourceMetadata = await discoverResource(network, endpoint, challenge.metadataUrl);
   if (resourceMetadata) {
     const { resource, issuers, scopes } = resourceMetadata;
     const issuer = issuers.find(isPreferred) ?? issuers[0];
@@ -94,11 +95,19 @@ export async function discoverAuthorization(
       ...(await describeIssuer(network, issuer, lenient && isPreferred(issuer))),
       resource,
       scopes: challengeScopes[0] ? challengeScopes : scopes,
+      requiresDpop: requiresDpop || resourceMetadata.requiresDpop,
+      dpopAlgorithms: dpopAlgorithms[0] ? dpopAlgorithms : resourceMetadata.dpopAlgorithms,
       usesDefaultEndpoints: false,
     };
   }
   const resource = endpoint.origin + trimmedPath(endpoint);
-  const common = { resource, scopes: challengeScopes, usesDefaultEndpoints: false };
+  const common = {
+    resource,
+    scopes: challengeScopes,
+    requiresDpop,
+    dpopAlgorithms,
+    usesDefaultEndpoints: false,
+  };
   if (required) return { ...common, ...(await describeIssuer(network, required, lenient)) };
   const found = await discoverOwnIssuer(network, endpoint);
   const metadata = found ?? defaultIssuerMetadata(endpoint.origin);
@@ -116,7 +125,13 @@ export async function emptyLogin(
     network,
     discovered,
     omitsResource,
-  }: { network: OAuthNetwork; discovered: AuthorizationInfo; omitsResource: boolean },
+    dpopKey: chosenKey,
+  }: {
+    network: OAuthNetwork;
+    discovered: AuthorizationInfo;
+    omitsResource: boolean;
+    dpopKey: DpopKey | undefined;
+  },
   client: ClientIdentity,
   scopes: string[],
 ): Promise<Login> {
@@ -125,6 +140,10 @@ export async function emptyLogin(
   const tokenEndpoint = requiredEndpoint(metadata, "token_endpoint");
   await validateUrl(network, "token request", tokenEndpoint);
   const revocationEndpoint = typeof revocation === "string" ? revocation : undefined;
+  const dpopKey =
+    client.requiresDpop && !chosenKey
+      ? await newDpopKey(issuer, issuerAlgorithms(metadata), discovered.dpopAlgorithms)
+      : chosenKey;
   return {
     version: 1,
     issuer,
@@ -133,6 +152,7 @@ export async function emptyLogin(
     revocationEndpoint,
     client,
     scopes,
+    ...(dpopKey && { dpopKey }),
     ...(lenient && { lenient }),
     ...(omitsResource && { omitsResource }),
   };

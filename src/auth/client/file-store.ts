@@ -1,7 +1,7 @@
 // Keeps logins in one file, which only its owner can read and which several processes may share.
 import { fileSystem, followSymlinks, writeFileAtomically } from "../../util/atomic-write.js";
 import { lockFile } from "../../util/file-lock.js";
-import { isObject } from "../../util/json/values.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf, quote } from "../../util/text.js";
 import { ACCESS_TOKEN_SYNTAX } from "../challenge.js";
 import type { Login, LoginStore } from "./store.js";
@@ -15,6 +15,12 @@ type Logins = Record<string, Login | undefined>;
 const codeOf = (error: unknown): unknown => (error as NodeJS.ErrnoException).code;
 
 const isString = (value: unknown): value is string => typeof value === "string";
+
+function hasValidBinding({ tokenType, dpopKey: key }: JsonObject): boolean {
+  if (key === undefined) return tokenType === undefined;
+  const isKey = isObject(key) && [key.kty, key.alg, ...Object.values(key)].every(isString);
+  return isKey && (tokenType === undefined || tokenType === "DPoP");
+}
 
 function isLogin(value: unknown): value is Login {
   if (!isObject(value) || !isObject(value.client)) return false;
@@ -36,6 +42,7 @@ function isLogin(value: unknown): value is Login {
     [scopes, client.scopes ?? []].every((list) => Array.isArray(list) && list.every(isString)) &&
     [lenient, omitsResource].every((flag) => typeof flag === "boolean") &&
     typeof renewAt === "number" &&
+    hasValidBinding(value) &&
     isString(accessToken) &&
     ACCESS_TOKEN_SYNTAX.test(accessToken)
   );

@@ -9,8 +9,8 @@ import { AuthError, withAdvice } from "../errors.js";
 import { isSameIdentifier } from "../identifiers.js";
 import { oauthPost } from "../requests.js";
 import { wrongIssuerError } from "./discover-authorization.js";
+import type { LoginAttempt } from "./grant.js";
 import type { ClientIdentity } from "./store.js";
-import type { LoginAttempt } from "./token-manager.js";
 import { chooseAuthMethod, SECRET_METHODS } from "./tokens.js";
 
 /** The options that identify the client. With none of them, the client registers dynamically. */
@@ -118,7 +118,8 @@ async function registerClient(
   if (typeof method !== "string" || !AUTH_METHODS.includes(method))
     throw new AuthError("registration", url, `It wants the unsupported method ${quote(method)}.`);
   const scopes = response.scope ? parseScopes(response.scope) : undefined;
-  return { id, secret, method: secret ? method : "none", source: "registered", scopes };
+  const dpop = response.dpop_bound_access_tokens === true && { requiresDpop: true };
+  return { id, secret, method: secret ? method : "none", source: "registered", scopes, ...dpop };
 }
 
 /** Returns the client to log in as, trying each source in the spec's order of preference. */

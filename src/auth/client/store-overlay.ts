@@ -18,6 +18,8 @@ type MaybeLogin = Login | undefined;
 /** The pause between attempts to save a change again. */
 const RETRY_MS = 1000;
 
+const PRIVATE_KEY_MEMBERS = ["d", "p", "q", "dp", "dq", "qi"];
+
 const printWarning: Warn = (message) => console.warn(`[tenon] ${message}`);
 
 /**
@@ -144,6 +146,7 @@ class EndpointOverlay {
       one?.accessToken,
       one?.refreshToken,
       one?.client.secret,
+      ...PRIVATE_KEY_MEMBERS.map((name) => one?.dpopKey?.[name]),
     ]);
     return printableLine(redactSecrets(messageOf(error), secrets), 1000);
   }

@@ -14,6 +14,16 @@ export interface ClientIdentity {
   redirectUri?: string;
   /** The scopes that the client may ask for, if its registration lists them. */
   scopes?: string[];
+  /** Whether its registration says that it must always use DPoP. */
+  requiresDpop?: boolean;
+}
+
+/** The private key that a login's tokens are bound to, as a JWK. */
+export interface DpopKey {
+  kty: string;
+  /** The algorithm that its proofs are signed with. */
+  alg: string;
+  [member: string]: string;
 }
 
 /** The tokens that one issuer has granted for one endpoint. It is plain JSON, and it is secret. */
@@ -27,6 +37,10 @@ export interface Login {
   /** The scopes that were asked for. */
   scopes: string[];
   accessToken?: string;
+  /** Is set if the access token is bound to `dpopKey`. Otherwise it is a bearer token. */
+  tokenType?: "DPoP";
+  /** The key of the login's DPoP proofs. An issuer may have bound only the refresh token to it. */
+  dpopKey?: DpopKey;
   refreshToken?: string;
   /** When to refresh, in milliseconds since 1970. It is shortly before the access token expires. */
   renewAt?: number;

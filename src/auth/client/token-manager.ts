@@ -3,116 +3,34 @@
 // scopes added (a step-up). Challenges are handled one at a time, so concurrent requests share one
 // login.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization#scope-challenge-handling
-import type { Challenge } from "../../transports/http/client/target.js";
+import type { Challenge, Credentials } from "../../transports/http/client/target.js";
 import { andThen, type MaybePromise } from "../../util/async.js";
-import type { Fetch } from "../../util/http/client-adapter.js";
 import { messageOf } from "../../util/text.js";
-import { hasAllScopes, parseScopes, readChallenge, readScopes, union } from "../challenge.js";
+import { hasAllScopes, schemeOf, union } from "../challenge.js";
 import { requiredEndpoint } from "../discovery.js";
+import { issuerAlgorithms, newDpopKey } from "../dpop/client-key.js";
+import { Prover } from "../dpop/prover.js";
 import { AuthError } from "../errors.js";
 import { isSameIdentifier } from "../identifiers.js";
-import type { OptionTypes } from "../options.js";
-import type { OAuthMessage, OAuthNetwork } from "../requests.js";
 import { readTrustedOrigins, resolveHostname } from "../url-policy.js";
-import { discoverAuthorization, type AuthorizationInfo } from "./discover-authorization.js";
-import { explainResourceRefusal, isResourceRefusal } from "./leniency.js";
-import { isEntra } from "./providers.js";
+import { discoverAuthorization } from "./discover-authorization.js";
+import { runGrant, scopesToRequest, type Grant } from "./grant.js";
+import { validateOAuthOptions, type OAuthOptions } from "./oauth-options.js";
+import { PROOF_ERRORS, readServerChallenge, type ServerChallenge } from "./server-challenge.js";
 import { SingleFlight } from "./single-flight.js";
-import { loginKeyOf, type Login } from "./store.js";
+import { loginKeyOf, type DpopKey, type Login } from "./store.js";
 import type { LoginUpdate, StoreOverlay, Warn } from "./store-overlay.js";
-import { refreshTokens, revokeTokens } from "./tokens.js";
-
-/** The options that `userLogin` and `clientCredentials` share. */
-export interface OAuthOptions {
-  /**
-   * The only issuer to use. A client secret needs it, unless the issuer is on the server's host.
-   */
-  issuer?: string;
-  /**
-   * Lets `issuer` leave PKCE out of its metadata, give bearer tokens another type, use another word
-   * for the tenant in its own name, and refuse the `resource` parameter. Entra, Cognito and Slack
-   * need it. A stored login remembers it.
-   */
-  lenient?: boolean;
-  /** Scopes to ask for in addition to those that the server names. */
-  scopes?: readonly string[];
-  /** Origins that a server may name although they are private, or have no TLS. */
-  trustedOrigins?: readonly string[];
-  /** Makes the OAuth requests. If it is given, host names are not resolved to check their zone. */
-  fetch?: Fetch;
-  /** @internal Hears each request and response of a login. */
-  onMessage?(message: OAuthMessage): void;
-}
-
-/** The type of each of the `OAuthOptions`. */
-export const OAUTH_OPTION_TYPES: OptionTypes<OAuthOptions> = {
-  issuer: "a string",
-  lenient: "true or false",
-  scopes: "a list",
-  trustedOrigins: "a list",
-  fetch: "a function",
-  onMessage: "a function",
-};
-
-/** The input of a grant: what was discovered, and which scopes to ask for. */
-export interface LoginAttempt {
-  network: OAuthNetwork & { signal: AbortSignal };
-  discovered: AuthorizationInfo;
-  scopes: string[];
-  /** The endpoint's last login, which may be another issuer's. */
-  previous: Login | undefined;
-  /** Whether to leave out the `resource` parameter. */
-  omitsResource: boolean;
-}
-
-/** A function that gets new tokens by one of OAuth's grant types. */
-export type Grant = (attempt: LoginAttempt) => Promise<Login>;
+import { refreshTokens, revokeTokens, type TokenNetwork } from "./tokens.js";
 
 /** How many challenges to one request are handled before its refusal is final. */
 const MAX_ATTEMPTS = 3;
 /** The pause after an early refresh that failed. */
 const RETRY_MS = 5000;
-/** The limit on one login's scopes together. Each step-up adds those that the server names. */
-const MAX_SCOPE_CHARS = 64 * 1024;
 
-const bearerHeader = (login: Login | undefined): string | undefined =>
-  login?.accessToken && `Bearer ${login.accessToken}`;
+const headerOf = (login: Login | undefined): string | undefined =>
+  login?.accessToken && `${login.tokenType ?? "Bearer"} ${login.accessToken}`;
 const isRefreshDue = (login: Login | undefined): boolean =>
   Boolean(login?.refreshToken) && (login?.renewAt ?? Infinity) <= Date.now();
-
-/** Returns the needed scopes and those already held, or only the needed if both are too long. */
-function scopesToRequest(
-  endpoint: URL,
-  held: readonly string[],
-  needed: readonly string[],
-): string[] {
-  const choices = [union(held, needed), needed].map((scopes) => scopes.join(" "));
-  const chosen = choices.find(({ length }) => length <= MAX_SCOPE_CHARS);
-  // A substring keeps its source in memory. Splitting this text frees the larger documents.
-  if (chosen !== undefined) return parseScopes(chosen);
-  throw new AuthError("resource discovery", endpoint, "It asks for more than 64 KiB of scopes.");
-}
-
-/**
- * Runs a grant. If an issuer that is treated leniently refuses `resource`, the grant runs again
- * without it. Entra is not tried with it, because its refusal may be shown only in the browser.
- */
-async function runGrant(
-  grant: Grant,
-  attempt: Omit<LoginAttempt, "omitsResource">,
-): Promise<Login> {
-  const { lenient, metadata } = attempt.discovered;
-  const { previous } = attempt;
-  const hasRefused = previous?.omitsResource && isSameIdentifier(previous.issuer, metadata.issuer);
-  const omitsResource = lenient && (hasRefused || isEntra(metadata));
-  try {
-    return await grant({ ...attempt, omitsResource });
-  } catch (error) {
-    if (omitsResource || !isResourceRefusal(error)) throw error;
-    if (!lenient) throw explainResourceRefusal(error, metadata.issuer);
-    return grant({ ...attempt, omitsResource: true });
-  }
-}
 
 /** The holder of one endpoint's tokens. `tokenManagers` creates one for each endpoint. */
 export class TokenManager {
@@ -125,7 +43,7 @@ export class TokenManager {
 
   constructor(
     private readonly key: string,
-    private readonly network: OAuthNetwork,
+    readonly network: TokenNetwork,
     private readonly options: OAuthOptions,
     private readonly store: StoreOverlay,
     private readonly grant: Grant,
@@ -138,19 +56,22 @@ export class TokenManager {
   authorization(warn?: Warn): MaybePromise<string | undefined> {
     this.#warn = warn ?? this.#warn;
     return andThen(this.#read(), (login) => {
-      if (!login || !isRefreshDue(login) || Date.now() < this.#retryAt) return bearerHeader(login);
+      if (!login || !isRefreshDue(login) || Date.now() < this.#retryAt)
+        return this.#usableHeader(login);
       this.#earlyRefresh ??= this.#refreshEarly(login).finally(
         () => (this.#earlyRefresh = undefined),
       );
-      return this.#earlyRefresh.then(bearerHeader);
+      return this.#earlyRefresh.then((refreshed) => this.#usableHeader(refreshed));
     });
   }
 
   /** Handles a 401 or 403, and returns whether the request should be sent again. */
   async challenged({ status, header, sent, attempt, signal }: Challenge): Promise<boolean> {
-    const challenge = header ? readChallenge(header) : new Map<string, string>();
-    const lacksScope = challenge?.get("error") === "insufficient_scope";
+    const challenge = readServerChallenge(header, sent);
+    const lacksScope = challenge?.error === "insufficient_scope";
     if (!challenge || (status === 403 && !lacksScope) || attempt > MAX_ATTEMPTS) return false;
+    // Another token would not mend a proof, which may for example come from a wrong clock.
+    if (schemeOf(sent) === "DPoP" && PROOF_ERRORS.includes(challenge.error)) return false;
     // Waiting requests share a failure too. Otherwise a user who declined would be asked again for
     // each of them.
     while (this.#renewal && !this.#renewal.isFinished) await this.#renewal.join(signal);
@@ -175,11 +96,19 @@ export class TokenManager {
     );
   }
 
+  /** Returns a login's `Authorization` value, unless the option `dpop` rules its token out. */
+  #usableHeader(login: Login | undefined): string | undefined {
+    const header = headerOf(login);
+    if (!header || !login?.tokenType) return this.options.dpop ? undefined : header;
+    if (login.dpopKey) this.network.prover.remember(header, login.dpopKey);
+    return header;
+  }
+
   /**
    * Adds a login's issuer to the allowed URLs. It passed the policy, or the user trusted it, when
    * the login was made, which may have been in another run.
    */
-  #networkFor(login: Login | undefined): OAuthNetwork {
+  #networkFor(login: Login | undefined): TokenNetwork {
     if (!login) return this.network;
     return { ...this.network, chosenUrls: [...this.network.chosenUrls, new URL(login.issuer)] };
   }
@@ -208,6 +137,7 @@ export class TokenManager {
         ? refreshTokens(this.#networkFor(current), {
             ...current,
             ...(this.options.lenient && { lenient: true }),
+            ...(!current.dpopKey && stale.dpopKey && { dpopKey: stale.dpopKey }),
             tokenEndpoint: stale.tokenEndpoint,
           })
         : current,
@@ -224,20 +154,21 @@ export class TokenManager {
   }
 
   async #handleChallenge(
-    challenge: ReadonlyMap<string, string>,
+    challenge: ServerChallenge,
     lacksScope: boolean,
     sent: string | undefined,
     attempt: number,
     signal: AbortSignal,
   ): Promise<boolean> {
     let login = await this.#read();
-    const wanted = lacksScope ? parseScopes(challenge.get("scope")) : [];
-    const renewed = login?.accessToken && bearerHeader(login) !== sent;
+    const wanted = lacksScope ? challenge.scopes : [];
+    const usable = this.#usableHeader(login);
     // Another request or process has already obtained a token that will do.
-    if (login && renewed && hasAllScopes(login.scopes, wanted)) return true;
+    if (login && usable && usable !== sent && hasAllScopes(login.scopes, wanted)) return true;
     const granted = this.#lastGranted;
     // The server has refused a token that was just granted, so it would refuse another too.
-    if (granted && !lacksScope && attempt > 1 && bearerHeader(granted) === sent) return false;
+    const isRefusedAtOnce = granted && !lacksScope && attempt > 1 && headerOf(granted) === sent;
+    if (isRefusedAtOnce && (granted.dpopKey || !challenge.requiresDpop)) return false;
 
     // Discovery is never cached, so that a server's move to another issuer is noticed.
     const { issuer: required } = this.options;
@@ -251,18 +182,41 @@ export class TokenManager {
     const held = (sameIssuer && login?.scopes) || [];
     const needed = union(discovered.scopes, this.options.scopes);
     const scopes = scopesToRequest(network.chosenUrls[0], held, needed);
+    const { issuer } = discovered.metadata;
+    const needsDpop = this.options.dpop || discovered.requiresDpop;
+    // A step-up must not turn a bound login into a bearer one, for as long as the server offers DPoP.
+    const staysBound = login?.tokenType && discovered.dpopAlgorithms.length > 0;
+    const newKey = async (): Promise<DpopKey | undefined> =>
+      needsDpop || staysBound
+        ? newDpopKey(issuer, issuerAlgorithms(discovered.metadata), discovered.dpopAlgorithms)
+        : undefined;
     const canRefresh =
       sameIssuer && isSameIdentifier(login?.resource, discovered.resource) && login?.refreshToken;
-    if (login && canRefresh && !lacksScope && (attempt === 1 || isRefreshDue(login))) {
+    // A refresh with a key binds the tokens of an older login, without the user.
+    const lacksKey = needsDpop && !login?.dpopKey;
+    if (login && canRefresh && !lacksScope && (attempt === 1 || isRefreshDue(login) || lacksKey)) {
       const tokenEndpoint = requiredEndpoint(discovered.metadata, "token_endpoint");
-      login = await this.#refresh({ ...login, tokenEndpoint });
-      if (login?.accessToken) return true;
+      const dpopKey = login.dpopKey ?? (await newKey());
+      login = await this.#refresh({ ...login, tokenEndpoint, dpopKey });
+      if (login?.accessToken && (login.tokenType || !needsDpop)) return true;
     }
     // Asking again for the same scopes would get the same answer.
     const alreadyRequested =
       sameIssuer && [granted, login].every((one) => one && hasAllScopes(one.scopes, scopes));
     if (lacksScope && sent && alreadyRequested) return false;
-    const next = await runGrant(this.grant, { network, discovered, scopes, previous: login });
+    const dpopKey = await newKey();
+    const next = await runGrant(this.grant, {
+      network,
+      discovered,
+      scopes,
+      previous: login,
+      dpopKey,
+    });
+    if (needsDpop && !next.tokenType) {
+      const who = this.options.dpop ? "The option dpop" : "The server";
+      const problem = `${who} requires a DPoP-bound token, but the issuer gave a bearer token. Turn DPoP on at the issuer.`;
+      throw new AuthError("token request", next.tokenEndpoint, problem);
+    }
     await this.#update(() => next);
     this.#lastGranted = next;
     return true;
@@ -276,11 +230,7 @@ export function tokenManagers(
   grant: Grant,
 ): (endpoint: string | URL) => TokenManager {
   const { issuer, fetch, onMessage } = options;
-  readScopes("scopes", options.scopes);
-  if (issuer !== undefined && !(/^https?:\/\//i.test(issuer) && URL.canParse(issuer)))
-    throw new TypeError(`issuer must be a whole URL, not "${issuer}".`);
-  if (options.lenient && issuer === undefined)
-    throw new TypeError("lenient needs the issuer that it applies to.");
+  validateOAuthOptions(options);
   const trustedOrigins = readTrustedOrigins(options.trustedOrigins);
   const resolve = fetch ? undefined : resolveHostname;
   const managers = new Map<string, TokenManager>();
@@ -289,9 +239,23 @@ export function tokenManagers(
     let manager = managers.get(key);
     if (manager) return manager;
     const chosenUrls = [new URL(endpoint), ...(issuer ? [new URL(issuer)] : [])] as const;
-    const network = { chosenUrls, trustedOrigins, resolve, fetch, onMessage };
+    const network = { chosenUrls, trustedOrigins, resolve, fetch, onMessage, prover: new Prover() };
     manager = new TokenManager(key, network, options, store, grant);
     managers.set(key, manager);
     return manager;
+  };
+}
+
+/** Returns the credentials that pass each call to the manager of its endpoint. */
+export function credentialsOf(
+  managerFor: (endpoint: string) => TokenManager,
+): Required<Credentials> {
+  return {
+    authorization: (url, warn) => managerFor(url).authorization(warn),
+    challenged: (challenge) => managerFor(challenge.url).challenged(challenge),
+    present: (request) =>
+      schemeOf(request.authorization) === "DPoP"
+        ? managerFor(request.endpoint).network.prover.present(request)
+        : request.send(),
   };
 }

@@ -7,13 +7,16 @@ import { isLoopback } from "../../util/http/loopback.js";
 import { quote } from "../../util/text.js";
 import { OFFLINE_ACCESS_SCOPE, union } from "../challenge.js";
 import { metadataList, requiredEndpoint } from "../discovery.js";
+import { signerFor } from "../dpop/client-key.js";
 import { AuthError } from "../errors.js";
 import { validateOptionTypes, type OptionTypes } from "../options.js";
 import { describeOAuthError, validateUrl } from "../requests.js";
 import { isSecureUrl } from "../url-policy.js";
 import { emptyLogin, type AuthorizationInfo } from "./discover-authorization.js";
+import type { LoginAttempt } from "./grant.js";
 import { fillsTenant, requirePkce } from "./leniency.js";
 import { loopbackBrowser, openBrowser, type Browser } from "./loopback.js";
+import { OAUTH_OPTION_TYPES, type OAuthOptions } from "./oauth-options.js";
 import { refreshTokenParameters } from "./providers.js";
 import {
   issuerBinding,
@@ -22,13 +25,8 @@ import {
   type IdentityOptions,
 } from "./registration.js";
 import { loginKeyOf, memoryLoginStore, type Login, type LoginStore } from "./store.js";
-import { overlayOf, type Warn } from "./store-overlay.js";
-import {
-  OAUTH_OPTION_TYPES,
-  tokenManagers,
-  type LoginAttempt,
-  type OAuthOptions,
-} from "./token-manager.js";
+import { overlayOf } from "./store-overlay.js";
+import { credentialsOf, tokenManagers } from "./token-manager.js";
 import { requestTokens, toSearchParams } from "./tokens.js";
 
 /**
@@ -159,6 +157,8 @@ async function logIn(
     state: randomToken(),
     code_challenge: toBase64Url(await digest(verifier)),
     code_challenge_method: "S256",
+    // This binds the code to the key, as the tokens will be.
+    dpop_jkt: login.dpopKey && (await signerFor(login.dpopKey)).thumbprint,
   }).forEach((value, name) => loginPage.searchParams.set(name, value));
   network.signal.throwIfAborted();
   network.onMessage?.({ step: "authorization", url: loginPage, method: "GET" });
@@ -166,12 +166,13 @@ async function logIn(
   if (URL.canParse(redirectedTo))
     network.onMessage?.({ step: "authorization", url: new URL(redirectedTo) });
   const code = readAuthorizationCode(redirectedTo, loginPage, discovered);
-  return requestTokens(network, "token request", login, {
+  const grant = {
     grant_type: "authorization_code",
     code,
     redirect_uri: redirectUri,
     code_verifier: verifier,
-  });
+  };
+  return requestTokens(network, "token request", login, () => grant, metadata);
 }
 
 /**
@@ -231,8 +232,7 @@ export function userLogin(options: UserLoginOptions = {}): UserLogin {
   });
 
   return {
-    authorization: (url, warn?: Warn) => managerFor(url).authorization(warn),
-    challenged: (challenge) => managerFor(challenge.url).challenged(challenge),
+    ...credentialsOf(managerFor),
     logout: async (url) => managerFor(url).logout(),
   };
 }

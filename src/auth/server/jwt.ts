@@ -2,17 +2,14 @@
 // Spec: https://www.rfc-editor.org/rfc/rfc9068
 import type { errors, JWTVerifyGetKey, JWTVerifyOptions, JWTVerifyResult } from "jose";
 import { parseJson } from "../../util/json/parse.js";
-import type { JsonObject } from "../../util/json/values.js";
+import { isObject, type JsonObject } from "../../util/json/values.js";
 import { parseScopes } from "../challenge.js";
 import { isSameIdentifier } from "../identifiers.js";
+import { SIGNING_ALGORITHMS } from "../jose.js";
 import { KeySet, loadJwtLibrary, type KeySetSettings } from "./key-set.js";
 import { isAccessToken } from "./token-kind.js";
 import { TOKEN_EXPIRED, type TokenVerifier } from "./verifiers.js";
 
-/** Only public-key algorithms are allowed: with a shared secret, a verifier could forge tokens. */
-const ALGORITHMS = ["RS", "PS", "ES"]
-  .flatMap((family) => [256, 384, 512].map((bits) => family + bits))
-  .concat("EdDSA", "Ed25519");
 /** How far an issuer's clock may run ahead of ours. `protect` checks expiry with no tolerance. */
 const CLOCK_SKEW_S = 60;
 
@@ -135,7 +132,7 @@ export function jwtVerifier(settings: JwtSettings): TokenVerifier {
     let verified: JWTVerifyResult;
     try {
       verified = await verifyJwt(token, keys.find, {
-        algorithms: ALGORITHMS,
+        algorithms: SIGNING_ALGORITHMS,
         requiredClaims: ["exp"],
         clockTolerance: CLOCK_SKEW_S,
       });
@@ -155,7 +152,8 @@ export function jwtVerifier(settings: JwtSettings): TokenVerifier {
       return "The token is not an access token. An ID, refresh or logout token grants nothing.";
     const audienceProblem = findAudienceProblem(claims, resources, settings);
     if (audienceProblem) return audienceProblem;
-    if (claims.cnf) return "The token is bound to a key, and this server takes bearer tokens only.";
+    if (claims.cnf && !(isObject(claims.cnf) && Object.keys(claims.cnf).join() === "jkt"))
+      return "The token is bound to a key in a way that this server cannot check.";
     const id = claims.sub ?? claims.client_id;
     if (typeof id !== "string" || !id) return "The token names no subject.";
     const scopes = scopesOf(claims, settings.scopeClaims);

@@ -2,7 +2,11 @@
 // serves the metadata that tells clients where to get a token.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 import type { Principal } from "../../protocol/caller.js";
-import type { Denial, Protection, RequestHeaders } from "../../transports/http/server/options.js";
+import type {
+  AuthVerdict,
+  Protection,
+  RequestHeaders,
+} from "../../transports/http/server/options.js";
 import type { Fetch } from "../../util/http/client-adapter.js";
 import {
   ACCESS_TOKEN_SYNTAX,
@@ -10,17 +14,20 @@ import {
   OFFLINE_ACCESS_SCOPE,
   readScopes,
   union,
-  writeChallenge,
+  schemeOf,
 } from "../challenge.js";
 import { RESOURCE_METADATA_PATH, trimmedPath } from "../discovery.js";
+import { schemePolicy, type ChallengeError, type DpopOptions } from "../dpop/scheme-policy.js";
 import { validateOptionTypes, type OptionTypes } from "../options.js";
 import { isSecureUrl, readTrustedOrigins } from "../url-policy.js";
 import { jwtVerifier } from "./jwt.js";
 import { loadJwtLibrary } from "./key-set.js";
+import { impliedScopeAdder, scopeNames } from "./scope-names.js";
 import {
   customVerifier,
   fixedTokenVerifier,
   TOKEN_EXPIRED,
+  type TokenRefusal,
   type TokenVerifier,
   type Verify,
 } from "./verifiers.js";
@@ -64,6 +71,11 @@ export interface ProtectOptions {
   scopePrefix?: string;
   /** The URL of the issuer's key set. The default comes from the issuer's metadata. */
   jwksUri?: string;
+  /**
+   * Takes only tokens that are bound to a client's key, each with a new proof of that key (DPoP).
+   * It needs the package `jose`.
+   */
+  dpop?: boolean | DpopOptions;
   /** Origins that may be used without TLS. */
   trustedOrigins?: readonly string[];
   fetch?: Fetch;
@@ -81,6 +93,7 @@ const OPTION_TYPES: OptionTypes<ProtectOptions> = {
   scopeClaims: "a list",
   scopePrefix: "a string",
   jwksUri: "a string",
+  dpop: "true, false or an object",
   trustedOrigins: "a list",
   fetch: "a function",
 };
@@ -103,6 +116,8 @@ function verifierFor(options: ProtectOptions, scopes: readonly string[]): TokenV
   validateUrlOptions(options, trustedOrigins);
   if (token !== undefined && (verify || issuer))
     throw new TypeError("A fixed token goes with neither verify nor issuer.");
+  if (token !== undefined && options.dpop)
+    throw new TypeError("A fixed token is bound to no key, so it does not go with dpop.");
   if ((token !== undefined || verify) && (options.audience || options.jwksUri))
     throw new TypeError("audience and jwksUri are for JWTs, and go with neither token nor verify.");
   for (const name of ["clientIds", "scopeClaims"] as const) {
@@ -118,39 +133,8 @@ function verifierFor(options: ProtectOptions, scopes: readonly string[]): TokenV
   throw new TypeError("protect needs a token, an issuer or a verify function.");
 }
 
-/** Returns the functions that convert between the server's names for scopes and the issuer's. */
-function scopeNames({ scopePrefix: prefix = "", scopes = [] }: ProtectOptions): {
-  lengthen(names: readonly string[]): string[];
-  shorten(principal: Principal): Principal;
-} {
-  const hasPrefix = (scope: string): boolean => prefix !== "" && scope.startsWith(prefix);
-  if (/[\s"\\]/.test(prefix)) throw new TypeError('scopePrefix looks like "api://desk/".');
-  if (scopes.some(hasPrefix))
-    throw new TypeError("With scopePrefix, give scopes by their short names.");
-  const shorten = (scope: string): string =>
-    hasPrefix(scope) ? scope.slice(prefix.length) : scope;
-  return {
-    lengthen: (names) => names.map((name) => prefix + name),
-    shorten: (principal) =>
-      prefix ? { ...principal, scopes: principal.scopes.map(shorten) } : principal,
-  };
-}
-
-function impliedScopeAdder(
-  hierarchy: ProtectOptions["impliedScopes"],
-): (given: Principal) => Principal {
-  if (!hierarchy) return (principal) => principal;
-  const implied = new Map(Object.entries(hierarchy));
-  for (const narrower of implied.values()) readScopes("Each entry of impliedScopes", narrower);
-  return (principal) => {
-    const held = new Set(principal.scopes);
-    for (const scope of held) implied.get(scope)?.forEach((narrower) => held.add(narrower));
-    return { ...principal, scopes: [...held] };
-  };
-}
-
 /**
- * Requires a bearer token at an HTTP endpoint. Pass the result as the `auth` option.
+ * Requires an access token at an HTTP endpoint. Pass the result as the `auth` option.
  *
  * @example
  * const auth = protect({ issuer: "https://sso.example.com", scopes: ["orders:read"] });
@@ -167,7 +151,8 @@ export function protect(options: ProtectOptions): Protection {
       `Leave ${OFFLINE_ACCESS_SCOPE} out of scopes: clients ask the issuer for it themselves.`,
     );
   const verifyToken = verifierFor(options, scopes);
-  const { lengthen, shorten } = scopeNames(options);
+  const schemes = schemePolicy(options.dpop);
+  const { lengthen, shorten } = scopeNames(options.scopePrefix, scopes);
   const addImpliedScopes = impliedScopeAdder(options.impliedScopes);
 
   /** Returns the URLs by which an endpoint is known. Each of them is its audience. */
@@ -193,18 +178,18 @@ export function protect(options: ProtectOptions): Protection {
     url: string,
     address: string | undefined,
     needed: readonly string[],
-    error?: string,
-    description?: string,
+    error?: ChallengeError,
   ): string {
     const resource = issuer ? new URL(resourceAt(url, address)) : undefined;
-    return writeChallenge({
-      realm: resource ? undefined : "mcp",
+    return schemes.challenges(
+      {
+        realm: resource ? undefined : "mcp",
+        scope: lengthen(union(scopes, needed)).join(" "),
+        resource_metadata:
+          resource && resource.origin + RESOURCE_METADATA_PATH + trimmedPath(resource),
+      },
       error,
-      error_description: description,
-      scope: lengthen(union(scopes, needed)).join(" "),
-      resource_metadata:
-        resource && resource.origin + RESOURCE_METADATA_PATH + trimmedPath(resource),
-    });
+    );
   }
 
   async function principalFor(
@@ -221,29 +206,33 @@ export function protect(options: ProtectOptions): Protection {
   }
 
   return {
-    async authenticate(authorization, url, address, headers) {
-      const deny = (status: number, message: string, error?: string): { denial: Denial } => ({
-        // A request with no credentials gets no error code (RFC 6750, section 3.1).
-        denial: {
-          status,
-          message,
-          challenge: challenge(url, address, [], error, error && message),
-        },
-      });
-      if (!authorization || !/^bearer( |$)/i.test(authorization))
-        return deny(401, "This server needs a bearer token.");
+    async authenticate(authorization = "", url, address, headers, request) {
+      const scheme = schemeOf(authorization);
+      const deny = ({ status = 401, message, code, headers }: TokenRefusal): AuthVerdict => {
+        const error = code ? { code, description: message, scheme } : undefined;
+        const challenges = status === 429 ? undefined : challenge(url, address, [], error);
+        return { denial: { status, message, challenge: challenges, ...(headers && { headers }) } };
+      };
+      // A request with no credentials gets no error code (RFC 6750, section 3.1).
+      if (!scheme) return deny({ message: schemes.needed });
+      const wrongScheme = schemes.findSchemeProblem(scheme);
+      if (wrongScheme) return deny(wrongScheme);
       // This throws if the endpoint's URL, and so the audience, is not known.
-      if (issuer) resourceAt(url, address);
-      const token = authorization.slice("bearer".length).trim();
-      const principal = await principalFor(token, resourcesOf(address), headers);
-      if (typeof principal === "string") return deny(401, principal, "invalid_token");
+      if (issuer || scheme === "DPoP") resourceAt(url, address);
+      const token = authorization.slice(scheme.length).trim();
+      const resources = resourcesOf(address);
+      const principal = await principalFor(token, resources, headers);
+      if (typeof principal === "string") return deny({ message: principal, code: "invalid_token" });
+      const presented = { scheme, token, principal, url, resources, headers, request };
+      const unproven = await schemes.findBindingProblem(presented);
+      if (unproven) return deny(unproven);
       if (hasAllScopes(principal.scopes, scopes)) return { principal };
       const message = `This server needs a token with the scopes: ${scopes.join(", ")}.`;
-      return deny(403, message, "insufficient_scope");
+      return deny({ status: 403, message, code: "insufficient_scope" });
     },
 
     stepUp: (needed, _principal, url, address) =>
-      challenge(url, address, needed, "insufficient_scope"),
+      challenge(url, address, needed, { code: "insufficient_scope" }),
 
     metadata(url, address) {
       if (!issuer || resourcesOf(address).length === 0 || !URL.canParse(url)) return undefined;
@@ -258,12 +247,14 @@ export function protect(options: ProtectOptions): Protection {
         authorization_servers: [issuer],
         scopes_supported: scopes.length > 0 ? lengthen(scopes) : undefined,
         bearer_methods_supported: ["header"],
+        ...schemes.metadata,
       };
     },
 
     async listening() {
       // Without `jose` no token could be accepted, so its absence is reported at start-up.
       if (issuer && !options.verify) await loadJwtLibrary();
+      await schemes.load();
     },
   };
 }

@@ -22,6 +22,16 @@ export type Verify = (
   headers: RequestHeaders,
 ) => MaybePromise<Principal | null | undefined>;
 
+/** Why a request's credentials are refused. */
+export interface TokenRefusal {
+  /** The default is 401. */
+  status?: 401 | 403 | 429;
+  message: string;
+  /** The `error` of the challenge. */
+  code?: string;
+  headers?: Record<string, string>;
+}
+
 export const TOKEN_EXPIRED = "The token has expired.";
 const TOKEN_INVALID = "The token is not valid here.";
 

@@ -26,6 +26,7 @@ login, and refresh it.
   --issuer URL                deal with this authorization server only
   --lenient                   let that server depart from the specification, as Entra,
                               Cognito and Slack do; the login remembers this
+  --dpop                      bind the tokens to a key, even if the server does not require it
 
 Environment:
   TENON_CLIENT_SECRET         the secret that goes with --client-id
@@ -40,6 +41,7 @@ const FLAGS = {
   "redirect-uri": { type: "string" },
   issuer: { type: "string" },
   lenient: { type: "boolean" },
+  dpop: { type: "boolean" },
 } as const;
 
 /** Returns the OAuth client that the flags name, or else the one named for the last login. */
@@ -89,6 +91,7 @@ async function run(args: string[]): Promise<number> {
     store: draft,
     trustedOrigins,
     scopes: parseScopes(values.scope),
+    dpop: values.dpop,
     ...client,
     beforeLogin({ discovered }) {
       if (!asked && discovered.usesDefaultEndpoints) throw unpublished;
@@ -120,7 +123,8 @@ async function run(args: string[]): Promise<number> {
   }
   await store.update(key, () => login);
   print(`Logged in to ${displayUrl(url)} at ${printableLine(login.issuer)}.`);
-  print(`The tokens are in ${credentialsPath()}.`);
+  const kept = login.dpopKey ? "The tokens and their DPoP key" : "The tokens";
+  print(`${kept} are in ${credentialsPath()}.`);
   return 0;
 }
 

@@ -47,6 +47,14 @@ const LOGIN_STEPS = new Map<string, LoginStepMeaning>(
       answered: "The user has agreed, and the browser brings back a code that works once.",
       page: "#authorization-flow-steps",
     },
+    "token exchange": {
+      party: "issuer",
+      sent: "The client asks the company's identity provider for a grant to use this server.",
+      answered:
+        "The identity provider's policy allows it, and it gives a grant for the server's issuer.",
+      field: "scope",
+      page: "",
+    },
     "token request": {
       party: "issuer",
       sent: "The client trades the code and its secret for a token that is good for this server only.",

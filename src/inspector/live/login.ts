@@ -1,5 +1,5 @@
 import { userLogin } from "../../auth/client/user-login.js";
-import { sharedLoginOptions } from "../../host/logins.js";
+import { asFixedHeader, sharedLoginOptions } from "../../host/logins.js";
 import type { ConnectionRecorder, Recorder } from "../../transcript/recorder.js";
 import type { Credentials } from "../../transports/http/client/target.js";
 import type { LoginState, PublishUpdate } from "./page-protocol.js";
@@ -35,6 +35,7 @@ export class InspectorLogin {
           this.#setState({ isLoggedIn: Boolean(header) });
         return header;
       },
+      present: this.#auth.present,
       challenged: (challenge) => {
         this.#challenges++;
         return this.#auth.challenged(challenge).finally(() => {
@@ -44,9 +45,9 @@ export class InspectorLogin {
     };
   }
 
-  /** Returns the `Authorization` value of the stored login, if there is one. */
+  /** Returns the stored login's `Authorization` value for a check, if there is one. */
   async authorization(): Promise<string | undefined> {
-    return this.#auth.authorization(this.url);
+    return asFixedHeader(await this.#auth.authorization(this.url));
   }
 
   /** Deletes the stored login, and has the issuer revoke it. */

@@ -7,7 +7,7 @@ import type { Redactor } from "../../transcript/redaction.js";
 import { REDACTED } from "../../util/secret-fields.js";
 
 const PUBLIC_FIELD =
-  /^(application_type|client_(id|name|uri|id_issued_at|secret_expires_at)|code_challenge(_method)?|error(_description|_uri)?|expires_in|(grant|response)_types?|iss|prompt|redirect_uris?|resource|scope|software_(id|version)|token_endpoint_auth_method|token_type(_hint)?)$/;
+  /^(application_type|client_(id|name|uri|id_issued_at|secret_expires_at)|code_challenge(_method)?|dpop_(jkt|bound_access_tokens)|error(_description|_uri)?|expires_in|(grant|response)_types?|iss|prompt|redirect_uris?|resource|scope|software_(id|version)|token_endpoint_auth_method|token_type(_hint)?)$/;
 /** Matches the fields whose values are also redacted wherever they recur. */
 const CREDENTIAL_FIELD = /^(code|code_verifier|state|assertion)$|token$|secret$|_assertion$/;
 

@@ -16,6 +16,7 @@ import { serve } from "./pipeline.js";
 import type { ServerState } from "./state.js";
 import type { ConnectionStore } from "./stores/connection-store.js";
 import type { EventStore } from "./stores/event-store.js";
+import type { RecordStore } from "./stores/record-store.js";
 import type { SessionStore } from "./stores/session-store.js";
 
 /** What a transport is given: a `Server`. */
@@ -29,6 +30,7 @@ export interface TransportStores {
   sessions: SessionStore;
   events: EventStore;
   connections: ConnectionStore;
+  records: RecordStore;
 }
 
 /** Gives each transport its stores. */

@@ -14,10 +14,8 @@ import { networkFailure, statusFailure, unanswered } from "./failures.js";
 import type { IssuedSession } from "./issued-session.js";
 import type { HttpTarget } from "./target.js";
 
-/**
- * A response, the URL that gave it after any redirects, and the `Authorization` that it answers.
- */
-export type ReceivedResponse = HttpResponse & { url: URL; authorization: string | undefined };
+/** A response, the URL that gave it after any redirects, and the credentials that it answers. */
+export type ReceivedResponse = HttpResponse & { url: URL; secrets: (string | undefined)[] };
 
 const CHALLENGES = 4;
 /** How long an error page may take: its status has already said what matters. */
@@ -120,9 +118,9 @@ export class HttpClient {
   /** Makes the error for such a response, without any credential that the server has repeated. */
   async failure(response: ReceivedResponse, body?: string): Promise<ClientError> {
     let text = body ?? (await this.refusal(response));
-    const token = response.authorization?.replace(/^\S+ +/, "");
     const own = Object.values(this.#headers).filter(({ length }) => length >= SHORTEST_SECRET);
-    for (const secret of [token, ...own]) if (secret) text = text.replaceAll(secret, "[secret]");
+    for (const secret of [...response.secrets, ...own])
+      if (secret) text = text.replaceAll(secret, "[secret]");
     return statusFailure(response.url, response.status, text);
   }
 
@@ -152,6 +150,8 @@ export class HttpClient {
     authorization: string | undefined,
   ): Promise<ReceivedResponse> {
     const jar = this.#jarFor(authorization, session !== undefined || first !== this.url);
+    const { auth } = this.target;
+    const { method } = request;
     let isOwnOrigin = true;
     let issued = session;
     for (let url = first, hops = 0; ; hops++) {
@@ -162,22 +162,30 @@ export class HttpClient {
       if (isOwnOrigin && authorization) headers.authorization = authorization;
       if (issued?.origin === origin) headers["mcp-session-id"] = issued.id;
       else if (!isOwnOrigin) issued = undefined;
-      const cookie = jar.header(origin, headers.cookie);
-      if (cookie && (isOwnOrigin || origin !== this.url.origin)) headers.cookie = cookie;
-      let response: HttpResponse;
-      try {
-        response = await this.adapter.send(url, { ...request, headers });
-      } catch (cause) {
-        throw unanswered(url, cause);
-      }
-      jar.store(origin, response.cookies);
+      const secrets = [headers.authorization?.replace(/^\S+ +/, "")];
+      const send = async (added: Record<string, string> = {}): Promise<HttpResponse> => {
+        secrets.push(...Object.values(added));
+        const cookie = jar.header(origin, headers.cookie);
+        const all = { ...headers, ...added };
+        if (cookie && (isOwnOrigin || origin !== this.url.origin)) all.cookie = cookie;
+        try {
+          const answer = await this.adapter.send(url, { ...request, headers: all });
+          jar.store(origin, answer.cookies);
+          return answer;
+        } catch (cause) {
+          throw unanswered(url, cause);
+        }
+      };
+      const response = await (isOwnOrigin && authorization && auth?.present
+        ? auth.present({ endpoint: this.url.href, url, method, authorization, send })
+        : send());
       const { status } = response;
       const location = status >= 300 && status < 400 && response.header("location");
       if (!location || !URL.canParse(location, url))
-        return Object.assign(response, { url, authorization: headers.authorization });
+        return Object.assign(response, { url, secrets });
       response.discard();
       const next = new URL(location, url);
-      if (!mayFollow({ from: url, to: next, status, method: request.method, hops })) {
+      if (!mayFollow({ from: url, to: next, status, method, hops })) {
         const message = `${displayUrl(url)} answered ${status}, a redirect to ${displayUrl(next)} that cannot be followed. If that is the endpoint, use its URL.`;
         throw new ClientError("http", message, { status });
       }

@@ -1,5 +1,5 @@
 import type { MaybePromise } from "../../../util/async.js";
-import type { Fetch } from "../../../util/http/client-adapter.js";
+import type { Fetch, HttpResponse } from "../../../util/http/client-adapter.js";
 
 /** A server's refusal of the credentials that a request carried. */
 export interface Challenge {
@@ -16,6 +16,18 @@ export interface Challenge {
   signal: AbortSignal;
 }
 
+/** One HTTP request that is about to carry an `Authorization` value. */
+export interface AuthorizedRequest {
+  /** The endpoint. */
+  endpoint: string;
+  /** Where this request goes. After a redirect, that is not the endpoint. */
+  url: URL;
+  method: string;
+  authorization: string;
+  /** Sends the request with these headers added. It may be called again after a refusal. */
+  send(headers?: Record<string, string>): Promise<HttpResponse>;
+}
+
 /** Gets and renews what a protected server asks for; `mcp-tenon/auth` makes these. */
 export interface Credentials {
   /**
@@ -26,6 +38,11 @@ export interface Credentials {
    * Resolves with true if the request should be sent again. Request timeouts are held meanwhile.
    */
   challenged(challenge: Challenge): Promise<boolean>;
+  /**
+   * Sends a request, for a token that needs a new proof with each one. Credentials that wrap others
+   * must pass this call on too.
+   */
+  present?(request: AuthorizedRequest): Promise<HttpResponse>;
 }
 
 /** A server to reach over HTTP. */

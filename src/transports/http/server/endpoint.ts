@@ -43,7 +43,11 @@ function requestKindOf(message: Decoded | Decoded[]): string | undefined {
 const backlogs = new WeakMap<Servable, Backlog>();
 
 /** Finds out who sent a request. It throws if that cannot be decided. */
-type Authenticator<Args> = (exchange: HttpExchange, args: Args) => MaybePromise<AuthVerdict>;
+type Authenticator<Args> = (
+  exchange: HttpExchange,
+  args: Args,
+  isRecheck: boolean,
+) => MaybePromise<AuthVerdict>;
 
 function authenticatorFor<Args extends unknown[]>(
   { auth }: HttpOptions<Args>,
@@ -52,10 +56,14 @@ function authenticatorFor<Args extends unknown[]>(
   if (typeof auth === "function") return (exchange, args) => callAuthFunction(auth, args, exchange);
   const { protection } = state;
   if (!protection) return undefined;
-  return (exchange) =>
-    protection.authenticate(exchange.header("authorization"), urlOf(exchange), state.address, {
-      get: (name) => exchange.header(name.toLowerCase()) ?? null,
-    });
+  return (exchange, _args, isRecheck) =>
+    protection.authenticate(
+      exchange.header("authorization"),
+      urlOf(exchange),
+      state.address,
+      { get: (name) => exchange.header(name.toLowerCase()) ?? null },
+      { method: exchange.method, records: state.stores.records, isRecheck },
+    );
 }
 
 /** A server's HTTP endpoint, on any runtime. `Args` is what an `auth` function is called with. */
@@ -122,15 +130,15 @@ export class Endpoint<Args extends unknown[]> {
     args: Args,
   ): Promise<void> {
     let verdict;
-    const authenticate = (): MaybePromise<AuthVerdict> => authenticator(exchange, args);
-    this.state.authenticators.set(exchange, authenticate);
+    this.state.authenticators.set(exchange, () => authenticator(exchange, args, true));
     try {
-      verdict = await authenticate();
+      verdict = await authenticator(exchange, args, false);
     } catch (error) {
       return deny(exchange, 503, this.state.binding.report(error, "authentication"));
     }
     if ("principal" in verdict) return this.#route(exchange, verdict.principal);
-    const { status, message, challenge } = verdict.denial;
+    const { status, message, challenge, headers } = verdict.denial;
+    if (headers) addHeaders(exchange, headers);
     if (challenge) addHeaders(exchange, { "www-authenticate": challenge });
     deny(exchange, status, message);
   }

@@ -1,4 +1,5 @@
 import type { Principal } from "../../../protocol/caller.js";
+import type { TransportStores } from "../../../session/server/binding.js";
 import type { TrafficListener } from "../../../session/transport.js";
 import type { MaybePromise } from "../../../util/async.js";
 import type { JsonObject } from "../../../util/json/values.js";
@@ -9,6 +10,8 @@ export interface Denial {
   message: string;
   /** The value of `WWW-Authenticate`. */
   challenge?: string;
+  /** Other headers of the response, by lower-case name. */
+  headers?: Record<string, string>;
 }
 
 /** Who is calling, or why the request is not let in. */
@@ -16,6 +19,15 @@ export type AuthVerdict = { principal: Principal } | { denial: Denial };
 
 /** A request's headers. As with `Headers`, a name may be in any case. */
 export type RequestHeaders = Pick<Headers, "get">;
+
+/** What a protection needs for credentials that are good for one request only. */
+export interface ProtectedRequest {
+  method: string;
+  /** The records in the server's store, which all its instances see. */
+  records: TransportStores["records"];
+  /** Whether this request was let in before, and is judged again because its stream is still open. */
+  isRecheck: boolean;
+}
 
 /**
  * Finds the caller of a request, from what the handler was called with. If it returns nothing, the
@@ -40,6 +52,7 @@ export interface Protection {
     url: string,
     address?: string,
     headers?: RequestHeaders,
+    request?: ProtectedRequest,
   ): MaybePromise<AuthVerdict>;
   /** Makes the `WWW-Authenticate` value that asks a principal to come back with these scopes. */
   stepUp(scopes: readonly string[], principal: Principal, url: string, address?: string): string;

@@ -16,7 +16,7 @@ const HOST = /^([\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?$/;
 const FOREIGN_COOKIES =
   "A page of another origin may send cookies only in a CORS request, and only if allowedOrigins names it.";
 const CORS_HEADERS = {
-  exposed: "Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-After",
+  exposed: "Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-After, DPoP-Nonce",
   allowed:
     "Accept, Authorization, Content-Type, Last-Event-ID, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id",
 };
