@@ -32,6 +32,7 @@ const CHANGES = [
   "consent to a URL",
   "tasks",
 ];
+const EXTENSIONS = ["views", "skills"];
 const HEADERS = ["tool calls", "mirrored headers", "edge headers", "media types", "odd retries"];
 const MALFORMED = [
   "batch",
@@ -68,6 +69,7 @@ const NEEDS: Record<string, readonly string[]> = {
     "reads",
     "prompts",
     "odd retries",
+    "skills",
   ],
   "jsonrpc.batch": ["batch"],
   "jsonrpc.batch-initialize": [],
@@ -155,16 +157,17 @@ const NEEDS: Record<string, readonly string[]> = {
     "near names",
     "edge headers",
     "overlapping calls",
+    "views",
   ],
   "tools.unknown-refused": ["invalid calls"],
   "tools.unknown-error": ["invalid calls"],
   "tools.exact-name": ["tool calls", "near names"],
   "tools.input-validated": ["tool calls", "invalid calls", "edge values", "edge headers"],
-  "tools.name-format": [],
-  "tools.header-marks": [],
-  "tools.header-secrets": [],
-  resources: [...CHANGES, ...CALLS, "reads", "prompts", "made-up completion"],
-  "resources.not-found": ["reads"],
+  "tools.name-format": ["views"],
+  "tools.header-marks": ["views"],
+  "tools.header-secrets": ["views"],
+  resources: [...CHANGES, ...CALLS, "reads", "prompts", "made-up completion", ...EXTENSIONS],
+  "resources.not-found": ["reads", "skills"],
   prompts: [...CHANGES, "prompts"],
   "prompts.unknown": ["prompts"],
   "prompts.missing-argument": ["prompts"],
@@ -179,12 +182,22 @@ const NEEDS: Record<string, readonly string[]> = {
     "not JSON",
     ...MALFORMED,
   ],
-  pagination: ["lists again", "made-up cursors", "altered cursors", SCENE.pages, SCENE.chunks],
-  caching: ["tool calls", "reads", "prompts", "lists again"],
+  pagination: [
+    "lists again",
+    "made-up cursors",
+    "altered cursors",
+    ...EXTENSIONS,
+    SCENE.pages,
+    SCENE.chunks,
+  ],
+  caching: ["tool calls", "reads", "prompts", "lists again", ...EXTENSIONS],
   elicitation: [...QUESTIONS, "odd retries", ...ASKED],
   sampling: [...QUESTIONS, "odd retries", ...ASKED],
   roots: [...QUESTIONS, "odd retries", ...ASKED],
   tasks: [...QUESTIONS, "tasks", SCENE.task],
+  apps: ["views"],
+  "apps.tool-content": [...CALLS, "views"],
+  skills: ["skills"],
 };
 
 /** The names of all the probes and scenarios that the table has. */

@@ -15,14 +15,14 @@ export const client = (body) => ({
 export const server = (body) => ({ ...client(body), from: "server" });
 const refusal = (id, code) => ({ id, error: { code, message: "No" } });
 
-export function handshake(capabilities = {}, protocolVersion = "2025-11-25") {
+export function handshake(capabilities = {}, protocolVersion = "2025-11-25", offered = {}) {
   return [
     client({
       id: 0,
       method: "initialize",
       params: { protocolVersion, capabilities, clientInfo: info },
     }),
-    server({ id: 0, result: { protocolVersion, capabilities: {}, serverInfo: info } }),
+    server({ id: 0, result: { protocolVersion, capabilities: offered, serverInfo: info } }),
     client({ method: "notifications/initialized" }),
   ];
 }
@@ -70,6 +70,13 @@ export const subscription = (...entries) =>
     client({ id: 2, method: "tools/list", params: { _meta: META } }),
     complete(2, {}, { tools: [], ttlMs: 0, cacheScope: "public" }),
   ]);
+
+/** A handshake with a server that has these settings for the skills extension. */
+export const skillsHandshake = (settings) =>
+  handshake({}, undefined, {
+    resources: {},
+    extensions: { "io.modelcontextprotocol/skills": settings },
+  });
 
 /** For each rule, a function that gives a transcript which keeps it, or one which breaks it. */
 export const FIXTURE_TRANSCRIPTS = {
@@ -144,6 +151,24 @@ export const FIXTURE_TRANSCRIPTS = {
       ...handshake({ elicitation: {} }),
       server({ id: 1, method: "elicitation/create", params: url }),
       client(refusal(1, keeps ? -32602 : -32603)),
+    ]),
+  "apps.client-mime-types": (keeps) =>
+    transcriptOf(
+      handshake({
+        extensions: {
+          "io.modelcontextprotocol/ui": keeps ? { mimeTypes: ["text/html;profile=mcp-app"] } : {},
+        },
+      }),
+    ),
+  "skills.client-declared": (keeps) =>
+    transcriptOf([
+      ...skillsHandshake(keeps ? {} : undefined),
+      client({ id: 1, method: "skills/list" }),
+    ]),
+  "skills.client-directory-read": (keeps) =>
+    transcriptOf([
+      ...skillsHandshake(keeps ? { directoryRead: true } : {}),
+      client({ id: 1, method: "resources/directory/read", params: { uri: "skill://a" } }),
     ]),
   "roots.not-found": (keeps) =>
     transcriptOf([

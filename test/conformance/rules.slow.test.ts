@@ -32,6 +32,7 @@ describe("a correct subject", () => {
     const patient = { timeoutMs: LONG_TIMEOUT_MS };
     reports = await Promise.all([
       checkModelServer("stdio", SPEC_REVISIONS, {}, patient),
+      checkModelServer("http", SPEC_REVISIONS, { apps: true, skills: true, tools: ["echo"] }),
       checkModelServer("http", SPEC_REVISIONS, { protected: true, calls }, patient),
       checkModelServer("sse", HANDSHAKE.slice(0, 1)),
       checkModelServer("http", MODERN),
@@ -48,6 +49,7 @@ describe("a correct subject", () => {
 
   test("is checked in exactly the revisions that it speaks", () => {
     const supported = [
+      SPEC_REVISIONS,
       SPEC_REVISIONS,
       SPEC_REVISIONS,
       HANDSHAKE.slice(0, 1),

@@ -192,6 +192,12 @@ test("the judge gives a verdict on any mangled transcript", async () => {
       { parts: [...parts, "credentials"] },
     ),
     checkModelServer("stdio", ["2025-11-25"], {}, { parts }),
+    checkModelServer(
+      "http",
+      ["2026-07-28"],
+      { apps: true, skills: true, tools: [] },
+      { parts: ["lists", "views", "skills"] },
+    ),
     checkModelClient("http", ["2026-07-28"], {}, { parts, revision: "2026-07-28" }),
   ]);
   for (const { transcript } of reports) {

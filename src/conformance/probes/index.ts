@@ -1,4 +1,5 @@
 import { pause } from "../probe-client/time.js";
+import { namedAppToolsProbe, viewsProbe } from "./apps.js";
 import {
   cancelledCallProbe,
   interleavedSettingsProbe,
@@ -28,6 +29,7 @@ import { edgeHeadersProbe, mirroredHeadersProbe } from "./mirrored-headers.js";
 import { alteredStateProbe, foreignStateProbe, oddRetriesProbe } from "./multi-round-trip.js";
 import type { Probe } from "./probe.js";
 import { resumeAmongSeveralProbe, resumptionProbe } from "./resumption.js";
+import { skillsProbe } from "./skills.js";
 import {
   eventStreamsProbe,
   partialFiltersProbe,
@@ -61,7 +63,7 @@ const lateMessagesProbe: Probe = {
 export const VERSION_OFFERS = "version offers";
 
 /** The probes that run first on a revision's first connection, to learn what the server has. */
-export const LISTING_PROBES: Probe[] = [eventStreamsProbe, listsProbe];
+export const LISTING_PROBES: Probe[] = [eventStreamsProbe, listsProbe, namedAppToolsProbe];
 
 /**
  * The other probes of the first connection, where a client with every capability uses each feature.
@@ -86,6 +88,7 @@ export const FEATURE_PROBES: Probe[] = [
   foreignStateProbe,
   consentProbe,
   tasksProbe,
+  skillsProbe,
   overlappingCallsProbe,
   cancelledCallProbe,
   twoClientsProbe,
@@ -99,6 +102,8 @@ export const FEATURE_PROBES: Probe[] = [
   alteredCursorsProbe,
   listsAgainProbe,
   secondConnectionProbe,
+  // This comes after the other calls, which the rules judge by the latest list on their connection.
+  viewsProbe,
   lateMessagesProbe,
 ];
 

@@ -1,6 +1,7 @@
 import { objects, writeJson, type JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { LIST_METHODS, META, STATELESS, type ListMethod } from "../../transcript/revisions.js";
+import type { PagedList } from "../paged-lists.js";
 import type { ProbeClient, ProbeRequestOptions } from "../probe-client/client.js";
 import type { ServerCheckRun } from "../probe-client/run.js";
 import { MAX_STALE_PAGES } from "../rules/pagination.js";
@@ -12,8 +13,8 @@ const MAX_PAGES = 500;
 export async function fetchPages(
   client: ProbeClient,
   run: ServerCheckRun,
-  list: ListMethod,
-  options?: ProbeRequestOptions,
+  list: PagedList,
+  { params, ...options }: ProbeRequestOptions & { params?: JsonRecord } = {},
 ): Promise<{ found: JsonRecord[]; cursors: string[] }> {
   const found = new Map<string, JsonRecord>();
   const cursors: string[] = [];
@@ -21,7 +22,7 @@ export async function fetchPages(
     const cursor = cursors.at(-1);
     const { result } = await client.request(
       list.method,
-      cursor === undefined ? cursor : { cursor },
+      cursor === undefined ? params : { ...params, cursor },
       options,
     );
     const before = found.size;

@@ -2,6 +2,7 @@ import { dig, items, members, type JsonRecord } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { META } from "../../transcript/revisions.js";
 import { edgeSamples, otherCase } from "../probe-client/edge-samples.js";
+import type { ServerCheckRun } from "../probe-client/run.js";
 import { invalidSamples, sampleOf } from "../probe-client/samples.js";
 import { runConcurrently } from "../probe-client/time.js";
 import { EDGE_VALUES, INVALID_CALLS } from "../rules/cases.js";
@@ -32,9 +33,10 @@ const INVALID_CALLS_MS = 5000;
 /** The time for which one tool is called with arguments at the edges, most of which make it run. */
 const EDGE_CALLS_MS = 500;
 
-function callablesOf({ known, run }: ProbeContext): CallableTool[] {
+/** Returns those of the tools that the check may call, each with its arguments. */
+export function callablesAmong(tools: JsonRecord[], run: ServerCheckRun): CallableTool[] {
   const named = new Set<CallableTool>();
-  const allowed = known.tools.flatMap((tool): CallableTool[] => {
+  const allowed = tools.flatMap((tool): CallableTool[] => {
     const { name, annotations, inputSchema } = tool;
     // Such a tool runs only as one of the experimental tasks of 2025-11-25.
     if (typeof name !== "string" || dig(tool, "execution", "taskSupport") === "required") return [];
@@ -58,7 +60,7 @@ export const validCallsProbe: Probe = {
     const level = context.client.stateless && { [META.logLevel]: "debug" };
     const meta = (): JsonRecord => ({ progressToken: freshToken(), ...level });
     const textual = (): JsonRecord => ({ progressToken: String(freshToken()), ...level });
-    const all = callablesOf(context);
+    const all = callablesAmong(known.tools, context.run);
     if (all.length > 0 && !level && serverDeclares("logging")(context))
       await context.client.request("logging/setLevel", { level: "debug" });
     const fatal = await forEachTool(context, all, async (callable) => {

@@ -2,7 +2,7 @@ import { dig, isRecord, show, writeJson } from "../../transcript/json.js";
 import type { Frame, RecordedExchange, RecordedMessage } from "../../transcript/types.js";
 import { canMirror, headerAnnotationFlaw } from "../mirrored-headers.js";
 import { inspectMessage } from "../shapes/inspect.js";
-import type { ShapeTopic } from "../shapes/shape.js";
+import { inspect, type Shape, type ShapeTopic } from "../shapes/shape.js";
 import { caseOf } from "./cases.js";
 import type { Rule } from "./rule.js";
 import { replyTo, type RuleVerdict } from "./verdict.js";
@@ -70,6 +70,12 @@ export function isRateLimit({ error, result }: RecordedMessage): boolean {
   return /\b(rate|limit|many|busy)/i.test(show(words));
 }
 
+/** Whether a request's error says, by its code or its words, that what it names does not exist. */
+export function saysNotFound({ error }: RecordedMessage): boolean {
+  if (error?.code === -32002 || error?.code === -32602) return true;
+  return /not found|no such|unknown (resource|skill|uri)|not exist/i.test(show(error?.message));
+}
+
 /** Returns a key that a request shares with its retries, and with other requests for the same. */
 export function requestKey({ method, params }: RecordedMessage): string {
   return method + writeJson([params.name, params.uri, params.arguments ?? {}]);
@@ -107,6 +113,18 @@ export function expectError(
     const holds = codes.some((code) => code === codeOf(request));
     verdict.expect(holds, request, `error ${codes[0]} for ${show(request.method)}`);
   }
+}
+
+/** Requires a part of a message to have a shape. `path` names that part in the report. */
+export function expectShape(
+  verdict: Pick<RuleVerdict, "expect">,
+  at: RecordedMessage,
+  shape: Shape,
+  value: unknown,
+  path: string,
+): void {
+  const [problem] = inspect(shape, value, path).problems;
+  verdict.expect(!problem, at, problem?.expected ?? "", problem?.actual);
 }
 
 /**

@@ -32,6 +32,10 @@ export const SELF_CONTAINED_RULES = new Set([
   "completion.limit",
   "elicitation.shape",
   "sampling.shape",
+  "apps.tool-meta",
+  "apps.link-scheme",
+  "apps.flat-link",
+  "apps.sandbox-not-on-tool",
 ]);
 
 /** Returns the reason why a rule cannot be judged from a transcript, if there is one. */

@@ -1,5 +1,6 @@
 import { answeredRules } from "./answered.js";
 import { answerRules } from "./answers.js";
+import { appNegotiationRules, appToolRules, appViewRules } from "./apps.js";
 import { authorizationRules } from "./authorization.js";
 import { capabilityRules } from "./capabilities.js";
 import { rootRules, samplingRules } from "./client-features.js";
@@ -24,6 +25,10 @@ import { requestStateRules } from "./request-state.js";
 import { completionRules, promptRules, resourceRules } from "./resources.js";
 import type { Rule } from "./rule.js";
 import { schemaRules } from "./schemas.js";
+import { skillDirectoryRules } from "./skill-directories.js";
+import { skillEntryRules, skillFormatRules } from "./skill-entries.js";
+import { skillFileRules } from "./skill-files.js";
+import { skillMethodRules } from "./skills.js";
 import { shutdownRules, stdioRules } from "./stdio.js";
 import { subscriptionRules } from "./subscriptions.js";
 import { taskRules } from "./tasks.js";
@@ -76,4 +81,12 @@ export const RULES: readonly Rule[] = [
   samplingRules,
   rootRules,
   taskRules,
+  appToolRules,
+  appViewRules,
+  appNegotiationRules,
+  skillMethodRules,
+  skillFormatRules,
+  skillEntryRules,
+  skillFileRules,
+  skillDirectoryRules,
 ].flat();

@@ -11,7 +11,7 @@ import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import type { ListMethod } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
 import { isStream } from "./common.js";
-import { finishedTraversals, keysOn, traversalsOf } from "./list-traversals.js";
+import { comparableTraversals, keysOn, traversalsOf } from "./list-traversals.js";
 import type { Rule } from "./rule.js";
 import { group } from "./group.js";
 import type { RuleView } from "./view.js";
@@ -102,10 +102,10 @@ export function listedExist(list: ListMethod, method: string): Rule["check"] {
 export function announcesChangesOf(list: ListMethod): Rule["check"] {
   return (view, verdict) => {
     const notified = sessionsNotifiedOfChange(view, list);
-    for (const [session, traversals] of group(
-      finishedTraversals(view, list),
-      (one) => one.first.session,
-    )) {
+    const bySession = comparableTraversals(view, list).flatMap((traversals) => [
+      ...group(traversals, ({ first }) => first.session),
+    ]);
+    for (const [session, traversals] of bySession) {
       if (!dig(view.serverCapabilities(session), list.capability, "listChanged")) continue;
       const listening = listeningSince(session, list) ?? Infinity;
       const [before, ...later] = traversals.filter(({ first }) => first.entry > listening);
@@ -128,7 +128,6 @@ export function announcesChangesOf(list: ListMethod): Rule["check"] {
  */
 export function sharedByAll(list: ListMethod): Rule["check"] {
   return (view, verdict) => {
-    const traversals = finishedTraversals(view, list);
     const wrote = view
       .answered("tools/call")
       .some(
@@ -136,23 +135,25 @@ export function sharedByAll(list: ListMethod): Rule["check"] {
       );
     if (sessionsNotifiedOfChange(view, list).size > 0 || wrote) return;
     // A list may change over time, but then the old list does not return on another connection.
-    for (const [index, traversal] of traversals.entries()) {
-      const [before, after] = [traversals[index - 1], traversals[index + 1]];
-      if (!before || !after || traversal.first.session === after.first.session) continue;
-      const back = traversals[index + 2];
-      const differs = traversal.set !== after.set;
-      const returned =
-        before.set === after.set ||
-        (back?.first.session === traversal.first.session && back.set === traversal.set);
-      if (differs && !returned) verdict.inconclusive("The list changed, perhaps with time.");
-      else
-        verdict.expect(
-          !differs,
-          after.first,
-          clip(traversal.set),
-          clip(after.set),
-          traversal.first.response,
-        );
+    for (const traversals of comparableTraversals(view, list)) {
+      for (const [index, traversal] of traversals.entries()) {
+        const [before, after] = [traversals[index - 1], traversals[index + 1]];
+        if (!before || !after || traversal.first.session === after.first.session) continue;
+        const back = traversals[index + 2];
+        const differs = traversal.set !== after.set;
+        const returned =
+          before.set === after.set ||
+          (back?.first.session === traversal.first.session && back.set === traversal.set);
+        if (differs && !returned) verdict.inconclusive("The list changed, perhaps with time.");
+        else
+          verdict.expect(
+            !differs,
+            after.first,
+            clip(traversal.set),
+            clip(after.set),
+            traversal.first.response,
+          );
+      }
     }
   };
 }

@@ -1,11 +1,12 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/pagination
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/utilities/caching
-import { show, writeJson } from "../../transcript/json.js";
+import { show } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
-import { LIST_METHODS, MODERN } from "../../transcript/revisions.js";
+import { MODERN } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
+import { PAGED_LISTS } from "../paged-lists.js";
 import { isRateLimit, shapeCheck } from "./common.js";
-import { keysOn, traversalsOf } from "./list-traversals.js";
+import { keysOn, pageKey, traversalsOf } from "./list-traversals.js";
 import { rulesOf } from "./rule.js";
 import { group } from "./group.js";
 
@@ -21,16 +22,16 @@ function continuations(
   return [...group(requests, ({ session }) => session).values()].flatMap((ofSession) => {
     const cursors = new Map<string, RecordedMessage>();
     return ofSession.flatMap((request) => {
-      const { method, params, result } = request;
-      const given = cursors.get(method + writeJson(params.cursor));
+      const { params, result } = request;
+      const given = cursors.get(pageKey(request, params.cursor));
       if (typeof result?.nextCursor === "string")
-        cursors.set(method + writeJson(result.nextCursor), request);
+        cursors.set(pageKey(request, result.nextCursor), request);
       return params.cursor === undefined ? [] : [{ request, given }];
     });
   });
 }
 
-const METHODS = LIST_METHODS.map(({ method }) => method);
+const METHODS = PAGED_LISTS.map(({ method }) => method);
 
 /** The rules on pagination. */
 export const paginationRules = rulesOf("pagination", {}, [
@@ -41,7 +42,7 @@ export const paginationRules = rulesOf("pagination", {}, [
     fix: "Leave `nextCursor` out of the last page.",
     harm: "stops",
     check(view, verdict) {
-      for (const list of LIST_METHODS) {
+      for (const list of PAGED_LISTS) {
         for (const { pages, finished } of traversalsOf(view, list)) {
           const [cursors, keys] = [new Set<unknown>(), new Set<string>()];
           let stalePages = 0;
@@ -73,7 +74,7 @@ export const paginationRules = rulesOf("pagination", {}, [
     fix: "Encode the position in the cursor itself.",
     harm: "breaks",
     check(view, verdict) {
-      for (const list of LIST_METHODS) {
+      for (const list of PAGED_LISTS) {
         const changes = view.sentWith(`notifications/${list.capability}/list_changed`);
         const firstChange = new Map(
           changes.toReversed().map(({ session, entry }) => [session, entry]),
@@ -215,7 +216,7 @@ export const cachingRules = rulesOf("caching", { revisions: MODERN }, [
     says: "Every page of a list has the same `cacheScope`.",
     fix: "Choose the scope for the list, and not for each page.",
     check(view, verdict) {
-      for (const { pages } of LIST_METHODS.flatMap((list) => traversalsOf(view, list))) {
+      for (const { pages } of PAGED_LISTS.flatMap((list) => traversalsOf(view, list))) {
         const [first, ...later] = pages;
         const scope = first.result?.cacheScope;
         for (const page of later) {

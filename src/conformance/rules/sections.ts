@@ -12,6 +12,10 @@ export interface Section {
 }
 
 const HTTP = "basic/transports/streamable-http";
+const APPS =
+  "https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx";
+const SKILLS =
+  "https://github.com/modelcontextprotocol/ext-skills/blob/main/specification/stable/skills.mdx";
 
 function section(title: string, path: string, stateless?: string, notJudged?: string): Section {
   return { title, path, moved: stateless ? { [STATELESS]: stateless } : undefined, notJudged };
@@ -187,6 +191,47 @@ export const SECTIONS = {
     "Binding a task to its caller takes two accounts to show. The experimental tasks of " +
       "2025-11-25 are not judged.",
   ),
+  appTools: section(
+    "MCP Apps: tools",
+    `${APPS}#resource-discovery`,
+    undefined,
+    "Whether a host keeps a tool from the model or from a view is not on the wire.",
+  ),
+  appViews: section(
+    "MCP Apps: views",
+    `${APPS}#ui-resource-format`,
+    undefined,
+    "A view is not rendered, so its HTML, its sandbox and its messages to the host are not seen. " +
+      "The form of `domain` is each host's own.",
+  ),
+  appNegotiation: section(
+    "MCP Apps: negotiation",
+    `${APPS}#clientserver-capability-negotiation`,
+    undefined,
+    "A link that is shown to a client without the extension does no harm, as that client ignores " +
+      "it. Whether content is meaningful is a matter of meaning.",
+  ),
+  skills: section(
+    "Skills: capability and methods",
+    `${SKILLS}#capability-negotiation`,
+    undefined,
+    "A skill that the listing leaves out cannot be found. Approval, verification and caching " +
+      "happen inside the host.",
+  ),
+  skillFormat: section("Skills: format", "https://agentskills.io/specification#frontmatter"),
+  skillEntries: section(
+    "Skills: entries",
+    `${SKILLS}#skill-entries`,
+    undefined,
+    "A server may use any scheme that is native to its domain in place of `skill://`.",
+  ),
+  skillFiles: section(
+    "Skills: files",
+    `${SKILLS}#integrity-and-verification`,
+    undefined,
+    "A file that is in no manifest, listing or directory cannot be found.",
+  ),
+  skillDirectories: section("Skills: directories", `${SKILLS}#reading-directories`),
 } satisfies Record<string, Section>;
 
 /** The name of a section. */

@@ -19,7 +19,7 @@ import { headerAnnotationFlaw, headerAnnotationsIn } from "../mirrored-headers.j
 import { caseOf } from "./cases.js";
 import { isComplete, isRateLimit, isRefused, namesSecret, shapeOf } from "./common.js";
 import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./list-checks.js";
-import { finishedTraversals, listedTools } from "./list-traversals.js";
+import { comparableTraversals, listedTools } from "./list-traversals.js";
 import { callsRefusedInput } from "./answers.js";
 import { rulesOf } from "./rule.js";
 import { group } from "./group.js";
@@ -101,10 +101,10 @@ export const toolRules = rulesOf("tools", {}, [
     says: "The same tools are listed in the same order each time.",
     fix: "Sort the tools, or keep them in the order of registration.",
     check(view, verdict) {
-      for (const [one, ...others] of group(
-        finishedTraversals(view, TOOLS),
-        ({ set }) => set,
-      ).values()) {
+      const alike = comparableTraversals(view, TOOLS).flatMap((traversals) => [
+        ...group(traversals, ({ set }) => set).values(),
+      ]);
+      for (const [one, ...others] of alike) {
         for (const { first, order } of others) {
           verdict.expect(
             order === one?.order,

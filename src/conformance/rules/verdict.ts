@@ -26,9 +26,18 @@ export function replyTo(frame: Frame): RecordedMessage | undefined {
   return frame.replies[0] ?? frame.messages.find(({ response }) => response)?.response;
 }
 
-function describeResponse({ body }: RecordedMessage): string {
-  if (body.error === undefined) return `the result ${show(body.result)}`;
-  return `error ${show(dig(body, "error", "code"))} ${show(dig(body, "error", "message"))}`;
+/** Each item of a long list may break a rule, and the list is written out only once for them all. */
+const descriptions = new WeakMap<RecordedMessage, string>();
+
+function describeResponse(response: RecordedMessage): string {
+  const { result, error } = response.body;
+  const description =
+    descriptions.get(response) ??
+    (error === undefined
+      ? `the result ${show(result)}`
+      : `error ${show(dig(error, "code"))} ${show(dig(error, "message"))}`);
+  descriptions.set(response, description);
+  return description;
 }
 
 /** Collects what one rule finds. If the rule never calls it, the rule was not exercised. */

@@ -22,6 +22,7 @@ import {
   type Fields,
   type Shape,
 } from "./shape.js";
+import { skillEntryShape } from "./skills.js";
 import * as format from "./formats.js";
 
 /** The shapes of one revision's messages. */
@@ -123,6 +124,12 @@ function featureRequests(parts: Parts, retry: Fields): Signatures {
         ...from("2025-06-18", { "context?": object({ "arguments?": record(string) }) }),
       },
       { completion },
+    ],
+    "skills/list": list({ skills: array(skillEntryShape) }),
+    "skills/get": [{ uri: format.uri }, { skill: skillEntryShape, ...cached }],
+    "resources/directory/read": [
+      { uri: format.uri, "cursor?": string },
+      { resources: array(parts.resource), "nextCursor?": string },
     ],
   };
 }

@@ -3,12 +3,15 @@ import { INPUT_SCHEMAS } from "./features.js";
 import { key } from "./protocol.js";
 import { hasType } from "./schema.js";
 
+/** The methods whose subject is mirrored. Those of the skills extension are not among them. */
+const NAMED = /^(tools\/call|prompts\/get|resources\/read|tasks\/.*)$/;
+
 /** Returns the value that each header must have. It is `undefined` if there must be no header. */
 function dueHeaders({ method, params }) {
   const standard = Object.entries({
     "mcp-method": method,
     "mcp-protocol-version": params?._meta?.[key("protocolVersion")],
-    "mcp-name": params?.name ?? params?.uri ?? params?.taskId,
+    "mcp-name": NAMED.test(method) && (params?.name ?? params?.uri ?? params?.taskId),
   }).filter(([, value]) => typeof value === "string");
   const schema = method === "tools/call" ? INPUT_SCHEMAS.get(params?.name) : undefined;
   const marked = Object.entries(schema?.properties ?? {}).flatMap(([name, property]) => {

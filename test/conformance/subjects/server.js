@@ -1,11 +1,13 @@
 // A correct server that shares no code with the library or the checker, and can be given a fault.
 import { EventEmitter } from "node:events";
+import { withApps } from "./apps.js";
 import { features, LEVELS, TASKS, UPDATED_URIS } from "./features.js";
 import { key, MODERN, refusal } from "./protocol.js";
 import { isObject } from "./schema.js";
+import { SKILLS, withSkills } from "./skills.js";
 
 const INFO = { name: "model", version: "1.0.0" };
-const CACHED = /\/(list|read|discover)$/;
+const CACHED = /(\/list|resources\/read|\/discover|skills\/get)$/;
 const KINDS = ["tools", "prompts", "resources"];
 
 const isId = (id) => typeof id === "string" || Number.isInteger(id);
@@ -20,6 +22,7 @@ function isSound(message) {
 
 /**
  * Creates the model server. A fault may have any of these members:
+ * - `apps` and `skills` make the server offer those extensions.
  * - `omits` names a duty that the server neglects.
  * - `onReceive(text, send, peer)` sees each incoming line, and drops it by returning true.
  * - `onSend(message, request, peer)` changes an outgoing message in place, or returns the messages
@@ -34,13 +37,16 @@ export function modelServer(revisions, fault = {}) {
   const listeners = new Set();
   const running = new Set();
   const shared = new EventEmitter().setMaxListeners(0);
-  const handlers = features(fault, () => listeners.forEach((listener) => listener()));
+  let handlers = features(fault, () => listeners.forEach((listener) => listener()));
+  if (fault.apps) handlers = withApps(handlers);
+  if (fault.skills) handlers = withSkills(handlers);
   const capabilities = {
     tools: { listChanged: true },
     prompts: { listChanged: true },
     resources: { listChanged: true, subscribe: true },
     logging: {},
     completions: {},
+    ...(fault.skills && { extensions: { [SKILLS]: { directoryRead: true } } }),
   };
 
   const sender = (write, request, peer) => (message) => {
@@ -118,7 +124,7 @@ export function modelServer(revisions, fault = {}) {
     if (method !== "server/discover") return undefined;
     return {
       supportedVersions: revisions,
-      capabilities: { ...capabilities, extensions: { [TASKS]: {} } },
+      capabilities: { ...capabilities, extensions: { ...capabilities.extensions, [TASKS]: {} } },
     };
   }
 
