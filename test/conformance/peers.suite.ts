@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { checkServer } from "mcp-tenon/conformance";
 import { describe, expect, test, vi } from "vitest";
 import { brokenAt, keyOf, labelOf, PEERS, RACES } from "./peers/index.js";
 
@@ -45,6 +46,20 @@ function straysOfLiveCalls({ findings, transcript: { entries } }, rules) {
 test("every known fault and every race belongs to a peer", () => {
   expect(PEERS.map(keyOf)).toEqual(expect.arrayContaining(Object.keys({ ...KNOWN, ...RACES })));
 });
+
+test.concurrent.for(["basic-vanillajs", "budget-allocator", "system-monitor"])(
+  "the official app %s keeps the rules of MCP Apps",
+  async (name, { expect }) => {
+    const args = [`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`, "--stdio"];
+    const options = { rules: ["apps"], revision: "2025-11-25", timeoutMs: 20_000 };
+    const { findings } = await checkServer({ command: process.execPath, args }, options);
+    const having = (wanted) => findings.filter(({ status }) => status === wanted);
+    expect(having("fail").map(({ message }) => message)).toEqual([]);
+    expect(having("pass").map(({ rule }) => rule)).toEqual(
+      expect.arrayContaining(["apps.link-exists", "apps.media-type", "apps.contents"]),
+    );
+  },
+);
 
 describe.concurrent("the verdict that the docs give", () => {
   for (const peer of PEERS) {
