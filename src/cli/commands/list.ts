@@ -78,7 +78,7 @@ function printListing({
   print(`${paint("bold", name)}, speaking MCP ${revision}`);
   printSection("Tools", tools, (tool) => {
     const view = viewUriOf(tool);
-    return `${tool.name}(${parametersOf(tool).join(", ")})${view ? `  view: ${view}` : ""}`;
+    return `${tool.name}(${parametersOf(tool).join(", ")})${view ? ` view: ${view}` : ""}`;
   });
   // A skill's files are resources too, and would bury the others.
   const inSkills = new Set(skills.flatMap(filesOfSkill).map(({ uri }) => uri));
@@ -94,7 +94,7 @@ function printListing({
   printSection("Skills", described, ({ skill }) => {
     const { length } = filesOfSkill(skill);
     const size = length === 0 ? "dynamic" : length === 1 ? "1 file" : `${length} files`;
-    return `${skill.frontmatter.name}  ${skill.uri}  (${size})`;
+    return `${skill.frontmatter.name} ${skill.uri} (${size})`;
   });
   if (errors) print(`\nCould not be listed: ${Object.keys(errors).join(", ")}.`);
   else if (!declaresAnyList(capabilities))

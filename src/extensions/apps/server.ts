@@ -18,7 +18,7 @@ import { andThen } from "../../util/async.js";
 import { BoundedMap } from "../../util/bounded-map.js";
 import { parseJson } from "../../util/json/parse.js";
 import { JsonText } from "../../util/json/stringify.js";
-import { isObject, type JsonObject } from "../../util/json/values.js";
+import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
 import { bareEntries, toolOriginOf, withOrigins } from "./origin.js";
 import { APPS_ID, isVisibleTo, showsViews, viewUriOf } from "./protocol.js";
 
@@ -82,7 +82,8 @@ class AppsServer implements ServerExtension {
   async #callByAnyName(call: ServerCall, next: () => Outcome): Promise<object> {
     const { params } = call;
     const callAs = (name: unknown): Outcome => {
-      call.params = name === params.name ? params : { ...params, name };
+      // Middleware may change the parameters in place, and a second try must not see that.
+      call.params = { ...copyTree(params), name };
       return next();
     };
     const realName = (): unknown => this.#lastListed(call)?.get(params.name as string);
