@@ -82,6 +82,31 @@ test.each([
   expect(last([...handshake(), client({ id: 1, method }), answer]).meaning).toMatch(meaning);
 });
 
+const skill = { uri: "skill://pdf/SKILL.md", frontmatter: { name: "pdf" }, resources: [{}, {}] };
+test.each([
+  [
+    "skills/list",
+    { skills: [skill], nextCursor: "2" },
+    "1 skill, with more to come: pdf",
+    "listing-skills",
+  ],
+  ["skills/get", { skill }, "pdf: 2 files", "getting-a-skill"],
+  ["skills/get", { skill: { ...skill, resources: "dynamic" } }, "pdf: dynamic", "getting-a-skill"],
+  [
+    "resources/directory/read",
+    { resources: [{ name: "a.md" }, { name: "forms", mimeType: "inode/directory" }] },
+    "2 resources: a.md, forms/",
+    "reading-directories",
+  ],
+])("%s is explained by the spec of skills", (method, result, summary, anchor) => {
+  const { steps } = explanationOf([stateless(method), server({ id: 1, result })]);
+  expect(steps[2].summary).toBe(summary);
+  for (const { spec, meaning } of steps.slice(1)) {
+    expect(spec).toMatch(new RegExp(`/ext-skills/.*/skills.mdx#${anchor}$`));
+    expect(meaning).toMatch(/skill|directory/);
+  }
+});
+
 test("a round that asks nothing is not explained as a question", () => {
   const { steps } = explanationOf([
     stateless("tools/call"),

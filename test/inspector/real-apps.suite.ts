@@ -9,6 +9,11 @@ import { VIEW, viewFrame } from "./view-user.js";
 
 const { tenon, inspect } = inspectors({ showsViews: true });
 const path = scratch();
+const NAMES = {
+  "basic-vanillajs": "basic",
+  "budget-allocator": "budget",
+  "system-monitor": "monitor",
+};
 const commandOf = (app) => ({
   command: process.execPath,
   args: [resolve(`node_modules/@modelcontextprotocol/server-${app}/dist/index.js`), "--stdio"],
@@ -69,32 +74,37 @@ async function tryApp(user, app, prefix = "", old?) {
   return frame;
 }
 
-test.each(Object.keys(APPS))("%s works directly", async (app) => {
-  const user = await inspect(wordsOf(commandOf(app)));
-  await tryApp(user, app);
-  expect(await user.text(".server-panel .tabs")).toMatch(/History 1\b/);
-});
+function configOf(file, commandFor) {
+  const servers = Object.entries(NAMES).map(([app, name]) => [name, commandFor(app)]);
+  writeFileSync(path(file), JSON.stringify({ mcpServers: Object.fromEntries(servers) }));
+  return ["--config", path(file)];
+}
 
-test.each(Object.keys(APPS))("%s works through a gateway for its command", async (app) => {
-  await tryApp(await inspect(wordsOf(tenon.command("gateway", ...wordsOf(commandOf(app))))), app);
-});
-
-test("all three work through one gateway, which lists each tool once", async () => {
-  const names = {
-    "basic-vanillajs": "basic",
-    "budget-allocator": "budget",
-    "system-monitor": "monitor",
-  };
-  const servers = Object.entries(names).map(([app, name]) => [name, commandOf(app)]);
-  writeFileSync(path("apps.json"), JSON.stringify({ mcpServers: Object.fromEntries(servers) }));
-  const user = await inspect(wordsOf(tenon.command("gateway", "--config", path("apps.json"))));
+test.each([
+  ["directly", commandOf],
+  ["through a gateway each", (app) => tenon.command("gateway", ...wordsOf(commandOf(app)))],
+])("the three apps work %s", async (_, commandFor) => {
+  const user = await inspect(configOf("each.json", commandFor));
   let frame;
-  for (const [app, name] of Object.entries(names))
+  for (const [app, name] of Object.entries(NAMES)) {
+    if (frame) await user.choose(user.page.getByLabel("Server to inspect"), name);
+    frame = await tryApp(user, app, "", frame);
+    expect(await user.text(".server-panel .tabs")).toMatch(/History 1\b/);
+  }
+});
+
+test("the three apps work through one gateway, and each tool is listed once", async () => {
+  const user = await inspect(wordsOf(tenon.command("gateway", ...configOf("all.json", commandOf))));
+  let frame;
+  for (const [app, name] of Object.entries(NAMES))
     frame = await tryApp(user, app, `${name}__`, frame);
-  expect((await user.text(".item > summary b")).split("\n").sort()).toEqual([
+  const listed = await user.text(".item > summary");
+  expect(listed.match(/^\w+__[\w-]+|^(get|poll)-[\w-]+/gm).sort()).toEqual([
     "basic__get-time",
     "budget__get-budget-data",
     "monitor__get-system-info",
     "monitor__poll-system-stats",
   ]);
+  const sent = (await user.recorded()).map(({ text }) => text).join("\n");
+  expect(sent, "the gateway repeats tools").toContain('"standsFor"');
 });

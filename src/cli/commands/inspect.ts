@@ -19,8 +19,8 @@ import type { ResolvedTarget } from "../target.js";
 const HELP = `Usage: tenon inspect [--watch] [--port N] TARGET
 
 Serves a page on which to browse a server, call it from forms, answer its questions,
-check it, and watch every message explained. The address that it prints holds a
-token: whoever has it can use the server as you.
+use the views of its MCP Apps, check it, and watch every message explained. The
+address that it prints holds a token: whoever has it can use the server as you.
 With --config and no --server, the page can switch between the servers in the file.
 
   --watch             restart the server when a source file of its project changes

@@ -40,4 +40,6 @@ export interface ShownView {
 export interface ViewStore {
   get(): ShownView;
   set(changes: Partial<ShownView>): void;
+  /** Changes what a view may send many times a second. The page is rendered once for all of them. */
+  setSoon(changes: Partial<ShownView>): void;
 }

@@ -5,6 +5,7 @@ import { invalidParams, invalidRequest, RpcError } from "../../../jsonrpc/errors
 import { dig, isRecord, readJson, writeJson, type JsonRecord } from "../../../transcript/json.js";
 import { waitAtMost } from "../../../util/async.js";
 import type { OpenedView, PageCall } from "../../live/page-protocol.js";
+import { isViewRequestId } from "../sandbox/messages.js";
 import { changingContext, contextChanges, viewInitializeResult } from "./host-context.js";
 import { DISPLAY_MODES, type ViewStore } from "./shown-view.js";
 import { TrafficReporter } from "./traffic-reporter.js";
@@ -20,7 +21,6 @@ const START_MS = 5000;
 const TEARDOWN_MS = 2000;
 const TEARDOWN_ID = "teardown";
 const MAX_RELAYED = 64;
-const MAX_ID_LENGTH = 1000;
 const RELAYED_METHODS = ["tools/call", "resources/read"];
 
 /** The steps of a view's start, each with what to say if the view gets no further. */
@@ -32,10 +32,6 @@ const LATENESS = {
     "The view has not sent ui/notifications/initialized, so it has been sent neither input nor result.",
   initialized: undefined,
 };
-
-function isId(id: unknown): boolean {
-  return typeof id === "number" || (typeof id === "string" && id.length <= MAX_ID_LENGTH);
-}
 
 /** Talks with one view, from the moment that its frame is made until the frame is removed. */
 export class ViewBridge {
@@ -68,7 +64,7 @@ export class ViewBridge {
         loaded: () => this.#enter("loaded"),
         received: (message, text, flaw) => this.#receive(message, text, flaw),
         reported: (report) => takeSandboxReport(report, store),
-        flooded: stop,
+        stopped: stop,
       },
       signal,
     );
@@ -173,13 +169,13 @@ export class ViewBridge {
       return onTornDown();
     }
     const isWellFormed =
-      jsonrpc === "2.0" && typeof method === "string" && (id === undefined || isId(id));
+      jsonrpc === "2.0" && typeof method === "string" && (id === undefined || isViewRequestId(id));
     if (isWellFormed && isRecord(params) && this.#relay(method, id, params, text)) return;
     this.#reporter.report("view", text);
     if (!isWellFormed) {
       const reason = `the message ${flaw ?? "is not a JSON-RPC 2.0 request or notification"}`;
-      if (isId(id) || this.#phase === "initialized")
-        this.#refuse(isId(id) ? id : null, invalidRequest(reason));
+      if (isViewRequestId(id) || this.#phase === "initialized")
+        this.#refuse(isViewRequestId(id) ? id : null, invalidRequest(reason));
     } else if (id !== undefined) void this.#answer(id, method, params);
     else if (isRecord(params)) this.#takeNotification(method, params);
   }

@@ -1,11 +1,18 @@
 // The transport between the page and one view: JSON-RPC over `postMessage`, through the sandbox
 // proxy. It takes messages only from that proxy's window and origin, and has each one recorded.
 // Spec: https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx#transport-layer
-import { dig, readJson, writeJson, type JsonRecord } from "../../../transcript/json.js";
+import {
+  clip,
+  dig,
+  readJson,
+  stringOrJson,
+  writeJson,
+  type JsonRecord,
+} from "../../../transcript/json.js";
 import type { OpenedView } from "../../live/page-protocol.js";
 import { formatCount } from "../../explain/format.js";
 import { PROXY_READY, RESOURCE_READY, SANDBOX_REPORT } from "../sandbox/messages.js";
-import { FloodMeter, postedJson } from "./posted-messages.js";
+import { FloodMeter } from "../sandbox/posted-messages.js";
 import type { TrafficReporter } from "./traffic-reporter.js";
 
 /** What a channel tells its owner. */
@@ -14,9 +21,10 @@ export interface ViewChannelListener {
   loaded(): void;
   /** The view has sent something, which is not recorded yet. With a `flaw`, only its id is known. */
   received(message: unknown, text: string, flaw?: string): void;
-  /** The sandbox has sent a `SandboxReport`. */
+  /** The sandbox reports what the CSP has blocked, or an error of the view's script. */
   reported(report: unknown): void;
-  flooded(reason: string): void;
+  /** The view has flooded the page, or has tried to leave its frame. */
+  stopped(reason: string): void;
 }
 
 /** The page's end of the way to a view. */
@@ -50,21 +58,25 @@ export class ViewChannel {
 
   #receive(event: MessageEvent<unknown>): void {
     if (event.source === window) return;
-    const isProxy = event.source === this.frame?.contentWindow && event.origin === this.#origin;
-    // A view can post to the page directly. That is never read, but it counts towards a flood.
-    const posted = isProxy ? postedJson(event.data) : undefined;
-    const flood = this.#meter.count(posted?.cost ?? 0);
-    if (flood) return this.listener.flooded(flood);
-    if (!posted) return;
-    if ("flaw" in posted) {
-      const id = dig(event.data, "id");
-      return this.listener.received({ id }, `(a message that ${posted.flaw})`, posted.flaw);
+    if (event.source !== this.frame?.contentWindow || event.origin !== this.#origin) {
+      // A view can post to the page directly. That is never read, but it can still be a flood.
+      const flood = this.#meter.count(0);
+      if (flood) this.listener.stopped(flood);
+      return;
     }
-    const message = readJson(posted.text);
+    const text = writeJson(event.data);
+    const message = readJson(text);
     const method = dig(message, "method");
-    if (method === SANDBOX_REPORT) this.listener.reported(dig(message, "params"));
-    else if (method === PROXY_READY) this.#load(posted.text);
-    else this.listener.received(message, posted.text);
+    if (method === SANDBOX_REPORT) this.#takeReport(dig(message, "params"));
+    else if (method === PROXY_READY) this.#load(text);
+    else this.listener.received(message, text);
+  }
+
+  #takeReport(report: unknown): void {
+    const [kind, text] = [dig(report, "kind"), clip(stringOrJson(dig(report, "text")), 300)];
+    if (kind === "stopped") this.listener.stopped(text);
+    else if (kind !== "withheld") this.listener.reported(report);
+    else this.listener.received({ id: dig(report, "id") }, `(a message that ${text})`, text);
   }
 
   /** The transcript has the HTML already, as the result of `resources/read`. */

@@ -16,6 +16,8 @@ interface Showing {
   isLeaving?: boolean;
 }
 
+const RENDER_PAUSE_MS = 50;
+
 let showing: Showing | undefined;
 
 function isConnected({ remote: { connection } }: PageState, { epoch }: PageCall): boolean {
@@ -47,6 +49,23 @@ export function changeView(changes: Partial<ShownView>): void {
   if (shownView) setPage({ shownView: { ...shownView, ...changes } });
 }
 
+/** Returns the store of one showing. Once that has been replaced, it can no longer change the page. */
+function storeFor(own: Showing, first: ShownView): ViewStore {
+  let unrendered: Partial<ShownView> | undefined;
+  function set(changes: Partial<ShownView>): void {
+    if (showing === own) changeView({ ...unrendered, ...changes });
+    unrendered = undefined;
+  }
+  return {
+    get: () => ({ ...(showing === own ? pageState().shownView! : first), ...unrendered }),
+    set,
+    setSoon(changes) {
+      if (!unrendered) setTimeout(() => set({}), RENDER_PAUSE_MS);
+      unrendered = { ...unrendered, ...changes };
+    },
+  };
+}
+
 async function show(tab: ShownView["tab"], call: PageCall): Promise<void> {
   const { server, user } = pageState();
   const own: Showing = (showing = { call });
@@ -54,11 +73,7 @@ async function show(tab: ShownView["tab"], call: PageCall): Promise<void> {
     ...{ tab, itemKey: user.open[tab]!, callId: call.id, uri: call.viewUri! },
     ...{ status: "loading", mode: "inline", modes: [], troubles: [], messages: [], logs: [] },
   };
-  // A view that has been replaced can no longer change the page.
-  const store: ViewStore = {
-    get: () => (showing === own ? pageState().shownView! : shownView),
-    set: (changes) => showing === own && changeView(changes),
-  };
+  const store = storeFor(own, shownView);
   setPage({ shownView });
   try {
     const opened = await requestAction<OpenedView>({ action: "open-view", call: call.id });

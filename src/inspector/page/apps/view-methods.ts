@@ -65,21 +65,23 @@ export function serveViewRequest(
       return askToOpen(params.url, store);
     case "ui/message": {
       if (params.role !== "user") throw invalidParams('The "role" of ui/message must be "user".');
-      store.set({ messages: [...messages, blocksIn(method, params.content)].slice(-MAX_MESSAGES) });
+      store.setSoon({
+        messages: [...messages, blocksIn(method, params.content)].slice(-MAX_MESSAGES),
+      });
       return {};
     }
     case "ui/update-model-context": {
       const { content = [], structuredContent } = params;
       if (structuredContent !== undefined && !isRecord(structuredContent))
         throw invalidParams(`The "structuredContent" of ${method} must be an object.`);
-      store.set({ modelContext: { content: blocksIn(method, content), structuredContent } });
+      store.setSoon({ modelContext: { content: blocksIn(method, content), structuredContent } });
       return {};
     }
     case "ui/request-display-mode": {
       if (typeof params.mode !== "string") throw invalidParams(`${method} needs "mode", a string.`);
       const wanted = modes.find((one) => one === params.mode);
       const next = (isInSight && status === "ready" && wanted) || mode;
-      store.set({ mode: next });
+      if (next !== mode) store.set({ mode: next });
       return { mode: next };
     }
     default:
@@ -91,11 +93,11 @@ export function serveViewRequest(
 export function takeViewNotification(method: string, params: JsonRecord, store: ViewStore): void {
   const { height, level, logger, data } = params;
   if (method === "ui/notifications/size-changed" && typeof height === "number" && height > 0)
-    store.set({ height: Math.min(Math.ceil(height), MAX_VIEW_HEIGHT) });
+    store.setSoon({ height: Math.min(Math.ceil(height), MAX_VIEW_HEIGHT) });
   if (method === "notifications/message") {
     const parts = [level, logger, data].filter((part) => part !== undefined);
     const line = clip(parts.map(stringOrJson).join(": "), 500);
-    store.set({ logs: [...store.get().logs, line].slice(-MAX_LOGS) });
+    store.setSoon({ logs: [...store.get().logs, line].slice(-MAX_LOGS) });
   }
 }
 
@@ -104,9 +106,10 @@ function troubleOf(report: unknown): string {
     clip(stringOrJson(dig(report, name) ?? ""), 300),
   );
   const kind = dig(report, "kind");
+  if (kind === "blocked" && text === "eval")
+    return "Its CSP blocked eval. Some libraries only test for that, and work without it.";
   if (kind === "blocked") return `Its CSP blocked ${text || "a request"} (${directive}).`;
-  if (kind !== "navigation") return `Its script failed: ${text}`;
-  return `It tried to leave for ${text || "another page"}, which was blocked. A view opens a link with ui/open-link.`;
+  return `Its script failed: ${text}`;
 }
 
 /** Notes a `SandboxReport`. The view could have written it, so it is only ever shown as text. */

@@ -34,10 +34,10 @@ function Declarations({
   const asked = `It asks for ${permissions.join(", ")}, which the inspector grants to no view.`;
   const warnings = [...uses, ...refusals, ...(permissions.length > 0 ? [asked] : [])];
   return (
-    <>
-      {uses.length === 0 && <p class="hint">Its CSP allows no other origin.</p>}
+    <div class="view-notes" tabIndex={warnings.length > 0 ? 0 : undefined}>
+      {uses.length === 0 && <p class="hint">It runs in a sandbox, and may reach no origin.</p>}
       <p class="notice warn">{warnings.join("\n")}</p>
-    </>
+    </div>
   );
 }
 
@@ -126,6 +126,7 @@ export function ViewPanel({
       onKeyDown={onKeyDown}
     >
       <ViewBar view={view} hasEnded={hasEnded} />
+      {opened && <Declarations opened={opened} />}
       {opened && !hasEnded && (
         <iframe
           key={opened.id}
@@ -146,7 +147,6 @@ export function ViewPanel({
           {lateness && <p class="notice bad">{lateness}</p>}
           {troubles.length > 0 && <p class="notice warn">{troubles.join("\n")}</p>}
         </div>
-        {opened && <Declarations opened={opened} />}
         <Contained key={opened?.id}>
           <SaidToModel view={view} />
         </Contained>

@@ -22,7 +22,19 @@ export const LOADER_READY = `${SANDBOX_METHODS}loader-ready`;
  */
 export const VIEW_SANDBOX_FLAGS = "allow-scripts allow-forms";
 
-/** What the CSP has blocked, where the view has tried to go, or what its script has thrown. */
+/** The longest id that a view's request may have. */
+const MAX_ID_LENGTH = 1000;
+
+/** Whether a value can be the id of a view's request. */
+export function isViewRequestId(id: unknown): id is string | number {
+  return typeof id === "number" || (typeof id === "string" && id.length <= MAX_ID_LENGTH);
+}
+
+/**
+ * What the CSP has `blocked`, an `error` of the view's script, why a message was `withheld`, or why
+ * the view has to be `stopped`.
+ */
 export type SandboxReport =
   | { kind: "blocked"; directive: string; text: string }
-  | { kind: "navigation" | "error"; text: string };
+  | { kind: "withheld"; id?: string | number; text: string }
+  | { kind: "error" | "stopped"; text: string };
