@@ -35,6 +35,8 @@ export function unescapedUri(uri: string): string {
 
 /** Returns the segments of a URI's path below a directory, or `undefined` if it lies elsewhere. */
 export function segmentsBelow(directory: string, uri: string): string[] | undefined {
+  // An escaped character takes at most nine. This spares decoding a long URI for each short one.
+  if (directory.length > 9 * uri.length) return undefined;
   const [parent, whole] = [`${unescapedUri(directory)}/`, unescapedUri(uri)];
   if (!whole.startsWith(parent)) return undefined;
   const segments = whole.slice(parent.length).split("/");

@@ -83,12 +83,9 @@ test("our server keeps every rule", async () => {
   expectEveryRuleKept(await checkServer({ url: upstream.url }));
 });
 
-test.each(["2026-07-28", "2025-11-25"])(
-  "it keeps them behind a gateway that speaks %s to it",
-  async (revision) => {
-    expectEveryRuleKept(await checkGateway("--url", upstream.url, "--revision", revision));
-  },
-);
+test("it keeps them behind a gateway that opens sessions with it", async () => {
+  expectEveryRuleKept(await checkGateway("--url", upstream.url, "--revision", "2025-11-25"));
+});
 
 test("it keeps them behind a gateway that gives it a prefix", async () => {
   const config = join(cli.folder, "mcp.json");

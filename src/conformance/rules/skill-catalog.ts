@@ -51,10 +51,7 @@ function toRecordedSkill(request: RecordedMessage, entry: JsonRecord): RecordedS
   const { resources } = entry;
   if (typeof entry.uri !== "string") return [];
   // Redaction may have made two URIs alike, or spoilt a digest.
-  const isRedacted =
-    request.response?.frame.text.includes(REDACTED) &&
-    writeJson([entry.uri, resources]).includes(REDACTED);
-  if (isRedacted) return [];
+  if (writeJson([entry.uri, resources]).includes(REDACTED)) return [];
   const uri = unescapedUri(entry.uri);
   const named = objects(resources).flatMap((file) =>
     typeof file.uri === "string" ? [[unescapedUri(file.uri), file] as const] : [],
