@@ -64,10 +64,16 @@ export type {
   Authenticate,
   Denial,
   HttpOptions,
+  ProtectedRequest,
   Protection,
   RequestHeaders,
 } from "./transports/http/server/options.js";
-export type { Challenge, Credentials, HttpTarget } from "./transports/http/client/target.js";
+export type {
+  AuthorizedRequest,
+  Challenge,
+  Credentials,
+  HttpTarget,
+} from "./transports/http/client/target.js";
 export type { Store } from "./cluster/store.js";
 export type { Limits } from "./protocol/limits.js";
 export type { Revision, RevisionFeatures } from "./protocol/revisions.js";

@@ -1,8 +1,10 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
+import type { RecordedHeaders } from "../transcript/format.js";
 import { clip } from "../transcript/json.js";
 import { SPEC_REVISIONS, type SpecRevision } from "../transcript/revisions.js";
 import type { Command } from "../util/process/launch.js";
 import { CallPlan, type PlannedCalls } from "./call-plan.js";
+import { bearerChallenge } from "./challenge.js";
 import {
   validateAllowedValue,
   validateCallsAndHeaders,
@@ -54,14 +56,19 @@ function validateHttpTarget({ url, headers = {} }: HttpCheckTarget): void {
 async function checkAuthorizationOnly(
   run: ServerCheckRun,
   target: HttpCheckTarget,
+  { headers }: { headers: RecordedHeaders },
   only?: SpecRevision,
 ): Promise<void> {
   const url = run.recorder.redactor.url(target.url);
   const tried = Object.keys(target.headers ?? {}).some((name) => /^authorization$/i.test(name));
+  const needsProofs =
+    /^DPoP\b/i.test(headers["www-authenticate"] ?? "") && !bearerChallenge(headers);
+  const remedy = needsProofs
+    ? "let it take a bearer token, since the checker sends no DPoP proofs"
+    : `run "tenon login --url ${url}" or pass --header "Authorization: Bearer TOKEN"`;
   run.notes.add(
     `The server ${tried ? "refused the credentials" : "demands credentials"}, so only its ` +
-      `authorization was checked. For the rest, run "tenon login --url ${url}" or pass ` +
-      '--header "Authorization: Bearer TOKEN".',
+      `authorization was checked. For the rest, ${remedy}.`,
   );
   if (tried) run.unfinished.add("the server refused the credentials");
   run.discard(run.clients);
@@ -87,8 +94,8 @@ async function diagnoseHttpFailure(
     const since = run.hasClosedStream ? " It stopped when its first event stream was closed." : "";
     throw new Error(`Cannot reach ${redactor.url(target.url)}: ${exchanges[0]?.error}.${since}`);
   }
-  if (exchanges.some(({ status }) => status === 401))
-    return void (await checkAuthorizationOnly(run, target, only));
+  const refusal = exchanges.find(({ status }) => status === 401);
+  if (refusal) return void (await checkAuthorizationOnly(run, target, refusal, only));
   if (exchanges.every(({ status }) => status === 403 || status === 429)) {
     throw new Error(
       `${redactor.url(target.url)} turns every request away with HTTP ${exchanges[0]?.status}.`,

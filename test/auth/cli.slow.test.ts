@@ -117,6 +117,7 @@ it("lends a DPoP login to commands, a host and a gateway, and shows no proof or 
   const { provider, url, home, logs, start, tenon, stored, makeDue } = await setUp([], {
     dpop: true,
   });
+  expect((await tenon("check")).stdout).toMatch(/sends\s+no\s+DPoP\s+proofs/);
   expect((await tenon("login")).stdout).toContain("The tokens and their DPoP key are in");
   await makeDue();
   expect(await tenon("call whoami", { MCP_DEBUG: "1" })).toMatchObject({
