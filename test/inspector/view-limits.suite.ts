@@ -60,7 +60,7 @@ test("a view reaches only the origins that it declared, and never the inspector"
      <iframe name="inner" src="${declared.origin}/frame"></iframe>
      <form method="post" target="inner" action="${declared.origin}/form" onsubmit="window.submitted = true"></form>`,
   );
-  await soon(declared.paths).toContain("/frame");
+  await frame.frameLocator("[name=inner]").getByText("Seen.").waitFor();
   await frame.evaluate("document.forms[0].requestSubmit()");
   for (const directive of ["img-src", "frame-src", "form-action"])
     await user.shows(VIEW, directive);
