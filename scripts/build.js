@@ -1,9 +1,9 @@
 // Bundles the package. A server's start is spent finding files and parsing them, so it gets few
 // files and little whitespace. Names are kept, for stack traces.
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, relative, resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { tsImport } from "tsx/esm/api";
@@ -97,19 +97,17 @@ const ours = (entryPoints, ...plugins) =>
     ignoreAnnotations: plugins.includes(wholeCore),
   });
 
-/** Removes the declarations that no entry point leads to, which no program could import. */
-function keepPublicTypes(folder) {
-  const declarationOf = (file) => file.replace(/\.[jt]s$/, ".d.ts");
-  const entries = Object.values(paths).map(([file]) => resolve(folder, relative("src", file)));
-  const reached = new Set(entries.map(declarationOf));
-  for (const file of reached)
-    for (const [, target] of read(file).matchAll(/["'](\.{1,2}\/[^"']+\.js)["']/g))
-      if (existsSync(declarationOf(resolve(dirname(file), target))))
-        reached.add(declarationOf(resolve(dirname(file), target)));
-  for (const name of readdirSync(folder, { recursive: true })) {
-    const file = resolve(folder, name);
-    if (name.endsWith(".d.ts") && !reached.has(file)) rmSync(file);
-  }
+/** Joins the declarations that the entry points lead to. As 190 small files they take 1 MB on disk. */
+async function joinTypes(from, to) {
+  const [{ rollup }, { dts }] = await Promise.all([import("rollup"), import("rollup-plugin-dts")]);
+  const names = Object.values(paths).map(([file]) => relative("src", file).replace(/\.ts$/, ""));
+  const bundle = await rollup({
+    input: Object.fromEntries(names.map((name) => [name, resolve(from, `${name}.d.ts`)])),
+    external: /^node:/,
+    plugins: [dts()],
+  });
+  await bundle.write({ dir: to, entryFileNames: "[name].d.ts", minifyInternalExports: false });
+  rmSync(from, { recursive: true });
 }
 
 rmSync(outdir, { recursive: true, force: true });
@@ -121,8 +119,8 @@ chmodSync(`${outdir}/cli.js`, 0o755);
 if (process.argv.includes("--types")) {
   const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
   const flags = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--noCheck"];
-  execFileSync(process.execPath, [tsc, ...flags, "--outDir", `${outdir}/types`], {
+  execFileSync(process.execPath, [tsc, ...flags, "--outDir", `${outdir}/declarations`], {
     stdio: "inherit",
   });
-  keepPublicTypes(`${outdir}/types`);
+  await joinTypes(`${outdir}/declarations`, `${outdir}/types`);
 }

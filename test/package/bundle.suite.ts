@@ -32,6 +32,12 @@ const PROGRAMS = [
     entry: "mcp-tenon/jsonrpc",
     prints: { text: '{"jsonrpc":"2.0","method":"add","params":[12345678901234567890]}' },
   },
+  {
+    name: "apps",
+    entry: "mcp-tenon/apps",
+    prints: { names: ["clock__show", "show"], html: "<p>Tick" },
+  },
+  { name: "skills", entry: "mcp-tenon/skills", prints: { instructions: "Greet.", isTyped: true } },
   { name: "token-file", entry: "mcp-tenon/auth", prints: { caller: "token" } },
   { name: "jwt", entry: "mcp-tenon/auth", peer: "jose", prints: { caller: "ada" } },
   {

@@ -70,7 +70,7 @@ describe.each([
     cpSync("examples/todo.ts", join(folder, "todo.mts"));
   }, INSTALL_MS);
 
-  test("it is at most 15 packages and 6.5 MB", async () => {
+  test("it is at most 15 packages and 10 MB on disk", async () => {
     const [, ...packages] = (await run(folder, "npm", "ls", "--all", "--parseable"))
       .trim()
       .split("\n");
@@ -78,10 +78,14 @@ describe.each([
     const files = readdirSync(modules, { recursive: true }).map((path) =>
       statSync(join(modules, path)),
     );
-    const bytes = files.reduce((sum, file) => sum + (file.isFile() ? file.size : 0), 0);
+    // Each file and folder takes whole blocks of 4 KiB, as on the usual file systems.
+    const bytes = files.reduce(
+      (sum, { size }) => sum + Math.max(1, Math.ceil(size / 4096)) * 4096,
+      0,
+    );
     console.log(`${packages.length} packages, ${bytes} bytes`);
     expect(packages.length).toBeLessThanOrEqual(15);
-    expect(bytes).toBeLessThanOrEqual(6_500_000);
+    expect(bytes).toBeLessThanOrEqual(10_000_000);
     expect(readdirSync(join(modules, manifest.name)).sort()).toEqual([
       "CHANGELOG.md",
       "CONTRIBUTING.md",
