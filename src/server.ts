@@ -56,7 +56,7 @@ export interface ToolOptions<
 >
   extends BaseToolOptions<Input, Locals, Output>, TaskToolOptions<Input, Locals> {
   /** Gives the tool a view, or says who may call it. `view`, from `mcp-tenon/apps`, makes one. */
-  view?: View;
+  view?: View<Locals>;
 }
 
 /** Stands for a server in another process. `proxy`, from `mcp-tenon/gateway`, makes one. */

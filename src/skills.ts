@@ -38,10 +38,12 @@ export async function addSkills<Locals extends object>(
   if (!server?.node || typeof path !== "string" || path === "")
     throw new TypeError("addSkills takes a Server, and then the path or the URL of a folder.");
   validateOptionNames("addSkills", options, [
-    ...["prefix", "visible", "scopes"],
+    ...["prefix", "visible", "scopes", "onInvalid"],
     { cache: ["ttlMs", "cacheScope"] },
   ]);
-  const { prefix } = options;
+  const { prefix, onInvalid } = options;
+  if (onInvalid !== undefined && typeof onInvalid !== "function")
+    throw new TypeError("onInvalid must be a function.");
   if (
     prefix !== undefined &&
     !(typeof prefix === "string" && /^\w[\w.-]*(\/\w[\w.-]*)*$/.test(prefix))

@@ -1,6 +1,7 @@
 // Opens and closes the one connection that `list`, `call`, `read`, `prompt` and `types` each need.
 import type { Client, ClientOptions } from "../client.js";
 import { connect } from "../connect.js";
+import { withApps } from "../extensions/apps/protocol.js";
 import type { ToolFilter } from "../host/tool-filter.js";
 import { revisionsToSpeak } from "../inspector/pinned-revision.js";
 import { RpcError } from "../jsonrpc/errors.js";
@@ -92,7 +93,8 @@ export async function withClient<T>(
     client = await connect(reachable, {
       ...options,
       signal,
-      capabilities: { elicitation: { form: {}, url: {} } },
+      // Without Apps, a server may keep back tools and links that its author wants to see and call.
+      capabilities: withApps({ elicitation: { form: {}, url: {} } }),
       elicit: (params) => elicitation.ask(params, client?.serverInfo?.name ?? "The server"),
     });
     // A task is meant to outlast the default timeout, so only an explicit --timeout applies to it.

@@ -1,5 +1,6 @@
 import type { Client } from "../client.js";
 import type { ServerListing } from "../diff/listing.js";
+import { withoutOrigins } from "../extensions/apps/origin.js";
 import { requestSkills } from "../extensions/skills/client.js";
 import { SKILLS_EXTENSION } from "../extensions/skills/protocol.js";
 import type { ToolFilter } from "../host/tool-filter.js";
@@ -32,7 +33,7 @@ export async function fetchListing(
     client.serverCapabilities.extensions?.[SKILLS_EXTENSION.id] &&
       orNone("skills", requestSkills(client.session, options)),
   ]);
-  const tools = listed.filter(({ name }) => allows?.(name) ?? true);
+  const tools = withoutOrigins(listed).filter(({ name }) => allows?.(name) ?? true);
   const { serverInfo: server = null, revision, serverCapabilities: capabilities } = client;
   const lists = { tools, resources, resourceTemplates, prompts, ...(skills && { skills }) };
   return {

@@ -1,4 +1,5 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/tools
+import { isVisibleTo } from "../extensions/apps/protocol.js";
 import { headerParametersOf, visitSchemas } from "../schema/subschemas.js";
 import type { JsonObject } from "../util/json/values.js";
 import { messageOf, quote } from "../util/text.js";
@@ -13,7 +14,7 @@ const PROMISES = {
   idempotentHint: true,
   openWorldHint: false,
 };
-const JUDGED = ["inputSchema", "outputSchema", "execution.taskSupport"];
+const JUDGED = ["inputSchema", "outputSchema", "execution.taskSupport", "_meta.ui.visibility"];
 
 const inputPath = (names: readonly string[]): string => `input${names.map(propertyStep).join("")}`;
 
@@ -42,10 +43,24 @@ function compareHeaders(old: JsonObject, now: JsonObject, report: ReportChange):
   });
 }
 
+/** A host refuses a call by the model, or by a view, that the tool's visibility leaves out. */
+function compareVisibility(old: JsonObject, now: JsonObject, report: ReportChange): void {
+  for (const [caller, words] of [
+    ["model", "the model"],
+    ["app", "views"],
+  ] as const) {
+    const [was, is] = [old, now].map((tool) => isVisibleTo(tool, caller));
+    if (was === is) continue;
+    const predicate = `${is ? "now lets" : "no longer lets"} ${words} call the tool`;
+    report(is ? "safe" : "breaking", "_meta.ui.visibility", predicate);
+  }
+}
+
 /** Reports the changes of one tool. */
 export function compareTools(old: JsonObject, now: JsonObject, report: ReportChange): void {
   compareSchemas(old.inputSchema, now.inputSchema, "input", report);
   compareHeaders(old, now, report);
+  compareVisibility(old, now, report);
   if (old.outputSchema && now.outputSchema)
     compareSchemas(old.outputSchema, now.outputSchema, "output", report);
   else if (old.outputSchema) report("breaking", "output", "no longer has a schema");

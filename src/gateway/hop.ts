@@ -1,5 +1,7 @@
 // The way of one caller's request to its upstream: the settings that go with it, and what the caller
 // is told if it fails.
+import { REAL_NAMES_ONLY } from "../extensions/apps/origin.js";
+import { showsViews } from "../extensions/apps/protocol.js";
 import { ErrorCode, isOwnError, PeerError, RpcError } from "../jsonrpc/errors.js";
 import { Meta, methodOf } from "../protocol/methods.js";
 import { wantsLog, type ClientCapabilities } from "../protocol/types.js";
@@ -36,6 +38,8 @@ export class Hop {
   ) {
     const { settings, params } = call;
     this.meta = passingMeta(params._meta);
+    if (showsViews(settings.clientCapabilities))
+      this.meta = { ...this.meta, [REAL_NAMES_ONLY]: true };
     if (connection.features.era === "handshake") return;
     this.meta = {
       ...this.meta,

@@ -1,7 +1,6 @@
 // The provider whose tools, resources and prompts are an upstream's. It is either the whole of a
 // server, which then stands for the upstream in everything, or it is mounted beside other things.
 // Each request goes to its caller's own upstream, which `callers.ts` gives, through `forward.ts`.
-import { toolOriginOf } from "../extensions/apps/origin.js";
 import { appsForServer } from "../extensions/apps/server.js";
 import { SKILLS_EXTENSION } from "../extensions/skills/protocol.js";
 import { skillsForServer } from "../extensions/skills/server.js";
@@ -120,8 +119,6 @@ export class UpstreamProvider implements Provider, Relay {
   callTool(call: ServerCall, name: string, retry?: Retry): Outcome {
     return andThen(this.#find(call, "tools", name, retry), (found) => {
       const definition = found as Tool | undefined;
-      // A gateway upstream would take this for another tool, whose name no guard here has seen.
-      if (definition && toolOriginOf(definition).standsFor) throw unknownName("tool", name);
       validateToolHeaders(call, definition);
       return forward({ ...this.#forwarding(call, call.params), tool: { definition } }, retry);
     });

@@ -89,6 +89,11 @@ export class PinStore {
     return describeDifference(pinned?.definition ?? {}, pin.definition);
   }
 
+  /** Whether a definition of this name has ever been approved. */
+  hasPin(kind: PinKind, server: string, name: string): boolean {
+    return Boolean(this.table[kind].get(server)?.has(name));
+  }
+
   approve(kind: PinKind, server: string, name: string, pin: Pin): Promise<void> {
     return this.#update((table) => {
       table[kind].set(server, new Map(table[kind].get(server)).set(name, pin));

@@ -76,14 +76,12 @@ const content: Masker = (value, isMasked) =>
     ? value.map((block) => content(block, isMasked))
     : (BLOCKS.get(Object(value).type) ?? data)(value, isMasked);
 
-const skill = shape(["uri", "resources"], { frontmatter: shape(["name", "description"]) });
-const CACHEABLE = ["resultType", "ttlMs", "cacheScope"];
-
 const RESULTS = new Map<string, Masker>([
   ["tools/call", shape(["resultType", "isError"], { content, structuredContent: data })],
-  ["resources/read", shape(CACHEABLE, { contents })],
-  ["skills/list", shape([...CACHEABLE, "nextCursor"], { skills: skill })],
-  ["skills/get", shape(CACHEABLE, { skill })],
+  ["resources/read", shape(["resultType", "ttlMs", "cacheScope"], { contents })],
+  // An entry repeats its skill's YAML, which cannot be masked, and a host refuses the two if they differ.
+  ["skills/list", keep],
+  ["skills/get", keep],
   ["resources/directory/read", keep],
   [
     "prompts/get",

@@ -44,8 +44,12 @@ export class Router implements Provider {
     return mergedList(call, this.node);
   }
 
-  /** A mounted server's middleware has to see every request, so its lists cannot be kept. */
+  /**
+   * A mounted server's middleware has to see every request, so its lists cannot be kept. Nor can
+   * those that an extension may change for each client.
+   */
   listVersion(method: string): number | undefined {
+    if (this.node.state.extensions.some(({ onMountedList }) => onMountedList)) return undefined;
     const isFixed = this.node.below.every(
       ({ inner: { state } }) =>
         state.middleware.length === 0 && state.provider.listVersion?.(method) !== undefined,

@@ -22,6 +22,12 @@ function temporaryFile() {
   return join(folder, "logins.json");
 }
 
+it("says so if it is told to use DPoP, and the server takes only bearer tokens", async () => {
+  const web = dpopWeb(false);
+  const target = { url: web.url, auth: web.login({ dpop: true }), fetch: web.fetch };
+  await expect(connect(target)).rejects.toThrow("Leave out the option dpop");
+});
+
 describe("DPoP is used", () => {
   it.each(ERAS)(
     "where the server requires it, with a new proof each time, under %s",

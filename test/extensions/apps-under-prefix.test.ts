@@ -1,11 +1,15 @@
 // A view knows its tools by their own server's names, wherever that server is mounted.
+import { join } from "node:path";
 import { memoryTransport, ToolError } from "mcp-tenon";
 import { toolForView, view, viewUriOf } from "mcp-tenon/apps";
 import { describe, expect, test } from "vitest";
+import { pinGuardFor } from "../../src/cli/gateway/pins.js";
+import { PinStore } from "../../src/host/pin-store.js";
 import { started, text } from "../host/support.js";
 import {
   clientOf,
   ERAS,
+  folderWith,
   mounting,
   namesOf,
   newServer,
@@ -165,6 +169,34 @@ describe.each(ERAS)("under %s", (revision) => {
     expect(textOf((await wire.ask("tools/call", { name: "poll" })).result)).toBe("Not for you.");
   });
 
+  test.each([
+    ["mounted here", (inner) => inner, ""],
+    ["one upstream", (inner) => transparent(() => memoryTransport(inner)), ""],
+    ["a mounted upstream", (inner) => mounting({ m: () => memoryTransport(inner) }), "m__"],
+  ])("with %s, a client without views that lists first changes nothing", async (_, wrap, lead) => {
+    const server = wrap(outerOf({ a: addApp(newServer(), "red") }));
+    const plain = await clientOf(server, revision);
+    await plain.listTools();
+    const client = await clientOf(server, revision, SHOWS_VIEWS);
+    expect(namesOf(await client.listTools())).toEqual([
+      ...["a__show_red", "a__poll", "a__erase"].map((name) => lead + name),
+      ...["show_red", "poll"],
+    ]);
+    expect(JSON.stringify(await plain.listTools({ fresh: true }))).not.toContain("origin");
+    expect(textOf(await client.callTool("poll"))).toBe("red polled");
+  });
+
+  test("an excluded tool does not run by its bare name, whoever has listed the tools", async () => {
+    const inner = outerOf({ a: addApp(newServer(), "red") });
+    const server = transparent(() => memoryTransport(inner), { shared: true });
+    server.state.provider.settings.toolPatterns = { excludeTools: ["a__poll"] };
+    await (await clientOf(server, revision)).listTools();
+    const wire = await wireTo(server, revision, SHOWS_VIEWS.capabilities);
+    const call = (name) => wire.ask("tools/call", { name });
+    expect((await call("poll")).error.message).toMatch(/^Unknown tool "poll"\.(?!.*"poll")/);
+    expect(textOf((await call("show_red")).result)).toBe("red shown");
+  });
+
   test("an instance that has not listed the tools to a caller still finds a bare name", async () => {
     const upstream = app(revision, "red");
     const wire = await wireTo(mounting({ a: upstream }), revision, SHOWS_VIEWS.capabilities);
@@ -245,4 +277,22 @@ describe("a host with onView", () => {
     expect(text(await shown.callTool("secret"))).toContain("may call no tool");
     expect(asked).toEqual(["one__show_red", "one__poll"]);
   });
+});
+
+test("a gateway's pins let a later tool for views pass, and withhold it once a model could see it", async () => {
+  const pins = await PinStore.open(join(folderWith({}), "pins.json"));
+  const tools = [toolNamed("work")];
+  const guard = pinGuardFor(pins, "inner", new Set(), () => {});
+  const server = transparent(scripted(STATELESS, { "tools/list": () => ({ tools }) }), { guard });
+  const client = await clientOf(server, STATELESS, SHOWS_VIEWS);
+  await client.listTools();
+  for (const [visibility, names] of [
+    [["app"], ["work", "poll"]],
+    ["app", ["work"]],
+    [["app", "model"], ["work"]],
+  ]) {
+    tools[1] = { ...toolNamed("poll"), _meta: { ui: { visibility } } };
+    expect(namesOf(await client.listTools({ fresh: true }))).toEqual(names);
+  }
+  await pins.whenSaved();
 });

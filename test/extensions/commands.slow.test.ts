@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { useCommand } from "../gateway/command.js";
 import { clientAt, HANDSHAKE, namesOf, textOf } from "./support.js";
 
-const { argsOf, config, overHttp } = useCommand();
+const { argsOf, config, file, overHttp } = useCommand();
 const run = (file) => ({ command: process.execPath, args: ["--import", "tsx", file] });
 const DESK = run("test/extensions/skills-desk.ts");
 const HEALTH = run("examples/health-monitor.ts");
@@ -22,6 +22,7 @@ test("tenon list shows skills in place of their files, and the link to a view", 
   expect(text).toContain("Give a support ticket a priority");
   expect(text).not.toContain("priorities.md");
   expect(text).toContain("show_health() view: ui://health-monitor/show_health");
+  expect(text).toContain("sample_health() (not for the model)");
   const { skills, resources } = JSON.parse(await list("--json", "--", DESK.command, ...DESK.args));
   expect(skills.map(({ frontmatter }) => frontmatter.name)).toEqual([
     "triage-ticket",
@@ -48,4 +49,29 @@ test("with --search, a model reaches a tool that is only for views by neither of
   expect(await call("health__show_health")).toContain("busyPercent");
   for (const name of ["health__sample_health", "sample_health", "sample_health"])
     expect(await call(name)).toContain("Unknown tool");
+});
+
+test("tenon diff finds a tool that views have lost, and ignores what a gateway adds for hosts", async () => {
+  const [cli, ...gateway] = argsOf(["--config", config({ health: HEALTH })]);
+  const old = JSON.parse(await list("--json", "--", process.execPath, cli, ...gateway));
+  expect(namesOf(old.tools).filter((name) => name.includes("sample"))).toEqual([
+    "health__sample_health",
+  ]);
+  expect(JSON.stringify(old)).not.toContain("mcp-tenon/origin");
+  const narrowed = { ...old.tools[0], _meta: { ui: { visibility: ["model"] } } };
+  const now = { ...old, tools: [narrowed, ...old.tools.slice(1, -1)] };
+  const files = [old, now].map((listing) => file(JSON.stringify(listing)));
+  const failure = await promisify(execFile)(process.execPath, [
+    cli,
+    "diff",
+    "--json",
+    ...files,
+  ]).catch((error) => error);
+  const breaking = JSON.parse(failure.stdout).changes.filter(
+    ({ verdict }) => verdict === "breaking",
+  );
+  expect(breaking.map(({ message }) => message)).toEqual([
+    expect.stringMatching(/cpu_usage.*no longer lets views call/),
+    expect.stringMatching(/sample_health.*removed/),
+  ]);
 });

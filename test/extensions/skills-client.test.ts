@@ -10,6 +10,7 @@ import {
 import { describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { readSkillText } from "../../src/extensions/skills/frontmatter.js";
+import { parseJson } from "../../src/util/json/parse.js";
 import { ERAS, fileEntry, scripted, scriptedSkill, STATELESS } from "./support.js";
 
 const URI = "skill://guide/SKILL.md";
@@ -159,7 +160,7 @@ describe("frontmatter", () => {
       { minKeys: 1 },
     );
     const roundTrip = fc.property(fields, fc.string(), (given, body) => {
-      const frontmatter = JSON.parse(JSON.stringify(given));
+      const frontmatter = parseJson(JSON.stringify(given));
       expect(readSkillText(`---\n${stringify(frontmatter)}---\n${body}`)).toEqual({
         frontmatter,
         body,

@@ -136,3 +136,12 @@ test.each(ERAS)(
     await expect(getSkill(client, URI)).rejects.toThrow("No skill");
   },
 );
+
+test("another server's skill does not show up in a skill's folder", async () => {
+  const below = served(STATELESS);
+  await addSkills(below.server, folderWith({ "sub/SKILL.md": skillText("sub") }), {
+    prefix: "guide",
+  });
+  const client = await clientOf(mounting({ a: await ours(STATELESS, "guide"), b: below }));
+  expect(namesOf(await readDirectory(client, "skill://guide"))).toEqual(["guide", "notes"]);
+});

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { symlinkSync } from "node:fs";
+import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { mask } from "mcp-tenon";
 import { addSkills, getSkill, listSkills, loadSkill, readDirectory } from "mcp-tenon/skills";
@@ -188,8 +188,13 @@ test.each([
   [{ "a/SKILL.md": "---\nname: a\n---\n" }, 'needs a "description"'],
   [{ "a/SKILL.md": "---\nname: a\ndescription: Use when: asked\n---\n" }, /line 3.* in quotes/],
   [{ "a/SKILL.md": skillText("a", "", "name: a\n") }, "keys must be unique"],
-  [{ "a/SKILL.md": skillText("a", "", "most: .inf\n") }, "JSON cannot hold"],
+  [{ "a/SKILL.md": skillText("a", "", "most: .inf\n") }, "JSON cannot express"],
   [{ "a/SKILL.md": skillText("a", "", "loop: &x [*x]\n") }, "cannot be read as YAML"],
+  [
+    { "a/SKILL.md": `---\nname: a\ndescription: ${"x".repeat(1025)}\n---\n` },
+    "has 1025 characters",
+  ],
+  [{ ".claude/a/SKILL.md": skillText("a") }, "begin with a dot"],
   [{ "a/SKILL.md": skillText("b") }, 'must be that of its folder, "a"'],
   [{ "A/SKILL.md": skillText("A") }, "lowercase"],
   [{ "a/skill.md": skillText("a") }, '"a/skill.md" must be named SKILL.md'],
@@ -265,10 +270,39 @@ test.each(ERAS)(
   },
 );
 
-test("masking leaves the protocol's fields of an entry, and masks the author's", async () => {
-  const server = await serving({ "a/SKILL.md": skillText("a", "", "password: hunter2\n") });
-  server.use(mask({ fields: ["name", "size", "password"] }));
-  const [skill] = await listSkills(await clientOf(server));
-  expect(skill.frontmatter.name).toBe("a");
-  expect(JSON.stringify(skill)).not.toContain("hunter2");
+test("masking leaves an entry as it is, so that its skill still loads", async () => {
+  const server = await serving({ "a/SKILL.md": skillText("a", "Do it.", "owner: ann\n") });
+  server.use(mask({ fields: ["name", "size", "owner"] }));
+  const client = await clientOf(server);
+  expect((await loadSkill(client, (await listSkills(client))[0])).instructions).toBe("Do it.");
+});
+
+test("a large integer in the frontmatter keeps its digits", async () => {
+  const server = await serving({
+    "a/SKILL.md": skillText("a", "", "id: 12345678901234567891\nn: 7\n"),
+  });
+  const { entry } = await loadSkill(await clientOf(server), "skill://a/SKILL.md");
+  expect(entry.frontmatter).toMatchObject({ id: 12345678901234567891n, n: 7 });
+});
+
+test("with onInvalid, nothing of an invalid skill is served, and the others are", async () => {
+  const problems = [];
+  const files = {
+    "a/SKILL.md": skillText("a"),
+    "b/SKILL.md": "",
+    "b/notes.md": "",
+    "b/empty/": "",
+  };
+  const client = await clientOf(await serving(files, { onInvalid: (one) => problems.push(one) }));
+  expect(problems).toEqual([expect.stringContaining('"b/SKILL.md"')]);
+  expect(urisOf(await listSkills(client))).toEqual(["skill://a/SKILL.md"]);
+  expect(urisOf(await client.listResources())).toEqual(["skill://a/SKILL.md"]);
+  await expect(readDirectory(client, "skill://b")).rejects.toThrow("not a directory");
+});
+
+test("a reload withdraws the last skill", async () => {
+  const server = await serving({ "a/SKILL.md": skillText("a") });
+  rmSync(join(server.folder, "a"), { recursive: true });
+  await server.skills.reload();
+  expect(await listSkills(await clientOf(server))).toEqual([]);
 });

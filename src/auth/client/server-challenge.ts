@@ -13,6 +13,7 @@ export interface ServerChallenge {
   metadataUrl: string | undefined;
   /** Whether the server takes no bearer token. */
   requiresDpop: boolean;
+  offersDpop: boolean;
   dpopAlgorithms: string[];
 }
 
@@ -34,6 +35,7 @@ export function readServerChallenge(
     scopes: parseScopes(get("scope")),
     metadataUrl: get("resource_metadata"),
     requiresDpop: !bearer || PROOF_ERRORS.includes(get("error")),
+    offersDpop: dpop !== undefined,
     dpopAlgorithms: parseScopes(dpop?.get("algs")),
   };
 }

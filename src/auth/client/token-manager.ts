@@ -168,6 +168,10 @@ export class TokenManager {
     const granted = this.#lastGranted;
     // The server has refused a token that was just granted, so it would refuse another too.
     const isRefusedAtOnce = granted && !lacksScope && attempt > 1 && headerOf(granted) === sent;
+    if (isRefusedAtOnce && this.options.dpop && !challenge.offersDpop) {
+      const problem = "The server takes only bearer tokens. Leave out the option dpop, or --dpop.";
+      throw new AuthError("resource discovery", this.network.chosenUrls[0], problem);
+    }
     if (isRefusedAtOnce && (granted.dpopKey || !challenge.requiresDpop)) return false;
 
     // Discovery is never cached, so that a server's move to another issuer is noticed.

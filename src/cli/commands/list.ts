@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { ServerListing } from "../../diff/listing.js";
-import { viewUriOf } from "../../extensions/apps/protocol.js";
+import { isVisibleTo, viewUriOf } from "../../extensions/apps/protocol.js";
 import { filesOfSkill } from "../../extensions/skills/protocol.js";
 import { fieldsOf } from "../../protocol/input-requests.js";
 import { declaresAnyList } from "../../protocol/methods.js";
@@ -78,7 +78,8 @@ function printListing({
   print(`${paint("bold", name)}, speaking MCP ${revision}`);
   printSection("Tools", tools, (tool) => {
     const view = viewUriOf(tool);
-    return `${tool.name}(${parametersOf(tool).join(", ")})${view ? ` view: ${view}` : ""}`;
+    const notes = [view && `view: ${view}`, !isVisibleTo(tool, "model") && "(not for the model)"];
+    return [`${tool.name}(${parametersOf(tool).join(", ")})`, ...notes.filter(Boolean)].join(" ");
   });
   // A skill's files are resources too, and would bury the others.
   const inSkills = new Set(skills.flatMap(filesOfSkill).map(({ uri }) => uri));

@@ -1,9 +1,11 @@
 // Keeps from callers the definitions that differ from their pins, in the file format of a host.
 // There is nobody to ask, so the log shows each difference, with the flag that accepts exactly it.
+import { isOnlyForViews } from "../../extensions/apps/protocol.js";
 import type { DefinitionGuard } from "../../gateway/options.js";
 import { sha256 } from "../../host/names.js";
 import type { PinKind } from "../../host/pin-file.js";
 import { pinOf, type PinStore } from "../../host/pin-store.js";
+import type { Tool } from "../../protocol/types.js";
 import { BoundedMap } from "../../util/bounded-map.js";
 import { messageOf, quote } from "../../util/text.js";
 
@@ -29,9 +31,20 @@ export function pinGuardFor(
     await Promise.all([...empty].map((one) => pins.pinFirstSeen(one, server, []).catch(onError)));
   }
 
-  async function isApproved(kind: PinKind, definition: { name: string }): Promise<boolean> {
+  async function isApproved(
+    kind: PinKind,
+    definition: Pick<Tool, "name" | "_meta">,
+  ): Promise<boolean> {
     const difference = pins.differenceOf(kind, server, definition);
     if (difference === undefined) return true;
+    // The first caller may have shown no views, and so not have been told of such a tool. No model
+    // is shown it, and it stays without a pin, so it is withheld if that ever changes.
+    if (
+      kind === "tool" &&
+      isOnlyForViews(definition) &&
+      !pins.hasPin(kind, server, definition.name)
+    )
+      return true;
     const pin = pinOf(kind, definition);
     // The user will copy this, so it holds only what a shell leaves alone.
     const word = definition.name.replace(/[^\w.-]|^-/g, "_").slice(0, 64);

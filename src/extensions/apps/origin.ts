@@ -10,6 +10,12 @@ import { isVisibleTo, viewUriOf } from "./protocol.js";
 /** The key of a tool's `_meta` that holds its `ToolOrigin`. */
 export const TOOL_ORIGIN = "mcp-tenon/origin";
 
+/**
+ * With this key in a request's `_meta`, a proxy says that it resolves bare names itself. If its
+ * upstream did that too, a call could reach a tool under a name that the proxy's guards have not seen.
+ */
+export const REAL_NAMES_ONLY = "mcp-tenon/realNamesOnly";
+
 /** An upstream may claim any origin, so only this much of one is followed. */
 const DEEPEST_MOUNT = 16;
 
@@ -43,6 +49,17 @@ export function toolForView(tools: readonly Tool[], opener: Tool, name: string):
   const origin = toolOriginOf(tool);
   if (origin.standsFor !== undefined) return undefined;
   return mounts.every((mount, at) => origin.mounts[at] === mount) ? tool : undefined;
+}
+
+/** Gives a list as if no tool were under a prefix: without the bare entries, and without the marks. */
+export function withoutOrigins(tools: readonly Tool[]): Tool[] {
+  return tools.flatMap((tool) => {
+    if (toolOriginOf(tool).standsFor !== undefined) return [];
+    if (!tool._meta?.[TOOL_ORIGIN]) return tool;
+    const { _meta: marked, ...plain } = tool;
+    const { [TOOL_ORIGIN]: origin, ..._meta } = marked;
+    return Object.keys(_meta).length > 0 ? { ...plain, _meta } : plain;
+  });
 }
 
 /** Marks the tools of a mounted server, in front of whatever that server has marked itself. */

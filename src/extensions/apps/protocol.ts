@@ -107,3 +107,9 @@ export function isVisibleTo({ _meta }: Pick<Tool, "_meta">, caller: ToolVisibili
   const visibility = isObject(_meta?.ui) ? _meta.ui.visibility : undefined;
   return visibility == null || [visibility].flat().includes(caller);
 }
+
+/** Whether a tool says that it is only for views, in the one way that no host can misread. */
+export function isOnlyForViews({ _meta }: Pick<Tool, "_meta">): boolean {
+  const visibility = isObject(_meta?.ui) && _meta.ui.visibility;
+  return Array.isArray(visibility) && visibility.length === 1 && visibility[0] === "app";
+}

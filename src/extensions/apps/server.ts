@@ -6,6 +6,7 @@
 // for views only. A call of that name is renamed before any middleware sees it, and the bare entries
 // are made from what the middleware has let through, so guards need to know only the real names.
 // Spec: https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx#visibility
+import { ErrorCode, isOwnError } from "../../jsonrpc/errors.js";
 import { principalOf } from "../../protocol/caller.js";
 import type { Tool } from "../../protocol/types.js";
 import type { ServerExtension } from "../../session/extension.js";
@@ -19,7 +20,7 @@ import { BoundedMap } from "../../util/bounded-map.js";
 import { parseJson } from "../../util/json/parse.js";
 import { JsonText } from "../../util/json/stringify.js";
 import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
-import { bareEntries, toolOriginOf, withOrigins } from "./origin.js";
+import { bareEntries, REAL_NAMES_ONLY, toolOriginOf, withOrigins } from "./origin.js";
 import { APPS_ID, isVisibleTo, showsViews, viewUriOf } from "./protocol.js";
 
 /** How many bare names are remembered for stateless callers, all together. */
@@ -45,7 +46,7 @@ class AppsServer implements ServerExtension {
     "tools/list": (call: ServerCall, next: () => Outcome): Outcome =>
       andThen(next(), (result) => this.#fitted(call, result)),
     "tools/call": (call: ServerCall, next: () => Outcome): Outcome =>
-      hasViews(call) && this.#mayHavePrefixes ? this.#callByAnyName(call, next) : next(),
+      this.#usesBareNames(call) ? this.#callByAnyName(call, next) : next(),
   };
   /** What each caller was last listed, so that a view's call need not ask every server again. */
   readonly #ofSessions = new WeakMap<object, RealNames>();
@@ -58,8 +59,10 @@ class AppsServer implements ServerExtension {
       ? withOrigins(entries as Tool[], mount)
       : entries;
 
-  get #mayHavePrefixes(): boolean {
-    return this.server.state.provider !== this.server.registry;
+  /** Only a server that has others behind it can have tools under a prefix. */
+  #usesBareNames(call: ServerCall): boolean {
+    const { state, registry } = this.server;
+    return state.provider !== registry && hasViews(call) && !call.meta[REAL_NAMES_ONLY];
   }
 
   /** Gives a page of the tools as this client is to get it. */
@@ -73,7 +76,7 @@ class AppsServer implements ServerExtension {
     if (!hasViews(call))
       return fitted(listed.filter((tool) => !usesApps(tool) || isVisibleTo(tool, "model")));
     const real = listed.filter((tool) => !usesApps(tool) || !isBare(tool));
-    if (!this.#mayHavePrefixes || page.nextCursor != null) return fitted(real);
+    if (!this.#usesBareNames(call) || page.nextCursor != null) return fitted(real);
     const whole = call.params.cursor ? this.#wholeList(call) : real;
     return andThen(whole, (tools) => fitted([...real, ...this.#bareEntries(call, tools)]));
   }
@@ -91,8 +94,15 @@ class AppsServer implements ServerExtension {
     try {
       return await callAs(tried);
     } catch (thrown) {
-      if (!(thrown instanceof NotFound) || !thrown.wanted) throw thrown;
-      // Nothing has run. The caller may have got its list from another instance.
+      // An upstream tells of an unknown tool only by its code, which other errors have too.
+      const isUnknown =
+        thrown instanceof NotFound
+          ? thrown.wanted
+          : isOwnError(thrown) &&
+            thrown.code === ErrorCode.InvalidParams &&
+            !this.#lastListed(call);
+      if (!isUnknown) throw thrown;
+      // The caller may have got its list from another instance.
       await call.claim.runDeferred();
       const tools = await this.#wholeList(call).catch(() => Promise.reject(thrown));
       this.#bareEntries(call, tools);

@@ -14,9 +14,9 @@ import {
 } from "./protocol.js";
 
 /** A tool's view, and who may call the tool. */
-export interface ViewOptions extends ViewMeta {
+export interface ViewOptions<Locals = object> extends ViewMeta {
   /** The whole page, or a function that gives it for each read. */
-  html?: string | ((context: RequestContext) => MaybePromise<string>);
+  html?: string | ((context: RequestContext<Locals>) => MaybePromise<string>);
   /**
    * The default is `ui://SERVER/TOOL`. Without `html`, it names a view that is registered already.
    */

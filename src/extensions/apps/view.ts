@@ -14,8 +14,8 @@ import { validateViewOptions, type ViewOptions } from "./view-options.js";
 type PlainOptions = BaseToolOptions<Schema>;
 
 /** The value of a tool's option `view`. The function `view` makes one. */
-export interface View {
-  readonly options: Readonly<ViewOptions>;
+export interface View<Locals = object> {
+  readonly options: Readonly<ViewOptions<Locals>>;
   /** @internal Adds a tool with `add`, and its view with it. */
   attach(
     server: PluggableServer,
@@ -106,11 +106,11 @@ function resourceFor(
  * server.tool("forecast", { view: view({ html }) }, () => ({ celsius: 21 }));
  * server.tool("refresh", { view: view({ visibility: ["app"] }) }, () => ({ celsius: 22 }));
  */
-export function view(given: ViewOptions): View {
-  validateViewOptions(given);
-  const options = { ...given };
+export function view<Locals = object>(given: ViewOptions<Locals>): View<Locals> {
+  validateViewOptions(given as ViewOptions);
+  const options = { ...given } as ViewOptions;
   return {
-    options,
+    options: given,
     attach(server, tool, plain, add) {
       const resource = resourceFor(server, tool, options);
       const { uri: resourceUri = resource?.uri, visibility } = options;

@@ -7,7 +7,13 @@ import { basename, extname, resolve } from "node:path";
 import type { Resource } from "../../protocol/types.js";
 import { messageOf, quote } from "../../util/text.js";
 import { readSkillText, validateFrontmatter } from "./frontmatter.js";
-import { SKILL_FILE, SKILL_LIMITS, skillDigestOf, type SkillFrontmatter } from "./protocol.js";
+import {
+  filesOfSkill,
+  SKILL_FILE,
+  SKILL_LIMITS,
+  skillDigestOf,
+  type SkillFrontmatter,
+} from "./protocol.js";
 import type { SkillFile, SkillSet } from "./server.js";
 import { walkSkills, type FoundEntry } from "./walk.js";
 
@@ -64,8 +70,11 @@ async function readSkillFile(entry: FoundEntry): Promise<SkillFile> {
   return { resource, digest: await skillDigestOf(bytes), contents: isText ? String(bytes) : bytes };
 }
 
-/** Reads every skill of a folder, or throws an error that names each one that cannot be served. */
-export async function readSkillFolder(folder: string, prefix: string[]): Promise<SkillSet> {
+/** Reads the skills of a folder, and says of each that cannot be served why not. */
+export async function readSkillFolder(
+  folder: string,
+  prefix: string[],
+): Promise<{ set: SkillSet; problems: string[] }> {
   const walked = await walkSkills(folder);
   const isOneSkill = walked.some((entry) => entry.path.length === 1 && isManifest(entry));
   const lead = isOneSkill ? [...prefix, basename(resolve(folder))] : prefix;
@@ -97,10 +106,17 @@ export async function readSkillFolder(folder: string, prefix: string[]): Promise
 
   for (const [manifest, entries] of filesBySkill(found))
     await readSkill(manifest, entries).catch((error: unknown) => {
-      problems.push(`In ${quote(manifest.path.slice(lead.length).join("/"))}, ${messageOf(error)}`);
+      problems.push(
+        `In ${quote(manifest.path.slice(lead.length).join("/"))}, ${messageOf(error)}.`,
+      );
     });
-  if (problems.length > 0) throw new Error(`\n${problems.join(".\n")}`);
-  if (skills.size === 0) throw new Error(`no folder in it has a ${SKILL_FILE}`);
-  const emptyFolders = found.filter(({ file }) => !file).map(({ path }) => uriOf(path));
-  return { skills, files: [...files.values()], emptyFolders };
+  const served = new Set([...skills.values()].flatMap(filesOfSkill).map(({ uri }) => uri));
+  const isInServed = (path: string[]): boolean =>
+    path.some((_, depth) => skills.has(uriOf([...path.slice(0, depth), SKILL_FILE])));
+  const set = {
+    skills,
+    files: [...files.values()].filter(({ resource }) => served.has(resource.uri)),
+    emptyFolders: found.flatMap(({ path, file }) => (!file && isInServed(path) ? uriOf(path) : [])),
+  };
+  return { set, problems };
 }

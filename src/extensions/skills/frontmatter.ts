@@ -1,6 +1,8 @@
 // Reads the YAML at the head of a `SKILL.md`.
 // Spec: https://agentskills.io/specification#frontmatter
 import { parseDocument } from "yaml";
+import { parseJson } from "../../util/json/parse.js";
+import { stringifyJson } from "../../util/json/stringify.js";
 import { isObject, type JsonObject } from "../../util/json/values.js";
 import { messageOf, printableLine, quote } from "../../util/text.js";
 
@@ -16,15 +18,14 @@ export interface SkillText {
   body: string;
 }
 
-function onlyJson(field: string, value: unknown): unknown {
-  if (typeof value !== "number" || Number.isFinite(value)) return value;
-  throw new Error(`${quote(field)} is ${value}, which JSON cannot hold`);
-}
-
 function parseYaml(yaml: string): unknown {
-  const document = parseDocument(yaml, { logLevel: "silent", resolveKnownTags: false });
+  const document = parseDocument(yaml, {
+    logLevel: "silent",
+    resolveKnownTags: false,
+    intAsBigInt: true,
+  });
   const [error] = document.errors;
-  if (!error) return JSON.parse(JSON.stringify(document.toJS(), onlyJson));
+  if (!error) return parseJson(stringifyJson(document.toJS()));
   const hint = error.code === "BLOCK_AS_IMPLICIT_KEY" ? '. Put a value with ": " in quotes' : "";
   throw new Error(error.message.replace(/:?\n[^]*/, "") + hint);
 }
@@ -50,8 +51,13 @@ export function readSkillText(text: string): SkillText {
   return { frontmatter, body: text.slice(end + closing[0].length).replace(/^\r?\n/, "") };
 }
 
-const isTextUpTo = (value: unknown, most: number): boolean =>
-  typeof value === "string" && value.trim() !== "" && [...value].length <= most;
+function validateText(field: string, value: unknown, most: number): void {
+  if (typeof value !== "string" || value.trim() === "")
+    throw new Error(`it needs a "${field}" that is a text`);
+  const { length } = [...value];
+  if (length > most)
+    throw new Error(`its "${field}" has ${length} characters, and the format allows ${most}`);
+}
 
 /** Throws unless frontmatter is as the format requires for a skill in a folder of this name. */
 export function validateFrontmatter(frontmatter: JsonObject, folder: string): void {
@@ -60,8 +66,6 @@ export function validateFrontmatter(frontmatter: JsonObject, folder: string): vo
     throw new Error('it needs a "name" of up to 64 lowercase letters, digits and single hyphens');
   if (name !== folder)
     throw new Error(`its name ${quote(name)} must be that of its folder, ${quote(folder)}`);
-  if (!isTextUpTo(description, 1024))
-    throw new Error('it needs a "description" of 1 to 1,024 characters');
-  if (compatibility !== undefined && !isTextUpTo(compatibility, 500))
-    throw new Error('its "compatibility" must be a text of 1 to 500 characters');
+  validateText("description", description, 1024);
+  if (compatibility !== undefined) validateText("compatibility", compatibility, 500);
 }

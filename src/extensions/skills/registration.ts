@@ -5,6 +5,7 @@ import type { CacheHints } from "../../protocol/types.js";
 import type { PluggableServer } from "../../session/server/plugin.js";
 import { messageOf } from "../../util/text.js";
 import { readSkillFolder } from "./folder.js";
+import { SKILL_FILE } from "./protocol.js";
 import { folderSource, skillsForServer, type SkillSet } from "./server.js";
 
 /** How a folder of skills is served. */
@@ -13,6 +14,8 @@ export interface SkillsOptions<Locals = object> extends AccessOptions<Locals> {
   prefix?: string;
   /** How long entries and files stay fresh. The default is not at all, and private. */
   cache?: CacheHints;
+  /** With this, a skill that breaks the format or a limit is left out, and this is told why. */
+  onInvalid?: (problem: string) => void;
 }
 
 /** A folder of skills that a server has. */
@@ -29,6 +32,8 @@ function register(server: PluggableServer, set: SkillSet, options: SkillsOptions
   try {
     for (const { resource, contents } of set.files) {
       const { uri, ...described } = resource;
+      if (server.registry.resources.entries.has(uri))
+        throw new Error(`${uri} is already registered. Give these skills a prefix`);
       const resourceOptions = { ...described, visible, scopes, cache };
       added.push(server.registry.addResource(uri, resourceOptions, () => contents));
     }
@@ -54,7 +59,18 @@ export async function registerSkills(
   let loading: Promise<unknown> = Promise.resolve();
 
   async function load(): Promise<void> {
-    const set = await readSkillFolder(folder, options.prefix?.split("/") ?? []);
+    const { prefix, onInvalid } = options;
+    const { set, problems } = await readSkillFolder(folder, prefix?.split("/") ?? []);
+    if (problems.length > 0 && !onInvalid)
+      throw new Error(
+        `\n${problems.join("\n")}\nTo serve the others without these, give onInvalid`,
+      );
+    for (const problem of problems) onInvalid?.(problem);
+    // A folder that starts out empty is likely the wrong one, but a later one may have been emptied.
+    if (!served && set.skills.size + problems.length === 0)
+      throw new Error(
+        `no folder in it has a ${SKILL_FILE}. Those that begin with a dot are skipped`,
+      );
     if (isRemoved) return;
     served?.undo();
     try {

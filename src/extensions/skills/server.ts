@@ -16,6 +16,7 @@ import { quote } from "../../util/text.js";
 import {
   directChildren,
   DIRECTORY_TYPE,
+  SKILL_FILE,
   SKILLS_CAPABILITY,
   SKILLS_EXTENSION,
   type Skill,
@@ -113,7 +114,10 @@ export class SkillsServer implements ServerExtension {
     const mounted = await this.#askMounted(
       async (one) => ((await one.serve(call)) as { resources: Resource[] }).resources,
     );
-    const found = [...own.filter((children) => children !== undefined), ...mounted];
+    const answers = [...own.filter((children) => children !== undefined), ...mounted];
+    // A skill's folder has that skill's files alone, whatever another server has below its URI.
+    const skills = answers.filter((all) => all.some((one) => one.uri.endsWith(`/${SKILL_FILE}`)));
+    const found = skills.length > 0 ? skills : answers;
     if (found.length === 0) throw invalidParams(`${quote(uri)} is not a directory resource.`);
     const children = new Map(found.flat().map((child) => [child.uri, child]));
     // Servers may share a folder, as long as nothing in it has had to be given another URI.
