@@ -104,7 +104,8 @@ async function joinTypes(from, to) {
   const bundle = await rollup({
     input: Object.fromEntries(names.map((name) => [name, resolve(from, `${name}.d.ts`)])),
     external: /^node:/,
-    plugins: [dts()],
+    // Otherwise a build below a folder named node_modules would take its own files for a library's.
+    plugins: [dts({ respectExternal: true })],
   });
   await bundle.write({ dir: to, entryFileNames: "[name].d.ts", minifyInternalExports: false });
   rmSync(from, { recursive: true });

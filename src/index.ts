@@ -57,6 +57,7 @@ export type { Servable, ServerBinding, TransportStores } from "./session/server/
 export type { ConnectionOptions, ServerConnection } from "./session/server/connection.js";
 export type { Work } from "./util/running-work.js";
 export type { RequestSource } from "./session/server/request-source.js";
+export type { View } from "./extensions/apps/view.js";
 export type { Task } from "./extensions/tasks/protocol.js";
 export type { FetchHandler } from "./transports/http/server/fetch-handler.js";
 export type {

@@ -1,5 +1,6 @@
 // This file is only compiled, by server-types.slow.test.ts.
 import { audit, fetchHandler, memoryTransport, rateLimit, Server } from "mcp-tenon";
+import { view } from "mcp-tenon/apps";
 import type { Completer, Context, Middleware, RequestContext, ToolHandler } from "mcp-tenon";
 import type { ToolOptions, Visible } from "mcp-tenon";
 import { nodeHandler, serveHttp, serveStdio } from "mcp-tenon/node";
@@ -24,6 +25,7 @@ server.tool(
     visible: ({ locals }) => locals.tenant === "ann",
     confirm: ({ name }, { locals }) => name + locals.tenant,
     task: { prepare: (_, { locals }) => locals.db.names() },
+    view: view({ html: ({ locals }) => `<p>${locals.db.names().length}` }),
   },
   (_, { locals }) => ({ name: locals.tenant }),
 );
