@@ -66,6 +66,8 @@ scenario("a view is shown, fills the screen, and opens a link only after a yes",
   await tab.close();
 
   await user.press("Leave full screen");
+  const again = await view.rpc("ui/request-display-mode", { mode: "fullscreen" });
+  expect(again.result).toEqual({ mode: "inline" });
   await user.press("Close the view");
   await soon(() => view.frame.isDetached()).toBe(true);
   expect(await hasFocus(user.button("Open the view again"))).toBe(true);
@@ -133,6 +135,9 @@ test("a view is served as the spec says, and its messages are drawn and saved", 
   await user.fill({ colour: "green" }, user.question);
   await user.press("Accept");
   expect(textOf(await asked)).toContain('"colour":"green"');
+  await user.press("Full screen");
+  expect(await isInView(page.locator(".chip.questions"))).toBe(false);
+  await user.press("Leave full screen");
   for (const [method, params, code] of [
     ["ui/unknown", {}, -32601],
     ["tools/list", {}, -32601],
@@ -143,6 +148,7 @@ test("a view is served as the spec says, and its messages are drawn and saved", 
     [7, {}, -32600],
   ])
     expect((await view.rpc(method, params)).error.code, method).toBe(code);
+  await user.shows(VIEW, /sent an error: The host has no method.*Resource not found/s);
   await view.frame.evaluate("post('junk')");
   await soon(async () => (await view.got()).at(-1)).toMatchObject({
     id: null,
@@ -217,6 +223,37 @@ test("a view learns how its call ended, and is torn down before it is removed", 
     ...teardown(4, "The connection to the server has ended.", "answers teardown"),
     ...teardown(5, "The user is connecting again.", "answers teardown"),
   ]);
+});
+
+test("choosing the shown server again, while its view is torn down, keeps that server", async () => {
+  const entry = (name) => ({ command: PROBE[0], args: [PROBE[1], name] });
+  const mcpServers = { north: entry("north"), south: entry("south") };
+  writeFileSync(path("both.json"), JSON.stringify({ mcpServers }));
+  const user = await inspect(["--config", path("both.json")]);
+  await user.use("show");
+  const view = await probeView(user.page);
+  await view.gets("tool-result");
+  await view.frame.evaluate("onTeardown = () => new Promise(() => {}); 0");
+  await user.page.getByLabel("Server to inspect").evaluate((menu) => {
+    for (const value of ["1", "0"])
+      Object.assign(menu, { value }).dispatchEvent(new Event("change", { bubbles: true }));
+  });
+  await (await probeView(user.page, view)).gets("tool-result");
+  await user.shows(".item > summary", /of_north/);
+});
+
+test("a restart cancels a view's open call, and blames nobody for it", async () => {
+  writeFileSync(path("watched.js"), "1");
+  const user = await inspect(["--watch-path", path("watched.js"), "--", ...PROBE]);
+  await user.use("show");
+  const view = await probeView(user.page);
+  await view.gets("tool-result");
+  await view.frame.evaluate("void rpc('tools/call', { name: 'slow' })");
+  const sent = async () =>
+    (await user.recorded()).flatMap(({ from, text }) => (from === "client" && text) || []).join();
+  await soon(sent).toContain('"name":"slow"');
+  writeFileSync(path("watched.js"), "2");
+  await soon(sent).toContain("notifications/cancelled");
 });
 
 test("a view that cannot be shown, or does not start, says why", async () => {

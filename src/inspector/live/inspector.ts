@@ -159,7 +159,7 @@ export class Inspector {
         const revision = action.revision ? stringField(action, "revision") : undefined;
         if (revision === state.pinned) return this.#restart("You reconnected.");
         revisionsToSpeak(revision);
-        this.#calls.cancelAll("Cancelled. You switched the revision.");
+        this.#cancelAll("Cancelled. You switched the revision.");
         return this.#connection.connect(revision);
       }
       case "call":
@@ -206,12 +206,17 @@ export class Inspector {
     await (
       await this.#watching
     )?.();
-    this.#calls.cancelAll();
+    this.#cancelAll();
     await Promise.all([this.#connection.close(), this.#checker.stop()]);
   }
 
+  #cancelAll(because?: string): void {
+    this.#calls.cancelAll(because);
+    this.#views.cancelRequests();
+  }
+
   #restart(cause: string): void {
-    this.#calls.cancelAll(`Cancelled. ${cause}`);
+    this.#cancelAll(`Cancelled. ${cause}`);
     this.#connection.connect(this.#connection.state.pinned, cause);
   }
 

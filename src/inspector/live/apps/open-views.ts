@@ -109,6 +109,12 @@ export class OpenViews {
     for (const key of view.relayed.keys()) cancel(view, key, "The view was closed.");
   }
 
+  /** Cancels the requests of every view, because their connection is about to end. */
+  cancelRequests(): void {
+    for (const view of this.#views.values())
+      for (const key of view.relayed.keys()) cancel(view, key, "The connection is ending.");
+  }
+
   async #relay(view: HeldView, request: JsonRecord): Promise<void> {
     const { connection, lists, publish } = this.parts;
     const key = writeJson(request.id);

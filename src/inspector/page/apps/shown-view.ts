@@ -22,11 +22,13 @@ export interface ShownView {
   /** What a view that is slow to start has yet to do. */
   lateness?: string;
   mode: DisplayMode;
+  /** The user has left the full screen, and the view may not ask its way back. */
+  staysInline?: boolean;
   /** The modes that both the view and the inspector have. */
   modes: readonly DisplayMode[];
   /** The height that the view has asked for. */
   height?: number;
-  /** A sentence for each thing that its CSP has blocked, and each error of its script. */
+  /** A sentence for each thing that its CSP has blocked, each error of its script, and each refusal. */
   troubles: string[];
   /** The content of its latest `ui/message` requests. */
   messages: JsonRecord[][];

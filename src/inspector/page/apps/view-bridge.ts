@@ -12,6 +12,7 @@ import { TrafficReporter } from "./traffic-reporter.js";
 import { ViewChannel } from "./view-channel.js";
 import {
   HOST_REFUSED,
+  noteViewError,
   serveViewRequest,
   takeSandboxReport,
   takeViewNotification,
@@ -102,8 +103,10 @@ export class ViewBridge {
 
   /** Passes on the answer to a relayed request. The inspector has recorded it. */
   passAnswer(view: number, text: string): void {
-    if (view === this.opened.id && this.#relayed.delete(writeJson(dig(readJson(text), "id"))))
-      this.#channel.post(text);
+    const answer = readJson(text);
+    if (view !== this.opened.id || !this.#relayed.delete(writeJson(dig(answer, "id")))) return;
+    this.#channel.post(text);
+    if (dig(answer, "error")) noteViewError(dig(answer, "error", "message"), this.store);
   }
 
   /** Tells the view that it is about to be removed, and removes it when it answers or time is up. */
@@ -252,6 +255,8 @@ export class ViewBridge {
   }
 
   #refuse(id: unknown, { code, message }: RpcError): void {
-    if (!this.#ended.signal.aborted) this.#channel.send({ id, error: { code, message } });
+    if (this.#ended.signal.aborted) return;
+    this.#channel.send({ id, error: { code, message } });
+    noteViewError(message, this.store);
   }
 }

@@ -6,7 +6,7 @@ import type { OpenedView, PageCall, PageUpdate } from "../../live/page-protocol.
 import { requestAction } from "../live/api.js";
 import { latestCall, switchServer } from "../live/updates.js";
 import { pageState, setPage, watchPage, type PageState } from "../state.js";
-import type { ShownView, ViewStore } from "./shown-view.js";
+import type { DisplayMode, ShownView, ViewStore } from "./shown-view.js";
 import { ViewBridge } from "./view-bridge.js";
 
 /** One showing of a view. It has a bridge once the view's resource has been read. */
@@ -19,6 +19,7 @@ interface Showing {
 const RENDER_PAUSE_MS = 50;
 
 let showing: Showing | undefined;
+let chosenServer: number | undefined;
 
 function isConnected({ remote: { connection } }: PageState, { epoch }: PageCall): boolean {
   return connection?.epoch === epoch && connection.status !== "disconnected";
@@ -43,10 +44,14 @@ function wantedView(state: PageState): [ShownView["tab"], PageCall] | undefined 
   return undefined;
 }
 
-/** Changes the state of the view that is shown. */
-export function changeView(changes: Partial<ShownView>): void {
+function changeView(changes: Partial<ShownView>): void {
   const { shownView } = pageState();
   if (shownView) setPage({ shownView: { ...shownView, ...changes } });
+}
+
+/** Sets the display mode for the user. A view cannot undo the user's choice to have it inline. */
+export function chooseDisplayMode(mode: DisplayMode): void {
+  if (mode !== pageState().shownView?.mode) changeView({ mode, staysInline: mode === "inline" });
 }
 
 /** Returns the store of one showing. Once that has been replaced, it can no longer change the page. */
@@ -134,9 +139,12 @@ export function forgetView(): void {
 
 /** Shows another server, once this one's view has been torn down. */
 export async function leaveForServer(position: number): Promise<void> {
+  chosenServer = position;
   if (showing) await closeView("The user has turned to another server.");
+  // The user may have chosen again meanwhile, even the server that is still shown.
+  if (chosenServer !== position) return;
   forgetView();
-  switchServer(position);
+  if (position !== pageState().server) switchServer(position);
 }
 
 /** Gives the view's bridge the frame that was made for it. */

@@ -59,7 +59,7 @@ export function serveViewRequest(
   store: ViewStore,
   isInSight: boolean,
 ): JsonRecord | Promise<JsonRecord> {
-  const { messages, modes, mode, status } = store.get();
+  const { messages, modes, mode, status, staysInline } = store.get();
   switch (method) {
     case "ui/open-link":
       return askToOpen(params.url, store);
@@ -80,7 +80,7 @@ export function serveViewRequest(
     case "ui/request-display-mode": {
       if (typeof params.mode !== "string") throw invalidParams(`${method} needs "mode", a string.`);
       const wanted = modes.find((one) => one === params.mode);
-      const next = (isInSight && status === "ready" && wanted) || mode;
+      const next = (isInSight && !staysInline && status === "ready" && wanted) || mode;
       if (next !== mode) store.set({ mode: next });
       return { mode: next };
     }
@@ -114,8 +114,16 @@ function troubleOf(report: unknown): string {
 
 /** Notes a `SandboxReport`. The view could have written it, so it is only ever shown as text. */
 export function takeSandboxReport(report: unknown, store: ViewStore): void {
+  noteTrouble(troubleOf(report), store);
+}
+
+/** Notes that a view has got an error for a message, which its own page may not show. */
+export function noteViewError(message: unknown, store: ViewStore): void {
+  noteTrouble(`It was sent an error: ${clip(stringOrJson(message), 300)}`, store);
+}
+
+function noteTrouble(trouble: string, store: ViewStore): void {
   const { troubles } = store.get();
-  const trouble = troubleOf(report);
   if (troubles.length > MAX_TROUBLES || troubles.includes(trouble)) return;
   const next = troubles.length < MAX_TROUBLES ? trouble : "The browser's console has more.";
   store.set({ troubles: [...troubles, next] });

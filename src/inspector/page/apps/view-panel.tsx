@@ -13,7 +13,7 @@ import { isUserWaiting } from "../parts/focus.js";
 import { VIEW_SANDBOX_FLAGS } from "../sandbox/messages.js";
 import { usePage } from "../state.js";
 import type { ShownView } from "./shown-view.js";
-import { attachViewFrame, changeView, closeView, forgetView } from "./view-host.js";
+import { attachViewFrame, chooseDisplayMode, closeView, forgetView } from "./view-host.js";
 
 const FIRST_HEIGHT = 240;
 const ORIGIN_USES = {
@@ -83,7 +83,7 @@ function ViewBar({
         {status !== "ready" && <Tag tone={status === "failed" ? "bad" : undefined}>{status}</Tag>}
       </span>
       {status === "ready" && modes.includes("fullscreen") && (
-        <Button onPress={() => changeView({ mode: isFull ? "inline" : "fullscreen" })}>
+        <Button onPress={() => chooseDisplayMode(isFull ? "inline" : "fullscreen")}>
           {isFull ? "Leave full screen" : "Full screen"}
         </Button>
       )}
@@ -115,7 +115,7 @@ export function ViewPanel({
   const { status, because, opened, lateness, mode, height = FIRST_HEIGHT, troubles } = view;
   const hasEnded = status === "closed" || status === "failed";
   const onKeyDown = ({ key }: KeyboardEvent): unknown =>
-    key === "Escape" && changeView({ mode: "inline" });
+    key === "Escape" && chooseDisplayMode("inline");
   return (
     <div
       ref={element}
