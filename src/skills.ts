@@ -16,6 +16,7 @@ import type { Server } from "./server.js";
 import { ClientError } from "./session/client/errors.js";
 import type { RequestOptions } from "./session/client/options.js";
 import { validateRequestOptions } from "./util/option-checks.js";
+import { CACHE_OPTION } from "./util/option-names.js";
 import { validateOptionNames } from "./util/options.js";
 
 export { SkillVerificationError, type LoadedSkill } from "./extensions/skills/loaded-skill.js";
@@ -38,8 +39,11 @@ export async function addSkills<Locals extends object>(
   if (!server?.node || typeof path !== "string" || path === "")
     throw new TypeError("addSkills takes a Server, and then the path or the URL of a folder.");
   validateOptionNames("addSkills", options, [
-    ...["prefix", "visible", "scopes", "onInvalid"],
-    { cache: ["ttlMs", "cacheScope"] },
+    "prefix",
+    "visible",
+    "scopes",
+    "onInvalid",
+    CACHE_OPTION,
   ]);
   const { prefix, onInvalid } = options;
   if (onInvalid !== undefined && typeof onInvalid !== "function")

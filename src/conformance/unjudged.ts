@@ -2,9 +2,9 @@
 import { pairTranscript } from "../transcript/pair-transcript.js";
 import { errorNamedIn, tellingStderr } from "../transcript/stderr.js";
 import type { RecordedSession } from "../transcript/types.js";
+import { group } from "../util/group.js";
 import type { ServerCheckRun } from "./probe-client/run.js";
 import { caseOf } from "./rules/cases.js";
-import { group } from "./rules/group.js";
 import { isBusy } from "./rules/irregular.js";
 
 /** If more than this share of the requests meets a rate limit, too little was judged to pass. */

@@ -1,5 +1,5 @@
 /** Groups items by a key, in the order in which each key first occurs. Node 20 has no `Map.groupBy`. */
-export function groupedBy<Item, Key>(
+export function group<Item, Key>(
   items: Iterable<Item>,
   keyOf: (item: Item) => Key,
 ): Map<Key, [Item, ...Item[]]> {

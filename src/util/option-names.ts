@@ -10,7 +10,7 @@ export const DESCRIBED: OptionNames = ["name", "title", "description", ICONS, "_
 const IMPLEMENTATION = ["name", "version", "title", "description", ICONS, "websiteUrl"];
 
 /** Cache hints, as the option `cache`. */
-const CACHE = { cache: ["ttlMs", "cacheScope"] };
+export const CACHE_OPTION = { cache: ["ttlMs", "cacheScope"] };
 
 /** Other servers and clients declare `tasks`, and a relay may pass on what they declare. */
 const OPEN_CAPABILITIES = ["extensions", "experimental", "tasks"];
@@ -19,7 +19,7 @@ const OPEN_CAPABILITIES = ["extensions", "experimental", "tasks"];
 export const SERVER_OPTIONS: OptionNames = [
   ...IMPLEMENTATION,
   ...["instructions", "revisions", "pageSize", "secret", "store", "validator", "limits", "onError"],
-  CACHE,
+  CACHE_OPTION,
   {
     capabilities: [
       { tools: ["listChanged"], prompts: ["listChanged"], resources: ["listChanged", "subscribe"] },
@@ -89,7 +89,7 @@ export const RESOURCE_OPTIONS: OptionNames = [
   { annotations: ["audience", "priority", "lastModified"] },
   "list",
   "complete",
-  CACHE,
+  CACHE_OPTION,
   "scopes",
 ];
 

@@ -1,8 +1,9 @@
 // Makes a client's DPoP key, and signs proofs with it. This file is loaded when a login first needs
-// a proof. It is handed `jose` and imports only types, so that it is bundled by itself.
+// a proof. It is handed `jose` and imports nothing else that loads at start.
 // Spec: https://www.rfc-editor.org/rfc/rfc9449#section-4.2
 import type * as Jose from "jose";
 import type { DpopKey } from "../client/store.js";
+import { dpopHash } from "./hash.js";
 
 /** The HTTP request that a proof is for. */
 export interface ProofSubject {
@@ -36,10 +37,6 @@ export async function importDpopKey(jose: typeof Jose, key: DpopKey): Promise<Pr
   const jwk = Object.fromEntries(
     Object.entries(members).filter(([name]) => PUBLIC_MEMBERS.includes(name)),
   );
-  const hash = async (token: string): Promise<string> =>
-    jose.base64url.encode(
-      new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(token))),
-    );
   return {
     thumbprint: await jose.calculateJwkThumbprint(jwk),
     sign: async ({ method, url, nonce, accessToken }) =>
@@ -47,7 +44,7 @@ export async function importDpopKey(jose: typeof Jose, key: DpopKey): Promise<Pr
         jti: crypto.randomUUID(),
         htm: method,
         htu: url.origin + url.pathname,
-        ath: accessToken && (await hash(accessToken)),
+        ath: accessToken && (await dpopHash(jose, accessToken)),
         nonce,
       })
         .setProtectedHeader({ typ: "dpop+jwt", alg, jwk })

@@ -1,10 +1,10 @@
 // Checks the DPoP proof of a request to the resource server. This file is loaded only by a server
-// that takes DPoP. It is handed `jose`, and imports no code that others share, so that it is bundled
-// by itself.
+// that takes DPoP. It is handed `jose`, and imports nothing else that loads at start.
 // Spec: https://www.rfc-editor.org/rfc/rfc9449#section-4.3
 import type * as Jose from "jose";
 import type { RecordStore } from "../../session/server/stores/record-store.js";
 import type { TokenRefusal } from "../server/verifiers.js";
+import { dpopHash } from "./hash.js";
 import { spendProof } from "./replay-record.js";
 import { currentNonce, isRecentNonce } from "./server-nonces.js";
 
@@ -94,11 +94,6 @@ export function proofVerifier(
   algorithms: string[],
   { requireNonce, maxProofs }: { requireNonce: boolean; maxProofs: number },
 ): ProofVerifier {
-  const hash = async (text: string): Promise<string> =>
-    jose.base64url.encode(
-      new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text))),
-    );
-
   /** Returns the claims of a proof that the token's key has signed, or else the refusal. */
   async function readProof(
     proof: string,
@@ -130,7 +125,7 @@ export function proofVerifier(
     const read = await readProof(proof, thumbprint);
     if (!("claims" in read)) return read;
     const { claims } = read;
-    const problem = findClaimProblem(claims, check, await hash(token));
+    const problem = findClaimProblem(claims, check, await dpopHash(jose, token));
     if (problem) return invalidProof(problem);
     if (requireNonce && !(await isRecentNonce(records, claims.nonce))) {
       const headers = { "dpop-nonce": await currentNonce(records) };
@@ -138,8 +133,8 @@ export function proofVerifier(
     }
     const outcome = await spendProof(records, maxProofs, {
       // A hash has a fixed size, and with the key in it no client can spend another's `jti`.
-      id: await hash(`${thumbprint} ${claims.jti}`),
-      owner: await hash(owner),
+      id: await dpopHash(jose, `${thumbprint} ${claims.jti}`),
+      owner: await dpopHash(jose, owner),
       expiresAt: Math.ceil(Number(claims.iat) + WINDOW_S + CLOCK_MARGIN_S) * 1000,
     });
     if (outcome === "spent") return undefined;

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { ServerListing } from "../../diff/listing.js";
 import { isVisibleTo, viewUriOf } from "../../extensions/apps/protocol.js";
 import { filesOfSkill } from "../../extensions/skills/protocol.js";
+import { formatCount } from "../../inspector/explain/format.js";
 import { fieldsOf } from "../../protocol/input-requests.js";
 import { declaresAnyList } from "../../protocol/methods.js";
 import type { Described, Tool } from "../../protocol/types.js";
@@ -94,7 +95,7 @@ function printListing({
   const described = skills.map((skill) => ({ skill, description: skill.frontmatter.description }));
   printSection("Skills", described, ({ skill }) => {
     const { length } = filesOfSkill(skill);
-    const size = length === 0 ? "dynamic" : length === 1 ? "1 file" : `${length} files`;
+    const size = length === 0 ? "dynamic" : formatCount(length, "file");
     return `${skill.frontmatter.name} ${skill.uri} (${size})`;
   });
   if (errors) print(`\nCould not be listed: ${Object.keys(errors).join(", ")}.`);

@@ -1,6 +1,6 @@
-import { withoutOrigins } from "../../extensions/apps/origin.js";
 import { parseCommandLine, TARGET_HELP } from "../command-line.js";
 import { CONNECTION_FLAGS, CONNECTION_HELP, runOnTarget } from "../connection.js";
+import { fetchTools } from "../fetch-listing.js";
 import { printNote } from "../status.js";
 import type { Subcommand } from "../subcommand.js";
 import { print } from "../terminal.js";
@@ -19,9 +19,7 @@ async function run(args: string[]): Promise<number> {
   if (line.positionals.length > 0)
     throw new Error("A server's command goes after two dashes: tenon types -- node server.js");
   return runOnTarget(line, async (client, options, allows) => {
-    const tools = withoutOrigins(await client.listTools(options)).filter(
-      ({ name }) => allows?.(name) ?? true,
-    );
+    const tools = await fetchTools(client, options, allows);
     print(toolsModule(tools, client.revision, (message) => printNote(`warning: ${message}`)));
     return 0;
   });

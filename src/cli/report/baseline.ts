@@ -2,7 +2,6 @@
 // what `--json` prints, or a file in that form that a person wrote.
 import type { Node } from "jsonc-parser";
 import type { Finding, Violation } from "../../conformance/finding.js";
-import { group } from "../../conformance/rules/group.js";
 import { RULES } from "../../conformance/rules/index.js";
 import {
   memberOf,
@@ -15,6 +14,7 @@ import {
 import { readTextWithin } from "../../inspector/files.js";
 import { objects, stringOrJson } from "../../transcript/json.js";
 import { asRevision, SPEC_REVISIONS } from "../../transcript/revisions.js";
+import { group } from "../../util/group.js";
 import { quote, suggest } from "../../util/text.js";
 import { casesOf, MAX_JSON_VIOLATIONS, type ReportedFinding } from "./broken-rules.js";
 

@@ -1,8 +1,8 @@
 import type { Finding, Harm, Violation } from "../../conformance/finding.js";
 import { RULES } from "../../conformance/rules/index.js";
-import { group } from "../../conformance/rules/group.js";
 import type { Entry, Flaw } from "../../transcript/format.js";
 import { writeJson } from "../../transcript/json.js";
+import { group } from "../../util/group.js";
 import { printableLine } from "../../util/text.js";
 import type { Coverage } from "./coverage.js";
 

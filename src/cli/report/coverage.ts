@@ -1,8 +1,8 @@
-import { group } from "../../conformance/rules/group.js";
 import type { Transcript } from "../../transcript/format.js";
 import { objects } from "../../transcript/json.js";
 import { pairTranscript } from "../../transcript/pair-transcript.js";
 import { LIST_METHODS } from "../../transcript/revisions.js";
+import { group } from "../../util/group.js";
 
 /** How many of the items that a server listed were used. */
 interface Usage {

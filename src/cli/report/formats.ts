@@ -1,4 +1,4 @@
-import { group } from "../../conformance/rules/group.js";
+import { group } from "../../util/group.js";
 import { printableLine } from "../../util/text.js";
 import { paint } from "../terminal.js";
 import {

@@ -3,7 +3,7 @@ import type { LintFinding } from "../../lint/findings.js";
 import { showInvisible } from "../../lint/invisible-text.js";
 import type { LintResult } from "../../lint/lint-listing.js";
 import { lintProblems } from "../../lint/problems.js";
-import { groupedBy } from "../../util/group.js";
+import { group } from "../../util/group.js";
 import { printableLine } from "../../util/text.js";
 import { paint } from "../terminal.js";
 
@@ -15,7 +15,7 @@ const counted = (count: number, noun: string): string =>
   `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 function groupBy<T>(items: T[], keyOf: (item: T) => unknown): [T, ...T[]][] {
-  return [...groupedBy(items, (item) => JSON.stringify(keyOf(item))).values()];
+  return [...group(items, (item) => JSON.stringify(keyOf(item))).values()];
 }
 
 function capped(lines: string[], indent: string): string[] {

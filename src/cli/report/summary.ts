@@ -1,6 +1,6 @@
 // The end of a report: how much the check exercised, and its verdict.
-import { group } from "../../conformance/rules/group.js";
 import { RULES } from "../../conformance/rules/index.js";
+import { group } from "../../util/group.js";
 import type { ReportData, ReportedFinding } from "./broken-rules.js";
 
 /** The sections of the spec whose rules one transport alone can exercise. */

@@ -2,9 +2,9 @@
 // used `ui://` for other media types before the extension reserved it.
 import { objects, type JsonRecord } from "../../transcript/json.js";
 import type { RecordedMessage } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { hasUiMetadata, viewLinksOf } from "../app-metadata.js";
 import { isComplete } from "./common.js";
-import { group } from "./group.js";
 import { audienceOf, listedTools } from "./list-traversals.js";
 import type { RuleView } from "./view.js";
 

@@ -3,11 +3,11 @@ import { LINK_PATH } from "../../transcript/nonexistent.js";
 import { MODERN } from "../../transcript/revisions.js";
 import { tellingStderr } from "../../transcript/stderr.js";
 import type { RecordedConnection, RecordedMessage } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { SCENARIO_NAMES } from "../scenario-names.js";
 import { rulesOf, type Rule } from "./rule.js";
 import type { RuleVerdict } from "./verdict.js";
 import type { RuleView } from "./view.js";
-import { group } from "./group.js";
 
 /** The scenarios in which a client has no reason to do less than in the plain one. */
 const SAME_STEPS_EXPECTED = [

@@ -10,10 +10,10 @@ import {
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import type { ListMethod } from "../../transcript/revisions.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { isStream } from "./common.js";
 import { comparableTraversals, keysOn, traversalsOf } from "./list-traversals.js";
 import type { Rule } from "./rule.js";
-import { group } from "./group.js";
 import type { RuleView } from "./view.js";
 
 const changeOf = (list: ListMethod): string => `notifications/${list.capability}/list_changed`;

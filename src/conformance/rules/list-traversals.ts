@@ -1,8 +1,8 @@
 import { objects, writeJson, type JsonRecord } from "../../transcript/json.js";
 import type { RecordedMessage } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { uiSettingsIn } from "../app-metadata.js";
 import type { PagedList } from "../paged-lists.js";
-import { group } from "./group.js";
 import type { RuleView } from "./view.js";
 
 /** One pass through a paginated list, starting at its first page. */

@@ -9,8 +9,8 @@ import type {
   RecordedConnection,
   RecordedExchange,
 } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { caseOf, isNoop } from "./cases.js";
-import { group } from "./group.js";
 
 /** A report shows this many of the client's messages before the one that it blames. */
 const MESSAGES_BEFORE = 2;

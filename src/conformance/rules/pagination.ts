@@ -4,11 +4,11 @@ import { show } from "../../transcript/json.js";
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { MODERN } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { PAGED_LISTS } from "../paged-lists.js";
 import { isRateLimit, shapeCheck } from "./common.js";
 import { keysOn, pageKey, traversalsOf } from "./list-traversals.js";
 import { rulesOf } from "./rule.js";
-import { group } from "./group.js";
 
 /** After this many pages in a row with no new item, a list is taken to be endless. */
 export const MAX_STALE_PAGES = 50;

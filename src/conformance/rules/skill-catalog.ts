@@ -6,9 +6,9 @@
 import { createHash } from "node:crypto";
 import { isRecord, objects, show, writeJson, type JsonRecord } from "../../transcript/json.js";
 import type { RecordedMessage, RecordedSession } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { REDACTED } from "../../util/secret-fields.js";
 import { skillDirectoryOf, skillSettingsIn, unescapedUri } from "../skill-entries.js";
-import { group } from "./group.js";
 import type { RuleVerdict } from "./verdict.js";
 import type { RuleView } from "./view.js";
 

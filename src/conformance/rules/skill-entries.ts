@@ -3,12 +3,12 @@
 // Spec: https://agentskills.io/specification#frontmatter
 import { dig, isRecord, items, objects, show } from "../../transcript/json.js";
 import { isNumber } from "../../transcript/numbers.js";
+import { group } from "../../util/group.js";
 import { REDACTED } from "../../util/secret-fields.js";
 import { SKILL_PAGES } from "../paged-lists.js";
 import { optionalSkillFields } from "../shapes/skills.js";
 import { segmentsBelow, skillDirectoryOf, unescapedUri } from "../skill-entries.js";
 import { expectShape } from "./common.js";
-import { group } from "./group.js";
 import { traversalsOf } from "./list-traversals.js";
 import { rulesOf, type Rule } from "./rule.js";
 import { SkillCatalog, type RecordedSkill } from "./skill-catalog.js";

@@ -3,10 +3,10 @@ import { idKey } from "../../transcript/envelope.js";
 import { dig, items, members, show, writeJson } from "../../transcript/json.js";
 import { META, MODERN } from "../../transcript/revisions.js";
 import type { EntryPosition, RecordedMessage } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { isDecided, isRateLimit, parentsOf, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
 import { confirmedCancellations, isAfter } from "./utilities.js";
-import { group } from "./group.js";
 import type { RuleView } from "./view.js";
 
 const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";

@@ -3,11 +3,11 @@ import { dig, items, members, show, writeJson, type JsonRecord } from "../../tra
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { MODERN, STATELESS, TASKS_EXTENSION_ID } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { shapesOf } from "../shapes/methods.js";
 import { inspect } from "../shapes/shape.js";
 import { expectError, isGuessable, shapeOf } from "./common.js";
 import { rulesOf } from "./rule.js";
-import { group } from "./group.js";
 import type { RuleView } from "./view.js";
 
 const METHODS = ["tasks/get", "tasks/update", "tasks/cancel"];

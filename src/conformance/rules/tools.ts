@@ -13,6 +13,7 @@ import {
 import { NONEXISTENT } from "../../transcript/nonexistent.js";
 import { LIST_METHODS, MODERN, since, STATELESS } from "../../transcript/revisions.js";
 import type { RecordedMessage } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { REDACTED } from "../../util/secret-fields.js";
 import { describeSchemaViolation, peerSchema } from "../json-schema.js";
 import { headerAnnotationFlaw, headerAnnotationsIn } from "../mirrored-headers.js";
@@ -22,7 +23,6 @@ import { announcesChangesOf, listedExist, sharedByAll, uniqueIn } from "./list-c
 import { comparableTraversals, listedTools } from "./list-traversals.js";
 import { callsRefusedInput } from "./answers.js";
 import { rulesOf } from "./rule.js";
-import { group } from "./group.js";
 import type { RuleView } from "./view.js";
 
 const [TOOLS] = LIST_METHODS;

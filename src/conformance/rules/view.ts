@@ -9,7 +9,7 @@ import type {
   RecordedMessage,
   RecordedSession,
 } from "../../transcript/types.js";
-import { group } from "./group.js";
+import { group } from "../../util/group.js";
 import { irregularityOf, type Irregularity } from "./irregular.js";
 import { outagesOf } from "./outages.js";
 

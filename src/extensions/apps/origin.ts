@@ -38,6 +38,11 @@ export function toolOriginOf({ _meta }: Pick<Tool, "_meta">): ToolOrigin {
   return { mounts: origin.mounts, prefix: origin.prefix, standsFor };
 }
 
+/** Whether an entry only repeats another tool, under a view's name for it. */
+export function isBareEntry(tool: Pick<Tool, "_meta">): boolean {
+  return toolOriginOf(tool).standsFor !== undefined;
+}
+
 /**
  * Gives the tool that a view means by a name, if it may call that tool. `opener` is the tool whose
  * view it is, and `tools` is the whole list.
@@ -45,16 +50,15 @@ export function toolOriginOf({ _meta }: Pick<Tool, "_meta">): ToolOrigin {
 export function toolForView(tools: readonly Tool[], opener: Tool, name: string): Tool | undefined {
   const { mounts, prefix } = toolOriginOf(opener);
   const tool = tools.find((one) => one.name === prefix + name);
-  if (!tool || !isVisibleTo(tool, "app")) return undefined;
+  if (!tool || !isVisibleTo(tool, "app") || isBareEntry(tool)) return undefined;
   const origin = toolOriginOf(tool);
-  if (origin.standsFor !== undefined) return undefined;
   return mounts.every((mount, at) => origin.mounts[at] === mount) ? tool : undefined;
 }
 
 /** Gives a list as if no tool were under a prefix: without the bare entries, and without the marks. */
 export function withoutOrigins(tools: readonly Tool[]): Tool[] {
   return tools.flatMap((tool) => {
-    if (toolOriginOf(tool).standsFor !== undefined) return [];
+    if (isBareEntry(tool)) return [];
     if (!tool._meta?.[TOOL_ORIGIN]) return tool;
     const { _meta: marked, ...plain } = tool;
     const { [TOOL_ORIGIN]: origin, ..._meta } = marked;
@@ -65,9 +69,9 @@ export function withoutOrigins(tools: readonly Tool[]): Tool[] {
 /** Marks the tools of a mounted server, in front of whatever that server has marked itself. */
 export function withOrigins(tools: readonly Tool[], { label, lead }: MountPlace): Tool[] {
   return tools.flatMap((tool) => {
-    const { mounts, prefix, standsFor } = toolOriginOf(tool);
     // The outermost server makes such entries anew, for the names that are free there.
-    if (standsFor !== undefined) return [];
+    if (isBareEntry(tool)) return [];
+    const { mounts, prefix } = toolOriginOf(tool);
     const origin = { mounts: [label, ...mounts], prefix: lead + prefix };
     return { ...tool, _meta: { ...tool._meta, [TOOL_ORIGIN]: origin } };
   });

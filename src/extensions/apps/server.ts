@@ -20,7 +20,7 @@ import { BoundedMap } from "../../util/bounded-map.js";
 import { parseJson } from "../../util/json/parse.js";
 import { JsonText } from "../../util/json/stringify.js";
 import { copyTree, isObject, type JsonObject } from "../../util/json/values.js";
-import { bareEntries, REAL_NAMES_ONLY, toolOriginOf, withOrigins } from "./origin.js";
+import { bareEntries, isBareEntry, REAL_NAMES_ONLY, toolOriginOf, withOrigins } from "./origin.js";
 import { APPS_ID, isVisibleTo, showsViews, viewUriOf } from "./protocol.js";
 
 /** How many bare names are remembered for stateless callers, all together. */
@@ -30,7 +30,6 @@ const MOST_NAMES = 100_000;
 type RealNames = ReadonlyMap<string, string>;
 
 const hasViews = ({ settings }: ServerCall): boolean => showsViews(settings.clientCapabilities);
-const isBare = (tool: Tool): boolean => toolOriginOf(tool).standsFor !== undefined;
 
 /** An upstream's list is not validated, so an entry may be anything. */
 const usesApps = (tool: unknown): tool is Tool =>
@@ -38,6 +37,8 @@ const usesApps = (tool: unknown): tool is Tool =>
   (viewUriOf(tool) !== undefined ||
     !isVisibleTo(tool, "model") ||
     toolOriginOf(tool).mounts.length > 0);
+
+const isReal = (tool: Tool): boolean => !usesApps(tool) || !isBareEntry(tool);
 
 /** The extension on one server. */
 class AppsServer implements ServerExtension {
@@ -75,7 +76,7 @@ class AppsServer implements ServerExtension {
         : { ...page, tools, ...(page.cacheScope !== undefined && { cacheScope: "private" }) };
     if (!hasViews(call))
       return fitted(listed.filter((tool) => !usesApps(tool) || isVisibleTo(tool, "model")));
-    const real = listed.filter((tool) => !usesApps(tool) || !isBare(tool));
+    const real = listed.filter(isReal);
     if (!this.#usesBareNames(call) || page.nextCursor != null) return fitted(real);
     const whole = call.params.cursor ? this.#wholeList(call) : real;
     return andThen(whole, (tools) => fitted([...real, ...this.#bareEntries(call, tools)]));
@@ -114,7 +115,7 @@ class AppsServer implements ServerExtension {
 
   async #wholeList(call: ServerCall): Promise<Tool[]> {
     const { tools } = await listOnBehalfOf(this.server.state, call, "tools/list");
-    return (tools as Tool[]).filter((tool) => !usesApps(tool) || !isBare(tool));
+    return (tools as Tool[]).filter(isReal);
   }
 
   /** Makes the bare entries for a caller's whole list, and remembers what they stand for. */

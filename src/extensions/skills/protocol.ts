@@ -87,9 +87,10 @@ export function directChildren(
   folder: string,
   files: Iterable<Partial<Resource> & { uri: string }>,
 ): Resource[] {
+  if (folder.endsWith("/")) return [];
   const children = new Map<string, Resource>();
   for (const file of files) {
-    if (folder.endsWith("/") || !file.uri.startsWith(`${folder}/`)) continue;
+    if (!file.uri.startsWith(`${folder}/`)) continue;
     const [segment = "", ...deeper] = file.uri.slice(folder.length + 1).split("/", 2);
     if (!segment) continue;
     const [uri, name] = [`${folder}/${segment}`, decodePath(segment)];

@@ -130,11 +130,10 @@ export class SkillsServer implements ServerExtension {
   async #askMounted<Answer>(ask: (mounted: MountedServer) => Promise<Answer>): Promise<Answer[]> {
     const outcomes = await Promise.allSettled(this.server.mountedWith(this.id).map(ask));
     const answers = outcomes.flatMap((one) => (one.status === "fulfilled" ? [one.value] : []));
-    for (const one of answers.length > 0 ? [] : outcomes) {
-      const { reason } = one as PromiseRejectedResult;
+    if (answers.length > 0) return answers;
+    for (const { reason } of outcomes as PromiseRejectedResult[])
       if (!isOwnError(reason) || reason.code !== ErrorCode.InvalidParams) throw reason;
-    }
-    return answers;
+    return [];
   }
 }
 

@@ -1,7 +1,7 @@
 // Splits a transcript into its connections, and joins their explanations again. A server that was
 // restarted may have changed, so nothing that one connection shows is taken to hold for another.
 import { clip } from "../../transcript/json.js";
-import { groupedBy } from "../../util/group.js";
+import { group } from "../../util/group.js";
 import type { Headline, Step } from "./explanation.js";
 import { formatCount } from "./format.js";
 import type { ExplainSource } from "./source.js";
@@ -25,7 +25,7 @@ const LINKS = ["partner", "task", "retryOf", "retriedIn"] as const;
 /** Returns a transcript for each connection, in the order in which they began. */
 export function splitByConnection(source: ExplainSource): ExplainSource[] {
   const { entries, lines } = source;
-  const numbersOf = groupedBy(entries.keys(), (number) => entries[number]!.connection);
+  const numbersOf = group(entries.keys(), (number) => entries[number]!.connection);
   if (numbersOf.size === 1) return [source];
   return [...numbersOf.values()].map((numbers) => ({
     ...source,
@@ -69,7 +69,7 @@ function latestHeadlines(parts: ExplainedPart[]): Headline[] {
 
 /** Sorts the parts by the name that a log gives to their server. */
 export function partsByServer(parts: ExplainedPart[]): Map<string | undefined, ExplainedPart[]> {
-  return groupedBy(
+  return group(
     parts,
     ({
       source: {

@@ -1,5 +1,5 @@
 import { Client, type ClientOptions } from "../../client.js";
-import { APPS_CAPABILITIES } from "../../extensions/apps/protocol.js";
+import { withApps } from "../../extensions/apps/protocol.js";
 import { REVISIONS } from "../../protocol/revisions.js";
 import { LISTS, type ListKind } from "../../protocol/types.js";
 import type { TrafficListener } from "../../session/transport.js";
@@ -146,7 +146,7 @@ export class InspectorConnection {
         ...inputCallbacks,
         ...options,
         name: "tenon-inspect",
-        capabilities: { ...inputCallbacks.capabilities, ...APPS_CAPABILITIES },
+        capabilities: withApps(inputCallbacks.capabilities),
         logLevel: "debug",
         onTraffic,
         onClose: lost,

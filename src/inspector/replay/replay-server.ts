@@ -1,4 +1,3 @@
-import { group } from "../../conformance/rules/group.js";
 import { idKey } from "../../transcript/envelope.js";
 import type { Transcript } from "../../transcript/format.js";
 import {
@@ -12,6 +11,7 @@ import {
 } from "../../transcript/json.js";
 import { pairTranscript } from "../../transcript/pair-transcript.js";
 import type { RecordedMessage } from "../../transcript/types.js";
+import { group } from "../../util/group.js";
 import { findDifferences, type IgnoreFilter } from "./difference.js";
 import { forLiveClient } from "./dynamic-values.js";
 import { messageName, type Mismatch } from "./mismatch.js";

@@ -16,9 +16,8 @@ import { claimFor } from "./admission.js";
 import { ServerCall } from "./call.js";
 import type { RequestSource } from "./request-source.js";
 import type { Change, ListChange } from "./changes.js";
-import { throughMiddleware } from "./middleware.js";
 import { NotFound } from "./not-found.js";
-import { route } from "./pipeline.js";
+import { routeThroughMiddleware } from "./pipeline.js";
 import { listedIn, listedName } from "./registry/lists.js";
 import { isVisible } from "./registry/visibility.js";
 import type { RequestSettings } from "./settings.js";
@@ -55,7 +54,7 @@ function onBehalfOf(
     claim,
   ));
   try {
-    const outcome = throughMiddleware(state.middleware, call, () => route(state, call));
+    const outcome = routeThroughMiddleware(state, call);
     if (!isPromise(outcome)) return outcome as JsonObject;
     claim.hold(outcome);
     return new Promise((resolve, reject) => {

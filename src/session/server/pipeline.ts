@@ -15,7 +15,7 @@ import {
   isOwnError,
   RpcError,
 } from "../../jsonrpc/errors.js";
-import { methodOf, METHODS, whyUnavailable } from "../../protocol/methods.js";
+import { methodOf, METHODS, whyUnavailable, type Method } from "../../protocol/methods.js";
 import { resultToWire } from "../../protocol/wire.js";
 import { andThen } from "../../util/async.js";
 import { JsonText } from "../../util/json/stringify.js";
@@ -71,11 +71,10 @@ function serveRequest(state: ServerState, request: RequestMessage, source: Reque
     return refuse(source, request.id, error);
   }
   try {
-    const next = (): Outcome => throughMiddleware(state.middleware, call, () => route(state, call));
     const wrapper = state.wrappers.get(call.method);
-    call.answerWith(
-      wrapper ? wrapper(call, next) : state.middleware.length === 0 ? route(state, call) : next(),
-    );
+    if (wrapper) call.answerWith(wrapper(call, () => routeThroughMiddleware(state, call)));
+    else if (state.middleware.length > 0) call.answerWith(routeThroughMiddleware(state, call));
+    else call.answerWith(route(state, call));
   } catch (thrown) {
     // After the answer, only the transport can have thrown, and it is the one to hear of that.
     if (call.done) throw thrown;
@@ -130,6 +129,11 @@ function validateRequest(
   }
 }
 
+/** Has a call served by `route`, inside the server's middleware. */
+export function routeThroughMiddleware(state: ServerState, call: ServerCall): Outcome {
+  return throughMiddleware(state.middleware, call, () => route(state, call));
+}
+
 /** Has a call served, by the method table or else by the provider's own methods. */
 export function route(state: ServerState, call: ServerCall): Outcome {
   const { method, params } = call;
@@ -152,7 +156,7 @@ export function route(state: ServerState, call: ServerCall): Outcome {
     row.mayRequireInput && isRetry(call)
       ? serveRetry(state, call, subject)
       : serveMethod(state, call, subject);
-  return andThen(outcome, (answer) => finish(call.root, answer));
+  return andThen(outcome, (answer) => finish(call.root, row, answer));
 }
 
 async function serveRetry(state: ServerState, call: ServerCall, subject: string): Promise<object> {
@@ -166,18 +170,16 @@ async function serveRetry(state: ServerState, call: ServerCall, subject: string)
  * stateless client gets an `input_required` result, and a client of the handshake era is sent
  * requests until the provider is done.
  */
-function finish(call: ServerCall, answer: object): Outcome {
+function finish(call: ServerCall, row: Method, answer: object): Outcome {
   const { features } = call.settings;
   if (answer instanceof InputRequired) {
     const { session } = call.source;
     if (features.inputRequests === "input_required" || !session)
       return inputRequiredResult(call, answer);
     const ask: Ask = (inputRequests) => sendInputRequests(call, session, inputRequests);
-    return askUntilDone(call, call, answer, ask).then((result) => finish(call, result));
+    return askUntilDone(call, call, answer, ask).then((result) => finish(call, row, result));
   }
-  return answer instanceof JsonText
-    ? answer
-    : resultToWire(call.method, answer, features, call.row);
+  return answer instanceof JsonText ? answer : resultToWire(call.method, answer, features, row);
 }
 
 function serveNotification(

@@ -1,7 +1,7 @@
 // Turns what a server lists into the entries of the page's three lists.
 import type { LintFinding } from "../../../lint/findings.js";
 import { isRecord, objects, stringOrJson, type JsonRecord } from "../../../transcript/json.js";
-import { groupedBy } from "../../../util/group.js";
+import { group } from "../../../util/group.js";
 import type { PageRequest, ServerCatalogue } from "../../live/page-protocol.js";
 
 /** The tabs that hold a list. */
@@ -50,7 +50,7 @@ export function resourceKey(uri: string): string {
 /** Returns the entries of each list, in the server's order. */
 export function catalogueEntries(catalogue: ServerCatalogue): Record<ListTab, CatalogueEntry[]> {
   const tokens = new Map(catalogue.lint.tools.map((tool) => [tool.name, tool.tokens]));
-  const findings = groupedBy(catalogue.lint.findings, ({ tool }) => tool);
+  const findings = group(catalogue.lint.findings, ({ tool }) => tool);
   const each = (
     list: unknown,
     field: string,
