@@ -1,8 +1,18 @@
 // How each kind of figure is taken from one subject.
-import { Child } from "./drivers/child.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Child } from "./drivers/child.js";
 import { HttpDriver } from "./drivers/http.js";
-import { addition, call, expectSum, expectText, request, REVISION } from "./drivers/messages.js";
+import {
+  addition,
+  call,
+  expectSum,
+  expectText,
+  isRefusal,
+  request,
+  REVISION,
+} from "./drivers/messages.js";
 import type { Era } from "./drivers/messages.js";
+import { checkGuards, checkValidation, ORDERS } from "./drivers/orders.js";
 import { StdioDriver } from "./drivers/stdio.js";
 import type { Subject } from "./subjects.js";
 
@@ -33,6 +43,8 @@ const TOOLS = 100;
 const IN_FLIGHT = { stdio: 64, http: 16 };
 const WARM = { calls: 30_000, leastRounds: 2, mostRounds: 15 };
 const SESSIONS = 2000;
+/** A host asks its model between the list and the first call, which takes at least this long. */
+const PAUSE_MS = 200;
 
 function argsOf({ script, args = [] }: Subject, transport: Transport, tools: number): string[] {
   return [`${script}.js`, transport, String(tools), ...args];
@@ -50,7 +62,7 @@ async function serve(trial: Trial, transport: Transport, era: Era, tools = TOOLS
   await driver.open();
   expectSum(await driver.send(addition(era, 1)), 1);
   const answer = await driver.send(call(era, 2, "add", '{"a":"1","b":7}'));
-  if (!answer?.error && !answer?.result?.isError && trial.subject.name !== "floor")
+  if (!isRefusal(answer) && trial.subject.name !== "floor")
     throw new Error("It took a string for a number, so it does not validate.");
   return { child, driver };
 }
@@ -75,6 +87,20 @@ export function serverCpu(transport: Transport, era: Era, tools = TOOLS): Measur
   return async (trial) => {
     const { child, driver } = await serve(trial, transport, era, tools);
     const round = (): Promise<number> => driver.load(trial.ms, IN_FLIGHT[transport]);
+    await warm(round);
+    return () => cpuPerUnit(child, round);
+  };
+}
+
+/** Measures a server that authenticates, runs a middleware, and answers an order with a quote. */
+export function realisticCpu(era: Era): Measurement {
+  return async (trial) => {
+    const child = trial.start([...argsOf(trial.subject, "http", TOOLS), era, "realistic"]);
+    const driver = new HttpDriver(child, era, await child.url(), ORDERS);
+    await driver.open();
+    await checkGuards(driver, era);
+    if (trial.subject.name !== "floor") await checkValidation(driver, era);
+    const round = (): Promise<number> => driver.load(trial.ms, IN_FLIGHT.http);
     await warm(round);
     return () => cpuPerUnit(child, round);
   };
@@ -133,6 +159,24 @@ export function coldStart(first: "list" | "call"): Measurement {
     return sample;
   };
 }
+
+/** Wall time of a new server's first call, which is sent a moment after its list has come. */
+export const firstCall: Measurement = async ({ subject, start }) => {
+  return async () => {
+    const child = start(argsOf(subject, "stdio", TOOLS), { metered: false });
+    const driver = new StdioDriver(child, "handshake");
+    await driver.open();
+    const list = await driver.send(request("handshake", 1, "tools/list"));
+    if (list.result?.tools?.length !== TOOLS) throw new Error("Tools are missing.");
+    await sleep(PAUSE_MS);
+    const began = performance.now();
+    const answer = await driver.send(addition("handshake", 2));
+    const took = performance.now() - began;
+    expectSum(answer, 2);
+    await child.stop();
+    return took;
+  };
+};
 
 /** Milliseconds of CPU for one call on stdio with a string of this many megabytes. */
 export function largeArgument(megabytes: number): Measurement {

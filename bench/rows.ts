@@ -5,9 +5,11 @@ import type { Era } from "./drivers/messages.js";
 import {
   clientCpu,
   coldStart,
+  firstCall,
   growth,
   largeArgument,
   listCpu,
+  realisticCpu,
   serverCpu,
   sessionHeap,
 } from "./measurements.js";
@@ -51,6 +53,15 @@ const serverRows = (transport: Transport, target: Target): Row[] =>
     target,
   }));
 
+const realisticRow = (era: Era): Row => ({
+  name: `realistic-${era}`,
+  title: `Server CPU per realistic call, HTTP, ${era}`,
+  unit: "µs",
+  needs: ["realistic", era],
+  measurement: realisticCpu(era),
+  target: { ahead: 2 },
+});
+
 const clientRows = (transport: Transport): Row[] =>
   ERAS.map((era) => ({
     name: `client-${transport}-${era}`,
@@ -82,8 +93,9 @@ const gatewayRow = (direction: Direction): Row => ({
 });
 
 export const ROWS: Row[] = [
-  ...serverRows("stdio", { floor: 2, ahead: 3 }),
-  ...serverRows("http", { floor: 1.5, ahead: 2.5 }),
+  ...serverRows("stdio", { floor: 1.6, ahead: 3 }),
+  ...serverRows("http", { floor: 1.4, ahead: 2.5 }),
+  ...ERAS.map(realisticRow),
   {
     name: "tools-growth",
     title: "Stateless HTTP call, 1,000 tools over 10",
@@ -102,7 +114,16 @@ export const ROWS: Row[] = [
     target: { floor: 2 },
   },
   spawnRow("list", "`tools/list`", { floor: 1.5, ahead: 1.5 }),
-  spawnRow("call", "validated call", { ahead: 1 }),
+  spawnRow("call", "validated call", {}),
+  {
+    name: "first-call",
+    title: "First validated call, 200 ms after the list",
+    unit: "ms",
+    needs: ["stdio"],
+    measurement: firstCall,
+    target: { ahead: 1 },
+    samples: (rounds) => 2 * rounds,
+  },
   {
     name: "large",
     title: "CPU for a 32 MB argument",

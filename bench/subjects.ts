@@ -5,7 +5,7 @@ import { ROOT } from "./drivers/install.js";
 
 /** What a row needs of a subject. */
 export type Feature =
-  "stdio" | "http" | "handshake" | "stateless" | "sessions" | "client" | Direction;
+  "stdio" | "http" | "handshake" | "stateless" | "sessions" | "realistic" | "client" | Direction;
 
 /** A library, in one configuration, that the benchmark measures. */
 export interface Subject {
@@ -46,13 +46,13 @@ export const SUBJECTS: Subject[] = [
     column: "Tenon",
     script: "tenon",
     bridge: TENON,
-    can: [...BOTH_ERAS, "client", ...directionsOf(TENON)],
+    can: [...BOTH_ERAS, "realistic", "client", ...directionsOf(TENON)],
   },
   {
     name: "floor",
     column: "Floor",
     script: "floor",
-    can: ["stdio", "http", "handshake", "stateless"],
+    can: ["stdio", "http", "handshake", "stateless", "realistic"],
   },
   ...official("official-1", "@modelcontextprotocol/sdk", HANDSHAKE_ERA),
   ...official("official-2", "@modelcontextprotocol/server", BOTH_ERAS),

@@ -23,7 +23,12 @@ export const INITIALIZED = '{"jsonrpc":"2.0","method":"notifications/initialized
 export interface Answer {
   id?: number;
   method?: string;
-  result?: { content?: { text: string }[]; isError?: boolean; tools?: unknown[] };
+  result?: {
+    content?: { text: string }[];
+    structuredContent?: unknown;
+    isError?: boolean;
+    tools?: unknown[];
+  };
   error?: { code: number; message: string };
 }
 
@@ -48,3 +53,23 @@ export function expectText(answer: Answer | undefined, text: string): void {
 
 export const expectSum = (answer: Answer | undefined, id: number): void =>
   expectText(answer?.id === id ? answer : undefined, String(id + 7));
+
+export const isRefusal = (answer: Answer | undefined): boolean =>
+  !!(answer?.error ?? answer?.result?.isError);
+
+/** The calls with which a driver loads a server. */
+export interface Workload {
+  tool: string;
+  /** Headers for every HTTP request, each of which ends with CRLF. */
+  headers: string;
+  message(era: Era, id: number): string;
+  /** Throws unless this is the right answer to the message with this id. */
+  check(answer: Answer | undefined, id: number): void;
+}
+
+export const ADDITIONS: Workload = {
+  tool: "add",
+  headers: "",
+  message: addition,
+  check: expectSum,
+};

@@ -2,15 +2,19 @@
 import { getRequestListener } from "@hono/node-server";
 import { InMemorySessionAdapter, McpServer, StreamableHttpTransport } from "mcp-lite";
 import * as v from "valibot";
-import { INFO, jsonSchemaOf, listen, shapeOf, textResult, TOOLS } from "./workload.js";
+import { INFO, listen, shapeOf, resultOf, TOOLS } from "./workload.js";
 
 const jsonSchemas = new Map();
 const server = new McpServer({ ...INFO, schemaAdapter: (schema) => jsonSchemas.get(schema) });
 for (const tool of TOOLS) {
   const { name, description, run } = tool;
   const inputSchema = v.object(shapeOf(tool, v));
-  jsonSchemas.set(inputSchema, jsonSchemaOf(tool));
-  server.tool(name, { description, inputSchema, handler: (args) => textResult(run(args)) });
+  jsonSchemas.set(inputSchema, tool.inputSchema);
+  server.tool(name, {
+    description,
+    inputSchema,
+    handler: async (args) => resultOf(await run(args)),
+  });
 }
 
 const options = process.argv.includes("sessions")

@@ -1,6 +1,6 @@
 // What the two official SDKs share. Schemas are built once, however many servers are.
 import { z } from "zod";
-import { INFO, listing, shapeOf, textResult, TOOLS } from "./workload.js";
+import { INFO, listing, shapeOf, resultOf, TOOLS } from "./workload.js";
 
 const tools = new Map(
   TOOLS.map((tool) => [tool.name, { ...tool, inputSchema: z.object(shapeOf(tool, z)) }]),
@@ -10,14 +10,16 @@ const tools = new Map(
 export const highLevel = (McpServer) => () => {
   const server = new McpServer(INFO);
   for (const { name, description, inputSchema, run } of tools.values())
-    server.registerTool(name, { description, inputSchema }, (args) => textResult(run(args)));
+    server.registerTool(name, { description, inputSchema }, async (args) =>
+      resultOf(await run(args)),
+    );
   return server;
 };
 
-function callTool({ params }) {
+async function callTool({ params }) {
   const { inputSchema, run } = tools.get(params.name);
   const { data, error } = inputSchema.safeParse(params.arguments);
-  return error ? { ...textResult(error.message), isError: true } : textResult(run(data));
+  return error ? { ...resultOf(error.message), isError: true } : resultOf(await run(data));
 }
 
 /** Makes servers on the low-level API, where finding a tool and validating are the user's work. */

@@ -3,14 +3,14 @@ import { ValibotJsonSchemaAdapter } from "@tmcp/adapter-valibot";
 import { StdioTransport } from "@tmcp/transport-stdio";
 import { McpServer } from "tmcp";
 import * as v from "valibot";
-import { INFO, listen, shapeOf, textResult, TOOLS, transport } from "./workload.js";
+import { INFO, listen, shapeOf, resultOf, TOOLS, transport } from "./workload.js";
 
 const adapter = new ValibotJsonSchemaAdapter();
 const server = new McpServer(INFO, { adapter, capabilities: { tools: {} } });
 for (const tool of TOOLS) {
   const { name, description, run } = tool;
   const schema = v.object(shapeOf(tool, v));
-  server.tool({ name, description, schema }, (args) => textResult(run(args)));
+  server.tool({ name, description, schema }, async (args) => resultOf(await run(args)));
 }
 
 if (transport === "http") {

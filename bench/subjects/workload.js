@@ -5,36 +5,51 @@ export const INFO = { name: "bench", version: "1.0.0" };
 /** Peers cap a message at 4 to 10 MB unless told otherwise. This is Tenon's default. */
 export const MESSAGE_BYTES = 64 * 1024 * 1024;
 
-/** The tools. `fields` gives each required argument's type, and no two tools share a schema. */
-export const TOOLS = [
-  { name: "length", fields: { text: "string" }, run: ({ text }) => String(text.length) },
-  ...Array.from({ length: Number(toolCount) - 2 }, (_, index) => ({
-    name: `lookup_${index}`,
-    fields: { [`key_${index}`]: "string", limit: "number" },
-    run: () => "Nothing found.",
-  })),
-  { name: "add", fields: { a: "number", b: "number" }, run: ({ a, b }) => String(a + b) },
-].map((tool) => ({ ...tool, description: `The tool ${tool.name}.` }));
+/** The parts of the realistic rows. Other rows do not load them, as it would slow the start. */
+export const realistic = process.argv.includes("realistic") && (await import("./realistic.js"));
 
-export const textResult = (text) => ({ content: [{ type: "text", text }] });
+const STRING = { type: "string" };
+const NUMBER = { type: "number" };
 
-/** A tool's fields, each turned into a schema by the function named after its type. */
-export const shapeOf = ({ fields }, makers) =>
-  Object.fromEntries(Object.entries(fields).map(([name, type]) => [name, makers[type]()]));
-
-const PLAIN = { string: () => ({ type: "string" }), number: () => ({ type: "number" }) };
-
-export const jsonSchemaOf = (tool) => ({
-  type: "object",
-  properties: shapeOf(tool, PLAIN),
-  required: Object.keys(tool.fields),
+const flatTool = (name, properties, run) => ({
+  name,
+  inputSchema: { type: "object", properties, required: Object.keys(properties) },
+  run,
 });
 
+const called = [
+  flatTool("length", { text: STRING }, async ({ text }) => String(text.length)),
+  flatTool("add", { a: NUMBER, b: NUMBER }, async ({ a, b }) => String(a + b)),
+  ...(realistic ? realistic.TOOLS : []),
+];
+const others = Array.from({ length: Number(toolCount) - called.length }, (_, index) =>
+  flatTool(`lookup_${index}`, { [`key_${index}`]: STRING, limit: NUMBER }, async () => "Nothing."),
+);
+
+/** The tools, no two with the same schema. One with an `outputSchema` returns data, and not text. */
+export const TOOLS = [...others, ...called].map((tool) => ({
+  ...tool,
+  description: `The tool ${tool.name}.`,
+}));
+
+/** The result for what a tool has returned. Data is sent as text too, as the spec advises. */
+export const resultOf = (value) =>
+  typeof value === "string"
+    ? { content: [{ type: "text", text: value }] }
+    : { content: [{ type: "text", text: JSON.stringify(value) }], structuredContent: value };
+
+/** A tool's fields, each turned into a schema by the function named after its type. */
+export const shapeOf = ({ inputSchema }, makers) =>
+  Object.fromEntries(
+    Object.entries(inputSchema.properties).map(([name, { type }]) => [name, makers[type]()]),
+  );
+
 export const listing = () =>
-  TOOLS.map((tool) => ({
-    name: tool.name,
-    description: tool.description,
-    inputSchema: jsonSchemaOf(tool),
+  TOOLS.map(({ name, description, inputSchema, outputSchema }) => ({
+    name,
+    description,
+    inputSchema,
+    outputSchema,
   }));
 
 /** Listens on loopback and prints the endpoint's address. */
