@@ -13,6 +13,7 @@ import {
 } from "./drivers/messages.js";
 import type { Era } from "./drivers/messages.js";
 import { checkGuards, checkValidation, ORDERS } from "./drivers/orders.js";
+import { statOf } from "./drivers/proc.js";
 import { StdioDriver } from "./drivers/stdio.js";
 import type { Subject } from "./subjects.js";
 
@@ -23,6 +24,8 @@ export interface StartOptions {
   /** The child serves the subject, and is not profiled. */
   helper?: boolean;
   env?: Record<string, string>;
+  /** The program to start in place of Node. It is neither metered nor profiled. */
+  executable?: string;
 }
 
 /** What a measurement is given for one subject in one row of the table. */
@@ -37,24 +40,38 @@ export interface Trial {
 }
 
 /** Starts a subject and warms it up. Resolves with the function that takes one sample. */
-export type Measurement = (trial: Trial) => Promise<() => Promise<number>>;
+export type Measurement<Sample = number> = (trial: Trial) => Promise<() => Promise<Sample>>;
 
 const TOOLS = 100;
 const IN_FLIGHT = { stdio: 64, http: 16 };
-const WARM = { calls: 30_000, leastRounds: 2, mostRounds: 15 };
+const WARM = { calls: 30_000, leastRounds: 2, mostMs: 15_000 };
+/** A rate that the slowest subject sustains with room to spare, and the calls in one sample. */
+export const LATENCY = { perSecond: 500, calls: 500 };
 const SESSIONS = 2000;
 /** A host asks its model between the list and the first call, which takes at least this long. */
 const PAUSE_MS = 200;
 
-function argsOf({ script, args = [] }: Subject, transport: Transport, tools: number): string[] {
-  return [`${script}.js`, transport, String(tools), ...args];
+/** Starts a subject's server with the arguments that subjects/workload.js describes. */
+function startServer(
+  { subject: { script, program, args = [] }, start }: Trial,
+  [transport, tools, ...flags]: [Transport, number, ...string[]],
+  { metered = true, nodeFlags = [] as string[] } = {},
+): Child {
+  const rest = [transport, String(tools), ...args, ...flags];
+  if (!program) return start([...nodeFlags, `${script}.js`, ...rest], { metered });
+  const [executable, ...first] = program.command;
+  return start([...first, ...rest], { executable });
 }
+
+/** Node is given time to write a profile. Other programs' HTTP servers would not end unasked. */
+export const stopServer = ({ program }: Subject, child: Child): Promise<void> =>
+  child.stop(program ? 0 : undefined);
 
 export const floorArgs = (transport: Transport): string[] => ["floor.js", transport, String(TOOLS)];
 
 /** Starts a server, opens a connection, and makes sure that arguments are validated. */
 async function serve(trial: Trial, transport: Transport, era: Era, tools = TOOLS) {
-  const child = trial.start([...argsOf(trial.subject, transport, tools), era]);
+  const child = startServer(trial, [transport, tools, era]);
   const driver =
     transport === "stdio"
       ? new StdioDriver(child, era)
@@ -69,25 +86,27 @@ async function serve(trial: Trial, transport: Transport, era: Era, tools = TOOLS
 
 /** Microseconds of a child's CPU time, on all its threads, for each unit of some work. */
 async function cpuPerUnit(child: Child, work: () => Promise<number>): Promise<number> {
-  const before = await child.ask("cpu");
+  const cpu = async (): Promise<number> =>
+    child.process.connected ? child.ask("cpu") : statOf(child.process.pid!).cpu;
+  const before = await cpu();
   const units = await work();
-  return ((await child.ask("cpu")) - before) / units;
+  return ((await cpu()) - before) / units;
 }
 
-/** The compiler needs a number of calls, not a time, so a slow subject is warmed for longer. */
-export async function warm(round: () => Promise<number>): Promise<void> {
-  let calls = 0;
-  for (let done = 0; done < WARM.mostRounds; done++) {
-    if (done >= WARM.leastRounds && calls >= WARM.calls) return;
-    calls += await round();
-  }
+/** Node's compiler needs a number of calls, not a time, so a slow subject is warmed for longer. */
+export async function warm(round: () => Promise<number>, subject?: Subject): Promise<void> {
+  const until = performance.now() + WARM.mostMs;
+  // Go and Python compile nothing as they run.
+  let left = subject?.program ? 0 : WARM.calls;
+  for (let done = 0; done < WARM.leastRounds || (left > 0 && performance.now() < until); done++)
+    left -= await round();
 }
 
 export function serverCpu(transport: Transport, era: Era, tools = TOOLS): Measurement {
   return async (trial) => {
     const { child, driver } = await serve(trial, transport, era, tools);
     const round = (): Promise<number> => driver.load(trial.ms, IN_FLIGHT[transport]);
-    await warm(round);
+    await warm(round, trial.subject);
     return () => cpuPerUnit(child, round);
   };
 }
@@ -95,14 +114,25 @@ export function serverCpu(transport: Transport, era: Era, tools = TOOLS): Measur
 /** Measures a server that authenticates, runs a middleware, and answers an order with a quote. */
 export function realisticCpu(era: Era): Measurement {
   return async (trial) => {
-    const child = trial.start([...argsOf(trial.subject, "http", TOOLS), era, "realistic"]);
+    const child = startServer(trial, ["http", TOOLS, era, "realistic"]);
     const driver = new HttpDriver(child, era, await child.url(), ORDERS);
     await driver.open();
     await checkGuards(driver, era);
     if (trial.subject.name !== "floor") await checkValidation(driver, era);
     const round = (): Promise<number> => driver.load(trial.ms, IN_FLIGHT.http);
-    await warm(round);
+    await warm(round, trial.subject);
     return () => cpuPerUnit(child, round);
+  };
+}
+
+/** The milliseconds that each of some calls takes, when they come at a fixed rate. */
+export function latencies(transport: Transport): Measurement<number[]> {
+  return async (trial) => {
+    const { driver } = await serve(trial, transport, "handshake");
+    await warm(() => driver.load(trial.ms, IN_FLIGHT[transport]), trial.subject);
+    // Calls that come one by one take other paths than a flood does, so those are warmed too.
+    await driver.latencies(LATENCY.perSecond, LATENCY.calls / 2);
+    return () => driver.latencies(LATENCY.perSecond, LATENCY.calls);
   };
 }
 
@@ -140,10 +170,10 @@ export function clientCpu(transport: Transport, era: Era): Measurement {
 
 /** Wall time from the spawn, through the handshake, to the first answer of this kind. */
 export function coldStart(first: "list" | "call"): Measurement {
-  return async ({ subject, start }) => {
+  return async (trial) => {
     async function sample(): Promise<number> {
       const began = performance.now();
-      const child = start(argsOf(subject, "stdio", TOOLS), { metered: false });
+      const child = startServer(trial, ["stdio", TOOLS, "start"], { metered: false });
       const driver = new StdioDriver(child, "handshake");
       await driver.open();
       const answer = await driver.send(
@@ -152,7 +182,7 @@ export function coldStart(first: "list" | "call"): Measurement {
       const took = performance.now() - began;
       if (first === "call") expectSum(answer, 1);
       else if (answer.result?.tools?.length !== TOOLS) throw new Error("Tools are missing.");
-      await child.stop();
+      await stopServer(trial.subject, child);
       return took;
     }
     await sample();
@@ -161,21 +191,19 @@ export function coldStart(first: "list" | "call"): Measurement {
 }
 
 /** Wall time of a new server's first call, which is sent a moment after its list has come. */
-export const firstCall: Measurement = async ({ subject, start }) => {
-  return async () => {
-    const child = start(argsOf(subject, "stdio", TOOLS), { metered: false });
-    const driver = new StdioDriver(child, "handshake");
-    await driver.open();
-    const list = await driver.send(request("handshake", 1, "tools/list"));
-    if (list.result?.tools?.length !== TOOLS) throw new Error("Tools are missing.");
-    await sleep(PAUSE_MS);
-    const began = performance.now();
-    const answer = await driver.send(addition("handshake", 2));
-    const took = performance.now() - began;
-    expectSum(answer, 2);
-    await child.stop();
-    return took;
-  };
+export const firstCall: Measurement = async (trial) => async () => {
+  const child = startServer(trial, ["stdio", TOOLS, "start"], { metered: false });
+  const driver = new StdioDriver(child, "handshake");
+  await driver.open();
+  const list = await driver.send(request("handshake", 1, "tools/list"));
+  if (list.result?.tools?.length !== TOOLS) throw new Error("Tools are missing.");
+  await sleep(PAUSE_MS);
+  const began = performance.now();
+  const answer = await driver.send(addition("handshake", 2));
+  const took = performance.now() - began;
+  expectSum(answer, 2);
+  await stopServer(trial.subject, child);
+  return took;
 };
 
 /** Milliseconds of CPU for one call on stdio with a string of this many megabytes. */
@@ -197,8 +225,8 @@ export function largeArgument(megabytes: number): Measurement {
 
 /** Kilobytes of heap, after garbage collection, for each idle HTTP session. */
 export const sessionHeap: Measurement = async (trial) => async () => {
-  const args = argsOf(trial.subject, "http", TOOLS);
-  const child = trial.start(["--expose-gc", "--no-flush-bytecode", ...args, "sessions"]);
+  const nodeFlags = ["--expose-gc", "--no-flush-bytecode"];
+  const child = startServer(trial, ["http", TOOLS, "handshake"], { nodeFlags });
   const driver = new HttpDriver(child, "handshake", await child.url());
   await driver.open();
   if (!driver.hasSession) throw new Error("It gave no session id.");

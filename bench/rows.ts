@@ -8,18 +8,21 @@ import {
   firstCall,
   growth,
   largeArgument,
+  latencies,
+  LATENCY,
   listCpu,
   realisticCpu,
   serverCpu,
   sessionHeap,
 } from "./measurements.js";
 import type { Measurement, Transport } from "./measurements.js";
+import { percentile } from "./statistics.js";
 import type { Feature } from "./subjects.js";
 
 export interface Target {
   /** Tenon's figure is at most this many times that of subjects/floor.js. */
   floor?: number;
-  /** The best peer's figure is at least this many times ours. */
+  /** The best Node peer's figure is at least this many times ours. */
   ahead?: number;
   /** Tenon's figure is at most this, in the row's unit. */
   most?: number;
@@ -30,10 +33,16 @@ export interface Row {
   title: string;
   unit: string;
   needs: Feature[];
-  measurement: Measurement;
+  measurement: Measurement<number | number[]>;
+  /** Makes the figure from all that was sampled. By default it is the median. */
+  summary?: (values: number[]) => number;
   target: Target;
   /** Only Tenon and the floor take part. */
   withoutPeers?: boolean;
+  /** The SDKs of other languages take part too. */
+  allLanguages?: boolean;
+  /** The row counts towards the headline. */
+  inHeadline?: boolean;
   /** The row compares bridges, which have a table of their own. */
   ofBridges?: boolean;
   /** How many samples to take, given the rounds that were asked for. */
@@ -51,15 +60,31 @@ const serverRows = (transport: Transport, target: Target): Row[] =>
     needs: [transport, era],
     measurement: serverCpu(transport, era),
     target,
+    allLanguages: true,
+    inHeadline: true,
   }));
 
 const realisticRow = (era: Era): Row => ({
   name: `realistic-${era}`,
   title: `Server CPU per realistic call, HTTP, ${era}`,
   unit: "µs",
-  needs: ["realistic", era],
+  needs: ["http", era],
   measurement: realisticCpu(era),
   target: { ahead: 2 },
+  allLanguages: true,
+  inHeadline: true,
+});
+
+const latencyRow = (transport: Transport): Row => ({
+  name: `latency-${transport}`,
+  title: `p99 latency at ${LATENCY.perSecond} calls/s, ${LABEL[transport]}`,
+  unit: "ms",
+  needs: [transport, "handshake"],
+  measurement: latencies(transport),
+  summary: (values) => percentile(values, 99),
+  target: {},
+  allLanguages: true,
+  samples: (rounds) => Math.ceil(0.7 * rounds),
 });
 
 const clientRows = (transport: Transport): Row[] =>
@@ -79,7 +104,8 @@ const spawnRow = (first: "list" | "call", what: string, target: Target): Row => 
   needs: ["stdio"],
   measurement: coldStart(first),
   target,
-  samples: (rounds) => 3 * rounds,
+  allLanguages: true,
+  samples: (rounds) => 2 * rounds,
 });
 
 const gatewayRow = (direction: Direction): Row => ({
@@ -96,6 +122,8 @@ export const ROWS: Row[] = [
   ...serverRows("stdio", { floor: 1.6, ahead: 3 }),
   ...serverRows("http", { floor: 1.4, ahead: 2.5 }),
   ...ERAS.map(realisticRow),
+  latencyRow("stdio"),
+  latencyRow("http"),
   {
     name: "tools-growth",
     title: "Stateless HTTP call, 1,000 tools over 10",
@@ -122,7 +150,7 @@ export const ROWS: Row[] = [
     needs: ["stdio"],
     measurement: firstCall,
     target: { ahead: 1 },
-    samples: (rounds) => 2 * rounds,
+    allLanguages: true,
   },
   {
     name: "large",
@@ -131,6 +159,8 @@ export const ROWS: Row[] = [
     needs: ["stdio"],
     measurement: largeArgument(32),
     target: { floor: 1.5 },
+    // One sample takes some peers many seconds.
+    samples: (rounds) => Math.ceil(rounds / 2),
   },
   {
     name: "size-growth",

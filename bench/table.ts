@@ -1,12 +1,18 @@
 import type { Row } from "./rows.js";
-import { isPeer, SUBJECTS } from "./subjects.js";
+import { median } from "./statistics.js";
+import { isNodePeer, SUBJECTS } from "./subjects.js";
 
 /** One row's samples, by subject. */
 export type Samples = Map<string, number[]>;
 
-export function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
+/** One row's figures, by subject. */
+export const figuresOf = ({ summary = median }: Row, samples: Samples): Map<string, number> =>
+  new Map([...samples].map(([name, values]) => [name, summary(values)]));
+
+/** The best Node peer's figure over Tenon's, or NaN if either is missing. */
+export function aheadOf(figures: ReadonlyMap<string, number>): number {
+  const peers = [...figures].filter(([name]) => isNodePeer(name)).map(([, value]) => value);
+  return peers.length > 0 ? Math.min(...peers) / (figures.get("tenon") ?? NaN) : NaN;
 }
 
 export function figure(value: number): string {
@@ -18,12 +24,12 @@ export function figure(value: number): string {
 }
 
 /** Each part of a row's target, with what was reached. A part that was not measured is not met. */
-export function verdict({ target, unit }: Row, samples: Samples): { met: boolean; text: string } {
-  const medians = new Map([...samples].map(([name, values]) => [name, median(values)]));
-  const ours = medians.get("tenon") ?? NaN;
-  const peers = [...medians].filter(([name]) => isPeer(name));
-  const overFloor = ours / (medians.get("floor") ?? NaN);
-  const ahead = peers.length > 0 ? Math.min(...peers.map(([, value]) => value)) / ours : NaN;
+export function verdict(row: Row, samples: Samples): { met: boolean; text: string } {
+  const { target, unit } = row;
+  const figures = figuresOf(row, samples);
+  const ours = figures.get("tenon") ?? NaN;
+  const overFloor = ours / (figures.get("floor") ?? NaN);
+  const ahead = aheadOf(figures);
   const parts: [value: number, met: boolean, text: string][] = [];
   if (target.floor) {
     const text = `${overFloor.toFixed(2)}× floor (≤ ${target.floor})`;
@@ -35,7 +41,7 @@ export function verdict({ target, unit }: Row, samples: Samples): { met: boolean
   const texts = parts.map(([value, met, text]) =>
     Number.isNaN(value) ? "not measured" : `${text}: ${met ? "met" : "**missed**"}`,
   );
-  return { met: parts.every(([, met]) => met), text: texts.join("; ") };
+  return { met: parts.every(([, met]) => met), text: texts.join("; ") || "None" };
 }
 
 /** The results in Markdown: a table of libraries, and then one of bridges. */
@@ -51,11 +57,11 @@ export function tables(results: ReadonlyMap<Row, Samples>): string {
 function table(results: ReadonlyMap<Row, Samples>): string {
   const measured = SUBJECTS.filter(({ name }) => [...results.values()].some((s) => s.has(name)));
   const columns = [...new Set(measured.map(({ column }) => column))];
-  const cell = (samples: Samples, heading: string): string =>
+  const cell = (figures: Map<string, number>, heading: string): string =>
     measured
-      .filter(({ name, column }) => column === heading && samples.has(name))
+      .filter(({ name, column }) => column === heading && figures.has(name))
       .map(({ name, args }) => {
-        const text = figure(median(samples.get(name)!));
+        const text = figure(figures.get(name)!);
         return args ? `(${text})` : text;
       })
       .join(" ");
@@ -64,7 +70,7 @@ function table(results: ReadonlyMap<Row, Samples>): string {
     ["---", ...columns.map(() => "--:"), "---"],
     ...[...results].map(([row, samples]) => [
       `${row.title}, ${row.unit}`,
-      ...columns.map((heading) => cell(samples, heading)),
+      ...columns.map((heading) => cell(figuresOf(row, samples), heading)),
       verdict(row, samples).text,
     ]),
   ]

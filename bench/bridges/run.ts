@@ -3,11 +3,12 @@
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { installPackage } from "../drivers/install.js";
+import { canIsolate, isolate } from "../drivers/isolation.js";
 import { pick, positive, usageError } from "../options.js";
 import { BRIDGES, DIRECTIONS, directionsOf, PEERS, TENON } from "./bridges.js";
 import type { Bridge, Direction } from "./bridges.js";
 import { CHECKS, type CheckContext } from "./checks.js";
-import { canIsolate, installAndIsolate } from "./peers.js";
+import { installBridges } from "./peers.js";
 import { PAIRS, Setup, type Pair, type SetupOptions } from "./setup.js";
 
 const HELP = `npm run bridges -- [flags]
@@ -31,7 +32,8 @@ const seconds = positive("seconds", flags.seconds);
 if (bridges.some((bridge) => bridge !== TENON)) {
   if (!canIsolate())
     usageError("The other bridges need a network namespace. Without one, use --bridges tenon.");
-  await installAndIsolate(PEERS);
+  installBridges(PEERS);
+  await isolate();
 }
 const dist = join(installPackage(), "node_modules", "mcp-tenon", "dist");
 

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Child } from "../drivers/child.js";
 import { HttpDriver } from "../drivers/http.js";
+import { statOf } from "../drivers/proc.js";
 import { StdioDriver } from "../drivers/stdio.js";
 import { floorArgs, warm, type Measurement, type Trial } from "../measurements.js";
 import type { BridgeOptions, Direction } from "./bridges.js";
@@ -10,25 +11,14 @@ import { environmentIn, listeningBridge } from "./launch.js";
 
 const IN_FLIGHT = 8;
 
-/** Linux counts a process's CPU time in hundredths of a second. */
-const TICK_MICROSECONDS = 10_000;
-
 /** The running processes, as Linux shows them. One that ends meanwhile is left out. */
-function processes(): { pid: number; parent: number; args: string[]; ticks: number }[] {
+function processes(): { pid: number; parent: number; args: string[]; cpu: number }[] {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => {
       try {
         const args = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
-        const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-        // After the name come the state, the parent and, later, the user and system times of the
-        // process and of its ended children. See proc_pid_stat(5).
-        const fields = stat
-          .slice(stat.lastIndexOf(")") + 2)
-          .split(" ")
-          .map(Number);
-        const ticks = fields.slice(11, 15).reduce((sum, time) => sum + time);
-        return [{ pid: Number(pid), parent: fields[1]!, args, ticks }];
+        return [{ pid: Number(pid), args, ...statOf(Number(pid)) }];
       } catch {
         return [];
       }
@@ -44,10 +34,10 @@ async function cpuOf(bridge: Child): Promise<number> {
   const others = process.platform === "linux" ? processes() : [];
   const family = [bridge.process.pid];
   for (const member of family)
-    for (const { pid, parent, args, ticks } of others) {
+    for (const { pid, parent, args, cpu } of others) {
       if (parent !== member || args[1] === "floor.js") continue;
       family.push(pid);
-      total += ticks * TICK_MICROSECONDS;
+      total += cpu;
     }
   return total;
 }

@@ -10,10 +10,12 @@ interface ChildOptions {
   /** Gives the child an IPC channel, which `ask` and `nextMessage` need. */
   channel: boolean;
   env?: Record<string, string>;
+  /** The program to start in place of Node. */
+  executable?: string;
 }
 
 /**
- * A child process of Node. It inherits no environment, because `NODE_EXTRA_CA_CERTS` alone adds
+ * A child process, as a rule of Node. It inherits no environment, because `NODE_EXTRA_CA_CERTS` alone adds
  * 50 ms to a start.
  */
 export class Child {
@@ -24,9 +26,9 @@ export class Child {
   readonly #waiting = new Set<(error: Error) => void>();
   #exitError: Error | undefined;
 
-  constructor(args: string[], { cwd, channel, env = {} }: ChildOptions) {
+  constructor(args: string[], { cwd, channel, env = {}, executable }: ChildOptions) {
     const stdio = ["pipe", "pipe", "pipe", ...(channel ? ["ipc"] : [])] as "pipe"[];
-    const child = spawn(process.execPath, args, { cwd, env, stdio });
+    const child = spawn(executable ?? process.execPath, args, { cwd, env, stdio });
     this.process = child as ChildProcessWithoutNullStreams;
     running.add(this.process);
     this.process.stdin.on("error", () => {});
@@ -80,10 +82,11 @@ export class Child {
     return new URL(String(line).trim());
   }
 
-  async stop(): Promise<void> {
+  /** Asks the child to end, and kills it after this long. */
+  async stop(graceMs = 5000): Promise<void> {
     if (this.process.connected) this.process.disconnect();
     this.process.stdin.end();
-    const timer = setTimeout(() => this.process.kill("SIGKILL"), 5000);
+    const timer = setTimeout(() => this.process.kill("SIGKILL"), graceMs);
     await this.exited;
     clearTimeout(timer);
   }

@@ -1,6 +1,7 @@
 import type { Child } from "./child.js";
 import { ADDITIONS, INITIALIZE, INITIALIZED, REVISION } from "./messages.js";
 import type { Answer, Era, Workload } from "./messages.js";
+import { openLoop } from "./open-loop.js";
 import { messagesOf, RawHttp } from "./raw-http.js";
 
 /** The headers of a stateless call. */
@@ -79,6 +80,21 @@ export class HttpDriver {
     };
     await this.child.waitFor(Promise.all(Array.from({ length: connections }, worker)));
     return this.#nextId - first;
+  }
+
+  /** Calls at a fixed rate, checks each answer, and returns the milliseconds that each took. */
+  latencies(perSecond: number, count: number): Promise<number[]> {
+    const { tool, message, check } = this.workload;
+    const headers = this.#headers(tool);
+    const idle = [...this.#connections];
+    const call = async (): Promise<void> => {
+      // A call never waits for a connection. If all are busy, it opens another.
+      const connection = idle.pop() ?? this.#connection(this.#connections.length);
+      const id = this.#nextId++;
+      check(messagesOf<Answer>(await connection.send(headers, message(this.era, id))).at(-1), id);
+      idle.push(connection);
+    };
+    return this.child.waitFor(openLoop(perSecond, count, call));
   }
 
   #headers(tool: string): string {

@@ -1,5 +1,6 @@
 import type { Child } from "./child.js";
 import { addition, expectSum, INITIALIZE, INITIALIZED, type Answer, type Era } from "./messages.js";
+import { openLoop } from "./open-loop.js";
 
 /** Talks to a server on its standard streams. */
 export class StdioDriver {
@@ -62,5 +63,17 @@ export class StdioDriver {
     });
     refill();
     return this.child.waitFor(done);
+  }
+
+  /** Calls at a fixed rate, checks each answer, and returns the milliseconds that each took. */
+  latencies(perSecond: number, count: number): Promise<number[]> {
+    const waiting = new Map<number | undefined, (answer: Answer) => void>();
+    this.#onAnswers = (answers) => answers.forEach((answer) => waiting.get(answer.id)?.(answer));
+    const call = async (): Promise<void> => {
+      const id = this.#nextId++;
+      this.child.process.stdin.write(`${addition(this.era, id)}\n`);
+      expectSum(await new Promise((resolve) => waiting.set(id, resolve)), id);
+    };
+    return this.child.waitFor(openLoop(perSecond, count, call));
   }
 }

@@ -1,15 +1,6 @@
 // The baseline, which the table calls the floor. It does the least that gives the right answers: it
 // parses, awaits the handler and stringifies, and validates nothing.
-import {
-  INFO,
-  listen,
-  listing,
-  realistic,
-  resultOf,
-  TOOLS,
-  transport,
-  withBody,
-} from "./workload.js";
+import { INFO, listen, listing, realistic, resultOf, TOOLS, transport } from "./workload.js";
 
 const tools = new Map(TOOLS.map(({ name, run }) => [name, run]));
 const capabilities = { tools: {} };
@@ -35,6 +26,16 @@ function answer({ id, method, params }, send) {
     send(JSON.stringify({ jsonrpc: "2.0", id, result }));
   });
 }
+
+/** A listener that is handed the parsed body, which is undefined if there is none. */
+const withBody = (listener) => (request, response) => {
+  const chunks = [];
+  request.on("data", (chunk) => chunks.push(chunk));
+  request.on("end", () => {
+    const text = (chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)).toString();
+    listener(request, response, text === "" ? undefined : JSON.parse(text));
+  });
+};
 
 function respond(_request, response, message) {
   if (message?.id === undefined)

@@ -1,24 +1,16 @@
-// mcp-lite with valibot. It keeps sessions only if asked to, and is faster without them.
-import { getRequestListener } from "@hono/node-server";
+// mcp-lite with arktype and sessions. Valibot and plain zod are slower on the realistic call, and
+// it is no faster without sessions.
 import { InMemorySessionAdapter, McpServer, StreamableHttpTransport } from "mcp-lite";
-import * as v from "valibot";
-import { INFO, listen, shapeOf, resultOf, TOOLS } from "./workload.js";
+import { serveFetch } from "./fetch-server.js";
+import { toArktype } from "./schemas/arktype.js";
+import { handlerOf, INFO, realistic, toolsWith } from "./workload.js";
 
-const jsonSchemas = new Map();
-const server = new McpServer({ ...INFO, schemaAdapter: (schema) => jsonSchemas.get(schema) });
-for (const tool of TOOLS) {
-  const { name, description, run } = tool;
-  const inputSchema = v.object(shapeOf(tool, v));
-  jsonSchemas.set(inputSchema, tool.inputSchema);
-  server.tool(name, {
-    description,
-    inputSchema,
-    handler: async (args) => resultOf(await run(args)),
-  });
-}
+const { tools, jsonSchemaOf } = toolsWith(toArktype);
+const server = new McpServer({ ...INFO, schemaAdapter: jsonSchemaOf });
+for (const { name, run, ...options } of tools)
+  server.tool(name, { ...options, handler: handlerOf(run) });
+if (realistic) server.use((_context, next) => realistic.timed(next));
 
-const options = process.argv.includes("sessions")
-  ? { sessionAdapter: new InMemorySessionAdapter({ maxEventBufferSize: 1024 }) }
-  : {};
-const handle = new StreamableHttpTransport(options).bind(server);
-listen(getRequestListener((request) => handle(request)));
+const sessionAdapter = new InMemorySessionAdapter({ maxEventBufferSize: 1024 });
+const handle = new StreamableHttpTransport({ sessionAdapter }).bind(server);
+serveFetch((request, authInfo) => handle(request, { authInfo }));

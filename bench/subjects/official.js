@@ -1,40 +1,51 @@
-// What the two official SDKs share. Schemas are built once, however many servers are.
-import { z } from "zod";
-import { INFO, listing, shapeOf, resultOf, TOOLS } from "./workload.js";
+// What the two official SDKs share. Schemas and handlers are built once, however many servers are.
+import { INFO, listing, resultOf, toolsWith } from "./workload.js";
 
-const tools = new Map(
-  TOOLS.map((tool) => [tool.name, { ...tool, inputSchema: z.object(shapeOf(tool, z)) }]),
-);
+/** The tools by name, with the schemas and the handlers that these functions make. */
+export const prepare = (convert, makeHandler) =>
+  new Map(
+    toolsWith(convert).tools.map(({ name, run, ...options }) => [
+      name,
+      { options, handler: makeHandler(run) },
+    ]),
+  );
 
 /** Makes servers on the high-level API. */
-export const highLevel = (McpServer) => () => {
+export const highLevel = (tools, McpServer) => () => {
   const server = new McpServer(INFO);
-  for (const { name, description, inputSchema, run } of tools.values())
-    server.registerTool(name, { description, inputSchema }, async (args) =>
-      resultOf(await run(args)),
-    );
+  for (const [name, { options, handler }] of tools) server.registerTool(name, options, handler);
   return server;
 };
 
-async function callTool({ params }) {
-  const { inputSchema, run } = tools.get(params.name);
-  const { data, error } = inputSchema.safeParse(params.arguments);
-  return error ? { ...resultOf(error.message), isError: true } : resultOf(await run(data));
-}
+const refusal = ([{ message }]) => ({ ...resultOf(message), isError: true });
 
 /** Makes servers on the low-level API, where finding a tool and validating are the user's work. */
-export const lowLevel = (Server, list, call) => () => {
-  const server = new Server(INFO, { capabilities: { tools: {} } });
-  server.setRequestHandler(list, () => ({ tools: listing() }));
-  server.setRequestHandler(call, callTool);
-  return server;
-};
+export function lowLevel(tools, Server, list, call) {
+  async function callTool({ params }) {
+    const { options, handler } = tools.get(params.name);
+    const input = options.inputSchema["~standard"].validate(params.arguments);
+    if (input.issues) return refusal(input.issues);
+    const result = await handler(input.value);
+    const output = options.outputSchema?.["~standard"].validate(result.structuredContent);
+    return output?.issues ? refusal(output.issues) : result;
+  }
+  return () => {
+    const server = new Server(INFO, { capabilities: { tools: {} } });
+    server.setRequestHandler(list, () => ({ tools: listing() }));
+    server.setRequestHandler(call, callTool);
+    return server;
+  };
+}
 
-/** One server and transport per session, answering in plain JSON from a body parsed beforehand. */
-export function sessionListener(makeServer, Transport) {
+/**
+ * A fetch handler with a server and a web-standard transport for each session. It answers in plain
+ * JSON, from a body parsed beforehand. The Node transport, event streams, and a server for each
+ * request are all slower.
+ */
+export function sessionHandler(makeServer, Transport) {
   const sessions = new Map();
-  return async (request, response, body) => {
-    let session = sessions.get(request.headers["mcp-session-id"]);
+  return async (request, authInfo) => {
+    let session = sessions.get(request.headers.get("mcp-session-id"));
     if (!session) {
       session = new Transport({
         sessionIdGenerator: () => crypto.randomUUID(),
@@ -43,6 +54,6 @@ export function sessionListener(makeServer, Transport) {
       });
       await makeServer().connect(session);
     }
-    await session.handleRequest(request, response, body);
+    return session.handleRequest(request, { authInfo, parsedBody: await request.json() });
   };
 }

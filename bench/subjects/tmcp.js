@@ -1,23 +1,22 @@
-// tmcp with valibot, the lightest of its schema libraries.
-import { ValibotJsonSchemaAdapter } from "@tmcp/adapter-valibot";
+// tmcp with valibot. With zod or arktype it starts later, and calls are no faster. Over HTTP it
+// always keeps sessions and answers with an event stream.
 import { StdioTransport } from "@tmcp/transport-stdio";
 import { McpServer } from "tmcp";
-import * as v from "valibot";
-import { INFO, listen, shapeOf, resultOf, TOOLS, transport } from "./workload.js";
+import { toValibot } from "./schemas/valibot.js";
+import { INFO, timedHandlerOf, toolsWith, transport } from "./workload.js";
 
-const adapter = new ValibotJsonSchemaAdapter();
+// Its own adapter converts a schema again for each list and each stateless call.
+const { tools, jsonSchemaOf } = toolsWith(toValibot);
+const adapter = { toJsonSchema: async (schema) => jsonSchemaOf(schema) };
 const server = new McpServer(INFO, { adapter, capabilities: { tools: {} } });
-for (const tool of TOOLS) {
-  const { name, description, run } = tool;
-  const schema = v.object(shapeOf(tool, v));
-  server.tool({ name, description, schema }, async (args) => resultOf(await run(args)));
-}
+for (const { name, description, inputSchema, outputSchema, run } of tools)
+  server.tool({ name, description, schema: inputSchema, outputSchema }, timedHandlerOf(run));
 
 if (transport === "http") {
   const { HttpTransport } = await import("@tmcp/transport-http");
-  const { createRequestListener } = await import("@remix-run/node-fetch-server");
+  const { serveFetch } = await import("./fetch-server.js");
   const http = new HttpTransport(server, { path: "/mcp" });
-  listen(createRequestListener((request) => http.respond(request)));
+  serveFetch((request, caller) => http.respond(request, caller));
 } else {
   new StdioTransport(server).listen();
 }

@@ -1,4 +1,5 @@
-// What every subject serves. A subject is started as `node FILE stdio|http TOOL_COUNT`.
+// What every subject serves. A subject is started as `node FILE stdio|http TOOL_COUNT FLAG...`. The
+// flags are the era, `realistic` in those rows, and `start` in the rows that time a new process.
 export const [transport, toolCount] = process.argv.slice(2);
 export const INFO = { name: "bench", version: "1.0.0" };
 
@@ -38,11 +39,28 @@ export const resultOf = (value) =>
     ? { content: [{ type: "text", text: value }] }
     : { content: [{ type: "text", text: JSON.stringify(value) }], structuredContent: value };
 
-/** A tool's fields, each turned into a schema by the function named after its type. */
-export const shapeOf = ({ inputSchema }, makers) =>
-  Object.fromEntries(
-    Object.entries(inputSchema.properties).map(([name, { type }]) => [name, makers[type]()]),
-  );
+/** A tool's handler, for a library that wants a whole result from it. */
+export const handlerOf = (run) => async (args) => resultOf(await run(args));
+
+/** The same for a library without middleware, which is wrapped round the handler instead. */
+export const timedHandlerOf = (run) =>
+  handlerOf(realistic ? (args) => realistic.timed(() => run(args)) : run);
+
+/** The tools with their schemas converted, and a function that gives back a schema's original. */
+export function toolsWith(convert) {
+  const originals = new Map();
+  function converted(original) {
+    const schema = convert(original);
+    originals.set(schema, original);
+    return schema;
+  }
+  const tools = TOOLS.map(({ inputSchema, outputSchema, ...tool }) => ({
+    ...tool,
+    inputSchema: converted(inputSchema),
+    ...(outputSchema && { outputSchema: converted(outputSchema) }),
+  }));
+  return { tools, jsonSchemaOf: (schema) => originals.get(schema) };
+}
 
 export const listing = () =>
   TOOLS.map(({ name, description, inputSchema, outputSchema }) => ({
@@ -59,13 +77,3 @@ export function listen(listener) {
   http.keepAliveTimeout = 0;
   http.listen(0, "127.0.0.1", () => console.log(`http://127.0.0.1:${http.address().port}/mcp`));
 }
-
-/** A listener that is handed the parsed body, which is undefined if there is none. */
-export const withBody = (listener) => (request, response) => {
-  const chunks = [];
-  request.on("data", (chunk) => chunks.push(chunk));
-  request.on("end", () => {
-    const text = (chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)).toString();
-    listener(request, response, text === "" ? undefined : JSON.parse(text));
-  });
-};
