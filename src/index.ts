@@ -126,7 +126,7 @@ export type { PromptArgumentName, PromptArguments } from "./schema/infer-prompt.
 export type { CheckedReturn, ReadyResult, ToolReturn } from "./schema/tool-return.js";
 export type { TemplateVariables } from "./schema/uri-variables.js";
 export type { LocalsOf } from "./primitives/locals.js";
-export type { Check } from "./schema/check.js";
+export type { SchemaCheck } from "./schema/check.js";
 export type { MaybePromise } from "./util/async.js";
 export type { JsonObject } from "./util/json/values.js";
 export type { ResourceListener } from "./session/client/subscriptions.js";

@@ -168,7 +168,7 @@ export function encodeRequest(id: number, method: string, params: string): strin
 
 /** Encodes a response around a result that is JSON text already. */
 export function encodeResult(id: Id | null, result: string): string {
-  return `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${result}}`;
+  return `{"jsonrpc":"2.0","id":${typeof id === "string" ? JSON.stringify(id) : id},"result":${result}}`;
 }
 
 /**

@@ -39,11 +39,13 @@ function isReadyResult(value: JsonObject, output: SchemaParser | undefined): boo
   return isError !== undefined || Object.keys(value).every((field) => RESULT_FIELDS.has(field));
 }
 
+/** Adds structured content to a result, and its text unless the result has content of its own. */
 function withStructure(result: CallToolResult, value: unknown): CallToolResult {
   const text = typeof value === "string" ? value : stringifyJson(value);
-  const content = result.content.length > 0 ? result.content : [{ type: "text" as const, text }];
+  if (result.content.length === 0) result.content = [{ type: "text", text }];
   const convertsItself = isObject(value) && typeof value.toJSON === "function";
-  return { ...result, content, structuredContent: convertsItself ? copyJson(value) : value };
+  result.structuredContent = convertsItself ? copyJson(value) : value;
+  return result;
 }
 
 function readResult({ content, isError, ...rest }: JsonObject): CallToolResult {

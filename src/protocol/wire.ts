@@ -30,15 +30,18 @@ const NESTED = ["annotations", "resource"];
 const LAST_RESERVED_CODE = -32099;
 const FORM_FORMATS: unknown[] = ["email", "uri", "date", "date-time"];
 
+function mayHaveAny(value: object, fields: readonly string[]): boolean {
+  for (const field in value) if (fields.includes(field) || NESTED.includes(field)) return true;
+  return false;
+}
+
 /**
  * Leaves out of a definition, a block or a notification the fields that a revision lacks. A `_meta`
  * with `ui` stays: it may hold a restriction, and a host that knows it may speak any revision.
  */
 export function knownFields<T extends object>(value: T, features: RevisionFeatures): T {
   const { unknownFields } = features;
-  const isTouched = (field: string): boolean =>
-    unknownFields.includes(field) || NESTED.includes(field);
-  if (unknownFields.length === 0 || !Object.keys(value).some(isTouched)) return value;
+  if (unknownFields.length === 0 || !mayHaveAny(value, unknownFields)) return value;
   const known = Object.entries(value)
     .filter(([field, one]) => !unknownFields.includes(field) || (field === "_meta" && one?.ui))
     .map(([field, one]) => [

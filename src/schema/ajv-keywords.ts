@@ -1,24 +1,38 @@
 // Replacements for ajv's keywords that compare values. ajv divides in binary, so it finds that
 // 19.99 is not a multiple of 0.01. It also does not support bigints, and takes quadratic time to
 // find duplicates.
-import type { FuncKeywordDefinition } from "ajv";
+import { _, type CodeKeywordDefinition } from "ajv/dist/2020.js";
 import { canonicalJson } from "../util/json/stringify.js";
 import type { JsonObject } from "../util/json/values.js";
 
 type Numeric = number | bigint;
-type DataContext = { parentData?: object; parentDataProperty?: string | number };
 
 /** Maps each copy that was made for ajv to read to the original, which still has its bigints. */
 export const originalObjects = new WeakMap<object, object>();
 
 /** Returns the original of the value that ajv is validating, with its bigints. */
-function originalValue(
-  data: unknown,
-  { parentData, parentDataProperty = "" }: DataContext = {},
-): unknown {
+function originalValue(data: unknown, parent: object | undefined, key: string | number): unknown {
   if (typeof data === "object" && data !== null) return originalObjects.get(data) ?? data;
-  const holder = typeof data === "number" && parentData && originalObjects.get(parentData);
-  return holder ? (holder as JsonObject)[parentDataProperty] : data;
+  const holder = typeof data === "number" && parent && originalObjects.get(parent);
+  return holder ? (holder as JsonObject)[key] : data;
+}
+
+/** Defines a keyword by a function that makes its test from its value in the schema. */
+function keywordFrom<Given, Value>(
+  definition: Omit<CodeKeywordDefinition, "code">,
+  testFor: (given: Given) => (value: Value) => boolean,
+): CodeKeywordDefinition {
+  return {
+    ...definition,
+    code(context) {
+      const { gen, data, it } = context;
+      const test = testFor(context.schema as Given);
+      const ref = (...place: Parameters<typeof originalValue>): boolean =>
+        test(originalValue(...place) as Value);
+      const name = gen.scopeValue("keyword", { ref });
+      context.pass(_`${name}(${data}, ${it.parentData}, ${it.parentDataProperty})`);
+    },
+  };
 }
 
 /** Splits a number into whole digits and a power of ten: 19.99 becomes 1999 and -2. */
@@ -47,52 +61,34 @@ function numericKeyword(
   keyword: string,
   words: string,
   holds: (value: Numeric, bound: Numeric) => boolean,
-): FuncKeywordDefinition {
-  return {
-    keyword,
-    type: "number",
-    errors: false,
-    error: { message: ({ schema }) => `must be ${words} ${schema}` },
-    validate: (bound: Numeric, data: number, _: unknown, context?: DataContext) =>
-      holds(originalValue(data, context) as Numeric, bound),
-  };
+): CodeKeywordDefinition {
+  return keywordFrom(
+    { keyword, type: "number", error: { message: ({ schema }) => `must be ${words} ${schema}` } },
+    (bound: Numeric) => (value: Numeric) => holds(value, bound),
+  );
 }
 
-function choiceKeyword(
-  keyword: string,
-  choicesOf: (schema: unknown) => unknown[],
-): FuncKeywordDefinition {
-  return {
-    keyword,
-    errors: false,
-    compile(schema: unknown) {
-      const choices = choicesOf(schema);
-      const [plain, texts] = [new Set(choices), new Set(choices.map(canonicalJson))];
-      const hasObjects = choices.some((one) => typeof one === "object" && one !== null);
-      return (data: unknown, context?: DataContext) =>
-        typeof data === "object" && data !== null
-          ? hasObjects && texts.has(canonicalJson(originalValue(data)))
-          : plain.has(originalValue(data, context));
-    },
-  };
+function isOneOf(choices: unknown[]): (value: unknown) => boolean {
+  const [plain, texts] = [new Set(choices), new Set(choices.map(canonicalJson))];
+  const hasObjects = choices.some((one) => typeof one === "object" && one !== null);
+  return (value) =>
+    typeof value === "object" && value !== null
+      ? hasObjects && texts.has(canonicalJson(value))
+      : plain.has(value);
 }
 
 /** Each of these replaces ajv's keyword of the same name. */
-export const REPLACED_KEYWORDS: readonly FuncKeywordDefinition[] = [
+export const REPLACED_KEYWORDS: readonly CodeKeywordDefinition[] = [
   numericKeyword("minimum", ">=", (value, bound) => value >= bound),
   numericKeyword("maximum", "<=", (value, bound) => value <= bound),
   numericKeyword("exclusiveMinimum", ">", (value, bound) => value > bound),
   numericKeyword("exclusiveMaximum", "<", (value, bound) => value < bound),
   numericKeyword("multipleOf", "a multiple of", isMultiple),
-  choiceKeyword("const", (value) => [value]),
-  choiceKeyword("enum", (values) => values as unknown[]),
-  {
-    keyword: "uniqueItems",
-    type: "array",
-    errors: false,
-    error: { message: "must not have duplicate items" },
-    validate: (unique: boolean, items: unknown[]) =>
-      !unique ||
-      new Set((originalValue(items) as unknown[]).map(canonicalJson)).size === items.length,
-  },
+  keywordFrom({ keyword: "const" }, (choice) => isOneOf([choice])),
+  keywordFrom({ keyword: "enum" }, isOneOf),
+  keywordFrom(
+    { keyword: "uniqueItems", type: "array", error: { message: "must not have duplicate items" } },
+    (unique: boolean) => (items: unknown[]) =>
+      !unique || new Set(items.map(canonicalJson)).size === items.length,
+  ),
 ];

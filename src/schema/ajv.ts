@@ -2,16 +2,16 @@
 // it, is loaded only after the first list has been answered or when the first value is checked.
 import { Ajv2020, type ErrorObject, type ValidateFunction } from "ajv/dist/2020.js";
 import { valueBytes } from "../util/budget.js";
-import { isLargeNumber, isObject, pathTo } from "../util/json/values.js";
+import { holdsLarge, isLargeNumber, isObject } from "../util/json/values.js";
 import { printableLine, quote, suggest } from "../util/text.js";
 import { withinTimeLimit } from "../util/time-limit.js";
 import { trackEvaluated } from "./ajv-evaluated.js";
 import { originalObjects, REPLACED_KEYWORDS } from "./ajv-keywords.js";
-import type { Check, SchemaUse } from "./check.js";
+import type { SchemaCheck, SchemaUse } from "./check.js";
 import { applyDefaults, compileDefaults, type SubschemaCompiler } from "./defaults.js";
-import { normalize, type NormalSchema, type Subschema } from "./normalize.js";
+import type { NormalSchema, Subschema } from "./normalize.js";
 import type { Pattern } from "./pattern.js";
-import { isBigint, withNumbers } from "./values.js";
+import { withNumbers } from "./values.js";
 
 const PROBLEMS_SHOWN = 5;
 const CHOICES_SHOWN = 30;
@@ -57,7 +57,7 @@ function compilerFor(normal: NormalSchema, patterns: Patterns, allErrors: boolea
 }
 
 function passes(validate: ValidateFunction, value: unknown): boolean {
-  if (!pathTo(value, isBigint)) return validate(value);
+  if (!holdsLarge(value)) return validate(value);
   // The keywords find a bigint through its parent, so the root value is given a parent too.
   const parentData = withNumbers([value], originalObjects) as unknown[];
   const [data] = parentData;
@@ -146,7 +146,7 @@ async function compilePatterns(sources: ReadonlySet<string>, use: SchemaUse): Pr
 }
 
 /** Compiles a schema into a check, which throws a `CheckLimitError` if it reaches a limit. */
-export async function compileWithAjv(normal: NormalSchema, use: SchemaUse): Promise<Check> {
+export async function compileWithAjv(normal: NormalSchema, use: SchemaUse): Promise<SchemaCheck> {
   const patterns = await compilePatterns(normal.patterns, use);
   const build = compilerFor(normal, patterns, false);
   const compiler: SubschemaCompiler = {
@@ -171,10 +171,4 @@ export async function compileWithAjv(normal: NormalSchema, use: SchemaUse): Prom
     runLimited(value, (one) => passes(validate, one));
     return describeErrors(validate.errors ?? []);
   };
-}
-
-/** Compiles a small schema, since the first compilation takes far longer than those after it. */
-export async function warmUp(): Promise<void> {
-  const schema = { type: "object", properties: { a: { type: "string" } }, required: ["a"] };
-  await compileWithAjv(normalize(schema, "us"), "input");
 }

@@ -1,5 +1,6 @@
 // Turns schemas into parsers. A schema is copied and normalized at once, so that a mistake in it is
-// found when it is registered. It is compiled only when the first value needs checking.
+// found when it is registered. It is compiled when a value needs checking, or ahead of that in the
+// time between a client's list and its first call.
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/basic#json-schema-usage
 import { limitText, type Limits } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/types.js";
@@ -7,9 +8,9 @@ import { andThen, isPromise, unref, type MaybePromise } from "../util/async.js";
 import { BoundedMap } from "../util/bounded-map.js";
 import { parseJson } from "../util/json/parse.js";
 import { isPlainData, stringifyJson } from "../util/json/stringify.js";
-import { exceedsBytes, isObject, pathTo } from "../util/json/values.js";
+import { exceedsBytes, holdsLarge, isObject, pathTo } from "../util/json/values.js";
 import { CheckLimitError } from "../util/time-limit.js";
-import type { Check, SchemaUse } from "./check.js";
+import type { SchemaCheck, SchemaUse } from "./check.js";
 import type { StandardSchema } from "./infer.js";
 import { nativePattern } from "./keywords.js";
 import { normalize, type NormalSchema } from "./normalize.js";
@@ -20,7 +21,7 @@ import {
   removeFlaggedPatterns,
   type ParseResult,
 } from "./standard-schema.js";
-import { convertLargeIntegers, isBigint, isInexact, withBigints, withNumbers } from "./values.js";
+import { convertLargeIntegers, isBigint, withBigints, withNumbers } from "./values.js";
 
 /**
  * A function that turns a JSON Schema into a check. The default uses ajv; pass another on a runtime
@@ -30,7 +31,7 @@ import { convertLargeIntegers, isBigint, isInexact, withBigints, withNumbers } f
 export type Validator = (
   schema: JsonSchema,
   options: { fillDefaults: boolean },
-) => MaybePromise<Check>;
+) => MaybePromise<SchemaCheck>;
 
 /**
  * A schema in its original and normal forms, with the function that validates values against it.
@@ -44,6 +45,8 @@ export interface SchemaParser {
 const CACHED_CHARS = 4 * 1024 * 1024;
 /** Compiled code is larger than a short schema's text. This weight keeps at most 500 checks. */
 const MIN_ENTRY_CHARS = CACHED_CHARS / 500;
+/** Only so many schemas are compiled ahead, and only short ones, since few of them will be used. */
+const AHEAD = { schemas: 200, chars: 16_384, perTurn: 5 };
 
 function rejectLibrarySchema(value: unknown): unknown {
   if (!isLibrarySchema(value)) return value;
@@ -53,17 +56,18 @@ function rejectLibrarySchema(value: unknown): unknown {
 /**
  * Runs a user's validator, which does not support bigints and may write defaults into the value.
  */
-function runCustomCheck(check: Check, value: unknown): ParseResult {
+function runCustomCheck(check: SchemaCheck, value: unknown): ParseResult {
   const readable = pathTo(value, isBigint) ? withNumbers(value, new WeakMap()) : value;
   const problem = check(readable);
   if (problem !== undefined) return { problem };
   return { value: readable === value ? value : withBigints(readable, value) };
 }
 
-/** Makes parsers from schemas. Nothing is loaded or compiled until a value needs checking. */
+/** Makes parsers from schemas. Nothing is loaded or compiled at that time. */
 export class SchemaCompiler {
-  readonly #cache = new BoundedMap<string, MaybePromise<Check>>(CACHED_CHARS);
-  #needsAjv = false;
+  readonly #cache = new BoundedMap<string, MaybePromise<SchemaCheck>>(CACHED_CHARS);
+  /** Each of these compiles a schema that has not been needed yet. */
+  readonly #ahead: (() => MaybePromise<SchemaCheck>)[] = [];
 
   constructor(
     private readonly limits: Limits,
@@ -76,9 +80,11 @@ export class SchemaCompiler {
     if (!isObject(schema)) throw new Error("it must be an object");
     const { text, json, normal } = this.#read(schema, use);
     if (use !== "peer") normal.patterns.forEach(nativePattern);
-    this.#needsAjv = !this.validator;
-    let ready: Check | undefined;
-    const run = (check: Check, value: unknown): ParseResult => {
+    const isWorthAhead = use !== "peer" && !this.validator && text.length <= AHEAD.chars;
+    if (isWorthAhead && this.#ahead.length < AHEAD.schemas)
+      this.#ahead.push(() => this.#compile(text, normal, use));
+    let ready: SchemaCheck | undefined;
+    const run = (check: SchemaCheck, value: unknown): ParseResult => {
       ready = check;
       if (this.validator) return runCustomCheck(check, value);
       const problem = check(value);
@@ -91,12 +97,18 @@ export class SchemaCompiler {
     );
   }
 
-  /** Loads ajv soon, if a schema will need it, so that the first call does not wait for that. */
-  preload(): void {
-    if (!this.#needsAjv) return;
-    this.#needsAjv = false;
-    // If loading fails, it fails again for the first call, which reports it.
-    unref(setTimeout(() => import("./ajv.js").then((ajv) => ajv.warmUp()).catch(() => {}), 1));
+  /**
+   * Compiles schemas soon, so that the first call does not wait for ajv. Requests that come
+   * meanwhile are served between the turns.
+   */
+  compileAhead(waiting = this.#ahead.splice(0)): void {
+    if (waiting.length === 0) return;
+    const turn = async (): Promise<void> => {
+      // What fails here fails again for the first call, which reports it.
+      await Promise.allSettled(waiting.splice(0, AHEAD.perTurn).map((compile) => compile()));
+      this.compileAhead(waiting);
+    };
+    unref(setTimeout(() => void turn(), 1));
   }
 
   #libraryParser(schema: StandardSchema, use: "input" | "output"): SchemaParser {
@@ -123,7 +135,7 @@ export class SchemaCompiler {
   }
 
   /** Compiles a schema. Equal schemas share one check, however often they are listed. */
-  #compile(text: string, normal: NormalSchema, use: SchemaUse): MaybePromise<Check> {
+  #compile(text: string, normal: NormalSchema, use: SchemaUse): MaybePromise<SchemaCheck> {
     const key = use + text;
     const cached = this.#cache.get(key);
     if (cached) return cached;
@@ -155,7 +167,7 @@ function parserOf(
   };
   const parse: SchemaParser["parse"] = (given) => {
     if (use === "peer") return check(given);
-    const converted = pathTo(given, isInexact) ? convertLargeIntegers(normal, given) : undefined;
+    const converted = holdsLarge(given) ? convertLargeIntegers(normal, given) : undefined;
     if (converted?.problem !== undefined && use === "input") return { problem: converted.problem };
     try {
       const parsed = check(converted ? converted.value : given);

@@ -53,7 +53,7 @@ export function visitValues(normal: NormalSchema, root: unknown, visit: ValueVis
 export const isBigint = (value: unknown): boolean => typeof value === "bigint";
 
 /** Whether a value is a bigint, or a number that was already rounded when it arrived. */
-export const isInexact = (value: unknown): boolean => isBigint(value) || isRounded(value);
+const isInexact = (value: unknown): boolean => isBigint(value) || isRounded(value);
 
 /**
  * Converts the bigints in fields that a handler expects to be numbers: those of type integer or

@@ -1,7 +1,6 @@
 // Estimates the memory that is needed to hold a transcript and to judge it. The estimate is made
 // from the text, before it is parsed, because parsing is what could exhaust the heap: a list of
 // empty objects takes many times its length, and a batch takes far more than that.
-import { getHeapStatistics } from "node:v8";
 import type { EntryData } from "./format.js";
 import { skipString } from "./json.js";
 
@@ -17,6 +16,8 @@ export const CHUNK_BYTES = 256;
 
 /** Returns a fraction of Node's heap limit, in bytes. */
 export function heapShare(share: number): number {
+  // Every server loads this file, and an import would make its start longer.
+  const { getHeapStatistics } = process.getBuiltinModule("node:v8");
   return Math.floor(getHeapStatistics().heap_size_limit * share);
 }
 

@@ -1,5 +1,6 @@
 // Counts the memory that peers make a process hold, and shares a limit fairly between them.
 import type { JsonObject } from "./json/values.js";
+import { TransientMap } from "./transient-map.js";
 
 /** A client that has left less than this unread is keeping up. */
 export const KEEPING_UP_BYTES = 1024 * 1024;
@@ -42,7 +43,7 @@ export function valueBytes(value: unknown): number {
  */
 export class Budget {
   #used = 0;
-  readonly #shares = new Map<unknown, number>();
+  readonly #shares = new TransientMap<unknown, number>();
 
   constructor(private readonly limit: number) {}
 

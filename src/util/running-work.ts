@@ -3,6 +3,7 @@
 // knows what it holds, and does not close between a debit and its rollback.
 import { unref, waitAtMost } from "./async.js";
 import { Budget } from "./budget.js";
+import { TransientMap } from "./transient-map.js";
 
 /** The limits on how long running work may take to finish, on stdio and over HTTP. */
 export type ClosingLimit = "shutdownMs" | "drainMs";
@@ -41,11 +42,16 @@ export class Claim {
 
   /** Keeps the claim until a promise has settled. */
   hold(promise: PromiseLike<unknown>): void {
-    if (this.#holds === 0) return;
-    this.#holds++;
-    if (!this.#expiry) this.owner.running.add(this);
+    this.retain();
     const release = (): void => this.release();
     promise.then(release, release);
+  }
+
+  /** Keeps the claim until `release` has been called once more. */
+  retain(): void {
+    if (this.#holds === 0) return;
+    this.#holds++;
+    if (!this.#expiry) this.owner.running.set(this, this);
   }
 
   /** Has a step run when all the work has ended, or now if it has. The step must not reject. */
@@ -87,14 +93,14 @@ export class Claim {
       this.hold(deferred);
       return this.release();
     }
-    clearTimeout(this.#expiry);
+    if (this.#expiry) clearTimeout(this.#expiry);
     this.owner.ended(this);
   }
 }
 
 /** All that a server is doing. */
 export class RunningWork {
-  readonly running = new Set<Claim>();
+  readonly running = new TransientMap<Claim, Claim>();
   readonly #aborted = new Set<Claim>();
   readonly budget: Budget;
   readonly #waiting = new Set<() => void>();
@@ -115,7 +121,7 @@ export class RunningWork {
 
   ended(claim: Claim): void {
     this.budget.release(claim.party, claim.bytes);
-    this.#aborted.delete(claim);
+    if (this.#aborted.size > 0) this.#aborted.delete(claim);
     this.#stopped(claim);
   }
 
@@ -126,7 +132,7 @@ export class RunningWork {
     ms = this.limits[limit],
   ): Promise<void> {
     const chosen = (): Claim[] =>
-      [...this.running].filter((one) => which === "all" || one.isDetached);
+      this.running.values().filter((one) => which === "all" || one.isDetached);
     const left = new Set(chosen());
     for (const { work } of left) work?.windDown();
     await this.#until(ms, () => {

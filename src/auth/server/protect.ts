@@ -158,7 +158,9 @@ export function protect(options: ProtectOptions): Protection {
   /** Returns the URLs by which an endpoint is known. Each of them is its audience. */
   function resourcesOf(address: string | undefined): string[] {
     if (options.resource) return [options.resource];
-    return address ? union([address, address.replace("//127.0.0.1:", "//localhost:")]) : [];
+    if (!address) return [];
+    const byName = address.replace("//127.0.0.1:", "//localhost:");
+    return byName === address ? [address] : [address, byName];
   }
 
   /**

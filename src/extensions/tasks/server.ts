@@ -13,7 +13,7 @@ import type {
 } from "../../session/extension.js";
 import type { ServerCall } from "../../session/server/call.js";
 import { readInputResponses } from "../../session/server/multi-round-trip.js";
-import { runTool, withToolErrors } from "../../session/server/registry/run-tool.js";
+import { runTool, toolErrorOf } from "../../session/server/registry/run-tool.js";
 import { readFilterNames } from "../../session/server/subscriptions.js";
 import { isObject } from "../../util/json/values.js";
 import { callAsTask } from "./call-as-task.js";
@@ -91,9 +91,10 @@ function runnerFor(
   tool.prepare = options.prepare?.bind(options);
   return (call, retry) => {
     if (!takesTasks(call) && !options.required) return runTool(call, tool, retry);
-    return withToolErrors(call, call, () => {
+    const start = async (): Promise<object> => {
       requireTasks(call);
       return callAsTask(tasksFor(call), call, tool, retry);
-    });
+    };
+    return start().catch((thrown: unknown) => toolErrorOf(call, call, thrown));
   };
 }

@@ -77,6 +77,8 @@ export class ServerCall implements ExecutionScope, Work {
   onWindDown: (() => void) | undefined = undefined;
   /** These take back the input requests that are still open when the call ends. */
   withdrawals: Set<(reason: string) => void> | undefined = undefined;
+  /** These hear that the call has been stopped, without the cost of making its signal. */
+  onStopped: ((reason: unknown) => void)[] | undefined = undefined;
   /** The parameters as JSON, if middleware has put something in them that cannot be copied. */
   snapshot: JsonObject | undefined = undefined;
   /** The tool has thrown. That passes through the middleware, and is then a tool error. */
@@ -147,6 +149,8 @@ export class ServerCall implements ExecutionScope, Work {
   abort(reason: unknown): void {
     this.claim.abort();
     (this.#controller ??= new AbortController()).abort(reason);
+    // A tool's timeout aborts the signal too, but that request still has an answer coming.
+    if (this.done) this.onStopped?.splice(0).forEach((listener) => listener(this.signal.reason));
   }
 
   /** Gives a copy of `arguments` for one run of a tool, which no earlier run can have changed. */
@@ -165,11 +169,17 @@ export class ServerCall implements ExecutionScope, Work {
       this.source.session?.remember(this);
       this.source.reply.pending?.(this);
     }
+    this.claim.retain();
     outcome.then(
-      (result) => this.succeed(result),
-      (thrown: unknown) => this.fail(thrown),
+      (result) => {
+        this.succeed(result);
+        this.claim.release();
+      },
+      (thrown: unknown) => {
+        this.fail(thrown);
+        this.claim.release();
+      },
     );
-    this.claim.hold(outcome);
   }
 
   succeed(result: object): void {

@@ -73,7 +73,8 @@ export function completeResult(
     throw new TypeError(
       `Middleware must answer ${method} with a list of objects, "${resultList}".`,
     );
-  const known = new Set([given?.[resultList]].flat());
+  const before = given?.[resultList];
+  const known = new Set(Array.isArray(before) ? before : []);
   complete[resultList] = entries.map((entry) =>
     known.has(entry) ? entry : (COMPLETIONS[resultList]?.(entry, params) ?? entry),
   );

@@ -105,8 +105,7 @@ function untilCancelled(call: ServerCall, route: () => Outcome): Outcome {
   if (!isPromise(outcome)) return outcome;
   call.claim.hold(outcome);
   return new Promise((resolve, reject) => {
-    // A tool's timeout aborts the signal too, but that request still has an answer coming.
-    call.signal.addEventListener("abort", () => call.done && reject(call.signal.reason));
+    (call.root.onStopped ??= []).push(reject);
     outcome.then(resolve, reject);
   });
 }

@@ -14,6 +14,7 @@ import { textBytes, valueBytes } from "../../util/budget.js";
 import type { JsonObject } from "../../util/json/values.js";
 import type { Work } from "../../util/running-work.js";
 import { quote } from "../../util/text.js";
+import { TransientMap } from "../../util/transient-map.js";
 import type { CaughtUp } from "../transport.js";
 import { everyChangeOf, notificationOf, type Change } from "./changes.js";
 import type { RequestSettings } from "./settings.js";
@@ -64,7 +65,7 @@ export class ServerSession {
   lists: readonly ListKind[] | undefined;
   subscriptions: Set<string> | undefined;
   /** The client's running requests. Clients choose their own ids, so these are kept per session. */
-  calls: Map<Id, RunningCall> | undefined;
+  calls: TransientMap<Id, RunningCall> | undefined;
   /** The server's requests that the client has not answered yet. */
   sentRequests: PendingRequests | undefined;
   /** The memory that the client's settings and subscriptions hold. */
@@ -135,7 +136,7 @@ export class ServerSession {
 
   remember(call: RunningCall): void {
     if (this.phase === "closed") call.cancel();
-    else (this.calls ??= new Map()).set(call.id, call);
+    else (this.calls ??= new TransientMap()).set(call.id, call);
   }
 
   forget(call: RunningCall): void {

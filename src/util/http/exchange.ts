@@ -29,6 +29,8 @@ export interface HttpExchange {
   extraHeaders: HeaderMap | undefined;
   /** Who asks for what, once that is known. Requests of one kind have answers of a like size. */
   kind: string | undefined;
+  /** What the application's framework called the handler with, such as its own request. */
+  handlerArgs: unknown[] | undefined;
   /** `name` is in lower case. */
   header(name: string): string | undefined;
   /** Gives every header, as a name and a value. */
@@ -41,6 +43,8 @@ export interface HttpExchange {
   stream(): ResponseStream;
   /** Calls back, at most once, if the client leaves before the response is complete. */
   onGone(listener: () => void): void;
+  /** Calls back once the promises of this turn have settled, or now if the runtime cannot tell. */
+  afterTurn(callback: () => void): void;
 }
 
 /** The headers of an event stream. Proxies must pass each event on as it comes. */

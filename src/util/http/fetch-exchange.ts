@@ -27,6 +27,7 @@ export class FetchExchange implements HttpExchange {
   readonly secure: boolean;
   extraHeaders: HeaderMap | undefined;
   kind: string | undefined;
+  handlerArgs: unknown[] | undefined;
   readonly #host: string;
   readonly #onGone: (() => void)[] = [];
   #output: ResponseStream | undefined;
@@ -116,6 +117,10 @@ export class FetchExchange implements HttpExchange {
     if (this.#onGone.push(listener) > 1) return;
     if (signal.aborted) this.#gone();
     else signal.addEventListener("abort", () => this.#gone());
+  }
+
+  afterTurn(callback: () => void): void {
+    callback();
   }
 
   #gone(): void {

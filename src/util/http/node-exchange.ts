@@ -58,6 +58,7 @@ export class NodeExchange implements HttpExchange {
   readonly target: string;
   extraHeaders: HeaderMap | undefined = undefined;
   kind: string | undefined = undefined;
+  handlerArgs: unknown[] | undefined = undefined;
   #output: ResponseStream | undefined = undefined;
 
   /** `parsedBody` is for a framework that does not put what it has parsed on Node's request. */
@@ -128,6 +129,11 @@ export class NodeExchange implements HttpExchange {
     const { onClose } = connectionOf(request.socket);
     onClose.add(listener);
     response.once("socket", () => onClose.delete(listener));
+  }
+
+  afterTurn(callback: () => void): void {
+    // A tick that a microtask asks for runs when no microtask is left.
+    void Promise.resolve().then(() => process.nextTick(callback));
   }
 
   #withExtraHeaders(headers: OutgoingHttpHeaders | undefined): OutgoingHttpHeaders | undefined {

@@ -1,20 +1,19 @@
 // Reads JSON without changing a number. `JSON.parse` rounds an id of 19 digits to a neighbour's, so
 // text that holds such a number is parsed a second time. All other text is parsed once.
-import { endOfString, fieldName, isLargeNumber, ValueError, type JsonObject } from "./values.js";
+import {
+  endOfString,
+  fieldName,
+  holdsLarge,
+  isLargeNumber,
+  ValueError,
+  type JsonObject,
+} from "./values.js";
 
 /** Turning digits into a bigint takes more than linear time, so their number is bounded. */
 const MOST_DIGITS = 4096;
 /** A program that prints a double needs no more digits than these to name it. */
 const DOUBLE_DIGITS = 17;
 const LITERAL = /^(-?)(\d+)(?:\.(\d+))?(?:e([+-]?\d+))?$/i;
-
-/** Every message passes here, so this has a loop of its own rather than a callback to `pathTo`. */
-function holdsLarge(value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return isLargeNumber(value);
-  if (Array.isArray(value)) return value.some(holdsLarge);
-  for (const key in value) if (holdsLarge((value as JsonObject)[key])) return true;
-  return false;
-}
 
 /** The same text with each large number in quotes, so that parsing keeps its digits. */
 function quoteLarge(text: string): string {

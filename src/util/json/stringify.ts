@@ -24,7 +24,10 @@ export function isPlainData(value: unknown, depth = 0): boolean {
   if (typeof value === "string" || typeof value === "boolean" || value == null) return true;
   if (typeof value !== "object") return Number.isFinite(value) && !isRounded(value);
   if (depth > QUICK_DEPTH) return false;
-  if (Array.isArray(value)) return value.every((item) => isPlainData(item, depth + 1));
+  if (Array.isArray(value)) {
+    for (const item of value) if (!isPlainData(item, depth + 1)) return false;
+    return true;
+  }
   if (!isLiteral(value)) return false;
   for (const key in value) if (!isPlainData((value as JsonObject)[key], depth + 1)) return false;
   return true;
@@ -88,9 +91,28 @@ export function stringifyJson(value: unknown, options?: StringifyOptions): strin
   return stringifyCarefully(value, options ?? {}) ?? "null";
 }
 
-/** A copy of a value, as a peer would receive it. */
+function copyPlainData(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value ?? null;
+  if ("toJSON" in value) return parseJson(stringifyJson(value));
+  if (Array.isArray(value)) {
+    const items = [];
+    for (const item of value) items.push(copyPlainData(item));
+    return items;
+  }
+  const copy: JsonObject = { ...value };
+  for (const key in copy) {
+    if (copy[key] === undefined) delete copy[key];
+    else if (typeof copy[key] === "object") copy[key] = copyPlainData(copy[key]);
+  }
+  return copy;
+}
+
+/**
+ * A copy of a value, as a peer would receive it. Plain data is copied without being written, which
+ * saves about a fifth of the CPU in the benchmark's realistic rows.
+ */
 export function copyJson<T>(value: T): T {
-  return parseJson(stringifyJson(value)) as T;
+  return (isPlainData(value) ? copyPlainData(value) : parseJson(stringifyJson(value))) as T;
 }
 
 function sortKeys(value: unknown): unknown {

@@ -23,6 +23,18 @@ export function isLargeNumber(value: unknown): value is number {
   return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
 }
 
+/**
+ * Whether a value holds a large number or a bigint. Every message passes here, so this has a loop of
+ * its own rather than a callback to `pathTo`.
+ */
+export function holdsLarge(value: unknown): boolean {
+  if (typeof value !== "object" || value === null)
+    return typeof value === "bigint" || isLargeNumber(value);
+  if (Array.isArray(value)) return value.some(holdsLarge);
+  for (const key in value) if (holdsLarge((value as JsonObject)[key])) return true;
+  return false;
+}
+
 /** The keys that lead to the first plain value that passes a test, or nothing if none does. */
 export function pathTo(value: unknown, test: (plain: unknown) => boolean): string[] | undefined {
   if (typeof value !== "object" || value === null) return test(value) ? [] : undefined;

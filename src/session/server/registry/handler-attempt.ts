@@ -31,6 +31,10 @@ export interface AttemptOptions {
   retry: Retry | undefined;
   /** Makes the next attempt. */
   again(retry: Retry): Outcome;
+  /** Makes a result of what the handler returned. */
+  resultOf(returned: unknown): Outcome;
+  /** Makes a result of what the handler threw, or throws it on. */
+  errorResultOf(thrown: unknown): object;
 }
 
 /** Throws unless a handler has given a key and a well-formed input request. */
@@ -54,7 +58,8 @@ export class HandlerAttempt {
   readonly schemas: SchemaCompiler;
   readonly scope: ExecutionScope;
   #replay: HandlerRun | undefined;
-  #onStuck: (() => void) | undefined;
+  /** Ends an attempt whose handler has returned a promise. */
+  #end: ((outcomeOf: () => Outcome) => void) | undefined;
 
   constructor(
     readonly call: ServerCall,
@@ -75,7 +80,7 @@ export class HandlerAttempt {
       failed && failed.request === requestOf(call)
         ? failed.journal
         : journalWith(retry?.state as Journal | undefined, retry?.responses);
-    return (this.#replay = new HandlerRun(journal, () => this.#onStuck?.()));
+    return (this.#replay = new HandlerRun(journal, () => this.#onStuck()));
   }
 
   /** Whether the attempt has ended on open input requests. */
@@ -99,37 +104,74 @@ export class HandlerAttempt {
     return this.replay.ask(key, request, acceptsUnmatched) as Promise<T>;
   }
 
-  /** Gives the outcome of the attempt, when the handler has returned this. */
-  settle(returned: Outcome): Outcome {
-    if (!isPromise(returned) && !this.#replay) return returned;
+  /**
+   * Gives the outcome of the attempt, when the handler has returned this. A handler that catches the
+   * signal and asks again never returns, so the outcome cannot simply be chained to its promise.
+   */
+  settle(returned: unknown): Outcome {
+    if (!isPromise(returned) && !this.#replay) return this.#conclude(returned);
     return new Promise((resolve, reject) => {
-      const inputRequiredOr = (otherwise: (journal?: Journal) => void): void => {
-        if (!this.#replay) return otherwise();
-        this.#close(this.#replay)
-          .then((end) => (end instanceof InputRequired ? resolve(end) : otherwise(end)))
-          .catch(reject);
+      const end = (outcomeOf: () => Outcome): void => {
+        try {
+          const outcome = outcomeOf();
+          if (isPromise(outcome)) outcome.then(resolve, reject);
+          else resolve(outcome);
+        } catch (thrown) {
+          reject(thrown);
+        }
       };
-      const fail = (error: unknown): void =>
-        inputRequiredOr((journal) => {
-          reject(error);
-          if (!journal) return;
-          const steps = journal.steps.filter(([, { thrown }]) => !thrown);
-          const request = requestOf(this.call);
-          failedAttempts.set(this.call.root, { request, journal: { ...journal, steps } });
-        });
-      this.#onStuck = () => inputRequiredOr(() => {});
+      this.#end = end;
       Promise.resolve(returned).then(
-        (value) => inputRequiredOr(() => resolve(value)),
-        (error: unknown) =>
-          this.#isUrlElicitationError(error) ? this.#elicitUrls(error).catch(fail) : fail(error),
+        (value) => end(() => this.#conclude(value)),
+        (thrown: unknown) => end(() => this.settleThrown(thrown)),
       );
     });
   }
 
-  /** Gives the outcome of the attempt, when the handler has thrown before returning anything. */
+  /** Gives the outcome of the attempt, when the handler has thrown. */
   settleThrown(thrown: unknown): Outcome {
-    if (!this.#replay && !this.#isUrlElicitationError(thrown)) throw thrown;
-    return this.settle(Promise.reject(thrown));
+    if (!this.#isUrlElicitationError(thrown)) return this.#fail(thrown);
+    return this.#elicitUrls(thrown).catch((error: unknown) => this.#fail(error));
+  }
+
+  /** Makes a result of the handler's value. */
+  #conclude(value: unknown): Outcome {
+    let result: Outcome;
+    try {
+      result = this.options.resultOf(value);
+    } catch (thrown) {
+      return this.settleThrown(thrown);
+    }
+    if (!isPromise(result)) return this.#succeed(result);
+    return result.then(
+      (ready) => this.#succeed(ready),
+      (thrown: unknown) => this.settleThrown(thrown),
+    );
+  }
+
+  #succeed(result: object): Outcome {
+    if (!this.#replay) return result;
+    return this.#close(this.#replay).then(
+      (end) => (end instanceof InputRequired ? end : result),
+      this.options.errorResultOf,
+    );
+  }
+
+  #fail(thrown: unknown): Outcome {
+    const { errorResultOf } = this.options;
+    if (!this.#replay) return errorResultOf(thrown);
+    return this.#close(this.#replay).then((end) => {
+      if (end instanceof InputRequired) return end;
+      const journal = { ...end, steps: end.steps.filter(([, step]) => !step.thrown) };
+      failedAttempts.set(this.call.root, { request: requestOf(this.call), journal });
+      return errorResultOf(thrown);
+    }, errorResultOf);
+  }
+
+  /** The handler has asked again after it was stopped. What it asked before is still to be sent. */
+  #onStuck(): void {
+    const { replay } = this;
+    if (replay.openRequests.size > 0) this.#end?.(() => this.#close(replay));
   }
 
   /** Ends the replay, and gives its open input requests, or else its journal. */

@@ -94,13 +94,23 @@ export function runHandler(
   retry: Retry | undefined,
   handler: (context: Context, attempt: HandlerAttempt) => Outcome,
 ): Outcome {
-  const again = (next: Retry): Outcome => runHandler(call, schemas, next, handler);
-  const attempt = new HandlerAttempt(call, { schemas, scope: call, retry, again });
+  const attempt = new HandlerAttempt(call, {
+    schemas,
+    scope: call,
+    retry,
+    again: (next) => runHandler(call, schemas, next, handler),
+    resultOf: (returned) => returned as object,
+    errorResultOf(thrown) {
+      throw thrown;
+    },
+  });
+  let returned: Outcome;
   try {
-    return attempt.settle(handler(new HandlerContext(attempt), attempt));
+    returned = handler(new HandlerContext(attempt), attempt);
   } catch (thrown) {
     return attempt.settleThrown(thrown);
   }
+  return attempt.settle(returned);
 }
 
 /** A handler may start two input requests, be stopped at the first, and never await the second. */

@@ -126,8 +126,8 @@ export class RegistryProvider implements Provider {
   }
 
   list(call: ServerCall): Outcome {
-    // A host lists the tools well before its model calls one, which leaves time to load ajv.
-    if (call.method === "tools/list") this.options.schemas.preload();
+    // A host lists the tools well before its model calls one, which leaves time to compile.
+    if (call.method === "tools/list") this.options.schemas.compileAhead();
     const checking = call.source.accessCheck?.onList?.(this, new CallContext(call));
     return andThen(checking, () => listPage(call, this, this.options));
   }

@@ -22,20 +22,25 @@ export function runTool(
   retry: Retry | undefined,
   scope: ExecutionScope = call,
 ): Outcome {
-  const again = (next: Retry): Outcome => runTool(call, tool, next, scope);
-  const attempt = new HandlerAttempt(call, { schemas: tool.schemas, scope, retry, again });
+  const attempt = new HandlerAttempt(call, {
+    schemas: tool.schemas,
+    scope,
+    retry,
+    again: (next) => runTool(call, tool, next, scope),
+    resultOf: (returned) => toResult(tool.output, returned),
+    errorResultOf: (thrown) => toolErrorOf(call, scope, thrown),
+  });
   const context = new HandlerContext(attempt);
-  let outcome: Outcome;
+  let returned: unknown;
   try {
     const args = prepareTool(tool, attempt, context);
-    const returned = isPromise(args)
+    returned = isPromise(args)
       ? args.then((ready) => invoke(tool, ready, attempt, context))
       : invoke(tool, args, attempt, context);
-    outcome = attempt.settle(andThen(returned, (value) => toResult(tool.output, value)));
   } catch (thrown) {
-    return withToolErrors(call, scope, () => attempt.settleThrown(thrown));
+    return attempt.settleThrown(thrown);
   }
-  return isPromise(outcome) ? withToolErrors(call, scope, () => outcome) : outcome;
+  return attempt.settle(returned);
 }
 
 /** Does all that comes before the handler, and gives the arguments that the handler gets. */
@@ -108,24 +113,11 @@ function invoke(
  * Turns a `ToolError` into a result with `isError`. Any other exception passes, so that middleware
  * sees it, and the call then knows to make a tool error of it.
  */
-export function withToolErrors(
-  call: ServerCall,
-  scope: ExecutionScope,
-  run: () => Outcome,
-): Outcome {
-  const resultOf = (thrown: unknown): object => {
-    // The handshake era has no error for a missing capability.
-    const isMissing =
-      thrown instanceof CapabilityError && call.settings.features.era === "handshake";
-    if (thrown instanceof ToolError || isMissing) return errorResult(thrown.message);
-    // What a cancelled handler throws is no fault, and nobody is waiting for it.
-    if (!isOwnError(thrown) && !scope.done) call.root.hasToolFailed = true;
-    throw thrown;
-  };
-  try {
-    const outcome = run();
-    return isPromise(outcome) ? outcome.then(undefined, resultOf) : outcome;
-  } catch (thrown) {
-    return resultOf(thrown);
-  }
+export function toolErrorOf(call: ServerCall, scope: ExecutionScope, thrown: unknown): object {
+  // The handshake era has no error for a missing capability.
+  const isMissing = thrown instanceof CapabilityError && call.settings.features.era === "handshake";
+  if (thrown instanceof ToolError || isMissing) return errorResult(thrown.message);
+  // What a cancelled handler throws is no fault, and nobody is waiting for it.
+  if (!isOwnError(thrown) && !scope.done) call.root.hasToolFailed = true;
+  throw thrown;
 }

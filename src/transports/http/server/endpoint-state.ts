@@ -4,8 +4,10 @@ import { isTemporaryCode } from "../../../protocol/errors.js";
 import type { Servable, ServerBinding, TransportStores } from "../../../session/server/binding.js";
 import type { Reauthenticate } from "../../../session/transport.js";
 import { isPromise, LONGEST_TIMER_MS, waitAtMost, type MaybePromise } from "../../../util/async.js";
-import type { HttpExchange } from "../../../util/http/exchange.js";
+import { urlOf, type HttpExchange } from "../../../util/http/exchange.js";
 import type { Work } from "../../../util/running-work.js";
+import { TransientMap } from "../../../util/transient-map.js";
+import { callAuthFunction } from "./auth-function.js";
 import { deny, denyForNow } from "./deny.js";
 import type { AuthVerdict, HttpOptions, Protection } from "./options.js";
 
@@ -13,6 +15,28 @@ import type { AuthVerdict, HttpOptions, Protection } from "./options.js";
 export interface RunningReply {
   /** Tells all the work behind the response to do something. */
   each(action: keyof Work): void;
+}
+
+/** Finds out who sent a request. It throws if that cannot be decided. */
+export type Authenticator = (
+  exchange: HttpExchange,
+  isRecheck: boolean,
+) => MaybePromise<AuthVerdict>;
+
+function authenticatorFor(state: EndpointState): Authenticator | undefined {
+  const { options, protection } = state;
+  const { auth } = options;
+  if (typeof auth === "function")
+    return (exchange) => callAuthFunction(auth, exchange.handlerArgs as never, exchange);
+  if (!protection) return undefined;
+  return (exchange, isRecheck) =>
+    protection.authenticate(
+      exchange.header("authorization"),
+      urlOf(exchange),
+      state.address,
+      { get: (name) => exchange.header(name.toLowerCase()) ?? null },
+      { method: exchange.method, records: state.stores.records, isRecheck },
+    );
 }
 
 /** Names the requests that one caller makes for one thing, whose answers are of a like size. */
@@ -32,9 +56,8 @@ export class EndpointState {
   readonly protection: Protection | undefined;
   readonly keepAliveMs: number;
   readonly pollAfterMs: number | undefined;
-  readonly running = new Set<RunningReply>();
-  /** For each request that was authenticated, this does so again. */
-  readonly authenticators = new WeakMap<HttpExchange, () => MaybePromise<AuthVerdict>>();
+  readonly running = new TransientMap<RunningReply, RunningReply>();
+  readonly authenticator: Authenticator | undefined;
   /** Where the endpoint listens. Only `serveHttp` knows that. */
   address: string | undefined;
   #onIdle: (() => void) | undefined;
@@ -50,6 +73,7 @@ export class EndpointState {
     if (options.legacySse !== undefined && typeof options.legacySse !== "boolean")
       throw new TypeError("legacySse takes true or false.");
     this.protection = isProtection ? auth : undefined;
+    this.authenticator = authenticatorFor(this);
     this.keepAliveMs = readMs("keepAliveMs", options.keepAliveMs) ?? 15_000;
     this.pollAfterMs = readMs("pollAfterMs", options.pollAfterMs);
     this.binding = server.bind();
@@ -63,10 +87,10 @@ export class EndpointState {
     endStream: () => void,
   ): Reauthenticate | undefined {
     const opener = principalOf(caller);
-    const authenticate = this.authenticators.get(exchange);
-    if (!opener || !authenticate) return undefined;
+    const { authenticator } = this;
+    if (!opener || !authenticator) return undefined;
     return async (known) => {
-      const verdict = await authenticate();
+      const verdict = await authenticator(exchange, true);
       if (!("principal" in verdict) || verdict.principal.id !== opener.id) return void endStream();
       // A session may have subscribed with a later token, which has more scopes.
       const added = principalOf(known)?.scopes.filter((one) => !opener.scopes.includes(one)) ?? [];
@@ -83,9 +107,9 @@ export class EndpointState {
   /** Gives the running requests `limits.drainMs` to finish, and answers the rest with an error. */
   async drain(): Promise<void> {
     const idle = new Promise<void>((resolve) => (this.#onIdle = resolve));
-    for (const reply of this.running) reply.each("windDown");
+    for (const reply of this.running.values()) reply.each("windDown");
     if (this.running.size > 0) await waitAtMost(this.binding.limits.drainMs, idle);
-    for (const reply of this.running) reply.each("abandon");
+    for (const reply of this.running.values()) reply.each("abandon");
   }
 
   /** Answers a request whose serving threw before anything had been done for it. */

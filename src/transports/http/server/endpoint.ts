@@ -6,7 +6,6 @@ import { decodeMessage, refuseValue, type Decoded } from "../../../jsonrpc/codec
 import { principalOf, type Caller } from "../../../protocol/caller.js";
 import { featuresOf } from "../../../protocol/revisions.js";
 import type { Servable } from "../../../session/server/binding.js";
-import type { MaybePromise } from "../../../util/async.js";
 import { textBytes } from "../../../util/budget.js";
 import { Backlog } from "../../../util/http/backlog.js";
 import { mediaType } from "../../../util/http/body.js";
@@ -19,13 +18,12 @@ import {
   type HttpExchange,
 } from "../../../util/http/exchange.js";
 import { isObject } from "../../../util/json/values.js";
-import { callAuthFunction } from "./auth-function.js";
 import { bodyRefusal, deny, denyForNow } from "./deny.js";
-import { backlogKeyOf, EndpointState } from "./endpoint-state.js";
+import { backlogKeyOf, EndpointState, type Authenticator } from "./endpoint-state.js";
 import { routeByEra } from "./era.js";
 import { HandshakeRoute } from "./handshake.js";
 import { connectionIdOf, HttpSseRoute } from "./http-sse.js";
-import type { AuthVerdict, HttpOptions } from "./options.js";
+import type { HttpOptions } from "./options.js";
 import { OriginGuard } from "./origin-guard.js";
 
 const SHUTTING_DOWN = "The server is shutting down.";
@@ -42,36 +40,11 @@ function requestKindOf(message: Decoded | Decoded[]): string | undefined {
 /** A server has one backlog, however many endpoints it has. */
 const backlogs = new WeakMap<Servable, Backlog>();
 
-/** Finds out who sent a request. It throws if that cannot be decided. */
-type Authenticator<Args> = (
-  exchange: HttpExchange,
-  args: Args,
-  isRecheck: boolean,
-) => MaybePromise<AuthVerdict>;
-
-function authenticatorFor<Args extends unknown[]>(
-  { auth }: HttpOptions<Args>,
-  state: EndpointState,
-): Authenticator<Args> | undefined {
-  if (typeof auth === "function") return (exchange, args) => callAuthFunction(auth, args, exchange);
-  const { protection } = state;
-  if (!protection) return undefined;
-  return (exchange, _args, isRecheck) =>
-    protection.authenticate(
-      exchange.header("authorization"),
-      urlOf(exchange),
-      state.address,
-      { get: (name) => exchange.header(name.toLowerCase()) ?? null },
-      { method: exchange.method, records: state.stores.records, isRecheck },
-    );
-}
-
 /** A server's HTTP endpoint, on any runtime. `Args` is what an `auth` function is called with. */
 export class Endpoint<Args extends unknown[]> {
   readonly backlog: Backlog;
   readonly state: EndpointState;
   readonly #originGuard: OriginGuard;
-  readonly #authenticator: Authenticator<Args> | undefined;
   readonly #bodies: BodyReader;
   readonly #handshake: HandshakeRoute | undefined;
   readonly #httpSse: HttpSseRoute | undefined;
@@ -81,7 +54,6 @@ export class Endpoint<Args extends unknown[]> {
   constructor(server: Servable, options: HttpOptions<Args>, byAddress = false) {
     this.#originGuard = new OriginGuard(options, byAddress);
     const state = (this.state = new EndpointState(server, options));
-    this.#authenticator = authenticatorFor(options, state);
     const { limits, revisions } = state.binding;
     const hasSessions = revisions.some(({ era }) => era === "handshake");
     this.backlog = backlogs.get(server) ?? new Backlog(limits.unsentBytes);
@@ -96,8 +68,9 @@ export class Endpoint<Args extends unknown[]> {
     const { state } = this;
     if (!this.#originGuard.admits(exchange)) return;
     if (exchange.target.startsWith("/.well-known/")) return this.#wellKnown(exchange);
-    if (!this.#authenticator) return this.#route(exchange, "anonymous");
-    this.#authenticate(exchange, this.#authenticator, args).catch((thrown: unknown) =>
+    exchange.handlerArgs = args;
+    if (!state.authenticator) return this.#route(exchange, "anonymous");
+    this.#authenticate(exchange, state.authenticator).catch((thrown: unknown) =>
       state.fail(exchange, thrown),
     );
   }
@@ -124,15 +97,10 @@ export class Endpoint<Args extends unknown[]> {
     else deny(exchange, 404, `There is nothing at ${pathOf(exchange)}.`);
   }
 
-  async #authenticate(
-    exchange: HttpExchange,
-    authenticator: Authenticator<Args>,
-    args: Args,
-  ): Promise<void> {
+  async #authenticate(exchange: HttpExchange, authenticator: Authenticator): Promise<void> {
     let verdict;
-    this.state.authenticators.set(exchange, () => authenticator(exchange, args, true));
     try {
-      verdict = await authenticator(exchange, args, false);
+      verdict = await authenticator(exchange, false);
     } catch (error) {
       return deny(exchange, 503, this.state.binding.report(error, "authentication"));
     }

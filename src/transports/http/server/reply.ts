@@ -50,6 +50,7 @@ export class HttpReply implements Reply, RunningReply {
   #timer: ReturnType<typeof setTimeout> | undefined = undefined;
   #gone = false;
   #hasBegun = false;
+  #hasEnded = false;
 
   constructor(
     private readonly endpoint: EndpointState,
@@ -65,6 +66,7 @@ export class HttpReply implements Reply, RunningReply {
 
   end(text?: string, error?: ErrorObject): void {
     const { exchange, endpoint } = this;
+    this.#hasEnded = true;
     clearTimeout(this.#timer);
     if (text !== undefined) endpoint.options.onTraffic?.("server", text);
     const status = error ? this.#statusOf(error) : 200;
@@ -82,9 +84,15 @@ export class HttpReply implements Reply, RunningReply {
 
   pending(work: Work): void {
     if (this.#works) return void this.#works.push(work);
-    const { endpoint } = this;
     this.#works = [work];
-    endpoint.running.add(this);
+    this.endpoint.running.set(this, this);
+    // Most handlers are done within this turn, and then need neither a timer nor a listener.
+    this.exchange.afterTurn(() => this.#hasEnded || this.#watch());
+  }
+
+  /** Opens a stream if the wait grows long, and notices if the client leaves. */
+  #watch(): void {
+    const { endpoint } = this;
     const patience = Math.min(
       endpoint.keepAliveMs,
       (this.resumable && endpoint.pollAfterMs) ?? Infinity,
