@@ -68,7 +68,7 @@ export function memoryStore(): Store {
 
     entries: async (key) => logs.entries(key),
 
-    pause: () => sweeper.pause(),
+    stopTimers: () => sweeper.pause(),
 
     async publish(channel, message) {
       for (const listener of [...(channels.get(channel) ?? [])]) listener(message);

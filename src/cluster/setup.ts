@@ -39,7 +39,7 @@ export function storesFor(given: Store | undefined, server: ClusterEnvironment):
     },
     pause() {
       memoryEvents.sweeper.pause();
-      if (!store.shared) store.pause?.();
+      if (!store.shared) store.stopTimers?.();
     },
   };
 }

@@ -44,5 +44,5 @@ export interface Store {
   /**
    * For a store that is not shared: the server has closed, so no timer runs until the next write.
    */
-  pause?(): void;
+  stopTimers?(): void;
 }

@@ -172,7 +172,7 @@ export class Upstream {
         return undefined;
       });
     };
-    const caller = (): unknown => this.#transport?.caller?.();
+    const caller = (): unknown => this.#transport?.credentialsKey?.();
     return new UpstreamList({ fetch, caller }, this.settings.waitMs);
   }
 

@@ -95,7 +95,7 @@ export interface ClientTransport {
    * Ends a server's process, and resolves once the inbox has heard of it. With this, the client can
    * start over with a slow server that a needless `initialize` has bound to the handshake era.
    */
-  stop?(): Promise<void>;
+  stopProcess?(): Promise<void>;
   /** Sends a message. Failures go to the inbox. A promise may say when it has been delivered. */
   send(message: Outgoing): void | Promise<void>;
   /**
@@ -108,7 +108,7 @@ export interface ClientTransport {
    * Gives a value that stays the same for as long as the credentials do, if they can change. A
    * private result is cached only for the caller that it was fetched for.
    */
-  caller?(): unknown;
+  credentialsKey?(): unknown;
   close(): Promise<void>;
 }
 

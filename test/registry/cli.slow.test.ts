@@ -38,7 +38,7 @@ describe("tenon search", () => {
           version: "1.2.3",
           description: "Tide tables.",
           status: "active",
-          ways: [{ number: 1, kind: "npm", source: "@sea/tides" }],
+          via: [{ number: 1, kind: "npm", source: "@sea/tides" }],
           add: `tenon add com.sea/tides@1.2.3 --registry ${registry.url} --to HOST`,
         },
       ],

@@ -257,9 +257,9 @@ export function credentialsOf(
   return {
     authorization: (url, warn) => managerFor(url).authorization(warn),
     challenged: (challenge) => managerFor(challenge.url).challenged(challenge),
-    present: (request) =>
+    sendAuthorized: (request) =>
       schemeOf(request.authorization) === "DPoP"
-        ? managerFor(request.endpoint).network.prover.present(request)
+        ? managerFor(request.endpoint).network.prover.sendAuthorized(request)
         : request.send(),
   };
 }

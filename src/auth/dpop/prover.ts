@@ -45,7 +45,12 @@ export class Prover {
   }
 
   /** Sends a request to the server, with a proof if its token is bound to a key. */
-  async present({ url, method, authorization, send }: AuthorizedRequest): Promise<HttpResponse> {
+  async sendAuthorized({
+    url,
+    method,
+    authorization,
+    send,
+  }: AuthorizedRequest): Promise<HttpResponse> {
     const known = this.#keys.get(authorization);
     if (!known) return send();
     const signer = (known.signer ??= await signerFor(known.key));

@@ -46,7 +46,7 @@ function resultJson(entry: RegistryEntry, base: string): object {
   const ways = installWays(entry);
   return {
     ...{ name, version, title, description, repository, status, statusMessage },
-    ways: ways.map(({ item, ...way }) => way),
+    via: ways.map(({ item, ...way }) => way),
     add: addCommandFor(entry, ways, base),
   };
 }

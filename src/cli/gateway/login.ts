@@ -42,7 +42,7 @@ export function loginForUpstream(target: HttpTarget): Credentials | undefined {
         latest = { header: login.authorization(endpoint, warn), at: performance.now() };
       return latest.header;
     },
-    present: login.present,
+    sendAuthorized: login.sendAuthorized,
     async challenged(challenge) {
       const { signal } = challenge;
       await mkdir(dirname(turn), { recursive: true, mode: 0o700 });

@@ -35,7 +35,7 @@ export class InspectorLogin {
           this.#setState({ isLoggedIn: Boolean(header) });
         return header;
       },
-      present: this.#auth.present,
+      sendAuthorized: this.#auth.sendAuthorized,
       challenged: (challenge) => {
         this.#challenges++;
         return this.#auth.challenged(challenge).finally(() => {

@@ -166,8 +166,8 @@ export class Negotiation {
   async #leaveHandshake(inbox: Inbox, signal: AbortSignal): Promise<ServerDescription | undefined> {
     const { transport, limits, ended } = this.connection;
     const again = await this.#discover({ signal, timeoutMs: limits.probeMs }).catch(() => {});
-    if (again || !transport.stop) return again ?? undefined;
-    await transport.stop();
+    if (again || !transport.stopProcess) return again ?? undefined;
+    await transport.stopProcess();
     ended.signal.throwIfAborted();
     await transport.start(inbox);
     this.connection.advance("discover");

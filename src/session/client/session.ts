@@ -111,7 +111,7 @@ export class ClientSession {
     const { transport } = connection;
     const isCacheable = row?.cacheable && features.cacheHints && !options.meta;
     const key = isCacheable ? `${method} ${stringifyJson(params)}` : undefined;
-    const caller = key && transport.caller ? await transport.caller() : undefined;
+    const caller = key && transport.credentialsKey ? await transport.credentialsKey() : undefined;
     const { generation } = this.#cache;
     const cached =
       key && !options.fresh && connection.phase !== "closed" && this.#cache.get(key, caller);
@@ -137,7 +137,8 @@ export class ClientSession {
       throw malformed(method, `has no list "${row.resultList}"`);
     if (!key || rounds > 0) return result;
     // If the credentials changed while the request was under way, nobody knows whose result it is.
-    const isSame = !result.ttlMs || !transport.caller || (await transport.caller()) === caller;
+    const isSame =
+      !result.ttlMs || !transport.credentialsKey || (await transport.credentialsKey()) === caller;
     this.#cache.set(key, result, generation, isSame ? caller : NOBODY);
     return result;
   }

@@ -50,7 +50,7 @@ function validateCaller(owner: string, given: { caller: Caller } | undefined): v
 /** One transport's hold on a server, from its start until it closes. */
 export class ServerBinding {
   readonly limits: Readonly<Limits>;
-  /** The revisions that the server speaks, newest first. */
+  /** @internal The revisions that the server speaks, newest first. */
   readonly revisions: readonly RevisionFeatures[];
   readonly #state: ServerState;
   readonly #stores: StoreFactory;
@@ -93,7 +93,7 @@ export class ServerBinding {
     return new ServerConnection(this.#state, reply, options);
   }
 
-  /** Gives stores for sessions that are spread over many requests, as over HTTP. */
+  /** @internal Gives stores for sessions that are spread over many requests, as over HTTP. */
   openStores(): TransportStores {
     return this.#stores.open();
   }
@@ -103,12 +103,12 @@ export class ServerBinding {
     return this.#state.report(error, during);
   }
 
-  /** The process is about to exit: all work gets `limits.shutdownMs` to finish, and is aborted. */
+  /** @internal The process is about to exit: all work gets `limits.shutdownMs` to finish, and is aborted. */
   stopAll(): Promise<void> {
     return this.#state.work.stop("all", "shutdownMs");
   }
 
-  /** Lets go of the server without closing, so that the last transport to close is another. */
+  /** @internal Lets go without closing, so that the last transport to close is another. */
   release(): void {
     this.#open.delete(this);
   }

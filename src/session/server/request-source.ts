@@ -14,9 +14,9 @@ export interface RequestSource {
   reply: Reply;
   caller: Caller;
   headers?: HeaderSource;
-  /** A stateless HTTP request has no session. */
+  /** @internal A stateless HTTP request has no session. */
   session?: ServerSession;
-  /** Sees a request once its settings are known, and throws an `RpcError` to refuse it. */
+  /** @internal Sees a request once its settings are known, and throws an `RpcError` to refuse it. */
   validate?(request: RequestFacts): void;
   /** @internal Lets a subscription find out whether its credentials still hold. */
   reauthenticate?: Reauthenticate;

@@ -111,7 +111,7 @@ export function stdioTransport(target: StdioTarget): ClientTransport {
       };
     },
     send: (message) => send(message),
-    stop: close,
+    stopProcess: close,
     close,
   };
 }

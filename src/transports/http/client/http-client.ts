@@ -40,7 +40,7 @@ export class HttpClient {
   }
 
   /** Gives a value that stays the same for as long as the credentials do. */
-  caller(): unknown {
+  credentialsKey(): unknown {
     const { auth, fetch } = this.target;
     if (auth) return auth.authorization(this.url.href, this.#warn);
     // A `fetch` of the user's own may add any credentials, so no two requests count as one
@@ -137,7 +137,7 @@ export class HttpClient {
    * session keeps them to its end, or a refreshed token would send it to another instance.
    */
   #jarFor(authorization: string | undefined, isInSession: boolean): CookieJar {
-    const caller = this.target.auth ? authorization : this.caller();
+    const caller = this.target.auth ? authorization : this.credentialsKey();
     if (!isInSession && caller !== this.#cookies.caller)
       this.#cookies = { jar: new CookieJar(), caller };
     return this.#cookies.jar;
@@ -176,8 +176,8 @@ export class HttpClient {
           throw unanswered(url, cause);
         }
       };
-      const response = await (isOwnOrigin && authorization && auth?.present
-        ? auth.present({ endpoint: this.url.href, url, method, authorization, send })
+      const response = await (isOwnOrigin && authorization && auth?.sendAuthorized
+        ? auth.sendAuthorized({ endpoint: this.url.href, url, method, authorization, send })
         : send());
       const { status } = response;
       const location = status >= 300 && status < 400 && response.header("location");

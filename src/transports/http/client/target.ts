@@ -42,7 +42,7 @@ export interface Credentials {
    * Sends a request, for a token that needs a new proof with each one. Credentials that wrap others
    * must pass this call on too.
    */
-  present?(request: AuthorizedRequest): Promise<HttpResponse>;
+  sendAuthorized?(request: AuthorizedRequest): Promise<HttpResponse>;
 }
 
 /** A server to reach over HTTP. */

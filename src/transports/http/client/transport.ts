@@ -74,8 +74,8 @@ export class HttpTransport implements ClientTransport {
     return sending.finally(() => this.#deliveries.delete(sending));
   }
 
-  caller(): unknown {
-    return this.#client.caller();
+  credentialsKey(): unknown {
+    return this.#client.credentialsKey();
   }
 
   drop(id: Id): void {
