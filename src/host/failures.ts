@@ -1,9 +1,8 @@
 // The messages that a model gets for a call that gave no result. They say that nothing was done
 // only where that is certain, because a model that believes it will make the same change again.
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
-import { McpCode } from "../protocol/errors.js";
+import { isRateLimit, McpCode } from "../protocol/errors.js";
 import { failedBy, hasBegun } from "../session/client/errors.js";
-import { isObject } from "../util/json/values.js";
 import { quote } from "../util/text.js";
 import type { CatalogueTool } from "./catalogue.js";
 import { NotRunningError } from "./upstream.js";
@@ -23,8 +22,9 @@ export function notRunningMessage(server: string): string {
  * and need no warning that the call may have run. The code alone would not prove that: servers also
  * send -32602 for a bad answer to an input request, and for their own invalid output.
  */
-function invitesRetry({ code, message, data }: RpcError): boolean {
-  if (code === McpCode.LimitReached) return isObject(data) && "retryAfterMs" in data;
+function invitesRetry(error: RpcError): boolean {
+  if (isRateLimit(error)) return true;
+  const { code, message } = error;
   return code === ErrorCode.InvalidParams && /\binvalid arguments for\b/i.test(message);
 }
 

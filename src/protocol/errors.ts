@@ -25,6 +25,11 @@ export function isTemporaryCode(code: number): boolean {
   return code === McpCode.Unavailable || code === McpCode.LimitReached;
 }
 
+/** Whether an error is a rate limit, which refuses a request before any work is done. */
+export function isRateLimit({ code, data }: RpcError): boolean {
+  return code === McpCode.LimitReached && isObject(data) && "retryAfterMs" in data;
+}
+
 /** Whether only a server of the stateless era would answer with this code. */
 export function isStatelessCode(code: number): boolean {
   const { HeaderMismatch, MissingCapability, UnsupportedVersion } = McpCode;

@@ -77,6 +77,7 @@ export const TOOL_OPTIONS: OptionNames = [
   "confirm",
   "scopes",
   "timeoutMs",
+  "view",
   "execution",
 ];
 
