@@ -122,9 +122,11 @@ async function measure(row: Row): Promise<Samples> {
 
 const results = new Map<Row, Samples>();
 for (const row of rows) {
+  const began = performance.now();
   const samples = await measure(row);
+  const took = Math.round((performance.now() - began) / 1000);
   results.set(row, samples);
-  console.error(`${row.name}: ${verdict(row, samples).text}`);
+  console.error(`${row.name} (${took} s): ${verdict(row, samples).text}`);
   for (const [name, value] of figuresOf(row, samples)) {
     const values = samples.get(name)!.toSorted((a, b) => a - b);
     const range = `${figure(values[0]!)} to ${figure(values.at(-1)!)}`;

@@ -41,7 +41,7 @@ export function verdict(row: Row, samples: Samples): { met: boolean; text: strin
   const texts = parts.map(([value, met, text]) =>
     Number.isNaN(value) ? "not measured" : `${text}: ${met ? "met" : "**missed**"}`,
   );
-  return { met: parts.every(([, met]) => met), text: texts.join("; ") || "None" };
+  return { met: parts.every(([, met]) => met), text: texts.join("; ") || "no target" };
 }
 
 /** The results in Markdown: a table of libraries, and then one of bridges. */
