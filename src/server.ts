@@ -32,15 +32,12 @@ import {
 } from "./server-options.js";
 import { checkAccess, needsCheck, withSuggestion } from "./session/server/access-check.js";
 import { ServerBinding, type Servable, type StoreFactory } from "./session/server/binding.js";
-import {
-  statelessMembersOf,
-  type CallEnvironment,
-  type ServerCall,
-} from "./session/server/call.js";
+import { type CallEnvironment, type ServerCall } from "./session/server/call.js";
 import { ServerConnection } from "./session/server/connection.js";
 import { ListCache } from "./session/server/list-cache.js";
 import { RegistryProvider, type CustomHandler } from "./session/server/registry/provider.js";
 import { RequestStateCodec } from "./session/server/request-state.js";
+import { ResultWriter } from "./session/server/result-writer.js";
 import type { ServerState } from "./session/server/state.js";
 import type { Connection, Reply } from "./session/transport.js";
 import { isObject, type JsonObject } from "./util/json/values.js";
@@ -116,7 +113,7 @@ export class Server<Locals extends object = object> implements Servable {
     });
     const state: ServerState = {
       info,
-      statelessMembers: statelessMembersOf(info),
+      results: new ResultWriter(info),
       get instructions() {
         return options.instructions;
       },

@@ -2,7 +2,7 @@
 // Spec: https://modelcontextprotocol.io/specification/2026-07-28/server/discover
 import type { Implementation, ServerCapabilities } from "../protocol/types.js";
 import type { Introduction } from "../session/provider.js";
-import { statelessMembersOf } from "../session/server/call.js";
+import { ResultWriter } from "../session/server/result-writer.js";
 import type { Hop } from "./hop.js";
 import type { ProxySettings } from "./options.js";
 
@@ -20,7 +20,7 @@ function capabilitiesOf({ connection, passesTasks }: Hop): ServerCapabilities {
 
 /** Has a server name itself as its upstream does, also in the results that it makes itself. */
 export function takeOnIdentity(server: object, info: Implementation): void {
-  Object.assign(server, { info, statelessMembers: statelessMembersOf(info) });
+  Object.assign(server, { info, results: new ResultWriter(info) });
 }
 
 /** Gives the upstream's own words. */

@@ -9,7 +9,7 @@ import { ToolError } from "../../primitives/context.js";
 import { errorResult } from "../../primitives/tool-results.js";
 import { CapabilityError, McpCode } from "../../protocol/errors.js";
 import { limitText, type Limits } from "../../protocol/limits.js";
-import { Meta, methodOf, type Extension, type Method } from "../../protocol/methods.js";
+import { methodOf, type Extension, type Method } from "../../protocol/methods.js";
 import {
   wantsLog,
   type Implementation,
@@ -18,19 +18,14 @@ import {
 } from "../../protocol/types.js";
 import { errorToWire, knownFields } from "../../protocol/wire.js";
 import { andThen, isPromise, type MaybePromise } from "../../util/async.js";
-import {
-  jsonFields,
-  JsonText,
-  readable,
-  stringifyJson,
-  stringifyWith,
-} from "../../util/json/stringify.js";
-import { copyTree, exceedsBytes, isObject, type JsonObject } from "../../util/json/values.js";
+import { readable, stringifyJson } from "../../util/json/stringify.js";
+import { copyTree, exceedsBytes, type JsonObject } from "../../util/json/values.js";
 import type { Claim, ClosingLimit, Work } from "../../util/running-work.js";
 import { messageOf, printableLine } from "../../util/text.js";
 import { NotFound } from "./not-found.js";
 import type { RequestSource } from "./request-source.js";
 import type { RequestStateCodec } from "./request-state.js";
+import type { ResultWriter } from "./result-writer.js";
 import type { RequestSettings } from "./settings.js";
 
 /** What a call needs from its server. */
@@ -38,8 +33,7 @@ export interface CallEnvironment {
   readonly info: Implementation;
   readonly limits: Limits;
   readonly extensions: readonly Extension[];
-  /** The JSON text of `resultType` and `_meta`, which ends every ordinary stateless result. */
-  readonly statelessMembers: string;
+  readonly results: ResultWriter;
   /** Hands an exception to the operator, and gives the notice that a client may see instead. */
   report(error: unknown, during: string): string;
   readonly requestState: RequestStateCodec;
@@ -55,14 +49,6 @@ export interface ExecutionScope {
   abort(reason: unknown): void;
   progress(progress: Progress): void;
   log(message: LogMessage): void;
-}
-
-/**
- * Writes the members that end every ordinary stateless result. This is done once, because writing
- * them for each result costs about 15% more CPU in the benchmark's row `stdio-stateless`.
- */
-export function statelessMembersOf(info: Implementation): string {
-  return stringifyJson({ resultType: "complete", _meta: { [Meta.serverInfo]: info } }).slice(1, -1);
 }
 
 /** A request that is being served. */
@@ -189,10 +175,10 @@ export class ServerCall implements ExecutionScope, Work {
       this.beforeAnswer = undefined;
       return this.answerWith(andThen(andThen(this.claim.runDeferred(), step), () => result));
     }
-    const { limits } = this.server;
+    const { limits, results } = this.server;
     let text: string;
     try {
-      text = encodeResult(this.id, this.#serialize(result));
+      text = encodeResult(this.id, results.write(result, this.settings.features));
     } catch (error) {
       return this.fail(error);
     }
@@ -315,18 +301,5 @@ export class ServerCall implements ExecutionScope, Work {
       this.server.report(thrown, "the transport");
     }
     this.source.session?.forget(this);
-  }
-
-  /** A stateless result also says what type it is of, and which server sent it. */
-  #serialize(result: object): string {
-    const isHandshake = this.settings.features.era === "handshake";
-    if (result instanceof JsonText && isHandshake) return result.json;
-    const fields = jsonFields(result);
-    if (isHandshake) return stringifyJson(fields);
-    if (!("resultType" in fields || "_meta" in fields))
-      return stringifyWith(fields, this.server.statelessMembers);
-    const { resultType = "complete", _meta } = fields;
-    const meta = { [Meta.serverInfo]: this.server.info, ...(isObject(_meta) && _meta) };
-    return stringifyJson({ ...fields, resultType, _meta: meta });
   }
 }
