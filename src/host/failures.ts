@@ -1,7 +1,7 @@
 // The messages that a model gets for a call that gave no result. They say that nothing was done
 // only where that is certain, because a model that believes it will make the same change again.
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
-import { isRateLimit, McpCode } from "../protocol/errors.js";
+import { isRateLimitError, McpCode } from "../protocol/errors.js";
 import { failedBy, hasBegun } from "../session/client/errors.js";
 import { quote } from "../util/text.js";
 import type { CatalogueTool } from "./catalogue.js";
@@ -23,7 +23,7 @@ export function notRunningMessage(server: string): string {
  * send -32602 for a bad answer to an input request, and for their own invalid output.
  */
 function invitesRetry(error: RpcError): boolean {
-  if (isRateLimit(error)) return true;
+  if (isRateLimitError(error)) return true;
   const { code, message } = error;
   return code === ErrorCode.InvalidParams && /\binvalid arguments for\b/i.test(message);
 }

@@ -1,6 +1,6 @@
 // A tool call that fails may still have done its work. The terminal and the page both say so.
 import { RpcError } from "../jsonrpc/errors.js";
-import { isRateLimit } from "../protocol/errors.js";
+import { isRateLimitError } from "../protocol/errors.js";
 import { ClientError, hasBegun } from "../session/client/errors.js";
 import { ValueError } from "../util/json/values.js";
 
@@ -18,7 +18,8 @@ const REFUSING_STATUSES = [400, 401, 403, 404, 405, 406, 413, 415, 429];
 /** Whether a tool may have run although its call ended in this error. */
 export function mayHaveRun(error: unknown): boolean {
   if (hasBegun(error)) return true;
-  if (error instanceof RpcError) return !REFUSING_CODES.includes(error.code) && !isRateLimit(error);
+  if (error instanceof RpcError)
+    return !REFUSING_CODES.includes(error.code) && !isRateLimitError(error);
   if (!(error instanceof ClientError)) return !(error instanceof ValueError);
   return error.kind !== "session" && !REFUSING_STATUSES.includes(error.status ?? 0);
 }

@@ -1,3 +1,4 @@
+import { TransientMap } from "../util/transient.js";
 import type { Decoded, Id } from "./codec.js";
 import { PeerError } from "./errors.js";
 
@@ -9,7 +10,7 @@ export interface Waiter {
 
 /** The requests that one side has sent and that are not answered yet. */
 export class PendingRequests<W extends Waiter = Waiter> {
-  readonly waiters = new Map<Id, W>();
+  readonly waiters = new TransientMap<Id, W>();
 
   /** `onTaken` is called for each waiter that stops waiting, for whatever reason. */
   constructor(private readonly onTaken?: (waiter: W) => void) {}

@@ -26,7 +26,7 @@ export function isTemporaryCode(code: number): boolean {
 }
 
 /** Whether an error is a rate limit, which refuses a request before any work is done. */
-export function isRateLimit({ code, data }: RpcError): boolean {
+export function isRateLimitError({ code, data }: RpcError): boolean {
   return code === McpCode.LimitReached && isObject(data) && "retryAfterMs" in data;
 }
 

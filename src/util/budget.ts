@@ -1,6 +1,6 @@
 // Counts the memory that peers make a process hold, and shares a limit fairly between them.
 import type { JsonObject } from "./json/values.js";
-import { TransientMap } from "./transient-map.js";
+import { TransientMap } from "./transient.js";
 
 /** A client that has left less than this unread is keeping up. */
 export const KEEPING_UP_BYTES = 1024 * 1024;

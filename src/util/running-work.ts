@@ -3,7 +3,7 @@
 // knows what it holds, and does not close between a debit and its rollback.
 import { unref, waitAtMost } from "./async.js";
 import { Budget } from "./budget.js";
-import { TransientMap } from "./transient-map.js";
+import { TransientSet } from "./transient.js";
 
 /** The limits on how long running work may take to finish, on stdio and over HTTP. */
 export type ClosingLimit = "shutdownMs" | "drainMs";
@@ -51,7 +51,7 @@ export class Claim {
   retain(): void {
     if (this.#holds === 0) return;
     this.#holds++;
-    if (!this.#expiry) this.owner.running.set(this, this);
+    if (!this.#expiry) this.owner.running.add(this);
   }
 
   /** Has a step run when all the work has ended, or now if it has. The step must not reject. */
@@ -100,7 +100,7 @@ export class Claim {
 
 /** All that a server is doing. */
 export class RunningWork {
-  readonly running = new TransientMap<Claim, Claim>();
+  readonly running = new TransientSet<Claim>();
   readonly #aborted = new Set<Claim>();
   readonly budget: Budget;
   readonly #waiting = new Set<() => void>();
@@ -132,7 +132,7 @@ export class RunningWork {
     ms = this.limits[limit],
   ): Promise<void> {
     const chosen = (): Claim[] =>
-      this.running.values().filter((one) => which === "all" || one.isDetached);
+      [...this.running].filter((one) => which === "all" || one.isDetached);
     const left = new Set(chosen());
     for (const { work } of left) work?.windDown();
     await this.#until(ms, () => {

@@ -31,6 +31,7 @@ test.each([
   [() => tool({ annotations: { destructive: true } }), /no option "destructive"/],
   [() => tool({ readOnlyHint: true }), /belongs in "annotations"/],
   [() => tool({ task: { require: true } }), /mean "required"/],
+  [() => tool({ veiw: {} }), /mean "view"/],
   [() => resource({ cache: { scope: "private" } }), /no option "scope"/],
   [() => resource({ annotations: { audiance: [] } }), /mean "audience"/],
   [

@@ -53,7 +53,7 @@ export class ToolCache {
     };
     const inputSchema = this.#tools?.get(name)?.inputSchema;
     const params = { name, arguments: args };
-    return this.session.request("tools/call", params, { ...options, inputSchema, refreshSchema });
+    return this.session.request("tools/call", params, { inputSchema, refreshSchema, ...options });
   }
 
   /** Whether a tool's results may have a schema to be checked against. */

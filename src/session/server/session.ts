@@ -14,7 +14,7 @@ import { textBytes, valueBytes } from "../../util/budget.js";
 import type { JsonObject } from "../../util/json/values.js";
 import type { Work } from "../../util/running-work.js";
 import { quote } from "../../util/text.js";
-import { TransientMap } from "../../util/transient-map.js";
+import { TransientMap } from "../../util/transient.js";
 import type { CaughtUp } from "../transport.js";
 import { everyChangeOf, notificationOf, type Change } from "./changes.js";
 import type { RequestSettings } from "./settings.js";

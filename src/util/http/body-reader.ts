@@ -1,5 +1,5 @@
 import { exceedsBytes } from "../json/values.js";
-import { TransientMap } from "../transient-map.js";
+import { TransientSet } from "../transient.js";
 import { BodyBuffer } from "./body.js";
 import type { HttpExchange } from "./exchange.js";
 
@@ -32,7 +32,7 @@ const STALLED_MS = 1000;
  */
 export class BodyReader {
   #receiving = 0;
-  readonly #uploads = new TransientMap<Upload, Upload>();
+  readonly #uploads = new TransientSet<Upload>();
 
   constructor(
     private readonly limits: { messageBytes: number; receivingBytes: number },
@@ -94,7 +94,7 @@ export class BodyReader {
   #grow(upload: Upload, bytes: number): boolean {
     upload.bytes += bytes;
     upload.at = Date.now();
-    this.#uploads.set(upload, upload);
+    this.#uploads.add(upload);
     this.#receiving += bytes;
     while (this.#receiving > this.limits.receivingBytes) {
       const victim = this.#victim(upload);
@@ -105,13 +105,12 @@ export class BodyReader {
   }
 
   #victim(growing: Upload): Upload {
-    const uploads = this.#uploads.values();
     const shares = new Map<string | undefined, number>();
-    for (const { party, bytes } of uploads) shares.set(party, (shares.get(party) ?? 0) + bytes);
+    for (const { party, bytes } of this.#uploads) shares.set(party, (shares.get(party) ?? 0) + bytes);
     const share = ({ party }: Upload): number => shares.get(party) ?? 0;
     const stalled = ({ at }: Upload): number => Number(growing.at - at > STALLED_MS);
     let victim = growing;
-    for (const one of uploads) {
+    for (const one of this.#uploads) {
       const worse =
         share(one) - share(victim) || stalled(one) - stalled(victim) || one.bytes - victim.bytes;
       if (worse > 0) victim = one;

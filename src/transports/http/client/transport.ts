@@ -19,6 +19,7 @@ import { displayUrl } from "../../../util/http/urls.js";
 import { validateHttpTarget } from "../../../util/option-checks.js";
 import { retry } from "../../../util/retry.js";
 import { messageOf, quote } from "../../../util/text.js";
+import { TransientMap } from "../../../util/transient.js";
 import { mcpHeaders } from "../mcp-headers.js";
 import { HttpClient, type ReceivedResponse } from "./http-client.js";
 import { openHttpSse } from "./http-sse.js";
@@ -40,7 +41,7 @@ export class HttpTransport implements ClientTransport {
   /** Ends the stream that belongs to no request. */
   #standalone: AbortController | undefined;
   /** The exchanges that are under way, by request id if they have one. */
-  readonly #exchanges = new Map<Id | Outgoing, AbortController>();
+  readonly #exchanges = new TransientMap<Id | Outgoing, AbortController>();
   readonly #headerParameters = new WeakMap<JsonSchema, readonly HeaderParameter[]>();
   readonly #deliveries = new Set<Promise<void>>();
 

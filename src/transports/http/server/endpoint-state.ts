@@ -6,7 +6,7 @@ import type { Reauthenticate } from "../../../session/transport.js";
 import { isPromise, LONGEST_TIMER_MS, waitAtMost, type MaybePromise } from "../../../util/async.js";
 import { urlOf, type HttpExchange } from "../../../util/http/exchange.js";
 import type { Work } from "../../../util/running-work.js";
-import { TransientMap } from "../../../util/transient-map.js";
+import { TransientSet } from "../../../util/transient.js";
 import { callAuthFunction } from "./auth-function.js";
 import { deny, denyForNow } from "./deny.js";
 import type { AuthVerdict, HttpOptions, Protection } from "./options.js";
@@ -56,7 +56,7 @@ export class EndpointState {
   readonly protection: Protection | undefined;
   readonly keepAliveMs: number;
   readonly pollAfterMs: number | undefined;
-  readonly running = new TransientMap<RunningReply, RunningReply>();
+  readonly running = new TransientSet<RunningReply>();
   readonly authenticator: Authenticator | undefined;
   /** Where the endpoint listens. Only `serveHttp` knows that. */
   address: string | undefined;
@@ -107,9 +107,9 @@ export class EndpointState {
   /** Gives the running requests `limits.drainMs` to finish, and answers the rest with an error. */
   async drain(): Promise<void> {
     const idle = new Promise<void>((resolve) => (this.#onIdle = resolve));
-    for (const reply of this.running.values()) reply.each("windDown");
+    for (const reply of this.running) reply.each("windDown");
     if (this.running.size > 0) await waitAtMost(this.binding.limits.drainMs, idle);
-    for (const reply of this.running.values()) reply.each("abandon");
+    for (const reply of this.running) reply.each("abandon");
   }
 
   /** Answers a request whose serving threw before anything had been done for it. */

@@ -85,7 +85,7 @@ export class HttpReply implements Reply, RunningReply {
   pending(work: Work): void {
     if (this.#works) return void this.#works.push(work);
     this.#works = [work];
-    this.endpoint.running.set(this, this);
+    this.endpoint.running.add(this);
     // Most handlers are done within this turn, and then need neither a timer nor a listener.
     this.exchange.afterTurn(() => this.#hasEnded || this.#watch());
   }
