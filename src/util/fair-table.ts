@@ -72,7 +72,7 @@ export class FairTable {
   }
 
   hasExpired(entry: TableEntry): boolean {
-    return Date.now() - entry.usedAt > this.bounds.idleMs && !entry.busy;
+    return Date.now() - entry.usedAt >= this.bounds.idleMs && !entry.busy;
   }
 
   /** Notes that an entry is being used, or has stopped being busy. */

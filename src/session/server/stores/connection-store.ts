@@ -63,7 +63,7 @@ export class MemoryConnectionStore implements ConnectionStore {
   async post(id: string, message: PostedMessage): ReturnType<ConnectionStore["post"]> {
     const connection = this.connections.get(id);
     if (!connection || connection.owner !== principalOf(message.caller)?.id) return "unknown";
-    if (Date.now() - connection.usedAt > this.limits.sessionIdleMs) {
+    if (Date.now() - connection.usedAt >= this.limits.sessionIdleMs) {
       connection.onExpired?.();
       return "unknown";
     }
