@@ -95,11 +95,12 @@ export async function stdioOf(server: Server) {
   await serveStdio(server);
   const answers = mailbox();
   return {
+    stdin,
+    stdout,
     exit,
     answers: answers.unread,
     read: () => stdout.on("data", (line) => line.length > 0 && answers.put(JSON.parse(line))),
-    /** Sends a call, and ends the input. */
-    callAndLeave: (name: string) =>
-      stdin.end(`${JSON.stringify(rpc(1, "tools/call", { name, _meta: statelessMeta() }))}\n`),
+    call: (name: string, id = 1) =>
+      stdin.write(`${JSON.stringify(rpc(id, "tools/call", { name, _meta: statelessMeta() }))}\n`),
   };
 }

@@ -313,7 +313,8 @@ const leaseMs: Cases = {
 async function leaveDuringCall() {
   const { server, nextRun } = holdingServer();
   const stdio = await stdioOf(server);
-  stdio.callAndLeave("call");
+  stdio.call("call");
+  stdio.stdin.end();
   return { ...stdio, ...(await nextRun()) };
 }
 

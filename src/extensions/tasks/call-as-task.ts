@@ -67,7 +67,7 @@ export async function startTask(tasks: Tasks, call: ServerCall, begin: TaskWork)
   claim.isDetached = true;
   claim.work = { cancel() {}, windDown() {}, abandon };
   run.signal.addEventListener("abort", () => claim.abort());
-  claim.hold(runInTask(call, begin, run).then((outcome) => run.complete(outcome)));
+  claim.hold(runInTask(call, begin, run).then((outcome) => run.complete(outcome, claim)));
   return { resultType: "task", ...task };
 }
 

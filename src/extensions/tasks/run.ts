@@ -10,6 +10,7 @@ import { abortable, sleep, unref } from "../../util/async.js";
 import { textBytes, valueBytes } from "../../util/budget.js";
 import { stringifyJson } from "../../util/json/stringify.js";
 import { exceedsBytes, type JsonObject } from "../../util/json/values.js";
+import type { Claim } from "../../util/running-work.js";
 import { messageOf } from "../../util/text.js";
 import { isFinished, TASK_PROGRESS, type Task } from "./protocol.js";
 import type { TaskQuota } from "./quota.js";
@@ -128,18 +129,8 @@ export class TaskRun {
   }
 
   /** Stores how the work came out, unless the task has ended already. */
-  async complete(outcome: TaskOutcome): Promise<void> {
-    // Results that come in a burst wait a little for the earlier ones to be collected.
-    const { quota, limits } = this.services;
-    const bytes = "result" in outcome ? textBytes(stringifyJson(outcome)) + WRAPPING_BYTES : 0;
-    for (
-      let waited = 0;
-      waited < WAIT_FOR_ROOM_MS && bytes < limits.taskBytes;
-      waited += PROGRESS_MS
-    ) {
-      if (this.#ending || quota.resize(this.taskId, bytes)) break;
-      await sleep(PROGRESS_MS);
-    }
+  async complete(outcome: TaskOutcome, claim: Claim): Promise<void> {
+    if ("result" in outcome) await this.#waitForRoom(outcome, claim);
     if (this.#ending) return this.#ending;
     const problem =
       "error" in outcome
@@ -166,6 +157,19 @@ export class TaskRun {
     const ending = this.#end(taskFailure(`The task ${said}`));
     this.abort(new DOMException(`The task ${said}`, "AbortError"));
     return ending;
+  }
+
+  /**
+   * Results that come in a burst wait a little for the earlier ones to be collected. Meanwhile they
+   * count as running work, so one for which `limits.runningBytes` has no room does not wait.
+   */
+  async #waitForRoom(outcome: TaskOutcome, claim: Claim): Promise<void> {
+    const { quota, limits } = this.services;
+    const bytes = textBytes(stringifyJson(outcome)) + WRAPPING_BYTES;
+    const isOver = (): boolean => Boolean(this.#ending) || quota.resize(this.taskId, bytes);
+    if (bytes >= limits.taskBytes || isOver() || !claim.grow(valueBytes(outcome))) return;
+    for (let waited = 0; waited < WAIT_FOR_ROOM_MS && !isOver(); waited += PROGRESS_MS)
+      await sleep(PROGRESS_MS);
   }
 
   #onRecordRead(record: TaskRecord | undefined): void {

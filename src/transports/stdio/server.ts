@@ -127,13 +127,15 @@ export async function serveStdio(server: Servable, options: StdioOptions = {}): 
     canAnswer = false;
     void leave();
   });
-  stdout.on("drain", () => {
+  function resume(): void {
     catchingUp = undefined;
     onCaughtUp();
     connection.resume();
     waiting.splice(0).forEach(take);
     if (waiting.length === 0) stdin.resume();
-  });
+  }
+  // During `drain` the stream still holds all that it has written, so new answers would double that.
+  stdout.on("drain", () => setImmediate(resume));
   stdin.on("data", (chunk: Buffer) => {
     reader.push(chunk);
     writer.flush();
