@@ -1,12 +1,14 @@
 // Tests a client against a server that stops reading, floods it, or never finishes a message.
 import assert from "node:assert/strict";
 import { formatCount, formatMiB } from "../format.js";
-import { askWithLongTimeout, expectBoundedMemory, type Scenario } from "./harness.js";
+import { askWithLongTimeout, type Scenario } from "./harness.js";
+import { expectBoundedMemory } from "./memory.js";
 
 const CALLS_IN_LIMIT = 128;
 
 const stalledServer: Scenario = {
   name: "client-stalled-stdio",
+  tries: ["unsentBytes"],
   async run(harness) {
     const { unsentBytes } = harness.limits;
     const { child, call } = await harness.client("stdio");

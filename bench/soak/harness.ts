@@ -1,14 +1,15 @@
 // What every scenario works with: processes under a heap cap, and the limits that they run under.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Limits } from "mcp-tenon";
+import type { ClientOptions, Limits } from "mcp-tenon";
 import { resolveLimits } from "../../src/protocol/limits.js";
 import { Child } from "../drivers/child.js";
-import { formatMiB, MiB } from "../format.js";
 
 /** One test of the soak. The flag `--scenes` selects it by name. */
 export interface Scenario {
   name: string;
+  /** The limits that it tries just under their values and well past them. */
+  tries?: (keyof Limits)[];
   /** Throws if Tenon fails the test. Resolves with a description of what was measured. */
   run(harness: Harness): Promise<string>;
 }
@@ -16,7 +17,6 @@ export interface Scenario {
 /** What a process reports about itself, through subjects/process-state.js. */
 export interface ProcessState {
   held: number;
-  peak: number;
   timers: number;
   handles: string[];
 }
@@ -27,15 +27,24 @@ export interface ServerCounts {
   blobs: number;
   flooded: number;
   unexpected: string[];
+  /** Whether it has stopped reading its standard input. */
+  isPaused: boolean;
 }
 
 const SIZES = [
   "messageBytes",
   "unsentBytes",
   "receivingBytes",
+  "runningBytes",
+  "sessionBytes",
+  "listBytes",
+  "taskBytes",
   "inFlight",
   "sessions",
+  "subscriptions",
+  "upstreams",
   "pages",
+  "tasks",
 ] as const;
 const QUICK_DIVISOR = 16;
 /** This must cover the longest step on a busy machine. */
@@ -54,6 +63,15 @@ export async function until(what: string, condition: () => unknown): Promise<voi
   }
 }
 
+export const countsOf = (server: Child): Promise<ServerCounts> =>
+  server.ask<ServerCounts>("counts");
+
+/** Counts the processes that a process has started, and that still run. */
+export async function childCountOf(parent: Child): Promise<number> {
+  const handles = await parent.ask<string[]>("handles");
+  return handles.filter((handle) => handle === "ProcessWrap").length;
+}
+
 /** Starts the processes of one scenario, and stops them when it is over. */
 export class Harness {
   /** The defaults or, in a quick run, a sixteenth of those that are sizes. */
@@ -67,7 +85,8 @@ export class Harness {
     private readonly cwd: string,
     readonly quick: boolean,
   ) {
-    for (const name of quick ? SIZES : []) this.#changed[name] = this.limits[name] /= QUICK_DIVISOR;
+    for (const name of quick ? SIZES : [])
+      this.#changed[name] = this.limits[name] = Math.floor(this.limits[name] / QUICK_DIVISOR);
   }
 
   start(args: string[], heapMiB = this.quick ? 256 : 640): Child {
@@ -82,38 +101,39 @@ export class Harness {
     return this.start(["server.js", transport, all], heapMiB);
   }
 
+  /** Starts `tenon gateway` over HTTP. Without a URL, its upstreams are subjects/server.js. */
+  gateway(upstream?: string, heapMiB?: number): Child {
+    const { upstreams } = this.#changed;
+    const flags = upstreams ? ["--max-upstreams", String(upstreams)] : [];
+    const target = upstream
+      ? ["--url", upstream]
+      : ["--", process.execPath, "--expose-gc", "server.js", "stdio", "{}"];
+    return this.start(["gateway.js", "gateway", "--port", "0", ...flags, ...target], heapMiB);
+  }
+
   /** Starts a Tenon client, and connects it to subjects/misbehaving-server.js. */
   async client(transport: "stdio" | "http", settings = {}, limits?: Partial<Limits>) {
     const args = ["misbehaving-server.js", transport, JSON.stringify(settings)];
-    const target =
+    return this.clientOf(
       transport === "http"
         ? { url: await this.start(args).url() }
-        : { command: process.execPath, args };
+        : { command: process.execPath, args },
+      { limits },
+    );
+  }
+
+  async clientOf(target: object, options: Pick<ClientOptions, "limits" | "revisions">) {
     const child = this.start(["client.js"]);
-    const revision = await child.ask<string>("connect", {
-      target,
-      limits: { ...this.#changed, requestMs: TIMEOUT_MS, ...limits },
-    });
+    const limits = { ...this.#changed, requestMs: TIMEOUT_MS, ...options.limits };
+    await child.ask("connect", { target, options: { ...options, limits } });
     const call = (tool: string, args = {}, padding = 0): Promise<string> =>
       askWithLongTimeout<string>(child, "call", { tool, args, padding });
-    return { child, revision, call };
+    return { child, call };
   }
 
   async close(): Promise<void> {
+    // A server over HTTP does not end with its input.
+    for (const child of this.#children) child.process.kill();
     await Promise.all(this.#children.map((child) => child.stop()));
   }
-}
-
-/** Runs a load, and fails if the child's memory grows by more than twice `limit` plus 8 MiB. */
-export async function expectBoundedMemory(
-  child: Child,
-  limit: number,
-  load: () => Promise<unknown>,
-): Promise<string> {
-  const before = await child.ask("watch");
-  await load();
-  const grown = (await child.ask<ProcessState>("state")).peak - before;
-  const allowed = 2 * limit + 8 * MiB;
-  assert(grown <= allowed, `It held ${formatMiB(grown)} more, and may hold ${formatMiB(allowed)}.`);
-  return `peak ${formatMiB(grown)}`;
 }

@@ -1,17 +1,22 @@
-// Tenon's clients make a million mixed calls to Tenon's servers, while other connections are cut
-// or abandoned. The calls come in ten rounds, and the heaps are compared after each.
+// Tenon's clients make a million mixed calls to Tenon's servers and gateways, while other connections
+// are cut or abandoned. The calls come in ten rounds, and the heaps after the third and the last are
+// compared.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { connect, createServer, type AddressInfo } from "node:net";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Child } from "../drivers/child.js";
 import { openSession, statelessHeaders } from "../drivers/http.js";
-import { call } from "../drivers/messages.js";
-import { RawHttp, requestHead } from "../drivers/raw-http.js";
+import { call, expectText, type Answer } from "../drivers/messages.js";
+import { messagesOf, RawHttp, requestHead } from "../drivers/raw-http.js";
 import { formatCount, formatMiB, MiB } from "../format.js";
+import { FlakyProxy } from "./flaky-proxy.js";
 import {
   askWithLongTimeout,
+  childCountOf,
+  countsOf,
   until,
+  type Harness,
   type ServerCounts,
   type Scenario,
   type ProcessState,
@@ -23,27 +28,8 @@ const ROUNDS = 10;
 /** After this many rounds, the compiler and the caches have settled. */
 const WARM_ROUNDS = 3;
 const ALLOWED_GROWTH = 2 * MiB;
-const CUT_EVERY = 40;
-
-/** A proxy that cuts a connection in the middle of every fortieth chunk from the server. */
-async function flakyProxy(to: URL): Promise<{ url: string; cutting: boolean; close(): void }> {
-  let chunks = 0;
-  const listener = createServer({ noDelay: true }, (downstream) => {
-    const upstream = connect({ port: Number(to.port), host: to.hostname, noDelay: true });
-    downstream.on("error", () => {}).on("close", () => upstream.destroy());
-    upstream.on("error", () => {}).on("close", () => downstream.end());
-    downstream.pipe(upstream);
-    upstream.on("data", (chunk) => {
-      if (!proxy.cutting || ++chunks % CUT_EVERY !== 0) return void downstream.write(chunk);
-      downstream.end(chunk.subarray(0, chunk.length >> 1));
-      upstream.destroy();
-    });
-  });
-  await once(listener.listen(0, "127.0.0.1").unref(), "listening");
-  const url = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/mcp`;
-  const proxy = { url, cutting: false, close: () => void listener.close() };
-  return proxy;
-}
+/** Two sessions last the whole run and have a process each, and the stateless callers share one. */
+const LASTING_UPSTREAMS = 3;
 
 /** Opens a session and its stream, and abandons both. */
 async function abandonSession(url: URL, connection: RawHttp): Promise<void> {
@@ -54,14 +40,14 @@ async function abandonSession(url: URL, connection: RawHttp): Promise<void> {
   listening.resetAndDestroy();
 }
 
-/** Resets three connections: in the middle of a body, during a call, and in an open session. */
-async function resetConnections(url: URL, connection: RawHttp): Promise<void> {
+/** Resets two connections: in the middle of a body, and during a call. */
+async function resetConnections(url: URL): Promise<void> {
   const body = withProgress(call("stateless", 1, "hang", "{}"));
   const whole = requestHead(url, "POST", statelessHeaders("hang"), body.length) + body;
   const [halfway, calling] = await Promise.all([openSocket(url), openSocket(url)]);
   halfway.write(whole.slice(0, -20));
   calling.write(whole);
-  await Promise.all([once(calling, "data"), abandonSession(url, connection)]);
+  await once(calling, "data");
   for (const socket of [halfway, calling]) socket.resetAndDestroy();
 }
 
@@ -83,17 +69,33 @@ async function fillSessions(server: Child, url: URL, count: number): Promise<num
  * it. Two streams of nearly half its size push all else out, and two huge ones then leave one of
  * each, so that heaps can be compared.
  */
-async function emptyStreamLog(connection: RawHttp): Promise<void> {
+async function emptyStreamLog(url: URL): Promise<void> {
+  const connection = new RawHttp(url);
   const session = await openSession(connection);
   for (const bytes of [8 * MiB - 65_536, 8 * MiB - 65_536, 17 * MiB, 17 * MiB]) {
     const body = call("handshake", 1, "blob", `{"bytes":${bytes}},"_meta":{"progressToken":1}`);
-    const answer = await connection.send(session, body);
-    assert(answer.body.length > bytes, answer.body.slice(0, 200));
+    expectText(messagesOf<Answer>(await connection.send(session, body)).at(-1), "x".repeat(bytes));
   }
+  await connection.send(session, "", "DELETE");
+  connection.close();
 }
 
-function expectIdle({ running, unexpected }: ServerCounts): void {
-  assert.deepEqual({ running, unexpected }, { running: 0, unexpected: [] });
+/** A cancellation may still be on its way, so this waits for the handlers to end. */
+function expectIdle(name: string, count: () => Promise<ServerCounts[]>): Promise<void> {
+  return until(`no handler runs in ${name}`, async () => {
+    const all = await count();
+    for (const { unexpected } of all) assert.deepEqual(unexpected, []);
+    return all.every(({ running }) => running === 0);
+  });
+}
+
+/** Gives the lines in which a gateway has reported an exception of its own so far. */
+function exceptionsOf(gateway: Child): string[] {
+  const lines: string[] = [];
+  createInterface(gateway.process.stderr).on("line", (line) => {
+    if (/^tenon: Error |Warning: /.test(line)) lines.push(line);
+  });
+  return lines;
 }
 
 /** With no timer left and nothing open, a process ends by itself once its parent disconnects. */
@@ -106,72 +108,115 @@ async function expectNothingLeft(name: string, child: Child): Promise<void> {
   assert.equal(await Promise.race([child.exited, stuck]), 0, `${name} did not end by itself.`);
 }
 
+/** Starts the HTTP server, a gateway to processes, a gateway to that server, and their proxies. */
+async function startServers(harness: Harness) {
+  const server = harness.server("http", { messageBytes: 64 * MiB }, HEAP_MIB);
+  const url = await server.url();
+  const gateway = harness.gateway(undefined, HEAP_MIB);
+  const gatewayUrl = await gateway.url();
+  const proxies = {
+    toServer: await FlakyProxy.to(url),
+    toGateway: await FlakyProxy.to(gatewayUrl),
+    fromGateway: await FlakyProxy.to(url),
+  };
+  const remoteGateway = harness.gateway(proxies.fromGateway.url, HEAP_MIB);
+  const urls = {
+    server: url,
+    gateway: gatewayUrl,
+    remoteGateway: await remoteGateway.url(),
+    flakyServer: proxies.toServer.url,
+    flakyGateway: proxies.toGateway.url,
+  };
+  return { server, gateway, remoteGateway, proxies, urls };
+}
+
 export const longRun: Scenario = {
   name: "long-run",
   async run(harness) {
-    const server = harness.server("http", { messageBytes: 64 * MiB }, HEAP_MIB);
-    const url = await server.url();
-    const proxy = await flakyProxy(url);
-    const connection = new RawHttp(url);
+    const { server, gateway, remoteGateway, proxies, urls } = await startServers(harness);
+    const exceptions = [gateway, remoteGateway].map(exceptionsOf);
+    const connection = new RawHttp(urls.server);
     // The table of sessions starts full, so that filling it is not taken for a leak.
-    await fillSessions(server, url, harness.limits.sessions / 2);
-    const sessionBytes = await fillSessions(server, url, harness.limits.sessions / 2);
-    const clientProcess = harness.start(["long-run-clients.js", url.href, proxy.url], HEAP_MIB);
-    await clientProcess.nextMessage();
-    proxy.cutting = true;
+    await fillSessions(server, urls.server, harness.limits.sessions / 2);
+    const sessionBytes = await fillSessions(server, urls.server, harness.limits.sessions / 2);
+    const clients = harness.start(["long-run-clients.js", JSON.stringify(urls)], HEAP_MIB);
+    await clients.nextMessage();
+    // Each of these needs only those that follow it, so they can close in this order.
+    const processes = Object.entries({
+      clients,
+      "gateway to processes": gateway,
+      "gateway to HTTP": remoteGateway,
+      "HTTP server": server,
+    });
 
     const calls = (harness.quick ? 30_000 : 1_000_000) / ROUNDS;
-    const heaps: number[][] = [];
     let counts: Record<string, number> = {};
     let dropped = 0;
-    for (let round = 1; round <= ROUNDS; round++) {
+    async function runRound(round: number): Promise<void> {
       const keepResetting = async (): Promise<void> => {
-        for (; dropped < (round * calls) / 100; dropped += 3)
-          await server.waitFor(resetConnections(url, connection));
+        for (; dropped < (round * calls) / 100; dropped += 5) {
+          const resets = [urls.server, urls.gateway].map(resetConnections);
+          await server.waitFor(Promise.all([...resets, abandonSession(urls.server, connection)]));
+        }
       };
+      for (const proxy of Object.values(proxies)) proxy.isCutting = true;
       [counts] = await Promise.all([
-        askWithLongTimeout<typeof counts>(clientProcess, "run", { calls }),
+        askWithLongTimeout<typeof counts>(clients, "run", { calls }),
         keepResetting(),
       ]);
-      await until(
-        "no handler runs",
-        async () => (await server.ask<ServerCounts>("counts")).running === 0,
-      );
-      await emptyStreamLog(connection);
-      const stdioServers = await clientProcess.ask<(ProcessState & ServerCounts)[]>("stdioStates");
-      [...stdioServers, await server.ask<ServerCounts>("counts")].forEach(expectIdle);
-      const states = [
-        await server.ask<ProcessState>("state"),
-        await clientProcess.ask<ProcessState>("state"),
-        ...stdioServers,
-      ];
-      heaps.push(states.map(({ held }) => held));
-      console.error(
-        `  ${formatCount(counts.calls!)} calls: ${heaps.at(-1)!.map(formatMiB).join(", ")}`,
-      );
+      for (const proxy of Object.values(proxies)) proxy.isCutting = false;
+      await expectIdle("the HTTP server", async () => [await countsOf(server)]);
+      await expectIdle("the stdio servers", () => clients.ask("stdioStates"));
+      await expectIdle("the upstreams", () => clients.ask("upstreamStates"));
+      // The supervisor of an upstream gives up after five deaths in quick succession.
+      if (round % 2 === 1) await clients.ask("endUpstreams");
+      assert.deepEqual(exceptions.flat(), []);
+      console.error(`  ${formatCount(counts.calls!)} calls`);
     }
 
-    const names = ["HTTP server", "clients", "stateless stdio server", "handshake stdio server"];
-    const changes = names.map((name, index) => {
-      const [warm, last] = [heaps[WARM_ROUNDS - 1]![index]!, heaps.at(-1)![index]!];
-      const change = `${name} ${formatMiB(warm)} to ${formatMiB(last)}`;
-      assert(last - warm <= ALLOWED_GROWTH, `The heap is not flat: ${change}.`);
-      return change;
-    });
-    proxy.cutting = false;
-    const pids = await clientProcess.ask<number[]>("close");
-    for (const pid of pids) assert.throws(() => process.kill(pid, 0), `Process ${pid} lives on.`);
-    await expectNothingLeft("clients", clientProcess);
-    proxy.close();
+    async function measureHeaps(): Promise<Map<string, number>> {
+      for (const url of [urls.gateway, urls.remoteGateway, urls.server]) await emptyStreamLog(url);
+      await until(
+        "only the lasting upstreams run",
+        async () => (await childCountOf(gateway)) === LASTING_UPSTREAMS,
+      );
+      const [stateless, handshake] = await clients.ask<ProcessState[]>("stdioStates");
+      const heaps = new Map([
+        ["stateless stdio server", stateless!.held],
+        ["handshake stdio server", handshake!.held],
+      ]);
+      for (const [name, child] of processes)
+        heaps.set(name, (await child.ask<ProcessState>("state")).held);
+      return heaps;
+    }
+
+    for (let round = 1; round <= WARM_ROUNDS; round++) await runRound(round);
+    const warm = await measureHeaps();
+    for (let round = WARM_ROUNDS + 1; round <= ROUNDS; round++) await runRound(round);
+    const last = await measureHeaps();
+    const changes = [...last]
+      .map(([name, held]) => `${name} ${formatMiB(warm.get(name)!)} to ${formatMiB(held)}`)
+      .join(", ");
+    for (const [name, held] of last)
+      assert(held - warm.get(name)! <= ALLOWED_GROWTH, `The heap of ${name} grows: ${changes}.`);
+    for (const [name, { cuts }] of Object.entries(proxies))
+      assert(cuts > 0, `The proxy ${name} cut nothing.`);
+
+    const pids = await clients.ask<number[]>("pids");
     connection.close();
-    await server.ask("close");
-    await expectNothingLeft("HTTP server", server);
-    const { answered, cancelled, cut, clients } = counts;
+    for (const [name, child] of processes) {
+      await child.ask("close");
+      await expectNothingLeft(name, child);
+    }
+    for (const pid of pids) assert.throws(() => process.kill(pid, 0), `Process ${pid} lives on.`);
+    for (const proxy of Object.values(proxies)) proxy.close();
     harness.calls = counts.calls!;
+    const count = (name: string): string => formatCount(counts[name]!);
     return (
-      `${formatCount(harness.calls)} calls by ${formatCount(clients!)} clients; ${formatCount(answered!)} requests answered ` +
-      `once and ${formatCount(cancelled!)} cancelled; ${formatCount(cut!)} calls cut off, ${formatCount(dropped)} ` +
-      `connections reset, ${pids.length} server processes ended; heaps: ${changes.join(", ")}; ` +
+      `${count("calls")} calls by ${count("clients")} clients, ${count("relayed")} through a gateway; ` +
+      `${count("answered")} requests answered once and ${count("cancelled")} cancelled; ` +
+      `${count("cut")} calls cut off, ${formatCount(dropped)} connections reset, ` +
+      `${pids.length} server processes ended; heaps: ${changes}; ` +
       `${formatCount(sessionBytes)} bytes for each abandoned session`
     );
   },

@@ -1,13 +1,13 @@
 // Clients that misbehave, and share no code with Tenon.
+import assert from "node:assert/strict";
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
-import { createInterface } from "node:readline";
+import { createInterface, type Interface } from "node:readline";
 import type { Writable } from "node:stream";
 import type { Child } from "../drivers/child.js";
 import { addition, call, expectSum, type Answer } from "../drivers/messages.js";
 import { statelessHeaders } from "../drivers/http.js";
 import { messagesOf, RawHttp } from "../drivers/raw-http.js";
-import { until } from "./harness.js";
 
 const BLOCK = Buffer.alloc(65_536, "x");
 
@@ -23,6 +23,16 @@ export function padded(id: number, bytes: number): { head: string; filler: numbe
   return { head, filler: bytes - head.length - tail.length, tail };
 }
 
+/** The ids from 1 to `count`, or as many that follow `after`. */
+export const idsOf = (count: number, after = 0): number[] =>
+  Array.from({ length: count }, (_, index) => after + index + 1);
+
+/** Throws unless exactly the first `count` answers are results, and the rest name a limit. */
+export function expectRefusedAfter(count: number, answers: Answer[], limit: RegExp): void {
+  for (const { error } of answers.slice(0, count)) assert.equal(error, undefined);
+  for (const { error } of answers.slice(count)) assert.match(error?.message ?? "", limit);
+}
+
 /** Adds a progress token to a stateless call. */
 export const withProgress = (message: string): string =>
   message.replace('"_meta":{', '"_meta":{"progressToken":1,');
@@ -33,11 +43,12 @@ export class RawStdioClient {
   readonly answers = new Map<number | undefined, Answer>();
   readonly methods = new Map<string, number>();
   #repeated: number | undefined;
+  #lines!: Interface;
 
   constructor(readonly child: Child) {}
 
   listen(): this {
-    createInterface(this.child.process.stdout).on("line", (line) => {
+    this.#lines = createInterface(this.child.process.stdout).on("line", (line) => {
       const message: Answer = JSON.parse(line);
       const { id, method, result } = message;
       if (method) return void this.methods.set(method, (this.methods.get(method) ?? 0) + 1);
@@ -53,10 +64,32 @@ export class RawStdioClient {
     this.child.process.stdin.write(`${line}\n`);
   }
 
+  /** Sends a line, and waits until the server has taken it. */
+  async write(line: string): Promise<void> {
+    await new Promise((written) => this.child.process.stdin.write(`${line}\n`, written));
+  }
+
+  cancel(requestId: number): void {
+    this.send(
+      JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } }),
+    );
+  }
+
   async answer(id: number): Promise<Answer> {
-    await this.child.waitFor(until(`request ${id} is answered`, () => this.answers.has(id)));
+    while (!this.answers.has(id)) await this.child.waitFor(once(this.#lines, "line"));
     if (this.#repeated !== undefined) throw new Error(`${this.#repeated} was answered twice.`);
     return this.answers.get(id)!;
+  }
+
+  /** Sends requests with these ids, a hundred at a time, and gives their answers. */
+  async askAll(ids: number[], lineOf: (id: number) => string): Promise<Answer[]> {
+    const answers: Answer[] = [];
+    for (let at = 0; at < ids.length; at += 100) {
+      const batch = ids.slice(at, at + 100);
+      for (const id of batch) this.send(lineOf(id));
+      for (const id of batch) answers.push(await this.answer(id));
+    }
+    return answers;
   }
 
   ask(id: number, line: string): Promise<Answer> {

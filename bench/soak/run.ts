@@ -3,14 +3,9 @@ import { parseArgs } from "node:util";
 import { installPackage } from "../drivers/install.js";
 import { formatCount } from "../format.js";
 import { pick } from "../options.js";
-import { CLIENT_PRESSURE } from "./client-pressure.js";
 import { Harness } from "./harness.js";
-import { longRun } from "./long-run.js";
-import { SERVER_PRESSURE } from "./server-pressure.js";
-import { SIZE_LIMITS } from "./size-limits.js";
-import { timeLimits } from "./time-limits.js";
+import { SCENARIOS } from "./scenarios.js";
 
-const SCENARIOS = [longRun, ...SERVER_PRESSURE, ...CLIENT_PRESSURE, ...SIZE_LIMITS, timeLimits];
 const HELP = `npm run soak -- [flags]
 
   --quick        30,000 calls, and limits of a sixteenth of the default size

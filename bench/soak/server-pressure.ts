@@ -3,16 +3,11 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Child } from "../drivers/child.js";
 import { openSession, statelessHeaders } from "../drivers/http.js";
-import { call, expectText, request, type Era } from "../drivers/messages.js";
-import { RawHttp, requestHead } from "../drivers/raw-http.js";
+import { call, expectText, request, type Answer, type Era } from "../drivers/messages.js";
+import { messagesOf, RawHttp, requestHead } from "../drivers/raw-http.js";
 import { formatCount, formatMiB } from "../format.js";
-import {
-  until,
-  expectBoundedMemory,
-  type ServerCounts,
-  type Harness,
-  type Scenario,
-} from "./harness.js";
+import { countsOf, until, type Harness, type Scenario } from "./harness.js";
+import { expectBoundedMemory } from "./memory.js";
 import {
   openSocket,
   expectServing,
@@ -35,22 +30,15 @@ const LISTEN = request(
   `"notifications":{"resourceSubscriptions":${JSON.stringify(URIS)}}`,
 );
 
-const countsOf = (server: Child): Promise<ServerCounts> => server.ask<ServerCounts>("counts");
 const flooded = (server: Child, count: number): Promise<void> =>
   until("the flood is over", async () => (await countsOf(server)).flooded === count);
 
-/**
- * Plans ten times `unsentBytes` of notifications. Short ones fill the limit, as they cost the most
- * memory: Node's record of a waiting write is larger than its text, so the allowance is doubled.
- */
-function floodOf(
-  { limits }: Harness,
-  of: string,
-): { args: string; count: number; allowance: number } {
+/** Plans ten times `unsentBytes` of notifications. Short ones cost the most, so they fill it. */
+function floodOf({ limits }: Harness, of: string): { args: string; count: number } {
   const short = Math.ceil((1.1 * limits.unsentBytes) / SHORT_BYTES);
   const long = Math.ceil((8.9 * limits.unsentBytes) / LONG_BYTES);
   const args = JSON.stringify({ short, long, uris: URIS, of });
-  return { args, count: short + long, allowance: 2 * limits.unsentBytes };
+  return { args, count: short + long };
 }
 
 /** How many `blob` calls the server has served, once it has stopped taking more. */
@@ -67,6 +55,7 @@ const blobCall = ({ limits }: Harness, id: number): string =>
 
 const stalledStdio: Scenario = {
   name: "server-stalled-stdio",
+  tries: ["unsentBytes"],
   async run(harness) {
     const peer = new RawStdioClient(harness.server("stdio"));
     const [under, total] = [Math.floor(0.98 * BLOBS_IN_LIMIT), 10 * BLOBS_IN_LIMIT];
@@ -77,7 +66,11 @@ const stalledStdio: Scenario = {
         async () => (await countsOf(peer.child)).blobs === under,
       );
       for (let id = under; id < total; id++) peer.send(blobCall(harness, id));
-      assert((await blobsServed(peer.child)) < 1.1 * BLOBS_IN_LIMIT, "It went on reading.");
+      await until("it stops reading", async () => {
+        const { blobs, isPaused } = await countsOf(peer.child);
+        assert(blobs < 1.1 * BLOBS_IN_LIMIT, "It went on reading.");
+        return isPaused;
+      });
       peer.listen();
       await until(
         "all are answered",
@@ -113,8 +106,8 @@ const floodedStdio = (of: "progress" | "updates"): Scenario => ({
   name: `server-flood-stdio-${of}`,
   async run(harness) {
     const peer = new RawStdioClient(harness.server("stdio"));
-    const { args, count, allowance } = floodOf(harness, of);
-    const peak = await expectBoundedMemory(peer.child, allowance, async () => {
+    const { args, count } = floodOf(harness, of);
+    const peak = await expectBoundedMemory(peer.child, harness.limits.unsentBytes, async () => {
       if (of === "updates") peer.send(LISTEN);
       peer.send(withProgress(call("stateless", 2, "flood", args)));
       await flooded(peer.child, count);
@@ -179,9 +172,11 @@ const manySubscribers: Scenario = {
     }
     const { args, count } = floodOf(harness, "updates");
     const connection = new RawHttp(url);
-    const peak = await expectBoundedMemory(server, harness.limits.unsentBytes, () =>
-      connection.send(statelessHeaders("flood"), call("stateless", 2, "flood", args)),
-    );
+    const peak = await expectBoundedMemory(server, harness.limits.unsentBytes, async () => {
+      const body = call("stateless", 2, "flood", args);
+      const answer = await connection.send(statelessHeaders("flood"), body);
+      expectText(messagesOf<Answer>(answer)[0], "Flooded.");
+    });
     await expectServing(url);
     for (const socket of subscribers) socket.destroy();
     connection.close();

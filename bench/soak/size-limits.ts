@@ -1,32 +1,13 @@
-// Tries each size limit just under its value and at ten times its value. The pressure scenarios try
-// ten times `messageBytes`, and both sides of `unsentBytes`.
+// Tries the limits on messages and requests just under their values and at ten times their values.
+// The pressure scenarios try ten times `messageBytes`, and both sides of `unsentBytes`.
 import assert from "node:assert/strict";
 import { statelessHeaders } from "../drivers/http.js";
-import {
-  addition,
-  call,
-  expectText,
-  INITIALIZE,
-  REVISION,
-  type Answer,
-} from "../drivers/messages.js";
-import { RawHttp, requestHead } from "../drivers/raw-http.js";
+import { call, expectSum, expectText, REVISION, type Answer } from "../drivers/messages.js";
+import { requestHead } from "../drivers/raw-http.js";
 import { formatCount, formatMiB } from "../format.js";
-import {
-  until,
-  expectBoundedMemory,
-  type ServerCounts,
-  type Harness,
-  type Scenario,
-} from "./harness.js";
-import {
-  openSocket,
-  expectServing,
-  captureStart,
-  padded,
-  RawStdioClient,
-  writeFiller,
-} from "./raw-clients.js";
+import { countsOf, until, type Harness, type Scenario } from "./harness.js";
+import { expectBoundedMemory, PARTS } from "./memory.js";
+import { openSocket, captureStart, padded, RawStdioClient, writeFiller } from "./raw-clients.js";
 
 /** Starts a call of exactly this many bytes, and holds its end back. */
 async function upload(url: URL, bytes: number) {
@@ -49,6 +30,7 @@ const tooLong = ({ limits, quick }: Harness): number => (quick ? 10 : 2) * limit
 
 const serverMessage: Scenario = {
   name: "limit-message-server",
+  tries: ["messageBytes"],
   async run(harness) {
     const { messageBytes } = harness.limits;
     const peer = new RawStdioClient(harness.server("stdio")).listen();
@@ -83,12 +65,16 @@ const serverMessage: Scenario = {
 
 const clientMessage: Scenario = {
   name: "limit-message-client",
+  tries: ["messageBytes"],
   async run(harness) {
     const { messageBytes } = harness.limits;
     for (const transport of ["stdio", "http"] as const) {
       const { call } = await harness.client(transport);
-      for (const plain of [false, true])
-        assert.match(await call("large", { bytes: messageBytes - 1, plain }), /^x+$/);
+      for (const plain of [false, true]) {
+        const outcome = await call("large", { bytes: messageBytes - 1, plain });
+        // The rest of the message is the JSON around the text.
+        assert(parseInt(outcome) > messageBytes - 100, outcome);
+      }
       assert.equal(await call("echo", {}, messageBytes - 1000), "Here.");
       assert.match(await call("echo", {}, tooLong(harness)), /limits\.messageBytes/);
       assert.equal(await call("echo"), "Here.");
@@ -99,6 +85,7 @@ const clientMessage: Scenario = {
 
 const nesting: Scenario = {
   name: "limit-depth",
+  tries: ["depth"],
   async run(harness) {
     const { depth } = harness.limits;
     const peer = new RawStdioClient(harness.server("stdio")).listen();
@@ -119,11 +106,11 @@ const nesting: Scenario = {
 
 const inFlight: Scenario = {
   name: "limit-in-flight",
+  tries: ["inFlight"],
   async run(harness) {
     const limit = harness.limits.inFlight;
     const peer = new RawStdioClient(harness.server("stdio")).listen();
-    const running = async (): Promise<number> =>
-      (await peer.child.ask<ServerCounts>("counts")).running;
+    const running = async (): Promise<number> => (await countsOf(peer.child)).running;
     for (let id = 1; id < limit; id++) peer.send(call("stateless", id, "hang", "{}"));
     await peer.expectAlive();
     assert.equal(await running(), limit - 1);
@@ -132,14 +119,7 @@ const inFlight: Scenario = {
     for (let id = limit + 1; id <= 10 * limit; id++)
       assert.match(peer.answers.get(id)?.error?.message ?? "", /limits\.inFlight/);
     assert.equal(await running(), limit);
-    for (let requestId = 1; requestId <= limit; requestId++)
-      peer.send(
-        JSON.stringify({
-          jsonrpc: "2.0",
-          method: "notifications/cancelled",
-          params: { requestId },
-        }),
-      );
+    for (let requestId = 1; requestId <= limit; requestId++) peer.cancel(requestId);
     await peer.expectAlive(-2);
     await until("all are cancelled", async () => (await running()) === 0);
     assert.equal(peer.answers.size, 9 * limit + 2);
@@ -149,6 +129,7 @@ const inFlight: Scenario = {
 
 const receiving: Scenario = {
   name: "limit-receiving",
+  tries: ["receivingBytes"],
   async run(harness) {
     const { receivingBytes } = harness.limits;
     const server = harness.server("http");
@@ -172,43 +153,9 @@ const receiving: Scenario = {
   },
 };
 
-/** Opens a session, and returns a function that makes a call in it and gives the HTTP status. */
-export async function openCallableSession(connection: RawHttp): Promise<() => Promise<number>> {
-  const { head } = await connection.send("", INITIALIZE);
-  const session = /^mcp-session-id:.*\r\n/im.exec(head)![0];
-  return async () => (await connection.send(session, addition("handshake", 1))).status;
-}
-
-const sessions: Scenario = {
-  name: "limit-sessions",
-  async run(harness) {
-    const limit = harness.limits.sessions;
-    const server = harness.server("http");
-    const url = await server.url();
-    const connection = new RawHttp(url);
-    const open = async (count: number): Promise<void> => {
-      for (let made = 0; made < count; made++) await openCallableSession(connection);
-    };
-    const peak = await expectBoundedMemory(server, limit * 1000, async () => {
-      const [used, idle] = [
-        await openCallableSession(connection),
-        await openCallableSession(connection),
-      ];
-      await open(limit - 3);
-      assert.deepEqual([await used(), await idle()], [200, 200]);
-      for (let half = 0; half < 18; half++) {
-        await open(limit / 2);
-        assert.equal(await used(), 200);
-      }
-      assert.equal(await idle(), 404);
-    });
-    await expectServing(url);
-    return `${formatCount(limit - 1)} are kept; at ${formatCount(10 * limit)} the longest idle have gone; ${peak}`;
-  },
-};
-
 const pages: Scenario = {
   name: "limit-pages",
+  tries: ["pages"],
   async run(harness) {
     const limit = harness.limits.pages;
     const list = async (settings: object): Promise<string> =>
@@ -220,12 +167,87 @@ const pages: Scenario = {
   },
 };
 
+const running: Scenario = {
+  name: "limit-running",
+  tries: ["runningBytes"],
+  async run(harness) {
+    const { runningBytes } = harness.limits;
+    const peer = new RawStdioClient(harness.server("stdio")).listen();
+    // A request counts twice, as its handler gets a copy of the arguments.
+    const args = JSON.stringify({ text: "x".repeat(runningBytes / PARTS / 2) });
+    const start = (id: number): Promise<void> => peer.write(call("stateless", id, "hang", args));
+    const runningCount = async (): Promise<number> => (await countsOf(peer.child)).running;
+    const peak = await expectBoundedMemory(peer.child, runningBytes, async () => {
+      for (let id = 1; id < PARTS; id++) await start(id);
+      await peer.expectAlive();
+      assert.equal(await runningCount(), PARTS - 1);
+      for (let id = PARTS; id <= 10 * PARTS; id++) await start(id);
+      await peer.expectAlive(-2);
+    });
+    for (let id = PARTS; id <= 10 * PARTS; id++)
+      assert.match(peer.answers.get(id)?.error?.message ?? "", /limits\.runningBytes/);
+    for (let id = 1; id < PARTS; id++) peer.cancel(id);
+    await until("all are cancelled", async () => (await runningCount()) === 0);
+    await start(0);
+    await peer.expectAlive(-3);
+    assert.equal(await runningCount(), 1);
+    return `of ${10 * PARTS} large requests ${PARTS - 1} run, and the rest are refused; ${peak}`;
+  },
+};
+
+const list: Scenario = {
+  name: "limit-list",
+  tries: ["listBytes"],
+  async run(harness) {
+    const { listBytes } = harness.limits;
+    const clientFor = async (pages: number) =>
+      (await harness.client("stdio", { pages, pageBytes: listBytes / PARTS })).child;
+    assert.equal(await (await clientFor(PARTS - 1)).ask("list"), String(PARTS - 1));
+    const client = await clientFor(10 * PARTS);
+    const peak = await expectBoundedMemory(client, listBytes, async () =>
+      assert.match(await client.ask<string>("list"), /limits\.listBytes/),
+    );
+    return `${PARTS - 1} large pages are read, and ${10 * PARTS} are refused; ${peak}`;
+  },
+};
+
+const rounds: Scenario = {
+  name: "limit-rounds",
+  tries: ["rounds"],
+  async run(harness) {
+    const limit = harness.limits.rounds;
+    const unbounded = { rounds: 100 * limit };
+    // In a session the server makes the rounds, and otherwise the client does.
+    for (const [revision, ofServer, ofClient] of [
+      [REVISION.handshake, {}, unbounded],
+      [REVISION.stateless, unbounded, {}],
+    ] as const) {
+      const url = await harness.server("http", ofServer).url();
+      const { call } = await harness.clientOf({ url }, { revisions: [revision], limits: ofClient });
+      assert.equal(await call("interview", { rounds: limit - 1 }), "Interviewed.");
+      assert.match(await call("interview", { rounds: 10 * limit }), /limits\.rounds/);
+    }
+    return `${limit - 1} rounds are made and ${10 * limit} are refused, on both sides`;
+  },
+};
+
+const schema: Scenario = {
+  name: "limit-schema",
+  tries: ["schemaBytes"],
+  async run(harness) {
+    const { schemaBytes } = harness.limits;
+    const peer = new RawStdioClient(harness.server("stdio")).listen();
+    const addTool = (name: string, bytes: number): Promise<string> =>
+      peer.child.ask<string>("addTool", { name, bytes });
+    await peer.expectAlive();
+    assert.equal(await addTool("fits", schemaBytes - 1), "Added.");
+    expectSum(await peer.ask(1, call("stateless", 1, "fits", '{"a":1,"b":7}')), 1);
+    assert.match(await addTool("long", 10 * schemaBytes), /limits\.schemaBytes/);
+    return `a schema of just under ${formatMiB(schemaBytes)} is used, and more is refused`;
+  },
+};
+
 export const SIZE_LIMITS = [
-  serverMessage,
-  clientMessage,
-  nesting,
-  inFlight,
-  receiving,
-  sessions,
-  pages,
+  ...[serverMessage, clientMessage, nesting, inFlight, running, receiving],
+  ...[pages, list, rounds, schema],
 ];

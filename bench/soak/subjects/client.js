@@ -6,21 +6,23 @@ import { connect } from "mcp-tenon/node";
 let client;
 let notifications = 0;
 
-/** The start of the result's text, or of the error's message. */
+const shortened = (text) => (text.length > 1000 ? `${text.length} characters` : text);
+
+/** The result's text, or its length if it is long, or the start of the error's message. */
 const outcomeOf = (call) =>
   call.then(
-    ({ content }) => content[0].text.slice(0, 300),
+    ({ content }) => shortened(content[0].text),
     (error) => `failed: ${error.message.slice(0, 300)}`,
   );
 
 handleCommands({
-  async connect({ target, limits }) {
+  async connect({ target, options }) {
     client = await connect(target, {
-      limits,
+      ...options,
+      elicit: () => ({ action: "accept", content: {} }),
       onNotification: () => notifications++,
       onWarning() {},
     });
-    return client.revision;
   },
   call: ({ tool, args, padding = 0 }) =>
     outcomeOf(client.callTool(tool, { ...args, text: "x".repeat(padding) })),

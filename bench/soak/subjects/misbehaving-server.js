@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const [transport, settings] = process.argv.slice(2);
-const { discoverMs, statelessOnly, pages, sameCursor } = JSON.parse(settings);
+const { pages, pageBytes = 0, sameCursor } = JSON.parse(settings);
 const capabilities = { tools: {}, prompts: {} };
 const BLOCK = 65_536;
 const json = (message) => JSON.stringify({ jsonrpc: "2.0", ...message });
@@ -57,15 +57,6 @@ const TOOLS = {
     const text = json({ id, result: { ...textResult("Deep."), nested: "|" } });
     output.write(open + text.replace('"|"', nested) + close);
   },
-  async slow(output, [open, close], { ms, everyMs = ms }, id) {
-    for (let progress = 1; progress * everyMs < ms; progress++) {
-      await sleep(everyMs);
-      const params = { progressToken: id, progress };
-      output.write(open + json({ method: "notifications/progress", params }) + close);
-    }
-    await sleep(everyMs);
-    return textResult("At last.");
-  },
 };
 
 async function serve({ id, method, params }, output, frame) {
@@ -74,17 +65,13 @@ async function serve({ id, method, params }, output, frame) {
     const result = await TOOLS[params.name](output, frame, params.arguments, id);
     if (result) send({ result });
   } else if (method === "initialize") {
-    if (statelessOnly) return;
     const serverInfo = { name: "misbehaving", version: "1.0.0" };
     send({ result: { protocolVersion: "2025-11-25", capabilities, serverInfo } });
-  } else if (method === "server/discover" && discoverMs) {
-    // The client has been waiting since it started this process.
-    await sleep(discoverMs - performance.now());
-    send({ result: { resultType: "complete", supportedVersions: ["2026-07-28"], capabilities } });
   } else if (method === "prompts/list") {
     const page = Number(params.cursor ?? 0) + 1;
     const nextCursor = page < pages ? String(sameCursor ? 1 : page) : undefined;
-    send({ result: { prompts: [{ name: `prompt_${page}` }], nextCursor } });
+    const prompt = { name: `prompt_${page}`, description: "x".repeat(pageBytes) };
+    send({ result: { prompts: [prompt], nextCursor } });
   } else send({ error: { code: -32601, message: "Method not found." } });
 }
 
@@ -92,8 +79,7 @@ async function serve({ id, method, params }, output, frame) {
 const unanswered = new Set();
 
 if (transport === "stdio") {
-  // Answers are written one at a time, or the next would land inside a long one. Only the answer to
-  // `server/discover` may be overtaken.
+  // Answers are written one at a time, or the next would land inside a long one.
   let queue = Promise.resolve();
   process.stdout.on("error", () => process.exit());
   createInterface(process.stdin)
@@ -101,8 +87,7 @@ if (transport === "stdio") {
     .on("line", (line) => {
       const message = JSON.parse(line);
       if (!message.method || !("id" in message)) return;
-      const served = queue.then(() => serve(message, process.stdout, ["", "\n"]));
-      if (message.method !== "server/discover") queue = served;
+      queue = queue.then(() => serve(message, process.stdout, ["", "\n"]));
     });
 } else {
   const http = createServer(async (request, response) => {

@@ -1,4 +1,5 @@
 // Lets a process under test report on itself. It is imported first, so that it sees every timer.
+import { createHook } from "node:async_hooks";
 import { getHeapStatistics } from "node:v8";
 
 const timers = new Set();
@@ -27,31 +28,41 @@ function held() {
   return used();
 }
 
-let peak = 0;
+const handles = () => process.getActiveResourcesInfo().filter((name) => name !== "Immediate");
 
-/** Reports the bytes held after garbage collection, their peak since `watch`, and what is open. */
-export function state() {
-  const now = held();
-  const handles = process.getActiveResourcesInfo().filter((name) => name !== "Immediate");
-  return { held: now, peak: Math.max(peak, now), timers: timers.size, handles, pid: process.pid };
-}
+/** Reports the bytes held after garbage collection, and what is open. */
+export const state = () => ({
+  held: held(),
+  timers: timers.size,
+  handles: handles(),
+  pid: process.pid,
+});
 
-/** Collects garbage whenever there may be a new peak, but for no more than a third of the time. */
-function watch() {
-  let restUntil = 0;
-  peak = held();
-  setInterval(() => {
-    const began = performance.now();
-    if (began < restUntil || used() < 1.1 * peak + 2 ** 20) return;
-    peak = Math.max(peak, held());
-    restUntil = began + 3 * (performance.now() - began);
-  }, 2).unref();
-  return peak;
+let stopWatching;
+
+/**
+ * Looks at the memory after every callback of the event loop. What is in use, garbage included, is
+ * never less than what is held, so garbage need only be collected when that figure is high. The peak
+ * that results is at most `step` too low, and is over `allowed` if the true one is.
+ */
+function watch({ allowed, step }) {
+  const before = held();
+  let peak = 0;
+  const mayBeHigher = () =>
+    used() - before > (peak > allowed ? 2 * peak : Math.min(peak + step, allowed));
+  function look() {
+    if (!mayBeHigher()) return;
+    // Most garbage is young, and is far cheaper to collect.
+    globalThis.gc({ type: "minor" });
+    if (mayBeHigher()) peak = Math.max(peak, held() - before);
+  }
+  const hook = createHook({ after: look }).enable();
+  stopWatching = () => (hook.disable(), Math.max(peak, held() - before));
 }
 
 /** Handles the parent's commands with these functions. A failure ends the process. */
 export function handleCommands(functions) {
-  const all = { state, watch, ...functions };
+  const all = { state, handles, watch, peak: () => stopWatching(), ...functions };
   process.on("message", async ({ ask, ...details }) =>
     process.send((await all[ask](details)) ?? 0),
   );

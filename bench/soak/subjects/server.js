@@ -1,7 +1,7 @@
 // The server under test: `node server.js stdio|http LIMITS_JSON`.
 import { handleCommands, state } from "./process-state.js";
 import { once } from "node:events";
-import { setImmediate as turn, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as turn } from "node:timers/promises";
 import { Server, ToolError } from "mcp-tenon";
 import { serveHttp, serveStdio } from "mcp-tenon/node";
 
@@ -43,10 +43,10 @@ server.tool("blob", {}, ({ bytes }, { progress }) => {
 server.tool(
   "steps",
   {},
-  counted(async ({ n, steps, ms = 0 }, { progress, signal }) => {
+  counted(async ({ n, steps }, { progress, signal }) => {
     for (let step = 1; step <= steps && !signal.aborted; step++) {
       progress(step, steps);
-      await (ms > 0 ? sleep(ms) : turn());
+      await turn();
     }
     return String(n);
   }),
@@ -75,11 +75,46 @@ server.tool("flood", {}, async ({ short, long, uris, of }, { progress }) => {
   }
   return "Flooded.";
 });
+server.tool("interview", {}, async ({ rounds }, { elicit }) => {
+  const requestedSchema = { type: "object", properties: {} };
+  for (let round = 0; round < rounds; round++)
+    await elicit(`round-${round}`, { message: "And then?", requestedSchema });
+  return "Interviewed.";
+});
+/** The tasks of `result` that have begun. Each waits until the parent has it finish. */
+const unfinished = [];
+server.tool("result", { task: true }, async ({ bytes }) => {
+  await new Promise((finish) => unfinished.push(finish));
+  return "x".repeat(bytes);
+});
 server.resource("soak://item/{n}", { name: "item" }, ({ n }) => `Item ${n}`);
 server.prompt("greet", { arguments: [{ name: "who", required: true }] }, ({ who }) => `Hi ${who}`);
 
 const listening = await (transport === "http"
   ? serveHttp(server, { port: 0 })
   : serveStdio(server));
-handleCommands({ counts: () => counts, close: () => listening.close() });
+handleCommands({
+  counts: () => ({ ...counts, isPaused: transport === "stdio" && process.stdin.isPaused() }),
+  /** Adds a tool whose schema has exactly this size, or says why it cannot. */
+  addTool({ name, bytes }) {
+    const schema = { ...inputSchema, description: "" };
+    schema.description = "x".repeat(bytes - JSON.stringify(schema).length);
+    try {
+      server.tool(name, { inputSchema: schema }, ({ a, b }) => String(a + b));
+      return "Added.";
+    } catch (error) {
+      return error.message;
+    }
+  },
+  async finishTasks() {
+    for (const finish of unfinished.splice(0)) await turn(finish());
+  },
+  /** Holds memory from one callback to the next, and no longer. */
+  async spike({ bytes }) {
+    const spike = Buffer.alloc(bytes);
+    await turn();
+    return spike.length;
+  },
+  close: () => listening.close(),
+});
 if (listening) console.log(listening.url);
