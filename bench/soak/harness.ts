@@ -1,7 +1,7 @@
 // What every scenario works with: processes under a heap cap, and the limits that they run under.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ClientOptions, Limits } from "mcp-tenon";
+import type { Limits } from "mcp-tenon";
 import { resolveLimits } from "../../src/protocol/limits.js";
 import { Child } from "../drivers/child.js";
 
@@ -122,7 +122,7 @@ export class Harness {
     );
   }
 
-  async clientOf(target: object, options: Pick<ClientOptions, "limits" | "revisions">) {
+  async clientOf(target: object, options: { limits?: Partial<Limits>; revisions?: string[] }) {
     const child = this.start(["client.js"]);
     const limits = { ...this.#changed, requestMs: TIMEOUT_MS, ...options.limits };
     await child.ask("connect", { target, options: { ...options, limits } });

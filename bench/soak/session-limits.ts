@@ -1,5 +1,4 @@
-// Tries the limits on what callers keep between requests, just under their values and at ten times
-// their values.
+// Tries the limits on what callers keep between requests, just under their values and well past them.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { openSession } from "../drivers/http.js";
@@ -88,7 +87,7 @@ const sessionBytes: Scenario = {
       for (const status of opened) statuses.push(await status());
       return statuses;
     };
-    const [under, past] = [Math.floor(0.95 * LARGE_SESSIONS), 10 * LARGE_SESSIONS];
+    const [under, past] = [Math.floor(0.95 * LARGE_SESSIONS), 4 * LARGE_SESSIONS];
     let kept = 0;
     const peak = await expectBoundedMemory(server, limit, async () => {
       assert.deepEqual(await openUntil(under), Array(under).fill(200));

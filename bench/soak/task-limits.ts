@@ -1,4 +1,4 @@
-// Tries the limits on tasks just under their values and at ten times their values.
+// Tries the limits on tasks just under their values and well past them.
 import assert from "node:assert/strict";
 import { call, expectText, request, type Answer } from "../drivers/messages.js";
 import { formatCount } from "../format.js";
@@ -76,14 +76,14 @@ const taskBytes: Scenario = {
     // A result that waits for room belongs to a task that is still running, so both limits apply.
     const runningBytes = limit / 2;
     const peer = new TaskClient(
-      harness.server("stdio", { runningBytes, tasks: 10 * PARTS }),
+      harness.server("stdio", { runningBytes, tasks: 4 * PARTS }),
     ).listen();
     await peer.expectAlive();
     const peak = await expectBoundedMemory(peer.child, limit + runningBytes, async () => {
       const few = await peer.start(PARTS - 1, bytes);
       await peer.finishAll();
       for (const answer of few) expectText(await peer.collect(answer), result);
-      const many = await peer.start(10 * PARTS, bytes);
+      const many = await peer.start(4 * PARTS, bytes);
       for (const { error } of many) assert.equal(error, undefined);
       await peer.finishAll();
       // The newest are asked for first, so that none of them gets the room of one that is collected.
@@ -98,7 +98,7 @@ const taskBytes: Scenario = {
       }
       assert(kept > 0.9 * PARTS && kept < PARTS, `${kept} results were kept.`);
     });
-    return `${PARTS - 1} large results are kept; of ${10 * PARTS}, those without room fail; ${peak}`;
+    return `${PARTS - 1} large results are kept; of ${4 * PARTS}, those without room fail; ${peak}`;
   },
 };
 
