@@ -8,11 +8,13 @@ import { LongNumber, readNumber } from "./numbers.js";
 
 /** Text that does not match this has no number that would lose digits as a double. */
 const MAY_BE_LONG = /[\d.]{16}|\d[eE][+-]?\d{3}/;
+let randomMark: string | undefined;
+
 /**
- * The prefix of a string that stands in for a long number. It is random, so no peer can forge it.
+ * Gives the prefix of a string that stands in for a long number. It is random, so no peer can forge
+ * it. It is made on first use, since loading `crypto` adds about 5% to a server's start (`spawn-list`).
  */
-const MARK = `${crypto.getRandomValues(new Uint32Array(4)).join("-")}:`;
-const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
+const mark = (): string => (randomMark ??= `${crypto.randomUUID()}:`);
 
 /** A JSON object about whose members nothing is known. */
 export type JsonRecord = Record<string, unknown>;
@@ -45,7 +47,7 @@ function markLongNumbers(text: string): string | undefined {
   for (let found = tokens.exec(text); found; found = tokens.exec(text)) {
     if (found[0] === '"') tokens.lastIndex = skipString(text, found.index) + 1;
     else if (typeof readNumber(found[0]) !== "number") {
-      parts.push(text.slice(copied, found.index), `"${MARK}${found[0]}"`);
+      parts.push(text.slice(copied, found.index), `"${mark()}${found[0]}"`);
       copied = tokens.lastIndex;
     }
   }
@@ -61,8 +63,8 @@ function unmark(root: unknown): unknown {
   for (let parent = parents.pop(); parent; parent = parents.pop()) {
     for (const [name, member] of Object.entries(parent)) {
       if (typeof member === "object" && member !== null) parents.push(member as JsonRecord);
-      else if (typeof member === "string" && member.startsWith(MARK))
-        parent[name] = readNumber(member.slice(MARK.length));
+      else if (typeof member === "string" && member.startsWith(mark()))
+        parent[name] = readNumber(member.slice(mark().length));
     }
   }
   return top.root;
@@ -121,14 +123,14 @@ export function clip(text: string, length = 120): string {
 export function writeJson(value: unknown): string {
   if (typeof value === "string" || typeof value === "number") return JSON.stringify(value);
   let marked = false;
-  const mark = (_name: string, member: unknown): unknown => {
+  const replace = (_name: string, member: unknown): unknown => {
     if (typeof member !== "bigint" && !(member instanceof LongNumber)) return member;
     marked = true;
-    return MARK + String(member);
+    return mark() + String(member);
   };
   try {
-    const text = JSON.stringify(value, mark) ?? "nothing";
-    return marked ? text.replace(MARKED, "$1") : text;
+    const text = JSON.stringify(value, replace) ?? "nothing";
+    return marked ? text.replace(new RegExp(`"${mark()}([^"]+)"`, "g"), "$1") : text;
   } catch {
     return "a value nested too deeply to show";
   }
