@@ -44,7 +44,7 @@ export type Measurement<Sample = number> = (trial: Trial) => Promise<() => Promi
 
 const TOOLS = 100;
 const IN_FLIGHT = { stdio: 64, http: 16 };
-const WARM = { calls: 30_000, leastRounds: 2, mostMs: 15_000 };
+const WARM = { calls: 30_000, leastMs: 1000, mostMs: 15_000 };
 /** A rate that the slowest subject sustains with room to spare, and the calls in one sample. */
 export const LATENCY = { perSecond: 500, calls: 500 };
 const SESSIONS = 2000;
@@ -95,11 +95,10 @@ async function cpuPerUnit(child: Child, work: () => Promise<number>): Promise<nu
 
 /** Node's compiler needs a number of calls, not a time, so a slow subject is warmed for longer. */
 export async function warm(round: () => Promise<number>, subject?: Subject): Promise<void> {
-  const until = performance.now() + WARM.mostMs;
+  const began = performance.now();
   // Go and Python compile nothing as they run.
   let left = subject?.program ? 0 : WARM.calls;
-  for (let done = 0; done < WARM.leastRounds || (left > 0 && performance.now() < until); done++)
-    left -= await round();
+  while (performance.now() - began < (left > 0 ? WARM.mostMs : WARM.leastMs)) left -= await round();
 }
 
 export function serverCpu(transport: Transport, era: Era, tools = TOOLS): Measurement {
@@ -147,8 +146,7 @@ export const listCpu: Measurement = async (trial) => {
     }
     return lists;
   };
-  await round();
-  await round();
+  for (const until = performance.now() + WARM.leastMs; performance.now() < until;) await round();
   return () => cpuPerUnit(child, round);
 };
 

@@ -16,7 +16,7 @@ import {
   sessionHeap,
 } from "./measurements.js";
 import type { Measurement, Transport } from "./measurements.js";
-import { percentile } from "./statistics.js";
+import { median, percentile } from "./statistics.js";
 import type { Feature } from "./subjects.js";
 
 export interface Target {
@@ -34,7 +34,10 @@ export interface Row {
   unit: string;
   needs: Feature[];
   measurement: Measurement<number | number[]>;
-  /** Makes the figure from all that was sampled. By default it is the median. */
+  /**
+   * Makes the figure from all that was sampled. By default it is the mean, since a median of short
+   * rounds would leave out the full garbage collections.
+   */
   summary?: (values: number[]) => number;
   target: Target;
   /** Only Tenon and the floor take part. */
@@ -84,7 +87,7 @@ const latencyRow = (transport: Transport): Row => ({
   summary: (values) => percentile(values, 99),
   target: {},
   allLanguages: true,
-  samples: (rounds) => Math.ceil(0.7 * rounds),
+  samples: (rounds) => Math.ceil(rounds / 7),
 });
 
 const clientRows = (transport: Transport): Row[] =>
@@ -105,7 +108,8 @@ const spawnRow = (first: "list" | "call", what: string, target: Target): Row => 
   measurement: coldStart(first),
   target,
   allLanguages: true,
-  samples: (rounds) => 2 * rounds,
+  summary: median,
+  samples: (rounds) => Math.ceil(0.6 * rounds),
 });
 
 const gatewayRow = (direction: Direction): Row => ({
@@ -130,6 +134,7 @@ export const ROWS: Row[] = [
     unit: "×",
     needs: ["http", "stateless"],
     measurement: growth(serverCpu("http", "stateless", 1000), serverCpu("http", "stateless", 10)),
+    summary: median,
     target: { most: 1.2 },
     withoutPeers: true,
   },
@@ -149,6 +154,8 @@ export const ROWS: Row[] = [
     unit: "ms",
     needs: ["stdio"],
     measurement: firstCall,
+    summary: median,
+    samples: (rounds) => Math.ceil(0.6 * rounds),
     target: { ahead: 1 },
     allLanguages: true,
   },
@@ -160,7 +167,7 @@ export const ROWS: Row[] = [
     measurement: largeArgument(32),
     target: { floor: 1.5 },
     // One sample takes some peers many seconds.
-    samples: (rounds) => Math.ceil(rounds / 2),
+    samples: (rounds) => Math.ceil(rounds / 9),
   },
   {
     name: "size-growth",
@@ -168,6 +175,8 @@ export const ROWS: Row[] = [
     unit: "×",
     needs: ["stdio"],
     measurement: growth(largeArgument(32), largeArgument(8), 1 / 4),
+    summary: median,
+    samples: (rounds) => Math.ceil(rounds / 5),
     target: { most: 1.5 },
     withoutPeers: true,
   },

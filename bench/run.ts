@@ -21,16 +21,16 @@ const HELP = `npm run bench -- [flags]
 
   --rows A,B*      ${ROWS.map(({ name }) => name).join(", ")}
   --subjects A,B*  ${SUBJECTS.map(({ name }) => name).join(", ")}
-  --rounds N       interleaved rounds (default 7)
-  --seconds N      the length of a round (default 0.5)
+  --rounds N       interleaved rounds (default 35)
+  --seconds N      the length of a round (default 0.1)
   --profile        runs Tenon under --cpu-prof, which slows it, and prints its hottest functions`;
 
 const { values: flags } = parseArgs({
   options: {
     rows: { type: "string" },
     subjects: { type: "string" },
-    rounds: { type: "string", default: "7" },
-    seconds: { type: "string", default: "0.5" },
+    rounds: { type: "string", default: "35" },
+    seconds: { type: "string", default: "0.1" },
     profile: { type: "boolean" },
     help: { type: "boolean" },
   },
@@ -142,6 +142,6 @@ const judged = [...results].filter(([{ target }]) => Object.keys(target).length 
 const met = judged.filter(([row, samples]) => verdict(row, samples).met).length;
 console.log(`${tables(results)}
 
-${met} of ${judged.length} rows with a target meet it. Medians of ${rounds} rounds of ${seconds} s; Node ${process.versions.node}, ${process.platform}, ${cpus().length} cores of ${cpus()[0]?.model.trim()}, load ${load.toFixed(1)} at the start.
+${met} of ${judged.length} rows with a target meet it. ${rounds} rounds of ${seconds} s; Node ${process.versions.node}, ${process.platform}, ${cpus().length} cores of ${cpus()[0]?.model.trim()}, load ${load.toFixed(1)} at the start.
 
 ${headline(results)}`);

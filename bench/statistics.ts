@@ -1,5 +1,8 @@
 const ascending = (values: readonly number[]): number[] => values.toSorted((a, b) => a - b);
 
+export const mean = (values: readonly number[]): number =>
+  values.reduce((sum, value) => sum + value, 0) / values.length;
+
 export function median(values: readonly number[]): number {
   const sorted = ascending(values);
   return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;

@@ -1,12 +1,12 @@
 import type { Row } from "./rows.js";
-import { median } from "./statistics.js";
+import { mean } from "./statistics.js";
 import { isNodePeer, SUBJECTS } from "./subjects.js";
 
 /** One row's samples, by subject. */
 export type Samples = Map<string, number[]>;
 
 /** One row's figures, by subject. */
-export const figuresOf = ({ summary = median }: Row, samples: Samples): Map<string, number> =>
+export const figuresOf = ({ summary = mean }: Row, samples: Samples): Map<string, number> =>
   new Map([...samples].map(([name, values]) => [name, summary(values)]));
 
 /** The best Node peer's figure over Tenon's, or NaN if either is missing. */
