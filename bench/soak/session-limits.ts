@@ -100,6 +100,34 @@ const sessionBytes: Scenario = {
   },
 };
 
+/** Node takes 16 KiB of headers, and short ones weigh the most. */
+const MANY_HEADERS = Array.from({ length: 1000 }, (_, at) => `x-${at}: v${at}\r\n`).join("");
+/** They hold more than this once they are parsed. */
+const MANY_HEADERS_BYTES = 80_000;
+
+const sessionStreams: Scenario = {
+  name: "limit-session-streams",
+  tries: ["sessionBytes"],
+  async run(harness) {
+    const limit = harness.limits.sessionBytes;
+    const server = harness.server("http");
+    const url = await server.url();
+    const connection = new RawHttp(url);
+    const count = Math.ceil((2 * limit) / MANY_HEADERS_BYTES);
+    const peak = await expectBoundedMemory(server, limit, async () => {
+      for (let made = 0; made < count; made++) {
+        const session = await openSession(connection);
+        const listening = await openSocket(url);
+        listening.write(requestHead(url, "GET", session + MANY_HEADERS, 0));
+        assert.match(String(await once(listening, "data")), /^HTTP\/1.1 200/);
+        listening.resetAndDestroy();
+      }
+    });
+    await expectServing(url);
+    return `${formatCount(count)} sessions left a stream that had 1,000 headers; ${peak}`;
+  },
+};
+
 const replay: Scenario = {
   name: "limit-replay",
   tries: ["replayEvents"],
@@ -194,4 +222,11 @@ const upstreams: Scenario = {
   },
 };
 
-export const SESSION_LIMITS = [sessions, sessionBytes, replay, subscriptions, upstreams];
+export const SESSION_LIMITS = [
+  sessions,
+  sessionBytes,
+  sessionStreams,
+  replay,
+  subscriptions,
+  upstreams,
+];

@@ -101,6 +101,23 @@ test("subscriptions count, and give their room back", async () => {
   expect((await (await ask("subscribe", 5)).json()).result).toEqual({});
 });
 
+test("the headers of a stream and the _meta of a subscription count, since they are kept", async () => {
+  const { url } = await start({ limits: { sessionBytes: 100_000 } });
+  const session = await openSession(url);
+  const many = Object.fromEntries(Array.from({ length: 500 }, (_, at) => [`x-${at}`, "1"]));
+  const refused = await session.get(many);
+  expect([refused.status, await refused.text()]).toEqual([
+    503,
+    expect.stringContaining("limits.sessionBytes"),
+  ]);
+  expect((await session.get()).status).toBe(200);
+  const subscribe = async (_meta) =>
+    (await session.post(rpc(1, "resources/subscribe", { uri: "note://1", _meta }))).json();
+  const { error } = await subscribe({ filler: "x".repeat(60_000) });
+  expect(error.message).toContain("limits.sessionBytes");
+  expect((await subscribe({ filler: "x" })).result).toEqual({});
+});
+
 test("a subscription can be repeated at limits.subscriptions", async () => {
   const session = await openSession((await start({ limits: { subscriptions: 1 } })).url);
   const subscribe = async (uri) =>

@@ -127,8 +127,10 @@ function capabilitiesUnder(
 
 function updateSession(state: ServerState, call: ServerCall, update: SessionUpdate): Outcome {
   const { session } = call.source;
+  const requester = requesterOf(call);
+  if (update.subscribe !== undefined) session?.makeRoomFor(requester);
   return andThen(session?.update(update), () => {
-    call.beforeAnswer = () => session?.updated(update, requesterOf(call));
+    call.beforeAnswer = () => session?.updated(update, requester);
     const relaying = state.provider.relays?.map((relay) => relay.onSessionUpdate(call, update));
     return relaying?.length ? Promise.all(relaying).then(() => ({})) : {};
   });

@@ -55,6 +55,9 @@ const LONGEST_URI = 8192;
 /** What a subscription costs beyond its URI. */
 const SUBSCRIPTION_OVERHEAD = 64;
 
+/** What a subscriber and its stream cost beyond the request that they remember. */
+const SUBSCRIBER_OVERHEAD = 3072;
+
 const costOf = (uri: string): number => SUBSCRIPTION_OVERHEAD + textBytes(uri);
 
 /** Each collection is made on first use, because there may be thousands of idle sessions. */
@@ -68,7 +71,7 @@ export class ServerSession {
   calls: TransientMap<Id, RunningCall> | undefined;
   /** The server's requests that the client has not answered yet. */
   sentRequests: PendingRequests | undefined;
-  /** The memory that the client's settings and subscriptions hold. */
+  /** The memory that the client's settings, its subscriptions and its subscriber hold. */
   bytes = 0;
   /** Hears what `bytes` is about to become, and throws if there is no room for that. */
   onResize: ((bytes: number) => void) | undefined;
@@ -78,6 +81,7 @@ export class ServerSession {
   outlet: SessionOutlet | undefined;
   #lastRequestId = 0;
   #subscriber: Subscriber | undefined;
+  #subscriberBytes = 0;
 
   /** @internal */
   constructor(private readonly server: SessionEnvironment) {}
@@ -102,7 +106,8 @@ export class ServerSession {
    */
   initialize(settings: RequestSettings, lists: readonly ListKind[]): void {
     const phase = takeStep(takeStep(this.phase, "initialize"), "agreed");
-    const bytes = valueBytes([settings.clientCapabilities, settings.clientInfo]);
+    const { clientCapabilities, clientInfo } = settings;
+    const bytes = this.#subscriberBytes + valueBytes([clientCapabilities, clientInfo]);
     this.onResize?.(bytes);
     Object.assign(this, { phase, settings, lists, bytes });
   }
@@ -184,6 +189,18 @@ export class ServerSession {
     }
     if (unsubscribe !== undefined && this.subscriptions?.delete(unsubscribe))
       this.bytes -= costOf(unsubscribe);
+  }
+
+  /**
+   * A subscriber keeps a request's headers and `_meta` for its access checks, also after its stream
+   * has ended. This counts the largest such request, and throws if there is no room for it.
+   */
+  makeRoomFor({ headers, meta }: Pick<Requester, "headers" | "meta">): void {
+    const more = SUBSCRIBER_OVERHEAD + valueBytes([headers?.(), meta]) - this.#subscriberBytes;
+    if (more <= 0) return;
+    this.onResize?.(this.bytes + more);
+    this.bytes += more;
+    this.#subscriberBytes += more;
   }
 
   /** An update has been made, by this request or else on another instance. */

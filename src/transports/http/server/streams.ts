@@ -111,6 +111,8 @@ export class SessionStreams {
     session: HeldSession,
     caller: Caller,
   ): (text: string) => void {
+    const headers = exchange.headerEntries();
+    session.makeRoomFor({ headers: () => headers, meta: {} });
     const connection = new EventStream(exchange, this.endpoint.keepAliveMs);
     const writer = this.#writer(session, `s${crypto.randomUUID()}`, connection);
     let endedAt = Infinity;
@@ -134,7 +136,6 @@ export class SessionStreams {
       again = undefined;
     });
     this.endpoint.stores.sessions.takeOver?.(session, STANDALONE);
-    const headers = exchange.headerEntries();
     const outlet = { push, caughtUp: () => connection.caughtUp() };
     if (connection.open) session.pushTo(outlet, { caller, headers: () => headers, reauthenticate });
     connection.at(principalOf(caller)?.expiresAt, () => connection.end());
