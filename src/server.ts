@@ -32,7 +32,7 @@ import {
 } from "./server-options.js";
 import { checkAccess, needsCheck, withSuggestion } from "./session/server/access-check.js";
 import { ServerBinding, type Servable, type StoreFactory } from "./session/server/binding.js";
-import { type CallEnvironment, type ServerCall } from "./session/server/call.js";
+import type { CallEnvironment, ServerCall } from "./session/server/call.js";
 import { ServerConnection } from "./session/server/connection.js";
 import { ListCache } from "./session/server/list-cache.js";
 import { RegistryProvider, type CustomHandler } from "./session/server/registry/provider.js";

@@ -12,7 +12,7 @@ let randomMark: string | undefined;
 
 /**
  * Gives the prefix of a string that stands in for a long number. It is random, so no peer can forge
- * it. It is made on first use, since loading `crypto` adds about 5% to a server's start (`spawn-list`).
+ * it. It is made on first use, so that a server's start does not load `crypto`.
  */
 const mark = (): string => (randomMark ??= `${crypto.randomUUID()}:`);
 
