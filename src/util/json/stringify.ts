@@ -109,7 +109,7 @@ function copyPlainData(value: unknown): unknown {
 
 /**
  * A copy of a value, as a peer would receive it. Plain data is copied without being written, which
- * saves about a fifth of the CPU in the benchmark's realistic rows.
+ * saves about 15% of the CPU in the benchmark's row `realistic-handshake`.
  */
 export function copyJson<T>(value: T): T {
   return (isPlainData(value) ? copyPlainData(value) : parseJson(stringifyJson(value))) as T;
