@@ -49,7 +49,7 @@ function withStructure(result: CallToolResult, value: unknown): CallToolResult {
 }
 
 function readResult({ content, isError, ...rest }: JsonObject): CallToolResult {
-  const blocks = (content as unknown[]).map(readBlock);
+  const blocks = [...(content as unknown[])].map(readBlock);
   return { content: blocks, ...rest, isError: isError === undefined ? isError : Boolean(isError) };
 }
 

@@ -9,12 +9,12 @@ export function isPromise<T>(value: MaybePromise<T>): value is PromiseLike<T> {
   return typeof (value as { then?: unknown } | null | undefined)?.then === "function";
 }
 
-/** Goes on with a value as soon as it is there. */
+/** Goes on with a value as soon as it is there. A user's thenable may return nothing from `then`. */
 export function andThen<T, U>(
   value: MaybePromise<T>,
   next: (value: T) => MaybePromise<U>,
 ): MaybePromise<U> {
-  return isPromise(value) ? value.then(next) : next(value);
+  return isPromise(value) ? Promise.resolve(value).then(next) : next(value);
 }
 
 /** Lets the process exit although this timer is set, on runtimes whose timers would hold it. */

@@ -101,3 +101,31 @@ test("after a list, the first call of each tool waits for no compiler", async ()
   for (const name of names) wire.start("tools/call", { name });
   expect(events).toEqual(names);
 });
+
+test("a bare thenable is waited for, whichever handler returns it", async () => {
+  const server = newServer();
+  const later = (value) => ({ then: (resolve) => void setImmediate(resolve, value) });
+  server.tool("t", {}, () => later("text"));
+  server.resource("a://b", { name: "b" }, () => later("text"));
+  server.method("shop/stock", () => later({ left: 3 }));
+  const wire = await wireTo(server, STATELESS);
+  expect([
+    await wire.ask("tools/call", { name: "t" }),
+    await wire.ask("resources/read", { uri: "a://b" }),
+    await wire.ask("shop/stock"),
+  ]).toMatchObject([
+    { result: { content: [{ text: "text" }] } },
+    { result: { contents: [{ text: "text" }] } },
+    { result: { left: 3 } },
+  ]);
+});
+
+test.each([
+  ["a hole in its content", () => ({ content: Object.assign([], { 1: block }) })],
+  ["fields that throw", () => new Proxy({}, { get: () => expect.unreachable() })],
+])("a result with %s is a tool error", async (_, handler) => {
+  const server = newServer({ onError() {} });
+  server.tool("t", {}, handler);
+  const { result } = await (await wireTo(server, STATELESS)).ask("tools/call", { name: "t" });
+  expect(result.isError).toBe(true);
+});

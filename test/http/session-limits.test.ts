@@ -1,6 +1,8 @@
 // Which sessions are evicted when `limits.sessions` or `limits.sessionBytes` is reached.
+import { connect } from "mcp-tenon/node";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { byName } from "../cluster/pair.js";
+import { deferred } from "../core/support.js";
 import { initialize, openSession, post, rpc, send, textOf } from "./wire.js";
 import { start } from "./test-server.js";
 
@@ -139,4 +141,13 @@ test("the subscriptions of an HTTP+SSE session count too", async () => {
     { result: {} },
     { error: { message: expect.stringContaining("limits.sessionBytes") } },
   ]);
+});
+
+test("a client is told when there is no room for its stream", async () => {
+  const { url } = await start({ limits: { sessionBytes: 10_000 } });
+  const warning = deferred();
+  const options = { revisions: ["2025-11-25"], onListChanged() {}, onWarning: warning.resolve };
+  const client = await connect({ url }, options);
+  onTestFinished(() => client.close());
+  expect(await warning.promise).toMatch(/^Notifications cannot come yet.*limits\.sessionBytes/);
 });

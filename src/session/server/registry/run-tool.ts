@@ -91,7 +91,7 @@ function invoke(
   call.source.reply.began?.();
   const returned = tool.handler(args, context);
   const { timeoutMs } = tool;
-  if (timeoutMs === undefined || !isPromise(returned)) return returned;
+  if (!isPromise(returned) || timeoutMs === undefined) return returned;
   // A thenable such as a database query runs each time that it is awaited, so it is awaited once.
   const running = Promise.resolve(returned);
   // The handler may outlast its answer, and the server waits for it before closing.

@@ -140,6 +140,7 @@ export async function keepStandalone(
         return;
       }
       if (!isTemporary) stream.lastEventId = undefined;
+      else if (first) inbox.warning(`Notifications cannot come yet. ${failure.message}`);
     }
     await stream.pause(backoff.nextMs(), signal);
   }
