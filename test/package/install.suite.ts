@@ -153,8 +153,9 @@ describe.each([
       console.log(isLoaded());
       while (!isLoaded()) await sleep(10);
       cache[resolve("ajv/dist/2020.js")].exports.prototype.compile = () => () => true;
-      console.log((await client.callTool("t")).isError);`;
-    // With the installed copy made to accept everything, the missing argument passes.
+      server.tool("u", { inputSchema: { type: "object", required: ["b"] } }, () => "");
+      console.log((await client.callTool("u")).isError);`;
+    // With the installed copy made to accept everything, a later tool's missing argument passes.
     const printed = await run(folder, process.execPath, "--input-type=module", "-e", script);
     expect(printed).toBe("false\nundefined\n");
   });
