@@ -137,6 +137,7 @@ export class QuestionAttribution {
       const chosen = left.length === 1 ? left[0] : isBeyondDoubt && likeliest;
       if (chosen && !chosen.isCancelled) {
         this.#unplaced.delete(one);
+        this.#turns.renew(chosen);
         chosen.ask(one.question);
       } else if (left.length === 0) {
         if (!this.#mayWaitForCall(one.question)) this.#refuse(one);

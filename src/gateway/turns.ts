@@ -89,6 +89,12 @@ export class Turns {
     });
   }
 
+  /** A call is given a question that may have waited until its turn was over. The turn starts anew. */
+  renew(call: RelayedCall): void {
+    const turn = this.#working.get(call);
+    if (turn) turn.since = Date.now();
+  }
+
   /** A call has asked. Its turn lasts until `settled`, as more of its questions may be on their way. */
   park(call: RelayedCall, settled: Promise<void> | undefined): void {
     const turn = this.#working.get(call);

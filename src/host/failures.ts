@@ -1,7 +1,7 @@
 // The messages that a model gets for a call that gave no result. They say that nothing was done
 // only where that is certain, because a model that believes it will make the same change again.
 import { ErrorCode, RpcError } from "../jsonrpc/errors.js";
-import { isRateLimitError, McpCode } from "../protocol/errors.js";
+import { isRateLimitError } from "../protocol/errors.js";
 import { failedBy, hasBegun } from "../session/client/errors.js";
 import { quote } from "../util/text.js";
 import type { CatalogueTool } from "./catalogue.js";

@@ -8,6 +8,7 @@ import {
   HANDSHAKE,
   listening,
   saying,
+  never,
   scripted,
   soon,
   STATELESS,
@@ -19,9 +20,10 @@ import {
 const questionOf = (message) => ({ message, requestedSchema: { type: "object", properties: {} } });
 
 /** An upstream whose calls do what the test tells them, once it does. */
-function directed() {
+function directed(more = {}) {
   const calls = new Map();
   const upstream = scripted(HANDSHAKE, {
+    ...more,
     "tools/call": ({ arguments: { who } }, peer) =>
       new Promise((resolve) =>
         calls.set(who, {
@@ -40,9 +42,9 @@ const CROWDS = [
 ];
 
 describe.each(CROWDS)("among %s", (_, options) => {
-  async function crowd() {
+  async function crowd(script = {}) {
     useFakeTimers();
-    const upstream = directed();
+    const upstream = directed(script);
     const { url } = await listening(transparent(upstream), options);
     async function start(who, tool, answer = async () => accepting(who)) {
       const asked = [];
@@ -113,6 +115,22 @@ describe.each(CROWDS)("among %s", (_, options) => {
     await bob.result;
     answerNow();
     expect([(await second).result, bob.asked]).toEqual([accepting("alice"), []]);
+  });
+
+  test("a call whose question was long in doubt keeps its turn until it is parked", async () => {
+    const { start } = await crowd({ ping: never });
+    const alice = await start("alice", "pay", never);
+    void alice.ask();
+    await soon(() => expect(alice.asked).toEqual(["alice"]));
+    const bob = await start("bob", "other", never);
+    void bob.ask();
+    const starting = start("cy", "pay");
+    // The upstream asks as soon as it has the call, while the gateway may still wait for its ping.
+    const answer = starting.then((cy) => cy.ask());
+    await soon(() => expect(bob.asked).toEqual(["bob"]));
+    await starting;
+    await vi.advanceTimersByTimeAsync(10_000);
+    expect([(await answer).result, bob.asked]).toEqual([accepting("cy"), ["bob"]]);
   });
 
   test("calls of one tool that is slow to ask each get their own question", async () => {
