@@ -106,7 +106,8 @@ export class BodyReader {
 
   #victim(growing: Upload): Upload {
     const shares = new Map<string | undefined, number>();
-    for (const { party, bytes } of this.#uploads) shares.set(party, (shares.get(party) ?? 0) + bytes);
+    for (const { party, bytes } of this.#uploads)
+      shares.set(party, (shares.get(party) ?? 0) + bytes);
     const share = ({ party }: Upload): number => shares.get(party) ?? 0;
     const stalled = ({ at }: Upload): number => Number(growing.at - at > STALLED_MS);
     let victim = growing;
