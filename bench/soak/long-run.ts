@@ -21,7 +21,7 @@ import {
   type Scenario,
   type ProcessState,
 } from "./harness.js";
-import { openSocket, withProgress } from "./raw-clients.js";
+import { abandonSession, openSocket, withProgress } from "./raw-clients.js";
 
 const HEAP_MIB = 160;
 const ROUNDS = 10;
@@ -30,15 +30,6 @@ const WARM_ROUNDS = 3;
 const ALLOWED_GROWTH = 2 * MiB;
 /** Two sessions last the whole run and have a process each, and the stateless callers share one. */
 const LASTING_UPSTREAMS = 3;
-
-/** Opens a session and its stream, and abandons both. */
-async function abandonSession(url: URL, connection: RawHttp): Promise<void> {
-  const session = await openSession(connection);
-  const listening = await openSocket(url);
-  listening.write(requestHead(url, "GET", session, 0));
-  await once(listening, "data");
-  listening.resetAndDestroy();
-}
 
 /** Resets two connections: in the middle of a body, and during a call. */
 async function resetConnections(url: URL): Promise<void> {

@@ -6,8 +6,8 @@ import { createInterface, type Interface } from "node:readline";
 import type { Writable } from "node:stream";
 import type { Child } from "../drivers/child.js";
 import { addition, call, expectSum, type Answer } from "../drivers/messages.js";
-import { statelessHeaders } from "../drivers/http.js";
-import { messagesOf, RawHttp } from "../drivers/raw-http.js";
+import { openSession, statelessHeaders } from "../drivers/http.js";
+import { messagesOf, RawHttp, requestHead } from "../drivers/raw-http.js";
 
 const BLOCK = Buffer.alloc(65_536, "x");
 
@@ -136,4 +136,14 @@ export async function expectServing(url: URL): Promise<void> {
   const answer = await connection.send(statelessHeaders("add"), addition("stateless", 1));
   connection.close();
   expectSum(messagesOf<Answer>(answer)[0], 1);
+}
+
+/** Opens a session and its stream, and abandons both. It gives the start of the stream's response. */
+export async function abandonSession(url: URL, connection: RawHttp, headers = ""): Promise<string> {
+  const session = await openSession(connection);
+  const listening = await openSocket(url);
+  listening.write(requestHead(url, "GET", session + headers, 0));
+  const [start] = await once(listening, "data");
+  listening.resetAndDestroy();
+  return String(start);
 }

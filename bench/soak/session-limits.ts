@@ -17,6 +17,7 @@ import { formatCount } from "../format.js";
 import { childCountOf, until, type Scenario } from "./harness.js";
 import { expectBoundedMemory } from "./memory.js";
 import {
+  abandonSession,
   captureStart,
   expectRefusedAfter,
   expectServing,
@@ -115,13 +116,8 @@ const sessionStreams: Scenario = {
     const connection = new RawHttp(url);
     const count = Math.ceil((2 * limit) / MANY_HEADERS_BYTES);
     const peak = await expectBoundedMemory(server, limit, async () => {
-      for (let made = 0; made < count; made++) {
-        const session = await openSession(connection);
-        const listening = await openSocket(url);
-        listening.write(requestHead(url, "GET", session + MANY_HEADERS, 0));
-        assert.match(String(await once(listening, "data")), /^HTTP\/1.1 200/);
-        listening.resetAndDestroy();
-      }
+      for (let made = 0; made < count; made++)
+        assert.match(await abandonSession(url, connection, MANY_HEADERS), /^HTTP\/1.1 200/);
     });
     await expectServing(url);
     return `${formatCount(count)} sessions left a stream that had 1,000 headers; ${peak}`;
